@@ -1,0 +1,1 @@
+"""Boxes, polygons, ellipses, cameras and annocells: pure functions of NumPy arrays."""

@@ -1,0 +1,79 @@
+"""The 1,036 annocells (section 2.2), and what a scene makes true of them.
+
+Everything is in the unit square of a `Frame`. Cells are numbered by level, row and column.
+"""
+
+import numpy as np
+
+from epviewer.geometry import boxes
+from epviewer.geometry.arrays import Bools, Floats, Ints
+from epviewer.geometry.frame import Frame
+
+LEVEL_COUNT = 4
+STRIDES_PER_SIDE = 4  # neighbours are a quarter of a side apart
+PER_ROW = STRIDES_PER_SIDE * (2 ** np.arange(LEVEL_COUNT) - 1) + 1  # 1, 5, 13, 29
+FIRST_OF_LEVEL = np.concatenate([[0], np.cumsum(PER_ROW**2)])
+CELL_COUNT = int(FIRST_OF_LEVEL[-1])
+
+LEVELS: Ints = np.repeat(np.arange(LEVEL_COUNT), PER_ROW**2)
+SIDES: Floats = 0.5**LEVELS
+ROWS, COLUMNS = np.divmod(np.arange(CELL_COUNT) - FIRST_OF_LEVEL[LEVELS], PER_ROW[LEVELS])
+_ORIGINS = np.column_stack([COLUMNS, ROWS]) * SIDES[:, None] / STRIDES_PER_SIDE
+BOXES: Floats = np.hstack([_ORIGINS, _ORIGINS + SIDES[:, None]])
+
+SCALE_RATIOS = np.array([0.1, 0.35, 0.65, 1.0])  # what ScaleNet's four outputs stand for
+SCALE_CASE_ENDS = np.array([0.1, 0.225, 0.35, 0.5, 0.65, 0.825])  # of all but the last case
+EMPTY_CASE = 7
+SCALE_CASE_COUNT = 8
+
+
+def askable(frame: Frame) -> Bools:
+    """The cells that show some of the photo."""
+    return boxes.area(boxes.intersection(BOXES, frame.photo_box)) > 1e-12
+
+
+def tiling(level: int) -> Ints:
+    """The cells of one level that cover the square without overlap."""
+    aligned = (ROWS % STRIDES_PER_SIDE == 0) & (COLUMNS % STRIDES_PER_SIDE == 0)
+    return np.flatnonzero(aligned & (level == LEVELS))
+
+
+def holding(object_boxes: Floats) -> Bools:
+    """Whether each cell holds each object whole, shape (cells, objects)."""
+    return boxes.contains(BOXES[:, None], object_boxes[None])
+
+
+def annobits(object_boxes: Floats, categories: Ints, category_count: int) -> Bools:
+    """Whether each cell holds a whole object of each category (eq. 2.8)."""
+    return np.asarray(holding(object_boxes) @ (categories[:, None] == np.arange(category_count)))
+
+
+def annoints(bits: Bools) -> Ints:
+    """Annobits (..., categories) as one integer, in which category c is bit c."""
+    return np.asarray(bits @ (1 << np.arange(bits.shape[-1])))
+
+
+def annoint_bits(category_count: int) -> Bools:
+    """The annobits of every annoint, shape (2**categories, categories)."""
+    return (np.arange(2**category_count)[:, None] >> np.arange(category_count) & 1).astype(bool)
+
+
+def scale_cases(object_boxes: Floats) -> Ints:
+    """Each cell's scale case, 0 to 6, from the mean scale of what it holds, or `EMPTY_CASE`."""
+    held = holding(object_boxes)
+    counts = held.sum(axis=1)
+    ratios = held @ boxes.longest_side(object_boxes) / np.maximum(counts, 1) / SIDES
+    return np.where(counts > 0, np.searchsorted(SCALE_CASE_ENDS, ratios), EMPTY_CASE)
+
+
+def best_fitting(object_boxes: Floats) -> Ints:
+    """For each object, the best centred of the smallest cells that hold it (chapter 6)."""
+    offsets = boxes.centres(BOXES)[:, None] - boxes.centres(object_boxes)[None]
+    # A squared offset is under 1, so it only breaks ties within a level.
+    merit = LEVELS[:, None] - (offsets**2).sum(axis=-1)
+    return np.asarray(np.where(holding(object_boxes), merit, -np.inf).argmax(axis=0))
+
+
+def overlap(a: Ints, b: Ints) -> Floats:
+    """The share of the smaller of two cells that the larger covers. The arguments broadcast."""
+    return boxes.area(boxes.intersection(BOXES[a], BOXES[b])) / np.minimum(SIDES[a], SIDES[b]) ** 2

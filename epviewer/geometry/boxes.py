@@ -1,0 +1,54 @@
+"""Axis-aligned boxes as (..., 4) arrays of x0, y0, x1, y1. Pairs of arguments broadcast."""
+
+import numpy as np
+
+from epviewer.geometry.arrays import Bools, Floats
+
+
+def sides(boxes: Floats) -> Floats:
+    """Width and height, shape (..., 2)."""
+    return np.maximum(boxes[..., 2:] - boxes[..., :2], 0.0)
+
+
+def longest_side(boxes: Floats) -> Floats:
+    """What the dissertation calls an object's scale."""
+    return np.asarray(sides(boxes).max(axis=-1))
+
+
+def centres(boxes: Floats) -> Floats:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def area(boxes: Floats) -> Floats:
+    return np.asarray(sides(boxes).prod(axis=-1))
+
+
+def intersection(a: Floats, b: Floats) -> Floats:
+    """The common box. It has no area where the two are apart."""
+    low = np.maximum(a[..., :2], b[..., :2])
+    return np.concatenate([low, np.maximum(np.minimum(a[..., 2:], b[..., 2:]), low)], axis=-1)
+
+
+def covered_share(covered: Floats, cover: Floats) -> Floats:
+    """The share of the area of `covered` that lies inside `cover`."""
+    return area(intersection(covered, cover)) / np.maximum(area(covered), 1e-300)
+
+
+def iou(a: Floats, b: Floats) -> Floats:
+    shared = area(intersection(a, b))
+    return shared / np.maximum(area(a) + area(b) - shared, 1e-300)
+
+
+def contains(outer: Floats, inner: Floats, slack: float = 1e-9) -> Bools:
+    before = (outer[..., :2] <= inner[..., :2] + slack).all(axis=-1)
+    return np.asarray(before & (outer[..., 2:] >= inner[..., 2:] - slack).all(axis=-1))
+
+
+def around(points: Floats) -> Floats:
+    """The smallest box that holds points of shape (..., n, 2)."""
+    return np.concatenate([points.min(axis=-2), points.max(axis=-2)], axis=-1)
+
+
+def corners(box: Floats) -> Floats:
+    """One box as a polygon, shape (4, 2)."""
+    return box[[[0, 1], [2, 1], [2, 3], [0, 3]]]

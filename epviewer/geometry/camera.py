@@ -1,0 +1,49 @@
+"""The pinhole camera and its homography (appendix A).
+
+The table frame is right-handed, in metres, with its origin at the centre of the top and z up.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from epviewer.geometry.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Camera:
+    position: tuple[float, float, float]
+    yaw: float  # radians from the table's x axis towards its y axis
+    pitch: float  # radians below the horizontal: pi / 2 looks straight down
+    roll: float  # radians about the line of sight
+    focal: float  # in the image's units, like the principal point
+    principal: tuple[float, float]
+
+    @property
+    def axes(self) -> Floats:
+        """Rows: the image's right and down and the line of sight, in the table frame."""
+        flat = np.cos(self.pitch)
+        forward = np.array([flat * np.cos(self.yaw), flat * np.sin(self.yaw), -np.sin(self.pitch)])
+        right = np.array([np.sin(self.yaw), -np.cos(self.yaw), 0.0])
+        down = np.cross(forward, right)
+        cos, sin = np.cos(self.roll), np.sin(self.roll)
+        return np.array([cos * right + sin * down, cos * down - sin * right, forward])
+
+    @property
+    def matrix(self) -> Floats:
+        """The 3 x 4 projection of eq. A.1. Its last row gives a point's depth."""
+        x0, y0 = self.principal
+        calibration = np.array([[self.focal, 0, x0], [0, self.focal, y0], [0, 0, 1]])
+        axes = self.axes
+        return np.asarray(calibration @ np.column_stack([axes, -axes @ self.position]))
+
+    def homography(self, height: float = 0.0) -> Floats:
+        """From the plane `height` metres above the table to the image (eq. A.2)."""
+        matrix = self.matrix
+        return np.column_stack([matrix[:, :2], matrix[:, 3] + height * matrix[:, 2]])
+
+
+def transform(matrix: Floats, points: Floats) -> Floats:
+    """Apply a homography to points (..., 2), or a camera matrix to points (..., 3)."""
+    mapped = points @ matrix[:, :-1].T + matrix[:, -1]
+    return np.asarray(mapped[..., :2] / mapped[..., 2:])

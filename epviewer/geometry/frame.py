@@ -1,0 +1,38 @@
+"""The square that pads and centres a photo (section 2.2)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from epviewer.geometry.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Converts between a photo's pixels and the unit square in which annocells are laid out.
+
+    Both conversions take points (..., 2) or boxes (..., 4).
+    """
+
+    width: int
+    height: int
+
+    @property
+    def side(self) -> int:
+        return max(self.width, self.height)
+
+    @property
+    def padding(self) -> Floats:
+        """Pixels added to the left of the photo and above it."""
+        return (self.side - np.array([self.width, self.height])) / 2
+
+    @property
+    def photo_box(self) -> Floats:
+        """Where the photo lies in the unit square."""
+        return self.to_unit(np.array([0.0, 0.0, self.width, self.height]))
+
+    def to_unit(self, pixels: Floats) -> Floats:
+        return (pixels + np.resize(self.padding, pixels.shape[-1])) / self.side
+
+    def to_pixels(self, unit: Floats) -> Floats:
+        return unit * self.side - np.resize(self.padding, unit.shape[-1])

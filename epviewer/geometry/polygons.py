@@ -1,0 +1,52 @@
+"""Polygons as (n, 2) arrays of vertices, with no repeated last point."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+
+from epviewer.geometry import boxes
+from epviewer.geometry.arrays import Floats
+from epviewer.geometry.camera import transform
+
+
+def hull(points: Floats) -> Floats:
+    """The convex hull, turning from the x axis towards the y axis."""
+    shape = shapely.orient_polygons(shapely.multipoints(points).convex_hull)
+    return shapely.get_coordinates(shape)[:-1]
+
+
+def diameter(points: Floats) -> float:
+    return float(np.linalg.norm(points[:, None] - points[None], axis=-1).max())
+
+
+def covered_share(covered_boxes: Floats, cover: Sequence[Floats]) -> Floats:
+    """The share of each box that lies inside any of the polygons."""
+    union = shapely.union_all([shapely.make_valid(shapely.Polygon(part)) for part in cover])
+    shared = shapely.area(shapely.intersection(shapely.box(*covered_boxes.T), union))
+    return np.asarray(shared / np.maximum(boxes.area(covered_boxes), 1e-300))
+
+
+def square(side: float) -> Floats:
+    """A square table in its own frame."""
+    return boxes.corners(np.array([-0.5, -0.5, 0.5, 0.5]) * side)
+
+
+def visible_part(polygon: Floats, homography: Floats, view: Floats) -> Floats:
+    """The image of a convex polygon, clipped to the box `view`. It may have no vertices.
+
+    The view's edges are taken back to the plane and cut there, so a polygon that passes
+    behind the camera comes out right.
+    """
+    x0, y0, x1, y1 = view
+    for line in np.array([[1, 0, -x0], [-1, 0, x1], [0, 1, -y0], [0, -1, y1]]) @ homography:
+        inside = polygon @ line[:2] + line[2]
+        kept = []
+        for i, j in zip(range(len(polygon)), np.roll(range(len(polygon)), -1), strict=True):
+            if inside[i] >= 0:
+                kept.append(polygon[i])
+            if inside[i] * inside[j] < 0:
+                along = inside[i] / (inside[i] - inside[j])
+                kept.append(polygon[i] + along * (polygon[j] - polygon[i]))
+        polygon = np.reshape(kept, (-1, 2))
+    return transform(homography, polygon)

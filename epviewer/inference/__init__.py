@@ -1,0 +1,1 @@
+"""Likelihoods and every compiled chain. The only package that imports numba."""

@@ -1,0 +1,151 @@
+"""How well a table and a camera explain the outline and size that were found (section 5.1.3)."""
+
+import math
+
+import numpy as np
+
+from epviewer.geometry.arrays import Floats
+from epviewer.inference.compiled import inner, kernel
+from epviewer.inference.projection import set_matrix, view_edge
+from epviewer.inference.state import View, clipping_room
+
+# The threshold of eq. 5.4 becomes a likelihood, so that answers can outweigh a poor outline. The
+# misfit of a sampled camera is typically four or five times this scale.
+MISFIT_SCALE = 0.04
+SIZE_SPREAD = 0.5  # of the logarithm of the estimated size about the true one
+MOST_MISFIT = 1e3
+CAMERA_STEPS = (0.1, 0.15, 0.06, 0.08, 0.06, 0.04, 0.1, 0.04, 0.04)  # for each parameter
+
+
+@inner
+def _cut(room: Floats, count: int, a: float, b: float, c: float) -> int:
+    """Keep the part of the polygon room[0, :count] where a x + b y + c is positive."""
+    kept = 0
+    for i in range(count):
+        j = (i + 1) % count
+        here = a * room[0, i, 0] + b * room[0, i, 1] + c
+        there = a * room[0, j, 0] + b * room[0, j, 1] + c
+        if here >= 0 and kept < room.shape[1]:
+            room[1, kept, 0], room[1, kept, 1] = room[0, i, 0], room[0, i, 1]
+            kept += 1
+        if here * there < 0 and kept < room.shape[1]:
+            along = here / (here - there)
+            for k in range(2):
+                room[1, kept, k] = room[0, i, k] + along * (room[0, j, k] - room[0, i, k])
+            kept += 1
+    for i in range(kept):
+        room[0, i, 0], room[0, i, 1] = room[1, i, 0], room[1, i, 1]
+    return kept
+
+
+@inner
+def _area(polygon: Floats, count: int) -> float:
+    twice = 0.0
+    for i in range(count):
+        j = (i + 1) % count
+        twice += polygon[i, 0] * polygon[j, 1] - polygon[j, 0] * polygon[i, 1]
+    return abs(twice) / 2
+
+
+@inner
+def misfit_and_size(
+    side: float, m: Floats, focal: float, view: View, room: Floats
+) -> tuple[float, float]:
+    """The left side of eq. 5.4 over the smaller area, and the size that ScaleNet should estimate.
+
+    Both are of the part of the table that is in the photo.
+    """
+    for i in range(4):
+        room[0, i, 0] = side * (0.5 if 0 < i < 3 else -0.5)
+        room[0, i, 1] = side * (0.5 if i > 1 else -0.5)
+    count = 4
+    for edge in range(4):
+        a, b, c = view_edge(m, view.box, edge)
+        count = _cut(room, count, a, b, c)
+    nearness = diameter = 0.0
+    for i in range(count):
+        x, y = room[0, i, 0], room[0, i, 1]
+        depth = m[2, 0] * x + m[2, 1] * y + m[2, 3]
+        nearness += 1 / depth / count
+        for k in range(2):
+            room[0, i, k] = (m[k, 0] * x + m[k, 1] * y + m[k, 3]) / depth
+        for j in range(i):
+            apart = math.hypot(room[0, i, 0] - room[0, j, 0], room[0, i, 1] - room[0, j, 1])
+            diameter = max(diameter, apart)
+    outline = view.outline
+    seen, found = _area(room[0], count), _area(outline, len(outline))
+    if seen < 1e-9 or found < 1e-9:
+        return MOST_MISFIT, 1.0
+    for i in range(len(outline)):
+        j = (i + 1) % len(outline)
+        a, b = outline[i, 1] - outline[j, 1], outline[j, 0] - outline[i, 0]
+        count = _cut(room, count, a, b, -a * outline[i, 0] - b * outline[i, 1])
+    misfit = (seen + found - 2 * _area(room[0], count)) / min(seen, found)
+    return min(misfit, MOST_MISFIT), diameter / (nearness * focal)
+
+
+@inner
+def camera_log_prior(camera: Floats, prior: Floats) -> float:
+    """Up to a constant."""
+    total = 0.0
+    for k in range(len(camera)):
+        if math.isnan(prior[k, 2]):
+            total += prior[k, 1] * math.cos(camera[k] - prior[k, 0])
+        else:
+            share = (camera[k] - prior[k, 0]) / (prior[k, 1] - prior[k, 0])
+            if not 0 < share < 1:
+                return -math.inf
+            total += (prior[k, 2] - 1) * math.log(share) + (prior[k, 3] - 1) * math.log1p(-share)
+    return total
+
+
+@inner
+def table_log_likelihood(
+    side: float, camera: Floats, matrix: Floats, view: View, room: Floats
+) -> float:
+    """Also sets `matrix` for the camera."""
+    set_matrix(matrix, camera, view.box)
+    if len(view.outline) == 0:
+        return 0.0
+    misfit, size = misfit_and_size(side, matrix, camera[6], view, room)
+    total = -misfit / MISFIT_SCALE
+    if not math.isnan(view.table_size):
+        total -= (math.log(size / view.table_size) / SIZE_SPREAD) ** 2 / 2
+    return total
+
+
+@inner
+def nudge_camera(camera: Floats, rng: np.random.Generator) -> tuple[int, float]:
+    """Change one parameter by a symmetric step. Returns which, and its old value."""
+    which = int(rng.random() * len(camera))
+    old = camera[which]
+    camera[which] += CAMERA_STEPS[which] * rng.standard_normal() * (0.25 + rng.random())
+    return which, old
+
+
+@kernel
+def table_log_likelihoods(sides: Floats, cameras: Floats, view: View) -> Floats:
+    matrix, room = np.zeros((3, 4)), clipping_room(view)
+    result = np.empty(len(sides))
+    for i in range(len(sides)):
+        result[i] = table_log_likelihood(sides[i], cameras[i], matrix, view, room)
+    return result
+
+
+@kernel
+def settle_camera(
+    side: float, start: Floats, view: View, moves: int, rng: np.random.Generator
+) -> Floats:
+    """Metropolis moves of a camera over a table that has nothing on it yet."""
+    camera, matrix, room = start.copy(), np.zeros((3, 4)), clipping_room(view)
+    current = camera_log_prior(camera, view.camera_prior)
+    current += table_log_likelihood(side, camera, matrix, view, room)
+    for _ in range(moves):
+        which, old = nudge_camera(camera, rng)
+        proposed = camera_log_prior(camera, view.camera_prior)
+        proposed += table_log_likelihood(side, camera, matrix, view, room)
+        if math.log(rng.random()) < proposed - current:
+            current = proposed
+        else:
+            camera[which] = old
+    return camera

@@ -1,0 +1,1 @@
+"""The patch networks and their fitting. The only package that imports torch."""

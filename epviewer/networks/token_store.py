@@ -1,0 +1,42 @@
+"""The trunk's tokens for the training patches, kept on disk: they run to gigabytes."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from epviewer.geometry.arrays import Ints, Pixels
+from epviewer.networks.trunks import Trunk
+
+
+class TokenStore:
+    """An append-only file of float16 rows. A row that an interruption cut short is dropped."""
+
+    def __init__(self, path: Path, trunk: Trunk) -> None:
+        self._path, self._trunk = path, trunk
+        size = trunk.choice.patch_size
+        self.shape = tuple(self._tokens(np.zeros((1, size, size, 3), np.uint8)).shape[1:])
+        self.row_bytes = 2 * self.shape[0] * self.shape[1]
+        path.touch()
+
+    def __len__(self) -> int:
+        return self._path.stat().st_size // self.row_bytes
+
+    def append(self, patches: Pixels) -> None:
+        with self._path.open("rb+") as file:
+            file.seek(len(self) * self.row_bytes)
+            for start in range(0, len(patches), self._trunk.batch_size):
+                tokens = self._tokens(patches[start : start + self._trunk.batch_size])
+                file.write(tokens.half().cpu().numpy().tobytes())
+
+    def read(self, rows: Ints) -> torch.Tensor:
+        # Plain reads, because the pages of a memory map would count as this process's memory.
+        tokens = np.empty((len(rows), *self.shape), np.float16)
+        with self._path.open("rb", buffering=0) as file:
+            for target, row in zip(tokens, rows, strict=True):
+                file.seek(int(row) * self.row_bytes)
+                file.readinto(target.data)
+        return torch.from_numpy(tokens)
+
+    def _tokens(self, patches: Pixels) -> torch.Tensor:
+        return self._trunk.tokens(self._trunk.views(patches)[0])

@@ -1,0 +1,95 @@
+"""The frozen pretrained trunk that CatNet, ScaleNet and TableNet share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import safetensors
+import timm
+import torch
+
+from epviewer.geometry.arrays import Pixels
+from epviewer.networks.devices import fast_precision
+from epviewer.networks.download import cached_weights
+from epviewer.scene.errors import UserError, cause
+from epviewer.scene.progress import Report, silent
+
+
+@dataclass(frozen=True)
+class TrunkChoice:
+    timm_name: str
+    size: int  # of the network's input, in pixels
+    crop_from: int | None = None  # patches of this size are cut into ten crops (section 5.1)
+
+    @property
+    def patch_size(self) -> int:
+        return self.crop_from or self.size
+
+
+TRUNKS = {
+    "dinov2-112": TrunkChoice("vit_small_patch14_dinov2.lvd142m", 112),
+    "dinov2-140": TrunkChoice("vit_small_patch14_dinov2.lvd142m", 140),
+    "dinov2-reg-140": TrunkChoice("vit_small_patch14_reg4_dinov2.lvd142m", 140),
+    "resnet50": TrunkChoice("resnet50.a1_in1k", 160),
+    "mobilenetv3": TrunkChoice("mobilenetv3_large_100.ra_in1k", 224),
+    "vgg16": TrunkChoice("vgg16.tv_in1k", 224, crop_from=256),
+}
+
+
+def ten_crops(images: torch.Tensor, size: int) -> list[torch.Tensor]:
+    """The centre, the four corners, and the mirror image of each (fig. 5.3)."""
+    far = images.shape[-1] - size
+    origins = [(far // 2, far // 2), (0, 0), (0, far), (far, 0), (far, far)]
+    crops = [images[..., y : y + size, x : x + size] for y, x in origins]
+    return crops + [crop.flip(-1) for crop in crops]
+
+
+class Trunk:
+    """Turns patches into tokens: a summary of the patch, then a square grid, row by row."""
+
+    def __init__(self, name: str, device: torch.device, report: Report = silent) -> None:
+        if name not in TRUNKS:
+            raise UserError(f"unknown trunk {name!r}; choose from {', '.join(TRUNKS)}")
+        self.choice = TRUNKS[name]
+        self.device = device
+        self.batch_size = 16 if device.type == "cpu" else 128
+        self._precision = fast_precision(device)
+        self._is_transformer = self.choice.timm_name.startswith("vit_")
+        weights = cached_weights(f"timm/{self.choice.timm_name}", report)
+        report("Loading the networks", 0, 0)
+        options: dict[str, Any] = {"img_size": self.choice.size} if self._is_transformer else {}
+        try:
+            network: Any = timm.create_model(
+                self.choice.timm_name,
+                pretrained=True,
+                pretrained_cfg_overlay={"file": str(weights)},
+                num_classes=0,
+                **options,
+            )
+        except safetensors.SafetensorError as error:
+            raise UserError(f"{weights}: damaged ({cause(error)}); delete it") from error
+        self._network = network.eval().to(
+            device, self._precision, memory_format=torch.channels_last
+        )
+        self._mean, self._std = (
+            255 * torch.tensor(network.pretrained_cfg[key], device=device).view(3, 1, 1)
+            for key in ("mean", "std")
+        )
+
+    def views(self, patches: Pixels) -> list[torch.Tensor]:
+        """The network's inputs for some patches: one batch, or one for each of ten crops."""
+        images = torch.from_numpy(patches).to(self.device).permute(0, 3, 1, 2)
+        images = ((images - self._mean) / self._std).to(self._precision)
+        return ten_crops(images, self.choice.size) if self.choice.crop_from else [images]
+
+    @torch.no_grad()
+    def tokens(self, view: torch.Tensor) -> torch.Tensor:
+        """Shape (patches, 1 + grid * grid, width)."""
+        features = self._network.forward_features(view)
+        if self._is_transformer:
+            summary, grid = features[:, :1], features[:, self._network.num_prefix_tokens :]
+        elif self.choice.crop_from:  # VGG-16's first 15 layers end in one vector
+            summary = grid = self._network.forward_head(features, pre_logits=True)[:, None]
+        else:
+            grid = features.flatten(2).transpose(1, 2)
+            summary = grid.mean(dim=1, keepdim=True)
+        return torch.cat([summary, grid], dim=1)

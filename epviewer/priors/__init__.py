@@ -1,0 +1,1 @@
+"""Parameters, densities and direct samplers: camera, table, attributed graph and field."""

@@ -1,0 +1,48 @@
+"""The camera prior (section 3.5), in yaw, pitch and roll.
+
+A camera is a vector of independent parameters, in the order of `CameraPrior`'s fields. Its angles
+are measured from those of a level camera that looks at the table's centre, which the azimuth
+keeps defined even straight overhead.
+"""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from epviewer.geometry.arrays import Floats
+from epviewer.geometry.camera import Camera
+from epviewer.priors.distributions import ScaledBeta, VonMises
+
+
+@dataclass(frozen=True)
+class CameraPrior:
+    distance: ScaledBeta  # metres from the table's centre, along the table
+    azimuth: VonMises
+    height: ScaledBeta  # metres above the table
+    yaw: VonMises
+    pitch: VonMises
+    roll: VonMises
+    focal: ScaledBeta  # in lengths of the photo's longer side
+    principal_x: ScaledBeta  # as a share of the photo's width
+    principal_y: ScaledBeta
+
+    @property
+    def parts(self) -> list[ScaledBeta | VonMises]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+    def sample(self, rng: np.random.Generator, count: int) -> Floats:
+        return np.column_stack([part.sample(rng, count) for part in self.parts])
+
+
+def camera_from(parameters: Floats, view: Floats) -> Camera:
+    """The camera that takes a photo which fills the box `view`, in the units of that box."""
+    distance, azimuth, height, yaw, pitch, roll, focal, across, down = parameters.tolist()
+    x0, y0, x1, y1 = view.tolist()
+    return Camera(
+        position=(distance * np.cos(azimuth), distance * np.sin(azimuth), height),
+        yaw=azimuth + np.pi + yaw,
+        pitch=np.arctan2(height, distance) + pitch,
+        roll=roll,
+        focal=focal * max(x1 - x0, y1 - y0),
+        principal=(x0 + across * (x1 - x0), y0 + down * (y1 - y0)),
+    )

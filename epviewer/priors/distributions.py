@@ -1,0 +1,28 @@
+"""The two families of one-dimensional distributions from which the priors are built."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat
+
+from epviewer.geometry.arrays import Floats
+
+
+@dataclass(frozen=True)
+class ScaledBeta:
+    low: float
+    high: float
+    a: PositiveFloat
+    b: PositiveFloat
+
+    def sample(self, rng: np.random.Generator, count: int) -> Floats:
+        return self.low + (self.high - self.low) * rng.beta(self.a, self.b, count)
+
+
+@dataclass(frozen=True)
+class VonMises:
+    mean: float  # radians
+    concentration: NonNegativeFloat  # 0 is uniform
+
+    def sample(self, rng: np.random.Generator, count: int) -> Floats:
+        return rng.vonmises(self.mean, self.concentration, count)

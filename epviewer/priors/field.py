@@ -1,0 +1,158 @@
+"""The Markov random field over a square table (chapter 4): its sites, features and their ties.
+
+A site is a 5 cm cell, with one bit for each category. Sites are numbered row by row, and so are
+the middle and coarse blocks that they form. A feature is the presence of a category in a site or a
+block, or of two categories in two nearby middle blocks. Features that the table's symmetry makes
+alike form a group, which has one weight (section 4.1).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from epviewer.geometry.arrays import Bools, Floats, Ints
+from epviewer.priors.graph import GraphPrior, Node
+from epviewer.scene.labels import Category
+
+SITE_SIDE = 0.05  # metres
+SPANS = (1, 3, 9)  # sites along a block's side, at the fine, middle and coarse levels
+RINGS = (10, 4, 2)  # at each level, blocks this far from the edge or farther are alike
+PAIR_RINGS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class FieldLayout:
+    """Blocks of all three levels share one numbering: sites, then middle, then coarse blocks."""
+
+    sites_per_side: int
+    blocks: Ints  # (sites, 3): the site itself, and its middle and coarse block
+    singleton_groups: Ints  # (categories, blocks)
+    pairs: Ints  # (pairs, 5): a category and its block, another and its block, and the group
+    group_count: int
+
+    @property
+    def side(self) -> float:
+        return self.sites_per_side * SITE_SIDE
+
+    def occupancy(self, categories: Ints, places: Floats) -> Bools:
+        """The field's bits, shape (categories, sites), for objects centred at `places`."""
+        column, row = ((places + self.side / 2) / SITE_SIDE).astype(int).T
+        bits = np.zeros((len(self.singleton_groups), len(self.blocks)), bool)
+        bits[categories, row * self.sites_per_side + column] = True
+        return bits
+
+    def scene_occupancy(self, scene: Sequence[Node]) -> Bools:
+        nodes = np.reshape(scene, (-1, len(Node._fields)))
+        return self.occupancy(nodes[:, 0].astype(int), nodes[:, 1:3])
+
+    def features(self, occupancy: Bools) -> Ints:
+        """The reduced features of eq. 4.2: (n, categories, sites) to (n, groups)."""
+        count = len(occupancy)
+        present = np.zeros((*self.singleton_groups.shape, count), bool)
+        sample, category, site = np.nonzero(occupancy)
+        present[category[:, None], self.blocks[site], sample[:, None]] = True
+        first, first_block, second, second_block, pair_groups = self.pairs.T
+        both = present[first, first_block] & present[second, second_block]
+        on = np.concatenate([present.reshape(-1, count), both])
+        feature, sample = np.divmod(np.flatnonzero(on), count)
+        groups = np.concatenate([self.singleton_groups.ravel(), pair_groups])[feature]
+        totals = np.bincount(sample * self.group_count + groups, minlength=count * self.group_count)
+        return totals.reshape(count, self.group_count)
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    layout: FieldLayout
+    weights: Floats  # one for each group
+
+
+def pair_reaches(graph: GraphPrior, categories: Sequence[Category]) -> dict[tuple[int, int], float]:
+    """The pairs of categories that have features, and how far these reach, in metres.
+
+    Every category pairs with itself, and two that the master graph joins form conjunctions.
+    """
+    numbers = {category.name: number for number, category in enumerate(categories)}
+    reaches = {(number, number): 1.5 * c.length for number, c in enumerate(categories)}
+    for link in graph.links:
+        pair = numbers[link.parent], numbers[link.child]
+        pair = pair[::-1] if pair[::-1] in reaches else pair
+        reaches[pair] = max(reaches.get(pair, 0), link.distance.high)
+    return {pair: min(max(reach, 0.16), 0.44) for pair, reach in reaches.items()}
+
+
+def field_layout(
+    side: float,
+    category_count: int,
+    reaches: dict[tuple[int, int], float],
+    spans: tuple[int, int, int] = SPANS,
+) -> FieldLayout:
+    per_side = round(side / SITE_SIDE)
+    blocks: list[Ints] = []
+    ring_grids: list[Ints] = []
+    keys: list[Ints] = []  # rows of six numbers; features with equal rows are tied
+    first_block = 0
+    for level, (span, ring_count) in enumerate(zip(spans, RINGS, strict=True)):
+        bands = _bands(per_side, span)
+        across = np.arange(bands[-1] + 1)
+        from_edge = np.minimum(across, across[::-1])
+        ring_grids.append(np.minimum.outer(from_edge, from_edge))
+        blocks.append(first_block + np.add.outer(bands * len(across), bands).ravel())
+        first_block += len(across) ** 2
+        rings = np.minimum(ring_grids[-1].ravel(), ring_count - 1)
+        keys.append(_rows(level, 0, 0, rings, 0, 0))
+    level_keys = np.vstack(keys)
+    keys = [level_keys + _rows(0, category, 0, 0, 0, 0) for category in range(category_count)]
+
+    pairs: list[Ints] = [np.zeros((0, 4), int)]
+    for (first, second), reach in reaches.items():
+        here, there, ties = _nearby(ring_grids[1], reach / (spans[1] * SITE_SIDE), first == second)
+        pairs.append(_rows(first, per_side**2 + here, second, per_side**2 + there))
+        keys.append(_rows(len(spans), first, second, *ties.T))
+
+    kinds, groups = np.unique(np.vstack(keys), axis=0, return_inverse=True)
+    singletons, pair_groups = np.split(groups.ravel(), [category_count * first_block])
+    return FieldLayout(
+        per_side,
+        np.column_stack(blocks),
+        singletons.reshape(category_count, -1),
+        np.column_stack([np.vstack(pairs), pair_groups]),
+        len(kinds),
+    )
+
+
+def _rows(*columns: Ints | int) -> Ints:
+    return np.column_stack(np.broadcast_arrays(*columns))
+
+
+def _bands(per_side: int, span: int) -> Ints:
+    """Each site's block along one axis. Blocks start from both edges, to keep the symmetry."""
+    whole, rest = divmod(per_side, 2 * span)
+    middle = [rest // 2] * 2 if rest > span and rest % 2 == 0 else [rest] * (rest > 0)
+    widths = [span] * whole + middle + [span] * whole
+    return np.repeat(np.arange(len(widths)), widths)
+
+
+def _nearby(rings: Ints, reach: float, unordered: bool) -> tuple[Ints, Ints, Ints]:
+    """Pairs of blocks at most `reach` blocks apart, and for each what makes it like others.
+
+    That is the first block's ring, the squared distance, and whether the second lies behind the
+    first, beside it or in front of it, as seen from the edge.
+    """
+    count = len(rings)
+    rows, columns = np.divmod(np.arange(count * count), count)
+    ring = rings.ravel()
+    found = []
+    for down, across in product(range(-int(reach), int(reach) + 1), repeat=2):
+        if (squared := down**2 + across**2) > reach**2:
+            continue
+        row, column = rows + down, columns + across
+        here = np.flatnonzero((row >= 0) & (row < count) & (column >= 0) & (column < count))
+        there = here + down * count + across
+        inward = np.sign(ring[there] - ring[here])
+        once = (inward > 0) | (inward == 0) & (there > here) | (not unordered)
+        tie = np.minimum(ring[here], PAIR_RINGS - 1)
+        found.append(_rows(here, there, tie, squared, inward)[once])
+    table = np.vstack(found)
+    return table[:, 0], table[:, 1], table[:, 2:]

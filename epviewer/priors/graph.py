@@ -1,0 +1,138 @@
+"""The generative attributed graph (section 3.1), sampled from the top down (section 3.4.1)."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat
+
+from epviewer.priors.distributions import ScaledBeta, VonMises
+from epviewer.scene.labels import Category
+
+GENERATIONS = 3
+NEAR_EDGE = 0.4  # metres: farther in than this, a root has no preferred direction
+PLACEMENT_TRIES = 50  # after which a crowded table goes without the object
+
+Pose = tuple[float, float, float]  # x, y, angle
+
+
+@dataclass(frozen=True)
+class Root:
+    """How objects of a category appear on their own."""
+
+    rate: NonNegativeFloat  # per square metre
+    strip: NonNegativeFloat  # width in metres of the strip along the table's edge
+    inner_share: Annotated[float, Field(ge=0, le=1)]  # the chance of lying inside that strip
+    alignment: NonNegativeFloat  # von Mises concentration about pointing away from the edge
+
+
+@dataclass(frozen=True)
+class Link:
+    """An edge of the master graph."""
+
+    parent: str
+    child: str
+    counts: tuple[NonNegativeFloat, ...]  # relative chances of 0, 1, 2, ... such children
+    distance: ScaledBeta  # metres between the two centres
+    bearings: tuple[VonMises, ...]  # an even mixture, from the direction that the parent faces
+    turn: VonMises  # the child's direction, from the line that joins it to its parent
+
+
+@dataclass(frozen=True)
+class GraphPrior:
+    roots: dict[str, Root]
+    links: tuple[Link, ...]
+
+
+class Node(NamedTuple):
+    category: int
+    x: float
+    y: float
+    angle: float
+    size: float  # relative to the category's typical size
+    parent: int  # -1 for a root
+
+
+def sample_scene(
+    prior: GraphPrior,
+    categories: Sequence[Category],
+    length: float,
+    width: float,
+    rng: np.random.Generator,
+) -> list[Node]:
+    """One table setting, parents before their children."""
+    table = _Table(categories, length / 2, width / 2, rng)
+    numbers = {category.name: number for number, category in enumerate(categories)}
+    for name, root in prior.roots.items():
+        for _ in range(rng.poisson(root.rate * length * width)):
+            table.place(numbers[name], -1, partial(table.root_pose, root))
+    first = 0
+    for _ in range(GENERATIONS - 1):
+        parents, first = range(first, len(table.nodes)), len(table.nodes)
+        for parent in parents:
+            node = table.nodes[parent]
+            for link in prior.links:
+                if numbers[link.parent] == node.category:
+                    for _ in range(rng.multinomial(1, np.divide(link.counts, sum(link.counts))).argmax()):
+                        table.place(numbers[link.child], parent, partial(table.child_pose, link, node))
+    return table.nodes
+
+
+class _Table:
+    """A table being laid."""
+
+    def __init__(
+        self, categories: Sequence[Category], half_x: float, half_y: float, rng: np.random.Generator
+    ) -> None:
+        self.nodes: list[Node] = []
+        self._categories, self._half_x, self._half_y, self._rng = categories, half_x, half_y, rng
+        self._footprints: list[tuple[float, float, float]] = []  # of the upright objects
+
+    def place(self, number: int, parent: int, draw_pose: Callable[[], Pose]) -> None:
+        category = self._categories[number]
+        size = math.exp(self._rng.logistic(0, category.size_spread))
+        radius = size * category.length / 2
+        for _ in range(PLACEMENT_TRIES):
+            x, y, angle = draw_pose()
+            if self._nearest_edge(x, y)[0] <= 0:
+                continue
+            if category.upright:
+                if any(math.hypot(x - u, y - v) < radius + r for u, v, r in self._footprints):
+                    continue
+                self._footprints.append((x, y, radius))
+            self.nodes.append(Node(number, x, y, angle, size, parent))
+            return
+
+    def root_pose(self, root: Root) -> Pose:
+        """Uniform within the strip along the edge, or within the rest."""
+        inner = self._rng.random() < root.inner_share
+        undivided = not 0 < root.strip < min(self._half_x, self._half_y)
+        while True:
+            x = self._half_x * (2 * self._rng.random() - 1)
+            y = self._half_y * (2 * self._rng.random() - 1)
+            distance, inward = self._nearest_edge(x, y)
+            if undivided or (distance >= root.strip) == inner:
+                return x, y, self._rng.vonmises(inward, root.alignment * (distance <= NEAR_EDGE))
+
+    def child_pose(self, link: Link, parent: Node) -> Pose:
+        kind = self._categories[parent.category]
+        # A round object has no direction of its own, so it faces away from its diner.
+        round_parent = kind.length == kind.width
+        facing = self._nearest_edge(parent.x, parent.y)[1] if round_parent else parent.angle
+        side = link.bearings[int(self._rng.random() * len(link.bearings))]
+        bearing = facing + float(side.sample(self._rng, 1)[0])
+        distance = float(link.distance.sample(self._rng, 1)[0])
+        x, y = parent.x + distance * math.cos(bearing), parent.y + distance * math.sin(bearing)
+        return x, y, bearing + float(link.turn.sample(self._rng, 1)[0])
+
+    def _nearest_edge(self, x: float, y: float) -> tuple[float, float]:
+        """The distance to it, negative off the table, and the direction that leads in from it."""
+        return min(
+            (self._half_x + x, 0.0),
+            (self._half_x - x, math.pi),
+            (self._half_y + y, math.pi / 2),
+            (self._half_y - y, -math.pi / 2),
+        )

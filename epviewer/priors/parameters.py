@@ -1,0 +1,26 @@
+"""Everything about a model that is set rather than fitted."""
+
+from dataclasses import dataclass
+
+from epviewer.priors.camera import CameraPrior
+from epviewer.priors.graph import GraphPrior
+from epviewer.priors.table import TablePrior
+from epviewer.scene.labels import Category
+
+
+@dataclass(frozen=True)
+class PriorParameters:
+    categories: tuple[Category, ...]
+    table_labels: tuple[str, ...]
+    camera: CameraPrior
+    table: TablePrior
+    graph: GraphPrior
+
+    def __post_init__(self) -> None:
+        linked = {name for link in self.graph.links for name in (link.parent, link.child)}
+        if unknown := (linked | self.graph.roots.keys()) - set(self.names):
+            raise ValueError(f"the graph names {', '.join(sorted(unknown))}, which is no category")
+
+    @property
+    def names(self) -> list[str]:
+        return [category.name for category in self.categories]

@@ -1,0 +1,30 @@
+"""The table prior (section 3.6), and its weights on the square tables that have a field."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.special
+
+from epviewer.geometry.arrays import Floats
+from epviewer.priors.distributions import ScaledBeta
+
+TABLE_SIDES = (0.9, 1.1, 1.3, 1.5, 1.7, 1.9, 2.1, 2.3, 2.5, 2.7)  # metres (chapter 6)
+
+
+@dataclass(frozen=True)
+class TablePrior:
+    side: ScaledBeta  # of the length and of the width, which are independent
+
+    def sample(self, rng: np.random.Generator, count: int) -> Floats:
+        """Lengths and widths in metres, shape (count, 2)."""
+        return self.side.sample(rng, 2 * count).reshape(count, 2)
+
+    def square_weights(self, sides: Sequence[float]) -> Floats:
+        """For rising sides, the chance that each is the nearest to the root of a table's area."""
+        beta = self.side
+        quantiles = scipy.special.betaincinv(beta.a, beta.b, (np.arange(400) + 0.5) / 400)
+        lengths = beta.low + (beta.high - beta.low) * quantiles
+        borders = (np.array(sides[1:]) + sides[:-1]) / 2
+        nearest = np.searchsorted(borders, np.sqrt(np.outer(lengths, lengths)).ravel())
+        return np.bincount(nearest, minlength=len(sides)) / nearest.size

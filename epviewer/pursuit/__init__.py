@@ -1,0 +1,1 @@
+"""Question policies, the step loop, its records and its detections."""

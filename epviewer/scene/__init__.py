@@ -1,0 +1,1 @@
+"""Plain frozen records, and the one image decoder."""

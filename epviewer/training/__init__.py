@@ -1,0 +1,1 @@
+"""The fitting stages that make a model folder."""

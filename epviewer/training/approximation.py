@@ -1,0 +1,44 @@
+"""Stochastic approximation with the accelerating step size and iterate averaging (section 4.3)."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from epviewer.geometry.arrays import Floats
+
+
+@dataclass(frozen=True)
+class StepSize:
+    """Eq. 4.28, with the dissertation's constants. With no `acceleration` it is Robbins-Monro."""
+
+    scale: float = 1.0
+    acceleration: float = 0.1
+    memory: int = 10
+    decay: float = 0.5
+
+    def at(self, iteration: int, agreement: Floats) -> Floats:
+        """`agreement` sums the signs of the products of recent consecutive increments."""
+        return np.asarray(self.scale / iteration**self.decay * np.exp(self.acceleration * agreement))
+
+
+def approximate(
+    noisy_gradient: Callable[[Floats], Floats],
+    start: Floats,
+    iterations: int,
+    step_size: StepSize,
+    bounds: tuple[Floats | float, Floats | float] = (-np.inf, np.inf),
+) -> Floats:
+    """The minimum of a convex loss: the later half of the iterates, averaged as in eq. 4.24."""
+    point, increment = start, np.zeros_like(start)
+    signs = deque([np.zeros_like(start)], maxlen=step_size.memory)
+    total, total_weight = np.zeros_like(start), np.zeros_like(start)
+    for iteration in range(1, iterations + 1):
+        steps = step_size.at(iteration, np.sum(signs, axis=0))
+        if iteration > iterations // 2:
+            total, total_weight = total + steps * point, total_weight + steps
+        moved = np.clip(point - steps * noisy_gradient(point), *bounds)
+        signs.append(np.sign((moved - point) * increment))
+        point, increment = moved, moved - point
+    return total / total_weight

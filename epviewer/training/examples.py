@@ -1,0 +1,70 @@
+"""Labelled photos in a model's terms: its categories, and the unit square."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from epviewer.geometry import boxes
+from epviewer.geometry.arrays import Bools, Floats, Ints
+from epviewer.geometry.frame import Frame
+from epviewer.scene.labels import Category, LabelledPhoto, category_numbers, label_key
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    path: Path
+    frame: Frame
+    boxes: Floats  # of the objects, clipped to the photo
+    categories: Ints
+    doubtful: Bools  # ignored objects and crowds: neither positives nor background
+    crowds: Bools
+    labelled: Bools  # by category: whether every such object in the photo has a label
+    tables: tuple[Floats, ...] | None  # polygons; None where tables were not labelled
+
+    @property
+    def sure(self) -> tuple[Floats, Ints]:
+        """Boxes and categories of the objects that are not in doubt."""
+        return self.boxes[~self.doubtful], self.categories[~self.doubtful]
+
+    def known(self, squares: Floats) -> Bools:
+        """Whether the labels settle each category's presence in each square."""
+        of_category = self.categories[:, None] == np.arange(len(self.labelled))
+        held = boxes.contains(squares[:, None], self.boxes[None])
+        touched = boxes.covered_share(self.boxes[None], squares[:, None]) > 0
+        in_doubt = (held & self.doubtful | touched & self.crowds) @ of_category
+        return np.asarray((held & ~self.doubtful) @ of_category | self.labelled & ~in_doubt)
+
+
+def as_example(
+    photo: LabelledPhoto, categories: Sequence[Category], table_labels: Sequence[str]
+) -> Example:
+    numbers = category_numbers(categories)
+    frame = photo.frame
+    unlabelled = {label_key(label) for label in photo.unlabelled}
+    open_categories = [numbers[key] for key in unlabelled & numbers.keys()]
+
+    objects = [shape for shape in photo.shapes if label_key(shape.label) in numbers]
+    unit = frame.to_unit(np.reshape([shape.box for shape in objects], (-1, 4)))
+    unit = boxes.intersection(unit, frame.photo_box)
+    seen = boxes.area(unit) > 0
+    objects = [shape for shape, visible in zip(objects, seen, strict=True) if visible]
+
+    table_keys = {label_key(label) for label in table_labels}
+    tables = tuple(
+        frame.to_unit(part)
+        for shape in photo.shapes
+        if label_key(shape.label) in table_keys
+        for part in shape.parts or [boxes.corners(shape.box)]
+    )
+    return Example(
+        photo.path,
+        frame,
+        unit[seen],
+        np.array([numbers[label_key(shape.label)] for shape in objects], int),
+        np.array([shape.ignored or shape.crowd for shape in objects], bool),
+        np.array([shape.crowd for shape in objects], bool),
+        ~np.isin(np.arange(len(categories)), open_categories),
+        None if unlabelled & table_keys else tables,
+    )

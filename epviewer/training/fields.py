@@ -1,0 +1,61 @@
+"""Learning the field of one table from samples of the attributed graph (section 4.3)."""
+
+import numpy as np
+
+from epviewer.geometry.arrays import Floats
+from epviewer.inference.field_sampler import FieldSampler
+from epviewer.priors.field import Field, FieldLayout, field_layout, pair_reaches
+from epviewer.priors.graph import sample_scene
+from epviewer.priors.parameters import PriorParameters
+from epviewer.training.approximation import StepSize, approximate
+
+GRAPH_AREA = 4000  # square metres of table that the graph lays, over all its samples
+BATCH = 12  # samples of the field in one gradient
+MOVES_PER_SQUARE_METRE = 150  # between two of them
+STEP_SIZE = StepSize(scale=0.25)
+LARGEST_PULL = 2.0  # of one gradient, so that a rare crowded sample cannot throw the weights
+RIDGE = 0.002  # keeps the weight of a feature that the graph never shows finite
+
+
+def learn_field(
+    side: float, priors: PriorParameters, iterations: int, rng: np.random.Generator
+) -> Field:
+    """The field whose expected features are the graph's."""
+    categories = priors.categories
+    layout = field_layout(side, len(categories), pair_reaches(priors.graph, categories))
+    features = _graph_features(layout, priors, rng)
+    target = features.mean(axis=0)
+    # The Hessian is the features' covariance. Its diagonal alone would overshoot, because the
+    # features rise and fall together.
+    hessian = np.cov(features.T)
+    conditioner = np.linalg.inv(hessian + np.diag(0.1 * hessian.diagonal() + 0.1))
+
+    sampler = FieldSampler(layout, priors, rng)
+    moves = round(MOVES_PER_SQUARE_METRE * side**2)
+    start = _independent_sites(layout, target)
+
+    def gradient(weights: Floats) -> Floats:
+        sampled = layout.features(sampler.sample(weights, BATCH, moves)).mean(axis=0)
+        pull = np.einsum("ij,j->i", conditioner, sampled - target + RIDGE * (weights - start))
+        return np.asarray(pull / max(1, np.abs(pull).max() / LARGEST_PULL))
+
+    return Field(layout, approximate(gradient, start, iterations, STEP_SIZE))
+
+
+def _graph_features(
+    layout: FieldLayout, priors: PriorParameters, rng: np.random.Generator
+) -> Floats:
+    side, batches = layout.side, []
+    for _ in range(max(round(GRAPH_AREA / side**2 / 100), 15)):
+        scenes = [sample_scene(priors.graph, priors.categories, side, side, rng) for _ in range(100)]
+        batches.append(layout.features(np.array([layout.scene_occupancy(s) for s in scenes])))
+    return np.vstack(batches).astype(float)
+
+
+def _independent_sites(layout: FieldLayout, target: Floats) -> Floats:
+    """The exact answer for a field with fine singletons only, from which the rest is learned."""
+    groups, sites = np.unique(layout.singleton_groups[:, layout.blocks[:, 0]], return_counts=True)
+    chance = np.clip(target[groups] / sites, 1e-5, 0.5)
+    weights = np.zeros(layout.group_count)
+    weights[groups] = np.log(chance / (1 - chance))
+    return weights

@@ -1,0 +1,1 @@
+"""App state without Qt: the open photo, playback and background jobs."""
