@@ -103,7 +103,9 @@ def advance(
     exact as weighing the last scene alone, and much less noisy.
     """
     chain = blank_chain(lattice, view)
-    news = Evidence(after.asked, after.by_annoint - before.by_annoint, after.by_case - before.by_case)
+    news = Evidence(
+        after.asked, after.by_annoint - before.by_annoint, after.by_case - before.by_case
+    )
     now = Evidence(after.asked, before.by_annoint.copy(), before.by_case.copy())
     chosen, chosen_camera = np.empty((MOST_OBJECTS, COLUMNS)), camera.copy()
     load(lattice, view, now, chain, camera, objects)

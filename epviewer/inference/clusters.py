@@ -14,8 +14,8 @@ from epviewer.inference.samples import Samples
 from epviewer.inference.state import CATEGORY, X0, X1
 
 # Two boxes are the same object if they are within an ellipsoid of these radii.
-PLACE_RADIUS = 0.8  # between centres, in lengths of the longer side
-SIZE_RADIUS = 1.0  # in the logarithm of the longer side
+PLACE_RADIUS = 1.0  # between centres, in lengths of the longer side
+SIZE_RADIUS = 1.2  # in the logarithm of the longer side
 LEAST_SIZE = 0.07  # the finest annocell cannot place a smaller object any better
 SEEDS = 160  # objects of each category from which a cluster may start
 LEAST_SCORE = 0.02

@@ -19,6 +19,7 @@ def _cache_folder() -> Path:
     """numba misses edits to callees and constants in other files, so the folder's name has them."""
     package = Path(__file__).parents[1]
     sources = [*package.glob("inference/*.py"), package / "geometry/annocells.py"]
+    sources.append(package / "priors/field.py")
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
     root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("epviewer")
     return Path(root) / f"kernels-{digest.hexdigest()[:16]}"
@@ -38,4 +39,6 @@ def kernel(function: F) -> F:
 
 def inner(function: F) -> F:
     """A function that kernels call. It may not allocate, so it counts no references to arrays."""
-    return cast(F, numba.njit(function, nogil=True, _nrt=False, error_model="numpy"))
+    return cast(
+        F, numba.njit(function, nogil=True, _nrt=False, forceinline=True, error_model="numpy")
+    )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.special
 from pydantic import NonNegativeFloat, PositiveFloat
 
 from epviewer.geometry import annocells, boxes
@@ -11,22 +12,27 @@ from epviewer.inference.dirichlet import log_density
 from epviewer.inference.state import Evidence, no_evidence
 from epviewer.scene.answers import Answers
 
-FLOOR = 1e-4  # a Dirichlet density is zero or infinite where a proportion is zero
+# A Dirichlet density is zero or infinite where a proportion is zero, hence the floors.
+CATEGORY_FLOOR, SCALE_FLOOR = 1e-8, 1e-3
+# CatNet's proportions span many orders of magnitude, which no Dirichlet fits: it would trust
+# "something is there" far too much and "what it is" too little. Their eighth roots fit well.
+TEMPERATURE = 8.0
+
+_OVERLAPS = boxes.iou(annocells.BOXES[:, None], annocells.BOXES[None]).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class Discount:
-    """Overlapping annocells show the same pixels, so their answers are not independent.
+    """How far the Dirichlet models' log-likelihoods are trusted. The defaults trust them fully."""
 
-    An answer's log-likelihood is multiplied by `weight / crowding ** exponent`, where crowding is
-    its cell's summed overlap (intersection over union) with all asked cells, itself included.
-    """
-
-    weight: PositiveFloat = 1.0
-    exponent: NonNegativeFloat = 0.0
-
-    def factors(self, crowding: Floats) -> Floats:
-        return np.asarray(self.weight / crowding**self.exponent)
+    category: NonNegativeFloat = 1.0  # weight of CatNet's answer
+    scale: NonNegativeFloat = 1.0  # of ScaleNet's, on which of the seven cases holds
+    empty: NonNegativeFloat = 1.0  # of ScaleNet's, on whether the cell is empty
+    # Added by level for a cell that holds anything. A coarse cell looks full even when it is not.
+    offsets: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
+    # Overlapping annocells show the same pixels, so their answers are not independent. Each
+    # answer is divided by its `crowding` to this power.
+    overlap: NonNegativeFloat = 0.0
 
 
 @dataclass(frozen=True)
@@ -35,26 +41,44 @@ class DataModels:
     by_case: tuple[tuple[PositiveFloat, ...], ...]  # and for ScaleNet
     discount: Discount = Discount()
 
+    def log_densities(self, answers: Answers) -> tuple[Floats, Floats]:
+        """Of CatNet's answers by annoint, and of ScaleNet's by case.
+
+        The latter are relative to the mean density over the cases in which a cell holds something.
+        """
+        by_annoint = log_density(category_shares(answers), np.array(self.by_annoint))
+        by_case = log_density(scale_shares(answers), np.array(self.by_case))
+        full = by_case[:, : annocells.EMPTY_CASE]
+        mean = scipy.special.logsumexp(full, axis=1, keepdims=True) - np.log(full.shape[1])
+        return by_annoint, by_case - mean
+
     def evidence(self, answers: Answers) -> Evidence:
         """From all the answers so far."""
-        cells = answers.cells
-        factors = self.discount.factors(crowding(cells))[:, None]
+        cells, discount = answers.cells, self.discount
+        by_annoint, by_case = self.log_densities(answers)
+        by_annoint *= discount.category
+        by_annoint[:, 1:] += np.array(discount.offsets)[annocells.LEVELS[cells], None]
+        by_case *= [discount.scale] * annocells.EMPTY_CASE + [discount.empty]
+        shares = crowding(cells)[:, None] ** -discount.overlap
         evidence = no_evidence(answers.categories.shape[1] - 1)
         evidence.asked[cells] = True
-        for table, proportions, alphas in (
-            (evidence.by_annoint, answers.categories, self.by_annoint),
-            (evidence.by_case, answers.scales, self.by_case),
-        ):
-            table[cells] = factors * log_density(floored(proportions), np.array(alphas))
+        evidence.by_annoint[cells], evidence.by_case[cells] = shares * by_annoint, shares * by_case
         return evidence
 
 
-def floored(proportions: Floats) -> Floats:
-    return (proportions + FLOOR) / (1 + FLOOR * proportions.shape[1])
+def category_shares(answers: Answers) -> Floats:
+    """CatNet's proportions as the Dirichlet models see them."""
+    return _normalised((answers.categories + CATEGORY_FLOOR) ** (1 / TEMPERATURE))
 
 
-_OVERLAPS = boxes.iou(annocells.BOXES[:, None], annocells.BOXES[None]).astype(np.float32)
+def scale_shares(answers: Answers) -> Floats:
+    return _normalised(answers.scales + SCALE_FLOOR)
 
 
 def crowding(cells: Ints) -> Floats:
+    """Each cell's intersection over union, summed over all the cells, itself included."""
     return np.asarray(_OVERLAPS[np.ix_(cells, cells)].sum(axis=1, dtype=float))
+
+
+def _normalised(rows: Floats) -> Floats:
+    return np.asarray(rows / rows.sum(axis=1, keepdims=True))

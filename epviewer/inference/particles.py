@@ -79,7 +79,9 @@ def start(
         camera = settle_camera(sides[draw], cameras[draw], view, SETTLING_MOVES, own_rng)
         return Particle(lattices[tables[draw]], camera, np.zeros((0, COLUMNS)))
 
-    particles = on_threads(settle, systematic_draw(fits, effort.particles, rng), effort.threads, rng)
+    particles = on_threads(
+        settle, systematic_draw(fits, effort.particles, rng), effort.threads, rng
+    )
     nothing = no_evidence(len(view.shapes))
     even = np.full(effort.particles, 1 / effort.particles)
     return _advanced(view, nothing, nothing, particles, even, effort, rng)

@@ -18,7 +18,11 @@ def set_matrix(matrix: Floats, camera: Floats, view: Floats) -> None:
     sr, cr = math.sin(camera[5]), math.cos(camera[5])
     forward, right, down = (cp * cy, cp * sy, -sp), (sy, -cy, 0.0), (-sp * cy, -sp * sy, -cp)
     wide, high = view[2] - view[0], view[3] - view[1]
-    focal, x0, y0 = camera[6] * max(wide, high), view[0] + camera[7] * wide, view[1] + camera[8] * high
+    focal, x0, y0 = (
+        camera[6] * max(wide, high),
+        view[0] + camera[7] * wide,
+        view[1] + camera[8] * high,
+    )
     for k in range(3):
         matrix[0, k] = focal * (cr * right[k] + sr * down[k]) + x0 * forward[k]
         matrix[1, k] = focal * (cr * down[k] - sr * right[k]) + y0 * forward[k]
@@ -29,9 +33,7 @@ def set_matrix(matrix: Floats, camera: Floats, view: Floats) -> None:
 
 
 @inner
-def _extent(
-    u: float, v: float, c: float, wu: float, wv: float, wc: float
-) -> tuple[float, float]:
+def _extent(u: float, v: float, c: float, wu: float, wv: float, wc: float) -> tuple[float, float]:
     """The range of (u cos t + v sin t + c) / (wu cos t + wv sin t + wc), from the dual conic."""
     lower = 1 / (wc * wc - wu * wu - wv * wv)
     mixed = c * wc - u * wu - v * wv

@@ -9,9 +9,11 @@ from epviewer.inference.compiled import inner, kernel
 from epviewer.inference.projection import set_matrix, view_edge
 from epviewer.inference.state import View, clipping_room
 
-# The threshold of eq. 5.4 becomes a likelihood, so that answers can outweigh a poor outline. The
-# misfit of a sampled camera is typically four or five times this scale.
-MISFIT_SCALE = 0.04
+# The threshold of eq. 5.4 becomes a likelihood, so that answers can outweigh a poor outline. A
+# table that misses part of the outline can explain no object there, so that costs more than
+# spilling over it.
+MISSED_COST = 25.0
+SPILLED_COST = 10.0
 SIZE_SPREAD = 0.5  # of the logarithm of the estimated size about the true one
 MOST_MISFIT = 1e3
 CAMERA_STEPS = (0.1, 0.15, 0.06, 0.08, 0.06, 0.04, 0.1, 0.04, 0.04)  # for each parameter
@@ -50,10 +52,12 @@ def _area(polygon: Floats, count: int) -> float:
 @inner
 def misfit_and_size(
     side: float, m: Floats, focal: float, view: View, room: Floats
-) -> tuple[float, float]:
-    """The left side of eq. 5.4 over the smaller area, and the size that ScaleNet should estimate.
+) -> tuple[float, float, float]:
+    """Compare the outline that was found with the part of the table that is in the photo.
 
-    Both are of the part of the table that is in the photo.
+    Returns the outline's area that the table misses and the table's area that spills over, both
+    as shares of the smaller shape (eq. 5.4 bounds their sum), and the size that ScaleNet should
+    estimate.
     """
     for i in range(4):
         room[0, i, 0] = side * (0.5 if 0 < i < 3 else -0.5)
@@ -75,13 +79,17 @@ def misfit_and_size(
     outline = view.outline
     seen, found = _area(room[0], count), _area(outline, len(outline))
     if seen < 1e-9 or found < 1e-9:
-        return MOST_MISFIT, 1.0
+        return MOST_MISFIT, 0.0, 1.0
     for i in range(len(outline)):
         j = (i + 1) % len(outline)
         a, b = outline[i, 1] - outline[j, 1], outline[j, 0] - outline[i, 0]
         count = _cut(room, count, a, b, -a * outline[i, 0] - b * outline[i, 1])
-    misfit = (seen + found - 2 * _area(room[0], count)) / min(seen, found)
-    return min(misfit, MOST_MISFIT), diameter / (nearness * focal)
+    shared, smaller = _area(room[0], count), min(seen, found)
+    return (
+        min((found - shared) / smaller, MOST_MISFIT),
+        (seen - shared) / smaller,
+        diameter / (nearness * focal),
+    )
 
 
 @inner
@@ -107,8 +115,8 @@ def table_log_likelihood(
     set_matrix(matrix, camera, view.box)
     if len(view.outline) == 0:
         return 0.0
-    misfit, size = misfit_and_size(side, matrix, camera[6], view, room)
-    total = -misfit / MISFIT_SCALE
+    missed, spilled, size = misfit_and_size(side, matrix, camera[6], view, room)
+    total = -MISSED_COST * missed - SPILLED_COST * math.log1p(spilled)
     if not math.isnan(view.table_size):
         total -= (math.log(size / view.table_size) / SIZE_SPREAD) ** 2 / 2
     return total

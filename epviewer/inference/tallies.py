@@ -16,7 +16,7 @@ from epviewer.geometry.annocells import (
 )
 from epviewer.inference.compiled import inner
 from epviewer.inference.state import CATEGORY, X0, X1, Y0, Y1, Chain, Evidence, Lattice, X, Y
-from epviewer.priors.field import SITE_SIDE
+from epviewer.priors.field import CROWDING, SITE_SIDE
 
 
 @inner
@@ -32,10 +32,14 @@ def site_of(lattice: Lattice, chain: Chain, row: int) -> int:
 def field_change(lattice: Lattice, chain: Chain, row: int, sign: int, commit: bool) -> float:
     """Adding to a site that already has the category gives minus infinity, and must not commit."""
     category, site = int(chain.objects[row, CATEGORY]), site_of(lattice, chain, row)
-    first = category * lattice.singleton_groups.shape[1]
+    block_count = lattice.singleton_groups.shape[1]
+    first = category * block_count
     if sign > 0 and chain.in_block[first + site] > 0:
         return -math.inf
-    change = 0.0
+    others = min(sign, 0)  # in the coarse block
+    for other in range(len(lattice.singleton_groups)):
+        others += chain.in_block[other * block_count + lattice.blocks[site, 2]]
+    change = lattice.weights[CROWDING] * (others * (others - 1) // 2)
     for level in range(3):
         block = lattice.blocks[site, level]
         flat = first + block

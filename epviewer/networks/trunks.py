@@ -25,10 +25,10 @@ class TrunkChoice:
         return self.crop_from or self.size
 
 
+DEFAULT_TRUNK = "dinov2-140"  # by benchmarks/trunks.py
 TRUNKS = {
     "dinov2-112": TrunkChoice("vit_small_patch14_dinov2.lvd142m", 112),
     "dinov2-140": TrunkChoice("vit_small_patch14_dinov2.lvd142m", 140),
-    "dinov2-reg-140": TrunkChoice("vit_small_patch14_reg4_dinov2.lvd142m", 140),
     "resnet50": TrunkChoice("resnet50.a1_in1k", 160),
     "mobilenetv3": TrunkChoice("mobilenetv3_large_100.ra_in1k", 224),
     "vgg16": TrunkChoice("vgg16.tv_in1k", 224, crop_from=256),

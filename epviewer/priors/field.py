@@ -4,6 +4,10 @@ A site is a 5 cm cell, with one bit for each category. Sites are numbered row by
 the middle and coarse blocks that they form. A feature is the presence of a category in a site or a
 block, or of two categories in two nearby middle blocks. Features that the table's symmetry makes
 alike form a group, which has one weight (section 4.1).
+
+The last group, crowding, is not the dissertation's: the triples of objects within a coarse block.
+Attraction between pairs alone has a second phase, a table covered with objects, into which a chain
+sooner or later falls. A negative weight on triples removes it.
 """
 
 from collections.abc import Sequence
@@ -20,6 +24,7 @@ SITE_SIDE = 0.05  # metres
 SPANS = (1, 3, 9)  # sites along a block's side, at the fine, middle and coarse levels
 RINGS = (10, 4, 2)  # at each level, blocks this far from the edge or farther are alike
 PAIR_RINGS = 3
+CROWDING = -1  # its group
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +56,19 @@ class FieldLayout:
         """The reduced features of eq. 4.2: (n, categories, sites) to (n, groups)."""
         count = len(occupancy)
         present = np.zeros((*self.singleton_groups.shape, count), bool)
-        sample, category, site = np.nonzero(occupancy)
-        present[category[:, None], self.blocks[site], sample[:, None]] = True
+        owner, category, site = np.nonzero(occupancy)
+        present[category[:, None], self.blocks[site], owner[:, None]] = True
         first, first_block, second, second_block, pair_groups = self.pairs.T
         both = present[first, first_block] & present[second, second_block]
         on = np.concatenate([present.reshape(-1, count), both])
         feature, sample = np.divmod(np.flatnonzero(on), count)
         groups = np.concatenate([self.singleton_groups.ravel(), pair_groups])[feature]
         totals = np.bincount(sample * self.group_count + groups, minlength=count * self.group_count)
-        return totals.reshape(count, self.group_count)
+        totals = totals.reshape(count, self.group_count)
+        crowds = np.zeros((count, self.singleton_groups.shape[1]), int)
+        np.add.at(crowds, (owner, self.blocks[site, 2]), 1)
+        totals[:, CROWDING] = (crowds * (crowds - 1) * (crowds - 2) // 6).sum(axis=1)
+        return totals
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +127,7 @@ def field_layout(
         np.column_stack(blocks),
         singletons.reshape(category_count, -1),
         np.column_stack([np.vstack(pairs), pair_groups]),
-        len(kinds),
+        len(kinds) + 1,
     )
 
 

@@ -76,8 +76,12 @@ def sample_scene(
             node = table.nodes[parent]
             for link in prior.links:
                 if numbers[link.parent] == node.category:
-                    for _ in range(rng.multinomial(1, np.divide(link.counts, sum(link.counts))).argmax()):
-                        table.place(numbers[link.child], parent, partial(table.child_pose, link, node))
+                    for _ in range(
+                        rng.multinomial(1, np.divide(link.counts, sum(link.counts))).argmax()
+                    ):
+                        table.place(
+                            numbers[link.child], parent, partial(table.child_pose, link, node)
+                        )
     return table.nodes
 
 

@@ -10,7 +10,7 @@ from epviewer.networks.answering import PatchNetworks
 from epviewer.networks.devices import choose_device
 from epviewer.networks.trunks import Trunk
 from epviewer.pursuit.loop import Pursuit
-from epviewer.pursuit.model import HEADS, model_folder, read_manifest, read_scene_model
+from epviewer.pursuit.model import HEADS, identity, model_folder, read_manifest, read_scene_model
 from epviewer.pursuit.settings import Method, Settings
 from epviewer.scene.photo import Photo
 from epviewer.scene.progress import Report, silent
@@ -27,6 +27,7 @@ class Detector:
         self.names = self.scene_model.priors.names
         trunk = Trunk(read_manifest(folder).trunk, chosen, report)
         self.networks = PatchNetworks(trunk, folder / HEADS, len(self.names))
+        self.identity = identity(folder)
         report("Preparing the sampler (the first time takes half a minute)", 0, 0)
         self._warm_up()
 

@@ -1,5 +1,6 @@
 """A model folder: what `epviewer train` writes and a pursuit reads."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -59,6 +60,12 @@ def model_folder(chosen: Path | None) -> Path:
     if not (folder / MANIFEST).is_file():
         raise UserError(f"{folder}: not a model folder: it has no {MANIFEST}")
     return folder
+
+
+def identity(folder: Path) -> str:
+    """A short hash of everything in the folder that bears on a result."""
+    content = b"".join((folder / name).read_bytes() for name in (MANIFEST, HEADS, FIELDS))
+    return hashlib.sha256(content).hexdigest()[:12]
 
 
 def read_manifest(folder: Path) -> Manifest:

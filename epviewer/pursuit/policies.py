@@ -6,7 +6,7 @@ import numpy as np
 
 from epviewer.geometry.arrays import Bools, Floats, Ints
 from epviewer.inference.dirichlet import log_density
-from epviewer.inference.likelihood import DataModels, floored
+from epviewer.inference.likelihood import DataModels
 from epviewer.inference.samples import entropy_bits
 
 DRAWS = 32  # simulated answers for each annoint
@@ -25,7 +25,7 @@ class AnswerInformation:
 
     def __init__(self, models: DataModels, rng: np.random.Generator, draws: int = DRAWS) -> None:
         alphas = np.array(models.by_annoint)
-        answers = floored(np.vstack([rng.dirichlet(alpha, draws) for alpha in alphas]))
+        answers = np.vstack([rng.dirichlet(alpha, draws) for alpha in alphas]).clip(1e-300)
         densities = log_density(answers, alphas).reshape(len(alphas), draws, -1)
         own = np.einsum("yay->ya", densities)[..., None]
         self._ratios = np.exp(np.clip(densities - own, -60, 60)).astype(np.float32)

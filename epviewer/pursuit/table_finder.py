@@ -9,7 +9,8 @@ from epviewer.pursuit.cnn import scale_estimates
 from epviewer.scene.answers import Answerer
 from epviewer.scene.table import FoundTable
 
-WORTH_REFINING = 0.2  # a coarse tile that is only partly table still has fine tiles that are
+WORTH_REFINING = 0.15  # a coarse tile that is only partly table still has fine tiles that are
+ON_TABLE = 0.3  # an outline that is too small loses objects; one that is too large seldom does
 OBJECT_SIZE = 0.2  # metres: the average object, by which pixels become metres
 
 
@@ -20,7 +21,7 @@ def find_table(answerer: Answerer, frame: Frame) -> FoundTable | None:
     coarse_answers = answerer.ask(coarse)
     promising = coarse[coarse_answers.table >= WORTH_REFINING]
     fine = fine[(annocells.overlap(promising[:, None], fine) > 0.5).any(axis=0)]
-    on_table = fine[answerer.ask(fine).table >= 0.5]
+    on_table = fine[answerer.ask(fine).table >= ON_TABLE]
     if len(on_table) == 0:
         return None
 
@@ -34,7 +35,7 @@ def find_table(answerer: Answerer, frame: Frame) -> FoundTable | None:
     outline = polygons.hull(np.vstack([boxes.corners(tile) for tile in tiles]))
 
     # ScaleNet's output means something only where there is an object to measure.
-    weights = (coarse_answers.table >= 0.5) * (1 - coarse_answers.categories[:, 0])
+    weights = (coarse_answers.table >= ON_TABLE) * (1 - coarse_answers.categories[:, 0])
     if weights.sum() < 0.5:
         return FoundTable(outline, None)
     scales = scale_estimates(coarse_answers.scales)[0] * annocells.SIDES[coarse]

@@ -20,7 +20,9 @@ class StepSize:
 
     def at(self, iteration: int, agreement: Floats) -> Floats:
         """`agreement` sums the signs of the products of recent consecutive increments."""
-        return np.asarray(self.scale / iteration**self.decay * np.exp(self.acceleration * agreement))
+        return np.asarray(
+            self.scale / iteration**self.decay * np.exp(self.acceleration * agreement)
+        )
 
 
 def approximate(
@@ -28,7 +30,6 @@ def approximate(
     start: Floats,
     iterations: int,
     step_size: StepSize,
-    bounds: tuple[Floats | float, Floats | float] = (-np.inf, np.inf),
 ) -> Floats:
     """The minimum of a convex loss: the later half of the iterates, averaged as in eq. 4.24."""
     point, increment = start, np.zeros_like(start)
@@ -38,7 +39,7 @@ def approximate(
         steps = step_size.at(iteration, np.sum(signs, axis=0))
         if iteration > iterations // 2:
             total, total_weight = total + steps * point, total_weight + steps
-        moved = np.clip(point - steps * noisy_gradient(point), *bounds)
+        moved = point - steps * noisy_gradient(point)
         signs.append(np.sign((moved - point) * increment))
         point, increment = moved, moved - point
     return total / total_weight

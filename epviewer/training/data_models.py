@@ -1,34 +1,90 @@
 """Fitting the Dirichlet data models (section 5.2) to answers about held-out photos."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
 
 import numpy as np
+import scipy.optimize
+import scipy.special
 
-from epviewer.geometry import annocells
+from epviewer.geometry import annocells, polygons
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.inference.dirichlet import fit_dirichlet
-from epviewer.inference.likelihood import DataModels, floored
-from epviewer.scene.answers import Answers
+from epviewer.inference.likelihood import DataModels, Discount, category_shares, scale_shares
+from epviewer.scene.answers import Answerer, Answers
+from epviewer.scene.errors import UserError
 from epviewer.training.examples import Example
 
 POOLED = 30.0  # the worth, in answers, of what a model borrows from those like it
+ON_TABLE = 0.2  # share of an annocell
+USUAL_WEIGHT = 0.5  # what a discount's weights are shrunk towards
 
 
-def fit_data_models(examples: Sequence[Example], answers: Sequence[Answers]) -> DataModels:
-    """From each photo's answers about its annocells, where the labels settle the truth."""
-    count = len(examples[0].labelled)
-    categories, scales, annoints, cases = [], [], [], []
-    for example, answer in zip(examples, answers, strict=True):
-        objects, kinds = example.sure
-        settled = example.known(annocells.BOXES[answer.cells]).all(axis=1)
-        cells = answer.cells[settled]
-        categories.append(answer.categories[settled])
-        scales.append(answer.scales[settled])
-        annoints.append(annocells.annoints(annocells.annobits(objects, kinds, count))[cells])
-        cases.append(annocells.scale_cases(objects)[cells])
-    by_annoint = annoint_models(floored(np.vstack(categories)), np.concatenate(annoints))
-    by_case = case_models(floored(np.vstack(scales)), np.concatenate(cases))
-    return DataModels(by_annoint, by_case)
+def fit_data_models(examples: Sequence[Example], answerers: Sequence[Answerer]) -> DataModels:
+    """From the annocells on each photo's table, where the labels settle the truth.
+
+    Those are the cells that a pursuit asks about. Walls and floors would make an empty cell look
+    easier to recognise than it is.
+    """
+    parts, annoint_parts, case_parts = [], [], []
+    for example, answerer in zip(examples, answerers, strict=True):
+        usable = annocells.askable(example.frame) & example.known(annocells.BOXES).all(axis=1)
+        if example.tables:
+            usable &= polygons.covered_share(annocells.BOXES, example.tables) > ON_TABLE
+        bits = annocells.annobits(*example.sure, len(example.labelled))
+        parts.append(answerer.ask(np.flatnonzero(usable)))
+        annoint_parts.append(annocells.annoints(bits)[usable])
+        case_parts.append(annocells.scale_cases(example.sure[0])[usable])
+    answers = reduce(Answers.followed_by, parts)
+    annoints, cases = np.concatenate(annoint_parts), np.concatenate(case_parts)
+    if annoints.all() or not annoints.any():
+        raise UserError(
+            "too few labels to fit the data models: "
+            "more photos need objects on a table, with every category labelled"
+        )
+    models = DataModels(
+        annoint_models(category_shares(answers), annoints),
+        case_models(scale_shares(answers), cases),
+    )
+    return replace(models, discount=fit_discount(models, answers, annoints, cases))
+
+
+def fit_discount(models: DataModels, answers: Answers, annoints: Ints, cases: Ints) -> Discount:
+    """The weights and offsets with which one answer best predicts the truth of its own cell."""
+    by_annoint, by_case = models.log_densities(answers)
+    levels = np.maximum(annocells.LEVELS[answers.cells], 1) - 1  # level 0 has one cell a photo
+    full = np.arange(by_annoint.shape[1]) > 0
+    features = [by_annoint, np.outer(by_case[:, annocells.EMPTY_CASE], ~full)]
+    features += [np.outer(levels == level, full) for level in range(annocells.LEVEL_COUNT - 1)]
+    category, empty, *offsets = _conditional_fit(np.dstack(features), annoints, levels, 2)
+
+    held = annoints > 0
+    sizes = by_case[held, : annocells.EMPTY_CASE, None]
+    (scale,) = _conditional_fit(sizes, cases[held], levels[held], 1)
+    return Discount(category, scale, empty, (offsets[0], offsets[0], offsets[1], offsets[2]))
+
+
+def _conditional_fit(features: Floats, truth: Ints, levels: Ints, weight_count: int) -> list[float]:
+    """Multinomial regression on features (answers, states, parameters), over each level's prior.
+
+    The first `weight_count` parameters are weights, from 0 to 1. The rest are offsets.
+    """
+    count, states, size = features.shape
+    frequencies = np.full((levels.max() + 1, states), 0.3)
+    np.add.at(frequencies, (levels, truth), 1)
+    log_prior = np.log(frequencies)[levels]
+    is_weight = np.arange(size) < weight_count
+    usual = USUAL_WEIGHT * is_weight
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        log_chances = scipy.special.log_softmax(features @ parameters + log_prior, axis=1)
+        slope = np.einsum("as,asp->p", np.exp(log_chances) - np.eye(states)[truth], features)
+        value = ((parameters - usual) ** 2).sum() / 2 - log_chances[np.arange(count), truth].sum()
+        return value, slope + parameters - usual
+
+    bounds = [(0.0, 1.0) if weight else (-np.inf, np.inf) for weight in is_weight]
+    return [float(x) for x in scipy.optimize.minimize(loss, usual, jac=True, bounds=bounds).x]
 
 
 def annoint_models(proportions: Floats, annoints: Ints) -> tuple[tuple[float, ...], ...]:
@@ -55,7 +111,9 @@ def case_models(proportions: Floats, cases: Ints) -> tuple[tuple[float, ...], ..
     for case in range(annocells.SCALE_CASE_COUNT):
         across = (cases == annocells.EMPTY_CASE) != (case == annocells.EMPTY_CASE)
         apart = np.where(across, annocells.SCALE_CASE_COUNT, np.abs(cases - case))
-        models.append(_pooled(proportions[cases == case], proportions[apart <= max(apart.min(), 1)]))
+        models.append(
+            _pooled(proportions[cases == case], proportions[apart <= max(apart.min(), 1)])
+        )
     return tuple(models)
 
 

@@ -37,6 +37,12 @@ class Example:
         return np.asarray((held & ~self.doubtful) @ of_category | self.labelled & ~in_doubt)
 
 
+def object_counts(examples: Sequence[Example]) -> Ints:
+    """By category, without the doubtful ones."""
+    categories = np.concatenate([example.sure[1] for example in examples])
+    return np.bincount(categories, minlength=len(examples[0].labelled))
+
+
 def as_example(
     photo: LabelledPhoto, categories: Sequence[Category], table_labels: Sequence[str]
 ) -> Example:

@@ -4,7 +4,7 @@ import numpy as np
 
 from epviewer.geometry.arrays import Floats
 from epviewer.inference.field_sampler import FieldSampler
-from epviewer.priors.field import Field, FieldLayout, field_layout, pair_reaches
+from epviewer.priors.field import CROWDING, Field, FieldLayout, field_layout, pair_reaches
 from epviewer.priors.graph import sample_scene
 from epviewer.priors.parameters import PriorParameters
 from epviewer.training.approximation import StepSize, approximate
@@ -14,6 +14,7 @@ BATCH = 12  # samples of the field in one gradient
 MOVES_PER_SQUARE_METRE = 150  # between two of them
 STEP_SIZE = StepSize(scale=0.25)
 LARGEST_PULL = 2.0  # of one gradient, so that a rare crowded sample cannot throw the weights
+CROWDING_WEIGHT = -0.06  # a fixed weight on each triple: enough to rule out the crowded phase
 RIDGE = 0.002  # keeps the weight of a feature that the graph never shows finite
 
 
@@ -24,6 +25,7 @@ def learn_field(
     categories = priors.categories
     layout = field_layout(side, len(categories), pair_reaches(priors.graph, categories))
     features = _graph_features(layout, priors, rng)
+    features[:, CROWDING] = 0  # so that no other weight answers for its mismatch
     target = features.mean(axis=0)
     # The Hessian is the features' covariance. Its diagonal alone would overshoot, because the
     # features rise and fall together.
@@ -37,6 +39,7 @@ def learn_field(
     def gradient(weights: Floats) -> Floats:
         sampled = layout.features(sampler.sample(weights, BATCH, moves)).mean(axis=0)
         pull = np.einsum("ij,j->i", conditioner, sampled - target + RIDGE * (weights - start))
+        pull[CROWDING] = 0
         return np.asarray(pull / max(1, np.abs(pull).max() / LARGEST_PULL))
 
     return Field(layout, approximate(gradient, start, iterations, STEP_SIZE))
@@ -47,7 +50,9 @@ def _graph_features(
 ) -> Floats:
     side, batches = layout.side, []
     for _ in range(max(round(GRAPH_AREA / side**2 / 100), 15)):
-        scenes = [sample_scene(priors.graph, priors.categories, side, side, rng) for _ in range(100)]
+        scenes = [
+            sample_scene(priors.graph, priors.categories, side, side, rng) for _ in range(100)
+        ]
         batches.append(layout.features(np.array([layout.scene_occupancy(s) for s in scenes])))
     return np.vstack(batches).astype(float)
 
@@ -58,4 +63,5 @@ def _independent_sites(layout: FieldLayout, target: Floats) -> Floats:
     chance = np.clip(target[groups] / sites, 1e-5, 0.5)
     weights = np.zeros(layout.group_count)
     weights[groups] = np.log(chance / (1 - chance))
+    weights[CROWDING] = CROWDING_WEIGHT
     return weights

@@ -12,7 +12,7 @@ import numpy as np
 from epviewer.geometry import annocells, boxes, polygons
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.networks.fitting import Targets
-from epviewer.training.examples import Example
+from epviewer.training.examples import Example, object_counts
 
 SMALLEST_SIDE = 0.1  # a little under the finest annocell's
 TABLE_SHARES = (0.1, 0.5)  # background covers at most the first, a table at least the second
@@ -29,10 +29,7 @@ def plan_patches(
     examples: Sequence[Example], total: int, rng: np.random.Generator
 ) -> list[PatchPlan]:
     """About `total` patches. Rare categories and large objects get more than their share."""
-    frequency = np.bincount(
-        np.concatenate([example.sure[1] for example in examples]),
-        minlength=len(examples[0].labelled),
-    )
+    frequency = object_counts(examples)
     worths = [
         np.clip(boxes.longest_side(example.sure[0]) / 0.1, 0.1, 1)
         * (frequency.max() / frequency[example.sure[1]]) ** 0.5
@@ -80,7 +77,7 @@ def _squares(centres: Floats, sides: Floats) -> Floats:
     return np.hstack([origins, origins + sides])
 
 
-def scale_shares(ratios: Floats) -> Floats:
+def ratio_shares(ratios: Floats) -> Floats:
     """Proportions over ScaleNet's four ratios whose mean is the given ratio, shape (..., 4)."""
     anchors = annocells.SCALE_RATIOS
     return np.stack([np.interp(ratios, anchors, unit) for unit in np.eye(len(anchors))], axis=-1)
@@ -92,14 +89,22 @@ def table_targets(example: Example, squares: Floats) -> Floats:
         return np.full(len(squares), np.nan)
     shown = boxes.intersection(squares, example.frame.photo_box)
     share = polygons.covered_share(shown, example.tables)
-    return np.select([share <= TABLE_SHARES[0], share >= TABLE_SHARES[1]], [0.0, 1.0], np.nan)
+    # Labellers often pass over a table that is hidden under its dishes, so a patch near
+    # tableware is never taken for background.
+    reach = boxes.longest_side(example.boxes)[:, None] * np.array([-1, -1, 1, 1])
+    near = polygons.covered_share(shown, [boxes.corners(box) for box in example.boxes + reach])
+    background = np.maximum(share, near) <= TABLE_SHARES[0]
+    return np.select([background, share >= TABLE_SHARES[1]], [0.0, 1.0], np.nan)
 
 
 def patch_targets(plans: Sequence[PatchPlan], grid: int) -> Targets:
     """For a trunk with `grid` tokens a side."""
     parts = [_targets(plan, grid) for plan in plans]
     return Targets(
-        *(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Targets))
+        *(
+            np.concatenate([getattr(part, field.name) for part in parts])
+            for field in fields(Targets)
+        )
     )
 
 
@@ -114,7 +119,7 @@ def _targets(plan: PatchPlan, grid: int) -> Targets:
     counts = whole.astype(float) @ of_category
     ratios = boxes.longest_side(local)
     held = whole.sum(axis=1)
-    scale = scale_shares((ratios * whole).sum(axis=1) / np.maximum(held, 1)) * (held > 0)[:, None]
+    scale = ratio_shares((ratios * whole).sum(axis=1) / np.maximum(held, 1)) * (held > 0)[:, None]
 
     cover = _token_cover(local, grid)
 
@@ -123,7 +128,7 @@ def _targets(plan: PatchPlan, grid: int) -> Targets:
         return np.minimum(np.einsum("pot,oc->pct", cover * chosen[..., None], of_category), 1)
 
     unknown = (by_category(example.doubtful) > 0) | ~example.labelled[:, None]
-    scale_map = np.einsum("pot,pos->pst", cover * whole[..., None], scale_shares(ratios))
+    scale_map = np.einsum("pot,pos->pst", cover * whole[..., None], ratio_shares(ratios))
     return Targets(
         counts.astype(np.float32),
         example.known(squares),

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test setup
+
+# The shell reads PHOTO, not make, so that any file name is safe.
+override PHOTO := $(value PHOTO)
+export PHOTO
+
+run: setup
+	@case "$$PHOTO" in "~/"*) PHOTO="$$HOME/$${PHOTO#??}" ;; esac; \
+	if [ -n "$$PHOTO" ] && [ "$$(uname)" = Linux ] && [ -z "$$DISPLAY$$WAYLAND_DISPLAY" ]; then \
+		$(BIN)/epviewer detect --out out/found.json --figures out -- "$$PHOTO"; \
+	else \
+		$(BIN)/epviewer open -- $${PHOTO:+"$$PHOTO"}; \
+	fi
+
+test: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/pytest
+
+setup: .venv/installed
+	@sh .ci/system-libraries
+
+.venv/installed: pyproject.toml
+	@sh .ci/system-libraries "$(PYTHON)"
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --editable '.[dev]'
+	@touch $@

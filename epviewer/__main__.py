@@ -1,0 +1,3 @@
+from epviewer.cli.main import main
+
+main()

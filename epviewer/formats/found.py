@@ -1,0 +1,105 @@
+"""What `epviewer detect` writes: a COCO file, and the journal from which a run is resumed."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from epviewer.geometry import annocells, boxes
+from epviewer.geometry.frame import Frame
+from epviewer.scene.errors import UserError, cause
+from epviewer.scene.files import replacing
+from epviewer.scene.steps import Step
+
+Entry = dict[str, Any]  # a COCO image without its id, and with its own `annotations`
+
+
+def found_entry(file_name: str, frame: Frame, steps: Sequence[Step], seconds: float) -> Entry:
+    last = steps[-1]
+    asked = frame.to_pixels(annocells.BOXES[np.concatenate([s.answers.cells for s in steps])])
+    found = last.detections
+    corners = found.boxes.round(2) + 0.0  # without negative zeros
+    extents = boxes.sides(corners).round(2)
+    table = last.belief.table if last.belief else None
+    return {
+        "file_name": file_name,
+        "width": frame.width,
+        "height": frame.height,
+        "questions": np.column_stack([asked[:, :2], boxes.longest_side(asked)]).tolist(),
+        "steps": last.number,
+        "patches": last.patches,
+        "seconds": round(seconds, 4),
+        "network_seconds": round(sum(step.network_seconds for step in steps), 4),
+        "inference_seconds": round(sum(step.inference_seconds for step in steps), 4),
+        "table": frame.to_pixels(table.outline).round(2).tolist() if table else None,
+        "note": last.note,
+        "annotations": [
+            {
+                "category_id": int(category) + 1,
+                "bbox": [*corner[:2].tolist(), *extent.tolist()],
+                "area": round(float(extent.prod()), 2),
+                "iscrowd": 0,
+                "score": round(float(score), 5),
+            }
+            for category, corner, extent, score in zip(
+                found.categories, corners, extents, found.scores, strict=True
+            )
+        ],
+    }
+
+
+def write_found(
+    path: Path, names: Sequence[str], entries: Sequence[Entry], info: dict[str, Any]
+) -> None:
+    images: list[Entry] = []
+    annotations: list[Entry] = []
+    for image_id, entry in enumerate(entries, 1):
+        images.append({"id": image_id} | {k: v for k, v in entry.items() if k != "annotations"})
+        for annotation in entry["annotations"]:
+            annotations.append({"id": len(annotations) + 1, "image_id": image_id} | annotation)
+    categories = [{"id": number, "name": name} for number, name in enumerate(names, 1)]
+    coco = {"info": info, "categories": categories, "images": images, "annotations": annotations}
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(coco, allow_nan=False) + "\n", encoding="utf-8")
+
+
+class Journal:
+    """Finished photos, one JSON line each, beside the output. Its first line is the run's info."""
+
+    def __init__(self, out: Path, info: dict[str, Any], resume: bool) -> None:
+        self.path = out.with_name(out.name + ".partial")
+        self._entries: dict[str, Entry] = {}
+        lines = [json.dumps(info)]
+        if resume and self.path.is_file():
+            # What follows the last newline is a line that the interruption cut short.
+            lines = self.path.read_text(encoding="ascii", errors="replace").split("\n")[:-1]
+            if lines[:1] != [json.dumps(info)]:
+                raise UserError(
+                    f"{self.path}: that run had other settings or another model; "
+                    "repeat them, or leave out --resume"
+                )
+            try:
+                self._entries = dict(map(json.loads, lines[1:]))
+            except (ValueError, TypeError) as error:
+                raise UserError(f"{self.path}: damaged; leave out --resume") from error
+        with replacing(self.path) as draft:
+            draft.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+
+    def get(self, key: str) -> Entry | None:
+        return self._entries.get(key)
+
+    def add(self, key: str, entry: Entry) -> None:
+        try:
+            with self.path.open("a", encoding="utf-8") as file:
+                file.write(json.dumps([key, entry]) + "\n")
+        except OSError as error:
+            raise UserError(f"{self.path}: cannot write: {cause(error)}") from error
+        self._entries[key] = entry
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+    def __len__(self) -> int:
+        return len(self._entries)

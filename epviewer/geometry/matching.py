@@ -1,0 +1,35 @@
+"""The dissertation's measure of detections (chapter 6). Boxes are in the unit square."""
+
+import numpy as np
+
+from epviewer.geometry import annocells, boxes
+from epviewer.geometry.arrays import Bools, Floats
+
+SMALLEST = 0.375 * annocells.SIDES.min()  # no annocell fits an object that is smaller
+
+
+def cell_agreement(found: Floats, true: Floats) -> Floats:
+    """Shape (found, true): above zero where the best-fitting cells are close neighbours."""
+    a, b = annocells.best_fitting(found)[:, None], annocells.best_fitting(true)[None]
+    close = (abs(annocells.LEVELS[a] - annocells.LEVELS[b]) <= 1) & (annocells.overlap(a, b) >= 0.5)
+    return np.where(close, boxes.iou(annocells.BOXES[a], annocells.BOXES[b]), 0.0)
+
+
+def match(agreement: Floats, ignored: Bools) -> tuple[Bools, Bools]:
+    """For detections in order of score: which are hits, and which count at all.
+
+    One that matches only an ignored object is neither a hit nor a false alarm.
+    """
+    free = ~ignored
+    hits = np.zeros(len(agreement), bool)
+    for number, row in enumerate(agreement):
+        if (row * free).any():
+            free[(row * free).argmax()], hits[number] = False, True
+    return hits, hits | ~agreement[:, ignored].any(axis=1)
+
+
+def average_precision(scores: Floats, hits: Bools, positives: int) -> float:
+    """The area under the interpolated precision-recall curve. Ties count against it."""
+    hits = hits[np.lexsort((hits, -scores))]
+    precision = np.cumsum(hits) / np.arange(1, len(hits) + 1)
+    return float(np.maximum.accumulate(precision[::-1])[::-1][hits].sum() / max(positives, 1))

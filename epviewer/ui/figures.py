@@ -1,0 +1,34 @@
+"""A picture of a finished pursuit, drawn with no display."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import shiboken6
+from PySide6.QtCore import QBuffer, Qt
+
+from epviewer.scene.files import replacing
+from epviewer.scene.photo import Photo
+from epviewer.scene.steps import Step
+from epviewer.ui.app import application
+from epviewer.ui.panes import Panes
+
+PANE_SIDE = 860  # pixels along the photo's longer side
+MARGINS = (24, 42)
+
+
+def save_figure(path: Path, photo: Photo, steps: Sequence[Step], names: Sequence[str]) -> None:
+    """Write a PNG of the questions and the entropy that is left, beside the detections."""
+    app = application("-platform", "offscreen")
+    frame = photo.frame
+    width, height = (max(PANE_SIDE * s // frame.side, 400) for s in (frame.width, frame.height))
+    panes = Panes(with_controls=False)
+    panes.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+    panes.resize(2 * width + MARGINS[0], height + MARGINS[1])
+    panes.show_steps(photo, steps, names)
+    panes.show()
+    app.processEvents()
+    png = QBuffer()
+    panes.grab().save(png, "PNG")
+    shiboken6.delete(panes)  # at once: there is no event loop to do it later
+    with replacing(path) as draft:
+        draft.write_bytes(png.data().data())

@@ -1,0 +1,50 @@
+"""Made-up scenes and an oracle for them, so that pursuits can be tested without a network."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from epviewer.geometry import annocells, boxes, polygons
+from epviewer.geometry.frame import Frame
+from epviewer.inference.likelihood import DataModels, Discount
+from epviewer.networks.answering import StoredAnswerer
+from epviewer.priors.camera import camera_from
+from epviewer.training.patches import ratio_shares
+
+FRAME = Frame(640, 480)
+SIDE = 1.1
+CAMERA = camera_from(np.array([1.0, 0.2, 0.85, 0, 0.05, 0, 1.0, 0.5, 0.5]), FRAME.photo_box)
+OUTLINE = polygons.visible_part(polygons.square(SIDE), CAMERA.homography(), FRAME.photo_box)
+SETTING = [(0, 0.3, -0.2), (0, -0.3, 0.15), (1, -0.1, -0.35), (2, 0.1, 0.3), (3, 0.35, 0.15)]
+
+
+def true_objects(priors):
+    solids = [priors.categories[kind].solid(x, y, 0.8, 1) for kind, x, y in SETTING]
+    return np.array([s.box(CAMERA) for s in solids]), np.array([kind for kind, _, _ in SETTING])
+
+
+def category_means(bits):
+    shares = np.column_stack([~bits.any(axis=1), bits]) + 0.02
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def case_means():
+    shares = ratio_shares(np.array([0.05, 0.16, 0.29, 0.42, 0.57, 0.74, 0.91]))
+    shares = np.vstack([shares, np.full(4, 0.25)]) + 0.05
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def oracle(object_boxes, kinds, table=OUTLINE):
+    """Always right about what each annocell holds."""
+    on_table = polygons.covered_share(annocells.BOXES, [] if table is None else [table])
+    on_table /= np.maximum(boxes.covered_share(annocells.BOXES, FRAME.photo_box), 1e-9)
+    categories = category_means(annocells.annobits(object_boxes, kinds, 4))
+    scales = case_means()[annocells.scale_cases(object_boxes)]
+    return StoredAnswerer(np.column_stack([categories, scales, on_table]))
+
+
+def trusting(model):
+    """The model, with data models that suit the oracle."""
+    alphas = 4 * category_means(annocells.annoint_bits(4)), 4 * case_means()
+    rows = (tuple(map(tuple, alpha + 0.5)) for alpha in alphas)
+    return replace(model, data_models=DataModels(*rows, Discount(1, 0.3)))

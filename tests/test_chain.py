@@ -1,0 +1,199 @@
+"""The compiled chain against answers that are known exactly."""
+
+from dataclasses import replace
+
+import numba
+import numpy as np
+import pytest
+import scipy.special
+import scipy.stats
+
+from epviewer.geometry import annocells
+from epviewer.inference import state
+from epviewer.inference.chain import advance, load
+from epviewer.inference.moves import set_focus, try_birth, try_camera, try_death, try_shift
+from epviewer.inference.samples import Samples
+from epviewer.inference.tallies import evidence_change, field_change, log_likelihood
+from epviewer.priors.camera import camera_from
+from epviewer.priors.field import Field, field_layout
+from epviewer.scene.labels import Category
+
+SQUARE = np.array([0.0, 0, 1, 1])
+NO_OBJECTS = np.zeros((0, state.COLUMNS))
+
+
+class TinyTable:
+    """Four sites and two categories of specks. From overhead, each site fills one annocell.
+
+    The answers then depend on the sites' bits alone, and all 256 scenes can be listed.
+    """
+
+    camera = np.array([0, 0, 1, 0, 0, 0, 10, 0.5, 0.5])
+
+    def __init__(self, priors, rng):
+        layout = field_layout(0.1, 2, {(0, 0): 0.06, (0, 1): 0.08, (1, 1): 0.08}, (1, 1, 2))
+        self.field = Field(layout, rng.normal(-0.2, 0.6, layout.group_count))
+        self.lattice = state.lattice_of(self.field)
+        specks = [Category("speck", (), 1e-7, 1e-7, 0, spread, False) for spread in (0.1, 0.3)]
+        self.view = state.view_of(SQUARE, specks, priors.camera, None)
+        self.evidence = state.no_evidence(2)
+        cells = np.array([0, *annocells.tiling(1)])
+        self.evidence.asked[cells] = True
+        self.evidence.by_annoint[cells] = rng.normal(0, 1, (5, 4))
+        self.evidence.by_case[cells] = rng.normal(0, 0.5, (5, 8))
+
+        self.scenes = annocells.annoint_bits(8).reshape(256, 2, 4)
+        places = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]]) * 0.025
+        camera = camera_from(self.camera, SQUARE)
+        site_boxes = np.array([specks[0].solid(x, y, 0, 1e4).box(camera) for x, y in places])
+        self.log_prior = layout.features(self.scenes) @ self.field.weights
+        self.log_likelihood = np.array(
+            [
+                scene_log_likelihood(self.evidence, site_boxes[s], c)
+                for c, s in map(np.nonzero, self.scenes)
+            ]
+        )
+
+    def distance(self, codes):
+        """Total variation between the scenes that were visited and the exact posterior."""
+        exact = scipy.special.softmax(self.log_prior + self.log_likelihood)
+        return np.abs(np.bincount(codes, minlength=256) / len(codes) - exact).sum() / 2
+
+    def advance(self, before, objects, lengths, rng):
+        fixed = self.lattice, self.view, before, self.evidence, self.camera
+        return advance(*fixed, objects, *lengths, False, rng)
+
+
+def scene_log_likelihood(evidence, boxes, kinds):
+    count = int(np.log2(evidence.by_annoint.shape[1]))
+    cells = np.flatnonzero(evidence.asked)
+    annoints = annocells.annoints(annocells.annobits(boxes, kinds, count))[cells]
+    cases = annocells.scale_cases(boxes)[cells]
+    return evidence.by_annoint[cells, annoints].sum() + evidence.by_case[cells, cases].sum()
+
+
+def code_of(objects):
+    sites = (objects[:, state.X] > 0) + 2 * (objects[:, state.Y] > 0)
+    return (2 ** (4 * objects[:, state.CATEGORY].astype(np.int64) + sites)).sum()
+
+
+compiled_code_of = numba.njit(code_of)
+
+
+@numba.njit
+def visit(lattice, view, evidence, chain, birth_share, rng):
+    """The Hastings ratios take births and deaths to be proposed equally often."""
+    codes = np.zeros(60_000, np.int64)
+    sites, first = set_focus(lattice, view, chain, True)
+    for sample in range(len(codes)):
+        for _ in range(15):
+            if rng.random() < birth_share:
+                try_birth(lattice, view, evidence, chain, sites, first, rng)
+            else:
+                try_death(lattice, view, evidence, chain, sites, first, rng)
+            try_shift(lattice, view, evidence, chain, first, rng)
+        codes[sample] = compiled_code_of(chain.objects[: chain.count[0]])
+    return codes
+
+
+def visited(tiny, birth_share, rng):
+    chain = state.blank_chain(tiny.lattice, tiny.view)
+    load(tiny.lattice, tiny.view, tiny.evidence, chain, tiny.camera, NO_OBJECTS)
+    return visit(tiny.lattice, tiny.view, tiny.evidence, chain, birth_share, rng)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_chain_matches_enumeration_on_a_tiny_table(priors, seed):
+    rng = np.random.default_rng(seed)
+    tiny = TinyTable(priors, rng)
+    _, _, objects, ends = tiny.advance(state.no_evidence(2), NO_OBJECTS, (3, 2, 60_000, 30), rng)
+    assert tiny.distance([code_of(scene) for scene in np.split(objects, ends[:-1])]) < 0.03
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_chain_with_a_wrong_hastings_ratio_is_caught(priors, seed):
+    rng = np.random.default_rng(seed)
+    tiny = TinyTable(priors, rng)
+    assert tiny.distance(visited(tiny, 0.5, rng)) < 0.03
+    assert tiny.distance(visited(tiny, 0.57, rng)) > 0.06
+
+
+def test_marks_keep_their_prior(priors, rng):
+    tiny = TinyTable(priors, rng)
+    objects = tiny.advance(tiny.evidence, NO_OBJECTS, (0, 0, 3000, 300), rng)[2]
+    for kind, spread in enumerate((0.1, 0.3)):
+        marks = objects[objects[:, state.CATEGORY] == kind]
+        assert scipy.stats.kstest(marks[:, state.LOG_SIZE], "logistic", (0, spread)).pvalue > 1e-3
+        assert scipy.stats.kstest(marks[:, state.X] % 0.05, "uniform", (0, 0.05)).pvalue > 1e-3
+
+
+def test_annealing_weighs_a_particle_by_the_probability_of_the_answers(priors, rng):
+    tiny = TinyTable(priors, rng)
+    nothing = state.no_evidence(2)
+    exact = scipy.special.softmax(tiny.log_prior) @ np.exp(tiny.log_likelihood)
+    fixed = tiny.lattice, tiny.view, nothing, nothing, tiny.camera
+    _, _, objects, ends = advance(*fixed, NO_OBJECTS, 0, 0, 4000, 100, False, rng)
+    growths = [
+        tiny.advance(nothing, s, (3, 3, 1, 10), rng)[0] for s in np.split(objects, ends[:-1])
+    ]
+    assert np.exp(growths).mean() == pytest.approx(exact, rel=0.05)
+
+
+@pytest.fixture
+def busy(model, rng):
+    """A real table after many moves of every kind, under random answers about half the cells."""
+    priors, lattice = model.priors, model.lattices[3]
+    view = state.view_of(np.array([0, 0.1, 1, 0.9]), priors.categories, priors.camera, None)
+    evidence = state.Evidence(
+        rng.random(1036) < 0.5, rng.normal(0, 0.1, (1036, 16)), rng.normal(0, 0.1, (1036, 8))
+    )
+    chain = state.blank_chain(lattice, view)
+    camera = np.array([1.2, 0.3, 0.8, 0, 0, 0, 1, 0.5, 0.5])
+    load(lattice, view, evidence, chain, camera, NO_OBJECTS)
+    for round_ in range(60):
+        try_camera(lattice, view, evidence, chain, rng)
+        sites, first = set_focus(lattice, view, chain, round_ % 2 == 0)
+        for _ in range(10):
+            try_birth(lattice, view, evidence, chain, sites, first, rng)
+            try_shift(lattice, view, evidence, chain, first, rng)
+            try_death(lattice, view, evidence, chain, sites, first, rng)
+    assert chain.count[0] > 8
+    assert (chain.camera != camera).sum() > 4
+    return lattice, view, evidence, chain
+
+
+def test_local_changes_equal_the_difference_of_whole_recomputations(model, busy):
+    lattice, _, evidence, chain = busy
+    field, objects = model.fields[3], chain.objects[: chain.count[0]]
+
+    def totals(rows):
+        kinds, seen = rows[:, state.CATEGORY].astype(int), rows[:, state.X1] > rows[:, state.X0]
+        bits = field.layout.occupancy(kinds, rows[:, [state.X, state.Y]])
+        energy = field.layout.features(bits[None])[0] @ field.weights
+        return np.array(
+            [energy, scene_log_likelihood(evidence, rows[seen, state.X0 :], kinds[seen])]
+        )
+
+    assert log_likelihood(evidence, chain) == pytest.approx(totals(objects)[1])
+    for row in range(len(objects)):
+        changes = [
+            field_change(lattice, chain, row, -1, False),
+            evidence_change(evidence, chain, row, -1, False),
+        ]
+        expected = totals(np.delete(objects, row, axis=0)) - totals(objects)
+        assert changes == pytest.approx(expected, abs=1e-9)
+
+
+def test_marginals_are_the_weighted_annoints_of_the_samples(busy):
+    chain = busy[-1]
+    objects = chain.objects[: chain.count[0]]
+    starts = np.array([0, 5, 5, len(objects)])
+    samples = Samples(np.array([0.2, 0.3, 0.5]), np.ones(3), np.zeros((3, 9)), objects, starts)
+    expected = np.zeros((1036, 16))
+    for sample, weight in enumerate(samples.weights):
+        rows = samples.objects_of(sample)
+        rows = rows[rows[:, state.X1] > rows[:, state.X0]]
+        bits = annocells.annobits(rows[:, state.X0 :], rows[:, state.CATEGORY], 4)
+        expected[np.arange(1036), annocells.annoints(bits)] += weight
+    assert samples.annoint_marginals(4) == pytest.approx(expected)
+    assert replace(samples, starts=starts * 0).annoint_marginals(4)[:, 0] == pytest.approx(1)

@@ -1,0 +1,115 @@
+import json
+
+import pytest
+
+from epviewer.formats.coco import read_coco
+from epviewer.scene.errors import UserError
+from epviewer.training.examples import as_example
+
+
+def coco(**changes):
+    return {
+        "categories": [{"id": 0, "name": " Wine_Glass\n"}, {"id": "7", "name": "dining table"}],
+        "images": [
+            {
+                "id": 0,
+                "file_name": "süd\\a.jpg",
+                "width": 200,
+                "height": 100,
+                "unlabelled": ["Plate"],
+            }
+        ],
+        "annotations": [
+            {"image_id": "0", "category_id": 0.0, "bbox": [30, 40, -20, 10]},
+            {"image_id": 0, "category_id": 7, "segmentation": [[0, 50, 200, 50, 100, 100]]},
+            {
+                "image_id": 0,
+                "category_id": 0,
+                "bbox": [190, 0, 40, 20],
+                "iscrowd": 1,
+                "segmentation": {},
+            },
+        ],
+    } | changes
+
+
+def write(folder, content, encoding="utf-8"):
+    path = folder / "instances_train.json"
+    text = json.dumps(content, ensure_ascii=False, indent=1)
+    path.write_text(text, encoding=encoding, newline="\r\n")
+    return path
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_labels_reach_the_model_s_categories_however_they_are_written(tmp_path, priors, encoding):
+    labels = read_coco(write(tmp_path, coco(), encoding))
+    example = as_example(labels.photos[0], priors.categories, priors.table_labels)
+    assert labels.problems == []
+    assert example.path == tmp_path / "süd/a.jpg"
+    assert (example.boxes * 200).round(6).tolist() == [[10, 90, 30, 100], [190, 50, 200, 70]]
+    assert example.categories.tolist() == [2, 2]
+    assert example.doubtful.tolist() == [False, True]
+    assert example.labelled.tolist() == [False, True, True, True]
+    assert (example.tables[0] * 200).tolist() == [[0, 100], [200, 100], [100, 150]]
+
+
+@pytest.mark.parametrize("folder", ["annotations/train", "annotations/images", "images/train"])
+def test_photos_are_found_in_the_usual_places(tmp_path, folder):
+    photo = tmp_path / folder / "süd/a.jpg"
+    photo.parent.mkdir(parents=True)
+    photo.touch()
+    (tmp_path / "annotations").mkdir(exist_ok=True)
+    path = write(tmp_path / "annotations", coco())
+    assert read_coco(path).photos[0].path == photo
+    assert read_coco(path, tmp_path).photos[0].path == tmp_path / "süd/a.jpg"
+
+
+@pytest.mark.parametrize(
+    ("fault", "why"),
+    [
+        ({"bbox": [0, 0, float("nan"), 1]}, "finite"),
+        ({"bbox": [1, 2, 3]}, "four numbers"),
+        ({"bbox": None}, "neither a box nor a polygon"),
+        ({"image_id": 5}, "no image has the id 5"),
+        ({"category_id": 5}, "no category has the id 5"),
+        ({"segmentation": [[1, 2, 3]]}, "odd number"),
+    ],
+)
+def test_a_bad_annotation_is_named_and_the_others_load(tmp_path, fault, why):
+    content = coco()
+    content["annotations"][0] |= fault
+    labels = read_coco(write(tmp_path, content))
+    (problem,) = labels.problems
+    assert "annotations[0]" in problem
+    assert why in problem
+    assert len(labels.photos[0].shapes) == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding", "why"),
+    [
+        (coco(), "utf-16", "not UTF-8"),
+        (coco(), "cp1252", "not UTF-8"),
+        ([{"image_id": 1, "score": 0.5}], "utf-8", "not a COCO file"),
+        (coco(images=coco()["images"] * 2), "utf-8", "two images have the id 0"),
+    ],
+)
+def test_a_file_that_cannot_be_trusted_is_refused_with_the_cause(tmp_path, content, encoding, why):
+    with pytest.raises(UserError, match=f"instances_train.json: .*{why}"):
+        read_coco(write(tmp_path, content, encoding))
+
+
+def test_a_truncated_file_is_named(tmp_path):
+    path = write(tmp_path, coco())
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(UserError, match="not valid JSON"):
+        read_coco(path)
+
+
+def test_other_tools_files_are_read_whole(shared):
+    paths = sorted((shared / "formats/coco_json").rglob("*.json"))
+    assert len(paths) >= 5
+    for path in paths:
+        labels, raw = read_coco(path), json.loads(path.read_bytes())
+        assert labels.problems == []
+        assert sum(len(photo.shapes) for photo in labels.photos) == len(raw["annotations"])

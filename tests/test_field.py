@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+import scipy.spatial
+
+from epviewer.inference.field_sampler import FieldSampler
+from epviewer.priors.field import SITE_SIDE, field_layout, pair_reaches
+from epviewer.priors.graph import sample_scene
+from epviewer.priors.table import TABLE_SIDES
+from epviewer.training.approximation import StepSize, approximate
+from epviewer.training.fields import learn_field
+
+PLATE, UTENSIL = 0, 3
+
+
+def layout_for(priors, side):
+    return field_layout(side, 4, pair_reaches(priors.graph, priors.categories))
+
+
+@pytest.mark.parametrize("side", [0.9, 1.1, 1.3, 2.5])
+def test_features_are_tied_by_the_table_s_symmetry(priors, rng, side):
+    layout = layout_for(priors, side)
+    n = layout.sites_per_side
+    grid = rng.random((4, n, n)) < 0.03
+    images = [np.rot90(g, k, (1, 2)) for g in (grid, grid[:, ::-1]) for k in range(4)]
+    features = layout.features(np.reshape([*images, np.roll(grid, 1, 1)], (9, 4, n * n)))
+    assert (features[:8] == features[0]).all()
+    assert (features[8] != features[0]).any()
+    assert layout.group_count < 250
+
+
+@pytest.mark.parametrize(
+    ("second", "apart", "expected"),
+    [
+        pytest.param(PLATE, 0.05, 2 + 1 + 1, id="in one middle block"),
+        pytest.param(PLATE, 0.15, 2 + 2 + 1 + 1, id="a same-category pair"),
+        pytest.param(UTENSIL, 0.15, 6 + 1, id="a conjunction"),
+        pytest.param(1, 0.15, 6, id="no edge of the master graph joins plates and bottles"),
+        pytest.param(UTENSIL, 0.6, 6, id="out of reach"),
+    ],
+)
+def test_the_features_that_two_objects_turn_on(priors, second, apart, expected):
+    layout = layout_for(priors, 0.9)
+    places = np.array([[-0.42, -0.42], [-0.42 + apart, -0.42]])
+    bits = layout.occupancy(np.array([PLATE, second]), places)
+    assert layout.features(bits[None]).sum() == expected
+
+
+def statistics(occupancy):
+    """Objects of each category, and a plate's utensils within 25 cm and from there to 50 cm."""
+    side = round(occupancy.shape[2] ** 0.5)
+    near = np.zeros(2)
+    for bits in occupancy:
+        plates, utensils = (np.argwhere(bits[c].reshape(side, side)) for c in (PLATE, UTENSIL))
+        apart = scipy.spatial.distance.cdist(plates, utensils) * SITE_SIDE
+        near += np.histogram(apart, [0, 0.251, 0.501])[0]
+    return occupancy.sum(axis=2).mean(axis=0), near / occupancy[:, PLATE].sum()
+
+
+def graph_and_field(field, priors, rng, count):
+    side, layout = field.layout.side, field.layout
+    scenes = [sample_scene(priors.graph, priors.categories, side, side, rng) for _ in range(count)]
+    sampled = FieldSampler(layout, priors, rng).sample(field.weights, count + 5, 4000)[5:]
+    return np.array([layout.scene_occupancy(scene) for scene in scenes]), sampled
+
+
+def assert_alike(graph, sampled):
+    (counts, near), (field_counts, field_near) = statistics(graph), statistics(sampled)
+    assert field_counts == pytest.approx(counts, rel=0.1)
+    assert field_near == pytest.approx(near, rel=0.15)
+
+
+@pytest.mark.parametrize("table", range(10))
+def test_a_shipped_field_has_the_graph_s_counts_and_plate_to_utensil_statistics(model, rng, table):
+    field = model.fields[table]
+    assert field.layout.side == pytest.approx(TABLE_SIDES[table])
+    count = round(3000 / field.layout.side**2)
+    assert_alike(*graph_and_field(field, model.priors, rng, count))
+
+
+def test_a_field_is_learned_from_the_graph_and_needs_its_conjunctions(priors, rng):
+    field = learn_field(1.3, priors, 800, rng)
+    graph, sampled = graph_and_field(field, priors, rng, 1500)
+    assert_alike(graph, sampled)
+    sampled[:, UTENSIL] = rng.permutation(sampled[:, UTENSIL])  # the same counts, unrelated
+    with pytest.raises(AssertionError):
+        assert_alike(graph, sampled)
+
+
+def test_the_step_size_grows_on_a_slope_and_shrinks_in_oscillation():
+    steps = StepSize().at(4, np.array([10, 0, -10]))
+    assert steps == pytest.approx([0.5 * np.e, 0.5, 0.5 / np.e])
+
+
+def test_acceleration_and_averaging_find_the_minimum_of_a_noisy_bowl(rng):
+    curvature, minimum = np.array([0.05, 1.0]), np.array([20.0, -3.0])
+
+    def error(step_size):
+        def gradient(point):
+            return curvature * (point - minimum) + rng.normal(0, 0.02, 2)
+
+        return np.abs(approximate(gradient, np.zeros(2), 1000, step_size) - minimum)
+
+    assert (error(StepSize()) < [0.15, 0.005]).all()
+    assert error(StepSize(acceleration=0))[0] > 1

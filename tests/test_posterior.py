@@ -1,0 +1,134 @@
+"""Table, camera and field together."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scenery
+import scipy.special
+import shapely
+
+from epviewer.geometry import annocells, boxes, polygons
+from epviewer.inference import particles, state
+from epviewer.inference.clusters import cluster
+from epviewer.inference.field_sampler import FieldSampler
+from epviewer.inference.particles import Effort
+from epviewer.inference.samples import Samples
+from epviewer.priors.camera import camera_from
+from epviewer.pursuit.loop import Pursuit
+from epviewer.pursuit.settings import Method, Settings
+from epviewer.scene.table import FoundTable
+
+VIEW = scenery.FRAME.photo_box
+
+
+def start(model, table, effort, rng):
+    view = state.view_of(VIEW, model.priors.categories, model.priors.camera, table)
+    return particles.start(
+        model.lattices, model.table_weights, model.priors.camera, view, effort, rng
+    )
+
+
+def test_with_no_evidence_the_posterior_is_the_prior(model, rng):
+    effort = Effort(particles=1500, stages=1, stage_rounds=12, samples=1, moves=400)
+    posterior = start(model, None, effort, rng)
+    for _ in range(3):
+        posterior = particles.update(posterior, posterior.evidence, effort, rng)
+    samples = posterior.samples
+    assert posterior.weights == pytest.approx(1 / 1500)
+
+    direct = model.priors.camera.sample(rng, 20_000)
+    kept = np.arange(9) != 1  # the azimuth is uniform on a circle
+    error = (samples.cameras.mean(axis=0) - direct.mean(axis=0)) / direct.std(axis=0)
+    assert np.abs(error[kept]).max() < 0.1
+    assert samples.cameras.std(axis=0)[kept] == pytest.approx(direct.std(axis=0)[kept], rel=0.1)
+
+    sides = np.array([field.layout.side for field in model.fields])
+    assert samples.table_sides.mean() == pytest.approx(model.table_weights @ sides, abs=0.04)
+
+    by_table = [
+        FieldSampler(f.layout, model.priors, rng).sample(f.weights, 300, 4000).sum(axis=2).mean(0)
+        for f in model.fields
+    ]
+    counts = np.bincount(samples.objects[:, state.CATEGORY].astype(int)) / 1500
+    assert counts == pytest.approx(model.table_weights @ by_table, rel=0.08)
+
+
+def test_cameras_are_consistent_with_the_table_s_outline(model, rng):
+    samples = start(model, FoundTable(scenery.OUTLINE, None), Effort(particles=60), rng).samples
+    found, misfits = shapely.Polygon(scenery.OUTLINE), []
+    for side, parameters in zip(samples.table_sides, samples.cameras, strict=True):
+        homography = camera_from(parameters, VIEW).homography()
+        seen = shapely.Polygon(polygons.visible_part(polygons.square(side), homography, VIEW))
+        misfits.append(seen.symmetric_difference(found).area / min(seen.area, found.area))
+    assert np.median(misfits) < 0.25  # eq. 5.4
+
+
+def test_the_estimated_size_favours_tables_like_it(model, rng):
+    small, large = (
+        start(model, FoundTable(scenery.OUTLINE, size), Effort(particles=100), rng).samples
+        for size in (0.8, 4.0)
+    )
+    assert large.table_sides.mean() > small.table_sides.mean() + 0.3
+
+
+def test_answers_reach_the_table_and_the_camera_as_importance_sampling_says(model, rng):
+    """A glass that fills a quarter of the photo's side asks for a near camera."""
+    evidence = state.no_evidence(4)
+    cells = annocells.tiling(1)
+    evidence.asked[cells] = True
+    evidence.by_annoint[cells] = 0.7 * annocells.annoint_bits(4)[:, 2]
+    evidence.by_case[cells, :2] = -1.0
+
+    effort = Effort(particles=2500, stages=1, stage_rounds=12, samples=1, moves=400)
+    before = start(model, None, effort, rng)
+    before = particles.update(before, before.evidence, effort, rng)
+    log_weights = []
+    for sample in range(effort.particles):
+        rows = before.samples.objects_of(sample)
+        rows = rows[rows[:, state.X1] > rows[:, state.X0]]
+        held = boxes.contains(annocells.BOXES[cells, None], rows[:, state.X0 :])
+        glasses = (held & (rows[:, state.CATEGORY] == 2)).any(axis=1)
+        cases = annocells.scale_cases(rows[:, state.X0 :])[cells]
+        log_weights.append(0.7 * glasses.sum() - (cases < 2).sum())
+    weights = scipy.special.softmax(log_weights)
+
+    after = particles.update(before, evidence, replace(effort, stages=3, stage_rounds=4), rng)
+
+    def means(samples, weights):
+        return weights @ np.column_stack([samples.table_sides, samples.cameras[:, [0, 2]]])
+
+    exact, unmoved = means(before.samples, weights), means(before.samples, before.weights)
+    ours = means(after.samples, after.weights)
+    assert np.abs(exact - unmoved).max() > 0.15
+    assert ours == pytest.approx(exact, abs=0.05)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("method", [Method.EP, Method.ALL])
+def test_with_perfect_answers_it_finds_the_scene(model, method, seed):
+    truth, kinds = scenery.true_objects(model.priors)
+    pursuit = Pursuit(
+        scenery.trusting(model),
+        scenery.oracle(truth, kinds),
+        scenery.FRAME,
+        Settings(method, 100, seed),
+    )
+    *_, last = pursuit.steps()
+    found = last.detections.above(0.8)
+    assert sorted(found.categories) == sorted(kinds)
+    overlaps = boxes.iou(scenery.FRAME.to_pixels(truth)[:, None], found.boxes)
+    assert ((overlaps * (kinds[:, None] == found.categories)).max(axis=1) > 0.3).all()
+
+
+def test_clusters_keep_true_neighbours_apart_and_score_by_probability(rng):
+    plates = np.array([[0.2, 0.4, 0.4, 0.5], [0.3, 0.42, 0.5, 0.52], [0.7, 0.7, 0.9, 0.8]])
+    scenes = [plates[: 2 + (n % 4 == 0)] + rng.normal(0, 0.004, 4) for n in range(200)]
+    objects = np.pad(np.vstack(scenes), ((0, 0), (state.X0, 0)))
+    starts = np.cumsum([0, *map(len, scenes)])
+    samples = Samples(np.full(200, 1 / 200), np.ones(200), np.zeros((200, 9)), objects, starts)
+    found, kinds, scores = cluster(samples, 4)
+    order = np.argsort(found[:, 0])
+    assert found[order] == pytest.approx(plates, abs=0.003)
+    assert scores[order] == pytest.approx([1, 1, 0.25])
+    assert kinds.tolist() == [0, 0, 0]
