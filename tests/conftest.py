@@ -51,3 +51,21 @@ def no_leaked_thread():
     yield
     ours = [t.name for t in threading.enumerate() if t.name.startswith(("job", "chain"))]
     assert ours == []
+
+
+@pytest.fixture
+def epviewer(monkeypatch, capsys):
+    """Runs the command line, and gives its exit code and its messages."""
+    from epviewer.cli.main import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr("sys.argv", ["epviewer", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        printed = capsys.readouterr()
+        assert printed.out == ""
+        lines = printed.err.splitlines()
+        return stopped.value.code, [line for line in lines if line.startswith("epviewer: ")]
+
+    return run

@@ -6,7 +6,7 @@ import numpy as np
 
 from epviewer.geometry import annocells, boxes, polygons
 from epviewer.geometry.frame import Frame
-from epviewer.inference.likelihood import DataModels, Discount
+from epviewer.inference.likelihood import TEMPERATURE, DataModels, Discount
 from epviewer.networks.answering import StoredAnswerer
 from epviewer.priors.camera import camera_from
 from epviewer.training.patches import ratio_shares
@@ -39,6 +39,8 @@ def oracle(object_boxes, kinds, table=OUTLINE):
     on_table = polygons.covered_share(annocells.BOXES, [] if table is None else [table])
     on_table /= np.maximum(boxes.covered_share(annocells.BOXES, FRAME.photo_box), 1e-9)
     categories = category_means(annocells.annobits(object_boxes, kinds, 4))
+    categories **= TEMPERATURE
+    categories /= categories.sum(axis=1, keepdims=True)
     scales = case_means()[annocells.scale_cases(object_boxes)]
     return StoredAnswerer(np.column_stack([categories, scales, on_table]))
 
@@ -47,4 +49,12 @@ def trusting(model):
     """The model, with data models that suit the oracle."""
     alphas = 4 * category_means(annocells.annoint_bits(4)), 4 * case_means()
     rows = (tuple(map(tuple, alpha + 0.5)) for alpha in alphas)
-    return replace(model, data_models=DataModels(*rows, Discount(1, 0.3)))
+    return replace(model, data_models=DataModels(*rows, Discount(empty=0, overlap=0.3)))
+
+
+def scene_log_likelihood(evidence, object_boxes, kinds):
+    count = int(np.log2(evidence.by_annoint.shape[1]))
+    cells = np.flatnonzero(evidence.asked)
+    annoints = annocells.annoints(annocells.annobits(object_boxes, kinds, count))[cells]
+    cases = annocells.scale_cases(object_boxes)[cells]
+    return evidence.by_annoint[cells, annoints].sum() + evidence.by_case[cells, cases].sum()

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import scipy.special
 import scipy.stats
+from scenery import scene_log_likelihood
 
 from epviewer.geometry import annocells
 from epviewer.inference import state
@@ -64,14 +65,6 @@ class TinyTable:
         return advance(*fixed, objects, *lengths, False, rng)
 
 
-def scene_log_likelihood(evidence, boxes, kinds):
-    count = int(np.log2(evidence.by_annoint.shape[1]))
-    cells = np.flatnonzero(evidence.asked)
-    annoints = annocells.annoints(annocells.annobits(boxes, kinds, count))[cells]
-    cases = annocells.scale_cases(boxes)[cells]
-    return evidence.by_annoint[cells, annoints].sum() + evidence.by_case[cells, cases].sum()
-
-
 def code_of(objects):
     sites = (objects[:, state.X] > 0) + 2 * (objects[:, state.Y] > 0)
     return (2 ** (4 * objects[:, state.CATEGORY].astype(np.int64) + sites)).sum()
@@ -92,7 +85,7 @@ def visit(lattice, view, evidence, chain, birth_share, rng):
             else:
                 try_death(lattice, view, evidence, chain, sites, first, rng)
             try_shift(lattice, view, evidence, chain, first, rng)
-        codes[sample] = compiled_code_of(chain.objects[: chain.count[0]])
+        codes[sample] = compiled_code_of(chain.objects[: chain.used[0]])
     return codes
 
 
@@ -157,14 +150,14 @@ def busy(model, rng):
             try_birth(lattice, view, evidence, chain, sites, first, rng)
             try_shift(lattice, view, evidence, chain, first, rng)
             try_death(lattice, view, evidence, chain, sites, first, rng)
-    assert chain.count[0] > 8
+    assert chain.used[0] > 8
     assert (chain.camera != camera).sum() > 4
     return lattice, view, evidence, chain
 
 
 def test_local_changes_equal_the_difference_of_whole_recomputations(model, busy):
     lattice, _, evidence, chain = busy
-    field, objects = model.fields[3], chain.objects[: chain.count[0]]
+    field, objects = model.fields[3], chain.objects[: chain.used[0]]
 
     def totals(rows):
         kinds, seen = rows[:, state.CATEGORY].astype(int), rows[:, state.X1] > rows[:, state.X0]
@@ -186,7 +179,7 @@ def test_local_changes_equal_the_difference_of_whole_recomputations(model, busy)
 
 def test_marginals_are_the_weighted_annoints_of_the_samples(busy):
     chain = busy[-1]
-    objects = chain.objects[: chain.count[0]]
+    objects = chain.objects[: chain.used[0]]
     starts = np.array([0, 5, 5, len(objects)])
     samples = Samples(np.array([0.2, 0.3, 0.5]), np.ones(3), np.zeros((3, 9)), objects, starts)
     expected = np.zeros((1036, 16))

@@ -6,9 +6,9 @@ import scipy.stats
 
 from epviewer.geometry import annocells
 from epviewer.inference.dirichlet import fit_dirichlet, inverse_digamma, log_density
-from epviewer.inference.likelihood import DataModels, Discount
+from epviewer.inference.likelihood import TEMPERATURE, DataModels, Discount
 from epviewer.scene.answers import Answers
-from epviewer.training.data_models import annoint_models, case_models
+from epviewer.training.data_models import annoint_models, case_models, fit_discount
 
 
 def test_the_digamma_function_is_inverted_to_full_precision():
@@ -53,9 +53,26 @@ def test_zeros_are_floored_and_overlapping_answers_count_for_less():
     def evidence(cells):
         count = len(cells)
         answers = Answers(np.array(cells), np.tile([0.0, 1], (count, 1)), np.eye(4)[[0] * count], 0)
-        models = DataModels(((5, 0.5), (0.5, 5)), ((0.5, 2, 1, 1),) * 8, Discount(0.8, 1))
+        models = DataModels(((5, 0.5), (0.5, 5)), ((0.5, 2, 1, 1),) * 8, Discount(overlap=1))
         return models.evidence(answers).by_annoint[1]
 
     assert np.isfinite(evidence([1])).all()
     assert evidence([1, 5]) == pytest.approx(evidence([1]))  # side by side
     assert evidence([1, 2]) == pytest.approx(evidence([1]) / 1.6)  # intersection over union 0.6
+
+
+def test_the_discount_halves_models_that_are_twice_too_sure(rng):
+    by_annoint = np.array([[4.0, 2], [2, 4]])
+    by_case = 1 + np.eye(4)[[0, 0, 1, 1, 2, 2, 3, 3]] * np.array([2.0] * 7 + [0])[:, None]
+    annoints = rng.integers(2, size=20_000)
+    cases = np.where(annoints, rng.integers(7, size=20_000), annocells.EMPTY_CASE)
+    answers = Answers(
+        rng.integers(1036, size=20_000),
+        np.array([rng.dirichlet(alpha) for alpha in by_annoint[annoints]]) ** TEMPERATURE,
+        np.array([rng.dirichlet(alpha) for alpha in by_case[cases]]),
+        0,
+    )
+    right = fit_discount(DataModels(by_annoint, by_case), answers, annoints, cases)
+    assert min(right.category, right.scale, right.empty) > 0.9
+    sure = fit_discount(DataModels(2 * by_annoint, 2 * by_case - 1), answers, annoints, cases)
+    assert (sure.category, sure.scale) == pytest.approx((0.5, 0.5), abs=0.06)

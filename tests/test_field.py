@@ -102,3 +102,12 @@ def test_acceleration_and_averaging_find_the_minimum_of_a_noisy_bowl(rng):
 
     assert (error(StepSize()) < [0.15, 0.005]).all()
     assert error(StepSize(acceleration=0))[0] > 1
+
+
+@pytest.mark.parametrize("table", range(10))
+def test_a_table_covered_with_objects_clears_again(model, rng, table):
+    field = model.fields[table]
+    sampler = FieldSampler(field.layout, model.priors, rng)
+    usual = sampler.sample(field.weights, 40, 4000).sum(axis=(1, 2)).mean()
+    assert sampler.sample(field.weights + 0.7, 1, 20_000).sum() > 3 * usual
+    assert sampler.sample(field.weights, 40, 4000)[10:].sum(axis=(1, 2)).mean() < 1.6 * usual

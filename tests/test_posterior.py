@@ -14,6 +14,7 @@ from epviewer.inference.clusters import cluster
 from epviewer.inference.field_sampler import FieldSampler
 from epviewer.inference.particles import Effort
 from epviewer.inference.samples import Samples
+from epviewer.inference.table_fit import table_log_likelihoods
 from epviewer.priors.camera import camera_from
 from epviewer.pursuit.loop import Pursuit
 from epviewer.pursuit.settings import Method, Settings
@@ -64,44 +65,43 @@ def test_cameras_are_consistent_with_the_table_s_outline(model, rng):
     assert np.median(misfits) < 0.25  # eq. 5.4
 
 
-def test_the_estimated_size_favours_tables_like_it(model, rng):
-    small, large = (
-        start(model, FoundTable(scenery.OUTLINE, size), Effort(particles=100), rng).samples
-        for size in (0.8, 4.0)
-    )
-    assert large.table_sides.mean() > small.table_sides.mean() + 0.3
+def test_the_estimated_size_moves_the_table_as_importance_sampling_says(model, rng):
+    all_sides = [field.layout.side for field in model.fields]
+    sides = rng.choice(all_sides, 1_000_000, p=model.table_weights)
+    cameras = model.priors.camera.sample(rng, len(sides))
+    means = []
+    for size in (0.4, 5.0):
+        effort = Effort(particles=300, stages=1, stage_rounds=1, samples=1, moves=10)
+        posterior = start(model, FoundTable(scenery.OUTLINE, size), effort, rng)
+        weights = scipy.special.softmax(table_log_likelihoods(sides, cameras, posterior.view))
+        means.append(posterior.samples.table_sides.mean())
+        assert means[-1] == pytest.approx(weights @ sides, abs=0.07)
+    assert means[1] > means[0] + 0.2
 
 
 def test_answers_reach_the_table_and_the_camera_as_importance_sampling_says(model, rng):
-    """A glass that fills a quarter of the photo's side asks for a near camera."""
+    """Many small objects ask for a large table, seen from afar."""
     evidence = state.no_evidence(4)
-    cells = annocells.tiling(1)
+    cells = annocells.tiling(2)
     evidence.asked[cells] = True
-    evidence.by_annoint[cells] = 0.7 * annocells.annoint_bits(4)[:, 2]
-    evidence.by_case[cells, :2] = -1.0
+    evidence.by_case[cells, :3] = 0.6
 
-    effort = Effort(particles=2500, stages=1, stage_rounds=12, samples=1, moves=400)
+    effort = Effort(particles=2000, stages=1, stage_rounds=12, samples=1, moves=400)
     before = start(model, None, effort, rng)
-    before = particles.update(before, before.evidence, effort, rng)
     log_weights = []
     for sample in range(effort.particles):
         rows = before.samples.objects_of(sample)
         rows = rows[rows[:, state.X1] > rows[:, state.X0]]
-        held = boxes.contains(annocells.BOXES[cells, None], rows[:, state.X0 :])
-        glasses = (held & (rows[:, state.CATEGORY] == 2)).any(axis=1)
-        cases = annocells.scale_cases(rows[:, state.X0 :])[cells]
-        log_weights.append(0.7 * glasses.sum() - (cases < 2).sum())
-    weights = scipy.special.softmax(log_weights)
+        seen = rows[:, state.X0 :], rows[:, state.CATEGORY]
+        log_weights.append(scenery.scene_log_likelihood(evidence, *seen))
+    after = particles.update(before, evidence, replace(effort, stages=3, stage_rounds=3), rng)
 
-    after = particles.update(before, evidence, replace(effort, stages=3, stage_rounds=4), rng)
+    def side_and_distance(samples, weights):
+        return weights @ np.column_stack([samples.table_sides, samples.cameras[:, 0]])
 
-    def means(samples, weights):
-        return weights @ np.column_stack([samples.table_sides, samples.cameras[:, [0, 2]]])
-
-    exact, unmoved = means(before.samples, weights), means(before.samples, before.weights)
-    ours = means(after.samples, after.weights)
-    assert np.abs(exact - unmoved).max() > 0.15
-    assert ours == pytest.approx(exact, abs=0.05)
+    exact = side_and_distance(before.samples, scipy.special.softmax(log_weights))
+    assert (exact > side_and_distance(before.samples, before.weights) + 0.08).all()
+    assert side_and_distance(after.samples, after.weights) == pytest.approx(exact, abs=0.05)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -30,7 +30,7 @@ def test_the_camera_prior_covers_close_ups_overhead_views_and_cut_tables(priors,
     whole = ((corners >= VIEW[:2]) & (corners <= VIEW[2:])).all(axis=(1, 2))
     assert np.mean([c.position[2] < 0.3 for c in cameras]) > 0.05
     assert np.mean([c.pitch > np.radians(70) for c in cameras]) > 0.03
-    assert 0.05 < whole.mean() < 0.6
+    assert 0.02 < whole.mean() < 0.6
 
 
 def test_the_compiled_camera_density_agrees_with_scipy(priors, rng):

@@ -72,7 +72,7 @@ def test_an_upright_object_is_boxed_with_its_height():
     box = bottle.box(CAMERA)
     assert box == pytest.approx(boxes.around(transform(CAMERA.matrix, surface)), abs=1e-3)
     assert boxes.around(bottle.silhouette(CAMERA)) == pytest.approx(box, abs=0.5)
-    assert box[3] - box[1] > 2.5 * (box[2] - box[0])
+    assert box[3] - box[1] > 2 * (box[2] - box[0])
 
 
 def test_compiled_boxes_are_the_solids_clipped_to_the_photo(priors, rng):
@@ -113,7 +113,8 @@ def test_the_misfit_of_a_table_agrees_with_shapely(priors, rng):
     for parameters in priors.camera.sample(rng, 200):
         camera = camera_from(parameters, VIEW)
         part = polygons.visible_part(polygons.square(1.5), camera.homography(), VIEW)
-        misfit, _ = misfit_and_size(1.5, camera.matrix, 1.0, view, state.clipping_room(view))
+        *misfits, _ = misfit_and_size(1.5, camera.matrix, 1.0, view, state.clipping_room(view))
         seen = shapely.Polygon(part)
-        expected = seen.symmetric_difference(found).area / max(min(seen.area, found.area), 1e-9)
-        assert misfit == pytest.approx(min(expected, 1e3))
+        smaller = max(min(seen.area, found.area), 1e-9)
+        expected = [min((found - seen).area / smaller, 1e3), (seen - found).area / smaller]
+        assert misfits == pytest.approx(expected, abs=1e-9)

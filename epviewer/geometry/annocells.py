@@ -76,4 +76,6 @@ def best_fitting(object_boxes: Floats) -> Ints:
 
 def overlap(a: Ints, b: Ints) -> Floats:
     """The share of the smaller of two cells that the larger covers. The arguments broadcast."""
-    return boxes.area(boxes.intersection(BOXES[a], BOXES[b])) / np.minimum(SIDES[a], SIDES[b]) ** 2
+    return np.asarray(
+        boxes.area(boxes.intersection(BOXES[a], BOXES[b])) / np.minimum(SIDES[a], SIDES[b]) ** 2
+    )

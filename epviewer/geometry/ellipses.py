@@ -60,11 +60,14 @@ class Ellipse:
     @property
     def box(self) -> Floats:
         reach = np.linalg.norm(self.placement[:2, :2], axis=1)
-        return np.concatenate([[self.x, self.y] - reach, [self.x, self.y] + reach])
+        centre = np.array([self.x, self.y])
+        return np.concatenate([centre - reach, centre + reach])
 
     def rim(self, count: int = 32) -> Floats:
         turn = np.linspace(0, 2 * np.pi, count, endpoint=False)
-        return np.column_stack([np.cos(turn), np.sin(turn), np.ones(count)]) @ self.placement[:2].T
+        return np.asarray(
+            np.column_stack([np.cos(turn), np.sin(turn), np.ones(count)]) @ self.placement[:2].T
+        )
 
     def projected(self, homography: Floats) -> Self:
         """The exact image. Raises ValueError unless all of it is in front of the camera."""

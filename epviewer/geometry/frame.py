@@ -24,7 +24,7 @@ class Frame:
     @property
     def padding(self) -> Floats:
         """Pixels added to the left of the photo and above it."""
-        return (self.side - np.array([self.width, self.height])) / 2
+        return np.asarray((self.side - np.array([self.width, self.height])) / 2)
 
     @property
     def photo_box(self) -> Floats:

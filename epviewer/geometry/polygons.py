@@ -12,7 +12,7 @@ from epviewer.geometry.camera import transform
 
 def hull(points: Floats) -> Floats:
     """The convex hull, turning from the x axis towards the y axis."""
-    shape = shapely.orient_polygons(shapely.multipoints(points).convex_hull)
+    shape = shapely.orient_polygons(shapely.MultiPoint(points).convex_hull)
     return shapely.get_coordinates(shape)[:-1]
 
 

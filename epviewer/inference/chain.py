@@ -45,7 +45,7 @@ def load(
     for k in range(len(camera)):
         chain.camera[k] = camera[k]
     set_matrix(chain.matrix, camera, view.box)
-    chain.count[0] = len(objects)
+    chain.used[0] = len(objects)
     _copy_rows(objects, len(objects), chain.objects, 0)
     for row in range(len(objects)):
         set_box(chain.objects, row, chain.matrix, view.shapes, view.box)
@@ -119,7 +119,7 @@ def advance(
             log_ratio = rise * log_likelihood(news, chain)
             total = np.logaddexp(total, log_ratio)
             if rng.random() < math.exp(log_ratio - total):
-                count, chosen_camera = chain.count[0], chain.camera.copy()
+                count, chosen_camera = chain.used[0], chain.camera.copy()
                 _copy_rows(chain.objects, count, chosen, 0)
         log_growth += total - math.log(stage_rounds)
         reached += rise
@@ -131,8 +131,8 @@ def advance(
     end = 0
     for sample in range(samples):
         _run_round(lattice, view, now, chain, moves, in_view, rng)
-        _copy_rows(chain.objects, chain.count[0], sampled, end)
-        end += chain.count[0]
+        _copy_rows(chain.objects, chain.used[0], sampled, end)
+        end += chain.used[0]
         ends[sample] = end
         for k in range(len(camera)):
             cameras[sample, k] = chain.camera[k]

@@ -53,7 +53,7 @@ def set_focus(lattice: Lattice, view: View, chain: Chain, everywhere: bool) -> t
             chain.focus[sites] = site
             sites += int(chain.in_focus[site])
     first, objects = 0, chain.objects
-    for row in range(chain.count[0]):
+    for row in range(chain.used[0]):
         if not chain.in_focus[site_of(lattice, chain, row)]:
             for k in range(COLUMNS):
                 objects[first, k], objects[row, k] = objects[row, k], objects[first, k]
@@ -93,7 +93,7 @@ def try_birth(
     rng: np.random.Generator,
 ) -> None:
     """The marks are drawn from their prior, which therefore cancels."""
-    row, objects, per_side = chain.count[0], chain.objects, lattice.per_side
+    row, objects, per_side = chain.used[0], chain.objects, lattice.per_side
     if row == MOST_OBJECTS or sites == 0:
         return
     category = int(rng.random() * len(view.shapes))
@@ -107,7 +107,7 @@ def try_birth(
     odds = math.exp(_gain(lattice, view, evidence, chain, row))
     if rng.random() * (row - first + 1) < odds * sites * len(view.shapes):
         tally(lattice, evidence, chain, row, 1)
-        chain.count[0] += 1
+        chain.used[0] += 1
 
 
 @inner
@@ -120,7 +120,7 @@ def try_death(
     first: int,
     rng: np.random.Generator,
 ) -> None:
-    candidates = chain.count[0] - first
+    candidates = chain.used[0] - first
     if candidates == 0:
         return
     row = first + int(rng.random() * candidates)
@@ -128,8 +128,8 @@ def try_death(
     odds = math.exp(change + evidence_change(evidence, chain, row, -1, False))
     if rng.random() * sites * len(view.shapes) < odds * candidates:
         tally(lattice, evidence, chain, row, -1)
-        chain.count[0] -= 1
-        _copy_row(chain.objects, chain.count[0], row)
+        chain.used[0] -= 1
+        _copy_row(chain.objects, chain.used[0], row)
 
 
 @inner
@@ -142,7 +142,7 @@ def try_shift(
     rng: np.random.Generator,
 ) -> None:
     """A symmetric step in one object's place and marks, and now and then a new category."""
-    new, objects = chain.count[0], chain.objects
+    new, objects = chain.used[0], chain.objects
     if new == first:
         return
     old = first + int(rng.random() * (new - first))
@@ -167,7 +167,7 @@ def try_shift(
 @inner
 def _reproject(view: View, evidence: Evidence, chain: Chain) -> float:
     change = 0.0
-    for row in range(chain.count[0]):
+    for row in range(chain.used[0]):
         change += evidence_change(evidence, chain, row, -1, True)
         set_box(chain.objects, row, chain.matrix, view.shapes, view.box)
         change += evidence_change(evidence, chain, row, 1, True)

@@ -18,14 +18,14 @@ from epviewer.geometry.arrays import Floats, Ints
 from epviewer.inference.chain import advance
 from epviewer.inference.samples import Samples
 from epviewer.inference.state import COLUMNS, Evidence, Lattice, View, no_evidence
-from epviewer.inference.table_fit import settle_camera, table_log_likelihoods
+from epviewer.inference.table_fit import settle, table_log_likelihoods
 from epviewer.priors.camera import CameraPrior
 from epviewer.priors.field import SITE_SIDE
 
 T = TypeVar("T")
 
 CAMERA_DRAWS = 300  # from the prior, for each particle
-SETTLING_MOVES = 400
+SETTLING_MOVES = 1000
 
 
 @dataclass(frozen=True)
@@ -71,17 +71,17 @@ def start(
     """The prior, given only the table's outline and size: the consistent homographies of 5.1.3."""
     draws = CAMERA_DRAWS * effort.particles
     tables = rng.choice(len(lattices), draws, p=table_weights)
-    sides = np.array([lattice.per_side * SITE_SIDE for lattice in lattices])[tables]
+    sides = np.array([lattice.per_side * SITE_SIDE for lattice in lattices])
     cameras = camera_prior.sample(rng, draws)
-    fits = scipy.special.softmax(table_log_likelihoods(sides, cameras, view))
+    fits = scipy.special.softmax(table_log_likelihoods(sides[tables], cameras, view))
 
-    def settle(draw: int, own_rng: np.random.Generator) -> Particle:
-        camera = settle_camera(sides[draw], cameras[draw], view, SETTLING_MOVES, own_rng)
-        return Particle(lattices[tables[draw]], camera, np.zeros((0, COLUMNS)))
+    def settled(draw: int, own_rng: np.random.Generator) -> Particle:
+        drawn = int(tables[draw]), cameras[draw]
+        table, camera = settle(sides, table_weights, *drawn, view, SETTLING_MOVES, own_rng)
+        return Particle(lattices[table], camera, np.zeros((0, COLUMNS)))
 
-    particles = on_threads(
-        settle, systematic_draw(fits, effort.particles, rng), effort.threads, rng
-    )
+    chosen = systematic_draw(fits, effort.particles, rng)
+    particles = _on_threads(settled, chosen, effort.threads, rng)
     nothing = no_evidence(len(view.shapes))
     even = np.full(effort.particles, 1 / effort.particles)
     return _advanced(view, nothing, nothing, particles, even, effort, rng)
@@ -103,7 +103,7 @@ def systematic_draw(weights: Floats, count: int, rng: np.random.Generator) -> In
     return np.minimum(np.searchsorted(np.cumsum(weights), points), len(weights) - 1)
 
 
-def on_threads(
+def _on_threads(
     work: Callable[[int, np.random.Generator], T],
     items: Iterable[int],
     threads: int,
@@ -131,7 +131,7 @@ def _advanced(
         p = particles[number]
         return advance(p.lattice, view, before, after, p.camera, p.objects, *lengths, True, own_rng)
 
-    results = on_threads(run, range(len(particles)), effort.threads, rng)
+    results = _on_threads(run, range(len(particles)), effort.threads, rng)
     growths, cameras, objects, ends = zip(*results, strict=True)
     weights = scipy.special.softmax(np.log(np.maximum(weights, 1e-300)) + growths)
     counts = np.diff(ends, prepend=0).ravel()

@@ -54,8 +54,8 @@ class Evidence(NamedTuple):
 class Chain(NamedTuple):
     """A scene, with the tallies that let a move touch only what it changes."""
 
-    objects: Floats  # the first `count[0]` rows are in use; one more is scratch
-    count: Ints
+    objects: Floats  # the first `used[0]` rows are in use; one more is scratch
+    used: Ints
     camera: Floats
     matrix: Floats  # the camera's 3 x 4 projection
     in_block: Ints  # objects in each flat (category, block)

@@ -12,11 +12,13 @@ from epviewer.inference.state import View, clipping_room
 # The threshold of eq. 5.4 becomes a likelihood, so that answers can outweigh a poor outline. A
 # table that misses part of the outline can explain no object there, so that costs more than
 # spilling over it.
-MISSED_COST = 25.0
-SPILLED_COST = 10.0
+MISSED_COST = 30.0
+SPILLED_COST = 20.0
 SIZE_SPREAD = 0.5  # of the logarithm of the estimated size about the true one
 MOST_MISFIT = 1e3
 CAMERA_STEPS = (0.1, 0.15, 0.06, 0.08, 0.06, 0.04, 0.1, 0.04, 0.04)  # for each parameter
+DISTANCE, HEIGHT = 0, 2  # their places among the parameters
+TABLE_MOVE_SHARE = 0.1
 
 
 @inner
@@ -141,19 +143,35 @@ def table_log_likelihoods(sides: Floats, cameras: Floats, view: View) -> Floats:
 
 
 @kernel
-def settle_camera(
-    side: float, start: Floats, view: View, moves: int, rng: np.random.Generator
-) -> Floats:
-    """Metropolis moves of a camera over a table that has nothing on it yet."""
+def settle(
+    sides: Floats,
+    table_weights: Floats,
+    table: int,
+    start: Floats,
+    view: View,
+    moves: int,
+    rng: np.random.Generator,
+) -> tuple[int, Floats]:
+    """Metropolis moves of the table and the camera, while nothing is on the table yet."""
     camera, matrix, room = start.copy(), np.zeros((3, 4)), clipping_room(view)
-    current = camera_log_prior(camera, view.camera_prior)
-    current += table_log_likelihood(side, camera, matrix, view, room)
+
+    def log_density(table: int, camera: Floats) -> float:
+        prior = math.log(table_weights[table]) + camera_log_prior(camera, view.camera_prior)
+        return prior + table_log_likelihood(sides[table], camera, matrix, view, room)
+
+    current = log_density(table, camera)
     for _ in range(moves):
-        which, old = nudge_camera(camera, rng)
-        proposed = camera_log_prior(camera, view.camera_prior)
-        proposed += table_log_likelihood(side, camera, matrix, view, room)
-        if math.log(rng.random()) < proposed - current:
-            current = proposed
+        new_table, new_camera, log_jacobian = table, camera.copy(), 0.0
+        if rng.random() < TABLE_MOVE_SHARE:
+            # The camera moves away as the table grows, so the picture stays the same.
+            new_table = int(rng.random() * len(sides))
+            growth = sides[new_table] / sides[table]
+            new_camera[DISTANCE] *= growth
+            new_camera[HEIGHT] *= growth
+            log_jacobian = 2 * math.log(growth)
         else:
-            camera[which] = old
-    return camera
+            nudge_camera(new_camera, rng)
+        proposed = log_density(new_table, new_camera)
+        if math.log(rng.random()) < proposed - current + log_jacobian:
+            table, camera, current = new_table, new_camera, proposed
+    return table, camera

@@ -39,7 +39,7 @@ def field_change(lattice: Lattice, chain: Chain, row: int, sign: int, commit: bo
     others = min(sign, 0)  # in the coarse block
     for other in range(len(lattice.singleton_groups)):
         others += chain.in_block[other * block_count + lattice.blocks[site, 2]]
-    change = lattice.weights[CROWDING] * (others * (others - 1) // 2)
+    change: float = lattice.weights[CROWDING] * (others * (others - 1) // 2)
     for level in range(3):
         block = lattice.blocks[site, level]
         flat = first + block

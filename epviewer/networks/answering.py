@@ -42,6 +42,15 @@ class PatchNetworks:
         parts = [logits.category.softmax(1), logits.scale.softmax(1), logits.table.sigmoid()]
         return torch.column_stack(parts)
 
+    def every_output(self, photo: Photo) -> Floats:
+        """A row of `outputs` for each annocell. Those that are all padding get zeros."""
+        askable = annocells.askable(photo.frame)
+        cutter = PatchCutter(photo, self.trunk.choice.patch_size)
+        some = self.outputs(cutter.cut(annocells.BOXES[askable]))
+        every = np.zeros((annocells.CELL_COUNT, some.shape[1]))
+        every[askable] = some
+        return every
+
     def answerer(self, photo: Photo) -> "PhotoAnswerer":
         return PhotoAnswerer(self, photo)
 
@@ -53,7 +62,7 @@ def split_outputs(cells: Ints, outputs: Floats) -> Answers:
 
 
 class StoredAnswerer:
-    """Gives back answers that were worked out earlier, as rows of `PatchNetworks.outputs`."""
+    """Gives back answers that were worked out earlier, by `PatchNetworks.every_output`."""
 
     patches = 0
 

@@ -28,5 +28,7 @@ class PatchCutter:
         patches = np.empty((len(squares), self._size, self._size, 3), np.uint8)
         for patch, square in zip(patches, np.clip(squares, 0, 1), strict=True):
             box = tuple(square * self._padded.width)
-            patch[:] = self._padded.resize(patch.shape[:2], Image.Resampling.BICUBIC, box)
+            patch[:] = np.asarray(
+                self._padded.resize(patch.shape[:2], Image.Resampling.BICUBIC, box)
+            )
         return patches

@@ -117,8 +117,8 @@ class Pursuit:
         belief = None
         if state.posterior:
             belief = self._belief(state.posterior, state.table, rng)
-            unit, *rest = cluster(state.posterior.samples, len(self._model.priors.categories))
-            detections = Detections(self._frame.to_pixels(unit), *rest)
+            unit, kinds, scores = cluster(state.posterior.samples, len(self._model.priors.names))
+            detections = Detections(self._frame.to_pixels(unit), kinds, scores)
             if self._settings.method is Method.EP:
                 state = replace(state, gains=self._gain(belief.marginals))
         else:

@@ -125,7 +125,9 @@ def _targets(plan: PatchPlan, grid: int) -> Targets:
 
     def by_category(chosen: Bools) -> Floats:
         chosen = np.broadcast_to(chosen, whole.shape)
-        return np.minimum(np.einsum("pot,oc->pct", cover * chosen[..., None], of_category), 1)
+        return np.asarray(
+            np.minimum(np.einsum("pot,oc->pct", cover * chosen[..., None], of_category), 1)
+        )
 
     unknown = (by_category(example.doubtful) > 0) | ~example.labelled[:, None]
     scale_map = np.einsum("pot,pos->pst", cover * whole[..., None], ratio_shares(ratios))

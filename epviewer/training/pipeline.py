@@ -12,11 +12,9 @@ import filelock
 import numpy as np
 
 from epviewer.formats.coco import read_coco
-from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats
 from epviewer.networks.answering import PatchNetworks, StoredAnswerer
 from epviewer.networks.devices import choose_device
-from epviewer.networks.patches import PatchCutter
 from epviewer.networks.trunks import DEFAULT_TRUNK, Trunk
 from epviewer.priors.field import Field
 from epviewer.priors.parameters import PriorParameters
@@ -205,12 +203,7 @@ class _Stages:
 
     def _answers(self, networks: PatchNetworks, held_out: Sequence[Example]) -> list[Answerer]:
         def outputs(example: Example) -> Floats:
-            cutter = PatchCutter(read_photo(example.path), networks.trunk.choice.patch_size)
-            askable = annocells.askable(example.frame)
-            some = networks.outputs(cutter.cut(annocells.BOXES[askable]))
-            every = np.zeros((annocells.CELL_COUNT, some.shape[1]))
-            every[askable] = some
-            return every
+            return networks.every_output(read_photo(example.path))
 
         answerers: list[Answerer] = []
         for number, example in enumerate(held_out):

@@ -42,7 +42,8 @@ def heat(entropies: Floats, frame: Frame) -> list[QGraphicsItem]:
     colours = HEAT_COLOURS.map(level.ravel()).reshape(*level.shape, 4)
     colours[..., 3] = 130 + 60 * level
     image = pg.ImageItem(colours, axisOrder="row-major", levels=None, autoLevels=False)
-    image.setRect(QRectF(*-frame.padding, frame.side, frame.side))
+    left, top = frame.padding
+    image.setRect(QRectF(-left, -top, frame.side, frame.side))
     return [image]
 
 

@@ -28,6 +28,7 @@ from epviewer.ui.settings_bar import SettingsBar
 from epviewer.workspace.playback import Loader, Playback
 
 STEP_MILLISECONDS = 300  # slow enough to follow
+TITLE_BAR = QSize(8, 40)  # the frame is not known until the window is shown
 
 
 class Window(QMainWindow):
@@ -37,8 +38,8 @@ class Window(QMainWindow):
     def __init__(self, load: Loader) -> None:
         super().__init__()
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
-        self.playback = Playback(load, self._posted.emit, self._refresh)
-        self.view = PursueView(self.playback)
+        self.playback: Playback = Playback(load, self._posted.emit, self._refresh)
+        self.view: PursueView = PursueView(self.playback)
         self.settings_bar = SettingsBar(self.playback)
         self.commands: dict[str, QAction] = {}
         self._add_commands()
@@ -67,7 +68,8 @@ class Window(QMainWindow):
         self.pace.start()
         self.setWindowIcon(QIcon(str(resource("icons/epviewer.svg"))))
         self.setAcceptDrops(True)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1360, 820)))
+        room = self.screen().availableSize() - TITLE_BAR
+        self.resize(room.boundedTo(QSize(1360, 820)))
         self.setFocus()
         self._refresh()
 

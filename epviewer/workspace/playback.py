@@ -8,7 +8,7 @@ from typing import Protocol
 from epviewer.pursuit.settings import Settings
 from epviewer.scene.errors import UserError
 from epviewer.scene.photo import Photo, photos_in, read_photo
-from epviewer.scene.progress import Report
+from epviewer.scene.progress import Report, silent
 from epviewer.scene.steps import Step
 from epviewer.workspace.jobs import Jobs, Post
 
@@ -60,7 +60,8 @@ class Playback:
         self._run: Iterator[Step] | None = None
         self._wanted = -1
         self._working = False
-        self._jobs = Jobs(post, self._progressed, self._failed)
+        self._jobs = Jobs(post, self._progressed, self._step_failed)
+        self._reading = Jobs(post, silent, self._failed)  # never waits behind a download
 
     @property
     def names(self) -> Sequence[str]:
@@ -91,15 +92,16 @@ class Playback:
                 raise UserError(f"{path}: no photos in it")
             return paths, _photo_or_error(paths[0])
 
-        self.stop()
-        self._jobs.submit(read, lambda found: self._opened(found[0], 0, found[1]))
+        self._reading.forget()
+        self._reading.submit(read, lambda found: self._opened(found[0], 0, found[1]))
 
     def turn_to(self, index: int) -> None:
         """Go to another photo of the folder."""
         paths, self.index, self.photo = self.paths, index, None
         self._reset()
         self._changed()
-        self._jobs.submit(
+        self._reading.forget()
+        self._reading.submit(
             lambda _: _photo_or_error(paths[index]), lambda got: self._opened(paths, index, got)
         )
 
@@ -137,6 +139,7 @@ class Playback:
 
     def close(self) -> None:
         self.playing = False
+        self._reading.close()
         self._jobs.close()
 
     def _opened(self, paths: list[Path], index: int, photo: Photo | UserError) -> None:
@@ -189,8 +192,12 @@ class Playback:
             self.activity = Activity(task, done, total)
             self._changed()
 
+    def _step_failed(self, message: str) -> None:
+        self._working, self.activity = False, None
+        self._failed(message)
+
     def _failed(self, message: str) -> None:
-        self._working, self.activity, self.error = False, None, message
+        self.error = message
         self.stop()
 
 
