@@ -19,8 +19,7 @@ from epviewer.geometry.matching import average_precision
 from epviewer.networks.answering import PatchNetworks
 from epviewer.networks.devices import choose_device
 from epviewer.networks.trunks import DEFAULT_TRUNK, TRUNKS, Trunk
-from epviewer.priors.parameters import PriorParameters
-from epviewer.scene.files import read_record, resource
+from epviewer.priors.parameters import shipped_priors
 from epviewer.scene.progress import silent
 from epviewer.training.examples import as_example
 from epviewer.training.heads import cut_patches, train_heads
@@ -35,7 +34,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("labels", type=Path)
     args = parser.parse_args()
-    priors = read_record(resource("priors.json"), PriorParameters)
+    priors = shipped_priors()
     photos = read_coco(args.labels).photos
     examples = [as_example(photo, priors.categories, priors.table_labels) for photo in photos]
     for_heads, held_out = split_examples(examples, MOST_HELD_OUT)

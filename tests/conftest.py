@@ -5,6 +5,9 @@ from pathlib import Path
 import hypothesis
 import numpy as np
 import pytest
+from hands import User, photo_folder
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QMessageBox
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
@@ -44,6 +47,38 @@ def detector():
     from epviewer.pursuit.detector import Detector
 
     return Detector(device="cpu")
+
+
+@pytest.fixture(autouse=True)
+def own_preferences(tmp_path_factory):
+    folder = str(tmp_path_factory.mktemp("preferences"))
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Three photos, each with its own content."""
+    return photo_folder(tmp_path / "photos")
+
+
+@pytest.fixture
+def new_user(qtbot, monkeypatch):
+    """Opens a window, and gives the hands that work it."""
+    users = []
+
+    def new(*paths, models=None):
+        users.append(User(*paths, models=models))
+        return users[-1]
+
+    yield new
+    monkeypatch.setattr(QMessageBox, "warning", lambda *_: QMessageBox.StandardButton.Discard)
+    for user in users:
+        user.window.close()
+
+
+@pytest.fixture
+def user(new_user, folder):
+    return new_user(folder)
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """Made-up scenes and an oracle for them, so that pursuits can be tested without a network."""
 
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -7,14 +8,18 @@ import numpy as np
 from epviewer.geometry import annocells, boxes, polygons
 from epviewer.geometry.frame import Frame
 from epviewer.inference.likelihood import TEMPERATURE, DataModels, Discount
+from epviewer.inference.particles import Effort
 from epviewer.networks.answering import StoredAnswerer
 from epviewer.priors.camera import camera_from
+from epviewer.pursuit.loop import Pursuit
 from epviewer.training.patches import ratio_shares
 
 FRAME = Frame(640, 480)
 SIDE = 1.1
 CAMERA = camera_from(np.array([1.0, 0.2, 0.85, 0, 0.05, 0, 1.0, 0.5, 0.5]), FRAME.photo_box)
-OUTLINE = polygons.visible_part(polygons.square(SIDE), CAMERA.homography(), FRAME.photo_box)
+OUTLINE = polygons.visible_part(
+    polygons.rectangle(SIDE, SIDE), CAMERA.homography(), FRAME.photo_box
+)
 SETTING = [(0, 0.3, -0.2), (0, -0.3, 0.15), (1, -0.1, -0.35), (2, 0.1, 0.3), (3, 0.35, 0.15)]
 
 
@@ -58,3 +63,25 @@ def scene_log_likelihood(evidence, object_boxes, kinds):
     annoints = annocells.annoints(annocells.annobits(object_boxes, kinds, count))[cells]
     cases = annocells.scale_cases(object_boxes)[cells]
     return evidence.by_annoint[cells, annoints].sum() + evidence.by_case[cells, cases].sum()
+
+
+class Source:
+    """A detector over the oracle. It steps only while `gate` is open, and can fail once."""
+
+    identity = "oracle"
+
+    def __init__(self, model):
+        self.model, self.categories = trusting(model), model.priors.categories
+        self.gate, self.error, self.threads, self.made = threading.Event(), None, set(), 0
+        self.gate.set()
+
+    def steps(self, photo, settings, known):
+        answerer, effort = oracle(*true_objects(self.model.priors)), Effort(particles=6)
+        for step in Pursuit(self.model, answerer, photo.frame, settings, effort, known).steps():
+            self.gate.wait()
+            self.threads.add(threading.current_thread())
+            self.made += 1
+            if error := self.error:
+                self.error = None
+                raise error
+            yield step

@@ -10,6 +10,7 @@ import scipy.stats
 from scenery import scene_log_likelihood
 
 from epviewer.geometry import annocells
+from epviewer.geometry.tops import Top
 from epviewer.inference import state
 from epviewer.inference.chain import advance, load
 from epviewer.inference.moves import set_focus, try_birth, try_camera, try_death, try_shift
@@ -32,7 +33,9 @@ class TinyTable:
     camera = np.array([0, 0, 1, 0, 0, 0, 10, 0.5, 0.5])
 
     def __init__(self, priors, rng):
-        layout = field_layout(0.1, 2, {(0, 0): 0.06, (0, 1): 0.08, (1, 1): 0.08}, (1, 1, 2))
+        layout = field_layout(
+            Top(0.1, 0.1), 2, {(0, 0): 0.06, (0, 1): 0.08, (1, 1): 0.08}, (1, 1, 2)
+        )
         self.field = Field(layout, rng.normal(-0.2, 0.6, layout.group_count))
         self.lattice = state.lattice_of(self.field)
         specks = [Category("speck", (), 1e-7, 1e-7, 0, spread, False) for spread in (0.1, 0.3)]

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import scipy.spatial
 
+from epviewer.geometry.tops import Top
 from epviewer.inference.field_sampler import FieldSampler
-from epviewer.priors.field import SITE_SIDE, field_layout, pair_reaches
+from epviewer.priors.field import SITE_SIDE
 from epviewer.priors.graph import sample_scene
 from epviewer.priors.table import TABLE_SIDES
 from epviewer.training.approximation import StepSize, approximate
@@ -13,13 +14,13 @@ PLATE, UTENSIL = 0, 3
 
 
 def layout_for(priors, side):
-    return field_layout(side, 4, pair_reaches(priors.graph, priors.categories))
+    return priors.field_layout(Top(side, side))
 
 
 @pytest.mark.parametrize("side", [0.9, 1.1, 1.3, 2.5])
 def test_features_are_tied_by_the_table_s_symmetry(priors, rng, side):
     layout = layout_for(priors, side)
-    n = layout.sites_per_side
+    n = layout.columns
     grid = rng.random((4, n, n)) < 0.03
     images = [np.rot90(g, k, (1, 2)) for g in (grid, grid[:, ::-1]) for k in range(4)]
     features = layout.features(np.reshape([*images, np.roll(grid, 1, 1)], (9, 4, n * n)))
@@ -45,28 +46,27 @@ def test_the_features_that_two_objects_turn_on(priors, second, apart, expected):
     assert layout.features(bits[None]).sum() == expected
 
 
-def statistics(occupancy):
+def statistics(occupancy, columns):
     """Objects of each category, and a plate's utensils within 25 cm and from there to 50 cm."""
-    side = round(occupancy.shape[2] ** 0.5)
     near = np.zeros(2)
     for bits in occupancy:
-        plates, utensils = (np.argwhere(bits[c].reshape(side, side)) for c in (PLATE, UTENSIL))
+        plates, utensils = (np.argwhere(bits[c].reshape(-1, columns)) for c in (PLATE, UTENSIL))
         apart = scipy.spatial.distance.cdist(plates, utensils) * SITE_SIDE
         near += np.histogram(apart, [0, 0.251, 0.501])[0]
     return occupancy.sum(axis=2).mean(axis=0), near / occupancy[:, PLATE].sum()
 
 
 def graph_and_field(field, priors, rng, count):
-    side, layout = field.layout.side, field.layout
-    scenes = [sample_scene(priors.graph, priors.categories, side, side, rng) for _ in range(count)]
+    layout = field.layout
+    scenes = [sample_scene(priors.graph, priors.categories, layout.top, rng) for _ in range(count)]
     sampled = FieldSampler(layout, priors, rng).sample(field.weights, count + 5, 4000)[5:]
-    return np.array([layout.scene_occupancy(scene) for scene in scenes]), sampled
+    return np.array([layout.scene_occupancy(scene) for scene in scenes]), sampled, layout.columns
 
 
-def assert_alike(graph, sampled):
-    (counts, near), (field_counts, field_near) = statistics(graph), statistics(sampled)
-    assert field_counts == pytest.approx(counts, rel=0.1)
-    assert field_near == pytest.approx(near, rel=0.15)
+def assert_alike(graph, sampled, columns, slack=1):
+    (counts, near), (field_counts, field_near) = (statistics(o, columns) for o in (graph, sampled))
+    assert field_counts == pytest.approx(counts, rel=0.1 * slack)
+    assert field_near == pytest.approx(near, rel=0.15 * slack)
 
 
 @pytest.mark.parametrize("table", range(10))
@@ -77,13 +77,23 @@ def test_a_shipped_field_has_the_graph_s_counts_and_plate_to_utensil_statistics(
     assert_alike(*graph_and_field(field, model.priors, rng, count))
 
 
+@pytest.mark.parametrize("top", [Top(2.4, 0.9), Top(0.8, 1.4), Top(1.5, 1.5, True), Top(4, 1)])
+def test_the_square_fields_carry_over_to_oblong_and_round_tables(model, rng, top):
+    graph, sampled, columns = graph_and_field(model.field_for(top), model.priors, rng, 1200)
+    assert_alike(graph, sampled, columns, slack=1.5)
+    rows, across = np.divmod(np.flatnonzero(sampled.any(axis=(0, 1))), columns)
+    x, y = (across + 0.5) * SITE_SIDE - top.length / 2, (rows + 0.5) * SITE_SIDE - top.width / 2
+    assert (np.hypot(x, y).max() <= top.length / 2) == top.round
+    assert (np.ptp(x), np.ptp(y)) == pytest.approx((top.length, top.width), abs=0.06)
+
+
 def test_a_field_is_learned_from_the_graph_and_needs_its_conjunctions(priors, rng):
     field = learn_field(1.3, priors, 800, rng)
-    graph, sampled = graph_and_field(field, priors, rng, 1500)
-    assert_alike(graph, sampled)
+    graph, sampled, columns = graph_and_field(field, priors, rng, 1500)
+    assert_alike(graph, sampled, columns)
     sampled[:, UTENSIL] = rng.permutation(sampled[:, UTENSIL])  # the same counts, unrelated
     with pytest.raises(AssertionError):
-        assert_alike(graph, sampled)
+        assert_alike(graph, sampled, columns)
 
 
 def test_the_step_size_grows_on_a_slope_and_shrinks_in_oscillation():

@@ -94,10 +94,10 @@ def test_a_gpu_answers_as_the_cpu_does(detector, photo):
 def download_from(port, tmp_path):
     """Fetch weights from a hub on this machine, with an empty cache, and print the progress."""
     script = """if True:
-        from epviewer.networks.download import cached_weights
+        from epviewer.networks.download import cached_file
         from epviewer.scene.errors import UserError
         try:
-            print(cached_weights("some/model", lambda *report: print(*report)).stat().st_size)
+            print(cached_file("some/model", lambda *report: print(*report)).stat().st_size)
         except UserError as error:
             print(error)
     """

@@ -8,6 +8,7 @@ import scipy.stats
 
 from epviewer.geometry import polygons
 from epviewer.geometry.camera import transform
+from epviewer.geometry.tops import Top
 from epviewer.inference.state import view_of
 from epviewer.inference.table_fit import camera_log_prior
 from epviewer.priors.camera import camera_from
@@ -21,12 +22,12 @@ VIEW = np.array([0, 0.125, 1, 0.875])
 @pytest.fixture(scope="module")
 def scenes(priors):
     rng = np.random.default_rng(0)
-    return [sample_scene(priors.graph, priors.categories, 2.0, 1.2, rng) for _ in range(1500)]
+    return [sample_scene(priors.graph, priors.categories, Top(2.0, 1.2), rng) for _ in range(1500)]
 
 
 def test_the_camera_prior_covers_close_ups_overhead_views_and_cut_tables(priors, rng):
     cameras = [camera_from(p, VIEW) for p in priors.camera.sample(rng, 3000)]
-    corners = np.array([transform(c.homography(), polygons.square(1.1)) for c in cameras])
+    corners = np.array([transform(c.homography(), polygons.rectangle(1.1, 1.1)) for c in cameras])
     whole = ((corners >= VIEW[:2]) & (corners <= VIEW[2:])).all(axis=(1, 2))
     assert np.mean([c.position[2] < 0.3 for c in cameras]) > 0.05
     assert np.mean([c.pitch > np.radians(70) for c in cameras]) > 0.03
@@ -109,7 +110,9 @@ def test_utensils_lie_beside_their_plate_and_point_across_the_table(scenes):
 def test_upright_objects_never_overlap_even_on_a_crowded_table(priors, rng):
     roots = {name: replace(root, rate=30) for name, root in priors.graph.roots.items()}
     for _ in range(10):
-        scene = sample_scene(GraphPrior(roots, priors.graph.links), priors.categories, 1, 1, rng)
+        scene = sample_scene(
+            GraphPrior(roots, priors.graph.links), priors.categories, Top(1, 1), rng
+        )
         upright = [n for n in scene if priors.categories[n.category].upright]
         assert len(upright) > 40
         assert all(max(abs(n.x), abs(n.y)) < 0.5 for n in scene)

@@ -34,7 +34,7 @@ def test_the_camera_agrees_with_opencv(rng):
 
 def test_an_overhead_camera_is_well_defined():
     camera = camera_from(np.array([0, 0.7, 2, 0, 0, 0, 1, 0.5, 0.5]), np.array([0, 0, 1, 1]))
-    seen = transform(camera.homography(), polygons.square(1.0))
+    seen = transform(camera.homography(), polygons.rectangle(1.0, 1.0))
     assert seen.mean(axis=0) == pytest.approx([0.5, 0.5])
     assert shapely.Polygon(seen).area == pytest.approx(0.25)
 
@@ -98,7 +98,9 @@ def test_compiled_boxes_are_the_solids_clipped_to_the_photo(priors, rng):
 
 def test_a_table_that_passes_behind_the_camera_is_clipped_to_the_photo(rng):
     camera = Camera((0.0, 0.0, 0.3), 0.5, 0.4, 0.0, 0.8, (0.5, 0.5))
-    seen = shapely.Polygon(polygons.visible_part(polygons.square(3), camera.homography(), VIEW))
+    seen = shapely.Polygon(
+        polygons.visible_part(polygons.rectangle(3, 3), camera.homography(), VIEW)
+    )
     pixels = rng.uniform(VIEW[:2], VIEW[2:], (2000, 2))
     rays = np.column_stack([pixels, np.ones(2000)]) @ np.linalg.inv(camera.homography()).T
     on_table = (rays[:, 2] > 0) & (np.abs(rays[:, :2] / rays[:, 2:]).max(axis=1) < 1.5)
@@ -112,7 +114,7 @@ def test_the_misfit_of_a_table_agrees_with_shapely(priors, rng):
     found = shapely.Polygon(outline)
     for parameters in priors.camera.sample(rng, 200):
         camera = camera_from(parameters, VIEW)
-        part = polygons.visible_part(polygons.square(1.5), camera.homography(), VIEW)
+        part = polygons.visible_part(polygons.rectangle(1.5, 1.5), camera.homography(), VIEW)
         *misfits, _ = misfit_and_size(1.5, camera.matrix, 1.0, view, state.clipping_room(view))
         seen = shapely.Polygon(part)
         smaller = max(min(seen.area, found.area), 1e-9)

@@ -10,7 +10,7 @@ from epviewer.geometry import matching
 from epviewer.geometry.frame import Frame
 from epviewer.networks.token_store import TokenStore
 from epviewer.pursuit import model
-from epviewer.scene.labels import LabelledPhoto, Shape
+from epviewer.scene.labels import LabelledPhoto, box_shape
 from epviewer.training import fields, overlap, pipeline
 from epviewer.training.examples import as_example
 from epviewer.training.patches import PatchPlan, patch_targets, plan_patches, table_targets
@@ -18,7 +18,7 @@ from epviewer.training.split import split_examples
 
 
 def example_of(priors, *shapes, unlabelled=()):
-    shapes = tuple(Shape(label, np.array(box, float), **rest) for label, box, rest in shapes)
+    shapes = tuple(box_shape(label, np.array(box), attributes=rest) for label, box, rest in shapes)
     photo = LabelledPhoto(Path("a.png"), Frame(100, 100), shapes, unlabelled)
     return as_example(photo, priors.categories, priors.table_labels)
 
@@ -29,7 +29,7 @@ def test_targets_count_whole_objects_and_leave_doubt_open(priors):
         ("cup", [0, 0, 25, 25], {}),
         ("wine glass", [30, 30, 40, 40], {}),
         ("fork", [40, 40, 60, 45], {}),  # cut by the patch's edge
-        ("bottle", [10, 30, 15, 45], {"ignored": True}),
+        ("bottle", [10, 30, 15, 45], {"ignore": 1}),
         unlabelled=("plate",),
     )
     plan = PatchPlan(example, np.array([[0, 0, 0.5, 0.5]] * 2), np.array([False, True]))

@@ -3,7 +3,7 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,11 +11,11 @@ from epviewer.cli.console import progress_bar, say
 from epviewer.pursuit.settings import Method, Rule, Settings
 from epviewer.scene.errors import UserError
 
-COMMANDS = ("open", "detect", "train")
+COMMANDS = ("open", "detect", "train", "import", "export", "calibrate", "check")
 
 app = typer.Typer(
-    help="Watch a Bayesian detector find the tableware in a photo. "
-    "'epviewer [PATH]' opens the window on a photo or a folder.",
+    help="Label photos of tables, and watch a Bayesian detector find the tableware in them. "
+    "'epviewer [PATH]' opens the window on a project, a folder or a photo.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -35,6 +35,17 @@ class Device(StrEnum):
     MPS = "mps"
 
 
+class Format(StrEnum):
+    COCO = "coco"
+
+
+ProjectArgument = Annotated[
+    Path, typer.Argument(metavar="PROJECT", help="An .epv file, or a folder with labels.epv.")
+]
+ImagesOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Default: beside the COCO file.")
+]
+FormatOption = Annotated[Format, typer.Option("--format")]
 RecipeOption = Annotated[Recipe, typer.Option(help="'default' stands for 'dissertation'.")]
 DeviceOption = Annotated[Device, typer.Option(help="Where the networks run.")]
 SeedOption = Annotated[int, typer.Option(min=0, metavar="S", help="One seed gives one result.")]
@@ -45,7 +56,7 @@ ModelOption = Annotated[
 
 @app.command("open")
 def open_window(
-    path: Annotated[Path | None, typer.Argument(help="A photo, or a folder of photos.")] = None,
+    path: Annotated[Path | None, typer.Argument(help="A project, a folder or a photo.")] = None,
     device: DeviceOption = Device.AUTO,
     model: ModelOption = None,
 ) -> None:
@@ -89,9 +100,7 @@ def detect(
 def train(
     labels: Annotated[Path, typer.Argument(metavar="COCO", help="A COCO file of labels.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to write.")],
-    images: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Default: beside the COCO file.")
-    ] = None,
+    images: ImagesOption = None,
     recipe: RecipeOption = Recipe.DEFAULT,
     trunk: Annotated[
         str | None, typer.Option(metavar="NAME", help="Such as vgg16. Default: dinov2-140.")
@@ -117,6 +126,76 @@ def train(
         complete = train_model(request, report, say)
     say(f"wrote the model to {out}")
     raise typer.Exit(0 if complete else 1)
+
+
+@app.command("import")
+def import_labels(
+    project: ProjectArgument,
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A COCO file.")],
+    images: ImagesOption = None,
+    form: FormatOption = Format.COCO,
+) -> None:
+    """Add a file's labels to a project, which is created if need be."""
+    from epviewer.cli.projects import import_into
+
+    with progress_bar() as report:
+        complete = import_into(project, source, images, report)
+    raise typer.Exit(0 if complete else 1)
+
+
+@app.command()
+def export(
+    project: ProjectArgument,
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The JSON file to write.")],
+    form: FormatOption = Format.COCO,
+) -> None:
+    """Write a project's labels, without the drafts."""
+    from epviewer.cli.projects import export_from
+
+    with progress_bar() as report:
+        export_from(project, out, report)
+
+
+@app.command()
+def check(project: ProjectArgument) -> None:
+    """Verify a project and its photos. Nothing is changed."""
+    from epviewer.cli.projects import check_project
+
+    with progress_bar() as report:
+        sound = check_project(project, report)
+    raise typer.Exit(0 if sound else 1)
+
+
+def _positive(value: float | None) -> float | None:
+    if value is not None and not 1e-6 < value < 1e7:
+        raise typer.BadParameter("it must be a positive number")
+    return value
+
+
+def _size(metavar: str, words: str) -> Any:
+    return typer.Option(metavar=metavar, help=words, callback=_positive)
+
+
+@app.command()
+def calibrate(
+    photo: Annotated[Path, typer.Argument(metavar="PHOTO")],
+    corners: Annotated[
+        str, typer.Option(metavar='"X,Y X,Y X,Y X,Y"', help="In order, either way round.")
+    ],
+    length: Annotated[float | None, _size("M", "Metres from corner 1 to 2.")] = None,
+    width: Annotated[float | None, _size("M", "Metres from corner 1 to 4.")] = None,
+    focal: Annotated[float | None, _size("PX", "Default: from EXIF and the corners.")] = None,
+    principal: Annotated[
+        str | None, typer.Option(metavar="X,Y", help="Default: near the photo's centre.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Find the homography and the proportions of a rectangle from its corners in a photo."""
+    from epviewer.cli.calibrate import points_in, print_calibration
+
+    centre = None if principal is None else points_in(principal, 1, "--principal")[0]
+    marked = points_in(corners, 4, "--corners")
+    print_calibration(photo, marked, length, width, focal, centre, as_json)
 
 
 def main() -> None:

@@ -1,20 +1,25 @@
-"""COCO JSON: reading labelled photos."""
+"""COCO JSON: reading labelled photos. What epviewer has no place for becomes attributes."""
 
 import json
+import os
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
 
 import numpy as np
 import pydantic
-from pydantic import BeforeValidator, FiniteFloat, PositiveInt
+import pydantic_core
+from pydantic import BeforeValidator, Field
 
 from epviewer.geometry import boxes
 from epviewer.geometry.frame import Frame
 from epviewer.scene.errors import UserError
 from epviewer.scene.files import first_problem, read_text
-from epviewer.scene.labels import LabelledPhoto, Shape
+from epviewer.scene.labels import Kind, LabelledPhoto, Plane, Points, Shape, as_points, box_shape
+
+LIMIT = 10**7  # pixels
 
 
 def _identifier(value: object) -> str:
@@ -25,47 +30,77 @@ def _identifier(value: object) -> str:
 _Id = Annotated[str, BeforeValidator(_identifier)]
 
 
-class _Category(pydantic.BaseModel, coerce_numbers_to_str=True):
-    id: _Id
-    name: str
+_Coordinate = Annotated[float, Field(allow_inf_nan=False, gt=-LIMIT, lt=LIMIT)]
+_Side = Annotated[int, Field(gt=0, lt=LIMIT)]
 
 
-class _Image(pydantic.BaseModel):
+class _Entry(pydantic.BaseModel, extra="allow", coerce_numbers_to_str=True):
+    @property
+    def extras(self) -> dict[str, Any]:
+        return dict(pydantic_core.to_jsonable_python(self.model_extra, inf_nan_mode="null"))
+
+
+class _Category(_Entry):
     id: _Id
-    file_name: str
-    width: PositiveInt
-    height: PositiveInt
+    name: Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class _OwnImage(pydantic.BaseModel, allow_inf_nan=False):
+    """What `export` writes under `epviewer`."""
+
+    done: bool | None = None
+    plane: Plane | None = None
+
+
+class _Image(_Entry):
+    id: _Id
+    file_name: Annotated[str, Field(pattern=r"^[^\x00]+$")]
+    width: _Side
+    height: _Side
     unlabelled: tuple[str, ...] | None = None
+    split: str | None = None
+    epviewer: _OwnImage = _OwnImage()
 
 
-class _Annotation(pydantic.BaseModel):
+class _OwnShape(pydantic.BaseModel):
+    maker: str | None = None
+    kind: Kind | None = None
+    parts: tuple[Points, ...] = ()
+
+
+class _Annotation(_Entry):
     image_id: _Id
     category_id: _Id
-    bbox: list[FiniteFloat] | None = None
-    segmentation: list[list[FiniteFloat]] | list[FiniteFloat] | dict[str, Any] | None = None
+    bbox: list[_Coordinate] | None = None
+    segmentation: list[list[_Coordinate]] | list[_Coordinate] | dict[str, Any] | None = None
     iscrowd: bool | None = None
     ignore: bool | None = None
+    epviewer: _OwnShape = _OwnShape()
 
 
 class _File(pydantic.BaseModel):
     categories: list[_Category]
     images: list[Any]
     annotations: list[Any]
+    licenses: Any = None
+    info: Any = None
 
 
 @dataclass(frozen=True)
 class CocoLabels:
     photos: list[LabelledPhoto]
+    categories: dict[str, dict[str, Any]]  # the attributes of each, by name
     problems: list[str]  # one line for each entry that was set aside
 
 
-def read_coco(path: Path, images: Path | None = None) -> CocoLabels:
+def read_coco(path: Path, images: Path | None = None, also: Sequence[Path] = ()) -> CocoLabels:
     """The labelled photos of a COCO file. A bad entry is named and costs only itself.
 
-    Photos are looked for in `images` or, without it, in the usual places beside the file.
+    Photos are looked for in `images` or, without it, in the usual places beside the file and
+    then in `also`.
     """
     file = _parse(path)
-    names = {category.id: category.name.strip() for category in file.categories}
+    names = {category.id: category.name for category in file.categories}
     if len(names) < len(file.categories):
         raise UserError(f"{path}: two categories have the same id")
     problems: list[str] = []
@@ -88,22 +123,37 @@ def read_coco(path: Path, images: Path | None = None) -> CocoLabels:
                 raise ValueError(f"no image has the id {annotation.image_id}")
             if annotation.category_id not in names:
                 raise ValueError(f"no category has the id {annotation.category_id}")
-            shapes[annotation.image_id].append(_shape(annotation, names[annotation.category_id]))
+            shape = _shape(annotation, names[annotation.category_id], f"import:{path.name}")
+            shapes[annotation.image_id].append(shape)
         except ValueError as error:
             why = first_problem(error) if isinstance(error, pydantic.ValidationError) else error
             problems.append(f"{path}: annotations[{number}]: {why}")
 
-    folders = [images] if images else _usual_folders(path)
-    photos = [
-        LabelledPhoto(
-            _locate(entry.file_name, folders),
-            Frame(entry.width, entry.height),
-            tuple(shapes[entry.id]),
-            entry.unlabelled or (),
+    folders = [images] if images else [*_usual_folders(path, file.info), *also]
+    listed = file.licenses if isinstance(file.licenses, list) else []
+    licences = {_identifier(one.get("id")): one for one in listed if isinstance(one, dict)}
+    # A detector's results say nothing about what a photo lacks.
+    is_results = any(shape.draft for some in shapes.values() for shape in some)
+    photos = []
+    for entry in entries.values():
+        name = PureWindowsPath(entry.file_name).as_posix()  # accepts both kinds of slash
+        attributes = entry.extras | {"file_name": name}
+        if licence := licences.get(_identifier(attributes.get("license"))):
+            attributes["license"] = pydantic_core.to_jsonable_python(licence, inf_nan_mode="null")
+        unlabelled = tuple(names.values()) if is_results else entry.unlabelled or ()
+        photos.append(
+            LabelledPhoto(
+                _locate(name, folders),
+                Frame(entry.width, entry.height),
+                tuple(shapes[entry.id]),
+                unlabelled,
+                entry.epviewer.plane,
+                entry.split or "",
+                not unlabelled if entry.epviewer.done is None else entry.epviewer.done,
+                attributes,
+            )
         )
-        for entry in entries.values()
-    ]
-    return CocoLabels(photos, problems)
+    return CocoLabels(photos, {c.name: c.extras for c in file.categories}, problems)
 
 
 def _parse(path: Path) -> _File:
@@ -115,35 +165,57 @@ def _parse(path: Path) -> _File:
         raise UserError(f"{path}: not valid JSON: {error}") from error
 
 
-def _shape(annotation: _Annotation, label: str) -> Shape:
-    outlines: list[Any] = []
-    if isinstance(annotation.segmentation, list) and annotation.segmentation:
-        nested = isinstance(annotation.segmentation[0], list)
-        outlines = annotation.segmentation if nested else [annotation.segmentation]
+def _shape(annotation: _Annotation, label: str, maker: str) -> Shape:
+    own, attributes = annotation.epviewer, annotation.extras
+    attributes.pop("id", None)
+    area = attributes.pop("area", None)
+    if isinstance(attributes.get("attributes"), dict):
+        attributes |= attributes.pop("attributes")
+    attributes |= {name: 1 for name in ("iscrowd", "ignore") if getattr(annotation, name)}
+    score = attributes.get("score")
+    is_guess = isinstance(score, int | float) and score < 1 and not own.maker
+    fields: dict[str, Any] = {
+        "attributes": attributes,
+        "maker": own.maker or maker,
+        "draft": is_guess,
+    }
+    if own.kind:
+        shape = Shape(label, own.kind, own.parts, **fields)
+        shape.check()
+        return shape
+
+    mask, outlines = annotation.segmentation, []
+    if isinstance(mask, list) and mask:
+        outlines = [np.array(o) for o in (mask if isinstance(mask[0], list) else [mask])]
     if any(len(outline) % 2 for outline in outlines):
         raise ValueError("a polygon has an odd number of coordinates")
-    parts = tuple(np.reshape(outline, (-1, 2)) for outline in outlines if len(outline) >= 6)
+    parts = tuple(as_points(o.reshape(-1, 2)) for o in outlines if len(o) >= 6)
     if annotation.bbox and len(annotation.bbox) != 4:
         raise ValueError("bbox needs four numbers")
+    original: dict[str, Any] = {"area": area} if isinstance(area, int | float) else {}
+    if isinstance(mask, dict) and mask:
+        original["segmentation"] = pydantic_core.to_jsonable_python(mask, inf_nan_mode="null")
     if annotation.bbox and any(annotation.bbox):
         x, y, width, height = annotation.bbox
         box = boxes.around(np.array([[x, y], [x + width, y + height]]))
-    elif parts:
-        box = boxes.around(np.vstack(parts))
-    else:
+        if not parts:
+            return box_shape(label, box, original=original, **fields)
+        original["box"] = box.tolist()
+    elif not parts:
         raise ValueError("it has neither a box nor a polygon")
-    return Shape(label, box, parts, bool(annotation.iscrowd), bool(annotation.ignore))
+    return Shape(label, Kind.POLYGON, parts, original=original, **fields)
 
 
-def _usual_folders(path: Path) -> list[Path]:
+def _usual_folders(path: Path, info: object) -> list[Path]:
     here, split = path.parent, path.stem.removeprefix("instances_")
-    above = here.absolute().parent
-    return [here / split, here, here / "images", above / split, above / "images" / split]
+    above = here.resolve().parent
+    usual = [here / split, here, here / "images", above / split, above / "images" / split]
+    stated = info.get("images") if isinstance(info, dict) else None
+    return [here / stated, *usual] if isinstance(stated, str) and stated.isprintable() else usual
 
 
-def _locate(file_name: str, folders: list[Path]) -> Path:
+def _locate(name: str, folders: list[Path]) -> Path:
     """The first place that has the photo or, failing that, the likeliest place for it."""
-    name = PureWindowsPath(file_name).as_posix()  # accepts both kinds of slash
     places = [folder / name for folder in folders]
-    likeliest = next((folder for folder in folders if folder.is_dir()), folders[0]) / name
-    return next((place for place in places if place.is_file()), likeliest)
+    likeliest = next(filter(os.path.isdir, folders), folders[0]) / name
+    return next(filter(os.path.isfile, places), likeliest)

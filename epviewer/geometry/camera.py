@@ -3,7 +3,8 @@
 The table frame is right-handed, in metres, with its origin at the centre of the top and z up.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -18,6 +19,17 @@ class Camera:
     roll: float  # radians about the line of sight
     focal: float  # in the image's units, like the principal point
     principal: tuple[float, float]
+
+    @classmethod
+    def from_axes(
+        cls, axes: Floats, position: Floats, focal: float, principal: tuple[float, float]
+    ) -> Self:
+        right, _, forward = axes
+        yaw = float(np.arctan2(forward[1], forward[0]))
+        pitch = float(np.arctan2(-forward[2], np.hypot(*forward[:2])))
+        level = cls(tuple(position.tolist()), yaw, pitch, 0.0, focal, principal)
+        cos, sin, _ = level.axes @ right
+        return replace(level, roll=float(np.arctan2(sin, cos)))
 
     @property
     def axes(self) -> Floats:
@@ -47,3 +59,21 @@ def transform(matrix: Floats, points: Floats) -> Floats:
     """Apply a homography to points (..., 2), or a camera matrix to points (..., 3)."""
     mapped = points @ matrix[:, :-1].T + matrix[:, -1]
     return np.asarray(mapped[..., :2] / mapped[..., 2:])
+
+
+def homography_between(source: Floats, target: Floats) -> Floats:
+    """The one that takes four points to four others. The first of them gets a positive depth."""
+
+    def from_basis(points: Floats) -> Floats:
+        columns = np.vstack([points.T, np.ones(4)])
+        return np.asarray(columns[:, :3] * np.linalg.solve(columns[:, :3], columns[:, 3]))
+
+    matrix = from_basis(target) @ np.linalg.inv(from_basis(source))
+    return np.asarray(matrix / (matrix[2] @ [*source[0], 1]))
+
+
+def on_plane(homography: Floats, pixels: Floats) -> Floats:
+    """Pixels back to the plane. Those on the horizon or above it become NaN."""
+    inverse = np.linalg.inv(homography)
+    mapped = pixels @ inverse[:, :2].T + inverse[:, 2]
+    return np.asarray(mapped[..., :2] / np.where(mapped[..., 2:] > 0, mapped[..., 2:], np.nan))

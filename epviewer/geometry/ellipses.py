@@ -33,6 +33,20 @@ class Ellipse:
         return cls(float(centre[0]), float(centre[1]), float(major), float(minor), float(angle))
 
     @classmethod
+    def through(cls, points: Floats) -> Self:
+        """The one conic through five points. Raises ValueError if that is no ellipse."""
+        mean = points.mean(axis=0)
+        reach = max(np.abs(points - mean).max(), 1e-300)
+        x, y = ((points - mean) / reach).T
+        _, values, vectors = np.linalg.svd(np.column_stack([x * x, x * y, y * y, x, y, x**0]))
+        a, b, c, d, e, f = vectors[-1]
+        if values[-1] < 1e-9 or 4 * a * c - b * b < 1e-9:
+            raise ValueError("no ellipse passes through these five points")
+        unit = cls.from_conic(np.array([[2 * a, b, d], [b, 2 * c, e], [d, e, 2 * f]]))
+        centre_x, centre_y = (np.array([unit.x, unit.y]) * reach + mean).tolist()
+        return cls(centre_x, centre_y, unit.major * reach, unit.minor * reach, unit.angle)
+
+    @classmethod
     def fit(cls, points: Floats) -> Self:
         """The direct least-squares ellipse through five or more points, shape (n, 2)."""
         if len(points) < 5 or np.linalg.matrix_rank(points - points[0]) < 2:

@@ -27,9 +27,40 @@ def covered_share(covered_boxes: Floats, cover: Sequence[Floats]) -> Floats:
     return np.asarray(shared / np.maximum(boxes.area(covered_boxes), 1e-300))
 
 
-def square(side: float) -> Floats:
-    """A square table in its own frame."""
-    return boxes.corners(np.array([-0.5, -0.5, 0.5, 0.5]) * side)
+def rectangle(length: float, width: float) -> Floats:
+    """About the origin, starting along the x axis and turning towards the y axis."""
+    return boxes.corners(np.array([-length, -width, length, width]) / 2)
+
+
+def signed_area(polygon: Floats) -> float:
+    """Positive if it turns from the x axis towards the y axis."""
+    x, y = (polygon - polygon[0]).T
+    return float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2
+
+
+def crosses_itself(points: Floats, closed: bool = True) -> bool:
+    line = np.vstack([points, points[:1]]) if closed else points
+    return len(points) > 3 and not shapely.is_simple(shapely.linestrings(line))
+
+
+def simplified(points: Floats, tolerance: float) -> Floats:
+    """An open line with fewer vertices, which keeps its ends."""
+    return shapely.get_coordinates(shapely.simplify(shapely.linestrings(points), tolerance))
+
+
+def nearest_on_edges(outline: Floats, point: Floats, closed: bool) -> tuple[int, Floats, float]:
+    """The nearest edge's number, the nearest point on it, and how far away that is."""
+    ends = np.vstack([outline[1:], outline[:1] if closed else outline[-1:]])
+    along = ends - outline
+    share = ((point - outline) * along).sum(axis=1) / np.maximum((along**2).sum(axis=1), 1e-300)
+    nearest = outline + np.clip(share, 0, 1)[:, None] * along
+    distances = np.linalg.norm(nearest - point, axis=1)
+    edge = int(distances.argmin())
+    return edge, nearest[edge], float(distances[edge])
+
+
+def holds(polygon: Floats, point: Floats) -> bool:
+    return bool(shapely.contains_xy(shapely.polygons(polygon), point[0], point[1]))
 
 
 def visible_part(polygon: Floats, homography: Floats, view: Floats) -> Floats:

@@ -63,7 +63,7 @@ def _run_round(
     rng: np.random.Generator,
 ) -> None:
     """Without `in_view` the camera plays no part, and every move may touch any site."""
-    for _ in range(CAMERA_MOVES if in_view else 0):
+    for _ in range(CAMERA_MOVES if in_view and not view.camera_known else 0):
         try_camera(lattice, view, evidence, chain, rng)
     sites, first = set_focus(lattice, view, chain, True)
     for move in range(moves):

@@ -38,18 +38,17 @@ def set_focus(lattice: Lattice, view: View, chain: Chain, everywhere: bool) -> t
 
     Returns how many sites are in focus, and the first row of the objects on them.
     """
-    per_side = lattice.per_side
-    sites = 0
-    for down in range(per_side):
-        y = (down + 0.5 - per_side / 2) * SITE_SIDE
+    columns, sites = lattice.columns, 0
+    for down in range(lattice.rows):
+        y = (down + 0.5 - lattice.rows / 2) * SITE_SIDE
         low, high = -math.inf, math.inf
         for edge in range(0 if everywhere else 4):
             a, b, c = view_edge(chain.matrix, view.box, edge)
             border = -(b * y + c + FOCUS_MARGIN * math.sqrt(a * a + b * b)) / (a + 1e-300)
             low, high = (max(low, border), high) if a >= 0 else (low, min(high, border))
-        for across in range(per_side):
-            site = down * per_side + across
-            chain.in_focus[site] = low <= (across + 0.5 - per_side / 2) * SITE_SIDE <= high
+        for across in range(columns):
+            site = down * columns + across
+            chain.in_focus[site] = low <= (across + 0.5 - columns / 2) * SITE_SIDE <= high
             chain.focus[sites] = site
             sites += int(chain.in_focus[site])
     first, objects = 0, chain.objects
@@ -93,15 +92,15 @@ def try_birth(
     rng: np.random.Generator,
 ) -> None:
     """The marks are drawn from their prior, which therefore cancels."""
-    row, objects, per_side = chain.used[0], chain.objects, lattice.per_side
+    row, objects, columns, rows = chain.used[0], chain.objects, lattice.columns, lattice.rows
     if row == MOST_OBJECTS or sites == 0:
         return
     category = int(rng.random() * len(view.shapes))
-    down, across = divmod(chain.focus[int(rng.random() * sites)], per_side)
+    down, across = divmod(chain.focus[int(rng.random() * sites)], columns)
     objects[row, CATEGORY] = category
     # Kept off the site's very border, where rounding would put it in the next.
-    objects[row, X] = (across + 1e-9 + 0.999999998 * rng.random() - per_side / 2) * SITE_SIDE
-    objects[row, Y] = (down + 1e-9 + 0.999999998 * rng.random() - per_side / 2) * SITE_SIDE
+    objects[row, X] = (across + 1e-9 + 0.999999998 * rng.random() - columns / 2) * SITE_SIDE
+    objects[row, Y] = (down + 1e-9 + 0.999999998 * rng.random() - rows / 2) * SITE_SIDE
     objects[row, ANGLE] = math.pi * rng.random()
     objects[row, LOG_SIZE] = rng.logistic(0.0, view.shapes[category, 3])
     odds = math.exp(_gain(lattice, view, evidence, chain, row))
@@ -176,8 +175,7 @@ def _reproject(view: View, evidence: Evidence, chain: Chain) -> float:
 
 @inner
 def _camera_log_density(lattice: Lattice, view: View, chain: Chain) -> float:
-    side = lattice.per_side * SITE_SIDE
-    fit = table_log_likelihood(side, chain.camera, chain.matrix, view, chain.clipped)
+    fit = table_log_likelihood(lattice.side, chain.camera, chain.matrix, view, chain.clipped)
     return fit + camera_log_prior(chain.camera, view.camera_prior)
 
 

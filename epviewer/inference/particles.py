@@ -8,7 +8,7 @@ and the field through its own moves.
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
@@ -20,7 +20,6 @@ from epviewer.inference.samples import Samples
 from epviewer.inference.state import COLUMNS, Evidence, Lattice, View, no_evidence
 from epviewer.inference.table_fit import settle, table_log_likelihoods
 from epviewer.priors.camera import CameraPrior
-from epviewer.priors.field import SITE_SIDE
 
 T = TypeVar("T")
 
@@ -44,7 +43,7 @@ class Effort:
 class Particle:
     lattice: Lattice
     camera: Floats
-    objects: Floats
+    objects: Floats = field(default_factory=lambda: np.zeros((0, COLUMNS)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,17 +70,23 @@ def start(
     """The prior, given only the table's outline and size: the consistent homographies of 5.1.3."""
     draws = CAMERA_DRAWS * effort.particles
     tables = rng.choice(len(lattices), draws, p=table_weights)
-    sides = np.array([lattice.per_side * SITE_SIDE for lattice in lattices])
+    sides = np.array([lattice.side for lattice in lattices])
     cameras = camera_prior.sample(rng, draws)
     fits = scipy.special.softmax(table_log_likelihoods(sides[tables], cameras, view))
 
     def settled(draw: int, own_rng: np.random.Generator) -> Particle:
         drawn = int(tables[draw]), cameras[draw]
         table, camera = settle(sides, table_weights, *drawn, view, SETTLING_MOVES, own_rng)
-        return Particle(lattices[table], camera, np.zeros((0, COLUMNS)))
+        return Particle(lattices[table], camera)
 
     chosen = systematic_draw(fits, effort.particles, rng)
-    particles = _on_threads(settled, chosen, effort.threads, rng)
+    return start_from(_on_threads(settled, chosen, effort.threads, rng), view, effort, rng)
+
+
+def start_from(
+    particles: Sequence[Particle], view: View, effort: Effort, rng: np.random.Generator
+) -> Posterior:
+    """Lay the particles' bare tables from their fields."""
     nothing = no_evidence(len(view.shapes))
     even = np.full(effort.particles, 1 / effort.particles)
     return _advanced(view, nothing, nothing, particles, even, effort, rng)
@@ -137,7 +142,7 @@ def _advanced(
     counts = np.diff(ends, prepend=0).ravel()
     samples = Samples(
         np.repeat(weights / effort.samples, effort.samples),
-        np.repeat([p.lattice.per_side * SITE_SIDE for p in particles], effort.samples),
+        np.repeat([p.lattice.side for p in particles], effort.samples),
         np.vstack(cameras),
         np.vstack(objects),
         np.concatenate([[0], np.cumsum(counts)]),

@@ -25,7 +25,9 @@ MOST_OBJECTS = 500
 class Lattice(NamedTuple):
     """A field, arranged so that one site's change is quick to weigh."""
 
-    per_side: int
+    columns: int
+    rows: int
+    side: float  # of a square table with the same area
     blocks: Ints  # (sites, 3)
     singleton_groups: Ints  # (categories, blocks)
     partner_starts: Ints  # for each flat (category, block), where its rows of `partners` begin
@@ -41,6 +43,7 @@ class View(NamedTuple):
     camera_prior: Floats  # by parameter: low, high, a, b; or mean, concentration, NaN, NaN
     outline: Floats  # of the table that was found, with no vertices if none was
     table_size: float  # metres, or NaN
+    camera_known: bool = False  # then it never moves
 
 
 class Evidence(NamedTuple):
@@ -79,7 +82,9 @@ def lattice_of(field: Field) -> Lattice:
     partners = np.column_stack([np.concatenate([b, a]), np.tile(group, 2)])[order]
     starts = np.searchsorted(owners[order], np.arange(layout.singleton_groups.size + 1))
     return Lattice(
-        layout.sites_per_side,
+        layout.columns,
+        layout.rows,
+        layout.side,
         np.ascontiguousarray(layout.blocks, np.uint16),
         np.ascontiguousarray(layout.singleton_groups, np.uint16),
         starts.astype(np.uint32),

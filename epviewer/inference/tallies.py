@@ -22,10 +22,10 @@ from epviewer.priors.field import CROWDING, SITE_SIDE
 @inner
 def site_of(lattice: Lattice, chain: Chain, row: int) -> int:
     """-1 off the table."""
-    per_side = lattice.per_side
-    across = math.floor(chain.objects[row, X] / SITE_SIDE + per_side / 2)
-    down = math.floor(chain.objects[row, Y] / SITE_SIDE + per_side / 2)
-    return down * per_side + across if 0 <= across < per_side and 0 <= down < per_side else -1
+    columns, rows = lattice.columns, lattice.rows
+    across = math.floor(chain.objects[row, X] / SITE_SIDE + columns / 2)
+    down = math.floor(chain.objects[row, Y] / SITE_SIDE + rows / 2)
+    return down * columns + across if 0 <= across < columns and 0 <= down < rows else -1
 
 
 @inner

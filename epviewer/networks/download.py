@@ -11,16 +11,14 @@ from tqdm import tqdm
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.progress import Report
 
-WEIGHTS = "model.safetensors"
-
 
 class _Abandoned(BaseException):
     """Carries a report's own exception past the handlers for download errors."""
 
 
-def cached_weights(repository: str, report: Report) -> Path:
-    """The repository's weights. Once they are cached, the network is not touched."""
-    cached = huggingface_hub.try_to_load_from_cache(repository, WEIGHTS)
+def cached_file(repository: str, report: Report, name: str = "model.safetensors") -> Path:
+    """Once it is cached, the network is not touched."""
+    cached = huggingface_hub.try_to_load_from_cache(repository, name)
     if isinstance(cached, str):
         return Path(cached)
     task = f"Downloading {repository}"
@@ -40,7 +38,7 @@ def cached_weights(repository: str, report: Report) -> Path:
     report(task, 0, 0)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it logs every retry
     try:
-        return Path(huggingface_hub.hf_hub_download(repository, WEIGHTS, tqdm_class=Bar))
+        return Path(huggingface_hub.hf_hub_download(repository, name, tqdm_class=Bar))
     except _Abandoned as abandoned:
         raise abandoned.__cause__ or abandoned from None
     except Exception as error:  # the hub passes on whatever its HTTP clients raise

@@ -9,7 +9,7 @@ import torch
 
 from epviewer.geometry.arrays import Pixels
 from epviewer.networks.devices import fast_precision
-from epviewer.networks.download import cached_weights
+from epviewer.networks.download import cached_file
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.progress import Report, silent
 
@@ -54,7 +54,7 @@ class Trunk:
         self.batch_size = 16 if device.type == "cpu" else 128
         self._precision = fast_precision(device)
         self._is_transformer = self.choice.timm_name.startswith("vit_")
-        weights = cached_weights(f"timm/{self.choice.timm_name}", report)
+        weights = cached_file(f"timm/{self.choice.timm_name}", report)
         report("Loading the networks", 0, 0)
         options: dict[str, Any] = {"img_size": self.choice.size} if self._is_transformer else {}
         try:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.calibration import LensPrior
 from epviewer.geometry.camera import Camera
 from epviewer.priors.distributions import ScaledBeta, VonMises
 
@@ -30,6 +31,10 @@ class CameraPrior:
     def parts(self) -> list[ScaledBeta | VonMises]:
         return [getattr(self, field.name) for field in fields(self)]
 
+    @property
+    def lens(self) -> LensPrior:
+        return LensPrior(self.focal.density, max(self.roll.concentration, 1) ** -0.5)
+
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         return np.column_stack([part.sample(rng, count) for part in self.parts])
 
@@ -46,3 +51,13 @@ def camera_from(parameters: Floats, view: Floats) -> Camera:
         focal=focal * max(x1 - x0, y1 - y0),
         principal=(x0 + across * (x1 - x0), y0 + down * (y1 - y0)),
     )
+
+
+def parameters_of(camera: Camera, view: Floats) -> Floats:
+    """The inverse of `camera_from`."""
+    (x, y, height), (x0, y0, x1, y1) = camera.position, view.tolist()
+    distance, azimuth = np.hypot(x, y), np.arctan2(y, x)
+    turn = camera.yaw - azimuth - np.pi, camera.pitch - np.arctan2(height, distance), camera.roll
+    principal = (camera.principal[0] - x0) / (x1 - x0), (camera.principal[1] - y0) / (y1 - y0)
+    focal = camera.focal / max(x1 - x0, y1 - y0)
+    return np.array([distance, azimuth, height, *turn, focal, *principal])

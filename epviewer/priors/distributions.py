@@ -18,6 +18,11 @@ class ScaledBeta:
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         return self.low + (self.high - self.low) * rng.beta(self.a, self.b, count)
 
+    def density(self, values: Floats) -> Floats:
+        """Up to a constant."""
+        shares = np.clip((values - self.low) / (self.high - self.low), 1e-9, 1 - 1e-9)
+        return np.asarray(shares ** (self.a - 1) * (1 - shares) ** (self.b - 1))
+
 
 @dataclass(frozen=True)
 class VonMises:

@@ -1,4 +1,4 @@
-"""The Markov random field over a square table (chapter 4): its sites, features and their ties.
+"""The Markov random field over a table (chapter 4): its sites, features and their ties.
 
 A site is a 5 cm cell, with one bit for each category. Sites are numbered row by row, and so are
 the middle and coarse blocks that they form. A feature is the presence of a category in a site or a
@@ -10,6 +10,7 @@ Attraction between pairs alone has a second phase, a table covered with objects,
 sooner or later falls. A negative weight on triples removes it.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -17,6 +18,7 @@ from itertools import product
 import numpy as np
 
 from epviewer.geometry.arrays import Bools, Floats, Ints
+from epviewer.geometry.tops import Top
 from epviewer.priors.graph import GraphPrior, Node
 from epviewer.scene.labels import Category
 
@@ -25,27 +27,40 @@ SPANS = (1, 3, 9)  # sites along a block's side, at the fine, middle and coarse 
 RINGS = (10, 4, 2)  # at each level, blocks this far from the edge or farther are alike
 PAIR_RINGS = 3
 CROWDING = -1  # its group
+RING = 3  # the column of a key
+OFF_TABLE, OFF_TABLE_WEIGHT = -1, -1e3  # the ring of a site beyond a round table's rim
 
 
 @dataclass(frozen=True, eq=False)
 class FieldLayout:
     """Blocks of all three levels share one numbering: sites, then middle, then coarse blocks."""
 
-    sites_per_side: int
+    columns: int  # of sites, along x
+    rows: int
+    round: bool
     blocks: Ints  # (sites, 3): the site itself, and its middle and coarse block
     singleton_groups: Ints  # (categories, blocks)
     pairs: Ints  # (pairs, 5): a category and its block, another and its block, and the group
-    group_count: int
+    keys: Ints  # six numbers for each group but crowding, which name it on a table of any shape
+
+    @property
+    def group_count(self) -> int:
+        return len(self.keys) + 1
+
+    @property
+    def top(self) -> Top:
+        return Top(self.columns * SITE_SIDE, self.rows * SITE_SIDE, self.round)
 
     @property
     def side(self) -> float:
-        return self.sites_per_side * SITE_SIDE
+        """Of a square table with the same area."""
+        return math.sqrt(self.top.area)
 
     def occupancy(self, categories: Ints, places: Floats) -> Bools:
         """The field's bits, shape (categories, sites), for objects centred at `places`."""
-        column, row = ((places + self.side / 2) / SITE_SIDE).astype(int).T
+        column, row = (places / SITE_SIDE + (self.columns / 2, self.rows / 2)).astype(int).T
         bits = np.zeros((len(self.singleton_groups), len(self.blocks)), bool)
-        bits[categories, row * self.sites_per_side + column] = True
+        bits[categories, row * self.columns + column] = True
         return bits
 
     def scene_occupancy(self, scene: Sequence[Node]) -> Bools:
@@ -92,23 +107,21 @@ def pair_reaches(graph: GraphPrior, categories: Sequence[Category]) -> dict[tupl
 
 
 def field_layout(
-    side: float,
+    top: Top,
     category_count: int,
     reaches: dict[tuple[int, int], float],
     spans: tuple[int, int, int] = SPANS,
 ) -> FieldLayout:
-    per_side = round(side / SITE_SIDE)
+    columns, rows = round(top.length / SITE_SIDE), round(top.width / SITE_SIDE)
     blocks: list[Ints] = []
     ring_grids: list[Ints] = []
     keys: list[Ints] = []  # rows of six numbers; features with equal rows are tied
     first_block = 0
     for level, (span, ring_count) in enumerate(zip(spans, RINGS, strict=True)):
-        bands = _bands(per_side, span)
-        across = np.arange(bands[-1] + 1)
-        from_edge = np.minimum(across, across[::-1])
-        ring_grids.append(np.minimum.outer(from_edge, from_edge))
-        blocks.append(first_block + np.add.outer(bands * len(across), bands).ravel())
-        first_block += len(across) ** 2
+        down, across = _bands(rows, span), _bands(columns, span)
+        ring_grids.append(_rings(down, across, span, top.round))
+        blocks.append(first_block + np.add.outer(down * (across[-1] + 1), across).ravel())
+        first_block += ring_grids[-1].size
         rings = np.minimum(ring_grids[-1].ravel(), ring_count - 1)
         keys.append(_rows(level, 0, 0, rings, 0, 0))
     level_keys = np.vstack(keys)
@@ -117,18 +130,41 @@ def field_layout(
     pairs: list[Ints] = [np.zeros((0, 4), int)]
     for (first, second), reach in reaches.items():
         here, there, ties = _nearby(ring_grids[1], reach / (spans[1] * SITE_SIDE), first == second)
-        pairs.append(_rows(first, per_side**2 + here, second, per_side**2 + there))
+        pairs.append(_rows(first, rows * columns + here, second, rows * columns + there))
         keys.append(_rows(len(spans), first, second, *ties.T))
 
     kinds, groups = np.unique(np.vstack(keys), axis=0, return_inverse=True)
     singletons, pair_groups = np.split(groups.ravel(), [category_count * first_block])
     return FieldLayout(
-        per_side,
+        columns,
+        rows,
+        top.round,
         np.column_stack(blocks),
         singletons.reshape(category_count, -1),
         np.column_stack([np.vstack(pairs), pair_groups]),
-        len(kinds) + 1,
+        kinds,
     )
+
+
+def refitted(field: Field, layout: FieldLayout) -> Field:
+    """A field's weights on a table of another shape. Each goes by its distance from the edge."""
+    ours, theirs = layout.keys[:, None], field.layout.keys[None]
+    alike = np.delete(ours == theirs, RING, axis=2).all(axis=2)
+    apart = np.where(alike, np.abs(ours - theirs)[..., RING], np.inf)
+    weights = field.weights[apart.argmin(axis=1)] * alike.any(axis=1)
+    weights[layout.keys[:, RING] == OFF_TABLE] = OFF_TABLE_WEIGHT
+    return Field(layout, np.append(weights, field.weights[CROWDING]))
+
+
+def _rings(down: Ints, across: Ints, span: int, is_round: bool) -> Ints:
+    """How many blocks lie between each block and the edge, given each site's block by axis."""
+    if not is_round:
+        rows, columns = (np.arange(bands[-1] + 1) for bands in (down, across))
+        return np.minimum.outer(np.minimum(rows, rows[::-1]), np.minimum(columns, columns[::-1]))
+    radius = len(down) / 2
+    centres = np.bincount(down, np.arange(len(down)) + 0.5) / np.bincount(down) - radius
+    rings = np.floor((radius - np.hypot.outer(centres, centres)) / span).astype(int)
+    return np.asarray(np.maximum(rings, OFF_TABLE if span == 1 else 0))
 
 
 def _rows(*columns: Ints | int) -> Ints:
@@ -149,15 +185,15 @@ def _nearby(rings: Ints, reach: float, unordered: bool) -> tuple[Ints, Ints, Int
     That is the first block's ring, the squared distance, and whether the second lies behind the
     first, beside it or in front of it, as seen from the edge.
     """
-    count = len(rings)
-    rows, columns = np.divmod(np.arange(count * count), count)
+    height, count = rings.shape
+    rows, columns = np.divmod(np.arange(rings.size), count)
     ring = rings.ravel()
     found = []
     for down, across in product(range(-int(reach), int(reach) + 1), repeat=2):
         if (squared := down**2 + across**2) > reach**2:
             continue
         row, column = rows + down, columns + across
-        here = np.flatnonzero((row >= 0) & (row < count) & (column >= 0) & (column < count))
+        here = np.flatnonzero((row >= 0) & (row < height) & (column >= 0) & (column < count))
         there = here + down * count + across
         inward = np.sign(ring[there] - ring[here])
         once = (inward > 0) | (inward == 0) & (there > here) | (not unordered)

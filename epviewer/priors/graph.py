@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
+from epviewer.geometry.tops import Top
 from epviewer.priors.distributions import ScaledBeta, VonMises
 from epviewer.scene.labels import Category
 
@@ -57,17 +58,13 @@ class Node(NamedTuple):
 
 
 def sample_scene(
-    prior: GraphPrior,
-    categories: Sequence[Category],
-    length: float,
-    width: float,
-    rng: np.random.Generator,
+    prior: GraphPrior, categories: Sequence[Category], top: Top, rng: np.random.Generator
 ) -> list[Node]:
     """One table setting, parents before their children."""
-    table = _Table(categories, length / 2, width / 2, rng)
+    table = _Table(categories, top, rng)
     numbers = {category.name: number for number, category in enumerate(categories)}
     for name, root in prior.roots.items():
-        for _ in range(rng.poisson(root.rate * length * width)):
+        for _ in range(rng.poisson(root.rate * top.area)):
             table.place(numbers[name], -1, partial(table.root_pose, root))
     first = 0
     for _ in range(GENERATIONS - 1):
@@ -88,11 +85,9 @@ def sample_scene(
 class _Table:
     """A table being laid."""
 
-    def __init__(
-        self, categories: Sequence[Category], half_x: float, half_y: float, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, categories: Sequence[Category], top: Top, rng: np.random.Generator) -> None:
         self.nodes: list[Node] = []
-        self._categories, self._half_x, self._half_y, self._rng = categories, half_x, half_y, rng
+        self._categories, self._top, self._rng = categories, top, rng
         self._footprints: list[tuple[float, float, float]] = []  # of the upright objects
 
     def place(self, number: int, parent: int, draw_pose: Callable[[], Pose]) -> None:
@@ -101,7 +96,7 @@ class _Table:
         radius = size * category.length / 2
         for _ in range(PLACEMENT_TRIES):
             x, y, angle = draw_pose()
-            if self._nearest_edge(x, y)[0] <= 0:
+            if self._top.nearest_edge(x, y)[0] <= 0:
                 continue
             if category.upright:
                 if any(math.hypot(x - u, y - v) < radius + r for u, v, r in self._footprints):
@@ -113,30 +108,21 @@ class _Table:
     def root_pose(self, root: Root) -> Pose:
         """Uniform within the strip along the edge, or within the rest."""
         inner = self._rng.random() < root.inner_share
-        undivided = not 0 < root.strip < min(self._half_x, self._half_y)
+        undivided = not 0 < root.strip < min(self._top.length, self._top.width) / 2
         while True:
-            x = self._half_x * (2 * self._rng.random() - 1)
-            y = self._half_y * (2 * self._rng.random() - 1)
-            distance, inward = self._nearest_edge(x, y)
-            if undivided or (distance >= root.strip) == inner:
+            x = self._top.length / 2 * (2 * self._rng.random() - 1)
+            y = self._top.width / 2 * (2 * self._rng.random() - 1)
+            distance, inward = self._top.nearest_edge(x, y)
+            if distance >= 0 and (undivided or (distance >= root.strip) == inner):
                 return x, y, self._rng.vonmises(inward, root.alignment * (distance <= NEAR_EDGE))
 
     def child_pose(self, link: Link, parent: Node) -> Pose:
         kind = self._categories[parent.category]
         # A round object has no direction of its own, so it faces away from its diner.
         round_parent = kind.length == kind.width
-        facing = self._nearest_edge(parent.x, parent.y)[1] if round_parent else parent.angle
+        facing = self._top.nearest_edge(parent.x, parent.y)[1] if round_parent else parent.angle
         side = link.bearings[int(self._rng.random() * len(link.bearings))]
         bearing = facing + float(side.sample(self._rng, 1)[0])
         distance = float(link.distance.sample(self._rng, 1)[0])
         x, y = parent.x + distance * math.cos(bearing), parent.y + distance * math.sin(bearing)
         return x, y, bearing + float(link.turn.sample(self._rng, 1)[0])
-
-    def _nearest_edge(self, x: float, y: float) -> tuple[float, float]:
-        """The distance to it, negative off the table, and the direction that leads in from it."""
-        return min(
-            (self._half_x + x, 0.0),
-            (self._half_x - x, math.pi),
-            (self._half_y + y, math.pi / 2),
-            (self._half_y - y, -math.pi / 2),
-        )

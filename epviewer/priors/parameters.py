@@ -1,10 +1,14 @@
 """Everything about a model that is set rather than fitted."""
 
 from dataclasses import dataclass
+from functools import cache
 
+from epviewer.geometry.tops import Top
 from epviewer.priors.camera import CameraPrior
+from epviewer.priors.field import FieldLayout, field_layout, pair_reaches
 from epviewer.priors.graph import GraphPrior
 from epviewer.priors.table import TablePrior
+from epviewer.scene.files import read_record, resource
 from epviewer.scene.labels import Category
 
 
@@ -24,3 +28,11 @@ class PriorParameters:
     @property
     def names(self) -> list[str]:
         return [category.name for category in self.categories]
+
+    def field_layout(self, top: Top) -> FieldLayout:
+        return field_layout(top, len(self.categories), pair_reaches(self.graph, self.categories))
+
+
+@cache
+def shipped_priors() -> PriorParameters:
+    return read_record(resource("priors.json"), PriorParameters)

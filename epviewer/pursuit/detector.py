@@ -15,6 +15,7 @@ from epviewer.pursuit.settings import Method, Settings
 from epviewer.scene.photo import Photo
 from epviewer.scene.progress import Report, silent
 from epviewer.scene.steps import Step
+from epviewer.scene.table import KnownTable
 
 
 class Detector:
@@ -24,6 +25,7 @@ class Detector:
         """With no folder, the model that epviewer ships."""
         folder, chosen = model_folder(folder), choose_device(device)
         self.scene_model = read_scene_model(folder)
+        self.categories = self.scene_model.priors.categories
         self.names = self.scene_model.priors.names
         trunk = Trunk(read_manifest(folder).trunk, chosen, report)
         self.networks = PatchNetworks(trunk, folder / HEADS, len(self.names))
@@ -31,9 +33,11 @@ class Detector:
         report("Preparing the sampler (the first time takes half a minute)", 0, 0)
         self._warm_up()
 
-    def steps(self, photo: Photo, settings: Settings) -> Iterator[Step]:
+    def steps(
+        self, photo: Photo, settings: Settings, known: KnownTable | None = None
+    ) -> Iterator[Step]:
         answerer = self.networks.answerer(photo)
-        return Pursuit(self.scene_model, answerer, photo.frame, settings).steps()
+        return Pursuit(self.scene_model, answerer, photo.frame, settings, known=known).steps()
 
     def _warm_up(self) -> None:
         """Compile or load every kernel, so that no photo's timings include that."""

@@ -10,21 +10,24 @@ import numpy as np
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.geometry.frame import Frame
+from epviewer.geometry.tops import Top
 from epviewer.inference import particles
 from epviewer.inference.clusters import cluster
 from epviewer.inference.particles import Effort, Posterior
 from epviewer.inference.samples import entropy_bits
 from epviewer.inference.state import X0, X1, view_of
 from epviewer.priors.camera import camera_from
+from epviewer.priors.field import SITE_SIDE
 from epviewer.pursuit import policies
 from epviewer.pursuit.cnn import cnn_detections
+from epviewer.pursuit.known_table import start_on
 from epviewer.pursuit.model import SceneModel
 from epviewer.pursuit.settings import Method, Rule, Settings
 from epviewer.pursuit.table_finder import find_table
 from epviewer.scene.answers import Answerer, Answers
 from epviewer.scene.detections import Detections
 from epviewer.scene.steps import Belief, SampledScene, Step
-from epviewer.scene.table import FoundTable
+from epviewer.scene.table import FoundTable, KnownTable
 
 SCENES_KEPT = 6  # in each step's record
 
@@ -48,7 +51,9 @@ class Pursuit:
         frame: Frame,
         settings: Settings,
         effort: Effort = Effort(),  # noqa: B008 (frozen)
+        known: KnownTable | None = None,
     ) -> None:
+        self._known = known
         self._model, self._answerer, self._frame = model, answerer, frame
         self._settings, self._effort = settings, effort
         self._askable = annocells.askable(frame)
@@ -69,16 +74,19 @@ class Pursuit:
 
     def begin(self, rng: np.random.Generator) -> tuple[State, Step]:
         started = perf_counter()
-        model, modelled = self._model, self._settings.method is not Method.CNN
+        model, frame, effort = self._model, self._frame, self._effort
         nothing = self._answerer.ask(np.zeros(0, int))
-        table = find_table(self._answerer, self._frame) if modelled else None
-        network_seconds = perf_counter() - started
-        posterior = None
-        if modelled:
-            camera = model.priors.camera
-            view = view_of(self._frame.photo_box, model.priors.categories, camera, table)
+        table, posterior, network_seconds = None, None, 0.0
+        if self._settings.method is Method.CNN:
+            pass
+        elif self._known:
+            table, posterior = start_on(self._known, model, frame, effort, rng)
+        else:
+            table = find_table(self._answerer, frame)
+            network_seconds, camera = perf_counter() - started, model.priors.camera
+            view = view_of(frame.photo_box, model.priors.categories, camera, table)
             posterior = particles.start(
-                model.lattices, model.table_weights, camera, view, self._effort, rng
+                model.lattices, model.table_weights, camera, view, effort, rng
             )
         state = State(0, nothing, table, posterior, None)
         return self._recorded(state, nothing, None, started, network_seconds, rng)
@@ -150,13 +158,16 @@ class Pursuit:
                 for category, x, y, angle, log_size in seen.tolist()
             )
             camera = camera_from(samples.cameras[sample], self._frame.photo_box)
-            side = float(samples.table_sides[sample])
-            scenes.append(SampledScene(side, camera, seen[:, 0].astype(int), solids))
+            lattice = posterior.particles[sample // self._effort.samples].lattice
+            is_round = self._known is not None and self._known.top.round
+            top = Top(lattice.columns * SITE_SIDE, lattice.rows * SITE_SIDE, is_round)
+            scenes.append(SampledScene(top, camera, seen[:, 0].astype(int), solids))
         return Belief(
             table,
             marginals.astype(np.float32),
             entropy_bits(marginals).astype(np.float32),
             tuple(scenes),
+            self._known is not None,
             float((samples.weights * samples.table_sides).sum()),
             posterior.effective_particles,
         )

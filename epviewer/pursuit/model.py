@@ -11,9 +11,10 @@ import safetensors.numpy
 
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.tops import Top
 from epviewer.inference.likelihood import DataModels
 from epviewer.inference.state import Lattice, lattice_of
-from epviewer.priors.field import Field, field_layout, pair_reaches
+from epviewer.priors.field import Field, refitted
 from epviewer.priors.parameters import PriorParameters
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.files import read_record, replacing, resource
@@ -54,6 +55,11 @@ class SceneModel:
     def table_weights(self) -> Floats:
         return self.priors.table.square_weights([field.layout.side for field in self.fields])
 
+    def field_for(self, top: Top) -> Field:
+        """For a table of any shape, from the square one nearest in area."""
+        nearest = min(self.fields, key=lambda field: abs(field.layout.side - top.area**0.5))
+        return refitted(nearest, self.priors.field_layout(top))
+
 
 def model_folder(chosen: Path | None) -> Path:
     folder = chosen or resource(SHIPPED)
@@ -79,11 +85,10 @@ def read_scene_model(folder: Path) -> SceneModel:
 
 
 def read_fields(path: Path, priors: PriorParameters) -> tuple[Field, ...]:
-    reaches = pair_reaches(priors.graph, priors.categories)
     try:
         stored = safetensors.numpy.load(path.read_bytes())
         fields = tuple(
-            Field(field_layout(float(side), len(priors.categories), reaches), stored[side])
+            Field(priors.field_layout(Top(float(side), float(side))), stored[side])
             for side in sorted(stored, key=float)
         )
     except (OSError, ValueError, safetensors.SafetensorError) as error:

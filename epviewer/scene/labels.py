@@ -1,22 +1,42 @@
-"""Labelled photos, and the categories onto which a model maps the user's labels."""
+"""Labels and shapes, and the categories onto which a model maps them."""
 
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import Field, PositiveFloat
 
+from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.solids import Solid
 
+Point = tuple[float, float]
+Points = tuple[Point, ...]
 
+BY_HAND = "hand"
+ELLIPSE_VERTICES = 64
+# Okabe and Ito's colours, which stay apart for colour-blind eyes, then some of Paul Tol's.
+PALETTE = (
+    *("#e69f00", "#00c08b", "#56b4e9", "#e58fc0", "#f0e442"),
+    *("#d55e00", "#0072b2", "#bbbbbb", "#aa4499", "#999933"),
+)
+
+
+@lru_cache(4096)
 def label_key(label: str) -> str:
     """What stays of a label when case, spacing and underscores are set aside."""
     return " ".join(unicodedata.normalize("NFKC", label).replace("_", " ").casefold().split())
+
+
+def as_points(array: Floats) -> Points:
+    return tuple((x, y) for x, y in np.asarray(array, float).tolist())
 
 
 @dataclass(frozen=True)
@@ -46,18 +66,143 @@ def category_numbers(categories: Sequence[Category]) -> dict[str, int]:
     }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class Label:
+    name: str
+    colour: str = PALETTE[0]
+    synonyms: tuple[str, ...] = ()
+    position: int = 0  # in the list, which gives the digit keys
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def keys(self) -> set[str]:
+        return {label_key(name) for name in (self.name, *self.synonyms)}
+
+
+def label_for(labels: Sequence[Label], names: Iterable[str]) -> Label:
+    """The label that goes by one of the names, the earlier the better, or else a new one."""
+    names = list(names)
+    for key in map(label_key, names):
+        named = [label for label in labels if label_key(label.name) == key]
+        for label in named or (label for label in labels if key in label.keys):
+            return label
+    used = [label.colour for label in labels]
+    position = max((label.position + 1 for label in labels), default=0)
+    return Label(" ".join(names[0].split()), min(PALETTE, key=used.count), (), position)
+
+
+class Kind(StrEnum):
+    POLYGON = "polygon"  # of one part or several
+    BOX = "box"  # two opposite corners
+    ELLIPSE = "ellipse"  # five points of its rim
+    POLYLINE = "polyline"
+    POINT = "point"
+
+
+@dataclass(frozen=True)
 class Shape:
     label: str
-    box: Floats  # x0, y0, x1, y1 in pixels
-    parts: tuple[Floats, ...] = ()  # polygons, where the shape is more than a box
-    crowd: bool = False
-    ignored: bool = False  # neither an object nor background
+    kind: Kind
+    parts: tuple[Points, ...]  # in pixels
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    maker: str = BY_HAND  # or "model:NAME", or "import:FILE"
+    draft: bool = False  # a model's suggestion that nobody has accepted
+    locked: bool = False
+    hidden: bool = False
+    # What a file said of the geometry beyond `parts`, such as a mask. It holds until they change.
+    original: Mapping[str, Any] = field(default_factory=dict)
+    id: str = ""
+    photo: str = ""
+    position: int = 0  # among the photo's shapes
+
+    @cached_property
+    def outlines(self) -> tuple[Floats, ...]:
+        """The vertices that are drawn, part by part."""
+        parts = tuple(np.array(part, float) for part in self.parts)
+        if self.kind is Kind.BOX:
+            return (boxes.corners(boxes.around(parts[0])),)
+        if self.kind is Kind.ELLIPSE:
+            return (Ellipse.through(parts[0]).rim(ELLIPSE_VERTICES),)
+        return parts
+
+    @cached_property
+    def box(self) -> Floats:
+        if "box" in self.original:
+            return np.array(self.original["box"])
+        if self.kind is Kind.ELLIPSE:
+            return Ellipse.through(np.array(self.parts[0])).box
+        return boxes.around(np.vstack(self.outlines))
+
+    @property
+    def closed(self) -> bool:
+        return self.kind not in (Kind.POLYLINE, Kind.POINT)
+
+    @property
+    def crowd(self) -> bool:
+        return bool(self.attributes.get("iscrowd"))
+
+    @property
+    def ignored(self) -> bool:
+        """Neither an object nor background."""
+        return bool(self.attributes.get("ignore"))
+
+    def with_parts(self, parts: Iterable[Floats]) -> Self:
+        return replace(self, parts=tuple(map(as_points, parts)), original={})
+
+    def moved(self, by: Floats) -> Self:
+        return self.with_parts(np.array(part) + by for part in self.parts)
+
+    def check(self) -> None:
+        """Raises ValueError, with the cause, unless the points make a shape of this kind."""
+        least, most = _POINT_COUNTS[self.kind]
+        if not self.parts or not all(least <= len(part) <= most for part in self.parts):
+            raise ValueError(f"a {self.kind} needs {'at least ' * (most > least)}{least} points")
+        if len(self.parts) > 1 and least == most:
+            raise ValueError(f"a {self.kind} has one part")
+        if not all(np.shape(part)[1:] == (2,) and np.abs(part).max() < 1e7 for part in self.parts):
+            raise ValueError("a point is not two finite numbers")
+        if self.kind is Kind.ELLIPSE:
+            Ellipse.through(np.array(self.parts[0]))
+
+
+_POINT_COUNTS = {
+    Kind.POLYGON: (3, np.inf),
+    Kind.BOX: (2, 2),
+    Kind.ELLIPSE: (5, 5),
+    Kind.POLYLINE: (2, np.inf),
+    Kind.POINT: (1, np.inf),
+}
+
+
+def box_shape(label: str, box: Floats, **fields: Any) -> Shape:
+    return Shape(label, Kind.BOX, (as_points(np.reshape(box, (2, 2))),), **fields)
+
+
+@dataclass(frozen=True)
+class Plane:
+    """What the user has said about the table's plane. The homography is derived from it."""
+
+    photo: str = ""
+    corners: Points = ()  # four, or none when plates alone give the plane
+    is_table: bool = True  # or the corners are those of some other rectangle on the table
+    length: PositiveFloat | None = None  # metres from corner 1 to 2
+    width: PositiveFloat | None = None  # from corner 1 to 4
+    span: Points = ()  # two points on the table
+    span_length: PositiveFloat | None = None  # and the metres between them
+    plate_diameter: PositiveFloat | None = 0.25  # None leaves the plates out
+    round: bool = False  # the table's shape, where the corners are not its own
+    for_pursuit: bool = True
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledPhoto:
+    """A photo as a file of labels has it."""
+
     path: Path
     frame: Frame
     shapes: tuple[Shape, ...]
     unlabelled: tuple[str, ...] = ()  # labels that nobody looked for in this photo
+    plane: Plane | None = None
+    split: str = ""
+    done: bool = True
+    attributes: Mapping[str, Any] = field(default_factory=dict)

@@ -1,12 +1,19 @@
 """The one image decoder. Every photo comes out upright, as 8-bit sRGB."""
 
 import io
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from epviewer.geometry.arrays import Pixels
 from epviewer.geometry.frame import Frame
@@ -23,6 +30,20 @@ pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # read_photo has its own limit, with its own message
 
 
+_DIGITS = re.compile(r"\d+")
+_FILM_DIAGONAL = math.hypot(36, 24)  # millimetres
+_MILLIMETRES_IN = {2: 25.4, 3: 10.0, 4: 1.0}  # EXIF's units of resolution
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a photo's file says before any pixel is decoded."""
+
+    frame: Frame  # upright
+    orientation: int  # EXIF's, from 1 to 8
+    focal: float | None  # in pixels
+
+
 @dataclass(frozen=True, eq=False)
 class Photo:
     path: Path
@@ -33,14 +54,64 @@ class Photo:
         return Frame(self.pixels.shape[1], self.pixels.shape[0])
 
 
-def read_photo(path: Path) -> Photo:
+def read_photo(path: Path, most_side: int | None = None) -> Photo:
+    """With `most_side` it is a thumbnail, which is much quicker to decode."""
+    with _opened(path) as image:
+        if most_side:
+            image.draft(None, (most_side, most_side))
+        ImageOps.exif_transpose(image, in_place=True)
+        upright = _as_srgb(image)
+        if most_side:
+            upright.thumbnail((most_side, most_side))
+        return Photo(path, np.asarray(upright))
+
+
+def read_header(path: Path) -> Header:
+    with _opened(path) as image:
+        exif = image.getexif()
+        orientation = exif.get(ExifTags.Base.Orientation)
+        orientation = int(orientation) if orientation in range(1, 9) else 1  # type: ignore[arg-type]
+        # Pillow gives a TIFF's size upright already.
+        turned = orientation > 4 and image.format != "TIFF"
+        frame = Frame(*(image.size[::-1] if turned else image.size))
+        return Header(frame, orientation, _focal(exif.get_ifd(ExifTags.IFD.Exif), frame))
+
+
+def size_mismatch(file: Path, actual: Frame, labelled: Frame) -> str:
+    return (
+        f"{file}: upright it is {actual.width} x {actual.height} pixels, "
+        f"but it was labelled as {labelled.width} x {labelled.height}"
+    )
+
+
+def photo_names(folder: Path) -> list[str]:
+    """The photos of a folder and its subfolders, without hidden ones, as relative names."""
+    names = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        within = Path(parent).relative_to(folder).as_posix()
+        prefix = "" if within == "." else f"{within}/"
+        names += [prefix + f for f in files if f.lower().endswith(SUFFIXES) and f[0] != "."]
+    return names
+
+
+def natural_order(name: str) -> tuple[str, str]:
+    """A sort key that puts img2 before img10."""
+    return _DIGITS.sub(lambda digits: digits[0].zfill(20), name.lower()), name
+
+
+def photos_in(folder: Path) -> list[Path]:
+    return [folder / name for name in sorted(photo_names(folder), key=natural_order)]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path, formats=FORMATS) as image:
             if image.width * image.height > MOST_MEGAPIXELS * 1e6:
                 size = f"{image.width} x {image.height} pixels"
                 raise UserError(f"{path}: {size} is over the limit of {MOST_MEGAPIXELS} megapixels")
-            ImageOps.exif_transpose(image, in_place=True)
-            return Photo(path, np.asarray(_as_srgb(image)))
+            yield image
     except UnidentifiedImageError as error:
         raise UserError(f"{path}: not an image that epviewer can read") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
@@ -48,15 +119,22 @@ def read_photo(path: Path) -> Photo:
         raise UserError(f"{path}: {damage}{cause(error)}") from error
 
 
-def photos_in(folder: Path) -> list[Path]:
-    """The photos of a folder and its subfolders, in order, without hidden ones."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.is_dir()
-    )
+def _focal(tags: Mapping[int, Any], frame: Frame) -> float | None:
+    """From the 35 mm equivalent or else the sensor's size, both of which survive resizing."""
+
+    def number(tag: int) -> float:
+        value = tags.get(tag)
+        return float(value) if isinstance(value, Real) and value == value else 0.0
+
+    tag = ExifTags.Base
+    focal = number(tag.FocalLengthIn35mmFilm) * math.hypot(frame.width, frame.height)
+    focal /= _FILM_DIAGONAL
+    taken = max(number(tag.ExifImageWidth), number(tag.ExifImageHeight))
+    unit = _MILLIMETRES_IN.get(int(number(tag.FocalPlaneResolutionUnit)))
+    if not focal and taken and unit:
+        focal = number(tag.FocalLength) * number(tag.FocalPlaneXResolution) / unit
+        focal *= frame.side / taken
+    return focal if 0.2 < focal / frame.side < 30 else None
 
 
 def _as_srgb(image: Image.Image) -> Image.Image:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.geometry.camera import Camera
 from epviewer.geometry.solids import Solid
+from epviewer.geometry.tops import Top
 from epviewer.scene.answers import Answers
 from epviewer.scene.detections import Detections
 from epviewer.scene.table import FoundTable
@@ -14,7 +15,7 @@ NO_TABLE = "no table was found, so the camera and the table come from the prior"
 
 @dataclass(frozen=True, eq=False)
 class SampledScene:
-    table_side: float  # metres
+    top: Top
     camera: Camera  # in the unit square
     categories: Ints  # of the objects that the camera sees
     solids: tuple[Solid, ...]
@@ -28,7 +29,8 @@ class Belief:
     marginals: Floats  # (cells, annoints)
     entropies: Floats  # bits, for each annocell
     scenes: tuple[SampledScene, ...]
-    table_side: float  # the mean, in metres
+    table_stored: bool  # whether it came from a stored homography
+    table_side: float  # the mean, in metres, of a square with the same area
     effective_particles: float
 
 

@@ -1,11 +1,20 @@
-"""What TableNet makes of a photo."""
+"""What is known of a photo's table: from TableNet, or from a stored homography."""
 
 from dataclasses import dataclass
 
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.camera import Camera
+from epviewer.geometry.tops import Top
 
 
 @dataclass(frozen=True, eq=False)
 class FoundTable:
     outline: Floats  # a convex polygon in the unit square, within the photo
     size: float | None  # metres along the outline's longest diameter, if objects gave a scale
+
+
+@dataclass(frozen=True)
+class KnownTable:
+    top: Top
+    camera: Camera  # in pixels
+    metric: bool  # or only the proportions are known

@@ -51,7 +51,8 @@ def as_example(
     unlabelled = {label_key(label) for label in photo.unlabelled}
     open_categories = [numbers[key] for key in unlabelled & numbers.keys()]
 
-    objects = [shape for shape in photo.shapes if label_key(shape.label) in numbers]
+    shapes = [shape for shape in photo.shapes if shape.closed and not shape.draft]
+    objects = [shape for shape in shapes if label_key(shape.label) in numbers]
     unit = frame.to_unit(np.reshape([shape.box for shape in objects], (-1, 4)))
     unit = boxes.intersection(unit, frame.photo_box)
     seen = boxes.area(unit) > 0
@@ -60,9 +61,9 @@ def as_example(
     table_keys = {label_key(label) for label in table_labels}
     tables = tuple(
         frame.to_unit(part)
-        for shape in photo.shapes
+        for shape in shapes
         if label_key(shape.label) in table_keys
-        for part in shape.parts or [boxes.corners(shape.box)]
+        for part in shape.outlines
     )
     return Example(
         photo.path,

@@ -3,8 +3,9 @@
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.tops import Top
 from epviewer.inference.field_sampler import FieldSampler
-from epviewer.priors.field import CROWDING, Field, FieldLayout, field_layout, pair_reaches
+from epviewer.priors.field import CROWDING, Field, FieldLayout
 from epviewer.priors.graph import sample_scene
 from epviewer.priors.parameters import PriorParameters
 from epviewer.training.approximation import StepSize, approximate
@@ -22,8 +23,7 @@ def learn_field(
     side: float, priors: PriorParameters, iterations: int, rng: np.random.Generator
 ) -> Field:
     """The field whose expected features are the graph's."""
-    categories = priors.categories
-    layout = field_layout(side, len(categories), pair_reaches(priors.graph, categories))
+    layout = priors.field_layout(Top(side, side))
     features = _graph_features(layout, priors, rng)
     features[:, CROWDING] = 0  # so that no other weight answers for its mismatch
     target = features.mean(axis=0)
@@ -48,11 +48,9 @@ def learn_field(
 def _graph_features(
     layout: FieldLayout, priors: PriorParameters, rng: np.random.Generator
 ) -> Floats:
-    side, batches = layout.side, []
-    for _ in range(max(round(GRAPH_AREA / side**2 / 100), 15)):
-        scenes = [
-            sample_scene(priors.graph, priors.categories, side, side, rng) for _ in range(100)
-        ]
+    top, batches = layout.top, []
+    for _ in range(max(round(GRAPH_AREA / top.area / 100), 15)):
+        scenes = [sample_scene(priors.graph, priors.categories, top, rng) for _ in range(100)]
         batches.append(layout.features(np.array([layout.scene_occupancy(s) for s in scenes])))
     return np.vstack(batches).astype(float)
 

@@ -17,14 +17,14 @@ from epviewer.networks.answering import PatchNetworks, StoredAnswerer
 from epviewer.networks.devices import choose_device
 from epviewer.networks.trunks import DEFAULT_TRUNK, Trunk
 from epviewer.priors.field import Field
-from epviewer.priors.parameters import PriorParameters
+from epviewer.priors.parameters import PriorParameters, shipped_priors
 from epviewer.priors.table import TABLE_SIDES
 from epviewer.pursuit import model
 from epviewer.scene.answers import Answerer
 from epviewer.scene.errors import UserError, cause
-from epviewer.scene.files import read_record, replacing, resource, write_record
+from epviewer.scene.files import read_record, replacing, write_record
 from epviewer.scene.labels import LabelledPhoto
-from epviewer.scene.photo import read_photo
+from epviewer.scene.photo import read_photo, size_mismatch
 from epviewer.scene.progress import Report
 from epviewer.training import overlap
 from epviewer.training.card import model_card
@@ -57,7 +57,7 @@ class Request:
 def train_model(request: Request, report: Report, say: Callable[[str], None]) -> bool:
     """Returns whether every photo and label could be used. Those that could not are named."""
     device = choose_device(request.device)
-    priors = read_record(request.priors or resource("priors.json"), PriorParameters)
+    priors = read_record(request.priors, PriorParameters) if request.priors else shipped_priors()
     labels = read_coco(request.labels, request.images)
     photos, problems = _readable(labels.photos, report)
     if problems and not photos:
@@ -98,10 +98,7 @@ def _readable(
         if frame == photo.frame:
             good.append(photo)
         else:
-            problems.append(
-                f"{photo.path}: upright it is {frame.width} x {frame.height} pixels, "
-                f"but it was labelled as {photo.frame.width} x {photo.frame.height}"
-            )
+            problems.append(size_mismatch(photo.path, frame, photo.frame))
     return good, problems
 
 

@@ -1,88 +1,212 @@
-"""Every command of the window, as data. The menus, the toolbar and the keys come from here."""
+"""Every command of the window, as data. The menus, the toolbar and the key sheet come from here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from epviewer.workspace.playback import Playback
+from epviewer.ui import dialogs
+from epviewer.workspace import label_edits, measuring, shape_edits
+from epviewer.workspace.desk import View
 
 if TYPE_CHECKING:
     from epviewer.ui.window import Window
 
+Test = Callable[["Window"], object]
+Run = Callable[["Window"], object]
+
 
 @dataclass(frozen=True)
 class Action:
-    menu: str
     title: str
-    key: str
-    icon: str | None  # those with an icon are on the toolbar
-    run: Callable[["Window"], object]
-    enabled: Callable[[Playback], bool] = lambda _: True
+    keys: str  # separated by spaces; the first is the one that is shown
+    run: Run
+    enabled: Test = lambda _: True
+    icon: str | None = None  # those with an icon are on the toolbar
+    checked: Test | None = None
+    worded: bool = True  # whether its button shows the title
+    listed: bool = True  # or it is only a key
 
 
-def _moving(playback: Playback) -> bool:
-    return playback.playing or playback.waiting
+@dataclass(frozen=True)
+class Menu:
+    title: str
+    view: View | None  # the only one in which its commands work
+    actions: tuple[Action, ...]
 
 
-ACTIONS = (
-    Action("File", "Open photo", "Ctrl+O", "mdi6.image", lambda w: w.choose_photo()),
-    Action("File", "Open folder", "Ctrl+Shift+O", None, lambda w: w.choose_folder()),
-    Action(
-        "File",
-        "Previous photo",
-        "A",
-        None,
-        lambda w: w.playback.turn_to(w.playback.index - 1),
-        lambda p: p.index > 0,
-    ),
-    Action(
-        "File",
-        "Next photo",
-        "D",
-        None,
-        lambda w: w.playback.turn_to(w.playback.index + 1),
-        lambda p: p.index + 1 < len(p.paths),
-    ),
-    Action("File", "Quit", "Ctrl+Q", None, lambda w: w.close()),
-    Action(
-        "Pursue",
-        "Back",
-        "Left",
-        "mdi6.step-backward",
-        lambda w: w.playback.back(),
-        lambda p: len(p.shown) > 1,
-    ),
-    Action(
-        "Pursue",
-        "Step",
-        "Right",
-        "mdi6.step-forward",
-        lambda w: w.playback.step(),
-        lambda p: p.can_step,
-    ),
-    Action(
-        "Pursue",
-        "Run",
-        "R",
-        "mdi6.play",
-        lambda w: w.playback.run(),
-        lambda p: p.photo is not None and not p.playing,
-    ),
-    Action("Pursue", "Stop", "Esc", "mdi6.stop", lambda w: w.playback.stop(), _moving),
-    Action(
-        "View",
-        "Another sampled scene",
-        "S",
-        "mdi6.dice-5",
-        lambda w: w.view.panes.next_scene(),
-        lambda p: bool(p.shown and p.shown[-1].belief),
-    ),
-    Action(
-        "View",
-        "Fit",
-        "F",
-        "mdi6.fit-to-screen",
-        lambda w: w.view.panes.fit(),
-        lambda p: p.photo is not None,
-    ),
+def _is_open(w: "Window") -> object:
+    return w.bench.ledger
+
+
+def _editable(w: "Window") -> object:
+    return w.bench.editable
+
+
+def _selected(w: "Window") -> object:
+    return w.bench.editable and w.bench.selection
+
+
+def _has_drafts(w: "Window") -> object:
+    return w.bench.editable and w.desk.suggesting.drafts
+
+
+def _has_label(w: "Window") -> object:
+    return w.bench.label
+
+
+def _edit(title: str, keys: str, edit: Callable[..., None], enabled: Test = _selected) -> Action:
+    return Action(title, keys, lambda w: edit(w.bench), enabled)
+
+
+def _view(view: View, key: str, icon: str) -> Action:
+    def shown(w: "Window") -> bool:
+        return w.desk.view is view
+
+    return Action(view.value, key, lambda w: w.desk.show(view), _is_open, icon, shown)
+
+
+def _tool(name: str, key: str, icon: str) -> Action:
+    def take(w: "Window") -> None:
+        w.desk.suggesting.take(getattr(w.desk.tools, name))
+
+    def in_hand(w: "Window") -> bool:
+        return w.desk.tools.current is getattr(w.desk.tools, name)
+
+    return Action(name.capitalize(), key, take, icon=icon, checked=in_hand)
+
+
+def _nudge(key: str, right: int, down: int, pixels: int) -> Action:
+    def run(w: "Window") -> None:
+        w.desk.tools.nudge(right * pixels, down * pixels)
+
+    title, keys = f"Nudge {key.lower()} by {pixels}", f"{'Shift+' * (pixels > 1)}{key}"
+    return Action(title, keys, run, _editable, listed=False)
+
+
+def _digit(number: int) -> Action:
+    def run(w: "Window") -> None:
+        shape_edits.choose_label(w.bench, w.bench.labels[number].name)
+
+    def exists(w: "Window") -> bool:
+        return number < len(w.bench.labels)
+
+    return Action(f"Label {number + 1}", str((number + 1) % 10), run, exists, listed=False)
+
+
+def _theme(name: str) -> Action:
+    title = f"{name.capitalize()} theme"
+    return Action(title, "", lambda w: w.set_theme(name), checked=lambda w: w.theme == name)
+
+
+_ARROWS = (("Left", -1, 0), ("Right", 1, 0), ("Up", 0, -1), ("Down", 0, 1))
+
+# fmt: off
+MENUS = (
+    Menu("File", None, (
+        Action("Open photo", "Ctrl+O", dialogs.open_photo),
+        Action("Open folder", "Ctrl+Shift+O", dialogs.open_folder),
+        Action("Open project", "", dialogs.open_project),
+        Action("Import COCO labels", "Ctrl+I", dialogs.import_labels, _is_open),
+        Action("Export COCO labels", "Ctrl+E", dialogs.export_labels, _is_open),
+        Action("Save the project elsewhere", "", dialogs.save_copy, _is_open),
+        Action("Quit", "Ctrl+Q", lambda w: w.close()),
+    )),
+    Menu("View", None, (
+        _view(View.LABEL, "Ctrl+1", "mdi6.label-outline"),
+        _view(View.PURSUE, "Ctrl+2", "mdi6.head-question-outline"),
+        Action("Fit", "F", lambda w: w.fit(), lambda w: w.bench.picture),
+        _theme("dark"),
+        _theme("light"),
+        Action("Keys", "F1 ?", lambda w: w.show_keys()),
+    )),
+    Menu("Photo", None, (
+        Action("Previous photo", "A PgUp", lambda w: w.bench.turn(-1), _is_open),
+        Action("Next photo", "D PgDown", lambda w: w.bench.turn(1), _is_open),
+        Action("Next unlabelled", "U", lambda w: w.bench.next_unlabelled(), _is_open),
+        Action("Done, and next", "Ctrl+Return W", lambda w: w.desk.finish_photo(), _editable),
+        Action("Look for photos again", "F5", lambda w: w.bench.rescan(), _is_open),
+        _edit("Forget this photo's labels", "", label_edits.forget_photo, lambda w: w.bench.name),
+    )),
+    Menu("Edit", View.LABEL, (
+        Action("Undo", "Ctrl+Z", lambda w: w.desk.tools.undo(), _is_open,
+               "mdi6.undo", worded=False),
+        Action("Redo", "Ctrl+Shift+Z Ctrl+Y", lambda w: w.bench.redo(),
+               lambda w: w.bench.ledger and w.bench.ledger.undone, "mdi6.redo", worded=False),
+        Action("Finish the shape", "Return Enter", lambda w: w.desk.tools.current.finish(),
+               _editable),
+        Action("Cancel", "Esc", lambda w: w.desk.tools.escape()),
+        _edit("Select all", "Ctrl+A", shape_edits.select_all, _editable),
+        _edit("Copy", "Ctrl+C", shape_edits.copy),
+        _edit("Paste", "Ctrl+V", shape_edits.paste, lambda w: _editable(w) and w.bench.clipboard),
+        _edit("Duplicate", "Ctrl+D", shape_edits.duplicate),
+        _edit("Delete", "Del Backspace", shape_edits.delete),
+        _edit("Join into one", "J", shape_edits.join),
+        _edit("Split into parts", "Shift+J", shape_edits.split),
+        _edit("Lock or unlock", "K", shape_edits.toggle_lock),
+        _edit("Hide or show", "H", shape_edits.toggle_hidden),
+        _edit("Show all", "Shift+H", shape_edits.show_all, _editable),
+        Action("Attributes", "I", dialogs.set_attributes, lambda w: len(w.bench.selection) == 1),
+        _edit("Remove the homography", "", measuring.clear_plane, lambda w: w.bench.sheet.plane),
+        *(_nudge(*arrow, pixels) for pixels in (1, 10) for arrow in _ARROWS),
+    )),
+    Menu("Tools", View.LABEL, (
+        _tool("select", "V", "mdi6.cursor-default-outline"),
+        _tool("polygon", "P", "mdi6.vector-polygon"),
+        _tool("box", "B", "mdi6.vector-rectangle"),
+        _tool("ellipse", "E", "mdi6.vector-ellipse"),
+        _tool("segment", "S", "mdi6.auto-fix"),
+        _tool("corners", "C", "mdi6.grid"),
+        _tool("ruler", "R", "mdi6.ruler"),
+        Action("Zoom in", "+ =", lambda w: w.label_view.canvas.zoom(1.5)),
+        Action("Zoom out", "-", lambda w: w.label_view.canvas.zoom(1 / 1.5)),
+        Action("Brighter", "]", lambda w: w.label_view.canvas.brighten(1)),
+        Action("Darker", "[", lambda w: w.label_view.canvas.brighten(-1)),
+        Action("Names on shapes", "T", lambda w: w.label_view.canvas.toggle_names(),
+               checked=lambda w: w.label_view.canvas.names_shown),
+        Action("Search the photos", "Ctrl+F", lambda w: w.label_view.photos.search.setFocus()),
+    )),
+    Menu("Labels", View.LABEL, (
+        Action("New label", "L", lambda w: w.label_view.panel.new_label.setFocus()),
+        Action("Rename label", "F2", dialogs.rename_label, _has_label),
+        Action("Merge label", "", dialogs.merge_label, lambda w: len(w.bench.labels) > 1),
+        Action("Label colour", "", dialogs.set_colour, _has_label),
+        Action("Label synonyms", "", dialogs.set_synonyms, _has_label),
+        Action("Move label to the top", "", dialogs.move_label_to_top, _has_label),
+        Action("Delete label", "", dialogs.delete_label, _has_label),
+        *map(_digit, range(10)),
+    )),
+    Menu("Drafts", View.LABEL, (
+        Action("Suggest", "G", lambda w: w.desk.suggesting.suggest(),
+               lambda w: _editable(w) and not w.desk.suggesting.jobs.pending, "mdi6.lightbulb-on"),
+        Action("Accept", "Y", lambda w: w.desk.suggesting.accept(), _has_drafts, "mdi6.check"),
+        Action("Fix", "X", lambda w: w.desk.suggesting.fix(), _has_drafts, "mdi6.pencil"),
+        Action("Reject", "N", lambda w: w.desk.suggesting.reject(), _has_drafts, "mdi6.close"),
+        Action("Accept all", "Shift+Y", lambda w: w.desk.suggesting.accept(True), _has_drafts),
+        Action("Reject all", "Shift+N", lambda w: w.desk.suggesting.reject(True), _has_drafts),
+    )),
+    Menu("Pursuit", View.PURSUE, (
+        Action("Back", "Left", lambda w: w.playback.back(),
+               lambda w: len(w.playback.shown) > 1, "mdi6.step-backward"),
+        Action("Step", "Right", lambda w: w.playback.step(),
+               lambda w: w.playback.can_step, "mdi6.step-forward"),
+        Action("Run", "R", lambda w: w.playback.run(),
+               lambda w: w.playback.photo and not w.playback.playing, "mdi6.play"),
+        Action("Stop", "Esc", lambda w: w.playback.stop(),
+               lambda w: w.playback.playing or w.playback.waiting, "mdi6.stop"),
+        Action("Another sampled scene", "S", lambda w: w.pursue_view.panes.next_scene(),
+               lambda w: w.playback.shown and w.playback.shown[-1].belief, "mdi6.dice-5"),
+        Action("Save the run", "", lambda w: w.desk.save_run(),
+               lambda w: _editable(w) and w.playback.finished),
+        Action("Open a saved run", "", dialogs.open_run, lambda w: w.playback.photo),
+    )),
+)
+# fmt: on
+
+# What the pointer does in the Label view, for the key sheet.
+GESTURES = (
+    ("Zoom at the pointer", "Wheel"),
+    ("Pan", "Right, middle or Space drag"),
+    ("Select more", "Shift+click, Shift+drag"),
+    ("Insert a vertex", "Drag or double-click an edge"),
+    ("Delete a vertex", "Right-click it"),
 )

@@ -8,21 +8,23 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication
 
 from epviewer.scene.errors import UserError
+from epviewer.ui import preferences
 from epviewer.ui.style import apply_theme
 from epviewer.ui.window import Window
-from epviewer.workspace.playback import detector_loader
+from epviewer.workspace.models import Models
 
 
-def application(*arguments: str) -> QApplication:
+def application(*arguments: str, theme: str | None = None) -> QApplication:
     app = QApplication.instance()
     if not isinstance(app, QApplication):
         app = QApplication(["epviewer", *arguments])
-        apply_theme(app)
+        app.setStyle("Fusion")
+        apply_theme(theme or preferences.theme())
     return app
 
 
 def run_window(path: Path | None, model: Path | None, device: str) -> int:
-    if path and not path.exists():
+    if path and not os.path.exists(path):
         raise UserError(f"{path}: no such file or folder")
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform == "linux" and not any(map(os.environ.get, screens)):
@@ -31,9 +33,9 @@ def run_window(path: Path | None, model: Path | None, device: str) -> int:
             "'epviewer detect PHOTO --out found.json --figures DIR' needs none"
         )
     app = application()
-    window = Window(detector_loader(model, device))
+    window = Window(Models(model, device))
     signal.signal(signal.SIGINT, lambda *_: window.close())
+    if path := path or preferences.last_project():
+        window.open([path])
     window.show()
-    if path:
-        window.playback.open(path)
     return app.exec()

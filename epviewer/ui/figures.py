@@ -10,7 +10,7 @@ from epviewer.scene.files import replacing
 from epviewer.scene.photo import Photo
 from epviewer.scene.steps import Step
 from epviewer.ui.app import application
-from epviewer.ui.panes import Panes
+from epviewer.ui.pursue.panes import Panes
 
 PANE_SIDE = 860  # pixels along the photo's longer side
 MARGINS = (24, 42)
@@ -18,7 +18,7 @@ MARGINS = (24, 42)
 
 def save_figure(path: Path, photo: Photo, steps: Sequence[Step], names: Sequence[str]) -> None:
     """Write a PNG of the questions and the entropy that is left, beside the detections."""
-    app = application("-platform", "offscreen")
+    app = application("-platform", "offscreen", theme="dark")
     frame = photo.frame
     width, height = (max(PANE_SIDE * s // frame.side, 400) for s in (frame.width, frame.height))
     panes = Panes(with_controls=False)

@@ -1,17 +1,22 @@
-"""Colours and the application's look."""
+"""Colours and the application's look. Photos and plots sit on a dark ground in both themes."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QPalette
+from PySide6.QtGui import QColor, QIcon, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication, QLabel
 
+from epviewer.scene.labels import PALETTE
+
 BACKGROUND, PANEL, TEXT, FAINT = "#1b1d21", "#26292f", "#e8e8e8", "#9aa0a8"
-QUESTION, TABLE, ALERT = "#f0e442", "#ffffff", "#ffb199"
-# Okabe and Ito's colours, which stay apart for colour-blind eyes.
-_CATEGORY_COLOURS = ("#e69f00", "#00c08b", "#56b4e9", "#e58fc0", "#d55e00", "#0072b2")
+QUESTION, TABLE, ALERT, FAULT = "#f0e442", "#ffffff", "#ffb199", "#ff3b30"
+# Button, window, base, text, faint text, disabled text, highlight.
+THEMES = {
+    "dark": ("#353942", PANEL, BACKGROUND, TEXT, FAINT, "#6c717a", "#2f6fa8"),
+    "light": ("#e6e8eb", "#f2f3f5", "#ffffff", "#1b1d21", "#5c626b", "#a3a8af", "#2f6fa8"),
+}
 
 
 def category_colour(number: int) -> str:
-    return _CATEGORY_COLOURS[number % len(_CATEGORY_COLOURS)]
+    return PALETTE[number % len(PALETTE)]
 
 
 def translucent(colour: str, opacity: float) -> QColor:
@@ -20,21 +25,41 @@ def translucent(colour: str, opacity: float) -> QColor:
     return result
 
 
-def plain_label(text: str = "", css: str = "") -> QLabel:
+def swatch(colour: str) -> QIcon:
+    square = QPixmap(12, 12)
+    square.fill(QColor(colour))
+    icon = QIcon(square)
+    icon.addPixmap(square, QIcon.Mode.Selected)
+    return icon
+
+
+def plain_label(text: str = "", css: str = "", faint: bool = False) -> QLabel:
     """A label that never reads a file's or a category's name as markup."""
     label = QLabel(text)
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setStyleSheet(css)
+    if faint:
+        label.setForegroundRole(QPalette.ColorRole.PlaceholderText)
     return label
 
 
-def apply_theme(app: QApplication) -> None:
-    app.setStyle("Fusion")
-    palette = QPalette(QColor("#353942"), QColor(PANEL))
-    role = QPalette.ColorRole
+def heading(text: str, points_larger: int = 0) -> QLabel:
+    label = plain_label(text)
+    font = label.font()
+    font.setBold(not points_larger)
+    font.setPointSizeF(font.pointSizeF() + points_larger)
+    label.setFont(font)
+    return label
+
+
+def apply_theme(name: str) -> None:
+    button, window, base, text, faint, disabled, highlight = map(QColor, THEMES[name])
+    palette, role = QPalette(button, window), QPalette.ColorRole
     for part in (role.WindowText, role.Text, role.ButtonText):
-        palette.setColor(part, QColor(TEXT))
-        palette.setColor(QPalette.ColorGroup.Disabled, part, QColor("#6c717a"))
-    palette.setColor(role.Base, QColor(BACKGROUND))
-    palette.setColor(role.Highlight, QColor("#3d8fd1"))
-    app.setPalette(palette)
+        palette.setColor(part, text)
+        palette.setColor(QPalette.ColorGroup.Disabled, part, disabled)
+    palette.setColor(role.Base, base)
+    palette.setColor(role.PlaceholderText, faint)
+    palette.setColor(role.Highlight, highlight)
+    palette.setColor(role.HighlightedText, QColor("white"))
+    QApplication.setPalette(palette)

@@ -1,1 +1,1 @@
-"""App state without Qt: the open photo, playback and background jobs."""
+"""App state without Qt: the open project, edits and undo, tools, playback, background jobs."""

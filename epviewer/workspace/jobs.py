@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
+from time import monotonic
 from typing import TypeVar
 
 from epviewer.scene.errors import UserError, cause
@@ -11,7 +13,18 @@ from epviewer.scene.progress import Report
 
 T = TypeVar("T")
 
+REPORTS_A_SECOND = 10
+
 Post = Callable[[Callable[[], None]], None]  # has a function called on the owner's thread
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Slow work that is worth a progress bar."""
+
+    task: str
+    done: float = 0
+    total: float = 0  # 0 if unknown
 
 
 class _Closed(Exception):
@@ -21,23 +34,34 @@ class _Closed(Exception):
 class Jobs:
     """Jobs run in order. Nothing is heard from one that was submitted before `forget`."""
 
-    def __init__(self, post: Post, progressed: Report, failed: Callable[[str], None]) -> None:
-        self._post, self._progressed, self._failed = post, progressed, failed
+    def __init__(self, post: Post, changed: Callable[[], None], failed: Callable[[str], None]):
+        self.activity: Activity | None = None
+        self.pending = 0
+        self._post, self._changed, self._failed = post, changed, failed
         self._pool = ThreadPoolExecutor(1, "job")
         self._era = 0
         self._closed = False
 
     def submit(self, work: Callable[[Report], T], done: Callable[[T], None]) -> None:
-        era = self._era
+        era, reported = self._era, ("", 0)
+        self.pending += 1
 
         def deliver(call: Callable[[], None]) -> None:
-            self._post(lambda: call() if era == self._era else None)
+            def ended() -> None:
+                if era == self._era:
+                    self.pending, self.activity = self.pending - 1, None
+                    call()
+
+            self._post(ended)
 
         def report(task: str, part: float, total: float) -> None:
+            nonlocal reported
             # A forgotten job goes on, since its download would be needed again at once.
             if self._closed:
                 raise _Closed
-            self._post(partial(self._progressed, task, part, total))
+            if (now := (task, int(REPORTS_A_SECOND * monotonic()))) != reported:
+                reported = now
+                self._post(partial(self._progressed, Activity(task, part, total)))
 
         def run() -> None:
             try:
@@ -55,9 +79,15 @@ class Jobs:
 
     def forget(self) -> None:
         self._era += 1
+        self.pending, self.activity = 0, None
 
     def close(self) -> None:
         """Returns when the thread has ended."""
         self._closed = True
         self.forget()
         self._pool.shutdown(cancel_futures=True)
+
+    def _progressed(self, activity: Activity) -> None:
+        if self.pending:
+            self.activity = activity
+            self._changed()

@@ -1,43 +1,19 @@
-"""The open photo, its pursuit, and the step that is on show."""
+"""The pursuit of one photo, and the step that is on show."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Protocol
+from dataclasses import asdict
+from datetime import UTC, datetime
+from uuid import uuid4
 
-from epviewer.pursuit.settings import Settings
-from epviewer.scene.errors import UserError
-from epviewer.scene.photo import Photo, photos_in, read_photo
-from epviewer.scene.progress import Report, silent
+from epviewer.pursuit.settings import Method, Rule, Settings
+from epviewer.scene.photo import Photo
+from epviewer.scene.progress import Report
+from epviewer.scene.records import SavedRun
 from epviewer.scene.steps import Step
+from epviewer.store.runs import decode_steps, encode_steps
 from epviewer.workspace.jobs import Jobs, Post
-
-
-class StepSource(Protocol):
-    @property
-    def names(self) -> Sequence[str]: ...
-
-    def steps(self, photo: Photo, settings: Settings) -> Iterator[Step]: ...
-
-
-Loader = Callable[[Report], StepSource]
-
-
-def detector_loader(model: Path | None, device: str) -> Loader:
-    def load(report: Report) -> StepSource:
-        report("Loading the networks", 0, 0)
-        from epviewer.pursuit.detector import Detector  # torch and numba, on the job's thread
-
-        return Detector(model, device, report)
-
-    return load
-
-
-@dataclass(frozen=True)
-class Activity:
-    task: str
-    done: float = 0
-    total: float = 0  # 0 if unknown
+from epviewer.workspace.measuring import Marked
+from epviewer.workspace.models import Models, StepSource
 
 
 class Playback:
@@ -46,26 +22,19 @@ class Playback:
     Call it from one thread only; `changed` is called on that thread.
     """
 
-    def __init__(self, load: Loader, post: Post, changed: Callable[[], None]) -> None:
-        self.paths: list[Path] = []  # the photos to leaf through
-        self.index = 0
+    def __init__(self, models: Models, post: Post, changed: Callable[[], None]) -> None:
         self.photo: Photo | None = None
+        self.marks: Marked | None = None  # of the photo's stored homography
         self.settings = Settings()
         self.steps: list[Step] = []
+        self.names: Sequence[str] = ()
         self.playing = False
-        self.activity: Activity | None = None  # slow work that is worth a progress bar
         self.error: str | None = None
-        self._load, self._changed = load, changed
-        self._source: StepSource | None = None
+        self.jobs = Jobs(post, changed, self._failed)
+        self._models, self._changed = models, changed
+        self._identity = ""
         self._run: Iterator[Step] | None = None
         self._wanted = -1
-        self._working = False
-        self._jobs = Jobs(post, self._progressed, self._step_failed)
-        self._reading = Jobs(post, silent, self._failed)  # never waits behind a download
-
-    @property
-    def names(self) -> Sequence[str]:
-        return self._source.names if self._source else ()
 
     @property
     def shown(self) -> list[Step]:
@@ -82,35 +51,36 @@ class Playback:
         """Whether a step that was asked for is still to come."""
         return self.can_step and self._wanted >= len(self.steps)
 
-    def open(self, path: Path) -> None:
-        """Open a photo or a folder, and play. What is open stays if that fails."""
+    @property
+    def finished(self) -> bool:
+        return bool(self.steps) and self.steps[-1].is_last
 
-        def read(_: Report) -> tuple[list[Path], Photo | UserError]:
-            if not path.is_dir():
-                return [path], read_photo(path)
-            if not (paths := photos_in(path)):
-                raise UserError(f"{path}: no photos in it")
-            return paths, _photo_or_error(paths[0])
-
-        self._reading.forget()
-        self._reading.submit(read, lambda found: self._opened(found[0], 0, found[1]))
-
-    def turn_to(self, index: int) -> None:
-        """Go to another photo of the folder."""
-        paths, self.index, self.photo = self.paths, index, None
-        self._reset()
-        self._changed()
-        self._reading.forget()
-        self._reading.submit(
-            lambda _: _photo_or_error(paths[index]), lambda got: self._opened(paths, index, got)
-        )
+    def show(self, photo: Photo | None, marks: Marked | None) -> None:
+        """Play the pursuit of a photo, unless it is the one on show already."""
+        if (photo, marks) != (self.photo, self.marks):
+            self.photo, self.marks = photo, marks
+            self._restart()
 
     def change_settings(self, settings: Settings) -> None:
         if settings != self.settings:
             self.settings = settings
-            if self.photo:
-                self._reset()
-                self.run()
+            self._restart()
+
+    def as_saved(self, photo: str) -> SavedRun:
+        when, settings = datetime.now(UTC).isoformat(timespec="seconds"), asdict(self.settings)
+        steps = encode_steps(self.steps)
+        return SavedRun(uuid4().hex, photo, when, self._identity, settings, (*self.names,), steps)
+
+    def replay(self, run: SavedRun) -> None:
+        """Show a saved run's last step. No network is needed."""
+        steps, saved = decode_steps(run.steps), run.settings
+        self.jobs.forget()
+        self.settings = Settings(
+            Method(saved["method"]), saved["questions"], saved["seed"], Rule(saved["rule"])
+        )
+        self.steps, self.names, self._identity = steps, run.categories, run.model
+        self._run = self.error = None
+        self.seek(len(steps))
 
     def step(self) -> None:
         self.playing = False
@@ -137,72 +107,41 @@ class Playback:
         if self.playing and not self.waiting:
             self._want(self._wanted + 1)
 
-    def close(self) -> None:
-        self.playing = False
-        self._reading.close()
-        self._jobs.close()
-
-    def _opened(self, paths: list[Path], index: int, photo: Photo | UserError) -> None:
-        self._reset()
-        self.paths, self.index = paths, index
-        self.photo = photo if isinstance(photo, Photo) else None
-        if self.photo:
-            self.run()
-        else:
-            self._failed(str(photo))
-
-    def _reset(self) -> None:
-        self._jobs.forget()
-        self.steps, self._run, self._wanted = [], None, -1
-        self._working = self.playing = False
-        self.activity = self.error = None
+    def _restart(self) -> None:
+        self.jobs.forget()
+        self.steps, self._run, self._wanted, self.error = [], None, -1, None
+        self.run()
 
     def _want(self, number: int) -> None:
         self._wanted = number
         if not self.can_step:
             self.playing, self._wanted = False, min(number, len(self.steps) - 1)
-        if self.photo and self.waiting and not self._working:
+        if self.photo and self.waiting and not self.jobs.pending:
             self._work_out_step(self.photo)
         self._changed()
 
     def _work_out_step(self, photo: Photo) -> None:
-        run, settings, known = self._run, self.settings, len(self.steps)
+        run, settings, marks, known = self._run, self.settings, self.marks, len(self.steps)
 
-        def work(report: Report) -> tuple[Iterator[Step], Step]:
+        def work(report: Report) -> tuple[StepSource, Iterator[Step], Step]:
+            source = self._models.detector(report)
             if run is not None:
-                return run, next(run)
-            self._source = self._source or self._load(report)
+                return source, run, next(run)
             report("Looking at the photo", 0, 0)
-            fresh = self._source.steps(photo, settings)
+            fresh = source.steps(photo, settings, marks.known_table() if marks else None)
             for _ in range(known):  # after an error, the seed leads back to the same place
                 next(fresh)
-            return fresh, next(fresh)
+            return source, fresh, next(fresh)
 
-        self._working, self._run, self.error = True, None, None
-        self._jobs.submit(work, self._arrived)
+        self._run = self.error = None
+        self.jobs.submit(work, self._arrived)
 
-    def _arrived(self, result: tuple[Iterator[Step], Step]) -> None:
-        self._run, step = result
+    def _arrived(self, result: tuple[StepSource, Iterator[Step], Step]) -> None:
+        source, self._run, step = result
+        self.names, self._identity = [c.name for c in source.categories], source.identity
         self.steps.append(step)
-        self._working, self.activity = False, None
         self._want(self._wanted)
-
-    def _progressed(self, task: str, done: float, total: float) -> None:
-        if self._working:
-            self.activity = Activity(task, done, total)
-            self._changed()
-
-    def _step_failed(self, message: str) -> None:
-        self._working, self.activity = False, None
-        self._failed(message)
 
     def _failed(self, message: str) -> None:
         self.error = message
         self.stop()
-
-
-def _photo_or_error(path: Path) -> Photo | UserError:
-    try:
-        return read_photo(path)
-    except UserError as error:
-        return error

@@ -68,8 +68,7 @@ def table_outline(table: FoundTable, frame: Frame) -> list[QGraphicsItem]:
 
 
 def sampled_scene(scene: SampledScene, frame: Frame) -> list[QGraphicsItem]:
-    top = polygons.square(scene.table_side)
-    seen = polygons.visible_part(top, scene.camera.homography(), frame.photo_box)
+    seen = polygons.visible_part(scene.top.outline, scene.camera.homography(), frame.photo_box)
     items = [_shape(frame.to_pixels(seen), style.translucent(style.TABLE, 0.6), 1)]
     for category, solid in zip(scene.categories, scene.solids, strict=True):
         colour = style.category_colour(category)

@@ -52,7 +52,9 @@ class Bars(pg.PlotWidget):  # type: ignore[misc]
 class AnswerCard(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.title = style.plain_label(css=f"color: {style.QUESTION}")
+        self.title = style.plain_label(
+            css=f"color: {style.QUESTION}; background: {style.BACKGROUND}; padding: 2px"
+        )
         self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._patch = QLabel()
         self._patch.setFixedSize(PATCH_SIDE, PATCH_SIDE)

@@ -8,8 +8,8 @@ from epviewer.networks.patches import PatchCutter
 from epviewer.scene.photo import Photo
 from epviewer.scene.steps import Step
 from epviewer.ui import style
-from epviewer.ui.answer_card import PATCH_SIDE, AnswerCard
-from epviewer.ui.panes import Panes
+from epviewer.ui.pursue.answer_card import PATCH_SIDE, AnswerCard
+from epviewer.ui.pursue.panes import Panes
 from epviewer.workspace.playback import Playback
 
 

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import (
     QDoubleSpinBox,
     QGraphicsItem,
     QGridLayout,
-    QHBoxLayout,
     QLabel,
     QSizePolicy,
     QWidget,
@@ -18,8 +17,9 @@ from PySide6.QtWidgets import (
 
 from epviewer.scene.photo import Photo
 from epviewer.scene.steps import Step
-from epviewer.ui import layers, style
-from epviewer.ui.canvas import Canvas
+from epviewer.ui import style, widgets
+from epviewer.ui.pursue import layers
+from epviewer.ui.pursue.canvas import Canvas
 
 THRESHOLD = 0.4  # the dissertation's
 
@@ -47,25 +47,24 @@ class Panes(QWidget):
         self.threshold.setValue(THRESHOLD)
         self.threshold.setVisible(with_controls)
         self.threshold.valueChanged.connect(self._draw)
-        self.counts = style.plain_label(css=f"color: {style.FAINT}")
+        self.counts = style.plain_label(faint=True)
         self.counts.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.counts.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
         grid = QGridLayout(self)
-        bold = "font-weight: bold"
         scale = (
-            style.plain_label("entropy 0", f"color: {style.FAINT}"),
+            style.plain_label("entropy 0", faint=True),
             _heat_scale(),
-            style.plain_label(f"{layers.HOTTEST_BITS:g} bits", f"color: {style.FAINT}"),
+            style.plain_label(f"{layers.HOTTEST_BITS:g} bits", faint=True),
         )
-        grid.addLayout(_row(style.plain_label("Questions", bold), None, *scale), 0, 0)
-        grid.addLayout(_row(style.plain_label("Belief", bold), self.counts), 0, 1)
+        grid.addLayout(widgets.row(style.heading("Questions"), None, *scale), 0, 0)
+        grid.addLayout(widgets.row(style.heading("Belief"), self.counts), 0, 1)
         grid.addWidget(self.asking, 1, 0)
         grid.addWidget(self.believing, 1, 1)
         if with_controls:
             switches = list(self.switches.values())
-            grid.addLayout(_row(*switches[:3], None), 2, 0)
-            grid.addLayout(_row(*switches[3:], self.threshold, None), 2, 1)
+            grid.addLayout(widgets.row(*switches[:3], None), 2, 0)
+            grid.addLayout(widgets.row(*switches[3:], self.threshold, None), 2, 1)
         for column in (0, 1):
             grid.setColumnStretch(column, 1)
         grid.setRowStretch(1, 1)
@@ -121,17 +120,6 @@ class Panes(QWidget):
             if belief.table:
                 items["Table outline"] = layers.table_outline(belief.table, frame)
         return items
-
-
-def _row(*widgets: QWidget | None) -> QHBoxLayout:
-    """None stands for a gap that stretches."""
-    row = QHBoxLayout()
-    for widget in widgets:
-        if widget is None:
-            row.addStretch()
-        else:
-            row.addWidget(widget)
-    return row
 
 
 def _heat_scale() -> QLabel:

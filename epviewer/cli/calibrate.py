@@ -1,0 +1,66 @@
+"""`epviewer calibrate`."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from epviewer.cli.console import say
+from epviewer.geometry.arrays import Floats
+from epviewer.geometry.calibration import Marks, calibrate
+from epviewer.priors.parameters import shipped_priors
+from epviewer.priors.tabletop import doubt_about
+from epviewer.scene.errors import UserError
+from epviewer.scene.photo import read_header
+
+
+def points_in(text: str, count: int, option: str) -> Floats:
+    try:
+        pairs = re.sub(r"\s*,\s*", ",", text).split()
+        points = np.array([pair.split(",") for pair in pairs], float)
+    except ValueError:
+        points = np.zeros(0)
+    if points.shape != (count, 2) or not (np.abs(points) < 1e7).all():
+        raise typer.BadParameter(f'expected "{" ".join(["X,Y"] * count)}"', param_hint=option)
+    return points
+
+
+def print_calibration(
+    photo: Path,
+    corners: Floats,
+    length: float | None,
+    width: float | None,
+    focal: float | None,
+    principal: Floats | None,
+    as_json: bool,
+) -> None:
+    header = read_header(photo)
+    marks = Marks(
+        header.frame,
+        corners,
+        length,
+        width,
+        focal=focal,
+        principal=principal,
+        exif_focal=header.focal,
+    )
+    try:
+        found = calibrate(marks, shipped_priors().camera.lens)
+    except ValueError as error:
+        raise UserError(f"{photo}: {error}") from error
+    assert found.size is not None
+    fields = {
+        "homography": found.corner_homography.tolist(),
+        "focal": found.focal,
+        "length": length or (found.size[0] if found.scale else None),
+        "width": width or (found.size[1] if found.scale else None),
+        "aspect": found.size[0] / found.size[1],
+        "aspect_range": found.aspect_range,
+        "reliable": found.reliable,
+    }
+    lines = (f"{name}: {json.dumps(value)}" for name, value in fields.items())
+    print(json.dumps(fields) if as_json else "\n".join(lines))
+    if not found.reliable:
+        say(f"{photo}: {doubt_about(found, length, width)}")

@@ -1,0 +1,194 @@
+"""A photo's table in metres, from its stored marks and shapes and from the priors."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+
+from epviewer.geometry import boxes, polygons
+from epviewer.geometry.arrays import Bools, Floats
+from epviewer.geometry.calibration import Calibration, Marks, calibrate
+from epviewer.geometry.camera import homography_between, on_plane
+from epviewer.geometry.ellipses import Ellipse
+from epviewer.geometry.frame import Frame
+from epviewer.geometry.tops import Top
+from epviewer.priors.parameters import PriorParameters
+from epviewer.scene.labels import Category, Kind, Plane, Shape, category_numbers, label_key
+from epviewer.scene.table import KnownTable
+
+# How far from round a plate may look once rectified. A box says little of its ellipse.
+ROUNDNESS = {Kind.ELLIPSE: 0.025, Kind.POLYGON: 0.035, Kind.BOX: 0.15}
+LEAST_ELLIPTICAL = 0.92  # intersection over union of an outline and the ellipse fitted to it
+BORDER = 0.004  # of the longer side: a shape this near the photo's edge is cut by it
+UNSEEN_SIDE = 2.0  # metres that a table is given when nothing marks its edges
+LEAST_SIDE, MOST_AREA = 0.25, 16.0  # of a table that a pursuit can use, in metres
+
+
+@dataclass(frozen=True, eq=False)
+class Tabletop:
+    calibration: Calibration  # with its origin at the centre of `top`
+    top: Top
+    edges_known: bool
+    plates: int  # that took part
+    corners: Floats  # in pixels, of the rectangle that it came from, if any
+
+    def through(self, corners: Floats) -> "Tabletop | None":
+        """A quick stand-in for moved corners: the same sizes and camera, and a new homography."""
+        if len(self.corners) != 4:
+            return None
+        found = self.calibration
+        homography = homography_between(on_plane(found.homography, self.corners), corners)
+        return replace(self, calibration=replace(found, homography=homography), corners=corners)
+
+    @property
+    def known_table(self) -> KnownTable | None:
+        """None if there is too little to go on, or the size is no table's."""
+        top, metric = self.top, self.calibration.scale is not None
+        if metric:
+            usable = min(top.length, top.width) >= LEAST_SIDE and top.area <= MOST_AREA
+        else:
+            usable = self.edges_known and 0.1 < top.length / top.width < 10
+        if not usable or self.calibration.contradicted:
+            return None
+        return KnownTable(top, self.calibration.camera, metric)
+
+
+def tabletop(
+    plane: Plane,
+    shapes: Sequence[Shape],
+    frame: Frame,
+    exif_focal: float | None,
+    priors: PriorParameters,
+) -> Tabletop:
+    """Raises ValueError, with the cause, if the marks give no plane."""
+    sure = bearing_on_plane(shapes, priors)
+    plates = list(_plates(sure, frame, priors)) if plane.plate_diameter else []
+    marks = Marks(
+        frame,
+        np.reshape(plane.corners, (-1, 2)),
+        plane.length,
+        plane.width,
+        np.reshape(plane.span, (-1, 2)),
+        plane.span_length,
+        plates,
+        plane.plate_diameter or 1,
+        exif_focal=exif_focal,
+    )
+    found = calibrate(marks, priors.camera.lens)
+    if found.size and plane.is_table:
+        return Tabletop(found, Top(*found.size), True, len(plates), marks.corners)
+
+    tables = [s for s in sure if is_table(s, priors) and s.kind is not Kind.BOX]
+    if tables:
+        outline = np.vstack(max(tables, key=lambda shape: boxes.area(shape.box)).outlines)
+        if extent := _extent(outline, found, frame, plane.round):
+            return Tabletop(
+                found.recentred(*extent[1:]), extent[0], True, len(plates), marks.corners
+            )
+    side = UNSEEN_SIDE if found.scale else 4 * max(found.size or [1.0])
+    return Tabletop(found, Top(side, side, plane.round), False, len(plates), marks.corners)
+
+
+def doubt_about(found: Calibration, length: float | None, width: float | None) -> str | None:
+    """What the user should supply or correct, given the sizes that they typed."""
+    if found.contradicted:
+        if length and width:
+            return "these sizes do not fit these corners; are the length and the width swapped?"
+        return "no ordinary camera sees a rectangle like this; check the corners"
+    if found.aspect_range and not found.reliable:
+        missing = "the width" if length else "the length" if width else "the length and the width"
+        return f"the corners leave the proportions open; give {missing}"
+    return None if found.scale else "there is no scale; give a size or a distance, or label a plate"
+
+
+def bearing_on_plane(shapes: Sequence[Shape], priors: PriorParameters) -> list[Shape]:
+    """The tables, and the flat round objects, that are not in doubt."""
+    flat_round = [c for c in priors.categories if c.length == c.width and not c.upright]
+    keys = {*category_numbers(flat_round), *map(label_key, priors.table_labels)}
+    chosen = (shape for shape in shapes if label_key(shape.label) in keys and shape.closed)
+    return [shape for shape in chosen if not (shape.draft or shape.ignored or shape.crowd)]
+
+
+def is_table(shape: Shape, priors: PriorParameters) -> bool:
+    return label_key(shape.label) in map(label_key, priors.table_labels)
+
+
+def category_of(shape: Shape, priors: PriorParameters) -> Category | None:
+    number = category_numbers(priors.categories).get(label_key(shape.label))
+    return None if number is None else priors.categories[number]
+
+
+def footprints(shape: Shape, top: Tabletop, priors: PriorParameters) -> list[Floats]:
+    """The shape on the table. An upright object is placed by its base (section 3.2)."""
+    found = top.calibration
+    flat = [on_plane(found.homography, outline) for outline in shape.outlines]
+    category = category_of(shape, priors)
+    if not (category and category.upright and shape.closed):
+        return [outline for outline in flat if np.isfinite(outline).all()]
+    points = np.vstack(shape.outlines)
+    if shape.kind is Kind.BOX:  # the object touches the middle of each side, not the corners
+        points = (points + np.roll(points, 1, axis=0)) / 2
+    # Height throws a point away from the camera, so the nearest one is on the base's near rim.
+    offsets = on_plane(found.homography, points) - found.camera.position[:2]
+    distances = np.linalg.norm(offsets, axis=1)
+    if np.isnan(distances).all():
+        return []
+    nearest = np.nanargmin(distances)
+    radius = category.length / 2 * (1 if found.scale else np.sqrt(top.top.area) / 1.3)
+    outwards = offsets[nearest] * (1 + radius / max(distances[nearest], 1e-9))
+    x, y = outwards + found.camera.position[:2]
+    return [Ellipse(x, y, radius, radius).rim()]
+
+
+def _plates(
+    shapes: Sequence[Shape], frame: Frame, priors: PriorParameters
+) -> Iterator[tuple[Ellipse, float]]:
+    """The ellipses of those that are wholly in view."""
+    for shape in shapes:
+        if is_table(shape, priors):
+            continue
+        outline = np.vstack(shape.outlines)
+        if shape.kind is Kind.ELLIPSE:
+            ellipse = Ellipse.through(np.array(shape.parts[0]))
+        elif _at_border(outline, frame).any() or boxes.sides(shape.box).min() < 4:
+            continue
+        elif shape.kind is Kind.BOX:
+            (x, y), (wide, high) = boxes.centres(shape.box), boxes.sides(shape.box) / 2
+            ellipse = Ellipse(x, y, max(wide, high), min(wide, high), np.pi / 2 * (high > wide))
+        else:
+            hull = shapely.MultiPoint(outline).convex_hull
+            try:
+                ellipse = Ellipse.fit(shapely.get_coordinates(hull)[:-1])
+            except ValueError:
+                continue
+            fitted = shapely.Polygon(ellipse.rim())
+            if hull.intersection(fitted).area < LEAST_ELLIPTICAL * hull.union(fitted).area:
+                continue  # square, or partly hidden
+        yield ellipse, ROUNDNESS[shape.kind]
+
+
+def _at_border(points: Floats, frame: Frame) -> Bools:
+    return np.asarray(
+        np.abs(np.hstack([points, (frame.width, frame.height) - points])).min(axis=1)
+        < BORDER * frame.side
+    )
+
+
+def _extent(
+    outline: Floats, found: Calibration, frame: Frame, is_round: bool
+) -> tuple[Top, Floats, float] | None:
+    """The top that a table's outline gives, its centre, and the direction of its length."""
+    flat = on_plane(found.homography, outline)
+    if not np.isfinite(flat).all() or abs(polygons.signed_area(flat)) < 1e-9:
+        return None
+    if is_round:
+        rim = flat[~_at_border(outline, frame)]
+        rim = rim if len(rim) >= 3 else flat
+        terms = np.column_stack([2 * rim, np.ones(len(rim))])
+        *centre, rest = np.linalg.lstsq(terms, (rim**2).sum(axis=1))[0]
+        diameter = float(2 * np.sqrt(rest + np.dot(centre, centre)))
+        return Top(diameter, diameter, True), np.array(centre), 0.0
+    corners = shapely.get_coordinates(shapely.oriented_envelope(shapely.MultiPoint(flat)))[:4]
+    along, across = (corners[[1, 3]] - corners[0]) @ [1, 1j]
+    return Top(float(abs(along)), float(abs(across))), corners.mean(axis=0), float(np.angle(along))

@@ -1,0 +1,1 @@
+"""The project: one SQLite file. The only package that imports SQLAlchemy."""

@@ -1,0 +1,132 @@
+"""Edits: lists of records before and after, which can be inverted and checked for conflicts."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.sqlite import insert
+
+from epviewer.scene.errors import UserError
+from epviewer.scene.labels import Label, Plane, Shape
+from epviewer.scene.records import PhotoEntry, Sketch
+from epviewer.store.schema import KEYS, TABLES, Record, key_of, record_of, row_of
+
+BATCH = 400  # keys in one query
+
+
+class Conflict(UserError):
+    """Something that the edit changes is no longer as the edit found it."""
+
+    def __init__(self, record: Record | None) -> None:
+        what = "something that this edit touches"
+        if isinstance(record, Shape):
+            what = f"this {record.label}"
+        elif isinstance(record, Label):
+            what = f"the label {record.name}"
+        elif isinstance(record, Plane):
+            what = "this homography"
+        super().__init__(f"Another window or program has changed {what}")
+
+
+class Change(NamedTuple):
+    before: Record | None  # None adds a record
+    after: Record | None  # None removes one
+
+    @property
+    def record(self) -> Record:
+        record = self.before or self.after
+        assert record is not None
+        return record
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One transaction, and one step of undo."""
+
+    title: str
+    changes: tuple[Change, ...]
+    needs: tuple[Record, ...] = ()  # added first where they are absent, and never taken back
+    photo: str | None = None  # the one photo that it is about
+
+    def inverse(self) -> "Edit":
+        """Finishing a shape removes its sketch, which undoing does not bring back."""
+        kept = [change for change in self.changes if not isinstance(change.record, Sketch)]
+        return replace(self, changes=tuple(Change(b, a) for a, b in reversed(kept)))
+
+
+def added(records: Iterable[Record]) -> tuple[Change, ...]:
+    return tuple(Change(None, record) for record in records)
+
+
+def removed(records: Iterable[Record]) -> tuple[Change, ...]:
+    return tuple(Change(record, None) for record in records)
+
+
+def write(connection: sa.Connection, edit: Edit, force: bool) -> None:
+    """Only the fields that a change alters are checked and written, so others' edits stay."""
+    for kind, table in TABLES.items():
+        if rows := [row_of(record) for record in edit.needs if type(record) is kind]:
+            connection.execute(insert(table).on_conflict_do_nothing(), rows)
+    try:
+        for kind, changes in groupby(edit.changes, lambda change: type(change.record)):
+            _write_kind(connection, kind, list(changes), force or kind is Sketch)
+    except sa.exc.IntegrityError as error:
+        raise Conflict(None) from error
+
+
+def _write_kind(connection: sa.Connection, kind: type, changes: list[Change], force: bool) -> None:
+    table = TABLES[kind]
+    stored = _stored(connection, kind, [key_of(change.record) for change in changes])
+    gone, new, altered = [], [], []
+    for change in changes:
+        key = key_of(change.record)
+        now = stored.get(key)
+        wanted = _merged(change, now, force)
+        where = {f"old_{name}": value for name, value in zip(KEYS[kind], key, strict=True)}
+        if wanted is None:
+            gone.append(where)
+        elif now is None:
+            new.append(row_of(wanted))
+        elif wanted != now:
+            altered.append(row_of(wanted) | where)
+    by_key = [table.c[name] == sa.bindparam(f"old_{name}") for name in KEYS[kind]]
+    statements: Any = table.delete().where(*by_key), table.update().where(*by_key), table.insert()
+    for statement, rows in zip(statements, (gone, altered, new), strict=True):
+        if rows:
+            connection.execute(statement, rows)
+
+
+def _merged(change: Change, now: Record | None, force: bool) -> Record | None:
+    before, after = change
+    if before is None or after is None or now is None:
+        if force or _alike(now, before) or _alike(now, after):
+            return after
+        raise Conflict(change.record)
+    values = {f.name: [getattr(r, f.name) for r in (before, after, now)] for f in fields(now)}
+    altered = {name: new for name, (old, new, _) in values.items() if old != new}
+    if not force and any(values[name][2] not in values[name][:2] for name in altered):
+        raise Conflict(change.record)
+    return replace(now, **altered)
+
+
+def _alike(one: Record | None, other: Record | None) -> bool:
+    """What is noted of a photo's file may be refreshed at any time, and is nobody's edit."""
+    if isinstance(one, PhotoEntry) and isinstance(other, PhotoEntry):
+        return (one.split, one.done) == (other.split, other.done)
+    return one == other
+
+
+def _stored(
+    connection: sa.Connection, kind: type, keys: Sequence[tuple[str, ...]]
+) -> dict[tuple[str, ...], Record]:
+    table, firsts = TABLES[kind], list({key[0] for key in keys})
+    records = [
+        record_of(kind, tuple(row))
+        for start in range(0, len(firsts), BATCH)
+        for row in connection.execute(
+            table.select().where(table.c[KEYS[kind][0]].in_(firsts[start : start + BATCH]))
+        )
+    ]
+    return {key_of(record): record for record in records}

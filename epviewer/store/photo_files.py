@@ -1,0 +1,137 @@
+"""A project's photos on disk: listing them, and finding by its hash one that has moved."""
+
+import hashlib
+import os
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from uuid import uuid4
+
+from epviewer.scene.errors import UserError, cause
+from epviewer.scene.photo import photo_names, read_header
+from epviewer.scene.progress import Report, silent
+from epviewer.scene.records import PhotoEntry, Source
+from epviewer.store.edits import Change, Edit
+from epviewer.store.project import Project
+
+
+def describe(file: Path, name: str) -> PhotoEntry:
+    header = read_header(file)
+    try:
+        with file.open("rb") as opened:
+            status = os.fstat(opened.fileno())
+            digest = hashlib.file_digest(opened, "sha256").hexdigest()
+    except OSError as error:
+        raise UserError(f"{file}: {cause(error)}") from error
+    size = header.frame.width, header.frame.height
+    return PhotoEntry(name, *size, header.orientation, digest, status.st_size, status.st_mtime_ns)
+
+
+def photos_under(project: Project, sources: Iterable[str]) -> set[str]:
+    names = set()
+    for source in sources:
+        file = project.file_of(source)
+        if not file.is_dir():
+            names.update([source] * file.exists())
+        elif source == ".":
+            names.update(photo_names(file))
+        elif source.startswith(".."):  # it may lead back into the project's folder
+            names.update(project.name_of(file / name) for name in photo_names(file))
+        else:
+            names.update(posixpath.join(source, name) for name in photo_names(file))
+    return names
+
+
+@dataclass
+class Survey:
+    """Where the photos of a project's entries are now."""
+
+    found: list[tuple[PhotoEntry, PhotoEntry]] = field(default_factory=list)  # before and after
+    missing: set[str] = field(default_factory=set)
+    altered: list[str] = field(default_factory=list)  # in their place, with other content
+
+    @property
+    def moves(self) -> dict[str, str]:
+        return {old.path: new.path for old, new in self.found if old.path != new.path}
+
+    def write_to(self, project: Project) -> None:
+        """Photos may have swapped names, so those that moved take a spare name first."""
+        parked = [
+            (old, old if old.path == new.path else replace(old, path=uuid4().hex), new)
+            for old, new in self.found
+        ]
+        if parked:
+            with project.database.transaction(writing=True):
+                for changes in ([Change(*p[:2]) for p in parked], [Change(*p[1:]) for p in parked]):
+                    project.apply(Edit("Find photos", tuple(changes)))
+
+
+def survey_project(
+    project: Project, report: Report = silent, sources: Iterable[str] = (), thorough: bool = False
+) -> Survey:
+    """Unless it is thorough, it reads only files with a new size or date, or a lost photo's size.
+
+    A lost photo is looked for in the project's sources and in `sources`, in the project's folder,
+    and where it used to be.
+    """
+    entries = project.records(PhotoEntry)
+    result, seen, lost = Survey(), {}, []
+    for number, entry in enumerate(entries):
+        stamp = stamp_of(os.path.join(project.folder, entry.path))  # noqa: PTH118 (pathlib is slow)
+        if stamp == (entry.byte_count, entry.modified) and not thorough:
+            continue
+        report("Checking the photos", number, len(entries))
+        now = seen[entry.path] = _described(project, entry.path)
+        if now and (now.hash == entry.hash or (entry.hash is None and now.frame == entry.frame)):
+            result.found.append((entry, entry.found_as(now)))
+        else:
+            lost.append(entry)
+
+    taken = {entry.path for entry in entries} - {entry.path for entry in lost}
+    by_hash = defaultdict(list)
+    if sizes := {entry.byte_count for entry in lost if entry.hash}:
+        folders = {".", *(posixpath.dirname(entry.path) or "." for entry in lost)}
+        folders |= {*sources, *(source.path for source in project.records(Source))}
+        candidates = sorted(photos_under(project, folders) - taken)
+        for number, name in enumerate(candidates):
+            if (stamp := stamp_of(project.file_of(name))) and stamp[0] in sizes:
+                report("Looking for moved photos", number, len(candidates))
+                if now := seen.get(name) or _described(project, name):
+                    by_hash[now.hash].append(now)
+
+    moves = {}
+    for entry in lost:
+        if twins := by_hash.get(entry.hash):
+            base = posixpath.basename(entry.path)
+            twins.sort(key=lambda twin: posixpath.basename(twin.path) == base)
+            moves[entry.path] = entry.found_as(twins.pop())
+    # An entry that stays keeps its name, so no other can move there.
+    staying = {entry.path for entry in lost} - moves.keys()
+    while blocked := {old for old, new in moves.items() if new.path in staying}:
+        staying |= blocked
+        moves = {old: new for old, new in moves.items() if old not in blocked}
+    for entry in lost:
+        if entry.path in moves:
+            result.found.append((entry, moves[entry.path]))
+        elif seen[entry.path]:
+            result.altered.append(entry.path)
+        else:
+            result.missing.add(entry.path)
+    return result
+
+
+def stamp_of(file: Path | str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(file)  # noqa: PTH116
+    except (OSError, ValueError):
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def _described(project: Project, name: str) -> PhotoEntry | None:
+    try:
+        return describe(project.file_of(name), name)
+    except UserError:
+        return None

@@ -1,0 +1,152 @@
+"""A project: reading its records, and applying edits to it."""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import sqlalchemy as sa
+
+from epviewer.scene.errors import UserError, cause
+from epviewer.scene.labels import Label, Plane, Shape
+from epviewer.scene.records import Complete, PhotoEntry, Sketch
+from epviewer.store import database, schema
+from epviewer.store.database import Database
+from epviewer.store.edits import Edit, write
+
+R = TypeVar("R", bound=schema.Record)
+
+SUFFIX = ".epv"
+IN_FOLDER = f"labels{SUFFIX}"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """All that is stored about one photo, but for its runs."""
+
+    entry: PhotoEntry | None = None
+    shapes: tuple[Shape, ...] = ()
+    complete: frozenset[str] = frozenset()
+    plane: Plane | None = None
+    sketch: Sketch | None = None
+
+
+@dataclass
+class Summary:
+    """Enough about a photo to list and filter it."""
+
+    split: str = ""
+    done: bool = False
+    has_plane: bool = False
+    drafts: int = 0
+    counts: dict[str, int] = field(default_factory=dict)  # of shapes by label, without drafts
+
+
+class Project:
+    def __init__(self, stored: Database) -> None:
+        self.database, self.path = stored, stored.path
+        self.folder = os.path.realpath(self.path.parent)
+
+    @classmethod
+    def open(cls, path: Path, create: bool = False, patience: float = database.PATIENCE) -> Self:
+        if create and not os.path.lexists(path):
+            database.create(path)
+        return cls(Database.open(path, patience))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    def name_of(self, file: Path) -> str:
+        return name_from(Path(self.folder), file)
+
+    def file_of(self, name: str) -> Path:
+        return Path(os.path.normpath(Path(self.folder, name)))
+
+    def apply(self, edit: Edit, force: bool = False) -> None:
+        """Raises Conflict, unless forced, if the edit would overwrite someone else's."""
+        with self.database.transaction(writing=True) as connection:
+            write(connection, edit, force)
+
+    def records(self, kind: type[R], **where: Any) -> list[R]:
+        table = schema.TABLES[kind]
+        order = table.c.get("position", table.c[0])
+        with self.database.transaction() as connection:
+            rows = connection.execute(table.select().filter_by(**where).order_by(order)).all()
+        try:
+            return [schema.record_of(kind, tuple(row)) for row in rows]
+        except (ValueError, TypeError) as error:
+            raise UserError(f"{self.path}: the {table.name} are damaged: {cause(error)}") from error
+
+    def labels(self) -> list[Label]:
+        return self.records(Label)
+
+    def sheet(self, photo: str) -> Sheet:
+        with self.database.transaction():
+            return Sheet(
+                next(iter(self.records(PhotoEntry, path=photo)), None),
+                tuple(self.records(Shape, photo=photo)),
+                frozenset(mark.label for mark in self.records(Complete, photo=photo)),
+                next(iter(self.records(Plane, photo=photo)), None),
+                next(iter(self.records(Sketch, photo=photo)), None),
+            )
+
+    def summaries(self, photo: str | None = None) -> dict[str, Summary]:
+        """Of every photo that has an entry, or of one."""
+        photos, shapes = schema.photos.c, schema.shapes.c
+        groups = shapes.photo, shapes.label, shapes.draft
+        queries: list[Any] = [
+            sa.select(photos.path, photos.split, photos.done),
+            sa.select(schema.planes.c.photo),
+            sa.select(*groups, sa.func.count()).group_by(*groups),
+        ]
+        if photo is not None:
+            queries = [query.where(query.selected_columns[0] == photo) for query in queries]
+        with self.database.transaction() as connection:
+            entries, planes, counts = (connection.execute(query).all() for query in queries)
+        found = defaultdict(Summary, {path: Summary(*rest) for path, *rest in entries})
+        for (path,) in planes:
+            found[path].has_plane = True
+        for path, label, draft, count in counts:
+            if draft:
+                found[path].drafts += count
+            else:
+                found[path].counts[label] = count
+        return dict(found)
+
+    def outside_version(self) -> int:
+        """A number that changes whenever another window or program has written."""
+        with self.database.transaction() as connection:
+            return int(connection.exec_driver_sql("PRAGMA data_version").scalar_one())
+
+    def copy_to(self, path: Path) -> None:
+        """A new project with the same content, which finds the same photos from where it is."""
+        if os.path.lexists(path):
+            raise UserError(f"{path}: there is a file of that name already; choose another")
+        with self.database.transaction(), Project.open(path, create=True) as copy:
+
+            def rebased(record: Any) -> Any:
+                names = {n: getattr(record, n) for n in ("path", "photo") if hasattr(record, n)}
+                return replace(
+                    record, **{k: copy.name_of(self.file_of(v)) for k, v in names.items()}
+                )
+
+            records = [r for kind in schema.TABLES for r in list[Any](self.records(kind))]
+            copy.apply(Edit("Copy", (), tuple(map(rebased, records))))
+
+
+def project_file(path: Path) -> Path:
+    """A folder stands for the project inside it."""
+    return path / IN_FOLDER if path.is_dir() else path
+
+
+def name_from(folder: Path, file: Path) -> str:
+    """A file's path from a folder, with forward slashes. A photo that is a link keeps its name."""
+    full = file.resolve() if os.path.isdir(file) else file.parent.resolve() / file.name
+    try:
+        return Path(os.path.relpath(full, folder.resolve())).as_posix()
+    except ValueError:  # on another Windows drive
+        return full.as_posix()

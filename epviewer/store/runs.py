@@ -1,0 +1,57 @@
+"""A pursuit's steps as bytes: NumPy's zip of arrays, one of which is JSON that holds the rest."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from epviewer.geometry.camera import Camera
+from epviewer.geometry.ellipses import Ellipse
+from epviewer.geometry.solids import Solid
+from epviewer.geometry.tops import Top
+from epviewer.scene.answers import Answers
+from epviewer.scene.detections import Detections
+from epviewer.scene.errors import UserError, cause
+from epviewer.scene.steps import Belief, SampledScene, Step
+from epviewer.scene.table import FoundTable
+
+# These records' names and fields are part of the project's format.
+_RECORDS = Step, Answers, Belief, Detections, FoundTable, SampledScene, Top, Camera, Solid, Ellipse
+_BY_NAME: dict[str, Any] = {record.__name__: record for record in _RECORDS}
+
+
+def encode_steps(steps: Sequence[Step]) -> bytes:
+    arrays: dict[str, Any] = {}
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if isinstance(value, np.ndarray):
+            arrays[str(len(arrays))] = value
+            return {"array": str(len(arrays) - 1)}
+        members = {field.name: getattr(value, field.name) for field in fields(value)}
+        return {"record": type(value).__name__} | members
+
+    arrays["steps"] = np.frombuffer(json.dumps(list(steps), default=plain).encode(), np.uint8)
+    packed = io.BytesIO()
+    np.savez_compressed(packed, **arrays)
+    return packed.getvalue()
+
+
+def decode_steps(content: bytes) -> list[Step]:
+    def built(members: dict[str, Any]) -> Any:
+        if "array" in members:
+            return arrays[members["array"]]
+        record = _BY_NAME[members.pop("record")]
+        return record(**{k: tuple(v) if isinstance(v, list) else v for k, v in members.items()})
+
+    try:
+        with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+            return list(json.loads(arrays["steps"].tobytes(), object_hook=built))
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise UserError(f"a saved run is damaged: {cause(error)}") from error

@@ -1,0 +1,150 @@
+"""The tables. Each holds one kind of record, with a column for each of its fields.
+
+Records refer to one another by name, and a rename cascades. Nothing cascades on deletion, so no
+edit can remove more than it lists.
+"""
+
+import json
+from dataclasses import fields
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from epviewer.scene.labels import Kind, Label, Plane, Shape
+from epviewer.scene.records import Complete, PhotoEntry, SavedRun, Sketch, Source
+
+Record = Source | PhotoEntry | Label | Complete | Shape | Plane | Sketch | SavedRun
+
+metadata = sa.MetaData()
+
+
+def _column(name: str, kind: Any = sa.Text, *rest: Any, **options: Any) -> sa.Column[Any]:
+    options.setdefault("nullable", False)
+    return sa.Column(name, kind, *rest, **options)
+
+
+def _json(name: str) -> sa.Column[Any]:
+    return _column(name, info={"json": True})
+
+
+def _photo(**options: Any) -> sa.Column[Any]:
+    return _column("photo", sa.Text, sa.ForeignKey("photos.path", onupdate="CASCADE"), **options)
+
+
+def _label(**options: Any) -> sa.Column[Any]:
+    return _column("label", sa.Text, sa.ForeignKey("labels.name", onupdate="CASCADE"), **options)
+
+
+sources = sa.Table("sources", metadata, _column("path", primary_key=True))
+photos = sa.Table(
+    "photos",
+    metadata,
+    _column("path", primary_key=True),
+    *(_column(name, sa.Integer) for name in ("width", "height", "orientation")),
+    _column("hash", nullable=True),
+    *(_column(name, sa.Integer, nullable=True) for name in ("byte_count", "modified")),
+    _column("split"),
+    _column("done", sa.Boolean),
+    _json("attributes"),
+)
+labels = sa.Table(
+    "labels",
+    metadata,
+    _column("name", primary_key=True),
+    _column("colour"),
+    _json("synonyms"),
+    _column("position", sa.Integer),
+    _json("attributes"),
+)
+complete = sa.Table("complete", metadata, _photo(primary_key=True), _label(primary_key=True))
+shapes = sa.Table(
+    "shapes",
+    metadata,
+    _column("id", primary_key=True),
+    _photo(),
+    _label(),
+    _column("position", sa.Integer),
+    _column("kind"),
+    _column("maker"),
+    *(_column(name, sa.Boolean) for name in ("draft", "locked", "hidden")),
+    *map(_json, ("attributes", "parts", "original")),
+    sa.Index("shapes_by_photo", "photo", "label", "draft"),
+)
+planes = sa.Table(
+    "planes",
+    metadata,
+    _photo(primary_key=True),
+    *map(_json, ("corners", "span")),
+    *(_column(name, sa.Boolean) for name in ("is_table", "round", "for_pursuit")),
+    *(
+        _column(name, sa.Float, nullable=True)
+        for name in ("length", "width", "span_length", "plate_diameter")
+    ),
+)
+sketches = sa.Table(
+    "sketches",
+    metadata,
+    _photo(primary_key=True),
+    *map(_column, ("kind", "label")),
+    _json("points"),
+)
+runs = sa.Table(
+    "runs",
+    metadata,
+    _column("id", primary_key=True),
+    _photo(index=True),
+    *map(_column, ("created", "model")),
+    *map(_json, ("settings", "categories")),
+    _column("steps", sa.LargeBinary),
+)
+
+# Those that others refer to come first.
+TABLES: dict[type, sa.Table] = {
+    Source: sources,
+    PhotoEntry: photos,
+    Label: labels,
+    Complete: complete,
+    Shape: shapes,
+    Plane: planes,
+    Sketch: sketches,
+    SavedRun: runs,
+}
+KEYS = {kind: [column.name for column in table.primary_key] for kind, table in TABLES.items()}
+_IS_JSON = {kind: {c.name: "json" in c.info for c in table.c} for kind, table in TABLES.items()}
+
+
+def key_of(record: Record) -> tuple[str, ...]:
+    return tuple(getattr(record, name) for name in KEYS[type(record)])
+
+
+def row_of(record: Record) -> dict[str, Any]:
+    is_json = _IS_JSON[type(record)]
+    values = {field.name: getattr(record, field.name) for field in fields(record)}
+    return {name: json.dumps(v) if is_json[name] else v for name, v in values.items()}
+
+
+def record_of(kind: type, row: tuple[Any, ...]) -> Any:
+    return _shape_of(row) if kind is Shape else _decoded(kind, row)
+
+
+@lru_cache(10_000)
+def _shape_of(row: tuple[Any, ...]) -> Any:
+    """An unchanged shape comes back as the same object, with its geometry already worked out."""
+    return _decoded(Shape, row)
+
+
+def _decoded(kind: type, row: tuple[Any, ...]) -> Any:
+    values = {
+        name: _tupled(json.loads(value)) if is_json else value
+        for (name, is_json), value in zip(_IS_JSON[kind].items(), row, strict=True)
+    }
+    if "kind" in values:
+        values["kind"] = Kind(values["kind"])
+    return kind(**values)
+
+
+def _tupled(value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    return tuple(map(_tupled, value) if value and isinstance(value[0], list) else value)

@@ -1,0 +1,50 @@
+"""The strip that says what went wrong, and offers the ways on."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QFrame, QSizePolicy
+
+from epviewer.scene.words import counted
+from epviewer.store.edits import Conflict
+from epviewer.ui import style, widgets
+from epviewer.workspace.desk import Desk, View
+
+
+class Banner(QFrame):
+    def __init__(self, desk: Desk, save_copy: Callable[[], object]) -> None:
+        super().__init__()
+        self._desk = desk
+        self.setStyleSheet(f"Banner {{ background: {style.ALERT} }} QLabel {{ color: black }}")
+        self.message = style.plain_label()
+        self.message.setWordWrap(True)
+        self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.keep = widgets.button("", lambda: desk.bench.settle(keep=True))
+        self.copy = widgets.button("Save elsewhere…", save_copy)
+        self.drop = widgets.button("", self._drop)
+        layout = widgets.row(self.message, self.keep, self.copy, self.drop)
+        layout.setContentsMargins(9, 4, 9, 4)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+
+    def refresh(self) -> None:
+        desk, ledger = self._desk, self._desk.bench.ledger
+        stuck = ledger.error if ledger and ledger.unsaved else None
+        text = desk.bench.error or (desk.playback.error if desk.view is View.PURSUE else None)
+        conflict = isinstance(stuck, Conflict)
+        if stuck and ledger:
+            waiting = f"{stuck}. {counted(ledger.unsaved, 'edit')} not saved yet."
+            text = "\n".join(filter(None, (waiting, text)))
+        self.message.setText(text or "")
+        self.keep.setText("Keep mine" if conflict else "Try again")
+        self.drop.setText("Keep theirs" if conflict else "Drop the oldest" if stuck else "Dismiss")
+        self.keep.setVisible(stuck is not None)
+        self.copy.setVisible(stuck is not None and not conflict)
+        self.setVisible(text is not None)
+
+    def _drop(self) -> None:
+        bench = self._desk.bench
+        if bench.ledger and bench.ledger.unsaved:
+            bench.settle(keep=False)
+        else:
+            self._desk.playback.error = None
+            bench.fail(None)

@@ -1,0 +1,112 @@
+"""The menus, the toolbar and the key sheet, built from the table of actions."""
+
+from functools import partial
+from html import escape
+from typing import TYPE_CHECKING
+
+import qtawesome
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QKeySequence, QPalette
+from PySide6.QtWidgets import QDialog, QLabel, QMenu, QToolButton
+
+from epviewer.ui import widgets
+from epviewer.ui.actions import GESTURES, MENUS, Action
+
+if TYPE_CHECKING:
+    from epviewer.ui.window import Window
+
+SHEET_COLUMNS = (("File", "View", "Photo", "Labels"), ("Edit",), ("Tools",), ("Drafts", "Pursuit"))
+
+
+class Commands(dict[str, QAction]):
+    def __init__(self, window: "Window") -> None:
+        super().__init__()
+        self._window = window
+        self.menus: dict[str, QMenu] = {}
+        self.toolbar = window.addToolBar("Commands")
+        self.toolbar.setMovable(False)
+        self.toolbar.setIconSize(QSize(20, 20))
+        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.toolbar.toggleViewAction().setVisible(False)
+        self._separators: dict[str, QAction] = {}
+        for menu in MENUS:
+            self.menus[menu.title] = window.menuBar().addMenu(menu.title)
+            if menu.view and any(action.icon for action in menu.actions):
+                self._separators[menu.title] = self.toolbar.addSeparator()
+            for action in menu.actions:
+                self._add(action, self.menus[menu.title])
+
+    def refresh(self) -> None:
+        window = self._window
+        for menu in MENUS:
+            applies = menu.view in (None, window.desk.view)
+            self.menus[menu.title].menuAction().setVisible(applies)
+            if separator := self._separators.get(menu.title):
+                separator.setVisible(applies)
+            for action in menu.actions:
+                command = self[action.title]
+                command.setVisible(applies)
+                command.setEnabled(applies and bool(action.enabled(window)))
+                if action.checked and applies:
+                    command.setChecked(bool(action.checked(window)))
+
+    def paint_icons(self, palette: QPalette) -> None:
+        normal = palette.color(QPalette.ColorRole.ButtonText)
+        faint = palette.color(QPalette.ColorGroup.Disabled, QPalette.ColorRole.ButtonText)
+        for action in (action for menu in MENUS for action in menu.actions if action.icon):
+            icon = qtawesome.icon(action.icon, color=normal, color_disabled=faint)
+            self[action.title].setIcon(icon)
+
+    def _add(self, action: Action, menu: QMenu) -> None:
+        command = self[action.title] = QAction(action.title, self._window)
+        command.setShortcuts([QKeySequence(key) for key in action.keys.split()])
+        command.setToolTip(f"{action.title} ({_shown(action)})")
+        command.setCheckable(action.checked is not None)
+        command.triggered.connect(partial(self._run, action))
+        self._window.addAction(command)
+        if action.listed:
+            menu.addAction(command)
+        if action.icon:
+            self.toolbar.addAction(command)
+            button = self.toolbar.widgetForAction(command)
+            if isinstance(button, QToolButton) and not action.worded:
+                button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
+
+    def _run(self, action: Action, _: bool = False) -> None:
+        self._window.setFocus()  # a field that is being typed in is applied first
+        action.run(self._window)
+        self._window.refresh()
+
+
+def key_sheet(window: "Window") -> QDialog:
+    rows = {menu.title: _rows(menu.actions) for menu in MENUS}
+    rows["Pointer"] = list(GESTURES)
+    sheet = QDialog(window)
+    sheet.setWindowTitle("Keys")
+    sheet.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    columns = []
+    for titles in (*SHEET_COLUMNS[:-1], (*SHEET_COLUMNS[-1], "Pointer")):
+        html = "".join(
+            f"<tr><th colspan=2 align=left><br>{title}</th></tr>"
+            + "".join(
+                f"<tr><td>{a}&nbsp;&nbsp;</td><td>{escape(k)}</td></tr>" for a, k in rows[title]
+            )
+            for title in titles
+        )
+        columns.append(QLabel(f"<table>{html}</table>", alignment=Qt.AlignmentFlag.AlignTop))
+    sheet.setLayout(layout := widgets.row(*columns))
+    layout.setSpacing(24)
+    return sheet
+
+
+def _rows(actions: tuple[Action, ...]) -> list[tuple[str, str]]:
+    """The keys that have no menu entry come in families, each of which gets one row."""
+    rows = [(action.title, _shown(action)) for action in actions if action.keys and action.listed]
+    if family := [action for action in actions if not action.listed]:
+        rows.append((family[0].title.split()[0], f"{_shown(family[0])} … {_shown(family[-1])}"))
+    return rows
+
+
+def _shown(action: Action) -> str:
+    first = "".join(action.keys.split()[:1])
+    return QKeySequence(first).toString(QKeySequence.SequenceFormat.NativeText)

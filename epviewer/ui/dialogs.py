@@ -1,0 +1,153 @@
+"""The few commands that have to ask something first."""
+
+import json
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QColorDialog, QFileDialog, QInputDialog, QMessageBox
+
+from epviewer.scene.labels import Label
+from epviewer.scene.photo import SUFFIXES
+from epviewer.scene.words import counted
+from epviewer.store.project import SUFFIX
+from epviewer.workspace import label_edits, shape_edits, transfers
+
+if TYPE_CHECKING:
+    from epviewer.ui.window import Window
+
+PROJECTS, COCO = f"Projects (*{SUFFIX})", "COCO (*.json)"
+
+
+def open_photo(w: "Window") -> None:
+    patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in SUFFIXES)
+    kinds = f"Photos ({patterns});;All files (*)"
+    if name := QFileDialog.getOpenFileName(w, "Open a photo", _folder(w), kinds)[0]:
+        w.open([Path(name)])
+
+
+def open_folder(w: "Window") -> None:
+    if name := QFileDialog.getExistingDirectory(w, "Open a folder", _folder(w)):
+        w.open([Path(name)])
+
+
+def open_project(w: "Window") -> None:
+    if name := QFileDialog.getOpenFileName(w, "Open a project", _folder(w), PROJECTS)[0]:
+        w.open([Path(name)])
+
+
+def import_labels(w: "Window") -> None:
+    if name := QFileDialog.getOpenFileName(w, "Import labels", _folder(w), COCO)[0]:
+        transfers.import_file(w.bench, Path(name))
+
+
+def export_labels(w: "Window") -> None:
+    start = str(Path(_folder(w), "labels.json"))
+    if name := QFileDialog.getSaveFileName(w, "Export labels", start, COCO)[0]:
+        transfers.export_file(w.bench, Path(name))
+
+
+def save_copy(w: "Window") -> None:
+    start = str(Path.home() / f"copy{SUFFIX}")
+    if name := QFileDialog.getSaveFileName(w, "Save the project elsewhere", start, PROJECTS)[0]:
+        w.bench.save_copy(Path(name.removesuffix(SUFFIX) + SUFFIX))
+
+
+def may_leave(w: "Window") -> bool:
+    """Whether the project may be closed. Edits that are not saved are never dropped unasked."""
+    ledger = w.bench.ledger
+    if ledger and ledger.unsaved:
+        ledger.retry()
+    if not (ledger and ledger.unsaved):
+        return True
+    buttons = QMessageBox.StandardButton
+    words = f"{counted(ledger.unsaved, 'edit')} could not be saved. Save the project elsewhere?"
+    offered = buttons.Save | buttons.Discard | buttons.Cancel
+    answer = QMessageBox.warning(w, "epviewer", words, offered, buttons.Save)
+    if answer == buttons.Save:
+        save_copy(w)
+    return answer == buttons.Discard or w.bench.ledger is not ledger
+
+
+def rename_label(w: "Window") -> None:
+    label = _label(w)
+    name, agreed = QInputDialog.getText(w, f"Rename {label.name}", "New name", text=label.name)
+    if agreed:
+        label_edits.rename_label(w.bench, label, name)
+
+
+def merge_label(w: "Window") -> None:
+    label = _label(w)
+    others = {other.name: other for other in w.bench.labels if other != label}
+    if name := _one_of(w, f"Merge {label.name}", "In every photo, into", others):
+        label_edits.merge_label(w.bench, label, others[name])
+
+
+def set_synonyms(w: "Window") -> None:
+    label, words = _label(w), "Names that imports and suggestions take for this label, one a line"
+    title, now = f"Synonyms of {label.name}", "\n".join(label.synonyms)
+    text, agreed = QInputDialog.getMultiLineText(w, title, words, now)
+    if agreed:
+        label_edits.set_synonyms(w.bench, label, text.splitlines())
+
+
+def set_colour(w: "Window") -> None:
+    label = _label(w)
+    if (colour := QColorDialog.getColor(QColor(label.colour), w, label.name)).isValid():
+        label_edits.set_colour(w.bench, label, colour.name())
+
+
+def delete_label(w: "Window") -> None:
+    label_edits.delete_label(w.bench, _label(w))
+
+
+def move_label_to_top(w: "Window") -> None:
+    label_edits.move_to_top(w.bench, _label(w))
+
+
+def set_attributes(w: "Window") -> None:
+    before = w.bench.selected[0].attributes
+    lines = {f"{k} = {json.dumps(v, ensure_ascii=False)}": (k, v) for k, v in before.items()}
+    words = "One a line, such as: ignore = 1"
+    text, agreed = QInputDialog.getMultiLineText(w, "Attributes", words, "\n".join(lines))
+    if agreed:
+        typed = filter(str.strip, text.split("\n"))
+        shape_edits.set_attributes(w.bench, dict(lines.get(t) or _attribute(t) for t in typed))
+
+
+def open_run(w: "Window") -> None:
+    with w.bench.guarded():
+        runs = {}
+        for number, run in enumerate(w.desk.saved_runs, 1):
+            when = datetime.fromisoformat(run.created).astimezone()
+            runs[f"{number}. {when:%Y-%m-%d %H:%M}, {run.settings['method']}"] = run
+        if not runs:
+            w.bench.say("No run of this photo has been saved")
+        elif name := _one_of(w, "Open a saved run", "Run", runs):
+            w.desk.playback.replay(runs[name])
+
+
+def _attribute(line: str) -> tuple[str, Any]:
+    """A number, true, false or a list is read as such, and anything else as text."""
+    name, equals, text = (part.strip() for part in line.partition("="))
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False)
+    except ValueError:
+        value = text if equals else True
+    return name, value
+
+
+def _one_of(w: "Window", title: str, words: str, names: Iterable[str]) -> str | None:
+    name, agreed = QInputDialog.getItem(w, title, words, list(names), editable=False)
+    return name if agreed else None
+
+
+def _label(w: "Window") -> Label:
+    return next(label for label in w.bench.labels if label.name == w.bench.label)
+
+
+def _folder(w: "Window") -> str:
+    return w.bench.project.folder if w.bench.ledger else ""

@@ -1,0 +1,95 @@
+"""The list of the photo's shapes. A tick shows or hides one."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from PySide6.QtCore import QAbstractListModel, QItemSelection, QItemSelectionModel, Qt
+from PySide6.QtWidgets import QListView, QMenu
+
+from epviewer.scene.labels import BY_HAND, Shape
+from epviewer.ui import style
+from epviewer.ui.label.photo_list import Index
+from epviewer.workspace import shape_edits
+from epviewer.workspace.bench import Workbench
+
+Role = Qt.ItemDataRole
+
+
+class ShapeModel(QAbstractListModel):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self.shapes: Sequence[Shape] = ()
+        self._bench = bench
+
+    def show_shapes(self, shapes: Sequence[Shape]) -> None:
+        if len(shapes) == len(self.shapes):
+            self.shapes = shapes
+        else:
+            self.beginResetModel()
+            self.shapes = shapes
+            self.endResetModel()
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.shapes)
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        return super().flags(index) | Qt.ItemFlag.ItemIsUserCheckable
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        shape = self.shapes[index.row()]
+        if role == Role.DisplayRole:
+            states = {"draft": shape.draft, "locked": shape.locked, "ignored": shape.ignored}
+            states |= {"crowd": shape.crowd, "model": shape.maker.startswith("model:")}
+            return " · ".join([shape.label, *(name for name, holds in states.items() if holds)])
+        if role == Role.DecorationRole:
+            colours = (label.colour for label in self._bench.labels if label.name == shape.label)
+            return style.swatch(next(colours, style.FAINT))
+        if role == Role.CheckStateRole:
+            return Qt.CheckState.Unchecked if shape.hidden else Qt.CheckState.Checked
+        if role == Role.ToolTipRole:
+            maker = "drawn by hand" if shape.maker == BY_HAND else shape.maker
+            lines = [f"{shape.kind}, {maker}", *(f"{k} = {v}" for k, v in shape.attributes.items())]
+            return f"<qt>{'<br>'.join(escape(line[:200]) for line in lines)}</qt>"
+        return None
+
+    def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
+        shape = self.shapes[index.row()]
+        title = "Show" if shape.hidden else "Hide"
+        shape_edits.alter(self._bench, title, [shape], hidden=not shape.hidden)
+        return True
+
+
+class ShapeList(QListView):
+    def __init__(self, bench: Workbench, menu: QMenu) -> None:
+        super().__init__()
+        self._bench, self._model, self._following = bench, ShapeModel(bench), False
+        self._shown: object = None
+        self.setModel(self._model)
+        self.setUniformItemSizes(True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.customContextMenuRequested.connect(lambda at: menu.popup(self.mapToGlobal(at)))
+        self.selectionModel().selectionChanged.connect(self._chosen)
+
+    def refresh(self) -> None:
+        bench = self._bench
+        if (state := (bench.sheet.shapes, bench.selection, bench.labels)) == self._shown:
+            return
+        self._shown, self._following = state, True
+        self._model.show_shapes(bench.sheet.shapes)
+        rows = [row for row, shape in enumerate(bench.sheet.shapes) if shape.id in bench.selection]
+        chosen = QItemSelection()
+        for index in map(self._model.index, rows):
+            chosen.select(index, index)
+        self.selectionModel().select(chosen, QItemSelectionModel.SelectionFlag.ClearAndSelect)
+        if len(rows) == 1:
+            self.scrollTo(self._model.index(rows[0]))
+        self._following = False
+        self.viewport().update()
+
+    def _chosen(self) -> None:
+        if not self._following:
+            self.window().setFocus()
+            self._bench.select(self._model.shapes[i.row()].id for i in self.selectedIndexes())

@@ -1,0 +1,32 @@
+"""What is remembered from one launch to the next."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtGui import QGuiApplication
+
+from epviewer.ui.style import THEMES
+
+
+def _settings() -> QSettings:
+    return QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "epviewer", "epviewer")
+
+
+def theme() -> str:
+    """Until one is chosen, the system's."""
+    if (chosen := str(_settings().value("theme"))) in THEMES:
+        return chosen
+    return "light" if QGuiApplication.styleHints().colorScheme() is Qt.ColorScheme.Light else "dark"
+
+
+def set_theme(name: str) -> None:
+    _settings().setValue("theme", name)
+
+
+def last_project() -> Path | None:
+    path = _settings().value("project")
+    return Path(path) if isinstance(path, str) and Path(path).exists() else None
+
+
+def set_last_project(path: Path) -> None:
+    _settings().setValue("project", str(path.absolute()))

@@ -1,0 +1,57 @@
+"""The choice of method and budget, and whether a stored homography is used."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QSizePolicy, QSpinBox, QWidget
+
+from epviewer.geometry.annocells import CELL_COUNT
+from epviewer.pursuit.settings import DEFAULT_QUESTIONS, Method
+from epviewer.ui import widgets
+from epviewer.workspace.desk import Desk
+from epviewer.workspace.measuring import set_for_pursuit
+
+METHODS = {
+    Method.EP: "Entropy Pursuit",
+    Method.RANDOM: "Random questions",
+    Method.ALL: "All questions",
+    Method.PRIOR: "Prior only",
+    Method.CNN: "CNN only",
+}
+LIMITED = Method.EP, Method.RANDOM
+
+
+class SettingsBar(QWidget):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk = desk
+        self.stored = widgets.switch(
+            "Stored homography", lambda on: set_for_pursuit(desk.bench, on)
+        )
+        self.method = widgets.choice(lambda _: self._apply())
+        self.method.setMinimumContentsLength(14)
+        self.method.addItems(list(METHODS.values()))
+        self.questions = QSpinBox(minimum=1, maximum=CELL_COUNT, singleStep=10, suffix=" questions")
+        self.questions.setValue(DEFAULT_QUESTIONS)
+        self.questions.setKeyboardTracking(False)
+        self.questions.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.questions.valueChanged.connect(self._apply)
+        self.questions.editingFinished.connect(self.questions.clearFocus)  # gives the keys back
+        self.setLayout(layout := widgets.row(None, self.stored, self.method, self.questions))
+        layout.setContentsMargins(6, 0, 6, 0)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+
+    def refresh(self) -> None:
+        settings, plane = self._desk.playback.settings, self._desk.bench.sheet.plane
+        self.stored.setVisible(plane is not None)
+        self.stored.setChecked(bool(plane and plane.for_pursuit))
+        self.method.setCurrentText(METHODS[settings.method])
+        self.questions.setEnabled(settings.method in LIMITED)
+        if settings.questions and not self.questions.hasFocus():
+            with QSignalBlocker(self.questions):
+                self.questions.setValue(settings.questions)
+
+    def _apply(self) -> None:
+        method, playback = list(METHODS)[self.method.currentIndex()], self._desk.playback
+        questions = self.questions.value() if method in LIMITED else None
+        playback.change_settings(replace(playback.settings, method=method, questions=questions))

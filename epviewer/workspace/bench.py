@@ -1,0 +1,258 @@
+"""The workbench: the open project, the photo in hand, and what is selected on it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+from epviewer.scene.errors import UserError
+from epviewer.scene.labels import Label, Shape
+from epviewer.scene.photo import size_mismatch
+from epviewer.scene.records import Sketch, Source
+from epviewer.store.edits import Change, Conflict, Edit, added
+from epviewer.store.project import Project, Sheet, name_from
+from epviewer.store.schema import Record
+from epviewer.workspace import opening
+from epviewer.workspace.jobs import Jobs, Post
+from epviewer.workspace.ledger import Ledger
+from epviewer.workspace.library import Filter, Library
+from epviewer.workspace.pictures import Picture, Pictures
+
+NEIGHBOURS = (1, -1, 2)  # the photos that are decoded ahead, in order
+
+
+class Workbench:
+    """Call it from one thread only; `changed` is called on that thread."""
+
+    def __init__(self, post: Post, changed: Callable[[], None]) -> None:
+        self.post, self.changed = post, changed
+        self.opened: Path | None = None
+        self.ledger: Ledger | None = None
+        self.library = Library((), {}, set())
+        self.labels: list[Label] = []
+        self.label: str | None = None  # what the next shape gets
+        self.name: str | None = None  # of the photo in hand
+        self.picture: Picture | None = None
+        self.sheet = Sheet()
+        self.selection: frozenset[str] = frozenset()
+        self.clipboard: tuple[Shape, ...] = ()
+        self.error: str | None = None  # shown until it is dismissed or the photo changes
+        self.note: str | None = None  # shown until the next edit
+        self.jobs = Jobs(post, changed, self.fail)
+        self._pictures = Pictures(post, self.fail)
+        self._sources: list[str] = []
+
+    @property
+    def project(self) -> Project:
+        assert self.ledger is not None
+        return self.ledger.project
+
+    @property
+    def editable(self) -> bool:
+        entry = self.sheet.entry
+        return self.picture is not None and (not entry or entry.frame == self.picture.entry.frame)
+
+    @property
+    def selected(self) -> list[Shape]:
+        return [shape for shape in self.sheet.shapes if shape.id in self.selection]
+
+    def open(self, paths: Sequence[Path]) -> bool:
+        """A project, a folder, or some photos. What is open stays if that fails."""
+        with self.guarded():
+            file = opening.project_for(paths[0])
+            sources = [path for path in paths if path.is_dir() or opening.is_photo(path)]
+            names = [name_from(file.parent, path) for path in sources]
+            ledger = Ledger(file, (*map(Source, names), *opening.first_labels()))
+            self.jobs.forget()
+            if self.ledger:
+                self.ledger.close()
+            self.opened, self.ledger, self._sources = paths[0], ledger, names
+            self.library, self.labels, self.label = Library((), {}, set()), [], None
+            self.go_to(None)
+            self.rescan(names[0] if opening.is_photo(paths[0]) else None)
+            return True
+        return False
+
+    def add_photos(self, paths: Sequence[Path]) -> None:
+        with self.guarded():
+            sources = {Source(self.project.name_of(path)) for path in paths}
+            new = sources - {*self.project.records(Source), *map(Source, self._sources)}
+            self.commit_to_project("Add photos", added(new))
+            self.rescan(self.project.name_of(paths[0]))
+
+    def rescan(self, then: str | None = None) -> None:
+        """List the photos afresh, and go to one of them."""
+
+        def listed(library: Library) -> None:
+            library.set_filter(self.library.filter)
+            self.library = library
+            self.reload()
+            wanted = then or self.name
+            self.go_to(wanted if wanted in library.names else self._starting_photo())
+            if not library.names:
+                self.fail(f"{self.opened}: no photos in it; drop some here")
+
+        self.jobs.submit(partial(opening.list_photos, self.project, self._sources), listed)
+
+    def go_to(self, name: str | None) -> None:
+        self.name, self.picture, self.sheet = name, None, Sheet()
+        self.selection, self.error, self.note = frozenset(), None, None
+        if name is not None:
+            with self.guarded():
+                self.sheet = self.project.sheet(name)
+                near = filter(None, (self.library.beside(name, step) for step in NEIGHBOURS))
+                files = [(self.project.file_of(one), one) for one in (name, *near)]
+                self._pictures.want(files, self._show)
+        self.changed()
+
+    def turn(self, step: int) -> None:
+        if name := self.library.beside(self.name, step):
+            self.go_to(name)
+
+    def next_unlabelled(self) -> None:
+        if name := self.library.next_unlabelled(self.name):
+            self.go_to(name)
+        else:
+            self.say("No other photo in the list is unlabelled")
+
+    def set_filter(self, wanted: Filter) -> None:
+        self.library.set_filter(wanted)
+        self.changed()
+
+    def select(self, ids: Iterable[str]) -> None:
+        self.selection = frozenset(ids)
+        self.changed()
+
+    def commit(
+        self,
+        title: str,
+        changes: Iterable[Change],
+        needs: Iterable[Record] = (),
+        picture: Picture | None = None,
+    ) -> None:
+        """An edit of one photo, by default the one in hand."""
+        changes = [change for change in changes if change.before != change.after]
+        if not changes or not self.ledger or not (picture or self.editable):
+            return
+        picture = picture or self.picture
+        assert picture is not None
+        file, stored = picture.entry, self.sheet.entry
+        undoable = any(not isinstance(change.record, Sketch) for change in changes)
+        if undoable and stored and stored.path == file.path and stored.hash != file.hash:
+            changes.append(Change(stored, stored.found_as(file)))  # labelling it accepts it
+        for change in changes:
+            if isinstance(change.record, Sketch):
+                self.sheet = replace(self.sheet, sketch=cast(Sketch | None, change.after))
+        used = {getattr(record, "label", None) for change in changes for record in change}
+        labels = [label for label in self.labels if label.name in used]
+        with self.guarded():
+            self.ledger.do(
+                Edit(title, tuple(changes), (file, *labels, *needs), file.path), undoable
+            )
+            self.reload(file.path)
+
+    def commit_to_project(self, title: str, changes: Sequence[Change]) -> None:
+        if changes and self.ledger:
+            with self.guarded():
+                self.ledger.do(Edit(title, tuple(changes)))
+                self.reload()
+
+    def undo(self) -> None:
+        assert self.ledger is not None
+        self._revisit(self.ledger.undo(), "Undid")
+
+    def redo(self) -> None:
+        assert self.ledger is not None
+        self._revisit(self.ledger.redo(), "Redid")
+
+    def settle(self, keep: bool) -> None:
+        """Try the waiting edit again, over another window's if need be, or give it up."""
+        assert self.ledger is not None
+        with self.guarded():
+            if keep:
+                self.ledger.retry(force=isinstance(self.ledger.error, Conflict))
+            else:
+                self.ledger.discard_first()
+            self.reload()
+
+    def save_copy(self, path: Path) -> None:
+        """Go on in a new file, which has the edits that could not be written too."""
+        assert self.ledger is not None
+        with self.guarded():
+            self.project.copy_to(path)
+            with Project.open(path) as copy:
+                sources = (Source(copy.name_of(self.project.file_of(s))) for s in self._sources)
+                copy.apply(Edit("Copy", (), tuple(sources)))
+            self.open([path])
+
+    def poll(self) -> None:
+        """Call this now and then, to see what other windows have done."""
+        try:
+            if self.ledger and not self.jobs.pending and self.ledger.changed_outside():
+                self.reload()
+        except UserError:
+            return  # they are in the middle of it
+
+    def reload(self, photo: str | None = None) -> None:
+        """After a change to one photo, or to anything."""
+        project = self.project
+        with project.database.transaction():
+            self.labels = project.labels()
+            self.library.update(project.summaries(photo), photo)
+            if self.name is not None:
+                # The stored sketch may be another window's, so it is read only with a new photo.
+                self.sheet = replace(project.sheet(self.name), sketch=self.sheet.sketch)
+        if self.label not in [label.name for label in self.labels]:
+            self.label = self.labels[0].name if self.labels else None
+        self.selection &= {shape.id for shape in self.sheet.shapes}
+        self.note = None
+        self.changed()
+
+    def say(self, note: str | None) -> None:
+        self.note = note
+        self.changed()
+
+    def fail(self, message: str | None) -> None:
+        self.error = message
+        self.changed()
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            self.fail(str(error))
+
+    def close(self) -> None:
+        self._pictures.close()
+        self.jobs.close()
+        if self.ledger:
+            self.ledger.close()
+
+    def _starting_photo(self) -> str | None:
+        """The first that is not done: where the work was left."""
+        library = self.library
+        open_ones = (name for name in library.shown if not library.summary(name).done)
+        return next(open_ones, library.beside(None, 0))
+
+    def _revisit(self, edit: Edit, verb: str) -> None:
+        with self.guarded():
+            self.reload(edit.photo)
+            if edit.photo not in (None, self.name):
+                self.go_to(edit.photo)
+            if any(isinstance(change.record, Source) for change in edit.changes):
+                self.rescan()
+            self.say(f"{verb}: {edit.title}")
+
+    def _show(self, picture: Picture) -> None:
+        self.picture, stored, file = picture, self.sheet.entry, picture.entry
+        if stored and stored.frame != file.frame:
+            self.error = size_mismatch(picture.photo.path, file.frame, stored.frame)
+        elif stored and stored.hash not in (None, file.hash):
+            self.error = (
+                f"{picture.photo.path}: the file has changed since it was labelled. "
+                "If photos were renamed, press F5"
+            )
+        self.changed()

@@ -1,0 +1,133 @@
+"""The homography of the photo in hand, worked out in the background whenever its marks change."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from epviewer.geometry.arrays import Floats
+from epviewer.geometry.camera import on_plane
+from epviewer.geometry.frame import Frame
+from epviewer.priors.parameters import shipped_priors
+from epviewer.priors.tabletop import Tabletop, bearing_on_plane, doubt_about, tabletop
+from epviewer.scene.labels import Plane, Shape
+from epviewer.scene.table import KnownTable
+from epviewer.scene.words import counted
+from epviewer.store.edits import Change
+from epviewer.workspace.bench import Workbench
+from epviewer.workspace.jobs import Jobs
+
+
+@dataclass(frozen=True)
+class Marked:
+    """All that a homography depends on."""
+
+    plane: Plane
+    shapes: tuple[Shape, ...]
+    frame: Frame
+    focal: float | None
+
+    def solved(self) -> Tabletop | str:
+        """The table, or why there is none."""
+        try:
+            return tabletop(self.plane, self.shapes, self.frame, self.focal, shipped_priors())
+        except ValueError as error:
+            return str(error)
+
+    def known_table(self) -> KnownTable | None:
+        top = self.solved()
+        return top.known_table if isinstance(top, Tabletop) else None
+
+
+def marked(bench: Workbench) -> Marked | None:
+    plane, picture = bench.sheet.plane, bench.picture
+    if not (plane and picture and bench.editable):
+        return None
+    shapes = tuple(bearing_on_plane(bench.sheet.shapes, shipped_priors()))
+    return Marked(plane, shapes, picture.photo.frame, picture.focal)
+
+
+def marked_for_pursuit(bench: Workbench) -> Marked | None:
+    return marked(bench) if bench.sheet.plane and bench.sheet.plane.for_pursuit else None
+
+
+def set_plane(bench: Workbench, title: str, **fields: Any) -> None:
+    before = bench.sheet.plane
+    bench.commit(title, [Change(before, replace(before or Plane(bench.name or ""), **fields))])
+
+
+def set_for_pursuit(bench: Workbench, used: bool) -> None:
+    set_plane(bench, f"{'Use' if used else 'Leave out'} the homography", for_pursuit=used)
+
+
+def distance_in_words(top: Tabletop | None, ends: Floats) -> str:
+    if not (top and top.calibration.scale):
+        return "no scale yet"
+    found = top.calibration
+    centimetres = 100 * np.linalg.norm(np.diff(on_plane(found.homography, ends), axis=0))
+    if np.isnan(centimetres):
+        return "beyond the horizon"
+    doubt = centimetres * found.relative_doubt
+    return f"{centimetres:.1f} cm" + f" ± {doubt:.{int(doubt < 3)}f}" * bool(doubt >= 0.05)
+
+
+def clear_plane(bench: Workbench) -> None:
+    bench.commit("Remove the homography", [Change(bench.sheet.plane, None)])
+
+
+class Measuring:
+    def __init__(self, bench: Workbench) -> None:
+        self.top: Tabletop | None = None  # while a new one is worked out, the one before
+        self.problem: str | None = None
+        self.jobs = Jobs(bench.post, bench.changed, bench.fail)
+        self._bench = bench
+        self._marked: Marked | None = None
+
+    @property
+    def doubt(self) -> str | None:
+        """What the user should supply or correct."""
+        if not (self.top and self._marked):
+            return self.problem
+        top, plane = self.top, self._marked.plane
+        if doubt := doubt_about(top.calibration, plane.length, plane.width):
+            return doubt
+        if not top.edges_known:
+            return "label the table with a polygon or an ellipse, to give it its edges"
+        return None if top.known_table else "no table has this size; are the sizes in centimetres?"
+
+    @property
+    def summary(self) -> str:
+        if not self.top:
+            return ""
+        top, found, lines = self.top.top, self.top.calibration, []
+        if found.scale and self.top.edges_known:
+            sides = " by ".join(f"{100 * s:.0f}" for s in (top.length, top.width)[top.round :])
+            doubt = f" ± {found.relative_doubt:.0%}" * (found.relative_doubt >= 0.01)
+            lines.append(f"Table: {sides} cm{' across' * top.round}{doubt}")
+        if found.size and found.aspect_range:
+            low, high = found.aspect_range
+            reach = f" (95%: {low:.2f} to {high:.2f})" * (high > low)
+            lines.append(f"Proportions: {found.size[0] / found.size[1]:.2f}{reach}")
+        height = f"{100 * found.camera.position[2]:.0f} cm up, " * bool(found.scale)
+        pitch = f"{np.degrees(found.camera.pitch):.0f}° down"
+        lines.append(f"Camera: {height}{pitch}, focal {found.focal:.0f} px")
+        if found.scale:
+            plates = counted(self.top.plates, "plate")
+            sources = {"sizes": "the typed size", "distance": "the ruler's line", "plates": plates}
+            lines.append(f"Scale from {sources[found.scale]}")
+        return "\n".join(lines)
+
+    def follow(self) -> None:
+        """Call this when the workbench has changed."""
+        now, before = marked(self._bench), self._marked
+        if now != before:
+            self._marked = now
+            self.jobs.forget()
+            if not (now and before and now.plane.photo == before.plane.photo):
+                self.top = self.problem = None
+            if now:
+                self.jobs.submit(lambda _: now.solved(), self._arrived)
+
+    def _arrived(self, result: Tabletop | str) -> None:
+        self.top, self.problem = (None, result) if isinstance(result, str) else (result, None)
+        self._bench.changed()

@@ -1,0 +1,124 @@
+"""Drafts from a pursuit, and going through them one key at a time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from epviewer.geometry import boxes
+from epviewer.priors.parameters import shipped_priors
+from epviewer.pursuit.settings import Settings
+from epviewer.scene.labels import Kind, Label, Shape, as_points, box_shape, label_for
+from epviewer.scene.progress import Report
+from epviewer.scene.words import counted
+from epviewer.store.edits import added, removed
+from epviewer.workspace.bench import Workbench
+from epviewer.workspace.jobs import Jobs
+from epviewer.workspace.measuring import Marked, marked_for_pursuit
+from epviewer.workspace.models import Models
+from epviewer.workspace.pictures import Picture
+from epviewer.workspace.shape_edits import alter, placed
+from epviewer.workspace.tools.base import Tool
+from epviewer.workspace.tools.toolbox import Toolbox
+
+LEAST_SCORE = 0.4
+SAME_OBJECT = 0.5  # of the smaller of two boxes with one label, that the other covers
+
+Suggestion = tuple[Sequence[str], Shape]  # the names that its label may have, and the draft
+
+
+class Suggesting:
+    def __init__(self, bench: Workbench, toolbox: Toolbox, models: Models) -> None:
+        self.jobs = Jobs(bench.post, bench.changed, bench.fail)
+        self._bench, self._toolbox, self._models = bench, toolbox, models
+        self.fixing: str | None = None
+
+    @property
+    def drafts(self) -> list[Shape]:
+        return [shape for shape in self._bench.sheet.shapes if shape.draft]
+
+    def suggest(self) -> None:
+        if picture := self._bench.picture:
+            work = partial(self._find, picture, marked_for_pursuit(self._bench))
+            self.jobs.submit(work, partial(self._arrived, picture))
+            self._bench.changed()
+
+    def accept(self, every: bool = False) -> None:
+        if drafts := self.drafts if every else self._in_hand():
+            alter(self._bench, f"Accept {counted(len(drafts), 'draft')}", drafts, draft=False)
+            self._next()
+
+    def reject(self, every: bool = False) -> None:
+        if drafts := self.drafts if every else self._in_hand():
+            self._bench.commit(f"Reject {counted(len(drafts), 'draft')}", removed(drafts))
+            self._next()
+
+    def fix(self) -> None:
+        """The next shape that is drawn takes the draft's label and its place."""
+        if drafts := self._in_hand():
+            bench = self._bench
+            bench.select([drafts[0].id])
+            self._toolbox.take(self._toolbox.outliner, keep_selection=True)
+            bench.label, self.fixing = drafts[0].label, drafts[0].id
+            bench.changed()
+
+    def take(self, tool: Tool) -> None:
+        """While a draft is being fixed, any tool that draws may do it."""
+        self._toolbox.take(tool, keep_selection=self.fixing is not None)
+
+    def follow(self) -> None:
+        """Call this when the workbench has changed. Once a draft is fixed, on to the next."""
+        given_up = self._toolbox.current is self._toolbox.select
+        if self.fixing and (given_up or self.fixing not in self._bench.selection):
+            fixed = self.fixing not in [draft.id for draft in self.drafts]
+            self.fixing = None
+            if fixed and self.drafts:
+                self._next()
+
+    def _in_hand(self) -> list[Shape]:
+        """The selected drafts. With none, the first is selected, so that it is seen first."""
+        drafts = [shape for shape in self._bench.selected if shape.draft]
+        if not drafts:
+            self._next()
+        return drafts
+
+    def _next(self) -> None:
+        self._bench.select(draft.id for draft in self.drafts[:1])
+        if self.drafts:
+            self._toolbox.take(self._toolbox.select)
+
+    def _find(self, picture: Picture, marks: Marked | None, report: Report) -> list[Suggestion]:
+        source, photo = self._models.detector(report), picture.photo
+        for step in source.steps(photo, Settings(), marks.known_table() if marks else None):
+            report("Suggesting", step.questions, step.budget)
+        fields = {"maker": f"model:{source.identity}", "draft": True}
+        found, suggestions = step.detections.above(LEAST_SCORE), list[Suggestion]()
+        for box, number, score in zip(found.boxes, found.categories, found.scores, strict=True):
+            category, attributes = source.categories[number], {"score": round(float(score), 3)}
+            draft = box_shape("", box, attributes=attributes, **fields)
+            suggestions.append(((category.name, *category.synonyms), draft))
+        if step.belief and step.belief.table and len(step.belief.table.outline) >= 3:
+            outline = as_points(photo.frame.to_pixels(step.belief.table.outline))
+            table = Shape(
+                "", Kind.POLYGON, (outline,), maker=f"model:{source.identity}", draft=True
+            )
+            suggestions.append((shipped_priors().table_labels, table))
+        return suggestions
+
+    def _arrived(self, picture: Picture, suggestions: list[Suggestion]) -> None:
+        bench, name = self._bench, picture.entry.path
+        with bench.guarded():
+            sheet, labels, drafts = bench.project.sheet(name), list[Label](bench.labels), []
+            for names, draft in suggestions:
+                label = label_for(labels, names)
+                same = np.reshape([s.box for s in sheet.shapes if s.label == label.name], (-1, 4))
+                shares = boxes.covered_share(same, draft.box), boxes.covered_share(draft.box, same)
+                if label.name not in sheet.complete and not (np.array(shares) > SAME_OBJECT).any():
+                    labels.append(label)
+                    drafts.append(replace(draft, label=label.name))
+            needs = labels[len(bench.labels) :]
+            bench.commit("Suggest", added(placed(drafts, name)), needs, picture)
+            if name == bench.name and not bench.sheet.sketch:
+                self._next()
+            bench.say(f"{counted(len(drafts), 'new draft')} for {name}")

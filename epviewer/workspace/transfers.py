@@ -1,0 +1,35 @@
+"""Importing and exporting from the window, with the slow parts in the background."""
+
+from functools import partial
+from pathlib import Path
+
+from epviewer.workspace.bench import Workbench
+from epviewer.workspace.exporting import export_coco
+from epviewer.workspace.importing import Incoming, import_edit, read_incoming
+
+MOST_LINES = 4
+
+
+def import_file(bench: Workbench, source: Path) -> None:
+    def arrived(incoming: Incoming) -> None:
+        with bench.guarded():
+            edit, summary = import_edit(bench.project, incoming)
+            bench.commit_to_project(edit.title, edit.changes)
+            lines = [*incoming.notes, *incoming.labels.problems]
+            more = [f"and {len(lines) - MOST_LINES} more"] * (len(lines) > MOST_LINES)
+            bench.go_to(bench.name or bench.library.beside(None, 0))
+            bench.say(summary.capitalize())
+            if lines:
+                bench.fail("\n".join(lines[:MOST_LINES] + more))
+
+    bench.jobs.submit(
+        partial(read_incoming, source, None, also=[Path(bench.project.folder)]), arrived
+    )
+
+
+def export_file(bench: Workbench, out: Path) -> None:
+    def written(lines: list[str]) -> None:
+        summary = "; ".join(lines)
+        bench.say(summary[0].upper() + summary[1:])
+
+    bench.jobs.submit(partial(export_coco, bench.project, out), written)

@@ -1,0 +1,150 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from hands import stored
+
+from epviewer.scene.labels import Kind, Label, Plane, Shape
+from epviewer.scene.records import Complete, PhotoEntry, SavedRun, Sketch, Source
+from epviewer.store import database, schema
+from epviewer.store.edits import Change, Conflict, Edit, added, removed
+from epviewer.store.project import Project
+from epviewer.store.runs import decode_steps
+from epviewer.workspace.ledger import Ledger
+
+PROJECTS = Path(__file__).parent / "projects"
+PHOTO = PhotoEntry("a.png", 640, 480)
+
+
+def content(project):
+    return {kind: sorted(project.records(kind), key=schema.key_of) for kind in schema.TABLES}
+
+
+def test_the_migrations_make_the_tables_that_the_code_expects(tmp_path):
+    with Project.open(tmp_path / "a.epv", create=True) as project:
+        with project.database.transaction() as connection:
+            assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+            pragmas = "foreign_keys", "journal_mode", "synchronous"
+            settings = [connection.exec_driver_sql(f"PRAGMA {name}").scalar() for name in pragmas]
+        assert settings == [1, "delete", 3]
+    assert [path.name for path in tmp_path.iterdir()] == ["a.epv"]
+
+
+def test_there_is_a_project_of_every_format():
+    names = {f"format-{n}.epv" for n in range(1, int(database.FORMAT) + 1)}
+    assert {path.name for path in PROJECTS.glob("*.epv")} == names
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in PROJECTS.glob("*.epv")))
+def test_a_project_of_each_format_opens_whole(name, tmp_path, epviewer, new_user):
+    path = shutil.copytree(PROJECTS, tmp_path / "projects") / name
+    assert epviewer("check", path)[0] == 0
+    assert stored(path, Source) == [Source(".")]
+    (entry,) = stored(path, PhotoEntry)
+    assert (entry.path, entry.width, entry.split, entry.done) == ("table.png", 64, "val", True)
+    assert stored(path, Label) == [
+        Label("plate", "#e69f00", ("dish",), 0),
+        Label("Löffel", "#56b4e9", (), 1),
+    ]
+    assert stored(path, Complete) == [Complete("table.png", "plate")]
+    shapes = stored(path)
+    assert [shape.kind for shape in shapes] == list(Kind)
+    assert [shape.box.round(6).tolist() for shape in shapes] == [
+        [1, 1, 30, 20],
+        [2, 3, 12.5, 13],
+        [15, 15, 25, 25],
+        [0, 0, 9, 9],
+        [7, 8, 7, 8],
+    ]
+    assert (len(shapes[0].parts), shapes[0].attributes) == (2, {"ignore": 1, "note": "chipped"})
+    assert (shapes[1].maker, shapes[1].draft, shapes[2].locked, shapes[3].hidden) == (
+        "model:x",
+        True,
+        True,
+        True,
+    )
+    corners = (10, 10), (50, 10), (70, 40), (0, 40)
+    assert stored(path, Plane) == [
+        Plane("table.png", corners, length=1.2, span=((5, 30), (40, 30)), span_length=0.7)
+    ]
+    assert stored(path, Sketch) == [Sketch("table.png", Kind.POLYGON, "plate", ((1, 2), (3, 4)))]
+    (run,) = stored(path, SavedRun)
+    steps = decode_steps(run.steps)
+    assert [step.questions for step in steps] == [0, 2]
+    assert steps[1].belief.marginals.sum(axis=1) == pytest.approx(1, abs=1e-4)
+
+    user = new_user(path)
+    user.keys("Ctrl+2")
+    user.window.playback.replay(run)
+    assert (len(user.shapes), user.window.pursue_view.position.text()) == (
+        5,
+        "Step 1: 2 of 2 questions",
+    )
+
+
+def test_an_edit_is_all_or_nothing(tmp_path):
+    shape = Shape("plate", Kind.POINT, (((1, 2),),), id="a", photo="a.png")
+    with Project.open(tmp_path / "a.epv", create=True) as project:
+        changes = added([Label("plate"), shape, replace(shape, id="b", label="unknown")])
+        with pytest.raises(Conflict):
+            project.apply(Edit("", changes, (PHOTO,)))
+        assert not any(content(project).values())
+
+
+def test_any_run_of_edits_is_undone_and_redone_exactly(tmp_path, rng):
+    ledger = Ledger(tmp_path / "a.epv", (PHOTO, Label("a"), Label("b")))
+    states = [content(ledger.project)]
+    for number in range(80):
+        labels, shapes = states[-1][Label], states[-1][Shape]
+        label, other = rng.permutation(labels)
+        some = [shape for shape in shapes if rng.random() < 0.3]
+        new = Shape(label.name, Kind.POINT, (((rng.random(), 1),),), id=str(number), photo="a.png")
+        choices = [
+            added([new]),
+            added([new]),
+            removed(some),
+            [
+                Change(shape, replace(shape.moved(rng.random(2)), label=other.name))
+                for shape in some
+            ],
+            [Change(label, replace(label, name=str(number)))],
+        ]
+        ledger.do(Edit("", tuple(choices[rng.integers(5)])))
+        states.append(content(ledger.project))
+    assert len(states[-1][Shape]) > 1
+    for state in states[-2::-1]:
+        ledger.undo()
+        assert content(ledger.project) == state
+    for state in states[1:]:
+        ledger.redo()
+        assert content(ledger.project) == state
+    assert ledger.unsaved == 0
+    ledger.close()
+
+
+@pytest.mark.parametrize(
+    ("damage", "why"),
+    [
+        ("DELETE FROM labels", "refer to labels that are gone"),
+        ("UPDATE shapes SET parts = '[[[1, 2]]]'", "needs at least 3 points"),
+        ("UPDATE shapes SET parts = '[[['", "shapes are damaged"),
+        ("UPDATE planes SET corners = '[[0,0],[9,9],[9,0],[0,9]]'", "sides cross"),
+        ("UPDATE runs SET steps = substr(steps, 1, 500)", "saved run is damaged"),
+        ("UPDATE photos SET hash = 'other'", "not the one that was labelled"),
+        ("DROP TABLE planes", "no such table"),
+    ],
+)
+def test_check_names_each_kind_of_damage(epviewer, tmp_path, damage, why):
+    path = shutil.copytree(PROJECTS, tmp_path / "projects") / f"format-{database.FORMAT}.epv"
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(damage)
+    before = path.read_bytes()
+    code, lines = epviewer("check", path)
+    assert code == 1
+    assert any(why in line for line in lines)
+    assert path.read_bytes() == before
