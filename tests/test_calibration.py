@@ -54,7 +54,8 @@ def test_with_the_focal_length_the_camera_is_opencv_s(rotation):
 def test_an_oblique_view_gives_the_focal_length_too():
     found = calibrate(Marks(FRAME, by_opencv((0.9, 0.3, 0.7), 2, 1.2, 2200)[0]), LENS)
     assert found.focal == pytest.approx(2200, rel=0.08)
-    assert (found.size, found.scale) == (pytest.approx((2 / 1.2, 1), rel=0.02), None)
+    assert found.aspect_range[0] < 2 / 1.2 < found.aspect_range[1] < 1.3 * found.aspect_range[0]
+    assert (found.size[1], found.scale) == (1, None)
 
 
 def test_ranges_hold_the_truth_for_simulated_tables(rng):

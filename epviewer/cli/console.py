@@ -4,15 +4,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    Progress,
-    TaskProgressColumn,
-    TextColumn,
-    TimeRemainingColumn,
-)
-
 from epviewer.scene.progress import Report
 
 
@@ -24,6 +15,15 @@ def say(message: str) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Report]:
     """A bar on a terminal. In a log, one line as each task begins."""
+    from rich.console import Console
+    from rich.progress import (
+        BarColumn,
+        Progress,
+        TaskProgressColumn,
+        TextColumn,
+        TimeRemainingColumn,
+    )
+
     console = Console(stderr=True)
     columns = (
         TextColumn("{task.description}", markup=False),

@@ -1,5 +1,6 @@
 """The `epviewer` command: its arguments and exit codes."""
 
+import gc
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -61,8 +62,15 @@ def open_window(
     model: ModelOption = None,
 ) -> None:
     """Open the window. The word 'open' may be left out."""
-    from epviewer.ui.app import run_window
-
+    # Importing makes no garbage, yet collecting it would take a fifth of the time to start.
+    gc.disable()
+    try:
+        # Qt comes last: once it is in, it reads the source of every module that is imported.
+        import epviewer.workspace.desk  # noqa: F401
+        from epviewer.ui.app import run_window
+    finally:
+        gc.freeze()
+        gc.enable()
     raise typer.Exit(run_window(path, model, device))
 
 

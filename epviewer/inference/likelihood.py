@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.special
-from pydantic import NonNegativeFloat, PositiveFloat
 
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.inference.dirichlet import log_density
 from epviewer.inference.state import Evidence, no_evidence
 from epviewer.scene.answers import Answers
+from epviewer.scene.bounds import NonNegative, Positive
 
 # A Dirichlet density is zero or infinite where a proportion is zero, hence the floors.
 CATEGORY_FLOOR, SCALE_FLOOR = 1e-8, 1e-3
@@ -25,20 +25,20 @@ _OVERLAPS = boxes.iou(annocells.BOXES[:, None], annocells.BOXES[None]).astype(np
 class Discount:
     """How far the Dirichlet models' log-likelihoods are trusted. The defaults trust them fully."""
 
-    category: NonNegativeFloat = 1.0  # weight of CatNet's answer
-    scale: NonNegativeFloat = 1.0  # of ScaleNet's, on which of the seven cases holds
-    empty: NonNegativeFloat = 1.0  # of ScaleNet's, on whether the cell is empty
+    category: NonNegative = 1.0  # weight of CatNet's answer
+    scale: NonNegative = 1.0  # of ScaleNet's, on which of the seven cases holds
+    empty: NonNegative = 1.0  # of ScaleNet's, on whether the cell is empty
     # Added by level for a cell that holds anything. A coarse cell looks full even when it is not.
     offsets: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
     # Overlapping annocells show the same pixels, so their answers are not independent. Each
     # answer is divided by its `crowding` to this power.
-    overlap: NonNegativeFloat = 0.0
+    overlap: NonNegative = 0.0
 
 
 @dataclass(frozen=True)
 class DataModels:
-    by_annoint: tuple[tuple[PositiveFloat, ...], ...]  # Dirichlet parameters for CatNet
-    by_case: tuple[tuple[PositiveFloat, ...], ...]  # and for ScaleNet
+    by_annoint: tuple[tuple[Positive, ...], ...]  # Dirichlet parameters for CatNet
+    by_case: tuple[tuple[Positive, ...], ...]  # and for ScaleNet
     discount: Discount = Discount()
 
     def log_densities(self, answers: Answers) -> tuple[Floats, Floats]:

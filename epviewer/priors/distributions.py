@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat
 
 from epviewer.geometry.arrays import Floats
+from epviewer.scene.bounds import NonNegative, Positive
 
 
 @dataclass(frozen=True)
 class ScaledBeta:
     low: float
     high: float
-    a: PositiveFloat
-    b: PositiveFloat
+    a: Positive
+    b: Positive
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         return self.low + (self.high - self.low) * rng.beta(self.a, self.b, count)
@@ -27,7 +27,7 @@ class ScaledBeta:
 @dataclass(frozen=True)
 class VonMises:
     mean: float  # radians
-    concentration: NonNegativeFloat  # 0 is uniform
+    concentration: NonNegative  # 0 is uniform
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         return rng.vonmises(self.mean, self.concentration, count)

@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat
 
 from epviewer.geometry.tops import Top
 from epviewer.priors.distributions import ScaledBeta, VonMises
+from epviewer.scene.bounds import NonNegative, Share
 from epviewer.scene.labels import Category
 
 GENERATIONS = 3
@@ -24,10 +24,10 @@ Pose = tuple[float, float, float]  # x, y, angle
 class Root:
     """How objects of a category appear on their own."""
 
-    rate: NonNegativeFloat  # per square metre
-    strip: NonNegativeFloat  # width in metres of the strip along the table's edge
-    inner_share: Annotated[float, Field(ge=0, le=1)]  # the chance of lying inside that strip
-    alignment: NonNegativeFloat  # von Mises concentration about pointing away from the edge
+    rate: NonNegative  # per square metre
+    strip: NonNegative  # width in metres of the strip along the table's edge
+    inner_share: Share  # the chance of lying inside that strip
+    alignment: NonNegative  # von Mises concentration about pointing away from the edge
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Link:
 
     parent: str
     child: str
-    counts: tuple[NonNegativeFloat, ...]  # relative chances of 0, 1, 2, ... such children
+    counts: tuple[NonNegative, ...]  # relative chances of 0, 1, 2, ... such children
     distance: ScaledBeta  # metres between the two centres
     bearings: tuple[VonMises, ...]  # an even mixture, from the direction that the parent faces
     turn: VonMises  # the child's direction, from the line that joins it to its parent

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.special
+import scipy  # which loads `special` on first use, so that the window starts without it
 
 from epviewer.geometry.arrays import Floats
 from epviewer.priors.distributions import ScaledBeta

@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
-
-import pydantic
+from typing import TYPE_CHECKING, TypeVar
 
 from epviewer.scene.errors import UserError, cause
+
+if TYPE_CHECKING:
+    import pydantic  # otherwise on first use, so that the window starts without it
 
 T = TypeVar("T")
 
@@ -46,7 +47,7 @@ def read_text(path: Path) -> str:
         raise UserError(f"{path}: the text is not UTF-8; save it as UTF-8") from error
 
 
-def first_problem(error: pydantic.ValidationError) -> str:
+def first_problem(error: "pydantic.ValidationError") -> str:
     problem = error.errors()[0]
     place = ".".join(map(str, problem["loc"]))
     return f"{place}: {problem['msg']}" if place else problem["msg"]
@@ -54,6 +55,8 @@ def first_problem(error: pydantic.ValidationError) -> str:
 
 def read_record(path: Path, kind: type[T]) -> T:
     """A dataclass from a JSON file, with every field checked against its annotation."""
+    import pydantic
+
     try:
         return pydantic.TypeAdapter(kind).validate_json(read_text(path))
     except pydantic.ValidationError as error:
@@ -61,5 +64,7 @@ def read_record(path: Path, kind: type[T]) -> T:
 
 
 def write_record(path: Path, record: object) -> None:
+    import pydantic
+
     with replacing(path) as draft:
         draft.write_bytes(pydantic.TypeAdapter(type(record)).dump_json(record, indent=2) + b"\n")

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.solids import Solid
+from epviewer.scene.bounds import NonNegative, Positive
 
 Point = tuple[float, float]
 Points = tuple[Point, ...]
@@ -45,10 +45,10 @@ class Category:
 
     name: str
     synonyms: tuple[str, ...]
-    length: PositiveFloat
-    width: PositiveFloat
-    height: Annotated[float, Field(ge=0)]
-    size_spread: PositiveFloat  # scale of the logistic distribution of an object's log size
+    length: Positive
+    width: Positive
+    height: NonNegative
+    size_spread: Positive  # scale of the logistic distribution of an object's log size
     upright: bool  # upright objects never overlap one another
 
     def solid(self, x: float, y: float, angle: float, size: float) -> Solid:
@@ -185,11 +185,11 @@ class Plane:
     photo: str = ""
     corners: Points = ()  # four, or none when plates alone give the plane
     is_table: bool = True  # or the corners are those of some other rectangle on the table
-    length: PositiveFloat | None = None  # metres from corner 1 to 2
-    width: PositiveFloat | None = None  # from corner 1 to 4
+    length: Positive | None = None  # metres from corner 1 to 2
+    width: Positive | None = None  # from corner 1 to 4
     span: Points = ()  # two points on the table
-    span_length: PositiveFloat | None = None  # and the metres between them
-    plate_diameter: PositiveFloat | None = 0.25  # None leaves the plates out
+    span_length: Positive | None = None  # and the metres between them
+    plate_diameter: Positive | None = 0.25  # None leaves the plates out
     round: bool = False  # the table's shape, where the corners are not its own
     for_pursuit: bool = True
 

@@ -4,7 +4,7 @@ import io
 import math
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Real
@@ -30,7 +30,7 @@ pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # read_photo has its own limit, with its own message
 
 
-_DIGITS = re.compile(r"\d+")
+_DIGITS = re.compile(r"(\d+)")
 _FILM_DIAGONAL = math.hypot(36, 24)  # millimetres
 _MILLIMETRES_IN = {2: 25.4, 3: 10.0, 4: 1.0}  # EXIF's units of resolution
 
@@ -95,13 +95,16 @@ def photo_names(folder: Path) -> list[str]:
     return names
 
 
-def natural_order(name: str) -> tuple[str, str]:
-    """A sort key that puts img2 before img10."""
-    return _DIGITS.sub(lambda digits: digits[0].zfill(20), name.lower()), name
+def in_natural_order(names: Iterable[str]) -> list[str]:
+    """With img2 before img10. All the names are padded in one pass, which is much quicker."""
+    names = list(names)
+    pieces = _DIGITS.split("\0".join(names).lower())
+    pieces[1::2] = [digits.zfill(20) for digits in pieces[1::2]]
+    return [name for _, name in sorted(zip("".join(pieces).split("\0"), names, strict=False))]
 
 
 def photos_in(folder: Path) -> list[Path]:
-    return [folder / name for name in sorted(photo_names(folder), key=natural_order)]
+    return [folder / name for name in in_natural_order(photo_names(folder))]
 
 
 @contextmanager

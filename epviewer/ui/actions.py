@@ -58,21 +58,21 @@ def _edit(title: str, keys: str, edit: Callable[..., None], enabled: Test = _sel
     return Action(title, keys, lambda w: edit(w.bench), enabled)
 
 
-def _view(view: View, key: str, icon: str) -> Action:
+def _view(view: View, key: str) -> Action:
     def shown(w: "Window") -> bool:
         return w.desk.view is view
 
-    return Action(view.value, key, lambda w: w.desk.show(view), _is_open, icon, shown)
+    return Action(view.value, key, lambda w: w.desk.show(view), _is_open, view.value.lower(), shown)
 
 
-def _tool(name: str, key: str, icon: str) -> Action:
+def _tool(name: str, key: str) -> Action:
     def take(w: "Window") -> None:
         w.desk.suggesting.take(getattr(w.desk.tools, name))
 
     def in_hand(w: "Window") -> bool:
         return w.desk.tools.current is getattr(w.desk.tools, name)
 
-    return Action(name.capitalize(), key, take, icon=icon, checked=in_hand)
+    return Action(name.capitalize(), key, take, icon=name, checked=in_hand)
 
 
 def _nudge(key: str, right: int, down: int, pixels: int) -> Action:
@@ -112,8 +112,8 @@ MENUS = (
         Action("Quit", "Ctrl+Q", lambda w: w.close()),
     )),
     Menu("View", None, (
-        _view(View.LABEL, "Ctrl+1", "mdi6.label-outline"),
-        _view(View.PURSUE, "Ctrl+2", "mdi6.head-question-outline"),
+        _view(View.LABEL, "Ctrl+1"),
+        _view(View.PURSUE, "Ctrl+2"),
         Action("Fit", "F", lambda w: w.fit(), lambda w: w.bench.picture),
         _theme("dark"),
         _theme("light"),
@@ -129,9 +129,9 @@ MENUS = (
     )),
     Menu("Edit", View.LABEL, (
         Action("Undo", "Ctrl+Z", lambda w: w.desk.tools.undo(), _is_open,
-               "mdi6.undo", worded=False),
+               "undo", worded=False),
         Action("Redo", "Ctrl+Shift+Z Ctrl+Y", lambda w: w.bench.redo(),
-               lambda w: w.bench.ledger and w.bench.ledger.undone, "mdi6.redo", worded=False),
+               lambda w: w.bench.ledger and w.bench.ledger.undone, "redo", worded=False),
         Action("Finish the shape", "Return Enter", lambda w: w.desk.tools.current.finish(),
                _editable),
         Action("Cancel", "Esc", lambda w: w.desk.tools.escape()),
@@ -150,13 +150,13 @@ MENUS = (
         *(_nudge(*arrow, pixels) for pixels in (1, 10) for arrow in _ARROWS),
     )),
     Menu("Tools", View.LABEL, (
-        _tool("select", "V", "mdi6.cursor-default-outline"),
-        _tool("polygon", "P", "mdi6.vector-polygon"),
-        _tool("box", "B", "mdi6.vector-rectangle"),
-        _tool("ellipse", "E", "mdi6.vector-ellipse"),
-        _tool("segment", "S", "mdi6.auto-fix"),
-        _tool("corners", "C", "mdi6.grid"),
-        _tool("ruler", "R", "mdi6.ruler"),
+        _tool("select", "V"),
+        _tool("polygon", "P"),
+        _tool("box", "B"),
+        _tool("ellipse", "E"),
+        _tool("segment", "S"),
+        _tool("corners", "C"),
+        _tool("ruler", "R"),
         Action("Zoom in", "+ =", lambda w: w.label_view.canvas.zoom(1.5)),
         Action("Zoom out", "-", lambda w: w.label_view.canvas.zoom(1 / 1.5)),
         Action("Brighter", "]", lambda w: w.label_view.canvas.brighten(1)),
@@ -177,24 +177,24 @@ MENUS = (
     )),
     Menu("Drafts", View.LABEL, (
         Action("Suggest", "G", lambda w: w.desk.suggesting.suggest(),
-               lambda w: _editable(w) and not w.desk.suggesting.jobs.pending, "mdi6.lightbulb-on"),
-        Action("Accept", "Y", lambda w: w.desk.suggesting.accept(), _has_drafts, "mdi6.check"),
-        Action("Fix", "X", lambda w: w.desk.suggesting.fix(), _has_drafts, "mdi6.pencil"),
-        Action("Reject", "N", lambda w: w.desk.suggesting.reject(), _has_drafts, "mdi6.close"),
+               lambda w: _editable(w) and not w.desk.suggesting.jobs.pending, "suggest"),
+        Action("Accept", "Y", lambda w: w.desk.suggesting.accept(), _has_drafts, "accept"),
+        Action("Fix", "X", lambda w: w.desk.suggesting.fix(), _has_drafts, "fix"),
+        Action("Reject", "N", lambda w: w.desk.suggesting.reject(), _has_drafts, "reject"),
         Action("Accept all", "Shift+Y", lambda w: w.desk.suggesting.accept(True), _has_drafts),
         Action("Reject all", "Shift+N", lambda w: w.desk.suggesting.reject(True), _has_drafts),
     )),
     Menu("Pursuit", View.PURSUE, (
         Action("Back", "Left", lambda w: w.playback.back(),
-               lambda w: len(w.playback.shown) > 1, "mdi6.step-backward"),
+               lambda w: len(w.playback.shown) > 1, "back"),
         Action("Step", "Right", lambda w: w.playback.step(),
-               lambda w: w.playback.can_step, "mdi6.step-forward"),
+               lambda w: w.playback.can_step, "step"),
         Action("Run", "R", lambda w: w.playback.run(),
-               lambda w: w.playback.photo and not w.playback.playing, "mdi6.play"),
+               lambda w: w.playback.photo and not w.playback.playing, "run"),
         Action("Stop", "Esc", lambda w: w.playback.stop(),
-               lambda w: w.playback.playing or w.playback.waiting, "mdi6.stop"),
+               lambda w: w.playback.playing or w.playback.waiting, "stop"),
         Action("Another sampled scene", "S", lambda w: w.pursue_view.panes.next_scene(),
-               lambda w: w.playback.shown and w.playback.shown[-1].belief, "mdi6.dice-5"),
+               lambda w: w.playback.shown and w.playback.shown[-1].belief, "die"),
         Action("Save the run", "", lambda w: w.desk.save_run(),
                lambda w: _editable(w) and w.playback.finished),
         Action("Open a saved run", "", dialogs.open_run, lambda w: w.playback.photo),

@@ -4,12 +4,11 @@ from functools import partial
 from html import escape
 from typing import TYPE_CHECKING
 
-import qtawesome
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence, QPalette
 from PySide6.QtWidgets import QDialog, QLabel, QMenu, QToolButton
 
-from epviewer.ui import widgets
+from epviewer.ui import icons, widgets
 from epviewer.ui.actions import GESTURES, MENUS, Action
 
 if TYPE_CHECKING:
@@ -53,9 +52,9 @@ class Commands(dict[str, QAction]):
     def paint_icons(self, palette: QPalette) -> None:
         normal = palette.color(QPalette.ColorRole.ButtonText)
         faint = palette.color(QPalette.ColorGroup.Disabled, QPalette.ColorRole.ButtonText)
-        for action in (action for menu in MENUS for action in menu.actions if action.icon):
-            icon = qtawesome.icon(action.icon, color=normal, color_disabled=faint)
-            self[action.title].setIcon(icon)
+        for action in (action for menu in MENUS for action in menu.actions):
+            if action.icon:
+                self[action.title].setIcon(icons.icon(action.icon, normal, faint))
 
     def _add(self, action: Action, menu: QMenu) -> None:
         command = self[action.title] = QAction(action.title, self._window)

@@ -13,7 +13,7 @@ from epviewer.priors.parameters import shipped_priors
 from epviewer.priors.tabletop import tabletop
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import LabelledPhoto, Plane, Shape
-from epviewer.scene.photo import SUFFIXES, natural_order, read_header
+from epviewer.scene.photo import SUFFIXES, in_natural_order, read_header
 from epviewer.scene.progress import Report
 from epviewer.scene.records import Complete, PhotoEntry
 from epviewer.scene.words import counted
@@ -29,7 +29,8 @@ def export_coco(project: Project, out: Path, report: Report) -> list[str]:
     moves = survey_project(project, report).moves
     shapes, complete = defaultdict(list), defaultdict(set)
     with project.database.transaction():
-        labels, entries = project.labels(), project.records(PhotoEntry)
+        labels = project.labels()
+        entries = {entry.path: entry for entry in project.records(PhotoEntry)}
         planes = {plane.photo: plane for plane in project.records(Plane)}
         every_shape = project.records(Shape)
         for mark in project.records(Complete):
@@ -49,7 +50,7 @@ def export_coco(project: Project, out: Path, report: Report) -> list[str]:
             entry.done,
             entry.attributes,
         )
-        for entry in sorted(entries, key=lambda entry: natural_order(entry.path))
+        for entry in (entries[path] for path in in_natural_order(entries))
         if shapes[entry.path] or complete[entry.path] or entry.done or entry.path in planes
     ]
     root = _root(photos, Path(project.folder))

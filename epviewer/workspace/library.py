@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from epviewer.scene.photo import natural_order
+from epviewer.scene.photo import in_natural_order
 from epviewer.store.project import Summary
 
 UNTOUCHED = Summary()
@@ -42,7 +42,7 @@ class Library:
     def __init__(
         self, names: Iterable[str], summaries: dict[str, Summary], missing: set[str]
     ) -> None:
-        self.names = self.shown = sorted({*names, *summaries}, key=natural_order)
+        self.names = self.shown = in_natural_order({*names, *summaries})
         self.summaries, self.missing = summaries, missing
         self.filter = Filter()
 
@@ -54,7 +54,7 @@ class Library:
         if photo is None:
             self.summaries = summaries
             if new := summaries.keys() - set(self.names):
-                self.names = sorted({*self.names, *new}, key=natural_order)
+                self.names = in_natural_order({*self.names, *new})
                 self.set_filter(self.filter)
         else:
             self.summaries[photo] = summaries.get(photo, UNTOUCHED)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from epviewer.priors.parameters import shipped_priors
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import Label, label_for
 from epviewer.scene.photo import read_header
@@ -13,6 +12,8 @@ from epviewer.scene.records import Source
 from epviewer.store.photo_files import photos_under, survey_project
 from epviewer.store.project import IN_FOLDER, SUFFIX, Project
 from epviewer.workspace.library import Library
+
+FIRST_LABELS = "plate", "bottle", "glass", "utensil", "table"
 
 
 def is_photo(path: Path) -> bool:
@@ -34,8 +35,8 @@ def project_for(path: Path) -> Path:
 
 def first_labels() -> list[Label]:
     """What a new project begins with."""
-    priors, labels = shipped_priors(), list[Label]()
-    for name in (*priors.names, priors.table_labels[0]):
+    labels = list[Label]()
+    for name in FIRST_LABELS:
         labels.append(label_for(labels, [name]))
     return labels
 

@@ -1,16 +1,19 @@
-"""Importing and exporting from the window, with the slow parts in the background."""
+"""Importing and exporting from the window, with the slow parts in the background.
+
+The formats are imported on first use, because the window should not wait for them.
+"""
 
 from functools import partial
 from pathlib import Path
 
 from epviewer.workspace.bench import Workbench
-from epviewer.workspace.exporting import export_coco
-from epviewer.workspace.importing import Incoming, import_edit, read_incoming
 
 MOST_LINES = 4
 
 
 def import_file(bench: Workbench, source: Path) -> None:
+    from epviewer.workspace.importing import Incoming, import_edit, read_incoming
+
     def arrived(incoming: Incoming) -> None:
         with bench.guarded():
             edit, summary = import_edit(bench.project, incoming)
@@ -28,6 +31,8 @@ def import_file(bench: Workbench, source: Path) -> None:
 
 
 def export_file(bench: Workbench, out: Path) -> None:
+    from epviewer.workspace.exporting import export_coco
+
     def written(lines: list[str]) -> None:
         summary = "; ".join(lines)
         bench.say(summary[0].upper() + summary[1:])

@@ -1,0 +1,152 @@
+"""The Label view's speed beside labelme's, on the same files and the same screen.
+
+    python benchmarks/labelling.py PYTHON_WITH_LABELME
+
+labelme 7 needs Python 3.12, so it has an environment of its own. The screen needs a window manager.
+Prints each ratio beside its goal, and exits with 1 if one is missed.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from labelling_driver import COLOURS, VERTEX
+from PIL import Image
+
+from epviewer.geometry.ellipses import Ellipse
+from epviewer.scene.labels import Shape
+from epviewer.store.project import Project
+
+# Starts an app as usual, importing nothing ahead of it, and takes over its event loop.
+LAUNCHER = """
+import runpy, sys
+_, app, task, launched, folder = sys.argv
+
+class Hook:
+    def find_spec(*_):
+        if application := getattr(sys.modules.get("PySide6.QtWidgets"), "QApplication", None):
+            application.exec = drive
+
+def drive(*_):
+    import labelling_driver
+    labelling_driver.drive(task, float(launched))
+
+sys.meta_path.insert(0, Hook())
+sys.argv = [app, folder]
+runpy.run_module(app, run_name="__main__")
+"""
+SIZE, LARGE = (1600, 1200), (6000, 4000)
+REPEATS = 5
+
+
+def write_photos(folder: Path, size: tuple[int, int], turned: bool = False) -> None:
+    """With grain, so that they are as slow to decode as a camera's."""
+    folder.mkdir()
+    grain = np.random.default_rng(0).integers(-12, 12, (size[1], size[0], 1), np.int16)
+    exif = Image.Exif()
+    exif[0x112] = 6 if turned else 1
+    for number, colour in enumerate(COLOURS):
+        pixels = (grain + np.array(colour, np.int16)).astype(np.uint8)
+        Image.fromarray(pixels).save(folder / f"{number:05}.jpg", quality=92, exif=exif)
+
+
+def write_polygons(folder: Path, count: int) -> None:
+    """For both apps. The first polygon, which is dragged, stands clear of the others."""
+    rng = np.random.default_rng(0)
+    outlines = [(np.array([[0, 0], [0.08, 0], [0.08, 0.1], [0, 0.1]]) + VERTEX) * SIZE]
+    for x, y in rng.uniform((0.05, 0.3), 0.95, (count - 1, 2)) * SIZE:
+        outlines.append(Ellipse(x, y, *rng.uniform(15, 45, 2), rng.random()).rim(20))
+    shapes = [{"label": "plate", "shape_type": "polygon", "points": o.tolist()} for o in outlines]
+    size = {"imageWidth": SIZE[0], "imageHeight": SIZE[1]}
+    theirs = {"version": "5.0.0", "imagePath": "00000.jpg", "imageData": None, "flags": {}}
+    (folder / "00000.json").write_text(json.dumps(theirs | size | {"shapes": shapes}))
+    ours = {
+        "images": [{"id": 1, "file_name": "00000.jpg", "width": SIZE[0], "height": SIZE[1]}],
+        "categories": [{"id": 1, "name": "plate"}],
+        "annotations": [
+            {"image_id": 1, "category_id": 1, "segmentation": [o.ravel().tolist()]}
+            for o in outlines
+        ],
+        "info": {"images": "."},
+    }
+    ours["images"][0]["epviewer"] = {"done": False}
+    (folder / "coco.json").write_text(json.dumps(ours))
+    command = [sys.executable, "-m", "epviewer", "import", folder, folder / "coco.json"]
+    subprocess.run(command, check=True, capture_output=True)
+
+
+def check_dragged(folder: Path) -> None:
+    """Both apps must really have moved that one vertex."""
+    with Project.open(folder / "labels.epv") as project:
+        ours = project.records(Shape)[0].parts[0]
+    theirs = json.loads((folder / "00000.json").read_bytes())["shapes"][0]["points"]
+    for points in (ours, theirs):
+        moved = points[0][0] > VERTEX[0] * SIZE[0] + 50
+        if not (moved and len(points) == 4 and abs(points[3][0] - VERTEX[0] * SIZE[0]) < 1e-6):
+            raise RuntimeError(f"the vertex was not dragged: {points}")
+
+
+def seconds(python: str, app: str, task: str, folder: Path) -> float:
+    homes = {name: str(folder.parent / "home") for name in ("HOME", "XDG_CONFIG_HOME")}
+    command = [python, "-c", LAUNCHER, app, task, str(time.time()), folder]
+    done = subprocess.run(
+        command, cwd=Path(__file__).parent, env=os.environ | homes, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise RuntimeError(f"{app}, {task}: {done.stderr[-2000:]}")
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("python")
+    apps = {"labelme": parser.parse_args().python, "epviewer": sys.executable}
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name)
+        (root / "home").mkdir()
+        for folder in ("few", "200", "2000"):
+            write_photos(root / folder, SIZE)
+        for count in (200, 2000):
+            write_polygons(root / str(count), count)
+        write_photos(root / "large", LARGE, turned=True)
+        write_photos(root / "many", SIZE)
+        for number in range(len(COLOURS), 30_000):
+            os.link(root / f"many/{number % 4:05}.jpg", root / f"many/{number:05}.jpg")
+        for app, python in apps.items():  # so that no first launch is timed
+            seconds(python, app, "start", root / "few")
+
+        missed = 0
+        print("| | labelme | epviewer | times faster | goal |", "| --- " * 5 + "|", sep="\n")
+        for title, task, folder, goal in (
+            ("launch to the first photo", "start", "few", 1),
+            ("a frame of a vertex drag, 200 polygons", "drag", "200", 8),
+            ("the same with 2,000", "drag", "2000", 25),
+            ("next 24-megapixel photo, turned, after a pause", "next", "large", 8),
+            ("launch to the second of 30,000 photos", "many", "many", 4),
+        ):
+            repeats = REPEATS if task in ("start", "many") else 1
+            times = [
+                [seconds(apps[a], a, task, root / folder) for a in apps] for _ in range(repeats)
+            ]
+            theirs, ours = np.median(times, axis=0)
+            if task == "drag":
+                check_dragged(root / folder)
+            missed += theirs / ours < goal
+            row = (
+                title,
+                f"{1000 * theirs:,.0f} ms",
+                f"{1000 * ours:,.0f} ms",
+                f"{theirs / ours:.1f}",
+            )
+            print("|", " | ".join(row), f"| {goal} |", flush=True)
+    return int(missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,110 @@
+"""Runs inside either app's Python, and works its window with mouse and key events.
+
+It knows neither app's code: it finds the photo on the screen by its colour.
+"""
+
+import json
+import os
+import sys
+import time
+
+import numpy as np
+from PySide6.QtCore import QEvent, QObject, QPointF, Qt
+from PySide6.QtGui import QImage, QMouseEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
+
+COLOURS = [(40, 90, 200), (200, 60, 140), (60, 170, 70), (210, 150, 30)]  # of the photos, in order
+VERTEX, INSIDE = (0.05, 0.06), (0.08, 0.1)  # of the polygon that is dragged, in shares of the photo
+FRAMES, PAUSE = 20, 4.0
+LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+
+
+class Paints(QObject):
+    count = 0
+
+    def eventFilter(self, watched, event):
+        self.count += event.type() == QEvent.Type.Paint
+        return False
+
+
+def until(holds):
+    end = time.time() + 120
+    while not holds():
+        if time.time() > end:
+            raise TimeoutError
+        QApplication.processEvents()
+        time.sleep(0.001)
+
+
+def pause(seconds):
+    end = time.time() + seconds
+    until(lambda: time.time() > end)
+
+
+def is_like(pixels, colour):
+    return np.abs(np.asarray(pixels, int) - colour).max(axis=-1) < 40
+
+
+def shows(canvas, colour):
+    """Whether the middle of the canvas has this colour on the screen itself."""
+    at = canvas.mapTo(canvas.window(), canvas.rect().center())
+    pixel = canvas.screen().grabWindow(canvas.window().winId(), at.x(), at.y(), 1, 1).toImage()
+    return not pixel.isNull() and is_like(pixel.pixelColor(0, 0).getRgb()[:3], colour)
+
+
+def next_photo(canvas, number):
+    started = time.time()
+    QTest.keyClick(canvas.window().windowHandle(), Qt.Key.Key_D)
+    until(lambda: shows(canvas, COLOURS[number]))
+    return time.time() - started
+
+
+def drag_frames(canvas):
+    image = canvas.grab().toImage().convertToFormat(QImage.Format.Format_RGBX8888)
+    pixels = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), -1, 4)[..., :3]
+    places = np.argwhere(is_like(pixels, COLOURS[0]))[:, ::-1] / image.devicePixelRatio()
+    origin, extent = places.min(axis=0), np.ptp(places, axis=0) + 1
+
+    def mouse(kind, at, changed, held):
+        point, plain = QPointF(*at), Qt.KeyboardModifier.NoModifier
+        event = QMouseEvent(kind, point, canvas.mapToGlobal(point), changed, held, plain)
+        QApplication.sendEvent(canvas, event)
+
+    QTest.keyClick(canvas.window().windowHandle(), Qt.Key.Key_Escape)  # out of drawing
+    for at, releases in ((origin + extent * INSIDE, True), (origin + extent * VERTEX, False)):
+        mouse(QEvent.Type.MouseMove, at, NONE, NONE)
+        mouse(QEvent.Type.MouseButtonPress, at, LEFT, LEFT)
+        if releases:
+            mouse(QEvent.Type.MouseButtonRelease, at, LEFT, NONE)
+        pause(1.5)
+    canvas.installEventFilter(paints := Paints())
+    started = time.time()
+    for _ in range(FRAMES):
+        at, before = at + np.array([5, 0]), paints.count
+        mouse(QEvent.Type.MouseMove, at, NONE, LEFT)
+        until(lambda before=before: paints.count > before)
+    seconds = (time.time() - started) / FRAMES
+    mouse(QEvent.Type.MouseButtonRelease, at, LEFT, NONE)
+    pause(3)  # for it to be saved
+    return seconds
+
+
+def drive(task, launched):
+    window = next(w for w in QApplication.topLevelWidgets() if isinstance(w, QMainWindow))
+    canvas = next(w for w in window.findChildren(QWidget) if type(w).__name__ == "Canvas")
+    if task in ("drag", "next"):
+        window.showMaximized()
+    if task == "drag":
+        pause(PAUSE)
+        seconds = drag_frames(canvas)
+    else:
+        until(lambda: shows(canvas, COLOURS[0]) and window.isActiveWindow())
+        seconds = time.time() - launched
+    if task == "many":
+        next_photo(canvas, 1)
+        seconds = time.time() - launched
+    if task == "next":
+        seconds = np.median([(pause(PAUSE), next_photo(canvas, n))[1] for n in (1, 2, 3)])
+    print(json.dumps(seconds), file=sys.__stdout__, flush=True)
+    os._exit(0)
