@@ -97,7 +97,11 @@ def seconds(python: str, app: str, task: str, folder: Path) -> float:
     settings["PYTHONDONTWRITEBYTECODE"] = ""  # an installed app has its bytecode
     command = [python, "-c", LAUNCHER, app, task, str(time.time()), folder]
     done = subprocess.run(
-        command, cwd=Path(__file__).parent, env=os.environ | settings, capture_output=True, text=True
+        command,
+        cwd=Path(__file__).parent,
+        env=os.environ | settings,
+        capture_output=True,
+        text=True,
     )
     if done.returncode:
         raise RuntimeError(f"{app}, {task}: {done.stderr[-2000:]}")

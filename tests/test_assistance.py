@@ -132,3 +132,25 @@ def test_the_real_segmenter_outlines_a_plate_from_a_click_and_from_a_box(new_use
         true, found = shapely.Polygon(plate.rim(200)), shapely.Polygon(shape.parts[0])
         assert found.intersection(true).area > 0.95 * found.union(true).area
         assert len(shape.parts[0]) < 80
+
+
+def test_undo_takes_back_a_click_that_is_not_answered_yet(user, squares):
+    user.box(10, 10, 90, 90)
+    user.keys("S", "V", "S")
+    squares.gate.clear()
+    user.click((200, 200))
+    for title in ("Done, and next", "Undo"):
+        user.window.commands[title].trigger()
+    squares.gate.set()
+    user.wait()
+    assert ([shape.kind for shape in user.shapes], len(squares.regions)) == (["box"], 1)
+    assert not user.bench.sheet.entry.done
+
+
+def test_suggestions_that_arrive_late_leave_the_corners_in_hand(user):
+    user.window.commands["Suggest"].trigger()
+    user.window.commands["Corners"].trigger()
+    user.click((100, 100), (500, 100))
+    user.wait()
+    assert user.shapes
+    assert len(user.desk.tools.corners.corners) == 2

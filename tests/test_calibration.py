@@ -52,10 +52,12 @@ def test_with_the_focal_length_the_camera_is_opencv_s(rotation):
 
 
 def test_an_oblique_view_gives_the_focal_length_too():
-    found = calibrate(Marks(FRAME, by_opencv((0.9, 0.3, 0.7), 2, 1.2, 2200)[0]), LENS)
-    assert found.focal == pytest.approx(2200, rel=0.08)
-    assert found.aspect_range[0] < 2 / 1.2 < found.aspect_range[1] < 1.3 * found.aspect_range[0]
-    assert (found.size[1], found.scale) == (1, None)
+    camera = Camera((-2.5, -2.3, 1.6), 0.75, 0.45, 0, 2200, (800, 600))
+    found = calibrate(
+        Marks(FRAME, transform(camera.homography(), polygons.rectangle(2, 1.2))), LENS
+    )
+    assert found.focal == pytest.approx(2200, rel=0.03)
+    assert (found.size, found.scale) == (pytest.approx((2 / 1.2, 1), rel=0.01), None)
 
 
 def test_ranges_hold_the_truth_for_simulated_tables(rng):
@@ -181,6 +183,7 @@ def test_swapped_sizes_are_not_called_reliable(command):
         ("0,0 50,0 100,0 0,100", [], 1, "one line"),
         ("0,0 0,0 100,100 0,100", [], 1, "same place"),
         ("0,0 100,0 30,30 0,100", [], 1, "inside the other three"),
+        ("0,0 100,0 100,100 0,100", ["--focal", "26"], 1, "in pixels"),
         ("0,0 100,0 100,100", [], 2, "X,Y X,Y X,Y X,Y"),
         ("0,0 100,0 100,100 nan,100", [], 2, "X,Y X,Y X,Y X,Y"),
         ("0,0 100,0 100,100 0,100", ["--length", "-1"], 2, "positive"),
@@ -211,3 +214,18 @@ def test_five_points_give_their_ellipse_and_a_hyperbola_none():
     assert np.array([*vars(found).values()]) == pytest.approx([4000, 3000, 80, 30, 2.0])
     with pytest.raises(ValueError, match="no ellipse"):
         Ellipse.through(np.array([(x, 1 / x) for x in (-2, -1, 1, 2, 3)]))
+
+
+def test_the_range_of_a_length_is_that_of_its_source():
+    corners = by_opencv((0.9, 0.3, 0.5), 1.7, 0.8)[0]
+    typed = calibrate(Marks(FRAME, corners, length=1.7), LENS)
+    assert typed.doubt_along(corners[:2]) == pytest.approx([1, 1], abs=0.02)
+    across = typed.doubt_along(corners[1:3])[1]
+    assert across == pytest.approx(typed.aspect_range[1] * typed.size[1] / 1.7, abs=0.02)
+
+
+@pytest.mark.parametrize("sizes", [("0.12", "0.8"), ("1.2", "80")])
+def test_sizes_in_the_wrong_unit_are_not_called_reliable(command, sizes):
+    corners = "361,437 1239,437 1503,860 97,860"
+    assert command(corners, "--length", "1.2", "--width", "0.8")[1]["reliable"]
+    assert not command(corners, "--length", sizes[0], "--width", sizes[1])[1]["reliable"]

@@ -45,7 +45,7 @@ def test_labels_reach_the_model_s_categories_however_they_are_written(tmp_path, 
     labels = read_coco(write(tmp_path, coco(), encoding))
     example = as_example(labels.photos[0], priors.categories, priors.table_labels)
     assert labels.problems == []
-    assert example.path == tmp_path / "süd/a.jpg"
+    assert example.path == tmp_path / "train/süd/a.jpg"
     assert (example.boxes * 200).round(6).tolist() == [[10, 90, 30, 100], [190, 50, 200, 70]]
     assert example.categories.tolist() == [2, 2]
     assert example.doubtful.tolist() == [False, True]
@@ -83,6 +83,7 @@ def test_a_bad_annotation_is_named_and_the_others_load(tmp_path, fault, why):
     assert "annotations[0]" in problem
     assert why in problem
     assert len(labels.photos[0].shapes) == 2
+    assert ("Wine_Glass" in labels.photos[0].unlabelled) != ("image_id" in fault)
 
 
 @pytest.mark.parametrize(

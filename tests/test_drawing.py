@@ -60,6 +60,8 @@ def test_undo_takes_back_a_point_and_escape_drops_the_shape(user):
     user.keys("Esc")
     assert (len(user.shapes), user.bench.sheet.sketch) == (1, None)
     user.keys("Ctrl+Z")
+    assert len(user.bench.sheet.sketch.points) == 1
+    user.keys("Ctrl+Z", "Ctrl+Z")
     assert (user.shapes, user.bench.sheet.sketch) == ((), None)
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hands import RIGHT, SHIFT, stored
+from hands import RELEASE, RIGHT, SHIFT, stored
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QInputDialog
@@ -130,11 +130,19 @@ def test_the_shape_list_selects_and_follows(nested):
 
 
 def test_attributes_keep_their_types(nested, folder, monkeypatch):
-    text = 'ignore = 1\nnote = 007 <b>\nodd = NaN\nchipped\nsize = "12"'
+    text = 'ignore = Yes\nlot = 1.10\nn = 2\nnote = 007 <b>\nodd = NaN\nchipped\nsize = "12"'
     monkeypatch.setattr(QInputDialog, "getMultiLineText", lambda *_: (text, True))
     nested.click((300, 200))
     nested.keys("I")
-    wanted = {"ignore": 1, "note": "007 <b>", "odd": "NaN", "chipped": True, "size": "12"}
+    wanted = {
+        "ignore": 1,
+        "lot": "1.10",
+        "n": 2,
+        "note": "007 <b>",
+        "odd": "NaN",
+        "chipped": True,
+        "size": "12",
+    }
     assert stored(folder)[0].attributes == wanted
 
 
@@ -162,8 +170,49 @@ def test_a_label_is_renamed_and_merged_across_the_project_and_back(nested, folde
     assert "merge it" in nested.banner
     nested.command("Merge label")
     assert counts(nested)["cutlery"] == ("1", "2")
-    assert stored(folder, Label, name="cutlery")[0].synonyms == ("Fork",)
-    assert stored(folder, Complete, label="cutlery") == []  # nobody looked for forks in a2.png
+    assert stored(folder, Label, name="cutlery")[0].synonyms == ("utensil", "Fork")
+    assert stored(folder, Complete, label="cutlery") == [
+        Complete("a2.png", "cutlery")
+    ]  # it is done
 
     nested.keys("Ctrl+Z", "Ctrl+Z")
     assert [stored(folder), stored(folder, Label), set(stored(folder, Complete))] == before
+
+
+def test_a_key_in_the_middle_of_a_drag_acts_on_what_is_seen(nested):
+    nested.drag((300, 200), (350, 200), drop=False)
+    nested.keys("Left")
+    nested.mouse(RELEASE, (350, 200))
+    assert (boxes_of(nested)[0], nested.banner) == ([329, 180, 369, 220], "")
+
+
+def test_a_renamed_label_keeps_its_copies_until_its_old_name_is_a_label_again(nested, monkeypatch):
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("Teller", True))
+    nested.keys("1")
+    nested.click((220, 120))
+    nested.keys("Ctrl+C", "F2", "Ctrl+V")
+    assert (selected(nested), "plate" in counts(nested)) == (["Teller"], False)
+    nested.type_in(nested.view.panel.new_label, "plate")
+    assert counts(nested)["plate"] == ("0", "0")
+    nested.keys("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
+    assert (counts(nested)["plate"], nested.banner) == (("1", "1"), "")
+
+
+def test_forgetting_a_photo_is_undone_past_later_edits(nested, folder):
+    nested.keys("W", "A")
+    before = stored(folder)
+    nested.command("Forget this photo's labels")
+    nested.box(10, 10, 50, 50)
+    nested.keys("Ctrl+Z", "Ctrl+Z")
+    assert (stored(folder), nested.banner, nested.bench.sheet.entry.done) == (before, "", True)
+
+
+def test_choosing_from_the_list_finishes_the_polygon_in_hand(nested):
+    nested.keys("P")
+    nested.click((10, 10), (40, 10), (40, 40))
+    nested.view.panel.shapes.setCurrentIndex(nested.view.panel.shapes.model().index(0))
+    assert (len(nested.shapes), nested.bench.sheet.sketch, selected(nested)) == (
+        4,
+        None,
+        ["utensil"],
+    )

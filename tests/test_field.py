@@ -3,12 +3,12 @@ import pytest
 import scipy.spatial
 
 from epviewer.geometry.tops import Top
+from epviewer.inference.approximation import StepSize, approximate
+from epviewer.inference.field_learning import QUICK, learn_field
 from epviewer.inference.field_sampler import FieldSampler
 from epviewer.priors.field import SITE_SIDE
 from epviewer.priors.graph import sample_scene
 from epviewer.priors.table import TABLE_SIDES
-from epviewer.training.approximation import StepSize, approximate
-from epviewer.training.fields import learn_field
 
 PLATE, UTENSIL = 0, 3
 
@@ -46,27 +46,45 @@ def test_the_features_that_two_objects_turn_on(priors, second, apart, expected):
     assert layout.features(bits[None]).sum() == expected
 
 
-def statistics(occupancy, columns):
-    """Objects of each category, and a plate's utensils within 25 cm and from there to 50 cm."""
-    near = np.zeros(2)
-    for bits in occupancy:
-        plates, utensils = (np.argwhere(bits[c].reshape(-1, columns)) for c in (PLATE, UTENSIL))
-        apart = scipy.spatial.distance.cdist(plates, utensils) * SITE_SIDE
-        near += np.histogram(apart, [0, 0.251, 0.501])[0]
-    return occupancy.sum(axis=2).mean(axis=0), near / occupancy[:, PLATE].sum()
+def statistics(occupancy, layout):
+    """Objects of each category, and two measures of how a plate's utensils lie.
+
+    The first counts the 15 cm blocks with a utensil at each distance from a plate's block, which is
+    what the field's conjunctions can see. The second counts utensils within 25 cm, which is finer.
+    """
+    rows, columns = np.divmod(np.arange(occupancy.shape[2]), layout.columns)
+    sites = np.column_stack([rows, columns])
+    middles = layout.blocks[:, 1].reshape(-1, layout.columns)
+    down, across = (np.unique(v, return_inverse=True)[1] for v in (middles[:, 0], middles[0]))
+    blocks, by_block, near = np.column_stack([down[rows], across[columns]]), np.zeros(2), 0
+    for plates, utensils in occupancy[:, [PLATE, UTENSIL]]:
+        apart = scipy.spatial.distance.cdist(
+            *(np.unique(blocks[o], axis=0) for o in (plates, utensils))
+        )
+        by_block += np.histogram(apart, [0, 1.1, 2.1])[0]
+        near += (scipy.spatial.distance.cdist(sites[plates], sites[utensils]) <= 5).sum()
+    plates = occupancy[:, PLATE].sum()
+    return occupancy.sum(axis=2).mean(axis=0), by_block / plates, near / plates
 
 
 def graph_and_field(field, priors, rng, count):
     layout = field.layout
     scenes = [sample_scene(priors.graph, priors.categories, layout.top, rng) for _ in range(count)]
     sampled = FieldSampler(layout, priors, rng).sample(field.weights, count + 5, 4000)[5:]
-    return np.array([layout.scene_occupancy(scene) for scene in scenes]), sampled, layout.columns
+    return np.array([layout.scene_occupancy(scene) for scene in scenes]), sampled, layout
 
 
-def assert_alike(graph, sampled, columns, slack=1):
-    (counts, near), (field_counts, field_near) = (statistics(o, columns) for o in (graph, sampled))
-    assert field_counts == pytest.approx(counts, rel=0.1 * slack)
-    assert field_near == pytest.approx(near, rel=0.15 * slack)
+def assert_alike(graph, sampled, layout, slack=1):
+    ours, theirs = statistics(sampled, layout), statistics(graph, layout)
+    for found, wanted, tolerance in zip(ours, theirs, (0.1, 0.12, 0.3), strict=True):
+        assert found == pytest.approx(wanted, rel=tolerance * slack)
+
+
+def assert_clears_again(field, priors, rng):
+    sampler = FieldSampler(field.layout, priors, rng)
+    usual = sampler.sample(field.weights, 40, 4000).sum(axis=(1, 2)).mean()
+    assert sampler.sample(field.weights + 0.7, 1, 20_000).sum() > 3 * usual
+    assert sampler.sample(field.weights, 40, 4000)[10:].sum(axis=(1, 2)).mean() < 1.6 * usual
 
 
 @pytest.mark.parametrize("table", range(10))
@@ -78,22 +96,19 @@ def test_a_shipped_field_has_the_graph_s_counts_and_plate_to_utensil_statistics(
 
 
 @pytest.mark.parametrize("top", [Top(2.4, 0.9), Top(0.8, 1.4), Top(1.5, 1.5, True), Top(4, 1)])
-def test_the_square_fields_carry_over_to_oblong_and_round_tables(model, rng, top):
-    graph, sampled, columns = graph_and_field(model.field_for(top), model.priors, rng, 1200)
-    assert_alike(graph, sampled, columns, slack=1.5)
-    rows, across = np.divmod(np.flatnonzero(sampled.any(axis=(0, 1))), columns)
+def test_a_field_is_learned_for_an_oblong_or_a_round_table(priors, rng, top):
+    field = learn_field(top, priors, QUICK, rng)
+    graph, sampled, layout = graph_and_field(field, priors, rng, 1200)
+    assert_alike(graph, sampled, layout, slack=1.5)
+    assert_clears_again(field, priors, rng)
+    rows, across = np.divmod(np.flatnonzero(sampled.any(axis=(0, 1))), layout.columns)
     x, y = (across + 0.5) * SITE_SIDE - top.length / 2, (rows + 0.5) * SITE_SIDE - top.width / 2
     assert (np.hypot(x, y).max() <= top.length / 2) == top.round
     assert (np.ptp(x), np.ptp(y)) == pytest.approx((top.length, top.width), abs=0.06)
 
-
-def test_a_field_is_learned_from_the_graph_and_needs_its_conjunctions(priors, rng):
-    field = learn_field(1.3, priors, 800, rng)
-    graph, sampled, columns = graph_and_field(field, priors, rng, 1500)
-    assert_alike(graph, sampled, columns)
     sampled[:, UTENSIL] = rng.permutation(sampled[:, UTENSIL])  # the same counts, unrelated
     with pytest.raises(AssertionError):
-        assert_alike(graph, sampled, columns)
+        assert_alike(graph, sampled, layout, slack=1.5)
 
 
 def test_the_step_size_grows_on_a_slope_and_shrinks_in_oscillation():
@@ -116,8 +131,4 @@ def test_acceleration_and_averaging_find_the_minimum_of_a_noisy_bowl(rng):
 
 @pytest.mark.parametrize("table", range(10))
 def test_a_table_covered_with_objects_clears_again(model, rng, table):
-    field = model.fields[table]
-    sampler = FieldSampler(field.layout, model.priors, rng)
-    usual = sampler.sample(field.weights, 40, 4000).sum(axis=(1, 2)).mean()
-    assert sampler.sample(field.weights + 0.7, 1, 20_000).sum() > 3 * usual
-    assert sampler.sample(field.weights, 40, 4000)[10:].sum(axis=(1, 2)).mean() < 1.6 * usual
+    assert_clears_again(model.fields[table], model.priors, rng)

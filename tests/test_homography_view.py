@@ -12,6 +12,7 @@ from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.solids import Solid
 from epviewer.priors.tabletop import footprints
 from epviewer.scene.labels import Plane
+from epviewer.workspace.label_edits import rename_label
 from epviewer.workspace.measuring import distance_in_words
 
 CAMERA = Camera((0.5, -1.3, 0.9), 1.95, 0.6, 0.02, 620, (320, 240))
@@ -118,11 +119,13 @@ def test_an_end_on_table_asks_for_its_sizes_until_plates_settle_it(user):
 
 def test_the_scale_comes_from_plates_or_from_a_known_distance(user):
     label_plates(user, 0.2)
+    rename_label(user.bench, user.bench.labels[0], "Teller")
     mark(user, CORNERS)
     assert measured(user) == pytest.approx(50 * 25 / 20, rel=0.03)
     user.type_in(user.view.plane_panel.fields["plate_diameter"], "20")
     assert measured(user) == pytest.approx(50, rel=0.03)
     user.type_in(user.view.plane_panel.fields["span_length"], "55")
+    assert distance_in_words(user.desk.live_top, user.desk.tools.ruler.ends) == "55.0 cm"
     assert measured(user) == 55
 
 

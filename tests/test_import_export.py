@@ -69,6 +69,7 @@ def test_everything_but_drafts_survives_export_and_import(epviewer, exported, tm
         for path in (first, second)
     )
     assert ours == theirs
+    assert "homography" not in stored(second, PhotoEntry)[0].attributes  # it is derived
     before = stored(first)
     epviewer("import", first, tmp_path / "out/o.json")
     assert stored(first) == before
@@ -80,9 +81,11 @@ def test_importing_twice_adds_nothing_even_after_an_edit(epviewer, folder):
     shape, _ = stored(folder)
     with Project.open(folder / "labels.epv") as project:
         project.apply(Edit("", (Change(shape, shape.moved(np.ones(2))),)))
-    code, (line,) = epviewer("import", folder, source)
-    assert (code, len(stored(folder))) == (0, 2)
-    assert "2 were there already" in line
+    for name in ("a2.png", "renamed.png"):
+        (folder / "a2.png").rename(folder / name)
+        code, lines = epviewer("import", folder, source)
+        assert (code, [shape.photo for shape in stored(folder)]) == (0, [name] * 2)
+        assert "2 were there already" in lines[-1]
 
 
 def test_spellings_and_synonyms_give_one_label(epviewer, folder):
@@ -118,15 +121,21 @@ def test_labels_wait_for_a_photo_that_is_not_found(epviewer, folder, tmp_path, e
     assert exported(project)["images"][0]["file_name"] == "photos/süd/c.png"
 
 
+@pytest.mark.parametrize("late", [False, True])
 @pytest.mark.parametrize("orientation", range(5, 9))
-def test_labels_made_on_the_unturned_photo_are_turned_with_it(epviewer, tmp_path, orientation):
+def test_labels_made_on_the_unturned_photo_are_turned_with_it(
+    epviewer, tmp_path, orientation, late
+):
     image, exif = Image.new("L", (60, 40)), Image.Exif()
     image.paste(255, (5, 10, 25, 18))
     exif[0x112] = orientation
     image.save(tmp_path / "t.png", exif=exif)
     source = coco_file(tmp_path, {"bbox": [5, 10, 20, 8]}, name="t.png", size=(60, 40))
+    if late:  # the photo is not found at first
+        epviewer("import", tmp_path, source, "--images", tmp_path.parent)
     code, lines = epviewer("import", tmp_path, source)
     assert (code, "turned upright" in lines[0]) == (0, True)
+    assert (len(stored(tmp_path)), epviewer("check", tmp_path)[0]) == (1, 0)
     with Image.open(tmp_path / "t.png") as saved:
         assert tuple(stored(tmp_path)[0].box) == ImageOps.exif_transpose(saved).getbbox()
 
@@ -176,3 +185,24 @@ def test_real_files_come_back_as_they_went_in(epviewer, shared, tmp_path, export
         json.dumps(exported(tmp_path / "a.epv")), parse_float=lambda t: round(float(t), 4)
     )
     assert by_photo(returned) == by_photo(given)
+
+
+def test_absent_photos_of_one_name_from_two_files_are_kept_apart(epviewer, tmp_path):
+    project = tmp_path / "a.epv"
+    for left, split in enumerate(("train", "val")):
+        coco_file(tmp_path, {"bbox": [left, 0, 9, 9]}).rename(tmp_path / f"{split}.json")
+        epviewer("import", project, tmp_path / f"{split}.json")
+    for colour, split in (("red", "val"), ("blue", "train")):
+        (images := tmp_path / f"far/{split}").mkdir(parents=True)
+        Image.new("RGB", (640, 480), colour).save(images / "a2.png")
+        epviewer("import", project, tmp_path / f"{split}.json", "--images", images)
+    found = {shape.photo: shape.box[0] for shape in stored(project)}
+    assert (found, len(stored(project))) == ({"far/train/a2.png": 0, "far/val/a2.png": 1}, 2)
+
+
+def test_a_resized_photo_is_left_out_of_an_export_and_named(epviewer, folder):
+    epviewer("import", folder, coco_file(folder, {"bbox": [1, 2, 30, 40]}))
+    Image.new("RGB", (320, 240)).save(folder / "a2.png")
+    code, lines = epviewer("export", folder, folder / "out.json")
+    assert (code, "a2.png: upright it is 320 x 240" in lines[0]) == (1, True)
+    assert json.loads((folder / "out.json").read_bytes())["annotations"] == []

@@ -47,7 +47,7 @@ def test_filters_search_progress_and_the_next_unlabelled(user):
     user.keys("A", "U")
     assert user.bench.name == "süd/b.png"
     user.type_in(photos.search, "A1")  # none of these keys is taken for a command
-    assert (listed(user), user.bench.name) == (["a10.png"], "süd/b.png")
+    assert (listed(user), user.bench.name) == (["a10.png"], "a10.png")
 
 
 def test_the_next_photo_is_decoded_ahead(new_user, folder, monkeypatch):
@@ -122,3 +122,35 @@ def test_a_turned_photo_is_labelled_upright(new_user, tmp_path):
     (entry,) = stored(tmp_path, PhotoEntry)
     assert (entry.width, entry.height, entry.orientation) == (200, 400, 6)
     assert user.shapes[0].box.round().tolist() == [0, 0, 200, 400]
+
+
+def test_labels_follow_photos_that_are_renumbered_after_one_is_deleted(user, folder):
+    for key in "12":
+        user.keys(key)
+        user.box(10, 10, 90, 90)
+        user.keys("D")
+    (folder / "a10.png").replace(folder / "a2.png")
+    user.keys("F5", "Ctrl+Z")  # the history knew the old names, and is gone
+    photos = {shape.label: shape.photo for shape in stored(folder)}
+    assert photos["bottle"] == "a2.png"
+    assert user.bench.library.missing == {photos["plate"]}
+
+
+def test_an_edit_accepts_a_retouched_photo(user, folder, epviewer):
+    user.box(10, 10, 90, 90)
+    Image.new("RGB", (640, 480), "white").save(folder / "a2.png")
+    user.keys("F5")
+    assert "has changed since" in user.banner
+    user.type_in(user.view.panel.split, "val")
+    assert (stored(folder, PhotoEntry)[0].split, epviewer("check", folder)[0]) == ("val", 0)
+
+
+def test_a_linked_folder_keeps_its_name_and_a_loop_is_not_followed(new_user, folder, tmp_path):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project/images").symlink_to(folder)
+    (folder / "loop").symlink_to(tmp_path)
+    user = new_user(tmp_path / "project")
+    assert listed(user) == ["images/a2.png", "images/a10.png", "images/süd/b.png"]
+    user.box(10, 10, 90, 90)
+    assert len(new_user(tmp_path / "project/images/a2.png").shapes) == 1
+    assert "starts a new project" in new_user(tmp_path / "project/images").banner

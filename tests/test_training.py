@@ -8,10 +8,11 @@ from PIL import Image, ImageDraw
 
 from epviewer.geometry import matching
 from epviewer.geometry.frame import Frame
+from epviewer.inference.field_learning import Schedule
 from epviewer.networks.token_store import TokenStore
 from epviewer.pursuit import model
 from epviewer.scene.labels import LabelledPhoto, box_shape
-from epviewer.training import fields, overlap, pipeline
+from epviewer.training import overlap, pipeline
 from epviewer.training.examples import as_example
 from epviewer.training.patches import PatchPlan, patch_targets, plan_patches, table_targets
 from epviewer.training.split import split_examples
@@ -116,8 +117,7 @@ def labels(tmp_path, rng):
 @pytest.fixture
 def small_stages(monkeypatch):
     monkeypatch.setattr(pipeline, "TABLE_SIDES", (0.9, 1.1))
-    monkeypatch.setattr(pipeline, "FIELD_ITERATIONS", 100)
-    monkeypatch.setattr(fields, "GRAPH_AREA", 100)
+    monkeypatch.setattr(pipeline, "THOROUGH", Schedule(100, 400, 100))
     monkeypatch.setattr(overlap, "EXPONENTS", (0.2, 0.5))
 
 

@@ -13,7 +13,7 @@ from epviewer.geometry.calibration import Marks, calibrate
 from epviewer.priors.parameters import shipped_priors
 from epviewer.priors.tabletop import doubt_about
 from epviewer.scene.errors import UserError
-from epviewer.scene.photo import read_header
+from epviewer.scene.photo import LEAST_FOCAL, read_header
 
 
 def points_in(text: str, count: int, option: str) -> Floats:
@@ -37,6 +37,8 @@ def print_calibration(
     as_json: bool,
 ) -> None:
     header = read_header(photo)
+    if focal and focal < LEAST_FOCAL * header.frame.side:
+        raise UserError(f"{photo}: --focal is in pixels, and {focal:g} is too few for this photo")
     marks = Marks(
         header.frame,
         corners,

@@ -10,7 +10,7 @@ import typer
 
 from epviewer.cli.console import progress_bar, say
 from epviewer.pursuit.settings import Method, Rule, Settings
-from epviewer.scene.errors import UserError
+from epviewer.scene.errors import UserError, cause
 
 COMMANDS = ("open", "detect", "train", "import", "export", "calibrate", "check")
 
@@ -161,7 +161,8 @@ def export(
     from epviewer.cli.projects import export_from
 
     with progress_bar() as report:
-        export_from(project, out, report)
+        complete = export_from(project, out, report)
+    raise typer.Exit(0 if complete else 1)
 
 
 @app.command()
@@ -214,4 +215,9 @@ def main() -> None:
         app(arguments, prog_name="epviewer")
     except UserError as error:
         say(str(error))
+        sys.exit(1)
+    except OSError as error:
+        if not error.filename:
+            raise
+        say(f"{error.filename}: {cause(error)}")
         sys.exit(1)

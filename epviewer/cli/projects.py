@@ -33,10 +33,13 @@ def import_into(path: Path, source: Path, images: Path | None, report: Report) -
     return not incoming.labels.problems
 
 
-def export_from(path: Path, out: Path, report: Report) -> None:
+def export_from(path: Path, out: Path, report: Report) -> bool:
+    """Returns whether every photo could be written."""
     with Project.open(project_file(path)) as project:
-        for line in export_coco(project, out, report):
-            say(line)
+        exported = export_coco(project, out, report)
+    for line in (*exported.problems, *exported.notes, exported.summary):
+        say(line)
+    return not exported.problems
 
 
 def check_project(path: Path, report: Report) -> bool:

@@ -20,6 +20,7 @@ from epviewer.scene.files import first_problem, read_text
 from epviewer.scene.labels import Kind, LabelledPhoto, Plane, Points, Shape, as_points, box_shape
 
 LIMIT = 10**7  # pixels
+DERIVED = "homography", "metric", "reliable"  # what `export` works out from an image's plane
 
 
 def _identifier(value: object) -> str:
@@ -116,6 +117,7 @@ def read_coco(path: Path, images: Path | None = None, also: Sequence[Path] = ())
             raise UserError(f"{path}: two images have the id {entry.id}")
 
     shapes: dict[str, list[Shape]] = defaultdict(list)
+    incomplete: dict[str, list[str]] = defaultdict(list)
     for number, raw in enumerate(file.annotations):
         try:
             annotation = _Annotation.model_validate(raw)
@@ -128,28 +130,37 @@ def read_coco(path: Path, images: Path | None = None, also: Sequence[Path] = ())
         except ValueError as error:
             why = first_problem(error) if isinstance(error, pydantic.ValidationError) else error
             problems.append(f"{path}: annotations[{number}]: {why}")
+            if isinstance(raw, dict):  # its object must not pass for background
+                lost = names.get(_identifier(raw.get("category_id")))
+                incomplete[_identifier(raw.get("image_id"))] += [lost] if lost else names.values()
 
     folders = [images] if images else [*_usual_folders(path, file.info), *also]
     listed = file.licenses if isinstance(file.licenses, list) else []
     licences = {_identifier(one.get("id")): one for one in listed if isinstance(one, dict)}
     # A detector's results say nothing about what a photo lacks.
     is_results = any(shape.draft for some in shapes.values() for shape in some)
+    # Both kinds of slash are accepted.
+    file_names = [PureWindowsPath(entry.file_name).as_posix() for entry in entries.values()]
     photos = []
-    for entry in entries.values():
-        name = PureWindowsPath(entry.file_name).as_posix()  # accepts both kinds of slash
+    for entry, name, file_path in zip(
+        entries.values(), file_names, _located(file_names, folders), strict=True
+    ):
         attributes = entry.extras | {"file_name": name}
+        for derived in DERIVED if entry.epviewer.plane else ():
+            attributes.pop(derived, None)
         if licence := licences.get(_identifier(attributes.get("license"))):
             attributes["license"] = pydantic_core.to_jsonable_python(licence, inf_nan_mode="null")
         unlabelled = tuple(names.values()) if is_results else entry.unlabelled or ()
+        done = not unlabelled if entry.epviewer.done is None else entry.epviewer.done
         photos.append(
             LabelledPhoto(
-                _locate(name, folders),
+                file_path,
                 Frame(entry.width, entry.height),
                 tuple(shapes[entry.id]),
-                unlabelled,
+                (*unlabelled, *incomplete[entry.id]),
                 entry.epviewer.plane,
                 entry.split or "",
-                not unlabelled if entry.epviewer.done is None else entry.epviewer.done,
+                done and not incomplete[entry.id],
                 attributes,
             )
         )
@@ -210,12 +221,13 @@ def _usual_folders(path: Path, info: object) -> list[Path]:
     here, split = path.parent, path.stem.removeprefix("instances_")
     above = here.resolve().parent
     usual = [here / split, here, here / "images", above / split, above / "images" / split]
+    usual.append(above / "images")
     stated = info.get("images") if isinstance(info, dict) else None
     return [here / stated, *usual] if isinstance(stated, str) and stated.isprintable() else usual
 
 
-def _locate(name: str, folders: list[Path]) -> Path:
-    """The first place that has the photo or, failing that, the likeliest place for it."""
-    places = [folder / name for folder in folders]
-    likeliest = next(filter(os.path.isdir, folders), folders[0]) / name
-    return next(filter(os.path.isfile, places), likeliest)
+def _located(names: list[str], folders: list[Path]) -> list[Path]:
+    """The first folder that has each photo. An absent one is expected where others were found."""
+    found = [next((f for f in folders if os.path.isfile(f / name)), None) for name in names]
+    likeliest = next(filter(None, found), folders[0])
+    return [(folder or likeliest) / name for folder, name in zip(found, names, strict=True)]

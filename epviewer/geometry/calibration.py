@@ -14,8 +14,9 @@ from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane_fit import LOG_ASPECT, LOG_FOCAL, LOG_HEIGHT, LOG_WIDTH, Lens
 
 RELIABLE = 0.1  # the widest range, either way, of a reliable aspect
-MOST_MISFIT = 25.0  # chi-squared of the corners and typed sizes
+MOST_MISFIT = 25.0  # chi-squared
 SWAPPED_ODDS = 100  # from which the length and the width are taken to be swapped
+MOST_FOCAL = 6.0  # in sides of the photo. Sizes that ask for a longer lens are mistyped.
 LEAST_TURN = np.radians(1)
 GUESS_SPREAD = 0.01  # of a corner outside the photo, as a share of how far outside it is
 MOST_PLATES = 24
@@ -66,7 +67,7 @@ class Calibration:
     camera: Camera  # the nearest pinhole
     focal: float
     scale: Scale | None
-    scale_range: tuple[float, float]  # 95%, as factors on every length
+    doubt_along: Callable[[Floats], Floats]  # 95% factors on the length between two pixels
     size: tuple[float, float] | None  # the rectangle's length and width
     aspect_range: tuple[float, float] | None
     mirrored: bool  # whether corner 4 lies towards negative y from corner 1
@@ -78,14 +79,6 @@ class Calibration:
             return False
         low, high = np.divide(self.aspect_range, self.size[0] / self.size[1])
         return bool(low >= 1 - RELIABLE and high <= 1 + RELIABLE and not self.contradicted)
-
-    @property
-    def relative_doubt(self) -> float:
-        """How far off a length on the plane may be, at worst and within 95%, as a share of it."""
-        low, high = self.aspect_range or (1, 1)
-        if self.scale == "sizes" and low == high:
-            return 0.0
-        return max(self.scale_range[1] - 1, float(np.sqrt(high / low)) - 1)
 
     @property
     def corner_homography(self) -> Floats:
@@ -140,6 +133,7 @@ def calibrate(marks: Marks, prior: LensPrior) -> Calibration:
         rival = plane_fit.fit(swapped, lenses, prior.roll_spread)
         contradicted |= rival.log_evidence > posterior.log_evidence + np.log(SWAPPED_ODDS)
     log_focal = posterior.estimate([LOG_FOCAL])[1]
+    contradicted |= log_focal > np.log(MOST_FOCAL) and not (marks.focal or marks.exif_focal)
     typical = (LOG_ASPECT, np.log(aspects[1])) if has_corners else (LOG_FOCAL, log_focal)
     best = posterior.likeliest_at(*typical)
     x = plane_fit.pinhole(observed, posterior.means[best], np.log(aspects[1]))
@@ -151,14 +145,13 @@ def calibrate(marks: Marks, prior: LensPrior) -> Calibration:
         homography = homography_between(polygons.rectangle(aspects[1], 1), clockwise[::-1])
     units = np.exp(posterior.estimate([LOG_HEIGHT, LOG_WIDTH][: 1 + has_corners]))
     scale, unit = _scale(marks, homography, aspects[1], units[1])
-    low, _, high = (units / units[1]).tolist()
     east, north, up = (unit * value for value in camera.position)
     return Calibration(
         homography * [1 / unit, 1 / unit, 1],
         replace(camera, position=(east, north, up)),
         marks.focal or float(np.exp(log_focal) * marks.frame.side),
         scale,
-        (low, high),
+        lambda ends: posterior.length_range(_centred(ends, marks.frame)),
         (float(aspects[1] * unit), unit) if has_corners else None,
         (float(aspects[0]), float(aspects[2])) if has_corners else None,
         mirrored,

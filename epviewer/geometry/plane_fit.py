@@ -28,6 +28,8 @@ PLATE_SPREAD = 0.15  # of the logarithm of one plate's diameter, about the set's
 PLATE_BIAS_SPREAD = 0.1
 RIM_POINTS = 8
 ITERATIONS = 40
+_STEP = 1e-6  # for derivatives
+_NUDGES = np.vstack([np.zeros(PARAMETERS), _STEP * np.eye(PARAMETERS)])
 _TURNS = np.exp(2j * np.pi * np.arange(RIM_POINTS) / RIM_POINTS)
 _CORNERS = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
 _QUANTILES = np.array([NormalDist().inv_cdf((n + 0.5) / 201) for n in range(201)])
@@ -66,22 +68,34 @@ class Posterior:
     weights: Floats
     means: Floats  # (components, PARAMETERS)
     covariances: Floats
-    misfits: Floats  # chi-squared of the marks, without the prior
+    misfits: Floats  # chi-squared of the marks and the prior
     log_evidence: float  # up to a constant that is the same for the same kinds of marks
 
     def estimate(self, parameters: Sequence[int]) -> Floats:
         """The median of the sum of some parameters, between the ends of a 95% range about it."""
-        means, spreads = self._moments(parameters)
-        values = (means[:, None] + spreads[:, None] * _QUANTILES).ravel()
-        weights = np.repeat(self.weights, len(_QUANTILES))
-        median = np.quantile(values, 0.5, weights=weights, method="inverted_cdf")
-        reach = np.quantile(np.abs(values - median), 0.95, weights=weights, method="inverted_cdf")
-        return np.array([median - reach, median, median + reach])
+        return self._summary(*self._moments(parameters))
+
+    def length_range(self, ends: Floats) -> Floats:
+        """The 95% range of the distance between two image points, as factors on its median."""
+        x = self.means[:, None] + _NUDGES
+        logs = np.log(np.abs(np.diff(to_plane(x, _undistorted(x, ends))))[..., 0] + 1e-12)
+        logs += x[..., LOG_HEIGHT]
+        slopes = (logs[:, 1:] - logs[:, :1]) / _STEP
+        variances = np.einsum("cp,cpq,cq->c", slopes, self.covariances, slopes)
+        summary = self._summary(logs[:, 0], np.sqrt(np.maximum(variances, 0)))
+        return np.asarray(np.exp(np.clip(summary[::2] - summary[1], -9, 9)))
 
     def likeliest_at(self, parameter: int, value: float) -> int:
         means, spreads = self._moments([parameter])
         log_weights = np.log(np.maximum(self.weights, 1e-300) / spreads)
         return int(np.argmax(log_weights - ((value - means) / spreads) ** 2 / 2))
+
+    def _summary(self, means: Floats, spreads: Floats) -> Floats:
+        values = (means[:, None] + spreads[:, None] * _QUANTILES).ravel()
+        weights = np.repeat(self.weights, len(_QUANTILES))
+        median = np.quantile(values, 0.5, weights=weights, method="inverted_cdf")
+        reach = np.quantile(np.abs(values - median), 0.95, weights=weights, method="inverted_cdf")
+        return np.array([median - reach, median, median + reach])
 
     def _moments(self, parameters: Sequence[int]) -> tuple[Floats, Floats]:
         chosen = np.isin(np.arange(PARAMETERS), parameters).astype(float)
@@ -221,20 +235,18 @@ def _solved(
     weights: Floats,
     slack: Floats,
 ) -> Posterior:
-    step, identity = 1e-6, np.eye(PARAMETERS)
-    nudges = np.vstack([np.zeros(PARAMETERS), step * identity])
+    identity = np.eye(PARAMETERS)
 
-    def linearised(x: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    def linearised(x: Floats) -> tuple[Floats, Floats, Floats]:
         with np.errstate(all="ignore"):  # a wild step gets a cost of NaN, and is not taken
-            values = _residuals(x[:, None] + nudges, observed, slack[:, None, None])
-            slopes, off = (values[:, 1:] - values[:, :1]) / step, (x - means) / spreads
-            misfit = (values[:, 0] ** 2).sum(axis=1)
+            values = _residuals(x[:, None] + _NUDGES, observed, slack[:, None, None])
+            slopes, off = (values[:, 1:] - values[:, :1]) / _STEP, (x - means) / spreads
             gradient = np.einsum("cpr,cr->cp", slopes, values[:, 0]) + off / spreads
             curvature = slopes @ slopes.transpose(0, 2, 1) + identity / spreads[:, None] ** 2
-        return misfit + (off**2).sum(axis=1), misfit, gradient, curvature
+            return (values[:, 0] ** 2).sum(axis=1) + (off**2).sum(axis=1), gradient, curvature
 
     x, damping = start.copy(), np.full(len(start), 1e-4)
-    state = cost, misfit, gradient, curvature = linearised(x)
+    state = cost, gradient, curvature = linearised(x)
     for _ in range(ITERATIONS):
         damped = curvature * (1 + damping[:, None, None] * identity)
         trial = x - np.linalg.solve(damped, gradient[..., None])[..., 0]
@@ -255,5 +267,5 @@ def _solved(
     log_weights -= 2 * len(observed.corners) * np.log(slack)
     weights = np.exp(log_weights - log_weights.max())
     return Posterior(
-        weights / weights.sum(), x, covariances, misfit, float(np.logaddexp.reduce(log_weights))
+        weights / weights.sum(), x, covariances, cost, float(np.logaddexp.reduce(log_weights))
     )

@@ -27,8 +27,7 @@ SPANS = (1, 3, 9)  # sites along a block's side, at the fine, middle and coarse 
 RINGS = (10, 4, 2)  # at each level, blocks this far from the edge or farther are alike
 PAIR_RINGS = 3
 CROWDING = -1  # its group
-RING = 3  # the column of a key
-OFF_TABLE, OFF_TABLE_WEIGHT = -1, -1e3  # the ring of a site beyond a round table's rim
+OFF_TABLE = -1  # the ring of a site beyond a round table's rim
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +40,8 @@ class FieldLayout:
     blocks: Ints  # (sites, 3): the site itself, and its middle and coarse block
     singleton_groups: Ints  # (categories, blocks)
     pairs: Ints  # (pairs, 5): a category and its block, another and its block, and the group
-    keys: Ints  # six numbers for each group but crowding, which name it on a table of any shape
-
-    @property
-    def group_count(self) -> int:
-        return len(self.keys) + 1
+    group_count: int
+    on_table: Bools  # by site
 
     @property
     def top(self) -> Top:
@@ -142,18 +138,9 @@ def field_layout(
         np.column_stack(blocks),
         singletons.reshape(category_count, -1),
         np.column_stack([np.vstack(pairs), pair_groups]),
-        kinds,
+        len(kinds) + 1,
+        ring_grids[0].ravel() != OFF_TABLE,
     )
-
-
-def refitted(field: Field, layout: FieldLayout) -> Field:
-    """A field's weights on a table of another shape. Each goes by its distance from the edge."""
-    ours, theirs = layout.keys[:, None], field.layout.keys[None]
-    alike = np.delete(ours == theirs, RING, axis=2).all(axis=2)
-    apart = np.where(alike, np.abs(ours - theirs)[..., RING], np.inf)
-    weights = field.weights[apart.argmin(axis=1)] * alike.any(axis=1)
-    weights[layout.keys[:, RING] == OFF_TABLE] = OFF_TABLE_WEIGHT
-    return Field(layout, np.append(weights, field.weights[CROWDING]))
 
 
 def _rings(down: Ints, across: Ints, span: int, is_round: bool) -> Ints:

@@ -15,6 +15,7 @@ from epviewer.scene.labels import Category
 
 GENERATIONS = 3
 NEAR_EDGE = 0.4  # metres: farther in than this, a root has no preferred direction
+LEAST_MIDDLE = 0.03  # metres from the centre to the strip, below which a table is all strip
 PLACEMENT_TRIES = 50  # after which a crowded table goes without the object
 
 Pose = tuple[float, float, float]  # x, y, angle
@@ -108,7 +109,7 @@ class _Table:
     def root_pose(self, root: Root) -> Pose:
         """Uniform within the strip along the edge, or within the rest."""
         inner = self._rng.random() < root.inner_share
-        undivided = not 0 < root.strip < min(self._top.length, self._top.width) / 2
+        undivided = not 0 < root.strip < min(self._top.length, self._top.width) / 2 - LEAST_MIDDLE
         while True:
             x = self._top.length / 2 * (2 * self._rng.random() - 1)
             y = self._top.width / 2 * (2 * self._rng.random() - 1)

@@ -14,7 +14,7 @@ from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.tops import Top
 from epviewer.priors.parameters import PriorParameters
-from epviewer.scene.labels import Category, Kind, Plane, Shape, category_numbers, label_key
+from epviewer.scene.labels import Category, Kind, Label, Plane, Shape, category_numbers, label_key
 from epviewer.scene.table import KnownTable
 
 # How far from round a plate may look once rectified. A box says little of its ellipse.
@@ -94,12 +94,22 @@ def doubt_about(found: Calibration, length: float | None, width: float | None) -
     """What the user should supply or correct, given the sizes that they typed."""
     if found.contradicted:
         if length and width:
-            return "these sizes do not fit these corners; are the length and the width swapped?"
+            return "these sizes do not fit these corners; are they swapped, or in another unit?"
         return "no ordinary camera sees a rectangle like this; check the corners"
     if found.aspect_range and not found.reliable:
         missing = "the width" if length else "the length" if width else "the length and the width"
         return f"the corners leave the proportions open; give {missing}"
     return None if found.scale else "there is no scale; give a size or a distance, or label a plate"
+
+
+def in_known_terms(
+    shapes: Sequence[Shape], labels: Sequence[Label], priors: PriorParameters
+) -> list[Shape]:
+    """The shapes, each under a name that the priors know, where its label has such a synonym."""
+    known = {*category_numbers(priors.categories), *map(label_key, priors.table_labels)}
+    strange = (label for label in labels if label_key(label.name) not in known)
+    names = {label.name: min(label.keys & known) for label in strange if label.keys & known}
+    return [replace(s, label=names[s.label]) if s.label in names else s for s in shapes]
 
 
 def bearing_on_plane(shapes: Sequence[Shape], priors: PriorParameters) -> list[Shape]:

@@ -1,6 +1,7 @@
 """Starting a pursuit from a stored homography, in place of TableNet and the camera prior."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,11 +9,15 @@ from epviewer.geometry import polygons
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.tops import Top
 from epviewer.inference import particles
+from epviewer.inference.field_learning import QUICK, learn_field
 from epviewer.inference.particles import Effort, Particle, Posterior
-from epviewer.inference.state import lattice_of, view_of
+from epviewer.inference.state import Lattice, lattice_of, view_of
 from epviewer.priors.camera import parameters_of
+from epviewer.priors.field import SITE_SIDE
 from epviewer.pursuit.model import SceneModel
 from epviewer.scene.table import FoundTable, KnownTable
+
+SIZE_QUANTILES = 1 / 2, 1 / 6, 5 / 6  # of the table prior, for a table with no scale
 
 
 def start_on(
@@ -23,19 +28,29 @@ def start_on(
     growths = np.ones(effort.particles)
     if not known.metric:
         sides = np.array([field.layout.side for field in model.fields])
-        drawn = particles.systematic_draw(model.table_weights, effort.particles, rng)
-        growths = sides[drawn] / np.sqrt(top.area)
+        typical = sides[np.searchsorted(np.cumsum(model.table_weights), SIZE_QUANTILES)]
+        growths = np.resize(typical, effort.particles) / np.sqrt(top.area)
 
     pixels = np.array([0, 0, frame.width, frame.height])
     bare = {}
     for growth in set(growths.tolist()):
         x, y, z = (growth * value for value in camera.position)
-        field = model.field_for(Top(growth * top.length, growth * top.width, top.round))
+        sites = round(growth * top.length / SITE_SIDE), round(growth * top.width / SITE_SIDE)
         parameters = parameters_of(replace(camera, position=(x, y, z)), pixels)
-        bare[growth] = Particle(lattice_of(field), parameters)
+        bare[growth] = Particle(_lattice(model, *sites, top.round), parameters)
 
     view = view_of(frame.photo_box, model.priors.categories, model.priors.camera, None)
     view = view._replace(camera_known=True)
     outline = frame.to_unit(polygons.visible_part(top.outline, camera.homography(), pixels))
     laid = particles.start_from([bare[growth] for growth in growths.tolist()], view, effort, rng)
     return FoundTable(outline, None), laid
+
+
+@lru_cache(32)
+def _lattice(model: SceneModel, columns: int, rows: int, is_round: bool) -> Lattice:
+    """The square fields' weights do not carry over to other shapes, so one is learned.
+
+    It is part of the model, not of a run, so its seed is fixed.
+    """
+    top = Top(columns * SITE_SIDE, rows * SITE_SIDE, is_round)
+    return lattice_of(learn_field(top, model.priors, QUICK, np.random.default_rng(0)))

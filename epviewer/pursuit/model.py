@@ -14,7 +14,7 @@ from epviewer.geometry.arrays import Floats
 from epviewer.geometry.tops import Top
 from epviewer.inference.likelihood import DataModels
 from epviewer.inference.state import Lattice, lattice_of
-from epviewer.priors.field import Field, refitted
+from epviewer.priors.field import Field
 from epviewer.priors.parameters import PriorParameters
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.files import read_record, replacing, resource
@@ -54,11 +54,6 @@ class SceneModel:
     @cached_property
     def table_weights(self) -> Floats:
         return self.priors.table.square_weights([field.layout.side for field in self.fields])
-
-    def field_for(self, top: Top) -> Field:
-        """For a table of any shape, from the square one nearest in area."""
-        nearest = min(self.fields, key=lambda field: abs(field.layout.side - top.area**0.5))
-        return refitted(nearest, self.priors.field_layout(top))
 
 
 def model_folder(chosen: Path | None) -> Path:

@@ -25,6 +25,7 @@ SUFFIXES = (
 )
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 MOST_MEGAPIXELS = 120
+LEAST_FOCAL = 0.2  # of the longer side
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # read_photo has its own limit, with its own message
@@ -86,9 +87,22 @@ def size_mismatch(file: Path, actual: Frame, labelled: Frame) -> str:
 
 def photo_names(folder: Path) -> list[str]:
     """The photos of a folder and its subfolders, without hidden ones, as relative names."""
-    names = []
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+    names, root, linked = [], folder.resolve(), set[Path]()
+
+    def is_new(path: Path) -> bool:
+        """A link is followed once, and only out of the folder."""
+        if not path.is_symlink():
+            return True
+        target = path.resolve()
+        if any(
+            target.is_relative_to(seen) or seen.is_relative_to(target) for seen in (root, *linked)
+        ):
+            return False
+        linked.add(target)
+        return True
+
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        folders[:] = [n for n in sorted(folders) if n[0] != "." and is_new(Path(parent, n))]
         within = Path(parent).relative_to(folder).as_posix()
         prefix = "" if within == "." else f"{within}/"
         names += [prefix + f for f in files if f.lower().endswith(SUFFIXES) and f[0] != "."]
@@ -137,7 +151,7 @@ def _focal(tags: Mapping[int, Any], frame: Frame) -> float | None:
     if not focal and taken and unit:
         focal = number(tag.FocalLength) * number(tag.FocalPlaneXResolution) / unit
         focal *= frame.side / taken
-    return focal if 0.2 < focal / frame.side < 30 else None
+    return focal if LEAST_FOCAL < focal / frame.side < 30 else None
 
 
 def _as_srgb(image: Image.Image) -> Image.Image:

@@ -26,6 +26,7 @@ class PhotoEntry:
     hash: str | None = None  # SHA-256 of the file; None until it has been seen
     byte_count: int | None = None
     modified: int | None = None  # nanoseconds
+    focal: float | None = None  # in pixels, from EXIF
     split: str = ""
     done: bool = False
     attributes: Mapping[str, Any] = field(default_factory=dict)

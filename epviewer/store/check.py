@@ -1,6 +1,7 @@
 """Verifying a project, without changing it."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -23,14 +24,11 @@ def findings(project: Project, report: Report) -> Iterator[tuple[bool, str]]:
         if damage != "ok":
             raise UserError(f"{project.path}: the file is damaged: {' '.join(damage.split())}")
         orphans = connection.exec_driver_sql("PRAGMA foreign_key_check").all()
-        for kind in TABLES:
-            project.records(kind)
-        shapes, planes = project.records(Shape), project.records(Plane)
-        runs = project.records(SavedRun)
+        records: dict[type, list[Any]] = {kind: project.records(kind) for kind in TABLES}
     for table, parent in sorted({(row[0], row[2]) for row in orphans}):
         yield True, f"{project.path}: some {table} refer to {parent} that are gone"
 
-    for shape in shapes:
+    for shape in records[Shape]:
         try:
             shape.check()
         except (ValueError, TypeError) as error:
@@ -38,13 +36,13 @@ def findings(project: Project, report: Report) -> Iterator[tuple[bool, str]]:
             continue
         if shape.kind is Kind.POLYGON and any(map(polygons.crosses_itself, shape.outlines)):
             yield False, f"{shape.photo}: the outline of a {shape.label} crosses itself"
-    for plane in planes:
+    for plane in records[Plane]:
         try:
             if plane.corners:
                 check_corners(np.array(plane.corners, float))
         except (ValueError, TypeError) as error:
             yield True, f"{plane.photo}: the homography: {error}"
-    for run in runs:
+    for run in records[SavedRun]:
         try:
             decode_steps(run.steps)
         except UserError as error:

@@ -152,5 +152,7 @@ def _in_words(path: Path, verb: str) -> Iterator[None]:
         name = getattr(own, "sqlite_errorname", "")
         why = _CAUSES.get(name) or _CAUSES.get("_".join(name.split("_")[:2])) or cause(own)
         raise UserError(f"{path}: cannot {verb}: {why}") from error
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path}: cannot {verb}: the file is damaged") from error
     except UnicodeEncodeError as error:
         raise UserError(f"{path}: the name {error.object!a} is not UTF-8; rename it") from error

@@ -11,7 +11,7 @@ from sqlalchemy.dialects.sqlite import insert
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import Label, Plane, Shape
 from epviewer.scene.records import PhotoEntry, Sketch
-from epviewer.store.schema import KEYS, TABLES, Record, key_of, record_of, row_of
+from epviewer.store.schema import KEYS, TABLES, Record, key_of, record_of, row_of, sketches
 
 BATCH = 400  # keys in one query
 
@@ -79,18 +79,23 @@ def write(connection: sa.Connection, edit: Edit, force: bool) -> None:
 def _write_kind(connection: sa.Connection, kind: type, changes: list[Change], force: bool) -> None:
     table = TABLES[kind]
     stored = _stored(connection, kind, [key_of(change.record) for change in changes])
-    gone, new, altered = [], [], []
+    results: dict[tuple[str, ...], Record | None] = {}
     for change in changes:
         key = key_of(change.record)
-        now = stored.get(key)
-        wanted = _merged(change, now, force)
+        results[key] = _merged(change, results.get(key, stored.get(key)), force)
+    gone, new, altered = [], [], []
+    for key, wanted in results.items():
         where = {f"old_{name}": value for name, value in zip(KEYS[kind], key, strict=True)}
         if wanted is None:
             gone.append(where)
-        elif now is None:
+        elif key not in stored:
             new.append(row_of(wanted))
-        elif wanted != now:
+        elif wanted != stored[key]:
             altered.append(row_of(wanted) | where)
+    if kind is PhotoEntry and gone:  # a sketch is in no history, so no edit lists it
+        connection.execute(
+            sketches.delete().where(sketches.c.photo == sa.bindparam("old_path")), gone
+        )
     by_key = [table.c[name] == sa.bindparam(f"old_{name}") for name in KEYS[kind]]
     statements: Any = table.delete().where(*by_key), table.update().where(*by_key), table.insert()
     for statement, rows in zip(statements, (gone, altered, new), strict=True):
@@ -101,7 +106,9 @@ def _write_kind(connection: sa.Connection, kind: type, changes: list[Change], fo
 def _merged(change: Change, now: Record | None, force: bool) -> Record | None:
     before, after = change
     if before is None or after is None or now is None:
-        if force or _alike(now, before) or _alike(now, after):
+        # An entry that an edit only needed is never taken back, and gives way to a full one.
+        bare = isinstance(now, PhotoEntry) and not (now.split or now.done)
+        if force or bare or _alike(now, before) or _alike(now, after):
             return after
         raise Conflict(change.record)
     values = {f.name: [getattr(r, f.name) for r in (before, after, now)] for f in fields(now)}

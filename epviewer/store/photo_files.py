@@ -26,7 +26,8 @@ def describe(file: Path, name: str) -> PhotoEntry:
     except OSError as error:
         raise UserError(f"{file}: {cause(error)}") from error
     size = header.frame.width, header.frame.height
-    return PhotoEntry(name, *size, header.orientation, digest, status.st_size, status.st_mtime_ns)
+    stamp = status.st_size, status.st_mtime_ns
+    return PhotoEntry(name, *size, header.orientation, digest, *stamp, header.focal)
 
 
 def photos_under(project: Project, sources: Iterable[str]) -> set[str]:
@@ -50,7 +51,7 @@ class Survey:
 
     found: list[tuple[PhotoEntry, PhotoEntry]] = field(default_factory=list)  # before and after
     missing: set[str] = field(default_factory=set)
-    altered: list[str] = field(default_factory=list)  # in their place, with other content
+    altered: dict[str, PhotoEntry] = field(default_factory=dict)  # what is in their place instead
 
     @property
     def moves(self) -> dict[str, str]:
@@ -107,16 +108,17 @@ def survey_project(
             base = posixpath.basename(entry.path)
             twins.sort(key=lambda twin: posixpath.basename(twin.path) == base)
             moves[entry.path] = entry.found_as(twins.pop())
-    # An entry that stays keeps its name, so no other can move there.
-    staying = {entry.path for entry in lost} - moves.keys()
-    while blocked := {old for old, new in moves.items() if new.path in staying}:
-        staying |= blocked
-        moves = {old: new for old, new in moves.items() if old not in blocked}
+    claimed = {new.path for new in moves.values()}
     for entry in lost:
         if entry.path in moves:
             result.found.append((entry, moves[entry.path]))
-        elif seen[entry.path]:
-            result.altered.append(entry.path)
+        elif entry.path in claimed:  # it was deleted, and the others were renumbered
+            stem, suffix = posixpath.splitext(entry.path)
+            spare = f"{stem} (was here {(entry.hash or uuid4().hex)[:6]}){suffix}"
+            result.found.append((entry, replace(entry, path=spare)))
+            result.missing.add(spare)
+        elif now := seen[entry.path]:
+            result.altered[entry.path] = now
         else:
             result.missing.add(entry.path)
     return result

@@ -39,6 +39,7 @@ class Summary:
     split: str = ""
     done: bool = False
     has_plane: bool = False
+    unfinished: bool = False  # it has a sketch
     drafts: int = 0
     counts: dict[str, int] = field(default_factory=dict)  # of shapes by label, without drafts
 
@@ -46,7 +47,7 @@ class Summary:
 class Project:
     def __init__(self, stored: Database) -> None:
         self.database, self.path = stored, stored.path
-        self.folder = os.path.realpath(self.path.parent)
+        self.folder = str(self.path.resolve().parent)
 
     @classmethod
     def open(cls, path: Path, create: bool = False, patience: float = database.PATIENCE) -> Self:
@@ -96,19 +97,22 @@ class Project:
 
     def summaries(self, photo: str | None = None) -> dict[str, Summary]:
         """Of every photo that has an entry, or of one."""
-        photos, shapes = schema.photos.c, schema.shapes.c
+        photos, shapes, planes = schema.photos.c, schema.shapes.c, schema.planes.c
         groups = shapes.photo, shapes.label, shapes.draft
         queries: list[Any] = [
             sa.select(photos.path, photos.split, photos.done),
-            sa.select(schema.planes.c.photo),
+            sa.select(planes.photo).where((planes.corners != "[]") | ~planes.is_table),
+            sa.select(schema.sketches.c.photo),
             sa.select(*groups, sa.func.count()).group_by(*groups),
         ]
         if photo is not None:
             queries = [query.where(query.selected_columns[0] == photo) for query in queries]
         with self.database.transaction() as connection:
-            entries, planes, counts = (connection.execute(query).all() for query in queries)
+            entries, marked, begun, counts = (connection.execute(query).all() for query in queries)
         found = defaultdict(Summary, {path: Summary(*rest) for path, *rest in entries})
-        for (path,) in planes:
+        for (path,) in begun:
+            found[path].unfinished = True
+        for (path,) in marked:
             found[path].has_plane = True
         for path, label, draft, count in counts:
             if draft:
@@ -140,13 +144,19 @@ class Project:
 
 def project_file(path: Path) -> Path:
     """A folder stands for the project inside it."""
-    return path / IN_FOLDER if path.is_dir() else path
+    return path / IN_FOLDER if os.path.isdir(path) else path
 
 
 def name_from(folder: Path, file: Path) -> str:
-    """A file's path from a folder, with forward slashes. A photo that is a link keeps its name."""
+    """A file's path from a folder, with forward slashes. A link inside it keeps its name."""
+    folder, file = folder.resolve(), file.absolute()
+    for parent in (file, *file.parents):
+        if ".." in (inside := file.relative_to(parent)).parts:
+            break
+        if os.path.realpath(parent) == str(folder):
+            return inside.as_posix()
     full = file.resolve() if os.path.isdir(file) else file.parent.resolve() / file.name
     try:
-        return Path(os.path.relpath(full, folder.resolve())).as_posix()
+        return Path(os.path.relpath(full, folder)).as_posix()
     except ValueError:  # on another Windows drive
         return full.as_posix()

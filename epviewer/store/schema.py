@@ -44,6 +44,7 @@ photos = sa.Table(
     *(_column(name, sa.Integer) for name in ("width", "height", "orientation")),
     _column("hash", nullable=True),
     *(_column(name, sa.Integer, nullable=True) for name in ("byte_count", "modified")),
+    _column("focal", sa.Float, nullable=True),
     _column("split"),
     _column("done", sa.Boolean),
     _json("attributes"),

@@ -13,6 +13,8 @@ import numpy as np
 
 from epviewer.formats.coco import read_coco
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.tops import Top
+from epviewer.inference.field_learning import THOROUGH, learn_field
 from epviewer.networks.answering import PatchNetworks, StoredAnswerer
 from epviewer.networks.devices import choose_device
 from epviewer.networks.trunks import DEFAULT_TRUNK, Trunk
@@ -30,7 +32,6 @@ from epviewer.training import overlap
 from epviewer.training.card import model_card
 from epviewer.training.data_models import fit_data_models
 from epviewer.training.examples import Example, as_example, object_counts
-from epviewer.training.fields import learn_field
 from epviewer.training.heads import train_heads
 from epviewer.training.patches import plan_patches
 from epviewer.training.split import split_examples
@@ -38,7 +39,6 @@ from epviewer.training.split import split_examples
 WORK = "unfinished"  # the folder, inside the model's, that holds the stages
 MOST_PATCHES, LEAST_PATCHES, PATCHES_PER_OBJECT = 40_000, 2_000, 25
 MOST_HELD_OUT = 36
-FIELD_ITERATIONS = 2_000
 
 
 @dataclass(frozen=True)
@@ -216,7 +216,7 @@ class _Stages:
             fields = []
             for number, side in enumerate(TABLE_SIDES):
                 self.report("Learning the fields", number, len(TABLE_SIDES))
-                fields.append(learn_field(side, self.priors, FIELD_ITERATIONS, rng))
+                fields.append(learn_field(Top(side, side), self.priors, THOROUGH, rng))
             model.write_fields(path, tuple(fields))
         return model.read_fields(path, self.priors)
 

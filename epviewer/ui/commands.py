@@ -73,6 +73,8 @@ class Commands(dict[str, QAction]):
 
     def _run(self, action: Action, _: bool = False) -> None:
         self._window.setFocus()  # a field that is being typed in is applied first
+        if action.title != "Cancel":
+            self._window.desk.tools.select.end_drag()
         action.run(self._window)
         self._window.refresh()
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -130,14 +131,12 @@ def open_run(w: "Window") -> None:
 
 
 def _attribute(line: str) -> tuple[str, Any]:
-    """A number, true, false or a list is read as such, and anything else as text."""
+    """What JSON would write just so is read as JSON. Anything else, such as 1.10, stays text."""
     name, equals, text = (part.strip() for part in line.partition("="))
-    try:
-        value = json.loads(text)
-        json.dumps(value, allow_nan=False)
-    except ValueError:
-        value = text if equals else True
-    return name, value
+    with suppress(ValueError):
+        if json.dumps(value := json.loads(text), allow_nan=False, ensure_ascii=False) == text:
+            return name, value
+    return name, text if equals else True
 
 
 def _one_of(w: "Window", title: str, words: str, names: Iterable[str]) -> str | None:

@@ -59,6 +59,7 @@ def apply_theme(name: str) -> None:
         palette.setColor(part, text)
         palette.setColor(QPalette.ColorGroup.Disabled, part, disabled)
     palette.setColor(role.Base, base)
+    palette.setColor(QPalette.ColorGroup.Disabled, role.Base, window)
     palette.setColor(role.PlaceholderText, faint)
     palette.setColor(role.Highlight, highlight)
     palette.setColor(role.HighlightedText, QColor("white"))

@@ -3,17 +3,22 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QPushButton, QWidget
 
 
 class Field(QLineEdit):
     """Enter applies what was typed, Esc drops it, and either gives the keys back."""
 
-    def __init__(self, placeholder: str, apply: Callable[[str], object] | None = None) -> None:
+    def __init__(
+        self,
+        placeholder: str,
+        apply: Callable[[str], object] | None = None,
+        on_leaving: bool = True,
+    ) -> None:
         super().__init__(placeholderText=placeholder)
         self._apply, self._shown = apply, ""
-        self.editingFinished.connect(self._finished)
+        (self.editingFinished if on_leaving else self.returnPressed).connect(self._finished)
 
     def show_text(self, text: str) -> None:
         self._shown = text
@@ -42,6 +47,11 @@ class Field(QLineEdit):
             self._apply(text)
 
 
+class _Choice(QComboBox):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # a stray scroll must not make an edit
+
+
 def button(title: str, clicked: Callable[[], object]) -> QPushButton:
     widget = QPushButton(title)
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -58,7 +68,7 @@ def switch(title: str, clicked: Callable[[bool], object]) -> QCheckBox:
 
 
 def choice(chosen: Callable[[int], object]) -> QComboBox:
-    widget = QComboBox()
+    widget = _Choice()
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     widget.activated.connect(lambda index: _after_fields(widget, lambda: chosen(index)))

@@ -11,9 +11,9 @@ from epviewer.scene.errors import UserError
 from epviewer.scene.labels import Label, Shape
 from epviewer.scene.photo import size_mismatch
 from epviewer.scene.records import Sketch, Source
+from epviewer.scene.words import counted
 from epviewer.store.edits import Change, Conflict, Edit, added
 from epviewer.store.project import Project, Sheet, name_from
-from epviewer.store.schema import Record
 from epviewer.workspace import opening
 from epviewer.workspace.jobs import Jobs, Post
 from epviewer.workspace.ledger import Ledger
@@ -63,7 +63,7 @@ class Workbench:
         with self.guarded():
             file = opening.project_for(paths[0])
             sources = [path for path in paths if path.is_dir() or opening.is_photo(path)]
-            names = [name_from(file.parent, path) for path in sources]
+            names = [name_from(file.resolve().parent, path) for path in sources]
             ledger = Ledger(file, (*map(Source, names), *opening.first_labels()))
             self.jobs.forget()
             if self.ledger:
@@ -85,16 +85,23 @@ class Workbench:
     def rescan(self, then: str | None = None) -> None:
         """List the photos afresh, and go to one of them."""
 
-        def listed(library: Library) -> None:
+        def listed(found: tuple[Library, int]) -> None:
+            library, moved = found
             library.set_filter(self.library.filter)
             self.library = library
             self.reload()
             wanted = then or self.name
             self.go_to(wanted if wanted in library.names else self._starting_photo())
+            if moved and self.ledger:
+                self.ledger.forget_history()  # it knows the photos by their old names
+                self.say(f"The labels of {counted(moved, 'photo')} followed their files")
             if not library.names:
                 self.fail(f"{self.opened}: no photos in it; drop some here")
+            elif self.opened and (above := opening.overlooked_project(self.opened)):
+                self.fail(f"This folder starts a new project. To go on with {above}, open that")
 
-        self.jobs.submit(partial(opening.list_photos, self.project, self._sources), listed)
+        if self.ledger and not self.ledger.unsaved:
+            self.jobs.submit(partial(opening.list_photos, self.project, self._sources), listed)
 
     def go_to(self, name: str | None) -> None:
         self.name, self.picture, self.sheet = name, None, Sheet()
@@ -129,7 +136,6 @@ class Workbench:
         self,
         title: str,
         changes: Iterable[Change],
-        needs: Iterable[Record] = (),
         picture: Picture | None = None,
     ) -> None:
         """An edit of one photo, by default the one in hand."""
@@ -148,9 +154,7 @@ class Workbench:
         used = {getattr(record, "label", None) for change in changes for record in change}
         labels = [label for label in self.labels if label.name in used]
         with self.guarded():
-            self.ledger.do(
-                Edit(title, tuple(changes), (file, *labels, *needs), file.path), undoable
-            )
+            self.ledger.do(Edit(title, tuple(changes), (file, *labels), file.path), undoable)
             self.reload(file.path)
 
     def commit_to_project(self, title: str, changes: Sequence[Change]) -> None:
@@ -191,7 +195,12 @@ class Workbench:
         """Call this now and then, to see what other windows have done."""
         try:
             if self.ledger and not self.jobs.pending and self.ledger.changed_outside():
+                note, known = self.note, self.library.stored_names
                 self.reload()
+                self.say(note)
+                if known - self.library.stored_names:  # photos have moved, or are forgotten
+                    self.ledger.forget_history()
+                    self.rescan()
         except UserError:
             return  # they are in the middle of it
 

@@ -65,13 +65,21 @@ class Desk:
             self.playback.stop()
         self._follow()
 
-    def finish_photo(self) -> None:
-        """Mark it as done and go on. Drafts must be settled first, or they would be lost to it."""
+    def set_done(self, done: bool) -> bool:
+        """Returns whether it could. What is still open would otherwise count as background."""
         self.tools.current.finish()
-        if self.suggesting.drafts or self.bench.sheet.sketch:
-            self.bench.say("Not done yet: there are drafts, or an unfinished shape")
-        else:
-            label_edits.finish_photo(self.bench)
+        working = self.suggesting.jobs.pending or self.tools.segment.prompts
+        if done and (working or self.suggesting.drafts or self.bench.sheet.sketch):
+            self.bench.say("Not done yet: there are drafts, or a shape is unfinished")
+            return False
+        label_edits.set_done(self.bench, done)
+        return True
+
+    def finish_photo(self) -> None:
+        name = self.bench.name
+        if self.set_done(True):
+            self.bench.turn(1)
+            self.bench.say(f"{name} is done")
 
     def save_run(self) -> None:
         self.bench.commit("Save the run", added([self.playback.as_saved(self.bench.name or "")]))

@@ -4,29 +4,35 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
+from epviewer.formats.coco import DERIVED
 from epviewer.formats.coco_writer import write_coco
-from epviewer.priors.parameters import shipped_priors
-from epviewer.priors.tabletop import tabletop
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import LabelledPhoto, Plane, Shape
-from epviewer.scene.photo import SUFFIXES, in_natural_order, read_header
+from epviewer.scene.photo import SUFFIXES, in_natural_order, size_mismatch
 from epviewer.scene.progress import Report
 from epviewer.scene.records import Complete, PhotoEntry
 from epviewer.scene.words import counted
 from epviewer.store.photo_files import survey_project
 from epviewer.store.project import SUFFIX, Project
+from epviewer.workspace.measuring import Marked, marks_of
 
 
-def export_coco(project: Project, out: Path, report: Report) -> list[str]:
-    """Returns a summary, then any notes."""
+@dataclass(frozen=True)
+class Exported:
+    summary: str
+    notes: list[str]
+    problems: list[str]  # one line for each photo that was left out
+
+
+def export_coco(project: Project, out: Path, report: Report) -> Exported:
     is_project = out.exists() and project.path.exists() and out.samefile(project.path)
     if out.is_dir() or out.suffix.lower() in (*SUFFIXES, SUFFIX) or is_project:
         raise UserError(f"{out}: a COCO export needs the name of a JSON file")
-    moves = survey_project(project, report).moves
+    survey = survey_project(project, report)
     shapes, complete = defaultdict(list), defaultdict(set)
     with project.database.transaction():
         labels = project.labels()
@@ -39,40 +45,42 @@ def export_coco(project: Project, out: Path, report: Report) -> list[str]:
         if not shape.draft:
             shapes[shape.photo].append(shape)
 
-    photos = [
-        LabelledPhoto(
-            project.file_of(moves.get(entry.path, entry.path)),
-            entry.frame,
-            tuple(shapes[entry.path]),
-            tuple(label.name for label in labels if label.name not in complete[entry.path]),
-            planes.get(entry.path),
-            entry.split,
-            entry.done,
-            entry.attributes,
-        )
-        for entry in (entries[path] for path in in_natural_order(entries))
-        if shapes[entry.path] or complete[entry.path] or entry.done or entry.path in planes
-    ]
+    photos, notes, problems, moves = [], [], [], survey.moves
+    for number, name in enumerate(in_natural_order(entries)):
+        report("Exporting", number, len(entries))
+        entry, file = entries[name], project.file_of(moves.get(name, name))
+        if not (shapes[name] or complete[name] or entry.done or name in planes):
+            continue
+        if (now := survey.altered.get(name)) and now.frame != entry.frame:
+            problems.append(f"{size_mismatch(file, now.frame, entry.frame)}; it was left out")
+            continue
+        if now:
+            notes.append(f"{file}: the photo has changed since it was labelled")
+        plane = planes.get(name)
+        derived = _homography(marks_of(plane, shapes[name], labels, entry)) if plane else {}
+        unlabelled = tuple(label.name for label in labels if label.name not in complete[name])
+        facts = plane, entry.split, entry.done, {**entry.attributes, **derived}
+        photos.append(LabelledPhoto(file, entry.frame, tuple(shapes[name]), unlabelled, *facts))
     root = _root(photos, Path(project.folder))
     for number, photo in enumerate(photos):
-        report("Working out the homographies", number, len(photos))
         named = {**photo.attributes, "file_name": photo.path.relative_to(root).as_posix()}
-        photos[number] = replace(photo, attributes=named | _homography(photo))
+        photos[number] = replace(photo, attributes=named)
     info = {"epviewer": version("epviewer")}
     with suppress(ValueError):  # on another Windows drive
         info["images"] = Path(os.path.relpath(root, out.parent.resolve())).as_posix()
     write_coco(out, labels, photos, info)
 
     written = sum(len(photo.shapes) for photo in photos)
-    lines = [f"wrote {counted(written, 'shape')} on {counted(len(photos), 'photo')} to {out}"]
-    if drafts := len(every_shape) - written:
-        lines.append(f"{counted(drafts, 'draft')} left out")
-    if unfinished := sum(not photo.done for photo in photos):
-        lines.append(
-            f"{counted(unfinished, 'photo')} not marked done: "
-            "each lists its incomplete labels under 'unlabelled'"
-        )
-    return lines
+    if survey.missing:
+        some = min(survey.missing)
+        notes.append(f"{counted(len(survey.missing), 'photo')} could not be found, such as {some}")
+    if drafts := sum(shape.draft for shape in every_shape):
+        notes.append(f"{counted(drafts, 'draft')} left out")
+    if unfinished := sum(bool(photo.unlabelled) for photo in photos):
+        words = "with labels that are not marked complete, which are listed under 'unlabelled'"
+        notes.append(f"{counted(unfinished, 'photo')} {words}")
+    summary = f"wrote {counted(written, 'shape')} on {counted(len(photos), 'photo')} to {out}"
+    return Exported(summary, notes, problems)
 
 
 def _root(photos: Sequence[LabelledPhoto], project_folder: Path) -> Path:
@@ -92,15 +100,9 @@ def _root(photos: Sequence[LabelledPhoto], project_folder: Path) -> Path:
     return Path(os.path.commonpath(bases or [project_folder]))
 
 
-def _homography(photo: LabelledPhoto) -> dict[str, object]:
-    if not photo.plane:
-        return {}
-    focal = None
-    with suppress(UserError):
-        focal = read_header(photo.path).focal
-    try:
-        top = tabletop(photo.plane, photo.shapes, photo.frame, focal, shipped_priors())
-    except ValueError:
+def _homography(marks: Marked) -> dict[str, object]:
+    if isinstance(top := marks.solved(), str):
         return {}
     found = top.calibration
-    return {"homography": found.corner_homography.tolist(), "metric": found.scale is not None}
+    values = found.corner_homography.tolist(), found.scale is not None, found.reliable
+    return dict(zip(DERIVED, values, strict=True))

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 
@@ -52,8 +53,9 @@ def read_incoming(
                 mismatch = size_mismatch(photo.path, entry.frame, photo.frame)
                 problems.append(f"{mismatch}; its labels were set aside")
                 continue
-            photo = replace(photo, shapes=tuple(_turned(s, entry) for s in photo.shapes))
-            incoming.notes.append(f"{photo.path}: its labels were turned upright with it")
+            masks = any("segmentation" in shape.original for shape in photo.shapes)
+            lost = ", and its run-length masks became boxes" * masks
+            incoming.notes.append(f"{photo.path}: its labels were turned upright with it{lost}")
         incoming.photos.append((photo, entry))
     if absent:
         incoming.notes.append(
@@ -80,42 +82,59 @@ def import_edit(project: Project, incoming: Incoming) -> tuple[Edit, str]:
             new_labels.append(replace(label, attributes=attributes))
         names[name] = label.name
 
-    unseen = {e.attributes.get("file_name"): e for e in entries.values() if e.hash is None}
+    namesakes = defaultdict(list)
+    for entry in entries.values():
+        namesakes[entry.attributes.get("file_name")].append(entry)
     old_entries, shapes, rest, already = dict(entries), list[Shape](), list[Complete | Plane](), 0
+    turns = list[Change]()
     for photo, seen in incoming.photos:
-        path = project.name_of(photo.path)
-        wanted = [replace(shape, label=names[shape.label], photo=path) for shape in photo.shapes]
-        # The same labels were imported before, when their photo could not be found.
-        twin = unseen.get(photo.attributes["file_name"])
-        unclaimed = twin and seen.hash and path not in entries and entries[twin.path] is twin
-        if twin and unclaimed and not _lacking(wanted, stored[twin.path], twin.path):
-            entries[twin.path] = twin.found_as(replace(seen, path=path))
-            already += len(wanted)
+        path, file_name = project.name_of(photo.path), photo.attributes["file_name"]
+        given = [replace(shape, label=names[shape.label]) for shape in photo.shapes]
+        key = path  # under which the project has the photo now
+        for other in [] if path in entries else namesakes[file_name]:
+            # The same labels were imported before, and then or now their photo was not found.
+            shared = len(_lacking(given, stored[other.path], file_name)) < len(given)
+            alike = other.frame == photo.frame and (shared or not (given or stored[other.path]))
+            if alike and not (other.hash and seen.hash):
+                key, path = other.path, path if seen.hash else other.path
+                namesakes[file_name].remove(other)
+                break
+        entry = entries.get(key) or replace(seen, path=path)
+        if seen.hash and not entry.hash:
+            if entry.frame == photo.frame != seen.frame:
+                moved = [replace(shape, photo=path) for shape in stored[key]]
+                stored[key] = [_turned(shape, seen) for shape in moved]
+                turns += map(Change, moved, stored[key])
+            entry = entry.found_as(replace(seen, path=path))
+        if entry.frame != seen.frame:
+            mismatch = size_mismatch(photo.path, seen.frame, entry.frame)
+            incoming.labels.problems.append(f"{mismatch} in the project; it was set aside")
             continue
-        entry = entries.get(path) or replace(seen, path=path)
-        entries[path] = replace(
+        turned = (_turned(shape, seen) if photo.frame != seen.frame else shape for shape in given)
+        wanted = [replace(shape, photo=path) for shape in turned]
+        entries[key] = replace(
             entry,
             split=entry.split or photo.split,
             done=entry.done or photo.done,
             attributes={**photo.attributes, **entry.attributes},
         )
-        lacking = _lacking(wanted, stored[path], path)
+        lacking = _lacking(wanted, stored[key], file_name)
         already += len(wanted) - len(lacking)
         shapes += lacking
-        stored[path] += lacking
+        stored[key] += lacking
         open_keys = set(map(label_key, photo.unlabelled))
         still_open = {names[name] for name in names if label_key(name) in open_keys}
-        complete = {Complete(path, name) for name in set(names.values()) - still_open} - marks
+        complete = {Complete(key, name) for name in set(names.values()) - still_open} - marks
         marks |= complete
-        rest += complete
-        if photo.plane and path not in has_plane:
-            has_plane.add(path)
+        rest += (replace(mark, photo=path) for mark in complete)
+        if photo.plane and key not in has_plane:
+            has_plane.add(key)
             rest.append(replace(photo.plane, photo=path))
 
     photo_changes = [Change(old_entries.get(path), entry) for path, entry in entries.items()]
     photo_changes = [change for change in photo_changes if change.before != change.after]
     rest.sort(key=lambda record: type(record).__name__)
-    changes = (*added(new_labels), *photo_changes, *added(shapes), *added(rest))
+    changes = (*added(new_labels), *photo_changes, *turns, *added(shapes), *added(rest))
     drafts = sum(shape.draft for shape in shapes)
     summary = (
         f"imported {counted(len(shapes), 'shape')} on {counted(len(incoming.photos), 'photo')}"
@@ -125,16 +144,18 @@ def import_edit(project: Project, incoming: Incoming) -> tuple[Edit, str]:
     return Edit(f"Import {incoming.source.name}", changes), summary
 
 
-def _lacking(wanted: list[Shape], stored: list[Shape], path: str) -> list[Shape]:
-    """An imported shape's id comes from its geometry, so it is known again after being edited."""
-    ids, have, met = {s.id for s in stored}, Counter(map(_signature, stored)), Counter[bytes]()
+def _lacking(wanted: list[Shape], stored: list[Shape], file_name: str) -> list[Shape]:
+    """An imported shape's id starts with a hash of it, so it is known again after an edit."""
+    ids, have, met = {s.id[:20] for s in stored}, Counter(map(_signature, stored)), Counter[bytes]()
     first, lacking = max((shape.position + 1 for shape in stored), default=0), []
     for position, shape in enumerate(wanted, first):
         signature = _signature(shape)
         met[signature] += 1
-        digest = hashlib.sha256(f"{path!a} {met[signature]}".encode() + signature).hexdigest()[:32]
+        digest = hashlib.sha256(f"{file_name!a} {met[signature]}".encode() + signature).hexdigest()[
+            :20
+        ]
         if met[signature] > have[signature] and digest not in ids:
-            lacking.append(replace(shape, id=digest, position=position))
+            lacking.append(replace(shape, id=digest + uuid4().hex[:12], position=position))
     return lacking
 
 

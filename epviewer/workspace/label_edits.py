@@ -13,16 +13,20 @@ from epviewer.workspace.bench import Workbench
 
 
 def add_label(bench: Workbench, name: str) -> None:
-    """A name that is already a label's, or a synonym, chooses that label."""
-    if label_key(name):
-        label = label_for(bench.labels, [name])
-        bench.label = label.name
-        if label not in bench.labels:
-            bench.commit_to_project(f"Add the label {label.name}", added([label]))
-        bench.changed()
+    """A label's own name chooses it. A synonym becomes a label of its own."""
+    if not label_key(name):
+        return
+    label = label_for([replace(label, synonyms=()) for label in bench.labels], [name])
+    changes = list[Change]()
+    if owner := owner_of(bench, name):
+        changes.append(Change(owner, replace(owner, synonyms=_without(owner.synonyms, name))))
+    if not (owner and owner.name == label.name):
+        bench.commit_to_project(f"Add the label {label.name}", [*changes, *added([label])])
+    bench.label = label.name
+    bench.changed()
 
 
-def owner_of(bench: Workbench, name: str, but: Label) -> Label | None:
+def owner_of(bench: Workbench, name: str, but: Label | None = None) -> Label | None:
     """The other label that goes by this name."""
     return next((x for x in bench.labels if x != but and label_key(name) in x.keys), None)
 
@@ -33,20 +37,25 @@ def rename_label(bench: Workbench, label: Label, name: str) -> None:
         bench.fail(f"{name} already stands for the label {other.name}; merge the two instead")
     elif label_key(name) and name != label.name:
         bench.label = name if bench.label == label.name else bench.label
-        change = Change(label, replace(label, name=name))
+        # The old name stays as a synonym, so that imports and the models still know the label.
+        synonyms = _without((*label.synonyms, label.name), name)
+        change = Change(label, replace(label, name=name, synonyms=synonyms))
         bench.commit_to_project(f"Rename {label.name} to {name}", [change])
 
 
 def merge_label(bench: Workbench, label: Label, into: Label) -> None:
-    """The old name becomes a synonym. The result is complete only where both were."""
+    """The old name becomes a synonym. In a photo that is not done, both must be complete."""
     with bench.guarded():
         shapes = bench.project.records(Shape, label=label.name)
         ours, theirs = (bench.project.records(Complete, label=x.name) for x in (label, into))
-        both = {mark.photo for mark in ours}
+        one, other = ({mark.photo for mark in marks} for marks in (ours, theirs))
+        done = {entry.path for entry in bench.project.records(PhotoEntry, done=True)}
+        kept = one & other | (one | other) & done
         synonyms = (*into.synonyms, label.name, *label.synonyms)
         changes = (
             *(Change(shape, replace(shape, label=into.name)) for shape in shapes),
-            *removed([*ours, *(mark for mark in theirs if mark.photo not in both)]),
+            *removed([*ours, *(mark for mark in theirs if mark.photo not in kept)]),
+            *added(Complete(photo, into.name) for photo in sorted(kept - other)),
             Change(label, None),
             Change(into, replace(into, synonyms=synonyms)),
         )
@@ -96,14 +105,6 @@ def set_done(bench: Workbench, done: bool) -> None:
         bench.commit(title, [Change(entry, replace(entry, done=done)), *marks])
 
 
-def finish_photo(bench: Workbench) -> None:
-    set_done(bench, True)
-    if bench.library.beside(bench.name, 1):
-        bench.turn(1)
-    else:
-        bench.say("Done. That was the last photo in the list")
-
-
 def set_complete(bench: Workbench, label: str, complete: bool) -> None:
     if (entry := _entry(bench)) and complete != (label in bench.sheet.complete):
         changes = [*(added if complete else removed)([Complete(entry.path, label)])]
@@ -125,6 +126,10 @@ def forget_photo(bench: Workbench) -> None:
             records += bench.project.records(kind, path=bench.name)
         bench.commit_to_project(f"Forget {bench.name}", removed(records))
         bench.rescan()
+
+
+def _without(names: Sequence[str], name: str) -> tuple[str, ...]:
+    return tuple(other for other in names if label_key(other) != label_key(name))
 
 
 def _entry(bench: Workbench) -> PhotoEntry | None:

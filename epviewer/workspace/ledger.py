@@ -71,6 +71,9 @@ class Ledger:
             self.error = None
             self._show(self._file)
 
+    def forget_history(self) -> None:
+        self.done, self.undone = [], []
+
     def discard_first(self) -> None:
         """Give up the edit that the others are waiting behind."""
         step = self._waiting.pop(0)[1]

@@ -46,6 +46,10 @@ class Library:
         self.summaries, self.missing = summaries, missing
         self.filter = Filter()
 
+    @property
+    def stored_names(self) -> set[str]:
+        return {name for name, summary in self.summaries.items() if summary is not UNTOUCHED}
+
     def summary(self, name: str) -> Summary:
         return self.summaries.get(name, UNTOUCHED)
 

@@ -1,16 +1,25 @@
 """The homography of the photo in hand, worked out in the background whenever its marks change."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.camera import on_plane
+from epviewer.geometry.camera import on_plane, transform
 from epviewer.geometry.frame import Frame
 from epviewer.priors.parameters import shipped_priors
-from epviewer.priors.tabletop import Tabletop, bearing_on_plane, doubt_about, tabletop
-from epviewer.scene.labels import Plane, Shape
+from epviewer.priors.tabletop import (
+    Tabletop,
+    bearing_on_plane,
+    doubt_about,
+    in_known_terms,
+    tabletop,
+)
+from epviewer.scene.labels import Label, Plane, Shape
+from epviewer.scene.records import PhotoEntry
 from epviewer.scene.table import KnownTable
 from epviewer.scene.words import counted
 from epviewer.store.edits import Change
@@ -43,8 +52,15 @@ def marked(bench: Workbench) -> Marked | None:
     plane, picture = bench.sheet.plane, bench.picture
     if not (plane and picture and bench.editable):
         return None
-    shapes = tuple(bearing_on_plane(bench.sheet.shapes, shipped_priors()))
-    return Marked(plane, shapes, picture.photo.frame, picture.focal)
+    return marks_of(plane, bench.sheet.shapes, bench.labels, picture.entry)
+
+
+def marks_of(
+    plane: Plane, shapes: Sequence[Shape], labels: Sequence[Label], entry: PhotoEntry
+) -> Marked:
+    priors = shipped_priors()
+    bearing = bearing_on_plane(in_known_terms(shapes, labels, priors), priors)
+    return Marked(plane, tuple(bearing), entry.frame, entry.focal)
 
 
 def marked_for_pursuit(bench: Workbench) -> Marked | None:
@@ -67,8 +83,10 @@ def distance_in_words(top: Tabletop | None, ends: Floats) -> str:
     centimetres = 100 * np.linalg.norm(np.diff(on_plane(found.homography, ends), axis=0))
     if np.isnan(centimetres):
         return "beyond the horizon"
-    doubt = centimetres * found.relative_doubt
-    return f"{centimetres:.1f} cm" + f" ± {doubt:.{int(doubt < 3)}f}" * bool(doubt >= 0.05)
+    low, high = centimetres * found.doubt_along(ends)
+    return f"{centimetres:.1f} cm" + f" ({low:.0f} to {high:.0f})" * bool(
+        high - low > 0.1 * centimetres
+    )
 
 
 def clear_plane(bench: Workbench) -> None:
@@ -102,7 +120,9 @@ class Measuring:
         top, found, lines = self.top.top, self.top.calibration, []
         if found.scale and self.top.edges_known:
             sides = " by ".join(f"{100 * s:.0f}" for s in (top.length, top.width)[top.round :])
-            doubt = f" ± {found.relative_doubt:.0%}" * (found.relative_doubt >= 0.01)
+            diagonal = polygons.rectangle(top.length, top.width)[::2] / 3
+            low, high = found.doubt_along(transform(found.homography, diagonal)) - 1
+            doubt = f" ({low:+.0%} to {high:+.0%})" * bool(high - low > 0.1)
             lines.append(f"Table: {sides} cm{' across' * top.round}{doubt}")
         if found.size and found.aspect_range:
             low, high = found.aspect_range

@@ -10,7 +10,7 @@ from epviewer.scene.photo import read_header
 from epviewer.scene.progress import Report
 from epviewer.scene.records import Source
 from epviewer.store.photo_files import photos_under, survey_project
-from epviewer.store.project import IN_FOLDER, SUFFIX, Project
+from epviewer.store.project import IN_FOLDER, SUFFIX, Project, project_file
 from epviewer.workspace.library import Library
 
 FIRST_LABELS = "plate", "bottle", "glass", "utensil", "table"
@@ -26,11 +26,19 @@ def project_for(path: Path) -> Path:
     if not os.path.exists(path):
         raise UserError(f"{path}: no such file or folder")
     if not is_photo(path):
-        return path / IN_FOLDER if path.is_dir() else path
+        return project_file(path)
     read_header(path)
-    folder = path.parent.resolve()
-    above = (parent / IN_FOLDER for parent in (folder, *folder.parents))
-    return next(filter(os.path.isfile, above), folder / IN_FOLDER)
+    return _project_above(path) or path.parent / IN_FOLDER
+
+
+def overlooked_project(path: Path) -> Path | None:
+    """For a folder with no project of its own, one above it that may have its photos' labels."""
+    return _project_above(path) if path.is_dir() and not project_file(path).exists() else None
+
+
+def _project_above(path: Path) -> Path | None:
+    parents = Path(os.path.abspath(path)).parents  # noqa: PTH100 (keeps links)
+    return next(filter(os.path.isfile, (parent / IN_FOLDER for parent in parents)), None)
 
 
 def first_labels() -> list[Label]:
@@ -41,8 +49,8 @@ def first_labels() -> list[Label]:
     return labels
 
 
-def list_photos(project: Project, opened: Sequence[str], report: Report) -> Library:
-    """Labels follow the photos that have moved, before anything is shown."""
+def list_photos(project: Project, opened: Sequence[str], report: Report) -> tuple[Library, int]:
+    """Labels follow the photos that have moved, before anything is shown. It says how many."""
     report("Listing the photos", 0, 0)
     survey = survey_project(project, report, opened)
     try:
@@ -52,4 +60,4 @@ def list_photos(project: Project, opened: Sequence[str], report: Report) -> Libr
         if survey.moves:
             raise
     names = photos_under(project, {*opened, *(source.path for source in project.records(Source))})
-    return Library(names, project.summaries(), survey.missing)
+    return Library(names, project.summaries(), survey.missing), len(survey.moves)

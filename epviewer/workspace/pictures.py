@@ -9,7 +9,7 @@ import cv2
 
 from epviewer.geometry.arrays import Pixels
 from epviewer.scene.errors import UserError
-from epviewer.scene.photo import Photo, read_header, read_photo
+from epviewer.scene.photo import Photo, read_photo
 from epviewer.scene.progress import Report
 from epviewer.scene.records import PhotoEntry
 from epviewer.store.photo_files import describe, stamp_of
@@ -23,7 +23,6 @@ MOST_PREFETCHED = 80e6  # pixels, beyond which no further neighbour is decoded
 class Picture:
     photo: Photo
     entry: PhotoEntry  # as the file is now
-    focal: float | None  # in pixels, from EXIF
     levels: tuple[Pixels, ...]  # each half the size of the one before
 
     def level_for(self, scale: float) -> Pixels:
@@ -38,7 +37,7 @@ def load_picture(file: Path, name: str) -> Picture:
     while max(levels[-1].shape[:2]) > 2 * SMALLEST_LEVEL and min(levels[-1].shape[:2]) > 1:
         size = levels[-1].shape[1] // 2, levels[-1].shape[0] // 2
         levels.append(cv2.resize(levels[-1], size, interpolation=cv2.INTER_AREA))  # type: ignore[arg-type]
-    return Picture(photo, entry, read_header(file).focal, tuple(levels))
+    return Picture(photo, entry, tuple(levels))
 
 
 class Pictures:

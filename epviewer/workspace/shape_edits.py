@@ -17,6 +17,7 @@ from epviewer.store.edits import Change, added, removed
 from epviewer.workspace.bench import Workbench
 
 DUPLICATE_OFFSET = 0.015  # of the photo's longer side
+FLAGS = {"0": 0, "false": 0, "no": 0, "1": 1, "true": 1, "yes": 1}
 
 
 def placed(shapes: Iterable[Shape], photo: str) -> list[Shape]:
@@ -87,6 +88,12 @@ def select_all(bench: Workbench) -> None:
 
 
 def set_attributes(bench: Workbench, attributes: Mapping[str, Any]) -> None:
+    attributes = dict(attributes)
+    for name in attributes.keys() & {"ignore", "iscrowd"}:
+        if (flag := FLAGS.get(str(attributes[name]).lower())) is None:
+            bench.fail(f"The attributes were not changed: {name} must be 0 or 1")
+            return
+        attributes[name] = flag
     alter(bench, "Set attributes", unlocked(bench), attributes=attributes)
 
 
@@ -97,7 +104,8 @@ def join(bench: Workbench) -> None:
         bench.say("Select two or more closed shapes to join")
         return
     outlines = [outline for shape in shapes for outline in shape.outlines]
-    whole = replace(shapes[0], kind=Kind.POLYGON).with_parts(outlines)
+    whole = replace(shapes[0], kind=Kind.POLYGON, draft=all(shape.draft for shape in shapes))
+    whole = whole.with_parts(outlines)
     bench.commit("Join", [Change(shapes[0], whole), *removed(shapes[1:])])
 
 
@@ -142,9 +150,9 @@ def _add_selected(
     """The shapes may come from another project, whose labels this one lacks."""
     labels, new = list(bench.labels), []
     for shape in placed(shapes, bench.name or ""):
-        labels.append(label_for(labels, [shape.label]))
-        new.append(replace(shape, label=labels[-1].name, locked=False, hidden=False))
+        label = label_for(labels, [shape.label])
+        labels += [label] * (label not in labels)
+        new.append(replace(shape, label=label.name, locked=False, hidden=False, original={}))
     if new and bench.editable:
-        needs = labels[len(bench.labels) :]
-        bench.commit(title, [*removed(instead), *added(new)], needs)
+        bench.commit(title, [*added(labels[len(bench.labels) :]), *removed(instead), *added(new)])
         bench.select(shape.id for shape in new)

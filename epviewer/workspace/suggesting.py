@@ -115,10 +115,10 @@ class Suggesting:
                 same = np.reshape([s.box for s in sheet.shapes if s.label == label.name], (-1, 4))
                 shares = boxes.covered_share(same, draft.box), boxes.covered_share(draft.box, same)
                 if label.name not in sheet.complete and not (np.array(shares) > SAME_OBJECT).any():
-                    labels.append(label)
+                    labels += [label] * (label not in labels)
                     drafts.append(replace(draft, label=label.name))
-            needs = labels[len(bench.labels) :]
-            bench.commit("Suggest", added(placed(drafts, name)), needs, picture)
-            if name == bench.name and not bench.sheet.sketch:
+            changes = added([*labels[len(bench.labels) :], *placed(drafts, name)])
+            bench.commit("Suggest", changes, picture)
+            if name == bench.name and self._toolbox.idle:
                 self._next()
             bench.say(f"{counted(len(drafts), 'new draft')} for {name}")

@@ -18,12 +18,8 @@ def import_file(bench: Workbench, source: Path) -> None:
         with bench.guarded():
             edit, summary = import_edit(bench.project, incoming)
             bench.commit_to_project(edit.title, edit.changes)
-            lines = [*incoming.notes, *incoming.labels.problems]
-            more = [f"and {len(lines) - MOST_LINES} more"] * (len(lines) > MOST_LINES)
             bench.go_to(bench.name or bench.library.beside(None, 0))
-            bench.say(summary.capitalize())
-            if lines:
-                bench.fail("\n".join(lines[:MOST_LINES] + more))
+            _tell(bench, summary, [*incoming.labels.problems, *incoming.notes])
 
     bench.jobs.submit(
         partial(read_incoming, source, None, also=[Path(bench.project.folder)]), arrived
@@ -31,10 +27,15 @@ def import_file(bench: Workbench, source: Path) -> None:
 
 
 def export_file(bench: Workbench, out: Path) -> None:
-    from epviewer.workspace.exporting import export_coco
+    from epviewer.workspace.exporting import Exported, export_coco
 
-    def written(lines: list[str]) -> None:
-        summary = "; ".join(lines)
-        bench.say(summary[0].upper() + summary[1:])
+    def written(exported: Exported) -> None:
+        _tell(bench, exported.summary, [*exported.problems, *exported.notes])
 
     bench.jobs.submit(partial(export_coco, bench.project, out), written)
+
+
+def _tell(bench: Workbench, summary: str, lines: list[str]) -> None:
+    bench.say(summary[0].upper() + summary[1:])
+    more = [f"and {len(lines) - MOST_LINES} more"] * (len(lines) > MOST_LINES)
+    bench.fail("\n".join(lines[:MOST_LINES] + more) or None)

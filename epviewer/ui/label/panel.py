@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from functools import partial
 
-from PySide6.QtCore import QPoint, QSignalBlocker, Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from epviewer.ui import style, widgets
 from epviewer.ui.label.shape_list import ShapeList
 from epviewer.workspace import label_edits, shape_edits
-from epviewer.workspace.bench import Workbench
+from epviewer.workspace.desk import Desk
 
 COLUMNS = {
     "": "Its key",
@@ -22,8 +22,9 @@ KEY, NAME, HERE, ALL, COMPLETE = range(len(COLUMNS))
 
 
 class Panel(QWidget):
-    def __init__(self, bench: Workbench, menus: Mapping[str, QMenu]) -> None:
+    def __init__(self, desk: Desk, menus: Mapping[str, QMenu]) -> None:
         super().__init__()
+        bench = desk.bench
         self._bench, self._menu = bench, menus["Labels"]
         self._shown: object = None
         self.labels = QTreeWidget()
@@ -40,9 +41,11 @@ class Panel(QWidget):
         self.labels.itemClicked.connect(self._clicked)
         self.labels.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.labels.customContextMenuRequested.connect(self._show_menu)
-        self.new_label = widgets.Field("New label", partial(label_edits.add_label, bench))
+        self.new_label = widgets.Field(
+            "New label", partial(label_edits.add_label, bench), on_leaving=False
+        )
         self.shapes = ShapeList(bench, menus["Edit"])
-        self.done = widgets.switch("Done", partial(label_edits.set_done, bench))
+        self.done = widgets.switch("Done", desk.set_done)
         self.done.setToolTip("Every label is complete in this photo (W, which also goes on)")
         self.split = widgets.Field("Split, such as train", partial(label_edits.set_split, bench))
 
@@ -68,20 +71,18 @@ class Panel(QWidget):
         if state == self._shown:
             return
         self._shown = state
-        with QSignalBlocker(self.labels):
-            while self.labels.topLevelItemCount() > len(bench.labels):
-                self.labels.takeTopLevelItem(0)
-            for row, label in enumerate(bench.labels):
-                item = self.labels.topLevelItem(row) or QTreeWidgetItem(self.labels)
-                counts = (f"{some.get(label.name, 0):,}" for some in (here, everywhere))
-                for number, text in enumerate(
-                    [str((row + 1) % 10) * (row < 10), label.name, *counts]
-                ):
-                    item.setText(number, text)
-                item.setText(COMPLETE, "☑" if label.name in bench.sheet.complete else "☐")
-                item.setIcon(NAME, style.swatch(label.colour))
-                if label.name == bench.label:
-                    self.labels.setCurrentItem(item)
+        while self.labels.topLevelItemCount() > len(bench.labels):
+            self.labels.takeTopLevelItem(0)
+        for row, label in enumerate(bench.labels):
+            item = self.labels.topLevelItem(row) or QTreeWidgetItem(self.labels)
+            counts = (f"{some.get(label.name, 0):,}" for some in (here, everywhere))
+            for number, text in enumerate([str((row + 1) % 10) * (row < 10), label.name, *counts]):
+                item.setText(number, text)
+            item.setText(COMPLETE, "☑" if label.name in bench.sheet.complete else "☐")
+            item.setIcon(NAME, style.swatch(label.colour))
+            if label.name == bench.label:
+                self.labels.setCurrentItem(item)
+        self.labels.doItemsLayout()
 
     def _clicked(self, item: QTreeWidgetItem, column: int) -> None:
         name, bench, self._shown = item.text(NAME), self._bench, None

@@ -52,6 +52,7 @@ class PhotoList(QWidget):
         self.search = widgets.Field("Search")
         self.search.setClearButtonEnabled(True)
         self.search.textChanged.connect(self._filter)
+        self.search.returnPressed.connect(lambda: bench.turn(0))
         self.filter = widgets.choice(lambda _: self._filter())
         # A table, because a list view visits every row to lay itself out.
         self.view = QTableView()
@@ -132,10 +133,11 @@ def _state(library: Library, name: str) -> str:
     count = sum(summary.counts.values())
     parts = (
         "✓" * summary.done,
-        "missing" * (name in library.missing),
         counted(count, "shape") * bool(count or summary.done),
         f"+{summary.drafts}?" * bool(summary.drafts),
         "#" * summary.has_plane,
+        "unfinished" * summary.unfinished,
+        "(missing)" * (name in library.missing),
     )
     return " ".join(filter(None, parts))
 

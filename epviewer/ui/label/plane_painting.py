@@ -22,7 +22,7 @@ NEAREST = 0.05  # of the origin's depth: what is nearer is too near the camera t
 def grid_step(top: Tabletop) -> float:
     """10 cm, where that gives a number of lines that can be seen."""
     side = max(top.top.length, top.top.width)
-    return float(10 ** np.ceil(np.log10(side / 40)))
+    return 0.1 if 0.2 < side < 6 else float(10 ** np.ceil(np.log10(side / 40)))
 
 
 def grid_lines(top: Tabletop) -> Floats:

@@ -86,16 +86,16 @@ class Scenery:
             plane_painting.paint_grid(painter, top, view.matrix @ top.calibration.homography)
             if corners.unsaved is None:
                 plane_painting.paint_bottle(painter, top, view)
+        if tool is corners and tool.pressed and corners.held is not None:
+            self._paint_lens(painter, picture, corners.corners[corners.held], view)
+        elif tool.pointer and (tool is not corners or len(corners.corners) < 4):
+            self._paint_lens(painter, picture, tool.pointer.at, view)
         ends = tools.ruler.ends
         if tool is corners:
             plane_painting.paint_corners(painter, corners.corners, bool(corners.fault), view)
         elif len(ends):
             ends = np.vstack([ends, tool.pointer.at])[:2] if tool.pointer else ends
             plane_painting.paint_ruler(painter, ends, top, view)
-        if tool is corners and tool.pressed and corners.held is not None:
-            self._paint_lens(painter, picture, corners.corners[corners.held], view)
-        elif tool.pointer and (tool is not corners or len(corners.corners) < 4):
-            self._paint_lens(painter, picture, tool.pointer.at, view)
 
     def _paint_lens(self, painter: QPainter, picture: Picture, at: Floats, view: Viewport) -> None:
         """Beside the point, on whichever side has room."""

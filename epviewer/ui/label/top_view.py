@@ -9,7 +9,7 @@ from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import on_plane, transform
 from epviewer.priors.parameters import shipped_priors
-from epviewer.priors.tabletop import Tabletop, footprints, is_table
+from epviewer.priors.tabletop import Tabletop, footprints, in_known_terms, is_table
 from epviewer.ui import style
 from epviewer.ui.label import painting, plane_painting
 from epviewer.ui.label.viewport import Viewport, polygon, rendered
@@ -23,7 +23,7 @@ class TopView(QWidget):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
         self._desk = desk
-        self.setMinimumSize(260, 160)
+        self.setMinimumSize(260, 90)
 
     def to_screen(self, top: Tabletop) -> Floats:
         """From the table, turned by quarters so that the camera is at the bottom."""
@@ -31,7 +31,13 @@ class TopView(QWidget):
         turn = np.pi / 2 - np.round(yaw / (np.pi / 2)) * np.pi / 2
         cos, sin = np.cos(turn), np.sin(turn)
         upright = np.array([[cos, -sin, 0], [-sin, -cos, 0], [0, 0, 1]])
-        box = boxes.around(transform(upright, top.top.outline))
+        outline = top.top.outline
+        if not top.edges_known:  # then what was marked is what is worth seeing
+            marks = np.vstack(
+                [on_plane(top.calibration.homography, top.corners), *self._things(top)[1]]
+            )
+            outline = np.clip(1.2 * marks, outline.min(), outline.max()) if len(marks) else outline
+        box = boxes.around(transform(upright, outline))
         return np.asarray(Viewport.around(box, self.size(), 0.9).matrix @ upright)
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -44,6 +50,17 @@ class TopView(QWidget):
             else:
                 painter.setPen(QColor(style.FAINT))
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "The table from above")
+
+    def _things(self, top: Tabletop) -> tuple[list[str], list[Floats]]:
+        """The colours and the lines of the objects on the table."""
+        bench, priors, colours, lines = self._desk.bench, shipped_priors(), [], []
+        by_label = {label.name: label.colour for label in bench.labels}
+        shapes = [s for s in bench.sheet.shapes if not (s.hidden or s.draft)][:MOST_OBJECTS]
+        for shape, known in zip(shapes, in_known_terms(shapes, bench.labels, priors), strict=True):
+            for outline in [] if is_table(known, priors) else footprints(known, top, priors):
+                colours.append(by_label[shape.label])
+                lines.append(painting.ring(outline) if shape.closed else outline)
+        return colours, lines
 
     def _paint(self, painter: QPainter, top: Tabletop, picture: Picture) -> None:
         to_screen, homography = self.to_screen(top), top.calibration.homography
@@ -62,13 +79,8 @@ class TopView(QWidget):
             painter.restore()
         plane_painting.paint_grid(painter, top, to_screen)
 
-        bench, priors = self._desk.bench, shipped_priors()
-        colours = {label.name: label.colour for label in bench.labels}
-        shapes = [s for s in bench.sheet.shapes if not (s.hidden or s.draft or is_table(s, priors))]
-        for shape in shapes[:MOST_OBJECTS]:
-            for outline in footprints(shape, top, priors):
-                points = painting.ring(outline) if shape.closed else outline
-                painting.line(painter, transform(to_screen, points), colours[shape.label])
+        for colour, points in zip(*self._things(top), strict=True):
+            painting.line(painter, transform(to_screen, points), colour)
         if np.isfinite(ends := on_plane(homography, self._desk.tools.ruler.ends)).all():
             painting.line(painter, transform(to_screen, ends), style.QUESTION)
         if top.calibration.scale:

@@ -20,7 +20,7 @@ class LabelView(QWidget):
         super().__init__()
         self._desk = desk
         self.photos, self.canvas = PhotoList(desk.bench), Canvas(desk, menus["Edit"])
-        self.panel, self.plane_panel = Panel(desk.bench, menus), PlanePanel(desk)
+        self.panel, self.plane_panel = Panel(desk, menus), PlanePanel(desk)
         parts = QSplitter()
         for widget in (self.photos, self.canvas, self.panel, self.plane_panel):
             parts.addWidget(widget)

@@ -37,11 +37,10 @@ class Panes(QWidget):
 
         titles = ("Entropy", "Annocells", "Table outline", "Sampled scene", "Detections")
         self.switches = {title: QCheckBox(title) for title in titles}
-        for switch in self.switches.values():
-            switch.setChecked(True)
+        for title, switch in self.switches.items():
+            switch.setChecked(with_controls or title != "Sampled scene")
             switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             switch.toggled.connect(self._draw)
-        self.switches["Sampled scene"].setChecked(with_controls)
         self.threshold = QDoubleSpinBox(self, minimum=0.05, maximum=1.0, singleStep=0.05)
         self.threshold.setPrefix("from score ")
         self.threshold.setValue(THRESHOLD)

@@ -24,6 +24,7 @@ class Draw(Tool):
         super().__init__(bench)
         self.trail: list[Floats] = []  # of a freehand stroke
         self._clicked: Pointer | None = None
+        self._dropped: tuple[Floats, object] | None = None
 
     @property
     def points(self) -> Floats:
@@ -45,21 +46,30 @@ class Draw(Tool):
         self.click(start)
 
     def right_click(self, pointer: Pointer) -> bool:
-        return self.take_back()
+        return len(self.points) > 0 and self.take_back()
 
     def finish(self) -> None:
         if len(self.points):
             self.complete(self.points)
 
     def cancel(self) -> bool:
-        busy = super().cancel() or len(self.points) > 0
-        self.sketch(self.points[:0])
-        return busy
+        busy = super().cancel()
+        if len(points := self.points):
+            self._dropped = points, self._moment()
+            self.sketch(points[:0])
+        return busy or len(points) > 0
 
     def take_back(self) -> bool:
-        points = self.points
+        """A point or, straight after Esc, the dropping of them all."""
+        points, dropped, self._dropped = self.points, self._dropped, None
+        if not len(points) and dropped and dropped[1] == self._moment():
+            self.sketch(dropped[0])
+            return True
         self.sketch(points[:-1])
         return len(points) > 0
+
+    def _moment(self) -> object:
+        return self.bench.name, self.bench.ledger and self.bench.ledger.done[-1:]
 
     def reset(self) -> None:
         super().reset()

@@ -72,7 +72,7 @@ class Segment(Tool):
             looking = self._looking = picture, region
 
             def embed(report: Report) -> None:
-                if self._looking is looking:
+                if self._looking is looking and picture is self.bench.picture:
                     self._embedding(picture, region, report)
 
             self.jobs.submit(embed, lambda _: self.bench.changed())
@@ -103,9 +103,17 @@ class Segment(Tool):
         else:
             self._begin(Prompt(box=as_points(np.sort(self.band, axis=0))))
 
+    def take_back(self) -> bool:
+        """The latest click, while it is still unanswered."""
+        waits = bool(self.prompts)
+        if waits:
+            self._waiting.pop()
+            self._last = None
+        return waits
+
     def leave(self) -> None:
         super().leave()
-        self._looking = self._last = None
+        self._last = None
 
     def _begin(self, prompt: Prompt) -> None:
         bench, picture = self.bench, self.bench.picture
@@ -144,6 +152,9 @@ class Segment(Tool):
     def _arrived(self, request: _Request, outlines: list[Floats]) -> None:
         """The shape goes on the photo that was clicked, even if another is in hand by now."""
         bench = self.bench
+        if request not in self._waiting:
+            bench.changed()
+            return
         self._waiting.remove(request)
         if not outlines:
             bench.say("The segmenter found nothing there")

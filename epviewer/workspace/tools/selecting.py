@@ -96,6 +96,11 @@ class Select(Tool):
         moved = [shape for shape in self._moving if shape.id in self.previews]
         self.bench.commit(title, [Change(shape, self.previews[shape.id]) for shape in moved])
 
+    def end_drag(self) -> None:
+        """Put down what is being dragged, so that a command acts on the shape as it is seen."""
+        if self.pressed and self.pointer:
+            self.release(self.pointer)
+
     def cancel(self) -> bool:
         busy = super().cancel()
         if not busy and self.bench.selection:

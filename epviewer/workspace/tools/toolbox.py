@@ -23,20 +23,26 @@ class Toolbox:
         self._bench = bench
         self._photo: str | None = None
 
+    @property
+    def idle(self) -> bool:
+        """Whether another tool could be put in the user's hand without spoiling anything."""
+        busy = self.current.pressed or self.current.magnifies or self.segment.prompts
+        return not (busy or self._bench.sheet.sketch)
+
     def take(self, tool: Tool, keep_selection: bool = False) -> None:
         """A shape that is being drawn is finished if it can be, and dropped if not."""
-        if tool is not self.current:
-            self.current.finish()
-            if isinstance(self.current, Draw):
-                self.current.cancel()
-            self.current.leave()
-            tool.pointer, self.current = self.current.pointer, tool
-        if isinstance(tool, Draw) and (sketch := self._bench.sheet.sketch):
-            self.current = tool = self._for(sketch.kind)
+        if not (keep_selection or tool is self.select):
+            self._bench.selection = frozenset()
+        before, self.current = self.current, tool
+        if tool is not before:
+            tool.pointer = before.pointer
+            if isinstance(before, Draw):
+                before.finish()
+                before.cancel()
+            before.leave()
         if isinstance(tool, Draw | Segment):
             self.outliner = tool
-        keeps = keep_selection or tool is self.select
-        self._bench.select(self._bench.selection if keeps else ())
+        self._bench.changed()
 
     def follow(self) -> None:
         """Call this when the workbench has changed. An unfinished shape brings its tool back."""
@@ -49,9 +55,7 @@ class Toolbox:
                 if sketch.label in [label.name for label in bench.labels]:
                     bench.label = sketch.label
         if self.current is not self.select and not all(shape.draft for shape in bench.selected):
-            # Pasting, or choosing from the list. What is being drawn stays stored.
-            self.current.leave()
-            self.current = self.select
+            self.take(self.select)  # for what was pasted, or chosen from the list
 
     def escape(self) -> None:
         if not self.current.cancel():
@@ -59,7 +63,11 @@ class Toolbox:
         self._bench.say(None)
 
     def undo(self) -> None:
-        if not self.current.take_back() and self._bench.ledger and self._bench.ledger.done:
+        if (
+            not (self.current.take_back() or self.segment.take_back())
+            and self._bench.ledger
+            and self._bench.ledger.done
+        ):
             self.current.reset()
             self._bench.undo()
         self._bench.changed()

@@ -12,8 +12,8 @@ LABEL = "FOREIGN KEY(label) REFERENCES labels (name) ON UPDATE CASCADE"
 TABLES = (
     f"sources (path {TEXT} PRIMARY KEY)",
     f"""photos (path {TEXT} PRIMARY KEY, width {INTEGER}, height {INTEGER}, orientation {INTEGER},
-        hash TEXT, byte_count INTEGER, modified INTEGER, split {TEXT}, done {BOOLEAN},
-        attributes {TEXT})""",
+        hash TEXT, byte_count INTEGER, modified INTEGER, focal FLOAT, split {TEXT},
+        done {BOOLEAN}, attributes {TEXT})""",
     f"""labels (name {TEXT} PRIMARY KEY, colour {TEXT}, synonyms {TEXT}, position {INTEGER},
         attributes {TEXT})""",
     f"complete (photo {TEXT}, label {TEXT}, PRIMARY KEY (photo, label), {PHOTO}, {LABEL})",

@@ -1,30 +1,43 @@
 """Learning the field of one table from samples of the attributed graph (section 4.3)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.tops import Top
+from epviewer.inference.approximation import StepSize, approximate
 from epviewer.inference.field_sampler import FieldSampler
 from epviewer.priors.field import CROWDING, Field, FieldLayout
 from epviewer.priors.graph import sample_scene
 from epviewer.priors.parameters import PriorParameters
-from epviewer.training.approximation import StepSize, approximate
 
-GRAPH_AREA = 4000  # square metres of table that the graph lays, over all its samples
 BATCH = 12  # samples of the field in one gradient
 MOVES_PER_SQUARE_METRE = 150  # between two of them
 STEP_SIZE = StepSize(scale=0.25)
+OFF_TABLE_WEIGHT = -1e3
 LARGEST_PULL = 2.0  # of one gradient, so that a rare crowded sample cannot throw the weights
 CROWDING_WEIGHT = -0.06  # a fixed weight on each triple: enough to rule out the crowded phase
 RIDGE = 0.002  # keeps the weight of a feature that the graph never shows finite
 
 
+@dataclass(frozen=True)
+class Schedule:
+    area: float  # square metres of table that the graph lays, over all its samples
+    least_scenes: int
+    iterations: int
+
+
+THOROUGH = Schedule(4000, 1500, 2000)  # for a model's own tables
+QUICK = Schedule(800, 400, 500)  # for one photo's table, while the user waits
+
+
 def learn_field(
-    side: float, priors: PriorParameters, iterations: int, rng: np.random.Generator
+    top: Top, priors: PriorParameters, schedule: Schedule, rng: np.random.Generator
 ) -> Field:
     """The field whose expected features are the graph's."""
-    layout = priors.field_layout(Top(side, side))
-    features = _graph_features(layout, priors, rng)
+    layout = priors.field_layout(top)
+    features = _graph_features(layout, priors, schedule, rng)
     features[:, CROWDING] = 0  # so that no other weight answers for its mismatch
     target = features.mean(axis=0)
     # The Hessian is the features' covariance. Its diagonal alone would overshoot, because the
@@ -33,7 +46,7 @@ def learn_field(
     conditioner = np.linalg.inv(hessian + np.diag(0.1 * hessian.diagonal() + 0.1))
 
     sampler = FieldSampler(layout, priors, rng)
-    moves = round(MOVES_PER_SQUARE_METRE * side**2)
+    moves = round(MOVES_PER_SQUARE_METRE * top.area)
     start = _independent_sites(layout, target)
 
     def gradient(weights: Floats) -> Floats:
@@ -42,16 +55,17 @@ def learn_field(
         pull[CROWDING] = 0
         return np.asarray(pull / max(1, np.abs(pull).max() / LARGEST_PULL))
 
-    return Field(layout, approximate(gradient, start, iterations, STEP_SIZE))
+    return Field(layout, approximate(gradient, start, schedule.iterations, STEP_SIZE))
 
 
 def _graph_features(
-    layout: FieldLayout, priors: PriorParameters, rng: np.random.Generator
+    layout: FieldLayout, priors: PriorParameters, schedule: Schedule, rng: np.random.Generator
 ) -> Floats:
     top, batches = layout.top, []
-    for _ in range(max(round(GRAPH_AREA / top.area / 100), 15)):
+    for _ in range(round(max(schedule.area / top.area, schedule.least_scenes) / 100)):
         scenes = [sample_scene(priors.graph, priors.categories, top, rng) for _ in range(100)]
-        batches.append(layout.features(np.array([layout.scene_occupancy(s) for s in scenes])))
+        occupancy = np.array([layout.scene_occupancy(scene) for scene in scenes])
+        batches.append(layout.features(occupancy & layout.on_table))
     return np.vstack(batches).astype(float)
 
 
@@ -61,5 +75,6 @@ def _independent_sites(layout: FieldLayout, target: Floats) -> Floats:
     chance = np.clip(target[groups] / sites, 1e-5, 0.5)
     weights = np.zeros(layout.group_count)
     weights[groups] = np.log(chance / (1 - chance))
+    weights[layout.singleton_groups[:, np.flatnonzero(~layout.on_table)]] = OFF_TABLE_WEIGHT
     weights[CROWDING] = CROWDING_WEIGHT
     return weights
