@@ -115,7 +115,7 @@ def test_a_known_table_needs_no_tablenet_and_finds_the_scene(model, metric):
     *_, last = Pursuit(
         scenery.trusting(model), answerer, scenery.FRAME, Settings(), known=known
     ).steps()
-    found = last.detections.above(0.7)
+    found = last.detections.above(0.6)
     assert sorted(found.categories) == sorted(kinds)
     assert (boxes.iou(scenery.FRAME.to_pixels(truth)[:, None], found.boxes).max(axis=1) > 0.3).all()
     assert (last.note, last.belief.scenes[0].top.round) == (None, True)

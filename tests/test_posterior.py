@@ -119,7 +119,7 @@ def test_with_perfect_answers_it_finds_the_scene(model, method, seed):
         Settings(method, 100, seed),
     )
     *_, last = pursuit.steps()
-    found = last.detections.above(0.8)
+    found = last.detections.above(0.65)
     assert sorted(found.categories) == sorted(kinds)
     overlaps = boxes.iou(scenery.FRAME.to_pixels(truth)[:, None], found.boxes)
     assert ((overlaps * (kinds[:, None] == found.categories)).max(axis=1) > 0.3).all()

@@ -10,6 +10,7 @@ from epviewer.inference.particles import Effort
 from epviewer.networks.answering import StoredAnswerer
 from epviewer.pursuit import cnn, policies
 from epviewer.pursuit.loop import Pursuit
+from epviewer.pursuit.ranking import ranked
 from epviewer.pursuit.settings import Method, Rule, Settings
 from epviewer.pursuit.table_finder import find_table
 from epviewer.scene.answers import Answers
@@ -149,3 +150,13 @@ def test_suppression_removes_neighbours_of_the_same_category_only():
         (2, 40),
         (2, 200),
     ]
+
+
+def test_objects_that_are_equally_certain_are_ranked_by_their_own_answers():
+    cells = annocells.tiling(2)[[5, 6]]
+    objects = annocells.BOXES[[*cells, annocells.tiling(2)[9]]] + [0.02, 0.02, -0.02, -0.02]
+    said = np.array([[0.9, 0.1, 0, 0, 0], [0.05, 0.95, 0, 0, 0]])
+    answers = Answers(cells, said, np.full((2, 4), 0.25), np.ones(2))
+    found = ranked(objects, np.zeros(3, int), np.ones(3), answers, scenery.FRAME)
+    assert found.boxes == pytest.approx(scenery.FRAME.to_pixels(objects[[1, 2, 0]]))
+    assert 0.95 < found.scores[0] <= 1

@@ -22,10 +22,10 @@ from epviewer.pursuit import policies
 from epviewer.pursuit.cnn import cnn_detections
 from epviewer.pursuit.known_table import start_on
 from epviewer.pursuit.model import SceneModel
+from epviewer.pursuit.ranking import ranked
 from epviewer.pursuit.settings import Method, Rule, Settings
 from epviewer.pursuit.table_finder import find_table
 from epviewer.scene.answers import Answerer, Answers
-from epviewer.scene.detections import Detections
 from epviewer.scene.steps import Belief, SampledScene, Step
 from epviewer.scene.table import FoundTable, KnownTable
 
@@ -125,8 +125,8 @@ class Pursuit:
         belief = None
         if state.posterior:
             belief = self._belief(state.posterior, state.table, rng)
-            unit, kinds, scores = cluster(state.posterior.samples, len(self._model.priors.names))
-            detections = Detections(self._frame.to_pixels(unit), kinds, scores)
+            clusters = cluster(state.posterior.samples, len(self._model.priors.names))
+            detections = ranked(*clusters, state.answers, self._frame)
             if self._settings.method is Method.EP:
                 state = replace(state, gains=self._gain(belief.marginals))
         else:
