@@ -3,9 +3,10 @@
 import hashlib
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
@@ -68,80 +69,96 @@ def read_incoming(
 def import_edit(project: Project, incoming: Incoming) -> tuple[Edit, str]:
     """What the project lacks of the file, and a summary. Nothing that it has is replaced."""
     with project.database.transaction():
-        labels, marks = project.labels(), set(project.records(Complete))
-        entries = {entry.path: entry for entry in project.records(PhotoEntry)}
-        has_plane = {plane.photo for plane in project.records(Plane)}
-        stored = defaultdict(list)
-        for shape in project.records(Shape):
-            stored[shape.photo].append(shape)
-
-    names, new_labels = {}, list[Label]()
-    for name, attributes in incoming.labels.categories.items():
-        label = label_for(labels + new_labels, [name])
-        if label.name not in {known.name for known in labels + new_labels}:
-            new_labels.append(replace(label, attributes=attributes))
-        names[name] = label.name
-
-    namesakes = defaultdict(list)
-    for entry in entries.values():
-        namesakes[entry.attributes.get("file_name")].append(entry)
-    old_entries, shapes, rest, already = dict(entries), list[Shape](), list[Complete | Plane](), 0
-    turns = list[Change]()
+        plan = _Plan(project, incoming.labels.categories)
     for photo, seen in incoming.photos:
-        path, file_name = project.name_of(photo.path), photo.attributes["file_name"]
-        given = [replace(shape, label=names[shape.label]) for shape in photo.shapes]
-        key = path  # under which the project has the photo now
-        for other in [] if path in entries else namesakes[file_name]:
-            # The same labels were imported before, and then or now their photo was not found.
-            shared = len(_lacking(given, stored[other.path], file_name)) < len(given)
-            alike = other.frame == photo.frame and (shared or not (given or stored[other.path]))
-            if alike and not (other.hash and seen.hash):
-                key, path = other.path, path if seen.hash else other.path
-                namesakes[file_name].remove(other)
-                break
-        entry = entries.get(key) or replace(seen, path=path)
-        if seen.hash and not entry.hash:
+        try:
+            plan.add(photo, replace(seen, path=project.name_of(photo.path)))
+        except UserError as error:
+            incoming.labels.problems.append(str(error))
+    shapes, photos = counted(len(plan.shapes), "shape"), counted(len(incoming.photos), "photo")
+    drafts = sum(shape.draft for shape in plan.shapes)
+    summary = f"imported {shapes} on {photos}"
+    summary += f"; {drafts:,} have a detector's score, so they are drafts" * bool(drafts)
+    summary += f"; {plan.already:,} were there already" * bool(plan.already)
+    return Edit(f"Import {incoming.source.name}", plan.changes), summary
+
+
+class _Plan:
+    """Photos go by the path that they have in the project now, though the import may change it."""
+
+    def __init__(self, project: Project, categories: Mapping[str, Mapping[str, Any]]) -> None:
+        self.shapes, self.already = list[Shape](), 0
+        self._before = {entry.path: entry for entry in project.records(PhotoEntry)}
+        self._entries = dict(self._before)
+        self._namesakes: dict[str | None, list[PhotoEntry]] = defaultdict(list)
+        for entry in self._before.values():
+            self._namesakes[entry.attributes.get("file_name")].append(entry)
+        self._stored: dict[str, list[Shape]] = defaultdict(list)
+        for shape in project.records(Shape):
+            self._stored[shape.photo].append(shape)
+        self._complete = set(project.records(Complete))
+        self._has_plane = {plane.photo for plane in project.records(Plane)}
+        self._turns, self._marks, self._planes = list[Change](), list[Complete](), list[Plane]()
+
+        labels, self._labels, self._names = project.labels(), list[Label](), dict[str, str]()
+        for name, attributes in categories.items():
+            if (label := label_for(labels, [name])) not in labels:
+                labels.append(replace(label, attributes=attributes))
+                self._labels.append(labels[-1])
+            self._names[name] = label.name
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        entries = (Change(self._before.get(key), entry) for key, entry in self._entries.items())
+        return (
+            *added(self._labels),
+            *(change for change in entries if change.before != change.after),
+            *self._turns,
+            *added([*self.shapes, *self._marks, *self._planes]),
+        )
+
+    def add(self, photo: LabelledPhoto, seen: PhotoEntry) -> None:
+        given = [replace(shape, label=self._names[shape.label]) for shape in photo.shapes]
+        key = self._key(photo, given, seen)
+        entry = self._entries.get(key, seen)
+        if seen.hash and not entry.hash:  # it is found at last
             if entry.frame == photo.frame != seen.frame:
-                moved = [replace(shape, photo=path) for shape in stored[key]]
-                stored[key] = [_turned(shape, seen) for shape in moved]
-                turns += map(Change, moved, stored[key])
-            entry = entry.found_as(replace(seen, path=path))
+                moved = [replace(shape, photo=seen.path) for shape in self._stored[key]]
+                self._stored[key] = [_turned(shape, seen) for shape in moved]
+                self._turns += map(Change, moved, self._stored[key])
+            entry = entry.found_as(seen)
         if entry.frame != seen.frame:
             mismatch = size_mismatch(photo.path, seen.frame, entry.frame)
-            incoming.labels.problems.append(f"{mismatch} in the project; it was set aside")
-            continue
-        turned = (_turned(shape, seen) if photo.frame != seen.frame else shape for shape in given)
-        wanted = [replace(shape, photo=path) for shape in turned]
-        entries[key] = replace(
-            entry,
-            split=entry.split or photo.split,
-            done=entry.done or photo.done,
-            attributes={**photo.attributes, **entry.attributes},
-        )
-        lacking = _lacking(wanted, stored[key], file_name)
-        already += len(wanted) - len(lacking)
-        shapes += lacking
-        stored[key] += lacking
-        open_keys = set(map(label_key, photo.unlabelled))
-        still_open = {names[name] for name in names if label_key(name) in open_keys}
-        complete = {Complete(key, name) for name in set(names.values()) - still_open} - marks
-        marks |= complete
-        rest += (replace(mark, photo=path) for mark in complete)
-        if photo.plane and key not in has_plane:
-            has_plane.add(key)
-            rest.append(replace(photo.plane, photo=path))
+            raise UserError(f"{mismatch} in the project; it was set aside")
+        attributes = {**photo.attributes, **entry.attributes}
+        split, done = entry.split or photo.split, entry.done or photo.done
+        self._entries[key] = replace(entry, split=split, done=done, attributes=attributes)
 
-    photo_changes = [Change(old_entries.get(path), entry) for path, entry in entries.items()]
-    photo_changes = [change for change in photo_changes if change.before != change.after]
-    rest.sort(key=lambda record: type(record).__name__)
-    changes = (*added(new_labels), *photo_changes, *turns, *added(shapes), *added(rest))
-    drafts = sum(shape.draft for shape in shapes)
-    summary = (
-        f"imported {counted(len(shapes), 'shape')} on {counted(len(incoming.photos), 'photo')}"
-    )
-    summary += f"; {drafts} have a detector's score, so they are drafts" * bool(drafts)
-    summary += f"; {already} were there already" * bool(already)
-    return Edit(f"Import {incoming.source.name}", changes), summary
+        upright = [_turned(s, seen) if photo.frame != seen.frame else s for s in given]
+        lacking = _lacking(upright, self._stored[key], photo.attributes["file_name"])
+        self.already += len(upright) - len(lacking)
+        self.shapes += (replace(shape, photo=entry.path) for shape in lacking)
+        self._stored[key] += lacking
+
+        open_keys = set(map(label_key, photo.unlabelled))
+        still_open = {ours for name, ours in self._names.items() if label_key(name) in open_keys}
+        new = {Complete(key, name) for name in {*self._names.values()} - still_open}
+        self._marks += (replace(mark, photo=entry.path) for mark in new - self._complete)
+        self._complete |= new
+        if photo.plane and key not in self._has_plane:
+            self._has_plane.add(key)
+            self._planes.append(replace(photo.plane, photo=entry.path))
+
+    def _key(self, photo: LabelledPhoto, given: list[Shape], seen: PhotoEntry) -> str:
+        """The same labels may be there already, if then or now their photo was not found."""
+        file_name = photo.attributes["file_name"]
+        for other in [] if seen.path in self._entries else self._namesakes[file_name]:
+            stored = self._stored[other.path]
+            shared = len(_lacking(given, stored, file_name)) < len(given) or not (given or stored)
+            if shared and other.frame == photo.frame and not (other.hash and seen.hash):
+                self._namesakes[file_name].remove(other)
+                return other.path
+        return seen.path
 
 
 def _lacking(wanted: list[Shape], stored: list[Shape], file_name: str) -> list[Shape]:
@@ -151,9 +168,8 @@ def _lacking(wanted: list[Shape], stored: list[Shape], file_name: str) -> list[S
     for position, shape in enumerate(wanted, first):
         signature = _signature(shape)
         met[signature] += 1
-        digest = hashlib.sha256(f"{file_name!a} {met[signature]}".encode() + signature).hexdigest()[
-            :20
-        ]
+        named = f"{file_name!a} {met[signature]}".encode() + signature
+        digest = hashlib.sha256(named).hexdigest()[:20]
         if met[signature] > have[signature] and digest not in ids:
             lacking.append(replace(shape, id=digest + uuid4().hex[:12], position=position))
     return lacking
