@@ -30,6 +30,8 @@ from epviewer.scene.steps import Belief, SampledScene, Step
 from epviewer.scene.table import FoundTable, KnownTable
 
 SCENES_KEPT = 6  # in each step's record
+# Under a thousand answers each chain keeps to one reading of the photo, so more are needed.
+EFFORT_FOR_ALL = Effort(particles=48)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +52,13 @@ class Pursuit:
         answerer: Answerer,
         frame: Frame,
         settings: Settings,
-        effort: Effort = Effort(),  # noqa: B008 (frozen)
+        effort: Effort | None = None,
         known: KnownTable | None = None,
     ) -> None:
         self._known = known
         self._model, self._answerer, self._frame = model, answerer, frame
-        self._settings, self._effort = settings, effort
+        self._settings = settings
+        self._effort = effort or (EFFORT_FOR_ALL if settings.method is Method.ALL else Effort())
         self._askable = annocells.askable(frame)
         self._budget = settings.budget(int(self._askable.sum()))
         self._gain = policies.annoint_entropy

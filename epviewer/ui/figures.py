@@ -5,6 +5,7 @@ from pathlib import Path
 
 import shiboken6
 from PySide6.QtCore import QBuffer, Qt
+from PySide6.QtWidgets import QWidget
 
 from epviewer.scene.files import replacing
 from epviewer.scene.photo import Photo
@@ -22,13 +23,15 @@ def save_figure(path: Path, photo: Photo, steps: Sequence[Step], names: Sequence
     frame = photo.frame
     width, height = (max(PANE_SIDE * s // frame.side, 400) for s in (frame.width, frame.height))
     panes = Panes(with_controls=False)
-    panes.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+    # Inside a bare parent, since the offscreen platform complains of a window's least size.
+    panes.setParent(holder := QWidget())
+    holder.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
     panes.resize(2 * width + MARGINS[0], height + MARGINS[1])
     panes.show_steps(photo, steps, names)
-    panes.show()
+    holder.show()
     app.processEvents()
     png = QBuffer()
     panes.grab().save(png, "PNG")
-    shiboken6.delete(panes)  # at once: there is no event loop to do it later
+    shiboken6.delete(holder)  # at once: there is no event loop to do it later
     with replacing(path) as draft:
         draft.write_bytes(png.data().data())

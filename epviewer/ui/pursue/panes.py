@@ -67,6 +67,7 @@ class Panes(QWidget):
         for column in (0, 1):
             grid.setColumnStretch(column, 1)
         grid.setRowStretch(1, 1)
+        grid.setHorizontalSpacing(16)
 
     def show_steps(self, photo: Photo | None, steps: Sequence[Step], names: Sequence[str]) -> None:
         """The last of `steps` is the one on show."""
