@@ -56,17 +56,20 @@ def test_with_no_evidence_the_posterior_is_the_prior(model, rng):
 
 
 def test_cameras_are_consistent_with_the_table_s_outline(model, rng):
-    samples = start(model, FoundTable(scenery.OUTLINE, None), Effort(particles=60), rng).samples
-    found, misfits = shapely.Polygon(scenery.OUTLINE), []
-    for side, parameters in zip(samples.table_sides, samples.cameras, strict=True):
-        homography = camera_from(parameters, VIEW).homography()
-        seen = shapely.Polygon(
-            polygons.visible_part(polygons.rectangle(side, side), homography, VIEW)
-        )
-        misfits.append(seen.symmetric_difference(found).area / min(seen.area, found.area))
-    # Eq. 5.4 is a likelihood here, so its bounds of 0.25 and, relaxed, 0.4 are soft.
-    assert np.median(misfits) < 0.3
-    assert np.quantile(misfits, 0.8) < 0.4
+    def median_misfit(table):
+        samples, misfits = start(model, table, Effort(particles=60), rng).samples, []
+        found = shapely.Polygon(scenery.OUTLINE)
+        for side, parameters in zip(samples.table_sides, samples.cameras, strict=True):
+            top, camera = polygons.rectangle(side, side), camera_from(parameters, VIEW)
+            seen = shapely.Polygon(polygons.visible_part(top, camera.homography(), VIEW))
+            misfits.append(
+                seen.symmetric_difference(found).area / max(min(seen.area, found.area), 1e-9)
+            )
+        return np.median(misfits)
+
+    # Eq. 5.4 is a likelihood here, so its bound of 0.25 is soft.
+    assert median_misfit(FoundTable(scenery.OUTLINE, None)) < 0.3
+    assert median_misfit(None) > 0.4
 
 
 def test_the_estimated_size_moves_the_table_as_importance_sampling_says(model, rng):

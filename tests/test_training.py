@@ -70,7 +70,7 @@ def test_the_cell_measure_agrees_with_the_independent_scorer(shared, rng):
     scorer = runpy.run_path(str(shared / "tools/score.py"))
     scorer["outcomes"].__globals__.update(SLACK=0, distinct=lambda found: found)
     origins = rng.uniform(0, 0.7, (70, 2))
-    true, found = np.split(np.hstack([origins, origins + rng.uniform(0.05, 0.3, (70, 2))]), [25])
+    true, found = np.split(np.hstack([origins, origins + rng.uniform(0.04, 0.14, (70, 2))]), [25])
     ignored, scores = rng.random(25) < 0.2, np.linspace(1, 0.1, 45)
 
     def entries(boxes, **columns):

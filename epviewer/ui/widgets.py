@@ -78,6 +78,7 @@ def choice(chosen: Callable[[int], object]) -> QComboBox:
 def row(*widgets: QWidget | None) -> QHBoxLayout:
     """None stands for a gap that stretches."""
     layout = QHBoxLayout()
+    layout.setSpacing(6)
     for widget in widgets:
         if widget is None:
             layout.addStretch()
