@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from epviewer.geometry.arrays import Floats, Ints
 
+THRESHOLD = 0.4  # the dissertation's: from this score on, a detection is shown or suggested
+
 
 @dataclass(frozen=True, eq=False)
 class Detections:

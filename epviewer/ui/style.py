@@ -1,9 +1,10 @@
 """Colours and the application's look. Photos and plots sit on a dark ground in both themes."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QPalette, QPixmap
+from PySide6.QtGui import QColor, QIcon, QImage, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication, QLabel
 
+from epviewer.geometry.arrays import Pixels
 from epviewer.scene.labels import PALETTE
 
 BACKGROUND, PANEL, TEXT, FAINT = "#1b1d21", "#26292f", "#e8e8e8", "#9aa0a8"
@@ -23,6 +24,13 @@ def translucent(colour: str, opacity: float) -> QColor:
     result = QColor(colour)
     result.setAlphaF(opacity)
     return result
+
+
+def image_of(pixels: Pixels) -> QImage:
+    """A copy, in the format that Qt draws fastest."""
+    height, width, _ = pixels.shape
+    view = QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888)
+    return view.convertToFormat(QImage.Format.Format_RGB32)
 
 
 def swatch(colour: str) -> QIcon:

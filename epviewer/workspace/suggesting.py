@@ -9,6 +9,7 @@ import numpy as np
 from epviewer.geometry import boxes
 from epviewer.priors.parameters import shipped_priors
 from epviewer.pursuit.settings import Settings
+from epviewer.scene.detections import THRESHOLD
 from epviewer.scene.labels import Kind, Label, Shape, as_points, box_shape, label_for
 from epviewer.scene.progress import Report
 from epviewer.scene.words import counted
@@ -22,7 +23,6 @@ from epviewer.workspace.shape_edits import alter, placed
 from epviewer.workspace.tools.base import Tool
 from epviewer.workspace.tools.toolbox import Toolbox
 
-LEAST_SCORE = 0.4
 SAME_OBJECT = 0.5  # of the smaller of two boxes with one label, that the other covers
 
 Suggestion = tuple[Sequence[str], Shape]  # the names that its label may have, and the draft
@@ -93,7 +93,7 @@ class Suggesting:
         for step in source.steps(photo, Settings(), marks.known_table() if marks else None):
             report("Suggesting", step.questions, step.budget)
         fields = {"maker": f"model:{source.identity}", "draft": True}
-        found, suggestions = step.detections.above(LEAST_SCORE), list[Suggestion]()
+        found, suggestions = step.detections.above(THRESHOLD), list[Suggestion]()
         for box, number, score in zip(found.boxes, found.categories, found.scores, strict=True):
             category, attributes = source.categories[number], {"score": round(float(score), 3)}
             draft = box_shape("", box, attributes=attributes, **fields)

@@ -18,7 +18,7 @@ COLUMNS = {
     "All": "Shapes in the project",
     "✓": "Every such object in this photo has its shape",
 }
-KEY, NAME, HERE, ALL, COMPLETE = range(len(COLUMNS))
+NAME, COMPLETE = map(list(COLUMNS).index, ("Label", "✓"))
 
 
 class Panel(QWidget):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QSize, Qt
-from PySide6.QtGui import QIcon, QImage, QPainter, QPixmap
+from PySide6.QtGui import QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QHeaderView, QProgressBar, QTableView, QVBoxLayout, QWidget
 
 from epviewer.geometry.arrays import Pixels
@@ -143,8 +143,7 @@ def _state(library: Library, name: str) -> str:
 
 
 def _icon(pixels: Pixels) -> QIcon:
-    height, width, _ = pixels.shape
-    image = QImage(pixels.tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888)
+    image = style.image_of(pixels)
     tile = QPixmap(ICON * 2)
     tile.fill(Qt.GlobalColor.transparent)
     smooth = Qt.TransformationMode.SmoothTransformation

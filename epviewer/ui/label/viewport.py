@@ -74,8 +74,7 @@ def rendered(
     pixels = cv2.warpPerspective(level, matrix, (width, height), flags=flags, borderValue=ground)
     if brightness:
         pixels = cv2.LUT(pixels, np.round(255 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8))
-    image = QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888)
-    image = image.convertToFormat(QImage.Format.Format_RGB32)
+    image = style.image_of(np.asarray(pixels, np.uint8))
     image.setDevicePixelRatio(ratio)
     return image
 

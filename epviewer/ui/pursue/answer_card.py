@@ -6,7 +6,7 @@ from html import escape
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QImage, QPixmap
+from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QGridLayout, QLabel, QSizePolicy, QWidget
 
 from epviewer.geometry import annocells
@@ -76,9 +76,7 @@ class AnswerCard(QWidget):
         why = "drawn at random" if step.gains is None else f"chosen for {step.gains[row]:.2f} bits"
         level = annocells.LEVELS[answers.cells[row]]
         self.title.setText(f"Question {number}: an annocell of level {level}, {why}")
-        height, width, _ = patch.shape
-        image = QImage(patch.tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888)
-        self._patch.setPixmap(QPixmap.fromImage(image))
+        self._patch.setPixmap(QPixmap.fromImage(style.image_of(patch)))
         colours = [style.FAINT, *map(style.category_colour, range(len(names)))]
         self.categories.show_values(["nothing", *names], answers.categories[row], colours)
         ratios = [f"{ratio:.0%}" for ratio in annocells.SCALE_RATIOS]

@@ -15,13 +15,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from epviewer.scene.detections import THRESHOLD
 from epviewer.scene.photo import Photo
 from epviewer.scene.steps import Step
 from epviewer.ui import style, widgets
 from epviewer.ui.pursue import layers
 from epviewer.ui.pursue.canvas import Canvas
-
-THRESHOLD = 0.4  # the dissertation's
 
 
 class Panes(QWidget):

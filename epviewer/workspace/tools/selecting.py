@@ -39,8 +39,7 @@ class Select(Tool):
         self._grip = None if pointer.shift else self.grip_at(pointer)
         self._under = hits.shapes_at(bench.sheet.shapes, pointer)
         # Only where the last click was does a larger shape stay selected, to be dragged or cycled.
-        again = self._last is not None and pointer.distance(self._last.at) <= 1
-        candidates = self._under if again else self._under[:1]
+        candidates = self._under if self._is_again(pointer) else self._under[:1]
         self._cycles = any(shape.id in bench.selection for shape in candidates)
         if not (self._grip or self._cycles or pointer.shift):
             bench.select(shape.id for shape in self._under[:1])
@@ -57,14 +56,14 @@ class Select(Tool):
         if pointer.shift:
             self.bench.select(selection ^ set(ids[:1]))
         elif self._cycles and not self._grip:
-            again = self._last is not None and pointer.distance(self._last.at) <= 1
+            again = self._is_again(pointer)
             now = [n for n, one in enumerate(ids) if {one} == selection]
             self.bench.select([ids[(now[0] + 1) % len(ids) if now and again else 0]])
         self._last = pointer
 
     def right_click(self, pointer: Pointer) -> bool:
         if (grip := self.grip_at(pointer)) and not grip.is_new:
-            self._delete_vertex(grip)
+            self._reshape("Delete a vertex", grip.shape, hits.with_handle_at(grip, None))
             return True
         under = [shape.id for shape in hits.shapes_at(self.bench.sheet.shapes, pointer)]
         if not self.bench.selection & set(under[:1]):
@@ -108,8 +107,8 @@ class Select(Tool):
             return True
         return busy
 
-    def _delete_vertex(self, grip: hits.Grip) -> None:
-        self._reshape("Delete a vertex", grip.shape, hits.with_handle_at(grip, None))
+    def _is_again(self, pointer: Pointer) -> bool:
+        return self._last is not None and pointer.distance(self._last.at) <= 1
 
     def _reshape(self, title: str, before: Shape, after: Shape) -> None:
         if fault := _fault(after):
