@@ -1,79 +1,67 @@
-"""Accuracy, speed and memory of the dissertation's recipe on labelled photos.
+"""The default recipe against its goals, beside DETR on the whole photo.
 
     python benchmarks/accuracy.py ../shared/photos/val.json ../shared/tools/score.py
 
-Prints each figure beside its goal, and exits with 1 if one is missed. About half an hour on two
-cores. The networks' answers are cached in the output folder, so a second run is shorter.
+It runs `epviewer evaluate`, whose tables and plots stay in the output folder, and then times the
+default pursuit and the peer on each photo in turn. It exits with 1 if a goal is missed.
 """
 
 import argparse
 import json
-import resource
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 
 import numpy as np
-import torch
-import transformers
-from PIL import Image
+from peer import Peer, scored, verdict
 
 from epviewer.formats.coco import read_coco
 from epviewer.formats.found import found_entry, write_found
-from epviewer.networks.answering import StoredAnswerer
-from epviewer.pursuit.detector import Detector
-from epviewer.pursuit.loop import Pursuit
-from epviewer.pursuit.settings import Method, Settings
-from epviewer.scene.photo import Photo, read_photo
-from epviewer.scene.steps import Step
+from epviewer.inference.sightings.scoring import SCORE_FEATURES
+from epviewer.networks.caches import photo_cache
+from epviewer.pursuit.recipes import load_detector
+from epviewer.pursuit.settings import Settings
+from epviewer.scene.photo import read_photo
 
-PEER = "facebook/detr-resnet-50"
-NOISE, SEED_GAP, STEP_SHARE, MOST_GIGABYTES = 0.02, 0.03, 0.1, 3
-RUNS = {
-    "cnn": Settings(Method.CNN),
-    "prior": Settings(Method.PRIOR),
-    "ep-60": Settings(Method.EP, 60),
-    "ep-60-seed-1": Settings(Method.EP, 60, seed=1),
-    "random-140": Settings(Method.RANDOM, 140),
-    "random-140-seed-1": Settings(Method.RANDOM, 140, seed=1),
-    "all": Settings(Method.ALL),
-    "all-seed-1": Settings(Method.ALL, seed=1),
-}
-LIVE = "ep-60"  # runs with its networks, as `detect` does, and is the one that is timed
+BUDGETS = 4, 8, 16
+NOISE = 0.02
 
 
-class Peer:
-    """DETR in float32 at its default size, with the short side at 800 pixels."""
-
-    def __init__(self) -> None:
-        self._prepare = transformers.AutoImageProcessor.from_pretrained(PEER)
-        self._network = transformers.DetrForObjectDetection.from_pretrained(PEER).eval()
-
-    @torch.no_grad()
-    def seconds(self, photo: Photo) -> float:
-        inputs = self._prepare(images=Image.fromarray(photo.pixels), return_tensors="pt")
-        started = perf_counter()
-        self._network(**inputs)
-        return perf_counter() - started
+def by_budget(results: dict, run: str, measure: str) -> dict[int, float]:
+    """The mean AP of the four categories after each number of questions."""
+    wanted = run, measure, "mean"
+    rows = [r for r in results["progress"] if (r["run"], r["measure"], r["category"]) == wanted]
+    return {round(row["questions"]): row["ap"] for row in rows}
 
 
-def stored_answers(detector: Detector, photo: Photo, folder: Path) -> StoredAnswerer:
-    path = folder / f"{photo.path.name}.npy"
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        np.save(path, detector.networks.every_output(photo))
-    return StoredAnswerer(np.load(path))
+def write_without_places(detector, paths: list[Path], out: Path) -> None:
+    """The default pursuit, with no weight on how well an object fits the table and the camera."""
+    model, entries = detector.model, []
+    scoring = np.array(model.scoring) * (np.array(SCORE_FEATURES) != "place")
+    detector.model = replace(model, scoring=tuple(map(tuple, scoring)))
+    for path in paths:
+        photo = read_photo(path)
+        answerer = detector.cached(photo, photo_cache(out / "cache", path))[0]()
+        steps = list(detector.pursuit(answerer, photo.frame, Settings()).steps())
+        entries.append(found_entry(path.name, photo.frame, steps, 0))
+    write_found(out / "found/ep-without-places.json", detector.names, entries, {})
+    detector.model = model
 
 
-def peak_gigabytes(photo: Photo, out: Path) -> float:
-    """Of `epviewer detect` asking every question about a 24-megapixel photo, with a figure."""
-    Image.fromarray(photo.pixels).resize((6000, 4000)).save(out / "large.jpg")
-    options = ["--out", out / "large.json", "--method", "all", "--figures", out / "figures"]
-    command = [sys.executable, "-m", "epviewer", "detect", out / "large.jpg", *options]
-    subprocess.run(command, check=True)
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit / 1e9
+def time_over_peer(detector, paths: list[Path]) -> float:
+    peer, ours, theirs, inference = Peer(), 0.0, 0.0, []
+    peer.seconds(read_photo(paths[0]))
+    for path in paths:
+        started, photo = perf_counter(), read_photo(path)
+        inference += [step.inference_seconds for step in detector.steps(photo, Settings())]
+        ours += perf_counter() - started
+        theirs += peer.seconds(photo)
+    step = np.mean(inference) * len(paths) / theirs
+    print(f"\nA photo: {ours / len(paths):.2f} s, and {theirs / len(paths):.2f} s for DETR.")
+    print(f"A step's inference: {step:.3f} of DETR.\n")
+    return ours / theirs
 
 
 def main() -> int:
@@ -83,66 +71,43 @@ def main() -> int:
     parser.add_argument("--model", type=Path)
     parser.add_argument("--out", type=Path, default=Path("out/accuracy"))
     args = parser.parse_args()
-    args.out.mkdir(parents=True, exist_ok=True)
+    command = ["evaluate", args.truth, "--out", args.out, "--device", "cpu"]
+    command += ["--model", args.model] * bool(args.model)
+    subprocess.run([sys.executable, "-m", "epviewer", *command], check=True)
+    results = json.loads((args.out / "results.json").read_bytes())
     paths = [photo.path for photo in read_coco(args.truth).photos]
-    gigabytes = peak_gigabytes(read_photo(paths[0]), args.out)
+    detector = load_detector(args.model, device="cpu")
+    write_without_places(detector, paths, args.out)
 
-    detector, peer = Detector(args.model, "cpu"), Peer()
-    entries: dict[str, list] = {name: [] for name in [*RUNS, "ep-20"]}
-    step_seconds, peer_seconds = [], []
-    for number, path in enumerate(paths, 1):
-        print(f"photo {number} of {len(paths)}", file=sys.stderr)
-        photo = read_photo(path)
-        answerer = stored_answers(detector, photo, args.out / detector.identity)
-        for name, settings in RUNS.items():
-            if name == LIVE:
-                peer_seconds.append(peer.seconds(photo))
-                steps: list[Step] = list(detector.steps(photo, settings))
-                step_seconds += [step.inference_seconds for step in steps]
-                entries["ep-20"].append(found_entry(path.name, photo.frame, steps[:11], 0))
-            else:
-                steps = list(Pursuit(detector.scene_model, answerer, photo.frame, settings).steps())
-            seconds = sum(step.network_seconds + step.inference_seconds for step in steps)
-            entries[name].append(found_entry(path.name, photo.frame, steps, seconds))
+    print("\n| run | plate | bottle | glass | utensil | box, no plates | cell, no plates |")
+    for path in sorted((args.out / "found").glob("*.json")):
+        box, cell = (scored(args.scorer, args.truth, path)[m] for m in ("box", "cell"))
+        row = [*(box[name] for name in detector.names), box["without_plate"], cell["without_plate"]]
+        print(f"| {path.stem} |", " | ".join(f"{value:.3f}" for value in row), "|")
 
-    ap = {}
-    print(
-        "| run | plate | bottle | glass | utensil | cell AP | box AP50 |",
-        "| --- " * 7 + "|",
-        sep="\n",
+    best = scored(args.scorer, args.truth, args.out / "found/ep.json")
+    (error,) = (
+        r["error"] for r in results["calibration"] if (r["run"], r["measure"]) == ("ep", "box")
     )
-    for name, found in entries.items():
-        write_found(args.out / f"{name}.json", detector.names, found, {})
-        command = [sys.executable, args.scorer, args.truth, args.out / f"{name}.json", "--json"]
-        scores = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-        ap[name] = scores["cell"]["mean"]
-        row = [*(scores["cell"][c] for c in detector.names), ap[name], scores["box"]["mean"]]
-        print(f"| {name} |", " | ".join(f"{value:.3f}" for value in row), "|")
-
-    detr = float(np.median(peer_seconds))
-    share, slow_share = np.mean(step_seconds) / detr, np.percentile(step_seconds, 95) / detr
-    gap = max(abs(ap[name] - ap[f"{name}-seed-1"]) for name in ("ep-60", "random-140", "all"))
-    whole = np.mean([entry["seconds"] for entry in entries[LIVE]]) / detr
-    print(f"\nDETR: {detr:.2f} s a photo. {LIVE}, networks included: {whole:.1f} times that.")
-    print(f"A step's inference, 95th percentile: {slow_share:.3f} of DETR.\n")
     at_least = {
-        "cnn": (ap["cnn"], 0.48),
-        "ep-60": (ap["ep-60"], 0.45),
-        "ep-60 less random-140": (ap["ep-60"] - ap["random-140"], -NOISE),
-        "all less ep-60": (ap["all"] - ap["ep-60"], -NOISE),
+        "box AP50 without plates": (best["box"]["without_plate"], 0.72),
+        "cell AP without plates": (best["cell"]["without_plate"], 0.85),
+        "plate box AP50": (best["box"]["plate"], 0.70),
     }
-    at_most = {
-        "widest gap between two seeds": (gap, SEED_GAP),
-        "a step's mean inference over DETR's pass": (share, STEP_SHARE),
-        "peak memory in GB": (gigabytes, MOST_GIGABYTES),
-    }
-    missed = 0
-    for words, sign, goals in (("at least", 1, at_least), ("at most", -1, at_most)):
-        for name, (value, goal) in goals.items():
-            met = sign * value >= sign * goal
-            missed += not met
-            print(f"{'met   ' if met else 'MISSED'} {name}: {value:.3f}, {words} {goal}")
-    return int(missed > 0)
+    at_most = {"calibration error": (error, 0.07)}
+    for measure in ("box", "cell"):
+        ep, random, tiling = (
+            by_budget(results, f"{m}-16", measure) for m in ("ep", "random", "tiling")
+        )
+        for budget in BUDGETS:
+            print(f"{measure} at {budget}:", *(f"{ap[budget]:.3f}" for ap in (ep, tiling, random)))
+            at_least[f"{measure}: ep less random at {budget}"] = ep[budget] - random[budget], 0
+            at_least[f"{measure}: ep less tiling at {budget}"] = ep[budget] - tiling[budget], 0
+        curve = list(ep.values())
+        fall = (np.maximum.accumulate(curve) - curve).max()
+        at_most[f"{measure}: greatest fall as questions are added"] = fall, NOISE
+    at_most["time over DETR's"] = time_over_peer(detector, paths), 5
+    return verdict(at_least, at_most)
 
 
 if __name__ == "__main__":

@@ -20,12 +20,12 @@ from epviewer.networks.answering import PatchNetworks
 from epviewer.networks.devices import choose_device
 from epviewer.networks.trunks import DEFAULT_TRUNK, TRUNKS, Trunk
 from epviewer.priors.parameters import shipped_priors
+from epviewer.scene.examples import as_example
 from epviewer.scene.progress import silent
-from epviewer.training.examples import as_example
-from epviewer.training.heads import cut_patches, train_heads
-from epviewer.training.patches import patch_targets, plan_patches
-from epviewer.training.pipeline import MOST_HELD_OUT
-from epviewer.training.split import split_examples
+from epviewer.training.dissertation.heads import cut_patches, train_heads
+from epviewer.training.dissertation.patches import patch_targets, plan_patches
+from epviewer.training.dissertation.split import split_examples
+from epviewer.training.dissertation.stages import MOST_HELD_OUT
 
 TRAINING_PATCHES, TEST_PATCHES, EPOCHS = 4000, 2000, 8
 

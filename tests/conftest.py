@@ -9,6 +9,8 @@ from hands import User, photo_folder
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QMessageBox
 
+from epviewer.pursuit.settings import Recipe
+
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
 hypothesis.settings.register_profile(
@@ -32,9 +34,10 @@ def shared():
 
 @pytest.fixture(scope="session")
 def model():
-    from epviewer.pursuit.model import model_folder, read_scene_model
+    from epviewer.pursuit.dissertation.model import read_scene_model
+    from epviewer.pursuit.folder import model_folder
 
-    return read_scene_model(model_folder(None))
+    return read_scene_model(model_folder(None, Recipe.DISSERTATION))
 
 
 @pytest.fixture(scope="session")
@@ -44,9 +47,18 @@ def priors(model):
 
 @pytest.fixture(scope="session")
 def detector():
-    from epviewer.pursuit.detector import Detector
+    from epviewer.pursuit.recipes import load_detector
 
-    return Detector(device="cpu")
+    return load_detector(None, Recipe.DISSERTATION, "cpu")
+
+
+@pytest.fixture(scope="session")
+def sighting_model():
+    from epviewer.pursuit.default.model import SightingModel
+    from epviewer.pursuit.folder import MANIFEST, model_folder
+    from epviewer.scene.files import read_record
+
+    return read_record(model_folder(None) / MANIFEST, SightingModel)
 
 
 @pytest.fixture(autouse=True)
@@ -93,13 +105,13 @@ def epviewer(monkeypatch, capsys):
     """Runs the command line, and gives its exit code and its messages."""
     from epviewer.cli.main import main
 
-    def run(*arguments):
+    def run(*arguments, prints=""):
         capsys.readouterr()
         monkeypatch.setattr("sys.argv", ["epviewer", *map(str, arguments)])
         with pytest.raises(SystemExit) as stopped:
             main()
         printed = capsys.readouterr()
-        assert printed.out == ""
+        assert prints in printed.out if prints else printed.out == ""
         lines = printed.err.splitlines()
         return stopped.value.code, [line for line in lines if line.startswith("epviewer: ")]
 

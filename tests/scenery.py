@@ -11,8 +11,7 @@ from epviewer.inference.likelihood import TEMPERATURE, DataModels, Discount
 from epviewer.inference.particles import Effort
 from epviewer.networks.answering import StoredAnswerer
 from epviewer.priors.camera import camera_from
-from epviewer.pursuit.loop import Pursuit
-from epviewer.training.patches import ratio_shares
+from epviewer.pursuit.dissertation.reasoner import dissertation_pursuit
 
 FRAME = Frame(640, 480)
 SIDE = 1.1
@@ -34,7 +33,7 @@ def category_means(bits):
 
 
 def case_means():
-    shares = ratio_shares(np.array([0.05, 0.16, 0.29, 0.42, 0.57, 0.74, 0.91]))
+    shares = annocells.ratio_shares(np.array([0.05, 0.16, 0.29, 0.42, 0.57, 0.74, 0.91]))
     shares = np.vstack([shares, np.full(4, 0.25)]) + 0.05
     return shares / shares.sum(axis=1, keepdims=True)
 
@@ -77,7 +76,9 @@ class Source:
 
     def steps(self, photo, settings, known):
         answerer, effort = oracle(*true_objects(self.model.priors)), Effort(particles=6)
-        for step in Pursuit(self.model, answerer, photo.frame, settings, effort, known).steps():
+        for step in dissertation_pursuit(
+            self.model, answerer, photo.frame, settings, effort, known
+        ).steps():
             self.gate.wait()
             self.threads.add(threading.current_thread())
             self.made += 1

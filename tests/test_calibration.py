@@ -18,7 +18,7 @@ from epviewer.geometry.frame import Frame
 from epviewer.geometry.tops import Top
 from epviewer.priors.camera import camera_from, parameters_of
 from epviewer.priors.parameters import shipped_priors
-from epviewer.pursuit.loop import Pursuit
+from epviewer.pursuit.dissertation.reasoner import dissertation_pursuit
 from epviewer.pursuit.settings import Settings
 from epviewer.scene.photo import read_header
 from epviewer.scene.table import KnownTable
@@ -112,7 +112,7 @@ def test_a_known_table_needs_no_tablenet_and_finds_the_scene(model, metric):
         Top(1.2, 1.2, True), camera_from(parameters, np.array([0, 0, 640, 480])), metric
     )
     answerer = scenery.oracle(truth, kinds, table=None)
-    *_, last = Pursuit(
+    *_, last = dissertation_pursuit(
         scenery.trusting(model), answerer, scenery.FRAME, Settings(), known=known
     ).steps()
     found = last.detections.above(0.6)

@@ -4,7 +4,7 @@ import pytest
 
 from epviewer.formats.coco import read_coco
 from epviewer.scene.errors import UserError
-from epviewer.training.examples import as_example
+from epviewer.scene.examples import as_example
 
 
 def coco(**changes):

@@ -8,7 +8,7 @@ from epviewer.geometry import annocells
 from epviewer.inference.dirichlet import fit_dirichlet, inverse_digamma, log_density
 from epviewer.inference.likelihood import TEMPERATURE, DataModels, Discount
 from epviewer.scene.answers import Answers
-from epviewer.training.data_models import annoint_models, case_models, fit_discount
+from epviewer.training.dissertation.data_models import annoint_models, case_models, fit_discount
 
 
 def test_the_digamma_function_is_inverted_to_full_precision():

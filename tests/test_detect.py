@@ -9,7 +9,8 @@ import torch
 from PIL import Image
 
 from epviewer.cli import detect
-from epviewer.pursuit.model import model_folder
+from epviewer.pursuit.folder import model_folder
+from epviewer.pursuit.settings import Recipe
 
 
 @pytest.fixture
@@ -78,13 +79,14 @@ def test_each_bad_input_gets_one_line_and_the_rest_are_done(epviewer, photos, ou
     assert names(out) == ["a.png", "süd/a.png"]
 
 
-def test_a_photo_with_no_table_gets_a_note_and_a_result(epviewer, tmp_path, out):
+@pytest.mark.parametrize(("recipe", "asked"), [("dissertation", [60]), ("default", range(2, 9))])
+def test_a_photo_with_no_table_gets_a_note_and_a_result(epviewer, tmp_path, out, recipe, asked):
     sky = np.linspace([70, 130, 230], [200, 220, 250], 240)[:, None].repeat(320, 1)
     Image.fromarray(sky.astype(np.uint8)).save(tmp_path / "sky.png")
-    code, messages = epviewer("detect", tmp_path / "sky.png", "--out", out)
+    code, messages = epviewer("detect", tmp_path / "sky.png", "--out", out, "--recipe", recipe)
     assert code == 0
     assert "sky.png: no table was found" in messages[0]
-    assert len(read(out)["images"][0]["questions"]) == 60
+    assert len(read(out)["images"][0]["questions"]) in asked
     assert all(annotation["score"] < 0.4 for annotation in read(out)["annotations"])
 
 
@@ -110,11 +112,20 @@ def test_wrong_usage_exits_with_2(epviewer, photos, out, options):
 
 @pytest.mark.parametrize("name", ["model.json", "heads.safetensors", "fields.safetensors"])
 def test_a_damaged_model_is_named(epviewer, photos, out, tmp_path, name):
-    folder = shutil.copytree(model_folder(None), tmp_path / "model")
+    folder = shutil.copytree(model_folder(None, Recipe.DISSERTATION), tmp_path / "model")
     (folder / name).write_bytes((folder / name).read_bytes()[:200])
     code, (line,) = epviewer("detect", photos, "--out", out, "--model", folder)
     assert code == 1
     assert name in line
+
+
+def test_a_model_brings_its_recipe_and_cannot_be_given_another(epviewer, photos, out):
+    command = "detect", photos, "--out", out, "--method", "prior", "--model"
+    assert epviewer(*command, model_folder(None, Recipe.DISSERTATION))[0] == 0
+    assert read(out)["info"]["recipe"] == "dissertation"
+    code, (line,) = epviewer(*command, model_folder(None), "--recipe", "dissertation")
+    assert code == 1
+    assert "for the default recipe" in line
 
 
 def test_nothing_is_lost_to_a_failed_run_or_a_mistaken_output(epviewer, photos, out):
@@ -159,15 +170,23 @@ def test_an_interrupted_run_resumes_to_the_same_result(epviewer, photos, out, mo
     assert read(out)["annotations"] == json.loads(whole)["annotations"]
 
 
-def test_the_shipped_model_finds_tableware_in_real_photos(epviewer, shared, out):
+def test_the_shipped_models_find_tableware_in_real_photos(epviewer, shared, out):
     truth = read(shared / "photos/val.json")
     truth["images"] = truth["images"][:8]
     kept = {image["id"] for image in truth["images"]}
     truth["annotations"] = [a for a in truth["annotations"] if a["image_id"] in kept]
     paths = [shared / "photos/val" / image["file_name"] for image in truth["images"]]
     score = runpy.run_path(str(shared / "tools/score.py"))["score"]
-    precision = {}
+    precision, command = {}, ("detect", *paths, "--out", out)
     for method in ("ep", "prior"):
-        assert epviewer("detect", *paths, "--out", out, "--method", method)[0] == 0
+        assert epviewer(*command, "--method", method, "--recipe", "dissertation")[0] == 0
         precision[method] = score(truth, read(out))["cell"]["mean"]
     assert precision["ep"] > precision["prior"] + 0.2
+
+    assert epviewer(*command, "--questions", 4)[0] == 0
+    assert min(score(truth, read(out))["box"].values()) > 0.5
+    sure = [a for a in read(out)["annotations"] if a["score"] > 0.8]
+    placed = [a for a in sure if a["on_table"]]
+    assert len(placed) > 0.6 * len(sure)
+    assert all(np.hypot(*a["place_cm"]) < 300 and 0 < a["spread_cm"] < 200 for a in placed)
+    assert all(a["sighted_in"] and max(a["sighted_in"] + a["missed_in"]) < 4 for a in sure)

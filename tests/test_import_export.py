@@ -12,11 +12,11 @@ from PIL import Image, ImageOps
 from epviewer.formats.coco import read_coco
 from epviewer.geometry import polygons
 from epviewer.geometry.camera import transform
+from epviewer.scene.examples import as_example
 from epviewer.scene.labels import Label, Plane
 from epviewer.scene.records import Complete, PhotoEntry
 from epviewer.store.edits import Change, Edit
 from epviewer.store.project import Project
-from epviewer.training.examples import as_example
 
 
 def coco_file(folder, *annotations, name="a2.png", size=(640, 480), categories=("plate",)):

@@ -17,7 +17,8 @@ from epviewer.networks.answering import PatchNetworks
 from epviewer.networks.heads import Heads
 from epviewer.networks.patches import PatchCutter
 from epviewer.networks.trunks import Trunk, ten_crops
-from epviewer.pursuit.detector import Detector
+from epviewer.pursuit.recipes import load_detector
+from epviewer.pursuit.settings import Recipe
 from epviewer.scene.photo import Photo
 
 HAS_GPU = torch.cuda.is_available() or torch.backends.mps.is_available()
@@ -87,7 +88,7 @@ def test_a_gpu_is_used_when_there_is_one(monkeypatch, cuda, mps, chosen):
 @pytest.mark.gpu
 @pytest.mark.skipif(not HAS_GPU, reason="no GPU")
 def test_a_gpu_answers_as_the_cpu_does(detector, photo):
-    on_gpu = Detector(device="auto").networks.every_output(photo)
+    on_gpu = load_detector(None, Recipe.DISSERTATION).networks.every_output(photo)
     assert np.abs(on_gpu - detector.networks.every_output(photo)).mean() < 0.01
 
 

@@ -16,7 +16,7 @@ from epviewer.inference.particles import Effort
 from epviewer.inference.samples import Samples
 from epviewer.inference.table_fit import table_log_likelihoods
 from epviewer.priors.camera import camera_from
-from epviewer.pursuit.loop import Pursuit
+from epviewer.pursuit.dissertation.reasoner import dissertation_pursuit
 from epviewer.pursuit.settings import Method, Settings
 from epviewer.scene.table import FoundTable
 
@@ -115,7 +115,7 @@ def test_answers_reach_the_table_and_the_camera_as_importance_sampling_says(mode
 @pytest.mark.parametrize("method", [Method.EP, Method.ALL])
 def test_with_perfect_answers_it_finds_the_scene(model, method, seed):
     truth, kinds = scenery.true_objects(model.priors)
-    pursuit = Pursuit(
+    pursuit = dissertation_pursuit(
         scenery.trusting(model),
         scenery.oracle(truth, kinds),
         scenery.FRAME,

@@ -7,12 +7,13 @@ import shapely
 from epviewer.geometry import annocells
 from epviewer.inference.likelihood import DataModels
 from epviewer.inference.particles import Effort
+from epviewer.inference.samples import entropy_bits
 from epviewer.networks.answering import StoredAnswerer
-from epviewer.pursuit import cnn, policies
-from epviewer.pursuit.loop import Pursuit
-from epviewer.pursuit.ranking import ranked
+from epviewer.pursuit.dissertation import cnn, policies
+from epviewer.pursuit.dissertation.ranking import ranked
+from epviewer.pursuit.dissertation.reasoner import dissertation_pursuit
+from epviewer.pursuit.dissertation.table_finder import find_table
 from epviewer.pursuit.settings import Method, Rule, Settings
-from epviewer.pursuit.table_finder import find_table
 from epviewer.scene.answers import Answers
 
 QUICK = Effort(particles=6, stages=2, stage_rounds=2, samples=6, moves=100)
@@ -20,7 +21,11 @@ QUICK = Effort(particles=6, stages=2, stage_rounds=2, samples=6, moves=100)
 
 def run(model, settings, effort=QUICK, table=scenery.OUTLINE):
     oracle = scenery.oracle(*scenery.true_objects(model.priors), table)
-    return list(Pursuit(scenery.trusting(model), oracle, scenery.FRAME, settings, effort).steps())
+    return list(
+        dissertation_pursuit(
+            scenery.trusting(model), oracle, scenery.FRAME, settings, effort
+        ).steps()
+    )
 
 
 def asked(steps):
@@ -79,7 +84,7 @@ def test_one_seed_gives_one_run_whatever_the_thread_count(model):
 
 def test_a_step_leaves_the_state_that_it_was_given_untouched(model, rng):
     oracle = scenery.oracle(*scenery.true_objects(model.priors))
-    pursuit = Pursuit(model, oracle, scenery.FRAME, Settings(), QUICK)
+    pursuit = dissertation_pursuit(model, oracle, scenery.FRAME, Settings(), QUICK)
     state, _ = pursuit.begin(rng)
     first, again = (pursuit.step(state, np.random.default_rng(5))[1] for _ in range(2))
     assert np.array_equal(first.belief.marginals, again.belief.marginals)
@@ -112,8 +117,29 @@ def test_a_noisy_even_cell_has_one_bit_of_entropy_but_gives_much_less(rng):
     ]
     information = policies.AnswerInformation(DataModels(((2.5, 2), (2, 2.5)), ()), rng, 50_000)
     assert information(marginals) == pytest.approx(exact, abs=0.004)
-    assert policies.annoint_entropy(marginals)[0] == pytest.approx(1)
+    assert entropy_bits(marginals)[0] == pytest.approx(1)
     assert exact[0] < 0.15
+
+
+def test_two_answers_about_one_annoint_tell_less_than_two_about_separate_ones(rng):
+    x = np.linspace(1e-6, 1 - 1e-6, 1001)
+    densities = np.array([scipy.stats.beta(5, 2).pdf(x), scipy.stats.beta(2, 5).pdf(x)])
+    both = np.einsum("ya,zb->yzab", densities, densities)
+    information = policies.AnswerInformation(DataModels(((5, 2), (2, 5)), ()), rng, 50_000)
+    bits = []
+    for joint in (np.eye(2) / 2, np.full((2, 2), 0.25), np.array([[0.6, 0.3], [0, 0.1]])):
+        ratios = np.log2(both / np.einsum("yz,yzab->ab", joint, both))
+        bits.append(np.einsum("yz,yzab->", joint, both * ratios) * (x[1] - x[0]) ** 2)
+        assert information.of_pair(joint) == pytest.approx(bits[-1], abs=0.01)
+    assert bits[0] < 0.75 * bits[1]
+
+
+def test_the_information_rule_spreads_a_step_s_two_questions(model):
+    def overlap(rule):
+        steps = run(model, Settings(Method.EP, 30, rule=rule), Effort())[1:]
+        return np.mean([annocells.overlap(*step.answers.cells) for step in steps])
+
+    assert overlap(Rule.INFORMATION) < 0.6 * overlap(Rule.ENTROPY)
 
 
 def test_top_scores_are_kept_until_the_first_wide_gap():

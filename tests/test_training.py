@@ -9,13 +9,22 @@ from PIL import Image, ImageDraw
 from epviewer.geometry import matching
 from epviewer.geometry.frame import Frame
 from epviewer.inference.field_learning import Schedule
+from epviewer.networks.detr import Detr
 from epviewer.networks.token_store import TokenStore
-from epviewer.pursuit import model
+from epviewer.pursuit import folder as model
+from epviewer.pursuit.settings import Recipe
+from epviewer.scene.examples import as_example
 from epviewer.scene.labels import LabelledPhoto, box_shape
-from epviewer.training import overlap, pipeline
-from epviewer.training.examples import as_example
-from epviewer.training.patches import PatchPlan, patch_targets, plan_patches, table_targets
-from epviewer.training.split import split_examples
+from epviewer.training import pipeline
+from epviewer.training.dissertation import overlap, stages
+from epviewer.training.dissertation.patches import (
+    PatchPlan,
+    patch_targets,
+    plan_patches,
+    table_targets,
+)
+from epviewer.training.dissertation.split import split_examples
+from epviewer.training.request import Request
 
 
 def example_of(priors, *shapes, unlabelled=()):
@@ -116,8 +125,8 @@ def labels(tmp_path, rng):
 
 @pytest.fixture
 def small_stages(monkeypatch):
-    monkeypatch.setattr(pipeline, "TABLE_SIDES", (0.9, 1.1))
-    monkeypatch.setattr(pipeline, "THOROUGH", Schedule(100, 400, 100))
+    monkeypatch.setattr(stages, "TABLE_SIDES", (0.9, 1.1))
+    monkeypatch.setattr(stages, "THOROUGH", Schedule(100, 400, 100))
     monkeypatch.setattr(overlap, "EXPONENTS", (0.2, 0.5))
 
 
@@ -142,7 +151,7 @@ def test_an_interrupted_training_resumes_to_the_same_working_model(
 
     appended, append = [], TokenStore.append
     monkeypatch.setattr(TokenStore, "append", lambda s, p: (appended.append(len(p)), append(s, p)))
-    request = pipeline.Request(labels, None, resumed, "dinov2-112", 400)
+    request = Request(labels, None, resumed, Recipe.DISSERTATION, "dinov2-112", 400)
     for stage in ("Running the trunk", "Fitting the heads", "Learning the fields", "Trying all"):
 
         def report(task, done, total, stage=stage):
@@ -167,6 +176,31 @@ def test_an_interrupted_training_resumes_to_the_same_working_model(
         assert x < true[0] + true[2] / 2 < x + width
 
 
+def test_the_default_recipe_resumes_and_leaves_out_what_detr_was_trained_on(
+    epviewer, labels, tmp_path, monkeypatch
+):
+    coco = json.loads(labels.read_bytes())
+    for image in coco["images"][2:]:
+        image["coco_split"] = "train2017"
+    labels.write_text(json.dumps(coco))
+    looked, look = [], Detr.__call__
+    monkeypatch.setattr(Detr, "__call__", lambda *both: (looked.append(1), look(*both))[1])
+
+    def report(task, done, total):
+        if task.startswith("Looking") and done:
+            raise Interrupted
+
+    with pytest.raises(Interrupted):
+        pipeline.train_model(Request(labels, None, tmp_path / "m"), report, print)
+    assert looked
+    assert epviewer("train", labels, "--out", tmp_path / "m")[0] == 0
+    assert sorted(path.name for path in (tmp_path / "m").iterdir()) == [model.CARD, model.MANIFEST]
+    assert f"| 2 | {len(looked)} | 2 | 0 | 2 | 0 |" in (tmp_path / "m" / model.CARD).read_text()
+    out = tmp_path / "found.json"
+    assert epviewer("detect", tmp_path / "4.png", "--out", out, "--model", tmp_path / "m")[0] == 0
+    assert json.loads(out.read_bytes())["info"]["model"] == model.identity(tmp_path / "m")
+
+
 def test_unusable_photos_and_too_few_labels_are_named(epviewer, labels, tmp_path):
     code, (line,) = epviewer("train", labels, "--out", tmp_path / "m", "--images", tmp_path / "no")
     assert code == 1
@@ -182,8 +216,9 @@ def test_unusable_photos_and_too_few_labels_are_named(epviewer, labels, tmp_path
     assert not (tmp_path / "m").exists()
 
 
-def test_the_shipped_model_is_small_and_says_what_it_was_trained_on():
-    folder = model.model_folder(None)
+@pytest.mark.parametrize("recipe", Recipe)
+def test_the_shipped_model_is_small_and_says_what_it_was_trained_on(recipe):
+    folder = model.model_folder(None, recipe)
     assert sum(path.stat().st_size for path in folder.parents[1].rglob("*")) < 40e6
     card = (folder / model.CARD).read_text()
     assert all(words in card for words in ("COCO", "model-labelled", "set, not learned"))

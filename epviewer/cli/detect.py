@@ -9,8 +9,8 @@ from time import perf_counter
 
 from epviewer.cli.console import say
 from epviewer.formats.found import Entry, Journal, found_entry, write_found
-from epviewer.pursuit.detector import Detector
-from epviewer.pursuit.settings import Settings
+from epviewer.pursuit.recipes import load_detector
+from epviewer.pursuit.settings import Recipe, Settings
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.photo import SUFFIXES, Photo, photos_in, read_photo
 from epviewer.scene.progress import Report
@@ -21,6 +21,7 @@ def detect_all(
     sources: Sequence[Path],
     out: Path,
     settings: Settings,
+    recipe: Recipe,
     model: Path | None,
     device: str,
     figures: Path | None,
@@ -33,8 +34,8 @@ def detect_all(
     photos, complete = _named_photos(sources, figures)
     if not photos:
         return False
-    detector = Detector(model, device, report)
-    info = {"epviewer": version("epviewer"), "recipe": "dissertation", "model": detector.identity}
+    detector = load_detector(model, recipe, device, report)
+    info = {"epviewer": version("epviewer"), "recipe": detector.recipe, "model": detector.identity}
     info |= asdict(settings)
     journal = Journal(out, info, resume)
 

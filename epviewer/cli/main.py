@@ -9,10 +9,10 @@ from typing import Annotated, Any
 import typer
 
 from epviewer.cli.console import progress_bar, say
-from epviewer.pursuit.settings import Method, Rule, Settings
+from epviewer.pursuit.settings import Method, Recipe, Rule, Settings
 from epviewer.scene.errors import UserError, cause
 
-COMMANDS = ("open", "detect", "train", "import", "export", "calibrate", "check")
+COMMANDS = ("open", "detect", "evaluate", "train", "import", "export", "calibrate", "check")
 
 app = typer.Typer(
     help="Label photos of tables, and watch a Bayesian detector find the tableware in them. "
@@ -22,11 +22,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-class Recipe(StrEnum):
-    DEFAULT = "default"
-    DISSERTATION = "dissertation"
 
 
 class Device(StrEnum):
@@ -47,7 +42,7 @@ ImagesOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Default: beside the COCO file.")
 ]
 FormatOption = Annotated[Format, typer.Option("--format")]
-RecipeOption = Annotated[Recipe, typer.Option(help="'default' stands for 'dissertation'.")]
+RecipeOption = Annotated[Recipe, typer.Option(help="A --model brings its own.")]
 DeviceOption = Annotated[Device, typer.Option(help="Where the networks run.")]
 SeedOption = Annotated[int, typer.Option(min=0, metavar="S", help="One seed gives one result.")]
 ModelOption = Annotated[
@@ -59,6 +54,7 @@ ModelOption = Annotated[
 def open_window(
     path: Annotated[Path | None, typer.Argument(help="A project, a folder or a photo.")] = None,
     device: DeviceOption = Device.AUTO,
+    recipe: RecipeOption = Recipe.DEFAULT,
     model: ModelOption = None,
 ) -> None:
     """Open the window. The word 'open' may be left out."""
@@ -71,7 +67,7 @@ def open_window(
     finally:
         gc.freeze()
         gc.enable()
-    raise typer.Exit(run_window(path, model, device))
+    raise typer.Exit(run_window(path, model, recipe, device))
 
 
 @app.command()
@@ -82,9 +78,11 @@ def detect(
     method: Annotated[Method, typer.Option(help="How annocells are chosen and read.")] = Method.EP,
     questions: Annotated[
         int | None,
-        typer.Option(min=0, metavar="N", help="Default: 60, or every annocell for 'cnn'."),
+        typer.Option(min=0, metavar="N", help="A budget. Default: the recipe's."),
     ] = None,
-    rule: Annotated[Rule, typer.Option(help="What 'ep' maximises.")] = Rule.ENTROPY,
+    rule: Annotated[
+        Rule | None, typer.Option(help="What 'ep' maximises. Default: the recipe's.")
+    ] = None,
     seed: SeedOption = 0,
     device: DeviceOption = Device.AUTO,
     model: ModelOption = None,
@@ -100,7 +98,32 @@ def detect(
 
     settings = Settings(method, questions, seed, rule)
     with progress_bar() as report:
-        complete = detect_all(sources, out, settings, model, device, figures, resume, report)
+        complete = detect_all(
+            sources, out, settings, recipe, model, device, figures, resume, report
+        )
+    raise typer.Exit(0 if complete else 1)
+
+
+@app.command()
+def evaluate(
+    source: Annotated[Path, typer.Argument(metavar="PROJECT_OR_COCO")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the tables, plots and answers.")],
+    images: ImagesOption = None,
+    recipe: RecipeOption = Recipe.DEFAULT,
+    model: ModelOption = None,
+    questions: Annotated[
+        int | None,
+        typer.Option(min=2, metavar="N", help="The budget at which methods are compared."),
+    ] = None,
+    seed: SeedOption = 0,
+    device: DeviceOption = Device.AUTO,
+) -> None:
+    """Score every method on labelled photos. A second run reuses the networks' answers."""
+    from epviewer.cli import evaluate as command
+
+    request = command.Request(source, out, images, recipe, model, questions, seed, device)
+    with progress_bar() as report:
+        complete = command.evaluate(request, report)
     raise typer.Exit(0 if complete else 1)
 
 
@@ -111,11 +134,12 @@ def train(
     images: ImagesOption = None,
     recipe: RecipeOption = Recipe.DEFAULT,
     trunk: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Such as vgg16. Default: dinov2-140.")
+        str | None,
+        typer.Option(metavar="NAME", help="For the dissertation's recipe, such as vgg16."),
     ] = None,
     patches: Annotated[
         int | None,
-        typer.Option(min=100, metavar="N", help="To fit the heads on. Default: from the labels."),
+        typer.Option(min=100, metavar="N", help="To fit the dissertation's heads on."),
     ] = None,
     priors: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Your own categories and priors.")
@@ -127,9 +151,12 @@ def train(
     device: DeviceOption = Device.AUTO,
 ) -> None:
     """Build a model from labelled photos. Run it again to continue after an interruption."""
-    from epviewer.training.pipeline import Request, train_model
+    from epviewer.training.pipeline import train_model
+    from epviewer.training.request import Request
 
-    request = Request(labels, images, out, trunk, patches, priors, credit, seed, device)
+    if trunk or patches:  # only that recipe has them
+        recipe = Recipe.DISSERTATION
+    request = Request(labels, images, out, recipe, trunk, patches, priors, credit, seed, device)
     with progress_bar() as report:
         complete = train_model(request, report, say)
     say(f"wrote the model to {out}")

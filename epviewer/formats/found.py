@@ -9,6 +9,7 @@ import numpy as np
 
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.frame import Frame
+from epviewer.scene.detections import Detections
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.files import replacing
 from epviewer.scene.steps import Step
@@ -43,10 +44,30 @@ def found_entry(file_name: str, frame: Frame, steps: Sequence[Step], seconds: fl
                 "iscrowd": 0,
                 "score": round(float(score), 5),
             }
-            for category, corner, extent, score in zip(
-                found.categories, corners, extents, found.scores, strict=True
+            | _grounds(found, number)
+            for number, (category, corner, extent, score) in enumerate(
+                zip(found.categories, corners, extents, found.scores, strict=True)
             )
         ],
+    }
+
+
+def _grounds(found: Detections, number: int) -> Entry:
+    """Where a detection is on the table, and the questions behind it, if the recipe tells."""
+    if found.support is None:
+        return {}
+    on_table = place = spread = None
+    if places := found.places:
+        on_table = bool(np.isfinite(places.spreads[number]))
+        if on_table:
+            place = ((100 * places.positions[number]).round(1) + 0.0).tolist()
+            spread = round(100 * float(places.spreads[number]), 1)
+    return {
+        "on_table": on_table,
+        "place_cm": place,
+        "spread_cm": spread,
+        "sighted_in": np.flatnonzero(found.support[number] > 0).tolist(),
+        "missed_in": np.flatnonzero(found.support[number] == 0).tolist(),
     }
 
 

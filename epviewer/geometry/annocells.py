@@ -38,9 +38,9 @@ def tiling(level: int) -> Ints:
     return np.flatnonzero(aligned & (level == LEVELS))
 
 
-def holding(object_boxes: Floats) -> Bools:
+def holding(object_boxes: Floats, slack: float = 1e-9) -> Bools:
     """Whether each cell holds each object whole, shape (cells, objects)."""
-    return boxes.contains(BOXES[:, None], object_boxes[None])
+    return boxes.contains(BOXES[:, None], object_boxes[None], slack)
 
 
 def annobits(object_boxes: Floats, categories: Ints, category_count: int) -> Bools:
@@ -66,12 +66,18 @@ def scale_cases(object_boxes: Floats) -> Ints:
     return np.where(counts > 0, np.searchsorted(SCALE_CASE_ENDS, ratios), EMPTY_CASE)
 
 
-def best_fitting(object_boxes: Floats) -> Ints:
+def ratio_shares(ratios: Floats) -> Floats:
+    """Proportions over ScaleNet's four ratios whose mean is the given ratio, shape (..., 4)."""
+    units = np.eye(len(SCALE_RATIOS))
+    return np.stack([np.interp(ratios, SCALE_RATIOS, unit) for unit in units], axis=-1)
+
+
+def best_fitting(object_boxes: Floats, slack: float = 1e-9) -> Ints:
     """For each object, the best centred of the smallest cells that hold it (chapter 6)."""
     offsets = boxes.centres(BOXES)[:, None] - boxes.centres(object_boxes)[None]
     # A squared offset is under 1, so it only breaks ties within a level.
     merit = LEVELS[:, None] - (offsets**2).sum(axis=-1)
-    return np.asarray(np.where(holding(object_boxes), merit, -np.inf).argmax(axis=0))
+    return np.asarray(np.where(holding(object_boxes, slack), merit, -np.inf).argmax(axis=0))
 
 
 def overlap(a: Ints, b: Ints) -> Floats:

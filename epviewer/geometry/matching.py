@@ -1,4 +1,7 @@
-"""The dissertation's measure of detections (chapter 6). Boxes are in the unit square."""
+"""Detections against labels, by the cell measure (chapter 6) or by COCO's.
+
+Boxes are in the unit square.
+"""
 
 import numpy as np
 
@@ -6,13 +9,24 @@ from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Bools, Floats
 
 SMALLEST = 0.375 * annocells.SIDES.min()  # no annocell fits an object that is smaller
+SLACK = 1e-3  # so that an annocell written in rounded pixels still fits itself
 
 
 def cell_agreement(found: Floats, true: Floats) -> Floats:
     """Shape (found, true): above zero where the best-fitting cells are close neighbours."""
-    a, b = annocells.best_fitting(found)[:, None], annocells.best_fitting(true)[None]
+    a, b = annocells.best_fitting(found, SLACK)[:, None], annocells.best_fitting(true, SLACK)[None]
     close = (abs(annocells.LEVELS[a] - annocells.LEVELS[b]) <= 1) & (annocells.overlap(a, b) >= 0.5)
     return np.where(close, boxes.iou(annocells.BOXES[a], annocells.BOXES[b]), 0.0)
+
+
+def box_agreement(found: Floats, true: Floats) -> Floats:
+    """Shape (found, true): the intersection over union, where it is a half or more."""
+    overlaps = boxes.iou(found[:, None], true[None])
+    return np.where(overlaps >= 0.5, overlaps, 0.0)
+
+
+def in_crowd(found: Floats, crowds: Floats) -> Bools:
+    return np.asarray((boxes.covered_share(found[:, None], crowds[None]) > 0.5).any(axis=1))
 
 
 def match(agreement: Floats, ignored: Bools) -> tuple[Bools, Bools]:

@@ -22,6 +22,13 @@ class Solid:
             self.base.projected(camera.homography(self.height)),
         )
 
+    def is_before(self, camera: Camera) -> bool:
+        try:
+            self.faces(camera)
+        except ValueError:
+            return False
+        return True
+
     def box(self, camera: Camera) -> Floats:
         return boxes.around(np.reshape([face.box for face in self.faces(camera)], (-1, 2)))
 

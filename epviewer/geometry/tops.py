@@ -12,7 +12,7 @@ from epviewer.geometry.ellipses import Ellipse
 class Top:
     length: float  # metres along x
     width: float
-    round: bool = False  # then both are the diameter
+    round: bool = False  # then both are the diameter, or an oval's axes
 
     @property
     def area(self) -> float:

@@ -5,32 +5,35 @@ thread count.
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _cache_folder() -> Path:
+@cache
+def _cache_folder(own: Path) -> Path:
     """numba misses edits to callees and constants in other files, so the folder's name has them."""
     package = Path(__file__).parents[1]
-    sources = [*package.glob("inference/*.py"), package / "geometry/annocells.py"]
-    sources.append(package / "priors/field.py")
+    sources = {*package.glob("inference/*.py"), *own.glob("*.py")}
+    sources |= {package / "geometry/annocells.py", package / "priors/field.py"}
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
     root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("epviewer")
     return Path(root) / f"kernels-{digest.hexdigest()[:16]}"
 
 
-_CACHE = _cache_folder()
-
-
 def kernel(function: F) -> F:
     """A function that Python calls. It is compiled once and kept on disk."""
-    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+    folder = _cache_folder(Path(function.__code__.co_filename).parent)
+    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
         return cast(F, numba.njit(function, nogil=True, cache=True, error_model="numpy"))
     finally:
@@ -42,3 +45,16 @@ def inner(function: F) -> F:
     return cast(
         F, numba.njit(function, nogil=True, _nrt=False, forceinline=True, error_model="numpy")
     )
+
+
+def on_threads(
+    work: Callable[[int, np.random.Generator], T],
+    items: Iterable[int],
+    threads: int,
+    rng: np.random.Generator,
+) -> list[T]:
+    """Each item gets a generator of its own, so the order in which they run changes nothing."""
+    numbers = list(items)
+    rngs = map(np.random.default_rng, rng.integers(2**63, size=len(numbers)))
+    with ThreadPoolExecutor(threads, "chain") as pool:
+        return list(pool.map(work, numbers, rngs))

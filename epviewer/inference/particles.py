@@ -6,22 +6,19 @@ and the field through its own moves.
 """
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 import scipy.special
 
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.inference.chain import advance
+from epviewer.inference.compiled import on_threads
 from epviewer.inference.samples import Samples
 from epviewer.inference.state import COLUMNS, Evidence, Lattice, View, no_evidence
 from epviewer.inference.table_fit import settle, table_log_likelihoods
 from epviewer.priors.camera import CameraPrior
-
-T = TypeVar("T")
 
 CAMERA_DRAWS = 300  # from the prior, for each particle
 SETTLING_MOVES = 1000
@@ -80,7 +77,7 @@ def start(
         return Particle(lattices[table], camera)
 
     chosen = systematic_draw(fits, effort.particles, rng)
-    return start_from(_on_threads(settled, chosen, effort.threads, rng), view, effort, rng)
+    return start_from(on_threads(settled, chosen, effort.threads, rng), view, effort, rng)
 
 
 def start_from(
@@ -108,19 +105,6 @@ def systematic_draw(weights: Floats, count: int, rng: np.random.Generator) -> In
     return np.minimum(np.searchsorted(np.cumsum(weights), points), len(weights) - 1)
 
 
-def _on_threads(
-    work: Callable[[int, np.random.Generator], T],
-    items: Iterable[int],
-    threads: int,
-    rng: np.random.Generator,
-) -> list[T]:
-    """Each item gets a generator of its own, so the order in which they run changes nothing."""
-    numbers = list(items)
-    rngs = map(np.random.default_rng, rng.integers(2**63, size=len(numbers)))
-    with ThreadPoolExecutor(threads, "chain") as pool:
-        return list(pool.map(work, numbers, rngs))
-
-
 def _advanced(
     view: View,
     before: Evidence,
@@ -136,7 +120,7 @@ def _advanced(
         p = particles[number]
         return advance(p.lattice, view, before, after, p.camera, p.objects, *lengths, True, own_rng)
 
-    results = _on_threads(run, range(len(particles)), effort.threads, rng)
+    results = on_threads(run, range(len(particles)), effort.threads, rng)
     growths, cameras, objects, ends = zip(*results, strict=True)
     weights = scipy.special.softmax(np.log(np.maximum(weights, 1e-300)) + growths)
     counts = np.diff(ends, prepend=0).ravel()

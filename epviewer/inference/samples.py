@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.special
 
-from epviewer.geometry.annocells import CELL_COUNT, FIRST_OF_LEVEL, LEVEL_COUNT, PER_ROW
+from epviewer.geometry import boxes
+from epviewer.geometry.annocells import BOXES, CELL_COUNT, FIRST_OF_LEVEL, LEVEL_COUNT, PER_ROW
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.inference.compiled import kernel
 from epviewer.inference.state import CATEGORY, X0, X1, Y0, Y1
@@ -22,6 +23,18 @@ class Samples:
 
     def objects_of(self, sample: int) -> Floats:
         return self.objects[self.starts[sample] : self.starts[sample + 1]]
+
+    def annoints(self, cells: Ints) -> Ints:
+        """Shape (cells, samples)."""
+        found = self.objects[:, X0:]
+        held = boxes.contains(BOXES[cells, None], found[None]) & (found[:, 2] > found[:, 0])
+        owners = np.repeat(np.arange(len(self.weights)), np.diff(self.starts))
+        cell, row = np.nonzero(held)
+        annoints = np.zeros((len(cells), len(self.weights)), np.int64)
+        np.bitwise_or.at(
+            annoints, (cell, owners[row]), 1 << self.objects[row, CATEGORY].astype(int)
+        )
+        return annoints
 
     def annoint_marginals(self, category_count: int) -> Floats:
         """Each annocell's distribution over annoints, shape (cells, 2**categories)."""
@@ -52,3 +65,19 @@ def _annoint_marginals(objects: Floats, starts: Ints, weights: Floats, categorie
             marginals[cell, annoints[cell]] += weights[sample]
             annoints[cell] = 0
     return marginals
+
+
+@kernel
+def holding_totals(found: Floats, values: Floats) -> Floats:
+    """For each annocell, the sum of the rows of `values` whose boxes it holds whole."""
+    totals = np.zeros((CELL_COUNT, values.shape[1]))
+    for row in range(len(found)):
+        for level in range(LEVEL_COUNT):
+            left, right = holding_range(found[row, 0], found[row, 2], level)
+            top, bottom = holding_range(found[row, 1], found[row, 3], level)
+            for down in range(top, bottom):
+                start = FIRST_OF_LEVEL[level] + down * PER_ROW[level]
+                for cell in range(start + left, start + right):
+                    for column in range(values.shape[1]):
+                        totals[cell, column] += values[row, column]
+    return totals

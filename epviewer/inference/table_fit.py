@@ -22,7 +22,7 @@ TABLE_MOVE_SHARE = 0.1
 
 
 @inner
-def _cut(room: Floats, count: int, a: float, b: float, c: float) -> int:
+def cut_polygon(room: Floats, count: int, a: float, b: float, c: float) -> int:
     """Keep the part of the polygon room[0, :count] where a x + b y + c is positive."""
     kept = 0
     for i in range(count):
@@ -43,7 +43,7 @@ def _cut(room: Floats, count: int, a: float, b: float, c: float) -> int:
 
 
 @inner
-def _area(polygon: Floats, count: int) -> float:
+def polygon_area(polygon: Floats, count: int) -> float:
     twice = 0.0
     for i in range(count):
         j = (i + 1) % count
@@ -67,7 +67,7 @@ def misfit_and_size(
     count = 4
     for edge in range(4):
         a, b, c = view_edge(m, view.box, edge)
-        count = _cut(room, count, a, b, c)
+        count = cut_polygon(room, count, a, b, c)
     nearness = diameter = 0.0
     for i in range(count):
         x, y = room[0, i, 0], room[0, i, 1]
@@ -79,14 +79,14 @@ def misfit_and_size(
             apart = math.hypot(room[0, i, 0] - room[0, j, 0], room[0, i, 1] - room[0, j, 1])
             diameter = max(diameter, apart)
     outline = view.outline
-    seen, found = _area(room[0], count), _area(outline, len(outline))
+    seen, found = polygon_area(room[0], count), polygon_area(outline, len(outline))
     if seen < 1e-9 or found < 1e-9:
         return MOST_MISFIT, 0.0, 1.0
     for i in range(len(outline)):
         j = (i + 1) % len(outline)
         a, b = outline[i, 1] - outline[j, 1], outline[j, 0] - outline[i, 0]
-        count = _cut(room, count, a, b, -a * outline[i, 0] - b * outline[i, 1])
-    shared, smaller = _area(room[0], count), min(seen, found)
+        count = cut_polygon(room, count, a, b, -a * outline[i, 0] - b * outline[i, 1])
+    shared, smaller = polygon_area(room[0], count), min(seen, found)
     return (
         min((found - shared) / smaller, MOST_MISFIT),
         (seen - shared) / smaller,

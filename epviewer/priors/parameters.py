@@ -29,6 +29,11 @@ class PriorParameters:
     def names(self) -> list[str]:
         return [category.name for category in self.categories]
 
+    @property
+    def words(self) -> list[tuple[str, ...]]:
+        """What each category is called, and then what a table is."""
+        return [*((c.name, *c.synonyms) for c in self.categories), self.table_labels]
+
     def field_layout(self, top: Top) -> FieldLayout:
         return field_layout(top, len(self.categories), pair_reaches(self.graph, self.categories))
 

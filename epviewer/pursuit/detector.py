@@ -1,47 +1,45 @@
-"""A model folder, loaded and ready to run on photos."""
+"""A model folder of either recipe, loaded and ready to run on photos."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from epviewer.inference.particles import Effort
-from epviewer.networks.answering import PatchNetworks
-from epviewer.networks.devices import choose_device
-from epviewer.networks.trunks import Trunk
+from epviewer.geometry.arrays import Ints
+from epviewer.geometry.frame import Frame
+from epviewer.priors.parameters import PriorParameters
+from epviewer.pursuit.folder import identity, recipe_of
 from epviewer.pursuit.loop import Pursuit
-from epviewer.pursuit.model import HEADS, identity, model_folder, read_manifest, read_scene_model
-from epviewer.pursuit.settings import Method, Settings
+from epviewer.pursuit.settings import Settings
+from epviewer.scene.answers import Answerer
 from epviewer.scene.photo import Photo
-from epviewer.scene.progress import Report, silent
 from epviewer.scene.steps import Step
 from epviewer.scene.table import KnownTable
 
+PREPARING = "Preparing the sampler (the first time takes half a minute)"
 
-class Detector:
-    def __init__(
-        self, folder: Path | None = None, device: str = "auto", report: Report = silent
-    ) -> None:
-        """With no folder, the model that epviewer ships."""
-        folder, chosen = model_folder(folder), choose_device(device)
-        self.scene_model = read_scene_model(folder)
-        self.categories = self.scene_model.priors.categories
-        self.names = self.scene_model.priors.names
-        trunk = Trunk(read_manifest(folder).trunk, chosen, report)
-        self.networks = PatchNetworks(trunk, folder / HEADS, len(self.names))
-        self.identity = identity(folder)
-        report("Preparing the sampler (the first time takes half a minute)", 0, 0)
-        self._warm_up()
+# Answers about one photo that are kept on disk, and the seconds that some cells' networks took.
+Cached = tuple[Callable[[], Answerer], Callable[[Ints], float]]
+
+
+class Detector(ABC):
+    def __init__(self, folder: Path, priors: PriorParameters) -> None:
+        self.recipe, self.identity, self.priors = recipe_of(folder), identity(folder), priors
+        self.categories, self.names = priors.categories, priors.names
+
+    @abstractmethod
+    def answerer(self, photo: Photo) -> Answerer: ...
+
+    @abstractmethod
+    def cached(self, photo: Photo, cache: Path) -> Cached:
+        """`cache` is a folder for this photo alone."""
+
+    @abstractmethod
+    def pursuit(
+        self, answerer: Answerer, frame: Frame, settings: Settings, known: KnownTable | None = None
+    ) -> Pursuit[Any]: ...
 
     def steps(
         self, photo: Photo, settings: Settings, known: KnownTable | None = None
     ) -> Iterator[Step]:
-        answerer = self.networks.answerer(photo)
-        return Pursuit(self.scene_model, answerer, photo.frame, settings, known=known).steps()
-
-    def _warm_up(self) -> None:
-        """Compile or load every kernel, so that no photo's timings include that."""
-        photo = Photo(Path(), np.zeros((8, 1024, 3), np.uint8))
-        answerer, effort = self.networks.answerer(photo), Effort(particles=1, samples=1)
-        pursuit = Pursuit(self.scene_model, answerer, photo.frame, Settings(Method.PRIOR), effort)
-        next(pursuit.steps())
+        return self.pursuit(self.answerer(photo), photo.frame, settings, known).steps()

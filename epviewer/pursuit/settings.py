@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-DEFAULT_QUESTIONS = 60
+
+class Recipe(StrEnum):
+    DEFAULT = "default"
+    DISSERTATION = "dissertation"
 
 
 class Method(StrEnum):
     EP = "ep"
     RANDOM = "random"
+    TILING = "tiling"
     ALL = "all"
     PRIOR = "prior"
     CNN = "cnn"
@@ -22,24 +26,17 @@ class Rule(StrEnum):
     """What `ep` maximises."""
 
     ENTROPY = "entropy"  # of the annoint (eq. 2.7)
-    INFORMATION = "information"  # between CatNet's answer and the annoint (eq. 2.3)
+    INFORMATION = "information"  # between a step's answers and the scene (eq. 2.3)
 
 
 @dataclass(frozen=True)
 class Settings:
+    """Where one is None, the recipe decides."""
+
     method: Method = Method.EP
-    questions: int | None = None  # None: 60 for `ep` and `random`, every annocell for `cnn`
+    questions: int | None = None
     seed: int = 0
-    rule: Rule = Rule.ENTROPY
+    rule: Rule | None = None
 
-    def budget(self, askable: int) -> int:
-        if self.method is Method.PRIOR:
-            return 0
-        if self.method is Method.ALL or (self.method is Method.CNN and self.questions is None):
-            return askable
-        return min(DEFAULT_QUESTIONS if self.questions is None else self.questions, askable)
-
-    @property
-    def per_step(self) -> int:
-        """Methods that go through every annocell have nothing to choose, so they take batches."""
-        return 32 if self.method in (Method.ALL, Method.CNN) else 2
+    def budget(self, usual: int) -> int:
+        return usual if self.questions is None or not self.method.takes_budget else self.questions

@@ -11,6 +11,8 @@ from epviewer.scene.detections import Detections
 from epviewer.scene.table import FoundTable
 
 NO_TABLE = "no table was found, so the camera and the table come from the prior"
+NO_PLACES = "no table was found, so what is seen has no place on one"
+SCENES_KEPT = 6  # in each step's record
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +48,16 @@ class Step:
     patches: int  # that have gone through a network so far
     network_seconds: float
     inference_seconds: float
+    settled: bool = False  # the next step would tell too little to be worth taking
 
     @property
     def is_last(self) -> bool:
-        return self.questions >= self.budget
+        return self.settled or self.questions >= self.budget
 
     @property
     def note(self) -> str | None:
-        return NO_TABLE if self.belief and not self.belief.table else None
+        if not self.belief or self.belief.table:
+            return None
+        if not self.answers.sightings:
+            return NO_TABLE
+        return NO_PLACES if self.questions else None

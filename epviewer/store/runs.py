@@ -14,14 +14,17 @@ from epviewer.geometry.camera import Camera
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.solids import Solid
 from epviewer.geometry.tops import Top
-from epviewer.scene.answers import Answers
-from epviewer.scene.detections import Detections
+from epviewer.scene.answers import Answers, Sightings
+from epviewer.scene.detections import Detections, Places
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.steps import Belief, SampledScene, Step
 from epviewer.scene.table import FoundTable
 
-# These records' names and fields are part of the project's format.
-_RECORDS = Step, Answers, Belief, Detections, FoundTable, SampledScene, Top, Camera, Solid, Ellipse
+# These records' names and fields are part of the project's format. A new field needs a default.
+_RECORDS = (
+    *(Step, Answers, Sightings, Belief, Detections, Places, FoundTable),
+    *(SampledScene, Top, Camera, Solid, Ellipse),
+)
 _BY_NAME: dict[str, Any] = {record.__name__: record for record in _RECORDS}
 
 

@@ -1,55 +1,19 @@
-"""The model card: what a model was trained on, and what was only set."""
+"""The parts that every model card has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-import numpy as np
-
-from epviewer.networks.trunks import TRUNKS
-from epviewer.pursuit.model import Manifest
-from epviewer.training.examples import Example, object_counts
+from epviewer.training.request import Request
 
 
-def model_card(
-    manifest: Manifest,
-    labels_name: str,
-    credit: str,
-    for_heads: Sequence[Example],
-    held_out: Sequence[Example],
-    patches: int,
-    seed: int,
-    precisions: Mapping[float, Sequence[float]],
-) -> str:
-    trunk, names = TRUNKS[manifest.trunk], manifest.priors.names
-    parts = {"Heads": for_heads, "Data models (held out from the heads)": held_out}
-    counts = [[part, len(photos), *object_counts(photos)] for part, photos in parts.items()]
-    trials = [[exponent, *np.round(values, 3)] for exponent, values in precisions.items()]
+def card_heading(request: Request) -> str:
+    source = f"from `{request.labels.name}` with seed {request.seed}"
     return f"""# Model card
 
-Recipe `{manifest.recipe}`, made by `epviewer train` from `{labels_name}` with seed {seed}.
+Recipe `{request.recipe}`, made by `epviewer train` {source}.
 
-{credit or "No credit was given for the photos and their labels."}
-
-## Fitted
-
-{_table(["part", "photos", *names], counts)}
-
-CatNet, ScaleNet and TableNet are heads fitted to {patches:,} patches, on the frozen trunk
-`timm/{trunk.timm_name}` at {trunk.size} pixels. The trunk is not in this folder: it is
-downloaded on first use, under its own licence.
-
-The overlap discount is {manifest.data_models.discount.overlap}, the best of these on the held-out
-photos (average precision by the cell measure, all categories ranked together, short chains):
-
-{_table(["exponent", "`ep`", "`all`"], trials)}
-
-## Set, not fitted
-
-No training photo had a homography. The object sizes, the camera and table priors and the
-attributed graph are parameters that were set, not learned; they are under `priors` in
-`model.json`. The ten Markov random fields were learned from samples of that graph.
-"""
+{request.credit or "No credit was given for the photos and their labels."}"""
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)

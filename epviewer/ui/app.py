@@ -7,6 +7,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
+from epviewer.pursuit.settings import Recipe
 from epviewer.scene.errors import UserError
 from epviewer.ui import preferences
 from epviewer.ui.style import apply_theme
@@ -23,7 +24,7 @@ def application(*arguments: str, theme: str | None = None) -> QApplication:
     return app
 
 
-def run_window(path: Path | None, model: Path | None, device: str) -> int:
+def run_window(path: Path | None, model: Path | None, recipe: Recipe, device: str) -> int:
     if path and not os.path.exists(path):
         raise UserError(f"{path}: no such file or folder")
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
@@ -33,7 +34,7 @@ def run_window(path: Path | None, model: Path | None, device: str) -> int:
             "'epviewer detect PHOTO --out found.json --figures DIR' needs none"
         )
     app = application()
-    window = Window(Models(model, device))
+    window = Window(Models(model, recipe, device))
     signal.signal(signal.SIGINT, lambda *_: window.close())
     if path := path or preferences.last_project():
         window.open([path])

@@ -35,7 +35,7 @@ def _pursuing(desk: Desk) -> str:
     times = f"networks {step.network_seconds:.2f} s, inference {step.inference_seconds:.2f} s"
     if step.belief and step.belief.table_stored:
         table = "the table and the camera are the stored homography's"
-    elif step.belief:
+    elif step.belief and (step.belief.table or step.note):
         table = step.note or f"the table is about {step.belief.table_side:.1f} m across"
         table += "; the stored homography was not usable" * bool(playback.marks)
     return "; ".join(filter(None, (f"This step: {times}", table)))

@@ -11,7 +11,7 @@ from pathlib import Path
 from epviewer.formats.coco import DERIVED
 from epviewer.formats.coco_writer import write_coco
 from epviewer.scene.errors import UserError
-from epviewer.scene.labels import LabelledPhoto, Plane, Shape
+from epviewer.scene.labels import Label, LabelledPhoto, Plane, Shape
 from epviewer.scene.photo import SUFFIXES, in_natural_order, size_mismatch
 from epviewer.scene.progress import Report
 from epviewer.scene.records import Complete, PhotoEntry
@@ -28,10 +28,15 @@ class Exported:
     problems: list[str]  # one line for each photo that was left out
 
 
-def export_coco(project: Project, out: Path, report: Report) -> Exported:
-    is_project = out.exists() and project.path.exists() and out.samefile(project.path)
-    if out.is_dir() or out.suffix.lower() in (*SUFFIXES, SUFFIX) or is_project:
-        raise UserError(f"{out}: a COCO export needs the name of a JSON file")
+@dataclass(frozen=True)
+class Labelled:
+    labels: list[Label]
+    photos: list[LabelledPhoto]
+    notes: list[str]
+    problems: list[str]
+
+
+def labelled_photos(project: Project, report: Report) -> Labelled:
     survey = survey_project(project, report)
     shapes, complete = defaultdict(list), defaultdict(set)
     with project.database.transaction():
@@ -47,7 +52,7 @@ def export_coco(project: Project, out: Path, report: Report) -> Exported:
 
     photos, notes, problems, moves = [], [], [], survey.moves
     for number, name in enumerate(in_natural_order(entries)):
-        report("Exporting", number, len(entries))
+        report("Reading the labels", number, len(entries))
         entry, file = entries[name], project.file_of(moves.get(name, name))
         if not (shapes[name] or complete[name] or entry.done or name in planes):
             continue
@@ -61,6 +66,20 @@ def export_coco(project: Project, out: Path, report: Report) -> Exported:
         unlabelled = tuple(label.name for label in labels if label.name not in complete[name])
         facts = plane, entry.split, entry.done, {**entry.attributes, **derived}
         photos.append(LabelledPhoto(file, entry.frame, tuple(shapes[name]), unlabelled, *facts))
+    if survey.missing:
+        some = min(survey.missing)
+        notes.append(f"{counted(len(survey.missing), 'photo')} could not be found, such as {some}")
+    if drafts := sum(shape.draft for shape in every_shape):
+        notes.append(f"{counted(drafts, 'draft')} left out")
+    return Labelled(list(labels), photos, notes, problems)
+
+
+def export_coco(project: Project, out: Path, report: Report) -> Exported:
+    is_project = out.exists() and project.path.exists() and out.samefile(project.path)
+    if out.is_dir() or out.suffix.lower() in (*SUFFIXES, SUFFIX) or is_project:
+        raise UserError(f"{out}: a COCO export needs the name of a JSON file")
+    found = labelled_photos(project, report)
+    photos, notes = found.photos, found.notes
     root = _root(photos, Path(project.folder))
     for number, photo in enumerate(photos):
         named = {**photo.attributes, "file_name": photo.path.relative_to(root).as_posix()}
@@ -68,19 +87,14 @@ def export_coco(project: Project, out: Path, report: Report) -> Exported:
     info = {"epviewer": version("epviewer")}
     with suppress(ValueError):  # on another Windows drive
         info["images"] = Path(os.path.relpath(root, out.parent.resolve())).as_posix()
-    write_coco(out, labels, photos, info)
+    write_coco(out, found.labels, photos, info)
 
     written = sum(len(photo.shapes) for photo in photos)
-    if survey.missing:
-        some = min(survey.missing)
-        notes.append(f"{counted(len(survey.missing), 'photo')} could not be found, such as {some}")
-    if drafts := sum(shape.draft for shape in every_shape):
-        notes.append(f"{counted(drafts, 'draft')} left out")
     if unfinished := sum(bool(photo.unlabelled) for photo in photos):
         words = "with labels that are not marked complete, which are listed under 'unlabelled'"
         notes.append(f"{counted(unfinished, 'photo')} {words}")
     summary = f"wrote {counted(written, 'shape')} on {counted(len(photos), 'photo')} to {out}"
-    return Exported(summary, notes, problems)
+    return Exported(summary, notes, found.problems)
 
 
 def _root(photos: Sequence[LabelledPhoto], project_folder: Path) -> Path:

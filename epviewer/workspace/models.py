@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from epviewer.geometry.arrays import Floats, Pixels
-from epviewer.pursuit.settings import Settings
+from epviewer.pursuit.settings import Recipe, Settings
 from epviewer.scene.labels import Category
 from epviewer.scene.photo import Photo
 from epviewer.scene.progress import Report
@@ -34,8 +34,10 @@ class Outliner(Protocol):
 
 
 class Models:
-    def __init__(self, folder: Path | None = None, device: str = "auto") -> None:
-        self._folder, self._device = folder, device
+    def __init__(
+        self, folder: Path | None = None, recipe: Recipe = Recipe.DEFAULT, device: str = "auto"
+    ) -> None:
+        self._folder, self._recipe, self._device = folder, recipe, device
         self._detector: StepSource | None = None
         self._segmenter: Outliner | None = None
         self._loading = threading.Lock()
@@ -44,9 +46,11 @@ class Models:
         if not self._detector:
             report("Loading the networks", 0, 0)
         with self._loading:
-            from epviewer.pursuit.detector import Detector
+            from epviewer.pursuit.recipes import load_detector
 
-            self._detector = self._detector or Detector(self._folder, self._device, report)
+            self._detector = self._detector or load_detector(
+                self._folder, self._recipe, self._device, report
+            )
         return self._detector
 
     def segmenter(self, report: Report) -> Outliner:

@@ -76,7 +76,10 @@ class Playback:
         steps, saved = decode_steps(run.steps), run.settings
         self.jobs.forget()
         self.settings = Settings(
-            Method(saved["method"]), saved["questions"], saved["seed"], Rule(saved["rule"])
+            Method(saved["method"]),
+            saved["questions"],
+            saved["seed"],
+            saved["rule"] and Rule(saved["rule"]),
         )
         self.steps, self.names, self._identity = steps, run.categories, run.model
         self._run = self.error = None

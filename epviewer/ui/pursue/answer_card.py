@@ -1,16 +1,17 @@
-"""One question and its answer: the patch, and CatNet's and ScaleNet's outputs."""
+"""One question and its answer: the patch with its sightings, and the proportions."""
 
 from collections.abc import Sequence
 from html import escape
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QPixmap
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QPainter, QPixmap
 from PySide6.QtWidgets import QGridLayout, QLabel, QSizePolicy, QWidget
 
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats, Pixels
+from epviewer.scene.answers import Sightings
 from epviewer.scene.steps import Step
 from epviewer.ui import style
 
@@ -58,8 +59,8 @@ class AnswerCard(QWidget):
         self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._patch = QLabel()
         self._patch.setFixedSize(PATCH_SIDE, PATCH_SIDE)
-        self.categories = Bars("CatNet: what")
-        self.scales = Bars("ScaleNet: how large")
+        self.categories = Bars("What it holds")
+        self.scales = Bars("How large")
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.addWidget(self.title, 0, 0, 1, 3)
@@ -73,11 +74,28 @@ class AnswerCard(QWidget):
     def show_answer(self, step: Step, row: int, patch: Pixels, names: Sequence[str]) -> None:
         answers = step.answers
         number = step.questions - len(answers.cells) + row + 1
-        why = "drawn at random" if step.gains is None else f"chosen for {step.gains[row]:.2f} bits"
+        why = "" if step.gains is None else f", chosen for {step.gains[row]:.2f} bits"
         level = annocells.LEVELS[answers.cells[row]]
-        self.title.setText(f"Question {number}: an annocell of level {level}, {why}")
-        self._patch.setPixmap(QPixmap.fromImage(style.image_of(patch)))
+        self.title.setText(f"Question {number}: an annocell of level {level}{why}")
+        picture = QPixmap.fromImage(style.image_of(patch))
+        if found := answers.sightings:
+            own = found.only((found.rows == row) & (found.categories < len(names)))
+            _draw_sightings(picture, own, annocells.BOXES[answers.cells[row]])
+        self._patch.setPixmap(picture)
         colours = [style.FAINT, *map(style.category_colour, range(len(names)))]
         self.categories.show_values(["nothing", *names], answers.categories[row], colours)
         ratios = [f"{ratio:.0%}" for ratio in annocells.SCALE_RATIOS]
         self.scales.show_values(ratios, answers.scales[row], [style.FAINT] * len(ratios))
+
+
+def _draw_sightings(picture: QPixmap, sightings: Sightings, cell: Floats) -> None:
+    """Each is as opaque as it is likely."""
+    corners = (sightings.boxes - np.tile(cell[:2], 2)) / (cell[2] - cell[0]) * picture.width()
+    with QPainter(picture) as painter:
+        for box, category, score in zip(
+            corners, sightings.categories, sightings.scores, strict=True
+        ):
+            painter.setPen(
+                pg.mkPen(style.translucent(style.category_colour(category), score), width=2)
+            )
+            painter.drawRect(QRectF(*box[:2], *(box[2:] - box[:2])))

@@ -78,13 +78,31 @@ def sampled_scene(scene: SampledScene, frame: Frame) -> list[QGraphicsItem]:
 
 
 def detections(found: Detections, names: Sequence[str]) -> list[QGraphicsItem]:
-    """The best is drawn last, on top."""
+    """The best is drawn last, on top. One that is off the table is dashed."""
     items = []
-    for box, category, score in zip(found.boxes, found.categories, found.scores, strict=True):
-        colour = style.category_colour(category)
-        items.append(_caption(f"{names[category]} {score:.2f}", box, colour))
-        items.append(_shape(boxes.corners(box), QColor(colour), 2.5))
+    for number, (box, category) in enumerate(zip(found.boxes, found.categories, strict=True)):
+        colour, words = (
+            style.category_colour(category),
+            f"{names[category]} {found.scores[number]:.2f}",
+        )
+        is_off = bool(found.places and np.isnan(found.places.spreads[number]))
+        items.append(_caption(words + ", off the table" * is_off, box, colour))
+        items[-1].setToolTip(_grounds(found, number))
+        items.append(_shape(boxes.corners(box), QColor(colour), 2.5, dashed=is_off))
     return items[::-1]
+
+
+def _grounds(found: Detections, number: int) -> str:
+    lines = []
+    if found.places and np.isfinite(spread := 100 * found.places.spreads[number]):
+        x, y = 100 * found.places.positions[number]
+        lines.append(f"At ({x:.0f}, {y:.0f}) cm on the table, give or take {spread:.0f}")
+    if found.support is not None:
+        support = found.support[number]
+        for words, asked in (("Sighted in", support > 0), ("Missed in", support == 0)):
+            if numbers := ", ".join(map(str, np.flatnonzero(asked) + 1)):
+                lines.append(f"{words} question{'s' * (asked.sum() > 1)} {numbers}")
+    return "\n".join(lines)
 
 
 def _shape(

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QSizePolicy, QSpinBox, QWidget
 
 from epviewer.geometry.annocells import CELL_COUNT
-from epviewer.pursuit.settings import DEFAULT_QUESTIONS, Method
+from epviewer.pursuit.settings import Method
 from epviewer.ui import widgets
 from epviewer.workspace.desk import Desk
 from epviewer.workspace.measuring import set_for_pursuit
@@ -14,11 +14,12 @@ from epviewer.workspace.measuring import set_for_pursuit
 METHODS = {
     Method.EP: "Entropy Pursuit",
     Method.RANDOM: "Random questions",
+    Method.TILING: "Coarse to fine",
     Method.ALL: "All questions",
     Method.PRIOR: "Prior only",
     Method.CNN: "CNN only",
 }
-LIMITED = Method.EP, Method.RANDOM
+LIMITED = Method.EP, Method.RANDOM, Method.TILING
 
 
 class SettingsBar(QWidget):
@@ -31,8 +32,9 @@ class SettingsBar(QWidget):
         self.method = widgets.choice(lambda _: self._apply())
         self.method.setMinimumContentsLength(14)
         self.method.addItems(list(METHODS.values()))
-        self.questions = QSpinBox(minimum=1, maximum=CELL_COUNT, singleStep=10, suffix=" questions")
-        self.questions.setValue(DEFAULT_QUESTIONS)
+        self.questions = QSpinBox(minimum=0, maximum=CELL_COUNT, singleStep=2, suffix=" questions")
+        self.questions.setSpecialValueText("Automatic")
+        self.questions.setToolTip("How many questions to ask")
         self.questions.setKeyboardTracking(False)
         self.questions.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.questions.valueChanged.connect(self._apply)
@@ -47,11 +49,11 @@ class SettingsBar(QWidget):
         self.stored.setChecked(bool(plane and plane.for_pursuit))
         self.method.setCurrentText(METHODS[settings.method])
         self.questions.setEnabled(settings.method in LIMITED)
-        if settings.questions and not self.questions.hasFocus():
+        if settings.method in LIMITED and not self.questions.hasFocus():
             with QSignalBlocker(self.questions):
-                self.questions.setValue(settings.questions)
+                self.questions.setValue(settings.questions or 0)
 
     def _apply(self) -> None:
         method, playback = list(METHODS)[self.method.currentIndex()], self._desk.playback
-        questions = self.questions.value() if method in LIMITED else None
+        questions = self.questions.value() or None if method in LIMITED else None
         playback.change_settings(replace(playback.settings, method=method, questions=questions))

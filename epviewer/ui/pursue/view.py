@@ -55,8 +55,7 @@ class PursueView(QWidget):
             self._cutter = PatchCutter(photo, PATCH_SIDE) if photo else None
         self._drawn = photo, step
         self.panes.show_steps(photo, shown, playback.names)
-        asked = f"Step {step.number}: {step.questions} of {step.budget} questions" if step else ""
-        self.position.setText(asked)
+        self.position.setText(_position(step) if step else "")
 
         rows = range(len(step.answers.cells) if step else 0)[-len(self.cards) :]
         for number, card in enumerate(self.cards):
@@ -64,3 +63,9 @@ class PursueView(QWidget):
             if step and self._cutter and number < len(rows):
                 (patch,) = self._cutter.cut(annocells.BOXES[[step.answers.cells[rows[number]]]])
                 card.show_answer(step, rows[number], patch, playback.names)
+
+
+def _position(step: Step) -> str:
+    if step.settled:
+        return f"Step {step.number}: done after {step.questions} questions"
+    return f"Step {step.number}: {step.questions} of {step.budget} questions"

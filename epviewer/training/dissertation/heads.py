@@ -15,7 +15,7 @@ from epviewer.networks.trunks import Trunk
 from epviewer.scene.errors import UserError
 from epviewer.scene.photo import read_photo
 from epviewer.scene.progress import Report
-from epviewer.training.patches import PatchPlan, patch_targets
+from epviewer.training.dissertation.patches import PatchPlan, patch_targets
 
 
 def cut_patches(plan: PatchPlan, size: int) -> Pixels:

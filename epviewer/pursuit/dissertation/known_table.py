@@ -14,7 +14,7 @@ from epviewer.inference.particles import Effort, Particle, Posterior
 from epviewer.inference.state import Lattice, lattice_of, view_of
 from epviewer.priors.camera import parameters_of
 from epviewer.priors.field import SITE_SIDE
-from epviewer.pursuit.model import SceneModel
+from epviewer.pursuit.dissertation.model import SceneModel
 from epviewer.scene.table import FoundTable, KnownTable
 
 SIZE_QUANTILES = 1 / 2, 1 / 6, 5 / 6  # of the table prior, for a table with no scale

@@ -5,7 +5,7 @@ import scipy.ndimage
 
 from epviewer.geometry import annocells, boxes, polygons
 from epviewer.geometry.frame import Frame
-from epviewer.pursuit.cnn import scale_estimates
+from epviewer.pursuit.dissertation.cnn import scale_estimates
 from epviewer.scene.answers import Answerer
 from epviewer.scene.table import FoundTable
 

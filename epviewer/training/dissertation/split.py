@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from epviewer.training.examples import Example
+from epviewer.scene.examples import Example
 
 ONE_IN = 4
 

@@ -9,7 +9,10 @@ import numpy as np
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Bools, Floats, Ints
 from epviewer.geometry.frame import Frame
-from epviewer.scene.labels import Category, LabelledPhoto, category_numbers, label_key
+from epviewer.scene.errors import UserError
+from epviewer.scene.labels import Category, Label, LabelledPhoto, category_numbers, label_key
+from epviewer.scene.photo import read_photo, size_mismatch
+from epviewer.scene.progress import Report
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +47,18 @@ def object_counts(examples: Sequence[Example]) -> Ints:
 
 
 def as_example(
-    photo: LabelledPhoto, categories: Sequence[Category], table_labels: Sequence[str]
+    photo: LabelledPhoto,
+    categories: Sequence[Category],
+    table_labels: Sequence[str],
+    labels: Sequence[Label] = (),
 ) -> Example:
-    numbers = category_numbers(categories)
+    """One of a project's `labels` counts as what any of its synonyms names."""
+    numbers, table_keys = category_numbers(categories), set(map(label_key, table_labels))
+    for label in labels:
+        for key in sorted(label.keys & numbers.keys()):
+            numbers.setdefault(label_key(label.name), numbers[key])
+        if label.keys & table_keys:
+            table_keys.add(label_key(label.name))
     frame = photo.frame
     unlabelled = {label_key(label) for label in photo.unlabelled}
     open_categories = [numbers[key] for key in unlabelled & numbers.keys()]
@@ -58,7 +70,6 @@ def as_example(
     seen = boxes.area(unit) > 0
     objects = [shape for shape, visible in zip(objects, seen, strict=True) if visible]
 
-    table_keys = {label_key(label) for label in table_labels}
     tables = tuple(
         frame.to_unit(part)
         for shape in shapes
@@ -75,3 +86,24 @@ def as_example(
         ~np.isin(np.arange(len(categories)), open_categories),
         None if unlabelled & table_keys else tables,
     )
+
+
+def readable(
+    photos: Sequence[LabelledPhoto], report: Report
+) -> tuple[list[LabelledPhoto], list[str]]:
+    """Those that decode at their labelled size, and a line for each of the others."""
+    good, problems = [], []
+    for number, photo in enumerate(photos):
+        report("Checking the photos", number, len(photos))
+        try:
+            frame = read_photo(photo.path).frame
+        except UserError as error:
+            problems.append(str(error))
+            continue
+        if frame == photo.frame:
+            good.append(photo)
+        else:
+            problems.append(size_mismatch(photo.path, frame, photo.frame))
+    if problems and not good:
+        raise UserError(f"{problems[0]}; no other photo can be used either: is --images right?")
+    return good, problems

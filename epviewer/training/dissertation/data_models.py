@@ -14,7 +14,7 @@ from epviewer.inference.dirichlet import fit_dirichlet
 from epviewer.inference.likelihood import DataModels, Discount, category_shares, scale_shares
 from epviewer.scene.answers import Answerer, Answers
 from epviewer.scene.errors import UserError
-from epviewer.training.examples import Example
+from epviewer.scene.examples import Example
 
 POOLED = 30.0  # the worth, in answers, of what a model borrows from those like it
 ON_TABLE = 0.2  # share of an annocell

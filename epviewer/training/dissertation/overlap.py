@@ -8,13 +8,13 @@ import numpy as np
 from epviewer.geometry import boxes, matching
 from epviewer.inference.likelihood import DataModels
 from epviewer.inference.particles import Effort
-from epviewer.pursuit.loop import Pursuit
-from epviewer.pursuit.model import SceneModel
+from epviewer.pursuit.dissertation.model import SceneModel
+from epviewer.pursuit.dissertation.reasoner import dissertation_pursuit
 from epviewer.pursuit.settings import Method, Settings
 from epviewer.scene.answers import Answerer
 from epviewer.scene.detections import Detections
+from epviewer.scene.examples import Example
 from epviewer.scene.progress import Report
-from epviewer.training.examples import Example
 
 EXPONENTS = (0.2, 0.35, 0.5)
 # The discount must suit a few answers and all of them: more evidence must not hurt.
@@ -40,7 +40,9 @@ def held_out_precision(
     results = []
     for number, (example, answerer) in enumerate(zip(examples, answerers, strict=True)):
         report(task, number, len(examples))
-        pursuit = Pursuit(model, answerer, example.frame, Settings(method, seed=seed), EFFORT)
+        pursuit = dissertation_pursuit(
+            model, answerer, example.frame, Settings(method, seed=seed), EFFORT
+        )
         results += [(example, step.detections) for step in list(pursuit.steps())[-LAST_STEPS:]]
     return pooled_precision(results)
 

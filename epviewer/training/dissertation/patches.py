@@ -12,7 +12,7 @@ import numpy as np
 from epviewer.geometry import annocells, boxes, polygons
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.networks.fitting import Targets
-from epviewer.training.examples import Example, object_counts
+from epviewer.scene.examples import Example, object_counts
 
 SMALLEST_SIDE = 0.1  # a little under the finest annocell's
 TABLE_SHARES = (0.1, 0.5)  # background covers at most the first, a table at least the second
@@ -77,12 +77,6 @@ def _squares(centres: Floats, sides: Floats) -> Floats:
     return np.hstack([origins, origins + sides])
 
 
-def ratio_shares(ratios: Floats) -> Floats:
-    """Proportions over ScaleNet's four ratios whose mean is the given ratio, shape (..., 4)."""
-    anchors = annocells.SCALE_RATIOS
-    return np.stack([np.interp(ratios, anchors, unit) for unit in np.eye(len(anchors))], axis=-1)
-
-
 def table_targets(example: Example, squares: Floats) -> Floats:
     """1 for a table patch, 0 for background, NaN between the two (section 5.1.3)."""
     if example.tables is None:
@@ -119,7 +113,10 @@ def _targets(plan: PatchPlan, grid: int) -> Targets:
     counts = whole.astype(float) @ of_category
     ratios = boxes.longest_side(local)
     held = whole.sum(axis=1)
-    scale = ratio_shares((ratios * whole).sum(axis=1) / np.maximum(held, 1)) * (held > 0)[:, None]
+    scale = (
+        annocells.ratio_shares((ratios * whole).sum(axis=1) / np.maximum(held, 1))
+        * (held > 0)[:, None]
+    )
 
     cover = _token_cover(local, grid)
 
@@ -130,7 +127,7 @@ def _targets(plan: PatchPlan, grid: int) -> Targets:
         )
 
     unknown = (by_category(example.doubtful) > 0) | ~example.labelled[:, None]
-    scale_map = np.einsum("pot,pos->pst", cover * whole[..., None], ratio_shares(ratios))
+    scale_map = np.einsum("pot,pos->pst", cover * whole[..., None], annocells.ratio_shares(ratios))
     return Targets(
         counts.astype(np.float32),
         example.known(squares),

@@ -1,6 +1,5 @@
-"""A model folder: what `epviewer train` writes and a pursuit reads."""
+"""A model of the dissertation's recipe, without its networks."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,11 +15,9 @@ from epviewer.inference.likelihood import DataModels
 from epviewer.inference.state import Lattice, lattice_of
 from epviewer.priors.field import Field
 from epviewer.priors.parameters import PriorParameters
+from epviewer.pursuit.folder import FIELDS, MANIFEST
 from epviewer.scene.errors import UserError, cause
-from epviewer.scene.files import read_record, replacing, resource
-
-SHIPPED = "models/dissertation"
-MANIFEST, HEADS, FIELDS, CARD = "model.json", "heads.safetensors", "fields.safetensors", "card.md"
+from epviewer.scene.files import read_record, replacing
 
 
 @dataclass(frozen=True)
@@ -54,19 +51,6 @@ class SceneModel:
     @cached_property
     def table_weights(self) -> Floats:
         return self.priors.table.square_weights([field.layout.side for field in self.fields])
-
-
-def model_folder(chosen: Path | None) -> Path:
-    folder = chosen or resource(SHIPPED)
-    if not (folder / MANIFEST).is_file():
-        raise UserError(f"{folder}: not a model folder: it has no {MANIFEST}")
-    return folder
-
-
-def identity(folder: Path) -> str:
-    """A short hash of everything in the folder that bears on a result."""
-    content = b"".join((folder / name).read_bytes() for name in (MANIFEST, HEADS, FIELDS))
-    return hashlib.sha256(content).hexdigest()[:12]
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -1,0 +1,113 @@
+"""Accuracy, speed and memory of the dissertation's recipe on labelled photos.
+
+    python benchmarks/dissertation.py ../shared/photos/val.json ../shared/tools/score.py
+
+Prints each figure beside its goal, and exits with 1 if one is missed. About half an hour on two
+cores. The networks' answers are cached in the output folder, so a second run is shorter.
+"""
+
+import argparse
+import resource
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from peer import Peer, scored, verdict
+from PIL import Image
+
+from epviewer.formats.coco import read_coco
+from epviewer.formats.found import found_entry, write_found
+from epviewer.pursuit.recipes import load_detector
+from epviewer.pursuit.settings import Method, Recipe, Settings
+from epviewer.scene.photo import Photo, read_photo
+from epviewer.scene.steps import Step
+
+NOISE, SEED_GAP, STEP_SHARE, MOST_GIGABYTES = 0.02, 0.03, 0.1, 3
+RUNS = {
+    "cnn": Settings(Method.CNN),
+    "prior": Settings(Method.PRIOR),
+    "ep-60": Settings(Method.EP, 60),
+    "ep-60-seed-1": Settings(Method.EP, 60, seed=1),
+    "random-140": Settings(Method.RANDOM, 140),
+    "random-140-seed-1": Settings(Method.RANDOM, 140, seed=1),
+    "all": Settings(Method.ALL),
+    "all-seed-1": Settings(Method.ALL, seed=1),
+}
+LIVE = "ep-60"  # runs with its networks, as `detect` does, and is the one that is timed
+
+
+def peak_gigabytes(photo: Photo, out: Path) -> float:
+    """Of `epviewer detect` asking every question about a 24-megapixel photo, with a figure."""
+    Image.fromarray(photo.pixels).resize((6000, 4000)).save(out / "large.jpg")
+    options = ["--out", out / "large.json", "--method", "all", "--figures", out / "figures"]
+    command = [sys.executable, "-m", "epviewer", "detect", out / "large.jpg", *options]
+    subprocess.run([*command, "--recipe", "dissertation"], check=True)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit / 1e9
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("truth", type=Path)
+    parser.add_argument("scorer", type=Path)
+    parser.add_argument("--model", type=Path)
+    parser.add_argument("--out", type=Path, default=Path("out/dissertation"))
+    args = parser.parse_args()
+    args.out.mkdir(parents=True, exist_ok=True)
+    paths = [photo.path for photo in read_coco(args.truth).photos]
+    gigabytes = peak_gigabytes(read_photo(paths[0]), args.out)
+
+    detector, peer = load_detector(args.model, Recipe.DISSERTATION, "cpu"), Peer()
+    entries: dict[str, list] = {name: [] for name in [*RUNS, "ep-20"]}
+    step_seconds, peer_seconds = [], []
+    for number, path in enumerate(paths, 1):
+        print(f"photo {number} of {len(paths)}", file=sys.stderr)
+        photo = read_photo(path)
+        answerer = detector.cached(photo, args.out / "cache" / path.name)[0]()
+        for name, settings in RUNS.items():
+            if name == LIVE:
+                peer_seconds.append(peer.seconds(photo))
+                steps: list[Step] = list(detector.steps(photo, settings))
+                step_seconds += [step.inference_seconds for step in steps]
+                entries["ep-20"].append(found_entry(path.name, photo.frame, steps[:11], 0))
+            else:
+                steps = list(detector.pursuit(answerer, photo.frame, settings).steps())
+            seconds = sum(step.network_seconds + step.inference_seconds for step in steps)
+            entries[name].append(found_entry(path.name, photo.frame, steps, seconds))
+
+    ap = {}
+    print(
+        "| run | plate | bottle | glass | utensil | cell AP | box AP50 |",
+        "| --- " * 7 + "|",
+        sep="\n",
+    )
+    for name, found in entries.items():
+        write_found(args.out / f"{name}.json", detector.names, found, {})
+        scores = scored(args.scorer, args.truth, args.out / f"{name}.json")
+        ap[name] = scores["cell"]["mean"]
+        row = [*(scores["cell"][c] for c in detector.names), ap[name], scores["box"]["mean"]]
+        print(f"| {name} |", " | ".join(f"{value:.3f}" for value in row), "|")
+
+    detr = float(np.median(peer_seconds))
+    share, slow_share = np.mean(step_seconds) / detr, np.percentile(step_seconds, 95) / detr
+    gap = max(abs(ap[name] - ap[f"{name}-seed-1"]) for name in ("ep-60", "random-140", "all"))
+    whole = np.mean([entry["seconds"] for entry in entries[LIVE]]) / detr
+    print(f"\nDETR: {detr:.2f} s a photo. {LIVE}, networks included: {whole:.1f} times that.")
+    print(f"A step's inference, 95th percentile: {slow_share:.3f} of DETR.\n")
+    at_least = {
+        "cnn": (ap["cnn"], 0.48),
+        "ep-60": (ap["ep-60"], 0.45),
+        "ep-60 less random-140": (ap["ep-60"] - ap["random-140"], -NOISE),
+        "all less ep-60": (ap["all"] - ap["ep-60"], -NOISE),
+    }
+    at_most = {
+        "widest gap between two seeds": (gap, SEED_GAP),
+        "a step's mean inference over DETR's pass": (share, STEP_SHARE),
+        "peak memory in GB": (gigabytes, MOST_GIGABYTES),
+    }
+    return verdict(at_least, at_most)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

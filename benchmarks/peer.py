@@ -1,0 +1,46 @@
+"""What the detection benchmarks compare with: a modern detector, and an independent scorer."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from time import perf_counter
+
+import torch
+import transformers
+from PIL import Image
+
+from epviewer.scene.photo import Photo
+
+PEER = "facebook/detr-resnet-50"
+
+
+class Peer:
+    """DETR in float32 at its default size, with the short side at 800 pixels."""
+
+    def __init__(self) -> None:
+        self._prepare = transformers.AutoImageProcessor.from_pretrained(PEER)
+        self._network = transformers.DetrForObjectDetection.from_pretrained(PEER).eval()
+
+    @torch.no_grad()
+    def seconds(self, photo: Photo) -> float:
+        inputs = self._prepare(images=Image.fromarray(photo.pixels), return_tensors="pt")
+        started = perf_counter()
+        self._network(**inputs)
+        return perf_counter() - started
+
+
+def scored(scorer: Path, truth: Path, found: Path) -> dict[str, dict[str, float]]:
+    command = [sys.executable, scorer, truth, found, "--json"]
+    return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+
+
+def verdict(at_least: dict, at_most: dict) -> int:
+    """Prints each figure beside its goal, and gives the exit code."""
+    missed = 0
+    for words, sign, goals in (("at least", 1, at_least), ("at most", -1, at_most)):
+        for name, (value, goal) in goals.items():
+            met = sign * value >= sign * goal
+            missed += not met
+            print(f"{'met   ' if met else 'MISSED'} {name}: {value:.3f}, {words} {goal}")
+    return int(missed > 0)

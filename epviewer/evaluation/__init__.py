@@ -1,0 +1,1 @@
+"""Scoring and comparing methods on labelled photos."""

@@ -1,0 +1,61 @@
+"""What the networks answered against what the labels say, by the annocell's level."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from epviewer.evaluation.trials import Trial
+from epviewer.geometry import annocells, boxes, polygons
+from epviewer.geometry.arrays import Floats
+from epviewer.scene.answers import Answers
+from epviewer.scene.examples import Example
+
+
+def confusion_rows(trials: Sequence[Trial], names: Sequence[str]) -> list[dict[str, Any]]:
+    networks = {
+        "CatNet": (_categories, ["nothing", *names]),
+        "ScaleNet": (_scales, [f"{ratio:.0%}" for ratio in annocells.SCALE_RATIOS]),
+        "TableNet": (_table, ["no table", "table"]),
+    }
+    levels = np.concatenate([annocells.LEVELS[trial.answers.cells] for trial in trials])
+    rows = []
+    for network, (judge, classes) in networks.items():
+        judged = [judge(trial.example, trial.answers) for trial in trials]
+        truths, said = (np.vstack(part) for part in zip(*judged, strict=True))
+        for level in np.unique(levels):
+            chosen = np.eye(len(classes))[said[levels == level].argmax(axis=1)]
+            for (true, answered), cells in np.ndenumerate(truths[levels == level].T @ chosen):
+                place = {"truth": classes[true], "answer": classes[answered], "cells": cells}
+                rows.append({"network": network, "level": level} | place)
+    return rows
+
+
+# Each gives a row of weights over the true classes for every answer, and what was said. The weights
+# are zero where the labels do not settle the matter.
+
+
+def _categories(example: Example, answers: Answers) -> tuple[Floats, Floats]:
+    """A cell that holds several categories counts for the one that was named, or else for all."""
+    held = annocells.annobits(*example.sure, len(example.labelled))[answers.cells]
+    truths = np.column_stack([~held.any(axis=1), held])
+    named = truths & (answers.categories.argmax(axis=1)[:, None] == np.arange(truths.shape[1]))
+    truths = np.where(named.any(axis=1, keepdims=True), named, truths)
+    settled = np.asarray(example.known(annocells.BOXES[answers.cells]).all(axis=1))
+    return settled[:, None] * truths / truths.sum(axis=1, keepdims=True), answers.categories
+
+
+def _scales(example: Example, answers: Answers) -> tuple[Floats, Floats]:
+    held = annocells.holding(example.sure[0])[answers.cells]
+    ratios = held @ boxes.longest_side(example.sure[0]) / np.maximum(held.sum(axis=1), 1)
+    nearest = annocells.ratio_shares(ratios / annocells.SIDES[answers.cells]).argmax(axis=1)
+    truths = np.eye(len(annocells.SCALE_RATIOS))[nearest]
+    return truths * held.any(axis=1, keepdims=True) * example.labelled.all(), answers.scales
+
+
+def _table(example: Example, answers: Answers) -> tuple[Floats, Floats]:
+    """A cell is table if half of what it shows is."""
+    shown = boxes.intersection(annocells.BOXES[answers.cells], example.frame.photo_box)
+    is_table = polygons.covered_share(shown, example.tables or ()) >= 0.5
+    truths = np.column_stack([~is_table, is_table]) * float(example.tables is not None)
+    return truths, np.column_stack([1 - answers.table, answers.table])

@@ -1,0 +1,88 @@
+"""Which detections of a photo are hits, and the average precision of many photos."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from epviewer.geometry import boxes, matching
+from epviewer.geometry.arrays import Bools, Floats, Ints
+from epviewer.scene.detections import Detections
+from epviewer.scene.examples import Example
+
+MEASURES = {"cell": matching.cell_agreement, "box": matching.box_agreement}
+COPY = 0.7  # the cell measure would reward a box that overlaps a better one this much
+MOST_DETECTIONS = 100  # of a category in a photo
+LEAST_SIDE = 0.8 * matching.SMALLEST
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """The detections of one photo that count."""
+
+    categories: Ints
+    scores: Floats
+    hits: Bools
+    positives: Ints  # by category
+
+
+def outcomes(example: Example, found: Detections) -> dict[str, Outcomes]:
+    """By measure. Crowds, ignored and tiny objects are no misses, and excuse what finds them."""
+    unit = example.frame.to_unit(found.boxes)
+    ignored = example.doubtful | (boxes.longest_side(example.boxes) < matching.SMALLEST)
+    sure = np.bincount(example.categories[~ignored], minlength=len(example.labelled))
+    hits = {name: np.zeros(len(unit), bool) for name in MEASURES}
+    counted = {name: np.zeros(len(unit), bool) for name in MEASURES}
+    for category in np.flatnonzero(example.labelled):
+        ours = _distinct(unit, found.scores, found.categories == category)
+        theirs = example.categories == category
+        crowded = matching.in_crowd(unit[ours], example.boxes[theirs & example.crowds])
+        for name, agreement in MEASURES.items():
+            agreed = agreement(unit[ours], example.boxes[theirs])
+            hit, counts = matching.match(agreed, ignored[theirs])
+            hits[name][ours], counted[name][ours] = hit, hit | counts & ~crowded
+    return {
+        name: Outcomes(
+            found.categories[kept], found.scores[kept], hits[name][kept], sure * example.labelled
+        )
+        for name, kept in counted.items()
+    }
+
+
+def _distinct(unit: Floats, scores: Floats, among: Bools) -> Ints:
+    """The best first."""
+    rows = np.flatnonzero(among & (boxes.longest_side(unit) >= LEAST_SIDE))
+    rows = rows[np.argsort(-scores[rows], kind="stable")]
+    copies, kept = boxes.iou(unit[rows, None], unit[None, rows]) >= COPY, np.ones(len(rows), bool)
+    for number in range(len(rows)):
+        kept[number] = not (copies[number, :number] & kept[:number]).any()
+    return rows[kept][:MOST_DETECTIONS]
+
+
+def pooled(photos: Sequence[Outcomes]) -> tuple[Outcomes, Ints]:
+    """All in one, the best first with ties counting against it, and each detection's photo."""
+    categories = np.concatenate([photo.categories for photo in photos])
+    scores = np.concatenate([photo.scores for photo in photos])
+    hits = np.concatenate([photo.hits for photo in photos])
+    owners = np.repeat(np.arange(len(photos)), [len(photo.scores) for photo in photos])
+    order, positives = np.lexsort((hits, -scores)), np.sum([p.positives for p in photos], axis=0)
+    return Outcomes(categories[order], scores[order], hits[order], positives), owners[order]
+
+
+def average_precisions(photos: Sequence[Outcomes], draws: Ints | None = None) -> Floats:
+    """Shape (draws, categories), with NaN where a category has no object.
+
+    A row of `draws` says how often each photo is taken. By default each is taken once.
+    """
+    draws = np.ones((1, len(photos)), int) if draws is None else draws
+    every, owners = pooled(photos)
+    positives = draws @ np.array([photo.positives for photo in photos])
+    areas = np.zeros(positives.shape)
+    for category in range(positives.shape[1]):
+        own = every.categories == category
+        taken = draws[:, owners[own]]
+        gained = taken * every.hits[own]
+        precision = gained.cumsum(axis=1) / np.maximum(taken.cumsum(axis=1), 1)
+        envelope = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
+        areas[:, category] = (envelope * gained).sum(axis=1)
+    return np.asarray(areas / np.where(positives > 0, positives, np.nan))

@@ -1,0 +1,177 @@
+"""The evaluation's tables. Each is a list of rows with the same columns."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from epviewer.evaluation.confusion import confusion_rows
+from epviewer.evaluation.measures import MEASURES, Outcomes, average_precisions, pooled
+from epviewer.evaluation.trials import MAIN, Trial
+from epviewer.geometry import annocells
+from epviewer.geometry.arrays import Floats
+from epviewer.scene.detections import THRESHOLD
+
+Row = dict[str, Any]
+Tables = dict[str, list[Row]]
+
+MEAN = "mean"
+RESAMPLINGS = 1000
+BINS = 10
+LEAST_CALIBRATED = 0.3  # the calibration error is over the scores from this on
+
+
+def tables_of(trials: Sequence[Trial], names: Sequence[str], rng: np.random.Generator) -> Tables:
+    reliability = list(_reliability(trials))
+    return {
+        "summary": list(_summary(trials, names, rng)),
+        "precision_recall": list(_precision_recall(trials, names)),
+        "progress": list(_progress(trials, names)),
+        "steps": list(_steps(trials)),
+        "confusion": confusion_rows(trials, names),
+        "reliability": reliability,
+        "calibration": list(_calibration(reliability)),
+        "photos": sorted(_photos(trials), key=lambda row: -row["misses"] - row["false_alarms"]),
+    }
+
+
+def _final(trials: Sequence[Trial], run: str, measure: str) -> list[Outcomes]:
+    return [trial.runs[run][-1].outcomes[measure] for trial in trials]
+
+
+def _with_mean(precisions: Floats) -> Floats:
+    """A last column for the mean over the categories that have objects."""
+    counts = np.isfinite(precisions).sum(axis=1)
+    means = np.nansum(precisions, axis=1) / np.where(counts > 0, counts, np.nan)
+    return np.column_stack([precisions, means])
+
+
+def _summary(
+    trials: Sequence[Trial], names: Sequence[str], rng: np.random.Generator
+) -> Iterator[Row]:
+    """Every run has the same resamplings of the photos, so the differences are paired."""
+    count = len(trials)
+    draws = np.vstack(
+        [np.ones(count, int), rng.multinomial(count, [1 / count] * count, RESAMPLINGS)]
+    )
+    for measure in MEASURES:
+        main = _with_mean(average_precisions(_final(trials, MAIN, measure), draws))
+        for run in trials[0].runs:
+            own = _with_mean(average_precisions(_final(trials, run, measure), draws))
+            last = [trial.runs[run][-1] for trial in trials]
+            for column in np.flatnonzero(np.isfinite(own[0])):
+                precision, gap = own[:, column], own[:, column] - main[:, column]
+                low, high = np.nanpercentile([precision, gap], [2.5, 97.5], axis=1)
+                yield {
+                    "run": run,
+                    "measure": measure,
+                    "category": [*names, MEAN][column],
+                    "ap": precision[0],
+                    "low": low[0],
+                    "high": high[0],
+                    "less_ep": gap[0],
+                    "less_ep_low": low[1],
+                    "less_ep_high": high[1],
+                    "questions": np.mean([moment.questions for moment in last]),
+                    "seconds": np.mean([moment.seconds for moment in last]),
+                }
+
+
+def _precision_recall(trials: Sequence[Trial], names: Sequence[str]) -> Iterator[Row]:
+    """A row at each hit, which is where the interpolated curve can turn."""
+    for measure in MEASURES:
+        for run in trials[0].runs:
+            every = pooled(_final(trials, run, measure))[0]
+            for category in np.flatnonzero(every.positives).tolist():
+                own = every.categories == category
+                for found, rank in enumerate(np.flatnonzero(every.hits[own]), 1):
+                    yield {
+                        "run": run,
+                        "measure": measure,
+                        "category": names[category],
+                        "score": every.scores[own][rank],
+                        "recall": found / every.positives[category],
+                        "precision": found / (rank + 1),
+                    }
+
+
+def _progress(trials: Sequence[Trial], names: Sequence[str]) -> Iterator[Row]:
+    """A photo whose run has ended counts as it was at its end."""
+    for run in trials[0].runs:
+        for step in range(max(len(trial.runs[run]) for trial in trials)):
+            now = [trial.runs[run][: step + 1][-1] for trial in trials]
+            for measure in MEASURES:
+                precisions = _with_mean(average_precisions([m.outcomes[measure] for m in now]))[0]
+                for column in np.flatnonzero(np.isfinite(precisions)):
+                    yield {
+                        "run": run,
+                        "measure": measure,
+                        "category": [*names, MEAN][column],
+                        "step": step,
+                        "questions": np.mean([moment.questions for moment in now]),
+                        "seconds": np.mean([moment.seconds for moment in now]),
+                        "ap": precisions[column],
+                    }
+
+
+def _steps(trials: Sequence[Trial]) -> Iterator[Row]:
+    """Means over the photos that took the step."""
+    for run in trials[0].runs:
+        for step in range(1, max(len(trial.runs[run]) for trial in trials)):
+            now = [trial.runs[run][step] for trial in trials if step < len(trial.runs[run])]
+            if entropies := [moment.entropies for moment in now if moment.entropies]:
+                levels = np.concatenate([moment.levels for moment in now])
+                shares = np.bincount(levels, minlength=annocells.LEVEL_COUNT) / len(levels)
+                gains = [moment.gains.sum() for moment in now if moment.gains is not None]
+                chosen, greatest, mean = np.mean(entropies, axis=0)
+                yield {
+                    "run": run,
+                    "step": step,
+                    "photos": len(now),
+                    "expected_gain": np.mean(gains) if gains else None,
+                    "chosen_entropy": chosen,
+                    "max_entropy": greatest,
+                    "mean_entropy": mean,
+                } | {f"level_{level}": share for level, share in enumerate(shares)}
+
+
+def _reliability(trials: Sequence[Trial]) -> Iterator[Row]:
+    for measure in MEASURES:
+        for run in trials[0].runs:
+            every = pooled(_final(trials, run, measure))[0]
+            bins = np.minimum(every.scores * BINS, BINS - 1).astype(int)
+            bins[every.positives[every.categories] == 0] = -1  # nobody may have looked for those
+            for number in np.unique(bins[bins >= 0]):
+                yield {
+                    "run": run,
+                    "measure": measure,
+                    "from_score": number / BINS,
+                    "detections": (bins == number).sum(),
+                    "mean_score": every.scores[bins == number].mean(),
+                    "share_right": every.hits[bins == number].mean(),
+                }
+
+
+def _calibration(reliability: Sequence[Row]) -> Iterator[Row]:
+    rows = [row for row in reliability if row["from_score"] >= LEAST_CALIBRATED]
+    for run, measure in dict.fromkeys((row["run"], row["measure"]) for row in rows):
+        own = [row for row in rows if (row["run"], row["measure"]) == (run, measure)]
+        counts = [row["detections"] for row in own]
+        gaps = [abs(row["mean_score"] - row["share_right"]) for row in own]
+        error = np.average(gaps, weights=counts)
+        yield {"run": run, "measure": measure, "detections": sum(counts), "error": error}
+
+
+def _photos(trials: Sequence[Trial]) -> Iterator[Row]:
+    """Of the main run, by the box measure, at the score from which detections are shown."""
+    for trial in trials:
+        last = trial.runs[MAIN][-1]
+        judged = last.outcomes["box"]
+        hits = judged.hits[judged.scores >= THRESHOLD]
+        yield {
+            "photo": trial.name,
+            "questions": last.questions,
+            "hits": hits.sum(),
+            "false_alarms": (~hits).sum(),
+            "misses": judged.positives.sum() - hits.sum(),
+        }

@@ -1,0 +1,1 @@
+"""The answer model of the default recipe: what a detector says about the things in a patch."""

@@ -1,0 +1,86 @@
+"""The mutual information between the next answers and the scene, under the answer model.
+
+Things are sighted independently, so it is a sum over them. Each adds a table, in bits, by its view
+in the first patch and in the second. A thing that was sighted can be confirmed or refuted, and its
+box tightened. One that was not can be discovered.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.special
+
+from epviewer.geometry.arrays import Floats, Ints
+from epviewer.inference.sightings.answer_model import REAL, Kind
+from epviewer.inference.things.views import OUT_OF_VIEW, SIZE_COUNT, SMALL, VIEW_COUNT
+
+# To find an object is to learn which of about this many bits' worth of places holds it.
+DISCOVERY_BITS = 4.0
+# The variance of a box's error that every look shares, over that of one look's own.
+SHARED_ERROR = 3.0
+FIRSTS = 12  # the best pair is sought among those that have one of the best single cells
+
+_CUT, _SIZES = np.divmod(np.arange(VIEW_COUNT), SIZE_COUNT)
+_LOG_SIZES = np.log(SMALL * 2.0 ** (_SIZES - 0.5) / 128)
+
+
+def verdict_bits(kind: Kind, clarities: Floats) -> Floats:
+    """About whether each thing is real. `clarities` has a distribution in each row."""
+    outcomes = kind.emission.outcomes
+    both = np.einsum("azo,bzp->zabop", outcomes, outcomes).reshape(len(REAL), -1)
+    real, false = ((clarities * part) @ both for part in (REAL, 1 - REAL))
+    entropy = scipy.special.entr
+    left = entropy(real) + entropy(false) - entropy(real + false)
+    before = entropy(clarities @ REAL) + entropy(clarities @ (1 - REAL))
+    after = left.reshape(len(clarities), VIEW_COUNT, VIEW_COUNT, outcomes.shape[-1] ** 2).sum(-1)
+    return np.asarray((before[:, None, None] - after) / np.log(2))
+
+
+def view_precisions(kind: Kind) -> Floats:
+    """Of a sighted box, relative to a whole one of middling size."""
+    _, _, by_size, by_cut = kind.box_error
+    # A cut sighting shows only some of the edges.
+    precisions = np.exp(-2 * (by_size * _LOG_SIZES + by_cut * _CUT)) / (1 + _CUT)
+    return np.asarray(precisions * (np.arange(VIEW_COUNT) != OUT_OF_VIEW))
+
+
+def box_bits(kind: Kind, clarities: Floats, precisions: Floats) -> Floats:
+    """About the four edges of each real thing, taken as Gaussian."""
+    real = clarities * REAL
+    sighted = real @ (1 - kind.emission.missed.T) / real.sum(axis=1, keepdims=True)
+    added, now = sighted * view_precisions(kind), precisions[:, None, None] + 0.05
+    later = now + added[:, :, None] + added[:, None, :]
+    ratios = (SHARED_ERROR + 1 / now) / (SHARED_ERROR + 1 / later)
+    return np.asarray(real.sum(axis=1)[:, None, None] * 4 / 2 * np.log2(ratios))
+
+
+def discovery_bits(kind: Kind, expected: Floats) -> Floats:
+    """`expected` is the number of real objects that each row stands for, by clarity."""
+    missed = kind.emission.missed
+    found = 1 - np.einsum("az,bz->zab", missed, missed)
+    # A faint object is not known for one even when it is sighted.
+    return DISCOVERY_BITS * np.tensordot(expected * REAL, found, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Prospects:
+    bits: Floats  # (things, views, views)
+    views: Ints  # (things, cells)
+
+    def with_first(self, first: int | None) -> Floats:
+        """Of asking about each cell together with another, or alone."""
+        rows = np.arange(len(self.bits))
+        given = self.bits[rows, OUT_OF_VIEW if first is None else self.views[:, first]]
+        return np.asarray(np.take_along_axis(given, self.views, axis=1).sum(axis=0))
+
+    def best(self, count: int) -> tuple[Ints, Floats]:
+        """One cell or two. The second's gain is what it adds to the first's."""
+        alone = self.with_first(None)
+        firsts = np.argsort(-alone, kind="stable")[:FIRSTS]
+        if count == 1:
+            return firsts[:1], alone[firsts[:1]]
+        pairs = np.array([self.with_first(first) for first in firsts])
+        pairs[np.arange(len(firsts)), firsts] = -1
+        row, second = np.unravel_index(pairs.argmax(), pairs.shape)
+        cells = np.array(sorted([firsts[row], second], key=lambda cell: -alone[cell]))
+        return cells, np.array([alone[cells[0]], pairs.max() - alone[cells[0]]]).clip(0)

@@ -1,0 +1,34 @@
+"""What a detection's score is made from.
+
+The posterior takes things to be independent, and a look's failures to be as likely as its luck.
+Neither is so: two boxes on one fork are seldom both right, and one clear sighting outweighs a poor
+one. So the score is a logistic regression on the posterior's odds and on these.
+"""
+
+import numpy as np
+from scipy.special import logit
+
+from epviewer.geometry import boxes
+from epviewer.geometry.arrays import Floats
+from epviewer.inference.things.state import Seen
+from epviewer.inference.things.summary import Summary
+
+SCORE_FEATURES = (
+    *("constant", "clarity", "place", "best sighting"),
+    *("overlap with a likelier", "inside a likelier", "around a likelier"),
+)
+
+
+def score_features(things: Summary, seen: Seen) -> Floats:
+    real, found = things.real.mean(axis=1), things.boxes
+    clarity = logit(things.realness)
+    best = (things.claims * seen.scores).max(axis=1, initial=0).clip(0.01, 0.99)
+    likelier = (real > real[:, None]) * real * (things.categories == things.categories[:, None])
+    inside = boxes.covered_share(found[:, None], found[None]) ** 2
+    overlaps = boxes.iou(found[:, None], found[None]), inside, inside.T
+    return np.column_stack(
+        [
+            *(np.ones(len(real)), clarity, logit(real) - clarity, logit(best)),
+            *((2 * shares * likelier).max(axis=1, initial=0) for shares in overlaps),
+        ]
+    )

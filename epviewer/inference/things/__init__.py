@@ -1,0 +1,1 @@
+"""The posterior of the default recipe: things with continuous boxes, a table and a camera."""

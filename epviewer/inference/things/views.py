@@ -1,0 +1,44 @@
+"""A view says how a patch shows a box: how large, and whether whole or cut."""
+
+import math
+
+import numpy as np
+
+from epviewer.geometry import annocells, regions
+from epviewer.geometry.arrays import Floats, Ints
+from epviewer.geometry.frame import Frame
+from epviewer.inference.compiled import inner, kernel
+
+SIZE_COUNT = 6
+SMALL = 24.0  # pixels at the detector's input. Each further size ends at twice the one before.
+WHOLE, LEAST_SHOWN = 0.9, 0.3  # shares of the box's area
+OUT_OF_VIEW = 2 * SIZE_COUNT
+VIEW_COUNT = OUT_OF_VIEW + 1
+
+
+def windows_of(frame: Frame) -> Floats:
+    """For each annocell its region, then its input pixels to a side of the unit square."""
+    return np.column_stack([regions.regions(frame), regions.input_pixels(frame) / annocells.SIDES])
+
+
+@inner
+def view_in(windows: Floats, row: int, x0: float, y0: float, x1: float, y1: float) -> int:
+    wide = min(x1, windows[row, 2]) - max(x0, windows[row, 0])
+    high = min(y1, windows[row, 3]) - max(y0, windows[row, 1])
+    area = (x1 - x0) * (y1 - y0)
+    if wide <= 0 or high <= 0 or wide * high < LEAST_SHOWN * area:
+        return OUT_OF_VIEW
+    size = math.frexp(max(wide, high) * windows[row, 4] / SMALL)[1]
+    return min(max(size, 0), SIZE_COUNT - 1) + SIZE_COUNT * (wide * high < WHOLE * area)
+
+
+@kernel
+def views_in(windows: Floats, found: Floats) -> Ints:
+    """Shape (boxes, windows). The boxes are within the photo."""
+    views = np.empty((len(found), len(windows)), np.int64)
+    for i in range(len(found)):
+        for row in range(len(windows)):
+            views[i, row] = view_in(
+                windows, row, found[i, 0], found[i, 1], found[i, 2], found[i, 3]
+            )
+    return views

@@ -1,0 +1,48 @@
+"""A model of the default recipe, with its networks."""
+
+from pathlib import Path
+
+import numpy as np
+
+from epviewer.geometry.frame import Frame
+from epviewer.inference.sightings.answering import SightingAnswerer
+from epviewer.networks.caches import cached_looker
+from epviewer.networks.devices import choose_device
+from epviewer.networks.lookout import Lookout
+from epviewer.pursuit.default.knowledge import Knowledge
+from epviewer.pursuit.default.model import SightingModel
+from epviewer.pursuit.default.reasoner import default_pursuit
+from epviewer.pursuit.detector import PREPARING, Cached, Detector
+from epviewer.pursuit.folder import MANIFEST
+from epviewer.pursuit.loop import Pursuit
+from epviewer.pursuit.settings import Settings
+from epviewer.scene.answers import Answerer
+from epviewer.scene.files import read_record
+from epviewer.scene.photo import Photo
+from epviewer.scene.progress import Report
+from epviewer.scene.table import KnownTable
+
+
+class DefaultDetector(Detector):
+    def __init__(self, folder: Path, device: str, report: Report) -> None:
+        chosen, self.model = choose_device(device), read_record(folder / MANIFEST, SightingModel)
+        super().__init__(folder, self.model.priors)
+        self.lookout = Lookout(self.priors.words, chosen, report)
+        # Every kernel is compiled or loaded now, so that no photo's timings include that.
+        report(PREPARING, 0, 0)
+        next(self.steps(Photo(Path(), np.zeros((8, 8, 3), np.uint8)), Settings()))
+
+    def answerer(self, photo: Photo) -> Answerer:
+        return SightingAnswerer(self.lookout.looker(photo), photo.frame, self.model.calibrations)
+
+    def cached(self, photo: Photo, cache: Path) -> Cached:
+        looker = cached_looker(cache / self.lookout.identity, lambda: self.lookout.looker(photo))
+        return (
+            lambda: SightingAnswerer(looker, photo.frame, self.model.calibrations),
+            lambda cells: sum(looker(cell).seconds for cell in cells.tolist()),
+        )
+
+    def pursuit(
+        self, answerer: Answerer, frame: Frame, settings: Settings, known: KnownTable | None = None
+    ) -> Pursuit[Knowledge]:
+        return default_pursuit(self.model, answerer, frame, settings, known=known)

@@ -1,0 +1,86 @@
+"""What the default recipe knows after a step, and what follows for every annocell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from epviewer.geometry import annocells, boxes
+from epviewer.geometry.arrays import Floats, Ints
+from epviewer.inference.samples import holding_totals
+from epviewer.inference.sightings import information
+from epviewer.inference.sightings.answer_model import REAL, Kind
+from epviewer.inference.sightings.information import Prospects
+from epviewer.inference.state import CATEGORY, X0
+from epviewer.inference.things.posterior import Posterior
+from epviewer.inference.things.state import Seen
+from epviewer.inference.things.summary import Summary
+from epviewer.inference.things.views import VIEW_COUNT, views_in
+
+FULLNESS_DOUBT = 3.0  # objects' worth of belief that a table is as full as most
+LEAST_REAL = 0.02  # below this chance a thing is not worth a question
+
+
+@dataclass(frozen=True, eq=False)
+class Unsighted:
+    """Objects drawn from the prior, sample after sample, which stand for those not yet sighted."""
+
+    categories: Ints
+    boxes: Floats
+    expected: Floats  # the number of real objects that each stands for, by clarity
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    seen: Seen
+    posterior: Posterior
+    things: Summary
+    unsighted: Unsighted
+
+    def marginals(self, category_count: int) -> Floats:
+        """Each annocell's distribution over annoints."""
+        things, unsighted = self.things, self.unsighted
+        rates = np.append(-np.log1p(-things.real.mean(axis=1)), unsighted.expected.sum(axis=1))
+        categories = np.append(things.categories, unsighted.categories)
+        by_category = rates[:, None] * (categories[:, None] == np.arange(category_count))
+        held = holding_totals(np.vstack([things.boxes, unsighted.boxes]), by_category)
+        absent, bits = np.exp(-held)[:, None], annocells.annoint_bits(category_count)
+        return np.asarray(np.where(bits, 1 - absent, absent).prod(axis=-1))
+
+    def prospects(self, kinds: Sequence[Kind], windows: Floats, least_side: float) -> Prospects:
+        """Of the `windows`. An object that is smaller than `least_side` is of no interest."""
+        things, unsighted, seen = self.things, self.unsighted, self.seen
+        clarities = things.clarities.copy()
+        clarities[:, 0] += 1 - clarities.sum(axis=1)  # to be absent is to be all but invisible
+        open_things = (clarities @ REAL >= LEAST_REAL) & (
+            boxes.longest_side(things.boxes) >= least_side
+        )
+        open_draws = boxes.longest_side(unsighted.boxes) >= least_side
+        past_views = views_in(seen.windows, things.boxes)[:, seen.rows]
+        bits, found = [], []
+        for category, kind in enumerate(kinds):
+            own = open_things & (things.categories == category)
+            precisions = things.claims[own] * information.view_precisions(kind)[past_views[own]]
+            bits.append(information.verdict_bits(kind, clarities[own].clip(0)))
+            bits[-1] += information.box_bits(kind, clarities[own], precisions.sum(axis=1))
+            drawn = open_draws & (unsighted.categories == category)
+            bits.append(information.discovery_bits(kind, unsighted.expected[drawn]))
+            found += [things.boxes[own], unsighted.boxes[drawn]]
+        return Prospects(np.concatenate(bits), views_in(windows, np.vstack(found)))
+
+
+def unsighted_in(
+    posterior: Posterior, things: Summary, windows: Floats, kinds: Sequence[Kind]
+) -> Unsighted:
+    """Each is thinned by its chance of having been missed in all the `windows`."""
+    drawn = np.vstack([sample.drawn for sample in posterior.samples])
+    categories, found = drawn[:, CATEGORY].astype(int), np.ascontiguousarray(drawn[:, X0:])
+    priors = np.array([k.per_photo * k.emission.clarity_prior * REAL for k in kinds])
+    before = priors[categories] * len(kinds) / len(drawn) * (boxes.area(found) > 0)[:, None]
+    looks = (views_in(windows, found)[..., None] == np.arange(VIEW_COUNT)).sum(axis=1)
+    log_missed = np.log([kind.emission.missed for kind in kinds])[categories]
+    after = before * np.exp(np.einsum("dv,dvz->dz", looks, log_missed))
+    # Where more were found than the prior expected, more are still to be found.
+    fullness = things.real.mean(axis=1).sum() + FULLNESS_DOUBT
+    fullness /= before.sum() - after.sum() + FULLNESS_DOUBT
+    return Unsighted(categories, found, fullness * after)

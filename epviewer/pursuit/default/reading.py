@@ -1,0 +1,116 @@
+"""From what the default recipe knows to a step's record: detections, the table, some scenes."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from epviewer.geometry import annocells, boxes, polygons
+from epviewer.geometry.arrays import Floats
+from epviewer.geometry.camera import on_plane
+from epviewer.geometry.frame import Frame
+from epviewer.geometry.tops import Top
+from epviewer.inference import state as drawn
+from epviewer.inference.sightings.groups import WHOLE
+from epviewer.inference.sightings.scoring import score_features
+from epviewer.inference.things import chain
+from epviewer.inference.things.posterior import Sample
+from epviewer.inference.things.state import CATEGORY, LENGTH, ROUND, WIDTH
+from epviewer.priors.camera import camera_from
+from epviewer.pursuit.default.knowledge import Knowledge
+from epviewer.scene.answers import Answers
+from epviewer.scene.detections import Detections, Places
+from epviewer.scene.labels import Category
+from epviewer.scene.steps import SCENES_KEPT, SampledScene
+
+LEAST_SCORE = 0.01
+TABLE_SEEN = 0.2
+_TURNS = np.linspace(0, 2 * np.pi, 24, endpoint=False) + 0.1
+_DIRECTIONS = np.array([np.cos(_TURNS), np.sin(_TURNS)])
+
+
+def table_seen(answers: Answers) -> bool:
+    """By the best answer of each coarse level, since a close look takes any surface for a table."""
+    levels = annocells.LEVELS[answers.cells]
+    coarse = np.unique(levels[levels <= max(levels.min(initial=annocells.LEVEL_COUNT), 1)])
+    best = [answers.table[levels == level].max() for level in coarse]
+    return bool(best and np.mean(best) >= TABLE_SEEN)
+
+
+def mean_outline(samples: Sequence[Sample]) -> Floats | None:
+    """In every direction it reaches as far as the samples' tables do on average."""
+    outlines = [sample.outline for sample in samples if len(sample.outline) >= 3]
+    if not outlines:
+        return None
+    return polygons.hull(np.mean([o[(o @ _DIRECTIONS).argmax(axis=0)] for o in outlines], axis=0))
+
+
+def detections_in(
+    knowledge: Knowledge,
+    scoring: Sequence[Sequence[float]],
+    frame: Frame,
+    places: Floats | None,
+) -> Detections:
+    """`places` are those of `Summary`, in one frame for all the samples. None with no table."""
+    things, seen = knowledge.things, knowledge.seen
+    weights = np.array(scoring)[things.categories]
+    scores = expit((score_features(things, seen) * weights).sum(axis=1))
+
+    fair = boxes.covered_share(things.boxes[:, None], seen.windows[None, :, :4]) >= WHOLE
+    support = np.where(fair, 0, np.nan)
+    thing, sighting = np.nonzero(things.claims > 0.5)
+    support[thing, seen.rows[sighting]] = seen.scores[sighting]
+
+    located = None
+    if places is not None:
+        weights = things.real * things.on_table * np.isfinite(places[..., 0])
+        on_table = weights.sum(axis=1) / things.real.sum(axis=1)
+        weights /= np.where(on_table >= 0.5, weights.sum(axis=1), np.nan)[:, None]
+        centres = np.einsum("ts,tsk->tk", weights, places := np.nan_to_num(places))
+        squares = ((places - centres[:, None]) ** 2).sum(axis=-1)
+        located = Places(on_table, centres, np.sqrt((weights * squares).sum(axis=1)))
+    found = Detections(frame.to_pixels(things.boxes), things.categories, scores, located, support)
+    return found.only(np.argsort(-scores, kind="stable")).above(LEAST_SCORE)
+
+
+def as_the_camera_sees(
+    places: Floats, samples: Sequence[Sample], outline: Floats, photo: Floats
+) -> Floats:
+    """From each sample's table frame to one that they share.
+
+    The samples disagree on the parts of the table that are out of sight, and so on its centre. So
+    the origin is the middle of the outline, with x to the camera's right and y away from it.
+    """
+    middle, moved = boxes.centres(boxes.around(outline)), np.empty_like(places)
+    for number, sample in enumerate(samples):
+        camera = camera_from(sample.pose[:LENGTH], photo)
+        cos, sin = math.cos(camera.yaw), math.sin(camera.yaw)
+        offsets = places[:, number] - on_plane(camera.homography(), middle)
+        moved[:, number] = offsets @ np.array([[sin, cos], [-cos, sin]])
+    return moved
+
+
+def sampled_scenes(
+    knowledge: Knowledge, categories: Sequence[Category], photo: Floats, rng: np.random.Generator
+) -> tuple[SampledScene, ...]:
+    """The real objects on the table, sighted or not."""
+    samples, scenes = knowledge.posterior.samples, []
+    unsighted = knowledge.unsighted.expected.sum(axis=1).reshape(len(samples), -1) * len(samples)
+    for number in np.linspace(0, len(samples) - 1, SCENES_KEPT).astype(int):
+        sample = samples[number]
+        chances = sample.readings[:, chain.IS_REAL] * sample.readings[:, chain.ON_TABLE]
+        columns = [CATEGORY, chain.X, chain.Y, chain.ANGLE, chain.LOG_SIZE]
+        objects = np.vstack([sample.readings[:, columns], sample.drawn[:, : drawn.X0]])
+        chances = np.append(chances, unsighted[number]) * np.isfinite(objects).all(axis=1)
+        camera = camera_from(sample.pose[:LENGTH], photo)
+        numbers, solids = [], []
+        for category, x, y, angle, log_size in objects[rng.random(len(chances)) < chances].tolist():
+            solid = categories[int(category)].solid(x, y, angle, math.exp(log_size))
+            if solid.is_before(camera):
+                numbers.append(int(category))
+                solids.append(solid)
+        length, width, is_round = sample.pose[[LENGTH, WIDTH, ROUND]].tolist()
+        top = Top(length, width, bool(is_round))
+        scenes.append(SampledScene(top, camera, np.array(numbers, int), tuple(solids)))
+    return tuple(scenes)

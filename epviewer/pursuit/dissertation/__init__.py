@@ -1,0 +1,1 @@
+"""The dissertation recipe: CatNet, ScaleNet and TableNet, with the field as the prior."""

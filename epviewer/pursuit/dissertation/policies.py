@@ -1,0 +1,69 @@
+"""Choosing annocells by the mutual information between CatNet's answers and the scene (eq. 2.3)."""
+
+import numpy as np
+
+from epviewer.geometry.arrays import Bools, Floats, Ints
+from epviewer.inference.dirichlet import log_density
+from epviewer.inference.likelihood import DataModels
+from epviewer.inference.samples import Samples
+from epviewer.pursuit.loop import Choice, best_of
+
+DRAWS = 32  # simulated answers for each annoint
+# The best pair is sought among this many first and second cells, the best on their own.
+FIRSTS, SECONDS = 3, 40
+
+
+class AnswerInformation:
+    """An answer depends on the scene only through its cell's annoint."""
+
+    def __init__(self, models: DataModels, rng: np.random.Generator, draws: int = DRAWS) -> None:
+        alphas = np.array(models.by_annoint)
+        answers = np.vstack([rng.dirichlet(alpha, draws) for alpha in alphas]).clip(1e-300)
+        densities = log_density(answers, alphas).reshape(len(alphas), draws, -1)
+        own = np.einsum("yay->ya", densities)[..., None]
+        self._ratios = np.exp(np.clip(densities - own, -60, 60)).astype(np.float32)
+
+    def __call__(self, marginals: Floats, /) -> Floats:
+        """In bits, for each cell on its own."""
+        cells, annoints = np.nonzero(marginals)
+        chances = marginals.astype(np.float32)
+        surprise = np.empty(len(cells))
+        for annoint, ratios in enumerate(self._ratios):
+            rows = annoints == annoint
+            mixture = np.einsum("cy,ay->ca", chances[cells[rows]], ratios)
+            surprise[rows] = -np.log2(mixture).mean(axis=1)
+        gains = np.bincount(cells, marginals[cells, annoints] * surprise, len(marginals))
+        return np.maximum(gains, 0)
+
+    def of_pair(self, joint: Floats) -> float:
+        """For two answers together, from the joint distribution of their cells' annoints."""
+        first, second = np.nonzero(joint)
+        # Rolled, so that two cells with one annoint do not get the same answer.
+        others = np.roll(self._ratios[second], 1, axis=1)
+        mixture = ((self._ratios[first] @ joint) * others).sum(axis=-1)
+        return float(-joint[first, second] @ np.log2(mixture).mean(axis=1))
+
+    def best_cells(
+        self,
+        samples: Samples,
+        marginals: Floats,
+        open_cells: Bools,
+        count: int,
+        rng: np.random.Generator,
+    ) -> Choice:
+        """The second cell's gain is what it adds to the first's."""
+        alone = self(marginals)
+        cells, gains = best_of(alone, open_cells, SECONDS if count > 1 else 1, rng)
+        if count == 1:
+            return cells, gains
+        annoints, kinds = samples.annoints(cells), marginals.shape[1]
+
+        def together(pair: tuple[int, int]) -> float:
+            both: Ints = annoints[pair[0]] * kinds + annoints[pair[1]]
+            joint = np.bincount(both, samples.weights, kinds**2).astype(float)
+            return self.of_pair(joint.reshape(kinds, kinds))
+
+        pairs = [(a, b) for a in range(FIRSTS) for b in range(a + 1, len(cells))]
+        best = max(pairs, key=together)
+        first = alone[cells[best[0]]]
+        return cells[list(best)], np.array([first, max(together(best) - first, 0)])

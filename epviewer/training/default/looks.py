@@ -1,0 +1,40 @@
+"""Which photos and annocells the default recipe's answer model is fitted to."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from epviewer.geometry import annocells, boxes, matching, regions
+from epviewer.geometry.arrays import Ints
+from epviewer.geometry.frame import Frame
+from epviewer.scene.examples import Example
+
+MOST_PHOTOS = 260
+PLAIN_SHARE = 1 / 8  # of them are drawn from the rest, since bare photos show what is no table
+MOST_COUNTED = 5  # of a category: a shelf of bottles is not rich
+EXTRA_CELLS = {1: 2, 2: 3, 3: 2}  # by level, besides the tiles of levels 0 and 1
+
+
+def chosen_examples(examples: Sequence[Example], rng: np.random.Generator) -> list[Example]:
+    """Mostly those that are richest in tableware."""
+
+    def richness(example: Example) -> int:
+        found, categories = example.sure
+        counts = np.bincount(categories[boxes.longest_side(found) >= matching.SMALLEST])
+        return int(np.minimum(counts, MOST_COUNTED).sum()) + 2 * bool(example.tables)
+
+    ranked = sorted(examples, key=richness, reverse=True)
+    rich = round(MOST_PHOTOS * (1 - PLAIN_SHARE))
+    plain = rng.permutation(np.arange(rich, len(ranked)))[: MOST_PHOTOS - rich]
+    return ranked[:rich] + [ranked[number] for number in plain]
+
+
+def chosen_cells(frame: Frame, rng: np.random.Generator) -> Ints:
+    """About as many as a pursuit asks. The first is the whole photo."""
+    tiles = regions.coarse_to_fine(frame)
+    cells = [tiles[annocells.LEVELS[tiles] < 2]]
+    askable = regions.worth_asking(frame)
+    askable[cells[0]] = False
+    for level, count in EXTRA_CELLS.items():
+        cells.append(rng.permutation(np.flatnonzero(askable & (level == annocells.LEVELS)))[:count])
+    return np.concatenate(cells)

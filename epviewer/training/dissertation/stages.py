@@ -1,0 +1,123 @@
+"""Heads, data models, fields and the discount, each kept on disk as it is finished."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from epviewer.geometry.arrays import Floats
+from epviewer.geometry.tops import Top
+from epviewer.inference.field_learning import THOROUGH, learn_field
+from epviewer.networks.answering import PatchNetworks, StoredAnswerer
+from epviewer.networks.devices import choose_device
+from epviewer.networks.trunks import DEFAULT_TRUNK, Trunk
+from epviewer.priors.field import Field
+from epviewer.priors.parameters import PriorParameters
+from epviewer.priors.table import TABLE_SIDES
+from epviewer.pursuit.dissertation import model
+from epviewer.pursuit.folder import CARD, FIELDS, HEADS, MANIFEST
+from epviewer.scene.answers import Answerer
+from epviewer.scene.errors import UserError
+from epviewer.scene.examples import Example, object_counts
+from epviewer.scene.files import replacing, write_record
+from epviewer.scene.photo import read_photo
+from epviewer.scene.progress import Report
+from epviewer.training.dissertation import overlap
+from epviewer.training.dissertation.card import model_card
+from epviewer.training.dissertation.data_models import fit_data_models
+from epviewer.training.dissertation.heads import train_heads
+from epviewer.training.dissertation.patches import plan_patches
+from epviewer.training.dissertation.split import split_examples
+from epviewer.training.request import Request
+
+MOST_PATCHES, LEAST_PATCHES, PATCHES_PER_OBJECT = 40_000, 2_000, 25
+MOST_HELD_OUT = 36
+
+
+class DissertationStages:
+    work: Path
+
+    def __init__(
+        self, request: Request, priors: PriorParameters, examples: Sequence[Example], report: Report
+    ) -> None:
+        self.request, self.priors, self.report = request, priors, report
+        self.examples, self._held_out = split_examples(examples, MOST_HELD_OUT)
+        if not self._held_out:
+            raise UserError(
+                f"{request.labels}: training needs at least two photos with any of "
+                f"{', '.join(priors.names)}"
+            )
+        self._name = request.trunk or DEFAULT_TRUNK
+        self._trunk = Trunk(self._name, choose_device(request.device), report)
+
+    def run(self, work: Path) -> None:
+        self.work = work
+        name, trunk, for_heads, held_out = self._name, self._trunk, self.examples, self._held_out
+        plan_rng, head_rng, field_rng = np.random.default_rng(self.request.seed).spawn(3)
+        suited = PATCHES_PER_OBJECT * int(object_counts(for_heads).sum())
+        patches = self.request.patches or min(max(suited, LEAST_PATCHES), MOST_PATCHES)
+        heads = self.work / HEADS
+        if not heads.exists():
+            # More passes than this learn the photos by heart.
+            epochs = min(math.ceil(3 * math.sqrt(MOST_PATCHES / patches)), 10)
+            plans = plan_patches(for_heads, patches, plan_rng)
+            train_heads(plans, trunk, epochs, self.work, heads, head_rng, self.report)
+        answerers = self._answers(PatchNetworks(trunk, heads, len(self.priors.names)), held_out)
+        data_models = fit_data_models(held_out, answerers)
+        fields = self._fields(field_rng)
+
+        precisions = {}
+        for exponent in overlap.EXPONENTS:
+            trial = model.SceneModel(
+                self.priors, fields, overlap.with_overlap(data_models, exponent)
+            )
+            precisions[exponent] = self._trial(trial, held_out, answerers).tolist()
+        best = overlap.with_overlap(data_models, max(precisions, key=lambda e: sum(precisions[e])))
+
+        manifest = model.Manifest(1, "dissertation", name, self.priors, best)
+        write_record(self.work / MANIFEST, manifest)
+        card = model_card(manifest, self.request, for_heads, held_out, patches, precisions)
+        (self.work / CARD).write_text(card, encoding="utf-8", errors="replace")
+
+    def _kept(self, name: str, make: Callable[[], Floats]) -> Floats:
+        path = self.work / f"{name}.npy"
+        if not path.exists():
+            array = make()
+            with replacing(path) as draft:
+                np.save(draft, array)
+        return np.asarray(np.load(path, allow_pickle=False))
+
+    def _answers(self, networks: PatchNetworks, held_out: Sequence[Example]) -> list[Answerer]:
+        def outputs(example: Example) -> Floats:
+            return networks.every_output(read_photo(example.path))
+
+        answerers: list[Answerer] = []
+        for number, example in enumerate(held_out):
+            self.report("Answering about the held-out photos", number, len(held_out))
+            answerers.append(
+                StoredAnswerer(self._kept(f"answers-{number}", partial(outputs, example)))
+            )
+        return answerers
+
+    def _fields(self, rng: np.random.Generator) -> tuple[Field, ...]:
+        path = self.work / FIELDS
+        if not path.exists():
+            fields = []
+            for number, side in enumerate(TABLE_SIDES):
+                self.report("Learning the fields", number, len(TABLE_SIDES))
+                fields.append(learn_field(Top(side, side), self.priors, THOROUGH, rng))
+            model.write_fields(path, tuple(fields))
+        return model.read_fields(path, self.priors)
+
+    def _trial(
+        self, trial: model.SceneModel, held_out: Sequence[Example], answerers: Sequence[Answerer]
+    ) -> Floats:
+        def precisions() -> Floats:
+            shared = held_out, answerers, self.request.seed, self.report
+            return np.array(
+                [overlap.held_out_precision(trial, m, *shared) for m in overlap.METHODS]
+            )
+
+        return self._kept(f"overlap-{trial.data_models.discount.overlap}", precisions)

@@ -1,0 +1,185 @@
+"""The maths of the default recipe, each part against an answer that is worked out another way."""
+
+import itertools
+
+import numba
+import numpy as np
+import pytest
+import scipy.stats
+import shapely
+from scipy.special import expit, logit
+from sighting_scenery import FRAME, GLASS, POSE, TOP
+
+from epviewer.geometry import boxes, polygons
+from epviewer.geometry.tops import Top
+from epviewer.inference.sightings import evidence, information
+from epviewer.inference.sightings.answer_model import CLARITIES, OUTCOME_EDGES, REAL
+from epviewer.inference.sightings.answering import answer_with, no_answers
+from epviewer.inference.things import chain, placement, posterior, state, unsighted, views
+from epviewer.priors.camera import camera_from
+from epviewer.scene.answers import Sightings
+
+WHOLE_POSE = np.array([*POSE, TOP.length, TOP.width, 0])
+
+
+def staged(model, freedom=state.FIXED, answers=None, pose=WHOLE_POSE):
+    stage = evidence.stage_of(model.priors, model.kinds, FRAME.photo_box, freedom)
+    windows = views.windows_of(FRAME)
+    seen = evidence.seen_in(answers or no_answers(4), windows, model.kinds, stage.photo)
+    (bare,) = posterior.bare_scenes(stage, [pose.copy()])
+    count = len(seen.rows)
+    scene = bare._replace(things=np.zeros((count, bare.things.shape[1])), owners=np.full(count, -1))
+    chain.move_pose(stage, seen, scene, 0, 1.0, np.random.default_rng(0))
+    return stage, seen, scene
+
+
+@numba.njit
+def placed(stage, scene, category, found):
+    rows = np.empty((len(found), 5))
+    for i, (x0, y0, x1, y1) in enumerate(found):
+        rows[i] = placement.on_table(stage, scene.plane, scene.pose, category, (x0, y0, x1, y1))
+    return rows
+
+
+@pytest.mark.parametrize("category", range(4))
+def test_a_projected_object_s_box_leads_back_to_its_place_and_size(sighting_model, category, rng):
+    stage, _, scene = staged(sighting_model)
+    camera, kind = camera_from(POSE, FRAME.photo_box), sighting_model.priors.categories[category]
+    truth = rng.uniform([-0.4, -0.4, 0, -0.3], [0.4, 0.4, np.pi, 0.3], (50, 4))
+    found = np.array([kind.solid(x, y, turn, np.exp(s)).box(camera) for x, y, turn, s in truth])
+    rows = placed(stage, scene, category, found)
+    assert rows[:, 1:3] == pytest.approx(truth[:, :2], abs=0.025)
+    assert np.median(np.abs(rows[:, 4] - truth[:, 3])) < 0.07
+
+
+@pytest.mark.parametrize("category", range(4))
+def test_the_density_of_boxes_on_the_table_sums_to_one(sighting_model, category, rng):
+    stage, _, scene = staged(sighting_model, pose=WHOLE_POSE * [1.5, 1, 1.5, *[1] * 9])
+    draws = rng.uniform([0, 0.2, -7, -7], [1, 0.8, 0, 0], (1_000_000, 4))
+    halves = np.exp(draws[:, 2:]) / 2
+    found = np.hstack([draws[:, :2] - halves, draws[:, :2] + halves])
+    assert placed(stage, scene, category, found)[:, 0].mean() * 0.6 * 49 == pytest.approx(
+        1, abs=0.1
+    )
+
+
+@pytest.mark.parametrize("is_round", [False, True])
+def test_the_outline_is_the_part_of_the_table_that_the_camera_sees(sighting_model, is_round, rng):
+    stage = staged(sighting_model)[0]
+    for camera in sighting_model.priors.camera.sample(rng, 30):
+        outline = unsighted.draw_objects(stage, np.array([*camera, 2, 1.2, is_round]), 1, rng)[1]
+        homography = camera_from(camera, stage.photo).homography()
+        true = shapely.Polygon(
+            polygons.visible_part(Top(2, 1.2, is_round).outline, homography, stage.photo)
+        )
+        assert (shapely.Polygon(outline) ^ true).area < (0.04 if is_round else 1e-9)
+
+
+def test_with_no_answers_the_pose_follows_its_prior(sighting_model, rng):
+    stage, seen, scene = staged(sighting_model, state.FREE)
+    visited = []
+    for _ in range(3000):
+        chain.move_pose(stage, seen, scene, 150, 1.0, rng)
+        visited.append(scene.pose.copy())
+    sides = stage.table_side * np.exp(rng.normal(0, 0.5, (6000, 2)))
+    cameras = sighting_model.priors.camera.sample(rng, 6000)
+    direct = np.column_stack([cameras, sides, rng.integers(2, size=6000)])
+    direct = direct[np.isfinite(chain.pose_log_densities(stage, seen, scene, direct))]
+    for column in (0, 2, 4, 6, state.LENGTH, state.ROUND):
+        ours, theirs = np.array(visited)[:, column], direct[:, column]
+        assert abs(ours.mean() - theirs.mean()) < 0.12 * theirs.std()
+        assert ours.std() == pytest.approx(theirs.std(), rel=0.12)
+
+
+def exact_explanations(model, stage, seen, rng):
+    """Two answers with a sighting each, high on a wall: the chance of none, either, both apart or
+    both of one thing. The box is integrated out by importance sampling."""
+    kind, centre = model.kinds[GLASS], seen.boxes.mean(axis=0)
+    wide = scipy.stats.multivariate_t(
+        centre, np.diag(np.tile(boxes.sides(centre), 2) * 0.2) ** 2, 3
+    )
+    found = wide.rvs(60_000, rng)
+    found = found[(boxes.sides(found) > 0).all(axis=1)]
+    sides, logistic = boxes.sides(found), np.sqrt(3) / np.pi
+    size, aspect = np.log(sides).mean(axis=1), np.log(sides[:, 1] / sides[:, 0])
+    density = scipy.stats.logistic.pdf(size, kind.log_size[0], logistic * kind.log_size[1])
+    density *= scipy.stats.logistic.pdf(aspect, kind.log_aspect[0], logistic * kind.log_aspect[1])
+    density *= kind.per_photo / boxes.area(stage.photo) / sides.prod(axis=1) / wide.pdf(found)
+    off_table = 1 - REAL * state.REAL_ON_TABLE - (1 - REAL) * state.LOOK_ALIKES_ON_TABLE
+    prior = density[:, None] * kind.emission.clarity_prior * off_table / 60_000
+    missed, sighted = [], []
+    for row, view in enumerate(
+        views.views_in(seen.windows, boxes.intersection(found, stage.photo)).T
+    ):
+        part = boxes.intersection(found, seen.windows[row, :4])
+        scales = seen.errors[row] * np.tile(boxes.sides(part), 2) + 1e-12
+        errors = scipy.stats.multivariate_t(np.zeros(4), df=state.ERROR_DEGREES)
+        fit = errors.pdf((seen.boxes[row] - part) / scales) / scales.prod(axis=1)
+        missed.append(kind.emission.missed[view])
+        sighted.append(fit[:, None] * seen.odds[row, view])
+    first, second = (prior * sighted[0] * missed[1]).sum(), (prior * missed[0] * sighted[1]).sum()
+    weights = np.array([1, first, second, first * second, (prior * sighted[0] * sighted[1]).sum()])
+    return weights / weights.sum()
+
+
+def test_the_chain_explains_two_sightings_as_often_as_it_should(sighting_model, rng, monkeypatch):
+    monkeypatch.setattr(evidence, "CLUTTER", 0.25)
+    answers = no_answers(4)
+    for cell, box in ((0, [0.2, 0.2, 0.25, 0.27]), (6, [0.228, 0.22, 0.283, 0.31])):
+        one = Sightings(*map(np.array, ([0], [GLASS], [box], [0.15], [False])))
+        answers = answers.followed_by(answer_with(cell, one, 4))
+    stage, seen, scene = staged(sighting_model, answers=answers)
+
+    def frequencies(seen):
+        counts = np.zeros(5)
+        for _ in range(20_000):
+            chain.sweep(stage, seen, scene, 12, 0.4, rng)
+            first, second = scene.owners
+            counts[4 if first == second >= 0 else (first >= 0) + 2 * (second >= 0)] += 1
+        return counts / counts.sum()
+
+    exact = exact_explanations(sighting_model, stage, seen, rng)
+    assert exact.min() > 0.03, exact
+    assert frequencies(seen) == pytest.approx(exact, abs=0.02)
+    assert frequencies(seen._replace(odds=1.5 * seen.odds)) != pytest.approx(exact, abs=0.02)
+
+
+def test_the_outcomes_of_a_look_are_the_integrals_of_its_density(sighting_model):
+    emission = sighting_model.kinds[GLASS].emission
+    assert emission.outcomes.sum(axis=-1) == pytest.approx(1)
+    for outcome, (low, high) in enumerate(itertools.pairwise([*OUTCOME_EDGES, 25]), 1):
+        odds = np.linspace(low, high, 2000)
+        densities = emission.density(expit(odds)[:, None], np.arange(views.VIEW_COUNT))
+        integrals = np.trapezoid(densities, odds, axis=0)
+        assert integrals == pytest.approx(emission.outcomes[..., outcome], abs=1e-4)
+
+
+def test_the_information_about_a_thing_matches_its_joint_distribution(sighting_model):
+    kind = sighting_model.kinds[GLASS]
+    clarities = scipy.stats.norm.pdf(CLARITIES, logit(0.6), 1.5)
+    clarities /= clarities.sum()
+    bits = information.verdict_bits(kind, clarities[None])[0]
+    for a, b in ((2, 3), (0, 9), (3, views.OUT_OF_VIEW), (views.OUT_OF_VIEW,) * 2):
+        joint = sum(
+            chance * np.outer([real, 1 - real], np.outer(first, second))
+            for chance, real, first, second in zip(
+                clarities, REAL, *kind.emission.outcomes[[a, b]], strict=True
+            )
+        )
+        apart = np.outer(joint.sum(axis=1), joint.sum(axis=0))
+        assert bits[a, b] == pytest.approx(
+            scipy.stats.entropy(joint.ravel(), apart.ravel(), 2), abs=1e-9
+        )
+    assert bits[3, views.OUT_OF_VIEW] < bits[3, 3] < 2 * bits[3, views.OUT_OF_VIEW]
+
+
+def test_a_pair_is_chosen_jointly_and_not_as_the_two_best(sighting_model):
+    expected = np.outer([1.0, 0.7], REAL > 0.9)
+    bits = information.discovery_bits(sighting_model.kinds[GLASS], expected)
+    away = views.OUT_OF_VIEW
+    prospects = information.Prospects(bits, np.array([[3, 3, away], [away, away, 3]]))
+    alone = prospects.with_first(None)
+    assert alone[0] == alone[1] > alone[2]
+    cells, gains = prospects.best(2)
+    assert cells.tolist() == [0, 2]
+    assert gains == pytest.approx(alone[[0, 2]])
