@@ -53,14 +53,17 @@ def test_a_projected_object_s_box_leads_back_to_its_place_and_size(sighting_mode
 
 
 @pytest.mark.parametrize("category", range(4))
-def test_the_density_of_boxes_on_the_table_sums_to_one(sighting_model, category, rng):
+def test_the_density_of_boxes_on_the_table_sums_to_the_room_that_they_have(
+    sighting_model, category, rng
+):
     stage, _, scene = staged(sighting_model, pose=WHOLE_POSE * [1.5, 1, 1.5, *[1] * 9])
     draws = rng.uniform([0, 0.2, -7, -7], [1, 0.8, 0, 0], (1_000_000, 4))
     halves = np.exp(draws[:, 2:]) / 2
     found = np.hstack([draws[:, :2] - halves, draws[:, :2] + halves])
-    assert placed(stage, scene, category, found)[:, 0].mean() * 0.6 * 49 == pytest.approx(
-        1, abs=0.1
-    )
+    total = placed(stage, scene, category, found)[:, 0].mean() * 0.6 * 49
+    extent = sighting_model.priors.categories[category].length
+    room = (TOP.length - extent) * (TOP.width - extent)
+    assert total == pytest.approx(room / (TOP.area + placement.FRINGE), rel=0.1)
 
 
 @pytest.mark.parametrize("is_round", [False, True])

@@ -13,7 +13,6 @@ from epviewer.scene.examples import Example
 MEASURES = {"cell": matching.cell_agreement, "box": matching.box_agreement}
 COPY = 0.7  # the cell measure would reward a box that overlaps a better one this much
 MOST_DETECTIONS = 100  # of a category in a photo
-LEAST_SIDE = 0.8 * matching.SMALLEST
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +26,9 @@ class Outcomes:
 
 
 def outcomes(example: Example, found: Detections) -> dict[str, Outcomes]:
-    """By measure. Crowds, ignored and tiny objects are no misses, and excuse what finds them."""
+    """By measure."""
     unit = example.frame.to_unit(found.boxes)
-    ignored = example.doubtful | (boxes.longest_side(example.boxes) < matching.SMALLEST)
+    ignored = example.unscored
     sure = np.bincount(example.categories[~ignored], minlength=len(example.labelled))
     hits = {name: np.zeros(len(unit), bool) for name in MEASURES}
     counted = {name: np.zeros(len(unit), bool) for name in MEASURES}
@@ -51,7 +50,7 @@ def outcomes(example: Example, found: Detections) -> dict[str, Outcomes]:
 
 def _distinct(unit: Floats, scores: Floats, among: Bools) -> Ints:
     """The best first."""
-    rows = np.flatnonzero(among & (boxes.longest_side(unit) >= LEAST_SIDE))
+    rows = np.flatnonzero(among & (boxes.longest_side(unit) >= matching.LEAST_FOUND))
     rows = rows[np.argsort(-scores[rows], kind="stable")]
     copies, kept = boxes.iou(unit[rows, None], unit[None, rows]) >= COPY, np.ones(len(rows), bool)
     for number in range(len(rows)):

@@ -9,6 +9,7 @@ from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Bools, Floats
 
 SMALLEST = 0.375 * annocells.SIDES.min()  # no annocell fits an object that is smaller
+LEAST_FOUND = 0.8 * SMALLEST  # a smaller detection is not scored
 SLACK = 1e-3  # so that an annocell written in rounded pixels still fits itself
 
 

@@ -1,5 +1,6 @@
 """Objects that stand on the table, as elliptical cylinders: low for a plate, tall for a bottle."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,12 +23,11 @@ class Solid:
             self.base.projected(camera.homography(self.height)),
         )
 
-    def is_before(self, camera: Camera) -> bool:
-        try:
-            self.faces(camera)
-        except ValueError:
-            return False
-        return True
+    def is_before(self, depths: Floats) -> bool:
+        """Whether all of it is in front of a camera, given the last row of that one's matrix."""
+        (x, y, z, offset), base = depths.tolist(), self.base
+        centre = x * base.x + y * base.y + min(z * self.height, 0) + offset
+        return bool(centre > max(base.major, base.minor) * math.hypot(x, y))
 
     def box(self, camera: Camera) -> Floats:
         return boxes.around(np.reshape([face.box for face in self.faces(camera)], (-1, 2)))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from epviewer.geometry import boxes
+from epviewer.geometry import boxes, matching
 from epviewer.geometry.arrays import Bools, Floats, Ints
 from epviewer.geometry.frame import Frame
 from epviewer.scene.errors import UserError
@@ -30,6 +30,11 @@ class Example:
     def sure(self) -> tuple[Floats, Ints]:
         """Boxes and categories of the objects that are not in doubt."""
         return self.boxes[~self.doubtful], self.categories[~self.doubtful]
+
+    @property
+    def unscored(self) -> Bools:
+        """Objects that are no misses, and to find which is no false alarm."""
+        return np.asarray(self.doubtful | (boxes.longest_side(self.boxes) < matching.SMALLEST))
 
     def known(self, squares: Floats) -> Bools:
         """Whether the labels settle each category's presence in each square."""

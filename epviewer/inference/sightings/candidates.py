@@ -10,7 +10,7 @@ from epviewer.geometry.arrays import Bools, Floats
 from epviewer.scene.looks import DETR, OWL, Look
 
 LEAST_SCORES = {DETR: 0.02, OWL: 0.03}
-COPY = 0.65  # the intersection over union from which one network's two boxes are one
+COPY = 0.75  # the intersection over union from which one network's two boxes are one
 SAME = 0.5  # and from which two networks' boxes are of one thing
 OWL_BOX_WEIGHT = 0.6
 EDGE = 0.012  # of the patch's side: a box that comes nearer than this to an edge is cut by it

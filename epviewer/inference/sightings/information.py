@@ -12,7 +12,13 @@ import scipy.special
 
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.inference.sightings.answer_model import REAL, Kind
-from epviewer.inference.things.views import OUT_OF_VIEW, SIZE_COUNT, SMALL, VIEW_COUNT
+from epviewer.inference.things.views import (
+    OUT_OF_VIEW,
+    SIZE_COUNT,
+    SMALL,
+    VIEW_COUNT,
+    totals_by_window,
+)
 
 # To find an object is to learn which of about this many bits' worth of places holds it.
 DISCOVERY_BITS = 4.0
@@ -71,7 +77,7 @@ class Prospects:
         """Of asking about each cell together with another, or alone."""
         rows = np.arange(len(self.bits))
         given = self.bits[rows, OUT_OF_VIEW if first is None else self.views[:, first]]
-        return np.asarray(np.take_along_axis(given, self.views, axis=1).sum(axis=0))
+        return totals_by_window(given, self.views)
 
     def best(self, count: int) -> tuple[Ints, Floats]:
         """One cell or two. The second's gain is what it adds to the first's."""

@@ -1,8 +1,9 @@
 """What a detection's score is made from.
 
 The posterior takes things to be independent, and a look's failures to be as likely as its luck.
-Neither is so: two boxes on one fork are seldom both right, and one clear sighting outweighs a poor
-one. So the score is a logistic regression on the posterior's odds and on these.
+Neither is so: two boxes on one fork are seldom both right, detectors err more on a crowded table,
+and one clear sighting outweighs a poor one. So the score is a logistic regression on the
+posterior's odds and on these.
 """
 
 import numpy as np
@@ -15,8 +16,9 @@ from epviewer.inference.things.summary import Summary
 
 SCORE_FEATURES = (
     *("constant", "clarity", "place", "best sighting"),
-    *("overlap with a likelier", "inside a likelier", "around a likelier"),
+    *("overlap with a likelier", "inside a likelier", "around a likelier", "crowding"),
 )
+CROWD = 10  # other objects, beyond which a table gets no harder to read
 
 
 def score_features(things: Summary, seen: Seen) -> Floats:
@@ -30,5 +32,6 @@ def score_features(things: Summary, seen: Seen) -> Floats:
         [
             *(np.ones(len(real)), clarity, logit(real) - clarity, logit(best)),
             *((2 * shares * likelier).max(axis=1, initial=0) for shares in overlaps),
+            np.log1p(np.minimum(real.sum() - real, CROWD)),
         ]
     )

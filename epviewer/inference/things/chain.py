@@ -109,7 +109,6 @@ def move_pose(
         for k in range(len(pose)):
             pose[k] = before[k]
     set_plane(scene.plane, pose, stage.photo, room)
-    scene.plane[4, 3] = max(scene.plane[4, 3], LEAST_AREA)
 
 
 @kernel

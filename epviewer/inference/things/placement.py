@@ -25,6 +25,9 @@ from epviewer.inference.things.state import (
 from epviewer.inference.things.table import inset
 
 EDGE_BLUR = 0.03  # metres: real tables are neither rectangles nor ellipses
+# Square metres just out of the photo, from which objects reach into it. Without them, a sliver of
+# table at the photo's edge would explain those objects better than any real table.
+FRINGE = 0.15
 FLAT_SPREAD, UPRIGHT_SPREAD = 0.09, 0.16  # logistic scales of a round object's log proportions
 LEAN = 0.25  # of a long object's length that may stand up from the table
 
@@ -87,8 +90,9 @@ def on_table(
     x = (plane[3, 0] * u + plane[3, 1] * v + plane[3, 2]) / nearness
     y = (plane[4, 0] * u + plane[4, 1] * v + plane[4, 2]) / nearness
     log_size = math.log(size / nearness)
-    inside = 1 / (1 + math.exp(min(-inset(pose, x, y) / EDGE_BLUR, 50.0)))
-    place = inside * plane[3, 3] / nearness**3 / plane[4, 3]
+    overhang = length / 2 - inset(pose, x, y)
+    inside = 1 / (1 + math.exp(min(overhang / EDGE_BLUR, 50.0)))
+    place = inside * plane[3, 3] / nearness**3 / (plane[4, 3] + FRINGE)
     density = place * shape * _logistic(log_size, stage.kinds[category, SIZE_SPREAD])
     return density, x, y, angle, log_size
 

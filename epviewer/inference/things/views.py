@@ -42,3 +42,13 @@ def views_in(windows: Floats, found: Floats) -> Ints:
                 windows, row, found[i, 0], found[i, 1], found[i, 2], found[i, 3]
             )
     return views
+
+
+@kernel
+def totals_by_window(by_view: Floats, views: Ints) -> Floats:
+    """For each window, the sum over the boxes of the value for the view that it has of them."""
+    totals = np.zeros(views.shape[1])
+    for i in range(len(views)):
+        for row in range(len(totals)):
+            totals[row] += by_view[i, views[i, row]]
+    return totals

@@ -104,10 +104,10 @@ def sampled_scenes(
         objects = np.vstack([sample.readings[:, columns], sample.drawn[:, : drawn.X0]])
         chances = np.append(chances, unsighted[number]) * np.isfinite(objects).all(axis=1)
         camera = camera_from(sample.pose[:LENGTH], photo)
-        numbers, solids = [], []
+        numbers, solids, depths = [], [], camera.matrix[2]
         for category, x, y, angle, log_size in objects[rng.random(len(chances)) < chances].tolist():
             solid = categories[int(category)].solid(x, y, angle, math.exp(log_size))
-            if solid.is_before(camera):
+            if solid.is_before(depths):
                 numbers.append(int(category))
                 solids.append(solid)
         length, width, is_round = sample.pose[[LENGTH, WIDTH, ROUND]].tolist()

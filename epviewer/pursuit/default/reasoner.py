@@ -26,8 +26,8 @@ from epviewer.scene.detections import Detections
 from epviewer.scene.steps import Belief
 from epviewer.scene.table import FoundTable, KnownTable
 
-MOST_QUESTIONS = 32  # where no budget is given
-LEAST_GAIN = 1.0  # bits a step
+MOST_QUESTIONS = 48  # where no budget is given
+LEAST_GAIN = 0.6  # bits a step
 LEAST_PIXELS = 24  # of the photo's own: no question is spent on an object that has fewer
 QUESTIONS = 8  # for the methods that cannot tell when to stop
 

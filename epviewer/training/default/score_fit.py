@@ -1,9 +1,11 @@
 """Fitting the last step, from a thing's posterior to the chance that its detection is right."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from epviewer.geometry import boxes, matching
 from epviewer.inference.sightings.scoring import SCORE_FEATURES, score_features
 from epviewer.inference.things.posterior import Effort
 from epviewer.pursuit.default.model import SightingModel
@@ -29,6 +31,7 @@ def fit_scoring(
     for number, (example, sets) in enumerate(zip(examples, answers, strict=True)):
         report("Fitting the scores", number, len(examples))
         reasoner = ThingReasoner(model, example.frame, None, EFFORT, None)
+        as_scored = replace(example, doubtful=example.unscored)
         for some in sets:
             knowledge = reasoner.update(reasoner.start(rng)[0], some, rng)
             things = knowledge.things
@@ -36,7 +39,8 @@ def fit_scoring(
             order = np.argsort(-things.real.mean(axis=1), kind="stable")
             for category in range(len(model.kinds)):
                 own = order[things.categories[order] == category]
-                hits, counted = judged(example, category, things.boxes[own])
+                own = own[boxes.longest_side(things.boxes[own]) >= matching.LEAST_FOUND]
+                hits, counted = judged(as_scored, category, things.boxes[own])
                 parts.append(
                     (features[own][counted], hits[counted], things.categories[own][counted])
                 )

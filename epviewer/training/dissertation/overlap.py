@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from epviewer.geometry import boxes, matching
+from epviewer.geometry import matching
 from epviewer.inference.likelihood import DataModels
 from epviewer.inference.particles import Effort
 from epviewer.pursuit.dissertation.model import SceneModel
@@ -51,7 +51,7 @@ def pooled_precision(results: Sequence[tuple[Example, Detections]]) -> float:
     scores, hits, positives = [np.zeros(0)], [np.zeros(0, bool)], 0
     for example, found in results:
         found_boxes = example.frame.to_unit(found.boxes)
-        ignored = example.doubtful | (boxes.longest_side(example.boxes) < matching.SMALLEST)
+        ignored = example.unscored
         for category in np.flatnonzero(example.labelled):
             ours, theirs = found.categories == category, example.categories == category
             agreement = matching.cell_agreement(found_boxes[ours], example.boxes[theirs])
