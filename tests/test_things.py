@@ -125,10 +125,9 @@ def exact_explanations(model, stage, seen, rng):
     return weights / weights.sum()
 
 
-def test_the_chain_explains_two_sightings_as_often_as_it_should(sighting_model, rng, monkeypatch):
-    monkeypatch.setattr(evidence, "CLUTTER", 0.25)
+def test_the_chain_explains_two_sightings_as_often_as_it_should(sighting_model, rng):
     answers = no_answers(4)
-    for cell, box in ((0, [0.2, 0.2, 0.25, 0.27]), (6, [0.228, 0.22, 0.283, 0.31])):
+    for cell, box in ((0, [0.2, 0.2, 0.25, 0.27]), (6, [0.234, 0.234, 0.284, 0.304])):
         one = Sightings(*map(np.array, ([0], [GLASS], [box], [0.15], [False])))
         answers = answers.followed_by(answer_with(cell, one, 4))
     stage, seen, scene = staged(sighting_model, answers=answers)
@@ -142,7 +141,7 @@ def test_the_chain_explains_two_sightings_as_often_as_it_should(sighting_model, 
         return counts / counts.sum()
 
     exact = exact_explanations(sighting_model, stage, seen, rng)
-    assert exact.min() > 0.03, exact
+    assert exact.min() > 0.03
     assert frequencies(seen) == pytest.approx(exact, abs=0.02)
     assert frequencies(seen._replace(odds=1.5 * seen.odds)) != pytest.approx(exact, abs=0.02)
 
