@@ -36,17 +36,19 @@ def by_budget(results: dict, run: str, measure: str) -> dict[int, float]:
     return {round(row["questions"]): row["ap"] for row in rows}
 
 
-def write_without_places(detector, paths: list[Path], out: Path) -> None:
-    """The default pursuit, with no weight on how well an object fits the table and the camera."""
-    model, entries = detector.model, []
-    scoring = np.array(model.scoring) * (np.array(SCORE_FEATURES) != "place")
-    detector.model = replace(model, scoring=tuple(map(tuple, scoring)))
-    for path in paths:
-        photo = read_photo(path)
-        answerer = detector.cached(photo, photo_cache(out / "cache", path))[0]()
-        steps = list(detector.pursuit(answerer, photo.frame, Settings()).steps())
-        entries.append(found_entry(path.name, photo.frame, steps, 0))
-    write_found(out / "found/ep-without-places.json", detector.names, entries, {})
+def write_ablations(detector, paths: list[Path], out: Path) -> None:
+    """The default pursuit, scored by the posterior alone, with and without table and camera."""
+    model, features = detector.model, np.array(SCORE_FEATURES)
+    ablations = {"ep-posterior": ["clarity", "place"], "ep-posterior-without-places": ["clarity"]}
+    for name, kept in ablations.items():
+        weights, entries = tuple(np.isin(features, kept) * 1.0), []
+        detector.model = replace(model, scoring=(weights,) * len(model.kinds))
+        for path in paths:
+            photo = read_photo(path)
+            answerer = detector.cached(photo, photo_cache(out / "cache", path))[0]()
+            steps = list(detector.pursuit(answerer, photo.frame, Settings()).steps())
+            entries.append(found_entry(path.name, photo.frame, steps, 0))
+        write_found(out / f"found/{name}.json", detector.names, entries, {})
     detector.model = model
 
 
@@ -77,7 +79,7 @@ def main() -> int:
     results = json.loads((args.out / "results.json").read_bytes())
     paths = [photo.path for photo in read_coco(args.truth).photos]
     detector = load_detector(args.model, device="cpu")
-    write_without_places(detector, paths, args.out)
+    write_ablations(detector, paths, args.out)
 
     print("\n| run | plate | bottle | glass | utensil | box, no plates | cell, no plates |")
     for path in sorted((args.out / "found").glob("*.json")):
@@ -101,7 +103,7 @@ def main() -> int:
         )
         for budget in BUDGETS:
             print(f"{measure} at {budget}:", *(f"{ap[budget]:.3f}" for ap in (ep, tiling, random)))
-            at_least[f"{measure}: ep less random at {budget}"] = ep[budget] - random[budget], 0
+            at_least[f"{measure}: ep less random at {budget}"] = ep[budget] - random[budget], NOISE
             at_least[f"{measure}: ep less tiling at {budget}"] = ep[budget] - tiling[budget], 0
         curve = list(ep.values())
         fall = (np.maximum.accumulate(curve) - curve).max()

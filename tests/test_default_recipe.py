@@ -93,6 +93,7 @@ def test_support_names_the_answers_that_sighted_an_object(sighting_model, things
     support = found.support[matches(things[:-1], found)[0]]
     assert (support[shares == 1] > 0).all()
     assert np.isnan(support[shares == 0]).all()
+    assert (found.support > 0).any(axis=1).all()
 
 
 def test_it_starts_with_the_whole_photo_and_stops_sooner_on_a_bare_table(sighting_model, things):

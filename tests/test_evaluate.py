@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 import sighting_scenery as scenery
 from PIL import Image
+from scenery import oracle
 
 from epviewer.evaluation.measures import Outcomes, average_precisions, outcomes
 from epviewer.formats.coco import read_coco
 from epviewer.geometry import boxes
+from epviewer.networks.answering import PatchNetworks
 from epviewer.pursuit.default import detector
 from epviewer.scene.detections import Detections
 from epviewer.scene.examples import as_example
@@ -169,3 +171,57 @@ def test_a_missing_photo_is_named_and_labels_with_no_tableware_are_refused(
     code, messages = epviewer(*command)
     assert code == 1
     assert "nothing to score" in messages[-1]
+
+
+@pytest.mark.parametrize("name", ["photos.csv", "levels.png", "results.json"])
+def test_a_file_of_the_user_s_is_never_replaced(epviewer, labels, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    code, (line,) = epviewer("evaluate", labels, "--out", tmp_path)
+    assert (code, (tmp_path / name).read_text()) == (1, "mine")
+    assert name in line
+
+
+@pytest.mark.usefixtures("looks", "qapp")
+def test_what_nobody_labelled_is_no_false_alarm_and_tiny_objects_alone_are_refused(
+    epviewer, labels, tmp_path
+):
+    coco = json.loads(labels.read_bytes())
+    coco["annotations"] = [a for a in coco["annotations"] if a["category_id"] in (2, 4)]
+    labels.write_text(json.dumps(coco))
+    command = "evaluate", labels, "--out", tmp_path / "out", "--questions", 2
+    assert epviewer(*command, prints="ep")[0] == 0
+    results = json.loads((tmp_path / "out/results.json").read_bytes())
+    assert [(row["hits"], row["false_alarms"]) for row in results["photos"]] == [(2, 0)] * 2
+    assert {row["network"] for row in results["confusion"] if row["cells"]} == {
+        "CatNet",
+        "ScaleNet",
+    }
+
+    for label in coco["annotations"]:
+        label["bbox"][2:] = 10, 20
+    labels.write_text(json.dumps(coco))
+    code, (line,) = epviewer(*command)
+    assert code == 1
+    assert "4.7%" in line
+
+
+@pytest.mark.usefixtures("qapp")
+def test_the_dissertation_s_recipe_is_evaluated_from_its_cached_answers(
+    epviewer, labels, tmp_path, sighting_model, monkeypatch
+):
+    true, made = scenery.laid(sighting_model.priors)[:-1], []
+    answers = oracle(true[:, 1:5], true[:, 0].astype(int)).ask(np.arange(1036))
+    outputs = np.column_stack([answers.categories, answers.scales, answers.table])
+    monkeypatch.setattr(PatchNetworks, "every_output", lambda *_: (made.append(1), outputs)[1])
+    labels.write_text(
+        json.dumps(
+            (coco := json.loads(labels.read_bytes()))
+            | {"images": coco["images"][:1], "annotations": coco["annotations"][:8]}
+        )
+    )
+    command = "evaluate", labels, "--out", tmp_path / "out", "--recipe", "dissertation"
+    assert epviewer(*command, prints="ep-60")[0] == 0
+    rows = json.loads((tmp_path / "out/results.json").read_bytes())["summary"]
+    cell = {r["run"]: r["ap"] for r in rows if (r["measure"], r["category"]) == ("cell", "mean")}
+    assert cell["ep"] == cell["ep-60"] > cell["prior"] + 0.3
+    assert made == [1]

@@ -49,7 +49,7 @@ def test_our_detr_gives_what_the_library_s_does(picture, monkeypatch):
 @torch.no_grad()
 def test_our_owl_gives_what_the_library_s_does(picture, monkeypatch):
     monkeypatch.setattr(owl, "fast_precision", lambda _: torch.float32)
-    found, scores = owl.Owl([["plate"], ["cup", "mug"]], CPU, silent)(picture)
+    found, scores = owl.Owl([["plate"]], ["cup", "mug"], CPU, silent)(picture)
     folder = checkpoint(owl.REPOSITORY, silent, *owl.TOKENIZER)
     words = transformers.CLIPTokenizer.from_pretrained(folder)(
         ["a plate", "a cup", "a mug"], return_tensors="pt"
@@ -65,7 +65,7 @@ def best_box(look):
 
 
 def test_boxes_land_on_the_object_at_every_level_mirrored_or_not(photo):
-    look = lookout.Lookout([["red ball"], ["table"]], CPU, silent).looker(photo)
+    look = lookout.Lookout([["red ball"], ["table"]], [], CPU, silent).looker(photo)
     true = photo.frame.to_unit(BALL)
     holding = regions.worth_asking(photo.frame) & annocells.holding(true[None])[:, 0]
     for level in (1, 2, 3):
@@ -78,7 +78,7 @@ def test_boxes_land_on_the_object_at_every_level_mirrored_or_not(photo):
 @pytest.mark.skipif(not HAS_GPU, reason="no GPU")
 def test_a_gpu_looks_as_the_cpu_does(photo):
     ours, theirs = (
-        lookout.Lookout([["red ball"], ["table"]], device, silent).looker(photo)(0)
+        lookout.Lookout([["red ball"], ["table"]], [], device, silent).looker(photo)(0)
         for device in (CPU, choose_device())
     )
     assert boxes.iou(best_box(ours), best_box(theirs)) > 0.95

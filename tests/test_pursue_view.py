@@ -1,6 +1,7 @@
 """The Pursue view, driven by its buttons and keys, over an oracle in place of the networks."""
 
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -204,6 +205,18 @@ def test_a_saved_run_opens_again_exactly_with_no_network(
     for ours, theirs in zip(window.playback.steps, later.playback.steps, strict=True):
         assert np.array_equal(ours.belief.marginals, theirs.belief.marginals)
         assert ours.belief.scenes[0].solids == theirs.belief.scenes[0].solids
+
+
+def test_a_saved_run_s_rule_does_not_pass_to_the_next_photo(window, folder, reach):
+    window.open([folder])
+    window.commands["Pursue"].trigger()
+    reach(10)
+    saved = window.playback.as_saved("b.png")
+    window.playback.replay(replace(saved, settings={**saved.settings, "rule": "entropy"}))
+    assert window.playback.settings.rule == "entropy"
+    window.commands["Next photo"].trigger()
+    reach(10)
+    assert window.playback.settings.rule is None
 
 
 def test_closing_during_a_download_shows_progress_and_ends_the_thread(qtbot, new_user, folder):

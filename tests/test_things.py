@@ -129,7 +129,7 @@ def test_the_chain_explains_two_sightings_as_often_as_it_should(sighting_model, 
     answers = no_answers(4)
     for cell, box in ((0, [0.2, 0.2, 0.25, 0.27]), (6, [0.234, 0.234, 0.284, 0.304])):
         one = Sightings(*map(np.array, ([0], [GLASS], [box], [0.15], [False])))
-        answers = answers.followed_by(answer_with(cell, one, 4))
+        answers = answers.followed_by(answer_with(cell, FRAME.photo_box, one, 4))
     stage, seen, scene = staged(sighting_model, answers=answers)
 
     def frequencies(seen):

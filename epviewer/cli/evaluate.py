@@ -9,20 +9,25 @@ from pathlib import Path
 import numpy as np
 
 from epviewer.cli.console import say
-from epviewer.evaluation.tables import MEAN, Tables, tables_of
+from epviewer.evaluation.measures import scorable
+from epviewer.evaluation.tables import MEAN, PLOTS, TABLES, Tables, tables_of
 from epviewer.evaluation.trials import MAIN, Trial, planned_runs, run_trial
 from epviewer.formats.coco import read_coco
 from epviewer.formats.found import write_found
-from epviewer.formats.tables import write_tables
+from epviewer.formats.tables import RESULTS, write_tables
+from epviewer.geometry.matching import SMALLEST
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import Recipe
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.examples import as_example, readable
+from epviewer.scene.files import replacing
 from epviewer.scene.labels import Label, LabelledPhoto
 from epviewer.scene.progress import Report
 from epviewer.scene.words import counted
 from epviewer.store.project import SUFFIX, Project, project_file
 from epviewer.workspace.exporting import labelled_photos
+
+MARKER = ".epviewer-evaluation"
 
 
 @dataclass(frozen=True)
@@ -40,8 +45,7 @@ class Request:
 def evaluate(request: Request, report: Report) -> bool:
     """Returns whether every photo and label could be used. Those that could not are named."""
     source, out = request.source, request.out
-    if out.exists() and not out.is_dir():
-        raise UserError(f"{out}: --out needs a folder")
+    _check_folder(out, source)
     labels, photos, problems = _labelled(source, request.images, report)
     photos, unusable = readable(photos, report)
     for problem in problems + unusable:
@@ -49,15 +53,17 @@ def evaluate(request: Request, report: Report) -> bool:
     detector = load_detector(request.model, request.recipe, request.device, report)
     priors = detector.priors
     examples = [as_example(p, priors.categories, priors.table_labels, labels) for p in photos]
-    examples = [example for example in examples if example.labelled.any()]
-    if not any(example.labelled[example.sure[1]].any() for example in examples):
+    examples = scorable(examples)
+    if not examples:
         raise UserError(
-            f"{source}: nothing to score: no photo has a {' or '.join(priors.names)} "
-            "whose label is complete there"
+            f"{source}: nothing to score: that needs a {' or '.join(priors.names)} of at least "
+            f"{SMALLEST:.1%} of its photo's longer side, in a photo where its label is complete"
         )
     if left_out := len(photos) - len(examples):
         say(f"{source}: {counted(left_out, 'photo')} left out, since no label is complete there")
 
+    with replacing(out / MARKER) as draft:
+        draft.write_text("epviewer evaluate may replace the results in this folder.\n", "utf-8")
     plan = planned_runs(detector.recipe, request.questions, request.seed)
     paths = [os.path.abspath(example.path) for example in examples]  # noqa: PTH100 (keeps links)
     root = os.path.commonpath([Path(path).parent for path in paths])
@@ -69,6 +75,8 @@ def evaluate(request: Request, report: Report) -> bool:
 
     report("Writing the tables and plots", 0, 0)
     info = {"epviewer": version("epviewer"), "recipe": detector.recipe, "model": detector.identity}
+    for stale in (out / "found").glob("*-[0-9]*.json"):  # of another budget
+        stale.unlink()
     for run in trials[0].entries:
         entries, settings = [trial.entries[run] for trial in trials], plan.get(run, plan[MAIN])
         write_found(out / "found" / f"{run}.json", priors.names, entries, info | asdict(settings))
@@ -78,6 +86,16 @@ def evaluate(request: Request, report: Report) -> bool:
     _print_summary(tables)
     say(f"wrote the results for {counted(len(trials), 'photo')} to {out}")
     return drawn and not problems and not unusable
+
+
+def _check_folder(out: Path, source: Path) -> None:
+    """Nothing is replaced but an earlier evaluation's results."""
+    if out.exists() and not out.is_dir():
+        raise UserError(f"{out}: --out needs a folder")
+    names = RESULTS, "found", *(f"{n}.csv" for n in TABLES), *(f"{n}.png" for n in PLOTS)
+    for path in (out / name for name in names if (out / name).exists()):
+        if not (out / MARKER).exists() or source.resolve().is_relative_to(path.resolve()):
+            raise UserError(f"{path}: the results would replace this; give another --out")
 
 
 def _labelled(

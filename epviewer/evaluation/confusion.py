@@ -1,21 +1,26 @@
 """What the networks answered against what the labels say, by the annocell's level."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from epviewer.evaluation.trials import Trial
 from epviewer.geometry import annocells, boxes, polygons
-from epviewer.geometry.arrays import Floats
+from epviewer.geometry.arrays import Bools, Floats
 from epviewer.scene.answers import Answers
 from epviewer.scene.examples import Example
 
 
 def confusion_rows(trials: Sequence[Trial], names: Sequence[str]) -> list[dict[str, Any]]:
-    networks = {
-        "CatNet": (_categories, ["nothing", *names]),
-        "ScaleNet": (_scales, [f"{ratio:.0%}" for ratio in annocells.SCALE_RATIOS]),
+    scored = np.any([trial.example.labelled for trial in trials], axis=0)
+    networks: dict[str, tuple[Callable[[Example, Answers], tuple[Floats, Floats]], list[str]]] = {
+        "CatNet": (partial(_categories, scored), ["nothing", *names]),
+        "ScaleNet": (
+            partial(_scales, scored),
+            [f"{ratio:.0%}" for ratio in annocells.SCALE_RATIOS],
+        ),
         "TableNet": (_table, ["no table", "table"]),
     }
     levels = np.concatenate([annocells.LEVELS[trial.answers.cells] for trial in trials])
@@ -35,22 +40,23 @@ def confusion_rows(trials: Sequence[Trial], names: Sequence[str]) -> list[dict[s
 # are zero where the labels do not settle the matter.
 
 
-def _categories(example: Example, answers: Answers) -> tuple[Floats, Floats]:
+def _categories(scored: Bools, example: Example, answers: Answers) -> tuple[Floats, Floats]:
     """A cell that holds several categories counts for the one that was named, or else for all."""
-    held = annocells.annobits(*example.sure, len(example.labelled))[answers.cells]
+    held = annocells.annobits(*example.sure, len(example.labelled))[answers.cells] & scored
+    said = answers.categories * [1, *scored]
     truths = np.column_stack([~held.any(axis=1), held])
-    named = truths & (answers.categories.argmax(axis=1)[:, None] == np.arange(truths.shape[1]))
+    named = truths & (said.argmax(axis=1)[:, None] == np.arange(truths.shape[1]))
     truths = np.where(named.any(axis=1, keepdims=True), named, truths)
-    settled = np.asarray(example.known(annocells.BOXES[answers.cells]).all(axis=1))
-    return settled[:, None] * truths / truths.sum(axis=1, keepdims=True), answers.categories
+    settled = np.asarray(example.known(annocells.BOXES[answers.cells])[:, scored].all(axis=1))
+    return settled[:, None] * truths / truths.sum(axis=1, keepdims=True), said
 
 
-def _scales(example: Example, answers: Answers) -> tuple[Floats, Floats]:
+def _scales(scored: Bools, example: Example, answers: Answers) -> tuple[Floats, Floats]:
     held = annocells.holding(example.sure[0])[answers.cells]
     ratios = held @ boxes.longest_side(example.sure[0]) / np.maximum(held.sum(axis=1), 1)
     nearest = annocells.ratio_shares(ratios / annocells.SIDES[answers.cells]).argmax(axis=1)
     truths = np.eye(len(annocells.SCALE_RATIOS))[nearest]
-    return truths * held.any(axis=1, keepdims=True) * example.labelled.all(), answers.scales
+    return truths * held.any(axis=1, keepdims=True) * example.labelled[scored].all(), answers.scales
 
 
 def _table(example: Example, answers: Answers) -> tuple[Floats, Floats]:

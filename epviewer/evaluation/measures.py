@@ -1,7 +1,7 @@
 """Which detections of a photo are hits, and the average precision of many photos."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,22 @@ class Outcomes:
     scores: Floats
     hits: Bools
     positives: Ints  # by category
+
+
+def scorable(examples: Sequence[Example]) -> list[Example]:
+    """A category, or the table, that no photo has to score is taken as one that nobody labelled."""
+    if not examples:
+        return []
+    present = np.zeros(len(examples[0].labelled), bool)
+    for example in examples:
+        own = example.categories[~example.unscored]
+        present[own] |= example.labelled[own]
+    has_tables = any(example.tables for example in examples)
+    return [
+        replace(e, labelled=e.labelled & present, tables=e.tables if has_tables else None)
+        for e in examples
+        if (e.labelled & present).any()
+    ]
 
 
 def outcomes(example: Example, found: Detections) -> dict[str, Outcomes]:

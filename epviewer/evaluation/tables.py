@@ -15,6 +15,11 @@ from epviewer.scene.detections import THRESHOLD
 Row = dict[str, Any]
 Tables = dict[str, list[Row]]
 
+TABLES = (
+    *("summary", "precision_recall", "progress", "steps"),
+    *("confusion", "reliability", "calibration", "photos"),
+)
+PLOTS = "precision_recall", "progress", "entropy", "levels", "confusion", "reliability", "intervals"
 MEAN = "mean"
 RESAMPLINGS = 1000
 BINS = 10
@@ -23,16 +28,17 @@ LEAST_CALIBRATED = 0.3  # the calibration error is over the scores from this on
 
 def tables_of(trials: Sequence[Trial], names: Sequence[str], rng: np.random.Generator) -> Tables:
     reliability = list(_reliability(trials))
-    return {
-        "summary": list(_summary(trials, names, rng)),
-        "precision_recall": list(_precision_recall(trials, names)),
-        "progress": list(_progress(trials, names)),
-        "steps": list(_steps(trials)),
-        "confusion": confusion_rows(trials, names),
-        "reliability": reliability,
-        "calibration": list(_calibration(reliability)),
-        "photos": sorted(_photos(trials), key=lambda row: -row["misses"] - row["false_alarms"]),
-    }
+    rows = (
+        _summary(trials, names, rng),
+        _precision_recall(trials, names),
+        _progress(trials, names),
+        _steps(trials),
+        confusion_rows(trials, names),
+        reliability,
+        _calibration(reliability),
+        sorted(_photos(trials), key=lambda row: -row["misses"] - row["false_alarms"]),
+    )
+    return dict(zip(TABLES, map(list, rows), strict=True))
 
 
 def _final(trials: Sequence[Trial], run: str, measure: str) -> list[Outcomes]:
@@ -140,8 +146,7 @@ def _reliability(trials: Sequence[Trial]) -> Iterator[Row]:
         for run in trials[0].runs:
             every = pooled(_final(trials, run, measure))[0]
             bins = np.minimum(every.scores * BINS, BINS - 1).astype(int)
-            bins[every.positives[every.categories] == 0] = -1  # nobody may have looked for those
-            for number in np.unique(bins[bins >= 0]):
+            for number in np.unique(bins):
                 yield {
                     "run": run,
                     "measure": measure,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from time import perf_counter
 
 import numpy as np
 
@@ -69,7 +70,9 @@ class _Metered:
     def ask(self, cells: Ints) -> Answers:
         self.unpaid += self._cost(cells[~self._asked[cells]])
         self._asked[cells] = True
-        return self._answerer.ask(cells)
+        started, answers = perf_counter(), self._answerer.ask(cells)
+        self.unpaid += perf_counter() - started
+        return answers
 
 
 def run_trial(
@@ -85,6 +88,9 @@ def run_trial(
     new_answerer, cost = detector.cached(read_photo(example.path), own)
     runs: dict[str, list[Step]] = {}
     for run, settings in plan.items():
+        if runs and settings == replace(plan[MAIN], questions=runs[MAIN][-1].questions):
+            runs[run] = runs[MAIN]  # which asked just as many
+            continue
         answerer = _Metered(new_answerer(), cost)
         pursuit, runs[run] = detector.pursuit(answerer, example.frame, settings), []
         for step in pursuit.steps():

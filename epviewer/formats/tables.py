@@ -10,6 +10,7 @@ import numpy as np
 
 from epviewer.scene.files import replacing
 
+RESULTS = "results.json"
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
 
@@ -20,7 +21,7 @@ def write_tables(
         name: [{column: _plain(value) for column, value in row.items()} for row in rows]
         for name, rows in tables.items()
     }
-    with replacing(folder / "results.json") as draft:
+    with replacing(folder / RESULTS) as draft:
         draft.write_text(json.dumps({"info": info} | plain, allow_nan=False) + "\n", "utf-8")
     for name, rows in plain.items():
         with (

@@ -24,12 +24,16 @@ MIRRORED = (annocells.ROWS + annocells.COLUMNS // 2 + annocells.LEVELS) % 2 == 1
 
 class Lookout:
     def __init__(
-        self, names: Sequence[Sequence[str]], device: torch.device, report: Report
+        self,
+        names: Sequence[Sequence[str]],
+        rivals: Sequence[str],
+        device: torch.device,
+        report: Report,
     ) -> None:
-        """`names` has the words for each category, and then those for a table."""
-        recipe = repr((VERSION, [list(words) for words in names]))
+        """`names` has the words for each category, then for a table. `rivals` are look-alikes."""
+        recipe = repr((VERSION, [list(words) for words in (*names, rivals)]))
         self.identity = hashlib.sha256(recipe.encode(errors="replace")).hexdigest()[:12]
-        self._detr, self._owl = Detr(names, device, report), Owl(names, device, report)
+        self._detr, self._owl = Detr(names, device, report), Owl(names, rivals, device, report)
 
     def looker(self, photo: Photo) -> Looker:
         image, frame = Image.fromarray(photo.pixels), photo.frame

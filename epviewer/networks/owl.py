@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 import transformers
 from PIL import Image
+from torch.nn.functional import pad
 
 from epviewer.networks.devices import fast_precision
 from epviewer.networks.pretrained import as_batch, checkpoint, corner_boxes, loaded
@@ -20,15 +21,19 @@ MOST_WORDS = 16  # in tokens
 class Owl:
     @torch.no_grad()
     def __init__(
-        self, names: Sequence[Sequence[str]], device: torch.device, report: Report
+        self,
+        names: Sequence[Sequence[str]],
+        rivals: Sequence[str],
+        device: torch.device,
+        report: Report,
     ) -> None:
-        """`names` has the words for each category."""
+        """`names` has the words for each category, and `rivals` those for anything else."""
         folder = checkpoint(REPOSITORY, report, *TOKENIZER)
         report("Loading the networks", 0, 0)
         self._device, self._precision = device, fast_precision(device)
         network = loaded(transformers.OwlViTForObjectDetection, folder).eval()
         tokens = loaded(transformers.CLIPTokenizer, folder)(
-            [f"a {word}" for words in names for word in words],
+            [f"a {word}" for words in (*names, rivals) for word in words],
             padding="max_length",
             max_length=MOST_WORDS,
             truncation=True,
@@ -36,14 +41,14 @@ class Owl:
         )
         towers = network.owlvit
         self._queries = towers.text_projection(towers.text_model(**tokens)[1])[None].to(device)
-        self._counts = [len(words) for words in names]
+        self._counts = [len(words) for words in (*names, rivals)]
         del towers.text_model
         towers.vision_model.to(self._precision)
         self._network = network.to(device)
 
     @torch.no_grad()
     def __call__(self, image: Image.Image) -> tuple[torch.Tensor, torch.Tensor]:
-        """As `Detr`, for a square image. It knows of nothing else, so the last score is zero.
+        """As `Detr`, for a square image.
 
         A small image stands for the top left corner of a full one. Stretching the position
         embeddings over it instead makes the boxes a fifth too tall.
@@ -64,5 +69,6 @@ class Owl:
         features = network.layer_norm(tokens[:, 1:] * tokens[:, :1])
         centred = (network.box_head(features)[0] + network.box_bias[corner]).sigmoid() * full / side
         by_word = network.class_predictor(features, self._queries)[0][0].sigmoid()
-        scores = [part.amax(1) for part in by_word.split(self._counts, 1)]
-        return corner_boxes(centred), torch.column_stack([*scores, torch.zeros_like(scores[0])])
+        # The padding is the score where there are no words.
+        scores = [pad(part, (0, 1)).amax(1) for part in by_word.split(self._counts, 1)]
+        return corner_boxes(centred), torch.column_stack(scores)

@@ -9,7 +9,7 @@ from epviewer.priors.field import FieldLayout, field_layout, pair_reaches
 from epviewer.priors.graph import GraphPrior
 from epviewer.priors.table import TablePrior
 from epviewer.scene.files import read_record, resource
-from epviewer.scene.labels import Category
+from epviewer.scene.labels import Category, category_numbers, label_key
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class PriorParameters:
     camera: CameraPrior
     table: TablePrior
     graph: GraphPrior
+    look_alikes: tuple[str, ...] = ()  # what detectors take for one of the categories
 
     def __post_init__(self) -> None:
         linked = {name for link in self.graph.links for name in (link.parent, link.child)}
@@ -33,6 +34,12 @@ class PriorParameters:
     def words(self) -> list[tuple[str, ...]]:
         """What each category is called, and then what a table is."""
         return [*((c.name, *c.synonyms) for c in self.categories), self.table_labels]
+
+    @property
+    def rival_words(self) -> list[str]:
+        """The look-alikes that are not themselves a category."""
+        taken = category_numbers(self.categories)
+        return [word for word in self.look_alikes if label_key(word) not in taken]
 
     def field_layout(self, top: Top) -> FieldLayout:
         return field_layout(top, len(self.categories), pair_reaches(self.graph, self.categories))

@@ -1,6 +1,6 @@
 """The evaluation's plots. Each function lays some of its tables out on one sheet."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from html import escape
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
-from epviewer.evaluation.tables import MEAN, Row, Tables
+from epviewer.evaluation.tables import MEAN, PLOTS, Row, Tables
 from epviewer.evaluation.trials import MAIN, UNAIDED
 from epviewer.geometry.annocells import LEVEL_COUNT
 from epviewer.scene.labels import PALETTE
@@ -188,10 +188,8 @@ def intervals(sheet: Any, tables: Tables) -> None:
     _key(sheet, {"95% of the resamplings of the photos fall on each line": style.TEXT})
 
 
-CHARTS: Sequence[Callable[[Any, Tables], None]] = (
-    *(precision_recall, progress, entropy, levels),
-    *(confusion, reliability, intervals),
-)
+_DRAWERS = precision_recall, progress, entropy, levels, confusion, reliability, intervals
+CHARTS = dict(zip(PLOTS, _DRAWERS, strict=True))
 
 
 def sheet_of(chart: Callable[[Any, Tables], None], tables: Tables) -> Any:

@@ -32,8 +32,8 @@ def save_figure(path: Path, photo: Photo, steps: Sequence[Step], names: Sequence
 
 def save_charts(folder: Path, tables: Tables) -> None:
     application("-platform", "offscreen", theme="dark")
-    for chart in CHARTS:
-        _save(folder / f"{chart.__name__}.png", sheet_of(chart, tables))
+    for name, chart in CHARTS.items():
+        _save(folder / f"{name}.png", sheet_of(chart, tables))
 
 
 def _save(path: Path, widget: QWidget) -> None:

@@ -1,7 +1,7 @@
 """The pursuit of one photo, and the step that is on show."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from uuid import uuid4
 
@@ -112,6 +112,7 @@ class Playback:
 
     def _restart(self) -> None:
         self.jobs.forget()
+        self.settings = replace(self.settings, rule=None)  # only a saved run brings one
         self.steps, self._run, self._wanted, self.error = [], None, -1, None
         self.run()
 

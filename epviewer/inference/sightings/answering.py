@@ -13,6 +13,7 @@ from epviewer.scene.answers import Answers, Sightings
 from epviewer.scene.looks import Look, Looker
 
 LEAST_SCORE = 0.02
+TABLE_SEEN = 0.2  # a table's box is seldom just right, so this score is enough to show there is one
 MOST_SIGHTINGS = 60  # of a category in one answer
 
 Calibrations = Sequence[Sequence[float]]  # weights of the features, by category and for the table
@@ -43,7 +44,9 @@ class SightingAnswerer:
         answers = no_answers(len(self._calibrations) - 1)
         for cell, patch in zip(cells.tolist(), patches_of(self._frame, cells), strict=True):
             sightings = self._sightings(self._looker(cell), patch)
-            answers = answers.followed_by(answer_with(cell, sightings, len(self._calibrations) - 1))
+            answers = answers.followed_by(
+                answer_with(cell, patch.region, sightings, len(self._calibrations) - 1)
+            )
             self.patches += 1
         return answers
 
@@ -61,15 +64,17 @@ class SightingAnswerer:
         return Sightings(np.zeros_like(categories), categories, *rest)
 
 
-def answer_with(cell: int, sightings: Sightings, category_count: int) -> Answers:
-    """The proportions are CatNet's and ScaleNet's: of the objects that the patch holds whole."""
+def answer_with(cell: int, region: Floats, sightings: Sightings, category_count: int) -> Answers:
+    """The proportions are of the objects that the patch holds whole, and of its area as table."""
     whole = sightings.only(~sightings.cut & (sightings.categories < category_count))
     doubts = np.bincount(whole.categories, np.log1p(-whole.scores), category_count)
     present, nothing = -np.expm1(doubts), np.exp(doubts.sum())
     categories = np.array([nothing, *(present * (1 - nothing) / max(present.sum(), 1e-12))])
     ratios = boxes.longest_side(whole.boxes) / annocells.SIDES[cell]
     scales: Floats = whole.scores**2 @ annocells.ratio_shares(ratios) + 1e-4
-    table = sightings.scores[sightings.categories == category_count].sum(keepdims=True)
+    tables = sightings.only(sightings.categories == category_count)
+    covered = boxes.area(tables.boxes) / boxes.area(region)
+    table = (covered * np.minimum(tables.scores / TABLE_SEEN, 1)).sum(keepdims=True)
     return Answers(
         np.array([cell]), categories[None], scales[None] / scales.sum(), table, sightings
     )

@@ -6,10 +6,10 @@ import numpy as np
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats, Ints
+from epviewer.inference.things.views import WHOLE
 from epviewer.scene.answers import Sightings
 
 SAME = 0.5  # intersection over union
-WHOLE = 0.9  # of a box must be in a patch for the patch to have had a fair look at it
 
 
 @dataclass(frozen=True, eq=False)

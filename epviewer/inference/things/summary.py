@@ -13,7 +13,7 @@ from epviewer.inference.things.state import CATEGORY, CLARITY, REALNESS, X0, Y1,
 
 # Two boxes are one thing from this overlap on if samples have one or the other, and from the
 # second even if they have both.
-RIVALS, COPIES = 0.4, 0.65
+RIVALS, COPIES = 0.55, 0.7
 
 
 @dataclass(frozen=True, eq=False)

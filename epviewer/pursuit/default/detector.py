@@ -27,7 +27,7 @@ class DefaultDetector(Detector):
     def __init__(self, folder: Path, device: str, report: Report) -> None:
         chosen, self.model = choose_device(device), read_record(folder / MANIFEST, SightingModel)
         super().__init__(folder, self.model.priors)
-        self.lookout = Lookout(self.priors.words, chosen, report)
+        self.lookout = Lookout(self.priors.words, self.priors.rival_words, chosen, report)
         # Every kernel is compiled or loaded now, so that no photo's timings include that.
         report(PREPARING, 0, 0)
         next(self.steps(Photo(Path(), np.zeros((8, 8, 3), np.uint8)), Settings()))

@@ -12,11 +12,12 @@ from epviewer.geometry.camera import on_plane
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.tops import Top
 from epviewer.inference import state as drawn
-from epviewer.inference.sightings.groups import WHOLE
+from epviewer.inference.sightings.answering import TABLE_SEEN
 from epviewer.inference.sightings.scoring import score_features
 from epviewer.inference.things import chain
 from epviewer.inference.things.posterior import Sample
 from epviewer.inference.things.state import CATEGORY, LENGTH, ROUND, WIDTH
+from epviewer.inference.things.views import WHOLE
 from epviewer.priors.camera import camera_from
 from epviewer.pursuit.default.knowledge import Knowledge
 from epviewer.scene.answers import Answers
@@ -25,16 +26,18 @@ from epviewer.scene.labels import Category
 from epviewer.scene.steps import SCENES_KEPT, SampledScene
 
 LEAST_SCORE = 0.01
-TABLE_SEEN = 0.2
 _TURNS = np.linspace(0, 2 * np.pi, 24, endpoint=False) + 0.1
 _DIRECTIONS = np.array([np.cos(_TURNS), np.sin(_TURNS)])
 
 
 def table_seen(answers: Answers) -> bool:
     """By the best answer of each coarse level, since a close look takes any surface for a table."""
+    assert answers.sightings
+    tables = answers.sightings.only(answers.sightings.categories == answers.categories.shape[1] - 1)
     levels = annocells.LEVELS[answers.cells]
+    scores = np.bincount(tables.rows, tables.scores, len(levels))
     coarse = np.unique(levels[levels <= max(levels.min(initial=annocells.LEVEL_COUNT), 1)])
-    best = [answers.table[levels == level].max() for level in coarse]
+    best = [scores[levels == level].max() for level in coarse]
     return bool(best and np.mean(best) >= TABLE_SEEN)
 
 
@@ -59,8 +62,10 @@ def detections_in(
 
     fair = boxes.covered_share(things.boxes[:, None], seen.windows[None, :, :4]) >= WHOLE
     support = np.where(fair, 0, np.nan)
-    thing, sighting = np.nonzero(things.claims > 0.5)
-    support[thing, seen.rows[sighting]] = seen.scores[sighting]
+    thing, sighting = np.nonzero(
+        things.claims >= 0.5 * things.claims.max(axis=1, keepdims=True, initial=0)
+    )
+    np.fmax.at(support, (thing, seen.rows[sighting]), seen.scores[sighting])
 
     located = None
     if places is not None:

@@ -48,7 +48,9 @@ class DefaultStages:
                 f"{', '.join(priors.names)}, from outside COCO's train2017"
             )
         self.examples = chosen_examples(examples, self._choosing)
-        self._lookout = Lookout(priors.words, choose_device(request.device), report)
+        self._lookout = Lookout(
+            priors.words, priors.rival_words, choose_device(request.device), report
+        )
 
     def run(self, work: Path) -> None:
         examples, lookers = self.examples, list[Looker]()

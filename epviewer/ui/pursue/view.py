@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QHBoxLayout, QSlider, QVBoxLayout, QWidget
 
 from epviewer.geometry import annocells
 from epviewer.networks.patches import PatchCutter
+from epviewer.pursuit.settings import Method, Settings
 from epviewer.scene.photo import Photo
 from epviewer.scene.steps import Step
 from epviewer.ui import style
@@ -55,7 +56,7 @@ class PursueView(QWidget):
             self._cutter = PatchCutter(photo, PATCH_SIDE) if photo else None
         self._drawn = photo, step
         self.panes.show_steps(photo, shown, playback.names)
-        self.position.setText(_position(step) if step else "")
+        self.position.setText(_position(step, playback.settings) if step else "")
 
         rows = range(len(step.answers.cells) if step else 0)[-len(self.cards) :]
         for number, card in enumerate(self.cards):
@@ -65,7 +66,9 @@ class PursueView(QWidget):
                 card.show_answer(step, rows[number], patch, playback.names)
 
 
-def _position(step: Step) -> str:
+def _position(step: Step, settings: Settings) -> str:
     if step.settled:
         return f"Step {step.number}: done after {step.questions} questions"
+    if settings.method is Method.EP and settings.questions is None:
+        return f"Step {step.number}: {step.questions} questions"
     return f"Step {step.number}: {step.questions} of {step.budget} questions"
