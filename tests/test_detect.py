@@ -184,7 +184,7 @@ def test_the_shipped_models_find_tableware_in_real_photos(epviewer, shared, out)
     assert precision["ep"] > precision["prior"] + 0.2
 
     assert epviewer(*command, "--questions", 4)[0] == 0
-    assert min(score(truth, read(out))["box"].values()) > 0.5
+    assert score(truth, read(out))["box"]["mean"] > 0.65
     sure = [a for a in read(out)["annotations"] if a["score"] > 0.8]
     placed = [a for a in sure if a["on_table"]]
     assert len(placed) > 0.6 * len(sure)

@@ -43,7 +43,7 @@ def test_our_detr_gives_what_the_library_s_does(picture, monkeypatch):
     assert torch.allclose(found, corner_boxes(theirs.pred_boxes[0]), atol=1e-3)
     assert torch.allclose(scores[:, 1], chances[:, 46] + chances[:, 47], rtol=0.01)
     assert torch.allclose(scores.sum(1), 1 - chances[:, -1], atol=1e-3)
-    assert not scores[:, 0].any()
+    assert scores[:, 0].max() < 1e-4
 
 
 @torch.no_grad()

@@ -22,7 +22,7 @@ class Detr:
     def __init__(
         self, names: Sequence[Sequence[str]], device: torch.device, report: Report
     ) -> None:
-        """`names` has the words for each category. One that COCO lacks always scores zero."""
+        """`names` has the words for each category. One that COCO lacks scores next to nothing."""
         folder = checkpoint(REPOSITORY, report)
         report("Loading the networks", 0, 0)
         self._device, self._precision = device, fast_precision(device)

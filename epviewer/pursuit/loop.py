@@ -1,5 +1,6 @@
 """The step loop: choose annocells, ask the networks, update the posterior, and write it down."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from time import perf_counter
@@ -32,7 +33,7 @@ class Agenda:
     order: Ints | None  # None where the method chooses or draws
     budget: int
     per_step: int = 2
-    least_gain: float = 0.0  # bits: `ep` stops before a step of which it expects less
+    least_gain: float = -math.inf  # bits: `ep` stops before a step of which it expects less
 
 
 class Reasoner(Protocol[P]):

@@ -1,5 +1,6 @@
 """The default pursuit: chains of things explain the sightings, and information picks the cells."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -48,7 +49,7 @@ def default_pursuit(
         regions.worth_asking(frame),
         regions.coarse_to_fine(frame) if wholesale or method is Method.TILING else None,
         settings.budget(0 if method is Method.PRIOR else budget),
-        least_gain=LEAST_GAIN * stops,
+        least_gain=LEAST_GAIN if stops else -math.inf,
     )
     reasoner = ThingReasoner(model, frame, settings.rule, effort or Effort(), known)
     return Pursuit(reasoner, answerer, agenda, settings)
