@@ -21,9 +21,13 @@ from epviewer.formats.coco import read_coco
 from epviewer.formats.found import found_entry, write_found
 from epviewer.inference.sightings.scoring import SCORE_FEATURES
 from epviewer.networks.caches import photo_cache
+from epviewer.priors.parameters import shipped_priors
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import Settings
+from epviewer.scene.detections import THRESHOLD
+from epviewer.scene.examples import as_example
 from epviewer.scene.photo import read_photo
+from epviewer.training.default.answer_fit import judged
 
 BUDGETS = 4, 8, 16
 NOISE = 0.02
@@ -50,6 +54,24 @@ def write_ablations(detector, paths: list[Path], out: Path) -> None:
             entries.append(found_entry(path.name, photo.frame, steps, 0))
         write_found(out / f"found/{name}.json", detector.names, entries, {})
     detector.model = model
+
+
+def print_conflicts(truth: Path, found: Path) -> None:
+    """How the detections end that some answers sighted and others missed."""
+    priors, coco, verdicts = shipped_priors(), json.loads(found.read_bytes()), []
+    for number, photo in enumerate(read_coco(truth).photos, 1):
+        example = as_example(photo, priors.categories, priors.table_labels)
+        for category in range(len(priors.names)):
+            wanted = number, category + 1
+            own = [a for a in coco["annotations"] if (a["image_id"], a["category_id"]) == wanted]
+            corners = np.reshape([a["bbox"] for a in own], (-1, 2, 2)).cumsum(axis=1).reshape(-1, 4)
+            hits, counted = judged(example, category, example.frame.to_unit(corners))
+            for a, hit, counts in zip(own, hits, counted, strict=True):
+                if counts and a["missed_in"]:
+                    verdicts.append((a["score"] >= THRESHOLD, hit))
+    shown, right = np.transpose(verdicts)
+    for words, some in (("shown", shown), ("given up", ~shown)):
+        print(f"Sighted and also missed, {words}: {some.sum()}, {right[some].mean():.0%} right")
 
 
 def time_over_peer(detector, paths: list[Path]) -> float:
@@ -87,6 +109,7 @@ def main() -> int:
         row = [*(box[name] for name in detector.names), box["without_plate"], cell["without_plate"]]
         print(f"| {path.stem} |", " | ".join(f"{value:.3f}" for value in row), "|")
 
+    print_conflicts(args.truth, args.out / "found/ep-16.json")
     best = scored(args.scorer, args.truth, args.out / "found/ep.json")
     (error,) = (
         r["error"] for r in results["calibration"] if (r["run"], r["measure"]) == ("ep", "box")

@@ -66,3 +66,15 @@ def matches(things, found, frame=FRAME):
     fits = boxes.iou(things[:, None, 1:5], frame.to_unit(found.boxes)[None])
     fits *= things[:, None, 0] == found.categories
     return fits.argmax(axis=1), fits.max(axis=1)
+
+
+class Source:
+    """A detector of the default recipe that sees `things` in any photo."""
+
+    identity = "stand-in"
+
+    def __init__(self, model, things):
+        self.model, self.things, self.categories = model, things, model.priors.categories
+
+    def steps(self, photo, settings, known):
+        return iter(pursue(self.model, self.things, settings, photo.frame, known=known))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import scenery
+import sighting_scenery
 from hands import StandIns, choose
 from PIL import Image
 from PySide6.QtCore import Qt
@@ -217,6 +218,35 @@ def test_a_saved_run_s_rule_does_not_pass_to_the_next_photo(window, folder, reac
     window.commands["Next photo"].trigger()
     reach(10)
     assert window.playback.settings.rule is None
+
+
+def test_the_default_recipe_shows_places_support_and_what_is_off_the_table(
+    new_user, folder, sighting_model, qtbot
+):
+    on_a_shelf = [sighting_scenery.BOTTLE, 0.05, 0.14, 0.08, 0.24, 0.99]
+    things = np.vstack([on_a_shelf, sighting_scenery.laid(sighting_model.priors)])
+    window = new_user(models=StandIns(sighting_scenery.Source(sighting_model, things))).window
+    window.pace.setInterval(1)
+    window.open([folder / "<b>a.png"])
+
+    def captions():
+        qtbot.waitUntil(
+            lambda: window.playback.finished and not window.playback.playing, timeout=60_000
+        )
+        items = window.pursue_view.panes.believing.layer("Detections")
+        return {item.childItems()[0].text(): item.toolTip() for item in items if item.childItems()}
+
+    shown = captions()
+    assert "done after" in window.pursue_view.position.text()
+    (off,) = (caption for caption in shown if "off the table" in caption)
+    assert shown.pop(off).startswith("Sighted in question")
+    assert {caption.split()[0] for caption in shown} == set(sighting_model.priors.names)
+    assert all("cm on the table" in tip for tip in shown.values())
+    for method in ("Random questions", "Coarse to fine", "All questions", "CNN only"):
+        choose(window.settings_bar.method, method)
+        assert captions()
+    choose(window.settings_bar.method, "Prior only")
+    assert (captions(), window.playback.error) == ({}, None)
 
 
 def test_closing_during_a_download_shows_progress_and_ends_the_thread(qtbot, new_user, folder):

@@ -68,7 +68,7 @@ def answer_with(cell: int, region: Floats, sightings: Sightings, category_count:
     """The proportions are of the objects that the patch holds whole, and of its area as table."""
     whole = sightings.only(~sightings.cut & (sightings.categories < category_count))
     doubts = np.bincount(whole.categories, np.log1p(-whole.scores), category_count)
-    present, nothing = -np.expm1(doubts), np.exp(doubts.sum())
+    present, nothing = np.abs(np.expm1(doubts)), np.exp(doubts.sum())
     categories = np.array([nothing, *(present * (1 - nothing) / max(present.sum(), 1e-12))])
     ratios = boxes.longest_side(whole.boxes) / annocells.SIDES[cell]
     scales: Floats = whole.scores**2 @ annocells.ratio_shares(ratios) + 1e-4

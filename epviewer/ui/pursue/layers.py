@@ -101,7 +101,7 @@ def _grounds(found: Detections, number: int) -> str:
         support = found.support[number]
         for words, asked in (("Sighted in", support > 0), ("Missed in", support == 0)):
             if numbers := ", ".join(map(str, np.flatnonzero(asked) + 1)):
-                lines.append(f"{words} question{'s' * (asked.sum() > 1)} {numbers}")
+                lines.append(f"{words} question{'s' * (int(asked.sum()) > 1)} {numbers}")
     return "\n".join(lines)
 
 
