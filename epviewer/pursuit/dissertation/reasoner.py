@@ -103,7 +103,7 @@ class _Reasoner:
         rng: np.random.Generator,
     ) -> Choice:
         if not self._information:
-            return best_of(belief.entropies, open_cells, count, rng)
+            return best_of(entropy_bits(belief.marginals), open_cells, count, rng)
         return self._information.best_cells(
             posterior[1].samples, belief.marginals, open_cells, count, rng
         )
