@@ -123,6 +123,7 @@ def test_a_model_brings_its_recipe_and_cannot_be_given_another(epviewer, photos,
     command = "detect", photos, "--out", out, "--method", "prior", "--model"
     assert epviewer(*command, model_folder(None, Recipe.DISSERTATION))[0] == 0
     assert read(out)["info"]["recipe"] == "dissertation"
+    assert read(out)["info"]["rule"] == "entropy"
     code, (line,) = epviewer(*command, model_folder(None), "--recipe", "dissertation")
     assert code == 1
     assert "for the default recipe" in line

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
@@ -36,7 +35,7 @@ def detect_all(
         return False
     detector = load_detector(model, recipe, device, report)
     info = {"epviewer": version("epviewer"), "recipe": detector.recipe, "model": detector.identity}
-    info |= asdict(settings)
+    info |= settings.spelt_out(detector.recipe)
     journal = Journal(out, info, resume)
 
     entries: list[Entry] = []

@@ -1,7 +1,7 @@
 """`epviewer evaluate`: labelled photos in, tables and plots out."""
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -79,7 +79,12 @@ def evaluate(request: Request, report: Report) -> bool:
         stale.unlink()
     for run in trials[0].entries:
         entries, settings = [trial.entries[run] for trial in trials], plan.get(run, plan[MAIN])
-        write_found(out / "found" / f"{run}.json", priors.names, entries, info | asdict(settings))
+        write_found(
+            out / "found" / f"{run}.json",
+            priors.names,
+            entries,
+            info | settings.spelt_out(detector.recipe),
+        )
     tables = tables_of(trials, priors.names, np.random.default_rng(request.seed))
     write_tables(out, tables, info | {"seed": request.seed, "photos": len(trials)})
     drawn = _draw(out, tables)

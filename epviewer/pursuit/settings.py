@@ -1,7 +1,8 @@
 """What a user chooses about a pursuit. Importing this loads neither torch nor numba."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from enum import StrEnum
+from typing import Any
 
 
 class Recipe(StrEnum):
@@ -37,6 +38,11 @@ class Settings:
     questions: int | None = None
     seed: int = 0
     rule: Rule | None = None
+
+    def spelt_out(self, recipe: Recipe) -> dict[str, Any]:
+        """For a result's record."""
+        usual = Rule.ENTROPY if recipe is Recipe.DISSERTATION else Rule.INFORMATION
+        return asdict(self) | {"rule": self.rule or usual}
 
     def budget(self, usual: int) -> int:
         return usual if self.questions is None or not self.method.takes_budget else self.questions
