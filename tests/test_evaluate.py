@@ -138,8 +138,12 @@ def test_it_writes_every_table_and_plot_and_asks_nothing_twice(
     assert len(json.loads((out / "found/ep-4.json").read_bytes())["images"][0]["questions"]) == 4
 
     looks.clear()
+    for name in ("ep-16.json", "mine-2.json"):
+        (out / "found" / name).write_text("{}")
     assert epviewer(*command, prints="ep-unaided")[0] == 0
     assert (looks, precisions(out)) == ([], first)
+    assert not (out / "found/ep-16.json").exists()
+    assert (out / "found/mine-2.json").exists()
 
 
 @pytest.mark.usefixtures("looks", "qapp")

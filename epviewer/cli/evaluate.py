@@ -1,6 +1,7 @@
 """`epviewer evaluate`: labelled photos in, tables and plots out."""
 
 import os
+import re
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -11,7 +12,7 @@ import numpy as np
 from epviewer.cli.console import say
 from epviewer.evaluation.measures import scorable
 from epviewer.evaluation.tables import MEAN, PLOTS, TABLES, Tables, tables_of
-from epviewer.evaluation.trials import MAIN, Trial, planned_runs, run_trial
+from epviewer.evaluation.trials import COMPARED, MAIN, Trial, planned_runs, run_trial
 from epviewer.formats.coco import read_coco
 from epviewer.formats.found import write_found
 from epviewer.formats.tables import RESULTS, write_tables
@@ -75,8 +76,9 @@ def evaluate(request: Request, report: Report) -> bool:
 
     report("Writing the tables and plots", 0, 0)
     info = {"epviewer": version("epviewer"), "recipe": detector.recipe, "model": detector.identity}
-    for stale in (out / "found").glob("*-[0-9]*.json"):  # of another budget
-        stale.unlink()
+    for earlier in (out / "found").glob("*.json"):
+        if re.fullmatch(rf"({'|'.join(COMPARED)})-\d+", earlier.stem):  # maybe of another budget
+            earlier.unlink()
     for run in trials[0].entries:
         entries, settings = [trial.entries[run] for trial in trials], plan.get(run, plan[MAIN])
         write_found(

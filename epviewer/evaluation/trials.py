@@ -20,6 +20,7 @@ from epviewer.scene.photo import read_photo
 from epviewer.scene.steps import Step
 
 BUDGETS = {Recipe.DEFAULT: 16, Recipe.DISSERTATION: 60}
+COMPARED = Method.EP, Method.RANDOM, Method.TILING  # at an equal budget
 MAIN = "ep"  # as `detect` runs it
 UNAIDED = "ep-unaided"  # its answers, read as `cnn` reads them
 
@@ -47,10 +48,9 @@ class Trial:
 
 def planned_runs(recipe: Recipe, budget: int | None, seed: int) -> dict[str, Settings]:
     budget = budget or BUDGETS[recipe]
-    limited = Method.EP, Method.RANDOM, Method.TILING
     return (
         {MAIN: Settings(seed=seed)}
-        | {f"{method}-{budget}": Settings(method, budget, seed) for method in limited}
+        | {f"{method}-{budget}": Settings(method, budget, seed) for method in COMPARED}
         | {str(m): Settings(m, seed=seed) for m in (Method.ALL, Method.CNN, Method.PRIOR)}
     )
 
