@@ -6,7 +6,6 @@ It runs `epviewer evaluate`, whose tables and plots stay in the output folder, a
 default pursuit and the peer on each photo in turn. It exits with 1 if a goal is missed.
 """
 
-import argparse
 import json
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from pathlib import Path
 from time import perf_counter
 
 import numpy as np
-from peer import Peer, scored, verdict
+from peer import Peer, arguments, scored, verdict
 
 from epviewer.formats.coco import read_coco
 from epviewer.formats.found import found_entry, write_found
@@ -89,12 +88,7 @@ def time_over_peer(detector, paths: list[Path]) -> float:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("truth", type=Path)
-    parser.add_argument("scorer", type=Path)
-    parser.add_argument("--model", type=Path)
-    parser.add_argument("--out", type=Path, default=Path("out/accuracy"))
-    args = parser.parse_args()
+    args = arguments(__doc__, Path("out/accuracy"))
     command = ["evaluate", args.truth, "--out", args.out, "--device", "cpu"]
     command += ["--model", args.model] * bool(args.model)
     subprocess.run([sys.executable, "-m", "epviewer", *command], check=True)
@@ -104,13 +98,15 @@ def main() -> int:
     write_ablations(detector, paths, args.out)
 
     print("\n| run | plate | bottle | glass | utensil | box, no plates | cell, no plates |")
+    scores = {}
     for path in sorted((args.out / "found").glob("*.json")):
-        box, cell = (scored(args.scorer, args.truth, path)[m] for m in ("box", "cell"))
+        scores[path.stem] = scored(args.scorer, args.truth, path)
+        box, cell = scores[path.stem]["box"], scores[path.stem]["cell"]
         row = [*(box[name] for name in detector.names), box["without_plate"], cell["without_plate"]]
         print(f"| {path.stem} |", " | ".join(f"{value:.3f}" for value in row), "|")
 
     print_conflicts(args.truth, args.out / "found/ep-16.json")
-    best = scored(args.scorer, args.truth, args.out / "found/ep.json")
+    best = scores["ep"]
     (error,) = (
         r["error"] for r in results["calibration"] if (r["run"], r["measure"]) == ("ep", "box")
     )

@@ -6,18 +6,18 @@ Prints each figure beside its goal, and exits with 1 if one is missed. About hal
 cores. The networks' answers are cached in the output folder, so a second run is shorter.
 """
 
-import argparse
 import resource
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
-from peer import Peer, scored, verdict
+from peer import Peer, arguments, scored, verdict
 from PIL import Image
 
 from epviewer.formats.coco import read_coco
 from epviewer.formats.found import found_entry, write_found
+from epviewer.networks.caches import photo_cache
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import Method, Recipe, Settings
 from epviewer.scene.photo import Photo, read_photo
@@ -48,12 +48,7 @@ def peak_gigabytes(photo: Photo, out: Path) -> float:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("truth", type=Path)
-    parser.add_argument("scorer", type=Path)
-    parser.add_argument("--model", type=Path)
-    parser.add_argument("--out", type=Path, default=Path("out/dissertation"))
-    args = parser.parse_args()
+    args = arguments(__doc__, Path("out/dissertation"))
     args.out.mkdir(parents=True, exist_ok=True)
     paths = [photo.path for photo in read_coco(args.truth).photos]
     gigabytes = peak_gigabytes(read_photo(paths[0]), args.out)
@@ -64,7 +59,7 @@ def main() -> int:
     for number, path in enumerate(paths, 1):
         print(f"photo {number} of {len(paths)}", file=sys.stderr)
         photo = read_photo(path)
-        answerer = detector.cached(photo, args.out / "cache" / path.name)[0]()
+        answerer = detector.cached(photo, photo_cache(args.out / "cache", path))[0]()
         for name, settings in RUNS.items():
             if name == LIVE:
                 peer_seconds.append(peer.seconds(photo))

@@ -1,5 +1,6 @@
 """What the detection benchmarks compare with: a modern detector, and an independent scorer."""
 
+import argparse
 import json
 import subprocess
 import sys
@@ -28,6 +29,15 @@ class Peer:
         started = perf_counter()
         self._network(**inputs)
         return perf_counter() - started
+
+
+def arguments(doc: str, out: Path) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=doc.splitlines()[0])
+    parser.add_argument("truth", type=Path)
+    parser.add_argument("scorer", type=Path)
+    parser.add_argument("--model", type=Path)
+    parser.add_argument("--out", type=Path, default=out)
+    return parser.parse_args()
 
 
 def scored(scorer: Path, truth: Path, found: Path) -> dict[str, dict[str, float]]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from epviewer.evaluation.trials import Trial
-from epviewer.geometry import annocells, boxes, polygons
+from epviewer.geometry import annocells, boxes, polygons, regions
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.scene.answers import Answers
 from epviewer.scene.examples import Example
@@ -61,7 +61,7 @@ def _scales(scored: Bools, example: Example, answers: Answers) -> tuple[Floats, 
 
 def _table(example: Example, answers: Answers) -> tuple[Floats, Floats]:
     """A cell is table if half of what it shows is."""
-    shown = boxes.intersection(annocells.BOXES[answers.cells], example.frame.photo_box)
+    shown = regions.regions(example.frame)[answers.cells]
     is_table = polygons.covered_share(shown, example.tables or ()) >= 0.5
     truths = np.column_stack([~is_table, is_table]) * float(example.tables is not None)
     return truths, np.column_stack([1 - answers.table, answers.table])

@@ -1,11 +1,9 @@
 """SAM 2, which turns clicks or a box into an object's outline."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
-import safetensors
 import torch
 import transformers
 from PIL import Image
@@ -13,8 +11,7 @@ from PIL import Image
 from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats, Pixels
 from epviewer.networks.devices import choose_device, fast_precision
-from epviewer.networks.download import cached_file
-from epviewer.scene.errors import UserError, cause
+from epviewer.networks.pretrained import as_batch, checkpoint, loaded
 from epviewer.scene.progress import Report
 from epviewer.scene.prompts import SEGMENTER, Prompt
 
@@ -34,17 +31,9 @@ class Segmenter:
     def __init__(self, device: str, report: Report) -> None:
         self._device = choose_device(device)
         self._precision = fast_precision(self._device)
-        cached_file(SEGMENTER, report, "config.json")
-        weights = cached_file(SEGMENTER, report)
+        folder = checkpoint(SEGMENTER, report)
         report("Loading the segmenter", 0, 0)
-        # The checkpoint also holds the video model's memory, which it would list as unused.
-        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-        try:
-            network: Any = transformers.Sam2Model.from_pretrained(weights.parent)
-        except (OSError, safetensors.SafetensorError) as error:
-            raise UserError(f"{weights.parent}: damaged ({cause(error)}); delete it") from error
-        self._network = network.eval().to(self._device)
+        self._network = loaded(transformers.Sam2Model, folder).eval().to(self._device)
 
     @torch.no_grad()
     def embed(self, pixels: Pixels, region: Floats) -> Embedding:
@@ -52,10 +41,9 @@ class Segmenter:
         square = Image.fromarray(pixels).resize(
             (SIDE, SIDE), Image.Resampling.BILINEAR, (x0, y0, x1, y1)
         )
-        image = torch.from_numpy((np.asarray(square) / 255 - MEAN) / SPREAD).float()
+        batch = as_batch(square, MEAN, SPREAD, self._device)
         fast = self._precision != torch.float32
         with torch.autocast(self._device.type, torch.bfloat16, enabled=fast):
-            batch = image.permute(2, 0, 1)[None].to(self._device)
             features = self._network.get_image_embeddings(batch)
         return Embedding(region, [feature.float() for feature in features])
 

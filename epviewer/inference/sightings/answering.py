@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.special
 
-from epviewer.geometry import annocells, boxes, regions
+from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.geometry.frame import Frame
 from epviewer.inference.sightings.candidates import Patch, candidates
+from epviewer.inference.things.views import windows_of
 from epviewer.scene.answers import Answers, Sightings
 from epviewer.scene.looks import Look, Looker
 
@@ -20,11 +21,10 @@ Calibrations = Sequence[Sequence[float]]  # weights of the features, by category
 
 
 def patches_of(frame: Frame, cells: Ints) -> list[Patch]:
-    shown, photo = regions.regions(frame)[cells], frame.photo_box
-    pixels = (regions.input_pixels(frame) / annocells.SIDES)[cells].tolist()
+    windows, photo = windows_of(frame)[cells], frame.photo_box
     return [
         Patch(region, np.abs(region - photo) > 1e-9, scale, scale / frame.side)
-        for region, scale in zip(shown, pixels, strict=True)
+        for region, scale in zip(windows[:, :4], windows[:, 4].tolist(), strict=True)
     ]
 
 

@@ -9,7 +9,6 @@ from epviewer.geometry.arrays import Bools, Floats, Ints
 CATEGORY, X0, Y0, X1, Y1, REALNESS, CLARITY = range(7)
 # A pose is the camera's parameters, as in `priors.camera`, and then these.
 LENGTH, WIDTH, ROUND = 9, 10, 11
-POSE_SIZE = 12
 # Columns of `Stage.kinds`. The first four are those of `View.shapes`.
 HALF_LENGTH, HALF_WIDTH, HEIGHT, SIZE_SPREAD, PER_PHOTO = range(5)
 SIZE_MEAN, SIZE_DEVIATION, ASPECT_MEAN, ASPECT_DEVIATION = range(5, 9)

@@ -15,7 +15,7 @@ from epviewer.inference.sightings.answering import patches_of
 from epviewer.inference.sightings.candidates import FEATURES, candidates
 from epviewer.inference.sightings.groups import grouped
 from epviewer.inference.things.state import ERROR_DEGREES
-from epviewer.inference.things.views import VIEW_COUNT, views_in, windows_of
+from epviewer.inference.things.views import OUT_OF_VIEW, VIEW_COUNT, views_in, windows_of
 from epviewer.scene.answers import Answers, Sightings
 from epviewer.scene.examples import Example
 from epviewer.scene.looks import Looker
@@ -150,7 +150,7 @@ def _fit_emission(tracks: Sequence[_Track], repeats: int) -> Emission:
     owners = np.repeat(np.arange(len(tracks)), [len(track.views) for track in tracks])
     views = np.concatenate([track.views for track in tracks])
     scores = np.concatenate([track.scores for track in tracks])
-    sighted = (scores > 0) & (views < VIEW_COUNT - 1)
+    sighted = (scores > 0) & (views != OUT_OF_VIEW)
     misses = np.zeros((len(tracks), VIEW_COUNT))
     np.add.at(misses, (owners[~sighted], views[~sighted]), 1)
     owners, views, scores = owners[sighted], views[sighted], scores[sighted]

@@ -11,6 +11,7 @@ from epviewer.geometry.arrays import Floats
 from epviewer.geometry.tops import Top
 from epviewer.inference.field_learning import THOROUGH, learn_field
 from epviewer.networks.answering import PatchNetworks, StoredAnswerer
+from epviewer.networks.caches import kept_arrays
 from epviewer.networks.devices import choose_device
 from epviewer.networks.trunks import DEFAULT_TRUNK, Trunk
 from epviewer.priors.field import Field
@@ -21,7 +22,7 @@ from epviewer.pursuit.folder import CARD, FIELDS, HEADS, MANIFEST
 from epviewer.scene.answers import Answerer
 from epviewer.scene.errors import UserError
 from epviewer.scene.examples import Example, object_counts
-from epviewer.scene.files import replacing, write_record
+from epviewer.scene.files import write_record
 from epviewer.scene.photo import read_photo
 from epviewer.scene.progress import Report
 from epviewer.training.dissertation import overlap
@@ -82,12 +83,7 @@ class DissertationStages:
         (self.work / CARD).write_text(card, encoding="utf-8", errors="replace")
 
     def _kept(self, name: str, make: Callable[[], Floats]) -> Floats:
-        path = self.work / f"{name}.npy"
-        if not path.exists():
-            array = make()
-            with replacing(path) as draft:
-                np.save(draft, array)
-        return np.asarray(np.load(path, allow_pickle=False))
+        return np.asarray(kept_arrays(self.work / f"{name}.npz", lambda: {name: make()})[name])
 
     def _answers(self, networks: PatchNetworks, held_out: Sequence[Example]) -> list[Answerer]:
         def outputs(example: Example) -> Floats:
