@@ -116,3 +116,22 @@ def epviewer(monkeypatch, capsys):
         return stopped.value.code, [line for line in lines if line.startswith("epviewer: ")]
 
     return run
+
+
+@pytest.fixture
+def things(sighting_model):
+    """What the stand-in for the default recipe's networks sees. The table comes last."""
+    import sighting_scenery
+
+    return sighting_scenery.laid(sighting_model.priors)
+
+
+@pytest.fixture
+def inspector(new_user, tmp_path, things, sighting_model, model):
+    """A user with a project of two photos, and stand-ins for both recipes."""
+    from inspector import Inspector
+
+    inspector = Inspector(new_user, tmp_path, things, sighting_model, model)
+    yield inspector
+    for source in inspector.sources.values():
+        source.gate.set()

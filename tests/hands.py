@@ -9,6 +9,7 @@ from PySide6.QtGui import QDropEvent, QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from epviewer.pursuit.settings import Device, Recipe
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import Shape
 from epviewer.store.project import Project
@@ -47,16 +48,57 @@ def until(holds, seconds=120):
         time.sleep(0.002)
 
 
+def point(widget, place, kind=MOVE, button=NONE):
+    """One mouse event, at a place in a widget."""
+    held = NONE if kind is RELEASE else button
+    changed = NONE if kind is MOVE else button
+    event = QMouseEvent(kind, place, widget.mapToGlobal(place), changed, held, PLAIN)
+    QApplication.sendEvent(widget, event)
+
+
+def click(widget, place):
+    for kind in (PRESS, RELEASE):
+        point(widget, place, kind, LEFT)
+
+
+def on_stage(stage, pixels):
+    return QPointF(*stage.view.to_screen(np.array(pixels, float)))
+
+
+def pixels_of(widget):
+    image = widget.grab().toImage()
+    rows = np.array(image.constBits()).reshape(image.height(), image.width(), 4)
+    return rows[..., 2::-1].astype(int)
+
+
+class Inline:
+    """In place of the worker: the calling thread does the work."""
+
+    def call(self, function, *arguments):
+        return function(*arguments)
+
+    keep = call
+
+
 class StandIns:
-    """In place of the networks."""
+    """In place of the networks. There may be a detector for each recipe."""
+
+    recipe, device, worker = Recipe.DEFAULT, Device.AUTO, Inline()
 
     def __init__(self, detector=None, segmenter=None):
         self._detector, self._segmenter = detector, segmenter
+        self.asked_for = []
+        if detector and not isinstance(detector, dict):
+            self.recipe = detector.recipe
 
-    def detector(self, report):
+    def detector(self, report, recipe=None, device=None):
+        self.asked_for.append((recipe, device))
         if not self._detector:
             raise UserError("cannot download the detector")
-        return self._detector
+        return self._detector[recipe] if isinstance(self._detector, dict) else self._detector
+
+    def close(self):
+        pass
 
     def segmenter(self, report):
         if not self._segmenter:

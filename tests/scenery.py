@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,10 @@ from epviewer.inference.likelihood import TEMPERATURE, DataModels, Discount
 from epviewer.inference.particles import Effort
 from epviewer.networks.answering import StoredAnswerer
 from epviewer.priors.camera import camera_from
+from epviewer.pursuit.detector import Detector
 from epviewer.pursuit.dissertation.reasoner import dissertation_pursuit
+from epviewer.pursuit.settings import Recipe
+from epviewer.scene.steps import Exposure
 
 FRAME = Frame(640, 480)
 SIDE = 1.1
@@ -64,25 +68,51 @@ def scene_log_likelihood(evidence, object_boxes, kinds):
     return evidence.by_annoint[cells, annoints].sum() + evidence.by_case[cells, cases].sum()
 
 
-class Source:
-    """A detector over the oracle. It steps only while `gate` is open, and can fail once."""
-
-    identity = "oracle"
+class StandIn(Detector):
+    """A detector with no networks. It answers only while `gate` is open, and can fail once."""
 
     def __init__(self, model):
-        self.model, self.categories = trusting(model), model.priors.categories
-        self.gate, self.error, self.threads, self.made = threading.Event(), None, set(), 0
+        self.model, self.priors = model, model.priors
+        self.categories, self.names = model.priors.categories, model.priors.names
+        self.gate, self.error, self.threads, self.asked = threading.Event(), None, set(), 0
         self.gate.set()
 
-    def steps(self, photo, settings, known):
-        answerer, effort = oracle(*true_objects(self.model.priors)), Effort(particles=6)
-        for step in dissertation_pursuit(
-            self.model, answerer, photo.frame, settings, effort, known
-        ).steps():
-            self.gate.wait()
-            self.threads.add(threading.current_thread())
-            self.made += 1
-            if error := self.error:
-                self.error = None
-                raise error
-            yield step
+    def answerer(self, photo):
+        inner, outer = self.sees(photo.frame), self
+
+        class Gated:
+            patches = 0
+
+            def ask(self, cells):
+                outer.gate.wait()
+                outer.threads.add(threading.current_thread())
+                outer.asked += len(cells)
+                if error := outer.error:
+                    outer.error = None
+                    raise error
+                return inner.ask(cells)
+
+        return Gated()
+
+    def exposure(self, frame, cells):
+        return Exposure("cpu", np.full(len(cells), 224), cells % 2 == 1)
+
+    def cached(self, photo, folder):
+        return lambda: self.answerer(photo), lambda cells: 0.01 * len(cells)
+
+
+class Source(StandIn):
+    """Of the dissertation's recipe, over the oracle."""
+
+    identity, recipe = "oracle", Recipe.DISSERTATION
+
+    def sees(self, frame):
+        return oracle(*true_objects(self.priors))
+
+    def pursuit(self, answerer, frame, settings, known=None):
+        effort = Effort(particles=6)
+        return dissertation_pursuit(self.trusting, answerer, frame, settings, effort, known)
+
+    @cached_property
+    def trusting(self):
+        return trusting(self.model)

@@ -1,6 +1,7 @@
 """A made-up table, and a stand-in for the detectors that sees it with a little noise."""
 
 import numpy as np
+from scenery import StandIn
 
 from epviewer.geometry import annocells, boxes, polygons, regions
 from epviewer.geometry.frame import Frame
@@ -8,6 +9,7 @@ from epviewer.geometry.tops import Top
 from epviewer.inference.sightings.answering import SightingAnswerer
 from epviewer.priors.camera import camera_from
 from epviewer.pursuit.default.reasoner import default_pursuit
+from epviewer.pursuit.settings import Recipe
 from epviewer.scene.looks import DETR, OWL, Look
 
 FRAME = Frame(640, 480)
@@ -68,13 +70,17 @@ def matches(things, found, frame=FRAME):
     return fits.argmax(axis=1), fits.max(axis=1)
 
 
-class Source:
+class Source(StandIn):
     """A detector of the default recipe that sees `things` in any photo."""
 
-    identity = "stand-in"
+    identity, recipe = "stand-in", Recipe.DEFAULT
 
     def __init__(self, model, things):
-        self.model, self.things, self.categories = model, things, model.priors.categories
+        super().__init__(model)
+        self.things = things
 
-    def steps(self, photo, settings, known):
-        return iter(pursue(self.model, self.things, settings, photo.frame, known=known))
+    def sees(self, frame):
+        return SightingAnswerer(looker(self.things, frame), frame, self.model.calibrations)
+
+    def pursuit(self, answerer, frame, settings, known=None):
+        return default_pursuit(self.model, answerer, frame, settings, known=known)

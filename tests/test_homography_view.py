@@ -174,6 +174,6 @@ def test_the_pursuit_uses_the_stored_table_unless_that_is_turned_off(user):
         drawn = scenery.FRAME.to_pixels(transform(scene.camera.homography(), scene.top.outline))
         assert drawn == pytest.approx(CORNERS, abs=1.5)
     assert "stored homography" in user.status
-    user.window.settings_bar.stored.click()
+    user.window.pursue_view.panel.stored.click()
     until(lambda: playback.steps)
     assert not playback.steps[0].belief.table_stored

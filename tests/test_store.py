@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from hands import stored
+from hands import stored, until
 
 from epviewer.scene.labels import Kind, Label, Plane, Shape
 from epviewer.scene.records import Complete, PhotoEntry, SavedRun, Sketch, Source
@@ -80,11 +80,24 @@ def test_a_project_of_each_format_opens_whole(name, tmp_path, epviewer, new_user
 
     user = new_user(path)
     user.keys("Ctrl+2")
-    user.window.playback.replay(run)
-    assert (len(user.shapes), user.window.pursue_view.position.text()) == (
-        5,
-        "Step 1: 2 of 2 questions",
+    view = user.window.pursue_view
+    until(lambda: view.position.text() == "Step 1: 2 of 2 questions")
+    assert len(user.shapes) == 5
+    assert view.still.question.why.startswith("Asked for a score of")
+    user.keys("S", "Ctrl+3")
+    assert "saved without them" in user.window.compare_view.panes[0].note
+    assert user.desk.playback.current.setup.recipe == "dissertation"
+
+
+def test_a_run_of_the_default_recipe_from_version_0_2_opens_whole():
+    steps = decode_steps((Path(__file__).parent / "projects/default-run-0.2.0.npz").read_bytes())
+    found, scene = steps[-1].detections, steps[-1].belief.scenes[0]
+    questions, support = found.grounds(4)
+    assert (questions.tolist(), support.tolist()) == ([0], [pytest.approx(0.97581257)])
+    assert scene.solids[0] == pytest.approx(
+        [0.0227, 0.3294, 0.0865, 0.0153, 2.8044, 0.0102], abs=1e-4
     )
+    assert len(scene.solids) == len(scene.categories)
 
 
 def test_an_edit_is_all_or_nothing(tmp_path):

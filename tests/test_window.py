@@ -22,7 +22,7 @@ def test_the_first_screen_says_what_to_do_and_a_project_is_remembered(new_user, 
     assert preferences.last_project() == folder
 
 
-@pytest.mark.parametrize("view", [View.LABEL, View.PURSUE])
+@pytest.mark.parametrize("view", list(View))
 def test_no_key_has_two_commands_in_one_view(view):
     actions = [action for menu in MENUS if menu.view in (None, view) for action in menu.actions]
     assert max(Counter(key for action in actions for key in action.keys.split()).values()) == 1

@@ -2,18 +2,32 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 from epviewer.cli.console import say
 from epviewer.formats.found import Entry, Journal, found_entry, write_found
 from epviewer.pursuit.recipes import load_detector
-from epviewer.pursuit.settings import Recipe, Settings
+from epviewer.pursuit.settings import Device, Recipe, Settings
+from epviewer.pursuit.watching import Sitting, Watched
 from epviewer.scene.errors import UserError, cause
-from epviewer.scene.photo import SUFFIXES, Photo, photos_in, read_photo
+from epviewer.scene.photo import SUFFIXES, photos_in, read_photo
 from epviewer.scene.progress import Report
-from epviewer.scene.steps import Step
+from epviewer.workspace.pictures import picture_of
+from epviewer.workspace.runs import Setup
+from epviewer.workspace.still import Still
+
+
+@dataclass(frozen=True)
+class Figures:
+    folder: Path
+    formats: tuple[str, ...]
+
+    def paths(self, name: str) -> list[Path]:
+        return [self.folder / f"{name}.{suffix}" for suffix in dict.fromkeys(self.formats)]
 
 
 def detect_all(
@@ -23,7 +37,7 @@ def detect_all(
     recipe: Recipe,
     model: Path | None,
     device: str,
-    figures: Path | None,
+    figures: Figures | None,
     resume: bool,
     report: Report,
 ) -> bool:
@@ -36,6 +50,7 @@ def detect_all(
     detector = load_detector(model, recipe, device, report)
     info = {"epviewer": version("epviewer"), "recipe": detector.recipe, "model": detector.identity}
     info |= settings.spelt_out(detector.recipe)
+    title = Setup(detector.recipe, Device.AUTO, settings).title
     journal = Journal(out, info, resume)
 
     entries: list[Entry] = []
@@ -43,14 +58,20 @@ def detect_all(
         try:
             key = _journal_key(name, path)
             entry = journal.get(key)
-            if entry is None or (figures and not _figure_path(figures, name).exists()):
+            if entry is None or (figures and not all(map(Path.exists, figures.paths(name)))):
                 started, photo, steps = perf_counter(), read_photo(path), []
-                for step in detector.steps(photo, settings):
+                if figures:
+                    run = Watched(Sitting(detector, photo), settings, None).steps()
+                else:
+                    run = detector.steps(photo, settings)
+                for step in run:
                     steps.append(step)
                     report("Detecting", done + step.questions / max(step.budget, 1), len(photos))
                 entry = found_entry(name, photo.frame, steps, perf_counter() - started)
                 if figures:
-                    complete &= _draw(_figure_path(figures, name), photo, steps, detector.names)
+                    still = Still(picture_of(photo, name), steps, detector.names, settings)
+                    for figure in figures.paths(name):
+                        complete &= _draw(figure, still, title, info)
                 journal.add(key, entry)
         except UserError as error:
             say(str(error))
@@ -62,14 +83,14 @@ def detect_all(
 
     if entries:  # a run that did nothing leaves an earlier result alone
         write_found(out, detector.names, entries, info)
-        drawn = f", and the figures to {figures}" if figures else ""
+        drawn = f", and the figures to {figures.folder}" if figures else ""
         say(f"wrote {len(entries)} of {len(photos)} photos to {out}{drawn}")
     if entries or not len(journal):
         journal.discard()
     return complete
 
 
-def _named_photos(sources: Sequence[Path], figures: Path | None) -> tuple[dict[str, Path], bool]:
+def _named_photos(sources: Sequence[Path], figures: Figures | None) -> tuple[dict[str, Path], bool]:
     """Each photo once, by its `file_name`, and whether every source had some."""
     found: dict[str, tuple[str, Path]] = {}
     complete = True
@@ -85,7 +106,8 @@ def _named_photos(sources: Sequence[Path], figures: Path | None) -> tuple[dict[s
             found.setdefault(os.path.abspath(path), (name, path))  # noqa: PTH100 (keeps links)
     if figures:  # an earlier run's figures are no photos
         for name, _ in list(found.values()):
-            found.pop(os.path.abspath(_figure_path(figures, name)), None)  # noqa: PTH100
+            for suffix in (".png", ".gif", ".webp"):
+                found.pop(os.path.abspath(figures.folder / f"{name}{suffix}"), None)  # noqa: PTH100
 
     if len(dict(found.values())) < len(found):
         # Two sources use one name, so all are named from the folder that holds them all.
@@ -105,15 +127,11 @@ def _journal_key(name: str, path: Path) -> str:
     return f"{name} {status.st_size} {status.st_mtime_ns}"
 
 
-def _figure_path(figures: Path, name: str) -> Path:
-    return figures / f"{name}.png"
-
-
-def _draw(path: Path, photo: Photo, steps: Sequence[Step], names: Sequence[str]) -> bool:
+def _draw(path: Path, still: Still, title: str, info: dict[str, Any]) -> bool:
     try:
-        from epviewer.ui.figures import save_figure
+        from epviewer.ui.figures import save_run
 
-        save_figure(path, photo, steps, names)
+        save_run(path, still, title, info)
     except ImportError as error:
         say(f"{path}: cannot draw without Qt's system libraries: {cause(error)}")
     except UserError as error:

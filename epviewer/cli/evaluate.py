@@ -10,17 +10,22 @@ from pathlib import Path
 import numpy as np
 
 from epviewer.cli.console import say
-from epviewer.evaluation.measures import scorable
 from epviewer.evaluation.tables import MEAN, PLOTS, TABLES, Tables, tables_of
-from epviewer.evaluation.trials import COMPARED, MAIN, Trial, planned_runs, run_trial
+from epviewer.evaluation.trials import (
+    COMPARED,
+    MAIN,
+    Trial,
+    examples_to_score,
+    planned_runs,
+    run_trial,
+)
 from epviewer.formats.coco import read_coco
 from epviewer.formats.found import write_found
 from epviewer.formats.tables import RESULTS, write_tables
-from epviewer.geometry.matching import SMALLEST
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import Recipe
 from epviewer.scene.errors import UserError, cause
-from epviewer.scene.examples import as_example, readable
+from epviewer.scene.examples import readable
 from epviewer.scene.files import replacing
 from epviewer.scene.labels import Label, LabelledPhoto
 from epviewer.scene.progress import Report
@@ -53,13 +58,7 @@ def evaluate(request: Request, report: Report) -> bool:
         say(problem)
     detector = load_detector(request.model, request.recipe, request.device, report)
     priors = detector.priors
-    examples = [as_example(p, priors.categories, priors.table_labels, labels) for p in photos]
-    examples = scorable(examples)
-    if not examples:
-        raise UserError(
-            f"{source}: nothing to score: that needs a {' or '.join(priors.names)} of at least "
-            f"{SMALLEST:.1%} of its photo's longer side, in a photo where its label is complete"
-        )
+    examples = examples_to_score(source, photos, labels, priors)
     if left_out := len(photos) - len(examples):
         say(f"{source}: {counted(left_out, 'photo')} left out, since no label is complete there")
 

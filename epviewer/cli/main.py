@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from epviewer.cli.console import progress_bar, say
-from epviewer.pursuit.settings import Method, Recipe, Rule, Settings
+from epviewer.pursuit.settings import Device, Method, Recipe, Rule, Settings
 from epviewer.scene.errors import UserError, cause
 
 COMMANDS = ("open", "detect", "evaluate", "train", "import", "export", "calibrate", "check")
@@ -24,11 +24,13 @@ app = typer.Typer(
 )
 
 
-class Device(StrEnum):
-    AUTO = "auto"
-    CPU = "cpu"
-    CUDA = "cuda"
-    MPS = "mps"
+class FigureFormat(StrEnum):
+    PNG = "png"
+    SVG = "svg"
+    PDF = "pdf"
+    GIF = "gif"
+    WEBP = "webp"
+    JSON = "json"
 
 
 class Format(StrEnum):
@@ -89,18 +91,23 @@ def detect(
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw each photo's result here.")
     ] = None,
+    figure_format: Annotated[
+        list[FigureFormat] | None,
+        typer.Option(help="Default: png. gif and webp are animations. May be repeated."),
+    ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue an interrupted run.")] = False,
 ) -> None:
     """Find the plates, bottles, glasses and utensils in photos."""
     if questions is not None and not method.takes_budget:
         raise typer.BadParameter(f"--method {method} has no budget", param_hint="--questions")
-    from epviewer.cli.detect import detect_all
+    if figure_format and not figures:
+        raise typer.BadParameter("it needs --figures DIR", param_hint="--figure-format")
+    from epviewer.cli.detect import Figures, detect_all
 
+    drawn = Figures(figures, tuple(figure_format or [FigureFormat.PNG])) if figures else None
     settings = Settings(method, questions, seed, rule)
     with progress_bar() as report:
-        complete = detect_all(
-            sources, out, settings, recipe, model, device, figures, resume, report
-        )
+        complete = detect_all(sources, out, settings, recipe, model, device, drawn, resume, report)
     raise typer.Exit(0 if complete else 1)
 
 

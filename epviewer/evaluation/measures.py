@@ -11,6 +11,7 @@ from epviewer.scene.detections import Detections
 from epviewer.scene.examples import Example
 
 MEASURES = {"cell": matching.cell_agreement, "box": matching.box_agreement}
+MEASURE_NAMES = {"cell": "cell AP", "box": "box AP50"}
 COPY = 0.7  # the cell measure would reward a box that overlaps a better one this much
 MOST_DETECTIONS = 100  # of a category in a photo
 
@@ -41,26 +42,30 @@ def scorable(examples: Sequence[Example]) -> list[Example]:
     ]
 
 
-def outcomes(example: Example, found: Detections) -> dict[str, Outcomes]:
-    """By measure."""
-    unit = example.frame.to_unit(found.boxes)
-    ignored = example.unscored
-    sure = np.bincount(example.categories[~ignored], minlength=len(example.labelled))
-    hits = {name: np.zeros(len(unit), bool) for name in MEASURES}
-    counted = {name: np.zeros(len(unit), bool) for name in MEASURES}
+def verdicts(example: Example, found: Detections, measure: str) -> tuple[Ints, Bools]:
+    """The labelled object that each detection hits or -1, and whether the detection counts."""
+    unit, ignored = example.frame.to_unit(found.boxes), example.unscored
+    objects, counted = np.full(len(unit), -1), np.zeros(len(unit), bool)
     for category in np.flatnonzero(example.labelled):
         ours = _distinct(unit, found.scores, found.categories == category)
         theirs = example.categories == category
         crowded = matching.in_crowd(unit[ours], example.boxes[theirs & example.crowds])
-        for name, agreement in MEASURES.items():
-            agreed = agreement(unit[ours], example.boxes[theirs])
-            hit, counts = matching.match(agreed, ignored[theirs])
-            hits[name][ours], counted[name][ours] = hit, hit | counts & ~crowded
+        agreed = MEASURES[measure](unit[ours], example.boxes[theirs])
+        hit, counts = matching.assigned(agreed, ignored[theirs])
+        objects[ours] = np.append(np.flatnonzero(theirs), -1)[hit]
+        counted[ours] = (hit >= 0) | counts & ~crowded
+    return objects, counted
+
+
+def outcomes(example: Example, found: Detections) -> dict[str, Outcomes]:
+    """By measure."""
+    sure = np.bincount(example.categories[~example.unscored], minlength=len(example.labelled))
+    judged = {name: verdicts(example, found, name) for name in MEASURES}
     return {
         name: Outcomes(
-            found.categories[kept], found.scores[kept], hits[name][kept], sure * example.labelled
+            found.categories[kept], found.scores[kept], objects[kept] >= 0, sure * example.labelled
         )
-        for name, kept in counted.items()
+        for name, (objects, kept) in judged.items()
     }
 
 
@@ -101,3 +106,10 @@ def average_precisions(photos: Sequence[Outcomes], draws: Ints | None = None) ->
         envelope = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
         areas[:, category] = (envelope * gained).sum(axis=1)
     return np.asarray(areas / np.where(positives > 0, positives, np.nan))
+
+
+def with_mean(precisions: Floats) -> Floats:
+    """A last column for the mean over the categories that have objects."""
+    counts = np.isfinite(precisions).sum(axis=1)
+    means = np.nansum(precisions, axis=1) / np.where(counts > 0, counts, np.nan)
+    return np.column_stack([precisions, means])

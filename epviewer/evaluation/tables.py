@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from epviewer.evaluation.confusion import confusion_rows
-from epviewer.evaluation.measures import MEASURES, Outcomes, average_precisions, pooled
+from epviewer.evaluation.measures import MEASURES, Outcomes, average_precisions, pooled, with_mean
 from epviewer.evaluation.trials import MAIN, Trial
 from epviewer.geometry import annocells
-from epviewer.geometry.arrays import Floats
 from epviewer.scene.detections import THRESHOLD
 
 Row = dict[str, Any]
@@ -45,13 +44,6 @@ def _final(trials: Sequence[Trial], run: str, measure: str) -> list[Outcomes]:
     return [trial.runs[run][-1].outcomes[measure] for trial in trials]
 
 
-def _with_mean(precisions: Floats) -> Floats:
-    """A last column for the mean over the categories that have objects."""
-    counts = np.isfinite(precisions).sum(axis=1)
-    means = np.nansum(precisions, axis=1) / np.where(counts > 0, counts, np.nan)
-    return np.column_stack([precisions, means])
-
-
 def _summary(
     trials: Sequence[Trial], names: Sequence[str], rng: np.random.Generator
 ) -> Iterator[Row]:
@@ -61,9 +53,9 @@ def _summary(
         [np.ones(count, int), rng.multinomial(count, [1 / count] * count, RESAMPLINGS)]
     )
     for measure in MEASURES:
-        main = _with_mean(average_precisions(_final(trials, MAIN, measure), draws))
+        main = with_mean(average_precisions(_final(trials, MAIN, measure), draws))
         for run in trials[0].runs:
-            own = _with_mean(average_precisions(_final(trials, run, measure), draws))
+            own = with_mean(average_precisions(_final(trials, run, measure), draws))
             last = [trial.runs[run][-1] for trial in trials]
             for column in np.flatnonzero(np.isfinite(own[0])):
                 precision, gap = own[:, column], own[:, column] - main[:, column]
@@ -107,7 +99,7 @@ def _progress(trials: Sequence[Trial], names: Sequence[str]) -> Iterator[Row]:
         for step in range(max(len(trial.runs[run]) for trial in trials)):
             now = [trial.runs[run][: step + 1][-1] for trial in trials]
             for measure in MEASURES:
-                precisions = _with_mean(average_precisions([m.outcomes[measure] for m in now]))[0]
+                precisions = with_mean(average_precisions([m.outcomes[measure] for m in now]))[0]
                 for column in np.flatnonzero(np.isfinite(precisions)):
                     yield {
                         "run": run,
@@ -179,4 +171,5 @@ def _photos(trials: Sequence[Trial]) -> Iterator[Row]:
             "hits": hits.sum(),
             "false_alarms": (~hits).sum(),
             "misses": judged.positives.sum() - hits.sum(),
+            "disagreements": trial.disagreements,
         }

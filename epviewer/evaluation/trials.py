@@ -7,17 +7,23 @@ from time import perf_counter
 
 import numpy as np
 
-from epviewer.evaluation.measures import Outcomes, outcomes
+from epviewer.evaluation.measures import Outcomes, outcomes, scorable
 from epviewer.formats.found import Entry, found_entry
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats, Ints
+from epviewer.geometry.matching import SMALLEST
 from epviewer.networks.caches import photo_cache
+from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.detector import Detector
 from epviewer.pursuit.settings import Method, Recipe, Settings
 from epviewer.scene.answers import Answerer, Answers
-from epviewer.scene.examples import Example
+from epviewer.scene.detections import THRESHOLD
+from epviewer.scene.differences import differences
+from epviewer.scene.errors import UserError
+from epviewer.scene.examples import Example, as_example
+from epviewer.scene.labels import Label, LabelledPhoto
 from epviewer.scene.photo import read_photo
-from epviewer.scene.steps import Step
+from epviewer.scene.steps import Step, answers_in
 
 BUDGETS = {Recipe.DEFAULT: 16, Recipe.DISSERTATION: 60}
 COMPARED = Method.EP, Method.RANDOM, Method.TILING  # at an equal budget
@@ -43,7 +49,8 @@ class Trial:
     example: Example
     runs: dict[str, list[Moment]]
     entries: dict[str, Entry]  # each run's result, as `detect` writes it
-    answers: Answers  # those of `all`
+    answers: Answers  # those of `all`, if that was run
+    disagreements: int  # between the main run and its answers read unaided
 
 
 def planned_runs(recipe: Recipe, budget: int | None, seed: int) -> dict[str, Settings]:
@@ -52,6 +59,19 @@ def planned_runs(recipe: Recipe, budget: int | None, seed: int) -> dict[str, Set
         {MAIN: Settings(seed=seed)}
         | {f"{method}-{budget}": Settings(method, budget, seed) for method in COMPARED}
         | {str(m): Settings(m, seed=seed) for m in (Method.ALL, Method.CNN, Method.PRIOR)}
+    )
+
+
+def examples_to_score(
+    source: Path, photos: Sequence[LabelledPhoto], labels: Sequence[Label], priors: PriorParameters
+) -> list[Example]:
+    """Without the photos in which no label is complete."""
+    examples = [as_example(p, priors.categories, priors.table_labels, labels) for p in photos]
+    if examples := scorable(examples):
+        return examples
+    raise UserError(
+        f"{source}: nothing to score: that needs a {' or '.join(priors.names)} of at least "
+        f"{SMALLEST:.1%} of its photo's longer side, in a photo where its label is complete"
     )
 
 
@@ -101,7 +121,7 @@ def run_trial(
             runs[UNAIDED] = [
                 replace(
                     step,
-                    detections=pursuit.reasoner.unaided(_answers(runs[run][: step.number + 1])),
+                    detections=pursuit.reasoner.unaided(answers_in(runs[run][: step.number + 1])),
                     belief=None,
                     inference_seconds=0,
                 )
@@ -112,14 +132,9 @@ def run_trial(
         run: found_entry(name, example.frame, steps, moments[run][-1].seconds)
         for run, steps in runs.items()
     }
-    return Trial(name, example, moments, entries, _answers(runs[Method.ALL]))
-
-
-def _answers(steps: Sequence[Step]) -> Answers:
-    answers = steps[0].answers
-    for step in steps[1:]:
-        answers = answers.followed_by(step.answers)
-    return answers
+    answers = answers_in(runs.get(Method.ALL, runs[MAIN]))
+    changes = differences(runs[UNAIDED][-1].detections, runs[MAIN][-1].detections, THRESHOLD)
+    return Trial(name, example, moments, entries, answers, len(changes))
 
 
 def _moments(example: Example, steps: Sequence[Step]) -> list[Moment]:

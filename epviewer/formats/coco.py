@@ -100,7 +100,16 @@ def read_coco(path: Path, images: Path | None = None, also: Sequence[Path] = ())
     Photos are looked for in `images` or, without it, in the usual places beside the file and
     then in `also`.
     """
-    file = _parse(path)
+    return labels_in(read_json(path), path, images, also)
+
+
+def labels_in(
+    content: object, path: Path, images: Path | None = None, also: Sequence[Path] = ()
+) -> CocoLabels:
+    try:
+        file = _File.model_validate(content)
+    except pydantic.ValidationError as error:
+        raise UserError(f"{path}: not a COCO file of labels: {first_problem(error)}") from error
     names = {category.id: category.name for category in file.categories}
     if len(names) < len(file.categories):
         raise UserError(f"{path}: two categories have the same id")
@@ -167,11 +176,9 @@ def read_coco(path: Path, images: Path | None = None, also: Sequence[Path] = ())
     return CocoLabels(photos, {c.name: c.extras for c in file.categories}, problems)
 
 
-def _parse(path: Path) -> _File:
+def read_json(path: Path) -> object:
     try:
-        return _File.model_validate(json.loads(read_text(path)))
-    except pydantic.ValidationError as error:
-        raise UserError(f"{path}: not a COCO file of labels: {first_problem(error)}") from error
+        return json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path}: not valid JSON: {error}") from error
 

@@ -8,27 +8,24 @@ from typing import Any
 import numpy as np
 
 from epviewer.geometry import annocells, boxes
+from epviewer.geometry.arrays import Ints
 from epviewer.geometry.frame import Frame
 from epviewer.scene.detections import Detections
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.files import replacing
-from epviewer.scene.steps import Step
+from epviewer.scene.steps import Step, asked_in
 
 Entry = dict[str, Any]  # a COCO image without its id, and with its own `annotations`
 
 
 def found_entry(file_name: str, frame: Frame, steps: Sequence[Step], seconds: float) -> Entry:
     last = steps[-1]
-    asked = frame.to_pixels(annocells.BOXES[np.concatenate([s.answers.cells for s in steps])])
-    found = last.detections
-    corners = found.boxes.round(2) + 0.0  # without negative zeros
-    extents = boxes.sides(corners).round(2)
     table = last.belief.table if last.belief else None
     return {
         "file_name": file_name,
         "width": frame.width,
         "height": frame.height,
-        "questions": np.column_stack([asked[:, :2], boxes.longest_side(asked)]).tolist(),
+        "questions": squares_of(asked_in(steps), frame),
         "steps": last.number,
         "patches": last.patches,
         "seconds": round(seconds, 4),
@@ -36,20 +33,32 @@ def found_entry(file_name: str, frame: Frame, steps: Sequence[Step], seconds: fl
         "inference_seconds": round(sum(step.inference_seconds for step in steps), 4),
         "table": frame.to_pixels(table.outline).round(2).tolist() if table else None,
         "note": last.note,
-        "annotations": [
-            {
-                "category_id": int(category) + 1,
-                "bbox": [*corner[:2].tolist(), *extent.tolist()],
-                "area": round(float(extent.prod()), 2),
-                "iscrowd": 0,
-                "score": round(float(score), 5),
-            }
-            | _grounds(found, number)
-            for number, (category, corner, extent, score) in enumerate(
-                zip(found.categories, corners, extents, found.scores, strict=True)
-            )
-        ],
+        "annotations": annotations_of(last.detections),
     }
+
+
+def squares_of(cells: Ints, frame: Frame) -> Any:
+    """Each as x, y and side, in pixels."""
+    squares = frame.to_pixels(annocells.BOXES[cells])
+    return np.column_stack([squares[:, :2], boxes.longest_side(squares)]).tolist()
+
+
+def annotations_of(found: Detections) -> list[Entry]:
+    corners = found.boxes.round(2) + 0.0  # without negative zeros
+    extents = boxes.sides(corners).round(2)
+    return [
+        {
+            "category_id": int(category) + 1,
+            "bbox": [*corner[:2].tolist(), *extent.tolist()],
+            "area": round(float(extent.prod()), 2),
+            "iscrowd": 0,
+            "score": round(float(score), 5),
+        }
+        | _grounds(found, number)
+        for number, (category, corner, extent, score) in enumerate(
+            zip(found.categories, corners, extents, found.scores, strict=True)
+        )
+    ]
 
 
 def _grounds(found: Detections, number: int) -> Entry:
@@ -62,12 +71,13 @@ def _grounds(found: Detections, number: int) -> Entry:
         if on_table:
             place = ((100 * places.positions[number]).round(1) + 0.0).tolist()
             spread = round(100 * float(places.spreads[number]), 1)
+    questions, support = found.grounds(number)
     return {
         "on_table": on_table,
         "place_cm": place,
         "spread_cm": spread,
-        "sighted_in": np.flatnonzero(found.support[number] > 0).tolist(),
-        "missed_in": np.flatnonzero(found.support[number] == 0).tolist(),
+        "sighted_in": questions[support > 0].tolist(),
+        "missed_in": questions[support == 0].tolist(),
     }
 
 

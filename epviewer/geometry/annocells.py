@@ -38,6 +38,12 @@ def tiling(level: int) -> Ints:
     return np.flatnonzero(aligned & (level == LEVELS))
 
 
+def nearest(points: Floats, level: int) -> Ints:
+    """Of a level's cells, the one whose centre is nearest to each point."""
+    places = np.round((points * 2**level - 0.5) * STRIDES_PER_SIDE).clip(0, PER_ROW[level] - 1)
+    return np.asarray(FIRST_OF_LEVEL[level] + places @ [1, PER_ROW[level]], int)
+
+
 def holding(object_boxes: Floats, slack: float = 1e-9) -> Bools:
     """Whether each cell holds each object whole, shape (cells, objects)."""
     return boxes.contains(BOXES[:, None], object_boxes[None], slack)

@@ -52,3 +52,8 @@ def around(points: Floats) -> Floats:
 def corners(box: Floats) -> Floats:
     """One box as a polygon, shape (4, 2)."""
     return box[[[0, 1], [2, 1], [2, 3], [0, 3]]]
+
+
+def smallest_holding(boxes: Floats, point: Floats) -> int | None:
+    holds = contains(boxes, np.tile(point, 2))
+    return int(np.where(holds, area(boxes), np.inf).argmin()) if holds.any() else None

@@ -6,7 +6,7 @@ Boxes are in the unit square.
 import numpy as np
 
 from epviewer.geometry import annocells, boxes
-from epviewer.geometry.arrays import Bools, Floats
+from epviewer.geometry.arrays import Bools, Floats, Ints
 
 SMALLEST = 0.375 * annocells.SIDES.min()  # no annocell fits an object that is smaller
 LEAST_FOUND = 0.8 * SMALLEST  # a smaller detection is not scored
@@ -30,17 +30,24 @@ def in_crowd(found: Floats, crowds: Floats) -> Bools:
     return np.asarray((boxes.covered_share(found[:, None], crowds[None]) > 0.5).any(axis=1))
 
 
-def match(agreement: Floats, ignored: Bools) -> tuple[Bools, Bools]:
-    """For detections in order of score: which are hits, and which count at all.
+def assigned(agreement: Floats, ignored: Bools) -> tuple[Ints, Bools]:
+    """For detections in order of score: the object that each hits or -1, and which count at all.
 
     One that matches only an ignored object is neither a hit nor a false alarm.
     """
     free = ~ignored
-    hits = np.zeros(len(agreement), bool)
+    hit = np.full(len(agreement), -1)
     for number, row in enumerate(agreement):
         if (row * free).any():
-            free[(row * free).argmax()], hits[number] = False, True
-    return hits, hits | ~agreement[:, ignored].any(axis=1)
+            hit[number] = (row * free).argmax()
+            free[hit[number]] = False
+    return hit, (hit >= 0) | ~agreement[:, ignored].any(axis=1)
+
+
+def match(agreement: Floats, ignored: Bools) -> tuple[Bools, Bools]:
+    """Which are hits, and which count."""
+    hit, counts = assigned(agreement, ignored)
+    return hit >= 0, counts
 
 
 def average_precision(scores: Floats, hits: Bools, positives: int) -> float:

@@ -7,14 +7,23 @@ import numpy as np
 
 from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.camera import Camera
+from epviewer.geometry.camera import Camera, transform
 from epviewer.geometry.ellipses import Ellipse
+
+_TURNS = np.linspace(0, 2 * np.pi, 20, endpoint=False)
+_CIRCLE = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
 
 
 @dataclass(frozen=True)
 class Solid:
     base: Ellipse  # on the table, in metres
     height: float
+
+    @property
+    def row(self) -> tuple[float, ...]:
+        """Many solids are kept as an array of these."""
+        base = self.base
+        return base.x, base.y, base.major, base.minor, base.angle, self.height
 
     def faces(self, camera: Camera) -> tuple[Ellipse, Ellipse]:
         """Bottom and top in the image. Raises ValueError if either reaches behind the camera."""
@@ -34,3 +43,24 @@ class Solid:
 
     def silhouette(self, camera: Camera) -> Floats:
         return polygons.hull(np.vstack([face.rim() for face in self.faces(camera)]))
+
+
+def bases(rows: Floats) -> Floats:
+    """The rim on which each solid stands, shape (solids, points, 2)."""
+    x, y, major, minor, angle, _ = rows.T[..., None]
+    along, across, cos, sin = (
+        major * _CIRCLE[:, 0],
+        minor * _CIRCLE[:, 1],
+        np.cos(angle),
+        np.sin(angle),
+    )
+    return np.stack([x + cos * along - sin * across, y + sin * along + cos * across], axis=-1)
+
+
+def rims(rows: Floats, matrix: Floats) -> Floats:
+    """Each solid's two rims through a camera's matrix, shape (solids, points, 2).
+
+    Their convex hull is its silhouette.
+    """
+    low = np.pad(bases(rows), ((0, 0), (0, 0), (0, 1)))
+    return transform(matrix, np.hstack([low, low + rows[:, None, 5:] * [0, 0, 1]]))

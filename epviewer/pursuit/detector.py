@@ -13,7 +13,7 @@ from epviewer.pursuit.loop import Pursuit
 from epviewer.pursuit.settings import Settings
 from epviewer.scene.answers import Answerer
 from epviewer.scene.photo import Photo
-from epviewer.scene.steps import Step
+from epviewer.scene.steps import Exposure, Step
 from epviewer.scene.table import KnownTable
 
 PREPARING = "Preparing the sampler (the first time takes half a minute)"
@@ -30,9 +30,16 @@ class Detector(ABC):
     @abstractmethod
     def answerer(self, photo: Photo) -> Answerer: ...
 
+    def answerers(self, photo: Photo) -> Callable[[], Answerer]:
+        """For several runs on one photo, which share any work that gives each the same result."""
+        return lambda: self.answerer(photo)
+
     @abstractmethod
-    def cached(self, photo: Photo, cache: Path) -> Cached:
-        """`cache` is a folder for this photo alone."""
+    def exposure(self, frame: Frame, cells: Ints) -> Exposure: ...
+
+    @abstractmethod
+    def cached(self, photo: Photo, folder: Path) -> Cached:
+        """`folder` is for this photo alone."""
 
     @abstractmethod
     def pursuit(

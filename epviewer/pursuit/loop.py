@@ -9,10 +9,10 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from epviewer.geometry.arrays import Bools, Floats, Ints
-from epviewer.pursuit.settings import Method, Settings
-from epviewer.scene.answers import Answerer, Answers
+from epviewer.pursuit.settings import Method, Rule, Settings
+from epviewer.scene.answers import Answerer, Answers, Objects
 from epviewer.scene.detections import Detections
-from epviewer.scene.steps import Belief, Step
+from epviewer.scene.steps import Belief, SampledScene, Step
 
 P = TypeVar("P")
 Choice = tuple[Ints, Floats | None]  # annocells, and the bits expected of each
@@ -36,8 +36,26 @@ class Agenda:
     least_gain: float = -math.inf  # bits: `ep` stops before a step of which it expects less
 
 
+class Outlook(Protocol):
+    """What a posterior can tell a viewer. None of it bears on the pursuit."""
+
+    def scenes(self, rng: np.random.Generator) -> tuple[SampledScene, ...]:
+        """From every chain, with weights that sum to 1."""
+
+    def chains(self) -> tuple[Floats, Floats]:
+        """Their weights, and the chances of the annobits by each: (chains, cells, categories)."""
+
+    def information(self, first: int | None, open_cells: Bools) -> Floats:
+        """Bits expected of each annocell's answer, over and above the `first` one's."""
+
+    def motives(self, cell: int, first: int | None) -> Floats | None:
+        """Those bits as in `Reasons.motives`, if they can be told apart."""
+
+
 class Reasoner(Protocol[P]):
     """A recipe's prior, likelihood and question policy, on one photo. `P` is its posterior."""
+
+    rule: Rule
 
     def start(self, rng: np.random.Generator) -> tuple[P, float]:
         """The prior, and the seconds that any network took for it."""
@@ -56,6 +74,11 @@ class Reasoner(Protocol[P]):
     def unaided(self, answers: Answers) -> Detections:
         """What the answers show with no scene model."""
 
+    def told(self, answer: Answers, objects: Objects) -> Answers:
+        """One answer, with `objects` in place of those that the networks saw."""
+
+    def outlook(self, posterior: P, belief: Belief) -> Outlook: ...
+
 
 @dataclass(frozen=True, eq=False)
 class State(Generic[P]):
@@ -71,7 +94,7 @@ class Pursuit(Generic[P]):
     def __init__(
         self, reasoner: Reasoner[P], answerer: Answerer, agenda: Agenda, settings: Settings
     ) -> None:
-        self.reasoner, self._answerer = reasoner, answerer
+        self.reasoner, self.answerer = reasoner, answerer
         self._agenda, self._settings = agenda, settings
         most = agenda.askable.sum() if agenda.order is None else len(agenda.order)
         self._budget = min(agenda.budget, int(most))
@@ -86,7 +109,7 @@ class Pursuit(Generic[P]):
             yield record
 
     def begin(self, rng: np.random.Generator) -> tuple[State[P], Step]:
-        started, nothing = perf_counter(), self._answerer.ask(np.zeros(0, int))
+        started, nothing = perf_counter(), self.answerer.ask(np.zeros(0, int))
         posterior, network_seconds = None, 0.0
         if self._settings.method is not Method.CNN:
             posterior, network_seconds = self.reasoner.start(rng)
@@ -95,23 +118,34 @@ class Pursuit(Generic[P]):
 
     def step(self, state: State[P], rng: np.random.Generator) -> tuple[State[P], Step]:
         started = perf_counter()
-        new = self._answerer.ask(state.next[0])
-        network_seconds = perf_counter() - started
+        new = self.answerer.ask(state.next[0])
+        return self.absorb(state, new, perf_counter() - started, rng)
+
+    def absorb(
+        self, state: State[P], new: Answers, network_seconds: float, rng: np.random.Generator
+    ) -> tuple[State[P], Step]:
+        """A step whose answers are given. They need not be to the questions that were chosen."""
+        started = perf_counter() - network_seconds
         answers, posterior = state.answers.followed_by(new), state.posterior
         if posterior is not None:
             posterior = self.reasoner.update(posterior, answers, rng)
-        state = State(state.number + 1, answers, posterior, state.next)
+        choice = state.next if np.array_equal(new.cells, state.next[0]) else (new.cells, None)
+        state = State(state.number + 1, answers, posterior, choice)
         return self._recorded(state, new, started, network_seconds, rng)
+
+    def open_cells(self, state: State[P]) -> Bools:
+        open_cells = self._agenda.askable.copy()
+        open_cells[state.answers.cells] = False
+        return open_cells
 
     def _choose(self, state: State[P], belief: Belief | None, rng: np.random.Generator) -> Choice:
         agenda, asked = self._agenda, state.answers.cells
         count = min(agenda.per_step, self._budget - len(asked))
-        open_cells = agenda.askable.copy()
-        open_cells[asked] = False
-        if count == 0:
+        open_cells = self.open_cells(state)
+        if count <= 0:
             return asked[:0], None
         if agenda.order is not None:
-            return agenda.order[len(asked) :][:count], None
+            return agenda.order[open_cells[agenda.order]][:count], None
         if self._settings.method is Method.EP and belief and state.posterior is not None:
             return self.reasoner.best_cells(state.posterior, belief, open_cells, count, rng)
         return rng.choice(np.flatnonzero(open_cells), count, replace=False), None
@@ -138,8 +172,8 @@ class Pursuit(Generic[P]):
             belief,
             detections,
             len(state.answers.cells),
-            self._budget,
-            self._answerer.patches,
+            max(self._budget, len(state.answers.cells)),
+            self.answerer.patches,
             network_seconds,
             perf_counter() - started - network_seconds,
             bool(settled),

@@ -10,6 +10,13 @@ class Recipe(StrEnum):
     DISSERTATION = "dissertation"
 
 
+class Device(StrEnum):
+    AUTO = "auto"
+    CPU = "cpu"
+    CUDA = "cuda"
+    MPS = "mps"
+
+
 class Method(StrEnum):
     EP = "ep"
     RANDOM = "random"
@@ -21,6 +28,16 @@ class Method(StrEnum):
     @property
     def takes_budget(self) -> bool:
         return self not in (Method.ALL, Method.PRIOR)
+
+
+METHOD_NAMES = {
+    Method.EP: "Entropy Pursuit",
+    Method.RANDOM: "Random questions",
+    Method.TILING: "Coarse to fine",
+    Method.ALL: "All questions",
+    Method.PRIOR: "Prior only",
+    Method.CNN: "CNN only",
+}
 
 
 class Rule(StrEnum):
@@ -41,8 +58,10 @@ class Settings:
 
     def spelt_out(self, recipe: Recipe) -> dict[str, Any]:
         """For a result's record."""
-        usual = Rule.ENTROPY if recipe is Recipe.DISSERTATION else Rule.INFORMATION
-        return asdict(self) | {"rule": self.rule or usual}
+        return asdict(self) | {"rule": self.rule_in(recipe)}
+
+    def rule_in(self, recipe: Recipe) -> Rule:
+        return self.rule or (Rule.ENTROPY if recipe is Recipe.DISSERTATION else Rule.INFORMATION)
 
     def budget(self, usual: int) -> int:
         return usual if self.questions is None or not self.method.takes_budget else self.questions

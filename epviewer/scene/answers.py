@@ -1,11 +1,29 @@
 """What the networks say about annocells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import Protocol
 
 import numpy as np
 
 from epviewer.geometry.arrays import Bools, Floats, Ints
+
+
+class Teller(IntEnum):
+    """Who gave an answer."""
+
+    NETWORKS = 0
+    USER = 1
+    LABELS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    """Every object in a photo or in an annocell, on the word of someone who cannot be wrong."""
+
+    boxes: Floats  # in the unit square
+    categories: Ints
+    teller: Teller
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +50,26 @@ class Answers:
     scales: Floats  # ScaleNet's proportions, for annocells.SCALE_RATIOS
     table: Floats  # TableNet's probability
     sightings: Sightings | None = None  # the dissertation's networks give none
+    tellers: Ints | None = None  # None where all are the networks'
+
+    @property
+    def told_by(self) -> Ints:
+        return np.zeros(len(self.cells), int) if self.tellers is None else self.tellers
+
+    @property
+    def certain(self) -> Bools:
+        return np.asarray(self.told_by != Teller.NETWORKS)
+
+    def one(self, row: int) -> "Answers":
+        sightings = self.sightings and self.sightings.only(self.sightings.rows == row)
+        return Answers(
+            self.cells[[row]],
+            self.categories[[row]],
+            self.scales[[row]],
+            self.table[[row]],
+            sightings and replace(sightings, rows=np.zeros_like(sightings.rows)),
+            None if self.tellers is None else self.tellers[[row]],
+        )
 
     def followed_by(self, later: "Answers") -> "Answers":
         ours, theirs, sightings = self.sightings, later.sightings, None
@@ -43,12 +81,14 @@ class Answers:
                 np.concatenate([ours.scores, theirs.scores]),
                 np.concatenate([ours.cut, theirs.cut]),
             )
+        tellers = np.concatenate([self.told_by, later.told_by])
         return Answers(
             np.concatenate([self.cells, later.cells]),
             np.concatenate([self.categories, later.categories]),
             np.concatenate([self.scales, later.scales]),
             np.concatenate([self.table, later.table]),
             sightings,
+            tellers if tellers.any() else None,
         )
 
 

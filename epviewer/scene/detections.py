@@ -1,6 +1,8 @@
 """Detections, column by column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from epviewer.geometry.arrays import Bools, Floats, Ints
 
@@ -25,6 +27,23 @@ class Detections:
     # (detections, questions so far): the score of its sighting in each answer. It is zero where the
     # patch held the object and it was not sighted, and NaN where the patch did not hold it.
     support: Floats | None = None
+    support_in: Ints | None = None  # each entry's question, once most of the NaNs are packed away
+
+    def grounds(self, number: int) -> tuple[Ints, Floats]:
+        """The questions that bear on a detection, and its `support` in each."""
+        assert self.support is not None
+        columns = np.flatnonzero(np.isfinite(self.support[number]))
+        questions = columns if self.support_in is None else self.support_in[number, columns]
+        return questions, self.support[number, columns]
+
+    def packed(self) -> "Detections":
+        """Few patches hold any one object, so this takes far less room late in a long run."""
+        if self.support is None:
+            return self
+        blank = np.isnan(self.support)
+        order = np.argsort(blank, axis=1, kind="stable")[:, : (~blank).sum(axis=1).max(initial=0)]
+        support = np.take_along_axis(self.support, order, axis=1)
+        return replace(self, support=support.astype(np.float16), support_in=order.astype(np.int16))
 
     def only(self, kept: Bools | Ints) -> "Detections":
         places = self.places
@@ -34,6 +53,7 @@ class Detections:
             self.scores[kept],
             places and Places(places.on_table[kept], places.positions[kept], places.spreads[kept]),
             None if self.support is None else self.support[kept],
+            None if self.support_in is None else self.support_in[kept],
         )
 
     def above(self, threshold: float) -> "Detections":

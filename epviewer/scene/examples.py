@@ -53,7 +53,7 @@ def object_counts(examples: Sequence[Example]) -> Ints:
 
 def as_example(
     photo: LabelledPhoto,
-    categories: Sequence[Category],
+    categories: Sequence[Category | Label],
     table_labels: Sequence[str],
     labels: Sequence[Label] = (),
 ) -> Example:

@@ -57,7 +57,7 @@ class Category:
         return Solid(base, size * self.height)
 
 
-def category_numbers(categories: Sequence[Category]) -> dict[str, int]:
+def category_numbers(categories: Sequence["Category | Label"]) -> dict[str, int]:
     """From the key of each name and synonym to its category's number."""
     return {
         label_key(label): number

@@ -1,10 +1,13 @@
 """The record of one step of a pursuit. A viewer needs nothing else to play a run back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
-from epviewer.geometry.arrays import Floats, Ints
+import numpy as np
+
+from epviewer.geometry.arrays import Bools, Floats, Ints
 from epviewer.geometry.camera import Camera
-from epviewer.geometry.solids import Solid
 from epviewer.geometry.tops import Top
 from epviewer.scene.answers import Answers
 from epviewer.scene.detections import Detections
@@ -20,7 +23,16 @@ class SampledScene:
     top: Top
     camera: Camera  # in the unit square
     categories: Ints  # of the objects that the camera sees
-    solids: tuple[Solid, ...]
+    solids: Floats  # one `Solid.row` each
+    weight: float = 1.0
+
+    @cached_property
+    def matrix(self) -> Floats:
+        return self.camera.matrix
+
+    @property
+    def homography(self) -> Floats:
+        return self.matrix[:, [0, 1, 3]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +49,35 @@ class Belief:
 
 
 @dataclass(frozen=True, eq=False)
+class Insight:
+    """More about the posterior than a pursuit needs."""
+
+    information: Floats  # bits expected of each annocell's answer
+    agreement: float  # the share of its annobits that a chain has in common with the rest
+    unaided: Detections  # what the same answers show with no scene model
+
+
+@dataclass(frozen=True, eq=False)
+class Reasons:
+    """How a step's questions stood against the others before they were asked. One row each."""
+
+    by_entropy: bool  # or the scores are expected information
+    scores: Floats  # bits. A second question's information is what it adds to the first's.
+    rivals: Ints  # the annocells that came closest
+    rival_scores: Floats
+    motives: Floats | None  # (questions, categories, 3): bits to confirm, to outline, to discover
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """How a step's patches were shown to the networks."""
+
+    device: str
+    pixels: Ints  # along each annocell's side
+    mirrored: Bools
+
+
+@dataclass(frozen=True, eq=False)
 class Step:
     number: int  # step 0 finds the table, and asks no question
     answers: Answers  # to this step's questions
@@ -49,6 +90,11 @@ class Step:
     network_seconds: float
     inference_seconds: float
     settled: bool = False  # the next step would tell too little to be worth taking
+    # The rest is recorded only where someone watches.
+    insight: Insight | None = None
+    reasons: Reasons | None = None
+    exposure: Exposure | None = None
+    by_user: bool = False  # the questions were not the method's
 
     @property
     def is_last(self) -> bool:
@@ -61,3 +107,11 @@ class Step:
         if not self.answers.sightings:
             return NO_TABLE
         return NO_PLACES if self.questions else None
+
+
+def asked_in(steps: Sequence[Step]) -> Ints:
+    return np.concatenate([step.answers.cells for step in steps])
+
+
+def answers_in(steps: Sequence[Step]) -> Answers:
+    return reduce(Answers.followed_by, (step.answers for step in steps))

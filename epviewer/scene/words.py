@@ -1,6 +1,7 @@
 """Small pieces of the sentences that users read and type."""
 
 import re
+from collections.abc import Sequence
 
 _METRES = {None: 0.01, "cm": 0.01, "mm": 0.001, "m": 1.0, "in": 0.0254, '"': 0.0254}
 # A comma before three digits may be either mark, so it is refused.
@@ -9,6 +10,14 @@ _LENGTH = re.compile(r"(\d+(?:\.\d*|,\d{1,2})?|\.\d+) *(cm|mm|m|in|\")?", re.ASC
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+
+
+def first_of(lines: Sequence[str]) -> str:
+    return lines[0] + f" (and {len(lines) - 1:,} more)" * (len(lines) > 1)
 
 
 def in_centimetres(metres: float | None) -> str:

@@ -17,12 +17,13 @@ from epviewer.geometry.tops import Top
 from epviewer.scene.answers import Answers, Sightings
 from epviewer.scene.detections import Detections, Places
 from epviewer.scene.errors import UserError, cause
-from epviewer.scene.steps import Belief, SampledScene, Step
+from epviewer.scene.steps import Belief, Exposure, Insight, Reasons, SampledScene, Step
 from epviewer.scene.table import FoundTable
 
 # These records' names and fields are part of the project's format. A new field needs a default.
 _RECORDS = (
     *(Step, Answers, Sightings, Belief, Detections, Places, FoundTable),
+    *(Insight, Reasons, Exposure),
     *(SampledScene, Top, Camera, Solid, Ellipse),
 )
 _BY_NAME: dict[str, Any] = {record.__name__: record for record in _RECORDS}
@@ -51,6 +52,8 @@ def decode_steps(content: bytes) -> list[Step]:
         if "array" in members:
             return arrays[members["array"]]
         record = _BY_NAME[members.pop("record")]
+        if isinstance(solids := members.get("solids"), list):  # as saved up to version 0.2
+            members["solids"] = np.reshape([solid.row for solid in solids], (-1, 6))
         return record(**{k: tuple(v) if isinstance(v, list) else v for k, v in members.items()})
 
     try:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from epviewer.ui import dialogs
+from epviewer.geometry.annocells import LEVEL_COUNT
+from epviewer.ui import dialogs, pages, saving
 from epviewer.workspace import label_edits, measuring, shape_edits
 from epviewer.workspace.desk import View
 
@@ -21,10 +22,11 @@ class Action:
     keys: str  # separated by spaces; the first is the one that is shown
     run: Run
     enabled: Test = lambda _: True
-    icon: str | None = None  # those with an icon are on the toolbar
+    icon: str | None = None
     checked: Test | None = None
     worded: bool = True  # whether its button shows the title
     listed: bool = True  # or it is only a key
+    on_toolbar: bool = True  # if it has an icon
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,37 @@ def _has_drafts(w: "Window") -> object:
 
 def _has_label(w: "Window") -> object:
     return w.bench.label
+
+
+def _has_step(w: "Window") -> object:
+    return w.playback.shown
+
+
+def _has_question(w: "Window") -> object:
+    return len(w.playback.shown) > 1
+
+
+def _is_busy(w: "Window") -> object:
+    return w.playback.playing or w.playback.waiting
+
+
+def _escape(w: "Window") -> None:
+    w.playback.stop()
+    w.desk.inspection.select_at(None)
+
+
+def _at_pointer(w: "Window", act: Callable[[int], None]) -> None:
+    if (cell := w.desk.inspection.pointed_cell) is None:
+        w.bench.say("Point at the photo first, or right-click it")
+    else:
+        act(cell)
+
+
+def _level(level: int) -> Action:
+    def run(w: "Window") -> None:
+        w.desk.inspection.set_pointer_level(level)
+
+    return Action(f"Level {level}", str(level), run, listed=False)
 
 
 def _edit(title: str, keys: str, edit: Callable[..., None], enabled: Test = _selected) -> Action:
@@ -108,12 +141,16 @@ MENUS = (
         Action("Open project", "", dialogs.open_project),
         Action("Import COCO labels", "Ctrl+I", dialogs.import_labels, _is_open),
         Action("Export COCO labels", "Ctrl+E", dialogs.export_labels, _is_open),
+        Action("Export this view", "Ctrl+Shift+E", lambda w: saving.export_widget(w.page),
+               _is_open),
         Action("Save the project elsewhere", "", dialogs.save_copy, _is_open),
         Action("Quit", "Ctrl+Q", lambda w: w.close()),
     )),
     Menu("View", None, (
         _view(View.LABEL, "Ctrl+1"),
         _view(View.PURSUE, "Ctrl+2"),
+        _view(View.COMPARE, "Ctrl+3"),
+        _view(View.EVALUATE, "Ctrl+4"),
         Action("Fit", "F", lambda w: w.fit(), lambda w: w.bench.picture),
         _theme("dark"),
         _theme("light"),
@@ -187,18 +224,54 @@ MENUS = (
     )),
     Menu("Pursuit", View.PURSUE, (
         Action("Back", "Left", lambda w: w.playback.back(),
-               lambda w: len(w.playback.shown) > 1, "back"),
+               lambda w: len(w.playback.shown) > 1, "back", on_toolbar=False),
         Action("Step", "Right", lambda w: w.playback.step(),
-               lambda w: w.playback.can_step, "step"),
+               lambda w: w.playback.can_step, "step", on_toolbar=False),
         Action("Run", "R", lambda w: w.playback.run(),
-               lambda w: w.playback.photo and not w.playback.playing, "run"),
-        Action("Stop", "Esc", lambda w: w.playback.stop(),
-               lambda w: w.playback.playing or w.playback.waiting, "stop"),
-        Action("Another sampled scene", "S", lambda w: w.pursue_view.panes.next_scene(),
-               lambda w: w.playback.shown and w.playback.shown[-1].belief, "die"),
-        Action("Save the run", "", lambda w: w.desk.save_run(),
-               lambda w: _editable(w) and w.playback.finished),
-        Action("Open a saved run", "", dialogs.open_run, lambda w: w.playback.photo),
+               lambda w: w.playback.current and not w.playback.playing, "run", on_toolbar=False),
+        Action("Stop", "", lambda w: w.playback.stop(), _is_busy, "stop", on_toolbar=False),
+        Action("Run or stop", "Space",
+               lambda w: w.playback.stop() if _is_busy(w) else w.playback.run()),
+        Action("Stop, and deselect", "Esc", _escape),
+        Action("First step", "Home", lambda w: w.playback.seek(0), _has_step),
+        Action("Latest step", "End", lambda w: w.playback.seek(len(w.playback.steps)), _has_step),
+        Action("Next question of the step", "Down", lambda w: w.desk.inspection.turn_row(1),
+               _has_question),
+        Action("Previous question of the step", "Up", lambda w: w.desk.inspection.turn_row(-1),
+               _has_question),
+        Action("Another sampled scene", "S", lambda w: w.desk.inspection.next_scene(),
+               lambda w: w.playback.shown and w.playback.shown[-1].belief),
+        Action("New run", "N", lambda w: w.playback.start(), lambda w: w.desk.runs.picture),
+        Action("Save the run", "Ctrl+S", lambda w: w.desk.save_run(),
+               lambda w: _editable(w) and _has_step(w)),
+        Action("Delete the saved run", "", lambda w: w.desk.delete_run(),
+               lambda w: w.playback.current and w.playback.current.saved),
+        Action("Export the run as an animation", "",
+               lambda w: saving.export_run(w, pages.ANIMATIONS), _has_step),
+        Action("Export the run as JSON", "",
+               lambda w: saving.export_run(w, {".json": "JSON"}), _has_step),
+    )),
+    Menu("Take part", View.PURSUE, (
+        Action("Ask the annocell", "Q", lambda w: _at_pointer(w, w.desk.inspection.ask), _has_step),
+        Action("Answer the annocell", "E", lambda w: _at_pointer(w, w.pursue_view.answer),
+               _has_step),
+        Action("Overrule the answer", "O", lambda w: w.pursue_view.overrule(), _has_question),
+        Action("Let the labels answer", "L", lambda w: w.desk.inspection.let_labels_answer(),
+               lambda w: _has_step(w) and not w.playback.steps[0].is_last),
+        Action("Compare with the original", "B", lambda w: w.desk.compare_with_original(),
+               lambda w: w.playback.current and w.playback.current.parent),
+        *map(_level, range(LEVEL_COUNT)),
+    )),
+    Menu("Comparison", View.COMPARE, (
+        Action("Stop the runs", "Esc", lambda w: w.desk.comparing.stop()),
+        Action("Go on with the runs", "R", lambda w: w.desk.comparing.resume()),
+    )),
+    Menu("Evaluation", View.EVALUATE, (
+        Action("Start the evaluation", "R",
+               lambda w: w.desk.evaluating.start(w.playback.setup, w.desk.comparing.files),
+               lambda w: not w.desk.evaluating.jobs.pending),
+        Action("Cancel the evaluation", "Esc", lambda w: w.desk.evaluating.cancel(),
+               lambda w: w.desk.evaluating.jobs.pending),
     )),
 )
 # fmt: on

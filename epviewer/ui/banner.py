@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QSizePolicy
 from epviewer.scene.words import counted
 from epviewer.store.edits import Conflict
 from epviewer.ui import style, widgets
-from epviewer.workspace.desk import Desk, View
+from epviewer.workspace.desk import PURSUING, Desk
 
 
 class Banner(QFrame):
@@ -29,7 +29,7 @@ class Banner(QFrame):
     def refresh(self) -> None:
         desk, ledger = self._desk, self._desk.bench.ledger
         stuck = ledger.error if ledger and ledger.unsaved else None
-        text = desk.bench.error or (desk.playback.error if desk.view is View.PURSUE else None)
+        text = desk.bench.error or (desk.runs.error if desk.view in PURSUING else None)
         conflict = isinstance(stuck, Conflict)
         if stuck and ledger:
             waiting = f"{stuck}. {counted(ledger.unsaved, 'edit')} not saved yet."
@@ -46,5 +46,5 @@ class Banner(QFrame):
         if bench.ledger and bench.ledger.unsaved:
             bench.settle(keep=False)
         else:
-            self._desk.playback.error = None
+            self._desk.runs.error = None
             bench.fail(None)

@@ -1,6 +1,9 @@
-"""The evaluation's plots. Each function lays some of its tables out on one sheet."""
+"""The evaluation's plots. Each function lays some of its tables out on one sheet.
 
-from collections.abc import Callable, Iterable, Mapping
+They pause before every panel, so that a window can go on with its events.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from html import escape
 from typing import Any
 
@@ -8,6 +11,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
+from epviewer.evaluation.measures import MEASURE_NAMES
 from epviewer.evaluation.tables import MEAN, PLOTS, Row, Tables
 from epviewer.evaluation.trials import MAIN, UNAIDED
 from epviewer.geometry.annocells import LEVEL_COUNT
@@ -15,7 +19,6 @@ from epviewer.scene.labels import PALETTE
 from epviewer.ui import style
 
 PANEL = 400, 320  # pixels
-MEASURE_TITLES = {"cell": "cell AP", "box": "box AP50"}
 ENTROPIES = {
     "chosen_entropy": "of the chosen annocells",
     "max_entropy": "the greatest",
@@ -67,10 +70,11 @@ def _run_key(sheet: Any, pens: Mapping[str, Any]) -> None:
     _key(sheet, {run: pen.color().name() for run, pen in pens.items()})
 
 
-def precision_recall(sheet: Any, tables: Tables) -> None:
+def precision_recall(sheet: Any, tables: Tables) -> Iterator[None]:
     pens, names = _pens(tables), [n for n in _each(tables["summary"], "category") if n != MEAN]
-    for row, (measure, title) in enumerate(MEASURE_TITLES.items()):
+    for row, (measure, title) in enumerate(MEASURE_NAMES.items()):
         for column, name in enumerate(names):
+            yield
             plot = _panel(sheet, row, column, f"{name}: {title}", "recall", "precision")
             plot.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.02)
             own = _where(tables["precision_recall"], measure=measure, category=name)
@@ -82,10 +86,11 @@ def precision_recall(sheet: Any, tables: Tables) -> None:
     _run_key(sheet, pens)
 
 
-def progress(sheet: Any, tables: Tables) -> None:
+def progress(sheet: Any, tables: Tables) -> Iterator[None]:
     pens = _pens(tables)
-    for row, (measure, title) in enumerate(MEASURE_TITLES.items()):
+    for row, (measure, title) in enumerate(MEASURE_NAMES.items()):
         for column, cost in enumerate(("questions", "seconds")):
+            yield
             plot = _panel(sheet, row, column, f"{title} against {cost}", f"{cost} a photo", title)
             own = [
                 r for r in _where(tables["progress"], measure=measure, category=MEAN) if r["step"]
@@ -100,14 +105,15 @@ def progress(sheet: Any, tables: Tables) -> None:
 
 
 def _stepwise_runs(tables: Tables) -> list[str]:
-    """Those with a budget, on which every photo takes every step."""
-    return [run for run in _each(tables["steps"], "run") if run[-1].isdigit()]
+    """Those with a budget, on which every photo takes every step, if there are any."""
+    return [run for run in _each(tables["steps"], "run") if run[-1].isdigit()] or [MAIN]
 
 
-def entropy(sheet: Any, tables: Tables) -> None:
+def entropy(sheet: Any, tables: Tables) -> Iterator[None]:
     colours = dict(zip(ENTROPIES, PALETTE, strict=False))
     top = max(_values(tables["steps"], "max_entropy"))
     for column, run in enumerate(_stepwise_runs(tables)):
+        yield
         plot = _panel(sheet, 0, column, f"{run}: entropy before each step", "step", "bits")
         plot.setYRange(0, top)
         rows = _where(tables["steps"], run=run)
@@ -116,8 +122,9 @@ def entropy(sheet: Any, tables: Tables) -> None:
     _key(sheet, {ENTROPIES[name]: colour for name, colour in colours.items()})
 
 
-def levels(sheet: Any, tables: Tables) -> None:
+def levels(sheet: Any, tables: Tables) -> Iterator[None]:
     for column, run in enumerate(_stepwise_runs(tables)):
+        yield
         plot = _panel(sheet, 0, column, f"{run}: the level asked", "step", "share of the questions")
         rows = _where(tables["steps"], run=run)
         steps, below = _values(rows, "step"), np.zeros(len(rows))
@@ -129,7 +136,7 @@ def levels(sheet: Any, tables: Tables) -> None:
     _key(sheet, {f"level {level}": PALETTE[level] for level in range(LEVEL_COUNT)})
 
 
-def confusion(sheet: Any, tables: Tables) -> None:
+def confusion(sheet: Any, tables: Tables) -> Iterator[None]:
     shades = pg.ColorMap([0, 1], [style.PANEL, "#0072b2"])
     for row, network in enumerate(_each(tables["confusion"], "network")):
         for column, level in enumerate(_each(tables["confusion"], "level")):
@@ -138,6 +145,7 @@ def confusion(sheet: Any, tables: Tables) -> None:
             counts = np.reshape(_values(own, "cells"), (len(classes), -1))
             totals = counts.sum(axis=1)
             shares = counts / np.maximum(totals, 1e-9)[:, None]
+            yield
             plot = _panel(
                 sheet, row, column, f"{network}, level {level}", "answer", "truth (cells)"
             )
@@ -154,14 +162,15 @@ def confusion(sheet: Any, tables: Tables) -> None:
                 )
                 text.setPos(answer + 0.5, true + 0.5)
                 plot.addItem(text)
-    _key(sheet, {"Shares of each row, over the annocells that 'all' asks": style.TEXT})
+    _key(sheet, {"Shares of each row, over the annocells that were asked": style.TEXT})
 
 
-def reliability(sheet: Any, tables: Tables) -> None:
+def reliability(sheet: Any, tables: Tables) -> Iterator[None]:
     pens = {run: pen for run, pen in _pens(tables).items() if run in (MAIN, UNAIDED)}
-    for column, measure in enumerate(MEASURE_TITLES):
+    for column, measure in enumerate(MEASURE_NAMES):
         errors = _values(_where(tables["calibration"], run=MAIN, measure=measure), "error")
         title = f"by the {measure} measure" + "".join(f": ep's error is {e:.3f}" for e in errors)
+        yield
         plot = _panel(sheet, 0, column, title, "score", "share that is right")
         plot.plot([0, 1], [0, 1], pen=pg.mkPen(style.FAINT, style=Qt.PenStyle.DashLine))
         for run, pen in reversed(pens.items()):
@@ -173,9 +182,10 @@ def reliability(sheet: Any, tables: Tables) -> None:
     _run_key(sheet, pens)
 
 
-def intervals(sheet: Any, tables: Tables) -> None:
+def intervals(sheet: Any, tables: Tables) -> Iterator[None]:
     pens = _pens(tables)
-    for column, (measure, title) in enumerate(MEASURE_TITLES.items()):
+    for column, (measure, title) in enumerate(MEASURE_NAMES.items()):
+        yield
         plot = _panel(sheet, 0, column, title, "mean over the categories", "")
         plot.invertY()
         plot.setXRange(0, 1)
@@ -192,11 +202,17 @@ _DRAWERS = precision_recall, progress, entropy, levels, confusion, reliability, 
 CHARTS = dict(zip(PLOTS, _DRAWERS, strict=True))
 
 
-def sheet_of(chart: Callable[[Any, Tables], None], tables: Tables) -> Any:
+def blank_sheet() -> Any:
     sheet = pg.GraphicsLayoutWidget()
     sheet.setBackground(style.BACKGROUND)
     sheet.setAntialiasing(True)
-    chart(sheet, tables)
+    sheet.setAcceptDrops(False)  # so that the window gets them
+    sheet.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return sheet
+
+
+def sheet_of(chart: Callable[[Any, Tables], Iterator[None]], tables: Tables) -> Any:
+    list(chart(sheet := blank_sheet(), tables))
     grid = sheet.ci.layout
     sheet.resize(max(PANEL[0] * grid.columnCount(), 800), PANEL[1] * (grid.rowCount() - 1) + 40)
     return sheet

@@ -14,7 +14,13 @@ from epviewer.ui.actions import GESTURES, MENUS, Action
 if TYPE_CHECKING:
     from epviewer.ui.window import Window
 
-SHEET_COLUMNS = (("File", "View", "Photo", "Labels"), ("Edit",), ("Tools",), ("Drafts", "Pursuit"))
+SHEET_COLUMNS = (
+    ("File", "View", "Photo", "Labels"),
+    ("Edit",),
+    ("Tools", "Drafts"),
+    ("Pursuit", "Take part"),
+    ("Comparison", "Evaluation"),
+)
 
 
 class Commands(dict[str, QAction]):
@@ -30,7 +36,7 @@ class Commands(dict[str, QAction]):
         self._separators: dict[str, QAction] = {}
         for menu in MENUS:
             self.menus[menu.title] = window.menuBar().addMenu(menu.title)
-            if menu.view and any(action.icon for action in menu.actions):
+            if menu.view and any(action.icon and action.on_toolbar for action in menu.actions):
                 self._separators[menu.title] = self.toolbar.addSeparator()
             for action in menu.actions:
                 self._add(action, self.menus[menu.title])
@@ -49,6 +55,15 @@ class Commands(dict[str, QAction]):
                 if action.checked and applies:
                     command.setChecked(bool(action.checked(window)))
 
+    def button(self, title: str, words: str | None = None) -> QToolButton:
+        """For a view's own use. With no words it shows the icon."""
+        button = QToolButton(autoRaise=not words)
+        button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self[title].setIconText(words or title)
+        button.setDefaultAction(self[title])
+        button.setIconSize(QSize(20, 20))
+        return button
+
     def paint_icons(self, palette: QPalette) -> None:
         normal = palette.color(QPalette.ColorRole.ButtonText)
         faint = palette.color(QPalette.ColorGroup.Disabled, QPalette.ColorRole.ButtonText)
@@ -59,13 +74,13 @@ class Commands(dict[str, QAction]):
     def _add(self, action: Action, menu: QMenu) -> None:
         command = self[action.title] = QAction(action.title, self._window)
         command.setShortcuts([QKeySequence(key) for key in action.keys.split()])
-        command.setToolTip(f"{action.title} ({_shown(action)})")
+        command.setToolTip(action.title + f" ({_shown(action)})" * bool(action.keys))
         command.setCheckable(action.checked is not None)
         command.triggered.connect(partial(self._run, action))
         self._window.addAction(command)
         if action.listed:
             menu.addAction(command)
-        if action.icon:
+        if action.icon and action.on_toolbar:
             self.toolbar.addAction(command)
             button = self.toolbar.widgetForAction(command)
             if isinstance(button, QToolButton) and not action.worded:

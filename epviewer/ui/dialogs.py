@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -116,18 +115,6 @@ def set_attributes(w: "Window") -> None:
     if agreed:
         typed = filter(str.strip, text.split("\n"))
         shape_edits.set_attributes(w.bench, dict(lines.get(t) or _attribute(t) for t in typed))
-
-
-def open_run(w: "Window") -> None:
-    with w.bench.guarded():
-        runs = {}
-        for number, run in enumerate(w.desk.saved_runs, 1):
-            when = datetime.fromisoformat(run.created).astimezone()
-            runs[f"{number}. {when:%Y-%m-%d %H:%M}, {run.settings['method']}"] = run
-        if not runs:
-            w.bench.say("No run of this photo has been saved")
-        elif name := _one_of(w, "Open a saved run", "Run", runs):
-            w.desk.playback.replay(runs[name])
 
 
 def _attribute(line: str) -> tuple[str, Any]:

@@ -1,50 +1,70 @@
-"""Pictures of a finished pursuit and of an evaluation, drawn with no display."""
+"""A run's and an evaluation's files. None needs a display."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import shiboken6
-from PySide6.QtCore import QBuffer, Qt
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
-from epviewer.evaluation.tables import Tables
-from epviewer.scene.files import replacing
-from epviewer.scene.photo import Photo
-from epviewer.scene.steps import Step
+from epviewer.formats.run_json import write_run
+from epviewer.scene.progress import Report, silent
+from epviewer.ui import pages
 from epviewer.ui.app import application
-from epviewer.ui.charts import CHARTS, sheet_of
-from epviewer.ui.pursue.panes import Panes
+from epviewer.ui.pursue.poster import Poster
+from epviewer.ui.saving import save_widget
+from epviewer.workspace.still import Still
 
-PANE_SIDE = 860  # pixels along the photo's longer side
-MARGINS = (24, 42)
+if TYPE_CHECKING:
+    from epviewer.evaluation.tables import Tables
+
+PANE_SIDES = 860, 560  # pixels along the photo's longer side: in a picture, in an animation
+MOST_FRAMES = 100
+SLOWEST_FRAME, USUAL_LENGTH, LAST_FRAME = 1500, 20_000, 3000  # milliseconds
 
 
-def save_figure(path: Path, photo: Photo, steps: Sequence[Step], names: Sequence[str]) -> None:
-    """Write a PNG of the questions and the entropy that is left, beside the detections."""
+def save_run(
+    path: Path, still: Still, title: str, info: dict[str, Any], report: Report = silent
+) -> None:
+    """By the suffix: a picture of its last step, an animation of its steps, or JSON."""
+    suffix, steps = path.suffix.lower(), still.steps
+    report(f"Writing {path.name}", 0, 0)
+    if suffix == ".json":
+        write_run(
+            path, still.frame, steps, still.names, {"file_name": still.picture.entry.path} | info
+        )
+        return
     application("-platform", "offscreen", theme="dark")
-    frame = photo.frame
-    width, height = (max(PANE_SIDE * s // frame.side, 400) for s in (frame.width, frame.height))
-    panes = Panes(with_controls=False)
-    panes.resize(2 * width + MARGINS[0], height + MARGINS[1])
-    panes.show_steps(photo, steps, names)
-    _save(path, panes)
+    poster = Poster(still, title, PANE_SIDES[suffix in pages.ANIMATIONS])
+    if suffix in pages.PICTURES:
+        pages.save_page(path, poster.size, partial(poster.paint, len(steps) - 1))
+        return
+    shown = np.unique(np.linspace(0, len(steps) - 1, MOST_FRAMES).round().astype(int)).tolist()
+
+    def frames() -> Iterator[QImage]:
+        for done, number in enumerate(shown):
+            report(f"Writing {path.name}", done, len(shown))
+            yield pages.painted(poster.size, partial(poster.paint, number))
+
+    each = min(SLOWEST_FRAME, USUAL_LENGTH // len(shown) // 10 * 10)
+    pages.save_animation(path, frames(), [each] * (len(shown) - 1) + [LAST_FRAME])
 
 
-def save_charts(folder: Path, tables: Tables) -> None:
+def save_charts(folder: Path, tables: "Tables") -> None:
+    from epviewer.ui.charts import CHARTS, sheet_of  # pyqtgraph is slow to import
+
     application("-platform", "offscreen", theme="dark")
     for name, chart in CHARTS.items():
-        _save(folder / f"{name}.png", sheet_of(chart, tables))
-
-
-def _save(path: Path, widget: QWidget) -> None:
-    # Inside a bare parent, since the offscreen platform complains of a window's least size.
-    widget.setParent(holder := QWidget())
-    holder.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
-    holder.show()
-    for _ in range(2):  # an axis learns its width from its first painting
+        # Inside a bare parent, since the offscreen platform complains of a window's least size.
+        (sheet := sheet_of(chart, tables)).setParent(holder := QWidget())
+        holder.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+        holder.show()
         QApplication.processEvents()
-        picture = widget.grab()
-    picture.save(png := QBuffer(), "PNG")
-    shiboken6.delete(holder)  # at once: there is no event loop to do it later
-    with replacing(path) as draft:
-        draft.write_bytes(png.data().data())
+        sheet.grab()  # an axis learns its width from its first painting
+        QApplication.processEvents()
+        save_widget(folder / f"{name}.png", sheet)
+        shiboken6.delete(holder)  # at once: there is no event loop to do it later

@@ -15,6 +15,8 @@ def _circle(x: float, y: float, radius: float, height: float | None = None) -> s
 STROKES = {
     "label": "M3 6h12l6 6-6 6H3z" + _circle(8, 12, 0.8),
     "pursue": _circle(10, 10, 7) + "M15 15l6 6M7.5 7.5h5v5h-5z",
+    "compare": "M3 5h7.5v14H3zM13.5 5H21v14h-7.5z",
+    "evaluate": "M4 4v16h16M7 7h4l4 3 4 7",
     "undo": "M8 5l-5 5 5 5M3 10h12a5 5 0 0 1 0 10h-4",
     "redo": "M16 5l5 5-5 5M21 10H9a5 5 0 0 0 0 10h4",
     "select": "M6 3v16l4.5-4 3 6.5 2.5-1.2-3-6.3h6z",
@@ -32,7 +34,6 @@ STROKES = {
     "step": "M5 5v14l10-7zM19 5v14",
     "run": "M7 4v16l13-8z",
     "stop": "M6 6h12v12H6z",
-    "die": "M4 4h16v16H4z" + "".join(_circle(at, at, 0.6) for at in (8.5, 12, 15.5)),
 }
 
 

@@ -14,7 +14,7 @@ def window_title(desk: Desk) -> str:
 def status_line(desk: Desk) -> str:
     if desk.activity:
         return desk.activity.task
-    standing = _labelling(desk) if desk.view is View.LABEL else _pursuing(desk)
+    standing = {View.LABEL: _labelling, View.PURSUE: _pursuing}.get(desk.view, lambda _: "")(desk)
     return ".   ".join(filter(None, (desk.bench.note, standing)))
 
 
@@ -37,5 +37,5 @@ def _pursuing(desk: Desk) -> str:
         table = "the table and the camera are the stored homography's"
     elif step.belief and (step.belief.table or step.note):
         table = step.note or f"the table is about {step.belief.table_side:.1f} m across"
-        table += "; the stored homography was not usable" * bool(playback.marks)
+        table += "; the stored homography was not usable" * bool(desk.runs.marks)
     return "; ".join(filter(None, (f"This step: {times}", table)))

@@ -9,6 +9,8 @@ from epviewer.scene.labels import PALETTE
 
 BACKGROUND, PANEL, TEXT, FAINT = "#1b1d21", "#26292f", "#e8e8e8", "#9aa0a8"
 QUESTION, TABLE, ALERT, FAULT = "#f0e442", "#ffffff", "#ffb199", "#ff3b30"
+HIT, FALSE_ALARM, MISS, UNSCORED = "#00c08b", "#ff6e4a", "#f0e442", "#bbbbbb"
+LEVELS = "#ffffff", "#f0e442", "#a6f07a", "#c4b0ff"  # of annocells
 # Button, window, base, text, faint text, disabled text, highlight.
 THEMES = {
     "dark": ("#353942", PANEL, BACKGROUND, TEXT, FAINT, "#6c717a", "#2f6fa8"),
@@ -69,6 +71,7 @@ def apply_theme(name: str) -> None:
     palette.setColor(role.Base, base)
     palette.setColor(QPalette.ColorGroup.Disabled, role.Base, window)
     palette.setColor(role.PlaceholderText, faint)
+    palette.setColor(role.Link, highlight.lighter(160 if name == "dark" else 100))
     palette.setColor(role.Highlight, highlight)
     palette.setColor(role.HighlightedText, QColor("white"))
     QApplication.setPalette(palette)

@@ -1,10 +1,21 @@
 """Small widgets that leave the keyboard to the window's commands."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
-from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QKeyEvent, QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QPushButton, QWidget
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QHBoxLayout,
+    QLineEdit,
+    QPushButton,
+    QSlider,
+    QSpinBox,
+    QStyle,
+    QWidget,
+)
 
 
 class Field(QLineEdit):
@@ -52,6 +63,74 @@ class _Choice(QComboBox):
         event.ignore()  # a stray scroll must not make an edit
 
 
+class Options(_Choice):
+    """A choice among values, each with its words. Only the user's choices are reported."""
+
+    def __init__(self, chosen: Callable[[Any], object], tip: str = "", least: int = 4) -> None:
+        """It is at least `least` letters wide."""
+        super().__init__()
+        self._offered: list[tuple[str, Any]] = []
+        _wire(self, lambda index: chosen(self._offered[index][1]))
+        self.setMinimumContentsLength(least)
+        self.setMaxVisibleItems(24)
+        self.setToolTip(tip)
+
+    def offer(self, values: Mapping[str, Any] | Sequence[tuple[str, Any]], current: Any) -> None:
+        offered = list(values.items() if isinstance(values, Mapping) else values)
+        if offered != self._offered:
+            self._offered = offered
+            self.clear()
+            self.addItems([words for words, _ in offered])
+            self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 30)
+        if not self.view().isVisible():
+            self.setCurrentIndex(next((n for n, (_, v) in enumerate(offered) if v == current), -1))
+
+
+class Number(QSpinBox):
+    """From zero up. Only the user's changes are reported, and Enter gives the keys back."""
+
+    def __init__(self, most: int, changed: Callable[[int], object], tip: str) -> None:
+        super().__init__(maximum=most)
+        self.setKeyboardTracking(False)
+        self.setToolTip(tip)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.valueChanged.connect(changed)
+        self.editingFinished.connect(self.clearFocus)
+
+    def show_number(self, value: int, most: int | None = None) -> None:
+        with QSignalBlocker(self):
+            if most not in (None, self.maximum()):
+                self.setMaximum(most)
+            if value != self.value():  # or what is being typed would be lost
+                self.setValue(value)
+
+
+class _Slider(QSlider):
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """The handle comes to the pointer."""
+        room, handle = self.width(), self.style().pixelMetric(QStyle.PixelMetric.PM_SliderLength)
+        at = round(event.position().x() - handle / 2)
+        self.setValue(
+            QStyle.sliderValueFromPosition(self.minimum(), self.maximum(), at, room - handle)
+        )
+        super().mousePressEvent(event)
+
+
+def slider(least: int, most: int, changed: Callable[[int], object]) -> QSlider:
+    widget = _Slider(Qt.Orientation.Horizontal)
+    widget.setRange(least, most)
+    widget.setPageStep(1)
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    widget.valueChanged.connect(changed)
+    return widget
+
+
+def show_value(widget: QSlider, value: int, most: int | None = None) -> None:
+    with QSignalBlocker(widget):
+        widget.setMaximum(widget.maximum() if most is None else most)
+        widget.setValue(value)
+
+
 def button(title: str, clicked: Callable[[], object]) -> QPushButton:
     widget = QPushButton(title)
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -68,7 +147,10 @@ def switch(title: str, clicked: Callable[[bool], object]) -> QCheckBox:
 
 
 def choice(chosen: Callable[[int], object]) -> QComboBox:
-    widget = _Choice()
+    return _wire(_Choice(), chosen)
+
+
+def _wire(widget: QComboBox, chosen: Callable[[int], object]) -> QComboBox:
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     widget.activated.connect(lambda index: _after_fields(widget, lambda: chosen(index)))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal, Slot
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
@@ -22,7 +22,7 @@ from epviewer.ui import dialogs, preferences, style
 from epviewer.ui.banner import Banner
 from epviewer.ui.commands import Commands, key_sheet
 from epviewer.ui.label.view import LabelView
-from epviewer.ui.pursue.settings_bar import SettingsBar
+from epviewer.ui.settings_bar import SettingsBar
 from epviewer.ui.status import status_line, window_title
 from epviewer.ui.welcome import welcome_page
 from epviewer.workspace.bench import Workbench
@@ -33,6 +33,8 @@ from epviewer.workspace.playback import Playback
 from epviewer.workspace.transfers import import_file
 
 if TYPE_CHECKING:
+    from epviewer.ui.compare.view import CompareView
+    from epviewer.ui.evaluate.view import EvaluateView
     from epviewer.ui.pursue.view import PursueView
 
 STEP_MILLISECONDS = 300  # slow enough to follow
@@ -48,6 +50,7 @@ class Window(QMainWindow):
         super().__init__()
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
         self._closed = False
+        self.export_folder = Path.home()
         self.desk: Desk = Desk(models, self._posted.emit, self.refresh)
         self.bench: Workbench = self.desk.bench
         self.playback: Playback = self.desk.playback
@@ -91,13 +94,35 @@ class Window(QMainWindow):
 
     @cached_property
     def pursue_view(self) -> "PursueView":
-        from epviewer.ui.pursue.view import PursueView  # pyqtgraph is slow to import
+        from epviewer.ui.pursue.view import PursueView
 
-        view = PursueView(self.playback)
-        self._pages.addWidget(view)
+        self._pages.addWidget(view := PursueView(self.desk, self.commands))
         return view
 
+    @cached_property
+    def compare_view(self) -> "CompareView":
+        from epviewer.ui.compare.view import CompareView
+
+        self._pages.addWidget(view := CompareView(self.desk))
+        return view
+
+    @cached_property
+    def evaluate_view(self) -> "EvaluateView":
+        from epviewer.ui.evaluate.view import EvaluateView
+
+        self._pages.addWidget(view := EvaluateView(self.desk, self.commands))
+        return view
+
+    @property
+    def page(self) -> Any:
+        """The view on show. Each but the Label view is made when it is first wanted."""
+        view = self.desk.view
+        return (
+            self._welcome if view is View.WELCOME else getattr(self, f"{view.value.lower()}_view")
+        )
+
     def open(self, paths: Sequence[Path]) -> None:
+        self.desk.archive.flush()
         if dialogs.may_leave(self):
             self.desk.open(paths)
             if self.bench.opened == paths[0] and not is_photo(paths[0]):
@@ -105,7 +130,9 @@ class Window(QMainWindow):
 
     def fit(self) -> None:
         if self.desk.view is View.PURSUE:
-            self.pursue_view.panes.fit()
+            self.pursue_view.stage.lens.look_at(None)
+        elif self.desk.view is View.COMPARE:
+            self.compare_view.lens.look_at(None)
         else:
             self.label_view.canvas.fit()
 
@@ -121,14 +148,12 @@ class Window(QMainWindow):
     def refresh(self) -> None:
         desk = self.desk
         self.commands.refresh()
-        self._settings_place.setVisible(desk.view is View.PURSUE)
-        if desk.view is View.PURSUE:
-            self._pages.setCurrentWidget(self.pursue_view)
-            self.pursue_view.refresh()
+        self._settings_place.setVisible(has_settings := desk.view not in (View.WELCOME, View.LABEL))
+        if has_settings:
             self.settings_bar.refresh()
-        elif desk.view is View.LABEL:
-            self._pages.setCurrentWidget(self.label_view)
-            self.label_view.refresh()
+        if desk.view is not View.WELCOME:
+            self._pages.setCurrentWidget(self.page)
+            self.page.refresh()
         self.banner.refresh()
         self.setWindowTitle(window_title(desk))
         self.status.setText(status_line(desk))
@@ -152,6 +177,7 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.setFocus()  # a field that is being typed in is applied
+        self.desk.archive.flush()
         if not self._closed and not dialogs.may_leave(self):
             event.ignore()
             return

@@ -5,34 +5,50 @@ from enum import Enum
 from pathlib import Path
 
 from epviewer.priors.tabletop import Tabletop
-from epviewer.scene.records import SavedRun
-from epviewer.store.edits import added
 from epviewer.workspace import label_edits
+from epviewer.workspace.archive import Archive
 from epviewer.workspace.bench import Workbench
+from epviewer.workspace.comparing import Comparing
+from epviewer.workspace.evaluating import Evaluating
+from epviewer.workspace.inspection import Inspection
 from epviewer.workspace.jobs import Activity, Jobs, Post
 from epviewer.workspace.measuring import Measuring, marked_for_pursuit
 from epviewer.workspace.models import Models
 from epviewer.workspace.opening import is_photo
 from epviewer.workspace.playback import Playback
+from epviewer.workspace.runs import Runs
 from epviewer.workspace.suggesting import Suggesting
 from epviewer.workspace.tools.toolbox import Toolbox
+from epviewer.workspace.truth import Truth
 
 
 class View(Enum):
     WELCOME = "Welcome"
     LABEL = "Label"
     PURSUE = "Pursue"
+    COMPARE = "Compare"
+    EVALUATE = "Evaluate"
+
+
+PURSUING = View.PURSUE, View.COMPARE
 
 
 class Desk:
     def __init__(self, models: Models, post: Post, changed: Callable[[], None]) -> None:
         self.view = View.WELCOME
-        self._changed = changed
+        self._models, self._changed = models, changed
         self.bench: Workbench = Workbench(post, self._follow)
         self.tools = Toolbox(self.bench, models)
         self.measuring = Measuring(self.bench)
         self.suggesting = Suggesting(self.bench, self.tools, models)
-        self.playback = Playback(models, post, changed)
+        self.runs: Runs = Runs(models, post, self._follow, self._halt)
+        self.archive = Archive(self.bench)
+        self.playback = Playback(self.runs, self.archive, models, self._follow)
+        self.truth = Truth(self.bench)
+        self.inspection = Inspection(self.bench, self.playback, self.truth, changed)
+        self.comparing = Comparing(self.bench, self.playback, self.truth, models)
+        self.evaluating = Evaluating(self.bench, models)
+        self.exports = Jobs(post, changed, self.bench.fail)
 
     @property
     def activity(self) -> Activity | None:
@@ -46,14 +62,11 @@ class Desk:
             return top
         return None if corners.fault or len(corners.unsaved) < 4 else top.through(corners.unsaved)
 
-    @property
-    def saved_runs(self) -> list[SavedRun]:
-        runs = self.bench.project.records(SavedRun, photo=self.bench.name)
-        return sorted(runs, key=lambda run: run.created, reverse=True)
-
     def open(self, paths: Sequence[Path]) -> None:
         """A photo opens in Pursue, unless the user is labelling. A project or folder, in Label."""
         if self.bench.open(paths):
+            self.comparing.forget_files()
+            self.evaluating.forget()
             for jobs in (self.tools.segment.jobs, self.suggesting.jobs):
                 jobs.forget()  # their results belong to the project before
             pursues = len(paths) == 1 and is_photo(paths[0]) and self.view is not View.LABEL
@@ -61,6 +74,8 @@ class Desk:
 
     def show(self, view: View) -> None:
         self.view = view
+        if view is View.COMPARE:
+            self.comparing.resume()
         if view is not View.PURSUE:
             self.playback.stop()
         self._follow()
@@ -82,26 +97,52 @@ class Desk:
             self.bench.say(f"{name} is done")
 
     def save_run(self) -> None:
-        self.bench.commit("Save the run", added([self.playback.as_saved(self.bench.name or "")]))
-        self.bench.say("The run is saved in the project")
+        if self.playback.current and self.runs.picture:
+            self.archive.save(self.playback.current, self.runs.picture)
+
+    def delete_run(self) -> None:
+        if self.playback.current:
+            self.archive.delete(self.playback.current)
+
+    def compare_with_original(self) -> None:
+        if (branch := self.playback.current) and branch.parent:
+            self.comparing.set_sources([branch.parent, branch])
+            self.show(View.COMPARE)
+
+    def look_into(self, name: str, view: View) -> None:
+        self.bench.go_to(name)
+        self.show(view)
 
     def close(self) -> None:
+        for jobs in self._jobs:
+            jobs.cancel()
+        self._models.close()  # which frees the threads that wait for it
         for jobs in self._jobs:
             jobs.close()
         self.bench.close()
 
     @property
     def _jobs(self) -> list[Jobs]:
-        parts = self.bench, self.playback, self.suggesting, self.tools.segment, self.measuring
-        return [part.jobs for part in parts]
+        labelling = self.bench, self.suggesting, self.tools.segment, self.measuring
+        pursuing = self.archive, self.runs, self.comparing, self.evaluating
+        return [self.exports, *(part.jobs for part in (*labelling, *pursuing))]
 
     def _follow(self) -> None:
         bench = self.bench
         for part in (self.tools, self.measuring, self.suggesting):
             part.follow()
-        photo = bench.picture.photo if bench.picture else None
+        if self.view in PURSUING:
+            self.playback.show(bench.picture, marked_for_pursuit(bench), self.view is View.PURSUE)
+        elif self.runs.picture is bench.picture:
+            self.playback.show(bench.picture, self.runs.marks, False)
+        else:
+            self.playback.show(None, None, False)
         if self.view is View.PURSUE:
-            self.playback.show(photo, marked_for_pursuit(bench))
-        elif self.playback.photo not in (None, photo):
-            self.playback.show(None, None)
+            self.playback.follow()
+        elif self.view is View.COMPARE:
+            self.comparing.follow()
         self._changed()
+
+    def _halt(self) -> None:
+        self.comparing.stop()
+        self.playback.stop()

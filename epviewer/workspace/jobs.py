@@ -27,7 +27,7 @@ class Activity:
     total: float = 0  # 0 if unknown
 
 
-class _Closed(Exception):
+class _Cancelled(Exception):
     pass
 
 
@@ -40,7 +40,7 @@ class Jobs:
         self._post, self._changed, self._failed = post, changed, failed
         self._pool = ThreadPoolExecutor(1, "job")
         self._era = 0
-        self._closed = False
+        self._cancelled = 0  # the eras before this one
 
     def submit(self, work: Callable[[Report], T], done: Callable[[T], None]) -> None:
         era, reported = self._era, ("", 0)
@@ -57,8 +57,8 @@ class Jobs:
         def report(task: str, part: float, total: float) -> None:
             nonlocal reported
             # A forgotten job goes on, since its download would be needed again at once.
-            if self._closed:
-                raise _Closed
+            if era < self._cancelled:
+                raise _Cancelled
             if (now := (task, int(REPORTS_A_SECOND * monotonic()))) != reported:
                 reported = now
                 self._post(partial(self._progressed, Activity(task, part, total)))
@@ -67,7 +67,7 @@ class Jobs:
             try:
                 if era == self._era:
                     deliver(partial(done, work(report)))
-            except _Closed:
+            except _Cancelled:
                 pass
             except UserError as error:
                 deliver(partial(self._failed, str(error)))
@@ -81,10 +81,14 @@ class Jobs:
         self._era += 1
         self.pending, self.activity = 0, None
 
+    def cancel(self) -> None:
+        """Forget the jobs, and end the one in hand at its next report."""
+        self.forget()
+        self._cancelled = self._era
+
     def close(self) -> None:
         """Returns when the thread has ended."""
-        self._closed = True
-        self.forget()
+        self.cancel()
         self._pool.shutdown(cancel_futures=True)
 
     def _progressed(self, activity: Activity) -> None:

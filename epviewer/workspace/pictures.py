@@ -32,7 +32,14 @@ class Picture:
 
 
 def load_picture(file: Path, name: str) -> Picture:
-    entry, photo = describe(file, name), read_photo(file)
+    return _with_levels(describe(file, name), read_photo(file))
+
+
+def picture_of(photo: Photo, name: str) -> Picture:
+    return _with_levels(PhotoEntry(name, photo.frame.width, photo.frame.height), photo)
+
+
+def _with_levels(entry: PhotoEntry, photo: Photo) -> Picture:
     levels = [photo.pixels]
     while max(levels[-1].shape[:2]) > 2 * SMALLEST_LEVEL and min(levels[-1].shape[:2]) > 1:
         size = levels[-1].shape[1] // 2, levels[-1].shape[0] // 2

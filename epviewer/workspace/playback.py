@@ -1,40 +1,44 @@
-"""The pursuit of one photo, and the step that is on show."""
+"""The run and the step that are on show."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, replace
-from datetime import UTC, datetime
-from uuid import uuid4
+from collections.abc import Callable
+from functools import partial
 
-from epviewer.pursuit.settings import Method, Rule, Settings
-from epviewer.scene.photo import Photo
-from epviewer.scene.progress import Report
-from epviewer.scene.records import SavedRun
+from epviewer.pursuit.watching import Turn
+from epviewer.scene.answers import Objects
 from epviewer.scene.steps import Step
-from epviewer.store.runs import decode_steps, encode_steps
-from epviewer.workspace.jobs import Jobs, Post
+from epviewer.workspace.archive import Archive
 from epviewer.workspace.measuring import Marked
-from epviewer.workspace.models import Models, StepSource
+from epviewer.workspace.models import Models
+from epviewer.workspace.pictures import Picture
+from epviewer.workspace.runs import Run, Runs, Setup
 
 
 class Playback:
-    """Steps are worked out one at a time, as they are wanted, and kept for going back.
+    """Call it from one thread only; `changed` is called on that thread."""
 
-    Call it from one thread only; `changed` is called on that thread.
-    """
-
-    def __init__(self, models: Models, post: Post, changed: Callable[[], None]) -> None:
-        self.photo: Photo | None = None
-        self.marks: Marked | None = None  # of the photo's stored homography
-        self.settings = Settings()
-        self.steps: list[Step] = []
-        self.names: Sequence[str] = ()
+    def __init__(
+        self, runs: Runs, archive: Archive, models: Models, changed: Callable[[], None]
+    ) -> None:
+        self.runs = runs
+        self.current: Run | None = None
         self.playing = False
-        self.error: str | None = None
-        self.jobs = Jobs(post, changed, self._failed)
-        self._models, self._changed = models, changed
-        self._identity = ""
-        self._run: Iterator[Step] | None = None
+        self._archive, self._changed = archive, changed
+        self._usual = Setup(models.recipe, models.device)
+        self._chosen: Setup | None = None  # by the user, for this photo and the next
         self._wanted = -1
+        self._plays = False  # whether the Pursue view is on show
+
+    @property
+    def setup(self) -> Setup:
+        return self.current.setup if self.current else self.next_setup
+
+    @property
+    def next_setup(self) -> Setup:
+        return self._chosen or self._usual
+
+    @property
+    def steps(self) -> list[Step]:
+        return self.current.steps if self.current else []
 
     @property
     def shown(self) -> list[Step]:
@@ -43,47 +47,61 @@ class Playback:
 
     @property
     def can_step(self) -> bool:
-        shown = self.shown
-        return self.photo is not None and not (shown and shown[-1].is_last)
+        run = self.current
+        return run is not None and not (run.finished and self._wanted >= len(run.steps) - 1)
 
     @property
     def waiting(self) -> bool:
         """Whether a step that was asked for is still to come."""
         return self.can_step and self._wanted >= len(self.steps)
 
-    @property
-    def finished(self) -> bool:
-        return bool(self.steps) and self.steps[-1].is_last
+    def show(self, picture: Picture | None, marks: Marked | None, plays: bool) -> None:
+        """Turn to a photo: to its latest saved run, or else to a new one."""
+        runs, began, self._plays = self.runs, plays and not self._plays, plays
+        if (picture, marks) == (runs.picture, runs.marks):
+            if began and self.current and not self.current.branch and not self.shown:
+                self.choose(self.current)
+            return
+        same_photo, kept = picture is runs.picture, [r for r in runs.all if r.saved or r.branch]
+        runs.start_over(picture, marks)
+        self.current, self.playing, self._wanted = None, False, -1
+        if picture and same_photo:  # the homography has changed
+            runs.all += kept
+            self.start()
+        elif picture and not self._archive.open_all(picture, partial(self._opened, picture)):
+            self.start()
 
-    def show(self, photo: Photo | None, marks: Marked | None) -> None:
-        """Play the pursuit of a photo, unless it is the one on show already."""
-        if (photo, marks) != (self.photo, self.marks):
-            self.photo, self.marks = photo, marks
-            self._restart()
+    def start(self, setup: Setup | None = None) -> None:
+        """A run that is not a saved one."""
+        self._chosen = setup or self._chosen
+        if self.runs.picture:
+            self.choose(self.runs.made_with(self.next_setup, afresh=True))
 
-    def change_settings(self, settings: Settings) -> None:
-        if settings != self.settings:
-            self.settings = settings
-            self._restart()
+    def choose(self, run: Run) -> None:
+        """At its latest step. One that has not got to its end plays on, unless it was put by."""
+        self.current, self._wanted = run, len(run.steps) - 1
+        self.playing = self._plays and not (run.finished or run.saved or run.branch)
+        self._want(max(self._wanted, 0) if self.playing else self._wanted)
 
-    def as_saved(self, photo: str) -> SavedRun:
-        when, settings = datetime.now(UTC).isoformat(timespec="seconds"), asdict(self.settings)
-        steps = encode_steps(self.steps)
-        return SavedRun(uuid4().hex, photo, when, self._identity, settings, (*self.names,), steps)
+    def take_turn(self, number: int, words: str, turn: Turn) -> None:
+        """The step after this number is the user's. Only a branch's own end is built on."""
+        assert self.current is not None
+        run, busy = self.current, bool(self.runs.jobs.pending)
+        if run.branch and number == len(run.steps) - 1 and not (busy or run.turn):
+            run.turn = turn
+        else:
+            self.current = self.runs.branch(run, number, words, turn)
+        self.playing = False
+        self._want(number + 1)
 
-    def replay(self, run: SavedRun) -> None:
-        """Show a saved run's last step. No network is needed."""
-        steps, saved = decode_steps(run.steps), run.settings
-        self.jobs.forget()
-        self.settings = Settings(
-            Method(saved["method"]),
-            saved["questions"],
-            saved["seed"],
-            saved["rule"] and Rule(saved["rule"]),
-        )
-        self.steps, self.names, self._identity = steps, run.categories, run.model
-        self._run = self.error = None
-        self.seek(len(steps))
+    def let_answer(self, oracle: Objects) -> None:
+        """From the step on show, or from the start if that is the last."""
+        assert self.current is not None
+        number = len(self.shown) - 1 if self.can_step else 0
+        words = f"the labels answer from step {number + 1}"
+        self.current = self.runs.branch(self.current, number, words, None)
+        self.current.oracle, self.playing = oracle, True
+        self._want(number + 1)
 
     def step(self) -> None:
         self.playing = False
@@ -99,7 +117,7 @@ class Playback:
 
     def run(self) -> None:
         """Play on, or from the start if the last step is on show."""
-        self.playing = self.photo is not None
+        self.playing = self.current is not None
         self._want(len(self.shown) if self.can_step else 0)
 
     def stop(self) -> None:
@@ -110,42 +128,30 @@ class Playback:
         if self.playing and not self.waiting:
             self._want(self._wanted + 1)
 
-    def _restart(self) -> None:
-        self.jobs.forget()
-        self.settings = replace(self.settings, rule=None)  # only a saved run brings one
-        self.steps, self._run, self._wanted, self.error = [], None, -1, None
-        self.run()
+    def follow(self) -> None:
+        """Call this when the runs have changed."""
+        if self._plays and self.steps:
+            self._wanted = max(self._wanted, 0)
+        if not self.can_step:
+            self.playing, self._wanted = False, min(self._wanted, len(self.steps) - 1)
+        self.runs.extend(self.current if self.waiting else None)
 
     def _want(self, number: int) -> None:
         self._wanted = number
-        if not self.can_step:
-            self.playing, self._wanted = False, min(number, len(self.steps) - 1)
-        if self.photo and self.waiting and not self.jobs.pending:
-            self._work_out_step(self.photo)
+        self.follow()
         self._changed()
 
-    def _work_out_step(self, photo: Photo) -> None:
-        run, settings, marks, known = self._run, self.settings, self.marks, len(self.steps)
-
-        def work(report: Report) -> tuple[StepSource, Iterator[Step], Step]:
-            source = self._models.detector(report)
-            if run is not None:
-                return source, run, next(run)
-            report("Looking at the photo", 0, 0)
-            fresh = source.steps(photo, settings, marks.known_table() if marks else None)
-            for _ in range(known):  # after an error, the seed leads back to the same place
-                next(fresh)
-            return source, fresh, next(fresh)
-
-        self._run = self.error = None
-        self.jobs.submit(work, self._arrived)
-
-    def _arrived(self, result: tuple[StepSource, Iterator[Step], Step]) -> None:
-        source, self._run, step = result
-        self.names, self._identity = [c.name for c in source.categories], source.identity
-        self.steps.append(step)
-        self._want(self._wanted)
-
-    def _failed(self, message: str) -> None:
-        self.error = message
-        self.stop()
+    def _opened(self, picture: Picture, saved: list[Run]) -> None:
+        if picture is not self.runs.picture:
+            return
+        known = {run.saved.id for run in self.runs.all if run.saved}
+        self.runs.all[:0] = saved = [
+            run for run in saved if run.saved and run.saved.id not in known
+        ]
+        fitting = [run for run in saved if self._chosen in (None, run.setup)]
+        if self.current:
+            self._changed()
+        elif fitting:
+            self.choose(fitting[-1])
+        else:
+            self.start()

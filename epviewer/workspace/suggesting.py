@@ -3,21 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from epviewer.geometry import boxes
+from epviewer.geometry.frame import Frame
 from epviewer.priors.parameters import shipped_priors
+from epviewer.pursuit.detector import Detector
 from epviewer.pursuit.settings import Settings
 from epviewer.scene.detections import THRESHOLD
 from epviewer.scene.labels import Kind, Label, Shape, as_points, box_shape, label_for
 from epviewer.scene.progress import Report
+from epviewer.scene.steps import Step
+from epviewer.scene.table import KnownTable
 from epviewer.scene.words import counted
 from epviewer.store.edits import added, removed
 from epviewer.workspace.bench import Workbench
 from epviewer.workspace.jobs import Jobs
 from epviewer.workspace.measuring import Marked, marked_for_pursuit
-from epviewer.workspace.models import Models
+from epviewer.workspace.models import Models, described, photo_at
 from epviewer.workspace.pictures import Picture
 from epviewer.workspace.shape_edits import alter, placed
 from epviewer.workspace.tools.base import Tool
@@ -89,9 +94,9 @@ class Suggesting:
             self._toolbox.take(self._toolbox.select)
 
     def _find(self, picture: Picture, marks: Marked | None, report: Report) -> list[Suggestion]:
-        source, photo = self._models.detector(report), picture.photo
-        for step in source.steps(photo, Settings(), marks.known_table() if marks else None):
-            report("Suggesting", step.questions, step.budget)
+        worker, detector, photo = self._models.worker, self._models.detector(report), picture.photo
+        source, known = worker.call(described, detector), marks.known_table() if marks else None
+        step = worker.call(_last_step, detector, photo.path, photo.frame, known, report)
         fields = {"maker": f"model:{source.identity}", "draft": True}
         found, suggestions = step.detections.above(THRESHOLD), list[Suggestion]()
         for box, number, score in zip(found.boxes, found.categories, found.scores, strict=True):
@@ -122,3 +127,11 @@ class Suggesting:
             if name == bench.name and self._toolbox.idle:
                 self._next()
             bench.say(f"{counted(len(drafts), 'new draft')} for {name}")
+
+
+def _last_step(
+    detector: Detector, path: Path, frame: Frame, known: KnownTable | None, report: Report
+) -> Step:
+    for step in detector.steps(photo_at(path, frame), Settings(), known):
+        report("Suggesting", step.questions, step.budget)
+    return step

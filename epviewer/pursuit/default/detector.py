@@ -1,14 +1,18 @@
 """A model of the default recipe, with its networks."""
 
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from epviewer.geometry import regions
+from epviewer.geometry.arrays import Ints
 from epviewer.geometry.frame import Frame
 from epviewer.inference.sightings.answering import SightingAnswerer
 from epviewer.networks.caches import cached_looker
 from epviewer.networks.devices import choose_device
-from epviewer.networks.lookout import Lookout
+from epviewer.networks.lookout import MIRRORED, Lookout
 from epviewer.pursuit.default.knowledge import Knowledge
 from epviewer.pursuit.default.model import SightingModel
 from epviewer.pursuit.default.reasoner import default_pursuit
@@ -20,6 +24,7 @@ from epviewer.scene.answers import Answerer
 from epviewer.scene.files import read_record
 from epviewer.scene.photo import Photo
 from epviewer.scene.progress import Report
+from epviewer.scene.steps import Exposure
 from epviewer.scene.table import KnownTable
 
 
@@ -27,6 +32,7 @@ class DefaultDetector(Detector):
     def __init__(self, folder: Path, device: str, report: Report) -> None:
         chosen, self.model = choose_device(device), read_record(folder / MANIFEST, SightingModel)
         super().__init__(folder, self.model.priors)
+        self.device = chosen.type
         self.lookout = Lookout(self.priors.words, self.priors.rival_words, chosen, report)
         # Every kernel is compiled or loaded now, so that no photo's timings include that.
         report(PREPARING, 0, 0)
@@ -35,8 +41,17 @@ class DefaultDetector(Detector):
     def answerer(self, photo: Photo) -> Answerer:
         return SightingAnswerer(self.lookout.looker(photo), photo.frame, self.model.calibrations)
 
-    def cached(self, photo: Photo, cache: Path) -> Cached:
-        looker = cached_looker(cache / self.lookout.identity, lambda: self.lookout.looker(photo))
+    def answerers(self, photo: Photo) -> Callable[[], Answerer]:
+        looker = cache(self.lookout.looker(photo))
+        return lambda: SightingAnswerer(looker, photo.frame, self.model.calibrations)
+
+    def exposure(self, frame: Frame, cells: Ints) -> Exposure:
+        return Exposure(
+            self.device, regions.input_pixels(frame)[cells].astype(int), MIRRORED[cells]
+        )
+
+    def cached(self, photo: Photo, folder: Path) -> Cached:
+        looker = cached_looker(folder / self.lookout.identity, lambda: self.lookout.looker(photo))
         return (
             lambda: SightingAnswerer(looker, photo.frame, self.model.calibrations),
             lambda cells: sum(looker(cell).seconds for cell in cells.tolist()),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from epviewer.geometry import annocells, boxes
-from epviewer.geometry.arrays import Floats, Ints
+from epviewer.geometry.arrays import Bools, Floats, Ints
 from epviewer.inference.samples import holding_totals
 from epviewer.inference.sightings import information
 from epviewer.inference.sightings.answer_model import REAL, Kind
@@ -31,24 +31,43 @@ class Unsighted:
 
 
 @dataclass(frozen=True, eq=False)
+class Stakes:
+    """What further answers could tell. Each category has a part for each of three motives."""
+
+    bits: Floats  # as in `Prospects`
+    boxes: Floats
+    parts: Ints
+
+    def prospects(self, windows: Floats) -> Prospects:
+        return Prospects(self.bits, views_in(windows, self.boxes))
+
+
+@dataclass(frozen=True, eq=False)
 class Knowledge:
     seen: Seen
     posterior: Posterior
     things: Summary
     unsighted: Unsighted
+    vouched: Bools  # the sightings that are a certain answer's, of whole objects
+
+    def held(self, category_count: int, samples: slice = slice(None)) -> Floats:
+        """The number of objects of each category that each annocell is expected to hold."""
+        things, unsighted, count = self.things, self.unsighted, len(self.posterior.samples)
+        own = np.arange(len(unsighted.boxes)).reshape(count, -1)[samples]
+        drawn = unsighted.expected[own.ravel()].sum(axis=1) * (count / len(own))
+        rates = np.append(-np.log1p(-things.real[:, samples].mean(axis=1)), drawn)
+        categories = np.append(things.categories, unsighted.categories[own])
+        by_category = rates[:, None] * (categories[:, None] == np.arange(category_count))
+        return holding_totals(np.vstack([things.boxes, unsighted.boxes[own.ravel()]]), by_category)
 
     def marginals(self, category_count: int) -> Floats:
         """Each annocell's distribution over annoints."""
-        things, unsighted = self.things, self.unsighted
-        rates = np.append(-np.log1p(-things.real.mean(axis=1)), unsighted.expected.sum(axis=1))
-        categories = np.append(things.categories, unsighted.categories)
-        by_category = rates[:, None] * (categories[:, None] == np.arange(category_count))
-        held = holding_totals(np.vstack([things.boxes, unsighted.boxes]), by_category)
+        held = self.held(category_count)
         absent, bits = np.exp(-held)[:, None], annocells.annoint_bits(category_count)
         return np.asarray(np.where(bits, 1 - absent, absent).prod(axis=-1))
 
-    def prospects(self, kinds: Sequence[Kind], windows: Floats, least_side: float) -> Prospects:
-        """Of the `windows`. An object that is smaller than `least_side` is of no interest."""
+    def stakes(self, kinds: Sequence[Kind], least_side: float) -> Stakes:
+        """An object that is smaller than `least_side` is of no interest."""
         things, unsighted, seen = self.things, self.unsighted, self.seen
         clarities = things.clarities.copy()
         clarities[:, 0] += 1 - clarities.sum(axis=1)  # to be absent is to be all but invisible
@@ -62,11 +81,12 @@ class Knowledge:
             own = open_things & (things.categories == category)
             precisions = things.claims[own] * information.view_precisions(kind)[past_views[own]]
             bits.append(information.verdict_bits(kind, clarities[own].clip(0)))
-            bits[-1] += information.box_bits(kind, clarities[own], precisions.sum(axis=1))
+            bits.append(information.box_bits(kind, clarities[own], precisions.sum(axis=1)))
             drawn = open_draws & (unsighted.categories == category)
             bits.append(information.discovery_bits(kind, unsighted.expected[drawn]))
-            found += [things.boxes[own], unsighted.boxes[drawn]]
-        return Prospects(np.concatenate(bits), views_in(windows, np.vstack(found)))
+            found += [things.boxes[own], things.boxes[own], unsighted.boxes[drawn]]
+        parts = np.repeat(np.arange(len(bits)), list(map(len, bits)))
+        return Stakes(np.concatenate(bits), np.vstack(found), parts)
 
 
 def unsighted_in(

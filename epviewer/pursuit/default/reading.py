@@ -19,11 +19,12 @@ from epviewer.inference.things.posterior import Sample
 from epviewer.inference.things.state import CATEGORY, LENGTH, ROUND, WIDTH
 from epviewer.inference.things.views import WHOLE
 from epviewer.priors.camera import camera_from
+from epviewer.pursuit.default import certainty
 from epviewer.pursuit.default.knowledge import Knowledge
 from epviewer.scene.answers import Answers
 from epviewer.scene.detections import Detections, Places
 from epviewer.scene.labels import Category
-from epviewer.scene.steps import SCENES_KEPT, SampledScene
+from epviewer.scene.steps import SampledScene
 
 LEAST_SCORE = 0.01
 _TURNS = np.linspace(0, 2 * np.pi, 24, endpoint=False) + 0.1
@@ -59,6 +60,7 @@ def detections_in(
     things, seen = knowledge.things, knowledge.seen
     weights = np.array(scoring)[things.categories]
     scores = expit((score_features(things, seen) * weights).sum(axis=1))
+    scores = certainty.final_scores(scores, things, knowledge.vouched)
 
     fair = boxes.covered_share(things.boxes[:, None], seen.windows[None, :, :4]) >= WHOLE
     support = np.where(fair, 0, np.nan)
@@ -97,12 +99,16 @@ def as_the_camera_sees(
 
 
 def sampled_scenes(
-    knowledge: Knowledge, categories: Sequence[Category], photo: Floats, rng: np.random.Generator
+    knowledge: Knowledge,
+    categories: Sequence[Category],
+    photo: Floats,
+    count: int,
+    rng: np.random.Generator,
 ) -> tuple[SampledScene, ...]:
     """The real objects on the table, sighted or not."""
     samples, scenes = knowledge.posterior.samples, []
     unsighted = knowledge.unsighted.expected.sum(axis=1).reshape(len(samples), -1) * len(samples)
-    for number in np.linspace(0, len(samples) - 1, SCENES_KEPT).astype(int):
+    for number in np.linspace(0, len(samples) - 1, count).astype(int):
         sample = samples[number]
         chances = sample.readings[:, chain.IS_REAL] * sample.readings[:, chain.ON_TABLE]
         columns = [CATEGORY, chain.X, chain.Y, chain.ANGLE, chain.LOG_SIZE]
@@ -114,8 +120,9 @@ def sampled_scenes(
             solid = categories[int(category)].solid(x, y, angle, math.exp(log_size))
             if solid.is_before(depths):
                 numbers.append(int(category))
-                solids.append(solid)
+                solids.append(solid.row)
         length, width, is_round = sample.pose[[LENGTH, WIDTH, ROUND]].tolist()
         top = Top(length, width, bool(is_round))
-        scenes.append(SampledScene(top, camera, np.array(numbers, int), tuple(solids)))
+        rows = np.array(solids, np.float32).reshape(-1, 6)
+        scenes.append(SampledScene(top, camera, np.array(numbers, np.int16), rows, 1 / count))
     return tuple(scenes)

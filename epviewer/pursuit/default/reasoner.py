@@ -17,14 +17,15 @@ from epviewer.inference.things.state import FIXED, FREE, LENGTH, SCALE_ONLY, WID
 from epviewer.inference.things.summary import summarised
 from epviewer.inference.things.views import windows_of
 from epviewer.priors.camera import parameters_of
-from epviewer.pursuit.default import reading
-from epviewer.pursuit.default.knowledge import Knowledge, unsighted_in
+from epviewer.pursuit.default import certainty, reading
+from epviewer.pursuit.default.knowledge import Knowledge, Stakes, unsighted_in
 from epviewer.pursuit.default.model import SightingModel
+from epviewer.pursuit.default.outlook import ThingOutlook
 from epviewer.pursuit.loop import Agenda, Choice, Pursuit, best_of
-from epviewer.pursuit.settings import Method, Rule, Settings
-from epviewer.scene.answers import Answerer, Answers
+from epviewer.pursuit.settings import Method, Recipe, Rule, Settings
+from epviewer.scene.answers import Answerer, Answers, Objects
 from epviewer.scene.detections import Detections
-from epviewer.scene.steps import Belief
+from epviewer.scene.steps import SCENES_KEPT, Belief
 from epviewer.scene.table import FoundTable, KnownTable
 
 MOST_QUESTIONS = 48  # where no budget is given
@@ -51,7 +52,9 @@ def default_pursuit(
         settings.budget(0 if method is Method.PRIOR else budget),
         least_gain=LEAST_GAIN if stops else -math.inf,
     )
-    reasoner = ThingReasoner(model, frame, settings.rule, effort or Effort(), known)
+    reasoner = ThingReasoner(
+        model, frame, settings.rule_in(Recipe.DEFAULT), effort or Effort(), known
+    )
     return Pursuit(reasoner, answerer, agenda, settings)
 
 
@@ -60,12 +63,12 @@ class ThingReasoner:
         self,
         model: SightingModel,
         frame: Frame,
-        rule: Rule | None,
+        rule: Rule,
         effort: Effort,
         known: KnownTable | None,
     ) -> None:
         self._priors, self._kinds, self._frame = model.priors, model.kinds, frame
-        self._rule, self._effort, self._known = rule, effort, known
+        self.rule, self._effort, self._known = rule, effort, known
         self._scoring = model.scoring
         freedom = FREE if not known else FIXED if known.metric else SCALE_ONLY
         self._stage = stage_of(model.priors, model.kinds, frame.photo_box, freedom)
@@ -94,7 +97,7 @@ class ThingReasoner:
             None if outline is None else FoundTable(outline, None),
             marginals.astype(np.float32),
             entropy_bits(marginals).astype(np.float32),
-            reading.sampled_scenes(posterior, self._priors.categories, photo, rng),
+            reading.sampled_scenes(posterior, self._priors.categories, photo, SCENES_KEPT, rng),
             self._known is not None,
             float(np.mean([np.sqrt(s.pose[LENGTH] * s.pose[WIDTH]) for s in samples])),
             self._effort.chains,
@@ -109,11 +112,10 @@ class ThingReasoner:
         count: int,
         rng: np.random.Generator,
     ) -> Choice:
-        if self._rule is Rule.ENTROPY:
+        if self.rule is Rule.ENTROPY:
             return best_of(belief.entropies, open_cells, count, rng)
         cells = np.flatnonzero(open_cells)
-        least_side = min(LEAST_PIXELS / self._frame.side, annocells.SIDES.min())
-        best, gains = posterior.prospects(self._kinds, self._windows[cells], least_side).best(count)
+        best, gains = self._stakes(posterior).prospects(self._windows[cells]).best(count)
         return cells[best], gains
 
     def unaided(self, answers: Answers) -> Detections:
@@ -121,6 +123,17 @@ class ThingReasoner:
         groups = grouped(answers.sightings, self._windows[answers.cells, :4], len(self._kinds))
         found = Detections(self._frame.to_pixels(groups.boxes), groups.categories, groups.scores)
         return found.above(reading.LEAST_SCORE)
+
+    def told(self, answer: Answers, objects: Objects) -> Answers:
+        return certainty.told(answer, objects, self._frame)
+
+    def outlook(self, posterior: Knowledge, belief: Belief) -> ThingOutlook:
+        stakes, categories = self._stakes(posterior), self._priors.categories
+        return ThingOutlook(posterior, stakes, categories, self._windows, self._stage.photo)
+
+    def _stakes(self, posterior: Knowledge) -> Stakes:
+        least_side = min(LEAST_PIXELS / self._frame.side, annocells.SIDES.min())
+        return posterior.stakes(self._kinds, least_side)
 
     def _first_poses(self, rng: np.random.Generator) -> Floats:
         count, known, frame = self._effort.chains, self._known, self._frame
@@ -140,6 +153,9 @@ class ThingReasoner:
         stage = self._stage
         seen = seen_in(answers, self._windows, self._kinds, stage.photo)
         posterior = advance(stage, seen, scenes, self._effort, rng)
-        things = summarised(posterior.samples, seen, stage.photo)
+        posterior = certainty.conditioned(posterior, seen, answers.certain, stage.photo)
+        vouched = answers.certain[seen.rows] & ~seen.cut
+        things = summarised(posterior.samples, certainty.weighted(seen, vouched), stage.photo)
         unsighted = unsighted_in(posterior, things, seen.windows, self._kinds)
-        return Knowledge(seen, posterior, things, unsighted)
+        unsighted.expected[certainty.within(unsighted.boxes, seen.windows[answers.certain])] = 0
+        return Knowledge(seen, posterior, things, unsighted, vouched)

@@ -6,7 +6,7 @@ from time import perf_counter
 import numpy as np
 
 from epviewer.geometry import annocells
-from epviewer.geometry.arrays import Floats
+from epviewer.geometry.arrays import Floats, Ints
 from epviewer.geometry.frame import Frame
 from epviewer.inference.particles import Effort
 from epviewer.networks.answering import PatchNetworks, StoredAnswerer
@@ -22,6 +22,7 @@ from epviewer.pursuit.settings import Method, Settings
 from epviewer.scene.answers import Answerer
 from epviewer.scene.photo import Photo
 from epviewer.scene.progress import Report
+from epviewer.scene.steps import Exposure
 from epviewer.scene.table import KnownTable
 
 
@@ -40,13 +41,18 @@ class DissertationDetector(Detector):
     def answerer(self, photo: Photo) -> Answerer:
         return self.networks.answerer(photo)
 
-    def cached(self, photo: Photo, cache: Path) -> Cached:
+    def exposure(self, frame: Frame, cells: Ints) -> Exposure:
+        trunk = self.networks.trunk
+        pixels = np.full(len(cells), trunk.choice.patch_size)
+        return Exposure(trunk.device.type, pixels, np.zeros(len(cells), bool))
+
+    def cached(self, photo: Photo, folder: Path) -> Cached:
         def every_output() -> dict[str, Floats]:
             started, outputs = perf_counter(), self.networks.every_output(photo)
             seconds = (perf_counter() - started) / annocells.askable(photo.frame).sum()
             return {"outputs": outputs, "seconds": seconds}
 
-        kept = kept_arrays(cache / f"{self.identity}.npz", every_output)
+        kept = kept_arrays(folder / f"{self.identity}.npz", every_output)
         seconds = float(kept["seconds"])
         return lambda: StoredAnswerer(kept["outputs"]), lambda cells: len(cells) * seconds
 

@@ -43,6 +43,12 @@ class AnswerInformation:
         mixture = ((self._ratios[first] @ joint) * others).sum(axis=-1)
         return float(-joint[first, second] @ np.log2(mixture).mean(axis=1))
 
+    def of_sampled(self, first: Ints, second: Ints, weights: Floats) -> float:
+        """For two answers together, from their cells' annoints in each sample."""
+        kinds = len(self._ratios)
+        joint = np.bincount(first * kinds + second, weights, kinds**2).astype(float)
+        return self.of_pair(joint.reshape(kinds, kinds))
+
     def best_cells(
         self,
         samples: Samples,
@@ -56,12 +62,10 @@ class AnswerInformation:
         cells, gains = best_of(alone, open_cells, SECONDS if count > 1 else 1, rng)
         if count == 1:
             return cells, gains
-        annoints, kinds = samples.annoints(cells), marginals.shape[1]
+        annoints = samples.annoints(cells)
 
         def together(pair: tuple[int, int]) -> float:
-            both: Ints = annoints[pair[0]] * kinds + annoints[pair[1]]
-            joint = np.bincount(both, samples.weights, kinds**2).astype(float)
-            return self.of_pair(joint.reshape(kinds, kinds))
+            return self.of_sampled(annoints[pair[0]], annoints[pair[1]], samples.weights)
 
         pairs = [(a, b) for a in range(FIRSTS) for b in range(a + 1, len(cells))]
         best = max(pairs, key=together)

@@ -1,6 +1,7 @@
 """The dissertation's pursuit: particles of table, camera and field, under Dirichlet data models."""
 
 import math
+from functools import cached_property, partial
 from time import perf_counter
 
 import numpy as np
@@ -16,15 +17,17 @@ from epviewer.inference.samples import entropy_bits
 from epviewer.inference.state import X0, X1, view_of
 from epviewer.priors.camera import camera_from
 from epviewer.priors.field import SITE_SIDE
+from epviewer.pursuit.dissertation import certainty
 from epviewer.pursuit.dissertation.cnn import cnn_detections
 from epviewer.pursuit.dissertation.known_table import start_on
 from epviewer.pursuit.dissertation.model import SceneModel
+from epviewer.pursuit.dissertation.outlook import ParticleOutlook
 from epviewer.pursuit.dissertation.policies import AnswerInformation
 from epviewer.pursuit.dissertation.ranking import ranked
 from epviewer.pursuit.dissertation.table_finder import find_table
 from epviewer.pursuit.loop import Agenda, Choice, Pursuit, best_of
-from epviewer.pursuit.settings import Method, Rule, Settings
-from epviewer.scene.answers import Answerer, Answers
+from epviewer.pursuit.settings import Method, Recipe, Rule, Settings
+from epviewer.scene.answers import Answerer, Answers, Objects
 from epviewer.scene.detections import Detections
 from epviewer.scene.steps import SCENES_KEPT, Belief, SampledScene
 from epviewer.scene.table import FoundTable, KnownTable
@@ -69,10 +72,12 @@ class _Reasoner:
         known: KnownTable | None,
     ) -> None:
         self._model, self._answerer, self._frame = model, answerer, frame
-        self._effort, self._known, self._information = effort, known, None
-        if settings.rule is Rule.INFORMATION:
-            rng = np.random.default_rng(settings.seed)
-            self._information = AnswerInformation(model.data_models, rng)
+        self._effort, self._known, self._seed = effort, known, settings.seed
+        self.rule = settings.rule_in(Recipe.DISSERTATION)
+
+    @cached_property
+    def _information(self) -> AnswerInformation:
+        return AnswerInformation(self._model.data_models, np.random.default_rng(self._seed))
 
     def start(self, rng: np.random.Generator) -> tuple[Knowledge, float]:
         model, frame, effort, started = self._model, self._frame, self._effort, perf_counter()
@@ -86,6 +91,7 @@ class _Reasoner:
 
     def update(self, posterior: Knowledge, answers: Answers, rng: np.random.Generator) -> Knowledge:
         evidence = self._model.data_models.evidence(answers)
+        certainty.insist(evidence, answers)
         return posterior[0], particles.update(posterior[1], evidence, self._effort, rng)
 
     def read(
@@ -102,7 +108,7 @@ class _Reasoner:
         count: int,
         rng: np.random.Generator,
     ) -> Choice:
-        if not self._information:
+        if self.rule is Rule.ENTROPY:
             return best_of(entropy_bits(belief.marginals), open_cells, count, rng)
         return self._information.best_cells(
             posterior[1].samples, belief.marginals, open_cells, count, rng
@@ -111,29 +117,39 @@ class _Reasoner:
     def unaided(self, answers: Answers) -> Detections:
         return cnn_detections(answers, self._frame)
 
+    def told(self, answer: Answers, objects: Objects) -> Answers:
+        return certainty.told(answer, objects)
+
+    def outlook(self, posterior: Knowledge, belief: Belief) -> ParticleOutlook:
+        scene = partial(self._scene, posterior[1])
+        return ParticleOutlook(posterior[1], belief.marginals, self._information, scene)
+
+    def _scene(self, posterior: Posterior, sample: int, weight: float) -> SampledScene:
+        samples, categories = posterior.samples, self._model.priors.categories
+        objects = samples.objects_of(sample)
+        seen = objects[objects[:, X1] > objects[:, X0], :X0]
+        solids = [
+            categories[int(category)].solid(x, y, angle, math.exp(log_size)).row
+            for category, x, y, angle, log_size in seen.tolist()
+        ]
+        camera = camera_from(samples.cameras[sample], self._frame.photo_box)
+        lattice = posterior.particles[sample // self._effort.samples].lattice
+        is_round = self._known is not None and self._known.top.round
+        top = Top(lattice.columns * SITE_SIDE, lattice.rows * SITE_SIDE, is_round)
+        rows = np.array(solids, np.float32).reshape(-1, 6)
+        return SampledScene(top, camera, seen[:, 0].astype(np.int16), rows, weight)
+
     def _belief(
         self, table: FoundTable | None, posterior: Posterior, rng: np.random.Generator
     ) -> Belief:
-        samples, categories = posterior.samples, self._model.priors.categories
-        marginals = samples.annoint_marginals(len(categories))
-        scenes = []
-        for sample in particles.systematic_draw(samples.weights, SCENES_KEPT, rng):
-            objects = samples.objects_of(sample)
-            seen = objects[objects[:, X1] > objects[:, X0], :X0]
-            solids = tuple(
-                categories[int(category)].solid(x, y, angle, math.exp(log_size))
-                for category, x, y, angle, log_size in seen.tolist()
-            )
-            camera = camera_from(samples.cameras[sample], self._frame.photo_box)
-            lattice = posterior.particles[sample // self._effort.samples].lattice
-            is_round = self._known is not None and self._known.top.round
-            top = Top(lattice.columns * SITE_SIDE, lattice.rows * SITE_SIDE, is_round)
-            scenes.append(SampledScene(top, camera, seen[:, 0].astype(int), solids))
+        samples = posterior.samples
+        marginals = samples.annoint_marginals(len(self._model.priors.categories))
+        drawn = particles.systematic_draw(samples.weights, SCENES_KEPT, rng)
         return Belief(
             table,
             marginals.astype(np.float32),
             entropy_bits(marginals).astype(np.float32),
-            tuple(scenes),
+            tuple(self._scene(posterior, sample, 1 / SCENES_KEPT) for sample in drawn.tolist()),
             self._known is not None,
             float((samples.weights * samples.table_sides).sum()),
             posterior.effective_particles,

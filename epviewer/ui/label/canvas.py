@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from epviewer.geometry import boxes
 from epviewer.ui import style
 from epviewer.ui.label.scenery import Scenery
-from epviewer.ui.label.viewport import Viewport
+from epviewer.ui.viewport import Viewport
 from epviewer.workspace.desk import Desk
 from epviewer.workspace.pictures import Picture
 from epviewer.workspace.tools.base import Pointer

@@ -5,21 +5,21 @@ from functools import cached_property
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
+from PySide6.QtGui import QColor, QPainter, QPainterPath
 from PySide6.QtWidgets import QWidget
 
 from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.scene.labels import Kind, Shape
-from epviewer.ui import style
-from epviewer.ui.label.viewport import Viewport, polygon
+from epviewer.ui import ink, style
+from epviewer.ui.ink import HALO, pen
+from epviewer.ui.viewport import Viewport, polygon
 from epviewer.workspace.tools import hits
 from epviewer.workspace.tools.drawing import Draw
 
 CROWD = 150  # with more shapes in view than this, they get thin lines and no names
 LARGE = 0.2  # of the view: a shape that covers more is not tinted, so that it hides nothing
-HALO = QColor(0, 0, 0, 110)
 
 
 class Drawn:
@@ -89,13 +89,6 @@ class ShapePainter:
         return drawn
 
 
-def pen(colour: QColor, width: float, dashed: bool = False) -> QPen:
-    result = QPen(colour, width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
-    result.setCosmetic(True)
-    result.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
-    return result
-
-
 def line(
     painter: QPainter, points: Floats, colour: str, width: float = 1.8, dashed: bool = False
 ) -> None:
@@ -119,14 +112,8 @@ def dots(painter: QPainter, points: Floats, colour: str, radius: float = 3.5) ->
 
 def caption(painter: QPainter, words: str, at: Floats, colour: str) -> None:
     """Just above a point of the screen."""
-    font = painter.font()
-    font.setPixelSize(11)
-    painter.setFont(font)
-    width = painter.fontMetrics().horizontalAdvance(words) + 6
-    plate = QRectF(at[0], max(at[1] - 19, 0) if at[1] > 0 else at[1] - 19, width, 14)
-    painter.fillRect(plate, style.translucent(colour, 0.85))
-    painter.setPen(QColor("black" if QColor(colour).lightness() > 95 else "white"))
-    painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, words)
+    top = max(at[1] - 19, 0) if at[1] > 0 else at[1] - 19
+    ink.caption(painter, words, QPointF(at[0], top), colour)
 
 
 def paint_handles(painter: QPainter, shape: Shape, grip: hits.Grip | None, view: Viewport) -> None:

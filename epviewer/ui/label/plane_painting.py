@@ -10,8 +10,9 @@ from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import transform
 from epviewer.priors.tabletop import Tabletop
 from epviewer.ui import style
-from epviewer.ui.label.painting import caption, dots, line, pen, ring
-from epviewer.ui.label.viewport import Viewport
+from epviewer.ui.ink import pen
+from epviewer.ui.label.painting import caption, dots, line, ring
+from epviewer.ui.viewport import Viewport
 from epviewer.workspace.measuring import distance_in_words
 
 GRID, BOTTLE = "#7fe7ff", "#00e0a0"

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QWidget
 
 from epviewer.geometry.arrays import Floats
 from epviewer.scene.labels import Shape
-from epviewer.ui import style
+from epviewer.ui import ink, style
 from epviewer.ui.label import painting, plane_painting
-from epviewer.ui.label.viewport import Viewport, rendered
+from epviewer.ui.viewport import Viewport, rendered
 from epviewer.workspace.desk import Desk
 from epviewer.workspace.pictures import Picture
 from epviewer.workspace.tools.drawing import Draw
@@ -118,5 +118,5 @@ class Scenery:
             painting.line(painter, half + np.outer([4, 16], arm), style.QUESTION, 1)
         painter.setClipping(False)
         painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.strokePath(rim, painting.pen(QColor("white"), 2))
+        painter.strokePath(rim, ink.pen(QColor("white"), 2))
         painter.restore()

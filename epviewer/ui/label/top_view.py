@@ -12,7 +12,7 @@ from epviewer.priors.parameters import shipped_priors
 from epviewer.priors.tabletop import Tabletop, footprints, in_known_terms, is_table
 from epviewer.ui import style
 from epviewer.ui.label import painting, plane_painting
-from epviewer.ui.label.viewport import Viewport, polygon, rendered
+from epviewer.ui.viewport import Viewport, polygon, rendered
 from epviewer.workspace.desk import Desk
 from epviewer.workspace.pictures import Picture
 

@@ -18,6 +18,7 @@ class LabelView(QWidget):
 
     def __init__(self, desk: Desk, menus: Mapping[str, QMenu]) -> None:
         super().__init__()
+        self.setAccessibleName("labels")
         self._desk = desk
         self.photos, self.canvas = PhotoList(desk.bench), Canvas(desk, menus["Edit"])
         self.panel, self.plane_panel = Panel(desk, menus), PlanePanel(desk)

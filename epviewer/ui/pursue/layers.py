@@ -1,132 +1,221 @@
-"""What is drawn over the photo: each function turns part of a step's record into items."""
+"""What is drawn over the photo in a pursuit, and its legend."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QPolygonF
-from PySide6.QtWidgets import (
-    QGraphicsItem,
-    QGraphicsPolygonItem,
-    QGraphicsRectItem,
-    QGraphicsSimpleTextItem,
-)
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
 
-from epviewer.geometry import annocells, boxes, polygons
-from epviewer.geometry.arrays import Floats, Ints
-from epviewer.geometry.frame import Frame
-from epviewer.scene.detections import Detections
-from epviewer.scene.steps import SampledScene
-from epviewer.scene.table import FoundTable
-from epviewer.ui import style
+from epviewer.geometry import annocells, polygons, solids
+from epviewer.geometry.arrays import Floats, Pixels
+from epviewer.scene.steps import SampledScene, asked_in
+from epviewer.ui import ink, style
+from epviewer.ui.ink import Key
+from epviewer.ui.pursue.maps import Map
+from epviewer.ui.stage import Easel
+from epviewer.ui.viewport import polygon
+from epviewer.workspace.still import Layer, Scenes, Still
 
-HOTTEST_BITS = 2.0
-HEAT_COLOURS = pg.colormap.get("inferno")
-_MAP_SIDE = 32  # the finest annocells' stride
-_STEPS = (np.arange(_MAP_SIDE) + 0.5) / _MAP_SIDE
-_POINTS = np.stack(np.meshgrid(_STEPS, _STEPS) * 2, axis=-1).reshape(-1, 1, 4)
-_COVERING = boxes.contains(annocells.BOXES, _POINTS) & (annocells.LEVELS > 1)
+CLOUD_SIDE = 360  # pixels across the unit square
+SUBPIXEL_BITS = 3
+CAMERAS = "#7fd8ff"
+MOST_NUMBERED = 2
 
 
-def entropy_map(entropies: Floats) -> Floats:
-    """At each place, the mean entropy of the annocells of the two finer levels that cover it."""
-    totals = np.einsum("pc,c->p", _COVERING, entropies)
-    return np.asarray(totals / _COVERING.sum(axis=1)).reshape(_MAP_SIDE, _MAP_SIDE)
+def paint_layers(easel: Easel, still: Still) -> None:
+    painter = easel.painter
+    painter.save()
+    painter.setClipRect(
+        easel.rect(still.frame.photo_box).adjusted(-1, -1, 1, 1), Qt.ClipOperation.IntersectClip
+    )
+    for layer in Layer:
+        if layer in still.look.layers:
+            painter.setOpacity(still.look.opacities[layer])
+            _PAINTERS[layer](easel, still)
+    painter.restore()
+    if still.selected is not None:
+        _selection(easel, still, still.selected)
 
 
-def heat(entropies: Floats, frame: Frame) -> list[QGraphicsItem]:
-    fine = cv2.resize(entropy_map(entropies), None, fx=6, fy=6, interpolation=cv2.INTER_CUBIC)
-    level = np.clip(fine / HOTTEST_BITS, 0, 1)
-    colours = HEAT_COLOURS.map(level.ravel()).reshape(*level.shape, 4)
-    colours[..., 3] = 130 + 60 * level
-    image = pg.ImageItem(colours, axisOrder="row-major", levels=None, autoLevels=False)
-    left, top = frame.padding
-    image.setRect(QRectF(-left, -top, frame.side, frame.side))
-    return [image]
+def greyness_of(still: Still | None) -> float:
+    """The photo's own colours would be taken for the map's."""
+    if still and Layer.MAP in still.look.layers and still.step.belief:
+        return min(1.3 * still.look.opacities[Layer.MAP], 1)
+    return 0
 
 
-def questions(earlier: Ints, latest: Ints, frame: Frame) -> list[QGraphicsItem]:
-    """The latest annocells stand out, numbered as they were asked."""
-    faint = style.translucent(style.TEXT, float(np.clip(12 / max(len(earlier), 1), 0.08, 0.5)))
-    items = [
-        _shape(boxes.corners(box), faint, 1) for box in frame.to_pixels(annocells.BOXES[earlier])
-    ]
-    shown = frame.to_pixels(boxes.intersection(annocells.BOXES[latest], frame.photo_box))
-    for number, box in enumerate(shown, len(earlier) + 1):
-        items.append(
-            _shape(boxes.corners(box), QColor(style.QUESTION), 2.5 if len(latest) <= 2 else 1)
+def legend_of(still: Still) -> list[list[Key]]:
+    layers, step, belief = still.look.layers, still.step, still.step.belief
+    found = step.detections.above(still.look.threshold)
+    groups = [Map(still).keys] if Layer.MAP in layers else []
+    if Layer.CELLS in layers:
+        levels = [Key(str(level), colour) for level, colour in enumerate(style.LEVELS)]
+        groups.append([Key("annocells of level"), *levels])
+    if Layer.TABLE in layers and belief and belief.table:
+        groups.append([Key("table outline", style.TABLE, True)])
+    if Layer.CAMERAS in layers and belief:
+        groups.append([Key("the table by each camera, the likelier the bolder", CAMERAS)])
+    if layers & {Layer.DETECTIONS, Layer.SCENES, Layer.LABELS}:
+        counts = np.bincount(found.categories, minlength=len(still.names))
+        words = [
+            f"{n} ({c})" if Layer.DETECTIONS in layers else n
+            for n, c in zip(still.names, counts, strict=True)
+        ]
+        groups.append([Key(w, style.category_colour(n)) for n, w in enumerate(words)])
+    if Layer.LABELS in layers and still.example:
+        groups.append([Key("tinted: the labels")])
+    if Layer.DETECTIONS in layers and found.places and np.isnan(found.places.spreads).any():
+        groups.append([Key("off the table", style.FAINT, True)])
+    if still.selected is not None:
+        groups.append([Key("supports", style.HIT), Key("opposes", style.FALSE_ALARM)])
+    return list(filter(None, groups))
+
+
+def _square(easel: Easel) -> QRectF:
+    return ink.rect_of(easel.at(np.array([[0.0, 0], [1, 1]])).ravel())
+
+
+def _map(easel: Easel, still: Still) -> None:
+    if (colours := Map(still).colours) is not None:
+        ink.overlay(easel.painter, _square(easel), colours)
+
+
+def _outline(
+    easel: Easel, points: Floats, colour: QColor, width: float, dashed: bool = False
+) -> None:
+    easel.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    easel.painter.setPen(ink.pen(colour, width, dashed))
+    easel.painter.drawPolygon(polygon(easel.at(points)))
+
+
+def table_in(scene: SampledScene, photo: Floats) -> Floats:
+    return polygons.visible_part(scene.top.outline, scene.homography, photo)
+
+
+def _cameras(easel: Easel, still: Still) -> None:
+    scenes = still.step.belief.scenes if still.step.belief else ()
+    for scene in scenes:
+        opacity = min(0.05 + 0.4 * scene.weight * len(scenes), 1)
+        edges = table_in(scene, still.frame.photo_box + np.array([-1, -1, 1, 1]) * 0.02)
+        _outline(easel, edges, style.translucent(CAMERAS, opacity), 1)
+
+
+def _table(easel: Easel, still: Still) -> None:
+    if still.step.belief and (table := still.step.belief.table):
+        _outline(easel, table.outline, QColor(style.TABLE), 1, True)
+
+
+def _silhouettes(scene: SampledScene, side: float) -> list[Floats]:
+    """In a square of this side."""
+    rims = (solids.rims(scene.solids, scene.matrix).clip(-5, 5) * side).astype(np.float32)
+    return [np.asarray(cv2.convexHull(points)[:, 0], float) for points in rims]
+
+
+def cloud_of(scenes: Sequence[SampledScene], category_count: int) -> Floats:
+    """The chance that an object of each category covers each place of the unit square."""
+    cover = np.zeros((CLOUD_SIDE, CLOUD_SIDE, category_count), np.float32)
+    total = sum(scene.weight for scene in scenes)
+    for scene in scenes:
+        mask = np.zeros((category_count, CLOUD_SIDE, CLOUD_SIDE), np.uint8)
+        for category, hull in zip(scene.categories, _silhouettes(scene, CLOUD_SIDE), strict=True):
+            fine = ((hull - 0.5) * 2**SUBPIXEL_BITS).astype(np.int32)
+            cv2.fillConvexPoly(mask[category], fine, 1, cv2.LINE_8, SUBPIXEL_BITS)
+        cover += mask.transpose(1, 2, 0) * np.float32(scene.weight / total)
+    return cover
+
+
+def in_category_colours(cover: Floats) -> Pixels:
+    """For `ink.overlay`, from an opacity for each category."""
+    colours = [QColor(style.category_colour(c)).getRgb() for c in range(cover.shape[-1])]
+    mixed = cover / np.maximum(cover.sum(axis=-1, keepdims=True), 1) @ np.array(colours, np.float32)
+    return np.asarray(mixed, np.uint8)
+
+
+def _scenes(easel: Easel, still: Still) -> None:
+    if not (still.step.belief and (scene := still.scene)):
+        return
+    if still.look.scenes is Scenes.CLOUD:
+        cover = cloud_of(still.step.belief.scenes, len(still.names))
+        ink.overlay(easel.painter, _square(easel), in_category_colours(0.8 * np.sqrt(cover)))
+        return
+    _outline(easel, table_in(scene, still.frame.photo_box), QColor(CAMERAS), 1)
+    for category, hull in zip(scene.categories, _silhouettes(scene, 1), strict=True):
+        easel.painter.setBrush(style.translucent(style.category_colour(category), 0.45))
+        _outline(easel, hull, QColor(style.category_colour(category)), 1)
+    easel.painter.setBrush(Qt.BrushStyle.NoBrush)
+
+
+def _cells(easel: Easel, still: Still) -> None:
+    painter, latest = easel.painter, still.step.answers.cells
+    earlier = asked_in(still.steps)[: still.step.questions - len(latest)]
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    opacity = float(np.clip(10 / max(len(earlier), 1), 0.15, 0.55))
+    for level, colour in enumerate(style.LEVELS):
+        painter.setPen(ink.pen(style.translucent(colour, opacity), 1))
+        painter.drawRects(easel.rects(annocells.BOXES[earlier[annocells.LEVELS[earlier] == level]]))
+    if still.selected is not None:
+        return
+    rects = easel.rects(annocells.BOXES[latest])
+    for row in sorted(range(len(latest)), key=lambda row: row == still.row):
+        colour, bold = style.LEVELS[annocells.LEVELS[latest[row]]], row == still.row
+        ink.frame(painter, rects[row].adjusted(1, 1, -1, -1), colour, 4 if bold else 2)
+    strips = [QRectF(r.x() + 4, r.bottom() - 2, r.width() - 8, 1) for r in rects]
+    easel.captions(
+        (
+            f"question {number}",
+            f"Q{number}",
+            strips[row],
+            style.LEVELS[annocells.LEVELS[latest[row]]],
         )
-        if len(latest) <= 2:
-            items.append(_caption(str(number), box, style.QUESTION))
-    return items
+        for row in sorted(range(len(latest)), key=lambda row: row != still.row)[:MOST_NUMBERED]
+        for number in [len(earlier) + row + 1]
+    )
 
 
-def table_outline(table: FoundTable, frame: Frame) -> list[QGraphicsItem]:
-    return [_shape(frame.to_pixels(table.outline), QColor(style.TABLE), 1.5, dashed=True)]
+def _labels(easel: Easel, still: Still) -> None:
+    if example := still.example:
+        for rect, category in zip(easel.rects(example.sure[0]), example.sure[1], strict=True):
+            colour = style.category_colour(category)
+            easel.painter.fillRect(rect, style.translucent(colour, 0.22))
+            ink.frame(easel.painter, rect, colour, 1, True)
 
 
-def sampled_scene(scene: SampledScene, frame: Frame) -> list[QGraphicsItem]:
-    seen = polygons.visible_part(scene.top.outline, scene.camera.homography(), frame.photo_box)
-    items = [_shape(frame.to_pixels(seen), style.translucent(style.TABLE, 0.6), 1)]
-    for category, solid in zip(scene.categories, scene.solids, strict=True):
-        colour = style.category_colour(category)
-        outline = frame.to_pixels(solid.silhouette(scene.camera))
-        items.append(_shape(outline, QColor(colour), 1, fill=style.translucent(colour, 0.3)))
-    return items
-
-
-def detections(found: Detections, names: Sequence[str]) -> list[QGraphicsItem]:
+def _detections(easel: Easel, still: Still) -> None:
     """The best is drawn last, on top. One that is off the table is dashed."""
-    items = []
-    for number, (box, category) in enumerate(zip(found.boxes, found.categories, strict=True)):
-        colour, words = (
+    found = still.step.detections.above(still.look.threshold)
+    rects = easel.rects(still.frame.to_unit(found.boxes))
+    off = np.isnan(found.places.spreads) if found.places else np.zeros(len(rects), bool)
+    rows = list(zip(rects, found.categories.tolist(), found.scores, off.tolist(), strict=True))[
+        ::-1
+    ]
+    for rect, category, _, is_off in rows:
+        ink.frame(easel.painter, rect, style.category_colour(category), 2, is_off)
+    easel.captions(
+        (
+            f"{still.names[category]} {score:.2f}" + ", off the table" * is_off,
+            f"{score:.2f}",
+            rect,
             style.category_colour(category),
-            f"{names[category]} {found.scores[number]:.2f}",
         )
-        is_off = bool(found.places and np.isnan(found.places.spreads[number]))
-        items.append(_caption(words + ", off the table" * is_off, box, colour))
-        items[-1].setToolTip(_grounds(found, number))
-        items.append(_shape(boxes.corners(box), QColor(colour), 2.5, dashed=is_off))
-    return items[::-1]
+        for rect, category, score, is_off in rows[::-1]
+    )
 
 
-def _grounds(found: Detections, number: int) -> str:
-    lines = []
-    if found.places and np.isfinite(spread := 100 * found.places.spreads[number]):
-        x, y = 100 * found.places.positions[number]
-        lines.append(f"At ({x:.0f}, {y:.0f}) cm on the table, give or take {spread:.0f}")
-    if found.support is not None:
-        support = found.support[number]
-        for words, asked in (("Sighted in", support > 0), ("Missed in", support == 0)):
-            if numbers := ", ".join(map(str, np.flatnonzero(asked) + 1)):
-                lines.append(f"{words} question{'s' * (int(asked.sum()) > 1)} {numbers}")
-    return "\n".join(lines)
+def _selection(easel: Easel, still: Still, number: int) -> None:
+    for ground in still.grounds:
+        colour = style.HIT if ground.supports else style.FALSE_ALARM
+        ink.frame(easel.painter, easel.rect(annocells.BOXES[ground.cell]), colour, 1)
+    box = easel.rect(still.frame.to_unit(still.step.detections.boxes[number]))
+    ink.frame(easel.painter, box, "white", 4)
 
 
-def _shape(
-    points: Floats, colour: QColor, width: float, fill: QColor | None = None, dashed: bool = False
-) -> QGraphicsItem:
-    item = QGraphicsPolygonItem(QPolygonF([QPointF(x, y) for x, y in points.tolist()]))
-    line = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
-    item.setPen(pg.mkPen(colour, width=width, style=line))
-    if fill is not None:
-        item.setBrush(QBrush(fill))
-    return item
-
-
-def _caption(text: str, box: Floats, colour: str) -> QGraphicsItem:
-    """In the box's top left corner, at one size whatever the zoom."""
-    plate = QGraphicsRectItem()
-    words = QGraphicsSimpleTextItem(text, plate)
-    font = words.font()
-    font.setPixelSize(11)
-    words.setFont(font)
-    words.setPos(2, 0)
-    plate.setRect(words.boundingRect().adjusted(0, 0, 4, 0))
-    plate.setBrush(style.translucent(colour, 0.85))
-    plate.setPen(Qt.PenStyle.NoPen)
-    plate.setFlag(QGraphicsItem.GraphicsItemFlag.ItemIgnoresTransformations)
-    plate.setPos(box[0], box[1])
-    return plate
+_PAINTERS: dict[Layer, Callable[[Easel, Still], None]] = {
+    Layer.MAP: _map,
+    Layer.CAMERAS: _cameras,
+    Layer.TABLE: _table,
+    Layer.SCENES: _scenes,
+    Layer.CELLS: _cells,
+    Layer.LABELS: _labels,
+    Layer.DETECTIONS: _detections,
+}

@@ -136,7 +136,10 @@ class Segment(Tool):
     def _submit(self, request: _Request) -> None:
         def work(report: Report) -> list[Floats]:
             embedding = self._embedding(request.picture, request.region, report)
-            return self._models.segmenter(report).outlines(embedding, request.prompt)
+            kept, self._embedded = self._embedded, None  # after an error it is made again
+            outlines = self._models.segmenter(report).outlines(embedding, request.prompt)
+            self._embedded = kept
+            return outlines
 
         self._last, self._waiting = request, [*self._waiting * bool(self.jobs.pending), request]
         self.jobs.submit(work, partial(self._arrived, request))

@@ -13,6 +13,7 @@ from epviewer.ui import style
 from epviewer.workspace.pictures import Picture
 
 MOST_ZOOM = 40.0
+LUMINANCE = np.array([0.299, 0.587, 0.114])
 CRISP_ZOOM = 6.0  # from here on, pixels are shown as squares
 
 
@@ -58,7 +59,13 @@ class Viewport:
 
 
 def rendered(
-    picture: Picture, to_photo: Floats, size: QSize, ratio: float, zoom: float, brightness: int = 0
+    picture: Picture,
+    to_photo: Floats,
+    size: QSize,
+    ratio: float,
+    zoom: float,
+    brightness: int = 0,
+    greyness: float = 0,
 ) -> QImage:
     """The photo through a homography from the widget to it, at the screen's own resolution."""
     level, frame = picture.level_for(zoom * ratio), picture.photo.frame
@@ -74,6 +81,8 @@ def rendered(
     pixels = cv2.warpPerspective(level, matrix, (width, height), flags=flags, borderValue=ground)
     if brightness:
         pixels = cv2.LUT(pixels, np.round(255 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8))
+    if greyness:
+        pixels = cv2.transform(pixels, (1 - greyness) * np.eye(3) + greyness * LUMINANCE)
     image = style.image_of(np.asarray(pixels, np.uint8))
     image.setDevicePixelRatio(ratio)
     return image

@@ -1,0 +1,68 @@
+"""Where two sets of detections of one photo disagree."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from epviewer.geometry import boxes
+from epviewer.geometry.arrays import Floats
+from epviewer.scene.detections import Detections
+
+# Two boxes are of one object from this intersection over union on. So are a box and one that holds
+# it, as an annocell holds its object, from the second.
+SAME, SAME_IF_HELD, HELD = 0.3, 0.1, 0.8
+UNMOVED = 0.75
+
+
+class Change(StrEnum):
+    REMOVED = "removed"
+    ADDED = "added"
+    MOVED = "moved"
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    change: Change
+    category: int
+    before: int | None  # its row in each set, even if its score there is under the threshold
+    after: int | None
+    box: Floats  # around both
+
+
+def likeness(a: Detections, b: Detections) -> Floats:
+    """Shape (a, b): the intersection over union of those that may be one object, or else zero."""
+    ours, theirs = a.boxes[:, None], b.boxes[None]
+    overlaps = boxes.iou(ours, theirs)
+    held = np.maximum(boxes.covered_share(ours, theirs), boxes.covered_share(theirs, ours)) >= HELD
+    alike = overlaps >= np.where(held, SAME_IF_HELD, SAME)
+    return np.asarray(overlaps * alike * (a.categories[:, None] == b.categories))
+
+
+def differences(before: Detections, after: Detections, threshold: float) -> list[Difference]:
+    """What was removed, then added, then moved, each with the highest score first."""
+    olds, news = (np.flatnonzero(found.scores >= threshold) for found in (before, after))
+    alike = likeness(before.only(olds), after.only(news))
+    pairs = []
+    while alike.any():
+        row, column = np.unravel_index(alike.argmax(), alike.shape)
+        pairs.append((int(olds[row]), int(news[column]), alike[row, column]))
+        alike[row], alike[:, column] = 0, 0
+
+    def faint_twin(ours: Detections, row: int, theirs: Detections) -> int | None:
+        fits = likeness(ours.only(np.array([row])), theirs)[0] * (theirs.scores < threshold)
+        return int(fits.argmax()) if fits.any() else None
+
+    def difference(change: Change, old: int | None, new: int | None) -> Difference:
+        known = [(f, row) for f, row in ((before, old), (after, new)) if row is not None]
+        corners = np.reshape([found.boxes[row] for found, row in known], (-1, 2))
+        category = int(known[0][0].categories[known[0][1]])
+        return Difference(change, category, old, new, boxes.around(corners))
+
+    lost = np.setdiff1d(olds, [old for old, _, _ in pairs]).tolist()
+    gained = np.setdiff1d(news, [new for _, new, _ in pairs]).tolist()
+    return [
+        *(difference(Change.REMOVED, old, faint_twin(before, old, after)) for old in lost),
+        *(difference(Change.ADDED, faint_twin(after, new, before), new) for new in gained),
+        *(difference(Change.MOVED, old, new) for old, new, fit in sorted(pairs) if fit < UNMOVED),
+    ]

@@ -1,0 +1,201 @@
+"""Text, bars and boxes, painted on the dark ground. The same calls serve a window and a file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPaintEngine, QPainter, QPen
+
+from epviewer.geometry.arrays import Floats, Pixels
+from epviewer.ui import style
+
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+CENTRE = Qt.AlignmentFlag.AlignCenter
+SMALL, PLAIN = 11, 13  # pixels of type
+LINE = 16  # of a row of small type
+CAPTION_HEIGHT = 14
+HALO = QColor(0, 0, 0, 110)
+
+Spots = list[tuple[QRectF, int]]  # places that can be pointed at, and what each stands for
+
+
+def pen(colour: QColor | str, width: float, dashed: bool = False) -> QPen:
+    result = QPen(QColor(colour), width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
+    result.setCosmetic(True)
+    result.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+    return result
+
+
+def is_vector(painter: QPainter) -> bool:
+    return painter.paintEngine().type() is not QPaintEngine.Type.Raster
+
+
+def density(painter: QPainter) -> float:
+    """How many pixels a picture should have for each of the painter's."""
+    return 2.0 if is_vector(painter) else painter.device().devicePixelRatioF()
+
+
+def rect_of(box: Floats) -> QRectF:
+    x0, y0, x1, y1 = box.tolist()
+    return QRectF(x0, y0, x1 - x0, y1 - y0)
+
+
+def set_type(painter: QPainter, size: int, bold: bool = False) -> None:
+    font = painter.font()
+    if (font.pixelSize(), font.bold()) != (size, bold):
+        font.setPixelSize(size)
+        font.setBold(bold)
+        painter.setFont(font)
+
+
+def write(
+    painter: QPainter,
+    rect: QRectF,
+    words: str,
+    colour: str = style.TEXT,
+    align: Qt.AlignmentFlag = LEFT,
+    size: int = SMALL,
+    bold: bool = False,
+) -> float:
+    """One line, shortened if need be. Returns its width."""
+    set_type(painter, size, bold)
+    painter.setPen(QColor(colour))
+    metrics = painter.fontMetrics()
+    if (width := metrics.horizontalAdvance(words)) > rect.width():
+        words = metrics.elidedText(words, Qt.TextElideMode.ElideRight, int(rect.width()))
+    painter.drawText(rect, align | Qt.TextFlag.TextSingleLine, words)
+    return min(width, rect.width())
+
+
+def caption(painter: QPainter, words: str, at: QPointF, colour: str) -> None:
+    """On a plate whose top left corner is at a point."""
+    set_type(painter, SMALL)
+    plate = QRectF(
+        at.x(), at.y(), painter.fontMetrics().horizontalAdvance(words) + 6, CAPTION_HEIGHT
+    )
+    painter.fillRect(plate, style.translucent(colour, 0.85))
+    painter.setPen(QColor("black" if QColor(colour).lightness() > 95 else "white"))
+    painter.drawText(plate, CENTRE, words)
+
+
+def frame(
+    painter: QPainter, rect: QRectF, colour: QColor | str, width: float = 2, dashed: bool = False
+) -> None:
+    """With a dark edge that keeps it visible on any photo."""
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    rect = rect.intersected(QRectF(-50, -50, 1e4, 1e4))  # far larger ones take long to dash
+    for one in (pen(HALO, width + 2), pen(colour, width, dashed)):
+        painter.setPen(one)
+        painter.drawRect(rect)
+
+
+def cross(painter: QPainter, at: QPointF) -> None:
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    for one in (pen(HALO, 4), pen("white", 2)):
+        painter.setPen(one)
+        for arm in (QPointF(8, 0), QPointF(0, 8)):
+            painter.drawLine(at - arm, at + arm)
+
+
+def overlay(painter: QPainter, rect: QRectF, colours: Pixels) -> None:
+    """Stretch an array of red, green, blue and opacity, the colours already multiplied by it."""
+    colours = np.ascontiguousarray(colours)
+    height, width, _ = colours.shape
+    image = QImage(
+        colours.data, width, height, 4 * width, QImage.Format.Format_RGBA8888_Premultiplied
+    )
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+    painter.drawImage(rect, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
+
+
+@dataclass(frozen=True)
+class Bar:
+    name: str
+    share: float
+    colour: str
+    value: str
+    before: float | None = None  # drawn as a thin bar above it
+
+
+class Column:
+    """Lays things out from the top of a rectangle down."""
+
+    def __init__(self, painter: QPainter, rect: QRectF) -> None:
+        self.painter, self.room = painter, QRectF(rect)
+
+    def take(self, height: float) -> QRectF:
+        taken = QRectF(self.room.x(), self.room.y(), self.room.width(), height)
+        self.room.setTop(taken.bottom())
+        return taken
+
+    def heading(self, words: str, aside: str = "") -> None:
+        row = self.take(LINE + 4)
+        width = write(self.painter, row, words, size=PLAIN, bold=True)
+        write(self.painter, row.adjusted(width + 10, 0, 0, 0), aside, style.FAINT, RIGHT)
+
+    def note(self, words: str, aside: str = "") -> None:
+        row = self.take(LINE)
+        width = write(self.painter, row, aside, style.FAINT, RIGHT) if aside else 0
+        write(self.painter, row.adjusted(0, 0, -width, 0), words, style.FAINT)
+
+    def paragraph(
+        self, words: str, lines: int = 1, colour: str = style.TEXT, size: int = PLAIN
+    ) -> None:
+        """It takes at least `lines`, so that what follows holds still from step to step."""
+        set_type(self.painter, size)
+        self.painter.setPen(QColor(colour))
+        used = self.painter.drawText(self.room, Qt.TextFlag.TextWordWrap, words)
+        self.take(max(used.height(), lines * self.painter.fontMetrics().lineSpacing()) + 3)
+
+    def bars(
+        self, bars: Sequence[Bar], names: float, values: float = 32, height: float = LINE
+    ) -> list[QRectF]:
+        """`names` and `values` are the widths of those columns."""
+        rows = [self.take(height) for _ in bars]
+        for bar, row in zip(bars, rows, strict=True):
+            write(self.painter, QRectF(row.x(), row.y(), names - 5, height), bar.name, align=RIGHT)
+            write(self.painter, row, bar.value, style.FAINT, RIGHT)
+            track = row.adjusted(names, 3, -values, -3)
+            self.painter.fillRect(track, QColor(style.PANEL))
+            if bar.before is not None:
+                old = QRectF(track.x(), track.y(), bar.before * track.width(), track.height() * 0.4)
+                self.painter.fillRect(old, QColor(style.FAINT))
+                track.setTop(old.bottom() + 1)
+            track.setWidth(min(bar.share, 1) * track.width())
+            self.painter.fillRect(track, QColor(bar.colour))
+        return rows
+
+
+@dataclass(frozen=True)
+class Key:
+    """An entry of a legend."""
+
+    words: str
+    colour: str | None = None
+    dashed: bool = False
+    ramp: Pixels | None = None  # colours, as for `overlay`
+
+
+def legend(painter: QPainter, rect: QRectF, groups: Sequence[Sequence[Key]]) -> None:
+    """A group goes on the next line if it does not fit on this one."""
+    set_type(painter, SMALL)
+    x, y, metrics = rect.x(), rect.y(), painter.fontMetrics()
+    for group in groups:
+        marks = [62 if key.ramp is not None else 14 * bool(key.colour) for key in group]
+        widths = [
+            m + metrics.horizontalAdvance(k.words) + 7 for m, k in zip(marks, group, strict=True)
+        ]
+        if x > rect.x() and x + sum(widths) > rect.right() + 7:
+            x, y = rect.x(), y + LINE
+        for key, mark, width in zip(group, marks, widths, strict=True):
+            swatch = QRectF(x + 1, y + 4, mark - 5, 9)
+            if key.ramp is not None:
+                overlay(painter, swatch, key.ramp)
+            elif key.colour:
+                frame(painter, swatch, key.colour, 1 if key.dashed else 2, key.dashed)
+            write(painter, QRectF(x + mark, y, width, LINE), key.words, style.FAINT)
+            x += width
+        x += 14

@@ -1,0 +1,74 @@
+"""Whatever can be painted, as a PNG, an SVG or a PDF file; and several such as an animation."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from PIL import Image
+from PySide6.QtCore import QBuffer, QMarginsF, QRect, QSize, QSizeF
+from PySide6.QtGui import QColor, QImage, QPageSize, QPainter, QPdfWriter
+from PySide6.QtSvg import QSvgGenerator
+
+from epviewer.scene.files import replacing
+from epviewer.ui import style
+
+PICTURES = {".png": "PNG", ".svg": "SVG", ".pdf": "PDF"}
+ANIMATIONS = {".gif": "GIF", ".webp": "WebP"}
+DOTS_AN_INCH = 96
+
+Paint = Callable[[QPainter], object]
+
+
+def painted(size: QSize, paint: Paint, density: float = 1) -> QImage:
+    image = QImage(size * density, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(density)
+    image.fill(QColor(style.BACKGROUND))
+    with QPainter(image) as painter:
+        paint(painter)
+    return image
+
+
+def save_page(path: Path, size: QSize, paint: Paint, density: float = 1) -> None:
+    """The suffix gives the format. In SVG and PDF, lines and words stay lines and words."""
+    kind, content = PICTURES[path.suffix.lower()], QBuffer()
+    content.open(QBuffer.OpenModeFlag.WriteOnly)
+    if kind == "PNG":
+        painted(size, paint, density).save(content, "PNG")  # type: ignore[call-overload]
+    else:
+        page = _svg(content, size) if kind == "SVG" else _pdf(content, size)
+        with QPainter(page) as painter:
+            painter.fillRect(QRect(0, 0, size.width(), size.height()), QColor(style.BACKGROUND))
+            paint(painter)
+    with replacing(path) as draft:
+        draft.write_bytes(content.data().data())
+
+
+def save_animation(path: Path, frames: Iterable[QImage], milliseconds: list[int]) -> None:
+    def as_pillow(frame: QImage) -> Image.Image:
+        size = frame.width(), frame.height()
+        return Image.frombytes("RGB", size, bytes(frame.constBits()), "raw", "BGRX")
+
+    images = map(as_pillow, frames)
+    with replacing(path) as draft:
+        next(images).save(draft, save_all=True, append_images=images, duration=milliseconds, loop=0)
+
+
+def _svg(content: QBuffer, size: QSize) -> QSvgGenerator:
+    page = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # which can clip
+    page.setOutputDevice(content)
+    page.setSize(size)
+    page.setViewBox(QRect(0, 0, size.width(), size.height()))
+    page.setResolution(DOTS_AN_INCH)
+    page.setTitle("epviewer")
+    page.setDescription("")
+    return page
+
+
+def _pdf(content: QBuffer, size: QSize) -> QPdfWriter:
+    page, inches = QPdfWriter(content), QSizeF(size) / DOTS_AN_INCH
+    page.setResolution(DOTS_AN_INCH)
+    page.setPageSize(
+        QPageSize(inches, QPageSize.Unit.Inch, "", QPageSize.SizeMatchPolicy.ExactMatch)
+    )
+    page.setPageMargins(QMarginsF())
+    page.setCreator("epviewer")
+    return page

@@ -1,0 +1,57 @@
+"""An annocell's patch, as the networks saw it."""
+
+import cv2
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
+
+from epviewer.geometry import annocells, boxes
+from epviewer.geometry.arrays import Floats
+from epviewer.scene.steps import Step
+from epviewer.ui import ink, style
+from epviewer.workspace.pictures import Picture
+
+
+def paint_patch(
+    painter: QPainter,
+    square: QRectF,
+    picture: Picture,
+    step: Step,
+    row: int,
+    marks: Floats | None = None,
+) -> None:
+    """With its sightings, each as opaque as it is likely, or else with a box of the unit square."""
+    frame, answer, exposure = picture.photo.frame, step.answers.one(row), step.exposure
+    cell, side = annocells.BOXES[answer.cells[0]], annocells.SIDES[answer.cells[0]]
+    mirrored = bool(exposure and exposure.mirrored[row])
+
+    def placed(box: Floats) -> QRectF:
+        x0, y0, x1, y1 = (box - np.tile(cell[:2], 2)) / side
+        x0, x1 = (1 - x1, 1 - x0) if mirrored else (x0, x1)
+        return ink.rect_of(np.array([x0, y0, x1, y1]) * square.width()).translated(square.topLeft())
+
+    shown, pixels = boxes.intersection(cell, frame.photo_box), square.width() * ink.density(painter)
+    pixels = min(pixels, exposure.pixels[row]) if exposure else pixels
+    level = picture.level_for(pixels / (side * frame.side))
+    x0, y0, x1, y1 = frame.to_pixels(shown) * level.shape[1] / frame.width
+    part = level[int(max(y0, 0)) : int(y1) + 1, int(max(x0, 0)) : int(x1) + 1]
+    width, height = np.maximum(boxes.sides(shown) / side * pixels, 1).astype(int).tolist()
+    while part.shape[1] > 2 * width and part.shape[0] > 1:  # far quicker than averaging in one go
+        part = cv2.pyrDown(part)  # type: ignore[assignment]
+    part = cv2.resize(part, (width, height))[:, :: -1 if mirrored else 1]  # type: ignore[assignment]
+    # The dissertation's networks are shown black padding. The detectors are shown none.
+    painter.fillRect(square, QColor(style.PANEL if answer.sightings else "black"))
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+    painter.drawImage(placed(shown), style.image_of(np.ascontiguousarray(part)))
+
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    if marks is not None:
+        ink.frame(painter, placed(boxes.intersection(marks, cell)), "white", 1)
+    elif seen := answer.sightings:
+        for n in np.flatnonzero(seen.categories < answer.categories.shape[1] - 1)[::-1]:
+            colour = style.translucent(
+                style.category_colour(seen.categories[n]), seen.scores[n] ** 0.7
+            )
+            painter.setPen(ink.pen(colour, 2 if seen.scores[n] >= 0.5 else 1))
+            painter.drawRect(placed(seen.boxes[n]))

@@ -1,0 +1,72 @@
+"""Asking where a picture or a run should go, and putting it there."""
+
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from epviewer.scene.progress import Report
+from epviewer.ui import pages
+
+if TYPE_CHECKING:
+    from epviewer.ui.window import Window
+
+
+def save_widget(path: Path, widget: QWidget) -> None:
+    def paint(painter: QPainter) -> None:
+        widget.render(painter, QPoint())
+
+    pages.save_page(path, widget.size(), paint, widget.devicePixelRatioF())
+
+
+def export_widget(widget: QWidget) -> None:
+    w = cast("Window", widget.window())
+    if path := _destination(w, widget.accessibleName(), pages.PICTURES):
+        with w.bench.guarded():
+            save_widget(path, widget)
+            w.bench.say(f"Wrote {path}")
+
+
+def export_run(w: "Window", kinds: Mapping[str, str]) -> None:
+    """All the steps that have been worked out, with the layers that are on show."""
+    from epviewer.ui.figures import save_run
+
+    def write(path: Path, report: Report) -> Path:
+        save(path, report=report)
+        return path
+
+    run, still = w.playback.current, w.desk.inspection.still
+    if run and run.model and still:
+        setup, whole = run.setup, still.at(run.steps)
+        info = {"recipe": setup.recipe, "model": run.model.identity, "branch": run.branch}
+        info |= setup.settings.spelt_out(setup.recipe)
+        save: Callable[..., None] = partial(save_run, still=whole, title=run.title, info=info)
+        if path := _destination(w, "run", kinds):
+            w.desk.exports.submit(partial(write, path), lambda path: w.bench.say(f"Wrote {path}"))
+
+
+def _destination(w: "Window", what: str, kinds: Mapping[str, str]) -> Path | None:
+    """It starts outside the project's folder, where a picture would count as a photo."""
+    filters = {f"{name} (*{suffix})": suffix for suffix, name in kinds.items()}
+    start = w.export_folder / f"{Path(w.bench.name or 'epviewer').stem}-{what}"
+    name, chosen = QFileDialog.getSaveFileName(
+        w, f"Export the {what}", str(start), ";;".join(filters)
+    )
+    if not name:
+        return None
+    path = Path(name)
+    if path.suffix.lower() not in kinds:
+        path = Path(name + filters.get(chosen, next(iter(kinds))))
+        if os.path.lexists(path):  # the dialog has not asked about this name
+            w.bench.fail(f"{path}: there is such a file already; to replace it, choose it by name")
+            return None
+    if w.bench.ledger and w.bench.project.name_of(path) in w.bench.library.names:
+        w.bench.fail(f"{path}: that is one of the project's photos; choose another name")
+        return None
+    w.export_folder = path.parent
+    return path

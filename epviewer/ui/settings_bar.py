@@ -1,0 +1,91 @@
+"""The choice of run, and the settings with which a new one starts."""
+
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from epviewer.geometry.annocells import CELL_COUNT
+from epviewer.pursuit.settings import METHOD_NAMES, Device, Method, Recipe, Rule
+from epviewer.ui import widgets
+from epviewer.workspace.desk import Desk, View
+from epviewer.workspace.runs import LIMITED, Setup
+
+RECIPES = {"Default recipe": Recipe.DEFAULT, "Dissertation": Recipe.DISSERTATION}
+RULES = {"By information": Rule.INFORMATION, "By entropy": Rule.ENTROPY}
+DEVICES = {"Any device": Device.AUTO, "CPU": Device.CPU, "CUDA": Device.CUDA, "MPS": Device.MPS}
+
+
+class SettingsBar(QWidget):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk, self._playback = desk, desk.playback
+        self.run = widgets.Options(
+            self._playback.choose, "This photo's runs, branches and saved runs", 10
+        )
+        self.recipe = widgets.Options(
+            self._set_recipe, "The recipe: which networks and which scene model", 10
+        )
+        self.method = widgets.Options(self._set_method, "How the questions are chosen", 12)
+        self.rule = widgets.Options(self._set_rule, "What Entropy Pursuit seeks the most of", 10)
+        self.questions = widgets.Number(
+            CELL_COUNT, lambda n: self._set(questions=n or None), "The budget"
+        )
+        self.questions.setSingleStep(2)
+        self.questions.setSuffix(" questions")
+        self.questions.setSpecialValueText("Usual budget")
+        self.seed = widgets.Number(2**31 - 1, lambda n: self._set(seed=n), "One seed gives one run")
+        self.seed.setPrefix("Seed ")
+        self.seed.setFixedWidth(86)
+        self.device = widgets.Options(
+            lambda device: self._start(replace(self._playback.setup, device=device)),
+            "Where the networks run",
+            7,
+        )
+        parts = self.recipe, self.method, self.rule, self.questions, self.seed, self.device
+        self.setLayout(layout := widgets.row(None, self.run, *parts))
+        layout.setStretch(1, 8)
+        layout.setSpacing(4)
+        layout.setContentsMargins(6, 0, 4, 0)
+        self.run.setMaximumWidth(380)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+
+    def refresh(self) -> None:
+        setup, pursuing = self._playback.setup, self._desk.view is View.PURSUE
+        settings = setup.settings
+        self.run.setVisible(pursuing)
+        self.run.offer(
+            [("Run: " * (not run.branch) + run.listed, run) for run in self._desk.runs.all],
+            self._playback.current,
+        )
+        self.recipe.offer(RECIPES, setup.recipe)
+        self.method.setVisible(pursuing)
+        self.method.offer({name: method for method, name in METHOD_NAMES.items()}, settings.method)
+        self.rule.offer(RULES, settings.rule_in(setup.recipe))
+        self.rule.setEnabled(settings.method is Method.EP or not pursuing)
+        self.questions.setEnabled(settings.method in LIMITED or not pursuing)
+        self.questions.show_number(settings.questions or 0)
+        self.seed.show_number(settings.seed)
+        self.device.offer(DEVICES, setup.device)
+
+    def _start(self, setup: Setup) -> None:
+        self._playback.start(setup)
+        self._desk.comparing.resume()
+
+    def _set(self, **changes: Any) -> None:
+        setup = self._playback.setup
+        if self._desk.view is not View.PURSUE:
+            setup = setup.with_method(Method.EP)
+        self._start(replace(setup, settings=replace(setup.settings, **changes)))
+
+    def _set_method(self, method: Method) -> None:
+        self._start(self._playback.setup.with_method(method))
+
+    def _set_rule(self, rule: Rule) -> None:
+        usual = replace(self._playback.setup.settings, rule=None).rule_in(
+            self._playback.setup.recipe
+        )
+        self._set(rule=None if rule is usual else rule)
+
+    def _set_recipe(self, recipe: Recipe) -> None:
+        self._start(replace(self._playback.setup, recipe=recipe))

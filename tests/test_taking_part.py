@@ -1,0 +1,149 @@
+"""Asking, answering and overruling in the window, and the branches that come of it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hands import DOUBLE, LEFT, MOVE, PRESS, RELEASE, StandIns, choose, click, on_stage, point
+from inspector import FRAME, UNLABELLED, UNSEEN
+
+from epviewer.geometry import annocells, boxes
+from epviewer.pursuit.narration import chances
+from epviewer.scene.answers import Teller
+from epviewer.scene.steps import asked_in
+from epviewer.ui.pursue.answer_dialog import AnswerDialog
+
+
+def score_of(step, box):
+    fits = boxes.iou(step.detections.boxes, box) > 0.5
+    return step.detections.scores[fits].max(initial=0)
+
+
+def test_a_question_of_one_s_own_starts_a_branch_and_leaves_the_original(inspector):
+    view, playback = inspector.pursue(), inspector.playback
+    original, steps = playback.current, [*playback.steps]
+    inspector.keys("Home", "Right", "3")
+    point(view.stage, on_stage(view.stage, (85, 75)), DOUBLE, LEFT)
+    inspector.settle()
+    branch, step = playback.current, view.still.step
+    assert (branch.title, branch.steps[:2], original.steps) == (
+        "Branch 1: you asked at step 2",
+        steps[:2],
+        steps,
+    )
+    assert FRAME.to_pixels(annocells.BOXES[step.answers.cells]).tolist() == [[40, 40, 120, 120]]
+    assert view.still.question.why.startswith("You chose this annocell: its answer was expected")
+    inspector.keys("Q")
+    assert "That annocell was question 3" in inspector.user.status
+
+    inspector.keys("R")
+    inspector.settle()
+    assert len(set(asked_in(branch.steps))) == branch.steps[-1].questions == 6
+    inspector.keys("2", "Q")  # beyond the budget, and in the same branch
+    inspector.settle()
+    assert (playback.current, view.position.text()) == (branch, "Step 5: 7 of 7 questions")
+    inspector.keys("B")
+    compared = [pane.marks.found.scores for pane in inspector.window.compare_view.panes[:2]]
+    assert list(map(list, compared)) == [
+        list(r.steps[-1].detections.scores) for r in (original, branch)
+    ]
+
+
+def test_an_overruled_answer_removes_one_object_and_adds_another_for_good(inspector):
+    view, playback = inspector.pursue(), inspector.playback
+    glass, original = inspector.things[UNLABELLED][1], playback.steps[-1]
+    inspector.keys("Home", "Right", "O")
+    dialog = view.findChild(AnswerDialog)
+    pad = dialog.pad
+    assert len(pad.objects.boxes) == 7
+    click(pad, on_stage(pad, boxes.centres(glass)))
+    dialog.categories.button(3).click()
+    for kind, place in ((PRESS, UNSEEN[:2]), (MOVE, UNSEEN[2:]), (RELEASE, UNSEEN[2:])):
+        point(pad, on_stage(pad, place), kind, LEFT)
+    dialog.accept()
+    inspector.settle()
+    assert playback.current.title == "Branch 1: you overruled question 1"
+    assert view.still.step.answers.told_by.tolist() == [Teller.USER, Teller.NETWORKS]
+    assert view.still.question.why.startswith("Asked because")
+
+    inspector.keys("R")
+    inspector.settle()
+    last = playback.steps[-1]
+    assert (score_of(original, glass) > 0.9, score_of(original, UNSEEN)) == (True, 0)
+    assert (score_of(last, glass), score_of(last, UNSEEN) > 0.99) == (0, True)
+    row = boxes.iou(last.detections.boxes, UNSEEN).argmax()
+    assert last.detections.boxes[row] == pytest.approx(UNSEEN, abs=0.5)
+
+
+def test_an_answer_of_one_s_own_settles_an_annocell_in_the_dissertation_s_recipe(inspector):
+    choose(inspector.bar.recipe, "Dissertation")
+    view, inspection = inspector.pursue(2), inspector.desk.inspection
+    doubts = np.abs(chances(view.still.step.belief)[:, 0] - 0.5) + (annocells.LEVELS != 1)
+    doubts[asked_in(view.still.steps)] = 1
+    cell, original = int(doubts.argmin()), inspector.playback.current
+    middle = np.tile(boxes.centres(annocells.BOXES[cell]), 2) + np.array([-1, -1, 1, 1]) * 0.1
+    for count in (0, 1):
+        inspector.playback.choose(original)
+        objects = inspection.first_answer(cell)
+        inspection.answer(
+            cell, replace(objects, boxes=middle[None][:count], categories=np.zeros(count, int))
+        )
+        inspector.settle()
+        assert view.still.step.belief.marginals[cell, count] > 0.9
+
+
+@pytest.mark.parametrize("recipe", ["Default recipe", "Dissertation"])
+def test_the_labels_answer_as_an_oracle(inspector, recipe):
+    inspector.label()
+    choose(inspector.bar.recipe, recipe)
+    inspector.pursue(4)
+    inspector.keys("L")
+    inspector.settle()
+    run = inspector.playback.current
+    assert (run.title, run.finished) == ("Branch 1: the labels answer from step 1", True)
+    true = (
+        np.array([box for _, box in inspector.labels]),
+        np.array([c for c, _ in inspector.labels]),
+    )
+    bits = annocells.annobits(FRAME.to_unit(true[0]), true[1], 4)
+    for step in run.steps[1:]:
+        assert (step.answers.told_by == Teller.LABELS).all()
+        assert np.array_equal(step.answers.categories[:, 1:] > 0, bits[step.answers.cells])
+    if recipe == "Default recipe":
+        found = run.steps[-1].detections.above(0.05)
+        assert boxes.iou(true[0][:, None], found.boxes).max(axis=1) == pytest.approx(1, abs=0.02)
+        assert len(found.scores) == len(inspector.labels)
+
+
+def test_labels_that_are_absent_or_unfinished_do_not_answer(inspector):
+    inspector.pursue(2)
+    inspector.keys("L")
+    assert "no labels to answer with" in inspector.user.banner
+    inspector.keys("Ctrl+1")
+    inspector.user.box(10, 10, 90, 90)
+    inspector.keys("Ctrl+2", "L")
+    assert "plate, bottle, glass and utensil may be incomplete" in inspector.user.banner
+    assert not inspector.playback.current.branch
+
+
+def test_a_saved_branch_goes_on_as_it_would_have_but_only_with_its_own_model(inspector):
+    view, playback = inspector.pursue(), inspector.playback
+    inspector.keys("Home", "Right")
+    inspector.desk.inspection.ask(40)
+    inspector.settle()
+    inspector.keys("Ctrl+S")
+    inspector.settle()
+    inspector.keys("R")
+    inspector.settle()
+    expected = view.still.step.detections.scores
+
+    for identity in ("another", "stand-in"):
+        inspector.source.identity = identity
+        inspector.open(StandIns(inspector.sources))
+        inspector.keys("Ctrl+2")
+        inspector.settle()
+        inspector.keys("R")
+        inspector.settle()
+        assert ("made with the model stand-in" in inspector.user.banner) == (identity == "another")
+    assert inspector.playback is not playback
+    assert np.array_equal(inspector.playback.steps[-1].detections.scores, expected)
