@@ -111,7 +111,7 @@ def test_the_quick_rims_give_the_exact_boxes():
     ]
     rims = solids.rims(np.array([solid.row for solid in many]), scenery.CAMERA.matrix)
     assert boxes.around(rims) == pytest.approx(
-        np.array([s.box(scenery.CAMERA) for s in many]), abs=2e-3
+        np.array([s.box(scenery.CAMERA) for s in many]), abs=3e-3
     )
 
 

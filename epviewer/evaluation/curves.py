@@ -16,7 +16,7 @@ COLUMNS = "question_entropy", "max_entropy", "mean_entropy", "level", "agreement
 
 
 class Curves:
-    """A figure that a step does not have is NaN."""
+    """The entropies are from before the step. A figure that a step does not have is NaN."""
 
     def __init__(self, frame: Frame, example: Example | None) -> None:
         self.example, self._askable = example, annocells.askable(frame)
@@ -44,8 +44,8 @@ class Curves:
             row["level"] = annocells.LEVELS[cells].mean()
         if len(cells) and before.belief:
             row["question_entropy"] = before.belief.entropies[cells].mean()
-        if step.belief:
-            bits = step.belief.entropies[self._askable]
+        if before.belief:
+            bits = before.belief.entropies[self._askable]
             row |= {"max_entropy": bits.max(), "mean_entropy": bits.mean()}
         if step.insight:
             row["agreement"] = step.insight.agreement

@@ -71,13 +71,15 @@ def visible_part(polygon: Floats, homography: Floats, view: Floats) -> Floats:
     """
     x0, y0, x1, y1 = view
     for line in np.array([[1, 0, -x0], [-1, 0, x1], [0, 1, -y0], [0, -1, y1]]) @ homography:
-        inside = polygon @ line[:2] + line[2]
+        inside = (polygon @ line[:2] + line[2]).tolist()
+        if min(inside, default=0) >= 0:
+            continue
         kept = []
-        for i, j in zip(range(len(polygon)), np.roll(range(len(polygon)), -1), strict=True):
-            if inside[i] >= 0:
+        for i, here in enumerate(inside):
+            there = inside[j := (i + 1) % len(inside)]
+            if here >= 0:
                 kept.append(polygon[i])
-            if inside[i] * inside[j] < 0:
-                along = inside[i] / (inside[i] - inside[j])
-                kept.append(polygon[i] + along * (polygon[j] - polygon[i]))
+            if here * there < 0:
+                kept.append(polygon[i] + here / (here - there) * (polygon[j] - polygon[i]))
         polygon = np.reshape(kept, (-1, 2))
     return transform(homography, polygon)

@@ -7,10 +7,10 @@ import numpy as np
 
 from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.camera import Camera, transform
+from epviewer.geometry.camera import Camera
 from epviewer.geometry.ellipses import Ellipse
 
-_TURNS = np.linspace(0, 2 * np.pi, 20, endpoint=False)
+_TURNS = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _CIRCLE = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
 
 
@@ -45,16 +45,16 @@ class Solid:
         return polygons.hull(np.vstack([face.rim() for face in self.faces(camera)]))
 
 
+def _rim_points(centres: Floats, rows: Floats, onto: Floats) -> Floats:
+    """Shape (solids, points, dimensions). `onto` is a linear map from the table's plane."""
+    major, minor, cos, sin = rows[:, 2], rows[:, 3], np.cos(rows[:, 4]), np.sin(rows[:, 4])
+    axes = np.column_stack([major * cos, major * sin, -minor * sin, minor * cos]).reshape(-1, 2)
+    return np.asarray(centres[:, None] + _CIRCLE @ (axes @ onto.T).reshape(-1, 2, len(onto)))
+
+
 def bases(rows: Floats) -> Floats:
     """The rim on which each solid stands, shape (solids, points, 2)."""
-    x, y, major, minor, angle, _ = rows.T[..., None]
-    along, across, cos, sin = (
-        major * _CIRCLE[:, 0],
-        minor * _CIRCLE[:, 1],
-        np.cos(angle),
-        np.sin(angle),
-    )
-    return np.stack([x + cos * along - sin * across, y + sin * along + cos * across], axis=-1)
+    return _rim_points(rows[:, :2], rows, np.eye(2))
 
 
 def rims(rows: Floats, matrix: Floats) -> Floats:
@@ -62,5 +62,6 @@ def rims(rows: Floats, matrix: Floats) -> Floats:
 
     Their convex hull is its silhouette.
     """
-    low = np.pad(bases(rows), ((0, 0), (0, 0), (0, 1)))
-    return transform(matrix, np.hstack([low, low + rows[:, None, 5:] * [0, 0, 1]]))
+    low = _rim_points(rows[:, :2] @ matrix[:, :2].T + matrix[:, 3], rows, matrix[:, :2])
+    both = np.hstack([low, low + rows[:, None, 5:] * matrix[:, 2]])
+    return np.asarray(both[..., :2] / both[..., 2:])

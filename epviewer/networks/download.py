@@ -2,6 +2,7 @@
 
 import io
 import logging
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,9 @@ from tqdm import tqdm
 
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.progress import Report
+
+# Its own lock is one between processes, which a worker that is ended would leave behind.
+tqdm.set_lock(threading.RLock())
 
 
 class _Abandoned(BaseException):

@@ -6,7 +6,7 @@ from enum import StrEnum
 import numpy as np
 
 from epviewer.geometry import boxes
-from epviewer.geometry.arrays import Floats
+from epviewer.geometry.arrays import Floats, Ints
 from epviewer.scene.detections import Detections
 
 # Two boxes are of one object from this intersection over union on. So are a box and one that holds
@@ -32,9 +32,10 @@ class Difference:
 
 def likeness(a: Detections, b: Detections) -> Floats:
     """Shape (a, b): the intersection over union of those that may be one object, or else zero."""
-    ours, theirs = a.boxes[:, None], b.boxes[None]
-    overlaps = boxes.iou(ours, theirs)
-    held = np.maximum(boxes.covered_share(ours, theirs), boxes.covered_share(theirs, ours)) >= HELD
+    shared = boxes.area(boxes.intersection(a.boxes[:, None], b.boxes[None]))
+    ours, theirs = boxes.area(a.boxes)[:, None], boxes.area(b.boxes)
+    overlaps = shared / np.maximum(ours + theirs - shared, 1e-300)
+    held = shared >= HELD * np.minimum(ours, theirs)
     alike = overlaps >= np.where(held, SAME_IF_HELD, SAME)
     return np.asarray(overlaps * alike * (a.categories[:, None] == b.categories))
 
@@ -49,9 +50,13 @@ def differences(before: Detections, after: Detections, threshold: float) -> list
         pairs.append((int(olds[row]), int(news[column]), alike[row, column]))
         alike[row], alike[:, column] = 0, 0
 
-    def faint_twin(ours: Detections, row: int, theirs: Detections) -> int | None:
-        fits = likeness(ours.only(np.array([row])), theirs)[0] * (theirs.scores < threshold)
-        return int(fits.argmax()) if fits.any() else None
+    lost = np.setdiff1d(olds, [old for old, _, _ in pairs]).astype(int)
+    gained = np.setdiff1d(news, [new for _, new, _ in pairs]).astype(int)
+    rows = [
+        *((Change.REMOVED, old, new) for old, new in _twins(before, lost, after, threshold)),
+        *((Change.ADDED, old, new) for new, old in _twins(after, gained, before, threshold)),
+        *((Change.MOVED, old, new) for old, new, fit in sorted(pairs) if fit < UNMOVED),
+    ]
 
     def difference(change: Change, old: int | None, new: int | None) -> Difference:
         known = [(f, row) for f, row in ((before, old), (after, new)) if row is not None]
@@ -59,10 +64,17 @@ def differences(before: Detections, after: Detections, threshold: float) -> list
         category = int(known[0][0].categories[known[0][1]])
         return Difference(change, category, old, new, boxes.around(corners))
 
-    lost = np.setdiff1d(olds, [old for old, _, _ in pairs]).tolist()
-    gained = np.setdiff1d(news, [new for _, new, _ in pairs]).tolist()
+    return [difference(*row) for row in rows]
+
+
+def _twins(
+    ours: Detections, rows: Ints, theirs: Detections, threshold: float
+) -> list[tuple[int, int | None]]:
+    """Each row, with the same object's among the other set's that are under the threshold."""
+    if not len(rows):
+        return []
+    fits = likeness(ours.only(rows), theirs) * (theirs.scores < threshold)
     return [
-        *(difference(Change.REMOVED, old, faint_twin(before, old, after)) for old in lost),
-        *(difference(Change.ADDED, faint_twin(after, new, before), new) for new in gained),
-        *(difference(Change.MOVED, old, new) for old, new, fit in sorted(pairs) if fit < UNMOVED),
+        (row, int(own.argmax()) if own.any() else None)
+        for row, own in zip(rows.tolist(), fits, strict=True)
     ]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 
 from epviewer.evaluation.measures import MEASURE_NAMES
 from epviewer.evaluation.tables import MEAN, PLOTS, Row, Tables
@@ -213,6 +213,10 @@ def blank_sheet() -> Any:
 
 def sheet_of(chart: Callable[[Any, Tables], Iterator[None]], tables: Tables) -> Any:
     list(chart(sheet := blank_sheet(), tables))
-    grid = sheet.ci.layout
-    sheet.resize(max(PANEL[0] * grid.columnCount(), 800), PANEL[1] * (grid.rowCount() - 1) + 40)
+    sheet.resize(size_of(sheet, PANEL).expandedTo(QSize(800, 0)))
     return sheet
+
+
+def size_of(sheet: Any, panel: tuple[int, int]) -> QSize:
+    grid = sheet.ci.layout
+    return QSize(panel[0] * grid.columnCount(), panel[1] * (grid.rowCount() - 1) + 40)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -22,7 +23,14 @@ Spots = list[tuple[QRectF, int]]  # places that can be pointed at, and what each
 
 
 def pen(colour: QColor | str, width: float, dashed: bool = False) -> QPen:
-    result = QPen(QColor(colour), width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
+    """It is shared, so leave it as it is."""
+    return _pen(colour if isinstance(colour, str) else colour.rgba(), width, dashed)
+
+
+@lru_cache(1024)
+def _pen(colour: str | int, width: float, dashed: bool) -> QPen:
+    ink = QColor(colour) if isinstance(colour, str) else QColor.fromRgba(colour)
+    result = QPen(ink, width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
     result.setCosmetic(True)
     result.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
     return result
@@ -61,7 +69,7 @@ def write(
 ) -> float:
     """One line, shortened if need be. Returns its width."""
     set_type(painter, size, bold)
-    painter.setPen(QColor(colour))
+    painter.setPen(pen(colour, 1))
     metrics = painter.fontMetrics()
     if (width := metrics.horizontalAdvance(words)) > rect.width():
         words = metrics.elidedText(words, Qt.TextElideMode.ElideRight, int(rect.width()))

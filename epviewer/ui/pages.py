@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageColor
 from PySide6.QtCore import QBuffer, QMarginsF, QRect, QSize, QSizeF
 from PySide6.QtGui import QColor, QImage, QPageSize, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgGenerator
 
 from epviewer.scene.files import replacing
+from epviewer.scene.labels import PALETTE
 from epviewer.ui import style
 
 PICTURES = {".png": "PNG", ".svg": "SVG", ".pdf": "PDF"}
@@ -45,11 +46,20 @@ def save_page(path: Path, size: QSize, paint: Paint, density: float = 1) -> None
 def save_animation(path: Path, frames: Iterable[QImage], milliseconds: list[int]) -> None:
     def as_pillow(frame: QImage) -> Image.Image:
         size = frame.width(), frame.height()
-        return Image.frombytes("RGB", size, bytes(frame.constBits()), "raw", "BGRX")
+        image = Image.frombytes("RGB", size, bytes(frame.constBits()), "raw", "BGRX")
+        return _in_256_colours(image) if path.suffix.lower() == ".gif" else image
 
     images = map(as_pillow, frames)
     with replacing(path) as draft:
         next(images).save(draft, save_all=True, append_images=images, duration=milliseconds, loop=0)
+
+
+def _in_256_colours(image: Image.Image) -> Image.Image:
+    """The thin lines' colours are too rare to be chosen, so they are given a place."""
+    own = [part for colour in (*PALETTE, *style.LEVELS) for part in ImageColor.getrgb(colour)]
+    palette = image.reduce(2).quantize(256 - len(own) // 3)
+    palette.putpalette([*own, *(palette.getpalette() or ())][: 3 * 256])
+    return image.quantize(palette=palette, dither=Image.Dither.NONE)
 
 
 def _svg(content: QBuffer, size: QSize) -> QSvgGenerator:

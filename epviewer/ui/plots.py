@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QPainter, QPen
 
 from epviewer.geometry.arrays import Floats
 from epviewer.ui import ink, style
@@ -71,7 +71,7 @@ def paint_plot(painter: QPainter, rect: QRectF, plot: Plot, across: str) -> None
             painter.setPen(ink.pen(series.colour, 1.5 if few else 1))
             painter.drawPolyline(drawn)
         if few or not series.joined:
-            dots = ink.pen(series.colour, 3.5 if few else 1)
+            dots = QPen(ink.pen(series.colour, 3.5 if few else 1))
             dots.setCapStyle(Qt.PenCapStyle.RoundCap)
             painter.setPen(dots)
             painter.drawPoints(drawn)

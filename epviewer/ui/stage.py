@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QImage, QMouseEvent, QPainter, QWheelEvent
+from PySide6.QtGui import QImage, QMouseEvent, QPainter, QRegion, QWheelEvent
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
@@ -19,6 +19,13 @@ from epviewer.workspace.pictures import Picture
 REACH = 5  # pixels that the pointer may move in a click
 LEAST_FILL = 0.5
 WIDEST_CAPTION = 1.7  # times its box
+
+
+def rects_of(unit: Floats, view: Viewport, frame: Frame) -> list[QRectF]:
+    """From boxes of the unit square, less what is outside the photo."""
+    pixels = frame.to_pixels(boxes.intersection(unit, frame.photo_box))
+    corners = view.to_screen(pixels.reshape(-1, 2)).reshape(-1, 4).tolist()
+    return [QRectF(x0, y0, x1 - x0, y1 - y0) for x0, y0, x1, y1 in corners]
 
 
 @dataclass(frozen=True)
@@ -35,11 +42,7 @@ class Easel:
         return self.view.to_screen(self.frame.to_pixels(unit))
 
     def rects(self, unit: Floats) -> list[QRectF]:
-        """From boxes of the unit square, less what is outside the photo."""
-        corners = self.at(boxes.intersection(unit, self.frame.photo_box).reshape(-1, 2, 2))
-        return [
-            QRectF(x0, y0, x1 - x0, y1 - y0) for x0, y0, x1, y1 in corners.reshape(-1, 4).tolist()
-        ]
+        return rects_of(unit, self.view, self.frame)
 
     def rect(self, unit: Floats) -> QRectF:
         return self.rects(unit)[0]
@@ -49,7 +52,7 @@ class Easel:
 
         One goes above its box or just inside. Where neither form has room, it is left out.
         """
-        size, taken = self.size, list[QRectF]()
+        size, taken = self.size, QRegion()
         seen = self.rect(self.frame.photo_box).intersected(
             QRectF(0, 0, size.width(), size.height())
         )
@@ -63,9 +66,9 @@ class Easel:
                 x = max(min(box.x() - 1, seen.right() - width), seen.x())
                 plate = QRectF(x, max(box.y() - lift, seen.y()), width, height)
                 fits = words == short or width < WIDEST_CAPTION * box.width()
-                if fits and not any(map(plate.intersects, taken)):
+                if fits and not taken.intersects(plate.toRect()):
                     ink.caption(self.painter, words, plate.topLeft(), colour)
-                    taken.append(plate)
+                    taken += plate.toRect()
                     break
 
 

@@ -1,9 +1,11 @@
 """Which part of a picture is on the screen, and drawing that part."""
 
 from dataclasses import dataclass
+from typing import Any, cast
 
 import cv2
 import numpy as np
+import shiboken6
 from PySide6.QtCore import QPointF, QSize
 from PySide6.QtGui import QColor, QImage, QPolygonF, QTransform
 
@@ -89,4 +91,10 @@ def rendered(
 
 
 def polygon(points: Floats) -> QPolygonF:
-    return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
+    """Filled in one go, since making a point object for each takes fifty times as long."""
+    result = QPolygonF()
+    if len(points):
+        result.resize(len(points))
+        memory: Any = cast(Any, shiboken6.VoidPtr)(result.data(), 16 * len(points), True)
+        np.frombuffer(memory, np.float64)[:] = points.ravel()
+    return result

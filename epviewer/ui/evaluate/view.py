@@ -1,10 +1,17 @@
 """The Evaluate view: a project's curves, and its photos from the worst down."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QGridLayout, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtWidgets import (
+    QGridLayout,
+    QScrollArea,
+    QSizePolicy,
+    QStackedWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from epviewer.evaluation.tables import MEAN, Row, Tables
 from epviewer.evaluation.trials import UNAIDED
@@ -27,6 +34,7 @@ TITLES = {
     "Reliability of the scores": "reliability",
     "The networks' confusions": "confusion",
 }
+LEAST_PANEL, LEAST_PANELS = (180, 165), {"confusion": (380, 240)}  # pixels
 RUNS = {"Run": "run", "Questions": "questions", "Seconds": "seconds"}
 RUNS |= {"Box AP50 (95%)": "box", "Cell AP (95%)": "cell"}
 PHOTOS = {"Photo": "photo", "Errors": "errors", "False": "false_alarms", "Missed": "misses"}
@@ -50,7 +58,8 @@ class EvaluateView(QWidget):
         self._tables: Tables | None = None
         self._chart = next(iter(TITLES.values()))
         self.sheet: Any = None
-        self._drawing: Iterator[None] | None = None
+        self._page: QScrollArea | None = None
+        self._drawing: Generator[None, None, None] | None = None
         self._pace = QTimer(self, interval=1)
         self._pace.timeout.connect(self._draw_on)
 
@@ -82,9 +91,10 @@ class EvaluateView(QWidget):
         grid.setSpacing(4)
         grid.addLayout(bar, 0, 0, 1, 2)
         grid.addWidget(self._sheets, 1, 0)
-        grid.addWidget(self._run_table, 2, 0, 2, 1)
-        grid.addWidget(self.photo_table, 1, 1, 2, 1)
-        grid.addWidget(key, 3, 1)
+        grid.addWidget(self._run_table, 2, 0)
+        grid.addLayout(side := QVBoxLayout(), 1, 1, 2, 1)
+        side.addWidget(self.photo_table, 1)
+        side.addWidget(key)
         grid.setRowStretch(1, 1)
         grid.setColumnStretch(0, 1)
         self._show_tables(None)
@@ -131,24 +141,34 @@ class EvaluateView(QWidget):
 
     def _redraw(self) -> None:
         if self._drawing:
-            self._drawing.close()  # type: ignore[attr-defined]
+            self._drawing.close()
         self._drawing = self._draw()
         self._pace.start()
 
-    def _draw(self) -> Iterator[None]:
+    def _draw(self) -> Generator[None, None, None]:
         """Out of sight and a panel at a time, so that the window is never held up for long."""
-        sheet = None
+        page = sheet = None
         if self._tables:
-            self._sheets.addWidget(sheet := charts.blank_sheet())
+            self._sheets.addWidget(page := QScrollArea(widgetResizable=True))
             try:
-                sheet.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-                sheet.resize(self._sheets.size())
+                page.setFrameShape(QScrollArea.Shape.NoFrame)
+                page.setWidget(sheet := charts.blank_sheet())
                 yield from charts.CHARTS[self._chart](sheet, self._tables)
+                sheet.setMinimumSize(
+                    charts.size_of(sheet, LEAST_PANELS.get(self._chart, LEAST_PANEL))
+                )
+                page.resize(self._sheets.size())
+                for panel in list(sheet.ci.items):  # most of the work is in a first painting
+                    yield
+                    sheet.grab(panel.geometry().toRect())
+                yield
             except GeneratorExit:
-                sheet.deleteLater()
+                page.deleteLater()
                 raise
-        old, self.sheet = self.sheet, sheet
-        self._sheets.setCurrentWidget(sheet or self._sheets.widget(0))  # type: ignore[arg-type]
+        old, self._page, self.sheet = self._page, page, sheet
+        self._sheets.setCurrentIndex(self._sheets.indexOf(page) if page else 0)
+        if old and page:
+            page.verticalScrollBar().setValue(old.verticalScrollBar().value())
         if old:
             old.deleteLater()
 
@@ -159,6 +179,7 @@ class EvaluateView(QWidget):
 
     def _choose_chart(self, name: str) -> None:
         self._chart = name
+        self.chart.offer(TITLES, name)
         self._redraw()
 
     def _set_every_method(self, on: bool) -> None:

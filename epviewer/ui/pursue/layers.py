@@ -1,6 +1,7 @@
 """What is drawn over the photo in a pursuit, and its legend."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -9,16 +10,16 @@ from PySide6.QtGui import QColor, QPainter
 
 from epviewer.geometry import annocells, polygons, solids
 from epviewer.geometry.arrays import Floats, Pixels
+from epviewer.geometry.frame import Frame
 from epviewer.scene.steps import SampledScene, asked_in
 from epviewer.ui import ink, style
 from epviewer.ui.ink import Key
 from epviewer.ui.pursue.maps import Map
-from epviewer.ui.stage import Easel
-from epviewer.ui.viewport import polygon
+from epviewer.ui.stage import Easel, rects_of
+from epviewer.ui.viewport import Viewport, polygon
 from epviewer.workspace.still import Layer, Scenes, Still
 
-CLOUD_SIDE = 360  # pixels across the unit square
-SUBPIXEL_BITS = 3
+CLOUD_SIDE = 240  # pixels across the unit square
 CAMERAS = "#7fd8ff"
 MOST_NUMBERED = 2
 
@@ -106,30 +107,32 @@ def _table(easel: Easel, still: Still) -> None:
         _outline(easel, table.outline, QColor(style.TABLE), 1, True)
 
 
-def _silhouettes(scene: SampledScene, side: float) -> list[Floats]:
-    """In a square of this side."""
-    rims = (solids.rims(scene.solids, scene.matrix).clip(-5, 5) * side).astype(np.float32)
-    return [np.asarray(cv2.convexHull(points)[:, 0], float) for points in rims]
+def _silhouettes(scene: SampledScene) -> list[Floats]:
+    rims = solids.rims(scene.solids, scene.matrix).clip(-5, 5).astype(np.float32)
+    return [cv2.convexHull(points)[:, 0] for points in rims]
 
 
 def cloud_of(scenes: Sequence[SampledScene], category_count: int) -> Floats:
     """The chance that an object of each category covers each place of the unit square."""
-    cover = np.zeros((CLOUD_SIDE, CLOUD_SIDE, category_count), np.float32)
-    total = sum(scene.weight for scene in scenes)
-    for scene in scenes:
-        mask = np.zeros((category_count, CLOUD_SIDE, CLOUD_SIDE), np.uint8)
-        for category, hull in zip(scene.categories, _silhouettes(scene, CLOUD_SIDE), strict=True):
-            fine = ((hull - 0.5) * 2**SUBPIXEL_BITS).astype(np.int32)
-            cv2.fillConvexPoly(mask[category], fine, 1, cv2.LINE_8, SUBPIXEL_BITS)
-        cover += mask.transpose(1, 2, 0) * np.float32(scene.weight / total)
-    return cover
+    cover = np.zeros((category_count * CLOUD_SIDE, CLOUD_SIDE), np.uint8)
+    shares = np.cumsum([0, *(scene.weight for scene in scenes)])
+    for scene, share in zip(
+        scenes, np.diff(np.round(255 * shares / shares[-1])).tolist(), strict=True
+    ):
+        own = np.zeros((category_count, CLOUD_SIDE, CLOUD_SIDE), np.uint8)
+        rims = solids.rims(scene.solids, scene.matrix).clip(-5, 5) * CLOUD_SIDE
+        for category, points in zip(scene.categories.tolist(), rims.astype(np.int32), strict=True):
+            cv2.fillConvexPoly(own[category], cv2.convexHull(points), share)
+        cover += own.reshape(cover.shape)
+    return np.moveaxis(cover.reshape(-1, CLOUD_SIDE, CLOUD_SIDE) / np.float32(255), 0, -1)
 
 
 def in_category_colours(cover: Floats) -> Pixels:
     """For `ink.overlay`, from an opacity for each category."""
     colours = [QColor(style.category_colour(c)).getRgb() for c in range(cover.shape[-1])]
-    mixed = cover / np.maximum(cover.sum(axis=-1, keepdims=True), 1) @ np.array(colours, np.float32)
-    return np.asarray(mixed, np.uint8)
+    mixed = cover.reshape(-1, len(colours)) @ np.array(colours, np.float32)
+    mixed *= 255 / np.maximum(mixed[:, 3:], 255)
+    return np.asarray(mixed, np.uint8).reshape(*cover.shape[:2], 4)
 
 
 def _scenes(easel: Easel, still: Still) -> None:
@@ -137,26 +140,34 @@ def _scenes(easel: Easel, still: Still) -> None:
         return
     if still.look.scenes is Scenes.CLOUD:
         cover = cloud_of(still.step.belief.scenes, len(still.names))
-        ink.overlay(easel.painter, _square(easel), in_category_colours(0.8 * np.sqrt(cover)))
+        ink.overlay(easel.painter, _square(easel), in_category_colours(0.7 * cover))
         return
     _outline(easel, table_in(scene, still.frame.photo_box), QColor(CAMERAS), 1)
-    for category, hull in zip(scene.categories, _silhouettes(scene, 1), strict=True):
+    for category, hull in zip(scene.categories, _silhouettes(scene), strict=True):
         easel.painter.setBrush(style.translucent(style.category_colour(category), 0.45))
         _outline(easel, hull, QColor(style.category_colour(category)), 1)
     easel.painter.setBrush(Qt.BrushStyle.NoBrush)
+
+
+@lru_cache(4)
+def _every_cell(view: Viewport, frame: Frame) -> list[QRectF]:
+    return rects_of(annocells.BOXES, view, frame)
 
 
 def _cells(easel: Easel, still: Still) -> None:
     painter, latest = easel.painter, still.step.answers.cells
     earlier = asked_in(still.steps)[: still.step.questions - len(latest)]
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    every = _every_cell(easel.view, easel.frame)
     opacity = float(np.clip(10 / max(len(earlier), 1), 0.15, 0.55))
     for level, colour in enumerate(style.LEVELS):
         painter.setPen(ink.pen(style.translucent(colour, opacity), 1))
-        painter.drawRects(easel.rects(annocells.BOXES[earlier[annocells.LEVELS[earlier] == level]]))
+        painter.drawRects(
+            [every[cell] for cell in earlier[annocells.LEVELS[earlier] == level].tolist()]
+        )
     if still.selected is not None:
         return
-    rects = easel.rects(annocells.BOXES[latest])
+    rects = [every[cell] for cell in latest.tolist()]
     for row in sorted(range(len(latest)), key=lambda row: row == still.row):
         colour, bold = style.LEVELS[annocells.LEVELS[latest[row]]], row == still.row
         ink.frame(painter, rects[row].adjusted(1, 1, -1, -1), colour, 4 if bold else 2)

@@ -1,19 +1,21 @@
 """A number for each annocell, as colours over the photo."""
 
 import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Bools, Floats, Pixels
+from epviewer.geometry.frame import Frame
 from epviewer.pursuit.narration import chances
 from epviewer.scene.steps import Step
 from epviewer.ui import ink
 from epviewer.workspace.still import Quantity, Still
 
 SIDE = 64  # places across the unit square: two to the finest annocells' stride
-SMOOTHING = 3
+SMOOTHING = 2
 _STEPS = (np.arange(SIDE) + 0.5) / SIDE
 _PLACES = np.stack(np.meshgrid(_STEPS, _STEPS), axis=-1)
 _NEAREST = [annocells.nearest(_PLACES, level) for level in range(annocells.LEVEL_COUNT)]
@@ -58,17 +60,17 @@ def values_of(step: Step, quantity: Quantity | int) -> Floats | None:
 
 class Map:
     def __init__(self, still: Still) -> None:
-        self._look, self._askable = still.look, annocells.askable(still.frame)
+        self._look, self._frame = still.look, still.frame
         quantity = self._look.quantity
         self.places = self._places(still.step)
-        self.title, self.top, self.unit = "", 1.0, ""
+        self.title, self.top = "", 1.0
         if isinstance(quantity, int):
-            self.title = f"chance of {still.names[quantity]}"
+            self.title = f"chance of {still.names[quantity]}:"
         elif self.places is not None:
             # The first answers set the scale, so that the colours fade as a run learns. Information
             # soon falls to a small part of that, so it is scaled step by step.
             first = self._places(still.steps[:2][-1]) if quantity is Quantity.ENTROPY else None
-            self.title, self.unit = quantity.value.lower(), " bits"
+            self.title = f"{quantity.value.lower()} in bits:"
             self.top = _round_up(float((self.places if first is None else first).max()))
 
     @property
@@ -79,17 +81,26 @@ class Map:
             fine = cv2.resize(self.places, (SIDE * SMOOTHING,) * 2, interpolation=cv2.INTER_CUBIC)
         else:
             fine = self.places.repeat(SMOOTHING * 2, 0).repeat(SMOOTHING * 2, 1)
-        return np.asarray(RAMP[(np.clip(fine / self.top, 0, 1) * 255).astype(np.uint8)])
+        return np.asarray(
+            RAMP.take((np.clip(fine / self.top, 0, 1) * 255).astype(np.uint8), axis=0)
+        )
 
     @property
     def keys(self) -> list[ink.Key]:
         if self.places is None:
             return []
-        return [ink.Key(f"{self.title} 0"), ink.Key(f"{self.top:g}{self.unit}", ramp=RAMP[None])]
+        return [ink.Key(f"{self.title} 0"), ink.Key(f"{self.top:g}", ramp=RAMP[None])]
 
     def _places(self, step: Step) -> Floats | None:
-        values = values_of(step, self._look.quantity)
-        return None if values is None else spread(values, self._look.level, self._askable)
+        return _spread_out(step, self._look.quantity, self._look.level, self._frame)
+
+
+@lru_cache(4)
+def _spread_out(
+    step: Step, quantity: Quantity | int, level: int | None, frame: Frame
+) -> Floats | None:
+    values = values_of(step, quantity)
+    return None if values is None else spread(values, level, annocells.askable(frame))
 
 
 def _round_up(value: float) -> float:

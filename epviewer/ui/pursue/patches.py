@@ -24,11 +24,12 @@ def paint_patch(
     frame, answer, exposure = picture.photo.frame, step.answers.one(row), step.exposure
     cell, side = annocells.BOXES[answer.cells[0]], annocells.SIDES[answer.cells[0]]
     mirrored = bool(exposure and exposure.mirrored[row])
+    origin, left, top, full = cell[[0, 1, 0, 1]], square.x(), square.y(), square.width()
 
     def placed(box: Floats) -> QRectF:
-        x0, y0, x1, y1 = (box - np.tile(cell[:2], 2)) / side
+        x0, y0, x1, y1 = ((box - origin) / side).tolist()
         x0, x1 = (1 - x1, 1 - x0) if mirrored else (x0, x1)
-        return ink.rect_of(np.array([x0, y0, x1, y1]) * square.width()).translated(square.topLeft())
+        return QRectF(left + full * x0, top + full * y0, full * (x1 - x0), full * (y1 - y0))
 
     shown, pixels = boxes.intersection(cell, frame.photo_box), square.width() * ink.density(painter)
     pixels = min(pixels, exposure.pixels[row]) if exposure else pixels

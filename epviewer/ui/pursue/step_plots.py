@@ -36,7 +36,7 @@ def plots_of(curves: Curves, number: int) -> list[Plot]:
     last = max(len(curves) - 1, 1)
     bits = math.ceil(np.nan_to_num(curves["max_entropy"]).max(initial=1))
     return [
-        Plot("Entropy, in bits", entropies, last, bits, number, "no scene model"),
+        Plot("Entropy before, in bits", entropies, last, bits, number, "no scene model"),
         Plot("Level asked", levels, last, LEVEL_COUNT - 1, number),
         Plot("Average precision", precisions, last, 1, number, "no finished labels"),
         Plot("Chains agree", agreement, last, 1, number, "not recorded"),

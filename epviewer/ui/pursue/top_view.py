@@ -151,9 +151,11 @@ class TopView:
         seen = QPainterPath()
         seen.addPolygon(polygon(transform(self._placing, self._seen)))
         painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setClipPath(seen, Qt.ClipOperation.IntersectClip)
         painter.setOpacity(0.4)
         painter.drawImage(
-            field, rendered(self._still.picture, to_photo, size, ink.density(painter), zoom)
+            field.toRect(),
+            rendered(self._still.picture, to_photo, size, ink.density(painter), zoom),
         )
         painter.restore()

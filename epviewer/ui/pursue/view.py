@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QPainter, QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QMenu, QTabBar, QVBoxLayout, QWidget
 
+from epviewer.evaluation.curves import Curves
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats
 from epviewer.scene.steps import asked_in
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from epviewer.ui.commands import Commands
 
 SCENE_MILLISECONDS = 350
+TOP_MILLISECONDS = 60  # the top view follows by this much, so that a quick scrub skips some of it
 LEFT_WIDTHS, RIGHT_WIDTHS, PLOT_HEIGHTS = (246, 320), (372, 480), (112, 170)  # least and most
 
 
@@ -51,7 +53,8 @@ class PursueView(QWidget):
         self.setAccessibleName("pursuit")
         self._playback, self.inspection = desk.playback, desk.inspection
         self.still: Still | None = None
-        self._curves: object = None
+        self._curves: Curves | None = None
+        self._plotted = 0
         self._on_photo = False  # or the pointer is on the top view
         self._lit: int | None = None  # the annocell of what is pointed at in the card
 
@@ -85,6 +88,8 @@ class PursueView(QWidget):
         self.position.setMinimumWidth(215)
         self.animation = QTimer(self, interval=SCENE_MILLISECONDS)
         self.animation.timeout.connect(self._next_scene)
+        self._top_due = QTimer(self, singleShot=True, interval=TOP_MILLISECONDS)
+        self._top_due.timeout.connect(self.top.update)
         self._lay_out(commands)
         self._show_tabs(None)
 
@@ -102,8 +107,8 @@ class PursueView(QWidget):
             self.animation.stop()
         elif not self.animation.isActive():
             self.animation.start()
-        if (state := (curves, curves and len(curves))) != self._curves:
-            self._curves = state
+        if (state := (curves, len(curves or ()))) != (self._curves, self._plotted):
+            self._curves, self._plotted = state
             self.plots.update()
         overlay = partial(layers.paint_layers, still=still) if still else lambda _: None
         self.stage.show_picture(playback.runs.picture, overlay, still, layers.greyness_of(still))
@@ -112,8 +117,10 @@ class PursueView(QWidget):
             self.still, self._lit = still, None
             self.position.setText(still.position if still else "")
             self._show_tabs(still)
-            for drawing in (self.legend, self.top, self.plots, self.card):
+            for drawing in (self.legend, self.plots, self.card):
                 drawing.update()
+            if not self._top_due.isActive():
+                self._top_due.start()
 
     def overrule(self) -> None:
         if self.still and self.still.question:
@@ -221,7 +228,7 @@ class PursueView(QWidget):
             self.inspection.go_to_question(question)
 
     def _seek_in_plots(self, place: QPointF) -> None:
-        if curves := self.inspection.curves:
+        if curves := self._curves:
             self._playback.seek(step_plots.step_at(self.plots.inside, curves, place))
 
     def _next_scene(self) -> None:
@@ -241,7 +248,7 @@ class PursueView(QWidget):
             ink.write(painter, rect, "No scene model, so no top view", style.FAINT, ink.CENTRE)
 
     def _paint_plots(self, painter: QPainter, rect: QRectF) -> None:
-        if self.still and (curves := self.inspection.curves):
+        if self.still and (curves := self._curves):
             step_plots.paint_step_plots(painter, rect, curves, self.still.step.number)
 
     def _paint_card(self, painter: QPainter, rect: QRectF) -> ink.Spots:
