@@ -9,10 +9,21 @@ from typing import Annotated, Any
 import typer
 
 from epviewer.cli.console import progress_bar, say
+from epviewer.cli.synth import synth
 from epviewer.pursuit.settings import Device, Method, Recipe, Rule, Settings
 from epviewer.scene.errors import UserError, cause
 
-COMMANDS = ("open", "detect", "evaluate", "train", "import", "export", "calibrate", "check")
+COMMANDS = (
+    "open",
+    "detect",
+    "evaluate",
+    "train",
+    "import",
+    "export",
+    "calibrate",
+    "synth",
+    "check",
+)
 
 app = typer.Typer(
     help="Label photos of tables, and watch a Bayesian detector find the tableware in them. "
@@ -239,6 +250,9 @@ def calibrate(
     centre = None if principal is None else points_in(principal, 1, "--principal")[0]
     marked = points_in(corners, 4, "--corners")
     print_calibration(photo, marked, length, width, focal, centre, as_json)
+
+
+app.command()(synth)
 
 
 def main() -> None:

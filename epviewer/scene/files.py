@@ -14,11 +14,14 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def resource(name: str) -> Path:
-    """`resources/` is inside the package in a wheel, and beside it in a checkout."""
+def shipped_folder(name: str) -> Path:
+    """It is inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).parents[1]
-    inside = package / "resources"
-    return (inside if inside.is_dir() else package.parent / "resources") / name
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
+def resource(name: str) -> Path:
+    return shipped_folder("resources") / name
 
 
 @contextmanager

@@ -38,5 +38,7 @@ def run_window(path: Path | None, model: Path | None, recipe: Recipe, device: st
     signal.signal(signal.SIGINT, lambda *_: window.close())
     if path := path or preferences.last_project():
         window.open([path])
+    else:
+        window.desk.open_demo()
     window.show()
     return app.exec()

@@ -9,6 +9,7 @@ from epviewer.workspace import label_edits
 from epviewer.workspace.archive import Archive
 from epviewer.workspace.bench import Workbench
 from epviewer.workspace.comparing import Comparing
+from epviewer.workspace.demo import own_demo
 from epviewer.workspace.evaluating import Evaluating
 from epviewer.workspace.inspection import Inspection
 from epviewer.workspace.jobs import Activity, Jobs, Post
@@ -71,6 +72,12 @@ class Desk:
                 jobs.forget()  # their results belong to the project before
             pursues = len(paths) == 1 and is_photo(paths[0]) and self.view is not View.LABEL
             self.show(View.PURSUE if pursues else View.LABEL)
+
+    def open_demo(self) -> None:
+        """In Pursue, where its saved runs need no model."""
+        with self.bench.guarded():
+            if self.bench.open([own_demo()]):
+                self.show(View.PURSUE)
 
     def show(self, view: View) -> None:
         self.view = view
