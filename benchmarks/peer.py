@@ -4,13 +4,18 @@ import argparse
 import json
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from time import perf_counter
 
+import numpy as np
 import torch
 import transformers
 from PIL import Image
 
+from epviewer.networks.pretrained import corner_boxes
+from epviewer.scene.detections import Detections
+from epviewer.scene.labels import Category, category_numbers
 from epviewer.scene.photo import Photo
 
 PEER = "facebook/detr-resnet-50"
@@ -29,6 +34,23 @@ class Peer:
         started = perf_counter()
         self._network(**inputs)
         return perf_counter() - started
+
+    @torch.no_grad()
+    def detections(self, photo: Photo, categories: Sequence[Category]) -> Detections:
+        """A category's score is the sum of its classes', such as fork, knife and spoon."""
+        inputs = self._prepare(images=Image.fromarray(photo.pixels), return_tensors="pt")
+        outputs, numbers = self._network(**inputs), category_numbers(categories)
+        chances, scores = (
+            outputs.logits[0].softmax(1).numpy(),
+            np.zeros((outputs.logits.shape[1], len(categories))),
+        )
+        for column, name in self._network.config.id2label.items():
+            if name in numbers:
+                scores[:, numbers[name]] += chances[:, column]
+        found = corner_boxes(outputs.pred_boxes[0]).numpy().clip(0, 1)
+        found = found * np.tile([photo.frame.width, photo.frame.height], 2)
+        every = Detections(found, scores.argmax(axis=1), scores.max(axis=1))
+        return every.only(np.argsort(-every.scores))
 
 
 def arguments(doc: str, out: Path) -> argparse.Namespace:

@@ -10,15 +10,18 @@ BRIGHTEST = 4.0  # times white. More is the glint of one lucky path, which no fi
 LEVEL = 0.9999  # the least upward part of a level surface's normal
 MOST_CAUSTIC = 1.35  # times the light round about. On a level surface, more is a lucky path too.
 MIDDLE_GREY, MOST_LIFT = 0.25, 1.6  # a picture that is darker than this is lifted by up to that
+NEUTRAL = 0.5  # stands in for a missing albedo
 STRIDES = 1, 2, 4  # pixels, of the filter's passes
 NORMAL_SPREAD, ALBEDO_SPREAD = 0.25, 0.25
 LIGHT_SPREAD = 0.9  # in logs, at one sample a pixel
 
 
 def develop(traced: Traced, rng: np.random.Generator) -> Pixels:
-    # Glass has no albedo, and steel's is whatever it mirrors.
+    # Glass has no albedo.
     dull = cv2.transform(traced.albedo, np.ones((1, 3)))[..., None] > DARKEST_ALBEDO
-    albedo = np.where(dull, traced.albedo.clip(DARKEST_ALBEDO, 1), np.float32(0.5))
+    # The room has none either. The mean normal's length tells how much of a pixel is not the room.
+    room = 1 - np.sqrt(np.einsum("ijk,ijk->ij", traced.normals, traced.normals))[..., None]
+    albedo = np.where(dull, traced.albedo + NEUTRAL * room, NEUTRAL).clip(DARKEST_ALBEDO, 1)
     white = _white(traced.radiance[::8, ::8], albedo[::8, ::8], dull[::8, ::8, 0])
     gain = (rng.uniform(0.85, 1.2) / white).astype(np.float32)
     light = np.minimum(traced.radiance * gain, BRIGHTEST) / albedo

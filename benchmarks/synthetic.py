@@ -1,0 +1,179 @@
+"""The default recipe and the calibration on rendered scenes, whose truth is exact.
+
+    python benchmarks/synthetic.py
+
+The pictures and the networks' answers stay in the output folder, so a second run is quick, and an
+interrupted one loses little. It exits with 1 if a goal is missed.
+"""
+
+import argparse
+import contextlib
+import io
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from metres import Errors, calibration_errors, pursuit_errors
+from peer import Peer, verdict
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from epviewer.evaluation.measures import average_precisions, outcomes, verdicts
+from epviewer.formats.coco import read_coco
+from epviewer.geometry.frame import Frame
+from epviewer.networks.caches import kept_arrays, photo_cache
+from epviewer.pursuit.detector import Detector
+from epviewer.pursuit.recipes import load_detector
+from epviewer.pursuit.settings import Settings
+from epviewer.scene.detections import THRESHOLD, Detections
+from epviewer.scene.examples import Example, as_example
+from epviewer.scene.labels import LabelledPhoto
+from epviewer.scene.photo import read_photo
+from epviewer.scene.progress import silent
+from epviewer.scene.steps import Step
+from epviewer.workspace.rendering import LABELS, Shoot, render_folder
+
+TABLES = range(1000, 1050), Shoot(Frame(1024, 768), samples=4)
+LONG_TABLES = range(2000, 2010), Shoot(Frame(4000, 3000), samples=2, long=True)
+NOT_IN_COCO = "plate"
+
+the_peer = cache(Peer)
+
+
+@dataclass(frozen=True)
+class Trial:
+    photo: LabelledPhoto
+    example: Example
+    step: Step  # the last
+    peer: Detections
+
+
+def rendered(out: Path, seed: int, shoot: Shoot) -> LabelledPhoto:
+    folder = out / f"scenes/{seed}"
+    if not (folder / LABELS).exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        render_folder(folder, 1, seed, shoot, silent)
+    return read_coco(folder / LABELS).photos[0]
+
+
+def trial(out: Path, detector: Detector, labelled: LabelledPhoto) -> Trial:
+    photo, kept = read_photo(labelled.path), photo_cache(out / "cache", labelled.path)
+    answerer = detector.cached(photo, kept)[0]()
+    *_, step = detector.pursuit(answerer, photo.frame, Settings()).steps()
+
+    def by_peer() -> dict[str, np.ndarray]:
+        found = the_peer().detections(photo, detector.categories)
+        return {"boxes": found.boxes, "categories": found.categories, "scores": found.scores}
+
+    example = as_example(labelled, detector.categories, detector.priors.table_labels)
+    return Trial(labelled, example, step, Detections(**kept_arrays(kept / "peer.npz", by_peer)))
+
+
+def coco_precisions(examples: Sequence[Example], found: Sequence[Detections]) -> np.ndarray:
+    """By pycocotools, with objects of every size. Shape (overlaps from 0.5 to 0.95, categories)."""
+
+    def dataset(photos: Sequence[Detections]) -> COCO:
+        coco, rows = COCO(), []
+        for image, one in enumerate(photos):
+            for (x, y, u, v), kind, score in zip(
+                one.boxes, one.categories, one.scores, strict=True
+            ):
+                ids = {"id": len(rows) + 1, "image_id": image, "category_id": int(kind)}
+                box = {"bbox": [x, y, u - x, v - y], "area": (u - x) * (v - y), "iscrowd": 0}
+                rows.append(ids | box | {"score": score})
+        coco.dataset = {
+            "images": [{"id": image} for image in range(len(photos))],
+            "categories": [{"id": kind} for kind in range(len(examples[0].labelled))],
+            "annotations": rows,
+        }
+        coco.createIndex()
+        return coco
+
+    truth = [
+        Detections(e.frame.to_pixels(e.boxes), e.categories, np.ones(len(e.boxes)))
+        for e in examples
+    ]
+    with contextlib.redirect_stdout(io.StringIO()):
+        scorer = COCOeval(dataset(truth), dataset(found), "bbox")
+        scorer.evaluate()
+        scorer.accumulate()
+    return scorer.eval["precision"][..., 0, -1].mean(axis=1)
+
+
+def print_precisions(
+    trials: Sequence[Trial], names: list[str]
+) -> dict[tuple[str, str], np.ndarray]:
+    """Returns them by run and measure."""
+    examples, table = [t.example for t in trials], {}
+    scored, every = sum((~e.unscored).sum() for e in examples), sum(len(e.boxes) for e in examples)
+    questions = np.mean([t.step.questions for t in trials])
+    print(f"\n{len(trials)} pictures, {every} objects, {scored} large enough for box AP50.")
+    print(f"ep asks {questions:.1f} questions.\n")
+    print("| run | measure |", " | ".join(names), "| mean | mean, no plates |")
+    runs = {"ep": [t.step.detections for t in trials], "peer": [t.peer for t in trials]}
+    for run, found in runs.items():
+        ours = [outcomes(e, f)["box"] for e, f in zip(examples, found, strict=True)]
+        coco = coco_precisions(examples, found)
+        table[run, "box AP50"] = average_precisions(ours)[0]
+        table[run, "COCO AP50"], table[run, "COCO AP"] = coco[0], coco.mean(axis=0)
+    for (run, measure), row in table.items():
+        means = row.mean(), np.delete(row, names.index(NOT_IN_COCO)).mean()
+        print(f"| {run} | {measure} |", " | ".join(f"{v:.3f}" for v in (*row, *means)), "|")
+    return table
+
+
+def print_errors(trials: Sequence[Trial], detector: Detector) -> float:
+    """Returns the pursuit's median relative error of distances."""
+    ways: dict[str, list[Errors | None]] = {"pursuit": [], "plates": [], "corners and sizes": []}
+    shown = placed = 0
+    for one in trials:
+        found = one.step.detections
+        hits = np.where(found.scores >= THRESHOLD, verdicts(one.example, found, "box")[0], -1)
+        ways["pursuit"].append(errors := pursuit_errors(one.photo, one.step, hits))
+        ways["plates"].append(calibration_errors(one.photo, detector.priors, False))
+        ways["corners and sizes"].append(calibration_errors(one.photo, detector.priors, True))
+        shown, placed = shown + (hits >= 0).sum(), placed + (len(errors.objects) if errors else 0)
+    print(f"\nOf {shown} right detections, {placed} have a place that can be measured.")
+    print("Medians, and 90th percentiles in brackets, in per cent and in centimetres:\n")
+    fields = "distances", "rescaled", "objects", "camera", "height", "edge", "side"
+    print("| from | pictures |", " | ".join(fields), "|")
+    for way, every in ways.items():
+        some = [errors for errors in every if errors]
+        columns = [100 * np.hstack([getattr(errors, name) for errors in some]) for name in fields]
+        cells = ["{:.1f} ({:.0f})".format(*np.nanquantile(c, [0.5, 0.9])) for c in columns]
+        print(f"| {way} | {len(some)} |", " | ".join(cells), "|")
+    distances = [errors.distances for errors in ways["pursuit"] if errors]
+    by_picture = np.median([np.median(pairs) for pairs in distances])
+    print(f"\nWith each picture counted once, the pursuit's distances are {by_picture:.1%} off.")
+    return float(np.median(np.hstack(distances)))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--model", type=Path)
+    parser.add_argument("--out", type=Path, default=Path("out/synthetic"))
+    args = parser.parse_args()
+    detector = load_detector(args.model, device="cpu")
+    tables, long_tables = (
+        [trial(args.out, detector, rendered(args.out, seed, shoot)) for seed in seeds]
+        for seeds, shoot in (TABLES, LONG_TABLES)
+    )
+    at_least = {
+        "box AP50": (print_precisions(tables, detector.names)["ep", "box AP50"].mean(), 0.8)
+    }
+    at_most = {"median error of distances": (print_errors(tables, detector), 0.1)}
+    table = print_precisions(long_tables, detector.names)
+    for measure in ("box AP50", "COCO AP50", "COCO AP"):
+        gains = table["ep", measure] - table["peer", measure]
+        gain = np.delete(gains, detector.names.index(NOT_IN_COCO)).mean()
+        at_least[f"long tables: {measure} over the peer's"] = gain, 0.1
+    print()
+    return verdict(at_least, at_most)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
