@@ -66,10 +66,10 @@ def test_the_picture_shows_an_object_where_the_camera_projects_it(rng):
     piece, expected = cylinder(0.15, 0.05, 0.09, 0.2)
     stage = replace(staged([piece], rng), furniture=())
     pixels = develop(tracing.trace(stage, 4, rng), rng).astype(int)
-    rows, columns = np.nonzero(pixels[..., 0] > 1.25 * pixels[..., 1])
-    assert len(rows) == pytest.approx(expected.area, rel=0.08)
+    rows, columns = np.nonzero(pixels[..., 1] < 0.75 * pixels[0, 0, 1])
+    assert len(rows) == pytest.approx(expected.area, rel=0.03)
     centre = shapely.Point(columns.mean() + 0.5, rows.mean() + 0.5)
-    assert centre.distance(expected.centroid) < 0.5
+    assert centre.distance(expected.centroid) < 0.25
 
 
 def test_an_outline_follows_the_edges_of_the_pixels():
