@@ -327,6 +327,17 @@ def test_an_error_is_shown_in_words_and_run_goes_on_to_the_same_result(inspector
     assert np.array_equal(inspector.playback.steps[2].detections.scores, alone.detections.scores)
 
 
+def test_the_error_of_a_run_that_was_given_up_does_not_stop_the_next(inspector):
+    inspector.pursue(2)
+    inspector.source.gate.clear()
+    inspector.bar.seed.setValue(1)
+    inspector.bar.seed.setValue(2)
+    inspector.source.error = UserError("no such GPU")
+    inspector.source.gate.set()
+    inspector.settle()
+    assert (inspector.user.banner, inspector.playback.current.finished) == ("", True)
+
+
 def test_closing_during_a_download_shows_progress_and_ends_the_thread(new_user, folder):
     class Downloading(StandIns):
         def detector(self, report, *_):

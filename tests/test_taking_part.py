@@ -12,6 +12,8 @@ from epviewer.pursuit.narration import chances
 from epviewer.scene.answers import Teller
 from epviewer.scene.steps import asked_in
 from epviewer.ui.pursue.answer_dialog import AnswerDialog
+from epviewer.workspace.measuring import set_plane
+from epviewer.workspace.shape_edits import set_attributes
 
 
 def score_of(step, box):
@@ -147,3 +149,67 @@ def test_a_saved_branch_goes_on_as_it_would_have_but_only_with_its_own_model(ins
         assert ("made with the model stand-in" in inspector.user.banner) == (identity == "another")
     assert inspector.playback is not playback
     assert np.array_equal(inspector.playback.steps[-1].detections.scores, expected)
+
+
+def reopen(inspector):
+    for key in "DA":
+        inspector.keys(key)
+        inspector.settle()
+    return inspector.playback.current
+
+
+def test_an_answer_of_one_s_own_is_saved_at_once_and_undo_does_not_touch_it(inspector):
+    inspector.label()
+    inspector.pursue(2)
+    inspection = inspector.desk.inspection
+    for cell in (40, 41):
+        inspection.answer(cell, inspection.first_answer(cell))
+        inspector.settle()
+    inspector.keys("Ctrl+1")
+    inspector.user.box(10, 10, 90, 90)
+    inspector.keys("Ctrl+Z", "Ctrl+Z", "Ctrl+2")
+    assert (inspector.user.banner, inspector.user.shapes) == ("", ())
+    run = reopen(inspector)
+    assert (run.title, asked_in(run.steps)[2:].tolist()) == (
+        "Branch 1: you answered at step 2",
+        [40, 41],
+    )
+    inspection.ask(42)
+    inspector.settle()
+    assert run.listed.endswith("up to step 3)")
+    inspector.keys("B")
+    inspector.settle()
+    assert [pane.note[:3] for pane in inspector.window.compare_view.panes[:2]] == ["2 q", "5 q"]
+
+
+def test_a_saved_branch_keeps_its_oracle_and_its_homography(inspector):
+    inspector.label()
+    corners = (100.0, 150.0), (540.0, 150.0), (630.0, 470.0), (10.0, 470.0)
+    set_plane(inspector.desk.bench, "Mark", corners=corners, length=1.1, width=None)
+    inspector.pursue(4)
+    inspector.window.pace.stop()
+    inspector.keys("L", "Esc")
+    inspector.settle()
+    inspector.keys("Ctrl+S")
+    inspector.window.pace.start()
+    inspector.window.pursue_view.panel.stored.click()
+    inspector.settle()
+    assert not inspector.playback.steps[0].belief.table_stored
+    inspector.open(StandIns(inspector.sources))
+    for key in ("A", "Ctrl+2", "R"):
+        inspector.keys(key)
+        inspector.settle()
+    last = inspector.playback.steps[-1]
+    assert (last.number, last.belief.table_stored) == (2, True)
+    assert (last.answers.told_by == Teller.LABELS).all()
+
+
+def test_the_labels_leave_a_crowd_to_the_networks(inspector):
+    inspector.label()
+    inspector.desk.bench.select([inspector.user.shapes[0].id])
+    set_attributes(inspector.desk.bench, {"iscrowd": 1})
+    inspector.pursue(4)
+    inspector.keys("L")
+    inspector.settle()
+    assert inspector.playback.current.branch
+    assert score_of(inspector.playback.steps[-1], inspector.things[0][1]) > 0.9

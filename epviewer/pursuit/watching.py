@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.pursuit.detector import Detector
 from epviewer.pursuit.loop import Outlook, State
@@ -74,6 +75,8 @@ class Watched:
         rows = []
         for row, cell in enumerate(new.cells.tolist()):
             objects = turn.told.get(cell, None if new.certain[row] else turn.oracle)
+            if objects and boxes.covered_share(objects.crowds, annocells.BOXES[cell]).any():
+                objects = None
             rows.append(pursuit.reasoner.told(new.one(row), objects) if objects else new.one(row))
         reasons = self._reasons(new.cells)
         self._absorb(reduce(Answers.followed_by, rows), seconds)

@@ -1,6 +1,6 @@
 """What the networks say about annocells."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Protocol
 
@@ -24,6 +24,7 @@ class Objects:
     boxes: Floats  # in the unit square
     categories: Ints
     teller: Teller
+    crowds: Floats = field(default_factory=lambda: np.zeros((0, 4)))  # where the word is not given
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from sqlalchemy.dialects.sqlite import insert
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import Label, Plane, Shape
 from epviewer.scene.records import PhotoEntry, Sketch
-from epviewer.store.schema import KEYS, TABLES, Record, key_of, record_of, row_of, sketches
+from epviewer.store.schema import KEYS, TABLES, Record, key_of, record_of, row_of, runs, sketches
 
 BATCH = 400  # keys in one query
 
@@ -86,6 +86,12 @@ def _write_kind(connection: sa.Connection, kind: type, changes: list[Change], fo
     gone, new, altered = [], [], []
     for key, wanted in results.items():
         where = {f"old_{name}": value for name, value in zip(KEYS[kind], key, strict=True)}
+        if wanted is None and isinstance(entry := stored.get(key), PhotoEntry):
+            # A saved run is in no history either, and must outlive the undoing of an import.
+            has_run = connection.execute(
+                sa.select(runs.c.id).where(runs.c.photo == entry.path)
+            ).first()
+            wanted = replace(entry, split="", done=False) if has_run else None
         if wanted is None:
             gone.append(where)
         elif key not in stored:

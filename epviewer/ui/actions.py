@@ -241,7 +241,8 @@ MENUS = (
                _has_question),
         Action("Another sampled scene", "S", lambda w: w.desk.inspection.next_scene(),
                lambda w: w.playback.shown and w.playback.shown[-1].belief),
-        Action("New run", "N", lambda w: w.playback.start(), lambda w: w.desk.runs.picture),
+        Action("New run", "N", lambda w: w.playback.start(w.playback.setup),
+               lambda w: w.desk.runs.picture),
         Action("Save the run", "Ctrl+S", lambda w: w.desk.save_run(),
                lambda w: _editable(w) and _has_step(w)),
         Action("Delete the saved run", "", lambda w: w.desk.delete_run(),
@@ -259,7 +260,7 @@ MENUS = (
         Action("Let the labels answer", "L", lambda w: w.desk.inspection.let_labels_answer(),
                lambda w: _has_step(w) and not w.playback.steps[0].is_last),
         Action("Compare with the original", "B", lambda w: w.desk.compare_with_original(),
-               lambda w: w.playback.current and w.playback.current.parent),
+               lambda w: w.playback.current and w.playback.current.branch),
         *map(_level, range(LEVEL_COUNT)),
     )),
     Menu("Comparison", View.COMPARE, (

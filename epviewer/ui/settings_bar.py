@@ -64,7 +64,8 @@ class SettingsBar(QWidget):
         self.rule.offer(RULES, settings.rule_in(setup.recipe))
         self.rule.setEnabled(settings.method is Method.EP or not pursuing)
         self.questions.setEnabled(settings.method in LIMITED or not pursuing)
-        self.questions.show_number(settings.questions or 0)
+        if self.questions.isEnabled():  # or it keeps the budget for the next method that has one
+            self.questions.show_number(settings.questions or 0)
         self.seed.show_number(settings.seed)
         self.device.offer(DEVICES, setup.device)
 
@@ -79,7 +80,9 @@ class SettingsBar(QWidget):
         self._start(replace(setup, settings=replace(setup.settings, **changes)))
 
     def _set_method(self, method: Method) -> None:
-        self._start(self._playback.setup.with_method(method))
+        setup, budget = self._playback.setup, self.questions.value() or None
+        setup = replace(setup, settings=replace(setup.settings, questions=budget))
+        self._start(setup.with_method(method))
 
     def _set_rule(self, rule: Rule) -> None:
         usual = replace(self._playback.setup.settings, rule=None).rule_in(

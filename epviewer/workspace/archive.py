@@ -4,14 +4,21 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 from uuid import uuid4
 
+import numpy as np
+
+from epviewer.geometry.camera import Camera
+from epviewer.geometry.tops import Top
 from epviewer.priors.parameters import shipped_priors
 from epviewer.pursuit.settings import Device, Method, Recipe, Rule, Settings
+from epviewer.scene.answers import Objects, Teller
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.labels import Label
 from epviewer.scene.records import SavedRun
 from epviewer.scene.steps import Step
+from epviewer.scene.table import KnownTable
 from epviewer.scene.words import first_of
 from epviewer.store.edits import added, removed
 from epviewer.store.runs import decode_steps, encode_steps
@@ -57,6 +64,10 @@ class Archive:
         setup, steps = run.setup, [*run.steps]
         settings = asdict(setup.settings) | {"device": setup.device, "branch": run.branch}
         settings["synonyms"] = [list(category.synonyms) for category in run.categories]
+        settings["known"] = run.known and asdict(run.known)
+        settings["oracle"] = run.oracle and [
+            part.tolist() for part in (run.oracle.boxes, run.oracle.categories, run.oracle.crowds)
+        ]
         when, path = datetime.now(UTC).isoformat(timespec="seconds"), picture.entry.path
         heading = SavedRun(
             uuid4().hex, path, when, run.model.identity, settings, (*run.names,), b""
@@ -78,14 +89,15 @@ class Archive:
 
     def _write(self, run: Run, waiting: tuple[Picture, SavedRun, list[Step]], steps: bytes) -> None:
         if self._waiting.get(run) is waiting:
-            picture, heading, _ = self._waiting.pop(run)
+            picture, heading, written = self._waiting.pop(run)
             older = self._stored(run.saved) if run.saved else []
-            run.saved = replace(heading, steps=steps)
+            run.saved, run.saved_steps = replace(heading, steps=steps), len(written)
             self._bench.commit("Save the run", [*removed(older), *added([run.saved])], picture)
-            self._bench.say("The run is saved in the project")
+            stuck = self._bench.ledger and self._bench.ledger.unsaved
+            self._bench.say(None if stuck else "The run is saved in the project")
 
     def _stored(self, saved: SavedRun) -> list[SavedRun]:
-        """An undo may have removed it."""
+        """Another window may have removed it."""
         with self._bench.guarded():
             return self._bench.project.records(SavedRun, id=saved.id)
         return []
@@ -102,6 +114,15 @@ def _opened(saved: SavedRun) -> Run:
         synonyms = said.get("synonyms", [shipped.get(name, ()) for name in saved.categories])
         named = zip(saved.categories, synonyms, strict=True)
         model = Description(saved.model, tuple(Label(n, synonyms=tuple(s)) for n, s in named))
+        run = Run(setup, steps, model, said.get("branch"), saved=saved, saved_steps=len(steps))
+        if known := said.get("known"):
+            lens: Any = {
+                k: tuple(v) if isinstance(v, list) else v for k, v in known["camera"].items()
+            }
+            run.known = KnownTable(Top(**known["top"]), Camera(**lens), known["metric"])
+        if oracle := said.get("oracle"):
+            found, crowds = (np.reshape(oracle[part], (-1, 4)) for part in (0, 2))
+            run.oracle = Objects(found, np.array(oracle[1], int), Teller.LABELS, crowds)
     except (LookupError, ValueError, TypeError) as error:
         raise UserError(f"a saved run is damaged: {cause(error)}") from error
-    return Run(setup, steps, model, said.get("branch"), saved=saved)
+    return run

@@ -10,7 +10,7 @@ from typing import cast
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import Label, Shape
 from epviewer.scene.photo import size_mismatch
-from epviewer.scene.records import Sketch, Source
+from epviewer.scene.records import SavedRun, Sketch, Source
 from epviewer.scene.words import counted
 from epviewer.store.edits import Change, Conflict, Edit, added
 from epviewer.store.project import Project, Sheet, name_from
@@ -145,7 +145,7 @@ class Workbench:
         picture = picture or self.picture
         assert picture is not None
         file, stored = picture.entry, self.sheet.entry
-        undoable = any(not isinstance(change.record, Sketch) for change in changes)
+        undoable = any(not isinstance(change.record, Sketch | SavedRun) for change in changes)
         if undoable and stored and stored.path == file.path and stored.hash != file.hash:
             changes.append(Change(stored, stored.found_as(file)))  # labelling it accepts it
         for change in changes:

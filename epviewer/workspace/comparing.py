@@ -160,8 +160,10 @@ class Comparing:
     def run_of(self, source: Source) -> Run | None:
         """A method's has the other settings of the run that Pursue shows."""
         source = Method.EP if source is Fixed.UNAIDED else source
-        if isinstance(source, Method) and self._playback.current:
-            return self._runs.made_with(self._playback.setup.with_method(source))
+        if isinstance(source, Method) and (run := self._playback.current):
+            setup = run.setup.with_method(source)
+            is_it = run.saved and run.finished and run.setup == setup and not run.branch
+            return run if is_it else self._runs.made_with(setup)
         return source if isinstance(source, Run) else None
 
     def content(self, number: int) -> Content:
@@ -284,6 +286,8 @@ class Comparing:
         note = counted(step.questions, "question")
         if not run.finished and (pane.step is None or pane.step > step.number):
             note += " so far" + f", {waiting}" * (not run.saved)
+        if run.saved:
+            note += f", saved with model {run.saved.model}"
         if pane.source is not Fixed.UNAIDED:
             return Content(translated(step.detections, run.names, categories), note)
         if not step.insight:

@@ -41,8 +41,8 @@ class Desk:
         self.tools = Toolbox(self.bench, models)
         self.measuring = Measuring(self.bench)
         self.suggesting = Suggesting(self.bench, self.tools, models)
-        self.runs: Runs = Runs(models, post, self._follow, self._halt)
         self.archive = Archive(self.bench)
+        self.runs: Runs = Runs(models, post, self._follow, self._halt, self.archive.save)
         self.playback = Playback(self.runs, self.archive, models, self._follow)
         self.truth = Truth(self.bench)
         self.inspection = Inspection(self.bench, self.playback, self.truth, changed)
@@ -105,8 +105,8 @@ class Desk:
             self.archive.delete(self.playback.current)
 
     def compare_with_original(self) -> None:
-        if (branch := self.playback.current) and branch.parent:
-            self.comparing.set_sources([branch.parent, branch])
+        if branch := self.playback.current:
+            self.comparing.set_sources([branch.parent or branch.setup.settings.method, branch])
             self.show(View.COMPARE)
 
     def look_into(self, name: str, view: View) -> None:
@@ -114,6 +114,7 @@ class Desk:
         self.show(view)
 
     def close(self) -> None:
+        self.exports.finish()
         for jobs in self._jobs:
             jobs.cancel()
         self._models.close()  # which frees the threads that wait for it

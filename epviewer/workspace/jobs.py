@@ -86,6 +86,10 @@ class Jobs:
         self.forget()
         self._cancelled = self._era
 
+    def finish(self) -> None:
+        """Wait for the jobs, and take no more."""
+        self._pool.shutdown()
+
     def close(self) -> None:
         """Returns when the thread has ended."""
         self.cancel()

@@ -20,13 +20,16 @@ class Playback:
         self, runs: Runs, archive: Archive, models: Models, changed: Callable[[], None]
     ) -> None:
         self.runs = runs
-        self.current: Run | None = None
         self.playing = False
         self._archive, self._changed = archive, changed
         self._usual = Setup(models.recipe, models.device)
         self._chosen: Setup | None = None  # by the user, for this photo and the next
         self._wanted = -1
         self._plays = False  # whether the Pursue view is on show
+
+    @property
+    def current(self) -> Run | None:
+        return self.runs.current
 
     @property
     def setup(self) -> Setup:
@@ -62,9 +65,10 @@ class Playback:
             if began and self.current and not self.current.branch and not self.shown:
                 self.choose(self.current)
             return
-        same_photo, kept = picture is runs.picture, [r for r in runs.all if r.saved or r.branch]
+        same_photo, parents = picture is runs.picture, [run.parent for run in runs.all]
+        kept = [run for run in runs.all if run.saved or run.branch or run in parents]
         runs.start_over(picture, marks)
-        self.current, self.playing, self._wanted = None, False, -1
+        self.playing, self._wanted = False, -1
         if picture and same_photo:  # the homography has changed
             runs.all += kept
             self.start()
@@ -75,11 +79,11 @@ class Playback:
         """A run that is not a saved one."""
         self._chosen = setup or self._chosen
         if self.runs.picture:
-            self.choose(self.runs.made_with(self.next_setup, afresh=True))
+            self.choose(self.runs.made_with(self.next_setup))
 
     def choose(self, run: Run) -> None:
         """At its latest step. One that has not got to its end plays on, unless it was put by."""
-        self.current, self._wanted = run, len(run.steps) - 1
+        self.runs.current, self.runs.error, self._wanted = run, None, len(run.steps) - 1
         self.playing = self._plays and not (run.finished or run.saved or run.branch)
         self._want(max(self._wanted, 0) if self.playing else self._wanted)
 
@@ -90,7 +94,7 @@ class Playback:
         if run.branch and number == len(run.steps) - 1 and not (busy or run.turn):
             run.turn = turn
         else:
-            self.current = self.runs.branch(run, number, words, turn)
+            self.runs.current = self.runs.branch(run, number, words, turn)
         self.playing = False
         self._want(number + 1)
 
@@ -99,8 +103,8 @@ class Playback:
         assert self.current is not None
         number = len(self.shown) - 1 if self.can_step else 0
         words = f"the labels answer from step {number + 1}"
-        self.current = self.runs.branch(self.current, number, words, None)
-        self.current.oracle, self.playing = oracle, True
+        self.runs.current = branch = self.runs.branch(self.current, number, words, None)
+        branch.oracle, self.playing = oracle, True
         self._want(number + 1)
 
     def step(self) -> None:
@@ -148,6 +152,9 @@ class Playback:
         self.runs.all[:0] = saved = [
             run for run in saved if run.saved and run.saved.id not in known
         ]
+        for run in saved:  # one from version 0.2 has not kept its homography
+            belief = run.steps[0].belief
+            run.marks = self.runs.marks if belief and belief.table_stored else None
         fitting = [run for run in saved if self._chosen in (None, run.setup)]
         if self.current:
             self._changed()

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from epviewer.geometry.frame import Frame
@@ -15,6 +16,7 @@ from epviewer.scene.labels import Label
 from epviewer.scene.progress import Report
 from epviewer.scene.records import SavedRun
 from epviewer.scene.steps import Step
+from epviewer.scene.table import KnownTable
 from epviewer.scene.words import counted
 from epviewer.workspace.jobs import Jobs, Post
 from epviewer.workspace.measuring import Marked
@@ -55,7 +57,10 @@ class Run:
     parent: "Run | None" = None
     turn: Turn | None = None  # the user's part in the next step
     oracle: Objects | None = None  # answers every later question
+    marks: Marked | None = None  # of the stored homography, when it was begun
+    known: KnownTable | None = None  # what those gave
     saved: SavedRun | None = None
+    saved_steps: int = 0
     live: Watched | None = None  # in the worker
     reached: int = 0  # the step at which that stands
 
@@ -67,7 +72,8 @@ class Run:
     def listed(self) -> str:
         if not self.saved:
             return self.title
-        return f"{self.title} (saved {self.saved.created[:10]})"
+        steps = f" up to step {self.saved_steps - 1}" * (self.saved_steps < len(self.steps))
+        return f"{self.title} (saved {self.saved.created[:10]}{steps})"
 
     @property
     def categories(self) -> tuple[Label, ...]:
@@ -86,11 +92,19 @@ class Runs:
     """Call it from one thread only; the callbacks are called on that thread."""
 
     def __init__(
-        self, models: Models, post: Post, changed: Callable[[], None], halted: Callable[[], None]
+        self,
+        models: Models,
+        post: Post,
+        changed: Callable[[], None],
+        halted: Callable[[], None],
+        answered: Callable[[Run, Picture], None],
     ) -> None:
+        """`answered` is told of a run that has gained an answer of the user's."""
+        self._answered = answered
         self.picture: Picture | None = None
         self.marks: Marked | None = None  # of the photo's stored homography
         self.all: list[Run] = []
+        self.current: Run | None = None  # the one on show in Pursue
         self.error: str | None = None
         self.jobs = Jobs(post, changed, self._failed)
         self._models, self._changed, self._halted = models, changed, halted
@@ -101,22 +115,25 @@ class Runs:
     def start_over(self, picture: Picture | None, marks: Marked | None) -> None:
         self.jobs.forget()
         self.picture, self.marks, self.all, self._sittings = picture, marks, [], {}
-        self.error = self._wanted = self._working = None
+        self.current = self.error = self._wanted = self._working = None
 
-    def made_with(self, setup: Setup, afresh: bool = False) -> Run:
-        """The one there is, or a new one."""
-        plain = [run for run in self.all if not run.branch and not (afresh and run.saved)]
-        if run := next((run for run in plain[::-1] if run.setup == setup), None):
+    def made_with(self, setup: Setup) -> Run:
+        """The one there is that is neither a branch nor saved, or a new one."""
+        plain = [run for run in self.all if not (run.branch or run.saved)]
+        if run := next((r for r in plain if (r.setup, r.marks) == (setup, self.marks)), None):
             return run
-        for old in [run for run in plain if not run.saved][: 1 - MOST_PLAIN]:
+        needed = [self.current, *(run.parent for run in self.all)]
+        for old in [run for run in plain if run not in needed][: 1 - MOST_PLAIN]:
             self.all.remove(old)
-        self.all.append(run := Run(setup))
+        self.all.append(run := Run(setup, marks=self.marks))
         return run
 
     def branch(self, run: Run, number: int, words: str, turn: Turn | None) -> Run:
         """It shares the steps up to this number."""
-        title = f"Branch {1 + sum(bool(other.branch) for other in self.all)}: {words}"
-        child = Run(run.setup, run.steps[: number + 1], run.model, title, run, turn, run.oracle)
+        titles = [other.title.partition(":")[0] for other in self.all]
+        name = next(f"Branch {n}" for n in count(1) if f"Branch {n}" not in titles)
+        child = Run(run.setup, run.steps[: number + 1], run.model, f"{name}: {words}", run, turn)
+        child.oracle, child.marks, child.known = run.oracle, run.marks, run.known
         if run.reached == number and run is not self._working:  # which saves going back over it
             child.live, child.reached, run.live = run.live, run.reached, None
         self.all.append(child)
@@ -126,7 +143,7 @@ class Runs:
         """Work towards this run's next step, once the work in hand is done."""
         self._wanted = run
         if run and self.picture and not self.jobs.pending:
-            state = self._sittings, self.picture, self.marks
+            state = self._sittings, self.picture
             live, run.live, self.error, self._working = run.live, None, None, run
             work = partial(self._work, run, replace(run, live=live, steps=[*run.steps]), *state)
             self.jobs.submit(work, partial(self._arrived, run))
@@ -137,7 +154,6 @@ class Runs:
         run: Run,
         sittings: dict[tuple[Recipe, Device], Sitting],
         picture: Picture,
-        marks: Marked | None,
         report: Report,
     ) -> Run:
         """On a copy of the run, which is given back."""
@@ -154,8 +170,8 @@ class Runs:
             if (key := (setup.recipe, setup.device)) not in sittings:
                 photo = picture.photo
                 sittings[key] = worker.keep(_sitting, detector, photo.path, photo.frame)
-            known = marks.known_table() if marks else None
-            run.live = worker.keep(Watched, sittings[key], setup.settings, known)
+            run.known = run.known or (run.marks.known_table() if run.marks else None)
+            run.live = worker.keep(Watched, sittings[key], setup.settings, run.known)
             run.model, run.reached = model, 0
         if not run.steps:
             run.steps.append(worker.call(Watched.record, run.live))
@@ -172,15 +188,19 @@ class Runs:
         return run
 
     def _arrived(self, run: Run, copy: Run) -> None:
-        run.steps, run.model, run.turn = copy.steps, copy.model, copy.turn
+        told = run.turn and run.turn.told and not copy.turn
+        run.steps, run.model, run.turn, run.known = copy.steps, copy.model, copy.turn, copy.known
         run.live, run.reached, self._working = copy.live, copy.reached, None
+        if told and self.picture:
+            self._answered(run, self.picture)
         self._changed()
 
     def _failed(self, message: str) -> None:
-        self.error, self._sittings, self._working = message, {}, None
+        given_up = self._wanted not in (None, self._working)
+        self.error, self._sittings, self._working = None if given_up else message, {}, None
         for run in self.all:  # the worker may be a new one
             run.live = None
-        self._halted()
+        self._changed() if given_up else self._halted()
 
 
 def _sitting(detector: Detector, path: Path, frame: Frame) -> Sitting:

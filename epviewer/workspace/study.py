@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
+from itertools import compress, groupby
 from pathlib import Path
 from time import monotonic
 
@@ -46,6 +46,7 @@ class Standing:
     done: int
     total: int
     problems: list[str]
+    unscored: list[str]  # categories
 
 
 class Study:
@@ -98,7 +99,9 @@ class Study:
             tables["precision_recall"] = _thinned(tables["precision_recall"])
             tables = {name: list(map(_plain, rows)) for name, rows in tables.items()}
         self._tabling = monotonic() - started
-        return Standing(tables, self._done, len(self._examples), problems)
+        scored = np.any([example.labelled for example in self._examples], axis=0)
+        unscored = list(compress(self._detector.names, ~scored))
+        return Standing(tables, self._done, len(self._examples), problems, unscored)
 
     def _with_file(self, trial: Trial, file: Results) -> Trial:
         try:

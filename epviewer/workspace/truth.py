@@ -42,15 +42,17 @@ class Truth:
         example = self.example(categories)
         if not example:
             raise UserError("this photo has no labels to answer with")
-        if (unfinished := self._has_label(categories) & ~example.labelled).any():
+        if (unfinished := ~example.labelled).any():
             names = listed(
                 [categories[number].name for number in np.flatnonzero(unfinished).tolist()]
             )
             raise UserError(
-                f"the labels cannot answer yet: {names} may be incomplete. Mark the photo as done"
+                f"the labels cannot answer yet: {names} may be incomplete. "
+                "Add any label that is missing, and mark the photo as done"
             )
         single = ~example.crowds
-        return Objects(example.boxes[single], example.categories[single], Teller.LABELS)
+        crowds = example.boxes[example.crowds]
+        return Objects(example.boxes[single], example.categories[single], Teller.LABELS, crowds)
 
     def _has_label(self, categories: Sequence[Label]) -> Bools:
         keys = {key for label in self._bench.labels for key in label.keys}

@@ -3,6 +3,7 @@
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
+import shiboken6
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import (
     QGridLayout,
@@ -16,7 +17,7 @@ from PySide6.QtWidgets import (
 from epviewer.evaluation.tables import MEAN, Row, Tables
 from epviewer.evaluation.trials import UNAIDED
 from epviewer.pursuit.settings import METHOD_NAMES
-from epviewer.scene.words import counted
+from epviewer.scene.words import counted, listed
 from epviewer.ui import charts, style, widgets
 from epviewer.ui.evaluate.rows import Rows, table_of
 from epviewer.workspace.comparing import Fixed
@@ -112,6 +113,8 @@ class EvaluateView(QWidget):
             and setup
             and f"{standing.done} of {counted(standing.total, 'photo')}: {setup.title}"
         )
+        if words and standing and standing.unscored:
+            words += f". No photo has a {listed(standing.unscored, 'or')}, so that is not scored"
         self.standing.setText(words or "")
         if (tables := standing.tables if standing else None) is not self._tables:
             self._show_tables(tables)
@@ -163,7 +166,8 @@ class EvaluateView(QWidget):
                     sheet.grab(panel.geometry().toRect())
                 yield
             except GeneratorExit:
-                page.deleteLater()
+                if shiboken6.isValid(page):  # or the window has gone
+                    page.deleteLater()
                 raise
         old, self._page, self.sheet = self._page, page, sheet
         self._sheets.setCurrentIndex(self._sheets.indexOf(page) if page else 0)
