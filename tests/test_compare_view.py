@@ -104,7 +104,7 @@ def test_a_disagreement_is_listed_and_zoomed_to(inspector, theirs, monkeypatch):
     view = inspector.compare()
     open_in(inspector, view.panes[0], monkeypatch, theirs)
     lines = [view.list.item(row).text() for row in range(view.list.count())]
-    assert lines[0] == "Removed bottle: 0.80 → none, false"
+    assert lines[0] == "Removed bottle: 0.80 → none (was a false alarm)"
     assert [line.split()[0] for line in lines] == ["Removed", *["Added"] * 5, "Moved"]
     view.list.setCurrentRow(0)
     for pane in view.panes[:2]:
@@ -113,7 +113,7 @@ def test_a_disagreement_is_listed_and_zoomed_to(inspector, theirs, monkeypatch):
         assert boxes.sides(seen).min() < 300
     choose(view.pair, "from B to A")
     assert view.list.count() == 7
-    assert view.list.item(5).text() == "Added bottle: none → 0.80, false"
+    assert view.list.item(5).text() == "Added bottle: none → 0.80 (a false alarm)"
 
     inspector.keys("D")
     inspector.settle()

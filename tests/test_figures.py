@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from hands import pixels_of
 from PIL import Image
+from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QFileDialog
 
 from epviewer.cli import detect
+from epviewer.ui import pages
 
 
 @pytest.fixture
@@ -32,17 +34,21 @@ def test_every_view_is_exported_as_png_svg_and_pdf(inspector, export, tmp_path):
     inspector.label()
     inspector.pursue(2)
     for key, word in {
-        "1": "plate",
+        "1": None,
         "2": "Why it was asked",
         "3": "false alarm",
-        "4": "Start",
+        "4": None,
     }.items():
         inspector.keys(f"Ctrl+{key}")
         inspector.settle()
         page = inspector.window.page
         with Image.open(export("Export this view", tmp_path / f"{key}.png")) as picture:
             assert np.abs(np.asarray(picture.convert("RGB")) - pixels_of(page)).mean() < 1
-        assert word in texts_in(export("Export this view", tmp_path / f"{key}.SVG"))
+        svg = export("Export this view", tmp_path / f"{key}.SVG")
+        assert word is None or word in texts_in(svg)
+        drawn = pages.painted(page.size(), QSvgRenderer(str(svg)).render)
+        drawn = np.array(drawn.constBits()).reshape(page.height(), -1, 4)[..., 2::-1]
+        assert np.abs(drawn - pixels_of(page)).mean() < 6
         export("Export this view", tmp_path / key, "PDF (*.pdf)")
         pdf = (tmp_path / f"{key}.pdf").read_bytes()
         box = re.search(rb"/MediaBox \[0 0 ([\d.]+) ([\d.]+)", pdf).groups()

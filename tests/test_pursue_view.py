@@ -108,7 +108,7 @@ def test_the_answer_card_says_why_and_its_runners_up_light_up_on_the_photo(inspe
     assert f"{first.step.gains[0]:.1f} bits" in first.why
     assert first.why.endswith("not found yet.")
     assert first.sighted.startswith("Sightings: plate \N{MULTIPLICATION SIGN} 3")
-    assert first.effect(0.4).endswith("The step added 7 detections.")
+    assert first.effect(view.still.changes).endswith("The step added 7 detections.")
     inspector.keys("Down")
     assert (view.tabs.tabText(view.tabs.currentIndex()), view.still.question.number) == (
         "Question 2",

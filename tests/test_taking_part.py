@@ -119,8 +119,7 @@ def test_the_labels_answer_as_an_oracle(inspector, recipe):
 
 def test_labels_that_are_absent_or_unfinished_do_not_answer(inspector):
     inspector.pursue(2)
-    inspector.keys("L")
-    assert "no labels to answer with" in inspector.user.banner
+    assert not inspector.window.commands["Let the labels answer"].isEnabled()
     inspector.keys("Ctrl+1")
     inspector.user.box(10, 10, 90, 90)
     inspector.keys("Ctrl+2", "L")

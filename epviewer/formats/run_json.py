@@ -15,6 +15,7 @@ from epviewer.geometry.frame import Frame
 from epviewer.pursuit.narration import Question, chances, questions_of
 from epviewer.pursuit.settings import Method
 from epviewer.scene.detections import THRESHOLD
+from epviewer.scene.differences import differences
 from epviewer.scene.files import replacing
 from epviewer.scene.steps import Step
 
@@ -80,7 +81,9 @@ def _question(question: Question, frame: Frame) -> dict[str, Any]:
         "asked_by": "user" if step.by_user else "method",
         "answered_by": question.teller.name.lower(),
         "why": question.why,
-        "effect": question.effect(THRESHOLD),
+        "effect": question.effect(
+            differences(question.before.detections, step.detections, THRESHOLD)
+        ),
         "bits": reasons and _rounded(reasons.scores[row]),
         "runners_up": reasons
         and [

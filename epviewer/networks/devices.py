@@ -14,7 +14,7 @@ def choose_device(name: str = "auto") -> torch.device:
     if name == "auto":
         name = next(device for device, there in present.items() if there)
     if not present[name]:
-        raise UserError(f"--device {name}: this computer has no such GPU; use --device cpu")
+        raise UserError(f"device {name}: this computer has no such GPU; choose cpu")
     return torch.device(name)
 
 

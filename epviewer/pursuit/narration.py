@@ -10,7 +10,8 @@ from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats
 from epviewer.pursuit.settings import Method
 from epviewer.scene.answers import Teller
-from epviewer.scene.differences import differences
+from epviewer.scene.detections import THRESHOLD
+from epviewer.scene.differences import Difference, likeness
 from epviewer.scene.steps import Belief, Step
 from epviewer.scene.words import counted, listed
 
@@ -24,7 +25,9 @@ GLOSSARY = (
     "side. A step shows the networks some annocells, and the model revises its guesses by their "
     "answers.",
     "Entropy is how unsure the model is of what an annocell wholly holds. One bit is the doubt "
-    "about one toss of a coin.",
+    "about one toss of a coin. The set of categories that an annocell holds is its annoint.",
+    "An answer's information counts all that it would tell of every object in view, and of its "
+    "box too, so it can be more than that entropy.",
     "Point at the photo for what the model believes there. Click a detection for the answers "
     "behind it. Double-click to ask a question of your own.",
 )
@@ -88,21 +91,23 @@ class Question:
         if not (found := self.step.answers.one(self.row).sightings):
             return None
         found = found.only(found.categories < len(self.names))
-        clear = Counter(self.names[c] for c in found.categories[found.scores >= 0.5])
+        is_clear = found.scores >= THRESHOLD
+        clear = Counter(self.names[c] for c in found.categories[is_clear & ~found.cut])
         parts = [f"{name} \N{MULTIPLICATION SIGN} {count}" for name, count in clear.items()]
-        if faint := len(found.scores) - clear.total():
-            parts.append(f"{faint} faint {'one' if faint == 1 else 'ones'}")
+        if cut := (is_clear & found.cut).sum():
+            parts.append(f"{cut} cut by the edge")
+        if (faint := (~is_clear).sum()) and self.teller is Teller.NETWORKS:
+            parts.append(f"{faint} faint")
         return f"Sightings: {listed(parts) or 'none'}."
 
-    def effect(self, threshold: float) -> str:
-        """A step's answers are taken in together, so this is the effect of them all."""
-        found = differences(self.before.detections, self.step.detections, threshold)
+    def effect(self, found: Sequence[Difference]) -> str:
+        """`found` are the step's. Its answers are taken in together, so it is the effect of all."""
         tally = Counter(difference.change for difference in found)
         parts = [
             f"{change} {count if place else counted(count, 'detection')}"
             for place, (change, count) in enumerate(tally.items())
         ]
-        overall = f"The step {listed(parts) or 'changed no detection'}."
+        overall = f"The step {listed(parts)}." if parts else self._finer_effect()
         if not (self.before.belief and self.step.belief):
             return overall
         old, new = (chances(belief)[self.cell] for belief in (self.before.belief, self.step.belief))
@@ -111,12 +116,20 @@ class Question:
             for place, c in enumerate(np.argsort(-np.abs(new - old))[:2])
             if abs(new[c] - old[c]) >= NOTABLE
         ]
-        here = (
-            f"Here, {listed(shifts)}."
-            if shifts
-            else "What this annocell holds is much as believed."
-        )
+        here = f"Here, {listed(shifts)}." if shifts else "It holds the categories expected."
         return f"{here} {overall}"
+
+    def _finer_effect(self) -> str:
+        before, after = self.before.detections.above(NOTABLE), self.step.detections.above(NOTABLE)
+        alike = likeness(after, before)
+        if not alike.any():
+            return "The step changed no detection."
+        old = before.scores[alike.argmax(axis=1)]
+        row = int((np.abs(after.scores - old) * alike.any(axis=1)).argmax())
+        shift = (
+            f"{self.names[after.categories[row]]} from {old[row]:.2f} to {after.scores[row]:.2f}"
+        )
+        return f"No detection came or went; the score that moved most: {shift}."
 
     def _chosen(self) -> str:
         reasons, gains, belief = self.step.reasons, self.step.gains, self.before.belief
@@ -128,8 +141,8 @@ class Question:
             return f"Asked{bits}, when it was most in doubt about {doubts}."
         bits = f"{reasons.scores[self.row]:.1f} bits"
         if reasons.by_entropy:
-            rank = f", after question {self.number - 1}," * bool(self.row)
-            return f"Asked because{rank} the model was least sure what it holds ({bits}): {doubts}."
+            words = "of those not yet asked, the model was least sure what it holds"
+            return f"Asked because, {words} ({bits}): {doubts}."
         claim = "its answer was expected to tell the most"
         if self.row:
             claim = f"its answer was expected to add the most to question {self.number - 1}'s"
@@ -165,5 +178,5 @@ def position(step: Step, open_ended: bool) -> str:
     if step.settled:
         return f"Step {step.number}: done after {counted(step.questions, 'question')}"
     if open_ended:
-        return f"Step {step.number}: {counted(step.questions, 'question')}"
+        return f"Step {step.number}: {counted(step.questions, 'question')} so far"
     return f"Step {step.number}: {step.questions} of {counted(step.budget, 'question')}"

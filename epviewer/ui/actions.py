@@ -64,6 +64,13 @@ def _has_question(w: "Window") -> object:
     return len(w.playback.shown) > 1
 
 
+def _has_oracle(w: "Window") -> object:
+    run = w.playback.current
+    return (
+        run and _has_step(w) and not run.steps[0].is_last and w.desk.truth.example(run.categories)
+    )
+
+
 def _is_busy(w: "Window") -> object:
     return w.playback.playing or w.playback.waiting
 
@@ -258,7 +265,7 @@ MENUS = (
                _has_step),
         Action("Overrule the answer", "O", lambda w: w.pursue_view.overrule(), _has_question),
         Action("Let the labels answer", "L", lambda w: w.desk.inspection.let_labels_answer(),
-               lambda w: _has_step(w) and not w.playback.steps[0].is_last),
+               _has_oracle),
         Action("Compare with the original", "B", lambda w: w.desk.compare_with_original(),
                lambda w: w.playback.current and w.playback.current.branch),
         *map(_level, range(LEVEL_COUNT)),
@@ -269,7 +276,7 @@ MENUS = (
     )),
     Menu("Evaluation", View.EVALUATE, (
         Action("Start the evaluation", "R",
-               lambda w: w.desk.evaluating.start(w.playback.setup, w.desk.comparing.files),
+               lambda w: w.desk.evaluating.start(w.playback.setup, w.desk.comparing.files_shown),
                lambda w: not w.desk.evaluating.jobs.pending),
         Action("Cancel the evaluation", "Esc", lambda w: w.desk.evaluating.cancel(),
                lambda w: w.desk.evaluating.jobs.pending),
@@ -277,11 +284,14 @@ MENUS = (
 )
 # fmt: on
 
-# What the pointer does in the Label view, for the key sheet.
+# What the pointer does, for the key sheet.
 GESTURES = (
     ("Zoom at the pointer", "Wheel"),
     ("Pan", "Right, middle or Space drag"),
     ("Select more", "Shift+click, Shift+drag"),
     ("Insert a vertex", "Drag or double-click an edge"),
     ("Delete a vertex", "Right-click it"),
+    ("Pursue: a detection's grounds", "Click it"),
+    ("Pursue: ask an annocell", "Double-click"),
+    ("Export one picture", "Right-click it"),
 )

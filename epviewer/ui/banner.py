@@ -29,7 +29,8 @@ class Banner(QFrame):
     def refresh(self) -> None:
         desk, ledger = self._desk, self._desk.bench.ledger
         stuck = ledger.error if ledger and ledger.unsaved else None
-        text = desk.bench.error or (desk.runs.error if desk.view in PURSUING else None)
+        errors = desk.runs.error if desk.view in PURSUING else None, desk.bench.error
+        text = "\n".join(filter(None, errors)) or None
         conflict = isinstance(stuck, Conflict)
         if stuck and ledger:
             waiting = f"{stuck}. {counted(ledger.unsaved, 'edit')} not saved yet."

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QMenu
 
 from epviewer.ui import ink, saving, style
 
 Paint = Callable[[QPainter, QRectF], ink.Spots | None]
 
 
-class Drawing(QWidget):
+class Drawing(saving.Painted):
     pointed = Signal(object)  # a place in the widget, or None
     pressed = Signal(QPointF)
     dragged = Signal(QPointF)
@@ -41,8 +41,11 @@ class Drawing(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor(style.BACKGROUND))
-            self.spots = self._paint(painter, self.inside) or []
+            self.paint_on(painter)
+
+    def paint_on(self, painter: QPainter) -> None:
+        painter.fillRect(self.rect(), QColor(style.BACKGROUND))
+        self.spots = self._paint(painter, self.inside) or []
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.window().setFocus()

@@ -17,6 +17,7 @@ CENTRE = Qt.AlignmentFlag.AlignCenter
 SMALL, PLAIN = 11, 13  # pixels of type
 LINE = 16  # of a row of small type
 CAPTION_HEIGHT = 14
+VECTOR_DENSITY = 2.0
 HALO = QColor(0, 0, 0, 110)
 
 Spots = list[tuple[QRectF, int]]  # places that can be pointed at, and what each stands for
@@ -42,7 +43,7 @@ def is_vector(painter: QPainter) -> bool:
 
 def density(painter: QPainter) -> float:
     """How many pixels a picture should have for each of the painter's."""
-    return 2.0 if is_vector(painter) else painter.device().devicePixelRatioF()
+    return VECTOR_DENSITY if is_vector(painter) else painter.device().devicePixelRatioF()
 
 
 def rect_of(box: Floats) -> QRectF:

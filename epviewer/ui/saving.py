@@ -6,22 +6,52 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QPoint
-from PySide6.QtGui import QPainter
+from PySide6.QtCore import QPoint, QRect
+from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from epviewer.scene.progress import Report
-from epviewer.ui import pages
+from epviewer.ui import ink, pages, style
 
 if TYPE_CHECKING:
     from epviewer.ui.window import Window
 
 
+class Painted(QWidget):
+    """A widget that can paint itself on any page."""
+
+    def paint_on(self, painter: QPainter) -> None:
+        raise NotImplementedError
+
+
 def save_widget(path: Path, widget: QWidget) -> None:
-    def paint(painter: QPainter) -> None:
+    """Qt's own widgets do not survive SVG's clipping, so they go in as a sharp picture."""
+    kind, size = pages.PICTURES[path.suffix.lower()], widget.size()
+
+    def as_it_is(painter: QPainter) -> None:
         widget.render(painter, QPoint())
 
-    pages.save_page(path, widget.size(), paint, widget.devicePixelRatioF())
+    def in_parts(painter: QPainter) -> None:
+        parts = [w for w in (widget, *widget.findChildren(Painted)) if isinstance(w, Painted)]
+        places = {
+            p: QRect(p.mapTo(widget, QPoint()), p.size())
+            for p in parts
+            if p.isVisibleTo(widget) or p is widget
+        }
+        rest = pages.painted(size, as_it_is, ink.VECTOR_DENSITY)
+        with QPainter(rest) as onto:
+            for place in places.values():
+                onto.fillRect(place, QColor(style.BACKGROUND))
+        painter.drawImage(QRect(QPoint(), size), rest)
+        for part, place in places.items():
+            painter.save()
+            painter.translate(place.topLeft())
+            painter.setClipRect(part.rect())
+            painter.setFont(part.font())
+            part.paint_on(painter)
+            painter.restore()
+
+    pages.save_page(path, size, in_parts if kind == "SVG" else as_it_is, widget.devicePixelRatioF())
 
 
 def export_widget(widget: QWidget) -> None:

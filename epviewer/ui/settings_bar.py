@@ -29,7 +29,9 @@ class SettingsBar(QWidget):
         self.method = widgets.Options(self._set_method, "How the questions are chosen", 12)
         self.rule = widgets.Options(self._set_rule, "What Entropy Pursuit seeks the most of", 10)
         self.questions = widgets.Number(
-            CELL_COUNT, lambda n: self._set(questions=n or None), "The budget"
+            CELL_COUNT,
+            lambda n: self._set(questions=n or None),
+            "The budget. The usual one is the recipe's own",
         )
         self.questions.setSingleStep(2)
         self.questions.setSuffix(" questions")

@@ -120,6 +120,10 @@ class Comparing:
         return [Fixed.UNAIDED, *Method, Fixed.LABELS, *others, *self.files]
 
     @property
+    def files_shown(self) -> list[Results]:
+        return [file for file in self.files if file in [pane.source for pane in self.panes]]
+
+    @property
     def unfinished(self) -> Run | None:
         """The first run that a pane is waiting for."""
         for pane in self.panes:
@@ -151,8 +155,9 @@ class Comparing:
                 )
             side, verdict = int(difference.change is not Change.REMOVED), ""
             if tally := tallies[side]:
-                verdict = ", a hit" * bool(tally.hits[rows[side]])
-                verdict += ", false" * bool(tally.false_alarms[rows[side]])
+                verdict = " (a hit)" * bool(tally.hits[rows[side]])
+                verdict += " (a false alarm)" * bool(tally.false_alarms[rows[side]])
+                verdict = verdict if side else verdict.replace("(", "(was ")
             name = self.categories[difference.category].name
             lines.append(f"{difference.change.capitalize()} {name}: {' → '.join(scores)}{verdict}")
         return lines
@@ -192,8 +197,8 @@ class Comparing:
         card = self.content(number).card
         return card.at(self.judging.threshold, self.wanted) if card else None
 
-    def set_sources(self, sources: Sequence[Source]) -> None:
-        self._set([Pane(source) for source in sources])
+    def set_sources(self, sources: Sequence[Source], step: int | None = None) -> None:
+        self._set([Pane(source, step) for source in sources])
 
     def set_pane(self, number: int, pane: Pane) -> None:
         self._set([*self.panes[:number], pane, *self.panes[number + 1 :]])

@@ -106,7 +106,11 @@ class Desk:
 
     def compare_with_original(self) -> None:
         if branch := self.playback.current:
-            self.comparing.set_sources([branch.parent or branch.setup.settings.method, branch])
+            # One that was put by is compared at that step, so that only the user's part differs.
+            step = None if branch.finished or self.playback.playing else len(branch.steps) - 1
+            self.comparing.set_sources(
+                [branch.parent or branch.setup.settings.method, branch], step
+            )
             self.show(View.COMPARE)
 
     def look_into(self, name: str, view: View) -> None:

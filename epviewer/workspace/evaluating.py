@@ -45,11 +45,13 @@ class Evaluating:
         self.forget()
         self.setup = setup
         self.jobs.submit(prepare, self._go_on)
+        bench.note = None
         bench.fail(None)
 
     def cancel(self) -> None:
         """The photos that are finished still count."""
         self.jobs.cancel()
+        self._bench.note = "The evaluation is cancelled"
         if study := self._study:
             self._study, call = None, self._models.worker.call
             self.jobs.submit(lambda _: call(Study.standing, study), partial(self._arrived, None))

@@ -11,6 +11,7 @@ from epviewer.pursuit.grounds import Ground, grounds_of
 from epviewer.pursuit.narration import Question
 from epviewer.pursuit.settings import Method, Settings
 from epviewer.scene.detections import THRESHOLD
+from epviewer.scene.differences import Difference, differences
 from epviewer.scene.examples import Example
 from epviewer.scene.steps import SampledScene, Step
 from epviewer.workspace.pictures import Picture
@@ -30,7 +31,7 @@ class Layer(Enum):
 
 class Quantity(Enum):
     ENTROPY = "Entropy"
-    INFORMATION = "Expected information"
+    INFORMATION = "Information"
 
 
 class Scenes(Enum):
@@ -92,6 +93,11 @@ class Still:
     @property
     def question(self) -> Question | None:
         return self.questions[self.row] if self.questions else None
+
+    @cached_property
+    def changes(self) -> list[Difference]:
+        """What this step did to the detections."""
+        return differences(self.steps[-2:][0].detections, self.step.detections, self.look.threshold)
 
     @cached_property
     def grounds(self) -> list[Ground]:

@@ -26,8 +26,8 @@ from epviewer.ui.stage import Easel, Lens
 from epviewer.workspace.comparing import LEAST_PANES, MOST_PANES, Caption
 from epviewer.workspace.desk import Desk
 
-SIDE_WIDTH, PANE_TRIM = 290, 70
-ZOOM_MARGIN, LEAST_ZOOMED = 1.3, 0.12  # of the box's longer side, and of the photo's
+SIDE_WIDTH, PANE_TRIM = 310, 70
+ZOOM_MARGIN, LEAST_ZOOMED = 0.9, 0.1  # of the box's longer side, and of the photo's
 MEASURES = {"Boxes overlap by half": "box", "Annocells agree": "cell"}
 COLOURINGS = {"Colour by outcome": True, "Colour by category": False}
 
@@ -59,6 +59,7 @@ class CompareView(QWidget):
         self.pair = widgets.Options(lambda pair: comparing.judge(pair=pair))
         self._summary = style.plain_label(faint=True)
         self.list = QListWidget()
+        self.list.setWordWrap(True)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.currentRowChanged.connect(self._zoom_to)
         self.list.itemClicked.connect(lambda item: self._zoom_to(self.list.row(item)))
@@ -197,7 +198,7 @@ class CompareView(QWidget):
     def _paint_chosen(self, easel: Easel) -> None:
         if 0 <= (row := self.list.currentRow()) < len(self._listed[1]):
             rect = easel.rect(easel.frame.to_unit(self._listed[1][row].box))
-            ink.frame(easel.painter, rect.adjusted(-8, -22, 8, 8), "white", 1, True)
+            ink.frame(easel.painter, rect.adjusted(-8, -22, 8, 8), "white", 3, True)
 
     def _paint_curves(self, painter: QPainter, rect: QRectF) -> None:
         paint_plot(painter, rect, self.plot(), "recall")

@@ -47,6 +47,8 @@ class Rows(QAbstractTableModel):
     ) -> Any:
         if role == Role.DisplayRole and orientation is Qt.Orientation.Horizontal:
             return self.headings[section] if section < len(self._keys) else ""
+        if role == Role.InitialSortOrderRole and section:
+            return Qt.SortOrder.DescendingOrder.value
         return None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:

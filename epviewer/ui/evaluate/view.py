@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 
 from epviewer.evaluation.tables import MEAN, Row, Tables
 from epviewer.evaluation.trials import UNAIDED
-from epviewer.pursuit.settings import METHOD_NAMES
+from epviewer.pursuit.settings import METHOD_NAMES, Method
 from epviewer.scene.words import counted, listed
 from epviewer.ui import charts, style, widgets
 from epviewer.ui.evaluate.rows import Rows, table_of
@@ -113,6 +113,8 @@ class EvaluateView(QWidget):
             and setup
             and f"{standing.done} of {counted(standing.total, 'photo')}: {setup.title}"
         )
+        if words and setup != self._desk.playback.setup.with_method(Method.EP):
+            words += ". The settings have changed since"
         if words and standing and standing.unscored:
             words += f". No photo has a {listed(standing.unscored, 'or')}, so that is not scored"
         self.standing.setText(words or "")

@@ -71,12 +71,14 @@ class Pad(Stage):
         for rect in (QRectF(self.rect()), easel.rect(self._region)):
             outside.addRect(rect)
         easel.painter.fillPath(outside, QColor(0, 0, 0, 150))
+        captions = []
         for rect, category in zip(
             easel.rects(self.objects.boxes), self.objects.categories, strict=True
         ):
-            ink.frame(easel.painter, rect, style.category_colour(category))
-            name = self._still.names[category]
-            easel.captions([(name, name, rect, style.category_colour(category))])
+            name, colour = self._still.names[category], style.category_colour(category)
+            ink.frame(easel.painter, rect, colour)
+            captions.append((name, name, rect, colour))
+        easel.captions(captions)
         if self._band is not None:
             ink.frame(
                 easel.painter, easel.rect(self._band), style.category_colour(self.category), 2, True

@@ -74,14 +74,14 @@ def _runners_up(column: Column, question: Question) -> ink.Spots:
     )
     bars = [
         Bar(
-            _cell_name(cell) if place else "this annocell",
+            f"{place + 1}. {_cell_name(cell)}" if place else "this annocell",
             score / max(*scores, 1e-9),
             style.FAINT if place else style.LEVELS[annocells.LEVELS[cell]],
             f"{score:.2f}",
         )
         for place, (cell, score) in enumerate(zip(cells, scores, strict=True))
     ]
-    return list(zip(column.bars(bars, 140, 36), cells, strict=True))
+    return list(zip(column.bars(bars, 150, 36), cells, strict=True))
 
 
 def _answer(column: Column, still: Still, question: Question) -> None:
@@ -101,16 +101,17 @@ def _answer(column: Column, still: Still, question: Question) -> None:
     side = min(side, 0.55 * column.room.width())
     area = column.take(max(side + ink.LINE, least) + 2)
     paint_patch(painter, QRectF(area.x(), area.y() + 2, side, side), still.picture, step, row)
-    if exposure:
-        seen = f"seen at {exposure.pixels[row]} px" + ", mirrored" * bool(exposure.mirrored[row])
+    if exposure and question.teller is Teller.NETWORKS:
+        seen = f"seen at {exposure.pixels[row]} px" + ", in a mirror" * bool(exposure.mirrored[row])
         ink.write(painter, QRectF(area.x(), area.y() + side + 2, side, ink.LINE), seen, style.FAINT)
 
     beside, colours = Column(painter, area.adjusted(side + GAP, 0, 0, 0)), [style.FAINT]
     colours += map(style.category_colour, range(len(still.names)))
-    beside.note("What it holds (CatNet)")
+    by_networks = question.teller is Teller.NETWORKS
+    beside.note("Wholly inside" + " (CatNet)" * by_networks)
     shares = zip(["nothing", *still.names], answers.categories[row], colours, strict=True)
     beside.bars([Bar(name, share, colour, f"{share:.2f}") for name, share, colour in shares], 54)
-    beside.note("How large (ScaleNet)")
+    beside.note("How large" + " (ScaleNet)" * by_networks)
     ratios = zip(annocells.SCALE_RATIOS, answers.scales[row], strict=True)
     beside.bars([Bar(f"{r:.0%}", share, style.FAINT, f"{share:.2f}") for r, share in ratios], 54)
     if question.sighted:
@@ -126,7 +127,7 @@ def _effect(column: Column, still: Still, question: Question) -> None:
     )
     column.take(GAP)
     column.heading("What changed", entropy or "")
-    column.paragraph(question.effect(still.look.threshold), 3)
+    column.paragraph(question.effect(still.changes), 3)
     if before and after:
         column.note("What it holds (its annoint)", "before → after")
         count = int(np.clip(column.room.height() // ANNOINT_ROW, LEAST_ANNOINTS, MOST_ANNOINTS))
@@ -136,7 +137,7 @@ def _effect(column: Column, still: Still, question: Question) -> None:
             for n in np.argsort(-np.maximum(old, new), kind="stable")[:count].tolist()
             if max(old[n], new[n]) >= 0.005
         ]
-        column.bars(bars, 0.48 * column.room.width(), 80, ANNOINT_ROW)
+        column.bars(bars, 0.48 * column.room.width(), 88, ANNOINT_ROW)
 
 
 def _detection(column: Column, still: Still, number: int) -> ink.Spots:
@@ -188,7 +189,7 @@ def paint_pointed(easel: Easel, still: Still, cell: int) -> None:
     painter, step, square = easel.painter, still.step, easel.rect(annocells.BOXES[cell])
     ink.frame(painter, square, style.LEVELS[annocells.LEVELS[cell]], 2, True)
     height = ink.LINE * (2 + (len(still.names) + 6) * bool(step.belief)) + 14
-    card = QRectF(4, 4, 250, height)
+    card = QRectF(4, 4, 236, height)
     if square.center().x() < easel.size.width() / 2:
         card.moveRight(easel.size.width() - 4)
     if square.center().y() < easel.size.height() / 2:
@@ -201,7 +202,7 @@ def paint_pointed(easel: Easel, still: Still, cell: int) -> None:
     column.heading(_cell_name(cell).capitalize())
     if belief := step.belief:
         worth = (
-            f"{step.insight.information[cell]:.2f} expected"
+            f"to gain: {step.insight.information[cell]:.2f}"
             if step.insight and not asked.size
             else ""
         )

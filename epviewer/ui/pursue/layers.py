@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QPainter
 from epviewer.geometry import annocells, polygons, solids
 from epviewer.geometry.arrays import Floats, Pixels
 from epviewer.geometry.frame import Frame
+from epviewer.scene.differences import Change
 from epviewer.scene.steps import SampledScene, asked_in
 from epviewer.ui import ink, style
 from epviewer.ui.ink import Key
@@ -200,17 +201,28 @@ def _detections(easel: Easel, still: Still) -> None:
     rows = list(zip(rects, found.categories.tolist(), found.scores, off.tolist(), strict=True))[
         ::-1
     ]
+    # At the first answers everything is new.
+    changes = still.changes if still.step.number > 1 else []
+    new = {change.after for change in changes if change.change is Change.ADDED}
+    gone = [change for change in changes if change.change is Change.REMOVED]
+    lost = easel.rects(still.frame.to_unit(np.reshape([change.box for change in gone], (-1, 4))))
+    for rect in lost:
+        ink.frame(easel.painter, rect, style.UNSCORED, 1, True)
     for rect, category, _, is_off in rows:
         ink.frame(easel.painter, rect, style.category_colour(category), 2, is_off)
-    easel.captions(
+    captions = [
         (
-            f"{still.names[category]} {score:.2f}" + ", off the table" * is_off,
-            f"{score:.2f}",
+            "new: " * (row in new)
+            + f"{still.names[category]} {score:.2f}"
+            + ", off the table" * is_off,
+            "new: " * (row in new) + f"{score:.2f}",
             rect,
             style.category_colour(category),
         )
-        for rect, category, score, is_off in rows[::-1]
-    )
+        for row, (rect, category, score, is_off) in enumerate(rows[::-1])
+    ]
+    captions.sort(key=lambda caption: not caption[0].startswith("new: "))
+    easel.captions([*captions, *(("removed", "removed", rect, style.UNSCORED) for rect in lost)])
 
 
 def _selection(easel: Easel, still: Still, number: int) -> None:

@@ -70,7 +70,7 @@ class Map:
             # The first answers set the scale, so that the colours fade as a run learns. Information
             # soon falls to a small part of that, so it is scaled step by step.
             first = self._places(still.steps[:2][-1]) if quantity is Quantity.ENTROPY else None
-            self.title = f"{quantity.value.lower()} in bits:"
+            self.title = "entropy in bits:" if quantity is Quantity.ENTROPY else "bits expected:"
             self.top = _round_up(float((self.places if first is None else first).max()))
 
     @property

@@ -1,4 +1,4 @@
-"""An annocell's patch, as the networks saw it."""
+"""An annocell's patch, as the networks saw it, but never mirrored: that looks like a fault."""
 
 import cv2
 import numpy as np
@@ -23,12 +23,10 @@ def paint_patch(
     """With its sightings, each as opaque as it is likely, or else with a box of the unit square."""
     frame, answer, exposure = picture.photo.frame, step.answers.one(row), step.exposure
     cell, side = annocells.BOXES[answer.cells[0]], annocells.SIDES[answer.cells[0]]
-    mirrored = bool(exposure and exposure.mirrored[row])
     origin, left, top, full = cell[[0, 1, 0, 1]], square.x(), square.y(), square.width()
 
     def placed(box: Floats) -> QRectF:
         x0, y0, x1, y1 = ((box - origin) / side).tolist()
-        x0, x1 = (1 - x1, 1 - x0) if mirrored else (x0, x1)
         return QRectF(left + full * x0, top + full * y0, full * (x1 - x0), full * (y1 - y0))
 
     shown, pixels = boxes.intersection(cell, frame.photo_box), square.width() * ink.density(painter)
@@ -39,7 +37,7 @@ def paint_patch(
     width, height = np.maximum(boxes.sides(shown) / side * pixels, 1).astype(int).tolist()
     while part.shape[1] > 2 * width and part.shape[0] > 1:  # far quicker than averaging in one go
         part = cv2.pyrDown(part)  # type: ignore[assignment]
-    part = cv2.resize(part, (width, height))[:, :: -1 if mirrored else 1]  # type: ignore[assignment]
+    part = cv2.resize(part, (width, height))  # type: ignore[assignment]
     # The dissertation's networks are shown black padding. The detectors are shown none.
     painter.fillRect(square, QColor(style.PANEL if answer.sightings else "black"))
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)

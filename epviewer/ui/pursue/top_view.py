@@ -52,13 +52,12 @@ class TopView:
         scene, column = self._scene, ink.Column(painter, self._rect)
         number = scenes.index(scene) + 1
         share = scene.weight / sum(other.weight for other in scenes)
-        column.heading("From above", f"sample {number} of {len(scenes)}, {share:.0%}")
+        column.heading("Top view", f"{number} of {len(scenes)}, weight {share:.0%}")
         column.take(self.field.height())
         camera = scene.camera
+        pitch = 90 - abs(90 - math.degrees(camera.pitch))
         bar = column.take(ink.LINE)
-        column.note(
-            f"Camera {camera.position[2]:.1f} m up, looking {math.degrees(camera.pitch):.0f}° down"
-        )
+        column.note(f"Camera {camera.position[2]:.1f} m up, looking {pitch:.0f}° down")
         length = max((m for m in SCALE_BARS if m * self._scale <= 70), default=SCALE_BARS[0])
         painter.fillRect(
             QRectF(bar.x(), bar.center().y(), length * self._scale, 2), QColor(style.TEXT)

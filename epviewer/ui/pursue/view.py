@@ -74,6 +74,9 @@ class PursueView(QWidget):
             )
         )
         self.plots = Drawing("plots", self._paint_plots)
+        self.plots.setToolTip(
+            "Click to go to a step. Where the chains agree little, another seed may differ."
+        )
         self.plots.setCursor(Qt.CursorShape.PointingHandCursor)
         for signal in (self.plots.pressed, self.plots.dragged):
             signal.connect(self._seek_in_plots)
