@@ -120,6 +120,10 @@ class Comparing:
         return [Fixed.UNAIDED, *Method, Fixed.LABELS, *others, *self.files]
 
     @property
+    def files_shown(self) -> list[Results]:
+        return [file for file in self.files if file in [pane.source for pane in self.panes]]
+
+    @property
     def unfinished(self) -> Run | None:
         """The first run that a pane is waiting for."""
         for pane in self.panes:
@@ -151,8 +155,9 @@ class Comparing:
                 )
             side, verdict = int(difference.change is not Change.REMOVED), ""
             if tally := tallies[side]:
-                verdict = ", a hit" * bool(tally.hits[rows[side]])
-                verdict += ", false" * bool(tally.false_alarms[rows[side]])
+                verdict = " (a hit)" * bool(tally.hits[rows[side]])
+                verdict += " (a false alarm)" * bool(tally.false_alarms[rows[side]])
+                verdict = verdict if side else verdict.replace("(", "(was ")
             name = self.categories[difference.category].name
             lines.append(f"{difference.change.capitalize()} {name}: {' → '.join(scores)}{verdict}")
         return lines
@@ -160,8 +165,10 @@ class Comparing:
     def run_of(self, source: Source) -> Run | None:
         """A method's has the other settings of the run that Pursue shows."""
         source = Method.EP if source is Fixed.UNAIDED else source
-        if isinstance(source, Method) and self._playback.current:
-            return self._runs.made_with(self._playback.setup.with_method(source))
+        if isinstance(source, Method) and (run := self._playback.current):
+            setup = run.setup.with_method(source)
+            is_it = run.saved and run.finished and run.setup == setup and not run.branch
+            return run if is_it else self._runs.made_with(setup)
         return source if isinstance(source, Run) else None
 
     def content(self, number: int) -> Content:
@@ -190,8 +197,8 @@ class Comparing:
         card = self.content(number).card
         return card.at(self.judging.threshold, self.wanted) if card else None
 
-    def set_sources(self, sources: Sequence[Source]) -> None:
-        self._set([Pane(source) for source in sources])
+    def set_sources(self, sources: Sequence[Source], step: int | None = None) -> None:
+        self._set([Pane(source, step) for source in sources])
 
     def set_pane(self, number: int, pane: Pane) -> None:
         self._set([*self.panes[:number], pane, *self.panes[number + 1 :]])
@@ -284,6 +291,8 @@ class Comparing:
         note = counted(step.questions, "question")
         if not run.finished and (pane.step is None or pane.step > step.number):
             note += " so far" + f", {waiting}" * (not run.saved)
+        if run.saved:
+            note += f", saved with model {run.saved.model}"
         if pane.source is not Fixed.UNAIDED:
             return Content(translated(step.detections, run.names, categories), note)
         if not step.insight:

@@ -42,8 +42,8 @@ class Desk:
         self.tools = Toolbox(self.bench, models)
         self.measuring = Measuring(self.bench)
         self.suggesting = Suggesting(self.bench, self.tools, models)
-        self.runs: Runs = Runs(models, post, self._follow, self._halt)
         self.archive = Archive(self.bench)
+        self.runs: Runs = Runs(models, post, self._follow, self._halt, self.archive.save)
         self.playback = Playback(self.runs, self.archive, models, self._follow)
         self.truth = Truth(self.bench)
         self.inspection = Inspection(self.bench, self.playback, self.truth, changed)
@@ -112,8 +112,12 @@ class Desk:
             self.archive.delete(self.playback.current)
 
     def compare_with_original(self) -> None:
-        if (branch := self.playback.current) and branch.parent:
-            self.comparing.set_sources([branch.parent, branch])
+        if branch := self.playback.current:
+            # One that was put by is compared at that step, so that only the user's part differs.
+            step = None if branch.finished or self.playback.playing else len(branch.steps) - 1
+            self.comparing.set_sources(
+                [branch.parent or branch.setup.settings.method, branch], step
+            )
             self.show(View.COMPARE)
 
     def look_into(self, name: str, view: View) -> None:
@@ -121,6 +125,7 @@ class Desk:
         self.show(view)
 
     def close(self) -> None:
+        self.exports.finish()
         for jobs in self._jobs:
             jobs.cancel()
         self._models.close()  # which frees the threads that wait for it
