@@ -43,7 +43,7 @@ def render(folder: Path, report: Report) -> None:
 def save_runs(folder: Path, report: Report) -> None:
     """As the window does, so that a branch of a saved run starts from the same place."""
     posted = queue.SimpleQueue[Callable[[], None]]()
-    desk = Desk(Models(device="cpu"), posted.put, lambda: None)
+    desk = Desk(Models(), posted.put, lambda: None)
     bench, playback = desk.bench, desk.playback
 
     def wait(until: Callable[[], object]) -> None:

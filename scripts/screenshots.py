@@ -19,7 +19,8 @@ from epviewer.workspace.models import Models
 
 ROOT = Path(__file__).parents[1]
 OUT = ROOT / "docs/screenshots"
-SIZE, QUALITY = (1500, 900), 85
+WIDTH, QUALITY = 1500, 85
+HEIGHTS = {View.LABEL: 860, View.PURSUE: 900, View.COMPARE: 660}
 SETTLING, PATIENCE = 0.7, 60  # seconds
 
 
@@ -39,6 +40,7 @@ def take(window: Window, view: View, number: int, arrange: Callable[[], None]) -
     desk = window.desk
     desk.look_into(desk.bench.library.names[number], view)
     wait(window, lambda: desk.measuring.top if view is View.LABEL else desk.playback.current)
+    window.resize(WIDTH, HEIGHTS[view])
     arrange()
     wait(window, lambda: True)
     if not window.grab().save(str(path := OUT / f"{view.value.lower()}.jpg"), quality=QUALITY):
@@ -50,7 +52,6 @@ def main() -> None:
     OUT.mkdir(exist_ok=True)
     window = Window(Models())
     desk = window.desk
-    window.resize(*SIZE)
     window.show()
 
     def select_a_plate() -> None:
