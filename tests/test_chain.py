@@ -8,70 +8,14 @@ import pytest
 import scipy.special
 import scipy.stats
 from scenery import scene_log_likelihood
+from tiny_table import NO_OBJECTS, TinyTable, code_of
 
 from epviewer.geometry import annocells
-from epviewer.geometry.tops import Top
 from epviewer.inference import state
 from epviewer.inference.chain import advance, load
 from epviewer.inference.moves import set_focus, try_birth, try_camera, try_death, try_shift
 from epviewer.inference.samples import Samples
 from epviewer.inference.tallies import evidence_change, field_change, log_likelihood
-from epviewer.priors.camera import camera_from
-from epviewer.priors.field import Field, field_layout
-from epviewer.scene.labels import Category
-
-SQUARE = np.array([0.0, 0, 1, 1])
-NO_OBJECTS = np.zeros((0, state.COLUMNS))
-
-
-class TinyTable:
-    """Four sites and two categories of specks. From overhead, each site fills one annocell.
-
-    The answers then depend on the sites' bits alone, and all 256 scenes can be listed.
-    """
-
-    camera = np.array([0, 0, 1, 0, 0, 0, 10, 0.5, 0.5])
-
-    def __init__(self, priors, rng):
-        layout = field_layout(
-            Top(0.1, 0.1), 2, {(0, 0): 0.06, (0, 1): 0.08, (1, 1): 0.08}, (1, 1, 2)
-        )
-        self.field = Field(layout, rng.normal(-0.2, 0.6, layout.group_count))
-        self.lattice = state.lattice_of(self.field)
-        specks = [Category("speck", (), 1e-7, 1e-7, 0, spread, False) for spread in (0.1, 0.3)]
-        self.view = state.view_of(SQUARE, specks, priors.camera, None)
-        self.evidence = state.no_evidence(2)
-        cells = np.array([0, *annocells.tiling(1)])
-        self.evidence.asked[cells] = True
-        self.evidence.by_annoint[cells] = rng.normal(0, 1, (5, 4))
-        self.evidence.by_case[cells] = rng.normal(0, 0.5, (5, 8))
-
-        self.scenes = annocells.annoint_bits(8).reshape(256, 2, 4)
-        places = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]]) * 0.025
-        camera = camera_from(self.camera, SQUARE)
-        site_boxes = np.array([specks[0].solid(x, y, 0, 1e4).box(camera) for x, y in places])
-        self.log_prior = layout.features(self.scenes) @ self.field.weights
-        self.log_likelihood = np.array(
-            [
-                scene_log_likelihood(self.evidence, site_boxes[s], c)
-                for c, s in map(np.nonzero, self.scenes)
-            ]
-        )
-
-    def distance(self, codes):
-        """Total variation between the scenes that were visited and the exact posterior."""
-        exact = scipy.special.softmax(self.log_prior + self.log_likelihood)
-        return np.abs(np.bincount(codes, minlength=256) / len(codes) - exact).sum() / 2
-
-    def advance(self, before, objects, lengths, rng):
-        fixed = self.lattice, self.view, before, self.evidence, self.camera
-        return advance(*fixed, objects, *lengths, False, rng)
-
-
-def code_of(objects):
-    sites = (objects[:, state.X] > 0) + 2 * (objects[:, state.Y] > 0)
-    return (2 ** (4 * objects[:, state.CATEGORY].astype(np.int64) + sites)).sum()
-
 
 compiled_code_of = numba.njit(code_of)
 
@@ -94,7 +38,7 @@ def visit(lattice, view, evidence, chain, birth_share, rng):
 
 def visited(tiny, birth_share, rng):
     chain = state.blank_chain(tiny.lattice, tiny.view)
-    load(tiny.lattice, tiny.view, tiny.evidence, chain, tiny.camera, NO_OBJECTS)
+    load(tiny.lattice, tiny.view, tiny.evidence, chain, tiny.camera, NO_OBJECTS, None)
     return visit(tiny.lattice, tiny.view, tiny.evidence, chain, birth_share, rng)
 
 
@@ -128,7 +72,7 @@ def test_annealing_weighs_a_particle_by_the_probability_of_the_answers(priors, r
     nothing = state.no_evidence(2)
     exact = scipy.special.softmax(tiny.log_prior) @ np.exp(tiny.log_likelihood)
     fixed = tiny.lattice, tiny.view, nothing, nothing, tiny.camera
-    _, _, objects, ends = advance(*fixed, NO_OBJECTS, 0, 0, 4000, 100, False, rng)
+    _, _, objects, ends = advance(*fixed, NO_OBJECTS, 0, 0, 4000, 100, False, rng, None)
     growths = [
         tiny.advance(nothing, s, (3, 3, 1, 10), rng)[0] for s in np.split(objects, ends[:-1])
     ]
@@ -145,7 +89,7 @@ def busy(model, rng):
     )
     chain = state.blank_chain(lattice, view)
     camera = np.array([1.2, 0.3, 0.8, 0, 0, 0, 1, 0.5, 0.5])
-    load(lattice, view, evidence, chain, camera, NO_OBJECTS)
+    load(lattice, view, evidence, chain, camera, NO_OBJECTS, None)
     for round_ in range(60):
         try_camera(lattice, view, evidence, chain, rng)
         sites, first = set_focus(lattice, view, chain, round_ % 2 == 0)

@@ -69,8 +69,18 @@ def visible_part(polygon: Floats, homography: Floats, view: Floats) -> Floats:
     The view's edges are taken back to the plane and cut there, so a polygon that passes
     behind the camera comes out right.
     """
+    return transform(homography, cut(polygon, edges_on_plane(homography, view)))
+
+
+def edges_on_plane(homography: Floats, view: Floats) -> Floats:
+    """A box's edges as lines a x + b y + c, which are positive on the side that is seen."""
     x0, y0, x1, y1 = view
-    for line in np.array([[1, 0, -x0], [-1, 0, x1], [0, 1, -y0], [0, -1, y1]]) @ homography:
+    return np.asarray(np.array([[1, 0, -x0], [-1, 0, x1], [0, 1, -y0], [0, -1, y1]]) @ homography)
+
+
+def cut(polygon: Floats, lines: Floats) -> Floats:
+    """The part of a convex polygon where all the lines are positive."""
+    for line in lines:
         inside = (polygon @ line[:2] + line[2]).tolist()
         if min(inside, default=0) >= 0:
             continue
@@ -82,4 +92,4 @@ def visible_part(polygon: Floats, homography: Floats, view: Floats) -> Floats:
             if here * there < 0:
                 kept.append(polygon[i] + here / (here - there) * (polygon[j] - polygon[i]))
         polygon = np.reshape(kept, (-1, 2))
-    return transform(homography, polygon)
+    return polygon

@@ -1,4 +1,7 @@
-"""One particle's chain: annealing new answers in, then sampling."""
+"""One particle's chain: annealing new answers in, then sampling.
+
+The prior is the lattice's field, unless a graph is given. The two are compiled separately.
+"""
 
 import math
 
@@ -7,6 +10,8 @@ import numpy as np
 from epviewer.geometry.annocells import EMPTY_CASE
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.inference.compiled import inner, kernel
+from epviewer.inference.graph.moves import try_any
+from epviewer.inference.graph.state import Graph
 from epviewer.inference.moves import set_focus, try_birth, try_camera, try_death, try_shift
 from epviewer.inference.projection import set_box, set_matrix
 from epviewer.inference.state import (
@@ -18,7 +23,7 @@ from epviewer.inference.state import (
     View,
     blank_chain,
 )
-from epviewer.inference.tallies import log_likelihood, tally
+from epviewer.inference.tallies import evidence_change, log_likelihood, tally
 
 WHOLE_TABLE_SHARE = 0.1  # of a round's moves; the rest stay in the part that the photo shows
 CAMERA_MOVES = 2  # a round
@@ -33,7 +38,13 @@ def _copy_rows(source: Floats, count: int, target: Floats, start: int) -> None:
 
 @inner
 def load(
-    lattice: Lattice, view: View, evidence: Evidence, chain: Chain, camera: Floats, objects: Floats
+    lattice: Lattice,
+    view: View,
+    evidence: Evidence,
+    chain: Chain,
+    camera: Floats,
+    objects: Floats,
+    graph: Graph | None,
 ) -> None:
     """Put a scene into a chain, and count its tallies afresh."""
     chain.in_block[:] = 0
@@ -49,7 +60,10 @@ def load(
     _copy_rows(objects, len(objects), chain.objects, 0)
     for row in range(len(objects)):
         set_box(chain.objects, row, chain.matrix, view.shapes, view.box)
-        tally(lattice, evidence, chain, row, 1)
+        if graph is None:
+            tally(lattice, evidence, chain, row, 1)
+        else:
+            evidence_change(evidence, chain, row, 1, True)
 
 
 @inner
@@ -61,10 +75,28 @@ def _run_round(
     moves: int,
     in_view: bool,
     rng: np.random.Generator,
+    graph: Graph | None,
 ) -> None:
     """Without `in_view` the camera plays no part, and every move may touch any site."""
     for _ in range(CAMERA_MOVES if in_view and not view.camera_known else 0):
         try_camera(lattice, view, evidence, chain, rng)
+    if graph is None:
+        _move_field(lattice, view, evidence, chain, moves, in_view, rng)
+    else:
+        for _ in range(moves):
+            try_any(graph, view, evidence, chain, rng)
+
+
+@inner
+def _move_field(
+    lattice: Lattice,
+    view: View,
+    evidence: Evidence,
+    chain: Chain,
+    moves: int,
+    in_view: bool,
+    rng: np.random.Generator,
+) -> None:
     sites, first = set_focus(lattice, view, chain, True)
     for move in range(moves):
         if in_view and move == int(moves * WHOLE_TABLE_SHARE):
@@ -92,6 +124,7 @@ def advance(
     moves: int,
     in_view: bool,
     rng: np.random.Generator,
+    graph: Graph | None,
 ) -> tuple[float, Floats, Floats, Ints]:
     """Take a scene from the posterior under `before` to the one under `after`, then sample.
 
@@ -108,14 +141,14 @@ def advance(
     )
     now = Evidence(after.asked, before.by_annoint.copy(), before.by_case.copy())
     chosen, chosen_camera = np.empty((MOST_OBJECTS, COLUMNS)), camera.copy()
-    load(lattice, view, now, chain, camera, objects)
+    load(lattice, view, now, chain, camera, objects, graph)
 
     log_growth, reached = 0.0, 0.0
     for stage in range(stages):
         rise = ((stage + 1) / stages) ** 2 - reached
         total, count = -math.inf, 0
         for _ in range(stage_rounds):
-            _run_round(lattice, view, now, chain, moves, in_view, rng)
+            _run_round(lattice, view, now, chain, moves, in_view, rng, graph)
             log_ratio = rise * log_likelihood(news, chain)
             total = np.logaddexp(total, log_ratio)
             if rng.random() < math.exp(log_ratio - total):
@@ -124,13 +157,13 @@ def advance(
         log_growth += total - math.log(stage_rounds)
         reached += rise
         _add_share(now, news, rise)
-        load(lattice, view, now, chain, chosen_camera, chosen[:count])
+        load(lattice, view, now, chain, chosen_camera, chosen[:count], graph)
 
     cameras = np.empty((samples, len(camera)))
     sampled, ends = np.empty((samples * MOST_OBJECTS, COLUMNS)), np.empty(samples, np.int64)
     end = 0
     for sample in range(samples):
-        _run_round(lattice, view, now, chain, moves, in_view, rng)
+        _run_round(lattice, view, now, chain, moves, in_view, rng, graph)
         _copy_rows(chain.objects, chain.used[0], sampled, end)
         end += chain.used[0]
         ends[sample] = end

@@ -24,7 +24,11 @@ def _cache_folder(own: Path) -> Path:
     """numba misses edits to callees and constants in other files, so the folder's name has them."""
     package = Path(__file__).parents[1]
     sources = {*package.glob("inference/*.py"), *own.glob("*.py")}
-    sources |= {package / "geometry/annocells.py", package / "priors/field.py"}
+    sources |= {
+        package / name for name in ("geometry/annocells.py", "priors/field.py", "priors/graph.py")
+    }
+    if own.name == "inference":  # its chain can make the graph's moves
+        sources |= {*package.glob("inference/graph/*.py")}
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
     root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("epviewer")
     return Path(root) / f"kernels-{digest.hexdigest()[:16]}"
@@ -45,6 +49,11 @@ def inner(function: F) -> F:
     return cast(
         F, numba.njit(function, nogil=True, _nrt=False, forceinline=True, error_model="numpy")
     )
+
+
+def routine(function: F) -> F:
+    """The same, for one that is too long to be copied into each of its callers."""
+    return cast(F, numba.njit(function, nogil=True, _nrt=False, error_model="numpy"))
 
 
 def on_threads(

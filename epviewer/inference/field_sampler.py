@@ -32,6 +32,7 @@ class FieldSampler:
             self._objects,
             *(0, 0, count, moves, False),
             self._rng,
+            None,
         )
         scenes = np.split(objects, ends[:-1])
         self._objects = scenes[-1]

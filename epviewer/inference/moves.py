@@ -61,7 +61,7 @@ def set_focus(lattice: Lattice, view: View, chain: Chain, everywhere: bool) -> t
 
 
 @inner
-def _copy_row(objects: Floats, source: int, target: int) -> None:
+def copy_row(objects: Floats, source: int, target: int) -> None:
     for k in range(COLUMNS):
         objects[target, k] = objects[source, k]
 
@@ -75,7 +75,7 @@ def _gain(lattice: Lattice, view: View, evidence: Evidence, chain: Chain, row: i
 
 
 @inner
-def _size_log_prior(objects: Floats, row: int, shapes: Floats) -> float:
+def size_log_prior(objects: Floats, row: int, shapes: Floats) -> float:
     """Logistic in the log size: real tables have giant glasses, so the tails are heavy."""
     spread = shapes[int(objects[row, CATEGORY]), 3]
     return -math.log(spread * math.cosh(objects[row, LOG_SIZE] / spread / 2) ** 2)
@@ -128,7 +128,16 @@ def try_death(
     if rng.random() * sites * len(view.shapes) < odds * candidates:
         tally(lattice, evidence, chain, row, -1)
         chain.used[0] -= 1
-        _copy_row(chain.objects, chain.used[0], row)
+        copy_row(chain.objects, chain.used[0], row)
+
+
+@inner
+def nudge_object(objects: Floats, row: int, rng: np.random.Generator) -> None:
+    reach = 0.15 + 3 * rng.random() ** 2
+    objects[row, X] += reach * 0.1 * (rng.random() - 0.5)
+    objects[row, Y] += reach * 0.1 * (rng.random() - 0.5)
+    objects[row, ANGLE] += reach * (rng.random() - 0.5)
+    objects[row, LOG_SIZE] += reach * 0.4 * (rng.random() - 0.5)
 
 
 @inner
@@ -145,21 +154,17 @@ def try_shift(
     if new == first:
         return
     old = first + int(rng.random() * (new - first))
-    _copy_row(objects, old, new)
-    reach = 0.15 + 3 * rng.random() ** 2
-    objects[new, X] += reach * 0.1 * (rng.random() - 0.5)
-    objects[new, Y] += reach * 0.1 * (rng.random() - 0.5)
-    objects[new, ANGLE] += reach * (rng.random() - 0.5)
-    objects[new, LOG_SIZE] += reach * 0.4 * (rng.random() - 0.5)
+    copy_row(objects, old, new)
+    nudge_object(objects, new, rng)
     if rng.random() < RELABEL_SHARE:
         objects[new, CATEGORY] = int(rng.random() * len(view.shapes))
     site = site_of(lattice, chain, new)
     if site < 0 or not chain.in_focus[site]:
         return
-    change = _size_log_prior(objects, new, view.shapes) - _size_log_prior(objects, old, view.shapes)
+    change = size_log_prior(objects, new, view.shapes) - size_log_prior(objects, old, view.shapes)
     change += tally(lattice, evidence, chain, old, -1)
     if rng.random() < math.exp(change + _gain(lattice, view, evidence, chain, new)):
-        _copy_row(objects, new, old)
+        copy_row(objects, new, old)
     tally(lattice, evidence, chain, old, 1)
 
 

@@ -13,8 +13,10 @@ import numpy as np
 import scipy.special
 
 from epviewer.geometry.arrays import Floats, Ints
+from epviewer.geometry.tops import Top
 from epviewer.inference.chain import advance
 from epviewer.inference.compiled import on_threads
+from epviewer.inference.graph.state import Graph
 from epviewer.inference.samples import Samples
 from epviewer.inference.state import COLUMNS, Evidence, Lattice, View, no_evidence
 from epviewer.inference.table_fit import settle, table_log_likelihoods
@@ -41,6 +43,7 @@ class Particle:
     lattice: Lattice
     camera: Floats
     objects: Floats = field(default_factory=lambda: np.zeros((0, COLUMNS)))
+    graph: Graph | None = None  # then the lattice gives only the table's size
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,7 @@ def start(
     view: View,
     effort: Effort,
     rng: np.random.Generator,
+    graph: Graph | None = None,
 ) -> Posterior:
     """The prior, given only the table's outline and size: the consistent homographies of 5.1.3."""
     draws = CAMERA_DRAWS * effort.particles
@@ -74,7 +78,9 @@ def start(
     def settled(draw: int, own_rng: np.random.Generator) -> Particle:
         drawn = int(tables[draw]), cameras[draw]
         table, camera = settle(sides, table_weights, *drawn, view, SETTLING_MOVES, own_rng)
-        return Particle(lattices[table], camera)
+        return Particle(
+            lattices[table], camera, graph=graph and graph.on(Top(sides[table], sides[table]))
+        )
 
     chosen = systematic_draw(fits, effort.particles, rng)
     return start_from(on_threads(settled, chosen, effort.threads, rng), view, effort, rng)
@@ -118,7 +124,9 @@ def _advanced(
 
     def run(number: int, own_rng: np.random.Generator) -> tuple[float, Floats, Floats, Ints]:
         p = particles[number]
-        return advance(p.lattice, view, before, after, p.camera, p.objects, *lengths, True, own_rng)
+        return advance(
+            p.lattice, view, before, after, p.camera, p.objects, *lengths, True, own_rng, p.graph
+        )
 
     results = on_threads(run, range(len(particles)), effort.threads, rng)
     growths, cameras, objects, ends = zip(*results, strict=True)
@@ -133,7 +141,7 @@ def _advanced(
     )
     lasts = range(effort.samples - 1, len(counts), effort.samples)
     moved = tuple(
-        Particle(p.lattice, samples.cameras[last], samples.objects_of(last))
+        Particle(p.lattice, samples.cameras[last], samples.objects_of(last), p.graph)
         for p, last in zip(particles, lasts, strict=True)
     )
     return Posterior(view, after, moved, weights, samples)

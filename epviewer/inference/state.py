@@ -17,8 +17,9 @@ from epviewer.scene.table import FoundTable
 
 # An object is a row of numbers. Its place, angle and size are marks of its site: they are part of
 # the state, so that the chain has a fixed target. The box follows from them and the camera.
-CATEGORY, X, Y, ANGLE, LOG_SIZE, X0, Y0, X1, Y1 = range(9)
-COLUMNS = 9
+# Only the graph has parents: the column is one more than the parent's row, or zero for a root.
+CATEGORY, X, Y, ANGLE, LOG_SIZE, PARENT, X0, Y0, X1, Y1 = range(10)
+COLUMNS = 10
 MOST_OBJECTS = 500
 
 

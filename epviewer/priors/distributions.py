@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # which loads `special` on first use, so that the window starts without it
 
 from epviewer.geometry.arrays import Floats
 from epviewer.scene.bounds import NonNegative, Positive
@@ -31,3 +32,8 @@ class VonMises:
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         return rng.vonmises(self.mean, self.concentration, count)
+
+    def density(self, angles: Floats) -> Floats:
+        """Relative to the uniform one."""
+        peaked = np.exp(self.concentration * (np.cos(angles - self.mean) - 1))
+        return np.asarray(peaked / scipy.special.i0e(self.concentration))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from epviewer.geometry.arrays import Floats
 from epviewer.geometry.tops import Top
 from epviewer.priors.distributions import ScaledBeta, VonMises
 from epviewer.scene.bounds import NonNegative, Share
@@ -81,6 +82,19 @@ def sample_scene(
                             numbers[link.child], parent, partial(table.child_pose, link, node)
                         )
     return table.nodes
+
+
+def objects_per_area(prior: GraphPrior, categories: Sequence[Category]) -> Floats:
+    """The mean number of each category on a square metre."""
+    names = [category.name for category in categories]
+    generation = np.array([prior.roots[name].rate if name in prior.roots else 0 for name in names])
+    offspring, total = np.zeros((len(names),) * 2), generation
+    for link in prior.links:
+        mean = np.average(range(len(link.counts)), weights=link.counts)
+        offspring[names.index(link.parent), names.index(link.child)] += mean
+    for _ in range(GENERATIONS - 1):
+        total = total + (generation := generation @ offspring)
+    return total
 
 
 class _Table:

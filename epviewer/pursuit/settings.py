@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
+from epviewer.scene.errors import UserError
+
 
 class Recipe(StrEnum):
     DEFAULT = "default"
@@ -47,6 +49,17 @@ class Rule(StrEnum):
     INFORMATION = "information"  # between a step's answers and the scene (eq. 2.3)
 
 
+class Prior(StrEnum):
+    """Over the objects on a table."""
+
+    GAG = "gag"  # the whole attributed graph
+    MRF = "mrf"  # the field that stands in for it, in the dissertation's recipe
+    ROOTS = "roots"  # the graph without its links, in the default recipe
+
+
+PRIORS = {Recipe.DEFAULT: (Prior.ROOTS, Prior.GAG), Recipe.DISSERTATION: (Prior.MRF, Prior.GAG)}
+
+
 @dataclass(frozen=True)
 class Settings:
     """Where one is None, the recipe decides."""
@@ -55,13 +68,22 @@ class Settings:
     questions: int | None = None
     seed: int = 0
     rule: Rule | None = None
+    prior: Prior | None = None
 
     def spelt_out(self, recipe: Recipe) -> dict[str, Any]:
         """For a result's record."""
-        return asdict(self) | {"rule": self.rule_in(recipe)}
+        return asdict(self) | {"rule": self.rule_in(recipe), "prior": self.prior_in(recipe)}
 
     def rule_in(self, recipe: Recipe) -> Rule:
         return self.rule or (Rule.ENTROPY if recipe is Recipe.DISSERTATION else Rule.INFORMATION)
+
+    def prior_in(self, recipe: Recipe) -> Prior:
+        usual, other = PRIORS[recipe]
+        if self.prior not in (None, usual, other):
+            raise UserError(
+                f"the {recipe} recipe has no {self.prior} prior: it takes {usual} or {other}"
+            )
+        return self.prior or usual
 
     def budget(self, usual: int) -> int:
         return usual if self.questions is None or not self.method.takes_budget else self.questions

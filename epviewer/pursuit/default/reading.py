@@ -112,7 +112,7 @@ def sampled_scenes(
         sample = samples[number]
         chances = sample.readings[:, chain.IS_REAL] * sample.readings[:, chain.ON_TABLE]
         columns = [CATEGORY, chain.X, chain.Y, chain.ANGLE, chain.LOG_SIZE]
-        objects = np.vstack([sample.readings[:, columns], sample.drawn[:, : drawn.X0]])
+        objects = np.vstack([sample.readings[:, columns], sample.drawn[:, : drawn.PARENT]])
         chances = np.append(chances, unsighted[number]) * np.isfinite(objects).all(axis=1)
         camera = camera_from(sample.pose[:LENGTH], photo)
         numbers, solids, depths = [], [], camera.matrix[2]

@@ -18,11 +18,12 @@ from epviewer.inference.things.summary import summarised
 from epviewer.inference.things.views import windows_of
 from epviewer.priors.camera import parameters_of
 from epviewer.pursuit.default import certainty, reading
+from epviewer.pursuit.default.context import Context
 from epviewer.pursuit.default.knowledge import Knowledge, Stakes, unsighted_in
 from epviewer.pursuit.default.model import SightingModel
 from epviewer.pursuit.default.outlook import ThingOutlook
 from epviewer.pursuit.loop import Agenda, Choice, Pursuit, best_of
-from epviewer.pursuit.settings import Method, Recipe, Rule, Settings
+from epviewer.pursuit.settings import Method, Prior, Recipe, Rule, Settings
 from epviewer.scene.answers import Answerer, Answers, Objects
 from epviewer.scene.detections import Detections
 from epviewer.scene.steps import SCENES_KEPT, Belief
@@ -52,9 +53,7 @@ def default_pursuit(
         settings.budget(0 if method is Method.PRIOR else budget),
         least_gain=LEAST_GAIN if stops else -math.inf,
     )
-    reasoner = ThingReasoner(
-        model, frame, settings.rule_in(Recipe.DEFAULT), effort or Effort(), known
-    )
+    reasoner = ThingReasoner(model, frame, settings, effort or Effort(), known)
     return Pursuit(reasoner, answerer, agenda, settings)
 
 
@@ -63,12 +62,15 @@ class ThingReasoner:
         self,
         model: SightingModel,
         frame: Frame,
-        rule: Rule,
+        settings: Settings,
         effort: Effort,
         known: KnownTable | None,
     ) -> None:
         self._priors, self._kinds, self._frame = model.priors, model.kinds, frame
-        self.rule, self._effort, self._known = rule, effort, known
+        self.rule, self._effort, self._known = settings.rule_in(Recipe.DEFAULT), effort, known
+        self._context = None
+        if settings.prior_in(Recipe.DEFAULT) is Prior.GAG:
+            self._context = Context(model.priors.graph, model.priors.categories)
         self._scoring = model.scoring
         freedom = FREE if not known else FIXED if known.metric else SCALE_ONLY
         self._stage = stage_of(model.priors, model.kinds, frame.photo_box, freedom)
@@ -153,6 +155,8 @@ class ThingReasoner:
         stage = self._stage
         seen = seen_in(answers, self._windows, self._kinds, stage.photo)
         posterior = advance(stage, seen, scenes, self._effort, rng)
+        if self._context:
+            posterior = self._context.weighed(posterior, rng)
         posterior = certainty.conditioned(posterior, seen, answers.certain, stage.photo)
         vouched = answers.certain[seen.rows] & ~seen.cut
         things = summarised(posterior.samples, certainty.weighted(seen, vouched), stage.photo)

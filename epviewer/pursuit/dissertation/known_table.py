@@ -10,10 +10,11 @@ from epviewer.geometry.frame import Frame
 from epviewer.geometry.tops import Top
 from epviewer.inference import particles
 from epviewer.inference.field_learning import QUICK, learn_field
+from epviewer.inference.graph.state import Graph
 from epviewer.inference.particles import Effort, Particle, Posterior
 from epviewer.inference.state import Lattice, lattice_of, view_of
 from epviewer.priors.camera import parameters_of
-from epviewer.priors.field import SITE_SIDE
+from epviewer.priors.field import SITE_SIDE, Field
 from epviewer.pursuit.dissertation.model import SceneModel
 from epviewer.scene.table import FoundTable, KnownTable
 
@@ -21,7 +22,12 @@ SIZE_QUANTILES = 1 / 2, 1 / 6, 5 / 6  # of the table prior, for a table with no 
 
 
 def start_on(
-    known: KnownTable, model: SceneModel, frame: Frame, effort: Effort, rng: np.random.Generator
+    known: KnownTable,
+    model: SceneModel,
+    frame: Frame,
+    effort: Effort,
+    rng: np.random.Generator,
+    graph: Graph | None,
 ) -> tuple[FoundTable, Posterior]:
     """Without a scale, the particles differ in the table's size, and the answers weigh them."""
     top, camera = known.top, known.camera
@@ -37,7 +43,9 @@ def start_on(
         x, y, z = (growth * value for value in camera.position)
         sites = round(growth * top.length / SITE_SIDE), round(growth * top.width / SITE_SIDE)
         parameters = parameters_of(replace(camera, position=(x, y, z)), pixels)
-        bare[growth] = Particle(_lattice(model, *sites, top.round), parameters)
+        own = Top(sites[0] * SITE_SIDE, sites[1] * SITE_SIDE, top.round)
+        lattice = _lattice(model, own, learned=graph is None)
+        bare[growth] = Particle(lattice, parameters, graph=graph and graph.on(own))
 
     view = view_of(frame.photo_box, model.priors.categories, model.priors.camera, None)
     view = view._replace(camera_known=True)
@@ -47,10 +55,12 @@ def start_on(
 
 
 @lru_cache(32)
-def _lattice(model: SceneModel, columns: int, rows: int, is_round: bool) -> Lattice:
+def _lattice(model: SceneModel, top: Top, learned: bool) -> Lattice:
     """The square fields' weights do not carry over to other shapes, so one is learned.
 
     It is part of the model, not of a run, so its seed is fixed.
     """
-    top = Top(columns * SITE_SIDE, rows * SITE_SIDE, is_round)
+    if not learned:
+        layout = model.priors.field_layout(top)
+        return lattice_of(Field(layout, np.zeros(layout.group_count)))
     return lattice_of(learn_field(top, model.priors, QUICK, np.random.default_rng(0)))

@@ -12,9 +12,10 @@ from epviewer.geometry.frame import Frame
 from epviewer.geometry.tops import Top
 from epviewer.inference import particles
 from epviewer.inference.clusters import cluster
+from epviewer.inference.graph.state import graph_of
 from epviewer.inference.particles import Effort, Posterior
 from epviewer.inference.samples import entropy_bits
-from epviewer.inference.state import X0, X1, view_of
+from epviewer.inference.state import PARENT, X0, X1, view_of
 from epviewer.priors.camera import camera_from
 from epviewer.priors.field import SITE_SIDE
 from epviewer.pursuit.dissertation import certainty
@@ -26,7 +27,7 @@ from epviewer.pursuit.dissertation.policies import AnswerInformation
 from epviewer.pursuit.dissertation.ranking import ranked
 from epviewer.pursuit.dissertation.table_finder import find_table
 from epviewer.pursuit.loop import Agenda, Choice, Pursuit, best_of
-from epviewer.pursuit.settings import Method, Recipe, Rule, Settings
+from epviewer.pursuit.settings import Method, Prior, Recipe, Rule, Settings
 from epviewer.scene.answers import Answerer, Answers, Objects
 from epviewer.scene.detections import Detections
 from epviewer.scene.steps import SCENES_KEPT, Belief, SampledScene
@@ -74,6 +75,9 @@ class _Reasoner:
         self._model, self._answerer, self._frame = model, answerer, frame
         self._effort, self._known, self._seed = effort, known, settings.seed
         self.rule = settings.rule_in(Recipe.DISSERTATION)
+        self._graph = None
+        if settings.prior_in(Recipe.DISSERTATION) is Prior.GAG:
+            self._graph = graph_of(model.priors.graph, model.priors.categories)
 
     @cached_property
     def _information(self) -> AnswerInformation:
@@ -82,11 +86,13 @@ class _Reasoner:
     def start(self, rng: np.random.Generator) -> tuple[Knowledge, float]:
         model, frame, effort, started = self._model, self._frame, self._effort, perf_counter()
         if self._known:
-            return start_on(self._known, model, frame, effort, rng), 0.0
+            return start_on(self._known, model, frame, effort, rng, self._graph), 0.0
         table = find_table(self._answerer, frame)
         seconds, camera = perf_counter() - started, model.priors.camera
         view = view_of(frame.photo_box, model.priors.categories, camera, table)
-        laid = particles.start(model.lattices, model.table_weights, camera, view, effort, rng)
+        laid = particles.start(
+            model.lattices, model.table_weights, camera, view, effort, rng, self._graph
+        )
         return (table, laid), seconds
 
     def update(self, posterior: Knowledge, answers: Answers, rng: np.random.Generator) -> Knowledge:
@@ -127,7 +133,7 @@ class _Reasoner:
     def _scene(self, posterior: Posterior, sample: int, weight: float) -> SampledScene:
         samples, categories = posterior.samples, self._model.priors.categories
         objects = samples.objects_of(sample)
-        seen = objects[objects[:, X1] > objects[:, X0], :X0]
+        seen = objects[objects[:, X1] > objects[:, X0], :PARENT]
         solids = [
             categories[int(category)].solid(x, y, angle, math.exp(log_size)).row
             for category, x, y, angle, log_size in seen.tolist()

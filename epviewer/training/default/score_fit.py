@@ -10,7 +10,7 @@ from epviewer.inference.sightings.scoring import SCORE_FEATURES, score_features
 from epviewer.inference.things.posterior import Effort
 from epviewer.pursuit.default.model import SightingModel
 from epviewer.pursuit.default.reasoner import ThingReasoner
-from epviewer.pursuit.settings import Rule
+from epviewer.pursuit.settings import Settings
 from epviewer.scene.answers import Answers
 from epviewer.scene.examples import Example
 from epviewer.scene.progress import Report
@@ -31,7 +31,7 @@ def fit_scoring(
     parts = []
     for number, (example, sets) in enumerate(zip(examples, answers, strict=True)):
         report("Fitting the scores", number, len(examples))
-        reasoner = ThingReasoner(model, example.frame, Rule.INFORMATION, EFFORT, None)
+        reasoner = ThingReasoner(model, example.frame, Settings(), EFFORT, None)
         as_scored = replace(example, doubtful=example.unscored)
         for some in sets:
             knowledge = reasoner.update(reasoner.start(rng)[0], some, rng)

@@ -1,0 +1,1 @@
+"""The attributed graph as a density: its chain, and learning it from labels."""

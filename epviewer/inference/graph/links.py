@@ -1,0 +1,68 @@
+"""Gibbs sampling of the hidden links among objects whose places are given (section 3.3)."""
+
+import math
+
+import numpy as np
+
+from epviewer.geometry.arrays import Floats
+from epviewer.inference.compiled import kernel, routine
+from epviewer.inference.graph.density import (
+    ABSENT,
+    ROOT,
+    children,
+    log_attached,
+    log_poses_below,
+    parent_of,
+    set_parent,
+)
+from epviewer.inference.graph.state import Graph
+from epviewer.inference.state import ANGLE, CATEGORY
+
+
+@routine
+def relink(
+    graph: Graph, objects: Floats, row: int, log_absent: float, rng: np.random.Generator
+) -> float:
+    """Draw an object's parent. It may be absent instead, with some weight, if it has no children.
+
+    Returns the chance that it had of being present.
+    """
+    count, chosen, angle = len(objects), ABSENT, objects[row, ANGLE]
+    absent = total = -math.inf if children(objects, count, row, -1) else log_absent
+    set_parent(objects, row, ROOT)
+    # An outline shows an object's axis, and not which end is its front. That is drawn with it.
+    axis = angle % math.pi
+    for end in range(1 if math.isnan(axis) or graph.is_round[int(objects[row, CATEGORY])] else 2):
+        objects[row, ANGLE] = axis + end * math.pi
+        below = log_poses_below(graph, objects, count, row)
+        for parent in range(ROOT, count):
+            weight = log_attached(graph, objects, count, row, parent) + below
+            if weight > -math.inf:
+                total = max(total, weight) + math.log1p(math.exp(-abs(total - weight)))
+                if rng.random() < math.exp(weight - total):
+                    chosen, angle = parent, objects[row, ANGLE]
+    set_parent(objects, row, chosen)
+    objects[row, ANGLE] = angle
+    return 1 - math.exp(absent - total) if total > -math.inf else 0.0
+
+
+@kernel
+def sample_links(
+    graph: Graph,
+    objects: Floats,
+    log_absent: Floats,
+    burn: int,
+    sweeps: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """Each object's chance of being present, then of having each other one for its parent."""
+    count = len(objects)
+    chances = np.zeros((count, 1 + count))
+    for sweep in range(-burn, sweeps):
+        for row in range(count):
+            present = relink(graph, objects, row, log_absent[row], rng)
+            if sweep >= 0:
+                chances[row, 0] += present / sweeps
+                if parent_of(objects, row) >= 0:
+                    chances[row, 1 + parent_of(objects, row)] += 1 / sweeps
+    return chances
