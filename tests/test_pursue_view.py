@@ -108,7 +108,7 @@ def test_the_answer_card_says_why_and_its_runners_up_light_up_on_the_photo(inspe
     assert f"{first.step.gains[0]:.1f} bits" in first.why
     assert first.why.endswith("not found yet.")
     assert first.sighted.startswith("Sightings: plate \N{MULTIPLICATION SIGN} 3")
-    assert first.effect(0.4).endswith("The step added 7 detections.")
+    assert first.effect(view.still.changes).endswith("The step added 7 detections.")
     inspector.keys("Down")
     assert (view.tabs.tabText(view.tabs.currentIndex()), view.still.question.number) == (
         "Question 2",
@@ -325,6 +325,17 @@ def test_an_error_is_shown_in_words_and_run_goes_on_to_the_same_result(inspector
     settings, source = inspector.playback.setup.settings, inspector.source
     alone = sighting_scenery.pursue(source.model, source.things, settings)[-1]
     assert np.array_equal(inspector.playback.steps[2].detections.scores, alone.detections.scores)
+
+
+def test_the_error_of_a_run_that_was_given_up_does_not_stop_the_next(inspector):
+    inspector.pursue(2)
+    inspector.source.gate.clear()
+    inspector.bar.seed.setValue(1)
+    inspector.bar.seed.setValue(2)
+    inspector.source.error = UserError("no such GPU")
+    inspector.source.gate.set()
+    inspector.settle()
+    assert (inspector.user.banner, inspector.playback.current.finished) == ("", True)
 
 
 def test_closing_during_a_download_shows_progress_and_ends_the_thread(new_user, folder):
