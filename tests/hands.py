@@ -14,6 +14,7 @@ from epviewer.scene.errors import UserError
 from epviewer.scene.labels import Shape
 from epviewer.store.project import Project
 from epviewer.ui.window import Window
+from epviewer.workspace.models import Models
 
 LEFT, RIGHT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton, Qt.MouseButton.NoButton
 PLAIN, SHIFT = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ShiftModifier
@@ -87,7 +88,7 @@ class StandIns:
 
     def __init__(self, detector=None, segmenter=None):
         self._detector, self._segmenter = detector, segmenter
-        self.asked_for = []
+        self.asked_for, self.folders = [], {}
         if detector and not isinstance(detector, dict):
             self.recipe = detector.recipe
 
@@ -96,6 +97,8 @@ class StandIns:
         if not self._detector:
             raise UserError("cannot download the detector")
         return self._detector[recipe] if isinstance(self._detector, dict) else self._detector
+
+    use = Models.use
 
     def close(self):
         pass

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
+from epviewer.cli.train import train_from
 from epviewer.geometry import matching
 from epviewer.geometry.frame import Frame
 from epviewer.inference.field_learning import Schedule
@@ -15,7 +16,6 @@ from epviewer.pursuit import folder as model
 from epviewer.pursuit.settings import Recipe
 from epviewer.scene.examples import as_example
 from epviewer.scene.labels import LabelledPhoto, box_shape
-from epviewer.training import pipeline
 from epviewer.training.dissertation import overlap, stages
 from epviewer.training.dissertation.patches import (
     PatchPlan,
@@ -151,7 +151,7 @@ def test_an_interrupted_training_resumes_to_the_same_working_model(
 
     appended, append = [], TokenStore.append
     monkeypatch.setattr(TokenStore, "append", lambda s, p: (appended.append(len(p)), append(s, p)))
-    request = Request(labels, None, resumed, Recipe.DISSERTATION, "dinov2-112", 400)
+    request = Request(labels, resumed, Recipe.DISSERTATION, "dinov2-112", 400)
     for stage in ("Running the trunk", "Fitting the heads", "Learning the fields", "Trying all"):
 
         def report(task, done, total, stage=stage):
@@ -159,10 +159,10 @@ def test_an_interrupted_training_resumes_to_the_same_working_model(
                 raise Interrupted
 
         with pytest.raises(Interrupted):
-            pipeline.train_model(request, report, print)
+            train_from(request, None, report)
         assert not (resumed / model.MANIFEST).exists()
     tasks = set()
-    assert pipeline.train_model(request, lambda task, *_: tasks.add(task), print)
+    assert train_from(request, None, lambda task, *_: tasks.add(task))
     assert not tasks & {"Running the trunk on patches", "Fitting the heads", "Learning the fields"}
     assert sum(appended) == 400
     assert model.identity(resumed) == model.identity(straight)
@@ -191,7 +191,7 @@ def test_the_default_recipe_resumes_and_leaves_out_what_detr_was_trained_on(
             raise Interrupted
 
     with pytest.raises(Interrupted):
-        pipeline.train_model(Request(labels, None, tmp_path / "m"), report, print)
+        train_from(Request(labels, tmp_path / "m"), None, report)
     assert looked
     assert epviewer("train", labels, "--out", tmp_path / "m")[0] == 0
     assert sorted(path.name for path in (tmp_path / "m").iterdir()) == [model.CARD, model.MANIFEST]

@@ -19,19 +19,16 @@ from epviewer.evaluation.trials import (
     planned_runs,
     run_trial,
 )
-from epviewer.formats.coco import read_coco
 from epviewer.formats.found import write_found
 from epviewer.formats.tables import RESULTS, write_tables
 from epviewer.pursuit.recipes import load_detector
-from epviewer.pursuit.settings import Recipe
+from epviewer.pursuit.settings import Prior, Recipe
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.examples import readable
 from epviewer.scene.files import replacing
-from epviewer.scene.labels import Label, LabelledPhoto
 from epviewer.scene.progress import Report
 from epviewer.scene.words import counted
-from epviewer.store.project import SUFFIX, Project, project_file
-from epviewer.workspace.exporting import labelled_photos
+from epviewer.workspace.material import read_material
 
 MARKER = ".epviewer-evaluation"
 
@@ -46,13 +43,15 @@ class Request:
     questions: int | None
     seed: int
     device: str
+    prior: Prior | None
 
 
 def evaluate(request: Request, report: Report) -> bool:
     """Returns whether every photo and label could be used. Those that could not are named."""
     source, out = request.source, request.out
     _check_folder(out, source)
-    labels, photos, problems = _labelled(source, request.images, report)
+    found = read_material(source, request.images, report)
+    labels, photos, problems = found.labels, found.photos, found.problems
     photos, unusable = readable(photos, report)
     for problem in problems + unusable:
         say(problem)
@@ -64,7 +63,7 @@ def evaluate(request: Request, report: Report) -> bool:
 
     with replacing(out / MARKER) as draft:
         draft.write_text("epviewer evaluate may replace the results in this folder.\n", "utf-8")
-    plan = planned_runs(detector.recipe, request.questions, request.seed)
+    plan = planned_runs(detector.recipe, request.questions, request.seed, request.prior)
     paths = [os.path.abspath(example.path) for example in examples]  # noqa: PTH100 (keeps links)
     root = os.path.commonpath([Path(path).parent for path in paths])
     trials: list[Trial] = []
@@ -102,17 +101,6 @@ def _check_folder(out: Path, source: Path) -> None:
     for path in (out / name for name in names if (out / name).exists()):
         if not (out / MARKER).exists() or source.resolve().is_relative_to(path.resolve()):
             raise UserError(f"{path}: the results would replace this; give another --out")
-
-
-def _labelled(
-    source: Path, images: Path | None, report: Report
-) -> tuple[list[Label], list[LabelledPhoto], list[str]]:
-    if source.is_dir() or source.suffix.lower() == SUFFIX:
-        with Project.open(project_file(source)) as project:
-            found = labelled_photos(project, report)
-        return found.labels, found.photos, found.problems
-    coco = read_coco(source, images)
-    return [], coco.photos, coco.problems
 
 
 def _draw(out: Path, tables: Tables) -> bool:

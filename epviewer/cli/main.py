@@ -9,8 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from epviewer.cli.console import progress_bar, say
-from epviewer.pursuit.settings import Device, Method, Recipe, Rule, Settings
+from epviewer.pursuit.settings import PRIORS, Device, Method, Prior, Recipe, Rule, Settings
 from epviewer.scene.errors import UserError, cause
+from epviewer.training.request import Request, Stage
 
 COMMANDS = ("open", "detect", "evaluate", "train", "import", "export", "calibrate", "check")
 
@@ -47,6 +48,10 @@ FormatOption = Annotated[Format, typer.Option("--format")]
 RecipeOption = Annotated[Recipe, typer.Option(help="A --model brings its own.")]
 DeviceOption = Annotated[Device, typer.Option(help="Where the networks run.")]
 SeedOption = Annotated[int, typer.Option(min=0, metavar="S", help="One seed gives one result.")]
+PriorOption = Annotated[
+    Prior | None,
+    typer.Option(help="Over the objects: gag, or the recipe's own (roots; mrf for dissertation)."),
+]
 ModelOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="A folder made by 'epviewer train'.")
 ]
@@ -72,6 +77,13 @@ def open_window(
     raise typer.Exit(run_window(path, model, recipe, device))
 
 
+def _check_prior(prior: Prior | None, recipe: Recipe, model: Path | None) -> None:
+    """A model folder brings its own recipe, so there the pursuit finds the fault."""
+    if prior and not model and prior not in PRIORS[recipe]:
+        words = f"the {recipe} recipe takes {' or '.join(PRIORS[recipe])}"
+        raise typer.BadParameter(words, param_hint="--prior")
+
+
 @app.command()
 def detect(
     sources: Annotated[list[Path], typer.Argument(metavar="PHOTO_OR_FOLDER...", readable=False)],
@@ -85,6 +97,7 @@ def detect(
     rule: Annotated[
         Rule | None, typer.Option(help="What 'ep' maximises. Default: the recipe's.")
     ] = None,
+    prior: PriorOption = None,
     seed: SeedOption = 0,
     device: DeviceOption = Device.AUTO,
     model: ModelOption = None,
@@ -105,7 +118,8 @@ def detect(
     from epviewer.cli.detect import Figures, detect_all
 
     drawn = Figures(figures, tuple(figure_format or [FigureFormat.PNG])) if figures else None
-    settings = Settings(method, questions, seed, rule)
+    settings = Settings(method, questions, seed, rule, prior)
+    _check_prior(prior, recipe, model)
     with progress_bar() as report:
         complete = detect_all(sources, out, settings, recipe, model, device, drawn, resume, report)
     raise typer.Exit(0 if complete else 1)
@@ -122,13 +136,15 @@ def evaluate(
         int | None,
         typer.Option(min=2, metavar="N", help="The budget at which methods are compared."),
     ] = None,
+    prior: PriorOption = None,
     seed: SeedOption = 0,
     device: DeviceOption = Device.AUTO,
 ) -> None:
     """Score every method on labelled photos. A second run reuses the networks' answers."""
     from epviewer.cli import evaluate as command
 
-    request = command.Request(source, out, images, recipe, model, questions, seed, device)
+    _check_prior(prior, recipe, model)
+    request = command.Request(source, out, images, recipe, model, questions, seed, device, prior)
     with progress_bar() as report:
         complete = command.evaluate(request, report)
     raise typer.Exit(0 if complete else 1)
@@ -136,7 +152,7 @@ def evaluate(
 
 @app.command()
 def train(
-    labels: Annotated[Path, typer.Argument(metavar="COCO", help="A COCO file of labels.")],
+    labels: Annotated[Path, typer.Argument(metavar="PROJECT_OR_COCO")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to write.")],
     images: ImagesOption = None,
     recipe: RecipeOption = Recipe.DEFAULT,
@@ -151,6 +167,16 @@ def train(
     priors: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Your own categories and priors.")
     ] = None,
+    stage: Annotated[
+        list[Stage] | None, typer.Option(help="Fit only this, and keep the rest. May be repeated.")
+    ] = None,
+    model: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="What --stage keeps. Default: the model in --out, or the shipped one.",
+        ),
+    ] = None,
     credit: Annotated[
         str, typer.Option(metavar="TEXT", help="Whose photos and labels, for the model's card.")
     ] = "",
@@ -158,15 +184,16 @@ def train(
     device: DeviceOption = Device.AUTO,
 ) -> None:
     """Build a model from labelled photos. Run it again to continue after an interruption."""
-    from epviewer.training.pipeline import train_model
-    from epviewer.training.request import Request
+    from epviewer.cli.train import train_from
 
     if trunk or patches:  # only that recipe has them
         recipe = Recipe.DISSERTATION
-    request = Request(labels, images, out, recipe, trunk, patches, priors, credit, seed, device)
+    only = frozenset(stage or ())
+    request = Request(
+        labels, out, recipe, trunk, patches, priors, credit, seed, device, only, model
+    )
     with progress_bar() as report:
-        complete = train_model(request, report, say)
-    say(f"wrote the model to {out}")
+        complete = train_from(request, images, report)
     raise typer.Exit(0 if complete else 1)
 
 

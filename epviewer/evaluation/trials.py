@@ -15,7 +15,7 @@ from epviewer.geometry.matching import SMALLEST
 from epviewer.networks.caches import photo_cache
 from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.detector import Detector
-from epviewer.pursuit.settings import Method, Recipe, Settings
+from epviewer.pursuit.settings import Method, Prior, Recipe, Settings
 from epviewer.scene.answers import Answerer, Answers
 from epviewer.scene.detections import THRESHOLD
 from epviewer.scene.differences import differences
@@ -53,13 +53,16 @@ class Trial:
     disagreements: int  # between the main run and its answers read unaided
 
 
-def planned_runs(recipe: Recipe, budget: int | None, seed: int) -> dict[str, Settings]:
+def planned_runs(
+    recipe: Recipe, budget: int | None, seed: int, prior: Prior | None = None
+) -> dict[str, Settings]:
     budget = budget or BUDGETS[recipe]
-    return (
+    plan = (
         {MAIN: Settings(seed=seed)}
         | {f"{method}-{budget}": Settings(method, budget, seed) for method in COMPARED}
         | {str(m): Settings(m, seed=seed) for m in (Method.ALL, Method.CNN, Method.PRIOR)}
     )
+    return {run: replace(settings, prior=prior) for run, settings in plan.items()}
 
 
 def examples_to_score(

@@ -30,6 +30,7 @@ def approximate(
     start: Floats,
     iterations: int,
     step_size: StepSize,
+    averaged: bool = True,
 ) -> Floats:
     """The minimum of a convex loss: the later half of the iterates, averaged as in eq. 4.24."""
     point, increment = start, np.zeros_like(start)
@@ -42,4 +43,4 @@ def approximate(
         moved = point - steps * noisy_gradient(point)
         signs.append(np.sign((moved - point) * increment))
         point, increment = moved, moved - point
-    return total / total_weight
+    return total / total_weight if averaged else point

@@ -1,5 +1,6 @@
 """Learning the field of one table from samples of the attributed graph (section 4.3)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +38,14 @@ def learn_field(
 ) -> Field:
     """The field whose expected features are the graph's."""
     layout = priors.field_layout(top)
+    gradient, start = field_problem(layout, priors, schedule, rng)
+    return Field(layout, approximate(gradient, start, schedule.iterations, STEP_SIZE))
+
+
+def field_problem(
+    layout: FieldLayout, priors: PriorParameters, schedule: Schedule, rng: np.random.Generator
+) -> tuple[Callable[[Floats], Floats], Floats]:
+    """The noisy gradient of the loss, and weights to start from."""
     features = _graph_features(layout, priors, schedule, rng)
     features[:, CROWDING] = 0  # so that no other weight answers for its mismatch
     target = features.mean(axis=0)
@@ -46,7 +55,7 @@ def learn_field(
     conditioner = np.linalg.inv(hessian + np.diag(0.1 * hessian.diagonal() + 0.1))
 
     sampler = FieldSampler(layout, priors, rng)
-    moves = round(MOVES_PER_SQUARE_METRE * top.area)
+    moves = round(MOVES_PER_SQUARE_METRE * layout.top.area)
     start = _independent_sites(layout, target)
 
     def gradient(weights: Floats) -> Floats:
@@ -55,7 +64,7 @@ def learn_field(
         pull[CROWDING] = 0
         return np.asarray(pull / max(1, np.abs(pull).max() / LARGEST_PULL))
 
-    return Field(layout, approximate(gradient, start, schedule.iterations, STEP_SIZE))
+    return gradient, start
 
 
 def _graph_features(

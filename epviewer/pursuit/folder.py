@@ -4,11 +4,14 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.settings import Recipe
 from epviewer.scene.errors import UserError
 from epviewer.scene.files import read_record, resource
 
 MANIFEST, HEADS, FIELDS, CARD = "model.json", "heads.safetensors", "fields.safetensors", "card.md"
+# Training keeps its stages in the first. While it replaces the files, the second has the new model.
+WORK, WHOLE = "unfinished", "whole"
 FILES = {Recipe.DEFAULT: (MANIFEST,), Recipe.DISSERTATION: (MANIFEST, HEADS, FIELDS)}
 
 
@@ -17,11 +20,31 @@ class _Heading:
     recipe: Recipe
 
 
+@dataclass(frozen=True)
+class _Priors:
+    priors: PriorParameters
+
+
+def is_model(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file() or (folder / WORK / WHOLE).is_dir()
+
+
+def priors_of(folder: Path) -> PriorParameters:
+    return read_record(folder / MANIFEST, _Priors).priors
+
+
+def priors_file(project: Path) -> Path:
+    """Where a project keeps categories and a master graph of its own."""
+    return project.with_suffix(".priors.json")
+
+
 def model_folder(chosen: Path | None, recipe: Recipe = Recipe.DEFAULT) -> Path:
     """With none chosen, the recipe's shipped model. A chosen folder brings its own recipe."""
     folder = chosen or resource(f"models/{recipe}")
-    if not (folder / MANIFEST).is_file():
+    if not is_model(folder):
         raise UserError(f"{folder}: not a model folder: it has no {MANIFEST}")
+    if (folder / WORK / WHOLE).is_dir():
+        folder = folder / WORK / WHOLE
     if recipe not in (Recipe.DEFAULT, recipe_of(folder)):
         raise UserError(f"{folder}: this model is for the {recipe_of(folder)} recipe, not {recipe}")
     return folder

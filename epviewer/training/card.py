@@ -1,17 +1,35 @@
-"""The parts that every model card has."""
+"""The model card: what a model was trained on, and what was only set."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
+from epviewer.pursuit.folder import CARD, identity
+from epviewer.scene.files import read_text
+from epviewer.scene.words import listed
 from epviewer.training.request import Request
 
+SET = (
+    "The object sizes and the camera and table priors were set, not learned. "
+    "All are under `priors` in `model.json`."
+)
 
-def card_heading(request: Request) -> str:
+
+def write_card(
+    path: Path, request: Request, fitted: str, graph: str | None, base: Path | None
+) -> None:
+    """A model of which only some stages were run keeps the card of the one that it came from."""
     source = f"from `{request.labels.name}` with seed {request.seed}"
-    return f"""# Model card
-
-Recipe `{request.recipe}`, made by `epviewer train` {source}.
-
-{request.credit or "No credit was given for the photos and their labels."}"""
+    credit = request.credit or "No credit was given for the photos and their labels."
+    if base is None:
+        heading = f"# Model card\n\nRecipe `{request.recipe}`, made by `epviewer train` {source}."
+        parts = [heading, credit, "## Fitted", fitted, "## Priors", f"{graph} {SET}"]
+    else:
+        stages = listed([f"`{stage}`" for stage in request.stages])
+        words = f"The above describes the model {identity(base)}. "
+        words += f"This one has {stages} fitted again, {source}."
+        old = read_text(base / CARD).rstrip() if (base / CARD).is_file() else "# Model card"
+        parts = [old, "## Refitted", words, credit, fitted, graph or ""]
+    path.write_text("\n\n".join(filter(None, parts)) + "\n", encoding="utf-8", errors="replace")
 
 
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

@@ -1,15 +1,29 @@
 """What `epviewer train` was asked for."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
 from epviewer.pursuit.settings import Recipe
 
 
+class Stage(StrEnum):
+    GRAPH = "graph"
+    FIELDS = "fields"
+    HEADS = "heads"
+    DATA_MODELS = "data-models"
+    CALIBRATION = "calibration"
+
+
+STAGES = {
+    Recipe.DEFAULT: (Stage.GRAPH, Stage.DATA_MODELS, Stage.CALIBRATION),
+    Recipe.DISSERTATION: tuple(Stage),
+}
+
+
 @dataclass(frozen=True)
 class Request:
-    labels: Path
-    images: Path | None
+    labels: Path  # a project or a COCO file
     out: Path
     recipe: Recipe = Recipe.DEFAULT
     trunk: str | None = None
@@ -18,3 +32,13 @@ class Request:
     credit: str = ""
     seed: int = 0
     device: str = "auto"
+    only: frozenset[Stage] = frozenset()  # with none, every stage
+    base: Path | None = None  # the model that gives the other stages
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [stage for stage in STAGES[self.recipe] if stage in self.only or not self.only]
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.stages) == len(STAGES[self.recipe])

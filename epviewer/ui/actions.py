@@ -158,6 +158,7 @@ MENUS = (
         _view(View.PURSUE, "Ctrl+2"),
         _view(View.COMPARE, "Ctrl+3"),
         _view(View.EVALUATE, "Ctrl+4"),
+        _view(View.MODEL, "Ctrl+5"),
         Action("Fit", "F", lambda w: w.fit(), lambda w: w.bench.picture),
         _theme("dark"),
         _theme("light"),
@@ -280,6 +281,18 @@ MENUS = (
                lambda w: not w.desk.evaluating.jobs.pending),
         Action("Cancel the evaluation", "Esc", lambda w: w.desk.evaluating.cancel(),
                lambda w: w.desk.evaluating.jobs.pending),
+    )),
+    Menu("Training", View.MODEL, (
+        Action("Train", "Ctrl+R", lambda w: w.desk.modelling.train(w.playback.setup),
+               lambda w: not w.desk.modelling.training.pending),
+        Action("Cancel the training", "Esc", lambda w: w.desk.modelling.cancel(),
+               lambda w: w.desk.modelling.training.pending),
+        Action("Choose where to train", "", lambda w: w.model_view.choose_out()),
+        Action("Edit the categories", "", lambda w: w.model_view.edit()),
+        Action("Use a model folder", "", lambda w: w.model_view.choose_model()),
+        Action("Use the shipped model", "",
+               lambda w: w.desk.modelling.use(None, w.playback.setup.recipe),
+               lambda w: w.desk.modelling.in_use(w.playback.setup.recipe)),
     )),
 )
 # fmt: on

@@ -19,7 +19,7 @@ SHEET_COLUMNS = (
     ("Edit",),
     ("Tools", "Drafts"),
     ("Pursuit", "Take part"),
-    ("Comparison", "Evaluation"),
+    ("Comparison", "Evaluation", "Training"),
 )
 
 

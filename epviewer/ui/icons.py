@@ -17,6 +17,10 @@ STROKES = {
     "pursue": _circle(10, 10, 7) + "M15 15l6 6M7.5 7.5h5v5h-5z",
     "compare": "M3 5h7.5v14H3zM13.5 5H21v14h-7.5z",
     "evaluate": "M4 4v16h16M7 7h4l4 3 4 7",
+    "model": _circle(12, 5.5, 2.5)
+    + _circle(5.5, 18, 2.5)
+    + _circle(18.5, 18, 2.5)
+    + "M10.8 8l-4 7.6M13.2 8l4 7.6",
     "undo": "M8 5l-5 5 5 5M3 10h12a5 5 0 0 1 0 10h-4",
     "redo": "M16 5l5 5-5 5M21 10H9a5 5 0 0 0 0 10h4",
     "select": "M6 3v16l4.5-4 3 6.5 2.5-1.2-3-6.3h6z",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPaintEngine, QPainter, QPen
 
 from epviewer.geometry.arrays import Floats, Pixels
@@ -107,6 +107,15 @@ def cross(painter: QPainter, at: QPointF) -> None:
         painter.setPen(one)
         for arm in (QPointF(8, 0), QPointF(0, 8)):
             painter.drawLine(at - arm, at + arm)
+
+
+def arrow(painter: QPainter, start: QPointF, end: QPointF, colour: QColor) -> None:
+    shaft = QLineF(end, start)
+    barbs = [QLineF.fromPolar(9, shaft.angle() + turn).translated(end) for turn in (-25, 25)]
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    for one in (pen(style.translucent("black", colour.alphaF() / 2), 4), pen(colour, 2)):
+        painter.setPen(one)
+        painter.drawLines([shaft, *barbs])
 
 
 def overlay(painter: QPainter, rect: QRectF, colours: Pixels) -> None:

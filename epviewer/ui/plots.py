@@ -1,5 +1,6 @@
 """Small plots that are redrawn at every step. pyqtgraph's take several frames to do that."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -32,6 +33,12 @@ class Plot:
     top: float
     cursor: float | None = None
     blank: str = ""  # what is written in it if it has no points
+
+
+def round_up(value: float) -> float:
+    """For the top of a scale."""
+    power = 10.0 ** math.floor(math.log10(max(value, 0.01)))
+    return next(round(n * power, 3) for n in (1, 1.5, 2, 3, 4, 5, 7, 10) if n * power >= value)
 
 
 def field_of(rect: QRectF) -> QRectF:

@@ -3,16 +3,21 @@
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QFormLayout, QMenu, QSizePolicy, QToolButton, QWidget, QWidgetAction
 
 from epviewer.geometry.annocells import CELL_COUNT
-from epviewer.pursuit.settings import METHOD_NAMES, Device, Method, Recipe, Rule
+from epviewer.pursuit.settings import METHOD_NAMES, PRIORS, Device, Method, Prior, Recipe, Rule
 from epviewer.ui import widgets
 from epviewer.workspace.desk import Desk, View
 from epviewer.workspace.runs import LIMITED, Setup
 
 RECIPES = {"Default recipe": Recipe.DEFAULT, "Dissertation": Recipe.DISSERTATION}
 RULES = {"By information": Rule.INFORMATION, "By entropy": Rule.ENTROPY}
+PRIOR_NAMES = {
+    Prior.GAG: "The whole graph",
+    Prior.MRF: "The field (MRF)",
+    Prior.ROOTS: "The graph's roots",
+}
 DEVICES = {"Any device": Device.AUTO, "CPU": Device.CPU, "CUDA": Device.CUDA, "MPS": Device.MPS}
 
 
@@ -44,7 +49,9 @@ class SettingsBar(QWidget):
             "Where the networks run",
             7,
         )
-        parts = self.recipe, self.method, self.rule, self.questions, self.seed, self.device
+        self.prior = widgets.Options(self._set_prior, "The prior over the objects on a table", 16)
+        self._more = _popup("More", {"Questions": self.rule, "Prior": self.prior})
+        parts = self.recipe, self.method, self.questions, self.seed, self.device, self._more
         self.setLayout(layout := widgets.row(None, self.run, *parts))
         layout.setStretch(1, 8)
         layout.setSpacing(4)
@@ -63,6 +70,10 @@ class SettingsBar(QWidget):
         self.recipe.offer(RECIPES, setup.recipe)
         self.method.setVisible(pursuing)
         self.method.offer({name: method for method, name in METHOD_NAMES.items()}, settings.method)
+        priors = {PRIOR_NAMES[prior]: prior for prior in PRIORS[setup.recipe]}
+        self.prior.offer(priors, settings.prior_in(setup.recipe))
+        for part in (self.questions, self._more):
+            part.setVisible(self._desk.view is not View.MODEL)
         self.rule.offer(RULES, settings.rule_in(setup.recipe))
         self.rule.setEnabled(settings.method is Method.EP or not pursuing)
         self.questions.setEnabled(settings.method in LIMITED or not pursuing)
@@ -92,5 +103,21 @@ class SettingsBar(QWidget):
         )
         self._set(rule=None if rule is usual else rule)
 
+    def _set_prior(self, prior: Prior) -> None:
+        self._set(prior=None if prior is PRIORS[self._playback.setup.recipe][0] else prior)
+
     def _set_recipe(self, recipe: Recipe) -> None:
-        self._start(replace(self._playback.setup, recipe=recipe))
+        self._start(self._playback.setup.with_recipe(recipe))
+
+
+def _popup(title: str, rows: dict[str, QWidget]) -> QToolButton:
+    button, sheet = QToolButton(), QWidget()
+    button.setText(title)
+    button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    form = QFormLayout(sheet)
+    for words, widget in rows.items():
+        form.addRow(words, widget)
+    (holder := QWidgetAction(button)).setDefaultWidget(sheet)
+    button.setMenu(menu := QMenu(button))
+    menu.addAction(holder)
+    return button

@@ -35,6 +35,7 @@ from epviewer.workspace.transfers import import_file
 if TYPE_CHECKING:
     from epviewer.ui.compare.view import CompareView
     from epviewer.ui.evaluate.view import EvaluateView
+    from epviewer.ui.model.view import ModelView
     from epviewer.ui.pursue.view import PursueView
 
 STEP_MILLISECONDS = 300  # slow enough to follow
@@ -113,6 +114,13 @@ class Window(QMainWindow):
         self._pages.addWidget(view := EvaluateView(self.desk, self.commands))
         return view
 
+    @cached_property
+    def model_view(self) -> "ModelView":
+        from epviewer.ui.model.view import ModelView
+
+        self._pages.addWidget(view := ModelView(self.desk, self.commands))
+        return view
+
     @property
     def page(self) -> Any:
         """The view on show. Each but the Label view is made when it is first wanted."""
@@ -133,6 +141,8 @@ class Window(QMainWindow):
             self.pursue_view.stage.lens.look_at(None)
         elif self.desk.view is View.COMPARE:
             self.compare_view.lens.look_at(None)
+        elif self.desk.view is View.MODEL:
+            self.model_view.stage.lens.look_at(None)
         else:
             self.label_view.canvas.fit()
 

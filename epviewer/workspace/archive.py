@@ -12,7 +12,7 @@ import numpy as np
 from epviewer.geometry.camera import Camera
 from epviewer.geometry.tops import Top
 from epviewer.priors.parameters import shipped_priors
-from epviewer.pursuit.settings import Device, Method, Recipe, Rule, Settings
+from epviewer.pursuit.settings import Device, Method, Prior, Recipe, Rule, Settings
 from epviewer.scene.answers import Objects, Teller
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.labels import Label
@@ -107,7 +107,8 @@ def _opened(saved: SavedRun) -> Run:
     steps, said = decode_steps(saved.steps), saved.settings
     try:
         rule = said["rule"] and Rule(said["rule"])
-        settings = Settings(Method(said["method"]), said["questions"], said["seed"], rule)
+        prior = Prior(said["prior"]) if said.get("prior") else None
+        settings = Settings(Method(said["method"]), said["questions"], said["seed"], rule, prior)
         recipe = Recipe.DEFAULT if steps[0].answers.sightings else Recipe.DISSERTATION
         setup = Setup(recipe, Device(said.get("device", Device.AUTO)), settings)
         shipped = {category.name: category.synonyms for category in shipped_priors().categories}

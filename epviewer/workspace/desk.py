@@ -5,6 +5,7 @@ from enum import Enum
 from pathlib import Path
 
 from epviewer.priors.tabletop import Tabletop
+from epviewer.pursuit.settings import Recipe
 from epviewer.workspace import label_edits
 from epviewer.workspace.archive import Archive
 from epviewer.workspace.bench import Workbench
@@ -13,6 +14,7 @@ from epviewer.workspace.evaluating import Evaluating
 from epviewer.workspace.inspection import Inspection
 from epviewer.workspace.jobs import Activity, Jobs, Post
 from epviewer.workspace.measuring import Measuring, marked_for_pursuit
+from epviewer.workspace.modelling import Modelling
 from epviewer.workspace.models import Models
 from epviewer.workspace.opening import is_photo
 from epviewer.workspace.playback import Playback
@@ -28,6 +30,7 @@ class View(Enum):
     PURSUE = "Pursue"
     COMPARE = "Compare"
     EVALUATE = "Evaluate"
+    MODEL = "Model"
 
 
 PURSUING = View.PURSUE, View.COMPARE
@@ -48,6 +51,7 @@ class Desk:
         self.inspection = Inspection(self.bench, self.playback, self.truth, changed)
         self.comparing = Comparing(self.bench, self.playback, self.truth, models)
         self.evaluating = Evaluating(self.bench, models)
+        self.modelling = Modelling(self.bench, models, self._use_model)
         self.exports = Jobs(post, changed, self.bench.fail)
 
     @property
@@ -67,6 +71,7 @@ class Desk:
         if self.bench.open(paths):
             self.comparing.forget_files()
             self.evaluating.forget()
+            self.modelling.forget()
             for jobs in (self.tools.segment.jobs, self.suggesting.jobs):
                 jobs.forget()  # their results belong to the project before
             pursues = len(paths) == 1 and is_photo(paths[0]) and self.view is not View.LABEL
@@ -74,6 +79,8 @@ class Desk:
 
     def show(self, view: View) -> None:
         self.view = view
+        if view is View.MODEL:
+            self.modelling.look(self.playback.setup)
         if view is View.COMPARE:
             self.comparing.resume()
         if view is not View.PURSUE:
@@ -129,8 +136,12 @@ class Desk:
     @property
     def _jobs(self) -> list[Jobs]:
         labelling = self.bench, self.suggesting, self.tools.segment, self.measuring
-        pursuing = self.archive, self.runs, self.comparing, self.evaluating
-        return [self.exports, *(part.jobs for part in (*labelling, *pursuing))]
+        pursuing = self.archive, self.runs, self.comparing, self.evaluating, self.modelling
+        return [
+            self.exports,
+            self.modelling.training,
+            *(part.jobs for part in (*labelling, *pursuing)),
+        ]
 
     def _follow(self) -> None:
         bench = self.bench
@@ -147,6 +158,12 @@ class Desk:
         elif self.view is View.COMPARE:
             self.comparing.follow()
         self._changed()
+
+    def _use_model(self, recipe: Recipe) -> None:
+        setup = self.playback.setup.with_recipe(recipe)
+        self.playback.show(None, None, False)
+        self.playback.start(setup)
+        self.show(self.view)
 
     def _halt(self) -> None:
         self.comparing.stop()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from epviewer.geometry.arrays import Floats, Pixels
 from epviewer.geometry.frame import Frame
 from epviewer.pursuit.detector import Detector
-from epviewer.pursuit.folder import model_folder, recipe_of
+from epviewer.pursuit.folder import identity, model_folder, recipe_of
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import Device, Recipe
 from epviewer.scene.errors import UserError
@@ -42,7 +42,7 @@ class Models:
     ) -> None:
         self.recipe = recipe_of(model_folder(folder, recipe)) if folder else recipe
         self.device, self.worker = Device(device), Worker()
-        self._folders = {self.recipe: folder}
+        self.folders = {self.recipe: folder}
 
     def detector(
         self, report: Report, recipe: Recipe | None = None, device: Device | None = None
@@ -50,7 +50,11 @@ class Models:
         """As `Worker.keep` gives it."""
         recipe, device = recipe or self.recipe, device or self.device
         report("Loading the networks", 0, 0)
-        return self.worker.keep(_detector, self._folders.get(recipe), recipe, device, report)
+        return self.worker.keep(_detector, self.folders.get(recipe), recipe, device, report)
+
+    def use(self, recipe: Recipe, folder: Path | None) -> None:
+        """From now on, and for suggestions too."""
+        self.folders[recipe], self.recipe = folder, recipe
 
     def segmenter(self, report: Report) -> Outliner:
         return _FarSegmenter(self.worker, self.worker.keep(_segmenter, self.device, report))
@@ -74,7 +78,7 @@ class _FarSegmenter:
 # The rest runs in the worker.
 
 _loading = threading.Lock()
-_detectors: dict[Recipe, tuple[Device, Detector]] = {}
+_detectors: dict[Recipe, tuple[tuple[str, Device], Detector]] = {}
 _segmenters: dict[Device, "Segmenter"] = {}
 
 
@@ -92,8 +96,9 @@ def photo_at(path: Path, frame: Frame) -> Photo:
 
 def _detector(folder: Path | None, recipe: Recipe, device: Device, report: Report) -> Detector:
     with _loading:
-        if recipe not in _detectors or _detectors[recipe][0] is not device:
-            _detectors[recipe] = device, load_detector(folder, recipe, device, report)
+        wanted = identity(model_folder(folder, recipe)), device
+        if recipe not in _detectors or _detectors[recipe][0] != wanted:
+            _detectors[recipe] = wanted, load_detector(folder, recipe, device, report)
         return _detectors[recipe][1]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from epviewer.geometry.frame import Frame
 from epviewer.pursuit.detector import Detector
-from epviewer.pursuit.settings import METHOD_NAMES, Device, Method, Recipe, Settings
+from epviewer.pursuit.settings import METHOD_NAMES, PRIORS, Device, Method, Recipe, Settings
 from epviewer.pursuit.watching import Sitting, Turn, Watched
 from epviewer.scene.answers import Objects
 from epviewer.scene.errors import UserError
@@ -38,9 +38,14 @@ class Setup:
         settings, parts = self.settings, [METHOD_NAMES[self.settings.method]]
         parts += [f"{self.recipe} recipe"] * (self.recipe is not Recipe.DEFAULT)
         parts += [f"by {settings.rule}"] * bool(settings.rule and settings.method is Method.EP)
+        parts += [f"{settings.prior} prior"] * bool(settings.prior)
         parts += [counted(settings.questions, "question")] if settings.questions else []
         parts += [f"seed {settings.seed}"] * bool(settings.seed)
         return ", ".join(parts + [f"on {self.device}"] * (self.device is not Device.AUTO))
+
+    def with_recipe(self, recipe: Recipe) -> "Setup":
+        prior = self.settings.prior if self.settings.prior in PRIORS[recipe] else None
+        return Setup(recipe, self.device, replace(self.settings, prior=prior))
 
     def with_method(self, method: Method) -> "Setup":
         """Only the methods that are compared at a budget keep it."""

@@ -24,7 +24,6 @@ from epviewer.pursuit.settings import Settings
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.outside import Results
 from epviewer.scene.progress import Report
-from epviewer.store.project import Project
 
 PATIENCE = 10  # times as long as the tables last took, before they are made again
 MOST_POINTS = 120  # of a curve of precision against recall
@@ -51,15 +50,14 @@ class Standing:
 
 class Study:
     def __init__(self, detector: Detector, brief: Brief, report: Report) -> None:
-        from epviewer.workspace.exporting import labelled_photos  # the window starts without it
+        from epviewer.workspace.material import read_material  # the window starts without it
 
-        with Project.open(brief.project) as project:
-            found = labelled_photos(project, report)
+        found = read_material(brief.project, None, report)
         photos = [photo for photo in found.photos if photo.path in brief.photos]
         self._examples = examples_to_score(brief.project, photos, found.labels, detector.priors)
         self._detector, self._brief, self._problems = detector, brief, found.problems
         settings = brief.settings
-        plan = planned_runs(detector.recipe, settings.questions, settings.seed)
+        plan = planned_runs(detector.recipe, settings.questions, settings.seed, settings.prior)
         plan = {run: replace(own, rule=settings.rule) for run, own in plan.items()}
         plan[MAIN] = settings
         self._plan = plan if brief.every_method else {MAIN: plan[MAIN]}

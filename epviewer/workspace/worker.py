@@ -26,7 +26,7 @@ from epviewer.scene.progress import Report
 P = ParamSpec("P")
 R = TypeVar("R")
 
-LANES = 6  # calls at one time: one for each background thread that makes any
+LANES = 8  # calls at one time: one for each background thread that makes any
 NICENESS = 10  # so that the window is served first
 REPORTS_A_SECOND = 20
 STOPPED = "the process that runs the models has stopped, perhaps for lack of memory; try again"

@@ -9,7 +9,7 @@ import scipy.optimize
 import scipy.special
 
 from epviewer.geometry import annocells, polygons
-from epviewer.geometry.arrays import Floats, Ints
+from epviewer.geometry.arrays import Bools, Floats, Ints
 from epviewer.inference.dirichlet import fit_dirichlet
 from epviewer.inference.likelihood import DataModels, Discount, category_shares, scale_shares
 from epviewer.scene.answers import Answerer, Answers
@@ -21,17 +21,22 @@ ON_TABLE = 0.2  # share of an annocell
 USUAL_WEIGHT = 0.5  # what a discount's weights are shrunk towards
 
 
-def fit_data_models(examples: Sequence[Example], answerers: Sequence[Answerer]) -> DataModels:
-    """From the annocells on each photo's table, where the labels settle the truth.
+def usable_cells(example: Example) -> Bools:
+    """The annocells on a photo's table, where the labels settle the truth.
 
     Those are the cells that a pursuit asks about. Walls and floors would make an empty cell look
     easier to recognise than it is.
     """
+    usable = annocells.askable(example.frame) & example.known(annocells.BOXES).all(axis=1)
+    if example.tables:
+        usable &= polygons.covered_share(annocells.BOXES, example.tables) > ON_TABLE
+    return np.asarray(usable)
+
+
+def fit_data_models(examples: Sequence[Example], answerers: Sequence[Answerer]) -> DataModels:
     parts, annoint_parts, case_parts = [], [], []
     for example, answerer in zip(examples, answerers, strict=True):
-        usable = annocells.askable(example.frame) & example.known(annocells.BOXES).all(axis=1)
-        if example.tables:
-            usable &= polygons.covered_share(annocells.BOXES, example.tables) > ON_TABLE
+        usable = usable_cells(example)
         bits = annocells.annobits(*example.sure, len(example.labelled))
         parts.append(answerer.ask(np.flatnonzero(usable)))
         annoint_parts.append(annocells.annoints(bits)[usable])

@@ -1,6 +1,7 @@
 """Heads, data models, fields and the discount, each kept on disk as it is finished."""
 
 import math
+import shutil
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from epviewer.priors.field import Field
 from epviewer.priors.parameters import PriorParameters
 from epviewer.priors.table import TABLE_SIDES
 from epviewer.pursuit.dissertation import model
-from epviewer.pursuit.folder import CARD, FIELDS, HEADS, MANIFEST
+from epviewer.pursuit.folder import FIELDS, HEADS, MANIFEST
 from epviewer.scene.answers import Answerer
 from epviewer.scene.errors import UserError
 from epviewer.scene.examples import Example, object_counts
@@ -26,12 +27,12 @@ from epviewer.scene.files import write_record
 from epviewer.scene.photo import read_photo
 from epviewer.scene.progress import Report
 from epviewer.training.dissertation import overlap
-from epviewer.training.dissertation.card import model_card
+from epviewer.training.dissertation.card import fitted_part
 from epviewer.training.dissertation.data_models import fit_data_models
 from epviewer.training.dissertation.heads import train_heads
 from epviewer.training.dissertation.patches import plan_patches
 from epviewer.training.dissertation.split import split_examples
-from epviewer.training.request import Request
+from epviewer.training.request import Request, Stage
 
 MOST_PATCHES, LEAST_PATCHES, PATCHES_PER_OBJECT = 40_000, 2_000, 25
 MOST_HELD_OUT = 36
@@ -41,46 +42,73 @@ class DissertationStages:
     work: Path
 
     def __init__(
-        self, request: Request, priors: PriorParameters, examples: Sequence[Example], report: Report
+        self,
+        request: Request,
+        priors: PriorParameters,
+        examples: Sequence[Example],
+        base: Path | None,
+        report: Report,
     ) -> None:
-        self.request, self.priors, self.report = request, priors, report
+        self.request, self.priors, self.report, self._base = request, priors, report, base
+        self._name, self.examples, self._held_out = (
+            request.trunk or DEFAULT_TRUNK,
+            list[Example](),
+            list[Example](),
+        )
+        if base and Stage.HEADS not in request.stages:
+            self._name = model.read_manifest(base).trunk
+        if {*request.stages} <= {Stage.GRAPH, Stage.FIELDS}:
+            return
         self.examples, self._held_out = split_examples(examples, MOST_HELD_OUT)
         if not self._held_out:
             raise UserError(
-                f"{request.labels}: training needs at least two photos with any of "
-                f"{', '.join(priors.names)}"
+                f"{request.labels}: training needs at least two photos with complete labels "
+                f"and any of {', '.join(priors.names)}"
             )
-        self._name = request.trunk or DEFAULT_TRUNK
         self._trunk = Trunk(self._name, choose_device(request.device), report)
 
-    def run(self, work: Path) -> None:
-        self.work = work
-        name, trunk, for_heads, held_out = self._name, self._trunk, self.examples, self._held_out
+    def run(self, work: Path, priors: PriorParameters) -> str:
+        """Returns its part of the model's card."""
+        self.work, self.priors, stages, held_out = work, priors, self.request.stages, self._held_out
         plan_rng, head_rng, field_rng = np.random.default_rng(self.request.seed).spawn(3)
-        suited = PATCHES_PER_OBJECT * int(object_counts(for_heads).sum())
-        patches = self.request.patches or min(max(suited, LEAST_PATCHES), MOST_PATCHES)
-        heads = self.work / HEADS
-        if not heads.exists():
-            # More passes than this learn the photos by heart.
-            epochs = min(math.ceil(3 * math.sqrt(MOST_PATCHES / patches)), 10)
-            plans = plan_patches(for_heads, patches, plan_rng)
-            train_heads(plans, trunk, epochs, self.work, heads, head_rng, self.report)
-        answerers = self._answers(PatchNetworks(trunk, heads, len(self.priors.names)), held_out)
-        data_models = fit_data_models(held_out, answerers)
+        for stage, name in ((Stage.HEADS, HEADS), (Stage.FIELDS, FIELDS)):
+            if self._base and stage not in stages:
+                shutil.copyfile(self._base / name, work / name)
+        patches = self._heads(plan_rng, head_rng) if Stage.HEADS in stages else 0
+        answerers = []
+        if {Stage.DATA_MODELS, Stage.CALIBRATION} & {*stages}:
+            answerers = self._answers(
+                PatchNetworks(self._trunk, work / HEADS, len(priors.names)), held_out
+            )
+        old = model.read_manifest(self._base).data_models if self._base else None
+        data_models = (
+            old if old and Stage.DATA_MODELS not in stages else fit_data_models(held_out, answerers)
+        )
         fields = self._fields(field_rng)
 
         precisions = {}
-        for exponent in overlap.EXPONENTS:
-            trial = model.SceneModel(
-                self.priors, fields, overlap.with_overlap(data_models, exponent)
-            )
+        for exponent in overlap.EXPONENTS if Stage.CALIBRATION in stages else ():
+            trial = model.SceneModel(priors, fields, overlap.with_overlap(data_models, exponent))
             precisions[exponent] = self._trial(trial, held_out, answerers).tolist()
-        best = overlap.with_overlap(data_models, max(precisions, key=lambda e: sum(precisions[e])))
+        best = max(
+            precisions, key=lambda e: sum(precisions[e]), default=old.discount.overlap if old else 0
+        )
+        manifest = model.Manifest(
+            1, "dissertation", self._name, priors, overlap.with_overlap(data_models, best)
+        )
+        write_record(work / MANIFEST, manifest)
+        return fitted_part(manifest, stages, self.examples, held_out, patches, precisions)
 
-        manifest = model.Manifest(1, "dissertation", name, self.priors, best)
-        write_record(self.work / MANIFEST, manifest)
-        card = model_card(manifest, self.request, for_heads, held_out, patches, precisions)
-        (self.work / CARD).write_text(card, encoding="utf-8", errors="replace")
+    def _heads(self, plan_rng: np.random.Generator, head_rng: np.random.Generator) -> int:
+        """Returns the number of patches."""
+        suited = PATCHES_PER_OBJECT * int(object_counts(self.examples).sum())
+        patches = self.request.patches or min(max(suited, LEAST_PATCHES), MOST_PATCHES)
+        if not (heads := self.work / HEADS).exists():
+            # More passes than this learn the photos by heart.
+            epochs = min(math.ceil(3 * math.sqrt(MOST_PATCHES / patches)), 10)
+            plans = plan_patches(self.examples, patches, plan_rng)
+            train_heads(plans, self._trunk, epochs, self.work, heads, head_rng, self.report)
+        return patches
 
     def _kept(self, name: str, make: Callable[[], Floats]) -> Floats:
         return np.asarray(kept_arrays(self.work / f"{name}.npz", lambda: {name: make()})[name])

@@ -1,6 +1,5 @@
 """A number for each annocell, as colours over the photo."""
 
-import math
 from functools import lru_cache
 
 import cv2
@@ -12,6 +11,7 @@ from epviewer.geometry.frame import Frame
 from epviewer.pursuit.narration import chances
 from epviewer.scene.steps import Step
 from epviewer.ui import ink
+from epviewer.ui.plots import round_up
 from epviewer.workspace.still import Quantity, Still
 
 SIDE = 64  # places across the unit square: two to the finest annocells' stride
@@ -71,7 +71,7 @@ class Map:
             # soon falls to a small part of that, so it is scaled step by step.
             first = self._places(still.steps[:2][-1]) if quantity is Quantity.ENTROPY else None
             self.title = "entropy in bits:" if quantity is Quantity.ENTROPY else "bits expected:"
-            self.top = _round_up(float((self.places if first is None else first).max()))
+            self.top = round_up(float((self.places if first is None else first).max()))
 
     @property
     def colours(self) -> Pixels | None:
@@ -101,8 +101,3 @@ def _spread_out(
 ) -> Floats | None:
     values = values_of(step, quantity)
     return None if values is None else spread(values, level, annocells.askable(frame))
-
-
-def _round_up(value: float) -> float:
-    power = 10.0 ** math.floor(math.log10(max(value, 0.01)))
-    return next(round(n * power, 3) for n in (1, 1.5, 2, 3, 4, 5, 7, 10) if n * power >= value)

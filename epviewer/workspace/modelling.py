@@ -1,0 +1,140 @@
+"""The Model view's state: what the project's tables teach, and training a model from them."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from epviewer.priors.parameters import PriorParameters
+from epviewer.pursuit.folder import model_folder, priors_file, priors_of, recipe_of
+from epviewer.pursuit.settings import Recipe
+from epviewer.scene.files import read_record, write_record
+from epviewer.scene.outputs import Outputs
+from epviewer.scene.progress import Report
+from epviewer.training.request import STAGES, Request, Stage
+from epviewer.workspace.bench import Workbench
+from epviewer.workspace.jobs import Jobs
+from epviewer.workspace.models import Models
+from epviewer.workspace.runs import Setup
+from epviewer.workspace.survey import Survey, outputs_on, surveyed, trained
+
+
+class Modelling:
+    def __init__(
+        self, bench: Workbench, models: Models, replaced: Callable[[Recipe], None]
+    ) -> None:
+        """`replaced` is told when another model comes into use."""
+        self.survey: Survey | None = None
+        self.outputs: Outputs | None = None
+        self.skipped: frozenset[Stage] = frozenset()
+        self.notes: list[str] = []  # of the last training
+        self.jobs = Jobs(bench.post, bench.changed, bench.fail)
+        self.training = Jobs(bench.post, bench.changed, bench.fail)
+        self._bench, self._models, self._replaced = bench, models, replaced
+        self._outs: dict[Recipe, Path] = {}
+        self._asked = False
+
+    def out(self, recipe: Recipe) -> Path:
+        project = self._bench.project.path
+        return self._outs.get(recipe, project.with_name(f"{project.stem}-{recipe}-model"))
+
+    def in_use(self, recipe: Recipe) -> Path | None:
+        """None for the shipped model."""
+        return self._models.folders.get(recipe)
+
+    def priors(self, recipe: Recipe) -> PriorParameters:
+        """The project's own categories and graph, or else those of the model in use."""
+        if (file := priors_file(self._bench.project.path)).exists():
+            return read_record(file, PriorParameters)
+        return priors_of(model_folder(self.in_use(recipe), recipe))
+
+    def set_priors(self, priors: PriorParameters, setup: Setup) -> None:
+        write_record(file := priors_file(self._bench.project.path), priors)
+        self.look(setup)
+        self._bench.say(f"Saved in {file.name}. Train a model to put them to use")
+
+    def set_out(self, recipe: Recipe, folder: Path) -> None:
+        self._outs[recipe] = folder
+        self._bench.changed()
+
+    def set_stage(self, stage: Stage, on: bool) -> None:
+        self.skipped = self.skipped - {stage} if on else self.skipped | {stage}
+        self._bench.changed()
+
+    def look(self, setup: Setup) -> None:
+        """Learn the graph from the labels as they are now. Nothing is written."""
+        self.jobs.cancel()
+        self._asked = False
+        self.outputs, call, project = None, self._models.worker.call, self._bench.project.path
+        with self._bench.guarded():
+            priors, seed = self.priors(setup.recipe), setup.settings.seed
+            self.jobs.submit(
+                lambda report: call(surveyed, project, priors, seed, report), self._surveyed
+            )
+
+    def ask_networks(self, setup: Setup) -> None:
+        """Once for each look."""
+        models, project = self._models, self._bench.project.path
+
+        def work(report: Report) -> Outputs:
+            detector = models.detector(report, Recipe.DISSERTATION, setup.device)
+            return models.worker.call(outputs_on, detector, project, setup.settings.seed, report)
+
+        def arrived(outputs: Outputs) -> None:
+            self.outputs = outputs
+            self._bench.changed()
+
+        if not self._asked:
+            self._asked = True
+            self.jobs.submit(work, arrived)
+
+    def train(self, setup: Setup) -> None:
+        """After a cancel, the same goes on from where it was."""
+        bench, recipe, project = self._bench, setup.recipe, self._bench.project.path
+        stages, out, own = (
+            frozenset(STAGES[recipe]) - self.skipped,
+            self.out(recipe),
+            priors_file(project),
+        )
+        if not (project.exists() and stages):
+            bench.fail("Choose a stage to train" if project.exists() else "No photo has labels yet")
+            return
+        request = Request(
+            project,
+            out,
+            recipe,
+            priors=own if own.exists() else None,
+            seed=setup.settings.seed,
+            device=setup.device,
+            only=stages,
+            base=self.in_use(recipe),
+        )
+        call, self.notes, bench.note = self._models.worker.call, [], None
+        self.training.submit(
+            lambda report: call(trained, request, report), partial(self._trained, out)
+        )
+        bench.fail(None)
+
+    def cancel(self) -> None:
+        self.training.cancel()
+        self._bench.say("The training is stopped. Train again to go on from there")
+
+    def use(self, folder: Path | None, recipe: Recipe) -> None:
+        """A folder brings its own recipe."""
+        with self._bench.guarded():
+            recipe = recipe_of(model_folder(folder)) if folder else recipe
+            self._models.use(recipe, folder)
+            self._replaced(recipe)
+
+    def forget(self) -> None:
+        self.jobs.cancel()
+        self.training.cancel()
+        self.survey, self.outputs, self.notes, self._outs = None, None, [], {}
+
+    def _surveyed(self, survey: Survey) -> None:
+        self.survey = survey
+        self._bench.changed()
+
+    def _trained(self, out: Path, notes: list[str]) -> None:
+        self.notes = [f"{note[0].upper()}{note[1:]}." for note in notes]
+        self.use(out, Recipe.DEFAULT)
+        self._bench.say(f"The model is in {out}, and now in use")

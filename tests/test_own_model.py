@@ -1,0 +1,300 @@
+"""From a project's labels to a model of its own, on the command line and in the Model view."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scenery
+import sighting_scenery
+from hands import StandIns, choose, pixels_of, until
+from PIL import Image
+
+from epviewer.formats.coco_writer import write_coco
+from epviewer.geometry import polygons
+from epviewer.geometry.camera import transform
+from epviewer.geometry.tops import Top
+from epviewer.priors.camera import camera_from
+from epviewer.priors.editing import Entry, edited, entries_of
+from epviewer.priors.graph import sample_scene
+from epviewer.priors.laid import laid_table
+from epviewer.pursuit import folder as model_files
+from epviewer.pursuit.default.model import SightingModel
+from epviewer.pursuit.settings import Prior, Recipe, Settings
+from epviewer.scene.errors import UserError
+from epviewer.scene.files import read_record
+from epviewer.scene.labels import Kind, Label, LabelledPhoto, Plane, Shape, as_points, box_shape
+from epviewer.training import pipeline
+from epviewer.training.request import Stage
+from epviewer.ui.model import editor, view
+from epviewer.workspace.models import Models
+
+FRAME, TOP = sighting_scenery.FRAME, Top(1.2, 0.9)
+CAMERA = camera_from(np.array([1.3, 0.3, 1.2, 0, 0, 0, 0.9, 0.5, 0.5]), np.array([0, 0, 640, 480]))
+CORNERS = as_points(transform(CAMERA.homography(), TOP.outline))
+
+
+def photo_of(path, nodes, priors, **facts):
+    shapes = []
+    for category, x, y, angle, *_ in nodes:
+        kind = priors.categories[category]
+        outline = kind.solid(x, y, angle, 1).silhouette(CAMERA)
+        shapes.append(Shape(kind.name, Kind.POLYGON, (as_points(outline),)))
+    plane = Plane("", CORNERS, length=TOP.length, width=TOP.width)
+    return replace(LabelledPhoto(path, FRAME, tuple(shapes), (), plane), **facts)
+
+
+def test_objects_are_laid_flat_with_upright_ones_on_their_bases(priors, tmp_path):
+    nodes = [(0, 0.3, -0.2, 0), (1, -0.4, 0.25, 0), (2, 0.1, 0.3, 0), (3, -0.2, -0.1, 0.7)]
+    photo = photo_of(tmp_path, nodes, priors)
+    extra = box_shape("glass", np.array([5.0, 5, 30, 40])), replace(photo.shapes[0], draft=True)
+    table = laid_table(replace(photo, shapes=photo.shapes + extra), [], priors)
+    assert table.objects[:, 0].tolist() == [0, 1, 2, 3]
+    true = np.array(nodes)[:, 1:3]
+    assert np.abs(table.objects[:, 1:3]) == pytest.approx(np.abs(true), abs=0.015)
+    assert abs(np.cos(table.objects[3, 3])) == pytest.approx(np.cos(0.7), abs=0.05)
+    assert abs(polygons.signed_area(table.seen)) == pytest.approx(TOP.area)
+    assert "not complete" in laid_table(replace(photo, unlabelled=("glass",)), [], priors)
+
+
+def test_plates_stand_in_for_a_homography_only_when_there_are_enough(priors, tmp_path):
+    places = [(x, y) for x in (-0.45, 0, 0.45) for y in (-0.3, 0.3)]
+    plates = [(0, x, y, 0) for x, y in places]
+    table = laid_table(photo_of(tmp_path, plates, priors, plane=None), [], priors)
+    spans = np.linalg.norm(table.objects[:, 1:3] - table.objects[0, 1:3], axis=1)
+    assert (table.fitted, table.edged) == (True, False)
+    assert spans == pytest.approx(np.linalg.norm(np.subtract(places, places[0]), axis=1), rel=0.15)
+    few = photo_of(tmp_path, [plates[0], (2, -0.5, 0.4, 0), (2, 0.5, 0.4, 0)], priors, plane=None)
+    boxed = tuple(box_shape(shape.label, shape.box) for shape in few.shapes)
+    assert "reliable" in laid_table(replace(few, shapes=boxed), [], priors)
+
+
+@pytest.fixture
+def project(tmp_path, priors, epviewer, rng):
+    """Twelve tables with no bottle and many plates, of which one is unfinished and one for testing."""
+    roots = {"plate": replace(priors.graph.roots["plate"], rate=5)}
+    graph, photos = replace(priors.graph, roots=roots), []
+    (folder := tmp_path / "own").mkdir()
+    for number in range(12):
+        Image.new("RGB", (640, 480), (number, 60, 90)).save(path := folder / f"{number}.png")
+        facts = {10: {"unlabelled": ("glass",), "done": False}, 11: {"split": "test"}}.get(
+            number, {}
+        )
+        photo = photo_of(path, sample_scene(graph, priors.categories, TOP, rng), priors, **facts)
+        photos.append(replace(photo, attributes={"file_name": path.name}))
+    write_coco(folder / "labels.json", [Label(name) for name in priors.names], photos, {})
+    assert epviewer("import", folder, folder / "labels.json")[0] == 0
+    return folder
+
+
+def test_the_graph_alone_is_learned_from_a_project_and_the_rest_is_kept(
+    epviewer, project, tmp_path, sighting_model
+):
+    out = tmp_path / "m"
+    code, messages = epviewer("train", project, "--out", out, "--stage", "graph")
+    said = "\n".join(messages)
+    assert code == 0
+    for words in (
+        "1 photo left out, for validation",
+        "1 photo where its labels are not",
+        "bottle on its own (0)",
+    ):
+        assert words in said
+    learned = read_record(out / model_files.MANIFEST, SightingModel)
+    assert replace(learned, priors=sighting_model.priors) == sighting_model
+    assert learned.priors.graph.roots["plate"].rate > 3
+    assert 0 < learned.priors.graph.roots["bottle"].rate < 0.25
+    card = (out / model_files.CARD).read_text()
+    assert "learned from 10 photos: 10 by stored homographies" in card.partition("## Refitted")[2]
+
+    code, (line,) = epviewer("train", project, "--out", out, "--stage", "heads")
+    assert (code, "has no stage heads" in line) == (1, True)
+    other = tmp_path / "d"
+    code, messages = epviewer(
+        "train", project, "--out", other, "--stage", "graph", "--recipe", "dissertation"
+    )
+    assert "the fields stage was fitted to the old graph" in "\n".join(messages)
+    shipped = model_files.model_folder(None, Recipe.DISSERTATION)
+    assert (other / model_files.HEADS).read_bytes() == (shipped / model_files.HEADS).read_bytes()
+    assert model_files.priors_of(other) == learned.priors
+
+
+def test_a_model_is_whole_wherever_its_replacement_is_cut_short(project, tmp_path, monkeypatch):
+    shipped, copy = model_files.model_folder(None, Recipe.DISSERTATION), shutil.copyfile
+
+    def content(folder):
+        return {
+            p.name: p.read_bytes()
+            for p in model_files.model_folder(folder).iterdir()
+            if p.is_file()
+        }
+
+    out, work = shutil.copytree(shipped, tmp_path / "m"), tmp_path / "m/unfinished/stages-1"
+    old, results = content(out), []
+    new = {name: b"new" + data[:9] for name, data in old.items()} | {
+        "model.json": old["model.json"] + b" "
+    }
+    for last in range(20):
+        work.mkdir(parents=True, exist_ok=True)
+        for name, data in new.items():
+            (work / name).write_bytes(data)
+        copies = iter(range(last))
+        monkeypatch.setattr(
+            shutil, "copyfile", lambda *both, left=copies: (next(left), copy(*both))
+        )
+        try:
+            pipeline._publish(work, out, Recipe.DISSERTATION)
+        except (StopIteration, RuntimeError):
+            results.append(content(out))
+        else:
+            break
+    assert all(result in (old, new) for result in results)
+    assert (old in results, new in results, content(out) == new) == (True, True, True)
+    assert not (out / "unfinished").exists()
+
+
+def test_an_edit_keeps_what_is_known_and_a_mistake_is_named(priors):
+    plate, bottle, glass, utensil = entries_of(priors)
+    beaker = replace(glass, category=replace(glass.category, name="beaker"))
+    bowl = Entry(replace(plate.category, name="bowl", synonyms=()), ("fork",))
+    graph = edited(priors, [plate, beaker, utensil, bowl]).graph
+    assert graph.roots["beaker"] == priors.graph.roots["glass"]
+    assert graph.links[1] == replace(priors.graph.links[1], child="beaker")
+    assert [(k.parent, k.child) for k in graph.links[2:]] == [
+        ("utensil", "utensil"),
+        ("bowl", "utensil"),
+    ]
+    for entries, words in (
+        ([plate, bottle], "utensil, beside plate"),
+        ([utensil, utensil], "two things"),
+    ):
+        with pytest.raises(UserError, match=words):
+            edited(priors, entries)
+
+
+@pytest.mark.parametrize("recipe", Recipe)
+def test_the_whole_graph_serves_as_either_recipe_s_prior(recipe, model, sighting_model, things):
+    if recipe is Recipe.DEFAULT:
+        source, true = sighting_scenery.Source(sighting_model, things), things[:-1, 1:5]
+    else:
+        source, true = scenery.Source(model), scenery.true_objects(model.priors)[0]
+    runs = [
+        list(
+            source.pursuit(
+                source.sees(FRAME), FRAME, Settings(questions=questions, prior=prior)
+            ).steps()
+        )[-1]
+        for questions in [4 if recipe is Recipe.DEFAULT else 60]
+        for prior in (Prior.GAG, None)
+    ]
+    found = FRAME.to_unit(runs[0].detections.above(0.4).boxes)
+    apart = np.abs(true[:, None] - found).max(axis=-1).min(axis=1)
+    assert (np.median(apart) < 0.05, abs(len(found) - len(true)) <= 2) == (True, True)
+    assert not np.array_equal(*(run.belief.entropies for run in runs))
+
+
+def test_the_graph_believes_more_in_a_faint_fork_beside_a_plate(sighting_model):
+    plate, utensil = sighting_scenery.PLATE, sighting_scenery.UTENSIL
+    setting = np.array([[plate, 0.38, 0], [utensil, 0.38, 0.16], [utensil, -0.05, -0.2]])
+    things = sighting_scenery.laid(sighting_model.priors, setting)
+    things[1:3, 5], gaps = 0.55, []
+    for prior in (Prior.ROOTS, Prior.GAG):
+        found = sighting_scenery.pursue(sighting_model, things, Settings(questions=4, prior=prior))[
+            -1
+        ].detections
+        beside, alone = found.scores[sighting_scenery.matches(things[1:3], found)[0]]
+        gaps.append(beside - alone)
+    assert gaps[1] > gaps[0] + 0.03
+
+
+def test_a_prior_of_the_other_recipe_is_wrong_usage(epviewer, folder, tmp_path):
+    assert epviewer("detect", folder, "--out", tmp_path / "f.json", "--prior", "mrf")[0] == 2
+
+
+def test_the_model_view_shows_what_is_learned_and_trains_with_cancel(new_user, project, model):
+    source = scenery.Source(model)
+    user = new_user(project, models=StandIns(source))
+    modelling = user.desk.modelling
+    user.keys("Ctrl+5", "A")
+    page, pictures = user.window.model_view, set()
+    for tab in range(len(view.TABS)):
+        page.tabs.setCurrentIndex(tab)
+        until(lambda: not modelling.jobs.pending)
+        pictures.add((picture := pixels_of(page.picture)).tobytes())
+        assert (np.ptp(picture, axis=-1) > 60).mean() > 0.002  # something in a category's colour
+    assert (len(pictures), user.banner) == (len(view.TABS), "")
+    survey = modelling.survey
+    assert (len(survey.tables), len(survey.own), len(survey.after)) == (10, 8, 8)
+    assert max(links.max(initial=0) for links in survey.links.values()) > 0.8
+    assert "bottle on its own" in page.notes.toPlainText()
+    for strip in modelling.outputs.categories:
+        assert strip.real.shape[1:] == strip.sampled.shape[1:] == (5,)
+
+    page.tabs.setCurrentIndex(0)
+    choose(user.window.settings_bar.recipe, "Default recipe")
+    for stage in (Stage.DATA_MODELS, Stage.CALIBRATION):
+        page.stages[stage].click()
+    out = modelling.out(Recipe.DEFAULT)
+    user.window.commands["Train"].trigger()
+    user.window.commands["Cancel the training"].trigger()
+    assert ("stopped" in user.status, out.exists()) == (True, False)
+    user.command("Train")
+    until(lambda: not modelling.training.pending)
+    assert (user.banner, modelling.in_use(Recipe.DEFAULT), page.in_use.text()) == (
+        "",
+        out,
+        out.name,
+    )
+    assert model_files.priors_of(out).graph == survey.path[-1]
+    user.command("Use the shipped model")
+    assert modelling.in_use(Recipe.DEFAULT) is None
+
+
+def test_a_fifth_category_goes_through_training_pursuit_and_the_window(
+    new_user, shared, tmp_path, epviewer
+):
+    coco = json.loads((shared / "photos/train.json").read_bytes())
+    bowl = next(category["id"] for category in coco["categories"] if category["name"] == "bowl")
+    areas = {
+        a["image_id"]: a["area"]
+        for a in sorted(coco["annotations"], key=lambda a: a["area"])
+        if a["category_id"] == bowl
+    }
+    images = [
+        i
+        for i in coco["images"]
+        if i.get("coco_split") != "train2017" and 15e3 < areas.get(i["id"], 0) < 60e3
+    ][:2]
+    annotations = [a for a in coco["annotations"] if a["image_id"] in [i["id"] for i in images]]
+    for image in images:
+        shutil.copyfile(shared / "photos/train" / image["file_name"], tmp_path / image["file_name"])
+    (tmp_path / "labels.json").write_text(
+        json.dumps(coco | {"images": images, "annotations": annotations})
+    )
+    assert epviewer("import", tmp_path, tmp_path / "labels.json")[0] == 0
+
+    user = new_user(tmp_path, models=Models(device="cpu"))
+    user.keys("Ctrl+5")
+    user.command("Edit the categories")
+    dialog = user.window.findChild(editor.Editor)
+    dialog.add()
+    dialog.accept()
+    assert dialog.message.text() == "Not saved: every category needs a name"
+    for column, text in {editor.NAME: "bowl", editor.HEIGHT: "7", editor.CHILDREN: "spoon"}.items():
+        dialog.table.item(4, column).setText(text)
+    dialog.accept()
+    user.command("Train")
+    until(lambda: not user.desk.modelling.training.pending, 600)
+    assert user.banner == ""
+
+    user.window.settings_bar.questions.setValue(2)
+    user.keys("Ctrl+2")
+    playback = user.desk.playback
+    until(lambda: user.banner or (playback.current.finished and not playback.playing), 600)
+    step = playback.steps[-1]
+    assert (playback.current.names[4], step.belief.marginals.shape[1]) == ("bowl", 32)
+    assert 4 in step.detections.above(0.3).categories
+    assert pixels_of(user.window.pursue_view).any()
+    user.keys("Ctrl+3")
+    assert "bowl" in user.window.compare_view.panes[1].marks.counts
