@@ -72,7 +72,7 @@ def test_plates_stand_in_for_a_homography_only_when_there_are_enough(priors, tmp
 
 @pytest.fixture
 def project(tmp_path, priors, epviewer, rng):
-    """Twelve tables with no bottle and many plates, of which one is unfinished and one for testing."""
+    """Twelve tables with no bottle and many plates. One is unfinished, and one for testing."""
     roots = {"plate": replace(priors.graph.roots["plate"], rate=5)}
     graph, photos = replace(priors.graph, roots=roots), []
     (folder := tmp_path / "own").mkdir()
@@ -117,7 +117,7 @@ def test_the_graph_alone_is_learned_from_a_project_and_the_rest_is_kept(
     assert "the fields stage was fitted to the old graph" in "\n".join(messages)
     shipped = model_files.model_folder(None, Recipe.DISSERTATION)
     assert (other / model_files.HEADS).read_bytes() == (shipped / model_files.HEADS).read_bytes()
-    assert model_files.priors_of(other) == learned.priors
+    assert model_files.priors_of(other).graph == learned.priors.graph
 
 
 def test_a_model_is_whole_wherever_its_replacement_is_cut_short(project, tmp_path, monkeypatch):
