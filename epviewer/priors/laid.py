@@ -25,7 +25,8 @@ from epviewer.scene.labels import (
 )
 
 # A plane that plates alone give is used if, at 95%, every length across them is within this.
-MOST_DOUBT = 0.25
+# Most of that is the doubt about the plates' own size, which averages out over the photos.
+MOST_DOUBT = 0.35
 FARTHEST = 1.5  # metres from the middle, of an object on a table whose edges are not known
 LEAST_LENGTH = 1.5  # times its width, for a footprint to have a direction
 
@@ -76,8 +77,15 @@ def laid_table(
     if any(shape.crowd for shape in objects):
         return "it has a crowd"
     objects = [shape for shape in objects if not shape.ignored]
+    plates = [c.length for c in priors.categories if c.length == c.width and not c.upright]
     try:
-        top = tabletop(photo.plane or Plane(), shapes, photo.frame, focal, priors)
+        top = tabletop(
+            photo.plane or Plane(plate_diameter=next(iter(plates), None)),
+            shapes,
+            photo.frame,
+            focal,
+            priors,
+        )
     except ValueError:
         return "it has no homography, and no whole plate to fit one to"
     found, fitted = top.calibration, not (photo.plane and photo.plane.corners)
