@@ -161,6 +161,7 @@ def test_photos_of_one_name_get_their_own_results_or_none(tmp_path):
         "c/2.jpg": "glass",
     }
     assert read(["z/1.jpg", "2.jpg"], photos) == {"c/2.jpg": "bottle"}
+    assert read(["a\u0301.jpg"], ["\xe1.jpg"]) == {"\xe1.jpg": "plate"}
     with pytest.raises(UserError, match="none of its images"):
         read(["3.jpg"], photos)
     with pytest.raises(UserError, match="from 0 to 1, not 87"):

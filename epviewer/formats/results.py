@@ -1,6 +1,7 @@
 """Another detector's results, as a COCO file with scores or as COCO's bare list of detections."""
 
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
@@ -60,9 +61,9 @@ def _paired(
     """A photo and an entry of one file name go together if each fits the other better than any."""
     namesakes: dict[str, tuple[list[str], list[LabelledPhoto]]] = defaultdict(lambda: ([], []))
     for name, file in photos.items():
-        namesakes[file.name][0].append(name)
+        namesakes[_composed(file.name)][0].append(name)
     for entry in entries:
-        namesakes[entry.path.name][1].append(entry)
+        namesakes[_composed(entry.path.name)][1].append(entry)
     paired: dict[str, LabelledPhoto] = {}
     for names, own in namesakes.values():
         if names and own:
@@ -75,8 +76,13 @@ def _paired(
     return paired
 
 
+def _composed(name: str) -> str:
+    """macOS writes an accent as a character of its own."""
+    return unicodedata.normalize("NFC", name)
+
+
 def _fit(name: str, file: Path, entry: LabelledPhoto) -> float:
     """How many parts their paths end in alike, and a half more if the names are the same."""
-    given = entry.attributes["file_name"]
-    ends = zip(file.parts[::-1], PurePosixPath(given).parts[::-1], strict=False)
+    given, name = _composed(entry.attributes["file_name"]), _composed(name)
+    ends = zip(map(_composed, file.parts[::-1]), PurePosixPath(given).parts[::-1], strict=False)
     return float(np.cumprod([ours == theirs for ours, theirs in ends]).sum() + (given == name) / 2)

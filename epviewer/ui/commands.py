@@ -9,7 +9,8 @@ from PySide6.QtGui import QAction, QKeySequence, QPalette
 from PySide6.QtWidgets import QDialog, QLabel, QMenu, QToolButton
 
 from epviewer.ui import icons, widgets
-from epviewer.ui.actions import GESTURES, MENUS, Action
+from epviewer.ui.action import Action
+from epviewer.ui.actions import GESTURES, MENUS
 
 if TYPE_CHECKING:
     from epviewer.ui.window import Window

@@ -1,8 +1,7 @@
 """What the Compare view shows: a source of detections in each pane, and how they are judged."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from enum import Enum
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,75 +10,29 @@ import numpy as np
 from epviewer.evaluation.scorecard import Scorecard, Tally
 from epviewer.geometry.arrays import Bools
 from epviewer.priors.parameters import shipped_priors
-from epviewer.pursuit.settings import METHOD_NAMES, Method
-from epviewer.scene.detections import THRESHOLD, Detections
+from epviewer.pursuit.settings import Method
+from epviewer.scene.detections import Detections
 from epviewer.scene.differences import Change, Difference, differences
 from epviewer.scene.errors import UserError
 from epviewer.scene.examples import Example
-from epviewer.scene.labels import Label
+from epviewer.scene.labels import Label, category_numbers, label_key
 from epviewer.scene.outside import Results, translated
 from epviewer.scene.words import counted, first_of
 from epviewer.workspace.bench import Workbench
 from epviewer.workspace.jobs import Jobs
 from epviewer.workspace.models import Models
+from epviewer.workspace.panes import (
+    FIRST_SOURCES,
+    LEAST_PANES,
+    Content,
+    Fixed,
+    Judging,
+    Pane,
+    Source,
+)
 from epviewer.workspace.playback import Playback
 from epviewer.workspace.runs import Run
 from epviewer.workspace.truth import Truth
-
-LEAST_PANES, MOST_PANES = 2, 4
-
-
-class Fixed(Enum):
-    UNAIDED = "CNN only, same questions"
-    LABELS = "The labels"
-
-
-Source = Method | Fixed | Run | Results
-FIRST_SOURCES: tuple[Source, ...] = Fixed.UNAIDED, Method.EP, Fixed.LABELS, Method.RANDOM
-
-
-class Caption(Enum):
-    SCORE = "Name and score"
-    RANK = "Rank"
-    SCALE = "Scale"
-    BOTH = "Rank and scale"
-    NONE = "No captions"
-
-
-@dataclass(frozen=True)
-class Pane:
-    source: Source
-    step: int | None = None  # None for the last
-
-
-@dataclass(frozen=True)
-class Judging:
-    threshold: float = THRESHOLD
-    hidden: frozenset[str] = frozenset()  # categories
-    measure: str = "box"
-    by_outcome: bool = True  # the colours, where there are labels
-    caption: Caption = Caption.SCORE
-    pair: tuple[int, int] = (0, 1)  # the panes whose disagreements are listed
-
-
-@dataclass(frozen=True, eq=False)
-class Content:
-    """Of a pane."""
-
-    found: Detections | None
-    note: str = ""
-    card: Scorecard | None = None
-
-
-def title_of(source: Source) -> str:
-    match source:
-        case Method():
-            return METHOD_NAMES[source]
-        case Fixed():
-            return source.value
-        case Run():
-            return source.listed
-    return source.path.name
 
 
 class Comparing:
@@ -261,9 +214,11 @@ class Comparing:
         self.files = [*(file for file in self.files if file not in same), results]
         self.panes = [Pane(results) if pane.source in same else pane for pane in self.panes]
         self.set_pane(number, Pane(results))
-        self._bench.say(
-            f"{results.path.name} has {counted(len(results.photos), 'photo')} of this project"
-        )
+        words = f"{results.path.name} has {counted(len(results.photos), 'photo')} of this project"
+        known = category_numbers(self.categories)
+        if strange := [label for label in results.labels if label_key(label) not in known]:
+            words += f". Left out, as no category of the model: {first_of(strange)}"
+        self._bench.say(words)
         if problems := results.problems:
             self._bench.fail(first_of(problems))
 

@@ -14,7 +14,7 @@ from epviewer.scene.examples import Example
 from epviewer.scene.words import counted
 from epviewer.ui import ink, style
 from epviewer.ui.stage import Easel
-from epviewer.workspace.comparing import Caption, Judging
+from epviewer.workspace.panes import Caption, Judging
 
 OUTCOMES = [
     ink.Key("hit", style.HIT),

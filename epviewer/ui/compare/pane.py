@@ -10,8 +10,8 @@ from epviewer.ui import dialogs, ink, style, widgets
 from epviewer.ui.compare.painting import Marks
 from epviewer.ui.drawing import Drawing
 from epviewer.ui.stage import Lens, Overlay, Stage
-from epviewer.workspace.comparing import Fixed, Pane, Source, title_of
 from epviewer.workspace.desk import Desk
+from epviewer.workspace.panes import Fixed, Pane, Source, title_of
 
 COLOURS = "#56b4e9", "#e69f00", "#e58fc0", "#b9a0ff"
 LETTERS = "ABCD"

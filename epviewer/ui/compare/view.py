@@ -23,8 +23,8 @@ from epviewer.ui.compare.pane import COLOURS, LETTERS, PaneView
 from epviewer.ui.drawing import Drawing
 from epviewer.ui.plots import Plot, Series, paint_plot
 from epviewer.ui.stage import Easel, Lens
-from epviewer.workspace.comparing import LEAST_PANES, MOST_PANES, Caption
 from epviewer.workspace.desk import Desk
+from epviewer.workspace.panes import LEAST_PANES, MOST_PANES, Caption
 
 SIDE_WIDTH, PANE_TRIM = 310, 70
 ZOOM_MARGIN, LEAST_ZOOMED = 0.9, 0.1  # of the box's longer side, and of the photo's

@@ -20,8 +20,8 @@ from epviewer.pursuit.settings import METHOD_NAMES, Method
 from epviewer.scene.words import counted, listed
 from epviewer.ui import charts, style, widgets
 from epviewer.ui.evaluate.rows import Rows, table_of
-from epviewer.workspace.comparing import Fixed
 from epviewer.workspace.desk import Desk, View
+from epviewer.workspace.panes import Fixed
 
 if TYPE_CHECKING:
     from epviewer.ui.commands import Commands
