@@ -23,10 +23,10 @@ from epviewer.pursuit import folder as model_files
 from epviewer.pursuit.default.model import SightingModel
 from epviewer.pursuit.settings import Prior, Recipe, Settings
 from epviewer.scene.errors import UserError
-from epviewer.scene.files import read_record
+from epviewer.scene.files import read_record, resource
 from epviewer.scene.labels import Kind, Label, LabelledPhoto, Plane, Shape, as_points, box_shape
 from epviewer.training import pipeline
-from epviewer.training.request import Stage
+from epviewer.training.stage import Stage
 from epviewer.ui.model import editor, view
 from epviewer.workspace.models import Models
 
@@ -54,7 +54,7 @@ def test_objects_are_laid_flat_with_upright_ones_on_their_bases(priors, tmp_path
     true = np.array(nodes)[:, 1:3]
     assert np.abs(table.objects[:, 1:3]) == pytest.approx(np.abs(true), abs=0.015)
     assert abs(np.cos(table.objects[3, 3])) == pytest.approx(np.cos(0.7), abs=0.05)
-    assert abs(polygons.signed_area(table.seen)) == pytest.approx(TOP.area)
+    assert table.seen_by_inset(np.zeros(1)) == pytest.approx(TOP.area)
     assert "not complete" in laid_table(replace(photo, unlabelled=("glass",)), [], priors)
 
 
@@ -68,6 +68,42 @@ def test_plates_stand_in_for_a_homography_only_when_there_are_enough(priors, tmp
     few = photo_of(tmp_path, [plates[0], (2, -0.5, 0.4, 0), (2, 0.5, 0.4, 0)], priors, plane=None)
     boxed = tuple(box_shape(shape.label, shape.box) for shape in few.shapes)
     assert "reliable" in laid_table(replace(few, shapes=boxed), [], priors)
+
+
+def test_bowls_give_no_scale_and_a_table_that_runs_out_of_the_photo_no_edges(priors, tmp_path):
+    bowl = Entry(
+        replace(priors.categories[0], name="bowl", synonyms=(), length=0.14, width=0.14), ()
+    )
+    priors = edited(priors, [*entries_of(priors), bowl])
+    nodes = [(4 * (y > 0), x, y, 0) for x in (-0.45, -0.15, 0.15, 0.45) for y in (-0.3, 0.3)]
+    photo = photo_of(tmp_path, nodes, priors, plane=None)
+    for top, edged in ((TOP, True), (Top(1.2, 3), False)):
+        outline = polygons.visible_part(
+            top.outline, CAMERA.homography(), np.array([0, 0, 640, 480])
+        )
+        shapes = (*photo.shapes, Shape("table", Kind.POLYGON, (as_points(outline),)))
+        table = laid_table(replace(photo, shapes=shapes), [], priors)
+        span = np.linalg.norm(table.objects[0, 1:3] - table.objects[6, 1:3])
+        assert (span, table.edged) == (pytest.approx(0.9, rel=0.06), edged)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"counts": [0, 0]}, "counts"),
+        ({"bearings": []}, "bearing"),
+        ({"child": "bottle"}, "add the fields"),
+    ],
+)
+def test_priors_that_cannot_work_are_refused_before_anything_is_written(
+    epviewer, project, tmp_path, change, words
+):
+    content = json.loads(resource("priors.json").read_bytes())
+    content["graph"]["links"][0] |= change
+    (project / "labels.priors.json").write_text(json.dumps(content))
+    options = "--stage", "graph", "--recipe", "dissertation"
+    code, (line,) = epviewer("train", project, "--out", tmp_path / "m", *options)
+    assert (code, words in line, (tmp_path / "m").exists()) == (1, True, False)
 
 
 @pytest.fixture
@@ -107,6 +143,9 @@ def test_the_graph_alone_is_learned_from_a_project_and_the_rest_is_kept(
     assert 0 < learned.priors.graph.roots["bottle"].rate < 0.25
     card = (out / model_files.CARD).read_text()
     assert "learned from 10 photos: 10 by stored homographies" in card.partition("## Refitted")[2]
+
+    assert epviewer("train", project, "--out", out, "--stage", "graph")[0] == 0
+    assert model_files.priors_of(out) == learned.priors  # the photos are not counted twice
 
     code, (line,) = epviewer("train", project, "--out", out, "--stage", "heads")
     assert (code, "has no stage heads" in line) == (1, True)
@@ -199,7 +238,7 @@ def test_the_graph_believes_more_in_a_faint_fork_beside_a_plate(sighting_model):
     setting = np.array([[plate, 0.38, 0], [utensil, 0.38, 0.16], [utensil, -0.05, -0.2]])
     things = sighting_scenery.laid(sighting_model.priors, setting)
     things[1:3, 5], gaps = 0.55, []
-    for prior in (Prior.ROOTS, Prior.GAG):
+    for prior in (Prior.EVEN, Prior.GAG):
         found = sighting_scenery.pursue(sighting_model, things, Settings(questions=4, prior=prior))[
             -1
         ].detections

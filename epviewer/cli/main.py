@@ -11,7 +11,7 @@ import typer
 from epviewer.cli.console import progress_bar, say
 from epviewer.pursuit.settings import PRIORS, Device, Method, Prior, Recipe, Rule, Settings
 from epviewer.scene.errors import UserError, cause
-from epviewer.training.request import Request, Stage
+from epviewer.training.stage import Stage
 
 COMMANDS = ("open", "detect", "evaluate", "train", "import", "export", "calibrate", "check")
 
@@ -50,7 +50,7 @@ DeviceOption = Annotated[Device, typer.Option(help="Where the networks run.")]
 SeedOption = Annotated[int, typer.Option(min=0, metavar="S", help="One seed gives one result.")]
 PriorOption = Annotated[
     Prior | None,
-    typer.Option(help="Over the objects: gag, or the recipe's own (roots; mrf for dissertation)."),
+    typer.Option(help="Over the objects: gag, or the recipe's own (even; mrf for dissertation)."),
 ]
 ModelOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="A folder made by 'epviewer train'.")
@@ -185,15 +185,18 @@ def train(
 ) -> None:
     """Build a model from labelled photos. Run it again to continue after an interruption."""
     from epviewer.cli.train import train_from
+    from epviewer.training.request import Request
 
+    if model and not stage:
+        raise typer.BadParameter("it needs --stage, or nothing of it is kept", param_hint="--model")
+    if (trunk or patches) and stage and Stage.HEADS not in stage:
+        raise typer.BadParameter("--trunk and --patches are for the heads", param_hint="--stage")
     if trunk or patches:  # only that recipe has them
         recipe = Recipe.DISSERTATION
     only = frozenset(stage or ())
-    request = Request(
-        labels, out, recipe, trunk, patches, priors, credit, seed, device, only, model
-    )
+    request = Request(labels, out, recipe, trunk, patches, None, credit, seed, device, only, model)
     with progress_bar() as report:
-        complete = train_from(request, images, report)
+        complete = train_from(request, images, report, priors)
     raise typer.Exit(0 if complete else 1)
 
 

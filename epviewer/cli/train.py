@@ -4,7 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from epviewer.cli.console import say
+from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.folder import is_model, model_folder, priors_file, recipe_of
+from epviewer.scene.files import read_record
 from epviewer.scene.progress import Report
 from epviewer.store.project import project_file
 from epviewer.training.pipeline import train_model
@@ -12,13 +14,17 @@ from epviewer.training.request import Request
 from epviewer.workspace.material import is_project, read_material
 
 
-def train_from(request: Request, images: Path | None, report: Report) -> bool:
+def train_from(
+    request: Request, images: Path | None, report: Report, priors: Path | None = None
+) -> bool:
     """Returns whether every photo and label could be used. Those that could not are named."""
     found = read_material(request.labels, images, report)
     for problem in found.problems:
         say(problem)
     if is_project(request.labels) and (own := priors_file(project_file(request.labels))).exists():
-        request = replace(request, priors=request.priors or own)
+        priors = priors or own
+    if priors:
+        request = replace(request, priors=read_record(priors, PriorParameters))
     if request.only and (request.base or is_model(request.out)):  # which brings its own recipe
         base = model_folder(request.base or request.out, request.recipe)
         request = replace(request, recipe=recipe_of(base))

@@ -16,6 +16,10 @@ class ScaledBeta:
     a: Positive
     b: Positive
 
+    def __post_init__(self) -> None:
+        if not self.low < self.high:
+            raise ValueError("low must be less than high")
+
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         return self.low + (self.high - self.low) * rng.beta(self.a, self.b, count)
 

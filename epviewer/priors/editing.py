@@ -53,9 +53,13 @@ def edited(priors: PriorParameters, entries: Sequence[Entry]) -> PriorParameters
             ends = entry.category.name, entries[number].category.name
             link = known.get((entry.was or "", entries[number].was or ""), NEW_LINK)
             links[ends] = replace(link, parent=ends[0], child=ends[1])
-    roots = {e.category.name: priors.graph.roots.get(e.was or "", NEW_ROOT) for e in entries}
+    old = priors.graph.roots
+    roots = {
+        e.category.name: old.get(e.was or "", NEW_ROOT) for e in entries if e.was in (*old, None)
+    }
     categories = tuple(entry.category for entry in entries)
-    return replace(priors, categories=categories, graph=GraphPrior(roots, tuple(links.values())))
+    graph = GraphPrior(roots, tuple(links.values()))
+    return with_every_category(replace(priors, categories=categories, graph=graph))
 
 
 def with_every_category(priors: PriorParameters) -> PriorParameters:

@@ -43,6 +43,10 @@ class Link:
     bearings: tuple[VonMises, ...]  # an even mixture, from the direction that the parent faces
     turn: VonMises  # the child's direction, from the line that joins it to its parent
 
+    def __post_init__(self) -> None:
+        if not (self.counts and self.counts[0] > 0 and self.bearings):
+            raise ValueError("a link needs a bearing, and counts of which the first is above zero")
+
 
 @dataclass(frozen=True)
 class GraphPrior:

@@ -12,7 +12,15 @@ from epviewer.geometry.camera import on_plane
 from epviewer.geometry.tops import Top
 from epviewer.priors.graph import Node
 from epviewer.priors.parameters import PriorParameters
-from epviewer.priors.tabletop import Tabletop, footprints, in_known_terms, tabletop
+from epviewer.priors.tabletop import (
+    Tabletop,
+    at_border,
+    footprints,
+    in_known_terms,
+    is_table,
+    plates_of,
+    tabletop,
+)
 from epviewer.scene.examples import as_example
 from epviewer.scene.labels import (
     Kind,
@@ -45,13 +53,8 @@ class LaidTable:
     def of_nodes(cls, top: Top, nodes: Sequence[Node]) -> "LaidTable":
         return cls(top, np.reshape(nodes, (-1, len(Node._fields)))[:, :4])
 
-    @property
-    def seen(self) -> Floats:
-        """The polygon of the table that is in the photo."""
-        return polygons.cut(self.top.outline, self.view)
-
     def seen_by_inset(self, insets: Floats) -> Floats:
-        """Its square metres from each distance from the edge to the next, or to the middle."""
+        """The square metres in the photo, from each distance from the edge to the next."""
         top, areas = self.top, []
         for inset in insets:
             inner = Top(top.length - 2 * inset, top.width - 2 * inset, top.round)
@@ -77,7 +80,7 @@ def laid_table(
     if any(shape.crowd for shape in objects):
         return "it has a crowd"
     objects = [shape for shape in objects if not shape.ignored]
-    plates = [c.length for c in priors.categories if c.length == c.width and not c.upright]
+    plates = [category.length for category in plates_of(priors)]
     try:
         top = tabletop(
             photo.plane or Plane(plate_diameter=next(iter(plates), None)),
@@ -106,7 +109,12 @@ def laid_table(
         found.homography, np.array([0, 0, photo.frame.width, photo.frame.height])
     )
     middles = np.reshape([boxes.centres(shape.box) for shape in objects], (-1, 2))
-    return LaidTable(top.top, rows[kept], top.edges_known, view, middles[kept], fitted)
+    # Where an oblong table runs out of the photo, its outline there is no edge.
+    outlines = [np.vstack(shape.outlines) for shape in shapes if is_table(shape, priors)]
+    has_corners = not fitted and photo.plane and photo.plane.is_table
+    cut = any(at_border(outline, photo.frame).any() for outline in outlines)
+    edged = bool(top.edges_known and (has_corners or top.top.round or not cut))
+    return LaidTable(top.top, rows[kept], edged, view, middles[kept], fitted)
 
 
 def _reliable(top: Tabletop, objects: Sequence[Shape]) -> bool:

@@ -1,6 +1,6 @@
-"""Everything about a model that is set rather than fitted."""
+"""The categories, and the priors over the camera, the table and what is laid on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from epviewer.geometry.tops import Top
@@ -20,11 +20,17 @@ class PriorParameters:
     table: TablePrior
     graph: GraphPrior
     look_alikes: tuple[str, ...] = ()  # what detectors take for one of the categories
+    set_graph: GraphPrior | None = None  # where `graph` was learned, the one that it started from
 
     def __post_init__(self) -> None:
         linked = {name for link in self.graph.links for name in (link.parent, link.child)}
         if unknown := (linked | self.graph.roots.keys()) - set(self.names):
             raise ValueError(f"the graph names {', '.join(sorted(unknown))}, which is no category")
+
+    @property
+    def as_set(self) -> "PriorParameters":
+        """Learning always starts from these, or it would count the same photos again."""
+        return replace(self, graph=self.set_graph or self.graph, set_graph=None)
 
     @property
     def names(self) -> list[str]:

@@ -112,10 +112,14 @@ def in_known_terms(
     return [replace(s, label=names[s.label]) if s.label in names else s for s in shapes]
 
 
+def plates_of(priors: PriorParameters) -> list[Category]:
+    """The first category that is flat and round, if any. Bowls would give another scale."""
+    return [c for c in priors.categories if c.length == c.width and not c.upright][:1]
+
+
 def bearing_on_plane(shapes: Sequence[Shape], priors: PriorParameters) -> list[Shape]:
-    """The tables, and the flat round objects, that are not in doubt."""
-    flat_round = [c for c in priors.categories if c.length == c.width and not c.upright]
-    keys = {*category_numbers(flat_round), *map(label_key, priors.table_labels)}
+    """The tables and the plates that are not in doubt."""
+    keys = {*category_numbers(plates_of(priors)), *map(label_key, priors.table_labels)}
     chosen = (shape for shape in shapes if label_key(shape.label) in keys and shape.closed)
     return [shape for shape in chosen if not (shape.draft or shape.ignored or shape.crowd)]
 
@@ -161,7 +165,7 @@ def _plates(
         outline = np.vstack(shape.outlines)
         if shape.kind is Kind.ELLIPSE:
             ellipse = Ellipse.through(np.array(shape.parts[0]))
-        elif _at_border(outline, frame).any() or boxes.sides(shape.box).min() < 4:
+        elif at_border(outline, frame).any() or boxes.sides(shape.box).min() < 4:
             continue
         elif shape.kind is Kind.BOX:
             (x, y), (wide, high) = boxes.centres(shape.box), boxes.sides(shape.box) / 2
@@ -178,7 +182,7 @@ def _plates(
         yield ellipse, ROUNDNESS[shape.kind]
 
 
-def _at_border(points: Floats, frame: Frame) -> Bools:
+def at_border(points: Floats, frame: Frame) -> Bools:
     return np.asarray(
         np.abs(np.hstack([points, (frame.width, frame.height) - points])).min(axis=1)
         < BORDER * frame.side
@@ -193,7 +197,7 @@ def _extent(
     if not np.isfinite(flat).all() or abs(polygons.signed_area(flat)) < 1e-9:
         return None
     if is_round:
-        rim = flat[~_at_border(outline, frame)]
+        rim = flat[~at_border(outline, frame)]
         rim = rim if len(rim) >= 3 else flat
         terms = np.column_stack([2 * rim, np.ones(len(rim))])
         *centre, rest = np.linalg.lstsq(terms, (rim**2).sum(axis=1))[0]

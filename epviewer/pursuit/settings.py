@@ -54,10 +54,10 @@ class Prior(StrEnum):
 
     GAG = "gag"  # the whole attributed graph
     MRF = "mrf"  # the field that stands in for it, in the dissertation's recipe
-    ROOTS = "roots"  # the graph without its links, in the default recipe
+    EVEN = "even"  # a Poisson process, in the default recipe
 
 
-PRIORS = {Recipe.DEFAULT: (Prior.ROOTS, Prior.GAG), Recipe.DISSERTATION: (Prior.MRF, Prior.GAG)}
+PRIORS = {Recipe.DEFAULT: (Prior.EVEN, Prior.GAG), Recipe.DISSERTATION: (Prior.MRF, Prior.GAG)}
 
 
 @dataclass(frozen=True)

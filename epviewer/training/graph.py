@@ -51,7 +51,7 @@ def fit_graph(
     seed: int,
     report: Report,
 ) -> FittedGraph:
-    priors, tables, left_out = with_every_category(priors), {}, Counter[str]()
+    priors, tables, left_out = with_every_category(priors.as_set), {}, Counter[str]()
     for number, photo in enumerate(photos):
         report("Laying the photos flat", number, len(photos))
         try:
@@ -86,4 +86,6 @@ def fit_graph(
         )
     if scarce:
         notes.append(f"too few to fit more than roughly: {listed(scarce)}")
-    return FittedGraph(replace(priors, graph=learned.graph), tables, learned.path, notes)
+    return FittedGraph(
+        replace(priors, graph=learned.graph, set_graph=priors.graph), tables, learned.path, notes
+    )

@@ -3,12 +3,14 @@
 import hashlib
 import shutil
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import filelock
 
 from epviewer.networks.devices import choose_device
 from epviewer.priors.editing import with_every_category
+from epviewer.priors.field import pair_reaches
 from epviewer.priors.parameters import PriorParameters, shipped_priors
 from epviewer.pursuit.folder import (
     CARD,
@@ -24,7 +26,7 @@ from epviewer.pursuit.folder import (
 from epviewer.pursuit.settings import Recipe
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.examples import as_example, object_counts, readable
-from epviewer.scene.files import read_record, replacing
+from epviewer.scene.files import replacing
 from epviewer.scene.labels import Label, LabelledPhoto
 from epviewer.scene.progress import Report
 from epviewer.scene.words import counted, listed
@@ -32,7 +34,8 @@ from epviewer.training.card import write_card
 from epviewer.training.default.stages import DefaultStages, is_new_to_detr
 from epviewer.training.dissertation.stages import DissertationStages
 from epviewer.training.graph import FEW, fit_graph, for_training
-from epviewer.training.request import STAGES, Request, Stage
+from epviewer.training.request import Request
+from epviewer.training.stage import STAGES, Stage
 
 # A stage, and those that were fitted to what it gives.
 DEPENDANTS = {
@@ -99,22 +102,27 @@ def _starting_point(request: Request) -> tuple[PriorParameters, Path | None]:
     """The priors, and the model that gives the stages that are not run."""
     if foreign := sorted(request.only - {*STAGES[request.recipe]}):
         raise UserError(f"the {request.recipe} recipe has no stage {listed(foreign, 'or')}")
-    given = read_record(request.priors, PriorParameters) if request.priors else None
     if request.is_whole:
-        return with_every_category(given or shipped_priors()), None
+        usual = priors_of(model_folder(request.base)) if request.base else shipped_priors()
+        return with_every_category((request.priors or usual).as_set), None
     chosen = request.base or (request.out if is_model(request.out) else None)
     base = model_folder(chosen, request.recipe)
     if recipe_of(base) is not request.recipe:
         raise UserError(
             f"{base}: this model is for the {recipe_of(base)} recipe, not {request.recipe}"
         )
-    if given and given.words != priors_of(base).words:
+    own = priors_of(base)
+    priors = request.priors or own
+    if priors.words != own.words:
         raise UserError(
-            f"{request.priors}: its categories are not the model's, so every stage is needed"
+            f"{base}: this model has other categories or synonyms, so every stage is needed"
         )
-    return with_every_category(
-        given if given and Stage.GRAPH in request.stages else priors_of(base)
-    ), base
+    if Stage.GRAPH not in request.stages:
+        priors = replace(priors, graph=own.graph, set_graph=own.set_graph)
+    old, new = (list(pair_reaches(one.graph, one.categories).items()) for one in (own, priors))
+    if old != new and Stage.FIELDS in {*STAGES[request.recipe]} - {*request.stages}:
+        raise UserError(f"{base}: its fields are for other links or sizes; add the fields stage")
+    return with_every_category(priors), base
 
 
 def _scarce(stages: DefaultStages | DissertationStages, names: Sequence[str]) -> list[str]:

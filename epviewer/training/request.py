@@ -1,24 +1,11 @@
 """What `epviewer train` was asked for."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 
+from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.settings import Recipe
-
-
-class Stage(StrEnum):
-    GRAPH = "graph"
-    FIELDS = "fields"
-    HEADS = "heads"
-    DATA_MODELS = "data-models"
-    CALIBRATION = "calibration"
-
-
-STAGES = {
-    Recipe.DEFAULT: (Stage.GRAPH, Stage.DATA_MODELS, Stage.CALIBRATION),
-    Recipe.DISSERTATION: tuple(Stage),
-}
+from epviewer.training.stage import STAGES, Stage
 
 
 @dataclass(frozen=True)
@@ -28,7 +15,7 @@ class Request:
     recipe: Recipe = Recipe.DEFAULT
     trunk: str | None = None
     patches: int | None = None
-    priors: Path | None = None
+    priors: PriorParameters | None = None
     credit: str = ""
     seed: int = 0
     device: str = "auto"

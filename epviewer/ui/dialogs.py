@@ -57,12 +57,15 @@ def save_copy(w: "Window") -> None:
 
 def may_leave(w: "Window") -> bool:
     """Whether the project may be closed. Edits that are not saved are never dropped unasked."""
-    ledger = w.bench.ledger
+    ledger, buttons = w.bench.ledger, QMessageBox.StandardButton
+    if w.desk.modelling.training.pending:
+        words = "Stop the training? It goes on from there when you train again."
+        if QMessageBox.warning(w, "epviewer", words, buttons.Ok | buttons.Cancel) == buttons.Cancel:
+            return False
     if ledger and ledger.unsaved:
         ledger.retry()
     if not (ledger and ledger.unsaved):
         return True
-    buttons = QMessageBox.StandardButton
     words = f"{counted(ledger.unsaved, 'edit')} could not be saved. Save the project elsewhere?"
     offered = buttons.Save | buttons.Discard | buttons.Cancel
     answer = QMessageBox.warning(w, "epviewer", words, offered, buttons.Save)

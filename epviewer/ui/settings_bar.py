@@ -16,7 +16,7 @@ RULES = {"By information": Rule.INFORMATION, "By entropy": Rule.ENTROPY}
 PRIOR_NAMES = {
     Prior.GAG: "The whole graph",
     Prior.MRF: "The field (MRF)",
-    Prior.ROOTS: "The graph's roots",
+    Prior.EVEN: "Evenly scattered",
 }
 DEVICES = {"Any device": Device.AUTO, "CPU": Device.CPU, "CUDA": Device.CUDA, "MPS": Device.MPS}
 

@@ -51,7 +51,9 @@ class Desk:
         self.inspection = Inspection(self.bench, self.playback, self.truth, changed)
         self.comparing = Comparing(self.bench, self.playback, self.truth, models)
         self.evaluating = Evaluating(self.bench, models)
-        self.modelling = Modelling(self.bench, models, self._use_model)
+        self.modelling = Modelling(
+            self.bench, models, self._use_model, lambda: self.view is View.MODEL
+        )
         self.exports = Jobs(post, changed, self.bench.fail)
 
     @property
@@ -157,10 +159,15 @@ class Desk:
             self.playback.follow()
         elif self.view is View.COMPARE:
             self.comparing.follow()
+        elif self.view is View.MODEL:
+            setup = self.playback.setup
+            if self.modelling.looked_with != (setup.recipe, setup.settings.seed):
+                self.modelling.look(setup)
         self._changed()
 
     def _use_model(self, recipe: Recipe) -> None:
         setup = self.playback.setup.with_recipe(recipe)
+        self.evaluating.forget()
         self.playback.show(None, None, False)
         self.playback.start(setup)
         self.show(self.view)

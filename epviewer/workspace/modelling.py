@@ -10,7 +10,8 @@ from epviewer.pursuit.settings import Recipe
 from epviewer.scene.files import read_record, write_record
 from epviewer.scene.outputs import Outputs
 from epviewer.scene.progress import Report
-from epviewer.training.request import STAGES, Request, Stage
+from epviewer.training.request import Request
+from epviewer.training.stage import STAGES, Stage
 from epviewer.workspace.bench import Workbench
 from epviewer.workspace.jobs import Jobs
 from epviewer.workspace.models import Models
@@ -20,16 +21,22 @@ from epviewer.workspace.survey import Survey, outputs_on, surveyed, trained
 
 class Modelling:
     def __init__(
-        self, bench: Workbench, models: Models, replaced: Callable[[Recipe], None]
+        self,
+        bench: Workbench,
+        models: Models,
+        replaced: Callable[[Recipe], None],
+        on_show: Callable[[], bool],
     ) -> None:
         """`replaced` is told when another model comes into use."""
         self.survey: Survey | None = None
         self.outputs: Outputs | None = None
         self.skipped: frozenset[Stage] = frozenset()
+        self.looked_with: tuple[Recipe, int] | None = None  # and the seed
         self.notes: list[str] = []  # of the last training
         self.jobs = Jobs(bench.post, bench.changed, bench.fail)
         self.training = Jobs(bench.post, bench.changed, bench.fail)
         self._bench, self._models, self._replaced = bench, models, replaced
+        self._on_show = on_show
         self._outs: dict[Recipe, Path] = {}
         self._asked = False
 
@@ -44,8 +51,8 @@ class Modelling:
     def priors(self, recipe: Recipe) -> PriorParameters:
         """The project's own categories and graph, or else those of the model in use."""
         if (file := priors_file(self._bench.project.path)).exists():
-            return read_record(file, PriorParameters)
-        return priors_of(model_folder(self.in_use(recipe), recipe))
+            return read_record(file, PriorParameters).as_set
+        return priors_of(model_folder(self.in_use(recipe), recipe)).as_set
 
     def set_priors(self, priors: PriorParameters, setup: Setup) -> None:
         write_record(file := priors_file(self._bench.project.path), priors)
@@ -63,7 +70,7 @@ class Modelling:
     def look(self, setup: Setup) -> None:
         """Learn the graph from the labels as they are now. Nothing is written."""
         self.jobs.cancel()
-        self._asked = False
+        self._asked, self.looked_with = False, (setup.recipe, setup.settings.seed)
         self.outputs, call, project = None, self._models.worker.call, self._bench.project.path
         with self._bench.guarded():
             priors, seed = self.priors(setup.recipe), setup.settings.seed
@@ -90,29 +97,25 @@ class Modelling:
     def train(self, setup: Setup) -> None:
         """After a cancel, the same goes on from where it was."""
         bench, recipe, project = self._bench, setup.recipe, self._bench.project.path
-        stages, out, own = (
-            frozenset(STAGES[recipe]) - self.skipped,
-            self.out(recipe),
-            priors_file(project),
-        )
+        stages, out = frozenset(STAGES[recipe]) - self.skipped, self.out(recipe)
         if not (project.exists() and stages):
             bench.fail("Choose a stage to train" if project.exists() else "No photo has labels yet")
             return
-        request = Request(
-            project,
-            out,
-            recipe,
-            priors=own if own.exists() else None,
-            seed=setup.settings.seed,
-            device=setup.device,
-            only=stages,
-            base=self.in_use(recipe),
-        )
-        call, self.notes, bench.note = self._models.worker.call, [], None
-        self.training.submit(
-            lambda report: call(trained, request, report), partial(self._trained, out)
-        )
-        bench.fail(None)
+        call, self.notes, bench.note, bench.error = self._models.worker.call, [], None, None
+        with bench.guarded():
+            request = Request(
+                project,
+                out,
+                recipe,
+                priors=self.priors(recipe),
+                seed=setup.settings.seed,
+                device=setup.device,
+                only=stages,
+                base=model_folder(self.in_use(recipe), recipe),
+            )
+            self.training.submit(
+                lambda report: call(trained, request, report), partial(self._trained, out)
+            )
 
     def cancel(self) -> None:
         self.training.cancel()
@@ -136,5 +139,8 @@ class Modelling:
 
     def _trained(self, out: Path, notes: list[str]) -> None:
         self.notes = [f"{note[0].upper()}{note[1:]}." for note in notes]
-        self.use(out, Recipe.DEFAULT)
-        self._bench.say(f"The model is in {out}, and now in use")
+        if self._on_show():
+            self.use(out, Recipe.DEFAULT)
+            self._bench.say(f"The model is in {out}, and now in use")
+        else:  # where the user is, the runs of the old one may still be wanted
+            self._bench.say(f"The model is in {out}. Choose it in the Model view to use it")

@@ -157,7 +157,7 @@ def _link(start: Link, now: Link, sums: Histograms, number: int) -> Link:
     counts = counts + IMAGINED_OBJECTS * np.divide(start.counts, sum(start.counts))
     return replace(
         now,
-        counts=_rounded(*counts / counts.sum()),
+        counts=tuple(float(f"{share:.4g}") for share in counts / counts.sum()),
         distance=_beta(sums.distances[number], start.distance, now.distance),
         bearings=_von_mises(sums.bearings[number], start.bearings, now.bearings, False),
         turn=_von_mises(sums.turns[number], [start.turn], [now.turn], True)[0],

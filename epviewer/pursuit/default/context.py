@@ -1,4 +1,4 @@
-"""The whole attributed graph as the default recipe's prior, in place of its roots alone.
+"""The whole attributed graph as the default recipe's prior, in place of an even scattering.
 
 The chains of things take objects to fall on the table independently. Given a sample's boxes and
 camera, which of its things are real objects on the table is weighed again here, by the graph's

@@ -26,7 +26,8 @@ from epviewer.training.card import markdown_table
 from epviewer.training.default.answer_fit import fit_calibration, fit_kinds
 from epviewer.training.default.looks import chosen_cells, chosen_examples
 from epviewer.training.default.score_fit import SCORING_START, fit_scoring
-from epviewer.training.request import Request, Stage
+from epviewer.training.request import Request
+from epviewer.training.stage import Stage
 
 MOST_FEW = 4  # cells besides the whole photo, in each photo's second set of answers
 

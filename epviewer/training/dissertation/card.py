@@ -8,7 +8,7 @@ from epviewer.networks.trunks import TRUNKS
 from epviewer.pursuit.dissertation.model import Manifest
 from epviewer.scene.examples import Example, object_counts
 from epviewer.training.card import markdown_table
-from epviewer.training.request import Stage
+from epviewer.training.stage import Stage
 
 
 def fitted_part(

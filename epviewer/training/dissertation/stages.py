@@ -32,7 +32,8 @@ from epviewer.training.dissertation.data_models import fit_data_models
 from epviewer.training.dissertation.heads import train_heads
 from epviewer.training.dissertation.patches import plan_patches
 from epviewer.training.dissertation.split import split_examples
-from epviewer.training.request import Request, Stage
+from epviewer.training.request import Request
+from epviewer.training.stage import Stage
 
 MOST_PATCHES, LEAST_PATCHES, PATCHES_PER_OBJECT = 40_000, 2_000, 25
 MOST_HELD_OUT = 36
@@ -55,7 +56,7 @@ class DissertationStages:
             list[Example](),
             list[Example](),
         )
-        if base and Stage.HEADS not in request.stages:
+        if base and not request.trunk:
             self._name = model.read_manifest(base).trunk
         if {*request.stages} <= {Stage.GRAPH, Stage.FIELDS}:
             return

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from epviewer.training.request import STAGES, Stage
+from epviewer.training.stage import STAGES, Stage
 from epviewer.ui import ink, style, widgets
 from epviewer.ui.drawing import Drawing
 from epviewer.ui.model import diagrams, tables
