@@ -1,4 +1,4 @@
-"""The whole attributed graph as the prior, against each recipe's own.
+"""The whole attributed graph as the prior, against each recipe's simpler one.
 
     python benchmarks/priors.py ../shared/photos/val.json ../shared/tools/score.py
 
@@ -15,7 +15,7 @@ from epviewer.evaluation.measures import MEASURES, average_precisions, outcomes,
 from epviewer.formats.coco import read_coco
 from epviewer.networks.caches import photo_cache
 from epviewer.pursuit.recipes import load_detector
-from epviewer.pursuit.settings import PRIORS, Recipe, Settings
+from epviewer.pursuit.settings import PRIORS, Prior, Recipe, Settings
 from epviewer.scene.examples import as_example
 from epviewer.scene.photo import read_photo
 
@@ -23,7 +23,8 @@ SEEDS = {Recipe.DEFAULT: (0, 1), Recipe.DISSERTATION: (0,)}
 
 
 def compare(recipe, photos, cache):
-    detector, priors = load_detector(None, recipe, "cpu"), PRIORS[recipe]
+    detector = load_detector(None, recipe, "cpu")
+    priors = sorted(PRIORS[recipe], key=lambda prior: prior is Prior.GAG)
     judged = {(prior, seed): [] for prior in priors for seed in SEEDS[recipe]}
     seconds = {prior: [] for prior in priors}
     for number, labelled in enumerate(photos, 1):

@@ -21,7 +21,7 @@ from epviewer.priors.graph import sample_scene
 from epviewer.priors.laid import laid_table
 from epviewer.pursuit import folder as model_files
 from epviewer.pursuit.default.model import SightingModel
-from epviewer.pursuit.settings import Prior, Recipe, Settings
+from epviewer.pursuit.settings import PRIORS, Prior, Recipe, Settings
 from epviewer.scene.errors import UserError
 from epviewer.scene.files import read_record, resource
 from epviewer.scene.labels import Kind, Label, LabelledPhoto, Plane, Shape, as_points, box_shape
@@ -225,7 +225,7 @@ def test_the_whole_graph_serves_as_either_recipe_s_prior(recipe, model, sighting
             ).steps()
         )[-1]
         for questions in [4 if recipe is Recipe.DEFAULT else 60]
-        for prior in (Prior.GAG, None)
+        for prior in (Prior.GAG, *{*PRIORS[recipe]} - {Prior.GAG})
     ]
     found = FRAME.to_unit(runs[0].detections.above(0.4).boxes)
     apart = np.abs(true[:, None] - found).max(axis=-1).min(axis=1)

@@ -50,7 +50,7 @@ DeviceOption = Annotated[Device, typer.Option(help="Where the networks run.")]
 SeedOption = Annotated[int, typer.Option(min=0, metavar="S", help="One seed gives one result.")]
 PriorOption = Annotated[
     Prior | None,
-    typer.Option(help="Over the objects: gag, or the recipe's own (even; mrf for dissertation)."),
+    typer.Option(help="Over the objects: gag or even; mrf or gag for dissertation."),
 ]
 ModelOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="A folder made by 'epviewer train'.")

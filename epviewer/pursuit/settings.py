@@ -57,7 +57,8 @@ class Prior(StrEnum):
     EVEN = "even"  # a Poisson process, in the default recipe
 
 
-PRIORS = {Recipe.DEFAULT: (Prior.EVEN, Prior.GAG), Recipe.DISSERTATION: (Prior.MRF, Prior.GAG)}
+# The first is the usual one.
+PRIORS = {Recipe.DEFAULT: (Prior.GAG, Prior.EVEN), Recipe.DISSERTATION: (Prior.MRF, Prior.GAG)}
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,7 @@ class Archive:
         assert run.model is not None
         setup, steps = run.setup, [*run.steps]
         settings = asdict(setup.settings) | {"device": setup.device, "branch": run.branch}
+        settings["prior"] = setup.settings.prior_in(setup.recipe)
         settings["synonyms"] = [list(category.synonyms) for category in run.categories]
         settings["known"] = run.known and asdict(run.known)
         settings["oracle"] = run.oracle and [
@@ -107,9 +108,11 @@ def _opened(saved: SavedRun) -> Run:
     steps, said = decode_steps(saved.steps), saved.settings
     try:
         rule = said["rule"] and Rule(said["rule"])
-        prior = Prior(said["prior"]) if said.get("prior") else None
-        settings = Settings(Method(said["method"]), said["questions"], said["seed"], rule, prior)
         recipe = Recipe.DEFAULT if steps[0].answers.sightings else Recipe.DISSERTATION
+        prior = Prior(said.get("prior") or (Prior.EVEN if recipe is Recipe.DEFAULT else Prior.MRF))
+        settings = Settings(Method(said["method"]), said["questions"], said["seed"], rule)
+        if prior is not settings.prior_in(recipe):
+            settings = replace(settings, prior=prior)
         setup = Setup(recipe, Device(said.get("device", Device.AUTO)), settings)
         shipped = {category.name: category.synonyms for category in shipped_priors().categories}
         synonyms = said.get("synonyms", [shipped.get(name, ()) for name in saved.categories])

@@ -10,7 +10,7 @@ from epviewer.inference.sightings.scoring import SCORE_FEATURES, score_features
 from epviewer.inference.things.posterior import Effort
 from epviewer.pursuit.default.model import SightingModel
 from epviewer.pursuit.default.reasoner import ThingReasoner
-from epviewer.pursuit.settings import Settings
+from epviewer.pursuit.settings import Prior, Settings
 from epviewer.scene.answers import Answers
 from epviewer.scene.examples import Example
 from epviewer.scene.progress import Report
@@ -28,10 +28,11 @@ def fit_scoring(
     rng: np.random.Generator,
     report: Report,
 ) -> tuple[tuple[float, ...], ...]:
+    """Under the even prior, so that the scores hold whatever graph is learned later."""
     parts = []
     for number, (example, sets) in enumerate(zip(examples, answers, strict=True)):
         report("Fitting the scores", number, len(examples))
-        reasoner = ThingReasoner(model, example.frame, Settings(), EFFORT, None)
+        reasoner = ThingReasoner(model, example.frame, Settings(prior=Prior.EVEN), EFFORT, None)
         as_scored = replace(example, doubtful=example.unscored)
         for some in sets:
             knowledge = reasoner.update(reasoner.start(rng)[0], some, rng)
