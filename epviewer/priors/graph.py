@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from epviewer.geometry.arrays import Floats
 from epviewer.geometry.tops import Top
 from epviewer.priors.distributions import ScaledBeta, VonMises
 from epviewer.scene.bounds import NonNegative, Share
@@ -41,6 +42,10 @@ class Link:
     distance: ScaledBeta  # metres between the two centres
     bearings: tuple[VonMises, ...]  # an even mixture, from the direction that the parent faces
     turn: VonMises  # the child's direction, from the line that joins it to its parent
+
+    def __post_init__(self) -> None:
+        if not (self.counts and self.counts[0] > 0 and self.bearings):
+            raise ValueError("a link needs a bearing, and counts of which the first is above zero")
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,19 @@ def sample_scene(
                             numbers[link.child], parent, partial(table.child_pose, link, node)
                         )
     return table.nodes
+
+
+def objects_per_area(prior: GraphPrior, categories: Sequence[Category]) -> Floats:
+    """The mean number of each category on a square metre."""
+    names = [category.name for category in categories]
+    generation = np.array([prior.roots[name].rate if name in prior.roots else 0 for name in names])
+    offspring, total = np.zeros((len(names),) * 2), generation
+    for link in prior.links:
+        mean = np.average(range(len(link.counts)), weights=link.counts)
+        offspring[names.index(link.parent), names.index(link.child)] += mean
+    for _ in range(GENERATIONS - 1):
+        total = total + (generation := generation @ offspring)
+    return total
 
 
 class _Table:

@@ -5,6 +5,7 @@ from enum import Enum
 from pathlib import Path
 
 from epviewer.priors.tabletop import Tabletop
+from epviewer.pursuit.settings import Recipe
 from epviewer.workspace import label_edits
 from epviewer.workspace.archive import Archive
 from epviewer.workspace.bench import Workbench
@@ -14,6 +15,7 @@ from epviewer.workspace.evaluating import Evaluating
 from epviewer.workspace.inspection import Inspection
 from epviewer.workspace.jobs import Activity, Jobs, Post
 from epviewer.workspace.measuring import Measuring, marked_for_pursuit
+from epviewer.workspace.modelling import Modelling
 from epviewer.workspace.models import Models
 from epviewer.workspace.opening import is_photo
 from epviewer.workspace.playback import Playback
@@ -29,6 +31,7 @@ class View(Enum):
     PURSUE = "Pursue"
     COMPARE = "Compare"
     EVALUATE = "Evaluate"
+    MODEL = "Model"
 
 
 PURSUING = View.PURSUE, View.COMPARE
@@ -49,6 +52,9 @@ class Desk:
         self.inspection = Inspection(self.bench, self.playback, self.truth, changed)
         self.comparing = Comparing(self.bench, self.playback, self.truth, models)
         self.evaluating = Evaluating(self.bench, models)
+        self.modelling = Modelling(
+            self.bench, models, self._use_model, lambda: self.view is View.MODEL
+        )
         self.exports = Jobs(post, changed, self.bench.fail)
 
     @property
@@ -68,6 +74,7 @@ class Desk:
         if self.bench.open(paths):
             self.comparing.forget_files()
             self.evaluating.forget()
+            self.modelling.forget()
             for jobs in (self.tools.segment.jobs, self.suggesting.jobs):
                 jobs.forget()  # their results belong to the project before
             pursues = len(paths) == 1 and is_photo(paths[0]) and self.view is not View.LABEL
@@ -81,6 +88,8 @@ class Desk:
 
     def show(self, view: View) -> None:
         self.view = view
+        if view is View.MODEL:
+            self.modelling.look(self.playback.setup)
         if view is View.COMPARE:
             self.comparing.resume()
         if view is not View.PURSUE:
@@ -136,8 +145,12 @@ class Desk:
     @property
     def _jobs(self) -> list[Jobs]:
         labelling = self.bench, self.suggesting, self.tools.segment, self.measuring
-        pursuing = self.archive, self.runs, self.comparing, self.evaluating
-        return [self.exports, *(part.jobs for part in (*labelling, *pursuing))]
+        pursuing = self.archive, self.runs, self.comparing, self.evaluating, self.modelling
+        return [
+            self.exports,
+            self.modelling.training,
+            *(part.jobs for part in (*labelling, *pursuing)),
+        ]
 
     def _follow(self) -> None:
         bench = self.bench
@@ -153,7 +166,18 @@ class Desk:
             self.playback.follow()
         elif self.view is View.COMPARE:
             self.comparing.follow()
+        elif self.view is View.MODEL:
+            setup = self.playback.setup
+            if self.modelling.looked_with != (setup.recipe, setup.settings.seed):
+                self.modelling.look(setup)
         self._changed()
+
+    def _use_model(self, recipe: Recipe) -> None:
+        setup = self.playback.setup.with_recipe(recipe)
+        self.evaluating.forget()
+        self.playback.show(None, None, False)
+        self.playback.start(setup)
+        self.show(self.view)
 
     def _halt(self) -> None:
         self.comparing.stop()
