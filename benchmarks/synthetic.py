@@ -28,7 +28,7 @@ from epviewer.geometry.frame import Frame
 from epviewer.networks.caches import kept_arrays, photo_cache
 from epviewer.pursuit.detector import Detector
 from epviewer.pursuit.recipes import load_detector
-from epviewer.pursuit.settings import Settings
+from epviewer.pursuit.settings import Prior, Settings
 from epviewer.scene.detections import THRESHOLD, Detections
 from epviewer.scene.examples import Example, as_example
 from epviewer.scene.labels import LabelledPhoto
@@ -60,10 +60,10 @@ def rendered(out: Path, seed: int, shoot: Shoot) -> LabelledPhoto:
     return read_coco(folder / LABELS).photos[0]
 
 
-def trial(out: Path, detector: Detector, labelled: LabelledPhoto) -> Trial:
+def trial(out: Path, detector: Detector, labelled: LabelledPhoto, settings: Settings) -> Trial:
     photo, kept = read_photo(labelled.path), photo_cache(out / "cache", labelled.path)
     answerer = detector.cached(photo, kept)[0]()
-    *_, step = detector.pursuit(answerer, photo.frame, Settings()).steps()
+    *_, step = detector.pursuit(answerer, photo.frame, settings).steps()
 
     def by_peer() -> dict[str, np.ndarray]:
         found = the_peer().detections(photo, detector.categories)
@@ -156,17 +156,20 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model", type=Path)
     parser.add_argument("--out", type=Path, default=Path("out/synthetic"))
+    parser.add_argument("--prior", type=Prior, choices=[Prior.GAG, Prior.EVEN])
     args = parser.parse_args()
     detector = load_detector(args.model, device="cpu")
-    tables, long_tables = (
-        [trial(args.out, detector, rendered(args.out, seed, shoot)) for seed in seeds]
-        for seeds, shoot in (TABLES, LONG_TABLES)
-    )
+
+    def trials(seeds: range, shoot: Shoot) -> list[Trial]:
+        photos = (rendered(args.out, seed, shoot) for seed in seeds)
+        return [trial(args.out, detector, photo, Settings(prior=args.prior)) for photo in photos]
+
+    tables = trials(*TABLES)
     at_least = {
         "box AP50": (print_precisions(tables, detector.names)["ep", "box AP50"].mean(), 0.8)
     }
     at_most = {"median error of distances": (print_errors(tables, detector), 0.1)}
-    table = print_precisions(long_tables, detector.names)
+    table = print_precisions(trials(*LONG_TABLES), detector.names)
     for measure in ("box AP50", "COCO AP50", "COCO AP"):
         gains = table["ep", measure] - table["peer", measure]
         gain = np.delete(gains, detector.names.index(NOT_IN_COCO)).mean()

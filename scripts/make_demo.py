@@ -11,6 +11,7 @@ import queue
 import shutil
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from epviewer.cli.console import progress_bar
 from epviewer.cli.projects import export_from, import_into
 from epviewer.formats.coco_writer import write_coco
 from epviewer.geometry.frame import Frame
+from epviewer.pursuit.settings import Settings
 from epviewer.scene.progress import Report
 from epviewer.store.project import IN_FOLDER
 from epviewer.workspace.desk import Desk, View
@@ -28,6 +30,7 @@ from epviewer.workspace.rendering import IMAGES, LABELS, Shoot, render_photo, re
 DATA = Path(__file__).parents[1] / "data"
 SEEDS = 190, 99, 191, 188, 171, 28, 52, 47  # chosen for full tables and varied surroundings
 SHOOT = Shoot(Frame(1200, 900), samples=16)
+SETTINGS = Settings(questions=10)  # a step takes 70 kB, and the demo must stay under 5 MB
 
 
 def render(folder: Path, report: Report) -> None:
@@ -56,6 +59,7 @@ def save_runs(folder: Path, report: Report) -> None:
     try:
         desk.open([folder / IN_FOLDER])
         wait(lambda: bench.library.names)
+        playback.start(replace(playback.next_setup, settings=SETTINGS))
         for number, name in enumerate(names := bench.library.names):
             report("Pursuing", number, len(names))
             desk.look_into(name, View.PURSUE)

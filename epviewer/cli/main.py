@@ -14,18 +14,6 @@ from epviewer.pursuit.settings import PRIORS, Device, Method, Prior, Recipe, Rul
 from epviewer.scene.errors import UserError, cause
 from epviewer.training.stage import Stage
 
-COMMANDS = (
-    "open",
-    "detect",
-    "evaluate",
-    "train",
-    "import",
-    "export",
-    "calibrate",
-    "synth",
-    "check",
-)
-
 app = typer.Typer(
     help="Label photos of tables, and watch a Bayesian detector find the tableware in them. "
     "'epviewer [PATH]' opens the window on a project, a folder or a photo.",
@@ -287,7 +275,8 @@ app.command()(synth)
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if not arguments or arguments[0] not in (*COMMANDS, "-h", "--help"):
+    commands = typer.main.get_group(app).commands
+    if not arguments or arguments[0] not in (*commands, "-h", "--help"):
         arguments.insert(0, "open")
     try:
         app(arguments, prog_name="epviewer")
