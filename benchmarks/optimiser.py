@@ -2,8 +2,8 @@
 
     python benchmarks/optimiser.py
 
-Each method gets the same number of gradients, and is run at step scales that are too small, about
-right and too large. Errors are root mean squares over the seeds, as shares of the starting error.
+Each method gets the same number of gradients, at three scales of the step. Errors are root mean
+squares over the seeds, as shares of the starting error.
 """
 
 import numpy as np
