@@ -78,7 +78,9 @@ def _glass(
     lip, surface = (outer[-1, 0] - WALL / 2, height + WALL / 2), inner[-1] * [[0.93, 1], [0, 1]]
     profile = np.vstack([(0, 0), outer, lip, inner, surface])
     wet = (profile[:, 1] >= bottom * height) & (profile[:, 1] <= (level + 0.002) * height)
-    tints = np.where(wet[:, None, None] & (filled > 0), drinks[rng.integers(len(drinks))], CLEAR)
+    tints = np.where(
+        wet[:, None, None] & (filled > 0), drinks[int(rng.integers(len(drinks)))], CLEAR
+    )
     return [lathe(Material.GLASS, profile, tints)]
 
 
