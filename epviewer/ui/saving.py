@@ -29,7 +29,7 @@ def save_widget(path: Path, widget: QWidget) -> None:
     kind, size = pages.PICTURES[path.suffix.lower()], widget.size()
 
     def as_it_is(painter: QPainter) -> None:
-        widget.render(painter, QPoint())
+        QWidget.render(widget, painter, QPoint())  # a graphics view has another of that name
 
     def in_parts(painter: QPainter) -> None:
         parts = [w for w in (widget, *widget.findChildren(Painted)) if isinstance(w, Painted)]
