@@ -81,7 +81,7 @@ def test_compiled_boxes_are_the_solids_clipped_to_the_photo(priors, rng):
     for parameters in priors.camera.sample(rng, 600):
         camera, kind = camera_from(parameters, VIEW), rng.integers(4)
         x, y, angle, log_size = rng.uniform(-1, 1, 4) * [1, 1, 3, 0.5]
-        row = np.array([[kind, x, y, angle, log_size, 9, 9, 9, 9]])
+        row = np.array([[kind, x, y, angle, log_size, 0, 9, 9, 9, 9]])
         set_matrix(matrix, parameters, VIEW)
         set_box(row, 0, matrix, view.shapes, VIEW)
         assert matrix == pytest.approx(camera.matrix)
