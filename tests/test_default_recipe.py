@@ -158,3 +158,13 @@ def test_each_level_s_tiles_cover_a_photo_of_any_shape(sighting_model, size):
         assert boxes.contains(own[:, None], np.tile(points, 2)[None]).any(axis=0).all()
     assert regions.worth_asking(frame)[tiles].all()
     assert pursue(sighting_model, np.zeros((0, 6)), Settings(), frame)[-1].note
+
+
+def test_a_stored_table_s_outline_keeps_its_blunt_corners(sighting_model):
+    from_the_side = np.array([1.4, 0.5, 0.35, 0, 0, 0, 0.7, 0.5, 0.5])
+    camera = camera_from(from_the_side, np.array([0, 0, FRAME.width, FRAME.height]))
+    known, things = KnownTable(TOP, camera, True), laid(sighting_model.priors)
+    (step,) = pursue(sighting_model, things, Settings(Method.PRIOR), known=known)
+    outline = FRAME.to_pixels(step.belief.table.outline)
+    corners = transform(camera.homography(), TOP.outline)
+    assert np.linalg.norm(corners[:, None] - outline, axis=-1).min(axis=1).max() < 1

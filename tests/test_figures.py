@@ -95,7 +95,7 @@ def test_a_run_is_exported_as_an_animation_and_as_json(inspector, export, tmp_pa
         7,
         3,
     )
-    assert first["annoints_after"][15] > 0.8 > first["annoints_before"][15]
+    assert np.argmax(first["annoints_after"]) == 15 != np.argmax(first["annoints_before"])
 
 
 def test_detect_writes_each_kind_of_figure_and_the_same_detections(

@@ -67,9 +67,12 @@ class Worker:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            if self._process:
-                self._process.kill()
-                self._process.join()
+            self._end()
+
+    def _end(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.join()
 
     def _converse(self, function: Any, arguments: tuple[Any, ...], number: int | None) -> Any:
         report = next(filter(callable, arguments), None)
@@ -85,6 +88,9 @@ class Worker:
                     abandoned = error
                 lane.send(abandoned is not None)
         except (EOFError, OSError) as error:
+            with self._lock:  # its pipes close a moment before it is seen to have ended
+                if lanes is self._lanes:
+                    self._end()
             raise UserError(STOPPED) from error
         finally:
             lanes.put(lane)

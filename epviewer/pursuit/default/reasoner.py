@@ -88,7 +88,9 @@ class ThingReasoner:
     ) -> tuple[Belief, Detections]:
         samples, photo = posterior.posterior.samples, self._stage.photo
         outline, places = None, None
-        if self._known or reading.table_seen(answers):
+        if self._known and len(samples[0].outline) >= 3:  # a mean would cut its blunt corners
+            outline = samples[0].outline
+        elif reading.table_seen(answers):
             outline = reading.mean_outline(samples)
         if outline is not None:
             places = posterior.things.places
