@@ -4,6 +4,7 @@ import scipy.spatial
 from sighting_scenery import BOTTLE, FRAME, GLASS, POSE, SETTING, TOP, laid, matches, pursue
 
 from epviewer.geometry import annocells, boxes, regions
+from epviewer.geometry.camera import transform
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.tops import Top
 from epviewer.inference.things.posterior import Effort

@@ -20,7 +20,7 @@ from epviewer.ui.stage import Easel, rects_of
 from epviewer.ui.viewport import Viewport, polygon
 from epviewer.workspace.still import Layer, Scenes, Still
 
-CLOUD_SIDE = 240  # pixels across the unit square
+CLOUD_SIDE = 176  # pixels across the unit square
 CAMERAS = "#7fd8ff"
 MOST_NUMBERED = 2
 
