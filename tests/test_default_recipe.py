@@ -162,7 +162,7 @@ def test_each_level_s_tiles_cover_a_photo_of_any_shape(sighting_model, size):
 
 
 def test_a_stored_table_s_outline_keeps_its_blunt_corners(sighting_model):
-    from_the_side = np.array([1.4, 0.5, 0.35, 0, 0, 0, 0.7, 0.5, 0.5])
+    from_the_side = np.array([1.4, 0.5, 0.15, 0, 0, 0, 0.7, 0.5, 0.5])
     camera = camera_from(from_the_side, np.array([0, 0, FRAME.width, FRAME.height]))
     known, things = KnownTable(TOP, camera, True), laid(sighting_model.priors)
     (step,) = pursue(sighting_model, things, Settings(Method.PRIOR), known=known)
