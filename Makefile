@@ -15,7 +15,7 @@ run: setup
 		$(BIN)/epviewer open -- $${PHOTO:+"$$PHOTO"}; \
 	fi
 
-test: setup
+test: setup .venv/peers
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -30,3 +30,7 @@ setup: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --editable '.[dev]'
 	@touch $@
+
+# The tests give our exports to labelme's reader, which needs none of its dependencies.
+.venv/peers: | .venv/installed
+	$(BIN)/python -m pip install --no-deps --target $@ labelme==6.3.1

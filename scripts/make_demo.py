@@ -26,6 +26,7 @@ from epviewer.store.project import IN_FOLDER
 from epviewer.workspace.desk import Desk, View
 from epviewer.workspace.models import Models
 from epviewer.workspace.rendering import IMAGES, LABELS, Shoot, render_photo, rendered_labels
+from epviewer.workspace.transfer import Export, Import
 
 DATA = Path(__file__).parents[1] / "data"
 SEEDS = 190, 99, 191, 188, 171, 28, 52, 47  # chosen for full tables and varied surroundings
@@ -80,9 +81,9 @@ def main() -> None:
             render(folder, report)
         else:
             shutil.copytree(DATA, folder, dirs_exist_ok=True)
-            export_from(folder, folder / LABELS, report)
+            export_from(folder, Export(folder / LABELS, force=True), report)
             (folder / IN_FOLDER).unlink()
-        import_into(folder / IN_FOLDER, folder / LABELS, None, report)
+        import_into(Import(folder / IN_FOLDER, folder / LABELS), report)
         save_runs(folder, report)
         shutil.copytree(folder / IMAGES, DATA / IMAGES, dirs_exist_ok=True)
         shutil.copyfile(folder / IN_FOLDER, DATA / IN_FOLDER)

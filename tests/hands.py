@@ -136,7 +136,7 @@ class User:
     def wait(self):
         """Until the photo is there, and nothing is being worked out for labelling."""
         bench, desk = self.bench, self.desk
-        parts = bench, desk.measuring, desk.suggesting, desk.tools.segment
+        parts = bench, desk.measuring, desk.suggesting, desk.tools.segment, desk.transfers
 
         def idle():
             loading = bench.name and not (bench.picture or bench.error)

@@ -14,7 +14,11 @@ from PIL import Image
 
 from epviewer.geometry import boxes
 from epviewer.pursuit.settings import Recipe
-from epviewer.workspace.transfers import import_file
+from epviewer.scene.progress import silent
+from epviewer.workspace.importing import write_incoming
+from epviewer.workspace.incoming import read_incoming
+from epviewer.workspace.opening import first_labels
+from epviewer.workspace.transfer import Import
 
 NAMES = ["plate", "bottle", "glass", "utensil"]
 FRAME = sighting_scenery.FRAME
@@ -66,7 +70,12 @@ class Inspector:
         rows = [(1, *label) for label in self.labels] + [(2, *label) for label in more]
         images = {1: "<b>a.png"} | ({2: "b.png"} if more else {})
         (file := self.folder / "labels.json").write_text(json.dumps(coco(images, rows)))
-        import_file(self.desk.bench, file)
+        write_incoming(
+            read_incoming(Import(self.desk.bench.ledger.path, file), silent),
+            tuple(first_labels()),
+            silent,
+        )
+        self.desk.bench.poll()
         self.user.wait()
         self.desk.bench.go_to("<b>a.png")
         self.user.wait()

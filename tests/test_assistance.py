@@ -89,7 +89,7 @@ def test_drafts_are_accepted_fixed_or_rejected_with_a_key_and_stay_out_of_export
     user, folder, epviewer, tmp_path
 ):
     def exported():
-        epviewer("export", folder, tmp_path / "out.json")
+        epviewer("export", folder, tmp_path / "out.json", "--force")
         coco = json.loads((tmp_path / "out.json").read_bytes())
         return [annotation["epviewer"]["maker"] for annotation in coco["annotations"]]
 

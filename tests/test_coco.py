@@ -61,7 +61,7 @@ def test_photos_are_found_in_the_usual_places(tmp_path, folder):
     (tmp_path / "annotations").mkdir(exist_ok=True)
     path = write(tmp_path / "annotations", coco())
     assert read_coco(path).photos[0].path == photo
-    assert read_coco(path, tmp_path).photos[0].path == tmp_path / "süd/a.jpg"
+    assert read_coco(path, tmp_path / "far").photos[0].path == tmp_path / "far/train/süd/a.jpg"
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from epviewer.ui import app, preferences
 from epviewer.ui.window import Window
 from epviewer.workspace.demo import own_demo
 from epviewer.workspace.desk import View
-from epviewer.workspace.exporting import labelled_photos
+from epviewer.workspace.material import labelled_photos
 
 ROOT = Path(__file__).parents[1]
 

@@ -33,7 +33,10 @@ def coco_file(folder, *annotations, name="a2.png", size=(640, 480), categories=(
 @pytest.fixture
 def exported(epviewer, tmp_path):
     def export(project):
-        assert epviewer("export", project, tmp_path / "out/o.json", "--format", "coco")[0] == 0
+        assert (
+            epviewer("export", project, tmp_path / "out/o.json", "--format", "coco", "--force")[0]
+            == 0
+        )
         return json.loads((tmp_path / "out/o.json").read_bytes())
 
     return export

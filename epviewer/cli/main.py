@@ -1,6 +1,7 @@
 """The `epviewer` command: its arguments and exit codes."""
 
 import gc
+import os
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -10,9 +11,11 @@ import typer
 
 from epviewer.cli.console import progress_bar, say
 from epviewer.cli.synth import synth
+from epviewer.formats.kinds import Format
 from epviewer.pursuit.settings import PRIORS, Device, Method, Prior, Recipe, Rule, Settings
 from epviewer.scene.errors import UserError, cause
 from epviewer.training.stage import Stage
+from epviewer.workspace.transfer import Export, Import
 
 app = typer.Typer(
     help="Label photos of tables, and watch a Bayesian detector find the tableware in them. "
@@ -33,17 +36,12 @@ class FigureFormat(StrEnum):
     JSON = "json"
 
 
-class Format(StrEnum):
-    COCO = "coco"
-
-
 ProjectArgument = Annotated[
     Path, typer.Argument(metavar="PROJECT", help="An .epv file, or a folder with labels.epv.")
 ]
 ImagesOption = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Default: beside the COCO file.")
+    Path | None, typer.Option(metavar="DIR", help="Default: beside the labels.")
 ]
-FormatOption = Annotated[Format, typer.Option("--format")]
 RecipeOption = Annotated[Recipe, typer.Option(help="A --model brings its own.")]
 DeviceOption = Annotated[Device, typer.Option(help="Where the networks run.")]
 SeedOption = Annotated[int, typer.Option(min=0, metavar="S", help="One seed gives one result.")]
@@ -202,29 +200,45 @@ def train(
 @app.command("import")
 def import_labels(
     project: ProjectArgument,
-    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A COCO file.")],
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A file or a folder of labels.")],
     images: ImagesOption = None,
-    form: FormatOption = Format.COCO,
+    form: Annotated[
+        Format | None, typer.Option("--format", help="Default: told from the files.")
+    ] = None,
+    ids: Annotated[
+        Path | None,
+        typer.Option(metavar="COCO", help="The file whose ids a bare list of detections uses."),
+    ] = None,
 ) -> None:
-    """Add a file's labels to a project, which is created if need be."""
+    """Add other tools' labels to a project, which is created if need be."""
     from epviewer.cli.projects import import_into
 
     with progress_bar() as report:
-        complete = import_into(project, source, images, report)
+        complete = import_into(Import(project, source, images, form, ids), report)
     raise typer.Exit(0 if complete else 1)
 
 
 @app.command()
 def export(
     project: ProjectArgument,
-    out: Annotated[Path, typer.Argument(metavar="OUT", help="The JSON file to write.")],
-    form: FormatOption = Format.COCO,
+    out: Annotated[
+        Path, typer.Argument(metavar="OUT", help="A file for coco and csv; else a folder.")
+    ],
+    form: Annotated[
+        Format | None,
+        typer.Option(
+            "--format", help="csv has the homographies. Default: coco, or csv for a .csv."
+        ),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite what is there.")] = False,
+    photos: Annotated[bool, typer.Option(help="Copy the photos into the folder.")] = True,
 ) -> None:
     """Write a project's labels, without the drafts."""
     from epviewer.cli.projects import export_from
 
+    form = form or (Format.CSV if out.suffix.lower() == Format.CSV.suffix else Format.COCO)
     with progress_bar() as report:
-        complete = export_from(project, out, report)
+        complete = export_from(project, Export(out, form, force, photos), report)
     raise typer.Exit(0 if complete else 1)
 
 
@@ -275,6 +289,8 @@ app.command()(synth)
 
 def main() -> None:
     arguments = sys.argv[1:]
+    if sys.getfilesystemencoding() != "utf-8":  # names in labels and projects are, in any locale
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "epviewer", *arguments])
     commands = typer.main.get_group(app).commands
     if not arguments or arguments[0] not in (*commands, "-h", "--help"):
         arguments.insert(0, "open")

@@ -1,5 +1,6 @@
 """`epviewer import`, `export` and `check`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from epviewer.cli.console import say
@@ -7,39 +8,35 @@ from epviewer.scene.errors import UserError
 from epviewer.scene.progress import Report
 from epviewer.scene.words import counted
 from epviewer.store.check import findings
-from epviewer.store.photo_files import survey_project
 from epviewer.store.project import SUFFIX, Project, project_file
-from epviewer.workspace.exporting import export_coco
-from epviewer.workspace.importing import import_edit, read_incoming
+from epviewer.workspace.exporting import export
+from epviewer.workspace.importing import write_incoming
+from epviewer.workspace.incoming import read_incoming
+from epviewer.workspace.transfer import Export, Import, Outcome, uncollected
 
 
-def import_into(path: Path, source: Path, images: Path | None, report: Report) -> bool:
-    """Returns whether all of the file could be used."""
-    path = project_file(path)
+def import_into(request: Import, report: Report) -> bool:
+    """Returns whether all of the source could be used."""
+    path = project_file(request.project)
     if not path.exists() and path.suffix.lower() != SUFFIX:
         raise UserError(f"{path}: a new project's name must end in {SUFFIX}")
-    if images and not images.is_dir():
-        raise UserError(f"{images}: no such folder")
-    incoming = read_incoming(source, images, report, [path.parent])
-    with Project.open(path, create=True) as project:
-        folders = {project.name_of(photo.path.parent) for photo, _ in incoming.photos}
-        survey_project(project, report, folders).write_to(project)
-        report("Writing the project", 0, 0)
-        with project.database.transaction(writing=True):
-            edit, summary = import_edit(project, incoming)
-            project.apply(edit)
-    for line in (*incoming.labels.problems, *incoming.notes, f"{path}: {summary}"):
-        say(line)
-    return not incoming.labels.problems
+    with uncollected():
+        outcome = write_incoming(read_incoming(replace(request, project=path), report), (), report)[
+            1
+        ]
+    return _told(replace(outcome, summary=f"{path}: {outcome.summary}"))
 
 
-def export_from(path: Path, out: Path, report: Report) -> bool:
+def export_from(path: Path, request: Export, report: Report) -> bool:
     """Returns whether every photo could be written."""
-    with Project.open(project_file(path)) as project:
-        exported = export_coco(project, out, report)
-    for line in (*exported.problems, *exported.notes, exported.summary):
+    with Project.open(project_file(path)) as project, uncollected():
+        return _told(export(project, request, report))
+
+
+def _told(outcome: Outcome) -> bool:
+    for line in (*outcome.problems, *outcome.notes, outcome.summary):
         say(line)
-    return not exported.problems
+    return not outcome.problems
 
 
 def check_project(path: Path, report: Report) -> bool:

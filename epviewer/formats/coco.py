@@ -1,82 +1,63 @@
 """COCO JSON: reading labelled photos. What epviewer has no place for becomes attributes."""
 
-import json
-import os
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import pydantic
-import pydantic_core
 from pydantic import BeforeValidator, Field
+from typing_extensions import TypedDict
 
-from epviewer.geometry import boxes
+from epviewer.formats import masks
+from epviewer.formats.finding import Places, find_photos
+from epviewer.formats.listing import Listed, Listing, photo_name, split_named
+from epviewer.formats.locating import labelled
+from epviewer.formats.own import DERIVED, NO_SHAPE, read_own, restored
+from epviewer.formats.parsing import check_vertices, plain, read_json, stated_frame
 from epviewer.geometry.frame import Frame
 from epviewer.scene.errors import UserError
-from epviewer.scene.files import first_problem, read_text
-from epviewer.scene.labels import Kind, LabelledPhoto, Plane, Points, Shape, as_points, box_shape
-
-LIMIT = 10**7  # pixels
-DERIVED = "homography", "metric", "reliable"  # what `export` works out from an image's plane
+from epviewer.scene.files import first_problem
+from epviewer.scene.labels import FARTHEST, OWN, Kind, LabelledPhoto, Points, Shape
 
 
-def _identifier(value: object) -> str:
+def identifier(value: object) -> str:
     """Writers disagree on 7, 7.0 and "7", sometimes within one file."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    return str(int(value) if type(value) is float and value.is_integer() else value).strip()
 
 
-_Id = Annotated[str, BeforeValidator(_identifier)]
-
-
-_Coordinate = Annotated[float, Field(allow_inf_nan=False, gt=-LIMIT, lt=LIMIT)]
-_Side = Annotated[int, Field(gt=0, lt=LIMIT)]
+_Id = Annotated[str, BeforeValidator(identifier)]
+_Numbers = list[Annotated[float, Field(allow_inf_nan=False, gt=-FARTHEST, lt=FARTHEST)]]
 
 
 class _Entry(pydantic.BaseModel, extra="allow", coerce_numbers_to_str=True):
+    id: _Id
+
     @property
     def extras(self) -> dict[str, Any]:
-        return dict(pydantic_core.to_jsonable_python(self.model_extra, inf_nan_mode="null"))
+        return plain(self.model_extra or {})
 
 
 class _Category(_Entry):
-    id: _Id
-    name: Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)]
-
-
-class _OwnImage(pydantic.BaseModel, allow_inf_nan=False):
-    """What `export` writes under `epviewer`."""
-
-    done: bool | None = None
-    plane: Plane | None = None
+    name: str | None
 
 
 class _Image(_Entry):
-    id: _Id
-    file_name: Annotated[str, Field(pattern=r"^[^\x00]+$")]
-    width: _Side
-    height: _Side
+    file_name: str
+    width: float | None = None
+    height: float | None = None
     unlabelled: tuple[str, ...] | None = None
     split: str | None = None
-    epviewer: _OwnImage = _OwnImage()
+    epviewer: Any = None
 
 
-class _OwnShape(pydantic.BaseModel):
-    maker: str | None = None
-    kind: Kind | None = None
-    parts: tuple[Points, ...] = ()
+class _Annotation(TypedDict, total=False):
+    """Not a model, which would take several times as long."""
 
-
-class _Annotation(_Entry):
-    image_id: _Id
-    category_id: _Id
-    bbox: list[_Coordinate] | None = None
-    segmentation: list[list[_Coordinate]] | list[_Coordinate] | dict[str, Any] | None = None
-    iscrowd: bool | None = None
-    ignore: bool | None = None
-    epviewer: _OwnShape = _OwnShape()
+    bbox: _Numbers | None
+    segmentation: list[Annotated[_Numbers, Field(fail_fast=True)]]
+    iscrowd: bool | None
+    ignore: bool | None
 
 
 class _File(pydantic.BaseModel):
@@ -87,6 +68,10 @@ class _File(pydantic.BaseModel):
     info: Any = None
 
 
+_checked_annotation = pydantic.TypeAdapter(_Annotation).validator.validate_python
+_READ = {"id", "image_id", "category_id", "area", OWN, *_Annotation.__annotations__}
+
+
 @dataclass(frozen=True)
 class CocoLabels:
     photos: list[LabelledPhoto]
@@ -94,134 +79,171 @@ class CocoLabels:
     problems: list[str]  # one line for each entry that was set aside
 
 
-def read_coco(path: Path, images: Path | None = None, also: Sequence[Path] = ()) -> CocoLabels:
-    """The labelled photos of a COCO file. A bad entry is named and costs only itself.
+def read_coco(path: Path, images: Path | None = None) -> CocoLabels:
+    """Photos are looked for in `images` or, without it, in the usual places beside the file."""
+    read(listing := Listing(path.parent), path, read_json(path))
+    found = zip(listing.photos, find_photos(listing, Places(images)), strict=True)
+    photos = [labelled(listing, listed, where) for listed, where in found]
+    return CocoLabels(photos, listing.categories, listing.remarks.problems)
 
-    Photos are looked for in `images` or, without it, in the usual places beside the file and
-    then in `also`.
+
+def recognises(content: object) -> bool:
+    return isinstance(content, dict) and {"images", "annotations", "categories"} <= {*content}
+
+
+def read(
+    listing: Listing, path: Path, content: object, traces: bool = True, named_by: Path | None = None
+) -> None:
+    """A bad entry is named and costs only itself. The `content` is used up.
+
+    Without `traces`, a mask is its box. `named_by` is the file that lists the photos, if another.
     """
-    return labels_in(read_json(path), path, images, also)
-
-
-def labels_in(
-    content: object, path: Path, images: Path | None = None, also: Sequence[Path] = ()
-) -> CocoLabels:
     try:
         file = _File.model_validate(content)
-    except pydantic.ValidationError as error:
+        names = {category.id: listing.label(category.name, path) for category in file.categories}
+    except ValueError as error:
         raise UserError(f"{path}: not a COCO file of labels: {first_problem(error)}") from error
-    names = {category.id: category.name for category in file.categories}
     if len(names) < len(file.categories):
         raise UserError(f"{path}: two categories have the same id")
-    problems: list[str] = []
+    listing.categories |= {names[category.id]: category.extras for category in file.categories}
+    photos, maker = (
+        _images(listing, named_by or path, file, [*names.values()]),
+        f"import:{path.name}",
+    )
+    for listed in photos.values():
+        listed.file = path
 
-    entries: dict[str, _Image] = {}
+    for number, raw in enumerate(file.annotations):
+        photo = label = None
+        try:
+            if not isinstance(raw, dict):
+                raise ValueError("it is not an object")
+            photo = photos.get(identifier(raw.get("image_id")))
+            label = names.get(identifier(raw.get("category_id")))
+            if photo is None:
+                raise ValueError(f"no image has the id {raw.get('image_id')!s:.40}")
+            if label is None:
+                raise ValueError(f"no category has the id {raw.get('category_id')!s:.40}")
+            shape, flaw = _shape(raw, label, maker, photo.frame, traces)
+            photo.shapes.append(shape)
+            raw.clear()  # so that the file and its shapes are never both in memory
+            if flaw:
+                listing.remarks.note("object", flaw, f"{path}: annotations[{number}] ({label})")
+        except ValueError as error:
+            if photo:
+                listing.lose(photo, f"annotations[{number}]", label, error)
+            else:
+                listing.set_aside(path, f"annotations[{number}]", error)
+
+    # A detector's results say nothing about what a photo lacks.
+    is_results = any(shape.draft for photo in photos.values() for shape in photo.shapes)
+    for photo in photos.values():
+        photo.says_all = not is_results
+    listing.photos += photos.values()
+
+
+def _images(listing: Listing, path: Path, file: _File, labels: list[str]) -> dict[str, Listed]:
+    listed = file.licenses if isinstance(file.licenses, list) else []
+    licences = {identifier(one.get("id")): plain(one) for one in listed if isinstance(one, dict)}
+    folders, photos = _usual_folders(path, file.info), dict[str, Listed]()
+    part = split_named(path.stem.rpartition("_")[2]) and path.stem.rpartition("_")[2]
+    within = listing.within(path, "annotations")[1] or part
     for number, raw in enumerate(file.images):
         try:
             entry = _Image.model_validate(raw)
-        except pydantic.ValidationError as error:
-            problems.append(f"{path}: images[{number}]: {first_problem(error)}")
-            continue
-        if entries.setdefault(entry.id, entry) is not entry:
-            raise UserError(f"{path}: two images have the id {entry.id}")
-
-    shapes: dict[str, list[Shape]] = defaultdict(list)
-    incomplete: dict[str, list[str]] = defaultdict(list)
-    for number, raw in enumerate(file.annotations):
-        try:
-            annotation = _Annotation.model_validate(raw)
-            if annotation.image_id not in entries:
-                raise ValueError(f"no image has the id {annotation.image_id}")
-            if annotation.category_id not in names:
-                raise ValueError(f"no category has the id {annotation.category_id}")
-            shape = _shape(annotation, names[annotation.category_id], f"import:{path.name}")
-            shapes[annotation.image_id].append(shape)
+            name, frame = photo_name(entry.file_name), stated_frame(entry.width, entry.height)
         except ValueError as error:
-            why = first_problem(error) if isinstance(error, pydantic.ValidationError) else error
-            problems.append(f"{path}: annotations[{number}]: {why}")
-            if isinstance(raw, dict):  # its object must not pass for background
-                lost = names.get(_identifier(raw.get("category_id")))
-                incomplete[_identifier(raw.get("image_id"))] += [lost] if lost else names.values()
-
-    folders = [images] if images else [*_usual_folders(path, file.info), *also]
-    listed = file.licenses if isinstance(file.licenses, list) else []
-    licences = {_identifier(one.get("id")): one for one in listed if isinstance(one, dict)}
-    # A detector's results say nothing about what a photo lacks.
-    is_results = any(shape.draft for some in shapes.values() for shape in some)
-    # Both kinds of slash are accepted.
-    file_names = [PureWindowsPath(entry.file_name).as_posix() for entry in entries.values()]
-    photos = []
-    for entry, name, file_path in zip(
-        entries.values(), file_names, _located(file_names, folders), strict=True
-    ):
-        attributes = entry.extras | {"file_name": name}
-        for derived in DERIVED if entry.epviewer.plane else ():
-            attributes.pop(derived, None)
-        if licence := licences.get(_identifier(attributes.get("license"))):
-            attributes["license"] = pydantic_core.to_jsonable_python(licence, inf_nan_mode="null")
-        unlabelled = tuple(names.values()) if is_results else entry.unlabelled or ()
-        done = not unlabelled if entry.epviewer.done is None else entry.epviewer.done
-        photos.append(
-            LabelledPhoto(
-                file_path,
-                Frame(entry.width, entry.height),
-                tuple(shapes[entry.id]),
-                (*unlabelled, *incomplete[entry.id]),
-                entry.epviewer.plane,
-                entry.split or "",
-                done and not incomplete[entry.id],
-                attributes,
-            )
-        )
-    return CocoLabels(photos, {c.name: c.extras for c in file.categories}, problems)
+            listing.set_aside(path, f"images[{number}]", error)
+            continue
+        if entry.id in photos:
+            raise UserError(f"{path}: two images have the id {entry.id}")
+        photo = photos[entry.id] = Listed(path, name, frame, folders, within, categories=labels)
+        listing.read_own(photo, entry.epviewer)
+        photo.split, photo.attributes = entry.split or "", entry.extras
+        if entry.unlabelled:
+            photo.own = photo.own.model_copy(update={"unlabelled": entry.unlabelled})
+        for derived in DERIVED if photo.own.plane else ():
+            photo.attributes.pop(derived, None)
+        if licence := licences.get(identifier(photo.attributes.get("license"))):
+            photo.attributes["license"] = licence
+    return photos
 
 
-def read_json(path: Path) -> object:
-    try:
-        return json.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{path}: not valid JSON: {error}") from error
+def _shape(
+    raw: dict[str, Any], label: str, maker: str, frame: Frame | None, traces: bool
+) -> tuple[Shape, str | None]:
+    """And what is wrong with it, if it can be used all the same."""
+    mask = raw.get("segmentation") or []
+    runs = mask if isinstance(mask, dict) else None
+    flat = isinstance(mask, list) and mask and not isinstance(mask[0], list)
+    raw["segmentation"] = [] if runs else [mask] if flat else mask
+    annotation, own = _checked_annotation(raw), read_own(NO_SHAPE, raw.get(OWN))
+
+    attributes, is_guess = {}, False
+    if not _READ.issuperset(raw):
+        attributes = plain({name: raw[name] for name in raw if name not in _READ})
+        if isinstance(attributes.get("attributes"), dict):
+            attributes |= attributes.pop("attributes")
+        score = attributes.get("score")
+        is_guess = isinstance(score, int | float) and score < 1 and not own.maker
+    for name in ("iscrowd", "ignore"):
+        if annotation.get(name):
+            attributes[name] = 1
+
+    outlines, flaw = annotation["segmentation"], None
+    parts = _parts(outlines)
+    if len(parts) < len(outlines) and any(0 < len(outline) < 6 for outline in outlines):
+        flaw = "with a polygon of under three points, kept without it"
+    original: dict[str, Any] = {}
+    if type(area := raw.get("area", "")) in (int, float) and 0 <= area < FARTHEST * FARTHEST:
+        original["area"] = area
+    corners = _corners(annotation.get("bbox"), bool(own.kind))
+    if runs and (traces or not corners):
+        try:
+            outline = _traced(runs, label, frame)
+        except ValueError as error:
+            if not corners:
+                raise
+            flaw = f"kept as only a box, because {error}"
+        else:
+            parts, original = outline.parts, {**outline.original, **original, "segmentation": runs}
+    if parts and corners:
+        original["box"] = [*corners[0], *corners[1]]
+    elif not (parts or corners):
+        raise ValueError("it has neither a box nor a polygon of three points")
+    kind, parts = (Kind.POLYGON, parts) if parts else (Kind.BOX, (corners,))
+    shape = Shape(label, kind, parts, attributes, own.maker or maker, is_guess, original=original)
+    return restored(shape, own), flaw
 
 
-def _shape(annotation: _Annotation, label: str, maker: str) -> Shape:
-    own, attributes = annotation.epviewer, annotation.extras
-    attributes.pop("id", None)
-    area = attributes.pop("area", None)
-    if isinstance(attributes.get("attributes"), dict):
-        attributes |= attributes.pop("attributes")
-    attributes |= {name: 1 for name in ("iscrowd", "ignore") if getattr(annotation, name)}
-    score = attributes.get("score")
-    is_guess = isinstance(score, int | float) and score < 1 and not own.maker
-    fields: dict[str, Any] = {
-        "attributes": attributes,
-        "maker": own.maker or maker,
-        "draft": is_guess,
-    }
-    if own.kind:
-        shape = Shape(label, own.kind, own.parts, **fields)
-        shape.check()
-        return shape
+def _parts(outlines: Sequence[list[float]]) -> tuple[Points, ...]:
+    parts, count = [], 0
+    for outline in outlines:
+        if len(outline) % 2:
+            raise ValueError("a polygon has an odd number of coordinates")
+        check_vertices(count := count + len(outline) // 2)
+        if len(outline) >= 6:
+            parts.append(tuple(zip(outline[::2], outline[1::2], strict=True)))
+    return tuple(parts)
 
-    mask, outlines = annotation.segmentation, []
-    if isinstance(mask, list) and mask:
-        outlines = [np.array(o) for o in (mask if isinstance(mask[0], list) else [mask])]
-    if any(len(outline) % 2 for outline in outlines):
-        raise ValueError("a polygon has an odd number of coordinates")
-    parts = tuple(as_points(o.reshape(-1, 2)) for o in outlines if len(o) >= 6)
-    if annotation.bbox and len(annotation.bbox) != 4:
+
+def _corners(bbox: list[float] | None, may_be_zero: bool) -> Points:
+    if bbox and len(bbox) != 4:
         raise ValueError("bbox needs four numbers")
-    original: dict[str, Any] = {"area": area} if isinstance(area, int | float) else {}
-    if isinstance(mask, dict) and mask:
-        original["segmentation"] = pydantic_core.to_jsonable_python(mask, inf_nan_mode="null")
-    if annotation.bbox and any(annotation.bbox):
-        x, y, width, height = annotation.bbox
-        box = boxes.around(np.array([[x, y], [x + width, y + height]]))
-        if not parts:
-            return box_shape(label, box, original=original, **fields)
-        original["box"] = box.tolist()
-    elif not parts:
-        raise ValueError("it has neither a box nor a polygon")
-    return Shape(label, Kind.POLYGON, parts, original=original, **fields)
+    if not bbox or not (may_be_zero or any(bbox)):
+        return ()
+    x, y, width, height = bbox
+    if width < 0:
+        x, width = x + width, -width
+    if height < 0:
+        y, height = y + height, -height
+    return (x, y), (x + width, y + height)
+
+
+def _traced(runs: Mapping[str, Any], label: str, frame: Frame | None) -> Shape:
+    if frame and runs.get("size") != [frame.height, frame.width]:
+        raise ValueError("its mask is not of the photo's size")
+    return masks.traced(label, *masks.decoded(runs), None)
 
 
 def _usual_folders(path: Path, info: object) -> list[Path]:
@@ -231,10 +253,3 @@ def _usual_folders(path: Path, info: object) -> list[Path]:
     usual.append(above / "images")
     stated = info.get("images") if isinstance(info, dict) else None
     return [here / stated, *usual] if isinstance(stated, str) and stated.isprintable() else usual
-
-
-def _located(names: list[str], folders: list[Path]) -> list[Path]:
-    """The first folder that has each photo. An absent one is expected where others were found."""
-    found = [next((f for f in folders if os.path.isfile(f / name)), None) for name in names]
-    likeliest = next(filter(None, found), folders[0])
-    return [(folder or likeliest) / name for folder, name in zip(found, names, strict=True)]

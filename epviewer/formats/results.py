@@ -1,18 +1,87 @@
 """Another detector's results, as a COCO file with scores or as COCO's bare list of detections."""
 
 import math
-import unicodedata
+import posixpath
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
 
 import numpy as np
 
-from epviewer.formats.coco import labels_in, read_json
+from epviewer.formats import coco
+from epviewer.formats.kinds import UnknownIds
+from epviewer.formats.listing import Listed, Listing
+from epviewer.formats.parsing import read_json
 from epviewer.scene.detections import Detections
 from epviewer.scene.errors import UserError
-from epviewer.scene.labels import LabelledPhoto, Shape
+from epviewer.scene.labels import Shape, label_key
+from epviewer.scene.names import folded
 from epviewer.scene.outside import Findings, Results
+
+MOST_NEIGHBOURS = 20  # JSON files beside a list, among which its key is looked for
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The COCO files whose ids a bare list may use."""
+
+    given: Path | None = None
+    imported: Callable[[], Sequence[Path]] = tuple
+    exported: Callable[[], Mapping[str, Any] | None] = lambda: None  # the project, as it is now
+
+
+def is_bare(content: object) -> bool:
+    first = content[0] if isinstance(content, list) and content else None
+    return isinstance(first, dict) and "image_id" in first
+
+
+def read_bare(listing: Listing, path: Path, detections: list[Any], keys: Keys) -> None:
+    """As drafts, on the photos that have any."""
+    key = keys.given or _likely_key(path, detections, keys)
+    coco.read(listing, path, _key_in(key) | {"annotations": detections}, named_by=key)
+    listing.photos = [photo for photo in listing.photos if photo.shapes]
+    for photo in listing.photos:
+        photo.says_all, photo.own = False, photo.own.model_copy(update={"done": False})
+        photo.shapes = [replace(shape, draft=True) for shape in photo.shapes]
+    listing.remarks.note("list", "of detections, read with the ids of this file", str(key))
+
+
+def _key_in(file: Path) -> dict[str, Any]:
+    if not isinstance(ids := read_json(file), dict) or not {"images", "categories"} <= {*ids}:
+        raise UserError(f"{file}: not a COCO file with images and categories")
+    return ids
+
+
+def _likely_key(path: Path, detections: list[Any], keys: Keys) -> Path:
+    """Only if all the files that have the ids agree on what they mean."""
+    used = [
+        {coco.identifier(one.get(field)) for one in detections if isinstance(one, dict)}
+        for field in ("image_id", "category_id")
+    ]
+
+    def meaning(key: Mapping[str, Any]) -> str | None:
+        with suppress(KeyError, TypeError, AttributeError):
+            photos = {coco.identifier(one["id"]): one["file_name"] for one in key["images"]}
+            labels = {coco.identifier(one["id"]): one["name"] for one in key["categories"]}
+            names = [PureWindowsPath(photos[one]).name for one in sorted(used[0])]
+            return repr((names, [label_key(labels[one]) for one in sorted(used[1])]))
+        return None
+
+    beside = sorted(file for file in path.parent.glob("*.json") if file != path)
+    meanings = {}
+    for file in dict.fromkeys([*keys.imported(), *beside[:MOST_NEIGHBOURS]]):
+        with suppress(UserError):
+            meanings[file] = meaning(_key_in(file))
+    fitting = [file for file in meanings if meanings[file]]
+    if not fitting or len({*meanings.values(), meaning(keys.exported() or {})} - {None}) > 1:
+        why = "which fit several sets of photos" if fitting else "and no names"
+        raise UnknownIds(
+            f"{path}: it has ids, {why}; give the COCO file that they are from with --ids"
+        )
+    return fitting[0]
 
 
 def read_results(path: Path, key: Path | None, photos: Mapping[str, Path]) -> Results | None:
@@ -24,18 +93,17 @@ def read_results(path: Path, key: Path | None, photos: Mapping[str, Path]) -> Re
     if isinstance(content, list):
         if key is None:
             return None
-        if not isinstance(ids := read_json(key), dict) or not {"images", "categories"} <= {*ids}:
-            raise UserError(f"{key}: not a COCO file with images and categories")
-        content = ids | {"annotations": content}
-    coco = labels_in(content, path)
-    labels = sorted(coco.categories)
+        content = _key_in(key) | {"annotations": content}
+    coco.read(listing := Listing(path.parent), path, content, traces=False)
+    labels = sorted(listing.categories)
     found = {
         name: Findings(entry.frame, _detections(path, entry.shapes, labels))
-        for name, entry in _paired(coco.photos, photos).items()
+        for name, entry in _paired(listing.photos, photos).items()
+        if entry.frame
     }
     if not found:
         raise UserError(f"{path}: none of its images is one of this project's photos")
-    return Results(path, tuple(labels), found, coco.problems)
+    return Results(path, tuple(labels), found, listing.remarks.problems)
 
 
 def _detections(path: Path, shapes: Sequence[Shape], labels: list[str]) -> Detections:
@@ -55,16 +123,14 @@ def _score(path: Path, value: object) -> float:
     return score
 
 
-def _paired(
-    entries: Sequence[LabelledPhoto], photos: Mapping[str, Path]
-) -> dict[str, LabelledPhoto]:
+def _paired(entries: Sequence[Listed], photos: Mapping[str, Path]) -> dict[str, Listed]:
     """A photo and an entry of one file name go together if each fits the other better than any."""
-    namesakes: dict[str, tuple[list[str], list[LabelledPhoto]]] = defaultdict(lambda: ([], []))
+    namesakes: dict[str, tuple[list[str], list[Listed]]] = defaultdict(lambda: ([], []))
     for name, file in photos.items():
-        namesakes[_composed(file.name)][0].append(name)
+        namesakes[folded(file.name)][0].append(name)
     for entry in entries:
-        namesakes[_composed(entry.path.name)][1].append(entry)
-    paired: dict[str, LabelledPhoto] = {}
+        namesakes[folded(posixpath.basename(entry.name))][1].append(entry)
+    paired: dict[str, Listed] = {}
     for names, own in namesakes.values():
         if names and own:
             fits = np.array([[_fit(name, photos[name], entry) for entry in own] for name in names])
@@ -76,13 +142,8 @@ def _paired(
     return paired
 
 
-def _composed(name: str) -> str:
-    """macOS writes an accent as a character of its own."""
-    return unicodedata.normalize("NFC", name)
-
-
-def _fit(name: str, file: Path, entry: LabelledPhoto) -> float:
+def _fit(name: str, file: Path, entry: Listed) -> float:
     """How many parts their paths end in alike, and a half more if the names are the same."""
-    given, name = _composed(entry.attributes["file_name"]), _composed(name)
-    ends = zip(map(_composed, file.parts[::-1]), PurePosixPath(given).parts[::-1], strict=False)
+    given, name = folded(entry.name), folded(name)
+    ends = zip(map(folded, file.parts[::-1]), PurePosixPath(given).parts[::-1], strict=False)
     return float(np.cumprod([ours == theirs for ours, theirs in ends]).sum() + (given == name) / 2)

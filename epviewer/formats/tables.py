@@ -28,7 +28,7 @@ def write_tables(
             replacing(folder / f"{name}.csv") as draft,
             draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
         ):
-            lines = [list(row) for row in rows[:1]] + [map(_inert, row.values()) for row in rows]
+            lines = [list(row) for row in rows[:1]] + [map(inert, row.values()) for row in rows]
             csv.writer(file).writerows(lines)
 
 
@@ -37,6 +37,10 @@ def _plain(value: Any) -> Any:
     return round(value, 5) + 0.0 if isinstance(value, float) else value
 
 
-def _inert(value: Any) -> Any:
+def inert(value: Any) -> Any:
     """A spreadsheet would run a file's name that looks like a formula."""
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+
+
+def from_inert(text: str) -> str:
+    return text[1:] if text.startswith("'") and text[1:].startswith(_FORMULA_STARTS) else text

@@ -1,17 +1,19 @@
 """Reading and writing the project's own files, and finding the ones that it ships."""
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
+
+import pydantic_core
 
 from epviewer.scene.errors import UserError, cause
 
-if TYPE_CHECKING:
-    import pydantic  # otherwise on first use, so that the window starts without it
-
 T = TypeVar("T")
+
+_NOT_UTF_8 = "the text is not UTF-8; save it as UTF-8"
 
 
 def shipped_folder(name: str) -> Path:
@@ -41,24 +43,36 @@ def replacing(path: Path) -> Iterator[Path]:
         raise UserError(f"{path}: cannot write: {cause(error)}") from error
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_megabytes: float = 64) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        status = path.stat()
+        if status.st_size > most_megabytes * 1e6:
+            size = f"{status.st_size / 1e6:,.0f} MB"
+            raise UserError(f"{path}: {size} is over the limit of {most_megabytes:,} MB")
+        if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
+            raise UserError(f"{path}: not a regular file")
+        text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise UserError(f"{path}: {cause(error)}") from error
     except UnicodeDecodeError as error:
-        raise UserError(f"{path}: the text is not UTF-8; save it as UTF-8") from error
+        raise UserError(f"{path}: {_NOT_UTF_8}") from error
+    if "\0" in text[:4]:  # UTF-16 without its mark
+        raise UserError(f"{path}: {_NOT_UTF_8}")
+    return text
 
 
-def first_problem(error: "pydantic.ValidationError") -> str:
-    problem = error.errors()[0]
-    place = ".".join(map(str, problem["loc"]))
-    return f"{place}: {problem['msg']}" if place else problem["msg"]
+def first_problem(error: Exception) -> str:
+    """Of the many that pydantic may have found. Any other error has just the one."""
+    if not isinstance(error, pydantic_core.ValidationError):
+        return str(error)
+    problem = error.errors(include_url=False, include_input=False)[0]
+    place, why = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
+    return f"{place}: {why}" if place else why
 
 
 def read_record(path: Path, kind: type[T]) -> T:
     """A dataclass from a JSON file, with every field checked against its annotation."""
-    import pydantic
+    import pydantic  # on first use, so that the window starts without it
 
     try:
         return pydantic.TypeAdapter(kind).validate_json(read_text(path))

@@ -1,10 +1,12 @@
 """Labels and shapes, and the categories onto which a model maps them."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property, lru_cache
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,6 +24,9 @@ Points = tuple[Point, ...]
 
 BY_HAND = "hand"
 ELLIPSE_VERTICES = 64
+MOST_VERTICES = 100_000  # of one shape
+FARTHEST = 10**7  # pixels from the origin
+OWN = "epviewer"  # the attribute of a photo that holds what an import has to remember
 # Okabe and Ito's colours, which stay apart for colour-blind eyes, then some of Paul Tol's.
 PALETTE = (
     *("#e69f00", "#00c08b", "#56b4e9", "#e58fc0", "#f0e442"),
@@ -81,14 +86,22 @@ class Label:
 
 def label_for(labels: Sequence[Label], names: Iterable[str]) -> Label:
     """The label that goes by one of the names, the earlier the better, or else a new one."""
-    names = list(names)
-    for key in map(label_key, names):
-        named = [label for label in labels if label_key(label.name) == key]
-        for label in named or (label for label in labels if key in label.keys):
-            return label
-    used = [label.colour for label in labels]
-    position = max((label.position + 1 for label in labels), default=0)
-    return Label(" ".join(names[0].split()), min(PALETTE, key=used.count), (), position)
+    found = list(labels_for(labels, names).values())
+    return next((label for label in found if label in labels), found[0])
+
+
+def labels_for(labels: Sequence[Label], names: Iterable[str]) -> dict[str, Label]:
+    """For each name, the label that goes by it, or else a new one."""
+    by_key = {key: label for label in labels[::-1] for key in label.keys}
+    by_key |= {label_key(label.name): label for label in labels[::-1]}
+    used, found = Counter(label.colour for label in labels), {}
+    positions = count(max((label.position + 1 for label in labels), default=0))
+    for name in names:
+        if (key := label_key(name)) not in by_key:
+            used[colour := min(PALETTE, key=used.__getitem__)] += 1
+            by_key[key] = Label(" ".join(name.split()), colour, (), next(positions))
+        found[name] = by_key[key]
+    return found
 
 
 class Kind(StrEnum):
@@ -125,10 +138,19 @@ class Shape:
             return (Ellipse.through(parts[0]).rim(ELLIPSE_VERTICES),)
         return parts
 
+    @property
+    def drawn(self) -> tuple[Points, ...]:
+        """`outlines` as plain numbers, which a polygon has without any work."""
+        is_derived = self.kind is Kind.BOX or self.kind is Kind.ELLIPSE
+        return tuple(map(as_points, self.outlines)) if is_derived else self.parts
+
     @cached_property
     def box(self) -> Floats:
-        if "box" in self.original:
-            return np.array(self.original["box"])
+        """A file may have stated one that differs a little from the `extent`."""
+        return np.array(self.original["box"]) if "box" in self.original else self.extent
+
+    @property
+    def extent(self) -> Floats:
         if self.kind is Kind.ELLIPSE:
             return Ellipse.through(np.array(self.parts[0])).box
         return boxes.around(np.vstack(self.outlines))
@@ -159,7 +181,7 @@ class Shape:
             raise ValueError(f"a {self.kind} needs {'at least ' * (most > least)}{least} points")
         if len(self.parts) > 1 and least == most:
             raise ValueError(f"a {self.kind} has one part")
-        if not all(np.shape(part)[1:] == (2,) and np.abs(part).max() < 1e7 for part in self.parts):
+        if not all(np.shape(p)[1:] == (2,) and np.abs(p).max() < FARTHEST for p in self.parts):
             raise ValueError("a point is not two finite numbers")
         if self.kind is Kind.ELLIPSE:
             Ellipse.through(np.array(self.parts[0]))
@@ -206,3 +228,19 @@ class LabelledPhoto:
     split: str = ""
     done: bool = True
     attributes: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def own(self) -> Mapping[str, Any]:
+        return own_of(self.attributes)
+
+    @property
+    def flags(self) -> dict[str, bool]:
+        """What is said of the photo as a whole."""
+        flags = self.attributes.get("flags")
+        is_plain = isinstance(flags, dict) and all(type(on) is bool for on in flags.values())
+        return dict(flags) if flags and is_plain else {}
+
+
+def own_of(attributes: Mapping[str, Any]) -> Mapping[str, Any]:
+    own = attributes.get(OWN)
+    return own if isinstance(own, dict) else {}

@@ -33,6 +33,13 @@ Image.MAX_IMAGE_PIXELS = None  # read_photo has its own limit, with its own mess
 
 _DIGITS = re.compile(r"(\d+)")
 _FILM_DIAGONAL = math.hypot(36, 24)  # millimetres
+_LENS_TAGS = [
+    ExifTags.Base[name]
+    for name in (
+        *("FocalLength", "FocalLengthIn35mmFilm", "ExifImageWidth", "ExifImageHeight"),
+        *("FocalPlaneXResolution", "FocalPlaneResolutionUnit"),
+    )
+]
 _MILLIMETRES_IN = {2: 25.4, 3: 10.0, 4: 1.0}  # EXIF's units of resolution
 
 
@@ -57,7 +64,7 @@ class Photo:
 
 def read_photo(path: Path, most_side: int | None = None) -> Photo:
     """With `most_side` it is a thumbnail, which is much quicker to decode."""
-    with _opened(path) as image:
+    with opened_image(path) as image:
         if most_side:
             image.draft(None, (most_side, most_side))
         ImageOps.exif_transpose(image, in_place=True)
@@ -68,7 +75,7 @@ def read_photo(path: Path, most_side: int | None = None) -> Photo:
 
 
 def read_header(path: Path) -> Header:
-    with _opened(path) as image:
+    with opened_image(path) as image:
         exif = image.getexif()
         orientation = exif.get(ExifTags.Base.Orientation)
         orientation = int(orientation) if orientation in range(1, 9) else 1  # type: ignore[arg-type]
@@ -76,6 +83,14 @@ def read_header(path: Path) -> Header:
         turned = orientation > 4 and image.format != "TIFF"
         frame = Frame(*(image.size[::-1] if turned else image.size))
         return Header(frame, orientation, _focal(exif.get_ifd(ExifTags.IFD.Exif), frame))
+
+
+def write_upright(path: Path, out: Path) -> None:
+    """A copy that needs no EXIF to stand upright. It keeps the lens's facts."""
+    with opened_image(path) as image:
+        lens, exif = image.getexif().get_ifd(ExifTags.IFD.Exif), Image.Exif()
+    exif[ExifTags.IFD.Exif] = {tag: lens[tag] for tag in _LENS_TAGS if tag in lens}
+    Image.fromarray(read_photo(path).pixels).save(out, quality=95, exif=exif)
 
 
 def size_mismatch(file: Path, actual: Frame, labelled: Frame) -> str:
@@ -86,7 +101,11 @@ def size_mismatch(file: Path, actual: Frame, labelled: Frame) -> str:
 
 
 def photo_names(folder: Path) -> list[str]:
-    """The photos of a folder and its subfolders, without hidden ones, as relative names."""
+    return names_under(folder, SUFFIXES)
+
+
+def names_under(folder: Path, suffixes: tuple[str, ...]) -> list[str]:
+    """The files of a folder and its subfolders, without hidden ones, as relative names."""
     names, root, linked = [], folder.resolve(), set[Path]()
 
     def is_new(path: Path) -> bool:
@@ -105,7 +124,7 @@ def photo_names(folder: Path) -> list[str]:
         folders[:] = [n for n in sorted(folders) if n[0] != "." and is_new(Path(parent, n))]
         within = Path(parent).relative_to(folder).as_posix()
         prefix = "" if within == "." else f"{within}/"
-        names += [prefix + f for f in files if f.lower().endswith(SUFFIXES) and f[0] != "."]
+        names += [prefix + f for f in files if f.lower().endswith(suffixes) and f[0] != "."]
     return names
 
 
@@ -122,9 +141,10 @@ def photos_in(folder: Path) -> list[Path]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def opened_image(path: Path, content: bytes | None = None) -> Iterator[Image.Image]:
+    """With `content`, the image is those bytes, which came out of the file."""
     try:
-        with Image.open(path, formats=FORMATS) as image:
+        with Image.open(path if content is None else io.BytesIO(content), formats=FORMATS) as image:
             if image.width * image.height > MOST_MEGAPIXELS * 1e6:
                 size = f"{image.width} x {image.height} pixels"
                 raise UserError(f"{path}: {size} is over the limit of {MOST_MEGAPIXELS} megapixels")

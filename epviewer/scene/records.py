@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from epviewer.geometry.frame import Frame
-from epviewer.scene.labels import Kind, Points
+from epviewer.scene.labels import OWN, Kind, LabelledPhoto, Points, own_of
+from epviewer.scene.reframing import Reframing, reframing
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,20 @@ class PhotoEntry:
 
     def found_as(self, file: "PhotoEntry") -> "PhotoEntry":
         """This entry, for another file."""
-        return replace(file, split=self.split, done=self.done, attributes=self.attributes)
+        attributes = {name: value for name, value in self.attributes.items() if name != OWN}
+        if ids := own_of(self.attributes).get("ids"):  # the rest was for an absent photo
+            attributes[OWN] = {"ids": ids}
+        return replace(file, split=self.split, done=self.done, attributes=attributes)
+
+    def reframing_to(self, file: "PhotoEntry") -> Reframing | None:
+        """For the labels of a photo that has not been seen, if they can be this file's."""
+        unsized = own_of(self.attributes).get("unsized")
+        return reframing(self.frame, unsized, file.frame, file.orientation)
+
+    def fitted(self, photo: LabelledPhoto) -> LabelledPhoto | None:
+        """Its labels in this photo's frame, if they can be this photo's."""
+        change = reframing(photo.frame, photo.own.get("unsized"), self.frame, self.orientation)
+        return change.photo(photo) if change else None
 
 
 @dataclass(frozen=True)

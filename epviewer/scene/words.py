@@ -8,8 +8,8 @@ _METRES = {None: 0.01, "cm": 0.01, "mm": 0.001, "m": 1.0, "in": 0.0254, '"': 0.0
 _LENGTH = re.compile(r"(\d+(?:\.\d*|,\d{1,2})?|\.\d+) *(cm|mm|m|in|\")?", re.ASCII)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(parts: Sequence[str], last: str = "and") -> str:

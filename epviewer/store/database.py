@@ -15,6 +15,7 @@ from epviewer.store.schema import metadata
 
 FORMAT = "1"  # the newest revision under migrations/
 APPLICATION_ID = b"EPVw"  # at byte 68 of the file
+CACHE_KILOBYTES = 100_000  # at most; so that a large import keeps its indexes in memory
 PATIENCE = 10.0  # seconds to wait while another program writes
 
 _CAUSES = {
@@ -56,6 +57,7 @@ class Database:
             try:
                 # The rollback journal, SQLite's default, is kept: WAL fails on network shares.
                 database._connection.execute("PRAGMA synchronous = EXTRA")
+                database._connection.execute(f"PRAGMA cache_size = {-CACHE_KILOBYTES}")
                 with database.transaction() as connection:
                     version = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
                 if version != FORMAT:

@@ -11,9 +11,19 @@ from sqlalchemy.dialects.sqlite import insert
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import Label, Plane, Shape
 from epviewer.scene.records import PhotoEntry, Sketch
-from epviewer.store.schema import KEYS, TABLES, Record, key_of, record_of, row_of, runs, sketches
+from epviewer.store.schema import (
+    KEYS,
+    TABLES,
+    Record,
+    key_of,
+    record_of,
+    row_of,
+    rows_of,
+    runs,
+    sketches,
+)
 
-BATCH = 400  # keys in one query
+BATCH = 400  # keys or rows in one statement
 
 
 class Conflict(UserError):
@@ -46,7 +56,7 @@ class Edit:
     """One transaction, and one step of undo."""
 
     title: str
-    changes: tuple[Change, ...]
+    changes: Sequence[Change]
     needs: tuple[Record, ...] = ()  # added first where they are absent, and never taken back
     photo: str | None = None  # the one photo that it is about
 
@@ -57,7 +67,7 @@ class Edit:
 
 
 def added(records: Iterable[Record]) -> tuple[Change, ...]:
-    return tuple(Change(None, record) for record in records)
+    return tuple([Change(None, record) for record in records])
 
 
 def removed(records: Iterable[Record]) -> tuple[Change, ...]:
@@ -78,6 +88,8 @@ def write(connection: sa.Connection, edit: Edit, force: bool) -> None:
 
 def _write_kind(connection: sa.Connection, kind: type, changes: list[Change], force: bool) -> None:
     table = TABLES[kind]
+    if len(changes) > BATCH and _all_inserted(connection, kind, changes):
+        return
     stored = _stored(connection, kind, [key_of(change.record) for change in changes])
     results: dict[tuple[str, ...], Record | None] = {}
     for change in changes:
@@ -107,6 +119,21 @@ def _write_kind(connection: sa.Connection, kind: type, changes: list[Change], fo
     for statement, rows in zip(statements, (gone, altered, new), strict=True):
         if rows:
             connection.execute(statement, rows)
+
+
+def _all_inserted(connection: sa.Connection, kind: type, changes: list[Change]) -> bool:
+    """An import's many records are mostly all new, and then nothing has to be compared."""
+    new = [after for before, after in changes if after and not before]
+    if len(new) < len(changes):
+        return False
+    try:
+        with connection.begin_nested():
+            statement = str(TABLES[kind].insert().compile(connection))
+            for start in range(0, len(new), BATCH):
+                connection.exec_driver_sql(statement, rows_of(kind, new[start : start + BATCH]))
+    except sa.exc.IntegrityError:
+        return False
+    return True
 
 
 def _merged(change: Change, now: Record | None, force: bool) -> Record | None:

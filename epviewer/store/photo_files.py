@@ -10,9 +10,12 @@ from pathlib import Path
 from uuid import uuid4
 
 from epviewer.scene.errors import UserError, cause
+from epviewer.scene.labels import own_of
+from epviewer.scene.names import paired
 from epviewer.scene.photo import photo_names, read_header
 from epviewer.scene.progress import Report, silent
 from epviewer.scene.records import PhotoEntry, Source
+from epviewer.scene.reframing import Reframing
 from epviewer.store.edits import Change, Edit
 from epviewer.store.project import Project
 
@@ -52,6 +55,8 @@ class Survey:
     found: list[tuple[PhotoEntry, PhotoEntry]] = field(default_factory=list)  # before and after
     missing: set[str] = field(default_factory=set)
     altered: dict[str, PhotoEntry] = field(default_factory=dict)  # what is in their place instead
+    # For the labels of photos that are seen for the first time, by the path that they had.
+    reframings: dict[str, Reframing] = field(default_factory=dict)
 
     @property
     def moves(self) -> dict[str, str]:
@@ -67,6 +72,24 @@ class Survey:
             with project.database.transaction(writing=True):
                 for changes in ([Change(*p[:2]) for p in parked], [Change(*p[1:]) for p in parked]):
                     project.apply(Edit("Find photos", tuple(changes)))
+                moves = self.moves
+                for name, change in self.reframings.items():
+                    if change.changes:
+                        sheet = project.sheet(moves.get(name, name))
+                        edits = [Change(shape, change.shape(shape)) for shape in sheet.shapes]
+                        edits += (
+                            [Change(sheet.plane, change.plane(sheet.plane))] if sheet.plane else []
+                        )
+                        project.apply(Edit("Find photos", tuple(edits)))
+
+    def meet(self, entry: PhotoEntry, now: PhotoEntry | None) -> bool:
+        """Whether a file is the entry's photo or, if that has never been seen, could be."""
+        if now and not entry.hash and (change := entry.reframing_to(now)):
+            self.reframings[entry.path] = change
+        elif not now or now.hash != entry.hash:
+            return False
+        self.found.append((entry, entry.found_as(now)))
+        return True
 
 
 def survey_project(
@@ -75,7 +98,7 @@ def survey_project(
     """Unless it is thorough, it reads only files with a new size or date, or a lost photo's size.
 
     A lost photo is looked for in the project's sources and in `sources`, in the project's folder,
-    and where it used to be.
+    and where it used to be. One that was never seen is also looked for near its file of labels.
     """
     entries = project.records(PhotoEntry)
     result, seen, lost = Survey(), {}, []
@@ -84,18 +107,16 @@ def survey_project(
         if stamp == (entry.byte_count, entry.modified) and not thorough:
             continue
         report("Checking the photos", number, len(entries))
-        now = seen[entry.path] = _described(project, entry.path)
-        if now and (now.hash == entry.hash or (entry.hash is None and now.frame == entry.frame)):
-            result.found.append((entry, entry.found_as(now)))
-        else:
+        seen[entry.path] = _described(project, entry.path) if stamp else None
+        if not result.meet(entry, seen[entry.path]):
             lost.append(entry)
 
+    sources = {*sources, *(source.path for source in project.records(Source) if lost)}
     taken = {entry.path for entry in entries} - {entry.path for entry in lost}
     by_hash = defaultdict(list)
     if sizes := {entry.byte_count for entry in lost if entry.hash}:
         folders = {".", *(posixpath.dirname(entry.path) or "." for entry in lost)}
-        folders |= {*sources, *(source.path for source in project.records(Source))}
-        candidates = sorted(photos_under(project, folders) - taken)
+        candidates = sorted(photos_under(project, folders | sources) - taken)
         for number, name in enumerate(candidates):
             if (stamp := stamp_of(project.file_of(name))) and stamp[0] in sizes:
                 report("Looking for moved photos", number, len(candidates))
@@ -109,7 +130,11 @@ def survey_project(
             twins.sort(key=lambda twin: posixpath.basename(twin.path) == base)
             moves[entry.path] = entry.found_as(twins.pop())
     claimed = {new.path for new in moves.values()}
+    unseen = [entry for entry in lost if not (entry.hash or seen[entry.path])]
+    named = _by_name(project, unseen, sources, {*claimed, *(entry.path for entry in entries)})
     for entry in lost:
+        if entry.path in named and result.meet(entry, _described(project, named[entry.path])):
+            continue
         if entry.path in moves:
             result.found.append((entry, moves[entry.path]))
         elif entry.path in claimed:  # it was deleted, and the others were renumbered
@@ -122,6 +147,18 @@ def survey_project(
         else:
             result.missing.add(entry.path)
     return result
+
+
+def _by_name(
+    project: Project, unseen: list[PhotoEntry], sources: set[str], taken: set[str]
+) -> dict[str, str]:
+    """Photos that were absent when their labels were imported have no hash to go by."""
+    if not unseen:
+        return {}
+    near = {folder for entry in unseen if (folder := own_of(entry.attributes).get("near"))}
+    free = {project.file_of(n).as_posix(): n for n in photos_under(project, sources | near) - taken}
+    names = {entry.path: own_of(entry.attributes).get("name", entry.path) for entry in unseen}
+    return {path: free[file] for path, file in paired(names, free).items()}
 
 
 def stamp_of(file: Path | str) -> tuple[int, int] | None:

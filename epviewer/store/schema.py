@@ -5,11 +5,13 @@ edit can remove more than it lists.
 """
 
 import json
-from dataclasses import fields
+from collections.abc import Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic_core import from_json, to_json
 
 from epviewer.scene.labels import Kind, Label, Plane, Shape
 from epviewer.scene.records import Complete, PhotoEntry, SavedRun, Sketch, Source
@@ -119,10 +121,18 @@ def key_of(record: Record) -> tuple[str, ...]:
     return tuple(getattr(record, name) for name in KEYS[type(record)])
 
 
+def rows_of(kind: type, records: Sequence[Record]) -> list[tuple[Any, ...]]:
+    """In the order of the table's columns. A column at a time is much quicker."""
+    columns = []
+    for name, is_json in _IS_JSON[kind].items():
+        values = map(attrgetter(name), records)
+        write = _numbers_text if name in ("parts", "original") else _text
+        columns.append(map(write, values) if is_json else values)
+    return list(zip(*columns, strict=True))
+
+
 def row_of(record: Record) -> dict[str, Any]:
-    is_json = _IS_JSON[type(record)]
-    values = {field.name: getattr(record, field.name) for field in fields(record)}
-    return {name: json.dumps(v) if is_json[name] else v for name, v in values.items()}
+    return dict(zip(_IS_JSON[type(record)], rows_of(type(record), [record])[0], strict=True))
 
 
 def record_of(kind: type, row: tuple[Any, ...]) -> Any:
@@ -132,7 +142,20 @@ def record_of(kind: type, row: tuple[Any, ...]) -> Any:
 @lru_cache(10_000)
 def _shape_of(row: tuple[Any, ...]) -> Any:
     """An unchanged shape comes back as the same object, with its geometry already worked out."""
-    return _decoded(Shape, row)
+    identity, photo, label, position, kind, maker, draft, locked, hidden, *texts = row
+    attributes, original = json.loads(texts[0]) if texts[0] != "{}" else {}, from_json(texts[2])
+    parts = tuple([tuple(map(tuple, part)) for part in from_json(texts[1])])
+    facts = attributes, maker, draft, locked, hidden, original, identity, photo, position
+    return Shape(label, Kind(kind), parts, *facts)
+
+
+def _numbers_text(value: object) -> str:
+    """Five times as quick as the standard library."""
+    return to_json(value).decode()
+
+
+def _text(value: object) -> str:
+    return "{}" if value == {} else json.dumps(value)
 
 
 def _decoded(kind: type, row: tuple[Any, ...]) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from epviewer.ui import dialogs, saving
+from epviewer.ui import dialogs, saving, transfer_dialogs
 from epviewer.ui.action import Action, Menu, Test
 from epviewer.ui.detector_actions import DETECTOR_MENUS
 from epviewer.workspace import label_edits, measuring, shape_edits
@@ -85,8 +85,11 @@ MENUS = (
         Action("Open photo", "Ctrl+O", dialogs.open_photo),
         Action("Open folder", "Ctrl+Shift+O", dialogs.open_folder),
         Action("Open project", "", dialogs.open_project),
-        Action("Import COCO labels", "Ctrl+I", dialogs.import_labels, _is_open),
-        Action("Export COCO labels", "Ctrl+E", dialogs.export_labels, _is_open),
+        Action("Import labels", "Ctrl+I", transfer_dialogs.import_file, _is_open),
+        Action("Import a folder of labels", "Ctrl+Shift+I", transfer_dialogs.import_folder,
+               _is_open),
+        Action("Export labels", "Ctrl+E", lambda w: transfer_dialogs.ExportDialog(w).open(),
+               _is_open),
         Action("Export this view", "Ctrl+Shift+E", lambda w: saving.export_widget(w.page),
                _is_open),
         Action("Save the project elsewhere", "", dialogs.save_copy, _is_open),

@@ -13,12 +13,12 @@ from epviewer.scene.labels import Label
 from epviewer.scene.photo import SUFFIXES
 from epviewer.scene.words import counted
 from epviewer.store.project import SUFFIX
-from epviewer.workspace import label_edits, shape_edits, transfers
+from epviewer.workspace import label_edits, shape_edits
 
 if TYPE_CHECKING:
     from epviewer.ui.window import Window
 
-PROJECTS, COCO = f"Projects (*{SUFFIX})", "COCO (*.json)"
+PROJECTS = f"Projects (*{SUFFIX})"
 
 
 def open_photo(w: "Window") -> None:
@@ -38,17 +38,6 @@ def open_project(w: "Window") -> None:
         w.open([Path(name)])
 
 
-def import_labels(w: "Window") -> None:
-    if name := QFileDialog.getOpenFileName(w, "Import labels", _folder(w), COCO)[0]:
-        transfers.import_file(w.bench, Path(name))
-
-
-def export_labels(w: "Window") -> None:
-    start = str(Path(_folder(w), "labels.json"))
-    if name := QFileDialog.getSaveFileName(w, "Export labels", start, COCO)[0]:
-        transfers.export_file(w.bench, Path(name))
-
-
 def save_copy(w: "Window") -> None:
     start = str(Path.home() / f"copy{SUFFIX}")
     if name := QFileDialog.getSaveFileName(w, "Save the project elsewhere", start, PROJECTS)[0]:
@@ -62,6 +51,11 @@ def may_leave(w: "Window") -> bool:
         words = "Stop the training? It goes on from there when you train again."
         if QMessageBox.warning(w, "epviewer", words, buttons.Ok | buttons.Cancel) == buttons.Cancel:
             return False
+    if w.desk.transfers.jobs.pending:
+        words = "Stop the import or export? It is not finished."
+        if QMessageBox.warning(w, "epviewer", words, buttons.Ok | buttons.Cancel) == buttons.Cancel:
+            return False
+        w.desk.transfers.cancel()
     if ledger and ledger.unsaved:
         ledger.retry()
     if not (ledger and ledger.unsaved):

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from epviewer.formats import kinds
 from epviewer.scene.files import resource
 from epviewer.ui import dialogs, preferences, style
 from epviewer.ui.banner import Banner
@@ -24,13 +25,13 @@ from epviewer.ui.commands import Commands, key_sheet
 from epviewer.ui.label.view import LabelView
 from epviewer.ui.settings_bar import SettingsBar
 from epviewer.ui.status import status_line, window_title
+from epviewer.ui.transfer_dialogs import show_ending
 from epviewer.ui.welcome import welcome_page
 from epviewer.workspace.bench import Workbench
 from epviewer.workspace.desk import Desk, View
 from epviewer.workspace.models import Models
 from epviewer.workspace.opening import is_photo
 from epviewer.workspace.playback import Playback
-from epviewer.workspace.transfers import import_file
 
 if TYPE_CHECKING:
     from epviewer.ui.compare.view import CompareView
@@ -157,6 +158,9 @@ class Window(QMainWindow):
 
     def refresh(self) -> None:
         desk = self.desk
+        if ended := desk.transfers.ended:
+            desk.transfers.ended = None
+            show_ending(self, ended)
         self.commands.refresh()
         self._settings_place.setVisible(has_settings := desk.view not in (View.WELCOME, View.LABEL))
         if has_settings:
@@ -176,12 +180,12 @@ class Window(QMainWindow):
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        """While labelling, photos and folders join the project, and a COCO file is imported."""
+        """While labelling, photos and folders join the project, and labels are imported."""
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         if self.desk.view is not View.LABEL or not (paths[0].is_dir() or is_photo(paths[0])):
             self.open(paths)
-        elif paths[0].suffix.lower() == ".json":
-            import_file(self.bench, paths[0])
+        elif paths[0].suffix.lower() in kinds.SUFFIXES:
+            self.desk.transfers.import_from(paths[0])
         else:
             self.bench.add_photos(paths)
 

@@ -42,7 +42,7 @@ class Workbench:
         self.note: str | None = None  # shown until the next edit
         self.jobs = Jobs(post, changed, self.fail)
         self._pictures = Pictures(post, self.fail)
-        self._sources: list[str] = []
+        self.sources: list[str] = []  # the folders and photos that were opened
 
     @property
     def project(self) -> Project:
@@ -68,7 +68,7 @@ class Workbench:
             self.jobs.forget()
             if self.ledger:
                 self.ledger.close()
-            self.opened, self.ledger, self._sources = paths[0], ledger, names
+            self.opened, self.ledger, self.sources = paths[0], ledger, names
             self.library, self.labels, self.label = Library((), {}, set()), [], None
             self.go_to(None)
             self.rescan(names[0] if opening.is_photo(paths[0]) else None)
@@ -78,12 +78,15 @@ class Workbench:
     def add_photos(self, paths: Sequence[Path]) -> None:
         with self.guarded():
             sources = {Source(self.project.name_of(path)) for path in paths}
-            new = sources - {*self.project.records(Source), *map(Source, self._sources)}
+            new = sources - {*self.project.records(Source), *map(Source, self.sources)}
             self.commit_to_project("Add photos", added(new))
             self.rescan(self.project.name_of(paths[0]))
 
-    def rescan(self, then: str | None = None) -> None:
-        """List the photos afresh, and go to one of them."""
+    def rescan(self, then: str | None = None, after: Callable[[], None] | None = None) -> bool:
+        """List the photos afresh, if that can be done, and go to one of them.
+
+        With `after`, the user has not asked for it, so their work on the photo is not disturbed.
+        """
 
         def listed(found: tuple[Library, int]) -> None:
             library, moved = found
@@ -91,17 +94,22 @@ class Workbench:
             self.library = library
             self.reload()
             wanted = then or self.name
-            self.go_to(wanted if wanted in library.names else self._starting_photo())
+            if not (after and self.picture and wanted in library.names):
+                self.go_to(wanted if wanted in library.names else self._starting_photo())
             if moved and self.ledger:
                 self.ledger.forget_history()  # it knows the photos by their old names
                 self.say(f"The labels of {counted(moved, 'photo')} followed their files")
-            if not library.names:
+            if after:
+                after()
+            elif not library.names:
                 self.fail(f"{self.opened}: no photos in it; drop some here")
             elif self.opened and (above := opening.overlooked_project(self.opened)):
                 self.fail(f"This folder starts a new project. To go on with {above}, open that")
 
-        if self.ledger and not self.ledger.unsaved:
-            self.jobs.submit(partial(opening.list_photos, self.project, self._sources), listed)
+        if not self.ledger or self.ledger.unsaved or self.ledger.held:
+            return False
+        self.jobs.submit(partial(opening.list_photos, self.project, self.sources), listed)
+        return True
 
     def go_to(self, name: str | None) -> None:
         self.name, self.picture, self.sheet = name, None, Sheet()
@@ -187,7 +195,7 @@ class Workbench:
         with self.guarded():
             self.project.copy_to(path)
             with Project.open(path) as copy:
-                sources = (Source(copy.name_of(self.project.file_of(s))) for s in self._sources)
+                sources = (Source(copy.name_of(self.project.file_of(s))) for s in self.sources)
                 copy.apply(Edit("Copy", (), tuple(sources)))
             self.open([path])
 

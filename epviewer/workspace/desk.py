@@ -22,6 +22,7 @@ from epviewer.workspace.playback import Playback
 from epviewer.workspace.runs import Runs
 from epviewer.workspace.suggesting import Suggesting
 from epviewer.workspace.tools.toolbox import Toolbox
+from epviewer.workspace.transfers import Transfers
 from epviewer.workspace.truth import Truth
 
 
@@ -55,6 +56,7 @@ class Desk:
         self.modelling = Modelling(
             self.bench, models, self._use_model, lambda: self.view is View.MODEL
         )
+        self.transfers = Transfers(self.bench)
         self.exports = Jobs(post, changed, self.bench.fail)
 
     @property
@@ -135,6 +137,7 @@ class Desk:
 
     def close(self) -> None:
         self.exports.finish()
+        self.transfers.cancel()
         for jobs in self._jobs:
             jobs.cancel()
         self._models.close()  # which frees the threads that wait for it
@@ -148,6 +151,7 @@ class Desk:
         pursuing = self.archive, self.runs, self.comparing, self.evaluating, self.modelling
         return [
             self.exports,
+            self.transfers.jobs,
             self.modelling.training,
             *(part.jobs for part in (*labelling, *pursuing)),
         ]

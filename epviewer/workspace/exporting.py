@@ -1,100 +1,95 @@
 """Writing a project's labels to a file. Drafts and untouched photos stay out."""
 
 import os
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-from epviewer.formats.coco import DERIVED
+from epviewer.formats import cvat, labelme, labelme_xml, voc, yolo
 from epviewer.formats.coco_writer import write_coco
+from epviewer.formats.kinds import Format
+from epviewer.formats.outgoing import Outgoing
+from epviewer.formats.planes import planes_text
+from epviewer.formats.whole_folder import check_free, whole_folder
 from epviewer.scene.errors import UserError
-from epviewer.scene.labels import Label, LabelledPhoto, Plane, Shape
-from epviewer.scene.photo import SUFFIXES, in_natural_order, size_mismatch
+from epviewer.scene.files import replacing
+from epviewer.scene.labels import Kind, LabelledPhoto
+from epviewer.scene.photo import SUFFIXES
 from epviewer.scene.progress import Report
-from epviewer.scene.records import Complete, PhotoEntry
+from epviewer.scene.records import PhotoEntry
+from epviewer.scene.remarks import Remarks
 from epviewer.scene.words import counted
-from epviewer.store.photo_files import survey_project
 from epviewer.store.project import SUFFIX, Project
-from epviewer.workspace.measuring import Marked, marks_of
+from epviewer.workspace.material import labelled_photos
+from epviewer.workspace.transfer import Export, Outcome
+
+_WRITERS: dict[Format, Callable[[Outgoing], None]] = {
+    Format.LABELME: labelme.write,
+    Format.LABELME_XML: labelme_xml.write,
+    Format.VOC: voc.write,
+    Format.YOLO: yolo.write,
+    Format.CVAT: cvat.write,
+}
 
 
-@dataclass(frozen=True)
-class Exported:
-    summary: str
-    notes: list[str]
-    problems: list[str]  # one line for each photo that was left out
-
-
-@dataclass(frozen=True)
-class Labelled:
-    labels: list[Label]
-    photos: list[LabelledPhoto]
-    notes: list[str]
-    problems: list[str]
-
-
-def labelled_photos(project: Project, report: Report) -> Labelled:
-    survey = survey_project(project, report)
-    shapes, complete = defaultdict(list), defaultdict(set)
-    with project.database.transaction():
-        labels = project.labels()
-        entries = {entry.path: entry for entry in project.records(PhotoEntry)}
-        planes = {plane.photo: plane for plane in project.records(Plane)}
-        every_shape = project.records(Shape)
-        for mark in project.records(Complete):
-            complete[mark.photo].add(mark.label)
-    for shape in every_shape:
-        if not shape.draft:
-            shapes[shape.photo].append(shape)
-
-    photos, notes, problems, moves = [], [], [], survey.moves
-    for number, name in enumerate(in_natural_order(entries)):
-        report("Reading the labels", number, len(entries))
-        entry, file = entries[name], project.file_of(moves.get(name, name))
-        if not (shapes[name] or complete[name] or entry.done or name in planes):
-            continue
-        if (now := survey.altered.get(name)) and now.frame != entry.frame:
-            problems.append(f"{size_mismatch(file, now.frame, entry.frame)}; it was left out")
-            continue
-        if now:
-            notes.append(f"{file}: the photo has changed since it was labelled")
-        plane = planes.get(name)
-        derived = _homography(marks_of(plane, shapes[name], labels, entry)) if plane else {}
-        unlabelled = tuple(label.name for label in labels if label.name not in complete[name])
-        facts = plane, entry.split, entry.done, {**entry.attributes, **derived}
-        photos.append(LabelledPhoto(file, entry.frame, tuple(shapes[name]), unlabelled, *facts))
-    if survey.missing:
-        some = min(survey.missing)
-        notes.append(f"{counted(len(survey.missing), 'photo')} could not be found, such as {some}")
-    if drafts := sum(shape.draft for shape in every_shape):
-        notes.append(f"{counted(drafts, 'draft')} left out")
-    return Labelled(list(labels), photos, notes, problems)
-
-
-def export_coco(project: Project, out: Path, report: Report) -> Exported:
-    is_project = out.exists() and project.path.exists() and out.samefile(project.path)
-    if out.is_dir() or out.suffix.lower() in (*SUFFIXES, SUFFIX) or is_project:
-        raise UserError(f"{out}: a COCO export needs the name of a JSON file")
+def export(project: Project, request: Export, report: Report) -> Outcome:
+    out, form, remarks = request.out, request.form, Remarks()
+    _check_target(project, request)
     found = labelled_photos(project, report)
-    photos, notes = found.photos, found.notes
+    photos = [photo for photo in found.photos if photo.plane or form is not Format.CSV]
     root = _root(photos, Path(project.folder))
     for number, photo in enumerate(photos):
-        named = {**photo.attributes, "file_name": photo.path.relative_to(root).as_posix()}
-        photos[number] = replace(photo, attributes=named)
-    info = {"epviewer": version("epviewer")}
-    with suppress(ValueError):  # on another Windows drive
-        info["images"] = Path(os.path.relpath(root, out.parent.resolve())).as_posix()
-    write_coco(out, found.labels, photos, info)
+        name = "/".join(photo.path.parts[len(root.parts) :])
+        photos[number] = replace(photo, attributes={**photo.attributes, "file_name": name})
+        if photo.own.get("unsized"):
+            remarks.note("photo", "never seen, so the size that is written is a stand-in", name)
 
-    written = sum(len(photo.shapes) for photo in photos)
-    if unfinished := sum(bool(photo.unlabelled) for photo in photos):
-        words = "with labels that are not marked complete, which are listed under 'unlabelled'"
-        notes.append(f"{counted(unfinished, 'photo')} {words}")
-    summary = f"wrote {counted(written, 'shape')} on {counted(len(photos), 'photo')} to {out}"
-    return Exported(summary, notes, found.problems)
+    taken = counted(sum(len(photo.shapes) for photo in photos), "shape")
+    if form is Format.CSV:
+        taken = counted(len(photos), "homography", "homographies")
+        with replacing(out) as draft:
+            text = planes_text((photo, photo.attributes["file_name"]) for photo in photos)
+            draft.write_text(text, "utf-8")
+    elif form is Format.COCO:
+        info = {"epviewer": version("epviewer")}
+        with suppress(ValueError):  # on another Windows drive
+            info["images"] = Path(os.path.relpath(root, out.parent.resolve())).as_posix()
+        write_coco(out, found.labels, photos, info)
+        _note_stand_ins(photos, remarks)
+    else:
+        precious = [project.path, *(project.file_of(e.path) for e in project.records(PhotoEntry))]
+        with whole_folder(out, request.force, precious) as draft:
+            facts = found.labels, photos, request.with_photos, remarks, report
+            _WRITERS[form](Outgoing(draft, out.resolve(), *facts))
+
+    if form is not Format.CSV:
+        words = "with labels that are not marked complete, which other tools will take for absent"
+        remarks.note("photo", words, count=sum(bool(photo.unlabelled) for photo in photos))
+    summary = f"wrote {taken} on {counted(len(photos), 'photo')} to {out}"
+    return Outcome(summary, [*found.notes, *remarks.notes], found.problems)
+
+
+def _check_target(project: Project, request: Export) -> None:
+    out, form = request.out, request.form
+    if form.is_folder:
+        return check_free(out, request.force)
+    is_project = os.path.exists(out) and project.path.exists() and out.samefile(project.path)
+    if os.path.isdir(out) or out.suffix.lower() in (*SUFFIXES, SUFFIX) or is_project:
+        raise UserError(f"{out}: this format needs the name of a {form.suffix} file")
+    if os.path.lexists(out) and not request.force:
+        raise UserError(
+            f"{out}: there is a file of that name already; choose another, or add --force"
+        )
+    return None
+
+
+def _note_stand_ins(photos: Sequence[LabelledPhoto], remarks: Remarks) -> None:
+    kinds = Counter(shape.kind for photo in photos for shape in photo.shapes)
+    for kind, by in ((Kind.ELLIPSE, "a polygon"), (Kind.POLYLINE, "a box"), (Kind.POINT, "a box")):
+        remarks.note(kind, f"written as {by}", count=kinds[kind])
 
 
 def _root(photos: Sequence[LabelledPhoto], project_folder: Path) -> Path:
@@ -112,11 +107,3 @@ def _root(photos: Sequence[LabelledPhoto], project_folder: Path) -> Path:
             inside = photo.path.is_relative_to(project_folder)
             bases.add(project_folder if inside else photo.path.parent)
     return Path(os.path.commonpath(bases or [project_folder]))
-
-
-def _homography(marks: Marked) -> dict[str, object]:
-    if isinstance(top := marks.solved(), str):
-        return {}
-    found = top.calibration
-    values = found.corner_homography.tolist(), found.scale is not None, found.reliable
-    return dict(zip(DERIVED, values, strict=True))

@@ -1,111 +1,108 @@
-"""Bringing a file of labels into a project, as one edit."""
+"""Bringing labels that have been read into a project, as one edit."""
 
 import hashlib
 import os
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 import numpy as np
 
-from epviewer.formats.coco import CocoLabels, read_coco
-from epviewer.geometry.arrays import Floats
-from epviewer.geometry.frame import Frame
+from epviewer.formats.kinds import Format
+from epviewer.formats.locating import categories_of
+from epviewer.geometry.outlines import Outlines
 from epviewer.scene.errors import UserError
-from epviewer.scene.labels import Label, LabelledPhoto, Plane, Shape, label_for, label_key
+from epviewer.scene.labels import (
+    OWN,
+    Kind,
+    Label,
+    Plane,
+    Shape,
+    box_shape,
+    label_key,
+    labels_for,
+    own_of,
+)
 from epviewer.scene.photo import size_mismatch
 from epviewer.scene.progress import Report
 from epviewer.scene.records import Complete, PhotoEntry
-from epviewer.scene.words import counted
+from epviewer.scene.remarks import Remarks
+from epviewer.scene.words import counted, listed
 from epviewer.store.edits import Change, Edit, added
-from epviewer.store.photo_files import describe
+from epviewer.store.photo_files import survey_project
 from epviewer.store.project import Project
+from epviewer.store.schema import Record
+from epviewer.workspace.flaws import note_flaws
+from epviewer.workspace.incoming import Arrival, Incoming
+from epviewer.workspace.transfer import Outcome
+
+MOST_COMPLETE = 200  # nobody looks for more labels than this in every photo
 
 
-@dataclass
-class Incoming:
-    """A file's labels, with what its photos' own files say."""
-
-    source: Path
-    labels: CocoLabels
-    photos: list[tuple[LabelledPhoto, PhotoEntry]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-
-def read_incoming(
-    source: Path, images: Path | None, report: Report, also: Sequence[Path] = ()
-) -> Incoming:
-    """The slow half of an import, which needs no project. Problems go to `labels.problems`."""
-    report("Reading the labels", 0, 0)
-    incoming = Incoming(source, read_coco(source, images, also))
-    photos, problems, absent = incoming.labels.photos, incoming.labels.problems, list[str]()
-    for number, photo in enumerate(photos):
-        report("Reading the photos", number, len(photos))
-        entry = PhotoEntry("", photo.frame.width, photo.frame.height)
-        try:
-            entry = describe(photo.path, "")
-        except UserError as error:
-            (problems if os.path.isfile(photo.path) else absent).append(str(error))
-        if entry.frame != photo.frame:
-            if entry.orientation < 5 or entry.frame != Frame(photo.frame.height, photo.frame.width):
-                mismatch = size_mismatch(photo.path, entry.frame, photo.frame)
-                problems.append(f"{mismatch}; its labels were set aside")
-                continue
-            masks = any("segmentation" in shape.original for shape in photo.shapes)
-            lost = ", and its run-length masks became boxes" * masks
-            incoming.notes.append(f"{photo.path}: its labels were turned upright with it{lost}")
-        incoming.photos.append((photo, entry))
-    if absent:
-        incoming.notes.append(
-            f"{counted(len(absent), 'photo')} not found, such as {absent[0]}. The labels are kept: "
-            "put the photos there, or import again with --images"
-        )
-    return incoming
-
-
-def import_edit(project: Project, incoming: Incoming) -> tuple[Edit, str]:
-    """What the project lacks of the file, and a summary. Nothing that it has is replaced."""
-    with project.database.transaction():
-        plan = _Plan(project, incoming.labels.categories)
-    for photo, seen in incoming.photos:
-        try:
-            plan.add(photo, replace(seen, path=project.name_of(photo.path)))
-        except UserError as error:
-            incoming.labels.problems.append(str(error))
-    shapes, photos = counted(len(plan.shapes), "shape"), counted(len(incoming.photos), "photo")
-    drafts = sum(shape.draft for shape in plan.shapes)
-    summary = f"imported {shapes} on {photos}"
-    summary += f"; {drafts:,} have a detector's score, so they are drafts" * bool(drafts)
-    summary += f"; {plan.already:,} were there already" * bool(plan.already)
-    return Edit(f"Import {incoming.source.name}", plan.changes), summary
+def write_incoming(
+    incoming: Incoming, seed: tuple[Record, ...], report: Report
+) -> tuple[Edit, Outcome]:
+    """Adds what the project lacks, after the `seed` records. Nothing that it has is replaced."""
+    photos = [arrival.photo for arrival in incoming.arrivals]
+    outlines = Outlines(
+        [part for photo in photos for shape in photo.shapes for part in shape.drawn]
+    )
+    with (
+        Project.open(incoming.request.project, create=True) as project,
+        ThreadPoolExecutor(1, "job") as aside,  # Shapely frees Python's lock
+    ):
+        noting = aside.submit(note_flaws, photos, outlines, flaws := Remarks())
+        folders = set(map(project.name_of, {photo.path.parent for photo in photos}))
+        survey = survey_project(project, report, folders)
+        report("Writing the project", 0, 0)
+        with project.database.transaction(writing=True):
+            project.apply(Edit("Begin", (), seed))
+            survey.write_to(project)
+            plan = _Plan(project, incoming, outlines)
+            edit = Edit(f"Import {incoming.request.source.name}", plan.changes)
+            project.apply(edit)
+            noting.result()
+    outcome, moved = plan.outcome, len(survey.moves)
+    flaws.note("photo", "found at another place, where the labels have followed", count=moved)
+    return edit, replace(outcome, notes=outcome.notes + flaws.notes, moved=moved)
 
 
 class _Plan:
     """Photos go by the path that they have in the project now, though the import may change it."""
 
-    def __init__(self, project: Project, categories: Mapping[str, Mapping[str, Any]]) -> None:
-        self.shapes, self.already = list[Shape](), 0
+    def __init__(self, project: Project, incoming: Incoming, outlines: Outlines) -> None:
+        self._project, self._incoming, self._remarks = project, incoming, incoming.listing.remarks
+        self._name_of = cache(project.name_of)
         self._before = {entry.path: entry for entry in project.records(PhotoEntry)}
         self._entries = dict(self._before)
-        self._namesakes: dict[str | None, list[PhotoEntry]] = defaultdict(list)
+        # By a file's hash, and by the name under which it was imported.
+        self._relatives: dict[str | None, list[PhotoEntry]] = defaultdict(list)
         for entry in self._before.values():
-            self._namesakes[entry.attributes.get("file_name")].append(entry)
-        self._stored: dict[str, list[Shape]] = defaultdict(list)
-        for shape in project.records(Shape):
-            self._stored[shape.photo].append(shape)
-        self._complete = set(project.records(Complete))
-        self._has_plane = {plane.photo for plane in project.records(Plane)}
-        self._turns, self._marks, self._planes = list[Change](), list[Complete](), list[Plane]()
+            for key in (entry.hash, entry.attributes.get("file_name")):
+                self._relatives[key].append(entry)
+        self._stored: dict[str, list[Shape]] = {}
+        self._complete: dict[str, set[str]] = defaultdict(set)
+        for mark in project.records(Complete):
+            self._complete[mark.photo].add(mark.label)
+        self._planes = {plane.photo: plane for plane in project.records(Plane)}
+        self._moves, self._shapes, self._others = list[Change](), list[Shape](), list[Record]()
+        self._already, self._new_planes, self._touched = 0, 0, set[str]()
+        self._names, self._labels = self._meet_labels()
 
-        labels, self._labels, self._names = project.labels(), list[Label](), dict[str, str]()
-        for name, attributes in categories.items():
-            if (label := label_for(labels, [name])) not in labels:
-                labels.append(replace(label, attributes=attributes))
-                self._labels.append(labels[-1])
-            self._names[name] = label.name
+        arrivals = incoming.arrivals
+        seen = [replace(one.entry, path=self._path(one.photo.path)) for one in arrivals]
+        self._taken = {entry.path for entry in seen}
+        shapes = [shape for arrival in arrivals for shape in arrival.photo.shapes]
+        signatures = iter(self._signatures(shapes, outlines))
+        for arrival, entry in zip(arrivals, seen, strict=True):
+            try:
+                self._add(arrival, entry, [next(signatures) for _ in arrival.photo.shapes])
+            except UserError as error:
+                self._remarks.problems.append(str(error))
 
     @property
     def changes(self) -> tuple[Change, ...]:
@@ -113,78 +110,192 @@ class _Plan:
         return (
             *added(self._labels),
             *(change for change in entries if change.before != change.after),
-            *self._turns,
-            *added([*self.shapes, *self._marks, *self._planes]),
+            *self._moves,
+            *added(self._shapes),
+            *added(sorted(self._others, key=lambda record: type(record) is Plane)),
         )
 
-    def add(self, photo: LabelledPhoto, seen: PhotoEntry) -> None:
-        given = [replace(shape, label=self._names[shape.label]) for shape in photo.shapes]
-        key = self._key(photo, given, seen)
+    @property
+    def outcome(self) -> Outcome:
+        entries = [self._entries[key] for key in sorted(self._touched)]
+        files = (self._project.file_of(entry.path) for entry in entries if not entry.hash)
+        absent = [file for file in files if not os.path.isfile(file)]
+        words = (
+            "not found; the labels are kept until the photo is there, or you import with --images"
+        )
+        for file in absent:
+            self._remarks.note("photo", words, str(file))
+        taken = [counted(len(self._shapes), "shape")]
+        taken += [counted(self._new_planes, "homography", "homographies")] * bool(self._new_planes)
+        formats = listed([form.words for form in self._incoming.listing.formats])
+        summary = f"imported {listed(taken)} on {counted(len(entries), 'photo')} from {formats}"
+        drafts, problems = sum(shape.draft for shape in self._shapes), self._remarks.problems
+        summary += f"; {drafts:,} have a detector's score, so they are drafts" * bool(drafts)
+        summary += f"; {self._already:,} were there already" * bool(self._already)
+        summary += f"; {counted(len(problems), 'entry', 'entries')} set aside" * bool(problems)
+        return Outcome(summary, self._remarks.notes, problems, len(absent))
+
+    def _path(self, file: Path) -> str:
+        folder = self._name_of(file.parent)
+        return file.name if folder == "." else f"{folder}/{file.name}"
+
+    def _meet_labels(self) -> tuple[dict[str, str], list[Label]]:
+        """From each category to its label's name, and the labels that are new."""
+        listing, labels = self._incoming.listing, self._project.labels()
+        found, new = labels_for(labels, listing.categories), dict[str, Label]()
+        old = {label.name for label in labels}
+        for name, label in found.items():
+            if label.name not in old and label.name not in new:
+                colour, attributes = (
+                    listing.colours.get(name, label.colour),
+                    listing.categories[name],
+                )
+                new[label.name] = replace(label, colour=colour, attributes=attributes)
+        if len(found) > MOST_COMPLETE:
+            words = "so each is complete only in the photos that have it"
+            self._remarks.note("label", f"in all, {words}", count=len(found))
+        return {name: label.name for name, label in found.items()}, list(new.values())
+
+    def _add(self, arrival: Arrival, seen: PhotoEntry, signatures: list[bytes]) -> None:
+        photo, key = arrival.photo, self._key(arrival, seen)
         entry = self._entries.get(key, seen)
-        if seen.hash and not entry.hash:  # it is found at last
-            if entry.frame == photo.frame != seen.frame:
-                moved = [replace(shape, photo=seen.path) for shape in self._stored[key]]
-                self._stored[key] = [_turned(shape, seen) for shape in moved]
-                self._turns += map(Change, moved, self._stored[key])
-            entry = entry.found_as(seen)
-        if entry.frame != seen.frame:
+        if seen.hash and not entry.hash:
+            entry = self._found_at_last(key, entry, seen)
+        unsized = photo.own.get("unsized")
+        if unsized and entry.frame != seen.frame:  # the project knows the size that it lacks
+            photo = entry.fitted(photo) or photo
+            signatures = self._signatures(photo.shapes)
+        if entry.frame != photo.frame:
             mismatch = size_mismatch(photo.path, seen.frame, entry.frame)
             raise UserError(f"{mismatch} in the project; it was set aside")
-        attributes = {**photo.attributes, **entry.attributes}
+        own = {"unsized": unsized if entry is seen else None, **self._origin(arrival, entry)}
+        own = {name: value for name, value in own.items() if value} | {**own_of(entry.attributes)}
+        attributes = {**photo.attributes, **entry.attributes, OWN: own}
+        if not own:
+            del attributes[OWN]
         split, done = entry.split or photo.split, entry.done or photo.done
         self._entries[key] = replace(entry, split=split, done=done, attributes=attributes)
+        self._touched.add(key)
 
-        upright = [_turned(s, seen) if photo.frame != seen.frame else s for s in given]
-        lacking = _lacking(upright, self._stored[key], photo.attributes["file_name"])
-        self.already += len(upright) - len(lacking)
-        self.shapes += (replace(shape, photo=entry.path) for shape in lacking)
+        lacking = self._lacking(photo.shapes, signatures, key, arrival.listed.name, entry.path)
+        self._already += len(signatures) - len(lacking)
+        self._shapes += lacking
         self._stored[key] += lacking
+        self._mark_complete(arrival, key, entry.path)
+        if photo.plane and key not in self._planes:
+            self._planes[key] = replace(photo.plane, photo=entry.path)
+            self._others.append(self._planes[key])
+            self._new_planes += 1
+        elif photo.plane and replace(photo.plane, photo=key) != replace(
+            self._planes[key], photo=key
+        ):
+            self._remarks.note("photo", "with another homography in the project, which stays", key)
 
-        open_keys = set(map(label_key, photo.unlabelled))
-        still_open = {ours for name, ours in self._names.items() if label_key(name) in open_keys}
-        new = {Complete(key, name) for name in {*self._names.values()} - still_open}
-        self._marks += (replace(mark, photo=entry.path) for mark in new - self._complete)
-        self._complete |= new
-        if photo.plane and key not in self._has_plane:
-            self._has_plane.add(key)
-            self._planes.append(replace(photo.plane, photo=entry.path))
+    def _origin(self, arrival: Arrival, entry: PhotoEntry) -> dict[str, str | None]:
+        """Where to look later: for the photo if it is absent, and for the meaning of COCO's ids."""
+        listing = self._incoming.listing
+        is_coco = Format.COCO in listing.formats and arrival.listed.says_all
+        return {
+            "ids": self._name_of(arrival.listed.file) if is_coco else None,
+            "near": None if entry.hash else self._name_of(listing.root),
+            "name": None if entry.hash else arrival.where.name,
+        }
 
-    def _key(self, photo: LabelledPhoto, given: list[Shape], seen: PhotoEntry) -> str:
-        """The same labels may be there already, if then or now their photo was not found."""
-        file_name = photo.attributes["file_name"]
-        for other in [] if seen.path in self._entries else self._namesakes[file_name]:
-            stored = self._stored[other.path]
-            shared = len(_lacking(given, stored, file_name)) < len(given) or not (given or stored)
-            if shared and other.frame == photo.frame and not (other.hash and seen.hash):
-                self._namesakes[file_name].remove(other)
+    def _mark_complete(self, arrival: Arrival, key: str, path: str) -> None:
+        names: Iterable[str] = categories_of(self._incoming.listing, arrival.listed)
+        if len(self._names) > MOST_COMPLETE:
+            names = {shape.label for shape in arrival.photo.shapes if not shape.draft}
+        open_keys = set(map(label_key, arrival.photo.unlabelled))
+        still_open = {self._names[name] for name in names if label_key(name) in open_keys}
+        new = {self._names[name] for name in names} - still_open - self._complete[key]
+        self._others += (Complete(path, name) for name in sorted(new))
+        self._complete[key] |= new
+
+    def _found_at_last(self, key: str, entry: PhotoEntry, seen: PhotoEntry) -> PhotoEntry:
+        if not (change := entry.reframing_to(seen)):
+            return entry
+        if change.changes:
+            moved = [replace(shape, photo=seen.path) for shape in self._shapes_of(key)]
+            self._stored[key] = [change.shape(shape) for shape in moved]
+            self._moves += map(Change, moved, self._stored[key])
+            if key in self._planes:
+                self._planes[key] = change.plane(
+                    plane := replace(self._planes[key], photo=seen.path)
+                )
+                self._moves.append(Change(plane, self._planes[key]))
+        return entry.found_as(seen)
+
+    def _key(self, arrival: Arrival, seen: PhotoEntry) -> str:
+        """The labels may be there already: on a copy of the photo, or one was not found."""
+        if seen.path in self._entries:
+            return seen.path
+        given, origin = arrival.given, arrival.given.own.get("hash")
+        namesakes = self._relatives[arrival.listed.name]
+        twins = self._relatives[origin or seen.hash] if origin or seen.hash else []
+        for other in (*twins, *(one for one in namesakes if not (one.hash and seen.hash))):
+            if other.path in self._taken:
+                continue
+            fitted = other.fitted(arrival.photo) if other.hash else given
+            if not fitted or fitted.frame != other.frame:
+                continue
+            theirs, stored = fitted.shapes, self._shapes_of(other.path)
+            lacking = self._lacking(
+                theirs, self._signatures(theirs), other.path, arrival.listed.name, ""
+            )
+            is_origin = origin == other.hash and origin and len(twins) == 1
+            if is_origin or len(lacking) < len(theirs) or not (theirs or stored):
+                self._taken.add(other.path)
                 return other.path
         return seen.path
 
+    def _shapes_of(self, key: str) -> list[Shape]:
+        if key not in self._stored:
+            self._stored[key] = (
+                self._project.records(Shape, photo=key) if key in self._before else []
+            )
+        return self._stored[key]
 
-def _lacking(wanted: list[Shape], stored: list[Shape], file_name: str) -> list[Shape]:
-    """An imported shape's id starts with a hash of it, so it is known again after an edit."""
-    ids, have, met = {s.id[:20] for s in stored}, Counter(map(_signature, stored)), Counter[bytes]()
-    first, lacking = max((shape.position + 1 for shape in stored), default=0), []
-    for position, shape in enumerate(wanted, first):
-        signature = _signature(shape)
-        met[signature] += 1
-        named = f"{file_name!a} {met[signature]}".encode() + signature
-        digest = hashlib.sha256(named).hexdigest()[:20]
-        if met[signature] > have[signature] and digest not in ids:
-            lacking.append(replace(shape, id=digest + uuid4().hex[:12], position=position))
-    return lacking
+    def _lacking(
+        self, wanted: Sequence[Shape], signatures: list[bytes], key: str, name: str, path: str
+    ) -> list[Shape]:
+        """An imported shape's id starts with a hash of it, so it is known again after an edit."""
+        stored, met = self._shapes_of(key), dict[bytes, int]()
+        ids, have = {shape.id[:20] for shape in stored}, Counter[bytes]()
+        if stored:  # a mask may come back as its outline
+            outlines = [
+                replace(one, original={}) for one in stored if "segmentation" in one.original
+            ]
+            have.update(self._signatures([*stored, *outlines], renames=False))
+        first, lacking = max((shape.position + 1 for shape in stored), default=0), []
+        prefix, noise = f"{name!a} ".encode(), uuid4().hex[:12]
+        for position, (s, signature) in enumerate(zip(wanted, signatures, strict=True), first):
+            met[signature] = count = met.get(signature, 0) + 1
+            digest = hashlib.sha256(b"%b%d%b" % (prefix, count, signature)).hexdigest()[:20]
+            if count > have.get(signature, 0) and digest not in ids:
+                facts = s.attributes, s.maker, s.draft, False, False, s.original
+                label = self._names[s.label]
+                lacking.append(
+                    Shape(label, s.kind, s.parts, *facts, digest + noise, path, position)
+                )
+        return lacking
 
+    def _signatures(
+        self, shapes: Sequence[Shape], outlines: Outlines | None = None, renames: bool = True
+    ) -> list[bytes]:
+        """The label, the kind and the points to a hundredth of a pixel. A mask goes by its box."""
 
-def _signature(shape: Shape) -> bytes:
-    points = np.vstack(shape.outlines).round(4).round(2) + 0.0
-    return f"{label_key(shape.label)!a} {shape.kind}".encode() + points.tobytes()
+        @cache
+        def title(label: str, kind: Kind) -> bytes:
+            return f"{label_key(self._names[label] if renames else label)!a} {kind}".encode()
 
-
-def _turned(shape: Shape, entry: PhotoEntry) -> Shape:
-    """From the pixels as stored to the upright ones, for EXIF orientations 5 to 8."""
-    flips = np.array([entry.orientation in (6, 7), entry.orientation in (7, 8)])
-
-    def upright(points: Floats) -> Floats:
-        return np.where(flips, (entry.width, entry.height) - points[:, ::-1], points[:, ::-1])
-
-    return shape.with_parts(upright(np.array(part)) for part in shape.parts)
+        outlines = outlines or Outlines([part for shape in shapes for part in shape.drawn])
+        rounded = outlines.points.round(4)
+        points = np.add(rounded.round(2, rounded), 0.0, rounded).ravel().view(np.uint8).data
+        ends, part, signatures = [0, *(16 * outlines.ends).tolist()], 0, []
+        for shape in shapes:
+            start, part = part, part + len(shape.parts)
+            if "segmentation" in shape.original:
+                signatures += self._signatures([box_shape(shape.label, shape.box)], None, renames)
+            else:
+                signatures.append(title(shape.label, shape.kind) + points[ends[start] : ends[part]])
+        return signatures

@@ -30,6 +30,7 @@ class Ledger:
         self._file: Project | None = None
         self._version = 0
         self._seed = seed
+        self._held_at: int | None = None  # the place in the history of an import that is writing
         if not self._attach():
             self.project = Project(Database.blank(path))
             self.project.apply(Edit("Begin", (), seed))
@@ -37,6 +38,10 @@ class Ledger:
     @property
     def unsaved(self) -> int:
         return len(self._waiting)
+
+    @property
+    def held(self) -> bool:
+        return self._held_at is not None
 
     def do(self, edit: Edit, undoable: bool = True) -> None:
         if undoable:
@@ -55,8 +60,28 @@ class Ledger:
         self._write(edit.inverse().inverse(), edit)
         return edit
 
+    def hold(self) -> tuple[Record, ...]:
+        """Edits wait, and the file is left to an import. Returns the seed, for that to write."""
+        self._held_at = len(self.done)
+        if self._file is self.project:
+            self._show_waiting(self.project)
+        return self._seed
+
+    def release(self, edit: Edit | None) -> None:
+        """`edit` is what the import has written."""
+        if edit and edit.changes and self._held_at is not None:
+            self.done.insert(self._held_at, edit)
+            self.undone.clear()
+        self._held_at = None
+        if self._waiting or os.path.lexists(self.path):
+            self.retry()
+        if edit and self._file:
+            self._seed, self._version = (), self._file.outside_version()
+
     def retry(self, force: bool = False) -> None:
         """With `force`, the first waiting edit overwrites whatever it conflicts with."""
+        if self.held:
+            return
         try:
             self._file = self._file or Project.open(self.path, create=True, patience=PATIENCE)
             while self._waiting:
@@ -85,7 +110,7 @@ class Ledger:
 
     def changed_outside(self) -> bool:
         """Whether another window or program has written since the last call."""
-        if self._waiting:
+        if self._waiting or self.held:
             return False
         if not self._file:
             return self._attach()

@@ -6,7 +6,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QFileDialog, QVBoxLayout, QWidget
 
-from epviewer.ui import dialogs, ink, style, widgets
+from epviewer.ui import ink, style, widgets
 from epviewer.ui.compare.painting import Marks
 from epviewer.ui.drawing import Drawing
 from epviewer.ui.stage import Lens, Overlay, Stage
@@ -71,7 +71,7 @@ class PaneView(QWidget):
 
     def _file(self, title: str) -> Path | None:
         name = QFileDialog.getOpenFileName(
-            self, title, self._desk.bench.project.folder, dialogs.COCO
+            self, title, self._desk.bench.project.folder, "COCO (*.json)"
         )[0]
         return Path(name) if name else None
 

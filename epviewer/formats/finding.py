@@ -1,0 +1,172 @@
+"""Finding the photos that files of labels name."""
+
+import os
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from epviewer.formats.listing import Listed, Listing
+from epviewer.scene.names import ANY_SUFFIX, folded, is_elsewhere, paired, sole_best, stem_of
+from epviewer.scene.photo import photo_names
+
+
+@dataclass(frozen=True)
+class Places:
+    images: Path | None = None  # the user's word, which sets the usual places aside
+    also: Sequence[Path] = ()  # after the usual ones
+    known: Callable[[], Iterable[Path]] = tuple  # photos that the project has
+
+
+@dataclass(frozen=True)
+class Whereabouts:
+    path: Path  # if it is absent, where it is expected
+    found: bool
+    name: str = ""  # in which its path should end
+    rivals: Sequence[str] = ()  # files among which nothing decides
+
+
+def find_photos(listing: Listing, places: Places) -> list[Whereabouts]:
+    """Each way of looking is tried for all the photos before the next, which is less sure.
+
+    The later ways never take a file that an earlier one gave to another photo.
+    """
+    photos, shelf = listing.photos, _Shelf()
+    found, rivals, choices = dict[int, str](), dict[int, list[str]](), Counter[int]()
+    spelled = cache(lambda folders: [folder.absolute().as_posix() for folder in folders])
+    usual: list[list[str]] = [spelled(_usual(photo, places)) for photo in photos]
+
+    def look(tries: Callable[[int], Iterable[tuple[int, str]]], sure: bool = False) -> None:
+        taken, claims = set(found.values()), defaultdict[str, dict[object, int]](dict)
+        wishes = {}
+        for number, photo in enumerate(photos):
+            if number in found or number in rivals:
+                continue
+            for rank, (choice, path) in enumerate(tries(number)):
+                if files := [file for file in shelf.files(path) if sure or file not in taken]:
+                    if files[1:]:
+                        rivals[number] = files
+                    else:
+                        wishes[number] = files[0], choice
+                        claims[files[0]][photo.within, photo.name] = rank
+                    break
+        for number, (file, choice) in wishes.items():
+            best = sole_best((-rank, who) for who, rank in claims[file].items())
+            if sure or best == [(photos[number].within, photos[number].name)]:
+                found[number] = file
+                choices[choice] += 1
+
+    def in_folders(
+        folders: Callable[[int], Sequence[str]], names: Callable[[Listed], Iterable[str]]
+    ) -> Callable[[int], Iterator[tuple[int, str]]]:
+        return lambda number: (
+            (choice, posixpath.join(folder, name))
+            for name in names(photos[number])
+            for choice, folder in enumerate(folders(number))
+        )
+
+    look(in_folders(usual.__getitem__, lambda p: _as_given(p, places)), sure=not places.images)
+    look(in_folders(usual.__getitem__, lambda photo: _shortened(photo.name)))
+    look(in_folders(usual.__getitem__, lambda photo: [photo.file.stem + ANY_SUFFIX] * photo.twin))
+    likeliest = choices.most_common(1)[0][0] if choices else 0
+    names = _full_names(photos)
+    if not places.images:
+        also = [folder.absolute().as_posix() for folder in places.also]
+        look(lambda n: ((0, posixpath.join(folder, names[n])) for folder in also))
+    if lost := [n for n in range(len(photos)) if n not in found and n not in rivals]:
+        by_name = _by_name({names[n] for n in lost}, listing.root, places, set(found.values()))
+        found |= {number: by_name[names[number]] for number in lost if names[number] in by_name}
+        for file in sorted(by_name.values()):
+            listing.remarks.note("photo", "found in another folder, by name", file)
+
+    expected = _expected(photos, usual, likeliest, found)
+    return [
+        Whereabouts(Path(found.get(n) or expected[n]), n in found, name, rivals.get(n, ()))
+        for n, name in enumerate(names)
+    ]
+
+
+class _Shelf:
+    """Each folder is listed once, however many names are tried in it."""
+
+    def __init__(self) -> None:
+        self._folders: dict[str, dict[str, list[str]]] = {}
+
+    def files(self, path: str) -> list[str]:
+        """The file of that name or, failing that, those that differ only by letter case."""
+        folder, name = posixpath.split(posixpath.normpath(path))
+        if folder not in self._folders:
+            index: dict[str, list[str]] = defaultdict(list)
+            self._folders[folder] = index
+            with suppress(OSError, ValueError), os.scandir(folder) as entries:
+                for entry in filter(os.DirEntry.is_file, entries):
+                    index[folded(entry.name)].append(entry.name)
+                    if (stem := stem_of(entry.name)) != entry.name:
+                        index[folded(stem) + ANY_SUFFIX].append(entry.name)
+        if not (index := self._folders[folder]):
+            return []
+        stem = stem_of(name)
+        names = index.get(folded(name)) or index.get(folded(name) + ANY_SUFFIX * (stem == name), [])
+        likeliest = [n for n in names if n == name] or [n for n in names if stem_of(n) == stem]
+        return [posixpath.join(folder, one) for one in sorted(likeliest or names)]
+
+
+def _usual(photo: Listed, places: Places) -> tuple[Path, ...]:
+    return (places.images / photo.within, places.images) if places.images else (*photo.folders,)
+
+
+def _as_given(photo: Listed, places: Places) -> list[str]:
+    return [] if places.images and is_elsewhere(photo.name) else [photo.name]
+
+
+def _shortened(name: str) -> list[str]:
+    """Without more and more of its leading folders."""
+    parts = name.split("/")
+    return ["/".join(parts[n:]) for n in range(1, len(parts)) if parts[n] != ".."]
+
+
+def _full_names(photos: Sequence[Listed]) -> list[str]:
+    """With as much of the labels' own folders as tells the parts of the data set apart."""
+    shared = len(PurePosixPath(posixpath.commonpath({p.within for p in photos} or [""])).parts)
+    return [
+        p.name
+        if is_elsewhere(p.name)
+        else "/".join([*p.within.split("/")[shared:], p.name]).lstrip("/")
+        for p in photos
+    ]
+
+
+def _by_name(names: set[str], root: Path, places: Places, taken: set[str]) -> dict[str, str]:
+    top = (places.images or root).absolute()
+    files = {Path(os.path.normpath(top / name)) for name in photo_names(top)}
+    files |= set(() if places.images else places.known())
+    return paired({name: name for name in names}, {file.as_posix() for file in files} - taken)
+
+
+def _expected(
+    photos: Sequence[Listed], usual: Sequence[list[str]], likeliest: int, found: dict[int, str]
+) -> dict[int, str]:
+    """Where the others were found, and apart from every other photo."""
+    expected, owners = {}, dict[str, object]((file, None) for file in found.values())
+    for number, photo in enumerate(photos):
+        if number in found:
+            continue
+        name = photo.name
+        if name.endswith(ANY_SUFFIX) or name == stem_of(name):
+            name = f"{stem_of(name)}.jpg"
+        names = [name]
+        if is_elsewhere(name) and not name.startswith("../"):  # on another machine
+            names = _shortened(name)[::-1]
+        folders = [usual[number][min(likeliest, len(usual[number]) - 1)], usual[number][0]]
+        tries = [posixpath.normpath(f"{folder}/{one}") for one in names for folder in folders]
+        tries.append(f"{folders[0]}/absent-{number}/{posixpath.basename(name)}")
+        who = photo.within, photo.name
+        expected[number] = next(
+            path
+            for path in tries
+            if not os.path.lexists(path) and owners.setdefault(path, who) == who
+        )
+    return expected

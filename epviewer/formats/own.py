@@ -1,0 +1,168 @@
+"""What epviewer adds to a format, under the name `epviewer`, for what that has no field for."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from itertools import count
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+import pydantic
+
+from epviewer.geometry.calibration import check_corners
+from epviewer.geometry.ellipses import Ellipse
+from epviewer.scene.labels import OWN, Kind, LabelledPhoto, Plane, Points, Shape
+from epviewer.scene.reframing import Unsized
+
+DERIVED = "homography", "metric", "reliable"  # what an export works out from a photo's plane
+PART_ID, PART_OF = "part_id", "part_of"  # attributes: a part's `part_of` is its whole's `part_id`
+SLACK = 0.02  # pixels by which a shape may differ from what was written, and count as untouched
+
+
+class _Own(pydantic.BaseModel, frozen=True):
+    attributes: dict[str, Any] = {}
+
+
+class OwnPhoto(_Own, allow_inf_nan=False, frozen=True):
+    done: bool | None = None
+    plane: Plane | None = None
+    split: str = ""
+    unlabelled: tuple[str, ...] = ()
+    unsized: Unsized | None = None
+    hash: str | None = None  # of the photo from which an export's copy was made
+
+    @pydantic.model_validator(mode="after")
+    def _check_plane(self) -> Self:
+        if self.plane and self.plane.corners:
+            check_corners(np.array(self.plane.corners))
+        if self.plane and len(self.plane.span) not in (0, 2):
+            raise ValueError("a span needs two points")
+        return self
+
+
+class OwnShape(_Own, frozen=True):
+    maker: str | None = None
+    kind: Kind | None = None  # with `parts`, the shape that the format's own stands in for
+    parts: tuple[Points, ...] = ()
+    whole: int | None = None  # shared by the pieces in which one shape was written
+
+
+M = TypeVar("M", OwnPhoto, OwnShape)
+NO_PHOTO, NO_SHAPE = OwnPhoto(), OwnShape()
+
+
+class Piece(NamedTuple):
+    """A shape as a format has it, which may be one part of several."""
+
+    shape: Shape
+    own: OwnShape = NO_SHAPE
+
+
+def read_own(blank: M, value: object) -> M:
+    """From an object, or from JSON inside XML. Raises ValueError."""
+    if not value:
+        return blank
+    if isinstance(value, str):
+        return blank.model_validate_json(value)
+    return blank.model_validate(value)
+
+
+def as_text(own: Mapping[str, Any]) -> str:
+    return json.dumps(own, allow_nan=False)
+
+
+def own_photo(photo: LabelledPhoto, native: Iterable[str] = ()) -> dict[str, Any]:
+    """`native` are the attributes for which the format has a place."""
+    attributes = _without(photo.attributes, {"file_name", OWN, *DERIVED, *native})
+    optional = {
+        "split": photo.split,
+        "unlabelled": photo.unlabelled,
+        "attributes": attributes,
+        "unsized": photo.own.get("unsized"),
+        "hash": photo.own.get("hash"),
+    }
+    own = {"done": photo.done} | {name: value for name, value in optional.items() if value}
+    if photo.plane:
+        own["plane"] = _without(asdict(photo.plane), {"photo"})
+    return own | {name: photo.attributes[name] for name in DERIVED if name in photo.attributes}
+
+
+def own_shape(
+    shape: Shape, native: Iterable[str], stands_in: bool = False, whole: int | None = None
+) -> dict[str, Any]:
+    own: dict[str, Any] = {"maker": shape.maker}
+    if rest := _without(shape.attributes, set(native)):
+        own["attributes"] = rest
+    if stands_in:
+        own |= {"kind": shape.kind, "parts": shape.parts}
+    return own if whole is None else own | {"whole": whole}
+
+
+def joined(pieces: Sequence[Piece], maker: str) -> list[Shape]:
+    """The polygons of one label and group are parts of one shape, as in labelme and CVAT."""
+    groups: dict[object, list[Piece]] = {}
+    for number, (shape, own) in enumerate(pieces):
+        group = shape.attributes.get("group_id") if shape.kind is Kind.POLYGON else None
+        group = ("whole", own.whole) if own.whole is not None else None if own.maker else group
+        key = number if group is None else (shape.label, shape.closed, str(group))
+        groups.setdefault(key, []).append(pieces[number])
+    shapes = []
+    for (first, own), *others in groups.values():
+        attributes = dict(first.attributes)
+        if own.whole is not None:  # its group was made up to hold it together
+            attributes.pop("group_id", None)
+        shape = replace(first, attributes=attributes | own.attributes, maker=own.maker or maker)
+        if others:
+            members = first, *(other.shape for other in others)
+            shape = shape.with_parts(outline for member in members for outline in member.outlines)
+            shape = replace(shape, kind=Kind.POLYGON) if shape.closed else shape
+        shapes.append(restored(shape, own))
+    return shapes
+
+
+def restored(seen: Shape, own: OwnShape) -> Shape:
+    """The shape that was exported, unless another tool has changed its stand-in since."""
+    if not own.kind:
+        return seen
+    exact = replace(seen, kind=own.kind, parts=own.parts, original={})
+    try:
+        exact.check()
+    except ValueError:
+        return seen
+    ours, theirs = exact.box, seen.box
+    if seen.kind is Kind.ELLIPSE:
+        ellipse = Ellipse.through(np.array(seen.parts[0]))
+        given = np.vstack(exact.parts)
+        unit = np.linalg.solve(ellipse.placement, np.column_stack([given, np.ones(len(given))]).T)
+        if np.abs(np.hypot(*unit[:2]) - 1).max() * ellipse.minor > SLACK:
+            return seen
+    elif seen.kind is not Kind.BOX:
+        ours, theirs = np.vstack(exact.outlines), np.vstack(seen.outlines)
+    untouched = ours.shape == theirs.shape and np.abs(ours - theirs).max() <= SLACK
+    return exact if untouched else seen
+
+
+def groups_of(shapes: Sequence[Shape], first: int = 0) -> Callable[[Shape, int], int | None]:
+    """From a shape and the number of its pieces to its group. Several pieces always get one."""
+
+    def stated(shape: Shape) -> int | None:
+        group = shape.attributes.get("group_id")
+        return group if type(group) is int and group >= first else None
+
+    free = count(1 + max([0, *(stated(shape) or 0 for shape in shapes)]))
+    return lambda shape, pieces: (
+        next(free) if pieces > 1 and stated(shape) is None else stated(shape)
+    )
+
+
+def parents_of(shapes: Sequence[Shape]) -> dict[int, int]:
+    """From each part's place among the shapes to its whole's."""
+    wholes = {
+        str(s.attributes[PART_ID]): n for n, s in enumerate(shapes) if PART_ID in s.attributes
+    }
+    parts = {n: str(s.attributes[PART_OF]) for n, s in enumerate(shapes) if PART_OF in s.attributes}
+    return {number: wholes[whole] for number, whole in parts.items() if whole in wholes}
+
+
+def _without(values: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name not in names}

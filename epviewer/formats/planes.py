@@ -1,0 +1,107 @@
+"""Corners, sizes and homographies as CSV, with a row a photo."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from epviewer.formats.listing import Listed, Listing, photo_name
+from epviewer.formats.own import NO_PHOTO, read_own
+from epviewer.formats.parsing import number, stated_frame
+from epviewer.formats.tables import from_inert, inert
+from epviewer.scene.errors import UserError
+from epviewer.scene.labels import LabelledPhoto
+
+IN_FOLDER = "homographies.csv"
+_POINTS = {
+    "corners": [f"{axis}{n}" for n in range(1, 5) for axis in "xy"],
+    "span": [f"span_{axis}{n}" for n in (1, 2) for axis in "xy"],
+}
+_METRES = "length", "width", "span_length", "plate_diameter"
+_SWITCHES = "is_table", "round", "for_pursuit"
+_MATRIX = [f"h{row}{column}" for row in (1, 2, 3) for column in (1, 2, 3)]
+COLUMNS = (
+    *("file_name", "photo_width", "photo_height", *_POINTS["corners"], *_POINTS["span"]),
+    *(f"{name}_m" for name in _METRES),
+    *(*_SWITCHES, "metric", "reliable", *_MATRIX),
+)
+
+
+def planes_text(photos: Iterable[tuple[LabelledPhoto, str]]) -> str:
+    """Each photo has a plane, and comes with its name."""
+    writer = csv.DictWriter(text := io.StringIO(), COLUMNS, lineterminator="\n")
+    writer.writeheader()
+    for photo, name in photos:
+        row: dict[str, Any] = {"file_name": inert(name)}
+        row |= {"photo_width": photo.frame.width, "photo_height": photo.frame.height}
+        for field, columns in _POINTS.items():
+            row |= zip(columns, np.ravel(getattr(photo.plane, field)).tolist(), strict=False)
+        row |= {f"{field}_m": getattr(photo.plane, field) for field in _METRES}
+        row |= {field: int(getattr(photo.plane, field)) for field in _SWITCHES}
+        if matrix := photo.attributes.get("homography"):
+            row |= zip(_MATRIX, np.ravel(matrix).tolist(), strict=True)
+            row |= {field: int(photo.attributes[field]) for field in ("metric", "reliable")}
+        writer.writerow(row)
+    return text.getvalue()
+
+
+def recognises(text: str) -> bool:
+    return _header(text.split("\n", 20)) is not None
+
+
+def _header(lines: list[str]) -> tuple[int, str] | None:
+    """Its line, since a title may stand above it, and the mark between its columns."""
+    for index, line in enumerate(lines[:20]):
+        mark = max(",;\t|", key=line.count)
+        if {"file_name", "x1", "y4"} <= {_column(one) for one in line.split(mark)}:
+            return index, mark
+    return None
+
+
+def _column(title: str) -> str:
+    return "_".join(title.strip().strip('"').lower().split())
+
+
+def read(listing: Listing, file: Path, text: str) -> None:
+    first, mark = _header(text.split("\n", 20)) or (0, ",")
+    rows = csv.reader(
+        io.StringIO(text.split("\n", first)[-1]), delimiter=mark, skipinitialspace=True
+    )
+    try:
+        columns = [_column(title) for title in next(rows)]
+        for cells in rows:
+            if not any(map(str.strip, cells)):
+                continue
+            with listing.entry(file, f"line {first + rows.line_num}"):
+                if len(cells) < len(columns) - len(_MATRIX) or any(cells[len(columns) :]):
+                    raise ValueError(f"it has {len(cells)} columns, and the header {len(columns)}")
+                row = dict(zip(columns, map(str.strip, cells), strict=False))
+                listing.photos.append(_listed(file, row, mark))
+    except csv.Error as error:
+        raise UserError(f"{file}: line {first + rows.line_num}: {error}") from error
+
+
+def _listed(file: Path, row: Mapping[str, str], mark: str) -> Listed:
+    def value(column: str) -> float | None:
+        """Where commas do not part the columns, a spreadsheet may have them for decimals."""
+        if not (text := row.get(column)):
+            return None
+        try:
+            return number(text if mark == "," else text.replace(",", "."))
+        except ValueError as error:
+            raise ValueError(f"{column}: {error}") from error
+
+    plane: dict[str, Any] = {name: row[name] for name in _SWITCHES if row.get(name)}
+    plane |= {name: value(f"{name}_m") for name in _METRES if f"{name}_m" in row}
+    for field, columns in _POINTS.items():
+        values = [value(column) for column in columns]
+        if None in values and any(one is not None for one in values):
+            raise ValueError(f"{columns[values.index(None)]} is missing")
+        plane[field] = [] if None in values else [*zip(values[::2], values[1::2], strict=True)]
+    name = photo_name(from_inert(row.get("file_name", "")))
+    frame = stated_frame(value("photo_width"), value("photo_height"))
+    own = read_own(NO_PHOTO, {"plane": plane})
+    return Listed(file, name, frame, [file.parent], says_all=False, own=own, categories=())

@@ -1,0 +1,160 @@
+"""Pascal VOC's XML: one file of boxes a photo, under Annotations, beside JPEGImages.
+
+Coordinates are taken as they stand, as CVAT and labelme do, though the challenge counted from 1.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from epviewer.formats.listing import Listed, Listing, checked, photo_name
+from epviewer.formats.outgoing import Outgoing, safe_name
+from epviewer.formats.own import (
+    NO_SHAPE,
+    PART_ID,
+    PART_OF,
+    Piece,
+    as_text,
+    own_photo,
+    own_shape,
+    parents_of,
+    read_own,
+)
+from epviewer.formats.parsing import (
+    child,
+    decimal,
+    is_yes,
+    number,
+    other_children,
+    points,
+    stated_frame,
+    text_at,
+    xml_text,
+)
+from epviewer.geometry import boxes
+from epviewer.geometry.arrays import Floats
+from epviewer.scene.errors import UserError
+from epviewer.scene.files import read_text
+from epviewer.scene.labels import OWN, Kind, Shape, box_shape
+from epviewer.scene.names import ANY_SUFFIX
+
+SIDES = "xmin", "ymin", "xmax", "ymax"
+_OF_PHOTO = "filename", "folder", "path", "size", "segmented", "object", OWN
+_OF_OBJECT = "name", "bndbox", "polygon", "part", "difficult", OWN
+_SWITCHES = "truncated", "occluded"
+_NO_POSE = "Unspecified"
+
+
+def recognises(root: Element) -> bool:
+    return root.tag == "annotation"
+
+
+def box_in(element: Element | None) -> Floats:
+    """It may have been drawn from any corner."""
+    if element is None:
+        raise ValueError("it has no box")
+    return boxes.around(np.reshape([number(text_at(element, side)) for side in SIDES], (2, 2)))
+
+
+def read(listing: Listing, file: Path, root: Element) -> None:
+    top, within = listing.within(file, "annotations", "labels", "xmls")
+    folders = [file.parent]
+    if top:
+        folders[:0] = [top.parent / name / within for name in ("JPEGImages", "images", "Images")]
+    name = photo_name(text_at(root, "filename") or file.stem + ANY_SUFFIX)
+    if stated := text_at(root, "path"):  # where labelImg saw it
+        folders.append(Path(photo_name(stated)).parent)
+    frame = stated_frame(text_at(root, "size/width"), text_at(root, "size/height"))
+    photo = Listed(file, name, frame, folders, within, twin=True)
+    photo.attributes = other_children(root, _OF_PHOTO)
+    if top:
+        photo.split = listing.once(_splits, top.parent).get(f"{within}/{file.stem}".lstrip("/"), "")
+    pieces = []
+    for place, element, links in _objects(root):
+        with listing.shape(photo, f"object {place}", text_at(element, "name")):
+            shape = _shape(element, listing.label(text_at(element, "name"), file))
+            shape = replace(shape, attributes=_attributes(element) | links)
+            pieces.append(Piece(shape, read_own(NO_SHAPE, text_at(element, OWN))))
+    listing.add(photo, pieces, text_at(root, OWN))
+
+
+def _splits(folder: Path) -> dict[str, str]:
+    found = dict[str, str]()
+    for split in ("train", "val", "test"):
+        with suppress(UserError):
+            names = read_text(folder / f"ImageSets/Main/{split}.txt").split("\n")
+            found |= dict.fromkeys(map(str.strip, names), split)
+    return found
+
+
+def _objects(root: Element) -> Iterator[tuple[str, Element, dict[str, str]]]:
+    for place, element in enumerate(root.iterfind("object"), 1):
+        parts = element.findall("part")
+        yield str(place), element, {PART_ID: str(place)} if parts else {}
+        for index, part in enumerate(parts, 1):
+            yield f"{place}, part {index}", part, {PART_OF: str(place)}
+
+
+def _shape(element: Element, label: str) -> Shape:
+    """Roboflow and others add a polygon, as x1, y1, x2 and so on."""
+    values = [one.text for one in element.iterfind("polygon/*") if one.tag[1:].isdigit()]
+    if len(values) >= 6:
+        return checked(
+            Shape(label, Kind.POLYGON, (points([*zip(values[::2], values[1::2], strict=False)]),))
+        )
+    return box_shape(label, box_in(element.find("bndbox")))
+
+
+def _attributes(element: Element) -> dict[str, Any]:
+    """The challenge scores a difficult object as neither there nor absent."""
+    found = other_children(element, _OF_OBJECT)
+    found |= {name: True for name in _SWITCHES if is_yes(found.pop(name, ""))}
+    if found.get("pose") == _NO_POSE:
+        del found["pose"]
+    return found | ({"ignore": 1} if is_yes(text_at(element, "difficult")) else {})
+
+
+def write(out: Outgoing) -> None:
+    sets = defaultdict(list)
+    for photo, name in out.placed("JPEGImages", upright=True):
+        root = Element("annotation")
+        child(root, "folder", "/".join(name.parent.parts))
+        child(root, "filename", name.name)
+        child(root, "size", width=photo.frame.width, height=photo.frame.height, depth=3)
+        child(root, "segmented", 0)
+        parents, written = parents_of(photo.shapes), dict[int, Element]()
+        for index, shape in enumerate(photo.shapes):
+            parent = parents.get(index, -1)
+            is_part = parent in written and parent not in parents
+            element = child(written[parent], "part") if is_part else child(root, "object")
+            written[index] = _write_object(element, shape, out)
+        child(root, OWN, as_text(own_photo(photo)))
+        out.write(PurePosixPath("Annotations", name.with_suffix(".xml")), xml_text(root))
+        sets[safe_name(photo.split.casefold() or "default")].append(f"{name.with_suffix('')}\n")
+    for split, names in sets.items():
+        out.write(f"ImageSets/Main/{split}.txt", "".join(names))
+
+
+def _write_object(element: Element, shape: Shape, out: Outgoing) -> Element:
+    attributes, pose = shape.attributes, shape.attributes.get("pose")
+    child(element, "name", shape.label)
+    child(element, "pose", pose if isinstance(pose, str) else _NO_POSE)
+    for name in _SWITCHES:
+        child(element, name, int(is_yes(attributes.get(name))))
+    child(element, "difficult", int(shape.ignored or shape.crowd))
+    box = shape.extent
+    child(element, "bndbox", **dict(zip(SIDES, map(decimal, box.tolist()), strict=True)))
+    native = [name for name in _SWITCHES if attributes.get(name) is True]
+    native += ["pose"] * isinstance(pose, str) + ["ignore"] * shape.ignored
+    own = own_shape(shape, native, shape.kind is not Kind.BOX)
+    child(element, OWN, as_text(own))
+    out.kept_aside(own)
+    if shape.kind is not Kind.BOX:
+        out.stood_in(shape, "a box")
+    return element

@@ -1,0 +1,92 @@
+"""Writing a folder so that it appears whole or not at all, and costs nobody a file."""
+
+import filecmp
+import os
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from uuid import uuid4
+
+from epviewer.scene.errors import UserError, cause
+from epviewer.scene.files import read_text
+
+CONTENTS = ".epviewer-export"  # lists what was written, which is all that a later export deletes
+
+
+@contextmanager
+def whole_folder(out: Path, force: bool, precious: Collection[Path]) -> Iterator[Path]:
+    """A folder to fill, whose files appear in `out` once the block has ended well.
+
+    The `precious` files are never replaced or deleted, even by force.
+    """
+    real = out.resolve()
+    draft, bin_ = (real.with_name(f".epviewer-{uuid4().hex[:8]}") for _ in range(2))
+    try:
+        check_free(out, force)
+        draft.mkdir(parents=True)
+        yield draft
+        new = _files(draft)
+        (draft / CONTENTS).write_text("".join(f"{name}\n" for name in sorted(new)), "utf-8")
+        check_free(out, force)
+        old, ours = _files(real), _listed(real)
+        kept = set(map(os.path.realpath, precious)) if old else set()
+        spared = {name for name in old if os.path.realpath(real / name) in kept}
+        for name in new & spared:
+            if not filecmp.cmp(draft / name, real / name, shallow=False):
+                raise UserError(f"{out / name}: the project needs this file; choose another folder")
+        if old <= ours - spared and not Path.cwd().is_relative_to(real):
+            moves = [(real, bin_)] * real.exists() + [(draft, real)]
+        else:
+            going, coming = old & (ours | new) - spared, {*new, CONTENTS} - spared
+            _check_inside(real, coming)
+            moves = [(real / name, bin_ / name) for name in going]
+            moves += [(draft / name, real / name) for name in coming]
+        _move_all(moves)
+        shutil.rmtree(bin_, ignore_errors=True)
+    except OSError as error:
+        raise UserError(f"{out}: cannot write: {cause(error)}") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def check_free(out: Path, force: bool) -> None:
+    if os.path.lexists(out) and not os.path.isdir(out):
+        raise UserError(f"{out}: this format needs the name of a folder, not of a file")
+    if not force and os.path.isdir(out) and any(out.iterdir()):
+        raise UserError(f"{out}: the folder is not empty; choose another, or add --force")
+
+
+def _files(folder: Path) -> set[str]:
+    """A link counts as a file."""
+    return {
+        Path(parent, name).relative_to(folder).as_posix()
+        for parent, folders, files in os.walk(folder)
+        for name in (*files, *(one for one in folders if Path(parent, one).is_symlink()))
+    }
+
+
+def _listed(folder: Path) -> set[str]:
+    with suppress(UserError):
+        return {CONTENTS, *read_text(folder / CONTENTS).split("\n")}
+    return {CONTENTS}
+
+
+def _check_inside(folder: Path, names: Collection[str]) -> None:
+    for parent in {(folder / name).parent for name in names}:
+        if not parent.resolve().is_relative_to(folder):
+            raise UserError(f"{parent}: a link leads out of the folder; choose another folder")
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Or, if one fails, none."""
+    done = []
+    try:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.rename(target)
+            done.append((source, target))
+    except BaseException:
+        for source, target in reversed(done):
+            target.rename(source)
+        raise

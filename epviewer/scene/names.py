@@ -1,0 +1,71 @@
+"""Telling which file a name from another machine stands for."""
+
+import posixpath
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
+from typing import TypeVar
+
+from epviewer.scene.photo import SUFFIXES
+
+K = TypeVar("K")
+
+ANY_SUFFIX = ".*"  # ends the name of a photo whose suffix is not known
+_ELSEWHERE = re.compile(r"/|\.\./|~/|\w+:/")
+
+
+def folded(name: str) -> str:
+    """Windows ignores letter case, and macOS writes an accent as a character of its own."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def is_elsewhere(name: str) -> bool:
+    """Whether it is absolute, or climbs out of its folder."""
+    return bool(_ELSEWHERE.match(name))
+
+
+def stem_of(name: str) -> str:
+    """Only a photo's suffix is taken off, and only one."""
+    stem, suffix = posixpath.splitext(name)
+    return stem if suffix.lower() in (*SUFFIXES, ANY_SUFFIX) else name
+
+
+def likeness(name: str, path: str) -> int:
+    """In how many parts the two end alike, or 0 if the path cannot be what the name means.
+
+    A relative name has to fit whole: a/1.jpg is not b/1.jpg.
+    """
+    if name.endswith(ANY_SUFFIX):
+        path = stem_of(path) + ANY_SUFFIX
+    parts, actual = (folded(one).split("/")[::-1] for one in (name, path))
+    alike = len(list(takewhile(bool, map(str.__eq__, parts, actual))))
+    return alike if alike == len(parts) or is_elsewhere(name) else 0
+
+
+def paired(names: Mapping[K, str], paths: Iterable[str]) -> dict[K, str]:
+    """A name and a path go together if each fits the other better than any other does."""
+    by_ending: dict[str, list[str]] = defaultdict(list)
+    for path in set(paths):
+        for ending in _endings(path):
+            by_ending[ending].append(path)
+    claims: dict[str, list[tuple[int, K]]] = defaultdict(list)
+    for key, name in names.items():
+        ending = next(filter(by_ending.get, _endings(name)), "")
+        fits = {path: fit for path in by_ending[ending] if (fit := likeness(name, path))}
+        for path in sole_best((fit, path) for path, fit in fits.items()):
+            claims[path].append((fits[path], key))
+    return {key: path for path, rivals in claims.items() for key in sole_best(rivals)}
+
+
+def sole_best(scored: Iterable[tuple[float, K]]) -> list[K]:
+    """The one with the highest score, or none in a tie."""
+    top = sorted(scored, key=lambda pair: -pair[0])[:2]
+    return [top[0][1]] if top and not (top[1:] and top[1][0] == top[0][0]) else []
+
+
+def _endings(name: str) -> list[str]:
+    """From the longest to the file's own name, all without the suffix."""
+    parts = folded(stem_of(name)).split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]

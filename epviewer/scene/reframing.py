@@ -1,0 +1,84 @@
+"""Labels that were made for another frame than their photo turns out to have."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import numpy as np
+
+from epviewer.geometry.arrays import Floats
+from epviewer.geometry.frame import Frame
+from epviewer.scene.labels import OWN, LabelledPhoto, Plane, Points, Shape, as_points
+from epviewer.scene.remarks import Remarks
+
+RELATIVE_FRAME = Frame(1000, 1000)
+
+
+class Unsized(StrEnum):
+    """Why the frame of a photo that has not been seen is only a stand-in."""
+
+    UNKNOWN = "unknown"  # the labels are in pixels, and the frame just holds them
+    RELATIVE = "relative"  # they are shares of the photo's sides, drawn in RELATIVE_FRAME
+
+
+@dataclass(frozen=True)
+class Reframing:
+    frame: Frame  # the photo's own, upright
+    turn: int = 1  # the EXIF orientation that the labels have ignored
+    scale: tuple[float, float] = (1, 1)
+
+    @property
+    def changes(self) -> bool:
+        return (self.turn, self.scale) != (1, (1, 1))
+
+    def photo(self, photo: LabelledPhoto) -> LabelledPhoto:
+        if not self.changes and photo.frame == self.frame and "unsized" not in photo.own:
+            return photo
+        shapes, plane = (
+            tuple(map(self.shape, photo.shapes)),
+            photo.plane and self.plane(photo.plane),
+        )
+        attributes = {
+            **photo.attributes,
+            OWN: {k: v for k, v in photo.own.items() if k != "unsized"},
+        }
+        return replace(photo, frame=self.frame, shapes=shapes, plane=plane, attributes=attributes)
+
+    def noted(self, photo: LabelledPhoto, remarks: Remarks) -> LabelledPhoto:
+        if self.turn != 1:
+            remarks.note("photo", "whose labels were turned upright with it", str(photo.path))
+        return self.photo(photo)
+
+    def shape(self, shape: Shape) -> Shape:
+        return shape.with_parts(map(self._moved, shape.parts)) if self.changes else shape
+
+    def plane(self, plane: Plane) -> Plane:
+        corners, span = (as_points(self._moved(points)) for points in (plane.corners, plane.span))
+        return replace(plane, corners=corners, span=span)
+
+    def _moved(self, points: Points) -> Floats:
+        moved: Floats = np.reshape(points, (-1, 2)) * self.scale
+        if self.turn == 1:
+            return moved
+        flips = [self.turn in (6, 7), self.turn in (7, 8)]
+        far = self.frame.width, self.frame.height
+        return np.asarray(np.where(flips, far - moved[:, ::-1], moved[:, ::-1]))
+
+
+def reframing(
+    labelled: Frame, unsized: str | None, frame: Frame, orientation: int
+) -> Reframing | None:
+    """None if labels of that frame cannot be this photo's."""
+    stored = Frame(frame.height, frame.width) if orientation > 4 else frame
+    if unsized == Unsized.RELATIVE:
+        return Reframing(frame, 1, (frame.width / labelled.width, frame.height / labelled.height))
+    if unsized:
+        turned = _holds(stored, labelled) and not _holds(frame, labelled)
+        return Reframing(frame, orientation if turned else 1)
+    if labelled == frame:
+        return Reframing(frame)
+    return Reframing(frame, orientation) if labelled == stored else None
+
+
+def _holds(frame: Frame, extent: Frame) -> bool:
+    """Labels often stray a little over the edge."""
+    return extent.width <= 1.02 * frame.width and extent.height <= 1.02 * frame.height

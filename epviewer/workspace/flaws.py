@@ -1,0 +1,33 @@
+"""Naming the imported shapes that are odd, but are kept as they were drawn."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from epviewer.geometry.outlines import Outlines
+from epviewer.scene.labels import Kind, LabelledPhoto
+from epviewer.scene.remarks import Remarks
+
+STRAY = 1.0  # pixels by which labels often pass a photo's edge
+
+
+def note_flaws(photos: Sequence[LabelledPhoto], outlines: Outlines, remarks: Remarks) -> None:
+    """`outlines` are those of all their shapes, in order."""
+    counts = [len(photo.shapes) for photo in photos]
+    photo_of, firsts = np.arange(len(photos)).repeat(counts), np.cumsum([0, *counts])
+    parts = [len(shape.parts) for photo in photos for shape in photo.shapes]
+    shape_of = np.arange(len(parts)).repeat(parts)
+    sizes = np.reshape([(photo.frame.width, photo.frame.height) for photo in photos], (-1, 2))
+    far = sizes[photo_of[shape_of]] + STRAY
+    beyond = ((outlines.boxes[:, :2] < -STRAY) | (outlines.boxes[:, 2:] > far)).any(axis=1)
+    for words, flawed in (
+        ("with an outline that crosses itself", outlines.crossing),
+        ("with points outside the photo", beyond),
+    ):
+        for index in np.unique(shape_of[flawed]):
+            photo, number = photos[photo_of[index]], index - firsts[photo_of[index]]
+            shape = photo.shapes[number]
+            is_drawn = shape.kind is Kind.POLYGON and "segmentation" not in shape.original
+            if is_drawn or flawed is beyond:
+                place = f"{photo.path.name}, shape {number + 1} ({shape.label})"
+                remarks.note("shape", f"{words}, kept as drawn", place)

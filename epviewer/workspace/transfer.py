@@ -1,0 +1,46 @@
+"""What an import or an export is asked to do, and what it says in the end."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from epviewer.formats.kinds import Format
+
+
+@dataclass(frozen=True)
+class Import:
+    project: Path
+    source: Path
+    images: Path | None = None
+    form: Format | None = None
+    ids: Path | None = None  # the COCO file whose ids a bare list of detections uses
+    opened: tuple[str, ...] = ()  # the window's folders and photos, which may not be stored yet
+
+
+@dataclass(frozen=True)
+class Export:
+    out: Path
+    form: Format = Format.COCO
+    force: bool = False
+    with_photos: bool = True  # in a folder
+
+
+@dataclass(frozen=True)
+class Outcome:
+    summary: str
+    notes: list[str]
+    problems: list[str]  # one line for each thing that was set aside
+    absent: int = 0  # photos that an import did not find
+    moved: int = 0  # photos of the project that it found under other names
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Labels make millions of objects and no cycles, and looking for those doubles the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

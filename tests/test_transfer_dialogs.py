@@ -1,0 +1,87 @@
+"""Importing and exporting in the window."""
+
+import pytest
+from hands import choose, stored, until
+from label_files import BOX, boxes_in, photo, write_labels
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QTextDocumentFragment
+from PySide6.QtWidgets import QFileDialog, QMessageBox
+
+from epviewer.scene.labels import Label, box_shape
+from epviewer.store.edits import added
+from epviewer.ui.label.shape_list import ShapeList
+from epviewer.ui.transfer_dialogs import ExportDialog, Summary
+
+SIZE = 640, 480
+
+
+def summary_of(user):
+    (summary,) = [one for one in user.window.findChildren(Summary) if one.isVisible()]
+    return summary
+
+
+def press(user, words):
+    next(one for one in summary_of(user).buttons.buttons() if one.text() == words).click()
+    user.wait()
+
+
+def test_an_import_asks_for_what_it_lacks_and_is_undone_as_one(user, folder, tmp_path, monkeypatch):
+    name, label = "<img src=x>.png", "<b>fork</b>"
+    for form in ("voc", "labelme"):
+        write_labels(form, tmp_path / "labels", {name: [(label, *BOX)]}, SIZE)
+    chosen = [photo(tmp_path / "far" / name, SIZE).parent, tmp_path / "labels"]
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(chosen.pop()))
+    user.command("Import a folder of labels")
+    press(user, "Pascal VOC")
+    assert name in summary_of(user).details.toPlainText()
+    assert summary_of(user).headline.textFormat() is Qt.TextFormat.PlainText
+    user.command("Undo")
+    assert (stored(folder), len(stored(folder, Label))) == ([], 5)
+    user.command("Redo")
+    press(user, "Find the photos…")
+    assert boxes_in(folder) == {f"../far/{name}": [(label, *BOX)]}
+    assert (user.bench.library.missing, "1 were there already" in user.status) == (set(), True)
+    while user.window.commands["Undo"].isEnabled():  # no step may use the photo's old name
+        user.command("Undo")
+        assert user.banner == ""
+
+
+@pytest.mark.parametrize("has_file", [False, True])
+def test_what_is_drawn_while_an_import_writes_is_kept(user, folder, has_file):
+    (source,) = write_labels("cvat", folder, {"a2.png": [("glass", *BOX)]}, SIZE)
+    if has_file:
+        user.box(300, 300, 400, 400)
+    user.desk.transfers.import_from(source)
+    until(lambda: user.bench.ledger.held)
+    user.bench.commit("Draw", added([box_shape("plate", BOX, id="mine", photo="a2.png")]))
+    assert ("mine" in [shape.id for shape in user.shapes], user.banner) == (True, "")
+    user.wait()
+    assert (len(stored(folder)), len(user.shapes)) == (2 + has_file,) * 2
+    user.command("Undo")
+    assert sorted(shape.label for shape in stored(folder)) == ["glass", *["plate"] * has_file]
+
+
+def test_the_export_dialog_overwrites_only_after_asking(user, tmp_path, monkeypatch):
+    user.box(100, 100, 200, 200)
+    answers, file = QMessageBox.StandardButton, tmp_path / "photos-yolo/labels/a2.txt"
+    for answer, is_written in ((None, True), (answers.No, False), (answers.Yes, True)):
+        monkeypatch.setattr(QMessageBox, "exec", lambda _, answer=answer: answer)
+        user.command("Export labels")
+        (dialog,) = [one for one in user.window.findChildren(ExportDialog) if one.isVisible()]
+        choose(dialog.form, "YOLO")
+        dialog.accept()
+        dialog.close()
+        user.wait()
+        assert (file.read_text() != "changed") is is_written
+        file.write_text("changed")
+    assert "Wrote 1 shape on 1 photo" in user.status
+
+
+def test_a_shape_s_tooltip_shows_imported_text_as_text(user, folder):
+    (source,) = write_labels("voc", folder, {"a2.png": [("plate", *BOX)]}, SIZE)
+    source.write_text(source.read_text().replace("<bndbox>", "<pose>&lt;h1>x</pose><bndbox>"))
+    user.drop(source)
+    user.wait()
+    model = user.view.findChild(ShapeList).model()
+    tip = model.data(model.index(0), Qt.ItemDataRole.ToolTipRole)
+    assert "pose = <h1>x" in QTextDocumentFragment.fromHtml(tip).toPlainText()
