@@ -137,8 +137,8 @@ def test_force_deletes_an_earlier_export_and_nothing_else(epviewer, tmp_path, pr
 
 def test_force_never_costs_the_project_or_its_photos(epviewer, project):
     before = contents(project)
-    for form in ("labelme", "cvat"):  # the first lists the photos as its own
-        assert epviewer("export", project, project, "--format", form, "--force")[0] == 0
+    for form, code in (("labelme", 0), ("labelme", 0), ("cvat", 1)):
+        assert epviewer("export", project, project, "--format", form, "--force")[0] == code
         assert before.items() < contents(project).items()
 
 
@@ -175,3 +175,14 @@ def test_a_name_like_a_formula_stays_text_in_csv(epviewer, tmp_path, project):
     assert "1 homography" in epviewer("import", project, given)[1][-1]
     epviewer("export", project, tmp_path / "o.csv")
     assert (tmp_path / "o.csv").read_text().splitlines()[1].startswith("'=a.jpg,60,40,20.0,")
+
+
+def test_force_never_costs_a_photo_that_no_export_wrote(epviewer, tmp_path, project):
+    before = contents(project)
+    epviewer("export", project, project, "--format", "labelme", "--force")
+    write_labels("coco", tmp_path / "other", {photo(tmp_path / "other/b.jpg").name: [PLATE]})
+    epviewer("import", tmp_path / "other", tmp_path / "other")
+    for form, code in (("labelme", 1), ("cvat", 0)):
+        arguments = "export", tmp_path / "other", project, "--format", form, "--force"
+        assert epviewer(*arguments)[0] == code
+        assert before.items() < contents(project).items()

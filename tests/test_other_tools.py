@@ -4,7 +4,7 @@ import json
 
 import pytest
 from hands import stored
-from label_files import BOX, boxes_in, photo, write_labels
+from label_files import BOX, FORMATS, boxes_in, photo, write_labels
 
 from epviewer.scene.labels import Kind, Label
 from epviewer.scene.records import Complete, PhotoEntry
@@ -67,6 +67,8 @@ def test_cvat_s_rarer_shapes(epviewer, tmp_path):
     photo(tmp_path / "images/a.jpg")
     (tmp_path / "annotations.xml").write_text(
         """<annotations><meta><job><labels><label><name>a</name><color>#AA0000</color></label>
+        <label><name>b</name><attributes><attribute><name>c</name></attribute></attributes></label>
+        <label><name>indoors</name><type>tag</type></label><label><name>d</name></label>
         </labels></job></meta><image name="a.jpg" width="60" height="40">
         <box label="a" xtl="10" ytl="18" xbr="30" ybr="22" rotation="90"/>
         <ellipse label="a" cx="30" cy="20" rx="10" ry="4" rotation="45"/>
@@ -80,6 +82,7 @@ def test_cvat_s_rarer_shapes(epviewer, tmp_path):
     assert (box.kind, box.box) == (Kind.POLYGON, pytest.approx([18, 10, 22, 30]))
     assert ellipse.parts[0][0] == pytest.approx((30 + 50**0.5, 20 + 50**0.5))  # clockwise
     assert (mask.extent.tolist(), skeleton.parts) == ([8, 9, 11, 10], (((1, 2),),))
+    assert [mark.label for mark in stored(tmp_path, Complete)] == ["b", "d"]
     assert stored(tmp_path, Label)[0].colour == "#aa0000"
 
 
@@ -95,6 +98,10 @@ def test_yolo_s_backgrounds_predictions_and_poses(epviewer, tmp_path):
     assert boxes_in(tmp_path) == {"set/images/valid/a.jpg": [("1.10", 15, 10, 45, 30)]}
     entries = [(entry.split, entry.done) for entry in stored(tmp_path, PhotoEntry)]
     assert entries == [("val", False), ("val", False), ("val", True)]
+    (tmp_path / "set/labels/train").mkdir()
+    (tmp_path / "set/labels/train/d.txt").write_text("0 0.5 0.5 0.5 0.5")
+    epviewer("import", tmp_path / "one split.epv", tmp_path / "set/labels/train")
+    assert len(stored(tmp_path / "one split.epv", PhotoEntry)) == 1
     (labels / "c.txt").write_text("0 0.5 0.5 0.5 0.5 0.8\n")
     epviewer("import", tmp_path / "b.epv", labels / "c.txt")
     assert [(s.label, s.draft) for s in stored(tmp_path / "b.epv")] == [("no", True)]
@@ -133,3 +140,48 @@ def test_a_bare_list_of_detections_needs_ids_that_mean_one_thing(epviewer, tmp_p
     assert [(entry.path, entry.done) for entry in stored(tmp_path / "b.epv", PhotoEntry)] == [
         ("set/a.jpg", False)
     ]
+
+
+def test_the_yaml_that_is_named_gives_the_classes_and_the_folder(epviewer, tmp_path):
+    for name in "ab":
+        photo(tmp_path / f"sets/{name}/images/train/1.jpg")
+        write_labels("yolo", tmp_path / f"sets/{name}/labels/train", {"1.jpg": [("x", *BOX)]})[
+            1
+        ].unlink()
+        (tmp_path / f"{name}.yaml").write_text(
+            f"path: sets/{name}\ntrain: images/train\nnames: [{name}]"
+        )
+    for project, source in (("1.epv", "b.yaml"), ("2.epv", "sets/b")):
+        assert epviewer("import", tmp_path / project, tmp_path / source)[0] == 0
+        assert boxes_in(tmp_path / project) == {"sets/b/images/train/1.jpg": [("b", *BOX)]}
+    (tmp_path / "c.yaml").write_text("names: [c]")
+    code, (line,) = epviewer("import", tmp_path, tmp_path / "sets/b")
+    assert (code, "b.yaml or c.yaml" in line) == (1, True)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_tasks_that_number_their_photos_alike_are_kept_apart(epviewer, tmp_path, form):
+    for task in ("t1", "t2"):
+        photo(tmp_path / f"photos/{task}/0.jpg")
+        write_labels(form, tmp_path / f"tasks/{task}/annotations", {"0.jpg": [(task, *BOX)]})
+    epviewer("import", tmp_path, tmp_path / "tasks", "--images", tmp_path / "photos")
+    assert boxes_in(tmp_path) == {f"photos/{task}/0.jpg": [(task, *BOX)] for task in ("t1", "t2")}
+
+
+def test_coco_s_files_for_one_split_share_its_photos(epviewer, tmp_path):
+    photo(tmp_path / "val2017/1.jpg")
+    for kind in ("instances", "person_keypoints"):
+        (file,) = write_labels("coco", tmp_path / "annotations", {"1.jpg": [("person", *BOX)]})
+        file.rename(file.with_name(f"{kind}_val2017.json"))
+    epviewer("import", tmp_path, tmp_path)
+    assert boxes_in(tmp_path) == {"val2017/1.jpg": [("person", *BOX)]}
+
+
+def test_a_damaged_yolo_file_is_no_empty_photo(epviewer, tmp_path):
+    for split, row in (("train", "0 0.5 0.5 0.1 0.1"), ("val", "0 0.5")):
+        photo(tmp_path / f"images/{split}/a.jpg")
+        (tmp_path / "labels" / split).mkdir(parents=True)
+        (tmp_path / f"labels/{split}/a.txt").write_text(row)
+    (tmp_path / "data.yaml").write_text("names: [plate]")
+    assert epviewer("import", tmp_path, tmp_path)[0] == 1
+    assert [entry.done for entry in stored(tmp_path, PhotoEntry)] == [True, False]

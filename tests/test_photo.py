@@ -33,6 +33,7 @@ def test_a_photo_comes_out_upright(tmp_path, orientation, stored, suffix):
     ("name", "image", "colour"),
     [
         ("grey16.png", Image.fromarray(np.full((8, 8), 0x8000, np.uint16)), (128, 128, 128)),
+        ("grey12.tif", Image.fromarray(np.full((8, 8), 0x800, np.uint16)), (128, 128, 128)),
         ("clear.png", Image.new("RGBA", (8, 8), (9, 9, 9, 0)), (255, 255, 255)),
         ("palette.png", Image.new("RGB", (8, 8), (200, 10, 10)).quantize(), (200, 10, 10)),
         ("cmyk.jpg", Image.new("CMYK", (8, 8), (0, 255, 255, 0)), (255, 0, 0)),

@@ -40,8 +40,8 @@ def test_an_import_asks_for_what_it_lacks_and_is_undone_as_one(user, folder, tmp
     user.command("Redo")
     press(user, "Find the photos…")
     assert boxes_in(folder) == {f"../far/{name}": [(label, *BOX)]}
-    assert (user.bench.library.missing, "1 were there already" in user.status) == (set(), True)
-    while user.window.commands["Undo"].isEnabled():  # no step may use the photo's old name
+    assert (user.bench.library.missing, "1 was there already" in user.status) == (set(), True)
+    for _ in range(2):  # no step may use the photo's old name
         user.command("Undo")
         assert user.banner == ""
 

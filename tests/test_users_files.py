@@ -51,7 +51,7 @@ def test_view_export_and_detector_share_one_frame(epviewer, tmp_path, orientatio
     epviewer("export", tmp_path, tmp_path / "voc", "--format", "voc")
     with Image.open(tmp_path / "voc/JPEGImages/t.png") as copy:  # as a reader that ignores EXIF
         assert (white_box(np.asarray(copy)), copy.getexif().get(0x112, 1)) == (upright, 1)
-    assert "1 were there already" in epviewer("import", tmp_path, tmp_path / "voc")[1][-1]
+    assert "1 was there already" in epviewer("import", tmp_path, tmp_path / "voc")[1][-1]
 
 
 @pytest.mark.parametrize("form", NAMING)
@@ -61,6 +61,7 @@ def test_view_export_and_detector_share_one_frame(epviewer, tmp_path, orientatio
         ("..\\photos\\a.jpg", "photos/a.jpg"),
         ("C:\\Users\\ana\\Desktop\\a.jpg", "labels/a.jpg"),
         ("/home/ana/old/a.jpg", "labels/moved/a.jpg"),
+        ("..\\photos\\a.jpg", "Photos/a.jpg"),
         ("a.JPG", "labels/a.jpg"),
         ("a.jpg", "labels/a.JPG"),
         ("su\u0308d.jpg", "labels/s\u00fcd.jpg"),
@@ -255,7 +256,7 @@ def test_labels_are_kept_until_their_photo_is_found(epviewer, tmp_path, form, wa
     assert epviewer("import", project, tmp_path / "labels")[0] == 0
     assert (epviewer("check", project)[0], len(stored(project))) == (1, 1)
     (entry,) = stored(project, PhotoEntry)
-    places = {"put there": entry.path, "put nearby": "labels/new/a.png"}
+    places = {"put there": entry.path, "put nearby": "labels/images/a.png"}
     file = photo(tmp_path / places.get(way, "far/a.png"))
     if way == "imported again":
         epviewer("import", project, tmp_path / "labels", "--images", file.parent)
@@ -286,3 +287,29 @@ def test_a_photo_of_100_megapixels_opens(epviewer, tmp_path):
     assert white_box(read_photo(tmp_path / "a.jpg").pixels) == tuple(
         stored(tmp_path)[0].box.round()
     )
+
+
+@pytest.mark.parametrize("order", ["AB", "BA"])
+def test_an_absent_photo_does_not_take_another_data_set_s(epviewer, tmp_path, order):
+    photo(tmp_path / "B/0001.jpg")
+    for name in 2 * order:
+        rows = {"0001.jpg": [(name, *BOX)]}
+        epviewer("import", tmp_path, *write_labels("coco", tmp_path / name, rows))
+    assert boxes_in(tmp_path)["B/0001.jpg"] == [("B", *BOX)]
+    assert len(stored(tmp_path)) == 2
+
+
+def test_one_split_does_not_take_another_s_photo(epviewer, tmp_path):
+    photo(tmp_path / "train/0001.jpg")
+    (file,) = write_labels("coco", tmp_path, {"0001.jpg": [PLATE]})
+    epviewer("import", tmp_path, file := file.rename(tmp_path / "val.json"))
+    assert list(boxes_in(tmp_path)) == ["val/0001.jpg"]
+    assert not read_material(file, None, silent).photos[0].path.exists()
+
+
+def test_a_copied_file_of_labels_goes_with_its_own_photo(epviewer, tmp_path):
+    (file,) = write_labels("voc", tmp_path, {photo(tmp_path / "file0.jpg").name: [PLATE]})
+    photo(tmp_path / "copy.jpg").with_suffix(".xml").write_bytes(file.read_bytes())
+    (tmp_path / "blank.xml").write_text("<annotation><filename>b.jpg</filename></annotation>")
+    assert epviewer("import", tmp_path, tmp_path)[0] == 0
+    assert boxes_in(tmp_path) == {"copy.jpg": [PLATE], "file0.jpg": [PLATE]}

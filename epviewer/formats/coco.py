@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import pydantic
 from pydantic import BeforeValidator, Field
 from typing_extensions import TypedDict
 
 from epviewer.formats import masks
 from epviewer.formats.finding import Places, find_photos
-from epviewer.formats.listing import Listed, Listing, photo_name, split_named
+from epviewer.formats.listing import Listed, Listing, photo_name, split_named, turned_box
 from epviewer.formats.locating import labelled
 from epviewer.formats.own import DERIVED, NO_SHAPE, read_own, restored
 from epviewer.formats.parsing import check_vertices, plain, read_json, stated_frame
@@ -75,16 +76,15 @@ _READ = {"id", "image_id", "category_id", "area", OWN, *_Annotation.__annotation
 @dataclass(frozen=True)
 class CocoLabels:
     photos: list[LabelledPhoto]
-    categories: dict[str, dict[str, Any]]  # the attributes of each, by name
     problems: list[str]  # one line for each entry that was set aside
 
 
 def read_coco(path: Path, images: Path | None = None) -> CocoLabels:
     """Photos are looked for in `images` or, without it, in the usual places beside the file."""
     read(listing := Listing(path.parent), path, read_json(path))
-    found = zip(listing.photos, find_photos(listing, Places(images)), strict=True)
+    found = zip(listing.photos, find_photos(listing, Places(images, searches=False)), strict=True)
     photos = [labelled(listing, listed, where) for listed, where in found]
-    return CocoLabels(photos, listing.categories, listing.remarks.problems)
+    return CocoLabels(photos, listing.remarks.problems)
 
 
 def recognises(content: object) -> bool:
@@ -146,8 +146,7 @@ def _images(listing: Listing, path: Path, file: _File, labels: list[str]) -> dic
     listed = file.licenses if isinstance(file.licenses, list) else []
     licences = {identifier(one.get("id")): plain(one) for one in listed if isinstance(one, dict)}
     folders, photos = _usual_folders(path, file.info), dict[str, Listed]()
-    part = split_named(path.stem.rpartition("_")[2]) and path.stem.rpartition("_")[2]
-    within = listing.within(path, "annotations")[1] or part
+    within = listing.within(path, _split_part(path))
     for number, raw in enumerate(file.images):
         try:
             entry = _Image.model_validate(raw)
@@ -211,6 +210,13 @@ def _shape(
         original["box"] = [*corners[0], *corners[1]]
     elif not (parts or corners):
         raise ValueError("it has neither a box nor a polygon of three points")
+    if (
+        not parts
+        and type(turn := attributes.get("rotation")) in (int, float)
+        and turn
+        and not own.maker
+    ):
+        parts, original = (turned_box(np.ravel(corners), attributes.pop("rotation")),), {}
     kind, parts = (Kind.POLYGON, parts) if parts else (Kind.BOX, (corners,))
     shape = Shape(label, kind, parts, attributes, own.maker or maker, is_guess, original=original)
     return restored(shape, own), flaw
@@ -246,10 +252,17 @@ def _traced(runs: Mapping[str, Any], label: str, frame: Frame | None) -> Shape:
     return masks.traced(label, *masks.decoded(runs), None)
 
 
+def _split_part(path: Path) -> str:
+    last = path.stem.rpartition("_")[2]
+    return last if split_named(last) else ""
+
+
 def _usual_folders(path: Path, info: object) -> list[Path]:
     here, split = path.parent, path.stem.removeprefix("instances_")
     above = here.resolve().parent
     usual = [here / split, here, here / "images", above / split, above / "images" / split]
-    usual.append(above / "images")
+    usual += [above / "images", here / "data"]
+    if part := _split_part(path):  # as for person_keypoints_val2017.json
+        usual += [here / part, above / part, above / "images" / part]
     stated = info.get("images") if isinstance(info, dict) else None
     return [here / stated, *usual] if isinstance(stated, str) and stated.isprintable() else usual

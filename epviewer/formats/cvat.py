@@ -20,6 +20,7 @@ from epviewer.formats.listing import (
     ellipse_shape,
     photo_name,
     split_named,
+    turned_box,
 )
 from epviewer.formats.outgoing import Outgoing
 from epviewer.formats.own import NO_SHAPE, Piece, as_text, groups_of, own_photo, own_shape, read_own
@@ -36,7 +37,7 @@ from epviewer.formats.parsing import (
 from epviewer.geometry import boxes
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.scene.errors import UserError
-from epviewer.scene.labels import OWN, Kind, LabelledPhoto, Shape, as_points, box_shape
+from epviewer.scene.labels import OWN, Kind, LabelledPhoto, Shape, box_shape
 
 _KINDS = {"polygon": Kind.POLYGON, "polyline": Kind.POLYLINE, "points": Kind.POINT}
 _TAGS = {kind: tag for tag, kind in _KINDS.items()}
@@ -56,7 +57,9 @@ def read(listing: Listing, file: Path, root: Element) -> None:
         raise UserError(f"{file}: it has a video's tracks; export it as 'CVAT for images'")
     types: Types = defaultdict(dict)
     for element in root.iterfind("meta/*/labels/label"):
-        label = listing.label(text_at(element, "name"), file)
+        if text_at(element, "type") == "tag":
+            continue
+        types.setdefault(label := listing.label(text_at(element, "name"), file), {})
         if _COLOUR.fullmatch(colour := text_at(element, "color")):
             listing.colours[label] = colour.lower()
         for one in element.iterfind("attributes/attribute"):
@@ -67,10 +70,13 @@ def read(listing: Listing, file: Path, root: Element) -> None:
 
 
 def _read_image(listing: Listing, file: Path, image: Element, types: Types) -> None:
-    name, subset, here = photo_name(image.get("name")), image.get("subset", ""), file.parent
+    name, here = photo_name(image.get("name")), file.parent
+    subset = image.get("subset", "").strip("/")
     frame = stated_frame(image.get("width"), image.get("height"))
-    folders = [here / "images" / subset, here / "images", here]
-    photo = Listed(file, name, frame, folders, subset, categories=list(types) or None)
+    folders = [here / "images" / subset, here / "images", here / "data", here]
+    photo = Listed(
+        file, name, frame, folders, listing.within(file, subset), categories=list(types) or None
+    )
     photo.split = split_named(subset) or ("" if subset == "default" else subset)
     pieces = []
     for place, element in enumerate(image, 1):
@@ -89,7 +95,7 @@ def _shape(element: Element, label: str, photo: Listed) -> Shape:
     def numbers(*names: str) -> list[float]:
         return [number(element.get(name)) for name in names]
 
-    turn = math.radians(number(element.get("rotation", 0)))
+    degrees = number(element.get("rotation", 0))
     if element.tag in _KINDS or element.tag == "skeleton":
         shown = [one for one in element.iter() if not is_yes(one.get("outside"))]
         pairs = [pair for one in shown for pair in one.get("points", "").split(";") if pair.strip()]
@@ -97,15 +103,14 @@ def _shape(element: Element, label: str, photo: Listed) -> Shape:
         return checked(Shape(label, _KINDS.get(element.tag, Kind.POINT), (given,)))
     if element.tag == "box":
         box = boxes.around(np.reshape(numbers(*_SIDES), (2, 2)))
-        if not turn:
-            return box_shape(label, box)
-        x, y = boxes.centres(box)
-        placement = Ellipse(x, y, 1, 1, turn).placement
-        corners = (boxes.corners(box) - (x, y)) @ placement[:2, :2].T + (x, y)
-        return Shape(label, Kind.POLYGON, (as_points(corners),))
+        return (
+            Shape(label, Kind.POLYGON, (turned_box(box, degrees),))
+            if degrees
+            else box_shape(label, box)
+        )
     if element.tag == "ellipse":
         x, y, across, down = numbers("cx", "cy", "rx", "ry")
-        return ellipse_shape(label, Ellipse(x, y, across, down, turn))
+        return ellipse_shape(label, Ellipse(x, y, across, down, math.radians(degrees)))
     if element.tag == "mask":
         left, top, width, height = map(round, numbers("left", "top", "width", "height"))
         counts = [int(count) for count in re.findall(r"-?\d{1,18}", element.get("rle", ""))]

@@ -9,16 +9,19 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from epviewer.formats.listing import Listed, Listing
+from epviewer.formats.listing import Listed, Listing, split_in
 from epviewer.scene.names import ANY_SUFFIX, folded, is_elsewhere, paired, sole_best, stem_of
 from epviewer.scene.photo import photo_names
+
+MOST_FOLDERS = 50  # in a path whose letter case is mended
 
 
 @dataclass(frozen=True)
 class Places:
     images: Path | None = None  # the user's word, which sets the usual places aside
     also: Sequence[Path] = ()  # after the usual ones
-    known: Callable[[], Iterable[Path]] = tuple  # photos that the project has
+    known: Callable[[], Iterable[Path]] = tuple  # the project's photos that have no labels
+    searches: bool = True  # subfolders, for the name alone
 
 
 @dataclass(frozen=True)
@@ -68,19 +71,33 @@ def find_photos(listing: Listing, places: Places) -> list[Whereabouts]:
             for choice, folder in enumerate(folders(number))
         )
 
+    look(in_folders(usual.__getitem__, _renamed), sure=True)
+    for number, own in found.items():
+        words = f"{photos[number].file} names {photos[number].name}, and goes with {own}"
+        listing.remarks.note("file", "of labels that named another photo than its own", words)
     look(in_folders(usual.__getitem__, lambda p: _as_given(p, places)), sure=not places.images)
-    look(in_folders(usual.__getitem__, lambda photo: _shortened(photo.name)))
+    right = {photos[number].file for number in found}  # whose names need no mending
+    look(
+        in_folders(
+            usual.__getitem__,
+            lambda p: _shortened(p.name) if is_elsewhere(p.name) or p.file not in right else [],
+        )
+    )
     look(in_folders(usual.__getitem__, lambda photo: [photo.file.stem + ANY_SUFFIX] * photo.twin))
     likeliest = choices.most_common(1)[0][0] if choices else 0
     names = _full_names(photos)
     if not places.images:
         also = [folder.absolute().as_posix() for folder in places.also]
         look(lambda n: ((0, posixpath.join(folder, names[n])) for folder in also))
-    if lost := [n for n in range(len(photos)) if n not in found and n not in rivals]:
+    lost = [n for n in range(len(photos)) if n not in found and n not in rivals]
+    if lost and places.searches:
         by_name = _by_name({names[n] for n in lost}, listing.root, places, set(found.values()))
-        found |= {number: by_name[names[number]] for number in lost if names[number] in by_name}
-        for file in sorted(by_name.values()):
-            listing.remarks.note("photo", "found in another folder, by name", file)
+        for number in lost:
+            if (file := by_name.get(names[number])) and _may_hold(file, photos[number]):
+                listing.remarks.note("photo", "found in another folder, by name", file)
+                found[number] = file
+    if not places.images:
+        look(lambda n: [(0, photos[n].last_seen)] * os.path.isabs(photos[n].last_seen))  # noqa: PTH117
 
     expected = _expected(photos, usual, likeliest, found)
     return [
@@ -93,29 +110,48 @@ class _Shelf:
     """Each folder is listed once, however many names are tried in it."""
 
     def __init__(self) -> None:
-        self._folders: dict[str, dict[str, list[str]]] = {}
+        self._listed = cache(self._list)
 
     def files(self, path: str) -> list[str]:
         """The file of that name or, failing that, those that differ only by letter case."""
-        folder, name = posixpath.split(posixpath.normpath(path))
-        if folder not in self._folders:
-            index: dict[str, list[str]] = defaultdict(list)
-            self._folders[folder] = index
-            with suppress(OSError, ValueError), os.scandir(folder) as entries:
-                for entry in filter(os.DirEntry.is_file, entries):
-                    index[folded(entry.name)].append(entry.name)
-                    if (stem := stem_of(entry.name)) != entry.name:
-                        index[folded(stem) + ANY_SUFFIX].append(entry.name)
-        if not (index := self._folders[folder]):
+        way, name = posixpath.split(posixpath.normpath(path))
+        folder, index = self._listed(way)
+        if not index:
             return []
         stem = stem_of(name)
         names = index.get(folded(name)) or index.get(folded(name) + ANY_SUFFIX * (stem == name), [])
         likeliest = [n for n in names if n == name] or [n for n in names if stem_of(n) == stem]
         return [posixpath.join(folder, one) for one in sorted(likeliest or names)]
 
+    def _list(self, folder: str) -> tuple[str, dict[str, list[str]]]:
+        """The folder as it is really spelled, and its names by their keys. Folders' end in /."""
+        above, own = posixpath.split(folder)
+        if own and folder.count("/") < MOST_FOLDERS and not os.path.isdir(folder):
+            above, siblings = self._listed(above)
+            folder = posixpath.join(above, *siblings.get(f"{folded(own)}/", [own])[:1])
+        index: dict[str, list[str]] = defaultdict(list)
+        with suppress(OSError, ValueError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir():
+                    index[f"{folded(entry.name)}/"].append(entry.name)
+                elif entry.is_file():
+                    index[folded(entry.name)].append(entry.name)
+                    if (stem := stem_of(entry.name)) != entry.name:
+                        index[folded(stem) + ANY_SUFFIX].append(entry.name)
+        return folder, index
+
 
 def _usual(photo: Listed, places: Places) -> tuple[Path, ...]:
     return (places.images / photo.within, places.images) if places.images else (*photo.folders,)
+
+
+def _renamed(photo: Listed) -> list[str]:
+    """A file of labels that was copied, or renamed with its photo, still names the old one."""
+    stem = photo.file.stem
+    same = folded(stem) in (
+        folded(one.rpartition("/")[2]) for one in (photo.name, stem_of(photo.name))
+    )
+    return [stem + ANY_SUFFIX] * (photo.twin and not same)
 
 
 def _as_given(photo: Listed, places: Places) -> list[str]:
@@ -144,6 +180,13 @@ def _by_name(names: set[str], root: Path, places: Places, taken: set[str]) -> di
     files = {Path(os.path.normpath(top / name)) for name in photo_names(top)}
     files |= set(() if places.images else places.known())
     return paired({name: name for name in names}, {file.as_posix() for file in files} - taken)
+
+
+def _may_hold(file: str, photo: Listed) -> bool:
+    """The splits of a data set often number their photos alike."""
+    ours = split_in(photo.within) or split_in(photo.split)
+    theirs = split_in("/".join(file.split("/")[-3:-1]))
+    return not (ours and theirs) or ours == theirs
 
 
 def _expected(

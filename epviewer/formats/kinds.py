@@ -38,7 +38,15 @@ _FACTS = {
     Format.CVAT: ("CVAT XML", ".xml"),
     Format.CSV: ("CSV of homographies", ".csv"),
 }
-SUFFIXES = (".json", ".xml", ".txt", ".yaml", ".yml", ".csv")  # of files that can be imported
+SUFFIXES = (
+    ".json",
+    ".xml",
+    ".txt",
+    ".yaml",
+    ".yml",
+    ".names",
+    ".csv",
+)  # of files that can be imported
 
 
 class SeveralFormats(UserError):

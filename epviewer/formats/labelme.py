@@ -44,7 +44,7 @@ def read(listing: Listing, file: Path, content: dict[str, Any]) -> None:
     if name.lower().endswith(".json"):  # some versions name the file that has the image inside
         name = name[:-5] + ANY_SUFFIX
     frame = stated_frame(content.get("imageWidth"), content.get("imageHeight"))
-    photo = Listed(file, name, frame, [file.parent], listing.within(file)[1], twin=True)
+    photo = Listed(file, name, frame, [file.parent], listing.within(file), twin=True)
     photo.attributes = _others(content, _OF_PHOTO)
     photo.embedded = partial(_embedded, file) if content.get("imageData") else None
     pieces = []

@@ -38,7 +38,7 @@ from epviewer.scene.errors import UserError
 from epviewer.scene.labels import OWN, Kind, LabelledPhoto, Shape, box_shape
 from epviewer.scene.names import ANY_SUFFIX
 
-_OF_PHOTO = "filename", "folder", "imagesize", "object", OWN
+_OF_PHOTO = "filename", "folder", "imagesize", "object", "flags", OWN
 _OF_OBJECT = "name", "deleted", "id", "type", "polygon", "segm", "parts", OWN
 _SWITCHES = {"verified": ("0", "1"), "occluded": ("no", "yes")}
 
@@ -49,18 +49,18 @@ def recognises(root: Element) -> bool:
 
 
 def read(listing: Listing, file: Path, root: Element) -> None:
-    top, within = listing.within(file, "annotations")
+    top, below = listing.above(file, "annotations")
     folders = [file.parent]
     if top:
         stated = text_at(root, "folder")
         folders[:0] = [
-            top.parent / n / way for way in (within, stated) for n in ("Images", "images")
+            top.parent / n / way for way in (below, stated) for n in ("Images", "images")
         ]
     name = photo_name(text_at(root, "filename") or file.stem + ANY_SUFFIX)
     frame = stated_frame(text_at(root, "imagesize/ncols"), text_at(root, "imagesize/nrows"))
-    photo = Listed(file, name, frame, folders, within, twin=True)
+    photo = Listed(file, name, frame, folders, listing.within(file), twin=True)
     photo.attributes = other_children(root, _OF_PHOTO)
-    mask_folders = [top.parent / "Masks" / within] if top else []
+    mask_folders = [top.parent / "Masks" / below] if top else []
 
     pieces = []
     for number, element in enumerate(root.iterfind("object"), 1):

@@ -1,5 +1,6 @@
 """What every reader fills in: labels as files list them, before their photos are found."""
 
+import math
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -10,17 +11,20 @@ from typing import Any, TypeVar, cast
 
 from epviewer.formats.kinds import Format
 from epviewer.formats.own import NO_PHOTO, OwnPhoto, Piece, joined, read_own
+from epviewer.geometry import boxes
+from epviewer.geometry.arrays import Floats
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
 from epviewer.scene.errors import UserError
 from epviewer.scene.files import first_problem
-from epviewer.scene.labels import Kind, Shape, as_points
+from epviewer.scene.labels import Kind, Points, Shape, as_points
 from epviewer.scene.reframing import Unsized
 from epviewer.scene.remarks import Remarks
 
 T = TypeVar("T")
 
 _SPLIT = re.compile(r"(train|val|test)(?:ing|id|idation)?\d*")
+_CONTAINERS = "annotations", "labels", "xmls"
 UNNAMED = "unnamed"
 MOST_LETTERS = 1000  # of a label or a photo's name
 
@@ -36,6 +40,7 @@ class Listed:
     within: str = ""  # the part of the data set that it is in, for telling namesakes apart
     twin: bool = False  # the photo may be named as the file is, whatever `name` says
     unsized: Unsized | None = None
+    last_seen: str = ""  # the photo's path on the machine where it was labelled
     shapes: list[Shape] = field(default_factory=list)
     lost: list[str | None] = field(default_factory=list)  # labels with a gap; None for any
     says_all: bool = True  # that what it does not list is not in the photo
@@ -53,6 +58,7 @@ class Listing:
         self.categories: dict[str, dict[str, Any]] = {}  # the attributes of each, by name
         self.colours: dict[str, str] = {}
         self.formats: list[Format] = []  # of the files that were read
+        self.names_file: Path | None = None  # of YOLO's classes, if the user has chosen one
         self.remarks = Remarks()
         self._known: dict[tuple[object, Path], Any] = {}
 
@@ -113,17 +119,21 @@ class Listing:
         why = first_problem(error).removeprefix(f"{file}: ")
         self.remarks.problems.append(": ".join(filter(None, (str(file), place, why))))
 
-    def within(self, file: Path, *tops: str) -> tuple[Path | None, str]:
-        """The nearest folder above a file that has one of these names, and the way down from it.
-
-        Without one, the way down is from the folder that was given.
-        """
+    def above(self, file: Path, *names: str) -> tuple[Path | None, str]:
+        """The nearest folder above a file that has one of these names, and the way down from it."""
         for top in file.parents:
-            if top.name.lower() in tops:
+            if top.name.lower() in names:
                 return top, "/".join(file.parent.parts[len(top.parts) :])
             if top == self.root.parent.parent:
                 break
-        return None, "/".join(file.parent.parts[len(self.root.parts) :])
+        return None, ""
+
+    def within(self, file: Path, *more: str) -> str:
+        """The way to a file, without the folders that only say that it holds labels."""
+        top = self.above(file, *_CONTAINERS)[0]
+        start = min(len(self.root.parts), len(top.parts) if top else len(file.parts))
+        parts = (*file.parent.parts[start:], *more)
+        return "/".join(part for part in parts if part and part.lower() not in _CONTAINERS)
 
 
 def photo_name(name: object) -> str:
@@ -141,7 +151,21 @@ def checked(shape: Shape) -> Shape:
 
 
 def ellipse_shape(label: str, ellipse: Ellipse) -> Shape:
+    if min(ellipse.major, ellipse.minor) <= 0:
+        raise ValueError("its radius is zero")
     return checked(Shape(label, Kind.ELLIPSE, (as_points(ellipse.rim(5)),)))
+
+
+def turned_box(box: Floats, degrees: float) -> Points:
+    """Clockwise about its centre, as CVAT has it."""
+    x, y = boxes.centres(box)
+    turn = Ellipse(x, y, 1, 1, math.radians(degrees)).placement[:2, :2]
+    return as_points((boxes.corners(box) - (x, y)) @ turn.T + (x, y))
+
+
+def split_in(way: str) -> str:
+    """That of the last folder that is named as one."""
+    return next(filter(None, map(split_named, way.split("/")[::-1])), "")
 
 
 def split_named(name: str) -> str:

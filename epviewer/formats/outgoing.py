@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -34,17 +35,25 @@ class Outgoing:
         self,
         top: str,
         upright: bool = False,
+        flat: bool = False,
         rename: Callable[[LabelledPhoto, PurePosixPath], PurePosixPath] = lambda _, name: name,
     ) -> Iterator[tuple[LabelledPhoto, PurePosixPath]]:
         """Copies each photo below `top`, and gives its name there. No two names have one stem.
 
-        `upright` is for formats whose readers ignore EXIF.
+        `upright` is for formats whose readers ignore EXIF, and `flat` for those whose readers
+        look in one folder. Then only namesakes keep folders, as many as tell them apart.
         """
         taken = set[str]()
+        ways = [photo.attributes["file_name"].split("/") for photo in self.photos]
+        if flat and self.with_photos:
+            tails = Counter((*way[-n:],) for way in ways for n in range(1, len(way) + 1))
+            ways = [
+                next((way[-n:] for n in range(1, len(way)) if tails[*way[-n:]] == 1), way)
+                for way in ways
+            ]
         for number, photo in enumerate(self.photos):
             self.report("Writing the labels", number, len(self.photos))
-            parts = map(safe_name, photo.attributes["file_name"].split("/"))
-            name = rename(photo, PurePosixPath(*parts))
+            name = rename(photo, PurePosixPath(*map(safe_name, ways[number])))
             copies = self.with_photos and os.path.isfile(photo.path)
             converts = copies and _needs_converting(photo.path, upright)
             if converts:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from epviewer.formats.parsing import number, stated_frame
 from epviewer.formats.tables import from_inert, inert
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import LabelledPhoto
+from epviewer.scene.words import listed
 
 IN_FOLDER = "homographies.csv"
 _POINTS = {
@@ -56,13 +58,14 @@ def _header(lines: list[str]) -> tuple[int, str] | None:
     """Its line, since a title may stand above it, and the mark between its columns."""
     for index, line in enumerate(lines[:20]):
         mark = max(",;\t|", key=line.count)
-        if {"file_name", "x1", "y4"} <= {_column(one) for one in line.split(mark)}:
+        if {"x1", "y1", "x3", "y3"} <= {_column(one) for one in line.split(mark)}:
             return index, mark
     return None
 
 
 def _column(title: str) -> str:
-    return "_".join(title.strip().strip('"').lower().split())
+    column = "_".join(title.strip().strip('"').lower().split())
+    return "file_name" if column == "filename" else column
 
 
 def read(listing: Listing, file: Path, text: str) -> None:
@@ -72,6 +75,10 @@ def read(listing: Listing, file: Path, text: str) -> None:
     )
     try:
         columns = [_column(title) for title in next(rows)]
+        if missing := [one for one in ("file_name", *_POINTS["corners"]) if one not in columns]:
+            raise UserError(f"{file}: it has no column {listed(missing, 'or')}")
+        for column in (one for one in columns if one and one not in COLUMNS):
+            listing.remarks.note("column", "passed over, which epviewer does not know", column)
         for cells in rows:
             if not any(map(str.strip, cells)):
                 continue
@@ -79,7 +86,8 @@ def read(listing: Listing, file: Path, text: str) -> None:
                 if len(cells) < len(columns) - len(_MATRIX) or any(cells[len(columns) :]):
                     raise ValueError(f"it has {len(cells)} columns, and the header {len(columns)}")
                 row = dict(zip(columns, map(str.strip, cells), strict=False))
-                listing.photos.append(_listed(file, row, mark))
+                if any(row.get(column) for column in COLUMNS[3:]):
+                    listing.photos.append(_listed(file, row, mark))
     except csv.Error as error:
         raise UserError(f"{file}: line {first + rows.line_num}: {error}") from error
 
@@ -94,7 +102,13 @@ def _listed(file: Path, row: Mapping[str, str], mark: str) -> Listed:
         except ValueError as error:
             raise ValueError(f"{column}: {error}") from error
 
-    plane: dict[str, Any] = {name: row[name] for name in _SWITCHES if row.get(name)}
+    def switch(column: str) -> bool:
+        word = row[column].lower()
+        if word not in ("true", "false") and not re.fullmatch(r"[01]([.,]0*)?", word):
+            raise ValueError(f"{column} must be 1 or 0, not {row[column][:40]}")
+        return word[0] in "1t"
+
+    plane: dict[str, Any] = {name: switch(name) for name in _SWITCHES if row.get(name)}
     plane |= {name: value(f"{name}_m") for name in _METRES if f"{name}_m" in row}
     for field, columns in _POINTS.items():
         values = [value(column) for column in columns]

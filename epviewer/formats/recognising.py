@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from epviewer.formats import coco, cvat, labelme, labelme_xml, planes, voc, yolo
-from epviewer.formats.kinds import SUFFIXES, Format, SeveralFormats
-from epviewer.formats.listing import Listing, split_named
+from epviewer.formats import coco, cvat, labelme, labelme_xml, planes, voc, yolo, yolo_classes
+from epviewer.formats.kinds import Format, SeveralFormats
+from epviewer.formats.listing import Listing, split_in
 from epviewer.formats.parsing import read_json, read_xml
 from epviewer.formats.results import Keys, is_bare, read_bare
 from epviewer.scene.errors import UserError
@@ -41,18 +41,20 @@ def read_labels(source: Path, form: Format | None, keys: Keys, report: Report) -
     if not os.path.exists(source):
         raise UserError(f"{source}: no such file or folder")
     if source.is_dir():
-        return _read_folder(source, form, report)
+        return _read_folder(Listing(source), form, report)
     if source.suffix.lower() in (".yaml", ".yml", ".names") and form in (None, Format.YOLO):
-        return _read_folder(source.parent, Format.YOLO, report)
+        (listing := Listing(yolo_classes.data_folder(source))).names_file = source
+        return _read_folder(listing, Format.YOLO, report)
     if source.suffix.lower() == ".zip":
         raise UserError(f"{source}: unpack it, and import the folder")
     suffix = form.suffix if form else source.suffix.lower()
-    if suffix not in _PARSERS:
-        raise UserError(f"{source}: not a file of labels; those end in {listed(SUFFIXES, 'or')}")
+    if stem_of(source.name) != source.name:
+        raise UserError(f"{source}: a photo, not a file of labels")
+    suffix = suffix if suffix in _PARSERS else Format.COCO.suffix
     report("Reading the labels", 0, 0)
     content, listing = _PARSERS[suffix](source), Listing(source.parent)
     found = _format_of(source, suffix, content, form)
-    if suffix == ".txt" and not content.strip():
+    if suffix == ".txt":
         found = Format.YOLO
     if form in (None, Format.COCO) and is_bare(content):
         read_bare(listing, source, content, keys)
@@ -75,14 +77,10 @@ def _hint(found: Format | None, content: object) -> str:
 
 
 def _format_of(file: Path, suffix: str, content: Any, asked: Format | None) -> Format | None:
+    if suffix == ".json" and coco.recognises(content):
+        return Format.COCO
     if suffix == ".json":
-        return (
-            Format.COCO
-            if coco.recognises(content)
-            else Format.LABELME
-            if labelme.recognises(content)
-            else None
-        )
+        return Format.LABELME if labelme.recognises(content) else None
     if suffix == ".xml" and voc.recognises(content):
         if asked in (Format.VOC, Format.LABELME_XML) and content.find("object") is None:
             return asked
@@ -94,11 +92,11 @@ def _format_of(file: Path, suffix: str, content: Any, asked: Format | None) -> F
     return Format.CSV if planes.recognises(content) else None
 
 
-def _read_folder(folder: Path, form: Format | None, report: Report) -> Listing:
-    listing, counts, others = Listing(folder), Counter[Format](), dict[Path, object]()
+def _read_folder(listing: Listing, form: Format | None, report: Report) -> Listing:
+    folder, counts, others = listing.root, Counter[Format](), dict[Path, object]()
     suffixes = (form.suffix, ".csv") if form else tuple(_PARSERS)
     files = [folder / name for name in in_natural_order(names_under(folder, suffixes))]
-    rows = []
+    rows, blank = [], {}
     for number, file in enumerate(files):
         report("Reading the labels", number, len(files))
         suffix, content = file.suffix.lower(), None
@@ -111,12 +109,19 @@ def _read_folder(folder: Path, form: Format | None, report: Report) -> Listing:
         if not found or (form and found not in (form, Format.CSV)):
             others[file] = content if suffix == ".txt" else None
             continue
+        if found is Format.LABELME_XML and content.find("object") is None:
+            blank[file] = content  # it is VOC's too
+            continue
         counts[found] += 1
         rows += [file] * (found is Format.YOLO)
         if len(counts.keys() - {Format.CSV}) < 2:  # else the rest are only counted
             with listing.entry(file):
                 _READERS[found](listing, file, content)
 
+    for file, content in blank.items():
+        counts[found := Format.VOC if Format.VOC in counts else Format.LABELME_XML] += 1
+        with listing.entry(file):
+            _READERS[found](listing, file, content)
     if len(mixed := [one for one in counts if one is not Format.CSV]) > 1:
         raise SeveralFormats(folder, mixed)
     if mixed in ([], [Format.YOLO]):
@@ -130,7 +135,7 @@ def _read_folder(folder: Path, form: Format | None, report: Report) -> Listing:
         what = f"{form.words} labels" if form else "labels in a format that epviewer reads"
         raise UserError(next(iter(listing.remarks.problems), f"{folder}: it has no {what}"))
     for photo in listing.photos:
-        photo.split = photo.split or split_named(photo.within.partition("/")[0])
+        photo.split = photo.split or split_in(photo.within)
     return listing
 
 
@@ -140,13 +145,14 @@ def _read_odd_rows(
     """A YOLO file may be empty or damaged, so that only its place shows what it is."""
     folders, odd = {file.parent for file in rows}, []
     for file, text in others.items():
-        if file.suffix.lower() != ".txt" or file.name.lower() in yolo.NAME_LISTS:
+        if file.suffix.lower() != ".txt" or file.name.lower() in yolo_classes.NAME_LISTS:
             continue
-        in_labels, among_rows = bool(listing.within(file, "labels")[0]), file.parent in folders
+        in_labels, among_rows = bool(listing.above(file, "labels")[0]), file.parent in folders
         if isinstance(text, str) and not text.strip():
             belongs = in_labels or among_rows or file.stem in listing.once(_stems, file.parent)
         else:
-            belongs = among_rows and (in_labels or file.stem in listing.once(_stems, file.parent))
+            beside = among_rows and file.stem in listing.once(_stems, file.parent)
+            belongs = beside or bool(in_labels and rows and file.stem.lower() != "readme")
         if belongs:
             odd.append(file)
             if isinstance(text, UserError):
@@ -169,5 +175,7 @@ def _account_for(others: dict[Path, object], listing: Listing) -> None:
             suffix in suffixes - {".txt"} or file.name == planes.IN_FOLDER
         ):
             listing.remarks.problems.append(str(content))
+        elif isinstance(content, UserError) and suffix == ".csv":
+            listing.remarks.note("file", "passed over", str(content))
         elif suffix in suffixes - {".txt"}:
             listing.remarks.note("file", "of another kind, passed over", str(file))

@@ -63,18 +63,19 @@ def box_in(element: Element | None) -> Floats:
 
 
 def read(listing: Listing, file: Path, root: Element) -> None:
-    top, within = listing.within(file, "annotations", "labels", "xmls")
+    top, below = listing.above(file, "annotations", "labels", "xmls")
     folders = [file.parent]
     if top:
-        folders[:0] = [top.parent / name / within for name in ("JPEGImages", "images", "Images")]
+        folders[:0] = [
+            top.parent / name / below for name in ("JPEGImages", "images", "Images", "data")
+        ]
     name = photo_name(text_at(root, "filename") or file.stem + ANY_SUFFIX)
-    if stated := text_at(root, "path"):  # where labelImg saw it
-        folders.append(Path(photo_name(stated)).parent)
     frame = stated_frame(text_at(root, "size/width"), text_at(root, "size/height"))
-    photo = Listed(file, name, frame, folders, within, twin=True)
+    photo = Listed(file, name, frame, folders, listing.within(file), twin=True)
+    photo.last_seen = text_at(root, "path")
     photo.attributes = other_children(root, _OF_PHOTO)
     if top:
-        photo.split = listing.once(_splits, top.parent).get(f"{within}/{file.stem}".lstrip("/"), "")
+        photo.split = listing.once(_splits, top.parent).get(f"{below}/{file.stem}".lstrip("/"), "")
     pieces = []
     for place, element, links in _objects(root):
         with listing.shape(photo, f"object {place}", text_at(element, "name")):
@@ -122,7 +123,7 @@ def _attributes(element: Element) -> dict[str, Any]:
 
 def write(out: Outgoing) -> None:
     sets = defaultdict(list)
-    for photo, name in out.placed("JPEGImages", upright=True):
+    for photo, name in out.placed("JPEGImages", upright=True, flat=True):
         root = Element("annotation")
         child(root, "folder", "/".join(name.parent.parts))
         child(root, "filename", name.name)

@@ -10,6 +10,7 @@ from uuid import uuid4
 
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.files import read_text
+from epviewer.scene.photo import SUFFIXES
 
 CONTENTS = ".epviewer-export"  # lists what was written, which is all that a later export deletes
 
@@ -18,24 +19,31 @@ CONTENTS = ".epviewer-export"  # lists what was written, which is all that a lat
 def whole_folder(out: Path, force: bool, precious: Collection[Path]) -> Iterator[Path]:
     """A folder to fill, whose files appear in `out` once the block has ended well.
 
-    The `precious` files are never replaced or deleted, even by force.
+    The `precious` files, and photos that no export wrote, are never replaced or deleted.
     """
     real = out.resolve()
-    draft, bin_ = (real.with_name(f".epviewer-{uuid4().hex[:8]}") for _ in range(2))
+    # The folder itself can be swapped for a new one, unless it is in use or fixed in its place.
+    fixed = real.is_dir() and (
+        Path.cwd().is_relative_to(real) or real.is_mount() or not os.access(real.parent, os.W_OK)
+    )
+    work = (real if fixed else real.parent) / f".epviewer-{uuid4().hex[:8]}"
+    draft, bin_ = work / "new", work / "old"
     try:
         check_free(out, force)
         draft.mkdir(parents=True)
         yield draft
-        new = _files(draft)
-        (draft / CONTENTS).write_text("".join(f"{name}\n" for name in sorted(new)), "utf-8")
-        check_free(out, force)
-        old, ours = _files(real), _listed(real)
+        old = {name for name in _files(real) if not name.startswith(work.name)}
+        if old and not force:
+            raise UserError(f"{out}: another program has written to the folder meanwhile")
+        new, ours = _files(draft), _listed(real)
         kept = set(map(os.path.realpath, precious)) if old else set()
         spared = {name for name in old if os.path.realpath(real / name) in kept}
+        spared |= {name for name in old - ours if name.lower().endswith(SUFFIXES)}
         for name in new & spared:
             if not filecmp.cmp(draft / name, real / name, shallow=False):
-                raise UserError(f"{out / name}: the project needs this file; choose another folder")
-        if old <= ours - spared and not Path.cwd().is_relative_to(real):
+                raise UserError(f"{out / name}: it would be overwritten; choose another folder")
+        (draft / CONTENTS).write_text("".join(f"{n}\n" for n in sorted(new - spared)), "utf-8")
+        if old <= ours - spared and not fixed:
             moves = [(real, bin_)] * real.exists() + [(draft, real)]
         else:
             going, coming = old & (ours | new) - spared, {*new, CONTENTS} - spared
@@ -48,6 +56,9 @@ def whole_folder(out: Path, force: bool, precious: Collection[Path]) -> Iterator
         raise UserError(f"{out}: cannot write: {cause(error)}") from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+        with suppress(OSError):  # it keeps any old file that could not be put back
+            for folder, _, _ in os.walk(work, topdown=False):
+                Path(folder).rmdir()
 
 
 def check_free(out: Path, force: bool) -> None:

@@ -1,8 +1,6 @@
 """YOLO's text files: one a photo, with a row an object, in shares of the photo's sides."""
 
-import os
 import re
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -10,30 +8,20 @@ import numpy as np
 import shapely
 import yaml
 
-from epviewer.formats.listing import Listed, Listing, checked, split_named
+from epviewer.formats.listing import Listed, Listing, checked, split_in, split_named
 from epviewer.formats.outgoing import Outgoing
 from epviewer.formats.parsing import check_vertices, decimal, number
 from epviewer.formats.planes import IN_FOLDER, planes_text
+from epviewer.formats.yolo_classes import NAME_LISTS, Classes, classes_for
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
-from epviewer.scene.errors import UserError, cause
-from epviewer.scene.files import read_text
 from epviewer.scene.labels import Kind, LabelledPhoto, Points, Shape, as_points, box_shape
-from epviewer.scene.names import ANY_SUFFIX, stem_of
+from epviewer.scene.names import ANY_SUFFIX, folded, stem_of
 from epviewer.scene.photo import photo_names
 from epviewer.scene.reframing import RELATIVE_FRAME, Unsized, reframing
 
 PLACES = 10  # so that a shape comes back as the same one
-MOST_MEGABYTES = 2  # of a file of names
-NAME_LISTS = "classes.txt", "obj.names", "_darknet.labels"
-_ROW = re.compile(r"\s*\d+(\.0*)?([ \t]+[-+.\de]+){2}", re.ASCII)
-
-
-@dataclass(frozen=True)
-class _Classes:
-    file: Path | None
-    names: dict[int, str]
-    keypoints: int = 0  # numbers after a pose's box
+_ROW = re.compile(r"\s*\d+(\.0*)?([ \t]+[-+.\de]++){2,}+[ \t]*(\n|$)", re.ASCII)
 
 
 def recognises(file: Path, text: str) -> bool:
@@ -41,10 +29,10 @@ def recognises(file: Path, text: str) -> bool:
 
 
 def read(listing: Listing, file: Path, text: str) -> None:
-    top, within = listing.within(file, "labels")
-    classes = listing.once(_classes_above, file.parent, listing)
-    folders = [top.parent / "images" / within, file.parent] if top else [file.parent]
-    photo = _listed(file, file.stem + ANY_SUFFIX, folders, within, top)
+    top, below = listing.above(file, "labels")
+    classes = listing.once(classes_for, file.parent, listing)
+    folders = [top.parent / "images" / below, file.parent] if top else [file.parent]
+    photo = _listed(file, file.stem + ANY_SUFFIX, folders, listing.within(file), top)
     for place, line in enumerate(text.split("\n"), 1):
         if not (fields := line.split()):
             continue
@@ -60,15 +48,17 @@ def add_backgrounds(listing: Listing, files: list[Path]) -> None:
     """In a data set with a data.yaml, a photo with no file of labels has no objects."""
     if not all(photo.says_all for photo in listing.photos):
         return
-    stems = {file.with_suffix("") for file in files}
-    for top in {top for file in files if (top := listing.within(file, "labels")[0])}:
-        names = listing.once(_classes_above, top, listing).file
+    stems = {folded(str(file.with_suffix(""))) for file in files}
+    for top in {top for file in files if (top := listing.above(file, "labels")[0])}:
+        names = listing.once(classes_for, top, listing).file
         if not (names and names.suffix.startswith(".y")):
             continue
         for name in sorted(photo_names(images := top.parent / "images")):
-            if (stem := top / stem_of(name)) not in stems and stem.parent.is_dir():
-                within = "/".join(PurePosixPath(name).parent.parts)
-                photo = _listed(names, Path(name).name, [images / within], within, top)
+            stem = top / stem_of(name)
+            was_read = stem.is_relative_to(listing.root) and stem.parent.is_dir()
+            if was_read and folded(str(stem)) not in stems:
+                file = images / name
+                photo = _listed(names, file.name, [file.parent], listing.within(stem), top)
                 listing.photos.append(photo)
                 listing.remarks.note("photo", "with no file of labels, taken as empty", name)
 
@@ -88,52 +78,11 @@ def add_planes(listing: Listing) -> None:
 
 def _listed(file: Path, name: str, folders: list[Path], within: str, top: Path | None) -> Listed:
     """The split's folder is below `labels` for Ultralytics, and above it for Roboflow."""
-    split = split_named(within.partition("/")[0]) or split_named(top.parent.name if top else "")
+    split = split_in(within) or split_named(top.parent.name if top else "")
     return Listed(file, name, RELATIVE_FRAME, folders, within, False, Unsized.RELATIVE, split=split)
 
 
-def _classes_above(folder: Path, listing: Listing) -> _Classes:
-    """The nearest names, at most three folders above the one that was given."""
-    last = len(listing.root.parts) - 3
-    for place in (one for one in (folder, *folder.parents) if len(one.parts) >= last):
-        if classes := listing.once(_classes_in, place, listing):
-            return classes
-    words = "with no data.yaml or classes.txt, whose classes go by number"
-    listing.remarks.note("folder", words, str(folder))
-    return _Classes(None, {})
-
-
-def _classes_in(folder: Path, listing: Listing) -> _Classes | None:
-    lists = [folder / name for name in ("data.yaml", *NAME_LISTS)]
-    lists += sorted(file for kind in ("*.yaml", "*.yml", "*.names") for file in folder.glob(kind))
-    for file in filter(os.path.isfile, lists):
-        text = read_text(file, MOST_MEGABYTES)
-        if not file.suffix.startswith(".y"):
-            classes = _Classes(file, dict(enumerate(text.rstrip().split("\n"))))
-        elif re.search(r"\bnames['\"]? *:", text):
-            classes = _classes_of_yaml(file, text)
-        else:
-            continue
-        for name in filter(str.strip, classes.names.values()):
-            listing.label(name, file)
-        return classes
-    return None
-
-
-def _classes_of_yaml(file: Path, text: str) -> _Classes:
-    try:
-        # This loader builds nothing but text, so a class called "no" stays that.
-        content = yaml.load(text, yaml.BaseLoader)
-        names, (count, each) = content["names"], content.get("kpt_shape", (0, 0))
-        pairs = [*(names.items() if isinstance(names, dict) else enumerate(names))]
-        if isinstance(names, str) or not all(isinstance(v, str) for _, v in pairs):
-            raise ValueError("they are not a list of names")
-        return _Classes(file, {int(k): v for k, v in pairs}, int(count) * int(each))
-    except (yaml.YAMLError, RecursionError, ValueError, TypeError, KeyError) as error:
-        raise UserError(f"{file}: the classes cannot be read: {cause(error)[:200]}") from error
-
-
-def _name(field: str, classes: _Classes) -> str:
+def _name(field: str, classes: Classes) -> str:
     if not (index := number(field)).is_integer() or index < 0:
         raise ValueError(f"{field} is not the number of a class")
     if classes.file and index not in classes.names:
@@ -141,7 +90,7 @@ def _name(field: str, classes: _Classes) -> str:
     return classes.names.get(int(index), f"class {int(index)}")
 
 
-def _shape(fields: list[str], label: str, classes: _Classes, maker: str) -> Shape:
+def _shape(fields: list[str], label: str, classes: Classes, maker: str) -> Shape:
     check_vertices(len(fields) // 2)
     values = [number(field) for field in fields]
     if classes.keypoints and len(values) >= 4 + classes.keypoints:
@@ -153,8 +102,10 @@ def _shape(fields: list[str], label: str, classes: _Classes, maker: str) -> Shap
         attributes["score"] = values.pop()
     if len(values) < 4:
         raise ValueError("a row needs a class, and four numbers for a box or more for a polygon")
-    if max(map(abs, values)) > 2:
-        raise ValueError("its numbers are not shares of the photo's sides, from 0 to 1")
+    if max(map(abs, values)) >= 2:
+        raise ValueError(
+            "its numbers are not shares from 0 to 1; a pose needs a data.yaml with kpt_shape"
+        )
     given = np.reshape(values, (-1, 2)) * RELATIVE_FRAME.side
     facts: dict[str, Any] = {
         "attributes": attributes,
@@ -175,14 +126,14 @@ def _ring(box: Floats) -> Floats:
 def _loops(path: Points) -> tuple[Points, ...]:
     """The parts that `_path` joined, or else the one that it is."""
     loops, start = list[Points](), 0
-    while path[start:] != tuple(loop[0] for loop in loops[-2:0:-1]):
+    while len(path) - start > max(len(loops) - 2, 0):
         try:
             end = path.index(path[start], start + 3)
-        except (ValueError, IndexError):
+        except ValueError:
             return (path,)
         loops.append(path[start:end])
         start = end + 1
-    return tuple(loops)
+    return tuple(loops) if path[start:] == tuple(loop[0] for loop in loops[-2:0:-1]) else (path,)
 
 
 def _path(parts: list[Floats]) -> Floats:
@@ -209,7 +160,7 @@ def write(out: Outgoing) -> None:
         repeats = bool(split and folders and split_named(folders[0]) == split)
         return PurePosixPath(split, *folders[repeats:], name.name)
 
-    for photo, name in out.placed("images", rename=rename):
+    for photo, name in out.placed("images", flat=True, rename=rename):
         rows = []
         for shape in photo.shapes:
             if (values := _values(shape, photo, as_polygons, out)) is not None:
@@ -223,7 +174,8 @@ def write(out: Outgoing) -> None:
     used = {split or "train" for split in splits} if has_splits else set()
     sets = {split: f"images/{split}" for split in ("train", "val", "test") if split in used}
     if "val" not in sets:
-        out.remarks.note("export", "with no photo in the split 'val', so it validates on all")
+        words = "in data.yaml's 'val', which are all, since none has that split"
+        out.remarks.note("photo", words, count=len(named))
     content = {"train": "images", "val": "images"} | sets | {"names": dict(enumerate(numbers))}
     out.write("data.yaml", yaml.safe_dump(content, sort_keys=False, allow_unicode=True))
     if planes := [(photo, name) for photo, name in named if photo.plane]:

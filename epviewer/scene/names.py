@@ -13,6 +13,7 @@ from epviewer.scene.photo import SUFFIXES
 K = TypeVar("K")
 
 ANY_SUFFIX = ".*"  # ends the name of a photo whose suffix is not known
+MOST_ALIKE = 20  # paths that end alike: among so many, none is the one
 _ELSEWHERE = re.compile(r"/|\.\./|~/|\w+:/")
 
 
@@ -52,8 +53,11 @@ def paired(names: Mapping[K, str], paths: Iterable[str]) -> dict[K, str]:
             by_ending[ending].append(path)
     claims: dict[str, list[tuple[int, K]]] = defaultdict(list)
     for key, name in names.items():
-        ending = next(filter(by_ending.get, _endings(name)), "")
-        fits = {path: fit for path in by_ending[ending] if (fit := likeness(name, path))}
+        endings = _endings(name) if is_elsewhere(name) else _endings(name)[:1]
+        alike = by_ending[next(filter(by_ending.get, endings), "")][:MOST_ALIKE]
+        fits = {
+            path: fit for path in alike if len(alike) < MOST_ALIKE and (fit := likeness(name, path))
+        }
         for path in sole_best((fit, path) for path, fit in fits.items()):
             claims[path].append((fits[path], key))
     return {key: path for path, rivals in claims.items() for key in sole_best(rivals)}

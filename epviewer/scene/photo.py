@@ -31,6 +31,7 @@ pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # read_photo has its own limit, with its own message
 
 
+_MASK_FOLDERS = "Masks", "Scribbles", "SegmentationClass", "SegmentationObject"  # LabelMe's, VOC's
 _DIGITS = re.compile(r"(\d+)")
 _FILM_DIAGONAL = math.hypot(36, 24)  # millimetres
 _LENS_TAGS = [
@@ -122,6 +123,8 @@ def names_under(folder: Path, suffixes: tuple[str, ...]) -> list[str]:
 
     for parent, folders, files in os.walk(folder, followlinks=True):
         folders[:] = [n for n in sorted(folders) if n[0] != "." and is_new(Path(parent, n))]
+        if "Annotations" in folders:
+            folders[:] = [name for name in folders if name not in _MASK_FOLDERS]
         within = Path(parent).relative_to(folder).as_posix()
         prefix = "" if within == "." else f"{within}/"
         names += [prefix + f for f in files if f.lower().endswith(suffixes) and f[0] != "."]
@@ -177,7 +180,10 @@ def _focal(tags: Mapping[int, Any], frame: Frame) -> float | None:
 def _as_srgb(image: Image.Image) -> Image.Image:
     profile = image.info.get("icc_profile")
     if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip at 255
-        image = Image.fromarray((np.clip(np.asarray(image), 0, 65535) >> 8).astype(np.uint8))
+        grey = np.clip(np.asarray(image), 0, 65535)
+        # Sensors of 10 or 12 bits save theirs unscaled, and would come out black.
+        bits = next(bits for bits in (10, 12, 16) if grey.max() < 2**bits)
+        image = Image.fromarray((grey >> (bits - 8)).astype(np.uint8))
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")

@@ -5,13 +5,14 @@ import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from uuid import uuid4
 
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.labels import own_of
-from epviewer.scene.names import paired
+from epviewer.scene.names import paired, stem_of
 from epviewer.scene.photo import photo_names, read_header
 from epviewer.scene.progress import Report, silent
 from epviewer.scene.records import PhotoEntry, Source
@@ -93,12 +94,17 @@ class Survey:
 
 
 def survey_project(
-    project: Project, report: Report = silent, sources: Iterable[str] = (), thorough: bool = False
+    project: Project,
+    report: Report = silent,
+    sources: Iterable[str] = (),
+    thorough: bool = False,
+    also: Iterable[str] = (),
 ) -> Survey:
     """Unless it is thorough, it reads only files with a new size or date, or a lost photo's size.
 
     A lost photo is looked for in the project's sources and in `sources`, in the project's folder,
-    and where it used to be. One that was never seen is also looked for near its file of labels.
+    where it used to be, and in `also`. One that was never seen has no hash to go by, so it is
+    looked for by name: only in the sources, and beside its file of labels.
     """
     entries = project.records(PhotoEntry)
     result, seen, lost = Survey(), {}, []
@@ -116,7 +122,7 @@ def survey_project(
     by_hash = defaultdict(list)
     if sizes := {entry.byte_count for entry in lost if entry.hash}:
         folders = {".", *(posixpath.dirname(entry.path) or "." for entry in lost)}
-        candidates = sorted(photos_under(project, folders | sources) - taken)
+        candidates = sorted(photos_under(project, {*folders, *sources, *also}) - taken)
         for number, name in enumerate(candidates):
             if (stamp := stamp_of(project.file_of(name))) and stamp[0] in sizes:
                 report("Looking for moved photos", number, len(candidates))
@@ -130,7 +136,9 @@ def survey_project(
             twins.sort(key=lambda twin: posixpath.basename(twin.path) == base)
             moves[entry.path] = entry.found_as(twins.pop())
     claimed = {new.path for new in moves.values()}
-    unseen = [entry for entry in lost if not (entry.hash or seen[entry.path])]
+    unseen = [
+        entry for entry in lost if "name" in own_of(entry.attributes) and not seen[entry.path]
+    ]
     named = _by_name(project, unseen, sources, {*claimed, *(entry.path for entry in entries)})
     for entry in lost:
         if entry.path in named and result.meet(entry, _described(project, named[entry.path])):
@@ -152,13 +160,22 @@ def survey_project(
 def _by_name(
     project: Project, unseen: list[PhotoEntry], sources: set[str], taken: set[str]
 ) -> dict[str, str]:
-    """Photos that were absent when their labels were imported have no hash to go by."""
     if not unseen:
         return {}
-    near = {folder for entry in unseen if (folder := own_of(entry.attributes).get("near"))}
-    free = {project.file_of(n).as_posix(): n for n in photos_under(project, sources | near) - taken}
-    names = {entry.path: own_of(entry.attributes).get("name", entry.path) for entry in unseen}
-    return {path: free[file] for path, file in paired(names, free).items()}
+    owns = {entry.path: own_of(entry.attributes) for entry in unseen}
+    files = photos_under(project, sources)
+    for near in {own["near"] for own in owns.values()}:
+        for folder in (posixpath.normpath(f"{near}/{below}") for below in ("", "images")):
+            with suppress(OSError):
+                beside = (file.name for file in project.file_of(folder).iterdir())
+                files |= {
+                    posixpath.normpath(f"{folder}/{name}")
+                    for name in beside
+                    if stem_of(name) != name
+                }
+    free = {project.file_of(name).as_posix(): name for name in files - taken}
+    pairs = paired({path: own["name"] for path, own in owns.items()}, free)
+    return {path: free[file] for path, file in pairs.items()}
 
 
 def stamp_of(file: Path | str) -> tuple[int, int] | None:

@@ -41,6 +41,7 @@ class Workbench:
         self.error: str | None = None  # shown until it is dismissed or the photo changes
         self.note: str | None = None  # shown until the next edit
         self.jobs = Jobs(post, changed, self.fail)
+        self._reloaded: list[str | None] = []
         self._pictures = Pictures(post, self.fail)
         self.sources: list[str] = []  # the folders and photos that were opened
 
@@ -88,11 +89,14 @@ class Workbench:
         With `after`, the user has not asked for it, so their work on the photo is not disturbed.
         """
 
+        mark = len(self._reloaded)
+
         def listed(found: tuple[Library, int]) -> None:
             library, moved = found
             library.set_filter(self.library.filter)
             self.library = library
-            self.reload()
+            for photo in {*self._reloaded[mark:], self.name or ""}:  # those edited meanwhile
+                self.reload(photo)
             wanted = then or self.name
             if not (after and self.picture and wanted in library.names):
                 self.go_to(wanted if wanted in library.names else self._starting_photo())
@@ -173,7 +177,10 @@ class Workbench:
 
     def undo(self) -> None:
         assert self.ledger is not None
-        self._revisit(self.ledger.undo(), "Undid")
+        if self.ledger.may_undo:
+            self._revisit(self.ledger.undo(), "Undid")
+        else:
+            self.say("That can be undone once the import has ended")
 
     def redo(self) -> None:
         assert self.ledger is not None
@@ -215,6 +222,7 @@ class Workbench:
     def reload(self, photo: str | None = None) -> None:
         """After a change to one photo, or to anything."""
         project = self.project
+        self._reloaded.append(photo)
         with project.database.transaction():
             self.labels = project.labels()
             self.library.update(project.summaries(photo), photo)

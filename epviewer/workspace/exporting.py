@@ -61,6 +61,10 @@ def export(project: Project, request: Export, report: Report) -> Outcome:
         _note_stand_ins(photos, remarks)
     else:
         precious = [project.path, *(project.file_of(e.path) for e in project.records(PhotoEntry))]
+        # labelme's files belong beside the photos. Other formats would add a copy of each.
+        real = out.resolve()
+        if form is not Format.LABELME and any(p.path.is_relative_to(real) for p in photos):
+            raise UserError(f"{out}: the project's photos are in it; choose another folder")
         with whole_folder(out, request.force, precious) as draft:
             facts = found.labels, photos, request.with_photos, remarks, report
             _WRITERS[form](Outgoing(draft, out.resolve(), *facts))

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from epviewer.geometry import boxes
 from epviewer.geometry.outlines import Outlines
-from epviewer.scene.labels import Kind, LabelledPhoto
+from epviewer.scene.labels import LabelledPhoto
 from epviewer.scene.remarks import Remarks
 
 STRAY = 1.0  # pixels by which labels often pass a photo's edge
@@ -22,12 +23,12 @@ def note_flaws(photos: Sequence[LabelledPhoto], outlines: Outlines, remarks: Rem
     beyond = ((outlines.boxes[:, :2] < -STRAY) | (outlines.boxes[:, 2:] > far)).any(axis=1)
     for words, flawed in (
         ("with an outline that crosses itself", outlines.crossing),
+        ("with no width or no height", (boxes.sides(outlines.boxes) == 0).any(axis=1)),
         ("with points outside the photo", beyond),
     ):
         for index in np.unique(shape_of[flawed]):
             photo, number = photos[photo_of[index]], index - firsts[photo_of[index]]
             shape = photo.shapes[number]
-            is_drawn = shape.kind is Kind.POLYGON and "segmentation" not in shape.original
-            if is_drawn or flawed is beyond:
+            if (shape.closed and "segmentation" not in shape.original) or flawed is beyond:
                 place = f"{photo.path.name}, shape {number + 1} ({shape.label})"
                 remarks.note("shape", f"{words}, kept as drawn", place)

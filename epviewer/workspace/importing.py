@@ -27,9 +27,11 @@ from epviewer.scene.labels import (
     labels_for,
     own_of,
 )
+from epviewer.scene.names import folded, likeness, stem_of
 from epviewer.scene.photo import size_mismatch
 from epviewer.scene.progress import Report
 from epviewer.scene.records import Complete, PhotoEntry
+from epviewer.scene.reframing import Unsized
 from epviewer.scene.remarks import Remarks
 from epviewer.scene.words import counted, listed
 from epviewer.store.edits import Change, Edit, added
@@ -57,7 +59,7 @@ def write_incoming(
     ):
         noting = aside.submit(note_flaws, photos, outlines, flaws := Remarks())
         folders = set(map(project.name_of, {photo.path.parent for photo in photos}))
-        survey = survey_project(project, report, folders)
+        survey = survey_project(project, report, also=folders)
         report("Writing the project", 0, 0)
         with project.database.transaction(writing=True):
             project.apply(Edit("Begin", (), seed))
@@ -71,6 +73,20 @@ def write_incoming(
     return edit, replace(outcome, notes=outcome.notes + flaws.notes, moved=moved)
 
 
+def _stem(name: str) -> str:
+    return folded(stem_of(name.rpartition("/")[2]))
+
+
+def _forms(shape: Shape) -> list[Shape]:
+    """In which it may come back from a format that has no mask or no ellipse."""
+    forms = [shape]
+    if shape.kind is Kind.ELLIPSE or "segmentation" in shape.original:
+        forms.append(Shape(shape.label, Kind.POLYGON, shape.drawn))
+    if "segmentation" in shape.original and (shape.box != shape.extent).any():
+        forms.append(box_shape(shape.label, shape.extent))
+    return forms
+
+
 class _Plan:
     """Photos go by the path that they have in the project now, though the import may change it."""
 
@@ -79,10 +95,14 @@ class _Plan:
         self._name_of = cache(project.name_of)
         self._before = {entry.path: entry for entry in project.records(PhotoEntry)}
         self._entries = dict(self._before)
-        # By a file's hash, and by the name under which it was imported.
+        # By a file's hash, by its stem, and by that of the name under which it was imported.
         self._relatives: dict[str | None, list[PhotoEntry]] = defaultdict(list)
         for entry in self._before.values():
-            for key in (entry.hash, entry.attributes.get("file_name")):
+            for key in {
+                entry.hash,
+                _stem(entry.path),
+                _stem(entry.attributes.get("file_name", "")),
+            }:
                 self._relatives[key].append(entry)
         self._stored: dict[str, list[Shape]] = {}
         self._complete: dict[str, set[str]] = defaultdict(set)
@@ -131,7 +151,7 @@ class _Plan:
         summary = f"imported {listed(taken)} on {counted(len(entries), 'photo')} from {formats}"
         drafts, problems = sum(shape.draft for shape in self._shapes), self._remarks.problems
         summary += f"; {drafts:,} have a detector's score, so they are drafts" * bool(drafts)
-        summary += f"; {self._already:,} were there already" * bool(self._already)
+        summary += f"; {counted(self._already, 'was', 'were')} there already" * bool(self._already)
         summary += f"; {counted(len(problems), 'entry', 'entries')} set aside" * bool(problems)
         return Outcome(summary, self._remarks.notes, problems, len(absent))
 
@@ -178,6 +198,12 @@ class _Plan:
         self._touched.add(key)
 
         lacking = self._lacking(photo.shapes, signatures, key, arrival.listed.name, entry.path)
+        if lacking and key in self._before and arrival.given.frame != photo.frame:
+            # They may have come in, and been edited, before the photo's frame was known.
+            given = arrival.given.shapes
+            unknown = self._lacking(given, self._signatures(given), key, arrival.listed.name, "")
+            places = {shape.position for shape in unknown}
+            lacking = [shape for shape in lacking if shape.position in places]
         self._already += len(signatures) - len(lacking)
         self._shapes += lacking
         self._stored[key] += lacking
@@ -230,18 +256,25 @@ class _Plan:
         if seen.path in self._entries:
             return seen.path
         given, origin = arrival.given, arrival.given.own.get("hash")
-        namesakes = self._relatives[arrival.listed.name]
+        name, is_relative = (
+            arrival.listed.name,
+            arrival.photo.own.get("unsized") == Unsized.RELATIVE,
+        )
+        namesakes = [
+            other
+            for other in self._relatives[_stem(name)]
+            if other.attributes.get("file_name") == name
+            or ((other.hash or is_relative) and likeness(name, other.path))
+        ]
         twins = self._relatives[origin or seen.hash] if origin or seen.hash else []
         for other in (*twins, *(one for one in namesakes if not (one.hash and seen.hash))):
             if other.path in self._taken:
                 continue
-            fitted = other.fitted(arrival.photo) if other.hash else given
+            fitted = other.fitted(arrival.photo) if other.hash or is_relative else given
             if not fitted or fitted.frame != other.frame:
                 continue
             theirs, stored = fitted.shapes, self._shapes_of(other.path)
-            lacking = self._lacking(
-                theirs, self._signatures(theirs), other.path, arrival.listed.name, ""
-            )
+            lacking = self._lacking(theirs, self._signatures(theirs), other.path, name, "")
             is_origin = origin == other.hash and origin and len(twins) == 1
             if is_origin or len(lacking) < len(theirs) or not (theirs or stored):
                 self._taken.add(other.path)
@@ -261,11 +294,9 @@ class _Plan:
         """An imported shape's id starts with a hash of it, so it is known again after an edit."""
         stored, met = self._shapes_of(key), dict[bytes, int]()
         ids, have = {shape.id[:20] for shape in stored}, Counter[bytes]()
-        if stored:  # a mask may come back as its outline
-            outlines = [
-                replace(one, original={}) for one in stored if "segmentation" in one.original
-            ]
-            have.update(self._signatures([*stored, *outlines], renames=False))
+        if stored:
+            forms = [form for shape in stored for form in _forms(shape)]
+            have.update(self._signatures(forms, renames=False))
         first, lacking = max((shape.position + 1 for shape in stored), default=0), []
         prefix, noise = f"{name!a} ".encode(), uuid4().hex[:12]
         for position, (s, signature) in enumerate(zip(wanted, signatures, strict=True), first):

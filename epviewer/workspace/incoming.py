@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -29,6 +30,8 @@ from epviewer.workspace.material import labelled_photos
 from epviewer.workspace.transfer import Import
 
 T = TypeVar("T")
+
+_UNDECODED = re.compile("[\udc80-\udcff]")  # how Python holds a name's stray bytes
 
 
 @dataclass(frozen=True)
@@ -93,12 +96,16 @@ def _exported_ids(project: Project) -> dict[str, object] | None:
 
 def _photos_of(opened: Sequence[str], project: Project) -> list[Path]:
     names = photos_under(project, {*opened, *(source.path for source in project.records(Source))})
-    names |= {entry.path for entry in project.records(PhotoEntry) if entry.hash}
-    return [file for file in map(project.file_of, names) if os.path.isfile(file)]
+    labelled_ones = {name for name, one in project.summaries().items() if one.counts or one.done}
+    return list(map(project.file_of, names - labelled_ones))
 
 
 def _arrival(incoming: Incoming, listed: Listed, where: Whereabouts) -> Arrival:
     remarks = incoming.listing.remarks
+    if any(
+        _UNDECODED.search(str(path)) for path in (where.path.name, listed.file.name, listed.within)
+    ):
+        raise UserError(f"{listed.file}: its name or its photo's is not UTF-8; rename it")
     seen: PhotoEntry | UserError | None
     try:
         seen = describe(where.path, "") if where.found else None

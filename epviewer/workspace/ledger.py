@@ -43,6 +43,11 @@ class Ledger:
     def held(self) -> bool:
         return self._held_at is not None
 
+    @property
+    def may_undo(self) -> bool:
+        """An import that is writing relies on what was there before it."""
+        return not self.held or len(self.done) > (self._held_at or 0)
+
     def do(self, edit: Edit, undoable: bool = True) -> None:
         if undoable:
             self.done.append(edit)
@@ -63,6 +68,7 @@ class Ledger:
     def hold(self) -> tuple[Record, ...]:
         """Edits wait, and the file is left to an import. Returns the seed, for that to write."""
         self._held_at = len(self.done)
+        self.undone.clear()
         if self._file is self.project:
             self._show_waiting(self.project)
         return self._seed
@@ -71,12 +77,13 @@ class Ledger:
         """`edit` is what the import has written."""
         if edit and edit.changes and self._held_at is not None:
             self.done.insert(self._held_at, edit)
-            self.undone.clear()
         self._held_at = None
         if self._waiting or os.path.lexists(self.path):
             self.retry()
         if edit and self._file:
             self._seed, self._version = (), self._file.outside_version()
+        elif self._file and self._seed:  # an import that failed has left a new file empty
+            self.do(Edit("Begin", ()), undoable=False)
 
     def retry(self, force: bool = False) -> None:
         """With `force`, the first waiting edit overwrites whatever it conflicts with."""

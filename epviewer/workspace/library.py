@@ -60,7 +60,7 @@ class Library:
             if new := summaries.keys() - set(self.names):
                 self.names = in_natural_order({*self.names, *new})
                 self.set_filter(self.filter)
-        else:
+        elif photo:
             self.summaries[photo] = summaries.get(photo, UNTOUCHED)
         self.__dict__.pop("totals", None)
 

@@ -7,6 +7,7 @@ imported on first use, because the window should not wait for them.
 
 import pickle
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -65,7 +66,13 @@ class Transfers:
                 self._end(request, incoming)
             else:
                 self._ledger, seed = ledger, ledger.hold()
-                self._submit(lambda report: worker.call(_write, incoming, seed, report), written)
+                self._submit(partial(write, incoming, seed), written)
+
+        def write(
+            incoming: "Incoming", seed: tuple[Record, ...], report: Report
+        ) -> tuple[Edit, Outcome]:
+            with closing(worker):  # which takes a moment, with all its memory
+                return worker.call(_write, incoming, seed, report)
 
         def written(result: tuple[Edit, Outcome] | UserError) -> None:
             if isinstance(result, UserError):
@@ -129,7 +136,7 @@ class Transfers:
         if ledger and ledger is bench.ledger:
             with bench.guarded():
                 ledger.release(edit)
-                bench.reload()
+                bench.reload(bench.name or "")  # the rest is listed in the background
 
     def _tell(self, ended: Ended) -> None:
         self.ended = ended
