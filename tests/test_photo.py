@@ -3,7 +3,8 @@ import pytest
 from PIL import Image, ImageOps
 
 from epviewer.scene.errors import UserError
-from epviewer.scene.photo import photos_in, read_photo
+from epviewer.scene.folders import photos_in
+from epviewer.scene.photo import read_photo
 
 UPRIGHT = np.arange(4 * 6 * 3, dtype=np.uint8).reshape(4, 6, 3)
 

@@ -15,9 +15,9 @@ from epviewer.formats.planes import IN_FOLDER, planes_text
 from epviewer.formats.yolo_classes import NAME_LISTS, Classes, classes_for
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
+from epviewer.scene.folders import photo_names
 from epviewer.scene.labels import Kind, LabelledPhoto, Points, Shape, as_points, box_shape
 from epviewer.scene.names import ANY_SUFFIX, folded, stem_of
-from epviewer.scene.photo import photo_names
 from epviewer.scene.reframing import RELATIVE_FRAME, Unsized, reframing
 
 PLACES = 10  # so that a shape comes back as the same one
