@@ -14,6 +14,7 @@ from epviewer.networks.detr import Detr
 from epviewer.networks.token_store import TokenStore
 from epviewer.pursuit import folder as model
 from epviewer.pursuit.settings import Recipe
+from epviewer.scene.detections import Detections
 from epviewer.scene.examples import as_example
 from epviewer.scene.labels import LabelledPhoto, box_shape
 from epviewer.training.dissertation import overlap, stages
@@ -222,3 +223,15 @@ def test_the_shipped_model_is_small_and_says_what_it_was_trained_on(recipe):
     assert sum(path.stat().st_size for path in folder.parents[1].rglob("*")) < 40e6
     card = (folder / model.CARD).read_text()
     assert all(words in card for words in ("COCO", "model-labelled", "set, not learned"))
+
+
+def test_a_detection_in_a_crowd_does_not_count_against_an_overlap_discount(priors):
+    corners = np.array([[20.0, 20, 80, 80], [500, 300, 600, 400], [0, 0, 400, 400]])
+    shapes = (
+        box_shape("glass", corners[1]),
+        box_shape("glass", corners[2], attributes={"iscrowd": 1}),
+    )
+    photo = LabelledPhoto(Path(), Frame(640, 480), shapes)
+    example = as_example(photo, priors.categories, priors.table_labels)
+    found = Detections(corners[:2], example.categories, np.array([0.9, 0.8]))
+    assert overlap.pooled_precision([(example, found)]) == 1

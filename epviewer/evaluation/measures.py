@@ -45,15 +45,11 @@ def scorable(examples: Sequence[Example]) -> list[Example]:
 def verdicts(example: Example, found: Detections, measure: str) -> tuple[Ints, Bools]:
     """The labelled object that each detection hits or -1, and whether the detection counts."""
     unit, ignored = example.frame.to_unit(found.boxes), example.unscored
+    agreement = MEASURES[measure]
     objects, counted = np.full(len(unit), -1), np.zeros(len(unit), bool)
-    for category in np.flatnonzero(example.labelled):
+    for category in np.flatnonzero(example.labelled).tolist():
         ours = _distinct(unit, found.scores, found.categories == category)
-        theirs = example.categories == category
-        crowded = matching.in_crowd(unit[ours], example.boxes[theirs & example.crowds])
-        agreed = MEASURES[measure](unit[ours], example.boxes[theirs])
-        hit, counts = matching.assigned(agreed, ignored[theirs])
-        objects[ours] = np.append(np.flatnonzero(theirs), -1)[hit]
-        counted[ours] = (hit >= 0) | counts & ~crowded
+        objects[ours], counted[ours] = example.matched(category, unit[ours], agreement, ignored)
     return objects, counted
 
 

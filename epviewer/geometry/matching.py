@@ -3,6 +3,8 @@
 Boxes are in the unit square.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from epviewer.geometry import annocells, boxes
@@ -11,6 +13,8 @@ from epviewer.geometry.arrays import Bools, Floats, Ints
 SMALLEST = 0.375 * annocells.SIDES.min()  # no annocell fits an object that is smaller
 LEAST_FOUND = 0.8 * SMALLEST  # a smaller detection is not scored
 SLACK = 1e-3  # so that an annocell written in rounded pixels still fits itself
+
+Agreement = Callable[[Floats, Floats], Floats]  # either of the next two
 
 
 def cell_agreement(found: Floats, true: Floats) -> Floats:

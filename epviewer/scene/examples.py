@@ -36,6 +36,18 @@ class Example:
         """Objects that are no misses, and to find which is no false alarm."""
         return np.asarray(self.doubtful | (boxes.longest_side(self.boxes) < matching.SMALLEST))
 
+    def matched(
+        self, category: int, found: Floats, agreement: matching.Agreement, ignored: Bools
+    ) -> tuple[Ints, Bools]:
+        """For a category's boxes, the best first: the object that each hits or -1, and which count.
+
+        A box that only matches an `ignored` object, or lies in a crowd, is no false alarm.
+        """
+        own = np.flatnonzero(self.categories == category)
+        hit, counts = matching.assigned(agreement(found, self.boxes[own]), ignored[own])
+        crowded = matching.in_crowd(found, self.boxes[own[self.crowds[own]]])
+        return np.append(own, -1)[hit], (hit >= 0) | counts & ~crowded
+
     def known(self, squares: Floats) -> Bools:
         """Whether the labels settle each category's presence in each square."""
         of_category = self.categories[:, None] == np.arange(len(self.labelled))

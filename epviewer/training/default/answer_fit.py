@@ -43,11 +43,8 @@ def logistic_fit(features: Floats, truths: Bools, start: Floats, pull: float = P
 
 def judged(example: Example, category: int, found: Floats) -> tuple[Bools, Bools]:
     """For boxes in order of merit: which are hits, and which the labels settle at all."""
-    own = example.categories == category
-    true = example.boxes[own]
-    hits, counted = matching.match(matching.box_agreement(found, true), example.doubtful[own])
-    in_crowd = matching.in_crowd(found, true[example.crowds[own]])
-    return hits, example.labelled[category] & (hits | counted & ~in_crowd)
+    objects, counted = example.matched(category, found, matching.box_agreement, example.doubtful)
+    return objects >= 0, counted & example.labelled[category]
 
 
 def fit_calibration(
@@ -58,7 +55,7 @@ def fit_calibration(
     truths = [np.zeros(0, bool)]
     for example, looker, asked in zip(examples, lookers, cells, strict=True):
         for cell, patch in zip(asked.tolist(), patches_of(example.frame, asked), strict=True):
-            found = candidates(looker(cell), category, patch)
+            found = candidates(looker([cell])[0], category, patch)
             if category < len(example.labelled):
                 hits, counted = judged(example, category, found.boxes)
             else:  # a patch seldom holds a table whole, so the part that it shows will do

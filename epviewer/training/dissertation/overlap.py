@@ -50,13 +50,11 @@ def held_out_precision(
 def pooled_precision(results: Sequence[tuple[Example, Detections]]) -> float:
     scores, hits, positives = [np.zeros(0)], [np.zeros(0, bool)], 0
     for example, found in results:
-        found_boxes = example.frame.to_unit(found.boxes)
-        ignored = example.unscored
-        for category in np.flatnonzero(example.labelled):
-            ours, theirs = found.categories == category, example.categories == category
-            agreement = matching.cell_agreement(found_boxes[ours], example.boxes[theirs])
-            hit, counted = matching.match(agreement, ignored[theirs])
-            scores.append(found.scores[ours][counted])
-            hits.append(hit[counted])
-            positives += int((theirs & ~ignored).sum())
+        unit, ignored = example.frame.to_unit(found.boxes), example.unscored
+        for category in np.flatnonzero(example.labelled).tolist():
+            own = found.categories == category
+            hit, counted = example.matched(category, unit[own], matching.cell_agreement, ignored)
+            scores.append(found.scores[own][counted])
+            hits.append(hit[counted] >= 0)
+            positives += int(((example.categories == category) & ~ignored).sum())
     return matching.average_precision(np.concatenate(scores), np.concatenate(hits), positives)
