@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from epviewer.formats.listing import Listed, Listing, split_in
+from epviewer.scene.folders import photo_names
 from epviewer.scene.names import ANY_SUFFIX, folded, is_elsewhere, paired, sole_best, stem_of
-from epviewer.scene.photo import photo_names
 
 MOST_FOLDERS = 50  # in a path whose letter case is mended
 
@@ -37,73 +37,87 @@ def find_photos(listing: Listing, places: Places) -> list[Whereabouts]:
 
     The later ways never take a file that an earlier one gave to another photo.
     """
-    photos, shelf = listing.photos, _Shelf()
-    found, rivals, choices = dict[int, str](), dict[int, list[str]](), Counter[int]()
-    spelled = cache(lambda folders: [folder.absolute().as_posix() for folder in folders])
-    usual: list[list[str]] = [spelled(_usual(photo, places)) for photo in photos]
+    photos, search = listing.photos, _Search(listing.photos, places)
+    found, names = search.found, _full_names(photos)
 
-    def look(tries: Callable[[int], Iterable[tuple[int, str]]], sure: bool = False) -> None:
-        taken, claims = set(found.values()), defaultdict[str, dict[object, int]](dict)
-        wishes = {}
-        for number, photo in enumerate(photos):
-            if number in found or number in rivals:
-                continue
-            for rank, (choice, path) in enumerate(tries(number)):
-                if files := [file for file in shelf.files(path) if sure or file not in taken]:
-                    if files[1:]:
-                        rivals[number] = files
-                    else:
-                        wishes[number] = files[0], choice
-                        claims[files[0]][photo.within, photo.name] = rank
-                    break
-        for number, (file, choice) in wishes.items():
-            best = sole_best((-rank, who) for who, rank in claims[file].items())
-            if sure or best == [(photos[number].within, photos[number].name)]:
-                found[number] = file
-                choices[choice] += 1
-
-    def in_folders(
-        folders: Callable[[int], Sequence[str]], names: Callable[[Listed], Iterable[str]]
-    ) -> Callable[[int], Iterator[tuple[int, str]]]:
-        return lambda number: (
-            (choice, posixpath.join(folder, name))
-            for name in names(photos[number])
-            for choice, folder in enumerate(folders(number))
-        )
-
-    look(in_folders(usual.__getitem__, _renamed), sure=True)
+    search.in_usual_folders(_renamed, sure=True)
     for number, own in found.items():
         words = f"{photos[number].file} names {photos[number].name}, and goes with {own}"
         listing.remarks.note("file", "of labels that named another photo than its own", words)
-    look(in_folders(usual.__getitem__, lambda p: _as_given(p, places)), sure=not places.images)
+    search.in_usual_folders(lambda photo: _as_given(photo, places), sure=not places.images)
     right = {photos[number].file for number in found}  # whose names need no mending
-    look(
-        in_folders(
-            usual.__getitem__,
-            lambda p: _shortened(p.name) if is_elsewhere(p.name) or p.file not in right else [],
-        )
+    search.in_usual_folders(
+        lambda p: _shortened(p.name) if is_elsewhere(p.name) or p.file not in right else []
     )
-    look(in_folders(usual.__getitem__, lambda photo: [photo.file.stem + ANY_SUFFIX] * photo.twin))
-    likeliest = choices.most_common(1)[0][0] if choices else 0
-    names = _full_names(photos)
+    search.in_usual_folders(lambda photo: [photo.file.stem + ANY_SUFFIX] * photo.twin)
+    likeliest = search.choices.most_common(1)[0][0] if search.choices else 0
+
     if not places.images:
         also = [folder.absolute().as_posix() for folder in places.also]
-        look(lambda n: ((0, posixpath.join(folder, names[n])) for folder in also))
-    lost = [n for n in range(len(photos)) if n not in found and n not in rivals]
-    if lost and places.searches:
+        search.look(lambda n: ((0, posixpath.join(folder, names[n])) for folder in also))
+    if places.searches and (lost := search.lost()):
         by_name = _by_name({names[n] for n in lost}, listing.root, places, set(found.values()))
         for number in lost:
             if (file := by_name.get(names[number])) and _may_hold(file, photos[number]):
                 listing.remarks.note("photo", "found in another folder, by name", file)
                 found[number] = file
     if not places.images:
-        look(lambda n: [(0, photos[n].last_seen)] * os.path.isabs(photos[n].last_seen))  # noqa: PTH117
+        search.look(lambda n: [(0, photos[n].last_seen)] * os.path.isabs(photos[n].last_seen))  # noqa: PTH117
 
-    expected = _expected(photos, usual, likeliest, found)
+    expected = _expected(photos, search.usual, likeliest, found)
     return [
-        Whereabouts(Path(found.get(n) or expected[n]), n in found, name, rivals.get(n, ()))
+        Whereabouts(Path(found.get(n) or expected[n]), n in found, name, search.rivals.get(n, ()))
         for n, name in enumerate(names)
     ]
+
+
+class _Search:
+    """What has been found so far. Photos go by their number in the listing."""
+
+    def __init__(self, photos: Sequence[Listed], places: Places) -> None:
+        self._photos, self._shelf = photos, _Shelf()
+        spelled = cache(lambda folders: [folder.absolute().as_posix() for folder in folders])
+        self.usual: list[list[str]] = [spelled(_usual(photo, places)) for photo in photos]
+        self.found: dict[int, str] = {}
+        self.rivals: dict[int, list[str]] = {}
+        self.choices = Counter[int]()  # the photos found in the first usual folder, the second...
+
+    def lost(self) -> list[int]:
+        return [n for n in range(len(self._photos)) if n not in self.found and n not in self.rivals]
+
+    def in_usual_folders(
+        self, names: Callable[[Listed], Iterable[str]], sure: bool = False
+    ) -> None:
+        def tries(number: int) -> Iterator[tuple[int, str]]:
+            for name in names(self._photos[number]):
+                for choice, folder in enumerate(self.usual[number]):
+                    yield choice, posixpath.join(folder, name)
+
+        self.look(tries, sure)
+
+    def look(self, tries: Callable[[int], Iterable[tuple[int, str]]], sure: bool = False) -> None:
+        """`tries` gives a lost photo's possible paths, the likeliest first, each with its choice.
+
+        Unless the way is `sure`, a file that several photos want goes to the one that tried it
+        soonest, or in a tie to none.
+        """
+        taken = set() if sure else set(self.found.values())
+        wishes, claims = {}, defaultdict[str, dict[object, int]](dict)
+        for number in self.lost():
+            who = self._photos[number].within, self._photos[number].name
+            for rank, (choice, path) in enumerate(tries(number)):
+                files = [file for file in self._shelf.files(path) if file not in taken]
+                if len(files) > 1:
+                    self.rivals[number] = files
+                elif files:
+                    wishes[number] = who, files[0], choice
+                    claims[files[0]][who] = rank
+                if files:
+                    break
+        for number, (who, file, choice) in wishes.items():
+            if sure or sole_best((-rank, one) for one, rank in claims[file].items()) == [who]:
+                self.found[number] = file
+                self.choices[choice] += 1
 
 
 class _Shelf:

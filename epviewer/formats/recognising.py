@@ -13,8 +13,8 @@ from epviewer.formats.parsing import read_json, read_xml
 from epviewer.formats.results import Keys, is_bare, read_bare
 from epviewer.scene.errors import UserError
 from epviewer.scene.files import read_text
+from epviewer.scene.folders import in_natural_order, names_under
 from epviewer.scene.names import stem_of
-from epviewer.scene.photo import in_natural_order, names_under
 from epviewer.scene.progress import Report
 from epviewer.scene.words import listed
 
@@ -47,11 +47,15 @@ def read_labels(source: Path, form: Format | None, keys: Keys, report: Report) -
         return _read_folder(listing, Format.YOLO, report)
     if source.suffix.lower() == ".zip":
         raise UserError(f"{source}: unpack it, and import the folder")
-    suffix = form.suffix if form else source.suffix.lower()
     if stem_of(source.name) != source.name:
         raise UserError(f"{source}: a photo, not a file of labels")
-    suffix = suffix if suffix in _PARSERS else Format.COCO.suffix
     report("Reading the labels", 0, 0)
+    return _read_file(source, form, keys)
+
+
+def _read_file(source: Path, form: Format | None, keys: Keys) -> Listing:
+    suffix = form.suffix if form else source.suffix.lower()
+    suffix = suffix if suffix in _PARSERS else Format.COCO.suffix
     content, listing = _PARSERS[suffix](source), Listing(source.parent)
     found = _format_of(source, suffix, content, form)
     if suffix == ".txt":
@@ -99,7 +103,7 @@ def _read_folder(listing: Listing, form: Format | None, report: Report) -> Listi
     rows, blank = [], {}
     for number, file in enumerate(files):
         report("Reading the labels", number, len(files))
-        suffix, content = file.suffix.lower(), None
+        suffix = file.suffix.lower()
         try:
             content = _PARSERS[suffix](file)
         except UserError as error:

@@ -18,7 +18,7 @@ from epviewer.formats.parsing import read_json
 from epviewer.scene.detections import Detections
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import Shape, label_key
-from epviewer.scene.names import folded
+from epviewer.scene.names import folded, sole_best
 from epviewer.scene.outside import Findings, Results
 
 MOST_NEIGHBOURS = 20  # JSON files beside a list, among which its key is looked for
@@ -124,22 +124,25 @@ def _score(path: Path, value: object) -> float:
 
 
 def _paired(entries: Sequence[Listed], photos: Mapping[str, Path]) -> dict[str, Listed]:
-    """A photo and an entry of one file name go together if each fits the other better than any."""
-    namesakes: dict[str, tuple[list[str], list[Listed]]] = defaultdict(lambda: ([], []))
+    """A photo and an entry of one file name go together if each fits the other better than any.
+
+    This is more lenient than `names.paired`, which serves imports: a/1.jpg may be b/1.jpg.
+    """
+    namesakes = defaultdict(list)
+    for number, entry in enumerate(entries):
+        namesakes[folded(posixpath.basename(entry.name))].append(number)
+    wishes, claims = {}, defaultdict(list)
     for name, file in photos.items():
-        namesakes[folded(file.name)][0].append(name)
-    for entry in entries:
-        namesakes[folded(posixpath.basename(entry.name))][1].append(entry)
-    paired: dict[str, Listed] = {}
-    for names, own in namesakes.values():
-        if names and own:
-            fits = np.array([[_fit(name, photos[name], entry) for entry in own] for name in names])
-            across, down = (fits == fits.max(axis=axis, keepdims=True) for axis in (1, 0))
-            alone = (across.sum(axis=1, keepdims=True) == 1) & (down.sum(axis=0) == 1)
-            paired |= {
-                names[row]: own[column] for row, column in np.argwhere(across & down & alone)
-            }
-    return paired
+        fits = [(_fit(name, file, entries[n]), n) for n in namesakes[folded(file.name)]]
+        wishes[name] = sole_best(fits)
+        for fit, number in fits:
+            claims[number].append((fit, name))
+    return {
+        name: entries[number]
+        for name, wished in wishes.items()
+        for number in wished
+        if sole_best(claims[number]) == [name]
+    }
 
 
 def _fit(name: str, file: Path, entry: Listed) -> float:

@@ -11,9 +11,10 @@ from pathlib import Path
 from uuid import uuid4
 
 from epviewer.scene.errors import UserError, cause
+from epviewer.scene.folders import photo_names
 from epviewer.scene.labels import own_of
 from epviewer.scene.names import paired, stem_of
-from epviewer.scene.photo import photo_names, read_header
+from epviewer.scene.photo import read_header
 from epviewer.scene.progress import Report, silent
 from epviewer.scene.records import PhotoEntry, Source
 from epviewer.scene.reframing import Reframing
@@ -78,9 +79,8 @@ class Survey:
                     if change.changes:
                         sheet = project.sheet(moves.get(name, name))
                         edits = [Change(shape, change.shape(shape)) for shape in sheet.shapes]
-                        edits += (
-                            [Change(sheet.plane, change.plane(sheet.plane))] if sheet.plane else []
-                        )
+                        if sheet.plane:
+                            edits.append(Change(sheet.plane, change.plane(sheet.plane)))
                         project.apply(Edit("Find photos", tuple(edits)))
 
     def meet(self, entry: PhotoEntry, now: PhotoEntry | None) -> bool:
@@ -119,22 +119,7 @@ def survey_project(
 
     sources = {*sources, *(source.path for source in project.records(Source) if lost)}
     taken = {entry.path for entry in entries} - {entry.path for entry in lost}
-    by_hash = defaultdict(list)
-    if sizes := {entry.byte_count for entry in lost if entry.hash}:
-        folders = {".", *(posixpath.dirname(entry.path) or "." for entry in lost)}
-        candidates = sorted(photos_under(project, {*folders, *sources, *also}) - taken)
-        for number, name in enumerate(candidates):
-            if (stamp := stamp_of(project.file_of(name))) and stamp[0] in sizes:
-                report("Looking for moved photos", number, len(candidates))
-                if now := seen.get(name) or _described(project, name):
-                    by_hash[now.hash].append(now)
-
-    moves = {}
-    for entry in lost:
-        if twins := by_hash.get(entry.hash):
-            base = posixpath.basename(entry.path)
-            twins.sort(key=lambda twin: posixpath.basename(twin.path) == base)
-            moves[entry.path] = entry.found_as(twins.pop())
+    moves = _by_hash(project, lost, {*sources, *also}, taken, seen, report)
     claimed = {new.path for new in moves.values()}
     unseen = [
         entry for entry in lost if "name" in own_of(entry.attributes) and not seen[entry.path]
@@ -155,6 +140,33 @@ def survey_project(
         else:
             result.missing.add(entry.path)
     return result
+
+
+def _by_hash(
+    project: Project,
+    lost: list[PhotoEntry],
+    sources: set[str],
+    taken: set[str],
+    seen: dict[str, PhotoEntry | None],
+    report: Report,
+) -> dict[str, PhotoEntry]:
+    """From a lost photo's path to its new entry. Among copies, its namesake is preferred."""
+    if not (sizes := {entry.byte_count for entry in lost if entry.hash}):
+        return {}
+    folders = {".", *(posixpath.dirname(entry.path) or "." for entry in lost)}
+    candidates, files = sorted(photos_under(project, folders | sources) - taken), defaultdict(list)
+    for number, name in enumerate(candidates):
+        if (stamp := stamp_of(project.file_of(name))) and stamp[0] in sizes:
+            report("Looking for moved photos", number, len(candidates))
+            if now := seen.get(name) or _described(project, name):
+                files[now.hash].append(now)
+    moves = {}
+    for entry in lost:
+        if twins := files.get(entry.hash):
+            base = posixpath.basename(entry.path)
+            twins.sort(key=lambda twin: posixpath.basename(twin.path) == base)
+            moves[entry.path] = entry.found_as(twins.pop())
+    return moves
 
 
 def _by_name(
