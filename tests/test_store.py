@@ -161,3 +161,13 @@ def test_check_names_each_kind_of_damage(epviewer, tmp_path, damage, why):
     assert code == 1
     assert any(why in line for line in lines)
     assert path.read_bytes() == before
+
+
+def test_a_copy_elsewhere_still_knows_where_its_imports_came_from(tmp_path):
+    origin = {"ids": "set/labels.json", "near": "set", "name": "a.png"}
+    with Project.open(tmp_path / "old/a.epv", create=True) as project:
+        project.apply(Edit("Import", added([replace(PHOTO, attributes={"epviewer": origin})])))
+        project.copy_to(tmp_path / "new/a.epv")
+    (entry,) = stored(tmp_path / "new/a.epv", PhotoEntry)
+    moved = {"ids": "../old/set/labels.json", "near": "../old/set", "name": "a.png"}
+    assert (entry.path, entry.attributes) == ("../old/a.png", {"epviewer": moved})

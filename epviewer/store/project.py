@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -9,7 +10,7 @@ from typing import Any, Self, TypeVar
 import sqlalchemy as sa
 
 from epviewer.scene.errors import UserError, cause
-from epviewer.scene.labels import Label, Plane, Shape
+from epviewer.scene.labels import OWN, Label, Plane, Shape, own_of
 from epviewer.scene.records import Complete, PhotoEntry, Sketch
 from epviewer.store import database, schema
 from epviewer.store.database import Database
@@ -132,14 +133,22 @@ class Project:
             raise UserError(f"{path}: there is a file of that name already; choose another")
         with self.database.transaction(), Project.open(path, create=True) as copy:
 
-            def rebased(record: Any) -> Any:
-                names = {n: getattr(record, n) for n in ("path", "photo") if hasattr(record, n)}
-                return replace(
-                    record, **{k: copy.name_of(self.file_of(v)) for k, v in names.items()}
-                )
+            def moved(name: str) -> str:
+                return copy.name_of(self.file_of(name))
 
             records = [r for kind in schema.TABLES for r in list[Any](self.records(kind))]
-            copy.apply(Edit("Copy", (), tuple(map(rebased, records))))
+            copy.apply(Edit("Copy", (), tuple(_rebased(record, moved) for record in records)))
+
+
+def _rebased(record: Any, moved: Callable[[str], str]) -> Any:
+    """With each of its paths, which count from the project's folder, moved."""
+    changes: dict[str, Any] = {
+        name: moved(getattr(record, name)) for name in ("path", "photo") if hasattr(record, name)
+    }
+    if isinstance(record, PhotoEntry) and (own := own_of(record.attributes)):
+        origins = {name: moved(own[name]) for name in ("ids", "near") if own.get(name)}
+        changes["attributes"] = {**record.attributes, OWN: {**own, **origins}}
+    return replace(record, **changes)
 
 
 def project_file(path: Path) -> Path:
