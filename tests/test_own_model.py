@@ -58,6 +58,13 @@ def test_objects_are_laid_flat_with_upright_ones_on_their_bases(priors, tmp_path
     assert "not complete" in laid_table(replace(photo, unlabelled=("glass",)), [], priors)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_bare_table_with_no_known_edges_is_laid_flat_without_a_warning(priors, tmp_path):
+    mat = Plane("", CORNERS, is_table=False, length=TOP.length, width=TOP.width)
+    table = laid_table(photo_of(tmp_path, [], priors, plane=mat), [], priors)
+    assert (table.objects.shape, table.edged) == ((0, 4), False)
+
+
 def test_plates_stand_in_for_a_homography_only_when_there_are_enough(priors, tmp_path):
     places = [(x, y) for x in (-0.45, 0, 0.45) for y in (-0.3, 0.3)]
     plates = [(0, x, y, 0) for x, y in places]

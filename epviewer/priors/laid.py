@@ -100,11 +100,12 @@ def laid_table(
     rows = np.reshape(
         [(numbers[label_key(s.label)], *_pose(s, top, priors)) for s in objects], (-1, 4)
     )
+    places = rows[:, 1:3]
+    kept = np.isfinite(places[:, 0])
     if top.edges_known:
-        kept = np.array([top.top.nearest_edge(x, y)[0] > 0 for x, y in rows[:, 1:3]], bool)
-    else:
-        kept = np.linalg.norm(rows[:, 1:3] - np.nanmedian(rows[:, 1:3], axis=0), axis=1) < FARTHEST
-    kept &= np.isfinite(rows[:, 1])
+        kept &= np.array([top.top.nearest_edge(x, y)[0] > 0 for x, y in places], bool)
+    elif kept.any():
+        kept &= np.linalg.norm(places - np.nanmedian(places, axis=0), axis=1) < FARTHEST
     view = polygons.edges_on_plane(
         found.homography, np.array([0, 0, photo.frame.width, photo.frame.height])
     )
