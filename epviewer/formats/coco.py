@@ -106,10 +106,8 @@ def read(
     if len(names) < len(file.categories):
         raise UserError(f"{path}: two categories have the same id")
     listing.categories |= {names[category.id]: category.extras for category in file.categories}
-    photos, maker = (
-        _images(listing, named_by or path, file, [*names.values()]),
-        f"import:{path.name}",
-    )
+    photos = _images(listing, named_by or path, file, [*names.values()])
+    maker = f"import:{path.name}"
     for listed in photos.values():
         listed.file = path
 

@@ -186,9 +186,8 @@ def _elements(photo: LabelledPhoto, types: Types, out: Outgoing) -> Iterator[Ele
         common |= {} if group is None else {"group_id": str(group)}
         declared = [name for name in types[shape.label] if name in attributes]
         native = declared + ["occluded"] * (attributes.get("occluded") is True)
-        native += ["z_order"] * (type(order) is int) + ["group_id"] * (
-            bool(group) and whole is None
-        )
+        native += ["z_order"] * (type(order) is int)
+        native += ["group_id"] * (bool(group) and whole is None)
         own = own_shape(shape, native, shape.kind is Kind.ELLIPSE, whole)
         out.kept_aside(own)
         for tag, geometry in pieces:

@@ -38,15 +38,8 @@ _FACTS = {
     Format.CVAT: ("CVAT XML", ".xml"),
     Format.CSV: ("CSV of homographies", ".csv"),
 }
-SUFFIXES = (
-    ".json",
-    ".xml",
-    ".txt",
-    ".yaml",
-    ".yml",
-    ".names",
-    ".csv",
-)  # of files that can be imported
+# Of the files that can be imported.
+SUFFIXES = ".json", ".xml", ".txt", ".yaml", ".yml", ".names", ".csv"
 
 
 class SeveralFormats(UserError):

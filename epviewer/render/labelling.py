@@ -53,9 +53,9 @@ def outlines(mask: Bools, least_area: float) -> list[Floats]:
     # A contour runs through pixel centres, so it is traced on the grid of the pixels' corners.
     padded = np.pad(mask, 1)
     corners = padded[1:, 1:] | padded[1:, :-1] | padded[:-1, 1:] | padded[:-1, :-1]
-    found = cv2.findContours(corners.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[
-        0
-    ]
+    found, _ = cv2.findContours(
+        corners.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
     parts = [
         part
         for contour in found

@@ -33,10 +33,8 @@ class Reframing:
     def photo(self, photo: LabelledPhoto) -> LabelledPhoto:
         if not self.changes and photo.frame == self.frame and "unsized" not in photo.own:
             return photo
-        shapes, plane = (
-            tuple(map(self.shape, photo.shapes)),
-            photo.plane and self.plane(photo.plane),
-        )
+        shapes = tuple(map(self.shape, photo.shapes))
+        plane = photo.plane and self.plane(photo.plane)
         attributes = {
             **photo.attributes,
             OWN: {k: v for k, v in photo.own.items() if k != "unsized"},

@@ -82,13 +82,8 @@ def train_model(
         request.out.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(request.out / f"{WORK}.lock", blocking=False):
             work = _work_folder(request, photos, repr((priors, labels, base and identity(base))))
-            write_card(
-                work / CARD,
-                request,
-                stages.run(work, priors),
-                graph.summary if graph else None,
-                base,
-            )
+            fitted = stages.run(work, priors)
+            write_card(work / CARD, request, fitted, graph.summary if graph else None, base)
             _publish(work, request.out, request.recipe)
         (request.out / f"{WORK}.lock").unlink(missing_ok=True)
     except filelock.Timeout as error:

@@ -51,13 +51,11 @@ class DissertationStages:
         report: Report,
     ) -> None:
         self.request, self.priors, self.report, self._base = request, priors, report, base
-        self._name, self.examples, self._held_out = (
-            request.trunk or DEFAULT_TRUNK,
-            list[Example](),
-            list[Example](),
-        )
+        self.examples: list[Example] = []
+        self._held_out: list[Example] = []
+        self._trunk_name = request.trunk or DEFAULT_TRUNK
         if base and not request.trunk:
-            self._name = model.read_manifest(base).trunk
+            self._trunk_name = model.read_manifest(base).trunk
         if {*request.stages} <= {Stage.GRAPH, Stage.FIELDS}:
             return
         self.examples, self._held_out = split_examples(examples, MOST_HELD_OUT)
@@ -66,7 +64,7 @@ class DissertationStages:
                 f"{request.labels}: training needs at least two photos with complete labels "
                 f"and any of {', '.join(priors.names)}"
             )
-        self._trunk = Trunk(self._name, choose_device(request.device), report)
+        self._trunk = Trunk(self._trunk_name, choose_device(request.device), report)
 
     def run(self, work: Path, priors: PriorParameters) -> str:
         """Returns its part of the model's card."""
@@ -95,7 +93,7 @@ class DissertationStages:
             precisions, key=lambda e: sum(precisions[e]), default=old.discount.overlap if old else 0
         )
         manifest = model.Manifest(
-            1, "dissertation", self._name, priors, overlap.with_overlap(data_models, best)
+            1, "dissertation", self._trunk_name, priors, overlap.with_overlap(data_models, best)
         )
         write_record(work / MANIFEST, manifest)
         return fitted_part(manifest, stages, self.examples, held_out, patches, precisions)
