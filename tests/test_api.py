@@ -1,0 +1,116 @@
+import dataclasses
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from sighting_scenery import FRAME, Source
+
+import epviewer as ep
+from epviewer.geometry import boxes
+from epviewer.geometry.camera import transform
+from epviewer.scene.labels import Plane
+from epviewer.store.edits import Change, Edit
+from epviewer.store.project import Project
+
+ROOT = Path(__file__).parents[1]
+PAGE = (ROOT / "docs/python.md").read_text("utf-8")
+
+
+@pytest.fixture
+def demo(tmp_path):
+    return shutil.copytree(ROOT / "data", tmp_path / "my-photos")
+
+
+@pytest.fixture
+def stand_in(sighting_model, things):
+    return ep.Detector(Source(sighting_model, things))
+
+
+def test_the_manuals_example_finds_what_is_labelled(demo, monkeypatch, capsys):
+    monkeypatch.chdir(demo.parent)
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], names)
+    assert capsys.readouterr().out.count(" asks about ") == 4
+    photo, best = names["project"].photos[0], names["step"].detections[0]
+    labelled = np.array([shape.box for shape in photo.shapes if shape.label == best.category])
+    assert boxes.iou(labelled, np.array(best.box)).max() > 0.5
+    placed = transform(np.array(photo.homography), np.array([best.place]))[0]
+    assert np.abs(placed - boxes.centres(np.array(best.box))).max() < best.box[3] - best.box[1]
+
+
+def test_the_manual_has_every_name_and_field():
+    for name in ep.__all__:
+        assert name in PAGE
+        if dataclasses.is_dataclass(record := getattr(ep, name)):
+            fields = [one.name for one in dataclasses.fields(record) if one.name[0] != "_"]
+            assert [field for field in fields if f"`{field}`" not in PAGE] == []
+
+
+def test_importing_is_free_and_a_project_needs_no_model_and_no_qt():
+    script = """if True:
+        import sys, epviewer
+        print([name for name in sys.modules if name.startswith(("epviewer.", "numpy"))])
+        print(len(epviewer.open_project(sys.argv[1]).photos))
+        print({"torch", "numba", "PySide6"} & {*sys.modules})
+    """
+    printed = subprocess.check_output([sys.executable, "-c", script, ROOT / "data"], text=True)
+    assert printed.split() == ["[]", "8", "set()"]
+
+
+def test_a_project_lists_new_moved_and_resized_photos_and_is_left_unchanged(demo):
+    before, shapes = (demo / "labels.epv").read_bytes(), ep.open_project(demo).photos[0].shapes
+    (demo / "images/rendered-1.jpg").rename(demo / "images/moved.jpg")
+    for name in ("new.jpg", "rendered-2.jpg"):
+        Image.new("RGB", (64, 48)).save(demo / "images" / name)
+    project = ep.open_project(demo)
+    assert len(project.photos) == 9
+    assert project.photo("images/moved.jpg").shapes == shapes != ()
+    for name in ("images/new.jpg", "images/rendered-2.jpg"):
+        assert (project.photo(name).shapes, project.photo(name).homography) == ((), None)
+    assert ["rendered-2.jpg" in line for line in project.problems] == [True]
+    assert (demo / "labels.epv").read_bytes() == before
+
+
+def test_the_steps_are_those_of_detect(stand_in, epviewer, tmp_path, monkeypatch):
+    monkeypatch.setattr("epviewer.cli.detect.load_detector", lambda *_, **__: stand_in._loaded)
+    Image.new("RGB", (FRAME.width, FRAME.height)).save(photo := tmp_path / "a.png")
+    epviewer("detect", photo, "--out", tmp_path / "found.json", "--questions", 3, "--seed", 5)
+    coco = json.loads((tmp_path / "found.json").read_text())
+    steps = list(stand_in.pursue(str(photo), questions=3, seed=5, threshold=0))
+    assert [(len(s.questions), s.is_last) for s in steps] == [(0, False), (2, False), (1, True)]
+    asked = [question for step in steps for question in step.questions]
+    squares = [[*question.box[:2], FRAME.side / 2**question.level] for question in asked]
+    assert squares == coco["images"][0]["questions"]
+    assert np.array(steps[-1].table).round(2).tolist() == coco["images"][0]["table"]
+    assert steps[-1].detections
+    for found, written in zip(steps[-1].detections, coco["annotations"], strict=True):
+        x, y, width, height = written["bbox"]
+        assert found.box == pytest.approx((x, y, x + width, y + height), abs=0.02)
+        assert found.category == stand_in.categories[written["category_id"] - 1]
+        assert (found.place and [round(100 * one, 1) for one in found.place]) == written["place_cm"]
+
+
+def test_only_a_projects_photo_brings_its_homography_and_only_if_that_is_ticked(demo, stand_in):
+    photo = ep.open_project(demo).photos[0]
+    assert next(stand_in.pursue(photo)).table
+    assert next(stand_in.pursue(photo.path)).table is None
+    with Project.open(demo / "labels.epv") as stored:
+        (plane,) = stored.records(Plane, photo=photo.name)
+        stored.apply(Edit("", (Change(plane, dataclasses.replace(plane, for_pursuit=False)),)))
+    assert next(stand_in.pursue(ep.open_project(demo).photos[0])).table is None
+
+
+def test_mistakes_are_raised_at_the_call(demo, stand_in):
+    project = ep.open_project(demo)
+    for wrong in ({"method": "best"}, {"questions": -1}, {"method": "all", "questions": 2}):
+        with pytest.raises(ValueError, match=r"best|questions"):
+            stand_in.pursue(project.photos[0], **wrong)
+    for call in (ep.open_project, ep.load_detector, stand_in.pursue, project.photo):
+        with pytest.raises(ep.UserError, match="absent"):
+            call(demo / "absent")
