@@ -1,4 +1,4 @@
-"""`epviewer synth`."""
+"""The arguments of `epviewer synth`."""
 
 import math
 import re
@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from epviewer.cli.arguments.common import SeedOption
 from epviewer.cli.console import progress_bar, say
 from epviewer.scene.words import counted
 
@@ -15,16 +16,31 @@ MOST_PATHS = 2**31  # in a picture: Mitsuba numbers them in 32 bits
 
 
 def synth(
-    out: Annotated[Path, typer.Argument(metavar="OUT", help="For images/ and labels.json.")],
+    out: Annotated[
+        Path, typer.Argument(metavar="OUT", help="A folder, for images/ and labels.json.")
+    ],
     count: Annotated[int, typer.Option(min=1, max=100_000, metavar="N", help="How many pictures.")],
-    seed: Annotated[int, typer.Option(min=0, metavar="S", help="One seed gives one result.")] = 0,
-    size: Annotated[str, typer.Option(metavar="WxH", help="In pixels.")] = "1024x768",
+    seed: SeedOption = 0,
+    size: Annotated[
+        str, typer.Option(metavar="WxH", help="Of each picture, in pixels.")
+    ] = "1024x768",
     samples: Annotated[
-        int, typer.Option(min=1, max=1024, metavar="N", help="Paths a pixel: more, less noise.")
+        int,
+        typer.Option(
+            min=1, max=1024, metavar="N", help="Light paths a pixel. More give less noise."
+        ),
     ] = 16,
-    long: Annotated[bool, typer.Option("--long", help="Long, full tables.")] = False,
+    long: Annotated[bool, typer.Option("--long", help="Long, full tables of 3 to 4.5 m.")] = False,
 ) -> None:
-    """Render laid tables from the priors, with exact labels. It needs the extra 'render'."""
+    """Render laid tables, with exact labels.
+
+    It needs Mitsuba, which comes with the extra 'render'. Nothing is overwritten.
+
+    \b
+    Examples:
+      epviewer synth scenes/ --count 20
+      epviewer synth banquets/ --count 5 --long --size 4000x3000
+    """
     width, height = _sides(size)
     if width * height * samples > MOST_PATHS:
         raise typer.BadParameter("too many for this size", param_hint="--samples")

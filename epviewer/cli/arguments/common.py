@@ -1,0 +1,54 @@
+"""The arguments that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from epviewer.pursuit.settings import PRIORS, Device, Prior, Recipe
+
+ProjectArgument = Annotated[
+    Path, typer.Argument(metavar="PROJECT", help="An .epv file, or a folder with labels.epv.")
+]
+LabelsArgument = Annotated[
+    Path,
+    typer.Argument(
+        metavar="PROJECT_OR_COCO", help="An .epv file, a folder with labels.epv, or a COCO file."
+    ),
+]
+ImagesOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Where a file of labels has its photos. Default: beside it."),
+]
+RecipeOption = Annotated[
+    Recipe,
+    typer.Option(
+        help="'default' gives the better boxes; 'dissertation' is the papers' system. "
+        "A --model brings its own."
+    ),
+]
+DeviceOption = Annotated[
+    Device, typer.Option(help="Where the networks run. 'auto' takes a GPU if there is one.")
+]
+SeedOption = Annotated[int, typer.Option(min=0, metavar="S", help="One seed gives one result.")]
+PriorOption = Annotated[
+    Prior | None,
+    typer.Option(
+        help="How tables are taken to be laid: by the attributed graph (gag), at random (even; "
+        "default recipe only) or by a random field (mrf; dissertation only). "
+        "Default: gag, or mrf for dissertation."
+    ),
+]
+ModelOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="A folder made by 'epviewer train'. Default: the shipped model."
+    ),
+]
+
+
+def check_prior(prior: Prior | None, recipe: Recipe, model: Path | None) -> None:
+    """A model folder brings its own recipe, so there the pursuit finds the fault."""
+    if prior and not model and prior not in PRIORS[recipe]:
+        words = f"the {recipe} recipe takes {' or '.join(PRIORS[recipe])}"
+        raise typer.BadParameter(words, param_hint="--prior")

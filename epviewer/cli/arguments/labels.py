@@ -1,0 +1,134 @@
+"""The arguments of the commands for labels and homographies, which need no model."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from epviewer.cli.arguments.common import ImagesOption, ProjectArgument
+from epviewer.cli.console import progress_bar
+from epviewer.formats.kinds import Format
+from epviewer.workspace.transfer import Export, Import
+
+
+def import_labels(
+    project: ProjectArgument,
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A file or a folder of labels.")],
+    images: ImagesOption = None,
+    form: Annotated[
+        Format | None, typer.Option("--format", help="Of SOURCE. Default: told from its content.")
+    ] = None,
+    ids: Annotated[
+        Path | None,
+        typer.Option(metavar="COCO", help="The file whose ids a bare list of detections uses."),
+    ] = None,
+) -> None:
+    """Add other tools' labels to a project.
+
+    The project is created if need be. Nothing in it is replaced, and importing twice adds nothing.
+
+    \b
+    Examples:
+      epviewer import my-photos/ labels-from-cvat/
+      epviewer import tables.epv instances.json --images photos/
+    """
+    from epviewer.cli.projects import import_into
+
+    with progress_bar() as report:
+        complete = import_into(Import(project, source, images, form, ids), report)
+    raise typer.Exit(0 if complete else 1)
+
+
+def export(
+    project: ProjectArgument,
+    out: Annotated[
+        Path, typer.Argument(metavar="OUT", help="A file for coco and csv; else a folder.")
+    ],
+    form: Annotated[
+        Format | None,
+        typer.Option(
+            "--format",
+            help="csv has only the homographies. Default: coco, or csv if OUT ends in .csv.",
+        ),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite what is there.")] = False,
+    photos: Annotated[
+        bool, typer.Option(help="Whether the photos are copied into a folder OUT.")
+    ] = True,
+) -> None:
+    """Write a project's labels for other tools.
+
+    Drafts are left out.
+
+    \b
+    Examples:
+      epviewer export my-photos/ labels.json
+      epviewer export my-photos/ dataset/ --format yolo
+    """
+    from epviewer.cli.projects import export_from
+
+    form = form or (Format.CSV if out.suffix.lower() == Format.CSV.suffix else Format.COCO)
+    with progress_bar() as report:
+        complete = export_from(project, Export(out, form, force, photos), report)
+    raise typer.Exit(0 if complete else 1)
+
+
+def check(project: ProjectArgument) -> None:
+    """Verify a project and its photos. Nothing is changed.
+
+    \b
+    Example:
+      epviewer check my-photos/
+    """
+    from epviewer.cli.projects import check_project
+
+    with progress_bar() as report:
+        sound = check_project(project, report)
+    raise typer.Exit(0 if sound else 1)
+
+
+def _positive(value: float | None) -> float | None:
+    if value is not None and not 1e-6 < value < 1e7:
+        raise typer.BadParameter("it must be a positive number")
+    return value
+
+
+def _size(metavar: str, words: str) -> Any:
+    return typer.Option(metavar=metavar, help=words, callback=_positive)
+
+
+def calibrate(
+    photo: Annotated[
+        Path, typer.Argument(metavar="PHOTO", help="A photo of a table or another rectangle.")
+    ],
+    corners: Annotated[
+        str,
+        typer.Option(
+            metavar='"X,Y X,Y X,Y X,Y"', help="The corners in pixels, in order, either way round."
+        ),
+    ],
+    length: Annotated[float | None, _size("M", "Metres from corner 1 to 2.")] = None,
+    width: Annotated[float | None, _size("M", "Metres from corner 1 to 4.")] = None,
+    focal: Annotated[
+        float | None, _size("PX", "The focal length in pixels. Default: from EXIF and the corners.")
+    ] = None,
+    principal: Annotated[
+        str | None,
+        typer.Option(metavar="X,Y", help="The principal point. Default: near the photo's centre."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Find a rectangle's homography from its corners.
+
+    It prints the homography, the focal length and the proportions, with their 95% range.
+
+    \b
+    Example:
+      epviewer calibrate table.jpg --width 0.9 \\
+        --corners="212,388 1410,371 1236,102 395,110"
+    """
+    from epviewer.cli.calibrate import points_in, print_calibration
+
+    centre = None if principal is None else points_in(principal, 1, "--principal")[0]
+    marked = points_in(corners, 4, "--corners")
+    print_calibration(photo, marked, length, width, focal, centre, as_json)

@@ -1,0 +1,42 @@
+"""The arguments of the window."""
+
+import gc
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from epviewer.cli.arguments.common import DeviceOption, ModelOption, RecipeOption
+from epviewer.pursuit.settings import Device, Recipe
+
+
+def open_window(
+    path: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="PATH",
+            help="A project or a folder to label, or a photo to pursue. "
+            "Default: the last project, or else the demo.",
+        ),
+    ] = None,
+    device: DeviceOption = Device.AUTO,
+    recipe: RecipeOption = Recipe.DEFAULT,
+    model: ModelOption = None,
+) -> None:
+    """Open the window. The word 'open' may be left out.
+
+    \b
+    Examples:
+      epviewer my-photos/
+      epviewer dinner.jpg --model my-model
+    """
+    # Importing makes no garbage, yet collecting it would take a fifth of the time to start.
+    gc.disable()
+    try:
+        # Qt comes last: once it is in, it reads the source of every module that is imported.
+        import epviewer.workspace.desk  # noqa: F401
+        from epviewer.ui.app import run_window
+    finally:
+        gc.freeze()
+        gc.enable()
+    raise typer.Exit(run_window(path, model, recipe, device))
