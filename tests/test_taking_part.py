@@ -167,7 +167,7 @@ def test_an_answer_of_one_s_own_is_saved_at_once_and_undo_does_not_touch_it(insp
     inspector.keys("Ctrl+1")
     inspector.user.box(10, 10, 90, 90)
     inspector.keys("Ctrl+Z", "Ctrl+Z", "Ctrl+2")
-    assert (inspector.user.banner, inspector.user.shapes) == ("", ())
+    assert (inspector.user.banner, len(inspector.user.shapes)) == ("", len(inspector.labels))
     run = reopen(inspector)
     assert (run.title, asked_in(run.steps)[2:].tolist()) == (
         "Branch 1: you answered at step 2",
@@ -179,6 +179,30 @@ def test_an_answer_of_one_s_own_is_saved_at_once_and_undo_does_not_touch_it(insp
     inspector.keys("B")
     inspector.settle()
     assert [pane.note[:3] for pane in inspector.window.compare_view.panes[:2]] == ["2 q", "5 q"]
+
+
+@pytest.mark.parametrize("key", ["Q", "L"])
+def test_an_unsaved_branch_waits_on_its_photo_until_another_project_is_opened(inspector, key):
+    inspector.label()
+    view, playback = inspector.pursue(), inspector.playback
+    original = playback.current
+    inspector.keys("Home", "Right", "3")
+    point(view.stage, on_stage(view.stage, (85, 75)))
+    inspector.keys(key)
+    inspector.settle()
+    branch, steps = playback.current, [*playback.steps]
+    assert branch.parent is original
+    assert (reopen(inspector), playback.shown) == (branch, steps)
+    assert inspector.desk.runs.all == [original, branch]
+    inspector.keys("R")
+    inspector.settle()
+    assert (branch.finished, inspector.user.banner) == (True, "")
+
+    inspector.window.open([inspector.folder])
+    inspector.user.wait()
+    inspector.desk.bench.go_to("<b>a.png")
+    inspector.pursue()
+    assert [run.branch for run in inspector.desk.runs.all] == [None]
 
 
 def test_a_saved_branch_keeps_its_oracle_and_its_homography(inspector):

@@ -74,6 +74,7 @@ class Desk:
     def open(self, paths: Sequence[Path]) -> None:
         """A photo opens in Pursue, unless the user is labelling. A project or folder, in Label."""
         if self.bench.open(paths):
+            self.playback.forget()
             self.comparing.forget_files()
             self.evaluating.forget()
             self.modelling.forget()
@@ -179,7 +180,7 @@ class Desk:
     def _use_model(self, recipe: Recipe) -> None:
         setup = self.playback.setup.with_recipe(recipe)
         self.evaluating.forget()
-        self.playback.show(None, None, False)
+        self.playback.forget()
         self.playback.start(setup)
         self.show(self.view)
 

@@ -1,7 +1,6 @@
 """The homography of the photo in hand, worked out in the background whenever its marks change."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,43 +8,13 @@ import numpy as np
 from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import on_plane, transform
-from epviewer.geometry.frame import Frame
-from epviewer.priors.parameters import shipped_priors
-from epviewer.priors.tabletop import (
-    Tabletop,
-    bearing_on_plane,
-    doubt_about,
-    in_known_terms,
-    tabletop,
-)
-from epviewer.scene.labels import Label, Plane, Shape
-from epviewer.scene.records import PhotoEntry
-from epviewer.scene.table import KnownTable
+from epviewer.priors.tabletop import Tabletop, doubt_about
+from epviewer.scene.labels import Plane
 from epviewer.scene.words import counted
 from epviewer.store.edits import Change
 from epviewer.workspace.bench import Workbench
 from epviewer.workspace.jobs import Jobs
-
-
-@dataclass(frozen=True)
-class Marked:
-    """All that a homography depends on."""
-
-    plane: Plane
-    shapes: tuple[Shape, ...]
-    frame: Frame
-    focal: float | None
-
-    def solved(self) -> Tabletop | str:
-        """The table, or why there is none."""
-        try:
-            return tabletop(self.plane, self.shapes, self.frame, self.focal, shipped_priors())
-        except ValueError as error:
-            return str(error)
-
-    def known_table(self) -> KnownTable | None:
-        top = self.solved()
-        return top.known_table if isinstance(top, Tabletop) else None
+from epviewer.workspace.marks import Marked, marks_of
 
 
 def marked(bench: Workbench) -> Marked | None:
@@ -53,14 +22,6 @@ def marked(bench: Workbench) -> Marked | None:
     if not (plane and picture and bench.editable):
         return None
     return marks_of(plane, bench.sheet.shapes, bench.labels, picture.entry)
-
-
-def marks_of(
-    plane: Plane, shapes: Sequence[Shape], labels: Sequence[Label], entry: PhotoEntry
-) -> Marked:
-    priors = shipped_priors()
-    bearing = bearing_on_plane(in_known_terms(shapes, labels, priors), priors)
-    return Marked(plane, tuple(bearing), entry.frame, entry.focal)
 
 
 def marked_for_pursuit(bench: Workbench) -> Marked | None:
@@ -84,9 +45,8 @@ def distance_in_words(top: Tabletop | None, ends: Floats) -> str:
     if np.isnan(centimetres):
         return "beyond the horizon"
     low, high = centimetres * found.doubt_along(ends)
-    return f"{centimetres:.1f} cm" + f" ({low:.0f} to {high:.0f})" * bool(
-        high - low > 0.1 * centimetres
-    )
+    doubt = f" ({low:.0f} to {high:.0f})" if high - low > 0.1 * centimetres else ""
+    return f"{centimetres:.1f} cm{doubt}"
 
 
 def clear_plane(bench: Workbench) -> None:

@@ -7,7 +7,7 @@ from epviewer.pursuit.watching import Turn
 from epviewer.scene.answers import Objects
 from epviewer.scene.steps import Step
 from epviewer.workspace.archive import Archive
-from epviewer.workspace.measuring import Marked
+from epviewer.workspace.marks import Marked
 from epviewer.workspace.models import Models
 from epviewer.workspace.pictures import Picture
 from epviewer.workspace.runs import Run, Runs, Setup
@@ -26,6 +26,8 @@ class Playback:
         self._chosen: Setup | None = None  # by the user, for this photo and the next
         self._wanted = -1
         self._plays = False  # whether the Pursue view is on show
+        # Of the photos that were left with an unsaved branch: their runs, and the one on show.
+        self._left: dict[object, tuple[list[Run], Run | None]] = {}
 
     @property
     def current(self) -> Run | None:
@@ -59,21 +61,34 @@ class Playback:
         return self.can_step and self._wanted >= len(self.steps)
 
     def show(self, picture: Picture | None, marks: Marked | None, plays: bool) -> None:
-        """Turn to a photo: to its latest saved run, or else to a new one."""
+        """Turn to a photo: to the branch that was left, its latest saved run, or a new one."""
         runs, began, self._plays = self.runs, plays and not self._plays, plays
         if (picture, marks) == (runs.picture, runs.marks):
             if began and self.current and not self.current.branch and not self.shown:
                 self.choose(self.current)
             return
-        same_photo, parents = picture is runs.picture, [run.parent for run in runs.all]
+        same_photo, before = picture is runs.picture, runs.picture
+        parents = [run.parent for run in runs.all]
         kept = [run for run in runs.all if run.saved or run.branch or run in parents]
+        if before and not same_photo and any(run.branch and run.unsaved for run in kept):
+            self._left[_key(before)] = kept, self.current
         runs.start_over(picture, marks)
         self.playing, self._wanted = False, -1
         if picture and same_photo:  # the homography has changed
             runs.all += kept
             self.start()
-        elif picture and not self._archive.open_all(picture, partial(self._opened, picture)):
-            self.start()
+        elif picture:
+            runs.all, shown = self._left.pop(_key(picture), ([], None))
+            has_saved = self._archive.open_all(picture, partial(self._opened, picture))
+            if shown and shown.branch:
+                self.choose(shown)
+            elif not has_saved:
+                self.start()
+
+    def forget(self) -> None:
+        """The runs of every photo, when another project or model takes over."""
+        self.show(None, None, False)
+        self._left.clear()
 
     def start(self, setup: Setup | None = None) -> None:
         """A run that is not a saved one."""
@@ -155,10 +170,15 @@ class Playback:
         for run in saved:  # one from version 0.2 has not kept its homography
             belief = run.steps[0].belief
             run.marks = self.runs.marks if belief and belief.table_stored else None
-        fitting = [run for run in saved if self._chosen in (None, run.setup)]
+        fitting = [run for run in self.runs.all if run.saved and self._chosen in (None, run.setup)]
         if self.current:
             self._changed()
         elif fitting:
             self.choose(fitting[-1])
         else:
             self.start()
+
+
+def _key(picture: Picture) -> object:
+    """The same when the photo is decoded again, unless its file has changed."""
+    return picture.photo.path, picture.entry.hash

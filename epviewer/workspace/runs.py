@@ -19,7 +19,7 @@ from epviewer.scene.steps import Step
 from epviewer.scene.table import KnownTable
 from epviewer.scene.words import counted
 from epviewer.workspace.jobs import Jobs, Post
-from epviewer.workspace.measuring import Marked
+from epviewer.workspace.marks import Marked
 from epviewer.workspace.models import Description, Models, described, photo_at
 from epviewer.workspace.pictures import Picture
 
@@ -81,6 +81,10 @@ class Run:
         return f"{self.title} (saved {self.saved.created[:10]}{steps})"
 
     @property
+    def unsaved(self) -> bool:
+        return not self.saved or self.saved_steps < len(self.steps)
+
+    @property
     def categories(self) -> tuple[Label, ...]:
         return self.model.categories if self.model else ()
 
@@ -119,6 +123,8 @@ class Runs:
 
     def start_over(self, picture: Picture | None, marks: Marked | None) -> None:
         self.jobs.forget()
+        for run in self.all:  # so that the worker lets go of them
+            run.live = None
         self.picture, self.marks, self.all, self._sittings = picture, marks, [], {}
         self.current = self.error = self._wanted = self._working = None
 

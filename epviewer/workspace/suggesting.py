@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,8 @@ from epviewer.scene.words import counted
 from epviewer.store.edits import added, removed
 from epviewer.workspace.bench import Workbench
 from epviewer.workspace.jobs import Jobs
-from epviewer.workspace.measuring import Marked, marked_for_pursuit
+from epviewer.workspace.marks import Marked
+from epviewer.workspace.measuring import marked_for_pursuit
 from epviewer.workspace.models import Models, described, photo_at
 from epviewer.workspace.pictures import Picture
 from epviewer.workspace.shape_edits import alter, placed
@@ -97,7 +99,7 @@ class Suggesting:
         worker, detector, photo = self._models.worker, self._models.detector(report), picture.photo
         source, known = worker.call(described, detector), marks.known_table() if marks else None
         step = worker.call(_last_step, detector, photo.path, photo.frame, known, report)
-        fields = {"maker": f"model:{source.identity}", "draft": True}
+        fields: dict[str, Any] = {"maker": f"model:{source.identity}", "draft": True}
         found, suggestions = step.detections.above(THRESHOLD), list[Suggestion]()
         for box, number, score in zip(found.boxes, found.categories, found.scores, strict=True):
             category, attributes = source.categories[number], {"score": round(float(score), 3)}
@@ -105,9 +107,7 @@ class Suggesting:
             suggestions.append(((category.name, *category.synonyms), draft))
         if step.belief and step.belief.table and len(step.belief.table.outline) >= 3:
             outline = as_points(photo.frame.to_pixels(step.belief.table.outline))
-            table = Shape(
-                "", Kind.POLYGON, (outline,), maker=f"model:{source.identity}", draft=True
-            )
+            table = Shape("", Kind.POLYGON, (outline,), **fields)
             suggestions.append((shipped_priors().table_labels, table))
         return suggestions
 
