@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 from hands import stored
-from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLabel
+from PySide6.QtWidgets import QApplication, QDialog, QLabel
 
 from epviewer.ui import preferences
 from epviewer.ui.actions import MENUS
+from epviewer.ui.transfer_dialogs import ExportDialog
 from epviewer.workspace.desk import View
 
 
@@ -45,10 +46,13 @@ def test_the_theme_changes_and_is_remembered(user):
     QApplication.setPalette(QApplication.style().standardPalette())
 
 
-def test_labels_are_exported_and_imported_from_the_window(user, folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "o.json"), ""))
+def test_labels_are_exported_and_imported_from_the_window(user, folder, tmp_path):
     user.box(10, 10, 90, 90)
     user.keys("Ctrl+E")
+    dialog = user.window.findChild(ExportDialog)
+    dialog.place.setText(str(tmp_path / "o.json"))
+    dialog.accept()
+    user.wait()
     assert "Wrote 1 shape on 1 photo" in user.status
     user.keys("Ctrl+Z")
     user.drop(tmp_path / "o.json")
@@ -58,13 +62,15 @@ def test_labels_are_exported_and_imported_from_the_window(user, folder, tmp_path
     assert stored(folder) == []
 
 
-def test_labelling_on_a_hidpi_screen_is_sharp_and_loads_neither_torch_nor_numba(folder):
+def test_labelling_on_a_hidpi_screen_is_sharp_and_loads_only_what_it_needs(folder):
     script = """if True:
         import sys, pathlib, numpy, PIL.Image, epviewer.cli.main, epviewer.ui.app, hands
         app, folder = epviewer.ui.app.application(), pathlib.Path(sys.argv[1])
         stripes = numpy.tile(numpy.uint8([0, 0, 255, 255]), (1200, 400))
         PIL.Image.fromarray(stripes).save(folder / "a2.png")
+        print("alembic" in sys.modules)
         user = hands.User(folder)
+        hands.until(lambda: "alembic.op" in sys.modules, 20)  # ahead of the first edit
         user.box(10, 10, 90, 90)
         levels = [user.colour_at((800 + x / 2, 600))[0] for x in range(16)]
         print(user.canvas.devicePixelRatioF(), max(levels) - min(levels) > 200, len(user.shapes))
@@ -79,7 +85,7 @@ def test_labelling_on_a_hidpi_screen_is_sharp_and_loads_neither_torch_nor_numba(
         capture_output=True,
         text=True,
     )
-    assert printed.stdout.split() == ["2.0", "True", "1", "set()"], printed.stderr
+    assert printed.stdout.split() == ["False", "2.0", "True", "1", "set()"], printed.stderr
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can lack a display")

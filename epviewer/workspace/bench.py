@@ -1,5 +1,6 @@
 """The workbench: the open project, the photo in hand, and what is selected on it."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -43,6 +44,7 @@ class Workbench:
         self.jobs = Jobs(post, changed, self.fail)
         self._reloaded: list[str | None] = []
         self._pictures = Pictures(post, self.fail)
+        self._preloading, self._preloaded = Jobs(post, changed, self.fail), False
         self.sources: list[str] = []  # the folders and photos that were opened
 
     @property
@@ -208,6 +210,7 @@ class Workbench:
 
     def poll(self) -> None:
         """Call this now and then, to see what other windows have done."""
+        self._preload()
         try:
             if self.ledger and not self.jobs.pending and self.ledger.changed_outside():
                 note, known = self.note, self.library.stored_names
@@ -252,9 +255,16 @@ class Workbench:
 
     def close(self) -> None:
         self._pictures.close()
+        self._preloading.close()
         self.jobs.close()
         if self.ledger:
             self.ledger.close()
+
+    def _preload(self) -> None:
+        """Only once a photo is on show, so that it does not compete with the launch."""
+        if self.picture and not (self._preloaded or os.path.lexists(self.project.path)):
+            self._preloaded = True
+            self._preloading.submit(opening.preload_migrations, lambda _: None)
 
     def _starting_photo(self) -> str | None:
         """The first that is not done: where the work was left."""
