@@ -1,21 +1,24 @@
 """The Pursue view, driven by its buttons and keys, over stand-ins for the networks."""
 
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import sighting_scenery
 from hands import StandIns, choose, click, on_stage, pixels_of, point, stored, until
 from inspector import FRAME, NAMES
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
+from PySide6.QtWidgets import QApplication
 
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.camera import transform
 from epviewer.scene.errors import UserError
 from epviewer.scene.records import SavedRun
-from epviewer.ui import style
+from epviewer.ui import pages, style
 from epviewer.ui.plots import field_of
 from epviewer.ui.pursue import layers, maps, step_plots
+from epviewer.ui.pursue.patches import paint_patch
 from epviewer.workspace.still import Layer
 
 
@@ -350,3 +353,32 @@ def test_closing_during_a_download_shows_progress_and_ends_the_thread(new_user, 
     assert window.progress.value() / window.progress.maximum() == 0.25
     window.close()
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("job")]
+
+
+def test_the_card_follows_the_theme_and_the_plots_stay_dark(inspector):
+    view, palette = inspector.pursue(2), QApplication.palette()
+    try:
+        inspector.user.command("Light theme")
+        light, plots = pixels_of(view.card), pixels_of(view.plots)
+        inspector.user.command("Dark theme")
+        dark = pixels_of(view.card)
+    finally:
+        QApplication.setPalette(palette)
+    assert np.median(light) > 200 > 60 > max(np.median(dark), np.median(plots))
+    heading = np.s_[:24]
+    assert light[heading].min() < 60 < 200 < dark[heading].max()
+
+
+def test_a_patch_that_was_seen_in_a_mirror_is_marked_and_not_turned(inspector):
+    still = inspector.pursue(2).still
+
+    def painted(mirrored):
+        exposure = replace(still.step.exposure, mirrored=np.array([mirrored] * 2))
+        step, square = replace(still.step, exposure=exposure), QRectF(0, 0, 100, 100)
+        return pages.painted(
+            QSize(100, 100), lambda p: paint_patch(p, square, still.picture, step, 0)
+        )
+
+    plain, marked = painted(False), painted(True)
+    assert plain != marked
+    assert plain.copy(0, 20, 100, 80) == marked.copy(0, 20, 100, 80)

@@ -16,7 +16,8 @@ class Drawing(saving.Painted):
     pressed = Signal(QPointF)
     dragged = Signal(QPointF)
 
-    def __init__(self, name: str, paint: Paint, margin: int = 8) -> None:
+    def __init__(self, name: str, paint: Paint, margin: int = 8, themed: bool = False) -> None:
+        """Its ground is dark, unless it is `themed`."""
         super().__init__()
         self.setAccessibleName(name)
         self.setMouseTracking(True)
@@ -24,7 +25,7 @@ class Drawing(saving.Painted):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.customContextMenuRequested.connect(self._offer_menu)
         self.spots: ink.Spots = []
-        self._paint, self._margin = paint, margin
+        self._paint, self._margin, self._themed = paint, margin, themed
 
     @property
     def inside(self) -> QRectF:
@@ -44,7 +45,8 @@ class Drawing(saving.Painted):
             self.paint_on(painter)
 
     def paint_on(self, painter: QPainter) -> None:
-        painter.fillRect(self.rect(), QColor(style.BACKGROUND))
+        ground = style.themed(style.BACKGROUND) if self._themed else style.BACKGROUND
+        painter.fillRect(self.rect(), QColor(ground))
         self.spots = self._paint(painter, self.inside) or []
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -1,6 +1,6 @@
 """Text, bars and boxes, painted on the dark ground. The same calls serve a window and a file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -141,8 +141,15 @@ class Bar:
 class Column:
     """Lays things out from the top of a rectangle down."""
 
-    def __init__(self, painter: QPainter, rect: QRectF) -> None:
-        self.painter, self.room = painter, QRectF(rect)
+    def __init__(self, painter: QPainter, rect: QRectF, themed: bool = False) -> None:
+        """If `themed`, it is on the theme's ground, and adapts its colours to that."""
+        self.painter, self.room, self._themed = painter, QRectF(rect), themed
+
+    def within(self, rect: QRectF) -> "Column":
+        return Column(self.painter, rect, self._themed)
+
+    def colour(self, colour: str) -> str:
+        return style.themed(colour) if self._themed else colour
 
     def take(self, height: float) -> QRectF:
         taken = QRectF(self.room.x(), self.room.y(), self.room.width(), height)
@@ -151,20 +158,22 @@ class Column:
 
     def heading(self, words: str, aside: str = "") -> None:
         row = self.take(LINE + 4)
-        width = write(self.painter, row, words, size=PLAIN, bold=True)
-        write(self.painter, row.adjusted(width + 10, 0, 0, 0), aside, style.FAINT, RIGHT)
+        width = write(self.painter, row, words, self.colour(style.TEXT), size=PLAIN, bold=True)
+        write(
+            self.painter, row.adjusted(width + 10, 0, 0, 0), aside, self.colour(style.FAINT), RIGHT
+        )
 
     def note(self, words: str, aside: str = "") -> None:
-        row = self.take(LINE)
-        width = write(self.painter, row, aside, style.FAINT, RIGHT) if aside else 0
-        write(self.painter, row.adjusted(0, 0, -width, 0), words, style.FAINT)
+        row, faint = self.take(LINE), self.colour(style.FAINT)
+        width = write(self.painter, row, aside, faint, RIGHT) if aside else 0
+        write(self.painter, row.adjusted(0, 0, -width, 0), words, faint)
 
     def paragraph(
         self, words: str, lines: int = 1, colour: str = style.TEXT, size: int = PLAIN
     ) -> None:
         """It takes at least `lines`, so that what follows holds still from step to step."""
         set_type(self.painter, size)
-        self.painter.setPen(QColor(colour))
+        self.painter.setPen(QColor(self.colour(colour)))
         used = self.painter.drawText(self.room, Qt.TextFlag.TextWordWrap, words)
         self.take(max(used.height(), lines * self.painter.fontMetrics().lineSpacing()) + 3)
 
@@ -173,14 +182,15 @@ class Column:
     ) -> list[QRectF]:
         """`names` and `values` are the widths of those columns."""
         rows = [self.take(height) for _ in bars]
+        text, faint, panel = map(self.colour, (style.TEXT, style.FAINT, style.PANEL))
         for bar, row in zip(bars, rows, strict=True):
-            write(self.painter, QRectF(row.x(), row.y(), names - 5, height), bar.name, align=RIGHT)
-            write(self.painter, row, bar.value, style.FAINT, RIGHT)
+            write(self.painter, QRectF(row.x(), row.y(), names - 5, height), bar.name, text, RIGHT)
+            write(self.painter, row, bar.value, faint, RIGHT)
             track = row.adjusted(names, 3, -values, -3)
-            self.painter.fillRect(track, QColor(style.PANEL))
+            self.painter.fillRect(track, QColor(panel))
             if bar.before is not None:
                 old = QRectF(track.x(), track.y(), bar.before * track.width(), track.height() * 0.4)
-                self.painter.fillRect(old, QColor(style.FAINT))
+                self.painter.fillRect(old, QColor(faint))
                 track.setTop(old.bottom() + 1)
             track.setWidth(min(bar.share, 1) * track.width())
             self.painter.fillRect(track, QColor(bar.colour))
@@ -195,6 +205,10 @@ class Key:
     colour: str | None = None
     dashed: bool = False
     ramp: Pixels | None = None  # colours, as for `overlay`
+
+
+def category_keys(names: Iterable[str]) -> list[Key]:
+    return [Key(name, style.category_colour(number)) for number, name in enumerate(names)]
 
 
 def legend(painter: QPainter, rect: QRectF, groups: Sequence[Sequence[Key]]) -> None:

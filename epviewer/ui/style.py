@@ -17,6 +17,25 @@ THEMES = {
     "light": ("#e6e8eb", "#f2f3f5", "#ffffff", "#1b1d21", "#5c626b", "#a3a8af", "#2f6fa8"),
 }
 
+# For what follows the theme: the counterparts of the colours that suit only a dark ground.
+ON_LIGHT = {
+    BACKGROUND: "#ffffff",
+    PANEL: "#e6e8eb",
+    TEXT: "#1b1d21",
+    FAINT: "#6b717a",
+    HIT: "#007f5c",
+    FALSE_ALARM: "#c63d1a",
+    **dict(zip(LEVELS, ("#1b1d21", "#c9b800", "#58ad24", "#8a6be0"), strict=True)),
+}
+
+
+def is_light() -> bool:
+    return QApplication.palette().color(QPalette.ColorRole.Base).lightness() > 127
+
+
+def themed(colour: str) -> str:
+    return ON_LIGHT.get(colour, colour) if is_light() else colour
+
 
 def category_colour(number: int) -> str:
     return PALETTE[number % len(PALETTE)]

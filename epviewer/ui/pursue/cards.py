@@ -13,13 +13,14 @@ from epviewer.scene.steps import asked_in
 from epviewer.scene.words import counted
 from epviewer.ui import ink, style
 from epviewer.ui.ink import Bar, Column
-from epviewer.ui.pursue.patches import paint_patch
+from epviewer.ui.pursue.patches import paint_mirror_mark, paint_patch, seen_mirrored
 from epviewer.ui.stage import Easel
 from epviewer.workspace.still import Still
 
 GAP = 8
 LEAST_ANNOINTS, MOST_ANNOINTS, ANNOINT_ROW = 3, 8, 19
 THUMBNAIL = 80
+MIRRORED = "The networks saw it in a mirror."
 PLACES = np.array(
     [
         ["top left", "top", "top right"],
@@ -27,12 +28,11 @@ PLACES = np.array(
         ["bottom left", "bottom", "bottom right"],
     ]
 )
-AFTER = "#e8e8e8"
 
 
 def paint_card(painter: QPainter, rect: QRectF, still: Still | None) -> ink.Spots:
     """Its spots are the annocells of the runners-up, or the questions behind a detection."""
-    column = Column(painter, rect)
+    column = Column(painter, rect, themed=True)
     if still and still.selected is not None:
         return _detection(column, still, still.selected)
     if not (still and (question := still.question)):
@@ -76,7 +76,7 @@ def _runners_up(column: Column, question: Question) -> ink.Spots:
         Bar(
             f"{place + 1}. {_cell_name(cell)}" if place else "this annocell",
             score / max(*scores, 1e-9),
-            style.FAINT if place else style.LEVELS[annocells.LEVELS[cell]],
+            column.colour(style.FAINT if place else style.LEVELS[annocells.LEVELS[cell]]),
             f"{score:.2f}",
         )
         for place, (cell, score) in enumerate(zip(cells, scores, strict=True))
@@ -86,12 +86,9 @@ def _runners_up(column: Column, question: Question) -> ink.Spots:
 
 def _answer(column: Column, still: Still, question: Question) -> None:
     step, row, painter = question.step, question.row, column.painter
-    exposure, answers, origin = (
-        step.exposure,
-        step.answers,
-        f"from {narration.TELLERS[question.teller]}",
-    )
-    if question.teller is Teller.NETWORKS:
+    exposure, answers, faint = step.exposure, step.answers, column.colour(style.FAINT)
+    origin = f"from {narration.TELLERS[question.teller]}"
+    if by_networks := question.teller is Teller.NETWORKS:
         device = f" on {exposure.device}" if exposure else ""
         origin += f"{device}, {step.network_seconds / len(answers.cells):.2f} s"
     column.take(GAP)
@@ -101,19 +98,19 @@ def _answer(column: Column, still: Still, question: Question) -> None:
     side = min(side, 0.55 * column.room.width())
     area = column.take(max(side + ink.LINE, least) + 2)
     paint_patch(painter, QRectF(area.x(), area.y() + 2, side, side), still.picture, step, row)
-    if exposure and question.teller is Teller.NETWORKS:
-        seen = f"seen at {exposure.pixels[row]} px" + ", in a mirror" * bool(exposure.mirrored[row])
-        ink.write(painter, QRectF(area.x(), area.y() + side + 2, side, ink.LINE), seen, style.FAINT)
+    if exposure and by_networks:
+        seen = f"seen at {exposure.pixels[row]} px" + ", in a mirror" * seen_mirrored(step, row)
+        ink.write(painter, QRectF(area.x(), area.y() + side + 2, side, ink.LINE), seen, faint)
 
-    beside, colours = Column(painter, area.adjusted(side + GAP, 0, 0, 0)), [style.FAINT]
-    colours += map(style.category_colour, range(len(still.names)))
-    by_networks = question.teller is Teller.NETWORKS
-    beside.note("Wholly inside" + " (CatNet)" * by_networks)
+    beside = column.within(area.adjusted(side + GAP, 0, 0, 0))
+    colours = [faint, *map(style.category_colour, range(len(still.names)))]
+    by_heads = by_networks and not answers.sightings  # only the dissertation's recipe has them
+    beside.note("Wholly inside" + " (CatNet)" * by_heads)
     shares = zip(["nothing", *still.names], answers.categories[row], colours, strict=True)
     beside.bars([Bar(name, share, colour, f"{share:.2f}") for name, share, colour in shares], 54)
-    beside.note("How large" + " (ScaleNet)" * by_networks)
+    beside.note("How large" + " (ScaleNet)" * by_heads)
     ratios = zip(annocells.SCALE_RATIOS, answers.scales[row], strict=True)
-    beside.bars([Bar(f"{r:.0%}", share, style.FAINT, f"{share:.2f}") for r, share in ratios], 54)
+    beside.bars([Bar(f"{r:.0%}", share, faint, f"{share:.2f}") for r, share in ratios], 54)
     if question.sighted:
         column.paragraph(question.sighted, 1, size=ink.SMALL)
 
@@ -132,8 +129,9 @@ def _effect(column: Column, still: Still, question: Question) -> None:
         column.note("What it holds (its annoint)", "before → after")
         count = int(np.clip(column.room.height() // ANNOINT_ROW, LEAST_ANNOINTS, MOST_ANNOINTS))
         old, new = before.marginals[cell], after.marginals[cell]
+        text = column.colour(style.TEXT)
         bars = [
-            Bar(annoint_name(n, still.names), new[n], AFTER, f"{old[n]:.0%} → {new[n]:.0%}", old[n])
+            Bar(annoint_name(n, still.names), new[n], text, f"{old[n]:.0%} → {new[n]:.0%}", old[n])
             for n in np.argsort(-np.maximum(old, new), kind="stable")[:count].tolist()
             if max(old[n], new[n]) >= 0.005
         ]
@@ -147,11 +145,17 @@ def _detection(column: Column, still: Still, number: int) -> ink.Spots:
     )
     if found.places and np.isfinite(spread := 100 * found.places.spreads[number]):
         x, y = 100 * found.places.positions[number]
-        column.paragraph(f"At ({x:.0f}, {y:.0f}) cm on the table, give or take {spread:.0f}.")
+        doubt = max(spread, 1)
+        column.paragraph(f"At ({x:.0f}, {y:.0f}) cm on the table, give or take {doubt:.0f}.")
     elif found.places:
         column.paragraph("It is off the table.")
     whose = "the sighting's" if still.step.answers.sightings else "CatNet's"
     column.note(f"Under each patch is {whose} score. Click one to go to it.")
+    places = [place_of(still.steps, ground.question) for ground in still.grounds]
+    if any(seen_mirrored(still.steps[step], row) for step, row in places):
+        line = column.take(ink.LINE)
+        mark = paint_mirror_mark(column.painter, line.topLeft())
+        column.within(line.adjusted(mark.width() + 4, 0, 0, 0)).note(MIRRORED)
     sides = [[g for g in still.grounds if g.supports is wanted] for wanted in (True, False)]
     across = max(int(column.room.width() // (THUMBNAIL + 4)), 1)
     rows = int((column.room.height() - 90) // (THUMBNAIL + ink.LINE + 4))
@@ -167,21 +171,19 @@ def _detection(column: Column, still: Still, number: int) -> ink.Spots:
             row = column.take(THUMBNAIL + ink.LINE + 4)
             for place, ground in enumerate(shown[first : first + across]):
                 square = QRectF(row.x() + place * (THUMBNAIL + 4), row.y(), THUMBNAIL, THUMBNAIL)
-                _thumbnail(column.painter, square, still, ground, number)
+                _thumbnail(column, square, still, ground, number)
                 spots.append((square, ground.question))
     return spots
 
 
-def _thumbnail(
-    painter: QPainter, square: QRectF, still: Still, ground: Ground, number: int
-) -> None:
+def _thumbnail(column: Column, square: QRectF, still: Still, ground: Ground, number: int) -> None:
     step, row = place_of(still.steps, ground.question)
     box = still.frame.to_unit(still.step.detections.boxes[number])
-    paint_patch(painter, square, still.picture, still.steps[step], row, box)
+    paint_patch(column.painter, square, still.picture, still.steps[step], row, box)
     said = f"{ground.score:.2f}" if ground.score or not still.step.answers.sightings else "missed"
     below = QRectF(square.x(), square.bottom(), THUMBNAIL, ink.LINE)
-    colour = style.HIT if ground.supports else style.FALSE_ALARM
-    ink.write(painter, below, f"Q{ground.question + 1}: {said}", colour)
+    colour = column.colour(style.HIT if ground.supports else style.FALSE_ALARM)
+    ink.write(column.painter, below, f"Q{ground.question + 1}: {said}", colour)
 
 
 def paint_pointed(easel: Easel, still: Still, cell: int) -> None:
@@ -219,7 +221,7 @@ def paint_pointed(easel: Easel, still: Still, cell: int) -> None:
         likeliest = np.argsort(-joint, kind="stable")[:3].tolist()
         column.bars(
             [
-                Bar(annoint_name(n, still.names), joint[n], AFTER, f"{joint[n]:.0%}")
+                Bar(annoint_name(n, still.names), joint[n], style.TEXT, f"{joint[n]:.0%}")
                 for n in likeliest
             ],
             140,

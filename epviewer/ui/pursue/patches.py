@@ -1,14 +1,16 @@
-"""An annocell's patch, as the networks saw it, but never mirrored: that looks like a fault."""
+"""An annocell's patch as the networks saw it. Mirroring would look like a fault, so is marked."""
 
 import cv2
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Floats
+from epviewer.scene.answers import Teller
 from epviewer.scene.steps import Step
 from epviewer.ui import ink, style
+from epviewer.ui.viewport import polygon
 from epviewer.workspace.pictures import Picture
 
 
@@ -39,7 +41,7 @@ def paint_patch(
         part = cv2.pyrDown(part)  # type: ignore[assignment]
     part = cv2.resize(part, (width, height))  # type: ignore[assignment]
     # The dissertation's networks are shown black padding. The detectors are shown none.
-    painter.fillRect(square, QColor(style.PANEL if answer.sightings else "black"))
+    painter.fillRect(square, QColor(style.themed(style.PANEL) if answer.sightings else "black"))
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
     painter.drawImage(placed(shown), style.image_of(np.ascontiguousarray(part)))
 
@@ -54,3 +56,25 @@ def paint_patch(
             )
             painter.setPen(ink.pen(colour, 2 if seen.scores[n] >= 0.5 else 1))
             painter.drawRect(placed(seen.boxes[n]))
+    if seen_mirrored(step, row):
+        paint_mirror_mark(painter, square.topLeft())
+
+
+def seen_mirrored(step: Step, row: int) -> bool:
+    by_networks = step.answers.told_by[row] == Teller.NETWORKS
+    return bool(by_networks and step.exposure and step.exposure.mirrored[row])
+
+
+def paint_mirror_mark(painter: QPainter, corner: QPointF) -> QRectF:
+    """Two triangles, back to back. Returns their plate, whose top left corner is given."""
+    plate = QRectF(corner.x(), corner.y(), 22, 14)
+    painter.save()
+    painter.fillRect(plate, style.translucent(style.BACKGROUND, 0.85))
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(style.TEXT))
+    for way in (-1, 1):
+        triangle = np.array([[way, -4], [8 * way, 0], [way, 4]]) + plate.center().toTuple()
+        painter.drawPolygon(polygon(triangle))
+    painter.restore()
+    return plate

@@ -80,7 +80,7 @@ class PursueView(QWidget):
         self.plots.setCursor(Qt.CursorShape.PointingHandCursor)
         for signal in (self.plots.pressed, self.plots.dragged):
             signal.connect(self._seek_in_plots)
-        self.card = Drawing("answer", self._paint_card, 10)
+        self.card = Drawing("answer", self._paint_card, 10, themed=True)
         self.card.pointed.connect(self._light)
         self.card.pressed.connect(self._follow_spot)
         self.tabs = QTabBar(drawBase=False)
@@ -202,9 +202,10 @@ class PursueView(QWidget):
             while self.tabs.count() > len(titles):
                 self.tabs.removeTab(0)
             for row, title in enumerate(titles):
-                self.tabs.setTabText(row, title) if row < self.tabs.count() else self.tabs.addTab(
-                    title
-                )
+                if row < self.tabs.count():
+                    self.tabs.setTabText(row, title)
+                else:
+                    self.tabs.addTab(title)
             self.tabs.setCurrentIndex(still.row if still else 0)
 
     def _point(self, unit: Floats | None, on_photo: bool = False) -> None:
