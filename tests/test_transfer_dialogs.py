@@ -77,6 +77,15 @@ def test_the_export_dialog_overwrites_only_after_asking(user, tmp_path, monkeypa
     assert "Wrote 1 shape on 1 photo" in user.status
 
 
+@pytest.mark.parametrize("place", ["~nobody-at-all/labels.json", "x" * 300])
+def test_the_export_dialog_names_a_place_that_cannot_be_used_and_stays_open(user, place):
+    user.command("Export labels")
+    dialog = user.window.findChild(ExportDialog)
+    dialog.place.setText(place)
+    dialog.accept()
+    assert (user.banner.startswith(f"{place}: "), dialog.isVisible()) == (True, True)
+
+
 def test_a_shape_s_tooltip_shows_imported_text_as_text(user, folder):
     (source,) = write_labels("voc", folder, {"a2.png": [("plate", *BOX)]}, SIZE)
     source.write_text(source.read_text().replace("<bndbox>", "<pose>&lt;h1>x</pose><bndbox>"))

@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 )
 
 from epviewer.formats.kinds import SUFFIXES, Format, SeveralFormats, UnknownIds
+from epviewer.scene.errors import cause
 from epviewer.ui import style, widgets
 from epviewer.workspace.transfer import Export, Import, Outcome
 from epviewer.workspace.transfers import Ended
@@ -87,8 +88,12 @@ class ExportDialog(QDialog):
     def accept(self) -> None:
         if not self.place.text().strip():
             return
-        out = Path(self._window.bench.project.folder, Path(self.place.text()).expanduser())
-        taken = any(out.iterdir()) if out.is_dir() else out.exists()
+        try:
+            out = Path(self._window.bench.project.folder, Path(self.place.text()).expanduser())
+            taken = any(out.iterdir()) if out.is_dir() else out.exists()
+        except (OSError, RuntimeError) as error:  # the latter for an unknown ~user
+            self._window.bench.fail(f"{self.place.text()}: {cause(error)}")
+            return
         if not taken or self._may_overwrite(out):
             request = Export(out, self._format, taken, self.photos.isChecked())
             self._window.desk.transfers.export(request)
