@@ -40,7 +40,7 @@ def _each(rows: Iterable[Row], column: str) -> list[Any]:
 
 def _pens(tables: Tables) -> dict[str, Any]:
     return {
-        run: pg.mkPen(PALETTE[number % len(PALETTE)], width=3 if run == MAIN else 1.6)
+        run: pg.mkPen(style.category_colour(number), width=3 if run == MAIN else 1.6)
         for number, run in enumerate(_each(tables["summary"], "run"))
     }
 

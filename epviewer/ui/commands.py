@@ -20,7 +20,7 @@ SHEET_COLUMNS = (
     ("Edit",),
     ("Tools", "Drafts"),
     ("Pursuit", "Take part"),
-    ("Comparison", "Evaluation", "Training"),
+    ("Comparison", "Evaluation", "Training", "Pointer"),
 )
 
 
@@ -102,7 +102,7 @@ def key_sheet(window: "Window") -> QDialog:
     sheet.setWindowTitle("Keys")
     sheet.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     columns = []
-    for titles in (*SHEET_COLUMNS[:-1], (*SHEET_COLUMNS[-1], "Pointer")):
+    for titles in SHEET_COLUMNS:
         html = "".join(
             f"<tr><th colspan=2 align=left><br>{title}</th></tr>"
             + "".join(

@@ -16,7 +16,7 @@ from epviewer.workspace.bench import Workbench
 from epviewer.workspace.jobs import Jobs
 from epviewer.workspace.models import Models
 from epviewer.workspace.runs import Setup
-from epviewer.workspace.survey import Survey, outputs_on, surveyed, trained
+from epviewer.workspace.survey import Survey, outputs_on, surveyed
 
 
 class Modelling:
@@ -114,7 +114,7 @@ class Modelling:
                 base=model_folder(self.in_use(recipe), recipe),
             )
             self.training.submit(
-                lambda report: call(trained, request, report), partial(self._trained, out)
+                lambda report: call(_train, request, report), partial(self._trained, out)
             )
 
     def cancel(self) -> None:
@@ -144,3 +144,14 @@ class Modelling:
             self._bench.say(f"The model is in {out}, and now in use")
         else:  # where the user is, the runs of the old one may still be wanted
             self._bench.say(f"The model is in {out}. Choose it in the Model view to use it")
+
+
+def _train(request: Request, report: Report) -> list[str]:
+    """In the worker. Returns what the user should know."""
+    from epviewer.training.pipeline import train_model
+    from epviewer.workspace.material import read_material
+
+    found = read_material(request.labels, None, report)
+    notes = [*found.problems]
+    train_model(request, found.photos, found.labels, report, notes.append)
+    return [note.removeprefix(f"{request.labels}: ") for note in notes]

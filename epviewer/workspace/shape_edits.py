@@ -30,7 +30,7 @@ def placed(shapes: Iterable[Shape], photo: str) -> list[Shape]:
 
 def kept_inside(shapes: Sequence[Shape], by: Floats, frame: Frame) -> Floats:
     """A move, cut short where it would take the shapes further out of the photo."""
-    box = boxes.around(np.reshape([shape.box for shape in shapes], (-1, 2)))
+    box = _box_around(shapes)
     room = np.maximum((frame.width, frame.height) - box[2:], 0)
     return np.asarray(np.clip(by, np.minimum(-box[:2], 0), room))
 
@@ -125,7 +125,7 @@ def paste(bench: Workbench) -> None:
     if not bench.picture or not bench.clipboard:
         return
     frame, shapes = bench.picture.photo.frame, list(bench.clipboard)
-    box = boxes.around(np.reshape([shape.box for shape in shapes], (-1, 2)))
+    box = _box_around(shapes)
     if (by := -np.clip(box[2:] - (frame.width, frame.height), 0, np.maximum(box[:2], 0))).any():
         shapes = [shape.moved(by) for shape in shapes]
     if {shape.parts for shape in shapes} & {shape.parts for shape in bench.sheet.shapes}:
@@ -136,6 +136,10 @@ def paste(bench: Workbench) -> None:
 def duplicate(bench: Workbench) -> None:
     if bench.picture and bench.selection:
         _add_selected(bench, "Duplicate", _offset(bench.selected, bench.picture.photo.frame))
+
+
+def _box_around(shapes: Sequence[Shape]) -> Floats:
+    return boxes.around(np.reshape([shape.box for shape in shapes], (-1, 2)))
 
 
 def _offset(shapes: Sequence[Shape], frame: Frame) -> list[Shape]:

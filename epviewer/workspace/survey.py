@@ -14,9 +14,9 @@ from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.detector import Detector
 from epviewer.scene.errors import UserError
 from epviewer.scene.examples import as_example
+from epviewer.scene.labels import Label, LabelledPhoto
 from epviewer.scene.outputs import Outputs
 from epviewer.scene.progress import Report
-from epviewer.training.request import Request
 
 SHOWN = 8  # tables of each kind
 USUAL_TOP = Top(1.5, 1.5)
@@ -37,22 +37,17 @@ class Survey:
 def surveyed(project: Path, priors: PriorParameters, seed: int, report: Report) -> Survey:
     from epviewer.inference.graph.learning import link_chances
     from epviewer.training.graph import fit_graph, for_training
-    from epviewer.workspace.material import read_material
 
-    rng, found = (
-        np.random.default_rng(seed),
-        project.exists() and read_material(project, None, report),
-    )
-    photos, labels = (for_training(found.photos), found.labels) if found else ([], [])
-    fitted = fit_graph(photos, labels, priors, seed, report)
+    rng = np.random.default_rng(seed)
+    photos, labels = _material(project, report)
+    fitted = fit_graph(for_training(photos), labels, priors, seed, report)
     start, end, categories, links = fitted.path[0], fitted.path[-1], priors.categories, {}
     for number, (path, table) in enumerate(fitted.tables.items()):
         report("Inferring the links", number, len(fitted.tables))
         links[path] = link_chances(table, end, categories, rng)
     tables = list(fitted.tables.values())
-    own = sorted((tables[n] for n in rng.permutation(len(tables))), key=lambda t: not t.edged)[
-        :SHOWN
-    ]
+    shuffled = [tables[number] for number in rng.permutation(len(tables))]
+    own = sorted(shuffled, key=lambda table: not table.edged)[:SHOWN]
     tops = ([table.top for table in own if table.edged] * SHOWN or [USUAL_TOP] * SHOWN)[:SHOWN]
     before, after = (
         [LaidTable.of_nodes(top, sample_scene(graph, categories, top, rng)) for top in tops]
@@ -67,30 +62,22 @@ def surveyed(project: Path, priors: PriorParameters, seed: int, report: Report) 
 def outputs_on(detector: Detector, project: Path, seed: int, report: Report) -> Outputs:
     """`detector` is of the dissertation's recipe."""
     from epviewer.training.dissertation.outputs import sample_outputs
-    from epviewer.workspace.material import read_material
 
-    priors, found = detector.priors, project.exists() and read_material(project, None, report)
-    examples = (
-        [as_example(p, priors.categories, priors.table_labels, found.labels) for p in found.photos]
-        if found
-        else []
-    )
-    if not (
-        examples := [
-            example for example in examples if example.labelled.all() and example.path.exists()
-        ]
-    ):
+    priors = detector.priors
+    photos, labels = _material(project, report)
+    examples = [as_example(p, priors.categories, priors.table_labels, labels) for p in photos]
+    examples = [example for example in examples if example.labelled.all() and example.path.exists()]
+    if not examples:
         raise UserError("the networks' outputs need a photo whose labels are complete")
     networks: Any = detector
     return sample_outputs(networks, examples, np.random.default_rng(seed), report)
 
 
-def trained(request: Request, report: Report) -> list[str]:
-    """Returns what the user should know."""
-    from epviewer.training.pipeline import train_model
+def _material(project: Path, report: Report) -> tuple[list[LabelledPhoto], list[Label]]:
+    """A project has no file until its first edit."""
     from epviewer.workspace.material import read_material
 
-    found = read_material(request.labels, None, report)
-    notes = [*found.problems]
-    train_model(request, found.photos, found.labels, report, notes.append)
-    return [note.removeprefix(f"{request.labels}: ") for note in notes]
+    if not project.exists():
+        return [], []
+    found = read_material(project, None, report)
+    return found.photos, found.labels

@@ -204,9 +204,6 @@ class CompareView(QWidget):
         paint_plot(painter, rect, self.plot(), "recall")
 
     def _paint_legend(self, painter: QPainter, rect: QRectF) -> None:
-        keys = [
-            ink.Key(c.name, style.category_colour(n))
-            for n, c in enumerate(self._comparing.categories)
-        ]
+        keys = ink.category_keys(category.name for category in self._comparing.categories)
         by_outcome = self._scored and self._comparing.judging.by_outcome
         ink.legend(painter, rect, [OUTCOMES if by_outcome else keys])

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableView
 
 from epviewer.evaluation.tables import Row
+from epviewer.ui.widgets import Index
 
-Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 ROOT = QModelIndex()
+CENTRED = int(Qt.AlignmentFlag.AlignCenter)
 
 
 class Rows(QAbstractTableModel):
@@ -62,10 +63,7 @@ class Rows(QAbstractTableModel):
             )
         if role == Role.ForegroundRole and column >= len(self._keys):
             return QApplication.palette().brush(QPalette.ColorRole.Link)
-        return _CENTRED if role == Role.TextAlignmentRole and column else None
-
-
-_CENTRED = int(Qt.AlignmentFlag.AlignCenter)
+        return CENTRED if role == Role.TextAlignmentRole and column else None
 
 
 def table_of(

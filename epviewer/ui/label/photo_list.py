@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QSize, Qt
 from PySide6.QtGui import QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QHeaderView, QProgressBar, QTableView, QVBoxLayout, QWidget
 
 from epviewer.geometry.arrays import Pixels
 from epviewer.scene.words import counted
 from epviewer.ui import style, widgets
+from epviewer.ui.widgets import Index
 from epviewer.workspace.bench import Workbench
 from epviewer.workspace.library import STATES, Filter, Library
 from epviewer.workspace.thumbnails import Thumbnails
 
 ICON = QSize(56, 42)
-Index = QModelIndex | QPersistentModelIndex
 
 
 class PhotoModel(QAbstractListModel):

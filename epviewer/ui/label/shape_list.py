@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QListView, QMenu
 
 from epviewer.scene.labels import BY_HAND, Shape
 from epviewer.ui import style
-from epviewer.ui.label.photo_list import Index
+from epviewer.ui.widgets import Index
 from epviewer.workspace import shape_edits
 from epviewer.workspace.bench import Workbench
 

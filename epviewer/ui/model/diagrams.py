@@ -10,7 +10,6 @@ from PySide6.QtGui import QColor, QPainter
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats
 from epviewer.priors.graph import GraphPrior, Link
-from epviewer.scene.labels import PALETTE
 from epviewer.scene.outputs import Outputs
 from epviewer.ui import ink, style
 from epviewer.ui.plots import Plot, Series, paint_plot, round_up
@@ -76,7 +75,7 @@ def learning_plots(path: Sequence[GraphPrior]) -> list[Plot]:
     def plot(title: str, courses: dict[str, list[float]]) -> Plot:
         steps = np.arange(len(path), dtype=float)
         series = [
-            Series(name, PALETTE[number % len(PALETTE)], steps, np.array(values))
+            Series(name, style.category_colour(number), steps, np.array(values))
             for number, (name, values) in enumerate(courses.items())
         ]
         top = round_up(max((max(values) for values in courses.values()), default=1))

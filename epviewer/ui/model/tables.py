@@ -1,6 +1,7 @@
 """Tables from above: the user's beside samples of the graph (fig. 3.13), and a photo's links."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -18,10 +19,6 @@ LEAST_LINK = 0.1
 SEEN, GAP = "#3a3f48", 10
 
 
-def category_keys(categories: Sequence[Category]) -> list[ink.Key]:
-    return [ink.Key(c.name, style.category_colour(n)) for n, c in enumerate(categories)]
-
-
 def paint_tables(painter: QPainter, rect: QRectF, survey: Survey) -> None:
     column, categories = ink.Column(painter, rect), survey.priors.categories
     rows = {
@@ -30,7 +27,7 @@ def paint_tables(painter: QPainter, rect: QRectF, survey: Survey) -> None:
         "Samples of the graph that learning starts from": (survey.before, ""),
     }
     rows = {title: row for title, row in rows.items() if row[0]}
-    ink.legend(painter, column.take(ink.LINE + 4), [category_keys(categories)])
+    ink.legend(painter, column.take(ink.LINE + 4), [ink.category_keys(survey.priors.names)])
     height = min(column.room.height() / len(rows), rect.width() / SHOWN * 1.6) - ink.LINE - 4
     widest = max(boxes.longest_side(_extent(t)) for tables, _ in rows.values() for t in tables)
     for title, (tables, aside) in rows.items():
@@ -85,11 +82,13 @@ def paint_table(
         paint_links(painter, placed(table.objects[:, 1:3]), links)
 
 
-def paint_one(
-    painter: QPainter, rect: QRectF, table: LaidTable, categories: Sequence[Category], links: Floats
-) -> None:
-    scale = Viewport.around(_extent(table), rect.size().toSize(), 0.94).scale
-    paint_table(painter, rect.center(), scale, table, categories, links)
+def paint_one(painter: QPainter, rect: QRectF, survey: Survey, photo: Path) -> None:
+    """With its links."""
+    column, table, priors = ink.Column(painter, rect), survey.tables[photo], survey.priors
+    column.heading("From parent to child", "the likelier, the bolder")
+    ink.legend(painter, column.take(2 * ink.LINE), [ink.category_keys(priors.names)])
+    scale = Viewport.around(_extent(table), column.room.size().toSize(), 0.94).scale
+    paint_table(painter, column.room.center(), scale, table, priors.categories, survey.links[photo])
 
 
 def paint_links(painter: QPainter, places: Floats, links: Floats) -> None:

@@ -98,11 +98,8 @@ class ModelView(QWidget):
         grid.setColumnStretch(2, 2)
 
     def refresh(self) -> None:
-        modelling, recipe, picture = (
-            self._modelling,
-            self._desk.playback.setup.recipe,
-            self._desk.bench.picture,
-        )
+        modelling, picture = self._modelling, self._desk.bench.picture
+        recipe = self._desk.playback.setup.recipe
         folder, out, survey = modelling.in_use(recipe), modelling.out(recipe), modelling.survey
         self.in_use.setText(folder.name if folder else f"The shipped {recipe} model")
         self.out.setText(f"Into {out.name}")
@@ -118,9 +115,8 @@ class ModelView(QWidget):
         self.stage.setVisible(with_photo)
         self._grid.setColumnStretch(1, 3 * with_photo)
         self.stage.show_picture(picture, self._paint_links, survey)
-        if (
-            drawn := (survey, modelling.outputs, picture, bool(modelling.jobs.pending))
-        ) != self._drawn:
+        drawn = survey, modelling.outputs, picture, bool(modelling.jobs.pending)
+        if drawn != self._drawn:
             self._drawn = drawn
             self.picture.update()
 
@@ -157,45 +153,26 @@ class ModelView(QWidget):
             )
 
     def _paint(self, painter: QPainter, rect: QRectF) -> None:
-        tab, survey, outputs = (
-            self.tabs.currentIndex(),
-            self._modelling.survey,
-            self._modelling.outputs,
-        )
-        picture, instead = (
-            self._desk.bench.picture,
-            "Working" if self._modelling.jobs.pending else "",
-        )
-        if tab in (CATEGORIES, SCALES):
-            if outputs:
-                diagrams.paint_outputs(painter, rect, outputs, tab == SCALES)
-                return
-        elif survey and tab in (TABLES, GRAPH):
-            (tables.paint_tables if tab == TABLES else diagrams.paint_master_graph)(
-                painter, rect, survey
-            )
-            return
-        elif survey and tab == LEARNING and survey.tables:
+        tab, modelling = self.tabs.currentIndex(), self._modelling
+        survey, picture = modelling.survey, self._desk.bench.picture
+        of_outputs = tab in (CATEGORIES, SCALES)
+        if of_outputs and modelling.outputs:
+            diagrams.paint_outputs(painter, rect, modelling.outputs, tab == SCALES)
+        elif of_outputs or not survey:
+            _paint_excuse(painter, rect, "Working" if modelling.jobs.pending else "")
+        elif tab == TABLES:
+            tables.paint_tables(painter, rect, survey)
+        elif tab == GRAPH:
+            diagrams.paint_master_graph(painter, rect, survey)
+        elif tab == LEARNING and survey.tables:
             diagrams.paint_learning(painter, rect, survey)
-            return
-        elif (
-            survey and tab == LINKS and picture and (table := survey.tables.get(picture.photo.path))
-        ):
-            column = ink.Column(painter, rect)
-            column.heading("From parent to child", "the likelier, the bolder")
-            ink.legend(
-                painter, column.take(2 * ink.LINE), [tables.category_keys(survey.priors.categories)]
-            )
-            tables.paint_one(
-                painter,
-                column.room,
-                table,
-                survey.priors.categories,
-                survey.links[picture.photo.path],
-            )
-            return
-        elif survey:
+        elif tab == LINKS and picture and picture.photo.path in survey.tables:
+            tables.paint_one(painter, rect, survey, picture.photo.path)
+        else:
             which = "This photo is not one" if tab == LINKS else "No photo is one"
-            instead = f"{which} that the graph learns from. "
-            instead += "That takes complete labels, and a homography with a scale."
-        ink.Column(painter, rect.adjusted(0, 20, 0, 0)).paragraph(instead, colour=style.FAINT)
+            needs = "That takes complete labels, and a homography with a scale."
+            _paint_excuse(painter, rect, f"{which} that the graph learns from. {needs}")
+
+
+def _paint_excuse(painter: QPainter, rect: QRectF, words: str) -> None:
+    ink.Column(painter, rect.adjusted(0, 20, 0, 0)).paragraph(words, colour=style.FAINT)

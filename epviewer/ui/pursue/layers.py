@@ -64,7 +64,7 @@ def legend_of(still: Still) -> list[list[Key]]:
             f"{n} ({c})" if Layer.DETECTIONS in layers else n
             for n, c in zip(still.names, counts, strict=True)
         ]
-        groups.append([Key(w, style.category_colour(n)) for n, w in enumerate(words)])
+        groups.append(ink.category_keys(words))
     if Layer.LABELS in layers and still.example:
         groups.append([Key("tinted: the labels")])
     if Layer.DETECTIONS in layers and found.places and np.isnan(found.places.spreads).any():
@@ -198,9 +198,7 @@ def _detections(easel: Easel, still: Still) -> None:
     found = still.step.detections.above(still.look.threshold)
     rects = easel.rects(still.frame.to_unit(found.boxes))
     off = np.isnan(found.places.spreads) if found.places else np.zeros(len(rects), bool)
-    rows = list(zip(rects, found.categories.tolist(), found.scores, off.tolist(), strict=True))[
-        ::-1
-    ]
+    rows = list(zip(rects, found.categories.tolist(), found.scores, off.tolist(), strict=True))
     # At the first answers everything is new.
     changes = still.changes if still.step.number > 1 else []
     new = {change.after for change in changes if change.change is Change.ADDED}
@@ -208,7 +206,7 @@ def _detections(easel: Easel, still: Still) -> None:
     lost = easel.rects(still.frame.to_unit(np.reshape([change.box for change in gone], (-1, 4))))
     for rect in lost:
         ink.frame(easel.painter, rect, style.UNSCORED, 1, True)
-    for rect, category, _, is_off in rows:
+    for rect, category, _, is_off in reversed(rows):
         ink.frame(easel.painter, rect, style.category_colour(category), 2, is_off)
     captions = [
         (
@@ -219,7 +217,7 @@ def _detections(easel: Easel, still: Still) -> None:
             rect,
             style.category_colour(category),
         )
-        for row, (rect, category, score, is_off) in enumerate(rows[::-1])
+        for row, (rect, category, score, is_off) in enumerate(rows)
     ]
     captions.sort(key=lambda caption: not caption[0].startswith("new: "))
     easel.captions([*captions, *(("removed", "removed", rect, style.UNSCORED) for rect in lost)])
