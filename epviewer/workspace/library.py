@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from epviewer.scene.photo import in_natural_order
+from epviewer.scene.folders import in_natural_order
 from epviewer.store.project import Summary
 
 UNTOUCHED = Summary()

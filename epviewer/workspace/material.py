@@ -8,15 +8,16 @@ from pathlib import Path
 from epviewer.formats.coco import read_coco
 from epviewer.formats.own import DERIVED
 from epviewer.scene.errors import UserError
+from epviewer.scene.folders import in_natural_order
 from epviewer.scene.labels import OWN, Label, LabelledPhoto, Plane, Shape, own_of
-from epviewer.scene.photo import in_natural_order, read_header, size_mismatch
+from epviewer.scene.photo import read_header, size_mismatch
 from epviewer.scene.progress import Report
 from epviewer.scene.records import Complete, PhotoEntry
 from epviewer.scene.reframing import reframing
 from epviewer.scene.remarks import Remarks
 from epviewer.store.photo_files import survey_project
 from epviewer.store.project import SUFFIX, Project, project_file
-from epviewer.workspace.measuring import Marked, marks_of
+from epviewer.workspace.marks import Marked, marks_of
 
 
 @dataclass(frozen=True)
