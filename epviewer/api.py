@@ -23,8 +23,8 @@ from epviewer.scene.records import PhotoEntry, Source
 from epviewer.scene.table import KnownTable
 from epviewer.store import project as store
 from epviewer.store.photo_files import photos_under
+from epviewer.workspace.marks import marks_of
 from epviewer.workspace.material import labelled_photos
-from epviewer.workspace.measuring import marks_of
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 Point = tuple[float, float]

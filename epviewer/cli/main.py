@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from difflib import get_close_matches
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from epviewer.cli.arguments import labels, models, synth, window
 from epviewer.cli.console import say
 from epviewer.scene.errors import UserError, cause
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "open": window.open_window,
     "detect": models.detect,
     "evaluate": models.evaluate,
