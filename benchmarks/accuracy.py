@@ -1,9 +1,9 @@
-"""The default recipe against its goals, beside DETR on the whole photo.
+"""The default recipe against its goals for accuracy.
 
     python benchmarks/accuracy.py ../shared/photos/val.json ../shared/tools/score.py
 
-It runs `epviewer evaluate`, whose tables and plots stay in the output folder, and then times the
-default pursuit and the peer on each photo in turn. It exits with 1 if a goal is missed.
+It runs `epviewer evaluate`, whose tables and plots stay in the output folder. It exits with 1 if
+a goal is missed.
 """
 
 import json
@@ -11,10 +11,9 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
-from peer import Peer, arguments, scored, verdict
+from peer import arguments, scored, verdict
 
 from epviewer.formats.coco import read_coco
 from epviewer.formats.found import found_entry, write_found
@@ -73,20 +72,6 @@ def print_conflicts(truth: Path, found: Path) -> None:
         print(f"Sighted and also missed, {words}: {some.sum()}, {right[some].mean():.0%} right")
 
 
-def time_over_peer(detector, paths: list[Path]) -> float:
-    peer, ours, theirs, inference = Peer(), 0.0, 0.0, []
-    peer.seconds(read_photo(paths[0]))
-    for path in paths:
-        started, photo = perf_counter(), read_photo(path)
-        inference += [step.inference_seconds for step in detector.steps(photo, Settings())]
-        ours += perf_counter() - started
-        theirs += peer.seconds(photo)
-    step = np.mean(inference) * len(paths) / theirs
-    print(f"\nA photo: {ours / len(paths):.2f} s, and {theirs / len(paths):.2f} s for DETR.")
-    print(f"A step's inference: {step:.3f} of DETR.\n")
-    return ours / theirs
-
-
 def main() -> int:
     args = arguments(__doc__, Path("out/accuracy"))
     command = ["evaluate", args.truth, "--out", args.out, "--device", "cpu"]
@@ -127,7 +112,6 @@ def main() -> int:
         curve = list(ep.values())
         fall = (np.maximum.accumulate(curve) - curve).max()
         at_most[f"{measure}: greatest fall as questions are added"] = fall, NOISE
-    at_most["time over DETR's"] = time_over_peer(detector, paths), 5
     return verdict(at_least, at_most)
 
 

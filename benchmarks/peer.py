@@ -13,7 +13,7 @@ import torch
 import transformers
 from PIL import Image
 
-from epviewer.networks.pretrained import corner_boxes
+from epviewer.networks.layers import corner_boxes
 from epviewer.scene.detections import Detections
 from epviewer.scene.labels import Category, category_numbers
 from epviewer.scene.photo import Photo
@@ -25,21 +25,23 @@ class Peer:
     """DETR in float32 at its default size, with the short side at 800 pixels."""
 
     def __init__(self) -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
         self._prepare = transformers.AutoImageProcessor.from_pretrained(PEER)
         self._network = transformers.DetrForObjectDetection.from_pretrained(PEER).eval()
 
-    @torch.no_grad()
     def seconds(self, photo: Photo) -> float:
-        inputs = self._prepare(images=Image.fromarray(photo.pixels), return_tensors="pt")
-        started = perf_counter()
-        self._network(**inputs)
-        return perf_counter() - started
+        return self._timed(photo)[1]
 
     @torch.no_grad()
-    def detections(self, photo: Photo, categories: Sequence[Category]) -> Detections:
-        """A category's score is the sum of its classes', such as fork, knife and spoon."""
+    def _timed(self, photo: Photo):
         inputs = self._prepare(images=Image.fromarray(photo.pixels), return_tensors="pt")
-        outputs, numbers = self._network(**inputs), category_numbers(categories)
+        started = perf_counter()
+        return self._network(**inputs), perf_counter() - started
+
+    def detections(self, photo: Photo, categories: Sequence[Category]) -> tuple[Detections, float]:
+        """And the seconds. A category's score is the sum of its classes', such as cup and glass."""
+        (outputs, seconds), numbers = self._timed(photo), category_numbers(categories)
         chances, scores = (
             outputs.logits[0].softmax(1).numpy(),
             np.zeros((outputs.logits.shape[1], len(categories))),
@@ -50,7 +52,7 @@ class Peer:
         found = corner_boxes(outputs.pred_boxes[0]).numpy().clip(0, 1)
         found = found * np.tile([photo.frame.width, photo.frame.height], 2)
         every = Detections(found, scores.argmax(axis=1), scores.max(axis=1))
-        return every.only(np.argsort(-every.scores))
+        return every.only(np.argsort(-every.scores)), seconds
 
 
 def arguments(doc: str, out: Path) -> argparse.Namespace:

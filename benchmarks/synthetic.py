@@ -66,7 +66,7 @@ def trial(out: Path, detector: Detector, labelled: LabelledPhoto, settings: Sett
     *_, step = detector.pursuit(answerer, photo.frame, settings).steps()
 
     def by_peer() -> dict[str, np.ndarray]:
-        found = the_peer().detections(photo, detector.categories)
+        found = the_peer().detections(photo, detector.categories)[0]
         return {"boxes": found.boxes, "categories": found.categories, "scores": found.scores}
 
     example = as_example(labelled, detector.categories, detector.priors.table_labels)

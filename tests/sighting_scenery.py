@@ -55,7 +55,7 @@ def looker(things, frame=FRAME, only_in=None):
         table = np.reshape(rows, (-1, 11))
         return Look(table[:, 0].astype(int), table[:, 1:5], table[:, 5:], 0.01)
 
-    return look
+    return lambda cells: [look(cell) for cell in cells]
 
 
 def pursue(model, things, settings, frame=FRAME, only_in=None, **options):

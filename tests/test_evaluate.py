@@ -91,7 +91,7 @@ def looks(monkeypatch, sighting_model):
             pass
 
         def looker(self, photo):
-            return lambda cell: (shown.append(cell), look(cell))[1]
+            return lambda cells: (shown.extend(cells), look(cells))[1]
 
     monkeypatch.setattr(detector, "Lookout", Lookout)
     return shown

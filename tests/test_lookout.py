@@ -3,18 +3,22 @@ import pytest
 import torch
 import transformers
 from PIL import Image, ImageDraw
+from torchvision.transforms.functional import normalize, to_tensor
 
 from epviewer.geometry import annocells, boxes, regions
-from epviewer.networks import detr, lookout, owl
+from epviewer.networks import detr, lookout, owl, pixels
 from epviewer.networks.caches import cached_looker
-from epviewer.networks.devices import choose_device
-from epviewer.networks.pretrained import as_batch, checkpoint, corner_boxes
+from epviewer.networks.devices import Batches, choose_device
+from epviewer.networks.layers import corner_boxes
+from epviewer.networks.pretrained import checkpoint
+from epviewer.scene.errors import UserError
 from epviewer.scene.looks import Look
 from epviewer.scene.photo import Photo
 from epviewer.scene.progress import silent
 
 CPU = torch.device("cpu")
 HAS_GPU = torch.cuda.is_available() or torch.backends.mps.is_available()
+WORDS = [["red ball"], ["table"]], []
 BALL = np.array([3100, 900, 3400, 1200])
 
 
@@ -30,15 +34,32 @@ def picture(rng):
     return Image.fromarray(rng.integers(256, size=(6, 6, 3), dtype=np.uint8)).resize((768, 768))
 
 
+def as_bytes(picture):
+    return pixels.on_device(np.asarray(picture), CPU)
+
+
+def as_batch(picture, mean, spread):
+    return normalize(to_tensor(picture), mean, spread)[None]
+
+
+@pytest.fixture(params=["fused", "plain"])
+def either_way(request, monkeypatch):
+    """The plain layers are what a GPU and an ARM processor run."""
+    if request.param == "plain":
+        monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+
+
 @torch.no_grad()
-def test_our_detr_gives_what_the_library_s_does(picture, monkeypatch):
+def test_our_detr_gives_what_the_library_s_does(picture, monkeypatch, either_way):
     monkeypatch.setattr(detr, "fast_precision", lambda _: torch.float32)
     picture = picture.resize((400, 300))
-    found, scores = detr.Detr([["plate"], ["Wine_Glass", "cup"]], CPU, silent)(picture)
+    (found,), (scores,) = detr.Detr([["plate"], ["Wine_Glass", "cup"]], CPU, silent)(
+        as_bytes(picture)
+    )
     network = transformers.DetrForObjectDetection.from_pretrained(
         checkpoint(detr.REPOSITORY, silent)
     )
-    theirs = network.eval()(as_batch(picture, detr.MEAN, detr.SPREAD, CPU))
+    theirs = network.eval()(as_batch(picture, detr.MEAN, detr.SPREAD))
     chances = theirs.logits[0].softmax(1)
     assert torch.allclose(found, corner_boxes(theirs.pred_boxes[0]), atol=1e-3)
     assert torch.allclose(scores[:, 1], chances[:, 46] + chances[:, 47], rtol=0.01)
@@ -47,15 +68,15 @@ def test_our_detr_gives_what_the_library_s_does(picture, monkeypatch):
 
 
 @torch.no_grad()
-def test_our_owl_gives_what_the_library_s_does(picture, monkeypatch):
+def test_our_owl_gives_what_the_library_s_does(picture, monkeypatch, either_way):
     monkeypatch.setattr(owl, "fast_precision", lambda _: torch.float32)
-    found, scores = owl.Owl([["plate"]], ["cup", "mug"], CPU, silent)(picture)
+    (found,), (scores,) = owl.Owl([["plate"]], ["cup", "mug"], CPU, silent)(as_bytes(picture))
     folder = checkpoint(owl.REPOSITORY, silent, *owl.TOKENIZER)
     words = transformers.CLIPTokenizer.from_pretrained(folder)(
         ["a plate", "a cup", "a mug"], return_tensors="pt"
     )
     network = transformers.OwlViTForObjectDetection.from_pretrained(folder).eval()
-    theirs = network(pixel_values=as_batch(picture, owl.MEAN, owl.SPREAD, CPU), **words)
+    theirs = network(pixel_values=as_batch(picture, owl.MEAN, owl.SPREAD), **words)
     assert torch.allclose(found, corner_boxes(theirs.pred_boxes[0]), atol=1e-3)
     assert torch.allclose(scores[:, 1], theirs.logits[0, :, 1:].amax(1).sigmoid(), rtol=0.01)
 
@@ -64,35 +85,86 @@ def best_box(look):
     return look.boxes[look.scores[:, 0].argmax()]
 
 
-def test_boxes_land_on_the_object_at_every_level_mirrored_or_not(photo):
-    look = lookout.Lookout([["red ball"], ["table"]], [], CPU, silent).looker(photo)
+@pytest.fixture(scope="module")
+def on_cpu():
+    return lookout.Lookout(*WORDS, CPU, silent)
+
+
+def test_boxes_land_on_the_object_at_every_level_mirrored_or_not(photo, on_cpu):
+    look = on_cpu.looker(photo)
     true = photo.frame.to_unit(BALL)
     holding = regions.worth_asking(photo.frame) & annocells.holding(true[None])[:, 0]
     for level in (1, 2, 3):
         for mirrored in (False, True):
             cells = holding & (level == annocells.LEVELS) & (mirrored == lookout.MIRRORED)
-            assert boxes.iou(best_box(look(cells.argmax())), true) > 0.8
+            assert boxes.iou(best_box(*look([cells.argmax()])), true) > 0.8
+
+
+def cells_with_the_ball(photo):
+    holding = annocells.holding(photo.frame.to_unit(BALL)[None])[:, 0]
+    return np.flatnonzero(holding & (annocells.LEVELS >= 2))[[0, 1, -1]].tolist()
+
+
+def assert_alike(ours, theirs):
+    for one, other in zip(ours, theirs, strict=True):
+        assert boxes.iou(best_box(one), best_box(other)) > 0.95
+        assert one.scores[:, 0].max() == pytest.approx(other.scores[:, 0].max(), abs=0.05)
 
 
 @pytest.mark.gpu
 @pytest.mark.skipif(not HAS_GPU, reason="no GPU")
-def test_a_gpu_looks_as_the_cpu_does(photo):
-    ours, theirs = (
-        lookout.Lookout([["red ball"], ["table"]], [], device, silent).looker(photo)(0)
-        for device in (CPU, choose_device())
-    )
-    assert boxes.iou(best_box(ours), best_box(theirs)) > 0.95
+def test_a_gpu_looks_as_the_cpu_does(photo, on_cpu):
+    on_gpu, cells = lookout.Lookout(*WORDS, choose_device(), silent), cells_with_the_ball(photo)
+    assert_alike(on_gpu.looker(photo)(cells), on_cpu.looker(photo)(cells))
+
+
+def test_a_gpu_s_way_of_batching_gives_the_same_looks_when_memory_runs_out(
+    photo, on_cpu, monkeypatch
+):
+    cells, network, sizes = cells_with_the_ball(photo) * 2, on_cpu._owl, []
+    singly = on_cpu.looker(photo)(cells[:3])
+
+    def small_memory(images):
+        sizes.append(len(images))
+        if len(images) > 3:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return network(images)
+
+    monkeypatch.setattr(pixels, "takes_bytes", lambda _: False)
+    monkeypatch.setattr(on_cpu, "batches", Batches(16))
+    monkeypatch.setattr(on_cpu, "_owl", small_memory)
+    assert_alike(on_cpu.looker(photo)(cells), singly * 2)
+    assert sizes == [6, 3, 3]
+
+
+def test_a_gpu_with_no_room_for_one_patch_says_so():
+    def work(_):
+        raise RuntimeError("MPS backend out of memory")
+
+    with pytest.raises(UserError, match="choose cpu"):
+        Batches(4)(work, range(9))
+
+
+@pytest.mark.parametrize("in_bytes", [True, False])
+def test_resizing_is_pillow_s(picture, monkeypatch, in_bytes):
+    monkeypatch.setattr(pixels, "takes_bytes", lambda _: in_bytes)
+    for size in ((100, 60), (900, 1000)):
+        ours = pixels.resized(as_bytes(picture), *size[::-1])[0].permute(1, 2, 0).numpy()
+        theirs = np.asarray(picture.resize(size, Image.Resampling.BICUBIC), int)
+        assert np.abs(ours - theirs).max() <= 2
 
 
 def test_a_cached_look_is_made_once_and_again_if_its_file_is_damaged(tmp_path):
     made = []
 
-    def look(cell):
-        made.append(cell)
-        return Look(np.zeros(1, int), np.full((1, 4), cell / 10), np.ones((1, 3)), 0.5)
+    def look(cells):
+        made.extend(cells)
+        return [
+            Look(np.zeros(1, int), np.full((1, 4), c / 10), np.ones((1, 3)), 0.5) for c in cells
+        ]
 
-    for _ in range(2):
-        assert cached_looker(tmp_path, lambda: look)(3).boxes.tolist() == [[0.3] * 4]
+    for cells in ([3], [4, 3]):
+        assert cached_looker(tmp_path, lambda: look)(cells)[-1].boxes.tolist() == [[0.3] * 4]
     (tmp_path / "3.npz").write_bytes((tmp_path / "3.npz").read_bytes()[:100])
-    assert cached_looker(tmp_path, lambda: look)(3).seconds == 0.5
-    assert made == [3, 3]
+    assert cached_looker(tmp_path, lambda: look)([3])[0].seconds == 0.5
+    assert made == [3, 4, 3]

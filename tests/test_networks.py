@@ -15,7 +15,7 @@ from epviewer.geometry import annocells
 from epviewer.networks import devices
 from epviewer.networks.answering import PatchNetworks
 from epviewer.networks.heads import Heads
-from epviewer.networks.patches import PatchCutter
+from epviewer.networks.patches import AnnocellPatches, PatchCutter
 from epviewer.networks.trunks import Trunk, ten_crops
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import Recipe
@@ -35,6 +35,12 @@ def test_a_patch_shows_its_annocell_and_black_padding(photo, size):
     tiles = annocells.BOXES[annocells.tiling(3)]
     middles = PatchCutter(photo, size).cut(tiles)[:, size // 2, size // 2].reshape(8, 8, 3)
     assert np.array_equal(middles, np.pad(photo.pixels[::80, ::80], ((1, 1), (0, 0), (0, 0))))
+
+
+def test_the_patches_that_are_asked_about_are_those_that_were_trained_on(photo):
+    cells = [0, 7, 100, 500, 1000]
+    asked = AnnocellPatches(photo, 140, torch.device("cpu")).cut(cells).numpy().astype(int)
+    assert np.abs(asked - PatchCutter(photo, 140).cut(annocells.BOXES[cells])).max() <= 2
 
 
 def test_ten_crops_are_torchvision_s():

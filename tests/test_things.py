@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 import scipy.stats
 import shapely
-from scipy.special import expit, logit
-from sighting_scenery import FRAME, GLASS, POSE, TOP
+from plain_chain import PlainChain
+from scipy.special import expit, logit, softmax
+from sighting_scenery import FRAME, GLASS, POSE, TOP, looker
 
 from epviewer.geometry import boxes, polygons
 from epviewer.geometry.tops import Top
 from epviewer.inference.sightings import evidence, information
 from epviewer.inference.sightings.answer_model import CLARITIES, OUTCOME_EDGES, REAL
-from epviewer.inference.sightings.answering import answer_with, no_answers
+from epviewer.inference.sightings.answering import SightingAnswerer, answer_with, no_answers
 from epviewer.inference.things import chain, placement, posterior, state, unsighted, views
 from epviewer.priors.camera import camera_from
 from epviewer.scene.answers import Sightings
@@ -25,7 +26,7 @@ WHOLE_POSE = np.array([*POSE, TOP.length, TOP.width, 0])
 def staged(model, freedom=state.FIXED, answers=None, pose=WHOLE_POSE):
     stage = evidence.stage_of(model.priors, model.kinds, FRAME.photo_box, freedom)
     windows = views.windows_of(FRAME)
-    seen = evidence.seen_in(answers or no_answers(4), windows, model.kinds, stage.photo)
+    seen = evidence.seen_in(answers or no_answers(4), windows, model.kinds, stage)
     (bare,) = posterior.bare_scenes(stage, [pose.copy()])
     count = len(seen.rows)
     scene = bare._replace(things=np.zeros((count, bare.things.shape[1])), owners=np.full(count, -1))
@@ -144,6 +145,49 @@ def test_the_chain_explains_two_sightings_as_often_as_it_should(sighting_model, 
     assert exact.min() > 0.03
     assert frequencies(seen) == pytest.approx(exact, abs=0.02)
     assert frequencies(seen._replace(odds=1.5 * seen.odds)) != pytest.approx(exact, abs=0.02)
+
+
+@pytest.mark.parametrize("is_round", [0, 1])
+def test_the_compiled_chain_visits_the_scenes_that_the_plain_one_does(
+    sighting_model, things, is_round
+):
+    faint = np.vstack([things[:-1] * [1, 1, 1, 1, 1, 0.3], things[-1:]])
+    answerer = SightingAnswerer(looker(faint), FRAME, sighting_model.calibrations)
+    answers, pose = (
+        answerer.ask(np.array([0, 12, 13, 18, 110])),
+        WHOLE_POSE + np.eye(12)[11] * is_round,
+    )
+    stage, seen, scene = staged(sighting_model, answers=answers, pose=pose)
+    plain, counts = PlainChain(stage, seen, scene), set()
+    ours, theirs = np.random.default_rng(0), np.random.default_rng(0)
+    for _ in range(40):
+        chain.sweep(stage, seen, scene, 1, 0.4, ours)
+        plain.sweep(0.4, theirs)
+        explained = scene.owners >= 0
+        assert explained.tolist() == [owner is not None for owner in plain.owners]
+        expected = np.reshape([owner.box for owner in plain.owners if owner], (-1, 4))
+        assert scene.things[scene.owners[explained], state.X0 : state.Y1 + 1] == pytest.approx(
+            expected
+        )
+        counts.add(scene.used[0])
+    assert len(counts) > 2
+
+
+def test_with_things_the_pose_follows_its_density(sighting_model, things, rng):
+    """Only the scale is free, so that can be summed over a grid."""
+    answerer = SightingAnswerer(looker(things), FRAME, sighting_model.calibrations)
+    stage, seen, scene = staged(sighting_model, state.SCALE_ONLY, answerer.ask(np.array([0])))
+    chain.sweep(stage, seen, scene, 5, 0.4, rng)
+    grid, grown = np.linspace(-1.5, 1.5, 601), np.isin(np.arange(12), [0, 2, 9, 10])
+    poses = WHOLE_POSE * np.exp(grid[:, None] * grown)
+    chances = softmax(chain.pose_log_densities(stage, seen, scene, poses))
+    visited = []
+    for _ in range(4000):
+        chain.move_pose(stage, seen, scene, 20, 1.0, rng)
+        visited.append(np.log(scene.pose[0] / WHOLE_POSE[0]))
+    spread = np.sqrt(chances @ (grid - chances @ grid) ** 2)
+    assert np.mean(visited) == pytest.approx(chances @ grid, abs=0.1 * spread)
+    assert np.std(visited) == pytest.approx(spread, rel=0.07)
 
 
 def test_the_outcomes_of_a_look_are_the_integrals_of_its_density(sighting_model):

@@ -1,7 +1,11 @@
 """`epviewer detect`: many photos in, one COCO file out."""
 
+import gc
 import os
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -9,16 +13,16 @@ from time import perf_counter
 from typing import Any
 
 from epviewer.cli.console import say
-from epviewer.formats.found import Entry, Journal, found_entry, write_found
+from epviewer.formats.found import Journal, found_entry, write_found
+from epviewer.pursuit.detector import Detector
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import Device, Recipe, Settings
 from epviewer.pursuit.watching import Sitting, Watched
 from epviewer.scene.errors import UserError, cause
-from epviewer.scene.photo import SUFFIXES, photos_in, read_photo
+from epviewer.scene.folders import photos_in
+from epviewer.scene.photo import SUFFIXES, Photo, read_photo
 from epviewer.scene.progress import Report
-from epviewer.workspace.pictures import picture_of
-from epviewer.workspace.runs import Setup
-from epviewer.workspace.still import Still
+from epviewer.scene.steps import Step
 
 
 @dataclass(frozen=True)
@@ -47,47 +51,65 @@ def detect_all(
     photos, complete = _named_photos(sources, figures)
     if not photos:
         return False
-    detector = load_detector(model, recipe, device, report)
+    gc.disable()  # loading makes no garbage, yet looking for it would take a sixth of the time
+    try:
+        detector = load_detector(model, recipe, device, report)
+    finally:
+        gc.freeze()
+        gc.enable()
     info = {"epviewer": version("epviewer"), "recipe": detector.recipe, "model": detector.identity}
     info |= settings.spelt_out(detector.recipe)
-    title = Setup(detector.recipe, Device.AUTO, settings).title
     journal = Journal(out, info, resume)
+    keys = {name: _journal_key(name, path) for name, path in photos.items()}
+    undone = {
+        name: path
+        for name, path in photos.items()
+        if keys[name] not in journal or (figures and not all(map(Path.exists, figures.paths(name))))
+    }
+    first = len(photos) - len(undone)
+    with closing(decoded_ahead(list(undone.values()))) as decoded:
+        for done, (name, coming) in enumerate(zip(undone, decoded, strict=True), first):
+            started, steps = perf_counter(), list[Step]()
+            try:
+                photo = coming.result()
+            except UserError as error:
+                say(str(error))
+                complete = False
+                del keys[name]
+                continue
+            for step in _steps(detector, photo, settings, watched=bool(figures)):
+                steps.append(step)
+                report("Detecting", done + step.questions / max(step.budget, 1), len(photos))
+            entry = found_entry(name, photo.frame, steps, perf_counter() - started)
+            if figures:
+                complete &= _draw(figures, name, photo, steps, detector, settings, info)
+            journal.add(keys[name], entry)
+            if entry["note"]:
+                say(f"{photo.path}: {entry['note']}")
 
-    entries: list[Entry] = []
-    for done, (name, path) in enumerate(photos.items()):
-        try:
-            key = _journal_key(name, path)
-            entry = journal.get(key)
-            if entry is None or (figures and not all(map(Path.exists, figures.paths(name)))):
-                started, photo, steps = perf_counter(), read_photo(path), []
-                if figures:
-                    run = Watched(Sitting(detector, photo), settings, None).steps()
-                else:
-                    run = detector.steps(photo, settings)
-                for step in run:
-                    steps.append(step)
-                    report("Detecting", done + step.questions / max(step.budget, 1), len(photos))
-                entry = found_entry(name, photo.frame, steps, perf_counter() - started)
-                if figures:
-                    still = Still(picture_of(photo, name), steps, detector.names, settings)
-                    for figure in figures.paths(name):
-                        complete &= _draw(figure, still, title, info)
-                journal.add(key, entry)
-        except UserError as error:
-            say(str(error))
-            complete = False
-            continue
-        entries.append(entry)
-        if entry["note"]:
-            say(f"{path}: {entry['note']}")
-
-    if entries:  # a run that did nothing leaves an earlier result alone
-        write_found(out, detector.names, entries, info)
+    if keys:  # a run that did nothing leaves an earlier result alone
+        write_found(out, detector.names, (journal[key] for key in keys.values()), info)
         drawn = f", and the figures to {figures.folder}" if figures else ""
-        say(f"wrote {len(entries)} of {len(photos)} photos to {out}{drawn}")
-    if entries or not len(journal):
+        say(f"wrote {len(keys)} of {len(photos)} photos to {out}{drawn}")
+    if keys or not len(journal):
         journal.discard()
     return complete
+
+
+def decoded_ahead(paths: Sequence[Path]) -> Generator[Future[Photo], None, None]:
+    """Each photo is decoded while the one before it is worked on."""
+    with ThreadPoolExecutor(1, "job") as pool:
+        coming = deque(pool.submit(read_photo, path) for path in paths[:1])
+        for path in paths[1:]:
+            coming.append(pool.submit(read_photo, path))
+            yield coming.popleft()
+        yield from coming
+
+
+def _steps(detector: Detector, photo: Photo, settings: Settings, watched: bool) -> Iterator[Step]:
+    if watched:
+        return Watched(Sitting(detector, photo), settings, None).steps()
+    return detector.steps(photo, settings)
 
 
 def _named_photos(sources: Sequence[Path], figures: Figures | None) -> tuple[dict[str, Path], bool]:
@@ -122,20 +144,37 @@ def _journal_key(name: str, path: Path) -> str:
     """A photo that changed since the interruption is done again."""
     try:
         status = path.stat()
-    except OSError as error:
-        raise UserError(f"{path}: {cause(error)}") from error
+    except OSError:
+        return name  # decoding it will say why
     return f"{name} {status.st_size} {status.st_mtime_ns}"
 
 
-def _draw(path: Path, still: Still, title: str, info: dict[str, Any]) -> bool:
-    try:
-        from epviewer.ui.figures import save_run
+def _draw(
+    figures: Figures,
+    name: str,
+    photo: Photo,
+    steps: list[Step],
+    detector: Detector,
+    settings: Settings,
+    info: dict[str, Any],
+) -> bool:
+    """Its modules take a while to load, and most runs need none of them."""
+    from epviewer.workspace.pictures import picture_of
+    from epviewer.workspace.runs import Setup
+    from epviewer.workspace.still import Still
 
-        save_run(path, still, title, info)
-    except ImportError as error:
-        say(f"{path}: cannot draw without Qt's system libraries: {cause(error)}")
-    except UserError as error:
-        say(str(error))
-    else:
-        return True
-    return False
+    title, complete = Setup(detector.recipe, Device.AUTO, settings).title, True
+    for path in figures.paths(name):
+        try:
+            from epviewer.ui.figures import save_run
+
+            save_run(
+                path, Still(picture_of(photo, name), steps, detector.names, settings), title, info
+            )
+        except ImportError as error:
+            say(f"{path}: cannot draw without Qt's system libraries: {cause(error)}")
+            complete = False
+        except UserError as error:
+            say(str(error))
+            complete = False
+    return complete

@@ -1,7 +1,11 @@
 """What `epviewer detect` writes: a COCO file, and the journal from which a run is resumed."""
 
 import json
-from collections.abc import Sequence
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -82,18 +86,27 @@ def _grounds(found: Detections, number: int) -> Entry:
 
 
 def write_found(
-    path: Path, names: Sequence[str], entries: Sequence[Entry], info: dict[str, Any]
+    path: Path, names: Sequence[str], entries: Iterable[Entry], info: dict[str, Any]
 ) -> None:
-    images: list[Entry] = []
-    annotations: list[Entry] = []
-    for image_id, entry in enumerate(entries, 1):
-        images.append({"id": image_id} | {k: v for k, v in entry.items() if k != "annotations"})
-        for annotation in entry["annotations"]:
-            annotations.append({"id": len(annotations) + 1, "image_id": image_id} | annotation)
+    """One entry is in memory at a time."""
     categories = [{"id": number, "name": name} for number, name in enumerate(names, 1)]
-    coco = {"info": info, "categories": categories, "images": images, "annotations": annotations}
-    with replacing(path) as draft:
-        draft.write_text(json.dumps(coco, allow_nan=False) + "\n", encoding="utf-8")
+    text, ids = partial(json.dumps, allow_nan=False), count(1)
+    with (
+        replacing(path) as draft,
+        draft.open("w", encoding="ascii") as file,
+        tempfile.TemporaryFile("w+", encoding="ascii", dir=draft.parent) as annotations,
+    ):
+        file.write(f'{{"info": {text(info)}, "categories": {text(categories)}, "images": [')
+        for image_id, entry in enumerate(entries, 1):
+            image = {"id": image_id} | {k: v for k, v in entry.items() if k != "annotations"}
+            file.write(", " * (image_id > 1) + text(image))
+            for annotation, number in zip(entry["annotations"], ids, strict=False):
+                numbered = {"id": number, "image_id": image_id} | annotation
+                annotations.write(", " * (number > 1) + text(numbered))
+        file.write('], "annotations": [')
+        annotations.seek(0)
+        shutil.copyfileobj(annotations, file)
+        file.write("]}\n")
 
 
 class Journal:
@@ -101,36 +114,47 @@ class Journal:
 
     def __init__(self, out: Path, info: dict[str, Any], resume: bool) -> None:
         self.path = out.with_name(out.name + ".partial")
-        self._entries: dict[str, Entry] = {}
-        lines = [json.dumps(info)]
-        if resume and self.path.is_file():
-            # What follows the last newline is a line that the interruption cut short.
-            lines = self.path.read_text(encoding="ascii", errors="replace").split("\n")[:-1]
-            if lines[:1] != [json.dumps(info)]:
+        self._starts: dict[str, int] = {}  # of each photo's line
+        heading = f"{json.dumps(info)}\n".encode()
+        if not (resume and self.path.is_file()):
+            with replacing(self.path) as draft:
+                draft.write_bytes(heading)
+            return
+        with self.path.open("rb+") as file:
+            if file.readline() != heading:
                 raise UserError(
                     f"{self.path}: that run had other settings or another model; "
                     "repeat them, or leave out --resume"
                 )
-            try:
-                self._entries = dict(map(json.loads, lines[1:]))
-            except (ValueError, TypeError) as error:
-                raise UserError(f"{self.path}: damaged; leave out --resume") from error
-        with replacing(self.path) as draft:
-            draft.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+            start = len(heading)
+            # What follows the last newline is a line that the interruption cut short.
+            while (line := file.readline()).endswith(b"\n"):
+                try:
+                    key, _ = json.loads(line)
+                    self._starts[key], start = start, start + len(line)
+                except (ValueError, TypeError) as error:
+                    raise UserError(f"{self.path}: damaged; leave out --resume") from error
+            file.truncate(start)
 
-    def get(self, key: str) -> Entry | None:
-        return self._entries.get(key)
+    def __contains__(self, key: str) -> bool:
+        return key in self._starts
+
+    def __getitem__(self, key: str) -> Entry:
+        with self.path.open("rb") as file:
+            file.seek(self._starts[key])
+            return dict(json.loads(file.readline())[1])
+
+    def __len__(self) -> int:
+        return len(self._starts)
 
     def add(self, key: str, entry: Entry) -> None:
         try:
-            with self.path.open("a", encoding="utf-8") as file:
-                file.write(json.dumps([key, entry]) + "\n")
+            with self.path.open("ab") as file:
+                start = file.tell()
+                file.write(f"{json.dumps([key, entry])}\n".encode())
         except OSError as error:
             raise UserError(f"{self.path}: cannot write: {cause(error)}") from error
-        self._entries[key] = entry
+        self._starts[key] = start
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)
-
-    def __len__(self) -> int:
-        return len(self._entries)

@@ -20,7 +20,8 @@ def centres(boxes: Floats) -> Floats:
 
 
 def area(boxes: Floats) -> Floats:
-    return np.asarray(sides(boxes).prod(axis=-1))
+    lengths = sides(boxes)
+    return np.asarray(lengths[..., 0] * lengths[..., 1])
 
 
 def intersection(a: Floats, b: Floats) -> Floats:
@@ -29,19 +30,27 @@ def intersection(a: Floats, b: Floats) -> Floats:
     return np.concatenate([low, np.maximum(np.minimum(a[..., 2:], b[..., 2:]), low)], axis=-1)
 
 
+def _shared_area(a: Floats, b: Floats) -> Floats:
+    """Edge by edge, since NumPy is several times slower along an axis of two."""
+    wide = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    high = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
+    return np.asarray(np.maximum(wide, 0.0) * np.maximum(high, 0.0))
+
+
 def covered_share(covered: Floats, cover: Floats) -> Floats:
     """The share of the area of `covered` that lies inside `cover`."""
-    return area(intersection(covered, cover)) / np.maximum(area(covered), 1e-300)
+    return _shared_area(covered, cover) / np.maximum(area(covered), 1e-300)
 
 
 def iou(a: Floats, b: Floats) -> Floats:
-    shared = area(intersection(a, b))
+    shared = _shared_area(a, b)
     return shared / np.maximum(area(a) + area(b) - shared, 1e-300)
 
 
 def contains(outer: Floats, inner: Floats, slack: float = 1e-9) -> Bools:
-    before = (outer[..., :2] <= inner[..., :2] + slack).all(axis=-1)
-    return np.asarray(before & (outer[..., 2:] >= inner[..., 2:] - slack).all(axis=-1))
+    low, high = inner[..., :2] + slack, inner[..., 2:] - slack
+    before = (outer[..., 0] <= low[..., 0]) & (outer[..., 1] <= low[..., 1])
+    return np.asarray(before & (outer[..., 2] >= high[..., 0]) & (outer[..., 3] >= high[..., 1]))
 
 
 def around(points: Floats) -> Floats:

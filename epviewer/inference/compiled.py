@@ -5,6 +5,7 @@ thread count.
 """
 
 import hashlib
+import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -14,6 +15,16 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import platformdirs
+
+# Those that this process may use, where the system tells.
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+# Sums may be reordered, so that they are vectorised. Infinities and NaNs keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "arcp", "contract"},
+}
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -39,21 +50,19 @@ def kernel(function: F) -> F:
     folder = _cache_folder(Path(function.__code__.co_filename).parent)
     before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        return cast(F, numba.njit(function, nogil=True, cache=True, error_model="numpy"))
+        return cast(F, numba.njit(function, cache=True, **_OPTIONS))
     finally:
         numba.config.CACHE_DIR = before
 
 
 def inner(function: F) -> F:
     """A function that kernels call. It may not allocate, so it counts no references to arrays."""
-    return cast(
-        F, numba.njit(function, nogil=True, _nrt=False, forceinline=True, error_model="numpy")
-    )
+    return cast(F, numba.njit(function, _nrt=False, forceinline=True, **_OPTIONS))
 
 
 def routine(function: F) -> F:
     """The same, for one that is too long to be copied into each of its callers."""
-    return cast(F, numba.njit(function, nogil=True, _nrt=False, error_model="numpy"))
+    return cast(F, numba.njit(function, _nrt=False, **_OPTIONS))
 
 
 def on_threads(

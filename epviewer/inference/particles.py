@@ -5,7 +5,6 @@ the answers reach the table through the particles' weights, the camera through t
 and the field through its own moves.
 """
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -15,7 +14,7 @@ import scipy.special
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.geometry.tops import Top
 from epviewer.inference.chain import advance
-from epviewer.inference.compiled import on_threads
+from epviewer.inference.compiled import CORES, on_threads
 from epviewer.inference.graph.state import Graph
 from epviewer.inference.samples import Samples
 from epviewer.inference.state import COLUMNS, Evidence, Lattice, View, no_evidence
@@ -35,7 +34,7 @@ class Effort:
     stage_rounds: int = 4
     samples: int = 14  # from each particle, one a round
     moves: int = 300  # a round
-    threads: int = os.cpu_count() or 1  # the result does not depend on it
+    threads: int = CORES  # the result does not depend on it
 
 
 @dataclass(frozen=True, eq=False)

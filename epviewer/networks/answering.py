@@ -1,5 +1,6 @@
 """Answering questions about a photo with the trunk and its heads."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,9 @@ import torch
 
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats, Ints, Pixels
+from epviewer.networks.devices import Batches
 from epviewer.networks.heads import Heads
-from epviewer.networks.patches import PatchCutter
+from epviewer.networks.patches import AnnocellPatches
 from epviewer.networks.trunks import Trunk
 from epviewer.scene.answers import Answers
 from epviewer.scene.errors import UserError, cause
@@ -18,7 +20,7 @@ from epviewer.scene.photo import Photo
 
 class PatchNetworks:
     def __init__(self, trunk: Trunk, heads_file: Path, category_count: int) -> None:
-        self.trunk = trunk
+        self.trunk, self.batches = trunk, Batches(trunk.batch_size)
         self.category_count = category_count
         try:
             weights = safetensors.torch.load_file(heads_file)
@@ -28,14 +30,21 @@ class PatchNetworks:
             raise UserError(f"{heads_file}: not this model's heads: {cause(error)}") from error
         self._heads.eval().to(trunk.device)
 
-    @torch.no_grad()
     def outputs(self, patches: Pixels) -> Floats:
         """One row a patch: CatNet's proportions, ScaleNet's, then TableNet's probability."""
-        batches = []
-        for start in range(0, len(patches), self.trunk.batch_size):
-            views = self.trunk.views(patches[start : start + self.trunk.batch_size])
-            batches.append(torch.stack([self._one_view(view) for view in views]).mean(dim=0))
-        return torch.cat(batches).cpu().numpy()
+        return self.outputs_of(lambda rows: patches[list(rows)], range(len(patches)))
+
+    @torch.no_grad()
+    def outputs_of(
+        self, cut: Callable[[Sequence[int]], Pixels | torch.Tensor], numbers: Sequence[int]
+    ) -> Floats:
+        """The same, for patches that are cut a batch at a time."""
+
+        def batch(some: Sequence[int]) -> torch.Tensor:
+            views = self.trunk.views(cut(some))
+            return torch.stack([self._one_view(view) for view in views]).mean(dim=0)
+
+        return torch.cat(self.batches(batch, numbers)).cpu().numpy()
 
     def _one_view(self, view: torch.Tensor) -> torch.Tensor:
         logits = self._heads(self.trunk.tokens(view).float())
@@ -45,8 +54,8 @@ class PatchNetworks:
     def every_output(self, photo: Photo) -> Floats:
         """A row of `outputs` for each annocell. Those that are all padding get zeros."""
         askable = annocells.askable(photo.frame)
-        cutter = PatchCutter(photo, self.trunk.choice.patch_size)
-        some = self.outputs(cutter.cut(annocells.BOXES[askable]))
+        patches = AnnocellPatches(photo, self.trunk.choice.patch_size, self.trunk.device)
+        some = self.outputs_of(patches.cut, np.flatnonzero(askable).tolist())
         every = np.zeros((annocells.CELL_COUNT, some.shape[1]))
         every[askable] = some
         return every
@@ -78,7 +87,8 @@ class PhotoAnswerer:
 
     def __init__(self, networks: PatchNetworks, photo: Photo) -> None:
         self._networks = networks
-        self._cutter = PatchCutter(photo, networks.trunk.choice.patch_size)
+        trunk = networks.trunk
+        self._cut = AnnocellPatches(photo, trunk.choice.patch_size, trunk.device).cut
         columns = networks.category_count + len(annocells.SCALE_RATIOS) + 2
         self._outputs = np.zeros((annocells.CELL_COUNT, columns))
         self._known = np.zeros(annocells.CELL_COUNT, bool)
@@ -90,6 +100,6 @@ class PhotoAnswerer:
     def ask(self, cells: Ints) -> Answers:
         new = cells[~self._known[cells]]
         if len(new):
-            self._outputs[new] = self._networks.outputs(self._cutter.cut(annocells.BOXES[new]))
+            self._outputs[new] = self._networks.outputs_of(self._cut, new.tolist())
             self._known[new] = True
         return split_outputs(cells, self._outputs[cells])

@@ -2,7 +2,7 @@
 
 import hashlib
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from epviewer.scene.files import replacing
-from epviewer.scene.looks import Look, Looker
+from epviewer.scene.looks import Look, Looker, remembering
 
 
 def photo_cache(folder: Path, photo: Path) -> Path:
@@ -22,23 +22,33 @@ def photo_cache(folder: Path, photo: Path) -> Path:
 
 def kept_arrays(path: Path, make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """A file that is missing or damaged is made again."""
-    try:
-        with np.load(path, allow_pickle=False) as kept:
-            return dict(kept)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-        fresh = make()
-    with replacing(path) as draft:
-        np.savez(draft, **fresh)
-    return fresh
+    return _read(path) or _written(path, make())
 
 
 def cached_looker(folder: Path, make_looker: Callable[[], Looker]) -> Looker:
     """`folder` is the photo's own. `make_looker` is called at the first look that is not there."""
     looker = cache(make_looker)
 
-    @cache
-    def look(cell: int) -> Look:
-        kept = kept_arrays(folder / f"{cell}.npz", lambda: asdict(looker()(cell)))
-        return Look(kept["networks"], kept["boxes"], kept["scores"], float(kept["seconds"]))
+    def look(cells: Sequence[int]) -> list[Look]:
+        kept = {cell: _read(folder / f"{cell}.npz") for cell in cells}
+        if new := [cell for cell in kept if not kept[cell]]:
+            for cell, fresh in zip(new, looker()(new), strict=True):
+                kept[cell] = _written(folder / f"{cell}.npz", asdict(fresh))
+        found = (kept[cell] for cell in cells)
+        return [Look(k["networks"], k["boxes"], k["scores"], float(k["seconds"])) for k in found]
 
-    return look
+    return remembering(look)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        with np.load(path, allow_pickle=False) as kept:
+            return dict(kept)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        return {}
+
+
+def _written(path: Path, arrays: dict[str, Any]) -> dict[str, Any]:
+    with replacing(path) as draft:
+        np.savez(draft, **arrays)
+    return arrays

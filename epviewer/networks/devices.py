@@ -1,8 +1,15 @@
 """Where the networks run, and at what precision."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
 import torch
 
 from epviewer.scene.errors import UserError
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -19,9 +26,30 @@ def choose_device(name: str = "auto") -> torch.device:
 
 
 def fast_precision(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware has it. Emulated, it is slower than float32."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native else torch.float32
+    """Half precision, but not on a CPU that lacks it: emulated, it is slower than float32."""
+    if device.type == "cpu":
+        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.bfloat16 if native else torch.float16
+
+
+@dataclass
+class Batches:
+    """Works through items in batches, which halve for good when the device runs out of memory."""
+
+    size: int
+
+    def __call__(self, work: Callable[[Sequence[T]], R], items: Sequence[T]) -> list[R]:
+        results, start = [], 0
+        while start < len(items):
+            batch = items[start : start + self.size]
+            try:
+                results.append(work(batch))
+                start += len(batch)
+            except RuntimeError as error:
+                if "out of memory" not in str(error):  # MPS has no class of its own for it
+                    raise
+                if len(batch) == 1:
+                    raise UserError("the GPU has too little free memory; choose cpu") from None
+                self.size = len(batch) // 2
+        return results

@@ -1,23 +1,28 @@
-"""Running both detectors on an annocell, cut from the photo at its full resolution."""
+"""Running both detectors on annocells, cut from the photo at its full resolution."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from time import perf_counter
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from torch import Tensor
 
 from epviewer.geometry import annocells, boxes, regions
+from epviewer.geometry.arrays import Floats
 from epviewer.networks.detr import Detr
+from epviewer.networks.devices import Batches
 from epviewer.networks.owl import TOKEN_SIDE, Owl
+from epviewer.networks.pixels import on_device, resized
 from epviewer.scene.looks import DETR, OWL, Look, Looker
 from epviewer.scene.photo import Photo
 from epviewer.scene.progress import Report
 
-VERSION = 1  # cached looks go by it, so raise it with any change to what a look gives
-OWL_PIXELS = (768, 448, 448, 448)  # by level
+VERSION = 2  # cached looks go by it, so raise it with any change to what a look gives
+OWL_PIXELS = np.array([768, 448, 448, 448])  # by level
 LEAST_SCORE = 0.01
+GPU_BATCH = 16  # on a CPU a batch is no quicker, and would change how a patch is rounded
 # A detector errs differently on a mirror image, so half of the cells are seen that way.
 MIRRORED = (annocells.ROWS + annocells.COLUMNS // 2 + annocells.LEVELS) % 2 == 1
 
@@ -34,30 +39,56 @@ class Lookout:
         recipe = repr((VERSION, [list(words) for words in (*names, rivals)]))
         self.identity = hashlib.sha256(recipe.encode(errors="replace")).hexdigest()[:12]
         self._detr, self._owl = Detr(names, device, report), Owl(names, rivals, device, report)
+        self._device, self.batches = device, Batches(1 if device.type == "cpu" else GPU_BATCH)
 
     def looker(self, photo: Photo) -> Looker:
-        image, frame = Image.fromarray(photo.pixels), photo.frame
-        shown, pixels = regions.regions(frame), regions.input_pixels(frame)
+        frame, pixels = photo.frame, regions.input_pixels(photo.frame)
+        shown, far = regions.regions(frame), np.tile([frame.width, frame.height], 2)
+        scales = (pixels / annocells.SIDES)[:, None]
+        sizes = np.maximum(boxes.sides(shown) * scales, TOKEN_SIDE).round().astype(int)
+        squares = np.minimum(OWL_PIXELS[annocells.LEVELS], pixels.astype(int))
+        squares -= squares % TOKEN_SIDE
+        cuts = np.clip(frame.to_pixels(shown).round(), 0, far - [1, 1, 0, 0]).astype(int)
+        cuts[:, 2:] = np.maximum(cuts[:, 2:], cuts[:, :2] + 1)
+        image = cache(lambda: on_device(photo.pixels, self._device))
 
-        def look(cell: int) -> Look:
-            started = perf_counter()
-            sides = boxes.sides(shown[cell])
-            size = np.maximum(sides / annocells.SIDES[cell] * pixels[cell], TOKEN_SIDE).round()
-            within = np.clip(frame.to_pixels(shown[cell]), 0, image.size * 2)
-            patch = image.resize(
-                (int(size[0]), int(size[1])), Image.Resampling.BICUBIC, tuple(within), 3
-            )
-            if MIRRORED[cell]:
-                patch = ImageOps.mirror(patch)
-            side = min(OWL_PIXELS[annocells.LEVELS[cell]], int(pixels[cell]))
-            square = patch.resize((side - side % TOKEN_SIDE,) * 2, Image.Resampling.BICUBIC)
-            outputs = self._detr(patch), self._owl(square)
-            found, scores = (torch.cat(part).cpu().numpy() for part in zip(*outputs, strict=True))
-            networks = np.repeat([DETR, OWL], [len(output[0]) for output in outputs])
-            if MIRRORED[cell]:
-                found = found[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [1, 0, 1, 0]
-            found = found * np.tile(sides, 2) + np.tile(shown[cell, :2], 2)
-            kept = (scores.max(axis=1) >= LEAST_SCORE) & (boxes.area(found) > 0)
-            return Look(networks[kept], found[kept], scores[kept], perf_counter() - started)
+        def patch(cell: int) -> Tensor:
+            (x0, y0, x1, y1), (width, height) = cuts[cell].tolist(), sizes[cell].tolist()
+            upright = resized(image()[..., y0:y1, x0:x1], height, width)
+            return upright.flip(-1) if MIRRORED[cell] else upright
 
-        return look
+        def batch(cells: Sequence[int]) -> list[Look]:
+            started, patches = perf_counter(), [patch(cell) for cell in cells]
+            sides = squares[list(cells)].tolist()
+            square = [resized(one, side, side) for one, side in zip(patches, sides, strict=True)]
+            outputs = zip(_each(self._detr, patches), _each(self._owl, square), strict=True)
+            seconds = (perf_counter() - started) / len(cells)
+            return [
+                _look(pair, frame.to_unit(cuts[cell]), shown[cell], MIRRORED[cell], seconds)
+                for cell, pair in zip(cells, outputs, strict=True)
+            ]
+
+        return lambda cells: [look for looks in self.batches(batch, cells) for look in looks]
+
+
+def _each(network: Callable[[Tensor], tuple[Tensor, Tensor]], images: list[Tensor]) -> list[Floats]:
+    """For each image, rows of a box and its scores. Images of one size go through together."""
+    rows: dict[int, Floats] = {}
+    for shape in {image.shape for image in images}:
+        alike = [number for number, image in enumerate(images) if image.shape == shape]
+        outputs = network(torch.cat([images[number] for number in alike]))
+        rows |= zip(alike, torch.cat(outputs, -1).cpu().numpy(), strict=True)
+    return [rows[number] for number in range(len(images))]
+
+
+def _look(
+    outputs: Sequence[Floats], cut: Floats, shown: Floats, mirrored: bool, seconds: float
+) -> Look:
+    """`cut` is the part of the photo in the patch: what the annocell shows, in whole pixels."""
+    networks = np.repeat([DETR, OWL], [len(output) for output in outputs])
+    found, scores = np.hsplit(np.vstack(outputs), [4])
+    if mirrored:
+        found = found[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [1, 0, 1, 0]
+    found = boxes.intersection(found * np.tile(boxes.sides(cut), 2) + np.tile(cut[:2], 2), shown)
+    kept = (scores.max(axis=1) >= LEAST_SCORE) & (boxes.area(found) > 0)
+    return Look(networks[kept], found[kept], scores[kept], seconds)

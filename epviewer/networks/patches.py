@@ -1,15 +1,20 @@
 """Cutting square patches out of a padded photo."""
 
+from collections.abc import Sequence
+
 import numpy as np
+import torch
 from PIL import Image
+from torch.nn import functional
 
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats, Pixels
+from epviewer.networks.pixels import on_device, resized
 from epviewer.scene.photo import Photo
 
 
 class PatchCutter:
-    """Cuts patches of `size` pixels. The padding is black."""
+    """Cuts any squares, for training, as patches of `size` pixels. The padding is black."""
 
     def __init__(self, photo: Photo, size: int) -> None:
         self._size = size
@@ -32,3 +37,27 @@ class PatchCutter:
                 self._padded.resize(patch.shape[:2], Image.Resampling.BICUBIC, box)
             )
         return patches
+
+
+class AnnocellPatches:
+    """The same for annocells, on a device. Each is a slice of the photo at its level's scale."""
+
+    def __init__(self, photo: Photo, size: int, device: torch.device) -> None:
+        self._size, frame = size, photo.frame
+        side = min(frame.side, round(size / annocells.SIDES.min()))
+        x0, y0, x1, y1 = (round(edge * side) for edge in frame.photo_box)
+        height, width = max(y1 - y0, 1), max(x1 - x0, 1)
+        reduced = resized(on_device(photo.pixels, device), height, width)
+        padded = functional.pad(reduced, (x0, side - x0 - width, y0, side - y0 - height))
+        self._levels = [
+            resized(padded, size << level, size << level)[0]
+            for level in range(annocells.LEVEL_COUNT)
+        ]
+
+    def cut(self, cells: Sequence[int]) -> torch.Tensor:
+        patches, size = [], self._size
+        for cell in cells:
+            level = self._levels[annocells.LEVELS[cell]]
+            x, y = (round(edge * level.shape[-1]) for edge in annocells.BOXES[cell, :2])
+            patches.append(level[:, y : y + size, x : x + size])
+        return torch.stack(patches).permute(0, 2, 3, 1)

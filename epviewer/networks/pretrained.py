@@ -1,14 +1,10 @@
-"""Loading a transformers checkpoint from the hub's cache, and feeding it pixels."""
+"""Loading a transformers checkpoint from the hub's cache."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors
-import torch
 import transformers
-from PIL import Image
 
 from epviewer.networks.download import cached_file
 from epviewer.scene.errors import UserError, cause
@@ -30,16 +26,3 @@ def loaded(kind: Any, folder: Path) -> Any:
         return kind.from_pretrained(folder)
     except (OSError, ValueError, safetensors.SafetensorError) as error:
         raise UserError(f"{folder}: damaged ({cause(error)}); delete it") from error
-
-
-def as_batch(
-    image: Image.Image, mean: Sequence[float], spread: Sequence[float], device: torch.device
-) -> torch.Tensor:
-    pixels = torch.from_numpy(np.array(image)).to(device) / 255
-    standard = (pixels - pixels.new_tensor(mean)) / pixels.new_tensor(spread)
-    return standard.permute(2, 0, 1)[None]
-
-
-def corner_boxes(centred: torch.Tensor) -> torch.Tensor:
-    centres, halves = centred[:, :2], centred[:, 2:] / 2
-    return torch.hstack([centres - halves, centres + halves]).clamp(0, 1)

@@ -11,7 +11,8 @@ from PIL import Image
 from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats, Pixels
 from epviewer.networks.devices import choose_device, fast_precision
-from epviewer.networks.pretrained import as_batch, checkpoint, loaded
+from epviewer.networks.pixels import on_device, standardised
+from epviewer.networks.pretrained import checkpoint, loaded
 from epviewer.scene.progress import Report
 from epviewer.scene.prompts import SEGMENTER, Prompt
 
@@ -41,8 +42,10 @@ class Segmenter:
         square = Image.fromarray(pixels).resize(
             (SIDE, SIDE), Image.Resampling.BILINEAR, (x0, y0, x1, y1)
         )
-        batch = as_batch(square, MEAN, SPREAD, self._device)
-        fast = self._precision != torch.float32
+        batch = standardised(
+            on_device(np.asarray(square), self._device), MEAN, SPREAD, torch.float32
+        )
+        fast = self._precision is torch.bfloat16
         with torch.autocast(self._device.type, torch.bfloat16, enabled=fast):
             features = self._network.get_image_embeddings(batch)
         return Embedding(region, [feature.float() for feature in features])

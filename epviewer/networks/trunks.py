@@ -75,9 +75,9 @@ class Trunk:
             for key in ("mean", "std")
         )
 
-    def views(self, patches: Pixels) -> list[torch.Tensor]:
+    def views(self, patches: Pixels | torch.Tensor) -> list[torch.Tensor]:
         """The network's inputs for some patches: one batch, or one for each of ten crops."""
-        images = torch.from_numpy(patches).to(self.device).permute(0, 3, 1, 2)
+        images = torch.as_tensor(patches, device=self.device).permute(0, 3, 1, 2)
         images = ((images - self._mean) / self._std).to(self._precision)
         return ten_crops(images, self.choice.size) if self.choice.crop_from else [images]
 

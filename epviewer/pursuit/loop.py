@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from time import perf_counter
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from epviewer.geometry.arrays import Bools, Floats, Ints
 from epviewer.pursuit.settings import Method, Rule, Settings
@@ -16,6 +18,9 @@ from epviewer.scene.steps import Belief, SampledScene, Step
 
 P = TypeVar("P")
 Choice = tuple[Ints, Floats | None]  # annocells, and the bits expected of each
+
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def best_of(gains: Floats, open_cells: Bools, count: int, rng: np.random.Generator) -> Choice:
@@ -127,11 +132,13 @@ class Pursuit(Generic[P]):
         """A step whose answers are given. They need not be to the questions that were chosen."""
         started = perf_counter() - network_seconds
         answers, posterior = state.answers.followed_by(new), state.posterior
-        if posterior is not None:
-            posterior = self.reasoner.update(posterior, answers, rng)
         choice = state.next if np.array_equal(new.cells, state.next[0]) else (new.cells, None)
-        state = State(state.number + 1, answers, posterior, choice)
-        return self._recorded(state, new, started, network_seconds, rng)
+        # After each small product, NumPy's threads would spin on the cores that the chains need.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            if posterior is not None:
+                posterior = self.reasoner.update(posterior, answers, rng)
+            state = State(state.number + 1, answers, posterior, choice)
+            return self._recorded(state, new, started, network_seconds, rng)
 
     def open_cells(self, state: State[P]) -> Bools:
         open_cells = self._agenda.askable.copy()

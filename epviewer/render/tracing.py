@@ -40,7 +40,7 @@ def mitsuba() -> Any:
         import drjit
         import mitsuba as library
     except ImportError as error:
-        raise UserError("rendering needs Mitsuba: pip install 'epviewer[render]'") from error
+        raise UserError("rendering needs Mitsuba: pip install 'mitsuba>=3.9,<4'") from error
     vectorised = drjit.has_backend(drjit.JitBackend.LLVM) and "llvm_ad_rgb" in library.variants()
     vectorised = vectorised and drjit.detail.llvm_version()[0] >= LEAST_LLVM
     library.set_variant("llvm_ad_rgb" if vectorised else "scalar_rgb")

@@ -1,7 +1,7 @@
 """What the pretrained detectors make of one annocell, before any calibration."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from epviewer.geometry.arrays import Floats, Ints
 
@@ -18,7 +18,16 @@ class Look:
     seconds: float
 
 
-class Looker(Protocol):
-    """Looks at the annocells of one photo."""
+Looker = Callable[[Sequence[int]], list[Look]]  # looks at some annocells of one photo
 
-    def __call__(self, cell: int, /) -> Look: ...
+
+def remembering(looker: Looker) -> Looker:
+    """No annocell is looked at twice."""
+    known: dict[int, Look] = {}
+
+    def look(cells: Sequence[int]) -> list[Look]:
+        if new := [cell for cell in cells if cell not in known]:
+            known.update(zip(new, looker(new), strict=True))
+        return [known[cell] for cell in cells]
+
+    return look

@@ -2,9 +2,7 @@
 
 import io
 import math
-import os
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Real
@@ -31,8 +29,6 @@ pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # read_photo has its own limit, with its own message
 
 
-_MASK_FOLDERS = "Masks", "Scribbles", "SegmentationClass", "SegmentationObject"  # LabelMe's, VOC's
-_DIGITS = re.compile(r"(\d+)")
 _FILM_DIAGONAL = math.hypot(36, 24)  # millimetres
 _LENS_TAGS = [
     ExifTags.Base[name]
@@ -99,48 +95,6 @@ def size_mismatch(file: Path, actual: Frame, labelled: Frame) -> str:
         f"{file}: upright it is {actual.width} x {actual.height} pixels, "
         f"but it was labelled as {labelled.width} x {labelled.height}"
     )
-
-
-def photo_names(folder: Path) -> list[str]:
-    return names_under(folder, SUFFIXES)
-
-
-def names_under(folder: Path, suffixes: tuple[str, ...]) -> list[str]:
-    """The files of a folder and its subfolders, without hidden ones, as relative names."""
-    names, root, linked = [], folder.resolve(), set[Path]()
-
-    def is_new(path: Path) -> bool:
-        """A link is followed once, and only out of the folder."""
-        if not path.is_symlink():
-            return True
-        target = path.resolve()
-        if any(
-            target.is_relative_to(seen) or seen.is_relative_to(target) for seen in (root, *linked)
-        ):
-            return False
-        linked.add(target)
-        return True
-
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        folders[:] = [n for n in sorted(folders) if n[0] != "." and is_new(Path(parent, n))]
-        if "Annotations" in folders:
-            folders[:] = [name for name in folders if name not in _MASK_FOLDERS]
-        within = Path(parent).relative_to(folder).as_posix()
-        prefix = "" if within == "." else f"{within}/"
-        names += [prefix + f for f in files if f.lower().endswith(suffixes) and f[0] != "."]
-    return names
-
-
-def in_natural_order(names: Iterable[str]) -> list[str]:
-    """With img2 before img10. All the names are padded in one pass, which is much quicker."""
-    names = list(names)
-    pieces = _DIGITS.split("\0".join(names).lower())
-    pieces[1::2] = [digits.zfill(20) for digits in pieces[1::2]]
-    return [name for _, name in sorted(zip("".join(pieces).split("\0"), names, strict=False))]
-
-
-def photos_in(folder: Path) -> list[Path]:
-    return [folder / name for name in in_natural_order(photo_names(folder))]
 
 
 @contextmanager

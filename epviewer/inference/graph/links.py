@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
-from epviewer.inference.compiled import kernel, routine
+from epviewer.inference.compiled import inner, kernel, routine
 from epviewer.inference.graph.density import (
     ABSENT,
     ROOT,
@@ -15,8 +15,20 @@ from epviewer.inference.graph.density import (
     parent_of,
     set_parent,
 )
-from epviewer.inference.graph.state import Graph
-from epviewer.inference.state import ANGLE, CATEGORY
+from epviewer.inference.graph.state import HIGH, Graph
+from epviewer.inference.state import ANGLE, CATEGORY, X, Y
+
+
+@inner
+def _within_reach(graph: Graph, objects: Floats, row: int, parent: int) -> bool:
+    """Nearly all pairs fail this, and it is far quicker than weighing them."""
+    link = graph.link_of[int(objects[parent, CATEGORY]), int(objects[row, CATEGORY])]
+    if link < 0 or parent_of(objects, parent) == ABSENT:
+        return False
+    squares = (objects[row, X] - objects[parent, X]) ** 2 + (
+        objects[row, Y] - objects[parent, Y]
+    ) ** 2
+    return bool(squares < graph.links[link, HIGH] ** 2)
 
 
 @routine
@@ -36,6 +48,8 @@ def relink(
         objects[row, ANGLE] = axis + end * math.pi
         below = log_poses_below(graph, objects, count, row)
         for parent in range(ROOT, count):
+            if parent != ROOT and not _within_reach(graph, objects, row, parent):
+                continue
             weight = log_attached(graph, objects, count, row, parent) + below
             if weight > -math.inf:
                 total = max(total, weight) + math.log1p(math.exp(-abs(total - weight)))

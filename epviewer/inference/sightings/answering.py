@@ -42,8 +42,9 @@ class SightingAnswerer:
 
     def ask(self, cells: Ints) -> Answers:
         answers = no_answers(len(self._calibrations) - 1)
-        for cell, patch in zip(cells.tolist(), patches_of(self._frame, cells), strict=True):
-            sightings = self._sightings(self._looker(cell), patch)
+        looks, patches = self._looker(cells.tolist()), patches_of(self._frame, cells)
+        for cell, look, patch in zip(cells.tolist(), looks, patches, strict=True):
+            sightings = self._sightings(look, patch)
             answers = answers.followed_by(
                 answer_with(cell, patch.region, sightings, len(self._calibrations) - 1)
             )

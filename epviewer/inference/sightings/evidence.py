@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-import scipy.stats
 
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.inference.sightings.answer_model import REAL, Kind, error_features
 from epviewer.inference.state import view_of
+from epviewer.inference.things.placement import densities_anywhere
 from epviewer.inference.things.state import Seen, Stage
 from epviewer.inference.things.views import VIEW_COUNT, views_in
 from epviewer.priors.parameters import PriorParameters
@@ -35,7 +35,7 @@ def stage_of(priors: PriorParameters, kinds: Sequence[Kind], photo: Floats, free
     )
 
 
-def seen_in(answers: Answers, windows: Floats, kinds: Sequence[Kind], photo: Floats) -> Seen:
+def seen_in(answers: Answers, windows: Floats, kinds: Sequence[Kind], stage: Stage) -> Seen:
     """`windows` has a row for every annocell. The table's sightings are set apart."""
     assert answers.sightings
     every, windows, count = answers.sightings, windows[answers.cells], len(kinds)
@@ -44,13 +44,14 @@ def seen_in(answers: Answers, windows: Floats, kinds: Sequence[Kind], photo: Flo
     features = error_features(found.scores, pixels, found.cut.astype(float))
     errors = np.exp((features * np.array([k.box_error for k in kinds])[found.categories]).sum(1))
     own_views = views_in(windows, found.boxes)[np.arange(len(errors)), found.rows]
+    anywhere = densities_anywhere(stage, found.categories, found.boxes)
     odds = np.empty((len(errors), VIEW_COUNT, len(REAL)))
     for category, kind in enumerate(kinds):
         own = found.categories == category
         densities = kind.emission.density(found.scores[own, None], np.arange(VIEW_COUNT))
         typical = densities[np.arange(own.sum()), own_views[own]] @ kind.emission.clarity_prior
         clutter = CLUTTER * (1 - found.scores[own]) * kind.per_photo * typical
-        clutter *= _box_density(kind, found.boxes[own]) / boxes.area(photo)
+        clutter *= anywhere[own] / boxes.area(found.boxes[own])
         odds[own] = densities / clutter[:, None, None]
     slots = found.rows * count + found.categories
     weights = (
@@ -71,13 +72,3 @@ def seen_in(answers: Answers, windows: Floats, kinds: Sequence[Kind], photo: Flo
         np.lexsort((-found.scores, found.cut)),
         np.column_stack([windows[tables.rows, :4], tables.boxes, weights]),
     )
-
-
-def _box_density(kind: Kind, found: Floats) -> Floats:
-    """Of the sides of a box that may be anywhere."""
-    wide, high = np.log(boxes.sides(found)).T
-    (size, size_spread), (aspect, aspect_spread) = kind.log_size, kind.log_aspect
-    to_scale = np.sqrt(3) / np.pi
-    density = scipy.stats.logistic.pdf((wide + high) / 2, size, to_scale * size_spread)
-    density *= scipy.stats.logistic.pdf(high - wide, aspect, to_scale * aspect_spread)
-    return np.asarray(density / boxes.area(found))

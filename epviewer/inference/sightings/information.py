@@ -8,7 +8,6 @@ box tightened. One that was not can be discovered.
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.special
 
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.inference.sightings.answer_model import REAL, Kind
@@ -33,13 +32,20 @@ _LOG_SIZES = np.log(SMALL * 2.0 ** (_SIZES - 0.5) / 128)
 def verdict_bits(kind: Kind, clarities: Floats) -> Floats:
     """About whether each thing is real. `clarities` has a distribution in each row."""
     outcomes = kind.emission.outcomes
-    both = np.einsum("azo,bzp->zabop", outcomes, outcomes).reshape(len(REAL), -1)
+    firsts, seconds = np.triu_indices(VIEW_COUNT)  # the order of two looks does not matter
+    both = np.einsum("azo,azp->zaop", outcomes[firsts], outcomes[seconds]).reshape(len(REAL), -1)
     real, false = ((clarities * part) @ both for part in (REAL, 1 - REAL))
-    entropy = scipy.special.entr
-    left = entropy(real) + entropy(false) - entropy(real + false)
-    before = entropy(clarities @ REAL) + entropy(clarities @ (1 - REAL))
-    after = left.reshape(len(clarities), VIEW_COUNT, VIEW_COUNT, outcomes.shape[-1] ** 2).sum(-1)
+    left = _entropy(real) + _entropy(false) - _entropy(real + false)
+    before = _entropy(clarities @ REAL) + _entropy(clarities @ (1 - REAL))
+    after = np.empty((len(clarities), VIEW_COUNT, VIEW_COUNT))
+    by_pair = left.reshape(len(clarities), len(firsts), outcomes.shape[-1] ** 2).sum(axis=-1)
+    after[:, firsts, seconds] = after[:, seconds, firsts] = by_pair
     return np.asarray((before[:, None, None] - after) / np.log(2))
+
+
+def _entropy(chances: Floats) -> Floats:
+    """As SciPy's `entr`, which is not vectorised."""
+    return np.asarray(-chances * np.log(np.maximum(chances, 1e-300)))
 
 
 def view_precisions(kind: Kind) -> Floats:

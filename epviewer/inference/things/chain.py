@@ -40,22 +40,28 @@ IS_REAL, ON_TABLE, X, Y, ANGLE, LOG_SIZE = range(-6, 0)
 
 
 @inner
-def _pose_log_density(
-    stage: Stage, seen: Seen, scene: Scene, elsewhere: Floats, room: Floats
-) -> float:
+def _table_log_density(stage: Stage, seen: Seen, scene: Scene, room: Floats) -> float:
+    """Of the pose without the things. It sets the plane."""
     total = pose_log_prior(scene.pose, stage)
     if total == -math.inf:
         return total
     count = set_plane(scene.plane, scene.pose, stage.photo, room)
     if not scene.plane[4, 3] > LEAST_AREA:
         return -math.inf
-    total += tables_log_likelihood(seen.tables, count, room)
+    return total + tables_log_likelihood(seen.tables, count, room)
+
+
+@inner
+def _things_log_density(stage: Stage, scene: Scene, elsewhere: Floats) -> float:
+    total, product = 0.0, 1.0
     for thing in range(scene.used[0]):
         category, realness = int(scene.things[thing, CATEGORY]), scene.things[thing, REALNESS]
         on = on_table(stage, scene.plane, scene.pose, category, box_of(scene.things, thing, X0))[0]
         real, look_alike = real_and_look_alike(on, elsewhere[thing])
-        total += math.log(realness * real + (1 - realness) * look_alike)
-    return total
+        product *= realness * real + (1 - realness) * look_alike
+        if not 1e-100 < product < 1e100:
+            total, product = total + math.log(product), 1.0
+    return total + math.log(product)
 
 
 @inner
@@ -93,19 +99,27 @@ def _elsewhere(stage: Stage, scene: Scene) -> Floats:
 def move_pose(
     stage: Stage, seen: Seen, scene: Scene, moves: int, heat: float, rng: np.random.Generator
 ) -> None:
-    """With a `heat` above 1 it starts that hot and cools, which helps it to leave a poor mode."""
+    """With a `heat` above 1 it starts that hot and cools, which helps it to leave a poor mode.
+
+    A move has to pass on the table alone before the things, which cost far more, are weighed.
+    Two such tests keep the same target as one (Christen and Fox's delayed acceptance).
+    """
     room, elsewhere = np.zeros(ROOM), _elsewhere(stage, scene)
     pose, before = scene.pose, scene.pose.copy()
-    current = -math.inf
+    table = things = -math.inf
     for move in range(0 if stage.freedom == FIXED else moves + 1):
         jacobian = _nudge(pose, stage.freedom, rng) if move else 0.0
-        proposed = _pose_log_density(stage, seen, scene, elsewhere, room)
+        new_table = _table_log_density(stage, seen, scene, room)
         temperature = heat ** (1 - move / max(moves, 1))
-        lost = current == -math.inf and pose_log_prior(pose, stage) > -math.inf
-        if lost or math.log(rng.random()) < (proposed - current) / temperature + jacobian:
-            current = proposed
-            for k in range(len(pose)):
-                before[k] = pose[k]
+        lost = table == -math.inf and pose_log_prior(pose, stage) > -math.inf
+        if lost or math.log(rng.random()) < (new_table - table) / temperature + jacobian:
+            new_things = (
+                _things_log_density(stage, scene, elsewhere) if new_table > -math.inf else 0.0
+            )
+            if lost or math.log(rng.random()) < (new_things - things) / temperature:
+                table, things = new_table, new_things
+                for k in range(len(pose)):
+                    before[k] = pose[k]
         for k in range(len(pose)):
             pose[k] = before[k]
     set_plane(scene.plane, pose, stage.photo, room)
@@ -117,7 +131,9 @@ def pose_log_densities(stage: Stage, seen: Seen, scene: Scene, poses: Floats) ->
     room, elsewhere, densities = np.zeros(ROOM), _elsewhere(stage, scene), np.empty(len(poses))
     for number in range(len(poses)):
         tried = Scene(scene.things, scene.used, scene.owners, poses[number], np.zeros((6, 4)))
-        densities[number] = _pose_log_density(stage, seen, tried, elsewhere, room)
+        densities[number] = _table_log_density(stage, seen, tried, room)
+        if densities[number] > -math.inf:
+            densities[number] += _things_log_density(stage, tried, elsewhere)
     return densities
 
 

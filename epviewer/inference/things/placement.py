@@ -7,8 +7,10 @@ the box's centre and the logarithms of its sides.
 
 import math
 
-from epviewer.geometry.arrays import Floats
-from epviewer.inference.compiled import inner
+import numpy as np
+
+from epviewer.geometry.arrays import Floats, Ints
+from epviewer.inference.compiled import inner, kernel
 from epviewer.inference.things.state import (
     ASPECT_DEVIATION,
     ASPECT_MEAN,
@@ -52,6 +54,15 @@ def anywhere(stage: Stage, category: int, box: Box) -> float:
         high - wide - kinds[category, ASPECT_MEAN], to_scale * kinds[category, ASPECT_DEVIATION]
     )
     return size * aspect / float((photo[2] - photo[0]) * (photo[3] - photo[1]))
+
+
+@kernel
+def densities_anywhere(stage: Stage, categories: Ints, found: Floats) -> Floats:
+    densities = np.empty(len(found))
+    for row in range(len(found)):
+        box = found[row, 0], found[row, 1], found[row, 2], found[row, 3]
+        densities[row] = anywhere(stage, categories[row], box)
+    return densities
 
 
 @inner

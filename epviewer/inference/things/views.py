@@ -45,6 +45,18 @@ def views_in(windows: Floats, found: Floats) -> Ints:
 
 
 @kernel
+def view_counts(windows: Floats, found: Floats) -> Floats:
+    """Shape (boxes, views): how many of the windows show each box in that way."""
+    counts = np.zeros((len(found), VIEW_COUNT))
+    for i in range(len(found)):
+        for row in range(len(windows)):
+            counts[
+                i, view_in(windows, row, found[i, 0], found[i, 1], found[i, 2], found[i, 3])
+            ] += 1
+    return counts
+
+
+@kernel
 def totals_by_window(by_view: Floats, views: Ints) -> Floats:
     """For each window, the sum over the boxes of the value for the view that it has of them."""
     totals = np.zeros(views.shape[1])

@@ -17,7 +17,7 @@ from epviewer.inference import state as rows
 from epviewer.inference.graph.links import sample_links
 from epviewer.inference.graph.state import graph_of
 from epviewer.inference.things import chain
-from epviewer.inference.things.posterior import Posterior, Sample
+from epviewer.inference.things.posterior import Sample
 from epviewer.inference.things.state import CATEGORY, LENGTH, ROUND, WIDTH
 from epviewer.priors.graph import GraphPrior, objects_per_area
 from epviewer.scene.labels import Category
@@ -31,10 +31,7 @@ class Context:
         self._graph = graph_of(prior, categories)
         self._log_even = np.log(np.maximum(objects_per_area(prior, categories), 1e-9))
 
-    def weighed(self, posterior: Posterior, rng: np.random.Generator) -> Posterior:
-        return replace(posterior, samples=tuple(self._sample(s, rng) for s in posterior.samples))
-
-    def _sample(self, sample: Sample, rng: np.random.Generator) -> Sample:
+    def weighed(self, sample: Sample, rng: np.random.Generator) -> Sample:
         readings = sample.readings.copy()
         length, width, is_round = sample.pose[[LENGTH, WIDTH, ROUND]].tolist()
         real = readings[:, chain.IS_REAL].clip(max=SUREST)

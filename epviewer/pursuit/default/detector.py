@@ -1,7 +1,6 @@
 """A model of the default recipe, with its networks."""
 
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +21,7 @@ from epviewer.pursuit.loop import Pursuit
 from epviewer.pursuit.settings import Settings
 from epviewer.scene.answers import Answerer
 from epviewer.scene.files import read_record
+from epviewer.scene.looks import remembering
 from epviewer.scene.photo import Photo
 from epviewer.scene.progress import Report
 from epviewer.scene.steps import Exposure
@@ -42,7 +42,7 @@ class DefaultDetector(Detector):
         return SightingAnswerer(self.lookout.looker(photo), photo.frame, self.model.calibrations)
 
     def answerers(self, photo: Photo) -> Callable[[], Answerer]:
-        looker = cache(self.lookout.looker(photo))
+        looker = remembering(self.lookout.looker(photo))
         return lambda: SightingAnswerer(looker, photo.frame, self.model.calibrations)
 
     def exposure(self, frame: Frame, cells: Ints) -> Exposure:
@@ -54,7 +54,7 @@ class DefaultDetector(Detector):
         looker = cached_looker(folder / self.lookout.identity, lambda: self.lookout.looker(photo))
         return (
             lambda: SightingAnswerer(looker, photo.frame, self.model.calibrations),
-            lambda cells: sum(looker(cell).seconds for cell in cells.tolist()),
+            lambda cells: sum(look.seconds for look in looker(cells.tolist())),
         )
 
     def pursuit(

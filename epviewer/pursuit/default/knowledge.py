@@ -15,7 +15,7 @@ from epviewer.inference.state import CATEGORY, X0
 from epviewer.inference.things.posterior import Posterior
 from epviewer.inference.things.state import Seen
 from epviewer.inference.things.summary import Summary
-from epviewer.inference.things.views import VIEW_COUNT, views_in
+from epviewer.inference.things.views import view_counts, views_in
 
 FULLNESS_DOUBT = 3.0  # objects' worth of belief that a table is as full as most
 LEAST_REAL = 0.02  # below this chance a thing is not worth a question
@@ -97,7 +97,7 @@ def unsighted_in(
     categories, found = drawn[:, CATEGORY].astype(int), np.ascontiguousarray(drawn[:, X0:])
     priors = np.array([k.per_photo * k.emission.clarity_prior * REAL for k in kinds])
     before = priors[categories] * len(kinds) / len(drawn) * (boxes.area(found) > 0)[:, None]
-    looks = (views_in(windows, found)[..., None] == np.arange(VIEW_COUNT)).sum(axis=1)
+    looks = view_counts(windows, found)
     log_missed = np.log([kind.emission.missed for kind in kinds])[categories]
     after = before * np.exp(np.einsum("dv,dvz->dz", looks, log_missed))
     # Where more were found than the prior expected, more are still to be found.

@@ -8,7 +8,6 @@ from scipy.special import expit
 
 from epviewer.geometry import annocells, boxes, polygons
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.camera import on_plane
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.tops import Top
 from epviewer.inference import state as drawn
@@ -89,13 +88,12 @@ def as_the_camera_sees(
     The samples disagree on the parts of the table that are out of sight, and so on its centre. So
     the origin is the middle of the outline, with x to the camera's right and y away from it.
     """
-    middle, moved = boxes.centres(boxes.around(outline)), np.empty_like(places)
-    for number, sample in enumerate(samples):
-        camera = camera_from(sample.pose[:LENGTH], photo)
-        cos, sin = math.cos(camera.yaw), math.sin(camera.yaw)
-        offsets = places[:, number] - on_plane(camera.homography(), middle)
-        moved[:, number] = offsets @ np.array([[sin, cos], [-cos, sin]])
-    return moved
+    middle = np.append(boxes.centres(boxes.around(outline)), 1)
+    under = np.array([sample.to_table for sample in samples]) @ middle
+    offsets = places - under[:, :2] / np.where(under[:, 2:] > 0, under[:, 2:], np.nan)
+    yaws = np.array([camera_from(sample.pose[:LENGTH], photo).yaw for sample in samples])
+    cos, sin = np.cos(yaws), np.sin(yaws)
+    return np.asarray(np.einsum("tsk,kjs->tsj", offsets, np.array([[sin, cos], [-cos, sin]])))
 
 
 def sampled_scenes(

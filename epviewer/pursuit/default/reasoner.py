@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from epviewer.inference.things.views import windows_of
 from epviewer.priors.camera import parameters_of
 from epviewer.pursuit.default import certainty, reading
 from epviewer.pursuit.default.context import Context
-from epviewer.pursuit.default.knowledge import Knowledge, Stakes, unsighted_in
+from epviewer.pursuit.default.knowledge import Knowledge, unsighted_in
 from epviewer.pursuit.default.model import SightingModel
 from epviewer.pursuit.default.outlook import ThingOutlook
 from epviewer.pursuit.loop import Agenda, Choice, Pursuit, best_of
@@ -68,13 +69,16 @@ class ThingReasoner:
     ) -> None:
         self._priors, self._kinds, self._frame = model.priors, model.kinds, frame
         self.rule, self._effort, self._known = settings.rule_in(Recipe.DEFAULT), effort, known
-        self._context = None
+        self._weighed = None
         if settings.prior_in(Recipe.DEFAULT) is Prior.GAG:
-            self._context = Context(model.priors.graph, model.priors.categories)
+            self._weighed = Context(model.priors.graph, model.priors.categories).weighed
         self._scoring = model.scoring
         freedom = FREE if not known else FIXED if known.metric else SCALE_ONLY
         self._stage = stage_of(model.priors, model.kinds, frame.photo_box, freedom)
         self._windows = windows_of(frame)
+        # The choice of questions and a viewer both ask for those of the latest step.
+        least_side, kinds = min(LEAST_PIXELS / frame.side, annocells.SIDES.min()), model.kinds
+        self._stakes = lru_cache(1)(lambda known: Knowledge.stakes(known, kinds, least_side))
 
     def start(self, rng: np.random.Generator) -> tuple[Knowledge, float]:
         scenes = bare_scenes(self._stage, self._first_poses(rng))
@@ -135,10 +139,6 @@ class ThingReasoner:
         stakes, categories = self._stakes(posterior), self._priors.categories
         return ThingOutlook(posterior, stakes, categories, self._windows, self._stage.photo)
 
-    def _stakes(self, posterior: Knowledge) -> Stakes:
-        least_side = min(LEAST_PIXELS / self._frame.side, annocells.SIDES.min())
-        return posterior.stakes(self._kinds, least_side)
-
     def _first_poses(self, rng: np.random.Generator) -> Floats:
         count, known, frame = self._effort.chains, self._known, self._frame
         if known:
@@ -155,10 +155,8 @@ class ThingReasoner:
         self, scenes: Sequence[Scene], answers: Answers, rng: np.random.Generator
     ) -> Knowledge:
         stage = self._stage
-        seen = seen_in(answers, self._windows, self._kinds, stage.photo)
-        posterior = advance(stage, seen, scenes, self._effort, rng)
-        if self._context:
-            posterior = self._context.weighed(posterior, rng)
+        seen = seen_in(answers, self._windows, self._kinds, stage)
+        posterior = advance(stage, seen, scenes, self._effort, rng, self._weighed)
         posterior = certainty.conditioned(posterior, seen, answers.certain, stage.photo)
         vouched = answers.certain[seen.rows] & ~seen.cut
         things = summarised(posterior.samples, certainty.weighted(seen, vouched), stage.photo)

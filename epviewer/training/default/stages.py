@@ -69,10 +69,8 @@ class DefaultStages:
         examples, lookers = self.examples, list[Looker]()
         cells = [chosen_cells(example.frame, self._choosing) for example in examples]
         for number, (example, asked) in enumerate(zip(examples, cells, strict=True)):
-            first = self._looker(work / str(number), example)
-            for cell in asked.tolist():
-                self._report("Looking at the photos", number, len(examples))
-                first(cell)
+            self._report("Looking at the photos", number, len(examples))
+            self._looker(work / str(number), example)(asked.tolist())
             lookers.append(self._looker(work / str(number), example))  # which holds no pixels
         fit = self._fitting, self._report, self._base, self._request.stages
         write_record(work / MANIFEST, fit_model(priors, examples, lookers, cells, *fit))

@@ -1,0 +1,46 @@
+"""Every goal for speed, each as a ratio of two things that are measured side by side.
+
+    python benchmarks/speed.py ../shared/photos/val.json ../shared/tools/score.py [--only PART...]
+
+It takes a quarter of an hour, and needs Linux for the memory. It exits with 1 if a goal is missed.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import speed_of_chains
+import speed_of_detect
+from goals import Goals
+from peer import Peer
+
+from epviewer.formats.coco import read_coco
+
+PARTS = {
+    "steps": speed_of_chains.steps,
+    "chains": speed_of_chains.chains,
+    "answers": speed_of_chains.many_answers,
+    "photos": speed_of_detect.photos,
+    "launch": speed_of_detect.launch,
+    "many": speed_of_detect.many_photos,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("truth", type=Path)
+    parser.add_argument("scorer", type=Path)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, metavar="PART")
+    parser.add_argument("--cache", type=Path, default=Path("out/accuracy/cache"))
+    given, goals = parser.parse_args(), Goals()
+    given.paths, given.peer = [photo.path for photo in read_coco(given.truth).photos], Peer()
+    for name in given.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            given.scratch = Path(scratch)
+            PARTS[name](given, goals)
+    return goals.missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,131 @@
+"""The parts of speed.py that time `epviewer detect`."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from itertools import cycle
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+from peer import scored
+from PIL import Image
+from speed_of_chains import detector_of, seconds
+
+from epviewer.cli.detect import decoded_ahead
+from epviewer.formats.found import annotations_of, found_entry, write_found
+from epviewer.networks import detr, owl
+from epviewer.networks.download import cached_file
+from epviewer.pursuit.settings import Recipe, Settings
+from epviewer.scene.photo import read_photo
+from epviewer.scene.progress import silent
+
+MANY = 500
+EPVIEWER = [sys.executable, "-m", "epviewer"]
+# Each prints the time at which it has got so far.
+FIRST_QUESTION = """
+import os, time
+from epviewer.cli.main import main
+from epviewer.pursuit.loop import Pursuit
+Pursuit.step = lambda *_: (print(time.time(), flush=True), os._exit(0))
+main()
+"""
+BARE = """
+import sys, time, safetensors.torch, torch
+for file in sys.argv[1:]:
+    weights = [tensor.clone() for tensor in safetensors.torch.load_file(file).values()]
+print(time.time())
+"""
+AS_USUAL = """
+import time, transformers
+from epviewer.networks import detr, owl
+transformers.DetrForObjectDetection.from_pretrained(detr.REPOSITORY)
+transformers.OwlViTForObjectDetection.from_pretrained(owl.REPOSITORY)
+print(time.time())
+"""
+
+
+def photos(given, goals):
+    """The default pursuit and the peer take each photo in turn. Ours includes decoding it."""
+    detector, ours, theirs, spent = detector_of(Recipe.DEFAULT), [], [], 0.0
+    given.peer.seconds(read_photo(given.paths[0]))
+    for path in given.paths:
+        started, photo = perf_counter(), read_photo(path)
+        run = list(detector.steps(photo, Settings()))
+        ours.append(found_entry(path.name, photo.frame, run, perf_counter() - started))
+        found, taken = given.peer.detections(photo, detector.categories)
+        theirs.append(ours[-1] | {"annotations": annotations_of(found)})
+        spent += taken
+    scores = []
+    for entries in (ours, theirs):
+        write_found(file := given.scratch / "found.json", detector.names, entries, {})
+        scores.append(scored(given.scorer, given.truth, file)["box"]["without_plate"])
+    total, count = sum(entry["seconds"] for entry in ours), len(ours)
+    goals.at_least(
+        f"box AP50 ({scores[0]:.3f}) over DETR's ({scores[1]:.3f})", np.divide(*scores), 1
+    )
+    name = f"a photo's time ({total / count:.2f} s) over DETR's ({spent / count:.2f} s)"
+    goals.at_most(name, total / spent, 2.5)
+
+
+def launch(given, goals):
+    def until_printed(*arguments):
+        started, logs = time.time(), os.environ | {"NUMBA_DEBUG_CACHE": "1"}
+        command = [sys.executable, "-c", *arguments]
+        lines = subprocess.run(command, capture_output=True, check=True, env=logs, text=True).stdout
+        return float(lines.split()[-1]) - started, lines.count("data saved")
+
+    files = [cached_file(module.REPOSITORY, silent) for module in (detr, owl)]
+    detect = FIRST_QUESTION, "detect", given.paths[0], "--out", given.scratch / "found.json"
+    until_printed(*detect)
+    rounds = [
+        [until_printed(*one) for one in (detect, (BARE, *files), (AS_USUAL,))] for _ in range(5)
+    ]
+    (ours, _), (bare, _), (usual, _) = np.median(rounds, axis=0)
+    goals.at_most("kernels compiled at later launches", sum(one[0][1] for one in rounds), 0)
+    name = f"launch to the first question ({ours:.1f} s) over torch and"
+    goals.at_most(f"{name} the bare weights", ours / bare, 1.5)
+    goals.at_most(f"{name} transformers' loading", ours / usual, 1.5)
+
+
+def many_photos(given, goals):
+    """With one random question a photo, which gives patches of every size."""
+    (folder := given.scratch / "photos").mkdir()
+    for number, path in zip(range(MANY + 10), cycle(given.paths)):
+        (folder / f"{number}.jpg").symlink_to(path.resolve())
+    out, journal = given.scratch / "found.json", given.scratch / "found.json.partial"
+    command = [*EPVIEWER, "detect", folder, "--out", out, "--method", "random", "--questions", "1"]
+    process, peaks = subprocess.Popen(command, stderr=subprocess.DEVNULL), []
+    for count in (MANY // 5, MANY):
+        while not journal.exists() or journal.read_bytes().count(b"\n") <= count:
+            assert process.poll() is None
+            time.sleep(0.5)
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        peaks.append(int(status.split("RssAnon:")[1].split()[0]))
+    process.send_signal(signal.SIGKILL)
+    process.wait()
+    done = [json.loads(line)[1] for line in journal.read_text().split("\n")[1:-1]]
+    subprocess.run([*command, "--resume"], check=True, capture_output=True)
+    images = json.loads(out.read_bytes())["images"]
+    assert len(images) == MANY + 10
+    again = sum(a["seconds"] != b["seconds"] for a, b in zip(done, images, strict=False))
+    goals.at_most(
+        f"memory after {MANY} photos over that after {MANY // 5}", peaks[1] / peaks[0], 1.1
+    )
+    goals.at_most("photos that were done again after a kill", again, 0)
+
+    with Image.open(given.paths[0]) as image:
+        image.resize((6000, 4000)).save(large := given.scratch / "large.jpg", quality=95)
+    detector, waited = detector_of(Recipe.DEFAULT), []
+    for photo in decoded_ahead([large] * 6):
+        waited.append(seconds(photo.result))
+        list(detector.steps(photo.result(), Settings(questions=2)))
+    decoding = np.median([seconds(read_photo, large) for _ in range(3)])
+    goals.at_most(
+        "the wait for the next 24 megapixels over their decoding",
+        np.mean(waited[1:]) / decoding,
+        0.1,
+    )
