@@ -113,21 +113,11 @@ def chains(given, goals):
 
 
 def many_answers(given, goals):
-    """Steps of `ep`, on a photo that is made square and 800 pixels wide, so that it has so many."""
+    """One run of `ep`, on a photo that is made square and 800 pixels wide, to have so many."""
     with Image.open(given.paths[0]) as image:
         image.resize((800, 800)).save(path := given.scratch / "square.png")
     for recipe in Recipe:
-        pursuit = pursuit_of(given, recipe, path, Settings(questions=annocells.CELL_COUNT))
-        now, medians = pursuit.begin(rng := np.random.default_rng(0))[0], []
-        for count in (10, 1000):
-            while (left := count - 6 - len(now.answers.cells)) > 0:
-                cells = np.flatnonzero(pursuit.open_cells(now))[: min(left, 100)]
-                now = pursuit.absorb(now, pursuit.answerer.ask(cells), 0, rng)[0]
-            times = []
-            for _ in range(5):
-                now, step = pursuit.step(now, rng)
-                times.append(step.inference_seconds)
-            medians.append(np.median(times))
-        goals.at_most(
-            f"{recipe}: a step at 1,000 answers over one at 10", medians[1] / medians[0], 2
-        )
+        run = pursuit_of(given, recipe, path, Settings(questions=1004)).steps()
+        times = {step.questions: step.inference_seconds for step in run}
+        early, late = (np.median([times[n + k] for k in range(-4, 5, 2)]) for n in (10, 1000))
+        goals.at_most(f"{recipe}: a step at 1,000 answers over one at 10", late / early, 2)

@@ -27,7 +27,7 @@ from pycocotools.coco import COCO
 from epviewer.cli.projects import export_from, import_into
 from epviewer.formats.kinds import Format
 from epviewer.scene.progress import silent
-from epviewer.workspace.transfer import Export, Import
+from epviewer.workspace.requests import Export, Import
 
 PHOTOS, EACH, SIZE = 3000, 17, (640, 480)
 NAMES = "plate", "bottle", "glass", "utensil", "bowl", "table"

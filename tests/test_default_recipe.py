@@ -127,6 +127,15 @@ def test_far_glasses_of_a_large_photo_draw_the_questions_and_are_found(sighting_
     assert matches(things[:-1], ep, frame)[1].min() > 0.5
 
 
+def test_steps_that_visit_only_a_share_of_the_sightings_find_the_same(sighting_model, things):
+    run = pursue(sighting_model, things, Settings(questions=24), effort=Effort(in_full=4))
+    found = run[-1].detections.above(0.4)
+    assert (len(found.scores), matches(things[:-1], found)[1].min() > 0.8) == (
+        len(things) - 1,
+        True,
+    )
+
+
 def test_one_seed_gives_one_run_whatever_the_thread_count(sighting_model, things):
     def outcome(seed, threads):
         steps = pursue(

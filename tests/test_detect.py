@@ -1,4 +1,5 @@
 import json
+import queue
 import runpy
 import shutil
 
@@ -169,6 +170,16 @@ def test_an_interrupted_run_resumes_to_the_same_result(epviewer, photos, out, mo
     assert epviewer(*command, "--resume")[0] == 0
     assert decoded == ["photos", "süd", "süd"]
     assert read(out)["annotations"] == json.loads(whole)["annotations"]
+
+
+def test_the_next_photo_is_decoded_while_one_is_worked_on(monkeypatch):
+    decoded = queue.SimpleQueue()
+    monkeypatch.setattr(detect, "read_photo", lambda path: (decoded.put(path), path)[1])
+    photos = detect.decoded_ahead(["a", "b", "c"])
+    assert next(photos).result() == "a"
+    assert [decoded.get(timeout=60) for _ in range(2)] == ["a", "b"]
+    assert decoded.empty()
+    assert [photo.result() for photo in photos] == ["b", "c"]
 
 
 def test_the_shipped_models_find_tableware_in_real_photos(epviewer, shared, out):

@@ -151,13 +151,15 @@ def test_the_chain_explains_two_sightings_as_often_as_it_should(sighting_model, 
 def test_the_compiled_chain_visits_the_scenes_that_the_plain_one_does(
     sighting_model, things, is_round
 ):
-    faint = np.vstack([things[:-1] * [1, 1, 1, 1, 1, 0.3], things[-1:]])
-    answerer = SightingAnswerer(looker(faint), FRAME, sighting_model.calibrations)
+    answerer = SightingAnswerer(looker(things), FRAME, sighting_model.calibrations)
     answers, pose = (
         answerer.ask(np.array([0, 12, 13, 18, 110])),
         WHOLE_POSE + np.eye(12)[11] * is_round,
     )
     stage, seen, scene = staged(sighting_model, answers=answers, pose=pose)
+    seen = seen._replace(
+        odds=seen.odds * 10.0 ** -(1 + seen.categories[:, None, None])
+    )  # so some die
     plain, counts = PlainChain(stage, seen, scene), set()
     ours, theirs = np.random.default_rng(0), np.random.default_rng(0)
     for _ in range(40):

@@ -152,8 +152,8 @@ def children(objects: Floats, count: int, row: int, category: int) -> int:
 @routine
 def log_family(graph: Graph, objects: Floats, count: int, row: int) -> float:
     """That an object and its descendants have just the children that they have, even if none."""
-    total = 0.0
-    for member in range(max(count, row + 1)):
+    total, is_leaf = 0.0, not children(objects, count, row, -1)  # as most are
+    for member in range(row if is_leaf else 0, row + 1 if is_leaf else max(count, row + 1)):
         if not descends(objects, member, row):
             continue
         depth = depth_of(objects, member)
@@ -161,9 +161,8 @@ def log_family(graph: Graph, objects: Floats, count: int, row: int) -> float:
             return -math.inf
         for link in range(len(graph.ends) if depth < GENERATIONS - 1 else 0):
             if graph.ends[link, 0] == objects[member, CATEGORY]:
-                total += graph.log_counts[
-                    link, children(objects, count, member, graph.ends[link, 1])
-                ]
+                born = 0 if is_leaf else children(objects, count, member, graph.ends[link, 1])
+                total += graph.log_counts[link, born]
     return total
 
 

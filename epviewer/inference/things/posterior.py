@@ -14,6 +14,7 @@ from epviewer.inference.things.state import CLARITY, Scene, Seen, Stage
 from epviewer.inference.things.unsighted import draw_objects
 
 FIRST_HEAT = 6.0
+THINNING = 1.25  # above 1, since with more answers each visit to a sighting costs more too
 # A chain whose pose is this far below another's in log density is stuck, and takes a better one.
 LOST = 8.0
 
@@ -73,7 +74,8 @@ def advance(
     `finish` is applied to each sample, on its chain's thread.
     """
     new = 1 - len(scenes[0].owners) / max(len(seen.rows), 1)
-    share = min(max(effort.in_full / max(len(seen.windows), 1), new * bool(len(seen.rows))), 1)
+    share = (effort.in_full / max(len(seen.windows), effort.in_full)) ** THINNING
+    share = max(share, new * bool(len(seen.rows)))
     later_moves, moves = (math.ceil(share * count) for count in (effort.later_moves, effort.moves))
     effort = replace(effort, later_moves=later_moves, moves=moves)
 
