@@ -26,7 +26,7 @@ from epviewer.store.project import IN_FOLDER
 from epviewer.workspace.desk import Desk, View
 from epviewer.workspace.models import Models
 from epviewer.workspace.rendering import IMAGES, LABELS, Shoot, render_photo, rendered_labels
-from epviewer.workspace.transfer import Export, Import
+from epviewer.workspace.requests import Export, Import
 
 DATA = Path(__file__).parents[1] / "data"
 SEEDS = 190, 99, 191, 188, 171, 28, 52, 47  # chosen for full tables and varied surroundings

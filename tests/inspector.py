@@ -18,7 +18,7 @@ from epviewer.scene.progress import silent
 from epviewer.workspace.importing import write_incoming
 from epviewer.workspace.incoming import read_incoming
 from epviewer.workspace.opening import first_labels
-from epviewer.workspace.transfer import Import
+from epviewer.workspace.requests import Import
 
 NAMES = ["plate", "bottle", "glass", "utensil"]
 FRAME = sighting_scenery.FRAME

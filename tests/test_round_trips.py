@@ -30,7 +30,7 @@ from epviewer.scene.records import Complete, PhotoEntry
 from epviewer.store.edits import Edit
 from epviewer.store.photo_files import describe
 from epviewer.store.project import Project
-from epviewer.workspace.transfer import Export, Import
+from epviewer.workspace.requests import Export, Import
 
 SIZE = 640, 480
 LABELS = "plate", "no", "<b>&'\"", "=1+1", "Löffel 皿", "0.10"

@@ -13,7 +13,8 @@ from time import perf_counter
 from typing import Any
 
 from epviewer.cli.console import say
-from epviewer.formats.found import Journal, found_entry, write_found
+from epviewer.formats.found import found_entry, write_found
+from epviewer.formats.journal import Journal
 from epviewer.pursuit.detector import Detector
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import Device, Recipe, Settings

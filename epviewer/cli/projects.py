@@ -12,7 +12,7 @@ from epviewer.store.project import SUFFIX, Project, project_file
 from epviewer.workspace.exporting import export
 from epviewer.workspace.importing import write_incoming
 from epviewer.workspace.incoming import read_incoming
-from epviewer.workspace.transfer import Export, Import, Outcome, uncollected
+from epviewer.workspace.requests import Export, Import, Outcome, uncollected
 
 
 def import_into(request: Import, report: Report) -> bool:

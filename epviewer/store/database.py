@@ -106,6 +106,11 @@ class Database:
             self._connection.close()
 
 
+def prepare_to_create() -> None:
+    """Import Alembic, which would otherwise hold up `create`."""
+    from alembic import command, config, op  # noqa: F401
+
+
 def create(path: Path) -> None:
     """An empty project, which appears whole or not at all. An existing file is left alone."""
     from alembic import command, config  # a fifth of a second, which opening need not pay

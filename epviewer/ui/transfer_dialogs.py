@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 from epviewer.formats.kinds import SUFFIXES, Format, SeveralFormats, UnknownIds
 from epviewer.scene.errors import cause
 from epviewer.ui import style, widgets
-from epviewer.workspace.transfer import Export, Import, Outcome
+from epviewer.workspace.requests import Export, Import, Outcome
 from epviewer.workspace.transfers import Ended
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ from epviewer.scene.labels import Label, Shape
 from epviewer.scene.photo import size_mismatch
 from epviewer.scene.records import SavedRun, Sketch, Source
 from epviewer.scene.words import counted
+from epviewer.store.database import prepare_to_create
 from epviewer.store.edits import Change, Conflict, Edit, added
 from epviewer.store.project import Project, Sheet, name_from
 from epviewer.workspace import opening
@@ -264,7 +265,7 @@ class Workbench:
         """Only once a photo is on show, so that it does not compete with the launch."""
         if self.picture and not (self._preloaded or os.path.lexists(self.project.path)):
             self._preloaded = True
-            self._preloading.submit(opening.preload_migrations, lambda _: None)
+            self._preloading.submit(lambda _: prepare_to_create(), lambda _: None)
 
     def _starting_photo(self) -> str | None:
         """The first that is not done: where the work was left."""

@@ -24,7 +24,7 @@ from epviewer.scene.remarks import Remarks
 from epviewer.scene.words import counted
 from epviewer.store.project import SUFFIX, Project
 from epviewer.workspace.material import labelled_photos
-from epviewer.workspace.transfer import Export, Outcome
+from epviewer.workspace.requests import Export, Outcome
 
 _WRITERS: dict[Format, Callable[[Outgoing], None]] = {
     Format.LABELME: labelme.write,

@@ -40,7 +40,7 @@ from epviewer.store.project import Project
 from epviewer.store.schema import Record
 from epviewer.workspace.flaws import note_flaws
 from epviewer.workspace.incoming import Arrival, Incoming
-from epviewer.workspace.transfer import Outcome
+from epviewer.workspace.requests import Outcome
 
 MOST_COMPLETE = 200  # nobody looks for more labels than this in every photo
 

@@ -27,7 +27,7 @@ from epviewer.scene.words import listed as in_words
 from epviewer.store.photo_files import describe, photos_under
 from epviewer.store.project import Project
 from epviewer.workspace.material import labelled_photos
-from epviewer.workspace.transfer import Import
+from epviewer.workspace.requests import Import
 
 T = TypeVar("T")
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
 from epviewer.scene.errors import UserError
@@ -48,11 +47,6 @@ def first_labels() -> list[Label]:
     for name in FIRST_LABELS:
         labels.append(label_for(labels, [name]))
     return labels
-
-
-def preload_migrations(_: Report) -> None:
-    """They bring Alembic, whose import would hold up the edit that creates a project's file."""
-    import_module("epviewer.store.migrations.versions.format_1")
 
 
 def list_photos(project: Project, opened: Sequence[str], report: Report) -> tuple[Library, int]:

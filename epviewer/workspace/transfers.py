@@ -20,7 +20,7 @@ from epviewer.store.schema import Record
 from epviewer.workspace.bench import Workbench
 from epviewer.workspace.jobs import Jobs
 from epviewer.workspace.ledger import Ledger
-from epviewer.workspace.transfer import Export, Import, Outcome, uncollected
+from epviewer.workspace.requests import Export, Import, Outcome, uncollected
 from epviewer.workspace.worker import Worker
 
 if TYPE_CHECKING:

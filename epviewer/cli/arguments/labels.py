@@ -8,7 +8,7 @@ import typer
 from epviewer.cli.arguments.common import ImagesOption, ProjectArgument
 from epviewer.cli.console import progress_bar
 from epviewer.formats.kinds import Format
-from epviewer.workspace.transfer import Export, Import
+from epviewer.workspace.requests import Export, Import
 
 
 def import_labels(
