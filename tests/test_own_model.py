@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -23,9 +24,10 @@ from epviewer.pursuit import folder as model_files
 from epviewer.pursuit.default.model import SightingModel
 from epviewer.pursuit.settings import PRIORS, Prior, Recipe, Settings
 from epviewer.scene.errors import UserError
-from epviewer.scene.files import read_record, resource
+from epviewer.scene.files import read_record, resource, write_record
 from epviewer.scene.labels import Kind, Label, LabelledPhoto, Plane, Shape, as_points, box_shape
 from epviewer.training import pipeline
+from epviewer.training.default import keeping, stages
 from epviewer.training.stage import Stage
 from epviewer.ui.model import editor, view
 from epviewer.workspace.models import Models
@@ -74,7 +76,8 @@ def test_plates_stand_in_for_a_homography_only_when_there_are_enough(priors, tmp
     assert spans == pytest.approx(np.linalg.norm(np.subtract(places, places[0]), axis=1), rel=0.15)
     few = photo_of(tmp_path, [plates[0], (2, -0.5, 0.4, 0), (2, 0.5, 0.4, 0)], priors, plane=None)
     boxed = tuple(box_shape(shape.label, shape.box) for shape in few.shapes)
-    assert "reliable" in laid_table(replace(few, shapes=boxed), [], priors)
+    why = laid_table(replace(few, shapes=boxed), [], priors)
+    assert "plates alone is not reliable; marking four corners" in why
 
 
 def test_bowls_give_no_scale_and_a_table_that_runs_out_of_the_photo_no_edges(priors, tmp_path):
@@ -164,6 +167,49 @@ def test_the_graph_alone_is_learned_from_a_project_and_the_rest_is_kept(
     shipped = model_files.model_folder(None, Recipe.DISSERTATION)
     assert (other / model_files.HEADS).read_bytes() == (shipped / model_files.HEADS).read_bytes()
     assert model_files.priors_of(other).graph == learned.priors.graph
+
+
+def test_a_few_photos_keep_the_shipped_fit_and_need_no_network(
+    epviewer, project, tmp_path, sighting_model, monkeypatch
+):
+    monkeypatch.delattr(stages, "Lookout")
+    code, messages = epviewer("train", project, "--out", tmp_path / "m")
+    (line,) = [line for line in messages if "the shipped fit is kept" in line]
+    assert (code, "bottle (0)" in line, "will miss" in "".join(messages)) == (0, True, False)
+    learned = read_record(tmp_path / "m" / model_files.MANIFEST, SightingModel)
+    assert replace(learned, priors=sighting_model.priors) == sighting_model
+    assert learned.priors.graph != sighting_model.priors.graph
+    assert line.rpartition(": ")[2] in (tmp_path / "m" / model_files.CARD).read_text()
+
+
+def test_only_plentiful_and_new_categories_are_fitted_and_only_a_new_one_warns(
+    epviewer, tmp_path, sighting_model, things, monkeypatch
+):
+    plate, bottle, glass, utensil = entries_of(sighting_model.priors)
+    jug = Entry(replace(bottle.category, name="jug", synonyms=()), ())
+    priors = edited(sighting_model.priors, [plate, jug, utensil, glass])
+    write_record(tmp_path / "priors.json", priors)
+    shapes = tuple(box_shape("plate", FRAME.to_pixels(row[1:5])) for row in things[:3])
+    photos = [LabelledPhoto(tmp_path / f"{number}.png", FRAME, shapes, ()) for number in range(2)]
+    for photo in photos:
+        Image.new("RGB", (640, 480)).save(photo.path)
+    photos = [replace(photo, attributes={"file_name": photo.path.name}) for photo in photos]
+    write_coco(tmp_path / "labels.json", [Label(name) for name in priors.names], photos, {})
+    lookout = SimpleNamespace(looker=lambda _: sighting_scenery.looker(things[:3]))
+    monkeypatch.setattr(stages, "Lookout", lambda *_: lookout)
+    monkeypatch.setattr(keeping, "ENOUGH_OBJECTS", 6)
+
+    options = "--out", tmp_path / "m", "--priors", tmp_path / "priors.json"
+    code, messages = epviewer("train", tmp_path / "labels.json", *options)
+    assert code == 0
+    assert messages[0].endswith("shipped fit is kept for utensil (0), glass (0) and table (0)")
+    assert ["no jug" in line for line in messages if "will miss" in line] == [True]
+    learned = read_record(tmp_path / "m" / model_files.MANIFEST, SightingModel)
+    for part in ("calibrations", "kinds", "scoring"):
+        new, old = getattr(learned, part), getattr(sighting_model, part)
+        assert new[2:] == (old[3], old[2], *old[4:])
+        assert not {*new[:2]} & {*old}
+    assert "kept for utensil (0)" in (tmp_path / "m" / model_files.CARD).read_text()
 
 
 def test_a_model_is_whole_wherever_its_replacement_is_cut_short(project, tmp_path, monkeypatch):

@@ -95,7 +95,7 @@ def laid_table(
     if not (found.scale and top.known_table):
         return "its homography has no scale, or fits no table"
     if fitted and not _reliable(top, objects):
-        return "it has no homography, and its plates do not give a reliable one"
+        return "the homography from its plates alone is not reliable; marking four corners mends it"
 
     rows = np.reshape(
         [(numbers[label_key(s.label)], *_pose(s, top, priors)) for s in objects], (-1, 4)

@@ -123,13 +123,17 @@ def _starting_point(request: Request) -> tuple[PriorParameters, Path | None]:
 def _scarce(stages: DefaultStages | DissertationStages, names: Sequence[str]) -> list[str]:
     if not stages.examples:
         return []
-    counts = list(zip(names, object_counts(stages.examples).tolist(), strict=True))
-    notes = [
+    kept = stages.kept if isinstance(stages, DefaultStages) else None
+    spared = kept.numbers if kept else {}
+    totals = object_counts(stages.examples).tolist()
+    counts = [(name, totals[c]) for c, name in enumerate(names) if c not in spared]
+    notes = [kept.note] if kept and kept.note else []
+    notes += [
         f"there is no {name} to learn from, so the model will miss them"
         for name, n in counts
         if not n
     ]
-    if not any(example.tables for example in stages.examples):
+    if len(names) not in spared and not any(example.tables for example in stages.examples):
         notes.append("there is no table to learn from, so the model will miss them")
     if few := [f"{name} ({count})" for name, count in counts if 0 < count < FEW]:
         notes.append(f"too few to learn how the networks see them: {listed(few)}")

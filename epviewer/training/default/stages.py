@@ -24,12 +24,16 @@ from epviewer.scene.photo import read_photo
 from epviewer.scene.progress import Report
 from epviewer.training.card import markdown_table
 from epviewer.training.default.answer_fit import fit_calibration, fit_kinds
+from epviewer.training.default.keeping import Kept, kept_fits
 from epviewer.training.default.looks import chosen_cells, chosen_examples
 from epviewer.training.default.score_fit import SCORING_START, fit_scoring
 from epviewer.training.request import Request
 from epviewer.training.stage import Stage
 
 MOST_FEW = 4  # cells besides the whole photo, in each photo's second set of answers
+NETWORKS = f"""\
+No network was trained. `{detr.REPOSITORY}` and `{owl.REPOSITORY}` are not in this
+folder: they are downloaded on first use, under their own licences."""
 
 
 def is_new_to_detr(photo: LabelledPhoto) -> bool:
@@ -49,6 +53,7 @@ class DefaultStages:
         self._request, self._report, self.examples = request, report, list[Example]()
         self._base = read_record(base / MANIFEST, SightingModel) if base else None
         self._choosing, self._fitting = np.random.default_rng(request.seed).spawn(2)
+        self.kept: Kept | None = None
         if request.stages == [Stage.GRAPH]:
             return
         if sum(len(example.sure[1]) > 0 for example in examples) < 2:
@@ -57,31 +62,40 @@ class DefaultStages:
                 f"and any of {', '.join(priors.names)}, from outside COCO's train2017"
             )
         self.examples = chosen_examples(examples, self._choosing)
-        self._lookout = Lookout(
-            priors.words, priors.rival_words, choose_device(request.device), report
-        )
+        self.kept = kept_fits(priors, self.examples, self._base)
+        if not self.kept.whole_model(priors):
+            self._lookout = Lookout(
+                priors.words, priors.rival_words, choose_device(request.device), report
+            )
 
     def run(self, work: Path, priors: PriorParameters) -> str:
         """Returns its part of the model's card."""
         if self._base and not self.examples:
             write_record(work / MANIFEST, replace(self._base, priors=priors))
             return ""
+        assert self.kept
+        kept = self.kept.note and f"There were {self.kept.note}."
+        if kept and not self._base:
+            kept += " The shipped model's card says what that was fitted to, and its licences."
+        if model := self.kept.whole_model(priors):
+            write_record(work / MANIFEST, model)
+            return f"{kept}\n\n{NETWORKS}"
         examples, lookers = self.examples, list[Looker]()
         cells = [chosen_cells(example.frame, self._choosing) for example in examples]
         for number, (example, asked) in enumerate(zip(examples, cells, strict=True)):
             self._report("Looking at the photos", number, len(examples))
             self._looker(work / str(number), example)(asked.tolist())
             lookers.append(self._looker(work / str(number), example))  # which holds no pixels
-        fit = self._fitting, self._report, self._base, self._request.stages
+        fit = self.kept, self._fitting, self._report, self._base, self._request.stages
         write_record(work / MANIFEST, fit_model(priors, examples, lookers, cells, *fit))
         counts = [len(examples), f"{sum(map(len, cells)):,}", *object_counts(examples)]
+        exceptions = kept and f"{kept}\n"
         return f"""{markdown_table(["photos", "patches", *priors.names], [counts])}
 
 The calibration of sightings, the answer model and the scoring of detections come from such looks.
 Photos from COCO's train2017 were left out, because DETR was trained on them.
-
-No network was trained. `{detr.REPOSITORY}` and `{owl.REPOSITORY}` are not in this
-folder: they are downloaded on first use, under their own licences."""
+{exceptions}
+{NETWORKS}"""
 
     def _looker(self, folder: Path, example: Example) -> Looker:
         return cached_looker(folder, lambda: self._lookout.looker(read_photo(example.path)))
@@ -92,6 +106,7 @@ def fit_model(
     examples: Sequence[Example],
     lookers: Sequence[Looker],
     cells: Sequence[Ints],
+    kept: Kept,
     rng: np.random.Generator,
     report: Report,
     base: SightingModel | None = None,
@@ -104,14 +119,18 @@ def fit_model(
     else:
         kinds_and_table = range(len(priors.words))
         calibrations = tuple(fit_calibration(c, examples, lookers, cells) for c in kinds_and_table)
+        calibrations = kept.among(calibrations, kept.source.calibrations)
     answers = []
     for example, looker, asked in zip(examples, lookers, cells, strict=True):
         # Scores must be right after a few questions as well as after many.
         few = np.append(asked[0], rng.permutation(asked[1:])[: rng.integers(1, MOST_FEW + 1)])
         answerer = SightingAnswerer(looker, example.frame, calibrations)
         answers.append([answerer.ask(asked), answerer.ask(few)])
-    kept = base if Stage.DATA_MODELS not in stages else None
-    kinds = kept.kinds if kept else tuple(fit_kinds(examples, answers))
+    if base and Stage.DATA_MODELS not in stages:
+        kinds = base.kinds
+    else:
+        kinds = kept.among(fit_kinds(examples, answers), kept.source.kinds)
     scoring = (tuple(SCORING_START.tolist()),) * len(kinds)
     model = SightingModel(1, "default", priors, calibrations, kinds, scoring)
-    return replace(model, scoring=fit_scoring(model, examples, answers, rng, report))
+    scoring = fit_scoring(model, examples, answers, rng, report)
+    return replace(model, scoring=kept.among(scoring, kept.source.scoring))
