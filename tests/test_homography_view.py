@@ -13,7 +13,7 @@ from epviewer.geometry.solids import Solid
 from epviewer.priors.tabletop import footprints
 from epviewer.scene.labels import Plane
 from epviewer.workspace.label_edits import rename_label
-from epviewer.workspace.measuring import distance_in_words
+from epviewer.workspace.measuring import distance_in_words, marked_for_pursuit
 
 CAMERA = Camera((0.5, -1.3, 0.9), 1.95, 0.6, 0.02, 620, (320, 240))
 PLATES = [(-0.45, -0.2), (0.4, -0.2), (0.0, 0.25), (-0.4, 0.2)]
@@ -139,7 +139,27 @@ def test_a_round_table_is_measured_from_its_plates_alone(user):
     top = user.desk.live_top
     assert (top.top.round, top.top.length) == (True, pytest.approx(1.3, rel=0.05))
     assert transform(top.calibration.homography, np.zeros(2)) == pytest.approx(seen([0, 0]), abs=4)
+    assert not user.view.plane_panel.doubt.isVisible()
+    assert marked_for_pursuit(user.bench).known_table()
     assert measured(user) == pytest.approx(50, rel=0.05)
+
+
+def test_a_table_that_the_plates_leave_open_is_warned_of_and_kept_from_pursuits(user):
+    user.keys("1")
+    user.box(260, 370, 400, 405)
+    user.keys("5")
+    user.polygon((150, 255), (500, 255), (600, 440), (40, 440))
+    user.keys("C")
+    panel = user.view.plane_panel
+    choose(panel.source, "From the plates, on a round table")
+    user.wait()
+    assert "leave the table's size open" in panel.doubt.text()
+    assert user.desk.live_top.known_table
+    assert marked_for_pursuit(user.bench).known_table() is None
+    assert ("The plates give" in user.status, "four corners" in user.status) == (True, False)
+    choose(panel.source, "A rectangle on a round table")
+    user.wait()
+    assert "Click the four corners" in user.status
 
 
 def test_a_place_mat_gives_the_plane_and_the_outline_gives_the_table(user, priors):

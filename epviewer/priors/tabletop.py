@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import shapely
@@ -9,7 +10,7 @@ import shapely
 from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.calibration import Calibration, Marks, calibrate
-from epviewer.geometry.camera import homography_between, on_plane
+from epviewer.geometry.camera import homography_between, on_plane, transform
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.tops import Top
@@ -23,6 +24,7 @@ LEAST_ELLIPTICAL = 0.92  # intersection over union of an outline and the ellipse
 BORDER = 0.004  # of the longer side: a shape this near the photo's edge is cut by it
 UNSEEN_SIDE = 2.0  # metres that a table is given when nothing marks its edges
 LEAST_SIDE, MOST_AREA = 0.25, 16.0  # of a table that a pursuit can use, in metres
+VAGUE = 2.0  # times larger or smaller that a table may be. One clear plate leaves about 1.45.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,25 @@ class Tabletop:
         found = self.calibration
         homography = homography_between(on_plane(found.homography, self.corners), corners)
         return replace(self, calibration=replace(found, homography=homography), corners=corners)
+
+    @cached_property
+    def size_range(self) -> Floats:
+        """95% factors on the table's size."""
+        diagonal = polygons.rectangle(self.top.length, self.top.width)[::2] / 3
+        return self.calibration.doubt_along(transform(self.calibration.homography, diagonal))
+
+    @property
+    def vague(self) -> bool:
+        """Whether its edges are marked, but its size in metres is little more than a guess."""
+        if not (self.edges_known and self.calibration.scale):
+            return False
+        low, high = self.size_range
+        return bool(low < 1 / VAGUE or high > VAGUE)
+
+    @property
+    def misleading(self) -> bool:
+        """With no corners, a vague plane bends the outline too, and leaves objects outside it."""
+        return not len(self.corners) and self.vague
 
     @property
     def known_table(self) -> KnownTable | None:

@@ -29,7 +29,7 @@ class Marked:
 
     def known_table(self) -> KnownTable | None:
         top = self.solved()
-        return top.known_table if isinstance(top, Tabletop) else None
+        return top.known_table if isinstance(top, Tabletop) and not top.misleading else None
 
 
 def marks_of(

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.camera import on_plane, transform
+from epviewer.geometry.camera import on_plane
 from epviewer.priors.tabletop import Tabletop, doubt_about
 from epviewer.scene.labels import Plane
 from epviewer.scene.words import counted
@@ -71,6 +70,13 @@ class Measuring:
             return doubt
         if not top.edges_known:
             return "label the table with a polygon or an ellipse, to give it its edges"
+        if top.misleading:
+            return (
+                "the plates leave the table's size open, so pursuits do not use it; "
+                "label more plates, far apart, or mark the four corners of a rectangle"
+            )
+        if top.vague:
+            return "the table's size is little more than a guess; give a size or a distance"
         return None if top.known_table else "no table has this size; are the sizes in centimetres?"
 
     @property
@@ -80,8 +86,7 @@ class Measuring:
         top, found, lines = self.top.top, self.top.calibration, []
         if found.scale and self.top.edges_known:
             sides = " by ".join(f"{100 * s:.0f}" for s in (top.length, top.width)[top.round :])
-            diagonal = polygons.rectangle(top.length, top.width)[::2] / 3
-            low, high = found.doubt_along(transform(found.homography, diagonal)) - 1
+            low, high = self.top.size_range - 1
             doubt = f" ({low:+.0%} to {high:+.0%})" * bool(high - low > 0.1)
             lines.append(f"Table: {sides} cm{' across' * top.round}{doubt}")
         if found.size and found.aspect_range:

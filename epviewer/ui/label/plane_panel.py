@@ -29,7 +29,6 @@ class PlanePanel(QWidget):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
         self._desk, bench = desk, desk.bench
-        self._rectangle_for: str | None = None  # the photo whose corners are still to come
         self.top_view = TopView(desk)
         self.source = widgets.choice(self._choose)
         self.source.addItems([*RECTANGLES, *WITHOUT_CORNERS])
@@ -61,9 +60,7 @@ class PlanePanel(QWidget):
         desk, stored = self._desk, self._desk.bench.sheet.plane
         plane = stored or Plane()
         self.setEnabled(desk.bench.editable)
-        from_plates = (
-            not plane.corners and not plane.is_table and self._rectangle_for != desk.bench.name
-        )
+        from_plates = desk.tools.corners.from_plates
         rectangle = list(RECTANGLES.values()).index(
             (plane.is_table, plane.round and not plane.is_table)
         )
@@ -84,7 +81,7 @@ class PlanePanel(QWidget):
 
     def _choose(self, index: int) -> None:
         bench, title = self._desk.bench, "Choose what gives the plane"
-        self._rectangle_for = bench.name if index < len(RECTANGLES) else None
+        self._desk.tools.corners.awaited_in = bench.name if index < len(RECTANGLES) else None
         if index < len(RECTANGLES):
             is_table, is_round = list(RECTANGLES.values())[index]
             measuring.set_plane(bench, title, is_table=is_table, round=is_round)
@@ -93,7 +90,7 @@ class PlanePanel(QWidget):
             nothing = {"corners": (), "length": None, "width": None, "is_table": False}
             is_round = index > len(RECTANGLES)
             measuring.set_plane(bench, title, round=is_round, **nothing)
-        self.refresh()
+        bench.changed()
 
     def _typed(self, name: str, text: str) -> None:
         bench, ruler = self._desk.bench, self._desk.tools.ruler

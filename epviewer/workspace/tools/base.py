@@ -25,7 +25,6 @@ class Pointer:
 class Tool:
     """A tool does nothing about an event unless it says otherwise."""
 
-    hint = ""
     magnifies = False
 
     def __init__(self, bench: Workbench) -> None:
@@ -35,6 +34,10 @@ class Tool:
         self.dragging = False  # whether it has gone further since the press than a click does
         self.previews: Mapping[str, Shape] = {}  # by id, the shapes as the drag would leave them
         self.band: Floats | None = None  # two corners of a rubber band
+
+    @property
+    def hint(self) -> str:
+        return ""
 
     def press(self, pointer: Pointer) -> None:
         self.pointer, self.pressed, self.dragging = pointer, pointer, False

@@ -15,14 +15,27 @@ GRAB = 2.0  # reaches
 class Corners(Tool):
     """Corners that make no rectangle stay here, unsaved, until they are dragged right."""
 
-    hint = "Click the four corners in order, then drag them. They may lie outside the photo"
     magnifies = True
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         self.unsaved: Floats | None = None
         self.held: int | None = None  # the corner last touched, which the arrow keys move
+        self.awaited_in: str | None = None  # the photo whose rectangle is still to be marked
         self._from = np.zeros(2)
+
+    @property
+    def from_plates(self) -> bool:
+        plane = self.bench.sheet.plane
+        if not plane or plane.corners or plane.is_table:
+            return False
+        return self.awaited_in != self.bench.name
+
+    @property
+    def hint(self) -> str:
+        if self.from_plates and self.unsaved is None:
+            return "The plates give the plane: label several, far apart, and outline the table"
+        return "Click the four corners in order, then drag them. They may lie outside the photo"
 
     @property
     def corners(self) -> Floats:
