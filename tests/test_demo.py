@@ -16,7 +16,7 @@ from epviewer.scene.progress import silent
 from epviewer.scene.records import SavedRun
 from epviewer.store.project import Project
 from epviewer.store.runs import decode_steps
-from epviewer.ui import app, preferences
+from epviewer.ui import app, dialogs, preferences
 from epviewer.ui.window import Window
 from epviewer.workspace.demo import own_demo
 from epviewer.workspace.desk import View
@@ -71,6 +71,20 @@ def test_the_last_project_comes_before_the_demo(launch, home, folder):
     preferences.set_last_project(folder)
     assert launch().bench.opened == folder
     assert not home.exists()
+
+
+def test_the_file_menu_opens_the_demo_if_the_project_may_be_left(launch, home, folder, monkeypatch):
+    preferences.set_last_project(folder)
+    window = launch()
+    window.desk.modelling.notes = ["of the project before"]
+    with monkeypatch.context() as patch:
+        patch.setattr(dialogs, "may_leave", lambda _: False)
+        window.commands["Open the demo"].trigger()
+    assert window.bench.opened == folder
+    window.commands["Open the demo"].trigger()
+    until(lambda: window.playback.shown)
+    assert (window.desk.view, window.bench.opened) == (View.PURSUE, home / "demo")
+    assert (window.desk.modelling.notes, window.models.asked_for) == ([], [])
 
 
 def test_a_demo_that_cannot_be_copied_leaves_the_first_screen_and_says_why(launch, home):

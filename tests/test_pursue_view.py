@@ -17,7 +17,7 @@ from epviewer.scene.errors import UserError
 from epviewer.scene.records import SavedRun
 from epviewer.ui import pages, style
 from epviewer.ui.plots import field_of
-from epviewer.ui.pursue import layers, maps, step_plots
+from epviewer.ui.pursue import cards, layers, maps, step_plots
 from epviewer.ui.pursue.patches import paint_patch
 from epviewer.workspace.still import Layer
 
@@ -101,6 +101,10 @@ def test_the_combined_map_is_hot_where_the_uncertain_cell_is():
     cell = annocells.FIRST_OF_LEVEL[3] + 4 * 29 + 20
     rows, columns = np.nonzero(maps.spread(np.eye(1036)[cell], None, np.ones(1036, bool)))
     assert (set(rows), set(columns)) == ({4, 5, 6, 7}, {20, 21, 22, 23})
+
+
+def test_no_two_runners_up_read_alike():
+    assert len({*map(cards.cell_address, range(annocells.CELL_COUNT))}) == annocells.CELL_COUNT
 
 
 def test_the_answer_card_says_why_and_its_runners_up_light_up_on_the_photo(inspector):

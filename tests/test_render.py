@@ -169,5 +169,5 @@ def test_without_mitsuba_synth_says_how_to_get_it(epviewer, tmp_path, monkeypatc
     tracing.mitsuba.cache_clear()
     monkeypatch.setitem(sys.modules, "mitsuba", None)
     code, (line,) = epviewer("synth", tmp_path / "out", "--count", 1)
-    assert (code, "epviewer[render]" in line) == (1, True)
+    assert (code, "pip install 'mitsuba>=3.9,<4'" in line) == (1, True)
     assert not (tmp_path / "out").exists()

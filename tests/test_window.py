@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 from hands import stored
-from PySide6.QtWidgets import QApplication, QDialog, QLabel
+from PySide6.QtWidgets import QApplication, QDialog, QLabel, QMessageBox
 
-from epviewer.ui import preferences
+import epviewer as package
+from epviewer.ui import preferences, widgets
 from epviewer.ui.actions import MENUS
 from epviewer.ui.transfer_dialogs import ExportDialog
 from epviewer.workspace.desk import View
@@ -35,6 +36,25 @@ def test_the_key_sheet_lists_every_command_that_has_a_key(user):
     actions = [action for menu in MENUS for action in menu.actions]
     assert all(action.title in sheet for action in actions if action.keys and action.listed)
     assert len({action.title for action in actions}) == len(actions)
+
+
+def test_the_help_menu_has_the_keys_and_the_version(user, monkeypatch):
+    said = []
+    monkeypatch.setattr(QMessageBox, "about", lambda *parts: said.append(parts[-1]))
+    keys, about = user.window.commands.menus["Help"].actions()
+    about.trigger()
+    assert (keys.text(), package.__version__ in said[0]) == ("Keys", True)
+
+
+def test_a_narrow_list_drops_a_remark_rather_than_cut_it(qtbot):
+    qtbot.addWidget(options := widgets.Options(lambda _: None))
+    options.offer({"Entropy Pursuit (saved 2027-01-01)": 1}, 1)
+    shown, metrics = [], options.fontMetrics()
+    for room in (2 * options.currentText(), "Entropy Pursuit (saved 2027", "Entropy Purs"):
+        options.resize(metrics.horizontalAdvance(room), 24)
+        shown.append(options.shown_words)
+    assert shown[:2] == [options.currentText(), "Entropy Pursuit"]
+    assert shown[2].endswith("…")
 
 
 def test_the_theme_changes_and_is_remembered(user):

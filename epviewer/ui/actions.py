@@ -85,6 +85,7 @@ MENUS = (
         Action("Open photo", "Ctrl+O", dialogs.open_photo),
         Action("Open folder", "Ctrl+Shift+O", dialogs.open_folder),
         Action("Open project", "", dialogs.open_project),
+        Action("Open the demo", "", lambda w: w.open_demo()),
         Action("Import labels", "Ctrl+I", transfer_dialogs.import_file, _is_open),
         Action("Import a folder of labels", "Ctrl+Shift+I", transfer_dialogs.import_folder,
                _is_open),
@@ -104,7 +105,6 @@ MENUS = (
         Action("Fit", "F", lambda w: w.fit(), lambda w: w.bench.picture),
         _theme("dark"),
         _theme("light"),
-        Action("Keys", "F1 ?", lambda w: w.show_keys()),
     )),
     Menu("Photo", None, (
         Action("Previous photo", "A PgUp", lambda w: w.bench.turn(-1), _is_open),
@@ -173,6 +173,10 @@ MENUS = (
         Action("Reject all", "Shift+N", lambda w: w.desk.suggesting.reject(True), _has_drafts),
     )),
     *DETECTOR_MENUS,
+    Menu("Help", None, (
+        Action("Keys", "F1 ?", lambda w: w.show_keys()),
+        Action("About", "", dialogs.about),
+    )),
 )
 # fmt: on
 

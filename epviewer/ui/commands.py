@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 SHEET_COLUMNS = (
     ("File", "View", "Photo", "Labels"),
-    ("Edit",),
+    ("Edit", "Help"),
     ("Tools", "Drafts"),
     ("Pursuit", "Take part"),
     ("Comparison", "Evaluation", "Training", "Pointer"),

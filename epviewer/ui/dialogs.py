@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,6 +67,11 @@ def may_leave(w: "Window") -> bool:
     if answer == buttons.Save:
         save_copy(w)
     return answer == buttons.Discard or w.bench.ledger is not ledger
+
+
+def about(w: "Window") -> None:
+    words = "Label photos of tables, and watch Entropy Pursuit find the tableware in them."
+    QMessageBox.about(w, "About epviewer", f"epviewer {version('epviewer')}\n\n{words}")
 
 
 def rename_label(w: "Window") -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QSignalBlocker, Qt
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -14,6 +14,8 @@ from PySide6.QtWidgets import (
     QSlider,
     QSpinBox,
     QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
     QWidget,
 )
 
@@ -86,6 +88,25 @@ class Options(_Choice):
             self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 30)
         if not self.view().isVisible():
             self.setCurrentIndex(next((n for n, (_, v) in enumerate(offered) if v == current), -1))
+
+    @property
+    def shown_words(self) -> str:
+        """Words that do not fit lose their closing remark in brackets, and then their end."""
+        self.initStyleOption(option := QStyleOptionComboBox())
+        parts = QStyle.ComplexControl.CC_ComboBox, option, QStyle.SubControl.SC_ComboBoxEditField
+        room = self.style().subControlRect(*parts, self).width() - 2
+        words, metrics = self.currentText(), self.fontMetrics()
+        if metrics.horizontalAdvance(words) > room and words.endswith(")"):
+            words = words.rsplit(" (", 1)[0]
+        return metrics.elidedText(words, Qt.TextElideMode.ElideRight, room)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.initStyleOption(option := QStyleOptionComboBox())
+        option.currentText = self.shown_words
+        with (painter := QStylePainter(self)):
+            painter.setPen(self.palette().text().color())
+            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
 
 class Number(QSpinBox):

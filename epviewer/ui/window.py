@@ -137,6 +137,11 @@ class Window(QMainWindow):
             if self.bench.opened == paths[0] and not is_photo(paths[0]):
                 preferences.set_last_project(paths[0])
 
+    def open_demo(self) -> None:
+        self.desk.archive.flush()
+        if dialogs.may_leave(self):
+            self.desk.open_demo()
+
     def fit(self) -> None:
         if self.desk.view is View.PURSUE:
             self.pursue_view.stage.lens.look_at(None)

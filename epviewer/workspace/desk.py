@@ -73,20 +73,14 @@ class Desk:
 
     def open(self, paths: Sequence[Path]) -> None:
         """A photo opens in Pursue, unless the user is labelling. A project or folder, in Label."""
-        if self.bench.open(paths):
-            self.playback.forget()
-            self.comparing.forget_files()
-            self.evaluating.forget()
-            self.modelling.forget()
-            for jobs in (self.tools.segment.jobs, self.suggesting.jobs):
-                jobs.forget()  # their results belong to the project before
+        if self._open(paths):
             pursues = len(paths) == 1 and is_photo(paths[0]) and self.view is not View.LABEL
             self.show(View.PURSUE if pursues else View.LABEL)
 
     def open_demo(self) -> None:
         """In Pursue, where its saved runs need no model."""
         with self.bench.guarded():
-            if self.bench.open([own_demo()]):
+            if self._open([own_demo()]):
                 self.show(View.PURSUE)
 
     def show(self, view: View) -> None:
@@ -156,6 +150,17 @@ class Desk:
             self.modelling.training,
             *(part.jobs for part in (*labelling, *pursuing)),
         ]
+
+    def _open(self, paths: Sequence[Path]) -> bool:
+        if not self.bench.open(paths):
+            return False
+        self.playback.forget()
+        self.comparing.forget_files()
+        self.evaluating.forget()
+        self.modelling.forget()
+        for jobs in (self.tools.segment.jobs, self.suggesting.jobs):
+            jobs.forget()  # their results belong to the project before
+        return True
 
     def _follow(self) -> None:
         bench = self.bench

@@ -44,6 +44,8 @@ STAGE_NAMES = {
     Stage.DATA_MODELS: "The data models",
     Stage.CALIBRATION: "The calibration",
 }
+LEARNING_NOW = "Learning from this project's labels how its tables are laid. This changes no model."
+ASKING = "Asking the networks of the dissertation's recipe about this project's photos."
 PANEL_WIDTH = 300
 
 
@@ -159,7 +161,8 @@ class ModelView(QWidget):
         if of_outputs and modelling.outputs:
             diagrams.paint_outputs(painter, rect, modelling.outputs, tab == SCALES)
         elif of_outputs or not survey:
-            _paint_excuse(painter, rect, "Working" if modelling.jobs.pending else "")
+            words = ASKING if of_outputs else LEARNING_NOW
+            _paint_excuse(painter, rect, words if modelling.jobs.pending else "")
         elif tab == TABLES:
             tables.paint_tables(painter, rect, survey)
         elif tab == GRAPH:

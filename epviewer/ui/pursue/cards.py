@@ -64,6 +64,13 @@ def _cell_name(cell: int) -> str:
     return f"level {level}, {PLACES[int(down), int(across)]}"
 
 
+def cell_address(cell: int) -> str:
+    """Unlike its name, this tells a cell from its neighbours."""
+    if not (level := annocells.LEVELS[cell]):
+        return _cell_name(cell)
+    return f"level {level}, row {annocells.ROWS[cell] + 1}, col {annocells.COLUMNS[cell] + 1}"
+
+
 def _runners_up(column: Column, question: Question) -> ink.Spots:
     if not (reasons := question.step.reasons):
         return []
@@ -74,14 +81,14 @@ def _runners_up(column: Column, question: Question) -> ink.Spots:
     )
     bars = [
         Bar(
-            f"{place + 1}. {_cell_name(cell)}" if place else "this annocell",
+            f"{place + 1}. {cell_address(cell)}" if place else "this annocell",
             score / max(*scores, 1e-9),
             column.colour(style.FAINT if place else style.LEVELS[annocells.LEVELS[cell]]),
             f"{score:.2f}",
         )
         for place, (cell, score) in enumerate(zip(cells, scores, strict=True))
     ]
-    return list(zip(column.bars(bars, 150, 36), cells, strict=True))
+    return list(zip(column.bars(bars, 165, 36), cells, strict=True))
 
 
 def _answer(column: Column, still: Still, question: Question) -> None:
