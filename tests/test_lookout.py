@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -135,6 +137,22 @@ def test_a_gpu_s_way_of_batching_gives_the_same_looks_when_memory_runs_out(
     monkeypatch.setattr(on_cpu, "_owl", small_memory)
     assert_alike(on_cpu.looker(photo)(cells), singly * 2)
     assert sizes == [6, 3, 3]
+
+
+@pytest.mark.parametrize("module", [detr, owl])
+def test_the_networks_keep_to_their_device_and_bear_float16(module, photo, monkeypatch):
+    """A tensor that was left on the CPU fails on torch's `meta` device, as it would on a GPU."""
+    network = detr.Detr if module is detr else partial(owl.Owl, rivals=[])
+    image = as_bytes(Image.fromarray(photo.pixels).crop((2900, 700, 3600, 1400)))
+
+    def outputs(device, precision):
+        monkeypatch.setattr(module, "fast_precision", lambda _: precision)
+        small = pixels.resized(image.to(device), 96, 96)
+        return torch.cat(network(WORDS[0], device=torch.device(device), report=silent)(small), -1)
+
+    half, exact = outputs("cpu", torch.float16), outputs("cpu", torch.float32)
+    assert outputs("meta", torch.float16).shape == exact.shape
+    assert (half - exact).abs().mean() < 0.005
 
 
 def test_a_gpu_with_no_room_for_one_patch_says_so():

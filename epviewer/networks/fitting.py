@@ -53,7 +53,8 @@ def fit_heads(
         heads = Heads(store.shape[1], targets.counts.shape[1]).to(device)
     optimiser = torch.optim.AdamW(heads.parameters(), weight_decay=WEIGHT_DECAY)
     batch_count = math.ceil(len(targets.counts) / BATCH_SIZE)
-    precision = fast_precision(device)
+    # In float16 the gradients would need scaling.
+    precision = torch.bfloat16 if fast_precision(device) is torch.bfloat16 else torch.float32
 
     for epoch in range(_restore(checkpoint, heads, optimiser), epochs):
         epoch_rng = np.random.default_rng(seeds[epoch])

@@ -1,11 +1,12 @@
 """Layers that run a checkpoint's weights, fused where the processor's library can.
 
 The detectors are written with these, and not taken from transformers, because importing that and
-building its modules takes four times as long as torch does. The tests compare the two.
+building its modules takes longer than all the rest of a launch. The tests compare the two.
 """
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 import safetensors
 import torch
@@ -98,7 +99,6 @@ class Convolution:
     def __call__(self, x: Tensor, added: Tensor | None = None) -> Tensor:
         """`added` goes in before the activation, and is used up."""
         given = self._weight, self._bias, *self._layout
-        result: Tensor
         if not self._fused:
             result = functional.conv2d(x, *given[:2], self._layout[1], self._layout[0])
             return _ACTIVATIONS[self._activation](result if added is None else result.add_(added))
@@ -107,7 +107,7 @@ class Convolution:
         else:
             fused = torch.ops.mkldnn._convolution_pointwise_.binary
             result = fused(added, x, *given, "add", 1.0, self._activation, [], "")
-        return result
+        return cast(Tensor, result)
 
 
 class Norm:
@@ -120,8 +120,8 @@ class Norm:
 
 def attention(queries: Tensor, keys: Tensor, values: Tensor, heads: int) -> Tensor:
     """All have the shape (batch, tokens, width)."""
-    by_head = (torch.unflatten(x, -1, (heads, -1)).transpose(1, 2) for x in (queries, keys, values))
-    return functional.scaled_dot_product_attention(*by_head).transpose(1, 2).flatten(2)
+    q, k, v = (torch.unflatten(x, -1, (heads, -1)).transpose(1, 2) for x in (queries, keys, values))
+    return functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
 
 
 def corner_boxes(centred: Tensor) -> Tensor:

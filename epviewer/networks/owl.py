@@ -37,11 +37,13 @@ class Owl:
         report: Report,
     ) -> None:
         """`names` has the words for each category, and `rivals` those for anything else."""
+        for name in ("config.json", *TOKENIZER):  # so that other words need no network later
+            cached_file(REPOSITORY, report, name)
         file = cached_file(REPOSITORY, report)
         report("Loading the networks", 0, 0)
         weights, vision = Weights(file, device, fast_precision(device)), "owlvit.vision_model"
         phrases = [f"a {word}" for words in (*names, rivals) for word in words]
-        queries = functional.normalize(_queries(phrases, file, report), dim=1)
+        queries = functional.normalize(_queries(phrases, file), dim=1)
         self._queries, self._precision = weights.placed(queries, exact=True), weights.precision
         self._counts = [len(words) for words in (*names, rivals)]
         embedding = weights[f"{vision}.embeddings.patch_embedding.weight"].permute(0, 2, 3, 1)
@@ -112,17 +114,16 @@ def _anchors() -> Tensor:
     return (shares + 1e-4).log() - (1e-4 - shares).log1p()
 
 
-def _queries(phrases: list[str], weights: Path, report: Report) -> Tensor:
+def _queries(phrases: list[str], weights: Path) -> Tensor:
     """They are kept on disk, so that only a model's first use loads the text's network."""
 
     @torch.no_grad()
     def embedded() -> dict[str, np.ndarray]:
         import transformers
 
-        from epviewer.networks.pretrained import checkpoint, loaded
+        from epviewer.networks.pretrained import loaded
 
-        folder = checkpoint(REPOSITORY, report, *TOKENIZER)
-        report("Loading the networks", 0, 0)
+        folder = weights.parent
         towers = loaded(transformers.OwlViTForObjectDetection, folder).eval().owlvit
         tokens = loaded(transformers.CLIPTokenizer, folder)(
             phrases,
@@ -138,6 +139,6 @@ def _queries(phrases: list[str], weights: Path, report: Report) -> Tensor:
     once = cache(embedded)
     try:
         kept = kept_arrays(platformdirs.user_cache_path("epviewer") / f"words-{name}.npz", once)
-    except UserError:  # the cache is read-only, or the download has failed and will again
+    except UserError:  # the cache is read-only, or a file is damaged and will be named again
         kept = once()
     return torch.from_numpy(kept["queries"])
