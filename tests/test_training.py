@@ -184,6 +184,7 @@ def test_the_default_recipe_resumes_and_leaves_out_what_detr_was_trained_on(
     for image in coco["images"][2:]:
         image["coco_split"] = "train2017"
     labels.write_text(json.dumps(coco))
+    monkeypatch.setattr("epviewer.training.default.keeping.ENOUGH_OBJECTS", 0)  # so that it fits
     looked, look = [], Detr.__call__
     monkeypatch.setattr(Detr, "__call__", lambda *both: (looked.append(1), look(*both))[1])
 
