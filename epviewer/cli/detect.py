@@ -1,6 +1,5 @@
 """`epviewer detect`: many photos in, one COCO file out."""
 
-import gc
 import os
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
@@ -21,6 +20,7 @@ from epviewer.pursuit.settings import Device, Recipe, Settings
 from epviewer.pursuit.watching import Sitting, Watched
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.folders import photos_in
+from epviewer.scene.garbage import uncollected
 from epviewer.scene.photo import SUFFIXES, Photo, read_photo
 from epviewer.scene.progress import Report
 from epviewer.scene.steps import Step
@@ -52,12 +52,8 @@ def detect_all(
     photos, complete = _named_photos(sources, figures)
     if not photos:
         return False
-    gc.disable()  # loading makes no garbage, yet looking for it would take a sixth of the time
-    try:
+    with uncollected(for_good=True):
         detector = load_detector(model, recipe, device, report)
-    finally:
-        gc.freeze()
-        gc.enable()
     info = {"epviewer": version("epviewer"), "recipe": detector.recipe, "model": detector.identity}
     info |= settings.spelt_out(detector.recipe)
     journal = Journal(out, info, resume)

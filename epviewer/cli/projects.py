@@ -5,6 +5,7 @@ from pathlib import Path
 
 from epviewer.cli.console import say
 from epviewer.scene.errors import UserError
+from epviewer.scene.garbage import uncollected
 from epviewer.scene.progress import Report
 from epviewer.scene.words import counted
 from epviewer.store.check import findings
@@ -12,7 +13,7 @@ from epviewer.store.project import SUFFIX, Project, project_file
 from epviewer.workspace.exporting import export
 from epviewer.workspace.importing import write_incoming
 from epviewer.workspace.incoming import read_incoming
-from epviewer.workspace.requests import Export, Import, Outcome, uncollected
+from epviewer.workspace.requests import Export, Import, Outcome
 
 
 def import_into(request: Import, report: Report) -> bool:

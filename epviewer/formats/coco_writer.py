@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import pydantic_core
-import shapely
 
 from epviewer.formats.own import own_photo
 from epviewer.geometry import boxes
 from epviewer.geometry.outlines import Outlines
+from epviewer.geometry.polygons import filled
 from epviewer.scene.files import replacing
-from epviewer.scene.labels import OWN, Kind, Label, LabelledPhoto, Points, Shape
+from epviewer.scene.labels import OWN, Kind, Label, LabelledPhoto, Shape
 
 TOP_LEVEL = ("ignore", "score", "keypoints", "num_keypoints")  # where COCO's readers look for them
 DECIMALS = 4
@@ -83,17 +83,13 @@ def _geometries(shapes: Sequence[Shape]) -> Iterator[dict[str, Any]]:
         closed, area, polygons = shape.closed, shape.original.get("area"), []
         if area is None:
             is_simple = len(parts) == 1 and not outlines.crossing[first]
-            area = closed and (outlines.areas[first] if is_simple else _covered(parts))
+            area = closed and (outlines.areas[first] if is_simple else filled(parts).area)
             area = round(float(area), DECIMALS)
         if closed and shape.kind is not Kind.BOX:
             own = range(first, first + len(parts))
             polygons = [numbers[ends[n] : ends[n + 1]].tolist() for n in own]
         mask = shape.original.get("segmentation", polygons)
         yield {"bbox": bbox, "area": area, "segmentation": mask}
-
-
-def _covered(parts: Sequence[Points]) -> float:
-    return shapely.union_all(shapely.make_valid([shapely.Polygon(part) for part in parts])).area
 
 
 def _facts(shape: Shape) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """Polygons as (n, 2) arrays of vertices, with no repeated last point."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
@@ -20,10 +21,15 @@ def diameter(points: Floats) -> float:
     return float(np.linalg.norm(points[:, None] - points[None], axis=-1).max())
 
 
+def filled(parts: Iterable[ArrayLike]) -> shapely.geometry.base.BaseGeometry:
+    """All that any of the polygons covers, even one that crosses itself."""
+    valid = [shapely.make_valid(shapely.Polygon(np.asarray(part))) for part in parts]
+    return shapely.union_all(valid)
+
+
 def covered_share(covered_boxes: Floats, cover: Sequence[Floats]) -> Floats:
     """The share of each box that lies inside any of the polygons."""
-    union = shapely.union_all([shapely.make_valid(shapely.Polygon(part)) for part in cover])
-    shared = shapely.area(shapely.intersection(shapely.box(*covered_boxes.T), union))
+    shared = shapely.area(shapely.intersection(shapely.box(*covered_boxes.T), filled(cover)))
     return np.asarray(shared / np.maximum(boxes.area(covered_boxes), 1e-300))
 
 

@@ -9,7 +9,6 @@ import torch
 
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats, Ints, Pixels
-from epviewer.networks.devices import Batches
 from epviewer.networks.heads import Heads
 from epviewer.networks.patches import AnnocellPatches
 from epviewer.networks.trunks import Trunk
@@ -20,7 +19,7 @@ from epviewer.scene.photo import Photo
 
 class PatchNetworks:
     def __init__(self, trunk: Trunk, heads_file: Path, category_count: int) -> None:
-        self.trunk, self.batches = trunk, Batches(trunk.batch_size)
+        self.trunk = trunk
         self.category_count = category_count
         try:
             weights = safetensors.torch.load_file(heads_file)
@@ -44,7 +43,7 @@ class PatchNetworks:
             views = self.trunk.views(cut(some))
             return torch.stack([self._one_view(view) for view in views]).mean(dim=0)
 
-        return torch.cat(self.batches(batch, numbers)).cpu().numpy()
+        return torch.cat(self.trunk.batches(batch, numbers)).cpu().numpy()
 
     def _one_view(self, view: torch.Tensor) -> torch.Tensor:
         logits = self._heads(self.trunk.tokens(view).float())

@@ -1,5 +1,6 @@
 """The trunk's tokens for the training patches, kept on disk: they run to gigabytes."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -25,9 +26,11 @@ class TokenStore:
     def append(self, patches: Pixels) -> None:
         with self._path.open("rb+") as file:
             file.seek(len(self) * self.row_bytes)
-            for start in range(0, len(patches), self._trunk.batch_size):
-                tokens = self._tokens(patches[start : start + self._trunk.batch_size])
-                file.write(tokens.half().cpu().numpy().tobytes())
+
+            def write(rows: Sequence[int]) -> None:
+                file.write(self._tokens(patches[list(rows)]).half().cpu().numpy().tobytes())
+
+            self._trunk.batches(write, range(len(patches)))
 
     def read(self, rows: Ints) -> torch.Tensor:
         # Plain reads, because the pages of a memory map would count as this process's memory.

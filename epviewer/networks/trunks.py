@@ -8,8 +8,9 @@ import timm
 import torch
 
 from epviewer.geometry.arrays import Pixels
-from epviewer.networks.devices import fast_precision
+from epviewer.networks.devices import Batches, fast_precision
 from epviewer.networks.download import cached_file
+from epviewer.networks.pixels import standardised
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.progress import Report, silent
 
@@ -51,7 +52,7 @@ class Trunk:
             raise UserError(f"unknown trunk {name!r}; choose from {', '.join(TRUNKS)}")
         self.choice = TRUNKS[name]
         self.device = device
-        self.batch_size = 16 if device.type == "cpu" else 128
+        self.batches = Batches(16 if device.type == "cpu" else 128)
         self._precision = fast_precision(device)
         self._is_transformer = self.choice.timm_name.startswith("vit_")
         weights = cached_file(f"timm/{self.choice.timm_name}", report)
@@ -70,15 +71,12 @@ class Trunk:
         self._network = network.eval().to(
             device, self._precision, memory_format=torch.channels_last
         )
-        self._mean, self._std = (
-            255 * torch.tensor(network.pretrained_cfg[key], device=device).view(3, 1, 1)
-            for key in ("mean", "std")
-        )
+        self._mean, self._std = network.pretrained_cfg["mean"], network.pretrained_cfg["std"]
 
     def views(self, patches: Pixels | torch.Tensor) -> list[torch.Tensor]:
         """The network's inputs for some patches: one batch, or one for each of ten crops."""
         images = torch.as_tensor(patches, device=self.device).permute(0, 3, 1, 2)
-        images = ((images - self._mean) / self._std).to(self._precision)
+        images = standardised(images, self._mean, self._std, self._precision)
         return ten_crops(images, self.choice.size) if self.choice.crop_from else [images]
 
     @torch.no_grad()

@@ -1,8 +1,5 @@
 """What an import or an export is asked to do, and what it says in the end."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,13 +31,3 @@ class Outcome:
     problems: list[str]  # one line for each thing that was set aside
     absent: int = 0  # photos that an import did not find
     moved: int = 0  # photos of the project that it found under other names
-
-
-@contextmanager
-def uncollected() -> Iterator[None]:
-    """Labels make millions of objects and no cycles, and looking for those doubles the time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()

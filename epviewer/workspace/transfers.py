@@ -14,13 +14,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from epviewer.scene.errors import UserError
+from epviewer.scene.garbage import uncollected
 from epviewer.scene.progress import Report
 from epviewer.store.edits import Change, Edit
 from epviewer.store.schema import Record
 from epviewer.workspace.bench import Workbench
 from epviewer.workspace.jobs import Jobs
 from epviewer.workspace.ledger import Ledger
-from epviewer.workspace.requests import Export, Import, Outcome, uncollected
+from epviewer.workspace.requests import Export, Import, Outcome
 from epviewer.workspace.worker import Worker
 
 if TYPE_CHECKING:

@@ -1,6 +1,5 @@
 """The arguments of the window."""
 
-import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from epviewer.cli.arguments.common import DeviceOption, ModelOption, RecipeOption
 from epviewer.pursuit.settings import Device, Recipe
+from epviewer.scene.garbage import uncollected
 
 
 def open_window(
@@ -30,13 +30,8 @@ def open_window(
       epviewer my-photos/
       epviewer dinner.jpg --model my-model
     """
-    # Importing makes no garbage, yet collecting it would take a fifth of the time to start.
-    gc.disable()
-    try:
+    with uncollected(for_good=True):
         # Qt comes last: once it is in, it reads the source of every module that is imported.
         import epviewer.workspace.desk  # noqa: F401
         from epviewer.ui.app import run_window
-    finally:
-        gc.freeze()
-        gc.enable()
     raise typer.Exit(run_window(path, model, recipe, device))
