@@ -9,15 +9,15 @@ from typing import Annotated
 import typer
 
 import epviewer
-from epviewer.cli.arguments import labels, models, synth, window
+from epviewer.cli.arguments import detect, evaluate, labels, synth, train, window
 from epviewer.cli.console import say
 from epviewer.scene.errors import UserError, cause
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "open": window.open_window,
-    "detect": models.detect,
-    "evaluate": models.evaluate,
-    "train": models.train,
+    "detect": detect.detect,
+    "evaluate": evaluate.evaluate,
+    "train": train.train,
     "import": labels.import_labels,
     "export": labels.export,
     "check": labels.check,

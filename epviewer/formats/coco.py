@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 
 from epviewer.formats import masks
 from epviewer.formats.finding import Places, find_photos
-from epviewer.formats.listing import Listed, Listing, photo_name, split_named, turned_box
+from epviewer.formats.listing import Listed, Listing, photo_name, turned_box
 from epviewer.formats.locating import labelled
 from epviewer.formats.own import DERIVED, NO_SHAPE, read_own, restored
 from epviewer.formats.parsing import check_vertices, plain, read_json, stated_frame
@@ -20,6 +20,7 @@ from epviewer.geometry.frame import Frame
 from epviewer.scene.errors import UserError
 from epviewer.scene.files import first_problem
 from epviewer.scene.labels import FARTHEST, OWN, Kind, LabelledPhoto, Points, Shape
+from epviewer.scene.splits import split_named
 
 
 def identifier(value: object) -> str:

@@ -60,7 +60,8 @@ def _json(value: object) -> bytes:
 
 def _image(photo: LabelledPhoto) -> dict[str, Any]:
     own = own_photo(photo, photo.attributes)
-    shown = {name: own.pop(name) for name in [*own] if name not in ("done", "plane", "unsized")}
+    private = "done", "plane", "unsized", "baseline"
+    shown = {name: own.pop(name) for name in [*own] if name not in private}
     shown.pop("hash", None)
     size = {"width": photo.frame.width, "height": photo.frame.height}
     return {**photo.attributes, **size, **shown, OWN: own}

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from epviewer.formats.listing import Listed, Listing, split_in
+from epviewer.formats.listing import Listed, Listing
 from epviewer.scene.folders import photo_names
 from epviewer.scene.names import ANY_SUFFIX, folded, is_elsewhere, paired, sole_best, stem_of
+from epviewer.scene.splits import split_in
 
 MOST_FOLDERS = 50  # in a path whose letter case is mended
 

@@ -2,45 +2,36 @@
 
 import os
 import posixpath
-from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
 from epviewer.formats import masks
 from epviewer.formats.listing import Listed, Listing, checked, photo_name
-from epviewer.formats.outgoing import Outgoing
 from epviewer.formats.own import (
     NO_SHAPE,
     PART_ID,
     PART_OF,
     OwnShape,
     Piece,
-    as_text,
-    own_photo,
-    own_shape,
-    parents_of,
     read_own,
 )
 from epviewer.formats.parsing import (
-    child,
-    decimal,
     is_yes,
     other_children,
     points,
     stated_frame,
     text_at,
-    xml_text,
 )
 from epviewer.formats.voc import box_in
 from epviewer.scene.errors import UserError
-from epviewer.scene.labels import OWN, Kind, LabelledPhoto, Shape, box_shape
+from epviewer.scene.labels import OWN, Kind, Shape, box_shape
 from epviewer.scene.names import ANY_SUFFIX
 
 _OF_PHOTO = "filename", "folder", "imagesize", "object", "flags", OWN
 _OF_OBJECT = "name", "deleted", "id", "type", "polygon", "segm", "parts", OWN
-_SWITCHES = {"verified": ("0", "1"), "occluded": ("no", "yes")}
+SWITCHES = {"verified": ("0", "1"), "occluded": ("no", "yes")}
 
 
 def recognises(root: Element) -> bool:
@@ -114,59 +105,10 @@ def _masked(
 
 def _attributes(element: Element) -> dict[str, Any]:
     found = other_children(element, _OF_OBJECT)
-    found |= {name: True for name in _SWITCHES if is_yes(found.pop(name, ""))}
+    found |= {name: True for name in SWITCHES if is_yes(found.pop(name, ""))}
     stated = {
         "username": text_at(element, "*/username"),
         PART_ID: text_at(element, "parts/hasparts") and text_at(element, "id"),
         PART_OF: text_at(element, "parts/ispartof"),
     }
     return found | {name: value for name, value in stated.items() if value}
-
-
-def write(out: Outgoing) -> None:
-    for photo, name in out.placed("Images", upright=True):
-        root = Element("annotation")
-        child(root, "filename", name.name)
-        child(root, "folder", "/".join(name.parent.parts))
-        child(root, "imagesize", nrows=photo.frame.height, ncols=photo.frame.width)
-        _write_objects(root, photo, out)
-        child(root, OWN, as_text(own_photo(photo)))
-        out.write(PurePosixPath("Annotations", name.with_suffix(".xml")), xml_text(root))
-
-
-def _write_objects(root: Element, photo: LabelledPhoto, out: Outgoing) -> None:
-    """An object has one polygon, so a shape's further parts come last, as objects of their own."""
-    shapes, parents = photo.shapes, parents_of(photo.shapes)
-    pieces = [(number, 0) for number in range(len(shapes))]
-    pieces += [(n, part) for n, shape in enumerate(shapes) for part in range(1, len(shape.parts))]
-    for identity, (number, part) in enumerate(pieces):
-        shape = shapes[number]
-        element = child(root, "object", name=shape.label, deleted=0)
-        native = _write_attributes(element, shape.attributes)
-        has = [str(one) for one, parent in parents.items() if parent == identity]
-        child(element, "parts", hasparts=",".join(has), ispartof=parents.get(identity))
-        child(element, "id", identity)
-        if shape.kind is Kind.BOX:
-            child(element, "type", "bounding_box")
-        polygon = child(element, "polygon", username=shape.attributes.get("username"))
-        for x, y in shape.drawn[part]:
-            child(polygon, "pt", x=decimal(x), y=decimal(y))
-        stands_in = shape.kind not in (Kind.POLYGON, Kind.BOX)
-        own = own_shape(shape, native, stands_in, number if shape.parts[1:] else None)
-        child(element, OWN, as_text(own))
-        if not part:
-            out.kept_aside(own)
-            if stands_in or "segmentation" in shape.original:
-                out.stood_in(shape, "a polygon")
-            if shape.parts[1:]:
-                out.remarks.note("shape", "of several parts, written as an object for each")
-
-
-def _write_attributes(element: Element, attributes: Mapping[str, Any]) -> list[str]:
-    """Returns the names of those for which there was a place."""
-    for name, words in _SWITCHES.items():
-        child(element, name, words[is_yes(attributes.get(name))])
-    texts = [n for n in ("attributes", "date", "username") if isinstance(attributes.get(n), str)]
-    for name in ("attributes", "date"):
-        child(element, name, attributes[name] if name in texts else None)
-    return texts + [name for name in _SWITCHES if attributes.get(name) is True]

@@ -2,7 +2,6 @@
 
 import math
 import posixpath
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -23,7 +22,6 @@ from epviewer.scene.remarks import Remarks
 
 T = TypeVar("T")
 
-_SPLIT = re.compile(r"(train|val|test)(?:ing|id|idation)?\d*")
 _CONTAINERS = "annotations", "labels", "xmls"
 UNNAMED = "unnamed"
 MOST_LETTERS = 1000  # of a label or a photo's name
@@ -161,13 +159,3 @@ def turned_box(box: Floats, degrees: float) -> Points:
     x, y = boxes.centres(box)
     turn = Ellipse(x, y, 1, 1, math.radians(degrees)).placement[:2, :2]
     return as_points((boxes.corners(box) - (x, y)) @ turn.T + (x, y))
-
-
-def split_in(way: str) -> str:
-    """That of the last folder that is named as one."""
-    return next(filter(None, map(split_named, way.split("/")[::-1])), "")
-
-
-def split_named(name: str) -> str:
-    """`train`, `val` or `test`, from names such as Validation or train2017. Else nothing."""
-    return found[1] if (found := _SPLIT.fullmatch(name.strip().lower())) else ""

@@ -30,6 +30,7 @@ class OwnPhoto(_Own, allow_inf_nan=False, frozen=True):
     unlabelled: tuple[str, ...] = ()
     unsized: Unsized | None = None
     hash: str | None = None  # of the photo from which an export's copy was made
+    baseline: str | None = None  # the id under which the project remembers what it exported
 
     @pydantic.model_validator(mode="after")
     def _check_plane(self) -> Self:
@@ -80,6 +81,7 @@ def own_photo(photo: LabelledPhoto, native: Iterable[str] = ()) -> dict[str, Any
         "attributes": attributes,
         "unsized": photo.own.get("unsized"),
         "hash": photo.own.get("hash"),
+        "baseline": photo.own.get("baseline"),
     }
     own = {"done": photo.done} | {name: value for name, value in optional.items() if value}
     if photo.plane:

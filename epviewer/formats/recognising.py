@@ -8,7 +8,7 @@ from typing import Any
 
 from epviewer.formats import coco, cvat, labelme, labelme_xml, planes, voc, yolo, yolo_classes
 from epviewer.formats.kinds import Format, SeveralFormats
-from epviewer.formats.listing import Listing, split_in
+from epviewer.formats.listing import Listing
 from epviewer.formats.parsing import read_json, read_xml
 from epviewer.formats.results import Keys, is_bare, read_bare
 from epviewer.scene.errors import UserError
@@ -16,6 +16,7 @@ from epviewer.scene.files import read_text
 from epviewer.scene.folders import in_natural_order, names_under
 from epviewer.scene.names import stem_of
 from epviewer.scene.progress import Report
+from epviewer.scene.splits import split_in
 from epviewer.scene.words import listed
 
 _PARSERS: dict[str, Callable[[Path], Any]] = {

@@ -3,39 +3,30 @@
 Coordinates are taken as they stand, as CVAT and labelme do, though the challenge counted from 1.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from epviewer.formats.listing import Listed, Listing, checked, photo_name
-from epviewer.formats.outgoing import Outgoing, safe_name
 from epviewer.formats.own import (
     NO_SHAPE,
     PART_ID,
     PART_OF,
     Piece,
-    as_text,
-    own_photo,
-    own_shape,
-    parents_of,
     read_own,
 )
 from epviewer.formats.parsing import (
-    child,
-    decimal,
     is_yes,
     number,
     other_children,
     points,
     stated_frame,
     text_at,
-    xml_text,
 )
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
@@ -47,8 +38,8 @@ from epviewer.scene.names import ANY_SUFFIX
 SIDES = "xmin", "ymin", "xmax", "ymax"
 _OF_PHOTO = "filename", "folder", "path", "size", "segmented", "object", OWN
 _OF_OBJECT = "name", "bndbox", "polygon", "part", "difficult", OWN
-_SWITCHES = "truncated", "occluded"
-_NO_POSE = "Unspecified"
+SWITCHES = "truncated", "occluded"
+NO_POSE = "Unspecified"
 
 
 def recognises(root: Element) -> bool:
@@ -115,47 +106,7 @@ def _shape(element: Element, label: str) -> Shape:
 def _attributes(element: Element) -> dict[str, Any]:
     """The challenge scores a difficult object as neither there nor absent."""
     found = other_children(element, _OF_OBJECT)
-    found |= {name: True for name in _SWITCHES if is_yes(found.pop(name, ""))}
-    if found.get("pose") == _NO_POSE:
+    found |= {name: True for name in SWITCHES if is_yes(found.pop(name, ""))}
+    if found.get("pose") == NO_POSE:
         del found["pose"]
     return found | ({"ignore": 1} if is_yes(text_at(element, "difficult")) else {})
-
-
-def write(out: Outgoing) -> None:
-    sets = defaultdict(list)
-    for photo, name in out.placed("JPEGImages", upright=True, flat=True):
-        root = Element("annotation")
-        child(root, "folder", "/".join(name.parent.parts))
-        child(root, "filename", name.name)
-        child(root, "size", width=photo.frame.width, height=photo.frame.height, depth=3)
-        child(root, "segmented", 0)
-        parents, written = parents_of(photo.shapes), dict[int, Element]()
-        for index, shape in enumerate(photo.shapes):
-            parent = parents.get(index, -1)
-            is_part = parent in written and parent not in parents
-            element = child(written[parent], "part") if is_part else child(root, "object")
-            written[index] = _write_object(element, shape, out)
-        child(root, OWN, as_text(own_photo(photo)))
-        out.write(PurePosixPath("Annotations", name.with_suffix(".xml")), xml_text(root))
-        sets[safe_name(photo.split.casefold() or "default")].append(f"{name.with_suffix('')}\n")
-    for split, names in sets.items():
-        out.write(f"ImageSets/Main/{split}.txt", "".join(names))
-
-
-def _write_object(element: Element, shape: Shape, out: Outgoing) -> Element:
-    attributes, pose = shape.attributes, shape.attributes.get("pose")
-    child(element, "name", shape.label)
-    child(element, "pose", pose if isinstance(pose, str) else _NO_POSE)
-    for name in _SWITCHES:
-        child(element, name, int(is_yes(attributes.get(name))))
-    child(element, "difficult", int(shape.ignored or shape.crowd))
-    box = shape.extent
-    child(element, "bndbox", **dict(zip(SIDES, map(decimal, box.tolist()), strict=True)))
-    native = [name for name in _SWITCHES if attributes.get(name) is True]
-    native += ["pose"] * isinstance(pose, str) + ["ignore"] * shape.ignored
-    own = own_shape(shape, native, shape.kind is not Kind.BOX)
-    child(element, OWN, as_text(own))
-    out.kept_aside(own)
-    if shape.kind is not Kind.BOX:
-        out.stood_in(shape, "a box")
-    return element

@@ -81,3 +81,20 @@ class SavedRun:
     settings: Mapping[str, Any]
     categories: tuple[str, ...]
     steps: bytes
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A photo's labels as they stood in a file that was exported or imported.
+
+    When that file comes back, the baseline tells who has changed what since.
+    """
+
+    photo: str
+    id: str  # a hash of the rest but for `places` and `created`
+    origin: str  # the id of the exported baseline from which an imported one descends, if any
+    exported: bool
+    places: tuple[str, ...]  # the files or folders that had these labels, from the project's folder
+    created: str  # ISO 8601, when it last went out or came in
+    done: bool
+    shapes: str  # JSON

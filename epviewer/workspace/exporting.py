@@ -8,7 +8,13 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-from epviewer.formats import cvat, labelme, labelme_xml, voc, yolo
+from epviewer.formats import (
+    cvat_writer,
+    labelme_writer,
+    labelme_xml_writer,
+    voc_writer,
+    yolo_writer,
+)
 from epviewer.formats.coco_writer import write_coco
 from epviewer.formats.kinds import Format
 from epviewer.formats.outgoing import Outgoing
@@ -27,11 +33,11 @@ from epviewer.workspace.material import labelled_photos
 from epviewer.workspace.requests import Export, Outcome
 
 _WRITERS: dict[Format, Callable[[Outgoing], None]] = {
-    Format.LABELME: labelme.write,
-    Format.LABELME_XML: labelme_xml.write,
-    Format.VOC: voc.write,
-    Format.YOLO: yolo.write,
-    Format.CVAT: cvat.write,
+    Format.LABELME: labelme_writer.write,
+    Format.LABELME_XML: labelme_xml_writer.write,
+    Format.VOC: voc_writer.write,
+    Format.YOLO: yolo_writer.write,
+    Format.CVAT: cvat_writer.write,
 }
 
 

@@ -22,6 +22,7 @@ class Export:
     form: Format = Format.COCO
     force: bool = False
     with_photos: bool = True  # in a folder
+    done_only: bool = False  # leave out the photos that are not done
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,14 @@ ModelOption = Annotated[
         metavar="DIR", help="A folder made by 'epviewer train'. Default: the shipped model."
     ),
 ]
+ForceOption = Annotated[
+    bool,
+    typer.Option(
+        "--force",
+        help="Replace files that are not this command's own earlier, unchanged output. "
+        "Projects, their photos and inputs are never replaced.",
+    ),
+]
 
 
 def check_prior(prior: Prior | None, recipe: Recipe, model: Path | None) -> None:

@@ -1,0 +1,104 @@
+"""The arguments of `epviewer detect`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from epviewer.cli.arguments.common import (
+    DeviceOption,
+    ModelOption,
+    PriorOption,
+    RecipeOption,
+    SeedOption,
+    check_prior,
+)
+from epviewer.cli.console import progress_bar
+from epviewer.pursuit.settings import Device, Method, Recipe, Rule, Settings
+
+
+class FigureFormat(StrEnum):
+    PNG = "png"
+    SVG = "svg"
+    PDF = "pdf"
+    GIF = "gif"
+    WEBP = "webp"
+    JSON = "json"
+
+
+def detect(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PHOTO_OR_FOLDER",
+            readable=False,
+            help="A folder is searched with its subfolders.",
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="FOUND.json", help="The COCO file to write.")],
+    recipe: RecipeOption = Recipe.DEFAULT,
+    method: Annotated[
+        Method,
+        typer.Option(
+            help="Which squares of the photo (annocells) are asked about: the most telling (ep, "
+            "Entropy Pursuit), random ones, tiles from coarse to fine, all, none (prior), or all "
+            "but with no scene model (cnn)."
+        ),
+    ] = Method.EP,
+    questions: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            metavar="N",
+            help="The most annocells to ask about in a photo. By default, ep stops when "
+            "little is to be gained.",
+        ),
+    ] = None,
+    rule: Annotated[
+        Rule | None,
+        typer.Option(
+            help="What ep maximises: what the answers tell of the scene, or how unsure they are. "
+            "Default: information, or entropy for dissertation."
+        ),
+    ] = None,
+    prior: PriorOption = None,
+    seed: SeedOption = 0,
+    device: DeviceOption = Device.AUTO,
+    model: ModelOption = None,
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw each photo's result here.")
+    ] = None,
+    figure_format: Annotated[
+        list[FigureFormat] | None,
+        typer.Option(
+            metavar=f"<{'|'.join(FigureFormat)}>",
+            help="Of the figures. gif and webp are animations, and json is the whole run. "
+            "It may be repeated. Default: png.",
+        ),
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Continue an interrupted run with the same settings.")
+    ] = False,
+) -> None:
+    """Find plates, bottles, glasses and utensils in photos.
+
+    It needs no display. The first run downloads the networks' weights and compiles the sampler.
+
+    \b
+    Examples:
+      epviewer detect dinner.jpg --out found.json
+      epviewer detect photos/ --out found.json --figures figures/
+    """
+    if questions is not None and not method.takes_budget:
+        raise typer.BadParameter(f"--method {method} has no budget", param_hint="--questions")
+    if figure_format and not figures:
+        raise typer.BadParameter("it needs --figures DIR", param_hint="--figure-format")
+    from epviewer.cli.detect import Figures, detect_all
+
+    drawn = Figures(figures, tuple(figure_format or [FigureFormat.PNG])) if figures else None
+    settings = Settings(method, questions, seed, rule, prior)
+    check_prior(prior, recipe, model)
+    with progress_bar() as report:
+        complete = detect_all(sources, out, settings, recipe, model, device, drawn, resume, report)
+    raise typer.Exit(0 if complete else 1)

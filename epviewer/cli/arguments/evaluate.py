@@ -1,0 +1,60 @@
+"""The arguments of `epviewer evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from epviewer.cli.arguments.common import (
+    DeviceOption,
+    ImagesOption,
+    LabelsArgument,
+    ModelOption,
+    PriorOption,
+    RecipeOption,
+    SeedOption,
+    check_prior,
+)
+from epviewer.cli.console import progress_bar
+from epviewer.pursuit.settings import Device, Recipe
+
+
+def evaluate(
+    source: LabelsArgument,
+    out: Annotated[
+        Path,
+        typer.Option(metavar="DIR", help="For the tables, the plots and the networks' answers."),
+    ],
+    images: ImagesOption = None,
+    recipe: RecipeOption = Recipe.DEFAULT,
+    model: ModelOption = None,
+    questions: Annotated[
+        int | None,
+        typer.Option(
+            min=2,
+            metavar="N",
+            help="The budget at which ep, random and tiling are compared. "
+            "Default: 16, or 60 for dissertation.",
+        ),
+    ] = None,
+    prior: PriorOption = None,
+    seed: SeedOption = 0,
+    device: DeviceOption = Device.AUTO,
+) -> None:
+    """Score every method on labelled photos.
+
+    In a project, a label is scored only in the photos that are done, or where it is marked
+    complete. A second run with the same --out reuses the networks' answers.
+
+    \b
+    Examples:
+      epviewer evaluate my-photos/ --out results/
+      epviewer evaluate labels.json --out results/ --model my-model
+    """
+    from epviewer.cli import evaluate as command
+
+    check_prior(prior, recipe, model)
+    request = command.Request(source, out, images, recipe, model, questions, seed, device, prior)
+    with progress_bar() as report:
+        complete = command.evaluate(request, report)
+    raise typer.Exit(0 if complete else 1)

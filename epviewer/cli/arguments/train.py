@@ -1,0 +1,94 @@
+"""The arguments of `epviewer train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from epviewer.cli.arguments.common import (
+    DeviceOption,
+    ImagesOption,
+    LabelsArgument,
+    RecipeOption,
+    SeedOption,
+)
+from epviewer.cli.console import progress_bar
+from epviewer.pursuit.settings import Device, Recipe
+from epviewer.training.stage import Stage
+
+
+def train(
+    labels: LabelsArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to write.")],
+    images: ImagesOption = None,
+    recipe: RecipeOption = Recipe.DEFAULT,
+    trunk: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The network under the dissertation's heads: dinov2-140 (the default), "
+            "dinov2-112, resnet50, mobilenetv3 or vgg16. It implies that recipe.",
+        ),
+    ] = None,
+    patches: Annotated[
+        int | None,
+        typer.Option(
+            min=100,
+            metavar="N",
+            help="How many patches the dissertation's heads are fitted to. It implies that "
+            "recipe. Default: 25 an object.",
+        ),
+    ] = None,
+    priors: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="A JSON file of categories and priors. "
+            "Default: the project's own, or the shipped one.",
+        ),
+    ] = None,
+    stage: Annotated[
+        list[Stage] | None,
+        typer.Option(
+            metavar=f"<{'|'.join(Stage)}>",
+            help="Fit only this, and keep the rest. It may be repeated. "
+            "fields and heads are the dissertation's. Default: all.",
+        ),
+    ] = None,
+    model: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="What --stage keeps. Default: the model in --out, or the shipped one.",
+        ),
+    ] = None,
+    credit: Annotated[
+        str, typer.Option(metavar="TEXT", help="Whose photos and labels, for the model's card.")
+    ] = "",
+    seed: SeedOption = 0,
+    device: DeviceOption = Device.AUTO,
+) -> None:
+    """Build a model from labelled photos.
+
+    The shipped models rest on hundreds of photos. With a few dozen, fit only --stage graph, which
+    learns how your tables are laid. After an interruption, run the same command to continue.
+
+    \b
+    Examples:
+      epviewer train my-photos/ --out my-model --stage graph
+      epviewer train labels.json --images photos/ --out my-model
+    """
+    from epviewer.cli.train import train_from
+    from epviewer.training.request import Request
+
+    if model and not stage:
+        raise typer.BadParameter("it needs --stage, or nothing of it is kept", param_hint="--model")
+    if (trunk or patches) and stage and Stage.HEADS not in stage:
+        raise typer.BadParameter("--trunk and --patches are for the heads", param_hint="--stage")
+    if trunk or patches:  # only that recipe has them
+        recipe = Recipe.DISSERTATION
+    only = frozenset(stage or ())
+    request = Request(labels, out, recipe, trunk, patches, None, credit, seed, device, only, model)
+    with progress_bar() as report:
+        complete = train_from(request, images, report, priors)
+    raise typer.Exit(0 if complete else 1)

@@ -1,0 +1,49 @@
+"""What the name of a split means, for imports, exports, training and evaluation alike."""
+
+import re
+from functools import lru_cache
+
+TRAIN = "train"
+VAL = "val"
+TEST = "test"
+
+# The first that fits a name wins, so that test-dev is a test split and train-dev is held out.
+_WORDS = {
+    TEST: {"test", "testing", "holdout", "heldout", "unseen"},
+    VAL: {
+        *("val", "valid", "validate", "validating", "validation", "minival"),
+        *("dev", "devel", "development", "eval", "evaluation"),
+    },
+    TRAIN: {"train", "training", "trainval", "minitrain"},
+}
+_FILLERS = {"set", "split", "data", "images", "std", "standard", "challenge"}
+_KNOWN = _FILLERS.union(*_WORDS.values())
+
+
+@lru_cache(4096)
+def split_meaning(name: str) -> str:
+    """TRAIN, VAL or TEST, for a name such as val2017, test-dev or Testing. Else nothing."""
+    words = _words_of(name)
+    return next((meaning for meaning, known in _WORDS.items() if words & known), "")
+
+
+def is_held_out(name: str) -> bool:
+    """Whether the photos of this split must never be trained on."""
+    return split_meaning(name) in (VAL, TEST)
+
+
+def split_named(name: str) -> str:
+    """The meaning of a folder's or a file's name, if it says no more: test_kitchen is no split."""
+    return split_meaning(name) if _words_of(name) <= _KNOWN else ""
+
+
+def split_in(path: str) -> str:
+    """The meaning of the last folder in a path that is named as a split."""
+    return next(filter(None, map(split_named, reversed(path.split("/")))), "")
+
+
+def _words_of(name: str) -> set[str]:
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    text = re.sub(r"(hold|held)[\W_]+out", r"\1out", text)
+    text = re.sub(r"train[\W_]+val(?![a-z])", "trainval", text)
+    return {word.removesuffix("set") or word for word in re.findall(r"[^\W\d_]+", text)}
