@@ -78,6 +78,7 @@ _READ = {"id", "image_id", "category_id", "area", OWN, *_Annotation.__annotation
 class CocoLabels:
     photos: list[LabelledPhoto]
     problems: list[str]  # one line for each entry that was set aside
+    categories: list[str]  # those that the file declares. Nobody looked for any other
 
 
 def read_coco(path: Path, images: Path | None = None) -> CocoLabels:
@@ -85,7 +86,7 @@ def read_coco(path: Path, images: Path | None = None) -> CocoLabels:
     read(listing := Listing(path.parent), path, read_json(path))
     found = zip(listing.photos, find_photos(listing, Places(images, searches=False)), strict=True)
     photos = [labelled(listing, listed, where) for listed, where in found]
-    return CocoLabels(photos, listing.remarks.problems)
+    return CocoLabels(photos, listing.remarks.problems, list(listing.categories))
 
 
 def recognises(content: object) -> bool:
@@ -107,6 +108,7 @@ def read(
     if len(names) < len(file.categories):
         raise UserError(f"{path}: two categories have the same id")
     listing.categories |= {names[category.id]: category.extras for category in file.categories}
+    listing.declares_categories = True
     photos = _images(listing, named_by or path, file, [*names.values()])
     maker = f"import:{path.name}"
     for listed in photos.values():

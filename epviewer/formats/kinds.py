@@ -14,6 +14,7 @@ class Format(StrEnum):
     YOLO = "yolo"
     CVAT = "cvat"
     CSV = "csv"
+    LABEL_STUDIO = "label-studio"
 
     @property
     def words(self) -> str:
@@ -26,7 +27,12 @@ class Format(StrEnum):
     @property
     def is_folder(self) -> bool:
         """Whether an export is a folder, rather than one file."""
-        return self not in (Format.COCO, Format.CSV)
+        return self not in (Format.COCO, Format.CSV, Format.LABEL_STUDIO)
+
+    @property
+    def is_writable(self) -> bool:
+        """Whether labels can be exported in it. Every format can be imported."""
+        return self is not Format.LABEL_STUDIO
 
 
 _FACTS = {
@@ -37,9 +43,10 @@ _FACTS = {
     Format.YOLO: ("YOLO", ".txt"),
     Format.CVAT: ("CVAT XML", ".xml"),
     Format.CSV: ("CSV of homographies", ".csv"),
+    Format.LABEL_STUDIO: ("Label Studio JSON", ".json"),
 }
 # Of the files that can be imported.
-SUFFIXES = ".json", ".xml", ".txt", ".yaml", ".yml", ".names", ".csv"
+SUFFIXES = ".json", ".xml", ".txt", ".yaml", ".yml", ".names", ".data", ".csv", ".zip"
 
 
 class SeveralFormats(UserError):

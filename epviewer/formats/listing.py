@@ -54,6 +54,7 @@ class Listing:
         self.root = root  # the folder that was given, or the file's
         self.photos: list[Listed] = []
         self.categories: dict[str, dict[str, Any]] = {}  # the attributes of each, by name
+        self.declares_categories = False  # the source lists its classes, used or not
         self.colours: dict[str, str] = {}
         self.formats: list[Format] = []  # of the files that were read
         self.names_file: Path | None = None  # of YOLO's classes, if the user has chosen one
