@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
+from uuid import uuid4
 
 import pydantic_core
 
@@ -13,6 +14,7 @@ from epviewer.scene.errors import UserError, cause
 
 T = TypeVar("T")
 
+_DRAFT = ".epviewer-draft-"
 _NOT_UTF_8 = "the text is not UTF-8; save it as UTF-8"
 
 
@@ -28,8 +30,14 @@ def resource(name: str) -> Path:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` only once the block has ended well."""
-    draft = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
+    """A path to write to, which takes the place of `path` only once the block has ended well.
+
+    It replaces whatever is there. A name that the user chose goes through `OutputGuard.writing`.
+    """
+    if path.name.startswith(_DRAFT):  # an outer block does the replacing, and knows the real name
+        yield path
+        return
+    draft = path.with_name(f"{_DRAFT}{uuid4().hex[:12]}{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
