@@ -28,6 +28,7 @@ class OwnPhoto(_Own, allow_inf_nan=False, frozen=True):
     plane: Plane | None = None
     split: str = ""
     unlabelled: tuple[str, ...] = ()
+    complete: tuple[str, ...] | None = None  # in place of a long `unlabelled`: the other labels
     unsized: Unsized | None = None
     hash: str | None = None  # of the photo from which an export's copy was made
     baseline: str | None = None  # the id under which the project remembers what it exported
