@@ -25,10 +25,17 @@ def choose_device(name: str = "auto") -> torch.device:
     return torch.device(name)
 
 
+def has_bfloat16() -> bool:
+    """Whether the processor computes in bfloat16, and oneDNN, which runs the layers, may use it."""
+    if not torch.cpu._is_avx512_bf16_supported():
+        return False
+    return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
 def fast_precision(device: torch.device) -> torch.dtype:
     """Half precision, but not on a CPU that lacks it: emulated, it is slower than float32."""
     if device.type == "cpu":
-        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+        return torch.bfloat16 if has_bfloat16() else torch.float32
     native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.bfloat16 if native else torch.float16
 
