@@ -1,6 +1,5 @@
 """Writing a folder so that it appears whole or not at all, and costs nobody a file."""
 
-import filecmp
 import os
 import shutil
 from collections.abc import Collection, Iterator
@@ -8,50 +7,73 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
+from epviewer.formats.earlier_export import (
+    CONTENTS,
+    HIDDEN_PREFIX,
+    Clearing,
+    EarlierExport,
+    files_under,
+)
 from epviewer.scene.errors import UserError, cause
-from epviewer.scene.files import read_text
-from epviewer.scene.photo import SUFFIXES
+from epviewer.scene.output_record import Output, OutputRecord, sha256_of
+from epviewer.scene.overwriting import OutputGuard
 
-CONTENTS = ".epviewer-export"  # lists what was written, which is all that a later export deletes
+Move = tuple[Path, Path]
+
+
+def check_folder(out: Path, guard: OutputGuard) -> None:
+    """Raise for what is clear before any slow work."""
+    real = os.path.realpath(out)
+    if (os.path.lexists(out) or os.path.exists(real)) and not os.path.isdir(real):
+        raise UserError(f"{out}: this format needs the name of a folder, not of a file")
+    try:
+        EarlierExport(out, guard).check()
+    except OSError as error:
+        raise UserError(f"{out}: cannot write: {cause(error)}") from error
 
 
 @contextmanager
-def whole_folder(out: Path, force: bool, precious: Collection[Path]) -> Iterator[Path]:
+def whole_folder(out: Path, guard: OutputGuard) -> Iterator[Path]:
     """A folder to fill, whose files appear in `out` once the block has ended well.
 
-    The `precious` files, and photos that no export wrote, are never replaced or deleted.
+    They take the place of an earlier export's, by the guard's rule.
     """
-    real = out.resolve()
-    # The folder itself can be swapped for a new one, unless it is in use or fixed in its place.
-    fixed = real.is_dir() and (
-        Path.cwd().is_relative_to(real) or real.is_mount() or not os.access(real.parent, os.W_OK)
-    )
-    work = (real if fixed else real.parent) / f".epviewer-{uuid4().hex[:8]}"
-    draft, bin_ = work / "new", work / "old"
+    check_folder(out, guard)
+    real = Path(os.path.realpath(out))
+    home = real if _is_fixed(real) else real.parent  # for hidden folders, on the same volume
+    work = home / f"{HIDDEN_PREFIX}{uuid4().hex[:8]}"
+    draft = work / "new"
+    discarded = work / "old"
     try:
-        check_free(out, force)
         draft.mkdir(parents=True)
         yield draft
-        old = {name for name in _files(real) if not name.startswith(work.name)}
-        if old and not force:
-            raise UserError(f"{out}: another program has written to the folder meanwhile")
-        new, ours = _files(draft), _listed(real)
-        kept = set(map(os.path.realpath, precious)) if old else set()
-        spared = {name for name in old if os.path.realpath(real / name) in kept}
-        spared |= {name for name in old - ours if name.lower().endswith(SUFFIXES)}
-        for name in new & spared:
-            if not filecmp.cmp(draft / name, real / name, shallow=False):
-                raise UserError(f"{out / name}: it would be overwritten; choose another folder")
-        (draft / CONTENTS).write_text("".join(f"{n}\n" for n in sorted(new - spared)), "utf-8")
-        if old <= ours - spared and not fixed:
-            moves = [(real, bin_)] * real.exists() + [(draft, real)]
+        names = files_under(draft)
+        _check_inside(real, names)
+        new = [Output(name, guard.kind, sha256_of(draft / name)) for name in sorted(names)]
+        clearing = EarlierExport(out, guard).clearing_for(draft, new)
+        written = [output for output in new if output.name not in clearing.identical]
+        recorded = sorted([*written, *clearing.inherited], key=lambda output: output.name)
+        (draft / CONTENTS).touch()
+        OutputRecord(draft / CONTENTS).add(recorded)
+
+        moves = []
+        if clearing.shelved:
+            shelf = guard.shelf_in(home) / real.name
+            moves += [(real / name, shelf / name) for name in clearing.shelved]
+        if home != real and _nothing_stays(real, clearing):
+            if real.exists():
+                moves.append((real, discarded))
+            moves.append((draft, real))
         else:
-            going, coming = old & (ours | new) - spared, {*new, CONTENTS} - spared
-            _check_inside(real, coming)
-            moves = [(real / name, bin_ / name) for name in going]
-            moves += [(draft / name, real / name) for name in coming]
+            # The records go last and come first, so that a kill leaves no file unrecorded.
+            moves += [(real / name, discarded / name) for name in clearing.deleted]
+            if os.path.lexists(real / CONTENTS):
+                moves.append((real / CONTENTS, discarded / CONTENTS))
+            moves.append((draft / CONTENTS, real / CONTENTS))
+            moves += [(draft / output.name, real / output.name) for output in written]
         _move_all(moves)
-        shutil.rmtree(bin_, ignore_errors=True)
+        shutil.rmtree(discarded, ignore_errors=True)
+        _remove_emptied_folders(real, clearing.deleted | clearing.shelved)
     except OSError as error:
         raise UserError(f"{out}: cannot write: {cause(error)}") from error
     finally:
@@ -61,26 +83,21 @@ def whole_folder(out: Path, force: bool, precious: Collection[Path]) -> Iterator
                 Path(folder).rmdir()
 
 
-def check_free(out: Path, force: bool) -> None:
-    if os.path.lexists(out) and not os.path.isdir(out):
-        raise UserError(f"{out}: this format needs the name of a folder, not of a file")
-    if not force and os.path.isdir(out) and any(out.iterdir()):
-        raise UserError(f"{out}: the folder is not empty; choose another, or add --force")
+def _is_fixed(folder: Path) -> bool:
+    """Whether it cannot be swapped for a new one, being in use or fixed in its place."""
+    if not folder.is_dir():
+        return False
+    in_use = Path.cwd().is_relative_to(folder)
+    return in_use or folder.is_mount() or not os.access(folder.parent, os.W_OK)
 
 
-def _files(folder: Path) -> set[str]:
-    """A link counts as a file."""
-    return {
-        Path(parent, name).relative_to(folder).as_posix()
-        for parent, folders, files in os.walk(folder)
-        for name in (*files, *(one for one in folders if Path(parent, one).is_symlink()))
-    }
-
-
-def _listed(folder: Path) -> set[str]:
-    with suppress(UserError):
-        return {CONTENTS, *read_text(folder / CONTENTS).split("\n")}
-    return {CONTENTS}
+def _nothing_stays(folder: Path, clearing: Clearing) -> bool:
+    going = {CONTENTS, *clearing.deleted, *clearing.shelved}
+    return all(
+        path.relative_to(folder).as_posix() in going
+        for path in folder.rglob("*")
+        if path.is_symlink() or not path.is_dir()
+    )
 
 
 def _check_inside(folder: Path, names: Collection[str]) -> None:
@@ -89,7 +106,7 @@ def _check_inside(folder: Path, names: Collection[str]) -> None:
             raise UserError(f"{parent}: a link leads out of the folder; choose another folder")
 
 
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
+def _move_all(moves: list[Move]) -> None:
     """Or, if one fails, none."""
     done = []
     try:
@@ -101,3 +118,10 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
         for source, target in reversed(done):
             target.rename(source)
         raise
+
+
+def _remove_emptied_folders(folder: Path, gone: Collection[str]) -> None:
+    parents = {parent for name in gone for parent in Path(name).parents[:-1]}
+    for parent in sorted(parents, reverse=True):
+        with suppress(OSError):
+            (folder / parent).rmdir()

@@ -17,7 +17,7 @@ SUFFIX = ".epv"
 IN_FOLDER = f"labels{SUFFIX}"
 APPLICATION_ID = int.from_bytes(b"EPVw")
 PATIENCE = 5.0  # seconds to wait while another program writes
-_COMPANION_ENDINGS = ("-journal", "-wal", "-shm")  # SQLite's
+_COMPANION_ENDINGS = ("journal", "wal", "shm")  # SQLite adds a hyphen and one of these to a name
 _NO_DATABASE = ("SQLITE_NOTADB", "SQLITE_CANTOPEN")
 
 FileId = tuple[int, int]
@@ -34,10 +34,10 @@ def file_id(path: Path | str) -> FileId | None:
 
 def is_project_file(path: Path) -> bool:
     """Whether it is a project, a backup or a journal, or has a name that is kept for one."""
-    for ending in _COMPANION_ENDINGS:
-        if path.name.lower().endswith(ending):
-            if is_project_file(path.parent / path.name[: -len(ending)]):
-                return True
+    database, _, ending = path.name.rpartition("-")
+    is_companion = database and ending.lower() in _COMPANION_ENDINGS
+    if is_companion and is_project_file(path.parent / database):
+        return True
     return path.suffix.lower() == SUFFIX or _holds_project(path)
 
 
