@@ -147,9 +147,11 @@ def test_attributes_keep_their_types(nested, folder, monkeypatch):
 
 
 def counts(user):
-    tree = user.view.panel.labels
-    rows = map(tree.topLevelItem, range(tree.topLevelItemCount()))
-    return {row.text(1): (row.text(2), row.text(3)) for row in rows}
+    model = user.view.panel.labels.model()
+    rows = (
+        [model.index(row, column).data() for column in (1, 2, 3)] for row in range(model.rowCount())
+    )
+    return {name: (here, in_all) for name, here, in_all in rows}
 
 
 def test_a_label_is_renamed_and_merged_across_the_project_and_back(nested, folder, monkeypatch):

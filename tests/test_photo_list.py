@@ -130,10 +130,14 @@ def test_labels_follow_photos_that_are_renumbered_after_one_is_deleted(user, fol
         user.box(10, 10, 90, 90)
         user.keys("D")
     (folder / "a10.png").replace(folder / "a2.png")
-    user.keys("F5", "Ctrl+Z")  # the history knew the old names, and is gone
+    user.keys("F5")
     photos = {shape.label: shape.photo for shape in stored(folder)}
     assert photos["bottle"] == "a2.png"
     assert user.bench.library.missing == {photos["plate"]}
+    user.keys("Ctrl+Z")  # the history has followed too
+    assert [shape.label for shape in stored(folder)] == ["plate"]
+    user.keys("Ctrl+Y")
+    assert {shape.label: shape.photo for shape in stored(folder)} == photos
 
 
 def test_an_edit_accepts_a_retouched_photo(user, folder, epviewer):

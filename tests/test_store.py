@@ -11,10 +11,11 @@ from hands import stored, until
 
 from epviewer.scene.labels import Kind, Label, Plane, Shape
 from epviewer.scene.records import Complete, PhotoEntry, SavedRun, Sketch, Source
-from epviewer.store import database, schema
+from epviewer.store import schema
 from epviewer.store.edits import Change, Conflict, Edit, added, removed
 from epviewer.store.project import Project
 from epviewer.store.runs import decode_steps
+from epviewer.store.upgrading import FORMAT
 from epviewer.workspace.ledger import Ledger
 
 PROJECTS = Path(__file__).parent / "projects"
@@ -36,7 +37,7 @@ def test_the_migrations_make_the_tables_that_the_code_expects(tmp_path):
 
 
 def test_there_is_a_project_of_every_format():
-    names = {f"format-{n}.epv" for n in range(1, int(database.FORMAT) + 1)}
+    names = {f"format-{n}.epv" for n in range(1, int(FORMAT) + 1)}
     assert {path.name for path in PROJECTS.glob("*.epv")} == names
 
 
@@ -128,7 +129,8 @@ def test_any_run_of_edits_is_undone_and_redone_exactly(tmp_path, rng):
             [Change(label, replace(label, name=str(number)))],
         ]
         ledger.do(Edit("", tuple(choices[rng.integers(5)])))
-        states.append(content(ledger.project))
+        if content(ledger.project) != states[-1]:  # an edit that changes nothing is no step
+            states.append(content(ledger.project))
     assert len(states[-1][Shape]) > 1
     for state in states[-2::-1]:
         ledger.undo()
@@ -153,7 +155,7 @@ def test_any_run_of_edits_is_undone_and_redone_exactly(tmp_path, rng):
     ],
 )
 def test_check_names_each_kind_of_damage(epviewer, tmp_path, damage, why):
-    path = shutil.copytree(PROJECTS, tmp_path / "projects") / f"format-{database.FORMAT}.epv"
+    path = shutil.copytree(PROJECTS, tmp_path / "projects") / f"format-{FORMAT}.epv"
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute(damage)
     before = path.read_bytes()

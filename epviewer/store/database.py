@@ -1,96 +1,107 @@
-"""Opening and creating the project file, and putting SQLite's errors into words."""
+"""Opening and creating the project file."""
 
 import os
 import sqlite3
+import stat
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 import sqlalchemy as sa
 
 from epviewer.scene.errors import UserError, cause
+from epviewer.scene.project_files import APPLICATION_ID, SUFFIX
+from epviewer.store.backups import BackupSchedule, back_up, backups_of
+from epviewer.store.connections import (
+    PATIENCE,
+    Damaged,
+    connect,
+    connect_to_memory,
+    engine_for,
+    in_words,
+)
 from epviewer.store.schema import metadata
+from epviewer.store.upgrading import FORMAT, format_of, new_project, upgrade
 
-FORMAT = "1"  # the newest revision under migrations/
-APPLICATION_ID = b"EPVw"  # at byte 68 of the file
 CACHE_KILOBYTES = 100_000  # at most; so that a large import keeps its indexes in memory
-PATIENCE = 10.0  # seconds to wait while another program writes
-
-_CAUSES = {
-    "SQLITE_FULL": "the disk is full",
-    "SQLITE_READONLY": "the file or its folder is read-only",
-    "SQLITE_READONLY_DBMOVED": "the file was moved or deleted while it was open",
-    "SQLITE_CANTOPEN": "the file or its folder is read-only, or gone",
-    "SQLITE_IOERR": "the disk is full or cannot be reached",
-    "SQLITE_BUSY": "another program is writing to it",
-    "SQLITE_CORRUPT": "the file is damaged",
-    "SQLITE_NOTADB": "the file is damaged",
-}
+BIG_WRITE = 1000  # changes, after which a backup does not wait for its time
 
 
 class Database:
-    """One connection, which threads take in turn."""
+    """One connection, which threads take in turn.
+
+    A file of an older format is read from an upgraded copy in memory. The file itself is upgraded
+    only when something is written.
+    """
 
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
-        self.path, self._connection = path, connection
-        self._engine = sa.create_engine(
-            "sqlite://", creator=lambda: connection, poolclass=sa.StaticPool
-        )
+        self.path = path
+        self.backups: BackupSchedule | None = None  # only a file has them
+        self._old_file: sqlite3.Connection | None = None  # until it is upgraded
         self._turn = threading.RLock()
         self._open: sa.Connection | None = None
-        connection.execute("PRAGMA foreign_keys = ON")
+        self._change_count = 0  # in the open transaction
+        self._use(connection)
 
     @classmethod
     def open(cls, path: Path, patience: float = PATIENCE) -> Self:
         """A file that is no project, or a newer one, is refused with no byte of it changed."""
-        try:
-            with path.open("rb") as file:
-                header = file.read(72)
-        except OSError as error:
-            raise UserError(f"{path}: {cause(error)}") from error
-        if not header.startswith(b"SQLite format 3\0") or header[68:] != APPLICATION_ID:
-            raise UserError(f"{path}: not an epviewer project")
-        with _in_words(path, "read"):
-            database = cls(_connect(f"{path.absolute().as_uri()}?mode=rw", patience), path)
+        _refuse_unless_project(path)
+        with in_words(path, "read"):
+            file = connect(path, patience=patience)
             try:
-                # The rollback journal, SQLite's default, is kept: WAL fails on network shares.
-                database._connection.execute("PRAGMA synchronous = EXTRA")
-                database._connection.execute(f"PRAGMA cache_size = {-CACHE_KILOBYTES}")
-                with database.transaction() as connection:
-                    version = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
-                if version != FORMAT:
-                    raise UserError(
-                        f"{path}: a newer epviewer wrote this project (format {version}; "
-                        f"this one reads {FORMAT}). Update epviewer to open it"
-                    )
+                _configure(file)
+                if format_of(file, path) == FORMAT:
+                    database = cls(file, path)
+                else:
+                    copy = _copy_in_memory(file)
+                    upgrade(copy, path)
+                    database = cls(copy, path)
+                    database._old_file = file
             except BaseException:
-                database.close()
+                file.close()
                 raise
+        database.backups = BackupSchedule(path)
         return database
 
     @classmethod
     def blank(cls, path: Path) -> Self:
         """An empty project in memory, which stands in for a file that does not exist yet."""
-        database = cls(_connect(":memory:"), path)
+        database = cls(connect_to_memory(), path)
         metadata.create_all(database._engine, checkfirst=False)
         return database
 
     def in_memory(self) -> Self:
-        copy = _connect(":memory:")
-        with self.transaction() as connection:
-            connection.exec_driver_sql("PRAGMA schema_version")  # fails, where backup would wait
-            self._connection.backup(copy)
-        return type(self)(copy, self.path)
+        """A copy that can be written without touching the file."""
+        with self._turn, in_words(self.path, "read"):
+            return type(self)(_copy_in_memory(self._connection), self.path)
+
+    def upgrade_file(self) -> None:
+        """If it has an older format. A backup of it is made first, and kept."""
+        with self._turn, in_words(self.path, "save"):
+            if self._old_file is None:
+                return
+            if self._open is not None:
+                raise RuntimeError("a transaction that writes began inside one that reads")
+            keep_old = partial(back_up, self.path, kept_as=f"before-format-{FORMAT}")
+            upgrade(self._old_file, self.path, keep_old)
+            self._engine.dispose()
+            self._use(self._old_file)
+            self._old_file = None
 
     @contextmanager
     def transaction(self, writing: bool = False) -> Iterator[sa.Connection]:
         """All of it happens, or none. Inside another, it is part of that one."""
-        with self._turn, _in_words(self.path, "save" if writing else "read"):
+        with self._turn, in_words(self.path, "save" if writing else "read"):
+            if writing:
+                self.upgrade_file()
             if self._open is not None:
                 yield self._open
                 return
+            self._change_count = 0
             with self._engine.connect() as connection:
                 connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
                 self._open = connection
@@ -99,43 +110,50 @@ class Database:
                     self._connection.commit()
                 finally:
                     self._open = None
+            if self._change_count and self.backups:
+                self.backups.note_write(is_big=self._change_count >= BIG_WRITE)
+
+    def note_changes(self, count: int) -> None:
+        """That the open transaction has made changes which are worth a backup."""
+        self._change_count += count
 
     def close(self) -> None:
         with self._turn:
             self._engine.dispose()
             self._connection.close()
+            if self._old_file:
+                self._old_file.close()
+            if self.backups:
+                self.backups.finish()
 
-
-def prepare_to_create() -> None:
-    """Import Alembic, which would otherwise hold up `create`."""
-    from alembic import command, config, op  # noqa: F401
+    def _use(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._engine = engine_for(connection)
+        connection.execute("PRAGMA foreign_keys = ON")
 
 
 def create(path: Path) -> None:
     """An empty project, which appears whole or not at all. An existing file is left alone."""
-    from alembic import command, config  # a fifth of a second, which opening need not pay
+    with closing(new_project()) as connection:
+        write_new(connection, path)
 
-    database = Database(_connect(":memory:"), path)
-    with database.transaction(writing=True) as connection:
-        settings = config.Config(attributes={"connection": connection})
-        scripts = Path(__file__).with_name("migrations")
-        settings.set_main_option("script_location", str(scripts).replace("%", "%%"))
-        command.upgrade(settings, "head")
-        connection.exec_driver_sql(f"PRAGMA application_id = {int.from_bytes(APPLICATION_ID)}")
-    content = database._connection.serialize()
-    database.close()
 
+def write_new(project: sqlite3.Connection, path: Path) -> bool:
+    """Put a project that is in memory into a file, unless there is one. Returns whether it did."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("wb") as file:
-            file.write(content)
+            file.write(project.serialize())
             file.flush()
             os.fsync(file.fileno())
         with suppress(OSError):  # a link replaces nothing, but memory cards have no links
             os.link(draft, path)
-        if not os.path.lexists(path):
-            draft.rename(path)
+            return True
+        if os.path.lexists(path):
+            return False
+        draft.rename(path)
+        return True
     except OSError as error:
         raise UserError(f"{path}: cannot save: {cause(error)}") from error
     finally:
@@ -143,23 +161,46 @@ def create(path: Path) -> None:
             draft.unlink()
 
 
-def _connect(address: str, patience: float = PATIENCE) -> sqlite3.Connection:
-    # With no isolation level, pysqlite leaves BEGIN to us.
-    return sqlite3.connect(
-        address, patience, uri=True, isolation_level=None, check_same_thread=False
-    )
-
-
-@contextmanager
-def _in_words(path: Path, verb: str) -> Iterator[None]:
+def _refuse_unless_project(path: Path) -> None:
     try:
-        yield
-    except (sa.exc.DBAPIError, sqlite3.Error) as error:
-        own = getattr(error, "orig", error)
-        name = getattr(own, "sqlite_errorname", "")
-        why = _CAUSES.get(name) or _CAUSES.get("_".join(name.split("_")[:2])) or cause(own)
-        raise UserError(f"{path}: cannot {verb}: {why}") from error
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path}: cannot {verb}: the file is damaged") from error
-    except UnicodeEncodeError as error:
-        raise UserError(f"{path}: the name {error.object!a} is not UTF-8; rename it") from error
+        is_file = stat.S_ISREG(path.stat().st_mode)
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and backups_of(path):
+            raise Damaged(path, f"{cause(error)}, but it has backups") from error
+        raise UserError(f"{path}: {cause(error)}") from error
+    if not os.access(path, os.R_OK):
+        raise UserError(f"{path}: Permission denied")
+    if is_file and _may_be_project(path):
+        return
+    if is_file and (path.suffix.lower() == SUFFIX or backups_of(path)):
+        raise Damaged(path, "not an epviewer project, or a damaged one")
+    raise UserError(f"{path}: not an epviewer project")
+
+
+def _may_be_project(path: Path) -> bool:
+    """Looks as if the file were immutable, so that another program's journal is left alone."""
+    try:
+        with closing(connect(path, "mode=ro&immutable=1")) as connection:
+            connection.execute("PRAGMA writable_schema = ON")  # a file that is cut short will do
+            return bool(connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
+    except sqlite3.Error as error:  # opening it in earnest says what is wrong
+        return error.sqlite_errorcode != sqlite3.SQLITE_NOTADB
+
+
+def _configure(file: sqlite3.Connection) -> None:
+    # The rollback journal, SQLite's default, is kept: WAL fails on network shares.
+    file.execute("PRAGMA synchronous = EXTRA")
+    file.execute("PRAGMA fullfsync = ON")  # without it, macOS leaves writes in the disk's cache
+    file.execute("PRAGMA secure_delete = ON")  # so that a restore finds no deleted rows
+    file.execute(f"PRAGMA cache_size = {-CACHE_KILOBYTES}")
+
+
+def _copy_in_memory(connection: sqlite3.Connection) -> sqlite3.Connection:
+    copy = connect_to_memory()
+    connection.execute("SAVEPOINT copying")
+    try:
+        connection.execute("PRAGMA schema_version")  # fails, where the backup would wait for ever
+        connection.backup(copy)
+    finally:
+        connection.execute("RELEASE copying")
+    return copy

@@ -1,6 +1,6 @@
 """Edits: lists of records before and after, which can be inverted and checked for conflicts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -10,20 +10,30 @@ from sqlalchemy.dialects.sqlite import insert
 
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import Label, Plane, Shape
-from epviewer.scene.records import PhotoEntry, Sketch
+from epviewer.scene.records import Baseline, Complete, PhotoEntry, SavedRun, Sketch
 from epviewer.store.schema import (
     KEYS,
     TABLES,
     Record,
+    Row,
     key_of,
     record_of,
+    renames,
     row_of,
     rows_of,
-    runs,
-    sketches,
 )
 
 BATCH = 400  # keys or rows in one statement
+
+Key = tuple[str, ...]
+
+# For each kind that others refer to: the column by which they do, and their kinds.
+_REFERRERS: dict[type, tuple[str, tuple[type, ...]]] = {
+    PhotoEntry: ("photo", (Shape, Complete, Plane, SavedRun)),
+    Label: ("label", (Shape, Complete)),
+}
+_UNCONTESTED = (Sketch, Baseline)  # they raise no conflict, and go when their photo goes
+_SAID_OF_A_PHOTO = ("split", "done")  # the rest of its entry is noted of its file, at any time
 
 
 class Conflict(UserError):
@@ -38,6 +48,7 @@ class Conflict(UserError):
         elif isinstance(record, Plane):
             what = "this homography"
         super().__init__(f"Another window or program has changed {what}")
+        self.record = record
 
 
 class Change(NamedTuple):
@@ -49,6 +60,10 @@ class Change(NamedTuple):
         record = self.before or self.after
         assert record is not None
         return record
+
+    def mapped(self, function: Callable[[Record], Record]) -> "Change":
+        """The same change, with a function applied to both of its records."""
+        return Change(self.before and function(self.before), self.after and function(self.after))
 
 
 @dataclass(frozen=True)
@@ -74,88 +89,192 @@ def removed(records: Iterable[Record]) -> tuple[Change, ...]:
     return tuple(Change(record, None) for record in records)
 
 
-def write(connection: sa.Connection, edit: Edit, force: bool) -> None:
-    """Only the fields that a change alters are checked and written, so others' edits stay."""
+@dataclass(frozen=True)
+class Written:
+    """Rows of one table that were added, changed or removed."""
+
+    kind: type
+    before: Sequence[Row] = ()  # none if they were added
+    after: Sequence[Row] = ()  # none if they were removed
+
+    def __len__(self) -> int:
+        return len(self.before or self.after)
+
+    @property
+    def verb(self) -> str:
+        if not self.before:
+            return "added"
+        return "changed" if self.after else "removed"
+
+
+def as_written(changes: Iterable[Change]) -> list[Written]:
+    def sort_of(change: Change) -> tuple[type, bool, bool]:
+        return type(change.record), change.before is None, change.after is None
+
+    batches = []
+    for (kind, _, _), group in groupby(changes, sort_of):
+        alike = list(group)
+        before = rows_of(kind, [change.before for change in alike if change.before])
+        after = rows_of(kind, [change.after for change in alike if change.after])
+        batches.append(Written(kind, before, after))
+    return batches
+
+
+def write(
+    connection: sa.Connection, edit: Edit, force: bool, reversing: bool = False
+) -> list[Written]:
+    """Apply an edit, and return what that really changed, for the history.
+
+    Only the fields that a change alters are checked and written, so others' edits stay. When
+    `reversing` a step, the photos and labels that later work relies on stay too.
+    """
     for kind, table in TABLES.items():
         if rows := [row_of(record) for record in edit.needs if type(record) is kind]:
             connection.execute(insert(table).on_conflict_do_nothing(), rows)
+    written = []
     try:
-        for kind, changes in groupby(edit.changes, lambda change: type(change.record)):
-            _write_kind(connection, kind, list(changes), force or kind is Sketch)
+        for kind, group in groupby(edit.changes, lambda change: type(change.record)):
+            changes = list(group)
+            if inserted := _insert_if_all_new(connection, kind, changes):
+                written.append(inserted)
+            else:
+                outcomes = _outcomes(connection, kind, changes, force, reversing)
+                written += _write_outcomes(connection, kind, outcomes)
     except sa.exc.IntegrityError as error:
         raise Conflict(None) from error
+    return written
 
 
-def _write_kind(connection: sa.Connection, kind: type, changes: list[Change], force: bool) -> None:
-    table = TABLES[kind]
-    if len(changes) > BATCH and _all_inserted(connection, kind, changes):
-        return
-    stored = _stored(connection, kind, [key_of(change.record) for change in changes])
-    results: dict[tuple[str, ...], Record | None] = {}
-    for change in changes:
-        key = key_of(change.record)
-        results[key] = _merged(change, results.get(key, stored.get(key)), force)
-    gone, new, altered = [], [], []
-    for key, wanted in results.items():
-        where = {f"old_{name}": value for name, value in zip(KEYS[kind], key, strict=True)}
-        if wanted is None and isinstance(entry := stored.get(key), PhotoEntry):
-            # A saved run is in no history either, and must outlive the undoing of an import.
-            has_run = connection.execute(
-                sa.select(runs.c.id).where(runs.c.photo == entry.path)
-            ).first()
-            wanted = replace(entry, split="", done=False) if has_run else None
-        if wanted is None:
-            gone.append(where)
-        elif key not in stored:
-            new.append(row_of(wanted))
-        elif wanted != stored[key]:
-            altered.append(row_of(wanted) | where)
-    if kind is PhotoEntry and gone:  # a sketch is in no history, so no edit lists it
-        connection.execute(
-            sketches.delete().where(sketches.c.photo == sa.bindparam("old_path")), gone
-        )
-    by_key = [table.c[name] == sa.bindparam(f"old_{name}") for name in KEYS[kind]]
-    statements: Any = table.delete().where(*by_key), table.update().where(*by_key), table.insert()
-    for statement, rows in zip(statements, (gone, altered, new), strict=True):
-        if rows:
-            connection.execute(statement, rows)
-
-
-def _all_inserted(connection: sa.Connection, kind: type, changes: list[Change]) -> bool:
+def _insert_if_all_new(
+    connection: sa.Connection, kind: type, changes: list[Change]
+) -> Written | None:
     """An import's many records are mostly all new, and then nothing has to be compared."""
     new = [after for before, after in changes if after and not before]
-    if len(new) < len(changes):
-        return False
+    if len(new) <= BATCH or len(new) < len(changes):
+        return None
+    rows = rows_of(kind, new)
     try:
         with connection.begin_nested():
-            statement = str(TABLES[kind].insert().compile(connection))
-            for start in range(0, len(new), BATCH):
-                connection.exec_driver_sql(statement, rows_of(kind, new[start : start + BATCH]))
+            connection.exec_driver_sql(str(TABLES[kind].insert().compile(connection)), rows)
     except sa.exc.IntegrityError:
-        return False
-    return True
+        return None
+    return Written(kind, after=rows)
+
+
+def _outcomes(
+    connection: sa.Connection, kind: type, changes: list[Change], force: bool, reversing: bool
+) -> list[Change]:
+    """For each record that the changes alter: how it is stored now, and what it becomes."""
+    stored = _stored(connection, kind, [key_of(change.record) for change in changes])
+    force = force or kind in _UNCONTESTED
+    results: dict[Key, Record | None] = {}
+    for change in changes:
+        key = key_of(change.record)
+        now = results.get(key, stored.get(key))
+        is_edited_label = kind is Label and change.after is None and now != change.before
+        if not (reversing and is_edited_label):
+            results[key] = _merged(change, now, force)
+    if kind in _REFERRERS:
+        leaving = [key[0] for key, result in results.items() if result is None and key in stored]
+        for name in _still_needed(connection, kind, leaving, reversing):
+            kept = stored[name,]
+            is_photo = isinstance(kept, PhotoEntry)
+            results[name,] = replace(kept, split="", done=False) if is_photo else kept
+    if kind is Baseline:
+        photos = _stored(connection, PhotoEntry, list(results))
+        results = {key: result for key, result in results.items() if key[:1] in photos}
+    outcomes = (Change(stored.get(key), result) for key, result in results.items())
+    return [outcome for outcome in outcomes if outcome.before != outcome.after]
+
+
+def _still_needed(
+    connection: sa.Connection, kind: type, names: list[str], reversing: bool
+) -> set[str]:
+    """Of photos or labels that are to go. Saving a run is no step, so it outlives any edit."""
+    column_name, referrers = _REFERRERS[kind]
+    needed = set[str]()
+    for referrer in referrers:
+        if reversing or referrer is SavedRun:
+            column = TABLES[referrer].c[column_name]
+            for start in range(0, len(names), BATCH):
+                query = sa.select(column).where(column.in_(names[start : start + BATCH]))
+                needed.update(connection.scalars(query.distinct()))
+    return needed
+
+
+def _write_outcomes(connection: sa.Connection, kind: type, outcomes: list[Change]) -> list[Written]:
+    gone = [before for before, after in outcomes if before and not after]
+    altered = [(before, after) for before, after in outcomes if before and after]
+    new = [after for before, after in outcomes if after and not before]
+    written = []
+    if kind is PhotoEntry and gone:
+        for belonging in _UNCONTESTED:
+            records = _stored(connection, belonging, [key_of(entry) for entry in gone]).values()
+            written += _write_outcomes(connection, belonging, list(removed(records)))
+
+    table = TABLES[kind]
+    by_key = [table.c[name] == sa.bindparam(f"old_{name}") for name in KEYS[kind]]
+    if gone:
+        connection.execute(table.delete().where(*by_key), [_old_key(record) for record in gone])
+    if altered:
+        rows = [row_of(after) | _old_key(before) for before, after in altered]
+        connection.execute(table.update().where(*by_key), rows)
+    if new:
+        connection.execute(table.insert(), [row_of(record) for record in new])
+    if kind in _REFERRERS:
+        _log_renames(connection, table, altered)
+    changes = (*removed(gone), *(Change(*pair) for pair in altered), *added(new))
+    return written + as_written(changes)
+
+
+def _old_key(record: Record) -> dict[str, Any]:
+    return {f"old_{name}": getattr(record, name) for name in KEYS[type(record)]}
+
+
+def _log_renames(
+    connection: sa.Connection, table: sa.Table, altered: list[tuple[Record, Record]]
+) -> None:
+    names = [(key_of(before)[0], key_of(after)[0]) for before, after in altered]
+    rows = [{"table_name": table.name, "old": old, "new": new} for old, new in names if old != new]
+    if rows:
+        connection.execute(renames.insert(), rows)
 
 
 def _merged(change: Change, now: Record | None, force: bool) -> Record | None:
+    """What a change makes of the record as it is now."""
     before, after = change
     if before is None or after is None or now is None:
-        # An entry that an edit only needed is never taken back, and gives way to a full one.
-        bare = isinstance(now, PhotoEntry) and not (now.split or now.done)
-        if force or bare or _alike(now, before) or _alike(now, after):
+        if force or _gives_way(now, after) or _alike(now, before) or _alike(now, after):
             return after
         raise Conflict(change.record)
-    values = {f.name: [getattr(r, f.name) for r in (before, after, now)] for f in fields(now)}
-    altered = {name: new for name, (old, new, _) in values.items() if old != new}
-    if not force and any(values[name][2] not in values[name][:2] for name in altered):
-        raise Conflict(change.record)
+    altered = {}
+    for name in (field.name for field in fields(now)):
+        old, new = getattr(before, name), getattr(after, name)
+        if old == new:
+            continue
+        if force or getattr(now, name) in (old, new):
+            altered[name] = new
+        elif not isinstance(now, PhotoEntry) or name in _SAID_OF_A_PHOTO:
+            raise Conflict(change.record)
     return replace(now, **altered)
+
+
+def _gives_way(now: Record | None, after: Record | None) -> bool:
+    """An entry that an edit only needed is never taken back, and gives way to a full one."""
+    if not isinstance(now, PhotoEntry) or now.split or now.done:
+        return False
+    return not isinstance(after, PhotoEntry) or _may_be_one_file(now, after)
 
 
 def _alike(one: Record | None, other: Record | None) -> bool:
     """What is noted of a photo's file may be refreshed at any time, and is nobody's edit."""
     if isinstance(one, PhotoEntry) and isinstance(other, PhotoEntry):
-        return (one.split, one.done) == (other.split, other.done)
+        return (one.split, one.done) == (other.split, other.done) and _may_be_one_file(one, other)
     return one == other
+
+
+def _may_be_one_file(one: PhotoEntry, other: PhotoEntry) -> bool:
+    return not one.hash or not other.hash or one.hash == other.hash
 
 
 def _stored(

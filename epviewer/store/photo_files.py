@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.folders import photo_names
-from epviewer.scene.labels import own_of
+from epviewer.scene.labels import Plane, Shape, own_of
 from epviewer.scene.names import paired, stem_of
 from epviewer.scene.photo import read_header
 from epviewer.scene.progress import Report, silent
@@ -20,6 +20,7 @@ from epviewer.scene.records import PhotoEntry, Source
 from epviewer.scene.reframing import Reframing
 from epviewer.store.edits import Change, Edit
 from epviewer.store.project import Project
+from epviewer.store.schema import Record
 
 
 def describe(file: Path, name: str) -> PhotoEntry:
@@ -65,23 +66,44 @@ class Survey:
         return {old.path: new.path for old, new in self.found if old.path != new.path}
 
     def write_to(self, project: Project) -> None:
-        """Photos may have swapped names, so those that moved take a spare name first."""
-        parked = [
-            (old, old if old.path == new.path else replace(old, path=uuid4().hex), new)
-            for old, new in self.found
-        ]
-        if parked:
-            with project.database.transaction(writing=True):
-                for changes in ([Change(*p[:2]) for p in parked], [Change(*p[1:]) for p in parked]):
-                    project.apply(Edit("Find photos", tuple(changes)))
-                moves = self.moves
-                for name, change in self.reframings.items():
-                    if change.changes:
-                        sheet = project.sheet(moves.get(name, name))
-                        edits = [Change(shape, change.shape(shape)) for shape in sheet.shapes]
-                        if sheet.plane:
-                            edits.append(Change(sheet.plane, change.plane(sheet.plane)))
-                        project.apply(Edit("Find photos", tuple(edits)))
+        """It is no step of the history: the steps follow the photos, as their labels do."""
+        if not self.found:
+            return
+        to_spare_names, to_new_names = [], []  # photos may have swapped names
+        for old, new in self.found:
+            parked = old if old.path == new.path else replace(old, path=uuid4().hex)
+            to_spare_names.append(Change(old, parked))
+            to_new_names.append(Change(parked, new))
+        with project.database.transaction(writing=True):
+            project.apply(Edit("Find photos", to_spare_names))
+            project.apply(Edit("Find photos", to_new_names))
+            self._reframe(project)
+
+    def _reframe(self, project: Project) -> None:
+        """Put the labels of photos that are seen for the first time into the files' frames."""
+        files = {new.path: new for _, new in self.found}
+        moves = self.moves
+        reframings = {
+            moves.get(name, name): change
+            for name, change in self.reframings.items()
+            if change.changes
+        }
+
+        def reframed(record: Record) -> Record:
+            if isinstance(record, Shape) and record.photo in reframings:
+                return reframings[record.photo].shape(record)
+            if isinstance(record, Plane) and record.photo in reframings:
+                return reframings[record.photo].plane(record)
+            if isinstance(record, PhotoEntry) and record.path in reframings:
+                return record.found_as(files[record.path])
+            return record
+
+        for name in reframings:
+            sheet = project.sheet(name)
+            records: list[Record] = [*sheet.shapes, *filter(None, [sheet.plane])]
+            project.apply(Edit("Find photos", [Change(old, reframed(old)) for old in records]))
+        if reframings:
+            project.history.amend(reframed)
 
     def meet(self, entry: PhotoEntry, now: PhotoEntry | None) -> bool:
         """Whether a file is the entry's photo or, if that has never been seen, could be."""

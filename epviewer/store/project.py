@@ -2,24 +2,32 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
+from uuid import uuid4
 
 import sqlalchemy as sa
 
 from epviewer.scene.errors import UserError, cause
-from epviewer.scene.labels import OWN, Label, Plane, Shape, own_of
-from epviewer.scene.records import Complete, PhotoEntry, Sketch
+from epviewer.scene.labels import Label, Plane, Shape
+from epviewer.scene.project_files import IN_FOLDER as IN_FOLDER
+from epviewer.scene.project_files import SUFFIX as SUFFIX
+from epviewer.scene.project_files import remember_project
+from epviewer.scene.records import Baseline, Complete, PhotoEntry, Sketch
 from epviewer.store import database, schema
+from epviewer.store.backups import back_up
+from epviewer.store.connections import PATIENCE, Damaged
 from epviewer.store.database import Database
-from epviewer.store.edits import Edit, write
+from epviewer.store.edits import Edit, Written, added, write
+from epviewer.store.history import History, HistoryStep
+from epviewer.store.rebasing import rebased
+from epviewer.store.upgrading import new_project
 
 R = TypeVar("R", bound=schema.Record)
-
-SUFFIX = ".epv"
-IN_FOLDER = f"labels{SUFFIX}"
 
 
 @dataclass(frozen=True)
@@ -49,12 +57,15 @@ class Project:
     def __init__(self, stored: Database) -> None:
         self.database, self.path = stored, stored.path
         self.folder = str(self.path.resolve().parent)
+        self.history = History(stored)
 
     @classmethod
-    def open(cls, path: Path, create: bool = False, patience: float = database.PATIENCE) -> Self:
+    def open(cls, path: Path, create: bool = False, patience: float = PATIENCE) -> Self:
         if create and not os.path.lexists(path):
             database.create(path)
-        return cls(Database.open(path, patience))
+        project = cls(Database.open(path, patience))
+        remember_project(path)
+        return project
 
     def __enter__(self) -> Self:
         return self
@@ -68,10 +79,22 @@ class Project:
     def file_of(self, name: str) -> Path:
         return Path(os.path.normpath(Path(self.folder, name)))
 
-    def apply(self, edit: Edit, force: bool = False) -> None:
-        """Raises Conflict, unless forced, if the edit would overwrite someone else's."""
+    def commit(self, edit: Edit, force: bool = False, step_id: str | None = None) -> None:
+        """Apply an edit, and make it a step of the history. A window chooses the step's id."""
+        with self.database.transaction(writing=True):
+            written = self.apply(edit, force)
+            self.history.record(edit, written, step_id or uuid4().hex, step_id is not None)
+
+    def apply(self, edit: Edit, force: bool = False) -> list[Written]:
+        """Write an edit that is not to be undone, and return what it changed.
+
+        Raises Conflict, unless forced, if the edit would overwrite someone else's.
+        """
         with self.database.transaction(writing=True) as connection:
-            write(connection, edit, force)
+            written = write(connection, edit, force)
+            count = sum(len(batch) for batch in written if batch.kind is not Baseline)
+            self.database.note_changes(count)
+        return written
 
     def records(self, kind: type[R], **where: Any) -> list[R]:
         table = schema.TABLES[kind]
@@ -81,7 +104,7 @@ class Project:
         try:
             return [schema.record_of(kind, tuple(row)) for row in rows]
         except (ValueError, TypeError) as error:
-            raise UserError(f"{self.path}: the {table.name} are damaged: {cause(error)}") from error
+            raise Damaged(self.path, f"the {table.name} are damaged: {cause(error)}") from error
 
     def labels(self) -> list[Label]:
         return self.records(Label)
@@ -129,26 +152,42 @@ class Project:
 
     def copy_to(self, path: Path) -> None:
         """A new project with the same content, which finds the same photos from where it is."""
-        if os.path.lexists(path):
-            raise UserError(f"{path}: there is a file of that name already; choose another")
-        with self.database.transaction(), Project.open(path, create=True) as copy:
-
-            def moved(name: str) -> str:
-                return copy.name_of(self.file_of(name))
-
-            records = [r for kind in schema.TABLES for r in list[Any](self.records(kind))]
-            copy.apply(Edit("Copy", (), tuple(_rebased(record, moved) for record in records)))
+        with self.database.transaction():
+            records = [record for kind in schema.TABLES for record in list[Any](self.records(kind))]
+            steps = ((step, self.history.edit_of(step)) for step in self.history.steps())
+            write_project(path, records, steps, Path(self.folder))
 
 
-def _rebased(record: Any, moved: Callable[[str], str]) -> Any:
-    """With each of its paths, which count from the project's folder, moved."""
-    changes: dict[str, Any] = {
-        name: moved(getattr(record, name)) for name in ("path", "photo") if hasattr(record, name)
-    }
-    if isinstance(record, PhotoEntry) and (own := own_of(record.attributes)):
-        origins = {name: moved(own[name]) for name in ("ids", "near") if own.get(name)}
-        changes["attributes"] = {**record.attributes, OWN: {**own, **origins}}
-    return replace(record, **changes)
+def write_project(
+    path: Path,
+    records: Iterable[schema.Record],
+    steps: Iterable[tuple[HistoryStep, Edit]],
+    old_folder: Path,
+) -> None:
+    """Make a project, whole or not at all, of records and steps whose paths start elsewhere."""
+    refuse_if_taken(path)
+    connection = new_project()
+    with Project(Database(connection, path)) as new:
+
+        @cache
+        def moved(name: str) -> str:
+            return new.name_of(Path(os.path.normpath(old_folder / name)))
+
+        move = partial(rebased, moved=moved)
+        with new.database.transaction(writing=True):
+            new.apply(Edit("Copy", added(map(move, records))))
+            for step, edit in steps:
+                changes = [change.mapped(move) for change in edit.changes]
+                new.history.add(move(replace(step, photo=edit.photo)), changes)
+        if not database.write_new(connection, path):
+            refuse_if_taken(path)
+    with suppress(UserError):  # the next edit tries again, and says what is wrong
+        back_up(path)
+
+
+def refuse_if_taken(path: Path) -> None:
+    if os.path.lexists(path):
+        raise UserError(f"{path}: there is a file of that name already; choose another")
 
 
 def project_file(path: Path) -> Path:

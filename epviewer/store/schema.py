@@ -14,9 +14,11 @@ import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
 from epviewer.scene.labels import Kind, Label, Plane, Shape
-from epviewer.scene.records import Complete, PhotoEntry, SavedRun, Sketch, Source
+from epviewer.scene.records import Baseline, Complete, PhotoEntry, SavedRun, Sketch, Source
 
-Record = Source | PhotoEntry | Label | Complete | Shape | Plane | Sketch | SavedRun
+Record = Source | PhotoEntry | Label | Complete | Shape | Plane | Sketch | SavedRun | Baseline
+
+Row = tuple[Any, ...]  # a record's values, in the order of its table's columns
 
 metadata = sa.MetaData()
 
@@ -101,6 +103,55 @@ runs = sa.Table(
     *map(_json, ("settings", "categories")),
     _column("steps", sa.LargeBinary),
 )
+baselines = sa.Table(
+    "baselines",
+    metadata,
+    _photo(primary_key=True),
+    _column("id", primary_key=True),
+    _column("origin"),
+    _column("exported", sa.Boolean),
+    _json("places"),
+    _column("created"),
+    _column("done", sa.Boolean),
+    _column("shapes"),
+    _column("width", sa.Integer),
+    _column("height", sa.Integer),
+    _json("copies"),
+)
+
+# The history. `HistoryStep` says what the columns of a step mean.
+steps = sa.Table(
+    "steps",
+    metadata,
+    _column("number", sa.Integer, primary_key=True),
+    _column("id", index=True),
+    _column("created"),
+    _column("title"),
+    _column("summary"),
+    _column("photo", nullable=True),
+    _column("by_window", sa.Boolean),
+    _column("undone", sa.Boolean),
+    _column("turn", sa.Integer, index=True),
+    _column("last_rename", sa.Integer),
+    _column("part_count", sa.Integer),
+)
+step_parts = sa.Table(
+    "step_parts",
+    metadata,
+    _column("step", sa.Integer, sa.ForeignKey("steps.number"), primary_key=True),
+    _column("position", sa.Integer, primary_key=True),
+    _column("changes", sa.LargeBinary),
+)
+renames = sa.Table(
+    "renames",
+    metadata,
+    _column("number", sa.Integer, primary_key=True),
+    _column("table_name"),
+    _column("old"),
+    _column("new"),
+)
+# One random row, which tells this project's backups from those of an earlier one of its name.
+identity = sa.Table("identity", metadata, _column("id", primary_key=True))
 
 # Those that others refer to come first.
 TABLES: dict[type, sa.Table] = {
@@ -112,6 +163,7 @@ TABLES: dict[type, sa.Table] = {
     Plane: planes,
     Sketch: sketches,
     SavedRun: runs,
+    Baseline: baselines,
 }
 KEYS = {kind: [column.name for column in table.primary_key] for kind, table in TABLES.items()}
 _IS_JSON = {kind: {c.name: "json" in c.info for c in table.c} for kind, table in TABLES.items()}
@@ -136,16 +188,24 @@ def row_of(record: Record) -> dict[str, Any]:
 
 
 def record_of(kind: type, row: tuple[Any, ...]) -> Any:
-    return _shape_of(row) if kind is Shape else _decoded(kind, row)
+    if kind is Shape:
+        return _shape_of(row)
+    return _label_of(row) if kind is Label else _decoded(kind, row)
+
+
+@lru_cache(20_000)
+def _label_of(row: Row) -> Any:
+    """The window reads every label again after each edit."""
+    return _decoded(Label, row)
 
 
 @lru_cache(10_000)
 def _shape_of(row: tuple[Any, ...]) -> Any:
     """An unchanged shape comes back as the same object, with its geometry already worked out."""
-    identity, photo, label, position, kind, maker, draft, locked, hidden, *texts = row
+    shape_id, photo, label, position, kind, maker, draft, locked, hidden, *texts = row
     attributes, original = json.loads(texts[0]) if texts[0] != "{}" else {}, from_json(texts[2])
     parts = tuple([tuple(map(tuple, part)) for part in from_json(texts[1])])
-    facts = attributes, maker, draft, locked, hidden, original, identity, photo, position
+    facts = attributes, maker, draft, locked, hidden, original, shape_id, photo, position
     return Shape(label, Kind(kind), parts, *facts)
 
 

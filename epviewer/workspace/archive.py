@@ -93,7 +93,8 @@ class Archive:
             picture, heading, written = self._waiting.pop(run)
             older = self._stored(run.saved) if run.saved else []
             run.saved, run.saved_steps = replace(heading, steps=steps), len(written)
-            self._bench.commit("Save the run", [*removed(older), *added([run.saved])], picture)
+            changes = [*removed(older), *added([run.saved])]
+            self._bench.commit("Save the run", changes, picture, undoable=False)
             stuck = self._bench.ledger and self._bench.ledger.unsaved
             self._bench.say(None if stuck else "The run is saved in the project")
 

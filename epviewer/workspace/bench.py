@@ -11,12 +11,14 @@ from typing import cast
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import Label, Shape
 from epviewer.scene.photo import size_mismatch
-from epviewer.scene.records import SavedRun, Sketch, Source
+from epviewer.scene.records import PhotoEntry, Sketch, Source
 from epviewer.scene.words import counted
-from epviewer.store.database import prepare_to_create
 from epviewer.store.edits import Change, Conflict, Edit, added
+from epviewer.store.history import HistoryStep
 from epviewer.store.project import Project, Sheet, name_from
+from epviewer.store.upgrading import import_alembic
 from epviewer.workspace import opening
+from epviewer.workspace.accepting import accepts_photo
 from epviewer.workspace.jobs import Jobs, Post
 from epviewer.workspace.ledger import Ledger
 from epviewer.workspace.library import Filter, Library
@@ -103,8 +105,7 @@ class Workbench:
             wanted = then or self.name
             if not (after and self.picture and wanted in library.names):
                 self.go_to(wanted if wanted in library.names else self._starting_photo())
-            if moved and self.ledger:
-                self.ledger.forget_history()  # it knows the photos by their old names
+            if moved:
                 self.say(f"The labels of {counted(moved, 'photo')} followed their files")
             if after:
                 after()
@@ -152,6 +153,7 @@ class Workbench:
         title: str,
         changes: Iterable[Change],
         picture: Picture | None = None,
+        undoable: bool = True,
     ) -> None:
         """An edit of one photo, by default the one in hand."""
         changes = [change for change in changes if change.before != change.after]
@@ -160,12 +162,13 @@ class Workbench:
         picture = picture or self.picture
         assert picture is not None
         file, stored = picture.entry, self.sheet.entry
-        undoable = any(not isinstance(change.record, Sketch | SavedRun) for change in changes)
-        if undoable and stored and stored.path == file.path and stored.hash != file.hash:
-            changes.append(Change(stored, stored.found_as(file)))  # labelling it accepts it
+        has_changed = stored and stored.path == file.path and stored.hash != file.hash
+        if stored and has_changed and any(map(accepts_photo, changes)):
+            changes.append(Change(stored, stored.found_as(file)))
         for change in changes:
             if isinstance(change.record, Sketch):
                 self.sheet = replace(self.sheet, sketch=cast(Sketch | None, change.after))
+        undoable = undoable and not all(isinstance(change.record, Sketch) for change in changes)
         used = {getattr(record, "label", None) for change in changes for record in change}
         labels = [label for label in self.labels if label.name in used]
         with self.guarded():
@@ -181,13 +184,20 @@ class Workbench:
     def undo(self) -> None:
         assert self.ledger is not None
         if self.ledger.may_undo:
-            self._revisit(self.ledger.undo(), "Undid")
+            with self.guarded():
+                self._revisit(self.ledger.undo(), "Undid")
         else:
             self.say("That can be undone once the import has ended")
 
     def redo(self) -> None:
         assert self.ledger is not None
-        self._revisit(self.ledger.redo(), "Redid")
+        with self.guarded():
+            self._revisit(self.ledger.redo(), "Redid")
+
+    def reverse(self, step: HistoryStep) -> None:
+        """Undo or redo any step of the history. Raises a UserError that says why it cannot."""
+        assert self.ledger is not None
+        self._revisit(self.ledger.reverse(step), "Redid" if step.undone else "Undid")
 
     def settle(self, keep: bool) -> None:
         """Try the waiting edit again, over another window's if need be, or give it up."""
@@ -218,7 +228,6 @@ class Workbench:
                 self.reload()
                 self.say(note)
                 if known - self.library.stored_names:  # photos have moved, or are forgotten
-                    self.ledger.forget_history()
                     self.rescan()
         except UserError:
             return  # they are in the middle of it
@@ -265,7 +274,7 @@ class Workbench:
         """Only once a photo is on show, so that it does not compete with the launch."""
         if self.picture and not (self._preloaded or os.path.lexists(self.project.path)):
             self._preloaded = True
-            self._preloading.submit(lambda _: prepare_to_create(), lambda _: None)
+            self._preloading.submit(lambda _: import_alembic(), lambda _: None)
 
     def _starting_photo(self) -> str | None:
         """The first that is not done: where the work was left."""
@@ -273,14 +282,19 @@ class Workbench:
         open_ones = (name for name in library.shown if not library.summary(name).done)
         return next(open_ones, library.beside(None, 0))
 
-    def _revisit(self, edit: Edit, verb: str) -> None:
-        with self.guarded():
-            self.reload(edit.photo)
-            if edit.photo not in (None, self.name):
-                self.go_to(edit.photo)
-            if any(isinstance(change.record, Source) for change in edit.changes):
-                self.rescan()
-            self.say(f"{verb}: {edit.title}")
+    def _revisit(self, edit: Edit | None, verb: str) -> None:
+        """Show what undoing or redoing has changed."""
+        if edit is None:
+            self.reload()
+            return
+        note = f"{verb}: {edit.title}"
+        self.reload(edit.photo)
+        if edit.photo not in (None, self.name):
+            self.go_to(edit.photo)
+        kinds = {type(change.record) for change in edit.changes}
+        if Source in kinds or (PhotoEntry in kinds and edit.photo is None):
+            self.rescan(after=partial(self.say, note))  # photos have come, gone or moved
+        self.say(note)
 
     def _show(self, picture: Picture) -> None:
         self.picture, stored, file = picture, self.sheet.entry, picture.entry
@@ -289,6 +303,6 @@ class Workbench:
         elif stored and stored.hash not in (None, file.hash):
             self.error = (
                 f"{picture.photo.path}: the file has changed since it was labelled. "
-                "If photos were renamed, press F5"
+                "If photos were renamed, press F5. If the labels still fit, mark it as done"
             )
         self.changed()

@@ -6,7 +6,7 @@ from typing import Any
 
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import Label, Plane, Shape, label_for, label_key
-from epviewer.scene.records import Complete, PhotoEntry, SavedRun, Sketch, Source
+from epviewer.scene.records import Baseline, Complete, PhotoEntry, SavedRun, Sketch, Source
 from epviewer.scene.words import counted
 from epviewer.store.edits import Change, added, removed
 from epviewer.workspace.bench import Workbench
@@ -96,13 +96,15 @@ def move_to_top(bench: Workbench, label: Label) -> None:
 
 
 def set_done(bench: Workbench, done: bool) -> None:
-    """Done means that every label is complete in the photo."""
-    if entry := _entry(bench):
+    """Done means that every label is complete in the photo, as its file is now."""
+    if (entry := _entry(bench)) and bench.picture:
+        file = bench.picture.entry
+        accepted = entry.found_as(file) if done and entry.hash != file.hash else entry
         complete = bench.sheet.complete
         names = {label.name for label in bench.labels} - complete if done else complete
         marks = (added if done else removed)(Complete(entry.path, name) for name in sorted(names))
         title = "Mark as done" if done else "Mark as not done"
-        bench.commit(title, [Change(entry, replace(entry, done=done)), *marks])
+        bench.commit(title, [Change(entry, replace(accepted, done=done)), *marks])
 
 
 def set_complete(bench: Workbench, label: str, complete: bool) -> None:
@@ -120,7 +122,7 @@ def set_split(bench: Workbench, split: str) -> None:
 def forget_photo(bench: Workbench) -> None:
     """Remove all that is stored about the photo in hand. Its file is not touched."""
     with bench.guarded():
-        kinds: Any = Shape, Complete, Plane, Sketch, SavedRun
+        kinds: Any = Shape, Complete, Plane, Sketch, SavedRun, Baseline
         records = [r for kind in kinds for r in bench.project.records(kind, photo=bench.name)]
         for kind in (PhotoEntry, Source):
             records += bench.project.records(kind, path=bench.name)

@@ -1,22 +1,46 @@
-"""Edits on their way to the project's file, and their history.
+"""Edits on their way to the project's file, and which steps this window may undo.
 
 An edit that cannot be written waits, and the project is then shown from a copy in memory that
 has it. A project whose file does not exist yet is such a copy too, until its first edit.
 """
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
+from uuid import uuid4
 
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import Label
 from epviewer.store.database import Database
 from epviewer.store.edits import Edit
+from epviewer.store.history import KEPT_STEPS, HistoryStep
 from epviewer.store.project import Project
 from epviewer.store.schema import Record
 
 PATIENCE = 1.0  # seconds for which the window waits for another writer
+
+
+@dataclass
+class _Write:
+    """Something to be done to the project, which may have to wait."""
+
+    action: Callable[[Project, bool], Edit | None]  # takes whether to force it; returns its edit
+    step_id: str | None  # of the step that it makes, undoes or redoes
+    edit: Edit | None = None  # once it has been made, in the file or in the copy
+
+    def make(self, project: Project, force: bool) -> None:
+        self.edit = self.action(project, force)
+
+
+@dataclass(frozen=True)
+class _Hold:
+    """Where the history stood when an import began to write."""
+
+    done_count: int
+    last_number: int
 
 
 class Ledger:
@@ -24,14 +48,18 @@ class Ledger:
         """`seed` goes in with the first edit. Its labels are for a new project only."""
         self.path = path
         self.error: UserError | None = None  # why edits are waiting
-        self.done: list[Edit] = []
-        self.undone: list[Edit] = []
-        self._waiting: list[tuple[Edit, Edit]] = []  # each with the step of history that it is
+        # The ids of the steps for Undo and Redo, the next one last: those that the project had
+        # when it was opened, and this window's own. Another window's later work is not among them.
+        self.done: list[str] = []
+        self.undone: list[str] = []
+        self._waiting: list[_Write] = []
         self._file: Project | None = None
         self._version = 0
         self._seed = seed
-        self._held_at: int | None = None  # the place in the history of an import that is writing
-        if not self._attach():
+        self._hold: _Hold | None = None
+        if self._attach():
+            self._inherit_history()
+        else:
             self.project = Project(Database.blank(path))
             self.project.apply(Edit("Begin", (), seed))
 
@@ -41,48 +69,69 @@ class Ledger:
 
     @property
     def held(self) -> bool:
-        return self._held_at is not None
+        return self._hold is not None
 
     @property
     def may_undo(self) -> bool:
         """An import that is writing relies on what was there before it."""
-        return not self.held or len(self.done) > (self._held_at or 0)
+        return self._hold is None or len(self.done) > self._hold.done_count
 
     def do(self, edit: Edit, undoable: bool = True) -> None:
-        if undoable:
-            self.done.append(edit)
+        edit = replace(edit, needs=(*self._seed, *edit.needs))
+        step_id = uuid4().hex if undoable else None
+
+        def action(project: Project, force: bool) -> Edit:
+            if step_id:
+                project.commit(edit, force, step_id)
+            else:
+                project.apply(edit, force)
+            return edit
+
+        if step_id:
+            self.done.append(step_id)
             self.undone.clear()
-        self._write(replace(edit, needs=(*self._seed, *edit.needs)), edit)
+        self._write(_Write(action, step_id))
         self._seed = ()
 
-    def undo(self) -> Edit:
-        self.undone.append(edit := self.done.pop())
-        self._write(edit.inverse(), edit)
-        return edit
+    def undo(self) -> Edit | None:
+        """Returns the edit that it took, or none if there was nothing to undo."""
+        return self._turn(self.done, self.undone, undone=True)
 
-    def redo(self) -> Edit:
-        self.done.append(edit := self.undone.pop())
-        self._write(edit.inverse().inverse(), edit)
+    def redo(self) -> Edit | None:
+        return self._turn(self.undone, self.done, undone=False)
+
+    def reverse(self, step: HistoryStep) -> Edit | None:
+        """Undo or redo any step, now or not at all."""
+        if self._waiting or self.held:
+            raise UserError("That has to wait until every edit and import is saved")
+        edit = self.project.history.reverse(step)
+        self._forget(step.id)
+        (self.done if step.undone else self.undone).append(step.id)
         return edit
 
     def hold(self) -> tuple[Record, ...]:
         """Edits wait, and the file is left to an import. Returns the seed, for that to write."""
-        self._held_at = len(self.done)
+        self._hold = _Hold(len(self.done), self.project.history.last_number())
         self.undone.clear()
         if self._file is self.project:
             self._show_waiting(self.project)
         return self._seed
 
-    def release(self, edit: Edit | None) -> None:
-        """`edit` is what the import has written."""
-        if edit and edit.changes and self._held_at is not None:
-            self.done.insert(self._held_at, edit)
-        self._held_at = None
+    def release(self, written: bool) -> None:
+        """The import has ended. If it has `written` a step, that can be undone from here."""
+        hold, self._hold = self._hold, None
         if self._waiting or os.path.lexists(self.path):
             self.retry()
-        if edit and self._file:
-            self._seed, self._version = (), self._file.outside_version()
-        elif self._file and self._seed:  # an import that failed has left a new file empty
+        if not self._file:
+            return
+        if hold:
+            steps = self._file.history.steps(after=hold.last_number)
+            imported = [step.id for step in steps if not step.by_window]
+            self.done[hold.done_count : hold.done_count] = imported
+        if written:
+            self._seed = ()
+            self._version = self._file.outside_version()
+        elif self._seed:  # an import that failed has left a new file empty
             self.do(Edit("Begin", ()), undoable=False)
 
     def retry(self, force: bool = False) -> None:
@@ -92,7 +141,7 @@ class Ledger:
         try:
             self._file = self._file or Project.open(self.path, create=True, patience=PATIENCE)
             while self._waiting:
-                self._file.apply(self._waiting[0][0], force)
+                self._waiting[0].make(self._file, force)
                 del self._waiting[0]
                 force = False
         except UserError as error:
@@ -103,14 +152,12 @@ class Ledger:
             self.error = None
             self._show(self._file)
 
-    def forget_history(self) -> None:
-        self.done, self.undone = [], []
+    def forget_history(self) -> None:  # GOING: transfers.py must stop calling it
+        pass
 
     def discard_first(self) -> None:
         """Give up the edit that the others are waiting behind."""
-        step = self._waiting.pop(0)[1]
-        for history in (self.done, self.undone):
-            history[:] = [edit for edit in history if edit is not step]
+        self._forget(self._waiting.pop(0).step_id)
         if self._file:
             self._show(self._file)
         self.retry()
@@ -124,6 +171,15 @@ class Ledger:
         before, self._version = self._version, self._file.outside_version()
         return before != self._version
 
+    def back_up_if_due(self) -> UserError | None:
+        """Returns why the last backup failed, if it did."""
+        backups = self._file.database.backups if self._file else None
+        if backups is None:
+            return None
+        if not self.held:
+            backups.start_if_due()
+        return backups.problem
+
     def close(self) -> None:
         for project in filter(None, {self.project, self._file}):
             project.database.close()
@@ -132,23 +188,52 @@ class Ledger:
         if not os.path.lexists(self.path):
             return False
         self.project = self._file = Project.open(self.path, patience=PATIENCE)
+        with suppress(UserError):  # it can still be read, and the first edit says what is wrong
+            self._file.database.upgrade_file()  # only the file shows what other windows do
         self._version = self._file.outside_version()
         self._seed = tuple(record for record in self._seed if not isinstance(record, Label))
         return True
 
-    def _write(self, edit: Edit, step: Edit) -> None:
-        self._waiting.append((edit, step))
+    def _inherit_history(self) -> None:
+        """Undo and Redo go on where the project was left."""
+        steps = self.project.history.latest(KEPT_STEPS)
+        self.done = [step.id for step in reversed(steps) if not step.undone]
+        self.undone = [step.id for step in takewhile(lambda step: step.undone, steps)][::-1]
+
+    def _turn(self, source: list[str], target: list[str], undone: bool) -> Edit | None:
+        """Undo or redo the last step of one list, and move it to the other."""
+        while source and not self.project.history.find(id=source[-1], undone=not undone):
+            source.pop()  # another window has turned it, or it changed nothing
+        if not source or (undone and not self.may_undo):
+            return None
+        step_id = source.pop()
+        target.append(step_id)
+
+        def action(project: Project, force: bool) -> Edit | None:
+            return project.history.set_undone(step_id, undone, force)
+
+        write = _Write(action, step_id)
+        self._write(write)
+        return write.edit
+
+    def _forget(self, step_id: str | None) -> None:
+        for steps in (self.done, self.undone):
+            if step_id in steps:
+                steps.remove(step_id)
+
+    def _write(self, write: _Write) -> None:
+        self._waiting.append(write)
         if self.project is not self._file:
             with suppress(UserError):
-                self.project.apply(edit, force=True)
+                write.make(self.project, force=True)
         self.retry()
 
     def _show_waiting(self, file: Project) -> None:
         with suppress(UserError):  # the edits still wait, even where they cannot be shown
             self.project = Project(file.database.in_memory())
-            for edit, _ in self._waiting:
+            for write in self._waiting:
                 with suppress(UserError):
-                    self.project.apply(edit, force=True)
+                    write.make(self.project, force=True)
 
     def _show(self, file: Project) -> None:
         if self.project is not file:

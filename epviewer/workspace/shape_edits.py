@@ -11,7 +11,7 @@ import numpy as np
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
-from epviewer.scene.labels import Kind, Shape, label_for
+from epviewer.scene.labels import Kind, Label, Shape, labels_for
 from epviewer.scene.words import counted
 from epviewer.store.edits import Change, added, removed
 from epviewer.workspace.bench import Workbench
@@ -152,11 +152,19 @@ def _add_selected(
     bench: Workbench, title: str, shapes: Sequence[Shape], instead: Sequence[Shape] = ()
 ) -> None:
     """The shapes may come from another project, whose labels this one lacks."""
-    labels, new = list(bench.labels), []
-    for shape in placed(shapes, bench.name or ""):
-        label = label_for(labels, [shape.label])
-        labels += [label] * (label not in labels)
-        new.append(replace(shape, label=label.name, locked=False, hidden=False, original={}))
+    labels = labels_for(bench.labels, [shape.label for shape in shapes])
+    new = [
+        replace(shape, label=labels[shape.label].name, locked=False, hidden=False, original={})
+        for shape in placed(shapes, bench.name or "")
+    ]
     if new and bench.editable:
-        bench.commit(title, [*added(labels[len(bench.labels) :]), *removed(instead), *added(new)])
+        bench.commit(
+            title, [*label_additions(bench, labels.values()), *removed(instead), *added(new)]
+        )
         bench.select(shape.id for shape in new)
+
+
+def label_additions(bench: Workbench, labels: Iterable[Label]) -> tuple[Change, ...]:
+    """The changes that add those of the labels which the project lacks."""
+    known = {label.name for label in bench.labels}
+    return added({label.name: label for label in labels if label.name not in known}.values())

@@ -26,7 +26,7 @@ from epviewer.workspace.marks import Marked
 from epviewer.workspace.measuring import marked_for_pursuit
 from epviewer.workspace.models import Models, described, photo_at
 from epviewer.workspace.pictures import Picture
-from epviewer.workspace.shape_edits import alter, placed
+from epviewer.workspace.shape_edits import alter, label_additions, placed
 from epviewer.workspace.tools.base import Tool
 from epviewer.workspace.tools.toolbox import Toolbox
 
@@ -114,19 +114,32 @@ class Suggesting:
     def _arrived(self, picture: Picture, suggestions: list[Suggestion]) -> None:
         bench, name = self._bench, picture.entry.path
         with bench.guarded():
-            sheet, labels, drafts = bench.project.sheet(name), list[Label](bench.labels), []
+            sheet = bench.project.sheet(name)
+            labels = _labels_by_names(bench.labels, [names for names, _ in suggestions])
+            drafts = []
+            used = []
             for names, draft in suggestions:
-                label = label_for(labels, names)
+                label = labels[tuple(names)]
                 same = np.reshape([s.box for s in sheet.shapes if s.label == label.name], (-1, 4))
                 shares = boxes.covered_share(same, draft.box), boxes.covered_share(draft.box, same)
                 if label.name not in sheet.complete and not (np.array(shares) > SAME_OBJECT).any():
-                    labels += [label] * (label not in labels)
+                    used.append(label)
                     drafts.append(replace(draft, label=label.name))
-            changes = added([*labels[len(bench.labels) :], *placed(drafts, name)])
+            changes = [*label_additions(bench, used), *added(placed(drafts, name))]
             bench.commit("Suggest", changes, picture)
             if name == bench.name and self._toolbox.idle:
                 self._next()
             bench.say(f"{counted(len(drafts), 'new draft')} for {name}")
+
+
+def _labels_by_names(
+    labels: Sequence[Label], namings: Sequence[Sequence[str]]
+) -> dict[tuple[str, ...], Label]:
+    """For each category's names, the project's label that goes by one, or else a new label."""
+    found: dict[tuple[str, ...], Label] = {}
+    for names in dict.fromkeys(map(tuple, namings)):
+        found[names] = label_for([*labels, *found.values()], names)
+    return found
 
 
 def _last_step(

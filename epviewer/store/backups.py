@@ -1,0 +1,167 @@
+"""Copies of a project, in a hidden folder beside it."""
+
+import os
+import re
+import sqlite3
+import threading
+import time
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import uuid4
+
+from epviewer.scene.errors import UserError, cause
+from epviewer.store.connections import PATIENCE, Damaged, connect, in_words
+
+INTERVAL = 120.0  # seconds between backups while a project is being edited
+KEPT_NEWEST = 3
+KEPT_DAYS = 5  # the last backup of each of this many days of work is kept too
+PAGES_AT_ONCE = 256  # an edit waits for no more than these to be copied
+ABANDONED_AFTER = 24 * 3600  # seconds, for what a killed program left half copied
+
+_FOLDER_NAME = re.compile(r"\.(.+)\.backups")
+_FILE_NAME = re.compile(r"(\d{8}-\d{6}-\d{6})-([\w-]+)\.backup")
+_TIME_FORMAT = "%Y%m%d-%H%M%S-%f"
+
+
+@dataclass(frozen=True)
+class Backup:
+    file: Path
+    created: datetime
+    series: str  # the project's identity, or the migration that it was made for
+
+
+def backup_folder(project: Path) -> Path:
+    project = project.resolve()
+    return project.with_name(f".{project.name}.backups")
+
+
+def project_of_backup(file: Path) -> Path | None:
+    """The project that a file is a backup of, if it is one."""
+    folder = file.resolve().parent
+    named = _FOLDER_NAME.fullmatch(folder.name)
+    return folder.with_name(named[1]) if named else None
+
+
+def backups_of(project: Path) -> list[Backup]:
+    """The newest first."""
+    backups = []
+    with suppress(OSError):
+        for file in sorted(backup_folder(project).iterdir(), reverse=True):
+            if named := _FILE_NAME.fullmatch(file.name):
+                with suppress(ValueError):
+                    created = datetime.strptime(named[1], _TIME_FORMAT).replace(tzinfo=UTC)
+                    backups.append(Backup(file=file, created=created, series=named[2]))
+    return backups
+
+
+def back_up(project: Path, kept_as: str | None = None) -> None:
+    """Make a backup, and drop old ones once it has proved sound. One `kept_as` a name stays."""
+    folder = backup_folder(project)
+    draft = folder / f"{uuid4().hex}.partial"
+    try:
+        folder.mkdir(exist_ok=True)
+        draft.touch(mode=project.stat().st_mode | 0o600)  # as private as the project
+        with in_words(project, "back it up"), closing(connect(draft)) as copy:
+            _copy(project, copy)
+            created = datetime.now(UTC)
+            if copy.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise Damaged(project, "cannot back it up: the file is damaged")
+            series = kept_as or _identity(copy, project)
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        name = f"{created:{_TIME_FORMAT}}-{series}.backup"
+        draft.replace(folder / name)
+    except OSError as error:
+        raise UserError(f"{project}: cannot back it up to {folder}: {cause(error)}") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+    if not kept_as:
+        _rotate(project, series, folder / name)
+
+
+def _copy(project: Path, copy: sqlite3.Connection) -> None:
+    """A few pages at a time. SQLite starts again if the project changes meanwhile."""
+    last_progress = time.monotonic()
+
+    def give_up_if_stuck(status: int, _remaining: int, _total: int) -> None:
+        nonlocal last_progress
+        if status not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            last_progress = time.monotonic()
+        elif time.monotonic() - last_progress > PATIENCE:
+            raise UserError(f"{project}: cannot back it up: another program is writing to it")
+
+    copy.execute("PRAGMA journal_mode = OFF")
+    copy.execute("PRAGMA synchronous = OFF")
+    with closing(connect(project, "mode=ro")) as source:
+        source.backup(copy, pages=PAGES_AT_ONCE, progress=give_up_if_stuck)
+
+
+def _identity(copy: sqlite3.Connection, project: Path) -> str:
+    rows = copy.execute("SELECT id FROM identity").fetchall()
+    if not rows or not str(rows[0][0]).isalnum():
+        raise Damaged(project, "cannot back it up: the file is damaged")
+    return str(rows[0][0])
+
+
+def _rotate(project: Path, identity: str, just_made: Path) -> None:
+    """The backups of an earlier project of the same name are left alone."""
+    ours = [backup for backup in backups_of(project) if backup.series == identity]
+    last_of_day = {backup.created.astimezone().date(): backup for backup in reversed(ours)}
+    kept = {*ours[:KEPT_NEWEST], *list(last_of_day.values())[-KEPT_DAYS:]}
+    with suppress(OSError):
+        for backup in ours:
+            if backup not in kept and backup.file != just_made:  # the clock may have gone back
+                backup.file.unlink()
+        for draft in just_made.parent.glob("*.partial"):
+            if time.time() - draft.stat().st_mtime > ABANDONED_AFTER:
+                draft.unlink()
+
+
+class BackupSchedule:
+    """Backs up a project after its first write, now and then while it is edited, and at the end."""
+
+    def __init__(self, project: Path) -> None:
+        self.problem: UserError | None = None  # why the last backup failed
+        self._project = project.absolute()
+        self._is_behind = False
+        self._due = time.monotonic()
+        self._thread: threading.Thread | None = None
+        self._starting = threading.Lock()
+
+    def note_write(self, is_big: bool) -> None:
+        self._is_behind = True
+        if is_big:
+            self._due = time.monotonic()
+        self.start_if_due()
+
+    def start_if_due(self) -> None:
+        """The backup is made on a thread, with a connection of its own."""
+        with self._starting:
+            is_running = self._thread is not None and self._thread.is_alive()
+            if self._is_behind and not is_running and time.monotonic() >= self._due:
+                self._due = time.monotonic() + INTERVAL
+                self._thread = threading.Thread(target=self._back_up, name="backup")
+                self._thread.start()
+
+    def wait(self) -> None:
+        if self._thread:
+            self._thread.join()
+
+    def finish(self) -> None:
+        self.wait()
+        if self._is_behind:
+            self._back_up()
+        self._is_behind = False
+
+    def _back_up(self) -> None:
+        self._is_behind = False
+        try:
+            back_up(self._project)
+        except UserError as error:
+            self._is_behind = True
+            self.problem = error
+        else:
+            self.problem = None

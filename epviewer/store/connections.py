@@ -1,0 +1,85 @@
+"""Connecting to a project's file, and putting SQLite's errors into words.
+
+The file is only ever opened through SQLite: closing any other handle on it would drop the locks
+that the process's connections hold.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from epviewer.scene.errors import UserError, cause
+
+PATIENCE = 10.0  # seconds to wait while another program writes
+
+_CAUSES = {
+    "SQLITE_FULL": "the disk is full",
+    "SQLITE_READONLY": "the file or its folder is read-only",
+    "SQLITE_READONLY_DBMOVED": "the file was moved or deleted while it was open",
+    "SQLITE_CANTOPEN": "the file or its folder is read-only, or gone",
+    "SQLITE_IOERR": "the disk is full or cannot be reached",
+    "SQLITE_BUSY": "another program is writing to it",
+}
+_DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+_DAMAGE_WORDS = ("no such table", "no such column", "Could not decode", "unsupported file format")
+
+
+class Damaged(UserError):
+    """A project that `epviewer restore` can make anew."""
+
+    def __init__(self, path: Path, what: str) -> None:
+        super().__init__(path, what)
+        self.path = path
+        self.what = what
+
+    def __str__(self) -> str:
+        command = f"epviewer restore {self.path} --out NEW.epv"
+        return f"{self.path}: {self.what}; '{command}' saves what can be saved"
+
+
+def connect(path: Path, options: str = "mode=rw", patience: float = PATIENCE) -> sqlite3.Connection:
+    """`options` are those of SQLite's URIs."""
+    address = path.absolute().as_uri()
+    if not address.startswith("file:///"):  # SQLite wants a Windows share's host in the path
+        address = address.replace("file://", "file:////", 1)
+    return _connect(f"{address}?{options}", patience)
+
+
+def connect_to_memory() -> sqlite3.Connection:
+    return _connect(":memory:", PATIENCE)
+
+
+def _connect(address: str, patience: float) -> sqlite3.Connection:
+    # With no isolation level, pysqlite leaves BEGIN to us.
+    return sqlite3.connect(
+        address, patience, uri=True, isolation_level=None, check_same_thread=False
+    )
+
+
+def engine_for(connection: sqlite3.Connection) -> sa.Engine:
+    return sa.create_engine("sqlite://", creator=lambda: connection, poolclass=sa.StaticPool)
+
+
+@contextmanager
+def in_words(path: Path, verb: str) -> Iterator[None]:
+    """Turns SQLite's errors into a UserError that says "cannot VERB", and why."""
+    damaged = f"cannot {verb}: the file is damaged"
+    try:
+        yield
+    except (sa.exc.DBAPIError, sqlite3.Error) as error:
+        own = getattr(error, "orig", error)
+        name = getattr(own, "sqlite_errorname", "")
+        family = "_".join(name.split("_")[:2])
+        if family in _DAMAGE_CODES:
+            raise Damaged(path, damaged) from error
+        if str(own).startswith(_DAMAGE_WORDS):
+            raise Damaged(path, f"{damaged}: {cause(own)}") from error
+        why = _CAUSES.get(name) or _CAUSES.get(family) or cause(own)
+        raise UserError(f"{path}: cannot {verb}: {why}") from error
+    except UnicodeDecodeError as error:
+        raise Damaged(path, damaged) from error
+    except UnicodeEncodeError as error:
+        raise UserError(f"{path}: the name {error.object!a} is not UTF-8; rename it") from error

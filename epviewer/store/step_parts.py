@@ -1,0 +1,53 @@
+"""The stored form of a step's changes: JSON of rows before and after, with their columns."""
+
+from base64 import urlsafe_b64decode
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic_core import from_json, to_json
+
+from epviewer.store.edits import Change, Written
+from epviewer.store.schema import TABLES, Record, record_of
+
+ROWS_IN_A_PART = 2000
+
+_KINDS = {table.name: kind for kind, table in TABLES.items()}
+
+
+def encode_parts(written: Sequence[Written]) -> Iterator[bytes]:
+    for batch in written:
+        table = TABLES[batch.kind]
+        for start in range(0, len(batch), ROWS_IN_A_PART):
+            end = start + ROWS_IN_A_PART
+            part = {
+                "table": table.name,
+                "columns": table.c.keys(),
+                "before": batch.before[start:end],
+                "after": batch.after[start:end],
+            }
+            yield to_json(part, bytes_mode="base64", fallback=lambda number: number.item())
+
+
+def decode_part(content: bytes) -> list[Change]:
+    """Raises ValueError if it is damaged."""
+    try:
+        part = from_json(content)
+        kind = _KINDS[part["table"]]
+        before = _records(kind, part["columns"], part["before"])
+        after = _records(kind, part["columns"], part["after"])
+    except (LookupError, TypeError) as error:
+        raise ValueError("a part of it is not as it was written") from error
+    if before and after:
+        return [Change(old, new) for old, new in zip(before, after, strict=True)]
+    return [Change(old, None) for old in before] + [Change(None, new) for new in after]
+
+
+def _records(kind: type, columns: list[str], rows: list[list[Any]]) -> list[Record]:
+    table = TABLES[kind]
+    places = [columns.index(column.name) for column in table.c]
+    for column, place in zip(table.c, places, strict=True):
+        if isinstance(column.type, sa.LargeBinary):
+            for row in rows:
+                row[place] = urlsafe_b64decode(row[place])
+    return [record_of(kind, tuple([row[place] for place in places])) for row in rows]
