@@ -1,10 +1,17 @@
 """The same boxes as each tool would write them, spelled out here and not by epviewer's writers."""
 
 import json
+from dataclasses import replace
 from xml.sax.saxutils import escape, quoteattr
 
 from hands import stored
 from PIL import Image
+
+from epviewer.scene.labels import Label
+from epviewer.scene.records import Complete
+from epviewer.store.edits import Edit
+from epviewer.store.photo_files import describe
+from epviewer.store.project import Project
 
 FORMATS = "coco", "labelme", "labelme-xml", "voc", "yolo", "cvat"
 SIZE = 60, 40
@@ -120,3 +127,25 @@ def _cvat(photos, width, height):
 
 
 _WRITERS = dict(zip(FORMATS, (_coco, _labelme, _labelme_xml, _voc, _yolo, _cvat), strict=True))
+
+
+def project_with(project, photos, labels=("plate",)):
+    """`photos` maps each file to its shapes, or to (shapes, the fields of its entry).
+
+    A photo is done, and complete in every label, unless its fields say otherwise.
+    """
+    records = [Label(name, position=number) for number, name in enumerate(labels)]
+    project.parent.mkdir(parents=True, exist_ok=True)
+    with Project.open(project, create=True) as opened:
+        for file, given in photos.items():
+            shapes, fields = given if isinstance(given, tuple) else (given, {})
+            name = opened.name_of(file)
+            entry = replace(describe(file, name), **{"done": True} | fields)
+            records.append(entry)
+            records += [Complete(name, label) for label in labels if entry.done]
+            records += [
+                replace(shape, id=f"{name} {number}", photo=name, position=number)
+                for number, shape in enumerate(shapes)
+            ]
+        opened.apply(Edit("", (), tuple(records)))
+    return project

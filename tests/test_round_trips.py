@@ -77,7 +77,7 @@ def test_export_then_import_gives_the_same_shapes(form, kinds, seed):
         attributes = {name: value for name, value in ATTRIBUTES.items() if rng.random() < 0.4}
         shapes.append(replace(random_shape(kind, rng), attributes=attributes))
     with tempfile.TemporaryDirectory() as scratch:
-        first = project_of(Path(scratch), shapes, split="val")
+        first = project_of(Path(scratch), shapes, split="val", done=True)
         second, out = Path(scratch, "second.epv"), Path(scratch, "out.json")
         assert export_from(first, Export(out, Format(form)), silent)
         assert import_into(Import(second, out), silent)
@@ -120,7 +120,9 @@ def test_a_stand_in_that_another_tool_has_changed_wins(epviewer, tmp_path):
     ],
 )
 def test_an_export_says_what_the_format_could_not_carry(epviewer, tmp_path, rng, form, words):
-    project = project_of(tmp_path, [replace(s, attributes=ATTRIBUTES) for s in every_kind(rng)])
+    project = project_of(
+        tmp_path, [replace(s, attributes=ATTRIBUTES) for s in every_kind(rng)], done=True
+    )
     said = "".join(epviewer("export", project, tmp_path / "out", "--format", form)[1])
     assert [one for one in words if one not in said] == []
 

@@ -21,6 +21,7 @@ from epviewer.formats.parsing import (
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.scene.labels import OWN, Kind, LabelledPhoto, Shape
 
+TASK_NAME = "epviewer"
 _TAGS = {kind: tag for tag, kind in KINDS.items()}
 _DEFAULTS = {"checkbox": "false", "number": "0", "text": ""}
 
@@ -28,7 +29,7 @@ _DEFAULTS = {"checkbox": "false", "number": "0", "text": ""}
 def write(out: Outgoing) -> None:
     root, types = Element("annotations"), _types(out)
     child(root, "version", "1.1")
-    task = child(child(root, "meta"), "task", name=out.final.name, size=len(out.photos))
+    task = child(child(root, "meta"), "task", name=TASK_NAME, size=len(out.photos))
     child(task, "mode", "annotation")
     labels, names = child(task, "labels"), {label.name for label in out.labels}
     for label in out.labels:

@@ -1,10 +1,8 @@
 """Writing labelme's JSON: one file beside each photo."""
 
 import json
-import os
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -12,6 +10,7 @@ import numpy as np
 from epviewer.formats import masks
 from epviewer.formats.outgoing import Outgoing
 from epviewer.formats.own import groups_of, own_photo, own_shape
+from epviewer.formats.privacy import discreet_way
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.scene.labels import OWN, Kind, LabelledPhoto, Shape
 
@@ -20,23 +19,29 @@ VERSION = "5.7.0"  # of labelme, whose fields these are
 
 def write(out: Outgoing) -> None:
     for photo, name in out.placed(""):
-        beside = name.name
-        if not out.with_photos:
-            beside = photo.path.as_posix()
-            with suppress(ValueError):  # on another Windows drive
-                beside = Path(os.path.relpath(photo.path, out.final / name.parent)).as_posix()
         flags = photo.flags
         content = {
             "version": VERSION,
             "flags": flags,
             "shapes": list(_shapes(photo, out)),
-            "imagePath": beside,
+            "imagePath": _image_path(photo, name, out),
             "imageData": None,
             "imageHeight": photo.frame.height,
             "imageWidth": photo.frame.width,
             OWN: own_photo(photo, ["flags"] * bool(flags)),
         }
         out.write(name.with_suffix(".json"), json.dumps(content, allow_nan=False) + "\n")
+
+
+def _image_path(photo: LabelledPhoto, name: PurePosixPath, out: Outgoing) -> str:
+    """The way from a file of labels to its photo."""
+    if out.with_photos:
+        return name.name
+    start = out.final / name.parent
+    if way := discreet_way(start, photo.path, named=photo.attributes["file_name"], root=out.root):
+        return way
+    out.remarks.note("file", "that labelme will open once its photo is put beside it")
+    return photo.path.name
 
 
 def _shapes(photo: LabelledPhoto, out: Outgoing) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Writing MIT's LabelMe XML: one file a photo, under Annotations, beside Images."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
@@ -23,7 +24,7 @@ from epviewer.scene.labels import OWN, Kind, LabelledPhoto
 
 
 def write(out: Outgoing) -> None:
-    for photo, name in out.placed("Images", upright=True):
+    for photo, name in out.placed("Images"):
         root = Element("annotation")
         child(root, "filename", name.name)
         child(root, "folder", "/".join(name.parent.parts))
@@ -38,12 +39,16 @@ def _write_objects(root: Element, photo: LabelledPhoto, out: Outgoing) -> None:
     shapes, parents = photo.shapes, parents_of(photo.shapes)
     pieces = [(number, 0) for number in range(len(shapes))]
     pieces += [(n, part) for n, shape in enumerate(shapes) for part in range(1, len(shape.parts))]
+    children = defaultdict(list)
+    for one, parent in parents.items():
+        children[parent].append(str(one))
     for identity, (number, part) in enumerate(pieces):
         shape = shapes[number]
         element = child(root, "object", name=shape.label, deleted=0)
         native = _write_attributes(element, shape.attributes)
-        has = [str(one) for one, parent in parents.items() if parent == identity]
-        child(element, "parts", hasparts=",".join(has), ispartof=parents.get(identity))
+        child(
+            element, "parts", hasparts=",".join(children[identity]), ispartof=parents.get(identity)
+        )
         child(element, "id", identity)
         if shape.kind is Kind.BOX:
             child(element, "type", "bounding_box")

@@ -2,21 +2,19 @@
 
 import os
 import re
-import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path, PurePosixPath
 
+from epviewer.formats.photo_copies import plan_copy
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import Label, LabelledPhoto, Shape
 from epviewer.scene.names import folded
-from epviewer.scene.photo import read_header, write_upright
 from epviewer.scene.progress import Report
 from epviewer.scene.remarks import Remarks
 
-COMMON = ".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"  # what other tools open
 MOST_BYTES = 240  # of a name, which leaves room for a suffix
 _UNSAFE = re.compile(r"[\x00-\x1f\\]|^\." + r'|[<>:"|?*]' * (os.name == "nt"))
 
@@ -30,41 +28,32 @@ class Outgoing:
     with_photos: bool
     remarks: Remarks
     report: Report
+    root: Path | None  # from which the `file_name`s count, unless the photos lie far apart
+    copies: dict[Path, PurePosixPath] = field(default_factory=dict)  # in the folder, by original
 
     def placed(
         self,
         top: str,
-        upright: bool = False,
         flat: bool = False,
+        as_jpeg: bool = False,
         rename: Callable[[LabelledPhoto, PurePosixPath], PurePosixPath] = lambda _, name: name,
     ) -> Iterator[tuple[LabelledPhoto, PurePosixPath]]:
         """Copies each photo below `top`, and gives its name there. No two names have one stem.
 
-        `upright` is for formats whose readers ignore EXIF, and `flat` for those whose readers
-        look in one folder. Then only namesakes keep folders, as many as tell them apart.
+        `flat` is for formats whose readers look in one folder. Then only namesakes keep folders,
+        as many as tell them apart. `as_jpeg` is for those whose readers take only .jpg files.
         """
-        taken = set[str]()
         ways = [photo.attributes["file_name"].split("/") for photo in self.photos]
         if flat and self.with_photos:
-            tails = Counter((*way[-n:],) for way in ways for n in range(1, len(way) + 1))
-            ways = [
-                next((way[-n:] for n in range(1, len(way)) if tails[*way[-n:]] == 1), way)
-                for way in ways
-            ]
-        for number, photo in enumerate(self.photos):
+            ways = _shortest_apart(ways)
+        names = _Names(self.remarks)
+        for number, (photo, way) in enumerate(zip(self.photos, ways, strict=True)):
             self.report("Writing the labels", number, len(self.photos))
-            name = rename(photo, PurePosixPath(*map(safe_name, ways[number])))
-            copies = self.with_photos and os.path.isfile(photo.path)
-            converts = copies and _needs_converting(photo.path, upright)
-            if converts:
-                name = name if name.suffix.lower() in COMMON else name.with_suffix(".jpg")
-                self.remarks.note(
-                    "photo", "encoded anew, upright, for other tools", str(photo.path)
-                )
-            name = self._apart(name, taken)
-            if copies:
-                copy = write_upright if converts else shutil.copyfile
-                copy(photo.path, self._made(PurePosixPath(top, name)))
+            name = rename(photo, PurePosixPath(*map(safe_name, way)))
+            if self.with_photos and os.path.isfile(photo.path):
+                name = self._copy(photo.path, top, name, as_jpeg, names)
+            else:
+                name = names.apart(name)
             yield photo, name
 
     def write(self, name: PurePosixPath | str, text: str) -> None:
@@ -80,21 +69,60 @@ class Outgoing:
         if "attributes" in own:
             self.remarks.note("shape", "with attributes that only epviewer will read")
 
-    def _apart(self, name: PurePosixPath, taken: set[str]) -> PurePosixPath:
-        """The labels of a.jpg and a.png would share a file, so the second gets a folder."""
-        kind, free = name.suffix[1:].lower() or "other", name
-        for number in count(1):
-            if folded(str(free.with_suffix(""))) not in taken:
-                break
-            free = name.parent / (kind + f"-{number}" * (number > 1)) / name.name
-        if free != name:
-            self.remarks.note("photo", "put in a folder, apart from a namesake", str(free))
-        taken.add(folded(str(free.with_suffix(""))))
-        return free
+    def _copy(
+        self, photo: Path, top: str, wanted: PurePosixPath, as_jpeg: bool, names: "_Names"
+    ) -> PurePosixPath:
+        """Returns the name that the photo has below `top`."""
+        try:
+            copy = plan_copy(photo, as_jpeg)
+        except UserError as error:
+            self.remarks.problems.append(f"{error}; it was not copied")
+            return names.apart(wanted)
+        is_in_place = _is_same_file(self.final / top / wanted, photo)
+        if copy.suffix and not is_in_place:
+            name = names.apart(wanted.with_suffix(copy.suffix), wanted.suffix)
+        else:
+            name = names.apart(wanted)
+        if is_in_place and name == wanted:  # labelme's files may go beside the photos themselves
+            return name
+        place = PurePosixPath(top, name)
+        try:
+            was_encoded = copy.write(self._made(place))
+        except UserError as error:
+            self.remarks.problems.append(f"{error}; it was not copied")
+            return name
+        self.copies[photo] = place
+        if was_encoded:
+            self.remarks.note("photo", "encoded anew, upright, for other tools", str(photo))
+        return name
 
     def _made(self, name: PurePosixPath) -> Path:
         (path := self.draft / name).parent.mkdir(parents=True, exist_ok=True)
         return path
+
+
+class _Names:
+    """The labels of a.jpg and a.png would share a file, so the second photo gets a folder."""
+
+    def __init__(self, remarks: Remarks) -> None:
+        self._remarks = remarks
+        self._taken = set[str]()
+        self._numbers: dict[tuple[str, str], Iterator[int]] = defaultdict(lambda: count(1))
+
+    def apart(self, name: PurePosixPath, original_suffix: str = "") -> PurePosixPath:
+        kind = (original_suffix or name.suffix)[1:].lower() or "other"
+        free = name
+        while self._key(free) in self._taken:
+            number = next(self._numbers[self._key(name), kind])
+            free = name.parent / (kind if number == 1 else f"{kind}-{number}") / name.name
+        if free != name:
+            self._remarks.note("photo", "put in a folder, apart from a namesake", str(free))
+        self._taken.add(self._key(free))
+        return free
+
+    @staticmethod
+    def _key(name: PurePosixPath) -> str:
+        return folded(str(name.with_suffix("")))
 
 
 def safe_name(text: str) -> str:
@@ -103,9 +131,14 @@ def safe_name(text: str) -> str:
     return stem.encode()[:MOST_BYTES].decode(errors="ignore") + suffix[:6]
 
 
-def _needs_converting(photo: Path, upright: bool) -> bool:
-    try:
-        turned = read_header(photo).orientation != 1
-    except UserError:
-        return False
-    return photo.suffix.lower() not in COMMON or (upright and turned)
+def _shortest_apart(ways: Sequence[list[str]]) -> list[list[str]]:
+    """Of each path, the shortest ending that no other has."""
+    endings = Counter(tuple(way[-n:]) for way in ways for n in range(1, len(way) + 1))
+    return [
+        next((way[-n:] for n in range(1, len(way)) if endings[tuple(way[-n:])] == 1), way)
+        for way in ways
+    ]
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    return os.path.isfile(one) and one.samefile(other)

@@ -1,6 +1,7 @@
 """What epviewer adds to a format, under the name `epviewer`, for what that has no field for."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import count
@@ -9,14 +10,18 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 import pydantic
 
+from epviewer.geometry import boxes
+from epviewer.geometry.arrays import Floats
 from epviewer.geometry.calibration import check_corners
 from epviewer.geometry.ellipses import Ellipse
-from epviewer.scene.labels import OWN, Kind, LabelledPhoto, Plane, Points, Shape
+from epviewer.scene.completeness import AllBut
+from epviewer.scene.labels import OWN, Kind, LabelledPhoto, Plane, Points, Shape, as_points
 from epviewer.scene.reframing import Unsized
 
 DERIVED = "homography", "metric", "reliable"  # what an export works out from a photo's plane
 PART_ID, PART_OF = "part_id", "part_of"  # attributes: a part's `part_of` is its whole's `part_id`
 SLACK = 0.02  # pixels by which a shape may differ from what was written, and count as untouched
+MOST_UNLABELLED = 50  # beyond this many, a photo lists its complete labels if those are fewer
 
 
 class _Own(pydantic.BaseModel, frozen=True):
@@ -31,6 +36,7 @@ class OwnPhoto(_Own, allow_inf_nan=False, frozen=True):
     complete: tuple[str, ...] | None = None  # in place of a long `unlabelled`: the other labels
     unsized: Unsized | None = None
     hash: str | None = None  # of the photo from which an export's copy was made
+    copy_hash: str | None = None  # of that copy, in COCO
     baseline: str | None = None  # the id under which the project remembers what it exported
 
     @pydantic.model_validator(mode="after")
@@ -47,6 +53,8 @@ class OwnShape(_Own, frozen=True):
     kind: Kind | None = None  # with `parts`, the shape that the format's own stands in for
     parts: tuple[Points, ...] = ()
     whole: int | None = None  # shared by the pieces in which one shape was written
+    box: tuple[float, float, float, float] | None = None  # written for it, if not its own box
+    crowd: bool | None = None  # False if COCO's `iscrowd` only stands in for `ignore`
 
 
 M = TypeVar("M", OwnPhoto, OwnShape)
@@ -78,16 +86,33 @@ def own_photo(photo: LabelledPhoto, native: Iterable[str] = ()) -> dict[str, Any
     attributes = _without(photo.attributes, {"file_name", OWN, *DERIVED, *native})
     optional = {
         "split": photo.split,
-        "unlabelled": photo.unlabelled,
         "attributes": attributes,
         "unsized": photo.own.get("unsized"),
         "hash": photo.own.get("hash"),
+        "copy_hash": photo.own.get("copy_hash"),
         "baseline": photo.own.get("baseline"),
     }
     own = {"done": photo.done} | {name: value for name, value in optional.items() if value}
+    own |= _completeness(photo)
     if photo.plane:
         own["plane"] = _without(asdict(photo.plane), {"photo"})
     return own | {name: photo.attributes[name] for name in DERIVED if name in photo.attributes}
+
+
+def _completeness(photo: LabelledPhoto) -> dict[str, list[str]]:
+    """Among thousands of labels, a list of the open ones for each photo would swamp the file."""
+    unlabelled = photo.unlabelled
+    if isinstance(unlabelled, AllBut) and len(unlabelled) > MOST_UNLABELLED:
+        complete = sorted(unlabelled.complete)
+        if len(complete) < len(unlabelled):
+            return {"complete": complete}
+    return {"unlabelled": list(unlabelled)} if unlabelled else {}
+
+
+def whole_box(box: Floats) -> Floats:
+    """The nearest box of whole numbers that is at least a pixel wide and high."""
+    rounded = np.floor(box + 0.5)
+    return np.concatenate([rounded[:2], np.maximum(rounded[2:], rounded[:2] + 1)])
 
 
 def own_shape(
@@ -124,7 +149,9 @@ def joined(pieces: Sequence[Piece], maker: str) -> list[Shape]:
 
 
 def restored(seen: Shape, own: OwnShape) -> Shape:
-    """The shape that was exported, unless another tool has changed its stand-in since."""
+    """The shape that was exported, but for what another tool has changed in its stand-in since."""
+    if own.crowd is False and seen.ignored:
+        seen = replace(seen, attributes=_without(seen.attributes, {"iscrowd"}))
     if not own.kind:
         return seen
     exact = replace(seen, kind=own.kind, parts=own.parts, original={})
@@ -132,17 +159,69 @@ def restored(seen: Shape, own: OwnShape) -> Shape:
         exact.check()
     except ValueError:
         return seen
-    ours, theirs = exact.box, seen.box
+    written_box = np.array(own.box) if own.box else exact.box
+    if seen.kind is Kind.BOX:
+        if _is_near(seen.box, written_box):
+            return _with_stated_area(exact, seen)
+        return replace(seen, original={})
     if seen.kind is Kind.ELLIPSE:
-        ellipse = Ellipse.through(np.array(seen.parts[0]))
-        given = np.vstack(exact.parts)
-        unit = np.linalg.solve(ellipse.placement, np.column_stack([given, np.ones(len(given))]).T)
-        if np.abs(np.hypot(*unit[:2]) - 1).max() * ellipse.minor > SLACK:
-            return seen
-    elif seen.kind is not Kind.BOX:
-        ours, theirs = np.vstack(exact.outlines), np.vstack(seen.outlines)
-    untouched = ours.shape == theirs.shape and np.abs(ours - theirs).max() <= SLACK
-    return exact if untouched else seen
+        return exact if _is_same_ellipse(seen, exact) else seen
+    if "box" in seen.original:
+        return _restored_from_coco(seen, exact, written_box)
+    return exact if _is_near(np.vstack(seen.outlines), np.vstack(exact.outlines)) else seen
+
+
+def _restored_from_coco(seen: Shape, exact: Shape, written_box: Floats) -> Shape:
+    """COCO has both a box and an outline. A tool may change one, and leave the other stale."""
+    is_ellipse = exact.kind is Kind.ELLIPSE
+    written_outline = exact.outlines[0] if is_ellipse else boxes.corners(written_box)
+    has_same_box = _is_near(seen.box, written_box)
+    if _is_near(np.vstack(seen.outlines), written_outline):
+        if has_same_box:
+            return _with_stated_area(exact, seen)
+        return seen if is_ellipse else _as_box(seen, seen.box)
+    if "segmentation" in seen.original:
+        mask = seen.original["segmentation"]
+        return replace(seen, original={"segmentation": mask}) if has_same_box else seen
+    if _is_rectangle(seen):
+        return _as_box(seen, seen.extent)
+    return replace(seen, original={})
+
+
+def _with_stated_area(exact: Shape, seen: Shape) -> Shape:
+    """A box from a COCO file may have the area of the object inside it."""
+    area = seen.original.get("area")
+    if area is None or exact.kind is not Kind.BOX:
+        return exact
+    if math.isclose(area, boxes.area(exact.box), abs_tol=SLACK):
+        return exact
+    return replace(exact, original={"area": area})
+
+
+def _as_box(shape: Shape, box: Floats) -> Shape:
+    return replace(shape, kind=Kind.BOX, parts=(as_points(box.reshape(2, 2)),), original={})
+
+
+def _is_rectangle(shape: Shape) -> bool:
+    """Whether it goes round its own box, from any corner and either way."""
+    outline, *others = shape.outlines
+    if len(outline) > 1 and _is_near(outline[0], outline[-1]):
+        outline = outline[:-1]
+    corners = boxes.corners(shape.extent)
+    rounds = (np.roll(way, first, axis=0) for way in (corners, corners[::-1]) for first in range(4))
+    return not others and any(_is_near(outline, one) for one in rounds)
+
+
+def _is_same_ellipse(seen: Shape, exact: Shape) -> bool:
+    ellipse = Ellipse.through(np.array(seen.parts[0]))
+    given = np.vstack(exact.parts)
+    unit = np.linalg.solve(ellipse.placement, np.column_stack([given, np.ones(len(given))]).T)
+    is_on_rim = np.abs(np.hypot(*unit[:2]) - 1).max() * ellipse.minor <= SLACK
+    return bool(is_on_rim) and _is_near(seen.box, exact.box)
+
+
+def _is_near(one: Floats, other: Floats) -> bool:
+    return one.shape == other.shape and bool(np.abs(one - other).max() <= SLACK)
 
 
 def groups_of(shapes: Sequence[Shape], first: int = 0) -> Callable[[Shape, int], int | None]:

@@ -4,12 +4,15 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 from xml.etree.ElementTree import Element
 
-from epviewer.formats.outgoing import Outgoing, safe_name
+import numpy as np
+
+from epviewer.formats.outgoing import Outgoing
 from epviewer.formats.own import (
     as_text,
     own_photo,
     own_shape,
     parents_of,
+    whole_box,
 )
 from epviewer.formats.parsing import (
     child,
@@ -17,13 +20,15 @@ from epviewer.formats.parsing import (
     is_yes,
     xml_text,
 )
+from epviewer.formats.photo_copies import JPEG_SUFFIX
 from epviewer.formats.voc import NO_POSE, SIDES, SWITCHES
 from epviewer.scene.labels import OWN, Kind, Shape
+from epviewer.scene.splits import TRAIN, split_meaning
 
 
 def write(out: Outgoing) -> None:
     sets = defaultdict(list)
-    for photo, name in out.placed("JPEGImages", upright=True, flat=True):
+    for photo, name in out.placed("JPEGImages", flat=True, as_jpeg=True):
         root = Element("annotation")
         child(root, "folder", "/".join(name.parent.parts))
         child(root, "filename", name.name)
@@ -37,7 +42,12 @@ def write(out: Outgoing) -> None:
             written[index] = _write_object(element, shape, out)
         child(root, OWN, as_text(own_photo(photo)))
         out.write(PurePosixPath("Annotations", name.with_suffix(".xml")), xml_text(root))
-        sets[safe_name(photo.split.casefold() or "default")].append(f"{name.with_suffix('')}\n")
+        if photo.done:
+            sets[split_meaning(photo.split) or TRAIN].append(f"{name.with_suffix('')}\n")
+        else:
+            out.remarks.note("photo", "not done, and so in no list of ImageSets", str(name))
+        if name.suffix != JPEG_SUFFIX:
+            out.remarks.note("photo", f"that torchvision will look for as a {JPEG_SUFFIX} file")
     for split, names in sets.items():
         out.write(f"ImageSets/Main/{split}.txt", "".join(names))
 
@@ -49,11 +59,17 @@ def _write_object(element: Element, shape: Shape, out: Outgoing) -> Element:
     for name in SWITCHES:
         child(element, name, int(is_yes(attributes.get(name))))
     child(element, "difficult", int(shape.ignored or shape.crowd))
-    box = shape.extent
+    box = whole_box(shape.extent)  # readers call int() on the numbers
     child(element, "bndbox", **dict(zip(SIDES, map(decimal, box.tolist()), strict=True)))
     native = [name for name in SWITCHES if attributes.get(name) is True]
-    native += ["pose"] * isinstance(pose, str) + ["ignore"] * shape.ignored
-    own = own_shape(shape, native, shape.kind is not Kind.BOX)
+    if isinstance(pose, str):
+        native.append("pose")
+    if shape.ignored:
+        native.append("ignore")
+    stands_in = shape.kind is not Kind.BOX or not np.array_equal(box, shape.extent)
+    own = own_shape(shape, native, stands_in)
+    if stands_in:
+        own["box"] = box.tolist()
     child(element, OWN, as_text(own))
     out.kept_aside(own)
     if shape.kind is not Kind.BOX:

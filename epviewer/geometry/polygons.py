@@ -10,6 +10,11 @@ from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import transform
 
+MOST_UNTANGLED = 16  # vertices of a polygon that crosses itself, up to which its area is exact
+_SCAN_LINES = 1024
+_LEAST_SCAN_LINES = 64
+_MOST_SCANNED = 4_000_000  # pairs of an edge and a scan line, which bounds the memory
+
 
 def hull(points: Floats) -> Floats:
     """The convex hull, turning from the x axis towards the y axis."""
@@ -25,6 +30,46 @@ def filled(parts: Iterable[ArrayLike]) -> shapely.geometry.base.BaseGeometry:
     """All that any of the polygons covers, even one that crosses itself."""
     valid = [shapely.make_valid(shapely.Polygon(np.asarray(part))) for part in parts]
     return shapely.union_all(valid)
+
+
+def covered_area(parts: Sequence[Floats]) -> float:
+    """The area of all that any of the polygons covers, in time that grows with their vertices.
+
+    A polygon may cross itself as often as the square of its vertices. So a long one that does is
+    measured along scan lines, and not untangled.
+    """
+    if any(len(part) > MOST_UNTANGLED and crosses_itself(part) for part in parts):
+        return _scanned_area(parts)
+    return float(filled(parts).area)
+
+
+def _scanned_area(parts: Sequence[Floats]) -> float:
+    starts = np.vstack(parts)
+    ends = np.vstack([np.roll(part, -1, axis=0) for part in parts])
+    owners = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    line_count = int(np.clip(_MOST_SCANNED // len(starts), _LEAST_SCAN_LINES, _SCAN_LINES))
+    top = starts[:, 1].min()
+    spacing = np.ptp(starts[:, 1]) / line_count
+    if not spacing:
+        return 0.0
+
+    stretches = 0.0
+    for y in top + spacing * (np.arange(line_count) + 0.5):
+        crossed = (starts[:, 1] <= y) != (ends[:, 1] <= y)
+        start, end = starts[crossed], ends[crossed]
+        share = (y - start[:, 1]) / (end[:, 1] - start[:, 1])
+        x = start[:, 0] + share * (end[:, 0] - start[:, 0])
+        # Along the line, each polygon's crossings lead in and out by turns.
+        entries, exits = x[np.lexsort((x, owners[crossed]))].reshape(-1, 2).T
+        stretches += _covered_length(entries, exits)
+    return float(stretches * spacing)
+
+
+def _covered_length(entries: Floats, exits: Floats) -> float:
+    """Of the union of the stretches of a line."""
+    entries, exits = np.sort(entries), np.sort(exits)
+    overlaps = np.maximum(exits[:-1] - entries[1:], 0)
+    return float((exits - entries).sum() - overlaps.sum())
 
 
 def covered_share(covered_boxes: Floats, cover: Sequence[Floats]) -> Floats:
@@ -84,8 +129,18 @@ def edges_on_plane(homography: Floats, view: Floats) -> Floats:
     return np.asarray(np.array([[1, 0, -x0], [-1, 0, x1], [0, 1, -y0], [0, -1, y1]]) @ homography)
 
 
+def inside_box(polygon: Floats, box: Floats) -> list[Floats]:
+    """The pieces of any polygon that lie in the box."""
+    if len(polygon) > MOST_UNTANGLED and crosses_itself(polygon):
+        kept = cut(polygon, edges_on_plane(np.eye(3), box)).clip(box[:2], box[2:])
+        return [kept] if len(kept) > 2 and covered_area([kept]) > 0 else []
+    inside = shapely.intersection(filled([polygon]), shapely.box(*box))
+    pieces = shapely.get_parts(shapely.get_parts(inside))
+    return [shapely.get_coordinates(one.exterior)[:-1] for one in pieces if one.area > 0]
+
+
 def cut(polygon: Floats, lines: Floats) -> Floats:
-    """The part of a convex polygon where all the lines are positive."""
+    """The part of a polygon where all the lines are positive. Its pieces stay joined along them."""
     for line in lines:
         inside = (polygon @ line[:2] + line[2]).tolist()
         if min(inside, default=0) >= 0:

@@ -1,11 +1,7 @@
-"""Writing a project's labels to a file. Drafts and untouched photos stay out."""
+"""Writing a project's labels to a file or a folder. Drafts and untouched photos stay out."""
 
-import os
-from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 
 from epviewer.formats import (
@@ -15,24 +11,26 @@ from epviewer.formats import (
     voc_writer,
     yolo_writer,
 )
-from epviewer.formats.coco_writer import write_coco
+from epviewer.formats.coco_export import copies_folder, export_coco
 from epviewer.formats.kinds import Format
 from epviewer.formats.outgoing import Outgoing
+from epviewer.formats.photo_root import name_photos
 from epviewer.formats.planes import planes_text
-from epviewer.formats.whole_folder import check_free, whole_folder
+from epviewer.formats.privacy import public_photo, without_private
+from epviewer.formats.whole_folder import check_folder, whole_folder
 from epviewer.scene.errors import UserError
-from epviewer.scene.files import replacing
-from epviewer.scene.labels import Kind, LabelledPhoto
-from epviewer.scene.photo import SUFFIXES
+from epviewer.scene.labels import LabelledPhoto
+from epviewer.scene.overwriting import OutputGuard, is_photo
 from epviewer.scene.progress import Report
 from epviewer.scene.records import PhotoEntry
 from epviewer.scene.remarks import Remarks
 from epviewer.scene.words import counted
-from epviewer.store.project import SUFFIX, Project
+from epviewer.store.project import Project
+from epviewer.workspace.baselines import remember, with_baselines
 from epviewer.workspace.material import labelled_photos
 from epviewer.workspace.requests import Export, Outcome
 
-_WRITERS: dict[Format, Callable[[Outgoing], None]] = {
+_FOLDER_WRITERS: dict[Format, Callable[[Outgoing], None]] = {
     Format.LABELME: labelme_writer.write,
     Format.LABELME_XML: labelme_xml_writer.write,
     Format.VOC: voc_writer.write,
@@ -42,78 +40,111 @@ _WRITERS: dict[Format, Callable[[Outgoing], None]] = {
 
 
 def export(project: Project, request: Export, report: Report) -> Outcome:
-    out, form, remarks = request.out, request.form, Remarks()
-    _check_target(project, request)
+    remarks = Remarks()
+    entries = {project.file_of(entry.path): entry for entry in project.records(PhotoEntry)}
+    guard = _checked_guard(request, protected=[project.path, *entries])
     found = labelled_photos(project, report)
-    photos = [photo for photo in found.photos if photo.plane or form is not Format.CSV]
-    root = _root(photos, Path(project.folder))
-    for number, photo in enumerate(photos):
-        name = "/".join(photo.path.parts[len(root.parts) :])
-        photos[number] = replace(photo, attributes={**photo.attributes, "file_name": name})
-        if photo.own.get("unsized"):
-            remarks.note("photo", "never seen, so the size that is written is a stand-in", name)
+    chosen = _chosen(found.photos, request, remarks)
+    photos, baselines = with_baselines(project, list(chosen.values()), request)
+    names = name_photos(photos, Path(project.folder, project.path.name))
+    photos = [_outgoing(*pair, remarks) for pair in zip(photos, names.names, strict=True)]
 
-    taken = counted(sum(len(photo.shapes) for photo in photos), "shape")
-    if form is Format.CSV:
-        taken = counted(len(photos), "homography", "homographies")
-        with replacing(out) as draft:
-            text = planes_text((photo, photo.attributes["file_name"]) for photo in photos)
-            draft.write_text(text, "utf-8")
-    elif form is Format.COCO:
-        info = {"epviewer": version("epviewer")}
-        with suppress(ValueError):  # on another Windows drive
-            info["images"] = Path(os.path.relpath(root, out.parent.resolve())).as_posix()
-        write_coco(out, found.labels, photos, info)
-        _note_stand_ins(photos, remarks)
+    folder = request.out if request.form.is_folder else copies_folder(request.out)
+    out = Outgoing(
+        draft=folder,
+        final=folder.resolve(),
+        labels=[replace(one, attributes=without_private(one.attributes)) for one in found.labels],
+        photos=photos,
+        with_photos=request.with_photos,
+        remarks=remarks,
+        report=report,
+        root=names.root,
+    )
+    if request.form is Format.CSV:
+        _write_planes(request.out, photos, guard)
+    elif request.form is Format.COCO:
+        orientations = {file: entry.orientation for file, entry in entries.items() if entry.hash}
+        export_coco(request.out, out, list(chosen), orientations, guard)
     else:
-        precious = [project.path, *(project.file_of(e.path) for e in project.records(PhotoEntry))]
-        # labelme's files belong beside the photos. Other formats would add a copy of each.
-        real = out.resolve()
-        if form is not Format.LABELME and any(p.path.is_relative_to(real) for p in photos):
-            raise UserError(f"{out}: the project's photos are in it; choose another folder")
-        with whole_folder(out, request.force, precious) as draft:
-            facts = found.labels, photos, request.with_photos, remarks, report
-            _WRITERS[form](Outgoing(draft, out.resolve(), *facts))
+        _write_folder(request, out, guard)
+    copies = {photo: out.final / name for photo, name in out.copies.items()}
+    remember(project, baselines, copies, remarks)
 
-    if form is not Format.CSV:
+    if request.form is Format.CSV:
+        taken = counted(len(photos), "homography", "homographies")
+    else:
+        taken = counted(sum(len(photo.shapes) for photo in photos), "shape")
         words = "with labels that are not marked complete, which other tools will take for absent"
         remarks.note("photo", words, count=sum(bool(photo.unlabelled) for photo in photos))
-    summary = f"wrote {taken} on {counted(len(photos), 'photo')} to {out}"
-    return Outcome(summary, [*found.notes, *remarks.notes], found.problems)
+    return Outcome(
+        summary=f"wrote {taken} on {counted(len(photos), 'photo')} to {request.out}",
+        notes=[*found.notes, *remarks.notes, *guard.notes],
+        problems=[*found.problems, *remarks.problems],
+    )
 
 
-def _check_target(project: Project, request: Export) -> None:
+def _checked_guard(request: Export, protected: Sequence[Path]) -> OutputGuard:
+    """Refuses, before any slow work, a target that may not be written."""
     out, form = request.out, request.form
+    if not form.is_writable:
+        raise UserError(f"epviewer reads {form.words}, but does not write it; export COCO")
+    guard = OutputGuard(f"export {form}", request.force, protected)
     if form.is_folder:
-        return check_free(out, request.force)
-    is_project = os.path.exists(out) and project.path.exists() and out.samefile(project.path)
-    if os.path.isdir(out) or out.suffix.lower() in (*SUFFIXES, SUFFIX) or is_project:
+        check_folder(out, guard)
+    elif is_photo(out):
         raise UserError(f"{out}: this format needs the name of a {form.suffix} file")
-    if os.path.lexists(out) and not request.force:
-        raise UserError(
-            f"{out}: there is a file of that name already; choose another, or add --force"
-        )
-    return None
+    else:
+        guard.check(out)
+    return guard
 
 
-def _note_stand_ins(photos: Sequence[LabelledPhoto], remarks: Remarks) -> None:
-    kinds = Counter(shape.kind for photo in photos for shape in photo.shapes)
-    for kind, by in ((Kind.ELLIPSE, "a polygon"), (Kind.POLYLINE, "a box"), (Kind.POINT, "a box")):
-        remarks.note(kind, f"written as {by}", count=kinds[kind])
-
-
-def _root(photos: Sequence[LabelledPhoto], project_folder: Path) -> Path:
-    """The folder from which photos are named. Imported ones keep their names, if those differ."""
-    bases = set()
-    for photo in photos:
-        given = Path(photo.attributes.get("file_name", "")).parts
-        if (
-            given
-            and len(given) < len(photo.path.parts)
-            and photo.path.parts[-len(given) :] == given
-        ):
-            bases.add(photo.path.parents[len(given) - 1])
+def _chosen(
+    photos: Sequence[LabelledPhoto], request: Export, remarks: Remarks
+) -> dict[int, LabelledPhoto]:
+    """Those that are written, by their ids in COCO, which leaving out others does not change."""
+    is_yolo = request.form is Format.YOLO
+    needs_done = is_yolo or request.done_only
+    chosen = {}
+    for image_id, photo in enumerate(photos, 1):
+        if request.form is Format.CSV and not photo.plane:
+            continue
+        if needs_done and not photo.done:
+            why = ", which YOLO cannot say" if is_yolo else ""
+            remarks.note("photo", f"left out for being not done{why}", photo.path.name)
+        elif is_yolo and yolo_writer.passes_for_empty(photo):
+            words = "left out for having only crowds or ignored objects, which YOLO cannot say"
+            remarks.note("photo", words, photo.path.name)
         else:
-            inside = photo.path.is_relative_to(project_folder)
-            bases.add(project_folder if inside else photo.path.parent)
-    return Path(os.path.commonpath(bases or [project_folder]))
+            chosen[image_id] = photo
+    if needs_done and not chosen:
+        why = "; ".join(remarks.notes) or "no photo is done"
+        advice = "mark the finished photos as done"
+        advice += ", or choose another format" if is_yolo else ""
+        raise UserError(f"there is nothing to export, so {advice} ({why})")
+    return chosen
+
+
+def _outgoing(photo: LabelledPhoto, name: str, remarks: Remarks) -> LabelledPhoto:
+    """The photo under its exported name, and without what is private."""
+    named = replace(photo, attributes={**photo.attributes, "file_name": name})
+    if photo.own.get("unsized"):
+        remarks.note("photo", "never seen, so the size that is written is a stand-in", name)
+    public = public_photo(named)
+    if public is not named:
+        remarks.note("photo", "with a position or a folder taken out of the attributes", name)
+    return public
+
+
+def _write_planes(file: Path, photos: Sequence[LabelledPhoto], guard: OutputGuard) -> None:
+    text = planes_text((photo, photo.attributes["file_name"]) for photo in photos)
+    with guard.writing(file) as draft:
+        draft.write_text(text, "utf-8")
+
+
+def _write_folder(request: Export, out: Outgoing, guard: OutputGuard) -> None:
+    # labelme's files belong beside the photos. Other formats would add a copy of each.
+    holds_photos = any(photo.path.is_relative_to(out.final) for photo in out.photos)
+    if holds_photos and request.form is not Format.LABELME:
+        raise UserError(f"{request.out}: the project's photos are in it; choose another folder")
+    with whole_folder(request.out, guard) as draft:
+        _FOLDER_WRITERS[request.form](replace(out, draft=draft))
