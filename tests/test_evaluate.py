@@ -15,6 +15,7 @@ from epviewer.networks.answering import PatchNetworks
 from epviewer.pursuit.default import detector
 from epviewer.scene.detections import Detections
 from epviewer.scene.examples import as_example
+from epviewer.scene.overwriting import REPLACED, OutputGuard
 
 NAMES = ["plate", "bottle", "glass", "utensil", "table"]
 CATEGORIES = [{"id": number, "name": name} for number, name in enumerate(NAMES, 1)]
@@ -138,12 +139,20 @@ def test_it_writes_every_table_and_plot_and_asks_nothing_twice(
     assert len(json.loads((out / "found/ep-4.json").read_bytes())["images"][0]["questions"]) == 4
 
     looks.clear()
-    for name in ("ep-16.json", "mine-2.json"):
+    for name in ("ep-16.json", "ep-8.json", "mine-2.json"):
         (out / "found" / name).write_text("{}")
+    OutputGuard("evaluation").record(out / "found/ep-16.json")  # as if of another budget
     assert epviewer(*command, prints="ep-unaided")[0] == 0
     assert (looks, precisions(out)) == ([], first)
     assert not (out / "found/ep-16.json").exists()
     assert (out / "found/mine-2.json").exists()
+    assert (out / "found/ep-8.json").exists()
+
+    (out / "summary.csv").write_text("annotated")
+    code, (line,) = epviewer(*command)
+    assert (code, "summary.csv: it has changed" in line) == (1, True)
+    assert epviewer(*command, "--force", prints="ep-unaided")[0] == 0
+    assert [path.read_text() for path in (out / REPLACED).rglob("*.csv")] == ["annotated"]
 
 
 @pytest.mark.usefixtures("looks", "qapp")

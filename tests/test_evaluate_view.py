@@ -1,10 +1,12 @@
 import json
+from dataclasses import replace
 
 import pytest
 from hands import choose, click, until
 from inspector import coco
 from PySide6.QtCore import QPointF, Qt
 
+from epviewer.store.edits import Change
 from epviewer.ui.evaluate.view import TITLES
 from epviewer.workspace.desk import View
 from epviewer.workspace.library import Filter
@@ -95,3 +97,19 @@ def test_a_photo_that_cannot_be_read_is_named_and_the_rest_are_scored(inspector,
 def test_with_no_labels_it_says_so(inspector):
     inspector.keys("Ctrl+4", "R")
     assert "no photo has labels yet" in inspector.user.banner
+
+
+def test_only_held_out_photos_are_scored_unless_every_split_is_asked_for(inspector, view):
+    bench = inspector.desk.bench
+    entry = bench.sheet.entry
+    bench.commit("Set the split", [Change(entry, replace(entry, split="val2017"))])
+    inspector.keys("R")
+    finish(inspector, view)
+    assert [row["photo"] for row in view.photos.rows] == ["<b>a.png"]
+    assert view.left_out.text() == "Only val2017 is scored, which leaves out 1 photo."
+
+    view.every_split.click()
+    inspector.keys("R")
+    finish(inspector, view)
+    assert len(view.photos.rows) == 2
+    assert not view.left_out.isVisible()

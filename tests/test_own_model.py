@@ -16,18 +16,22 @@ from epviewer.formats.coco_writer import write_coco
 from epviewer.geometry import polygons
 from epviewer.geometry.camera import transform
 from epviewer.geometry.tops import Top
+from epviewer.inference.field_learning import Schedule
 from epviewer.priors.camera import camera_from
 from epviewer.priors.editing import Entry, edited, entries_of
 from epviewer.priors.graph import sample_scene
 from epviewer.priors.laid import laid_table
 from epviewer.pursuit import folder as model_files
 from epviewer.pursuit.default.model import SightingModel
+from epviewer.pursuit.dissertation.model import read_scene_model
 from epviewer.pursuit.settings import PRIORS, Prior, Recipe, Settings
 from epviewer.scene.errors import UserError
 from epviewer.scene.files import read_record, resource, write_record
 from epviewer.scene.labels import Kind, Label, LabelledPhoto, Plane, Shape, as_points, box_shape
-from epviewer.training import pipeline
+from epviewer.scene.overwriting import OutputGuard
+from epviewer.training import publishing
 from epviewer.training.default import keeping, stages
+from epviewer.training.dissertation import stages as dissertation_stages
 from epviewer.training.stage import Stage
 from epviewer.ui.model import editor, view
 from epviewer.workspace.models import Models
@@ -102,7 +106,6 @@ def test_bowls_give_no_scale_and_a_table_that_runs_out_of_the_photo_no_edges(pri
     [
         ({"counts": [0, 0]}, "counts"),
         ({"bearings": []}, "bearing"),
-        ({"child": "bottle"}, "add the fields"),
     ],
 )
 def test_priors_that_cannot_work_are_refused_before_anything_is_written(
@@ -135,7 +138,7 @@ def project(tmp_path, priors, epviewer, rng):
 
 
 def test_the_graph_alone_is_learned_from_a_project_and_the_rest_is_kept(
-    epviewer, project, tmp_path, sighting_model
+    epviewer, project, tmp_path, sighting_model, monkeypatch
 ):
     out = tmp_path / "m"
     code, messages = epviewer("train", project, "--out", out, "--stage", "graph")
@@ -160,13 +163,18 @@ def test_the_graph_alone_is_learned_from_a_project_and_the_rest_is_kept(
     code, (line,) = epviewer("train", project, "--out", out, "--stage", "heads")
     assert (code, "has no stage heads" in line) == (1, True)
     other = tmp_path / "d"
+    monkeypatch.setattr(dissertation_stages, "TABLE_SIDES", (0.9,))
+    monkeypatch.setattr(dissertation_stages, "THOROUGH", Schedule(100, 400, 100))
     code, messages = epviewer(
         "train", project, "--out", other, "--stage", "graph", "--recipe", "dissertation"
     )
-    assert "the fields stage was fitted to the old graph" in "\n".join(messages)
+    assert "the fields stage is fitted again too" in "\n".join(messages)
     shipped = model_files.model_folder(None, Recipe.DISSERTATION)
     assert (other / model_files.HEADS).read_bytes() == (shipped / model_files.HEADS).read_bytes()
     assert model_files.priors_of(other).graph == learned.priors.graph
+    new, old = map(read_scene_model, (other, shipped))
+    assert [field.layout.side for field in new.fields] == [pytest.approx(0.9)]
+    assert new.data_models == old.data_models
 
 
 def test_a_few_photos_keep_the_shipped_fit_and_need_no_network(
@@ -219,7 +227,7 @@ def test_a_model_is_whole_wherever_its_replacement_is_cut_short(project, tmp_pat
         return {
             p.name: p.read_bytes()
             for p in model_files.model_folder(folder).iterdir()
-            if p.is_file()
+            if p.is_file() and not p.name.startswith(".")
         }
 
     out, work = shutil.copytree(shipped, tmp_path / "m"), tmp_path / "m/unfinished/stages-1"
@@ -227,6 +235,8 @@ def test_a_model_is_whole_wherever_its_replacement_is_cut_short(project, tmp_pat
     new = {name: b"new" + data[:9] for name, data in old.items()} | {
         "model.json": old["model.json"] + b" "
     }
+    guard = OutputGuard(publishing.KIND)
+    guard.record(*out.iterdir())
     for last in range(20):
         work.mkdir(parents=True, exist_ok=True)
         for name, data in new.items():
@@ -236,7 +246,7 @@ def test_a_model_is_whole_wherever_its_replacement_is_cut_short(project, tmp_pat
             shutil, "copyfile", lambda *both, left=copies: (next(left), copy(*both))
         )
         try:
-            pipeline._publish(work, out, Recipe.DISSERTATION)
+            publishing.publish(work, out, Recipe.DISSERTATION, guard)
         except (StopIteration, RuntimeError):
             results.append(content(out))
         else:

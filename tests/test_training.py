@@ -17,6 +17,7 @@ from epviewer.pursuit.settings import Recipe
 from epviewer.scene.detections import Detections
 from epviewer.scene.examples import as_example
 from epviewer.scene.labels import LabelledPhoto, box_shape
+from epviewer.scene.overwriting import RECORD
 from epviewer.training.dissertation import overlap, stages
 from epviewer.training.dissertation.patches import (
     PatchPlan,
@@ -116,7 +117,8 @@ def labels(tmp_path, rng):
             annotations.append({"image_id": number, "category_id": category, "bbox": box})
         image.save(tmp_path / f"{number}.png")
         images.append({"id": number, "file_name": f"{number}.png", "width": 320, "height": 100})
-    categories = [{"id": n, "name": name} for n, name in enumerate(["Plate", "cup", "table"], 1)]
+    names = ["Plate", "cup", "table", "bottle", "fork"]
+    categories = [{"id": n, "name": name} for n, name in enumerate(names, 1)]
     path = tmp_path / "labels.json"
     path.write_text(
         json.dumps({"images": images, "annotations": annotations, "categories": categories})
@@ -146,7 +148,7 @@ def test_an_interrupted_training_resumes_to_the_same_working_model(
     assert code == 0
     assert "no bottle to learn from" in messages[0]
     assert sorted(path.name for path in straight.iterdir()) == sorted(
-        [model.CARD, model.FIELDS, model.HEADS, model.MANIFEST]
+        [RECORD, model.CARD, model.FIELDS, model.HEADS, model.MANIFEST, model.PHOTOS]
     )
     assert "| Heads | 4 | 4 | 0 | 4 | 0 |" in (straight / model.CARD).read_text()
 
@@ -196,7 +198,9 @@ def test_the_default_recipe_resumes_and_leaves_out_what_detr_was_trained_on(
         train_from(Request(labels, tmp_path / "m"), None, report)
     assert looked
     assert epviewer("train", labels, "--out", tmp_path / "m")[0] == 0
-    assert sorted(path.name for path in (tmp_path / "m").iterdir()) == [model.CARD, model.MANIFEST]
+    assert sorted(path.name for path in (tmp_path / "m").iterdir()) == sorted(
+        [RECORD, model.CARD, model.MANIFEST, model.PHOTOS]
+    )
     assert f"| 2 | {len(looked)} | 2 | 0 | 2 | 0 |" in (tmp_path / "m" / model.CARD).read_text()
     out = tmp_path / "found.json"
     assert epviewer("detect", tmp_path / "4.png", "--out", out, "--model", tmp_path / "m")[0] == 0

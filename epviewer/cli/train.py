@@ -10,6 +10,7 @@ from epviewer.scene.files import read_record
 from epviewer.scene.progress import Report
 from epviewer.store.project import project_file
 from epviewer.training.pipeline import train_model
+from epviewer.training.publishing import checked_guard
 from epviewer.training.request import Request
 from epviewer.workspace.material import is_project, read_material
 
@@ -18,16 +19,19 @@ def train_from(
     request: Request, images: Path | None, report: Report, priors: Path | None = None
 ) -> bool:
     """Returns whether every photo and label could be used. Those that could not are named."""
-    found = read_material(request.labels, images, report)
-    for problem in found.problems:
-        say(problem)
     if is_project(request.labels) and (own := priors_file(project_file(request.labels))).exists():
         priors = priors or own
-    if priors:
-        request = replace(request, priors=read_record(priors, PriorParameters))
     if request.only and (request.base or is_model(request.out)):  # which brings its own recipe
         base = model_folder(request.base or request.out, request.recipe)
         request = replace(request, recipe=recipe_of(base))
-    complete = train_model(request, found.photos, found.labels, report, say)
-    say(f"wrote the model to {request.out}")
-    return complete and not found.problems
+    inputs = [priors] if priors else []
+    checked_guard(request, inputs)  # before the labels and photos are read
+    if priors:
+        request = replace(request, priors=read_record(priors, PriorParameters))
+    dataset = read_material(request.labels, images, report)
+    for problem in dataset.problems:
+        say(problem)
+    trained = train_model(request, dataset, report, say, inputs)
+    if trained.written:
+        say(f"wrote the model to {request.out}")
+    return trained.complete and not dataset.problems

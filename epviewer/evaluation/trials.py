@@ -20,7 +20,7 @@ from epviewer.scene.answers import Answerer, Answers
 from epviewer.scene.detections import THRESHOLD
 from epviewer.scene.differences import differences
 from epviewer.scene.errors import UserError
-from epviewer.scene.examples import Example, as_example
+from epviewer.scene.examples import Example, LabelMap
 from epviewer.scene.labels import Label, LabelledPhoto
 from epviewer.scene.photo import read_photo
 from epviewer.scene.steps import Step, answers_in
@@ -69,8 +69,8 @@ def examples_to_score(
     source: Path, photos: Sequence[LabelledPhoto], labels: Sequence[Label], priors: PriorParameters
 ) -> list[Example]:
     """Without the photos in which no label is complete."""
-    examples = [as_example(p, priors.categories, priors.table_labels, labels) for p in photos]
-    if examples := scorable(examples):
+    label_map = LabelMap(priors.categories, priors.table_labels, labels)
+    if examples := scorable([label_map.example(photo) for photo in photos]):
         return examples
     raise UserError(
         f"{source}: nothing to score: that needs a {' or '.join(priors.names)} of at least "

@@ -10,6 +10,7 @@ from epviewer.scene.errors import UserError
 from epviewer.scene.files import read_record, resource
 
 MANIFEST, HEADS, FIELDS, CARD = "model.json", "heads.safetensors", "fields.safetensors", "card.md"
+PHOTOS = "fitted_on.json"  # optional, and no part of the model's identity
 # Training keeps its stages in the first. While it replaces the files, the second has the new model.
 WORK, WHOLE = "unfinished", "whole"
 FILES = {Recipe.DEFAULT: (MANIFEST,), Recipe.DISSERTATION: (MANIFEST, HEADS, FIELDS)}
@@ -26,7 +27,7 @@ class _Priors:
 
 
 def is_model(folder: Path) -> bool:
-    return (folder / MANIFEST).is_file() or (folder / WORK / WHOLE).is_dir()
+    return (folder / MANIFEST).is_file() or (folder / WORK / WHOLE / MANIFEST).is_file()
 
 
 def priors_of(folder: Path) -> PriorParameters:
@@ -43,7 +44,7 @@ def model_folder(chosen: Path | None, recipe: Recipe = Recipe.DEFAULT) -> Path:
     folder = chosen or resource(f"models/{recipe}")
     if not is_model(folder):
         raise UserError(f"{folder}: not a model folder: it has no {MANIFEST}")
-    if (folder / WORK / WHOLE).is_dir():
+    if (folder / WORK / WHOLE / MANIFEST).is_file():
         folder = folder / WORK / WHOLE
     if recipe not in (Recipe.DEFAULT, recipe_of(folder)):
         raise UserError(f"{folder}: this model is for the {recipe_of(folder)} recipe, not {recipe}")

@@ -1,25 +1,29 @@
 """The stage that learns the attributed graph from the photos that can be laid flat."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import compress
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
-from epviewer.inference.graph.learning import learn_graph
+from epviewer.inference.graph.learning import Learned, learn_graph
 from epviewer.priors.editing import with_every_category
-from epviewer.priors.graph import GraphPrior
+from epviewer.priors.graph import GraphPrior, Link, Root
 from epviewer.priors.laid import LaidTable, laid_table
 from epviewer.priors.parameters import PriorParameters
 from epviewer.scene.errors import UserError
+from epviewer.scene.examples import LabelMap, never_labelled
 from epviewer.scene.labels import Label, LabelledPhoto
 from epviewer.scene.photo import read_header
 from epviewer.scene.progress import Report
 from epviewer.scene.words import counted, listed
 
 FEW = 10  # objects, below which the start counts for more than they do
-KEPT_APART = "val", "valid", "validation", "test"  # splits
+
+Part = TypeVar("Part", Root, Link)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,20 +32,18 @@ class FittedGraph:
     tables: dict[Path, LaidTable]
     path: list[GraphPrior]  # by iteration
     notes: list[str]  # on what was left out, and what was too scarce
+    inherits: bool = False  # it keeps something that an earlier training learned
 
     @property
     def summary(self) -> str:
         if not self.tables:
-            return "No photo could be laid flat, so the attributed graph was set, not learned."
+            fate = "stays as it was learned before" if self.inherits else "was set, not learned"
+            return f"No photo could be laid flat, so the attributed graph {fate}."
         fitted = sum(table.fitted for table in self.tables.values())
         return (
             f"The attributed graph was learned from {counted(len(self.tables), 'photo')}: "
             f"{len(self.tables) - fitted} by stored homographies, and {fitted} by their plates."
         )
-
-
-def for_training(photos: Sequence[LabelledPhoto]) -> list[LabelledPhoto]:
-    return [photo for photo in photos if photo.split.casefold() not in KEPT_APART]
 
 
 def fit_graph(
@@ -50,12 +52,70 @@ def fit_graph(
     priors: PriorParameters,
     seed: int,
     report: Report,
+    base: PriorParameters | None = None,
 ) -> FittedGraph:
-    priors, tables, left_out = with_every_category(priors.as_set), {}, Counter[str]()
-    for number, photo in enumerate(photos):
+    """Learning starts from the graph as it was set. The `base` gives what photos cannot teach."""
+    priors = with_every_category(priors.as_set)
+    start = priors.graph
+    earlier = _as_learned_by(base, start)
+    tables, unlabelled, notes = _laid_flat(photos, labels, priors, report)
+    if not tables:
+        inherits = earlier != start
+        if inherits:
+            priors = replace(priors, graph=earlier, set_graph=start)
+        notes.append(
+            "no photo is left for the graph, so it "
+            + ("stays as it was learned before" if inherits else "is the one that was set")
+        )
+        return FittedGraph(priors, {}, [earlier], notes, inherits)
+
+    rng = np.random.default_rng(seed)
+    laid = list(tables.values())
+    learned = learn_graph(laid, start, priors.categories, rng, report)
+    # Without its parents' labels, a child looks as if it lay on its own.
+    unknown = {*unlabelled, *(link.child for link in start.links if link.parent in unlabelled)}
+    present = {priors.names[int(number)] for table in laid for number in table.objects[:, 0]}
+    path = [_taught(graph, start, earlier, unknown, present) for graph in learned.path]
+    inherits = path[-1] != _taught(learned.graph, start, start, unknown, present)
+
+    if unlabelled:
+        kept = listed([name for name in priors.names if name in unknown])
+        notes.append(
+            f"no photo has complete labels for {listed(unlabelled, 'or')}, "
+            f"so the graph stays as it was for {kept}"
+        )
+    if not any(table.edged for table in laid):
+        notes.append(
+            "no table has known edges, so the rates stay as they were; mark its corners or outline"
+        )
+    if scarce := _scarce(learned, priors, unknown):
+        notes.append(f"too few to fit more than roughly: {listed(scarce)}")
+    priors = replace(priors, graph=path[-1], set_graph=start)
+    return FittedGraph(priors, tables, path, notes, inherits)
+
+
+def _laid_flat(
+    photos: Sequence[LabelledPhoto],
+    labels: Sequence[Label],
+    priors: PriorParameters,
+    report: Report,
+) -> tuple[dict[Path, LaidTable], list[str], list[str]]:
+    """The tables, the categories that no photo is labelled for, and notes on the other photos."""
+    label_map = LabelMap(priors.categories, priors.table_labels, labels)
+    examples = [label_map.example(photo) for photo in photos]
+    unlabelled = never_labelled(examples, len(priors.names))
+    # Completeness is judged here, where such categories are not waited for.
+    usable_labels = [*label_map.labels, *map(Label, priors.names)]
+    tables = {}
+    left_out = Counter[str]()
+    for number, (photo, example) in enumerate(zip(photos, examples, strict=True)):
         report("Laying the photos flat", number, len(photos))
+        if not (example.labelled.any() and (example.labelled | unlabelled).all()):
+            left_out["its labels are not complete"] += 1
+            continue
         try:
-            table = laid_table(photo, labels, priors, read_header(photo.path).focal)
+            focal = read_header(photo.path).focal
+            table = laid_table(replace(photo, unlabelled=()), usable_labels, priors, focal)
         except UserError:
             table = "it cannot be read"
         if isinstance(table, str):
@@ -63,29 +123,72 @@ def fit_graph(
         else:
             tables[photo.path] = table
     notes = [
-        f"the graph leaves out {counted(n, 'photo')} where {why}"
-        for why, n in left_out.most_common()
+        f"the graph leaves out {counted(count, 'photo')} where {why}"
+        for why, count in left_out.most_common()
     ]
-    if not tables:
-        notes.append("no photo is left for the graph, so it stays as it was set")
-        return FittedGraph(priors, {}, [priors.graph], notes)
+    return tables, list(compress(priors.names, unlabelled)), notes
 
-    rng = np.random.default_rng(seed)
-    learned = learn_graph(list(tables.values()), priors.graph, priors.categories, rng, report)
-    roots = dict(zip(priors.names, learned.roots, strict=True))
-    links = zip(priors.graph.links, learned.children, strict=True)
+
+def _as_learned_by(base: PriorParameters | None, start: GraphPrior) -> GraphPrior:
+    """`start`, with what the base learned for each root and link that is still set the same."""
+    if not (base and base.set_graph):
+        return start
+    roots = dict(start.roots)
+    for name, root in start.roots.items():
+        if base.set_graph.roots.get(name) == root:
+            roots[name] = base.graph.roots.get(name, root)
+    learned = {(link.parent, link.child): link for link in base.graph.links}
+    links = [
+        learned.get((link.parent, link.child), link) if link in base.set_graph.links else link
+        for link in start.links
+    ]
+    return GraphPrior(roots, tuple(links))
+
+
+def _taught(
+    learned: GraphPrior,
+    start: GraphPrior,
+    earlier: GraphPrior,
+    unknown: Collection[str],
+    present: Collection[str],
+) -> GraphPrior:
+    """`learned` where the photos had something to teach, and `earlier` elsewhere.
+
+    Nothing is known of the `unknown` categories. One that is labelled and not `present` teaches
+    that it is rare, but neither where it lies nor what lies beside it.
+    """
+    roots = {}
+    for name, root in learned.roots.items():
+        if name in unknown:
+            roots[name] = earlier.roots[name]
+            continue
+        root = _merged(root, start.roots[name], earlier.roots[name])
+        roots[name] = root if name in present else replace(earlier.roots[name], rate=root.rate)
+    links = []
+    for link, as_set, before in zip(learned.links, start.links, earlier.links, strict=True):
+        is_taught = link.parent in present and not (link.parent in unknown or link.child in unknown)
+        links.append(_merged(link, as_set, before) if is_taught else before)
+    return GraphPrior(roots, tuple(links))
+
+
+def _merged(learned: Part, start: Part, earlier: Part) -> Part:
+    """Learning gives back the start for each parameter of which it saw nothing."""
+    untaught = {
+        field.name: getattr(earlier, field.name)
+        for field in fields(learned)
+        if getattr(learned, field.name) == getattr(start, field.name)
+    }
+    return replace(learned, **untaught)
+
+
+def _scarce(learned: Learned, priors: PriorParameters, unknown: Collection[str]) -> list[str]:
+    counts = dict(zip(priors.names, learned.roots, strict=True))
     scarce = [
-        f"{name} on its own ({roots[name]:.0f})" for name in priors.graph.roots if roots[name] < FEW
+        f"{name} on its own ({counts[name]:.0f})"
+        for name in priors.graph.roots
+        if counts[name] < FEW and name not in unknown
     ]
-    scarce += [
-        f"{link.child} beside {link.parent} ({count:.0f})" for link, count in links if count < FEW
-    ]
-    if not any(table.edged for table in tables.values()):
-        notes.append(
-            "no table has known edges, so the rates stay as they were; mark its corners or outline"
-        )
-    if scarce:
-        notes.append(f"too few to fit more than roughly: {listed(scarce)}")
-    return FittedGraph(
-        replace(priors, graph=learned.graph, set_graph=priors.graph), tables, learned.path, notes
-    )
+    for link, count in zip(priors.graph.links, learned.children, strict=True):
+        if count < FEW and link.child not in unknown:
+            scarce.append(f"{link.child} beside {link.parent} ({count:.0f})")
+    return scarce

@@ -2,187 +2,202 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import filelock
 
 from epviewer.networks.devices import choose_device
-from epviewer.priors.editing import with_every_category
-from epviewer.priors.field import pair_reaches
-from epviewer.priors.parameters import PriorParameters, shipped_priors
-from epviewer.pursuit.folder import (
-    CARD,
-    FILES,
-    WHOLE,
-    WORK,
-    identity,
-    is_model,
-    model_folder,
-    priors_of,
-    recipe_of,
-)
+from epviewer.priors.parameters import PriorParameters
+from epviewer.pursuit.folder import CARD, WORK, identity, model_folder, priors_of, recipe_of
 from epviewer.pursuit.settings import Recipe
+from epviewer.scene.dataset import Dataset, Selection
 from epviewer.scene.errors import UserError, cause
-from epviewer.scene.examples import as_example, object_counts, readable
-from epviewer.scene.files import replacing
-from epviewer.scene.labels import Label, LabelledPhoto
+from epviewer.scene.examples import Example, LabelMap, never_labelled, object_counts, readable
+from epviewer.scene.labels import LabelledPhoto
 from epviewer.scene.progress import Report
-from epviewer.scene.words import counted, listed
+from epviewer.scene.words import listed
 from epviewer.training.card import write_card
 from epviewer.training.default.stages import DefaultStages, is_new_to_detr
 from epviewer.training.dissertation.stages import DissertationStages
-from epviewer.training.graph import FEW, fit_graph, for_training
+from epviewer.training.graph import FEW, FittedGraph, fit_graph
+from epviewer.training.provenance import FittedOn, read_provenance, write_provenance
+from epviewer.training.publishing import checked_guard, publish
 from epviewer.training.request import Request
-from epviewer.training.stage import STAGES, Stage
+from epviewer.training.stage import Stage
+from epviewer.training.start import starting_point, without_categories
 
-# A stage, and those that were fitted to what it gives.
-DEPENDANTS = {
-    Recipe.DEFAULT: {Stage.CALIBRATION: (Stage.DATA_MODELS,)},
-    Recipe.DISSERTATION: {Stage.GRAPH: (Stage.FIELDS,), Stage.HEADS: (Stage.DATA_MODELS,)},
-}
+LOCK = ".epviewer-training.lock"
+WORK_DIGITS = 16  # of the hash in a work folder's name
+
+Fitter = DefaultStages | DissertationStages
+
+
+@dataclass(frozen=True)
+class Trained:
+    complete: bool  # every photo could be used
+    written: bool  # or there was nothing to learn, and the model that was there stays
 
 
 def train_model(
     request: Request,
-    photos: Sequence[LabelledPhoto],
-    labels: Sequence[Label],
+    dataset: Dataset,
     report: Report,
     say: Callable[[str], None],
-) -> bool:
-    """Returns whether every photo could be used. Those that could not are named."""
+    inputs: Sequence[Path] = (),
+) -> Trained:
+    """`say` hears of all that is left out, kept or fitted again. `inputs` are never replaced."""
+
+    def note(*lines: str) -> None:
+        for line in lines:
+            say(f"{request.labels}: {line}")
+
     choose_device(request.device)
-    priors, base = _starting_point(request)
-    if kept_apart := len(photos) - len(for_training(photos)):
-        say(f"{request.labels}: {counted(kept_apart, 'photo')} left out, for validation or testing")
-    photos, problems = readable(for_training(photos), report)
-    for problem in problems:
+    guard = checked_guard(request, inputs)
+    priors, base = starting_point(request)
+    chosen = _training_photos(dataset, report)
+    note(*chosen.notes)
+    for problem in chosen.problems:
         say(problem)
-    is_default = request.recipe is Recipe.DEFAULT
-    examples = [
-        as_example(photo, priors.categories, priors.table_labels, labels)
-        for photo in photos
-        if is_new_to_detr(photo) or not is_default
-    ]
-    examples = [example for example in examples if example.labelled.any()]
-    stages = (DefaultStages if is_default else DissertationStages)(
-        request, priors, examples, base, report
-    )
-    for note in _scarce(stages, priors.names) + _outdated(request):
-        say(f"{request.labels}: {note}")
 
+    examples = _examples(request.recipe, chosen.photos, dataset, priors)
+    lacking = list(compress(priors.names, never_labelled(examples, len(priors.names))))
+    if examples and lacking and request.recipe is Recipe.DISSERTATION and request.is_whole:
+        # Its heads and data models take the categories together, so none can be left unfitted.
+        note(f"the model is made without {listed(lacking)}, for which no photo has complete labels")
+        priors = without_categories(priors, lacking)
+        base = None
+        examples = _examples(request.recipe, chosen.photos, dataset, priors)
+
+    stages = set(request.stages)
     graph = None
-    if Stage.GRAPH in request.stages:
-        graph = fit_graph(photos, labels, priors, request.seed, report)
+    if Stage.GRAPH in stages:
+        earlier = priors_of(base) if base else None
+        graph = fit_graph(chosen.photos, dataset.labels, priors, request.seed, report, earlier)
         priors = graph.priors
-        for note in graph.notes:
-            say(f"{request.labels}: {note}")
-    try:
-        request.out.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(request.out / f"{WORK}.lock", blocking=False):
-            work = _work_folder(request, photos, repr((priors, labels, base and identity(base))))
-            fitted = stages.run(work, priors)
-            write_card(work / CARD, request, fitted, graph.summary if graph else None, base)
-            _publish(work, request.out, request.recipe)
-        (request.out / f"{WORK}.lock").unlink(missing_ok=True)
-    except filelock.Timeout as error:
-        raise UserError(f"{request.out}: another training is writing here") from error
-    except OSError as error:
-        raise UserError(f"{error.filename or request.out}: {cause(error)}") from error
-    return not problems
+        if not graph.tables:
+            stages.remove(Stage.GRAPH)
+    make_fitter = DefaultStages if request.recipe is Recipe.DEFAULT else DissertationStages
+    fitter = make_fitter(request, stages, priors, examples, base, report)
+    note(*_scarce(fitter, priors.names), *(graph.notes if graph else ()), *fitter.notes)
+
+    complete = not chosen.problems
+    if not fitter.stages and _has_model(request.out, request.recipe, priors):
+        say(f"{request.out}: there was nothing to learn from, so this model stays as it was")
+        return Trained(complete, written=False)
+    provenance = _provenance(dataset, fitter, graph, base or model_folder(None, request.recipe))
+    with _locked(request.out):
+        settled = priors, fitter.stages, base and identity(base)
+        work = _work_folder(request, examples, dataset, repr(settled))
+        fitted = fitter.run(work)
+        write_provenance(work, provenance)
+        summary = graph.summary if graph else None
+        write_card(work / CARD, request, fitter.stages, fitted, summary, base)
+        publish(work, request.out, request.recipe, guard)
+    for line in guard.notes:
+        say(line)
+    return Trained(complete, written=True)
 
 
-def _starting_point(request: Request) -> tuple[PriorParameters, Path | None]:
-    """The priors, and the model that gives the stages that are not run."""
-    if foreign := sorted(request.only - {*STAGES[request.recipe]}):
-        raise UserError(f"the {request.recipe} recipe has no stage {listed(foreign, 'or')}")
-    if request.is_whole:
-        usual = priors_of(model_folder(request.base)) if request.base else shipped_priors()
-        return with_every_category((request.priors or usual).as_set), None
-    chosen = request.base or (request.out if is_model(request.out) else None)
-    base = model_folder(chosen, request.recipe)
-    if recipe_of(base) is not request.recipe:
-        raise UserError(
-            f"{base}: this model is for the {recipe_of(base)} recipe, not {request.recipe}"
-        )
-    own = priors_of(base)
-    priors = request.priors or own
-    if priors.words != own.words:
-        raise UserError(
-            f"{base}: this model has other categories or synonyms, so every stage is needed"
-        )
-    if Stage.GRAPH not in request.stages:
-        priors = replace(priors, graph=own.graph, set_graph=own.set_graph)
-    old, new = (list(pair_reaches(one.graph, one.categories).items()) for one in (own, priors))
-    if old != new and Stage.FIELDS in {*STAGES[request.recipe]} - {*request.stages}:
-        raise UserError(f"{base}: its fields are for other links or sizes; add the fields stage")
-    return with_every_category(priors), base
+def _training_photos(dataset: Dataset, report: Report) -> Selection:
+    chosen = dataset.for_training()
+    if dataset.photos and not chosen.photos:
+        why = "; ".join([*chosen.notes, *chosen.problems[:1]])
+        if not chosen.problems:
+            why = f"every labelled photo is held out ({why})"
+        raise UserError(f"{dataset.source}: nothing to train on: {why}")
+    photos, unreadable = readable(chosen.photos, report)
+    return Selection(photos, chosen.notes, chosen.problems + unreadable)
 
 
-def _scarce(stages: DefaultStages | DissertationStages, names: Sequence[str]) -> list[str]:
-    if not stages.examples:
+def _examples(
+    recipe: Recipe, photos: Sequence[LabelledPhoto], dataset: Dataset, priors: PriorParameters
+) -> list[Example]:
+    """Of the photos that can teach the recipe something of how its networks see."""
+    if recipe is Recipe.DEFAULT:
+        photos = list(filter(is_new_to_detr, photos))
+    label_map = LabelMap(priors.categories, priors.table_labels, dataset.labels)
+    return [example for example in map(label_map.example, photos) if example.labelled.any()]
+
+
+def _scarce(fitter: Fitter, names: Sequence[str]) -> list[str]:
+    if not fitter.examples:
         return []
-    kept = stages.kept if isinstance(stages, DefaultStages) else None
+    kept = fitter.kept if isinstance(fitter, DefaultStages) else None
     spared = kept.numbers if kept else {}
-    totals = object_counts(stages.examples).tolist()
+    totals = object_counts(fitter.examples).tolist()
     counts = [(name, totals[c]) for c, name in enumerate(names) if c not in spared]
     notes = [kept.note] if kept and kept.note else []
+    if not fitter.relearns_objects:
+        return notes
     notes += [
         f"there is no {name} to learn from, so the model will miss them"
-        for name, n in counts
-        if not n
+        for name, count in counts
+        if not count
     ]
-    if len(names) not in spared and not any(example.tables for example in stages.examples):
+    if len(names) not in spared and not any(example.tables for example in fitter.examples):
         notes.append("there is no table to learn from, so the model will miss them")
     if few := [f"{name} ({count})" for name, count in counts if 0 < count < FEW]:
         notes.append(f"too few to learn how the networks see them: {listed(few)}")
     return notes
 
 
-def _outdated(request: Request) -> list[str]:
-    return [
-        f"the {stale} stage was fitted to the old {stage}; add it to bring it up to date"
-        for stage in request.stages
-        for stale in DEPENDANTS[request.recipe].get(stage, ())
-        if stale not in request.stages
-    ]
+def _has_model(folder: Path, recipe: Recipe, priors: PriorParameters) -> bool:
+    """Whether it holds a model that was set up like this one, whatever that has learned since."""
+    try:
+        model = model_folder(folder)
+        return recipe_of(model) is recipe and priors_of(model).as_set == priors.as_set
+    except UserError:
+        return False
 
 
-def _work_folder(request: Request, photos: Sequence[LabelledPhoto], more: str) -> Path:
+def _provenance(
+    dataset: Dataset, fitter: Fitter, graph: FittedGraph | None, source: Path
+) -> Mapping[Stage, FittedOn]:
+    """`source` is the model that gives what is not fitted here, be it a stage or a part of one."""
+    provenance = read_provenance(source)
+    for stage in fitter.stages:
+        if graph and stage is Stage.GRAPH:
+            paths = list(graph.tables)
+            inherits = graph.inherits
+        else:
+            paths = [example.path for example in fitter.examples_of(stage)]
+            inherits = fitter.inherits
+        own = FittedOn.of(dataset.hashes_of(paths))
+        provenance[stage] = own | provenance[stage] if inherits else own
+    return provenance
+
+
+@contextmanager
+def _locked(out: Path) -> Iterator[None]:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(out / LOCK, blocking=False):
+            yield
+        (out / LOCK).unlink(missing_ok=True)
+    except filelock.Timeout as error:
+        raise UserError(f"{out}: another training is writing here") from error
+    except OSError as error:
+        raise UserError(f"{error.filename or out}: {cause(error)}") from error
+
+
+def _work_folder(
+    request: Request, examples: Sequence[Example], dataset: Dataset, more: str
+) -> Path:
     """Named by all that the stages depend on. What other inputs left behind is removed."""
-    digest = hashlib.sha256(more.encode(errors="replace"))
-    options = request.recipe, request.trunk, request.patches, request.seed, request.stages
-    for photo in photos:
-        shapes = [(s.label, s.parts, s.attributes, s.original) for s in photo.shapes if not s.draft]
-        facts = photo.path.name, photo.path.stat().st_mtime_ns, shapes, photo.unlabelled, options
-        digest.update(repr((facts, is_new_to_detr(photo))).encode(errors="replace"))
-    work = request.out / WORK / f"stages-{digest.hexdigest()[:16]}"
+    options = request.recipe, request.trunk, request.patches, request.seed, more
+    digest = hashlib.sha256(repr(options).encode(errors="replace"))
+    for example in examples:
+        digest.update(repr(sorted(dataset.hashes[example.path])).encode())
+        objects = example.boxes, example.categories, example.doubtful, example.crowds
+        for array in (*objects, example.labelled, *(example.tables or ())):
+            digest.update(array.tobytes())
+        digest.update(b"no tables" if example.tables is None else b"tables")
+    work = request.out / WORK / f"stages-{digest.hexdigest()[:WORK_DIGITS]}"
     work.mkdir(parents=True, exist_ok=True)
-    for other in set(work.parent.glob("stages-*")) - {work}:
+    for other in set(work.parent.glob("stages-" + "[0-9a-f]" * WORK_DIGITS)) - {work}:
         shutil.rmtree(other)
     return work
-
-
-def _publish(work: Path, out: Path, recipe: Recipe) -> None:
-    """While the files are copied one by one, the model is read from a whole copy beside them."""
-    whole, gathered = out / WORK / WHOLE, work / WHOLE
-    if whole.exists():  # from a training that was cut short just here
-        _copy_out(whole, out, work / "earlier")
-    gathered.mkdir(exist_ok=True)
-    for name in (CARD, *FILES[recipe]):
-        with replacing(gathered / name) as draft:
-            shutil.copyfile(work / name, draft)
-    gathered.rename(whole)
-    _copy_out(whole, out, gathered)
-    shutil.rmtree(work)
-    if not any(work.parent.iterdir()):
-        work.parent.rmdir()
-
-
-def _copy_out(whole: Path, out: Path, afterwards: Path) -> None:
-    for file in sorted(whole.iterdir()):
-        with replacing(out / file.name) as draft:
-            shutil.copyfile(file, draft)
-    shutil.rmtree(afterwards, ignore_errors=True)
-    whole.rename(afterwards)

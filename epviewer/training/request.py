@@ -21,6 +21,7 @@ class Request:
     device: str = "auto"
     only: frozenset[Stage] = frozenset()  # with none, every stage
     base: Path | None = None  # the model that gives the other stages
+    force: bool = False
 
     @property
     def stages(self) -> list[Stage]:

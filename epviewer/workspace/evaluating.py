@@ -5,7 +5,9 @@ from functools import partial
 
 import platformdirs
 
+from epviewer.pursuit.folder import model_folder
 from epviewer.pursuit.settings import Method
+from epviewer.scene.dataset import ALL_SPLITS
 from epviewer.scene.outside import Results
 from epviewer.scene.progress import Report
 from epviewer.scene.words import first_of
@@ -21,6 +23,7 @@ class Evaluating:
         self.standing: Standing | None = None
         self.setup: Setup | None = None  # with which that was reached
         self.every_method = False
+        self.every_split = False  # or only the held-out photos, if there are any
         self.cache = platformdirs.user_cache_path("epviewer") / "answers"
         self.jobs = Jobs(bench.post, bench.changed, bench.fail)
         self._bench, self._models = bench, models
@@ -34,11 +37,21 @@ class Evaluating:
             return
         setup = setup.with_method(Method.EP)
         photos = {bench.project.file_of(name): name for name in bench.library.shown}
-        brief = Brief(
-            bench.ledger.path, photos, setup.settings, self.every_method, [*files], self.cache
-        )
+        project = bench.ledger.path
+        every_method = self.every_method
+        split = ALL_SPLITS if self.every_split else None
 
         def prepare(report: Report) -> Study:
+            brief = Brief(
+                project=project,
+                photos=photos,
+                settings=setup.settings,
+                every_method=every_method,
+                files=[*files],
+                cache=self.cache,
+                model=model_folder(models.folders.get(setup.recipe), setup.recipe),
+                split=split,
+            )
             detector = models.detector(report, setup.recipe, setup.device)
             return models.worker.keep(Study, detector, brief, report)
 

@@ -2,20 +2,24 @@
 
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from epviewer.formats.coco import read_coco
 from epviewer.formats.own import DERIVED
+from epviewer.scene.completeness import AllBut
+from epviewer.scene.dataset import Dataset
 from epviewer.scene.errors import UserError
 from epviewer.scene.folders import in_natural_order
 from epviewer.scene.labels import OWN, Label, LabelledPhoto, Plane, Shape, own_of
+from epviewer.scene.output_record import sha256_of
 from epviewer.scene.photo import read_header, size_mismatch
 from epviewer.scene.progress import Report
 from epviewer.scene.records import Complete, PhotoEntry
 from epviewer.scene.reframing import reframing
 from epviewer.scene.remarks import Remarks
-from epviewer.store.photo_files import survey_project
+from epviewer.scene.splits import is_held_out
+from epviewer.store.photo_files import Survey, survey_project
 from epviewer.store.project import SUFFIX, Project, project_file
 from epviewer.workspace.marks import Marked, marks_of
 
@@ -29,7 +33,11 @@ class Labelled:
 
 
 def labelled_photos(project: Project, report: Report) -> Labelled:
-    survey = survey_project(project, report)
+    """For an export. A photo that has changed keeps its labels, if its size is the same."""
+    return _labelled_photos(project, survey_project(project, report), report)
+
+
+def _labelled_photos(project: Project, survey: Survey, report: Report) -> Labelled:
     shapes, complete, remarks = defaultdict(list), defaultdict(set), Remarks()
     with project.database.transaction():
         labels = project.labels()
@@ -42,6 +50,7 @@ def labelled_photos(project: Project, report: Report) -> Labelled:
         if not shape.draft:
             shapes[shape.photo].append(shape)
 
+    label_names = dict.fromkeys(label.name for label in labels)
     photos, found = [], {old.path: new for old, new in survey.found}
     for number, name in enumerate(in_natural_order(entries)):
         report("Reading the labels", number, len(entries))
@@ -60,7 +69,7 @@ def labelled_photos(project: Project, report: Report) -> Labelled:
             own, plane = [*map(change.shape, own)], plane and change.plane(plane)
         derived = _homography(marks_of(plane, own, labels, entry)) if plane else {}
         private = {"hash": entry.hash, "unsized": own_of(entry.attributes).get("unsized")}
-        unlabelled = tuple(label.name for label in labels if label.name not in complete[name])
+        unlabelled = AllBut(label_names, complete[name])
         facts = plane, entry.split, entry.done, {**entry.attributes, **derived, OWN: private}
         photos.append(LabelledPhoto(file, entry.frame, tuple(own), unlabelled, *facts))
     for name in sorted(survey.missing):
@@ -73,13 +82,73 @@ def is_project(source: Path) -> bool:
     return source.is_dir() or source.suffix.lower() == SUFFIX
 
 
-def read_material(source: Path, images: Path | None, report: Report) -> Labelled:
+def read_material(source: Path, images: Path | None, report: Report) -> Dataset:
+    """For training and scoring."""
     if is_project(source):
         with Project.open(project_file(source)) as project:
-            return labelled_photos(project, report)
-    coco, remarks = read_coco(source, images), Remarks()
-    photos = [_upright(photo, remarks) for photo in coco.photos]
-    return Labelled([], photos, remarks.notes, coco.problems)
+            dataset = _project_dataset(source, project, report)
+    else:
+        dataset = _coco_dataset(source, images, report)
+    # Where there is no label at all, nobody has looked for anything.
+    return dataset if dataset.labels else replace(dataset, photos=[])
+
+
+def _project_dataset(source: Path, project: Project, report: Report) -> Dataset:
+    survey = survey_project(project, report)
+    found = _labelled_photos(project, survey, report)
+    now = {old.path: new for old, new in survey.found}
+    hashes = {}
+    held_out: set[str] = set()
+    for stored in project.records(PhotoEntry):
+        entry = now.get(stored.path, stored)
+        in_its_place = survey.altered.get(stored.path, entry)
+        known = entry.hash, in_its_place.hash, own_of(stored.attributes).get("origin")
+        hashes[project.file_of(entry.path)] = own = frozenset(filter(None, known))
+        if is_held_out(entry.split):
+            held_out |= own
+    return Dataset(
+        source=source,
+        labels=found.labels,
+        photos=found.photos,
+        problems=found.problems,
+        hashes=hashes,
+        held_out_hashes=frozenset(held_out),
+        changed=frozenset(map(project.file_of, survey.altered)),
+    )
+
+
+def _coco_dataset(source: Path, images: Path | None, report: Report) -> Dataset:
+    coco = read_coco(source, images)
+    hashes = {}
+    held_out: set[str] = set()
+    changed = set()
+    for number, photo in enumerate(coco.photos):
+        report("Reading the photos", number, len(coco.photos))
+        actual = _hash_of(photo.path)
+        # Only our own exports say what was labelled, and what they made of it.
+        stated = {photo.own[name] for name in ("hash", "copy_hash") if name in photo.own}
+        if actual and stated and actual not in stated:
+            changed.add(photo.path)
+        hashes[photo.path] = own = frozenset(filter(None, (actual, *stated)))
+        if is_held_out(photo.split):
+            held_out |= own
+    return Dataset(
+        source=source,
+        labels=[Label(name) for name in coco.categories],
+        photos=[_upright(photo, Remarks()) for photo in coco.photos],
+        problems=coco.problems,
+        hashes=hashes,
+        held_out_hashes=frozenset(held_out),
+        changed=frozenset(changed),
+    )
+
+
+def _hash_of(file: Path) -> str | None:
+    """None for a file that cannot be read, which is named when its pixels are wanted."""
+    try:
+        return sha256_of(file) if file.is_file() else None
+    except (OSError, ValueError):
+        return None
 
 
 def _upright(photo: LabelledPhoto, remarks: Remarks) -> LabelledPhoto:

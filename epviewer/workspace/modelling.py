@@ -1,22 +1,26 @@
 """The Model view's state: what the project's tables teach, and training a model from them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.folder import model_folder, priors_file, priors_of, recipe_of
 from epviewer.pursuit.settings import Recipe
+from epviewer.scene.errors import UserError
 from epviewer.scene.files import read_record, write_record
 from epviewer.scene.outputs import Outputs
+from epviewer.scene.overwriting import NeedsForce, OutputGuard
 from epviewer.scene.progress import Report
+from epviewer.training.publishing import checked_guard
 from epviewer.training.request import Request
 from epviewer.training.stage import STAGES, Stage
 from epviewer.workspace.bench import Workbench
 from epviewer.workspace.jobs import Jobs
 from epviewer.workspace.models import Models
 from epviewer.workspace.runs import Setup
-from epviewer.workspace.survey import Survey, outputs_on, surveyed
+from epviewer.workspace.survey import Survey, as_sentence, outputs_on, surveyed
 
 
 class Modelling:
@@ -39,6 +43,8 @@ class Modelling:
         self._on_show = on_show
         self._outs: dict[Recipe, Path] = {}
         self._asked = False
+        # Asked, with the reason, before a file that is not our own unchanged output is put aside.
+        self.may_replace: Callable[[str], bool] = lambda reason: False
 
     def out(self, recipe: Recipe) -> Path:
         project = self._bench.project.path
@@ -55,9 +61,14 @@ class Modelling:
         return priors_of(model_folder(self.in_use(recipe), recipe)).as_set
 
     def set_priors(self, priors: PriorParameters, setup: Setup) -> None:
-        write_record(file := priors_file(self._bench.project.path), priors)
+        file = priors_file(self._bench.project.path)
+        guard = OutputGuard("priors")
+        guard.force = self._is_forced(partial(guard.check, file))
+        with guard.writing(file) as draft:
+            write_record(draft, priors)
         self.look(setup)
-        self._bench.say(f"Saved in {file.name}. Train a model to put them to use")
+        saved = "; ".join([f"Saved in {file.name}", *guard.notes])
+        self._bench.say(f"{saved}. Train a model to put them to use")
 
     def set_out(self, recipe: Recipe, folder: Path) -> None:
         self._outs[recipe] = folder
@@ -113,6 +124,7 @@ class Modelling:
                 only=stages,
                 base=model_folder(self.in_use(recipe), recipe),
             )
+            request = replace(request, force=self._is_forced(partial(checked_guard, request)))
             self.training.submit(
                 lambda report: call(_train, request, report), partial(self._trained, out)
             )
@@ -133,12 +145,22 @@ class Modelling:
         self.training.cancel()
         self.survey, self.outputs, self.notes, self._outs = None, None, [], {}
 
+    def _is_forced(self, check: Callable[[], object]) -> bool:
+        """Whether the check needs force, to which the user has agreed. Raises if they have not."""
+        try:
+            check()
+        except NeedsForce as refusal:
+            if not self.may_replace(refusal.reason):
+                raise UserError(f"{refusal.reason}, so it stays as it is") from refusal
+            return True
+        return False
+
     def _surveyed(self, survey: Survey) -> None:
         self.survey = survey
         self._bench.changed()
 
     def _trained(self, out: Path, notes: list[str]) -> None:
-        self.notes = [f"{note[0].upper()}{note[1:]}." for note in notes]
+        self.notes = [as_sentence(note) for note in notes]
         if self._on_show():
             self.use(out, Recipe.DEFAULT)
             self._bench.say(f"The model is in {out}, and now in use")
@@ -151,7 +173,7 @@ def _train(request: Request, report: Report) -> list[str]:
     from epviewer.training.pipeline import train_model
     from epviewer.workspace.material import read_material
 
-    found = read_material(request.labels, None, report)
-    notes = [*found.problems]
-    train_model(request, found.photos, found.labels, report, notes.append)
+    dataset = read_material(request.labels, None, report)
+    notes = [*dataset.problems]
+    train_model(request, dataset, report, notes.append)
     return [note.removeprefix(f"{request.labels}: ") for note in notes]

@@ -24,6 +24,7 @@ from epviewer.pursuit.settings import Settings
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.outside import Results
 from epviewer.scene.progress import Report
+from epviewer.workspace.scoring import photos_to_score
 
 PATIENCE = 10  # times as long as the tables last took, before they are made again
 MOST_POINTS = 120  # of a curve of precision against recall
@@ -37,6 +38,8 @@ class Brief:
     every_method: bool
     files: Sequence[Results]
     cache: Path
+    model: Path  # the detector's folder
+    split: str | None  # as for `epviewer evaluate`
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +49,23 @@ class Standing:
     total: int
     problems: list[str]
     unscored: list[str]  # categories
+    notes: list[str]  # on the photos that are left out
 
 
 class Study:
     def __init__(self, detector: Detector, brief: Brief, report: Report) -> None:
         from epviewer.workspace.material import read_material  # the window starts without it
 
-        found = read_material(brief.project, None, report)
-        photos = [photo for photo in found.photos if photo.path in brief.photos]
-        self._examples = examples_to_score(brief.project, photos, found.labels, detector.priors)
-        self._detector, self._brief, self._problems = detector, brief, found.problems
+        dataset = read_material(brief.project, None, report)
+        listed = [photo for photo in dataset.photos if photo.path in brief.photos]
+        chosen = photos_to_score(replace(dataset, photos=listed), brief.model, brief.split)
+        self._examples = examples_to_score(
+            brief.project, chosen.photos, dataset.labels, detector.priors
+        )
+        self._detector = detector
+        self._brief = brief
+        self._problems = dataset.problems + chosen.problems
+        self._notes = chosen.notes
         settings = brief.settings
         plan = planned_runs(detector.recipe, settings.questions, settings.seed, settings.prior)
         plan = {run: replace(own, rule=settings.rule) for run, own in plan.items()}
@@ -99,7 +109,7 @@ class Study:
         self._tabling = monotonic() - started
         scored = np.any([example.labelled for example in self._examples], axis=0)
         unscored = list(compress(self._detector.names, ~scored))
-        return Standing(tables, self._done, len(self._examples), problems, unscored)
+        return Standing(tables, self._done, len(self._examples), problems, unscored, self._notes)
 
     def _with_file(self, trial: Trial, file: Results) -> Trial:
         try:

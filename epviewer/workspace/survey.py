@@ -12,11 +12,12 @@ from epviewer.priors.graph import GraphPrior, sample_scene
 from epviewer.priors.laid import LaidTable
 from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.detector import Detector
+from epviewer.scene.dataset import Dataset
 from epviewer.scene.errors import UserError
-from epviewer.scene.examples import as_example
-from epviewer.scene.labels import Label, LabelledPhoto
+from epviewer.scene.examples import LabelMap
 from epviewer.scene.outputs import Outputs
 from epviewer.scene.progress import Report
+from epviewer.scene.words import listed
 
 SHOWN = 8  # tables of each kind
 USUAL_TOP = Top(1.5, 1.5)
@@ -36,11 +37,12 @@ class Survey:
 
 def surveyed(project: Path, priors: PriorParameters, seed: int, report: Report) -> Survey:
     from epviewer.inference.graph.learning import link_chances
-    from epviewer.training.graph import fit_graph, for_training
+    from epviewer.training.graph import fit_graph
 
     rng = np.random.default_rng(seed)
-    photos, labels = _material(project, report)
-    fitted = fit_graph(for_training(photos), labels, priors, seed, report)
+    dataset = _dataset(project, report)
+    chosen = dataset.for_training()
+    fitted = fit_graph(chosen.photos, dataset.labels, priors, seed, report)
     start, end, categories, links = fitted.path[0], fitted.path[-1], priors.categories, {}
     for number, (path, table) in enumerate(fitted.tables.items()):
         report("Inferring the links", number, len(fitted.tables))
@@ -53,7 +55,7 @@ def surveyed(project: Path, priors: PriorParameters, seed: int, report: Report) 
         [LaidTable.of_nodes(top, sample_scene(graph, categories, top, rng)) for top in tops]
         for graph in (start, end)
     )
-    notes = [fitted.summary, *(f"{note[0].upper()}{note[1:]}." for note in fitted.notes)]
+    notes = [fitted.summary, *map(as_sentence, chosen.notes + fitted.notes), *chosen.problems]
     return Survey(
         fitted.priors, fitted.path, fitted.tables, links, own, before, after * bool(own), notes
     )
@@ -64,20 +66,23 @@ def outputs_on(detector: Detector, project: Path, seed: int, report: Report) -> 
     from epviewer.training.dissertation.outputs import sample_outputs
 
     priors = detector.priors
-    photos, labels = _material(project, report)
-    examples = [as_example(p, priors.categories, priors.table_labels, labels) for p in photos]
+    dataset = _dataset(project, report)
+    label_map = LabelMap(priors.categories, priors.table_labels, dataset.labels)
+    examples = [label_map.example(photo) for photo in dataset.unchanged(dataset.photos).photos]
     examples = [example for example in examples if example.labelled.all() and example.path.exists()]
     if not examples:
-        raise UserError("the networks' outputs need a photo whose labels are complete")
+        names = listed(priors.names)
+        raise UserError(f"the networks' outputs need a photo with complete labels for {names}")
     networks: Any = detector
     return sample_outputs(networks, examples, np.random.default_rng(seed), report)
 
 
-def _material(project: Path, report: Report) -> tuple[list[LabelledPhoto], list[Label]]:
+def as_sentence(note: str) -> str:
+    return f"{note[0].upper()}{note[1:]}."
+
+
+def _dataset(project: Path, report: Report) -> Dataset:
     """A project has no file until its first edit."""
     from epviewer.workspace.material import read_material
 
-    if not project.exists():
-        return [], []
-    found = read_material(project, None, report)
-    return found.photos, found.labels
+    return read_material(project, None, report) if project.exists() else Dataset(project)

@@ -1,11 +1,9 @@
 """The labels of the photo in hand, in a model's terms."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from epviewer.geometry.arrays import Bools
 from epviewer.scene.answers import Objects, Teller
 from epviewer.scene.errors import UserError
 from epviewer.scene.examples import Example, as_example
@@ -27,14 +25,13 @@ class Truth:
             key := (bench.picture, sheet.shapes, sheet.complete, bench.labels, categories)
         ) != self._key:
             self._key, self._example = key, None
-            if bench.picture and bench.editable and categories:
+            if bench.picture and bench.editable and categories and bench.labels:
                 photo = bench.picture.photo
                 unlabelled = [
                     label.name for label in bench.labels if label.name not in sheet.complete
                 ]
                 labelled = LabelledPhoto(photo.path, photo.frame, sheet.shapes, tuple(unlabelled))
                 example = as_example(labelled, categories, (), bench.labels)
-                example = replace(example, labelled=example.labelled & self._has_label(categories))
                 self._example = example if len(example.boxes) or example.labelled.any() else None
         return self._example
 
@@ -53,7 +50,3 @@ class Truth:
         single = ~example.crowds
         crowds = example.boxes[example.crowds]
         return Objects(example.boxes[single], example.categories[single], Teller.LABELS, crowds)
-
-    def _has_label(self, categories: Sequence[Label]) -> Bools:
-        keys = {key for label in self._bench.labels for key in label.keys}
-        return np.array([bool(category.keys & keys) for category in categories])

@@ -7,6 +7,7 @@ import typer
 
 from epviewer.cli.arguments.common import (
     DeviceOption,
+    ForceOption,
     ImagesOption,
     LabelsArgument,
     ModelOption,
@@ -26,6 +27,14 @@ def evaluate(
         typer.Option(metavar="DIR", help="For the tables, the plots and the networks' answers."),
     ],
     images: ImagesOption = None,
+    split: Annotated[
+        str | None,
+        typer.Option(
+            metavar="S",
+            help="A split's name, or what it means (train, val or test), or 'all'. "
+            "Default: the held-out photos if there are any, or else all.",
+        ),
+    ] = None,
     recipe: RecipeOption = Recipe.DEFAULT,
     model: ModelOption = None,
     questions: Annotated[
@@ -40,21 +49,35 @@ def evaluate(
     prior: PriorOption = None,
     seed: SeedOption = 0,
     device: DeviceOption = Device.AUTO,
+    force: ForceOption = False,
 ) -> None:
     """Score every method on labelled photos.
 
     In a project, a label is scored only in the photos that are done, or where it is marked
-    complete. A second run with the same --out reuses the networks' answers.
+    complete. Photos that the model was fitted on are left out. A second run with the same --out
+    reuses the networks' answers.
 
     \b
     Examples:
       epviewer evaluate my-photos/ --out results/
-      epviewer evaluate labels.json --out results/ --model my-model
+      epviewer evaluate labels.json --out results/ --model my-model --split test
     """
     from epviewer.cli import evaluate as command
 
     check_prior(prior, recipe, model)
-    request = command.Request(source, out, images, recipe, model, questions, seed, device, prior)
+    request = command.Request(
+        source=source,
+        out=out,
+        images=images,
+        recipe=recipe,
+        model=model,
+        questions=questions,
+        seed=seed,
+        device=device,
+        prior=prior,
+        split=split,
+        force=force,
+    )
     with progress_bar() as report:
         complete = command.evaluate(request, report)
     raise typer.Exit(0 if complete else 1)

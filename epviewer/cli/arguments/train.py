@@ -7,6 +7,7 @@ import typer
 
 from epviewer.cli.arguments.common import (
     DeviceOption,
+    ForceOption,
     ImagesOption,
     LabelsArgument,
     RecipeOption,
@@ -51,7 +52,7 @@ def train(
         list[Stage] | None,
         typer.Option(
             metavar=f"<{'|'.join(Stage)}>",
-            help="Fit only this, and keep the rest. It may be repeated. "
+            help="Fit only this and what depends on it, and keep the rest. It may be repeated. "
             "fields and heads are the dissertation's. Default: all.",
         ),
     ] = None,
@@ -67,11 +68,13 @@ def train(
     ] = "",
     seed: SeedOption = 0,
     device: DeviceOption = Device.AUTO,
+    force: ForceOption = False,
 ) -> None:
     """Build a model from labelled photos.
 
     The shipped models rest on hundreds of photos. With a few dozen, fit only --stage graph, which
-    learns how your tables are laid. After an interruption, run the same command to continue.
+    learns how your tables are laid. Photos of validation and test splits are never trained on.
+    After an interruption, run the same command to continue.
 
     \b
     Examples:
@@ -87,8 +90,19 @@ def train(
         raise typer.BadParameter("--trunk and --patches are for the heads", param_hint="--stage")
     if trunk or patches:  # only that recipe has them
         recipe = Recipe.DISSERTATION
-    only = frozenset(stage or ())
-    request = Request(labels, out, recipe, trunk, patches, None, credit, seed, device, only, model)
+    request = Request(
+        labels=labels,
+        out=out,
+        recipe=recipe,
+        trunk=trunk,
+        patches=patches,
+        credit=credit,
+        seed=seed,
+        device=device,
+        only=frozenset(stage or ()),
+        base=model,
+        force=force,
+    )
     with progress_bar() as report:
         complete = train_from(request, images, report, priors)
     raise typer.Exit(0 if complete else 1)

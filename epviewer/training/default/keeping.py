@@ -7,7 +7,7 @@ from typing import TypeVar
 from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.default.model import SightingModel
 from epviewer.pursuit.folder import MANIFEST, model_folder
-from epviewer.scene.examples import Example, object_counts
+from epviewer.scene.examples import Example, complete_counts
 from epviewer.scene.files import read_record
 from epviewer.scene.labels import label_key
 from epviewer.scene.words import listed
@@ -49,13 +49,17 @@ class Kept:
 def kept_fits(
     priors: PriorParameters, examples: Sequence[Example], base: SightingModel | None
 ) -> Kept:
-    """Only of the shipped categories. A `base` keeps its own, since its stages go together."""
+    """Of scarce shipped categories, and of any that a `base` has and the photos lack.
+
+    A `base` keeps its own fits, since its stages go together.
+    """
     shipped = read_record(model_folder(None) / MANIFEST, SightingModel)
     known = {label_key(name): number for number, name in enumerate(shipped.priors.names)}
     numbers, scarce = {}, []
-    counts = zip(priors.names, object_counts(examples).tolist(), strict=True)
+    counts = zip(priors.names, complete_counts(examples).tolist(), strict=True)
     for category, (name, count) in enumerate(counts):
-        if count < ENOUGH_OBJECTS and label_key(name) in known:
+        is_scarce = count < ENOUGH_OBJECTS and label_key(name) in known
+        if is_scarce or (base and not count):
             numbers[category] = category if base else known[label_key(name)]
             scarce.append(f"{name} ({count})")
     source = base or shipped

@@ -1,6 +1,6 @@
 """Looking at the labelled photos, and fitting the answer model to what was seen."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,6 +27,7 @@ from epviewer.training.default.answer_fit import fit_calibration, fit_kinds
 from epviewer.training.default.keeping import Kept, kept_fits
 from epviewer.training.default.looks import chosen_cells, chosen_examples
 from epviewer.training.default.score_fit import SCORING_START, fit_scoring
+from epviewer.training.plan import with_dependants
 from epviewer.training.request import Request
 from epviewer.training.stage import Stage
 
@@ -42,19 +43,25 @@ def is_new_to_detr(photo: LabelledPhoto) -> bool:
 
 
 class DefaultStages:
+    """Fits the `wanted` stages that have something to learn from, and those that depend on them."""
+
     def __init__(
         self,
         request: Request,
+        wanted: Collection[Stage],
         priors: PriorParameters,
         examples: Sequence[Example],
         base: Path | None,
         report: Report,
     ) -> None:
-        self._request, self._report, self.examples = request, report, list[Example]()
+        self.stages, self.notes = with_dependants(request.recipe, wanted)
+        self.examples: list[Example] = []
+        self.kept: Kept | None = None
+        self._priors = priors
+        self._report = report
         self._base = read_record(base / MANIFEST, SightingModel) if base else None
         self._choosing, self._fitting = np.random.default_rng(request.seed).spawn(2)
-        self.kept: Kept | None = None
-        if request.stages == [Stage.GRAPH]:
+        if {*self.stages} <= {Stage.GRAPH}:
             return
         if sum(len(example.sure[1]) > 0 for example in examples) < 2:
             raise UserError(
@@ -63,13 +70,31 @@ class DefaultStages:
             )
         self.examples = chosen_examples(examples, self._choosing)
         self.kept = kept_fits(priors, self.examples, self._base)
-        if not self.kept.whole_model(priors):
+        if self.kept.whole_model(priors):
+            self.stages = [stage for stage in self.stages if stage is Stage.GRAPH]
+            self.notes = []
+        else:
             self._lookout = Lookout(
                 priors.words, priors.rival_words, choose_device(request.device), report
             )
 
-    def run(self, work: Path, priors: PriorParameters) -> str:
+    @property
+    def inherits(self) -> bool:
+        """Whether the stages that are fitted keep a part of another model's fit."""
+        return bool(self.kept and self.kept.numbers)
+
+    @property
+    def relearns_objects(self) -> bool:
+        """Whether what the model knows of a category's looks will come from these photos alone."""
+        return Stage.DATA_MODELS in self.stages
+
+    def examples_of(self, stage: Stage) -> list[Example]:
+        """Every stage is fitted to the same photos."""
+        return self.examples
+
+    def run(self, work: Path) -> str:
         """Returns its part of the model's card."""
+        priors = self._priors
         if self._base and not self.examples:
             write_record(work / MANIFEST, replace(self._base, priors=priors))
             return ""
@@ -86,7 +111,7 @@ class DefaultStages:
             self._report("Looking at the photos", number, len(examples))
             self._looker(work / str(number), example)(asked.tolist())
             lookers.append(self._looker(work / str(number), example))  # which holds no pixels
-        fit = self.kept, self._fitting, self._report, self._base, self._request.stages
+        fit = self.kept, self._fitting, self._report, self._base, self.stages
         write_record(work / MANIFEST, fit_model(priors, examples, lookers, cells, *fit))
         counts = [len(examples), f"{sum(map(len, cells)):,}", *object_counts(examples)]
         exceptions = kept and f"{kept}\n"
@@ -112,7 +137,7 @@ def fit_model(
     base: SightingModel | None = None,
     stages: Sequence[Stage] = (),
 ) -> SightingModel:
-    """With a `base`, only the `stages` are fitted anew."""
+    """A `base` gives the calibration, unless that is among the `stages`."""
     report("Fitting the answer model", 0, 0)
     if base and Stage.CALIBRATION not in stages:
         calibrations = base.calibrations
@@ -126,10 +151,7 @@ def fit_model(
         few = np.append(asked[0], rng.permutation(asked[1:])[: rng.integers(1, MOST_FEW + 1)])
         answerer = SightingAnswerer(looker, example.frame, calibrations)
         answers.append([answerer.ask(asked), answerer.ask(few)])
-    if base and Stage.DATA_MODELS not in stages:
-        kinds = base.kinds
-    else:
-        kinds = kept.among(fit_kinds(examples, answers), kept.source.kinds)
+    kinds = kept.among(fit_kinds(examples, answers), kept.source.kinds)
     scoring = (tuple(SCORING_START.tolist()),) * len(kinds)
     model = SightingModel(1, "default", priors, calibrations, kinds, scoring)
     scoring = fit_scoring(model, examples, answers, rng, report)

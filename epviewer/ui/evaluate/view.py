@@ -22,6 +22,7 @@ from epviewer.ui import charts, style, widgets
 from epviewer.ui.evaluate.rows import Rows, table_of
 from epviewer.workspace.desk import Desk, View
 from epviewer.workspace.panes import Fixed
+from epviewer.workspace.survey import as_sentence
 
 if TYPE_CHECKING:
     from epviewer.ui.commands import Commands
@@ -43,7 +44,8 @@ PHOTOS |= {"Changed": "disagreements"}
 LINKS = {view.value: view for view in (View.LABEL, View.PURSUE, View.COMPARE)}
 INVITATION = (
     "Evaluate scores the detector on the photos whose labels are finished, among those that the "
-    "Label view lists.\nIt runs in the background, and the results grow photo by photo."
+    "Label view lists: the held-out ones if there are any, and never those that the model was "
+    "fitted on.\nIt runs in the background, and the results grow photo by photo."
 )
 KEY = (
     "Errors are false alarms and misses. "
@@ -68,6 +70,12 @@ class EvaluateView(QWidget):
         self.every_method.setToolTip(
             "Also random, coarse to fine, all, CNN only and the prior. About five times slower"
         )
+        self.every_split = widgets.switch("Every split", self._set_every_split)
+        self.every_split.setToolTip(
+            "Not only the held-out photos. Those that the model was fitted on are still left out"
+        )
+        self.left_out = style.plain_label(faint=True)
+        self.left_out.setWordWrap(True)
         self.chart = widgets.Options(self._choose_chart, least=24)
         self.standing = style.plain_label(faint=True)
         self.standing.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -85,8 +93,8 @@ class EvaluateView(QWidget):
         key.setWordWrap(True)
 
         buttons = [commands.button(f"{verb} the evaluation", verb) for verb in ("Start", "Cancel")]
-        bar = widgets.row(*buttons, self.every_method, self.chart, self.standing)
-        bar.setStretch(4, 1)
+        bar = widgets.row(*buttons, self.every_method, self.every_split, self.chart, self.standing)
+        bar.setStretch(bar.indexOf(self.standing), 1)
         grid = QGridLayout(self)
         grid.setContentsMargins(4, 3, 4, 0)
         grid.setSpacing(4)
@@ -94,6 +102,7 @@ class EvaluateView(QWidget):
         grid.addWidget(self._sheets, 1, 0)
         grid.addWidget(self._run_table, 2, 0)
         grid.addLayout(side := QVBoxLayout(), 1, 1, 2, 1)
+        side.addWidget(self.left_out)
         side.addWidget(self.photo_table, 1)
         side.addWidget(key)
         grid.setRowStretch(1, 1)
@@ -107,6 +116,10 @@ class EvaluateView(QWidget):
     def refresh(self) -> None:
         standing, setup = self._evaluating.standing, self._evaluating.setup
         self.every_method.setChecked(self._evaluating.every_method)
+        self.every_split.setChecked(self._evaluating.every_split)
+        notes = standing.notes if standing else []
+        self.left_out.setText(" ".join(map(as_sentence, notes)))
+        self.left_out.setVisible(bool(notes))
         self.chart.offer(TITLES, self._chart)
         words = (
             standing
@@ -190,6 +203,9 @@ class EvaluateView(QWidget):
 
     def _set_every_method(self, on: bool) -> None:
         self._evaluating.every_method = on
+
+    def _set_every_split(self, on: bool) -> None:
+        self._evaluating.every_split = on
 
     def _follow(self, row: Row, heading: str) -> None:
         if heading in LINKS:

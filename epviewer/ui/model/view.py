@@ -9,6 +9,7 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import (
     QFileDialog,
     QGridLayout,
+    QMessageBox,
     QPlainTextEdit,
     QSizePolicy,
     QTabBar,
@@ -16,6 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from epviewer.scene.overwriting import REPLACED
 from epviewer.training.stage import STAGES, Stage
 from epviewer.ui import ink, style, widgets
 from epviewer.ui.drawing import Drawing
@@ -54,6 +56,7 @@ class ModelView(QWidget):
         super().__init__()
         self.setAccessibleName("model")
         self._desk, self._modelling, self._drawn = desk, desk.modelling, object()
+        self._modelling.may_replace = self._may_replace
         self.tabs = QTabBar(drawBase=False, expanding=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         for title in TABS:
@@ -135,6 +138,14 @@ class ModelView(QWidget):
     def choose_model(self) -> None:
         if folder := self._folder("Use a model folder"):
             self._modelling.use(folder, self._desk.playback.setup.recipe)
+
+    def _may_replace(self, reason: str) -> bool:
+        question = f"{reason}.\n\nReplace it? What is there now will be kept in {REPLACED}."
+        buttons = QMessageBox.StandardButton
+        answer = QMessageBox.question(
+            self, "Replace", question, buttons.Yes | buttons.Cancel, buttons.Cancel
+        )
+        return answer == buttons.Yes
 
     def _folder(self, title: str) -> Path | None:
         name = QFileDialog.getExistingDirectory(self, title, self._desk.bench.project.folder)

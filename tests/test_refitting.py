@@ -1,0 +1,253 @@
+"""Refitting stages: what follows from it, what is kept, and what a model may replace."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import sighting_scenery
+from hands import StandIns, until
+from laid_tables import edit_json, write_tables
+from PySide6.QtWidgets import QMessageBox
+
+from epviewer.inference.field_learning import Schedule
+from epviewer.priors.editing import Entry, edited, entries_of
+from epviewer.pursuit.default.model import SightingModel
+from epviewer.pursuit.dissertation.model import read_scene_model
+from epviewer.pursuit.folder import CARD, MANIFEST, PHOTOS, identity, model_folder, priors_of
+from epviewer.pursuit.settings import Recipe
+from epviewer.scene.errors import UserError
+from epviewer.scene.examples import as_example
+from epviewer.scene.files import read_record, resource, write_record
+from epviewer.scene.labels import LabelledPhoto
+from epviewer.scene.output_record import sha256_of
+from epviewer.scene.overwriting import REPLACED
+from epviewer.training.default import keeping
+from epviewer.training.default import stages as default_stages
+from epviewer.training.dissertation import stages as dissertation_stages
+from epviewer.training.plan import with_dependants
+from epviewer.training.provenance import fitted_on
+from epviewer.training.stage import Stage
+
+GRAPH = "--stage", "graph"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def put_aside(folder):
+    return {path.name: content for path, content in contents(folder / REPLACED).items()}
+
+
+@pytest.fixture
+def labels(tmp_path):
+    return write_tables(tmp_path / "photos/labels.json", [""] * 4)
+
+
+@pytest.fixture
+def learned(epviewer, labels, tmp_path):
+    """A model folder with a learned graph."""
+    assert epviewer("train", labels, "--out", tmp_path / "m", *GRAPH)[0] == 0
+    return tmp_path / "m"
+
+
+@pytest.fixture
+def fake_networks(monkeypatch, things):
+    lookout = SimpleNamespace(looker=lambda _: sighting_scenery.looker(things[:3]))
+    monkeypatch.setattr(default_stages, "Lookout", lambda *_: lookout)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "asked", "expected"),
+    [
+        (Recipe.DEFAULT, "graph", "graph"),
+        (Recipe.DEFAULT, "calibration", "data-models calibration"),
+        (Recipe.DEFAULT, "data-models", "data-models"),
+        (Recipe.DISSERTATION, "graph", "graph fields"),
+        (Recipe.DISSERTATION, "heads", "heads data-models calibration"),
+        (Recipe.DISSERTATION, "calibration", "calibration"),
+    ],
+)
+def test_a_stage_brings_those_that_depend_on_it(recipe, asked, expected):
+    stages, notes = with_dependants(recipe, [Stage(asked)])
+    assert stages == expected.split()
+    assert len(notes) == len(stages) - 1
+
+
+@pytest.mark.usefixtures("fake_networks")
+def test_a_new_calibration_refits_the_data_models_of_what_is_labelled(
+    epviewer, tmp_path, sighting_model, monkeypatch
+):
+    monkeypatch.setattr(keeping, "ENOUGH_OBJECTS", 1)
+    file = write_tables(tmp_path / "labels.json", ["", ""], names=("plate",))
+    code, messages = epviewer("train", file, "--out", tmp_path / "m", "--stage", "calibration")
+    assert code == 0
+    assert any("data-models stage is fitted again too" in line for line in messages)
+    model = read_record(tmp_path / "m" / MANIFEST, SightingModel)
+    assert model.kinds[0] != sighting_model.kinds[0]
+    assert model.kinds[1:] == sighting_model.kinds[1:]
+    assert "`data-models` and `calibration` fitted again" in (tmp_path / "m" / CARD).read_text()
+    own = set(map(sha256_of, tmp_path.glob("*.png")))
+    assert {*fitted_on(tmp_path / "m").hashes} == own | {*fitted_on(model_folder(None)).hashes}
+
+
+def test_a_category_of_the_user_s_own_keeps_its_fit_when_the_photos_have_none(sighting_model):
+    plate, bottle, glass, utensil = entries_of(sighting_model.priors)
+    jug = Entry(replace(bottle.category, name="jug", synonyms=()), ())
+    priors = edited(sighting_model.priors, [plate, jug, glass, utensil])
+    base = replace(sighting_model, priors=priors)
+    bare = as_example(LabelledPhoto(Path(), sighting_scenery.FRAME, ()), priors.categories, ())
+    assert keeping.kept_fits(priors, [bare], base).whole_model(priors) == base
+
+
+@pytest.mark.parametrize("stages", [GRAPH, (*GRAPH, "--stage", "calibration"), ()])
+def test_with_nothing_to_learn_a_model_stays_as_it_was(epviewer, learned, tmp_path, stages):
+    before = contents(learned)
+    file = write_tables(tmp_path / "b/labels.json", ["", ""], ("glass",), 1, with_corners=False)
+    code, messages = epviewer("train", file, "--out", learned, *stages)
+    assert code == 0
+    assert messages[-1].endswith("this model stays as it was")
+    assert contents(learned) == before
+
+
+def test_with_nothing_to_learn_a_copy_has_the_learned_graph(epviewer, learned, tmp_path):
+    file = write_tables(tmp_path / "b/labels.json", [""], ("glass",), 1, with_corners=False)
+    assert epviewer("train", file, "--out", tmp_path / "copy", *GRAPH, "--model", learned)[0] == 0
+    assert identity(tmp_path / "copy") == identity(learned)
+    assert fitted_on(tmp_path / "copy") == fitted_on(learned)
+
+
+def test_the_graph_keeps_what_it_knew_of_categories_that_a_file_lacks(epviewer, learned, tmp_path):
+    old = priors_of(learned).graph
+    old_photos = fitted_on(learned).hashes
+    file = write_tables(tmp_path / "b/labels.json", [""] * 3, ("plate", "glass"), seed=1)
+    code, messages = epviewer("train", file, "--out", learned, *GRAPH)
+    assert code == 0
+    assert any("stays as it was for bottle and utensil" in line for line in messages)
+    new = priors_of(learned).graph
+    assert {name for name in old.roots if new.roots[name] != old.roots[name]} == {"plate", "glass"}
+    changed = [link for link in new.links if link not in old.links]
+    assert [(link.parent, link.child) for link in changed] == [("plate", "glass")]
+    assert {*old_photos} < {*fitted_on(learned).hashes}
+
+
+def test_tables_with_no_known_edges_keep_the_learned_rates(epviewer, learned, tmp_path):
+    old = priors_of(learned).graph
+    file = write_tables(tmp_path / "b/labels.json", [""] * 3, seed=1)
+    edit_json(file, lambda c: [i["epviewer"]["plane"].update(is_table=False) for i in c["images"]])
+    assert epviewer("train", file, "--out", learned, *GRAPH)[0] == 0
+    new = priors_of(learned).graph
+    assert [root.rate for root in new.roots.values()] == [root.rate for root in old.roots.values()]
+    assert new.links != old.links
+
+
+@pytest.mark.parametrize("stage", ["heads", "data-models"])
+def test_a_stage_that_would_forget_a_category_is_kept(epviewer, tmp_path, stage):
+    file = write_tables(tmp_path / "labels.json", [""] * 3, ("plate", "glass", "utensil"))
+    options = "--recipe", "dissertation", "--stage", stage
+    code, messages = epviewer("train", file, "--out", tmp_path / "m", *options)
+    assert code == 0
+    assert f"the {stage} stage has no bottle" in messages[0]
+    assert identity(tmp_path / "m") == identity(model_folder(None, Recipe.DISSERTATION))
+
+
+def test_new_heads_are_only_for_the_categories_that_are_labelled(epviewer, tmp_path, monkeypatch):
+    def stop(fitter, work):
+        raise UserError(f"fitting {fitter.priors.names}")
+
+    monkeypatch.setattr(dissertation_stages, "Trunk", lambda *_: None)
+    monkeypatch.setattr(dissertation_stages.DissertationStages, "run", stop)
+    file = write_tables(tmp_path / "labels.json", [""] * 3, ("glass", "utensil"))
+    _, messages = epviewer("train", file, "--out", tmp_path / "m", "--recipe", "dissertation")
+    assert "made without plate and bottle" in messages[0]
+    assert messages[-1].endswith("fitting ['glass', 'utensil']")
+
+
+def test_other_sizes_bring_new_fields(epviewer, tmp_path, priors, monkeypatch):
+    monkeypatch.setattr(dissertation_stages, "TABLE_SIDES", (0.9,))
+    monkeypatch.setattr(dissertation_stages, "THOROUGH", Schedule(100, 400, 100))
+    plate, *others = priors.categories
+    small = replace(plate, length=0.15, width=0.15)
+    write_record(tmp_path / "priors.json", replace(priors, categories=(small, *others)))
+    file = write_tables(tmp_path / "labels.json", [""], ("glass",), with_corners=False)
+    options = "--recipe", "dissertation", "--priors", tmp_path / "priors.json"
+    code, messages = epviewer("train", file, "--out", tmp_path / "m", *GRAPH, *options)
+    assert code == 0
+    assert any("fields stage is fitted again" in line for line in messages)
+    assert len(read_scene_model(tmp_path / "m").fields) == 1
+
+
+@pytest.mark.parametrize("name", [MANIFEST, CARD, PHOTOS])
+def test_a_stranger_s_file_needs_force_and_is_then_put_aside(epviewer, labels, tmp_path, name):
+    (out := tmp_path / "theirs").mkdir()
+    (out / name).write_text("theirs")
+    code, (line,) = epviewer("train", labels, "--out", out)
+    assert code == 1
+    assert name in line
+    assert contents(out) == {out / name: b"theirs"}
+    code, messages = epviewer("train", labels, "--out", out, "--force")
+    assert code == 0
+    assert REPLACED in messages[-2]
+    assert put_aside(out) == {name: b"theirs"}
+
+
+@pytest.mark.parametrize(("command", "name"), [("train", MANIFEST), ("evaluate", "results.json")])
+def test_the_input_is_never_replaced(epviewer, labels, command, name):
+    labels = labels.rename(labels.with_name(name))
+    before = contents(labels.parent)
+    code, (line,) = epviewer(command, labels, "--out", labels.parent, "--force")
+    assert code == 1
+    assert "one of the inputs" in line
+    assert contents(labels.parent) == before
+
+
+def test_our_own_model_is_refitted_in_place_until_someone_edits_it(epviewer, labels, learned):
+    assert epviewer("train", labels, "--out", learned, *GRAPH, "--seed", 1)[0] == 0
+    assert not (learned / REPLACED).exists()
+    edit_json(learned / MANIFEST, lambda model: model["priors"]["look_alikes"].append("vase"))
+    code, (line,) = epviewer("train", labels, "--out", learned, *GRAPH)
+    assert code == 1
+    assert "model.json: it has changed" in line
+
+
+def test_a_model_from_before_the_records_is_refitted_in_place_and_kept(epviewer, labels, tmp_path):
+    out = shutil.copytree(model_folder(None), tmp_path / "m", ignore=shutil.ignore_patterns(PHOTOS))
+    before = {path.name: content for path, content in contents(out).items()}
+    assert epviewer("train", labels, "--out", out)[0] == 1
+    assert epviewer("train", labels, "--out", out, *GRAPH)[0] == 0
+    assert priors_of(out).set_graph
+    assert put_aside(out) == before
+
+
+def test_the_model_view_asks_before_it_replaces_a_stranger_s_files(
+    epviewer, new_user, labels, monkeypatch
+):
+    folder = labels.parent
+    assert epviewer("import", folder, labels)[0] == 0
+    user = new_user(folder, models=StandIns())
+    user.keys("Ctrl+5")
+    modelling = user.desk.modelling
+    setup = user.desk.playback.setup
+    priors = modelling.priors(setup.recipe)
+    (out := modelling.out(setup.recipe)).mkdir()
+    (out / CARD).write_text("theirs")
+    (folder / "labels.priors.json").write_bytes(theirs := resource("priors.json").read_bytes())
+
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Cancel)
+    user.command("Train")
+    assert "card.md: there is a file of that name already" in user.banner
+    assert contents(out) == {out / CARD: b"theirs"}
+    with pytest.raises(UserError, match="stays as it is"):
+        modelling.set_priors(priors, setup)
+
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
+    for _ in range(2):
+        modelling.set_priors(priors, setup)
+    assert len(contents(folder / REPLACED)) == 1
+    assert put_aside(folder) == {"labels.priors.json": theirs}
+    user.command("Train")
+    until(lambda: not (modelling.training.pending or modelling.jobs.pending))
+    assert put_aside(out) == {CARD: b"theirs"}
+    assert modelling.in_use(setup.recipe) == out
