@@ -88,7 +88,7 @@ def one_round(folder: Path) -> list[float]:
     return [
         apart(_timed, COCO, folder / "labels.json"),
         apart(_timed, hash_photos, folder),
-        apart(_timed, import_into, Import(project, folder / "labels.json"), silent),
+        apart(_timed, import_into, Import(project, folder / "labels.json"), False, silent),
         apart(_timed, export_from, project, Export(folder / "out.json", force=True), silent),
     ]
 
@@ -99,10 +99,12 @@ def window_gaps(folder: Path) -> tuple[float, int, int]:
     Then how many shapes were drawn, and how many the project has.
     """
     from PySide6.QtCore import QTimer
+    from PySide6.QtWidgets import QPushButton
 
     from epviewer.scene.labels import Shape, box_shape
     from epviewer.store.edits import added
     from epviewer.ui.app import application
+    from epviewer.ui.transfer_dialogs import Summary
     from epviewer.ui.window import Window
     from epviewer.workspace.models import Models
 
@@ -131,6 +133,9 @@ def window_gaps(folder: Path) -> tuple[float, int, int]:
     (user := QTimer(interval=200)).timeout.connect(work)
     user.start()
     transfers.import_from(folder / "labels.json")
+    wait()
+    buttons = window.findChild(Summary).findChildren(QPushButton)
+    next(button for button in buttons if button.text() == "Import").click()
     wait()
     user.stop()
     count = len(bench.project.records(Shape))

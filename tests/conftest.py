@@ -67,6 +67,24 @@ def own_preferences(tmp_path_factory):
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
 
 
+@pytest.fixture(autouse=True)
+def own_state(tmp_path_factory, monkeypatch):
+    """The list of known projects is the test's own."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
+@pytest.fixture(params=["bfloat16", "float32"])
+def precision(request, monkeypatch):
+    """Networks that are loaded in the test run as on a processor with bfloat16, then without."""
+    from epviewer.networks import devices
+
+    if request.param == "float32":
+        monkeypatch.setattr(devices, "has_bfloat16", lambda: False)
+    elif not devices.has_bfloat16():
+        pytest.skip("this processor has no bfloat16")
+    return request.param
+
+
 @pytest.fixture
 def folder(tmp_path):
     """Three photos, each with its own content."""

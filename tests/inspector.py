@@ -71,7 +71,7 @@ class Inspector:
         images = {1: "<b>a.png"} | ({2: "b.png"} if more else {})
         (file := self.folder / "labels.json").write_text(json.dumps(coco(images, rows)))
         write_incoming(
-            read_incoming(Import(self.desk.bench.ledger.path, file), silent),
+            read_incoming(Import(self.desk.bench.ledger.path, file), self.folder, silent),
             tuple(first_labels()),
             silent,
         )

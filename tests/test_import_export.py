@@ -177,8 +177,12 @@ def test_real_files_come_back_as_they_went_in(epviewer, shared, tmp_path, export
         names = {category["id"]: category["name"] for category in coco["categories"]}
         found = {image["id"]: (image["file_name"], []) for image in coco["images"]}
         for a in coco["annotations"]:
-            facts = names[a["category_id"]], bool(a.get("iscrowd")), bool(a.get("ignore"))
-            shape = np.round(a["bbox"], 3).tolist(), a.get("segmentation") or [], a["area"]
+            ignored = bool(a.get("ignore"))  # which pycocotools honours only in a crowd
+            facts = names[a["category_id"]], ignored or bool(a.get("iscrowd")), ignored
+            x, y, width, height = a["bbox"]
+            right, bottom = round(x + width, 4), round(y + height, 4)
+            outlines = a.get("segmentation") or [[x, y, right, y, right, bottom, x, bottom]]
+            shape = np.round(a["bbox"], 3).tolist(), outlines, a["area"]
             found[a["image_id"]][1].append((*facts, *shape))
         return dict(found.values())
 

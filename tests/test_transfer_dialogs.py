@@ -1,11 +1,11 @@
 """Importing and exporting in the window."""
 
 import pytest
-from hands import choose, stored, until
+from hands import choose, stored
 from label_files import BOX, boxes_in, photo, write_labels
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocumentFragment
-from PySide6.QtWidgets import QFileDialog, QMessageBox
+from PySide6.QtWidgets import QFileDialog
 
 from epviewer.scene.labels import Label, box_shape
 from epviewer.store.edits import added
@@ -20,8 +20,12 @@ def summary_of(user):
     return summary
 
 
+def button_of(user, words):
+    return next(one for one in summary_of(user).buttons.buttons() if one.text() == words)
+
+
 def press(user, words):
-    next(one for one in summary_of(user).buttons.buttons() if one.text() == words).click()
+    button_of(user, words).click()
     user.wait()
 
 
@@ -35,15 +39,35 @@ def test_an_import_asks_for_what_it_lacks_and_is_undone_as_one(user, folder, tmp
     press(user, "Pascal VOC")
     assert name in summary_of(user).details.toPlainText()
     assert summary_of(user).headline.textFormat() is Qt.TextFormat.PlainText
+    press(user, "Import")
     user.command("Undo")
     assert (stored(folder), len(stored(folder, Label))) == ([], 5)
     user.command("Redo")
     press(user, "Find the photos…")
+    press(user, "Import")
     assert boxes_in(folder) == {f"../far/{name}": [(label, *BOX)]}
     assert (user.bench.library.missing, "1 was there already" in user.status) == (set(), True)
     for _ in range(2):  # no step may use the photo's old name
         user.command("Undo")
         assert user.banner == ""
+
+
+def test_an_import_shows_its_changes_first_and_writes_nothing_if_cancelled(user, folder):
+    (source,) = write_labels("cvat", folder, {"a2.png": [("glass", *BOX)]}, SIZE)
+    user.drop(source)
+    user.wait()
+    assert "a2.png: added glass (1); becomes done" in summary_of(user).details.toPlainText()
+    press(user, "Cancel")
+    assert not (folder / "labels.epv").exists()
+
+
+def test_the_preview_offers_to_rescale(user, folder):
+    (source,) = write_labels("cvat", folder, {"a2.png": [("glass", *BOX)]}, (320, 240))
+    user.drop(source)
+    user.wait()
+    press(user, "Rescale the labels")
+    press(user, "Import")
+    assert boxes_in(folder) == {"a2.png": [("glass", *(2 * side for side in BOX))]}
 
 
 @pytest.mark.parametrize("has_file", [False, True])
@@ -52,7 +76,9 @@ def test_what_is_drawn_while_an_import_writes_is_kept(user, folder, has_file):
     if has_file:
         user.box(300, 300, 400, 400)
     user.desk.transfers.import_from(source)
-    until(lambda: user.bench.ledger.held)
+    user.wait()
+    button_of(user, "Import").click()
+    assert user.bench.ledger.held
     user.bench.commit("Draw", added([box_shape("plate", BOX, id="mine", photo="a2.png")]))
     assert ("mine" in [shape.id for shape in user.shapes], user.banner) == (True, "")
     user.wait()
@@ -61,19 +87,34 @@ def test_what_is_drawn_while_an_import_writes_is_kept(user, folder, has_file):
     assert sorted(shape.label for shape in stored(folder)) == ["glass", *["plate"] * has_file]
 
 
-def test_the_export_dialog_overwrites_only_after_asking(user, tmp_path, monkeypatch):
+def export_as(user, words, done_only=False):
+    user.command("Export labels")
+    (dialog,) = [one for one in user.window.findChildren(ExportDialog) if one.isVisible()]
+    choose(dialog.form, words)
+    dialog.done_only.setChecked(done_only)
+    dialog.accept()
+    user.wait()
+
+
+def test_the_export_dialog_replaces_a_corrected_file_only_after_asking(user, tmp_path):
     user.box(100, 100, 200, 200)
-    answers, file = QMessageBox.StandardButton, tmp_path / "photos-yolo/labels/a2.txt"
-    for answer, is_written in ((None, True), (answers.No, False), (answers.Yes, True)):
-        monkeypatch.setattr(QMessageBox, "exec", lambda _, answer=answer: answer)
-        user.command("Export labels")
-        (dialog,) = [one for one in user.window.findChildren(ExportDialog) if one.isVisible()]
-        choose(dialog.form, "YOLO")
-        dialog.accept()
-        dialog.close()
-        user.wait()
+    user.keys("W")
+    export_as(user, "YOLO")
+    press(user, "Close")
+    file = tmp_path / "photos-yolo/labels/a2.txt"
+    file.write_text("changed")
+    for answer, is_written in (("Close", False), ("Export anyway", True)):
+        export_as(user, "YOLO")
+        press(user, answer)
         assert (file.read_text() != "changed") is is_written
-        file.write_text("changed")
+    assert "Wrote 1 shape on 1 photo" in user.status
+
+
+def test_the_export_dialog_can_leave_out_unfinished_photos(user):
+    user.box(100, 100, 200, 200)
+    user.keys("W")
+    user.box(100, 100, 200, 200)
+    export_as(user, "COCO JSON", done_only=True)
     assert "Wrote 1 shape on 1 photo" in user.status
 
 
@@ -91,6 +132,7 @@ def test_a_shape_s_tooltip_shows_imported_text_as_text(user, folder):
     source.write_text(source.read_text().replace("<bndbox>", "<pose>&lt;h1>x</pose><bndbox>"))
     user.drop(source)
     user.wait()
+    press(user, "Import")
     model = user.view.findChild(ShapeList).model()
     tip = model.data(model.index(0), Qt.ItemDataRole.ToolTipRole)
     assert "pose = <h1>x" in QTextDocumentFragment.fromHtml(tip).toPlainText()

@@ -11,20 +11,20 @@ from epviewer.scene.words import counted
 from epviewer.store.check import findings
 from epviewer.store.project import SUFFIX, Project, project_file
 from epviewer.workspace.exporting import export
-from epviewer.workspace.importing import write_incoming
-from epviewer.workspace.incoming import read_incoming
+from epviewer.workspace.importing import import_labels
 from epviewer.workspace.requests import Export, Import, Outcome
 
 
-def import_into(request: Import, report: Report) -> bool:
+def import_into(request: Import, dry_run: bool, report: Report) -> bool:
     """Returns whether all of the source could be used."""
     path = project_file(request.project)
     if not path.exists() and path.suffix.lower() != SUFFIX:
         raise UserError(f"{path}: a new project's name must end in {SUFFIX}")
     with uncollected():
-        outcome = write_incoming(read_incoming(replace(request, project=path), report), (), report)[
-            1
-        ]
+        outcome = import_labels(replace(request, project=path), report, dry_run)
+    if dry_run:
+        for line in outcome.changes:
+            say(line)
     return _told(replace(outcome, summary=f"{path}: {outcome.summary}"))
 
 

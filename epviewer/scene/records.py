@@ -39,18 +39,21 @@ class PhotoEntry:
     def found_as(self, file: "PhotoEntry") -> "PhotoEntry":
         """This entry, for another file."""
         attributes = {name: value for name, value in self.attributes.items() if name != OWN}
-        if ids := own_of(self.attributes).get("ids"):  # the rest was for an absent photo
-            attributes[OWN] = {"ids": ids}
+        own = own_of(self.attributes)
+        # The rest was for an absent photo.
+        if lasting := {name: own[name] for name in ("ids", "origin") if own.get(name)}:
+            attributes[OWN] = lasting
         return replace(file, split=self.split, done=self.done, attributes=attributes)
 
-    def reframing_to(self, file: "PhotoEntry") -> Reframing | None:
+    def reframing_to(self, file: "PhotoEntry", rescale: bool = False) -> Reframing | None:
         """For the labels of a photo that has not been seen, if they can be this file's."""
         unsized = own_of(self.attributes).get("unsized")
-        return reframing(self.frame, unsized, file.frame, file.orientation)
+        return reframing(self.frame, unsized, file.frame, file.orientation, rescale)
 
-    def fitted(self, photo: LabelledPhoto) -> LabelledPhoto | None:
+    def fitted(self, photo: LabelledPhoto, rescale: bool = False) -> LabelledPhoto | None:
         """Its labels in this photo's frame, if they can be this photo's."""
-        change = reframing(photo.frame, photo.own.get("unsized"), self.frame, self.orientation)
+        unsized = photo.own.get("unsized")
+        change = reframing(photo.frame, unsized, self.frame, self.orientation, rescale)
         return change.photo(photo) if change else None
 
 
@@ -91,10 +94,22 @@ class Baseline:
     """
 
     photo: str
-    id: str  # a hash of the rest but for `places` and `created`
+    id: str  # which an exported file carries, where its format has room
     origin: str  # the id of the exported baseline from which an imported one descends, if any
     exported: bool
     places: tuple[str, ...]  # the files or folders that had these labels, from the project's folder
-    created: str  # ISO 8601, when it last went out or came in
+    created: str  # ISO 8601, the same for all the photos of one export or import
     done: bool
     shapes: str  # JSON
+    width: int  # of the frame that the shapes are in
+    height: int
+    copies: tuple[str, ...] = ()  # the hashes of the photo's exported copies
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(self.width, self.height)
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether its labels began as an export of this project."""
+        return self.exported or bool(self.origin)

@@ -44,14 +44,34 @@ class Reframing:
     def noted(self, photo: LabelledPhoto, remarks: Remarks) -> LabelledPhoto:
         if self.turn != 1:
             remarks.note("photo", "whose labels were turned upright with it", str(photo.path))
+        if self.scale != (1, 1) and not photo.own.get("unsized"):
+            remarks.note("photo", "whose labels were rescaled to its size", str(photo.path))
         return self.photo(photo)
 
     def shape(self, shape: Shape) -> Shape:
-        return shape.with_parts(map(self._moved, shape.parts)) if self.changes else shape
+        if not self.changes:
+            return shape
+        moved = shape.with_parts(map(self._moved, shape.parts))
+        if keypoints := self._moved_keypoints(shape.attributes.get("keypoints")):
+            moved = replace(moved, attributes={**shape.attributes, "keypoints": keypoints})
+        return moved
 
     def plane(self, plane: Plane) -> Plane:
         corners, span = (as_points(self._moved(points)) for points in (plane.corners, plane.span))
         return replace(plane, corners=corners, span=span)
+
+    def _moved_keypoints(self, values: object) -> list[float]:
+        """COCO's x, y and visibility of each. One that is not labelled stays at the origin."""
+        if not isinstance(values, list) or len(values) % 3:
+            return []
+        if not all(isinstance(value, int | float) for value in values):
+            return []
+        moved = list(values)
+        for start in range(0, len(values), 3):
+            x, y, visibility = values[start : start + 3]
+            if visibility:
+                moved[start : start + 2] = self._moved(((x, y),))[0].tolist()
+        return moved
 
     def _moved(self, points: Points) -> Floats:
         moved: Floats = np.reshape(points, (-1, 2)) * self.scale
@@ -63,9 +83,13 @@ class Reframing:
 
 
 def reframing(
-    labelled: Frame, unsized: str | None, frame: Frame, orientation: int
+    labelled: Frame, unsized: str | None, frame: Frame, orientation: int, rescale: bool = False
 ) -> Reframing | None:
-    """None if labels of that frame cannot be this photo's."""
+    """None if labels of that frame cannot be this photo's.
+
+    With `rescale`, the photo may have been resized. One of other proportions may as well have been
+    cropped or padded, so it never fits.
+    """
     stored = Frame(frame.height, frame.width) if orientation > 4 else frame
     if unsized == Unsized.RELATIVE:
         return Reframing(frame, 1, (frame.width / labelled.width, frame.height / labelled.height))
@@ -74,7 +98,21 @@ def reframing(
         return Reframing(frame, orientation if turned else 1)
     if labelled == frame:
         return Reframing(frame)
-    return Reframing(frame, orientation) if labelled == stored else None
+    if labelled == stored:
+        return Reframing(frame, orientation)
+    for unturned, turn in ((frame, 1), (stored, orientation)):
+        if rescale and is_resized(labelled, unturned):
+            scale = unturned.width / labelled.width, unturned.height / labelled.height
+            return Reframing(frame, turn, scale)
+    return None
+
+
+def is_resized(one: Frame, other: Frame) -> bool:
+    """Whether the two have the same proportions, but for the smaller's rounding to a pixel."""
+    small, large = sorted((one, other), key=lambda frame: frame.side)
+    factor = small.side / large.side
+    misfit = max(abs(large.width * factor - small.width), abs(large.height * factor - small.height))
+    return misfit <= 1
 
 
 def _holds(frame: Frame, extent: Frame) -> bool:

@@ -1,41 +1,54 @@
 """The slow half of an import, which changes no project: reading the labels and their photos."""
 
-import hashlib
-import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from epviewer.formats.archives import is_archive
 from epviewer.formats.finding import Places, Whereabouts, find_photos
 from epviewer.formats.listing import Listed, Listing
 from epviewer.formats.locating import labelled
-from epviewer.formats.outgoing import safe_name
 from epviewer.formats.recognising import read_labels
 from epviewer.formats.results import Keys
+from epviewer.geometry.frame import Frame
 from epviewer.scene.errors import UserError
-from epviewer.scene.files import replacing
+from epviewer.scene.folders import photos_in
 from epviewer.scene.labels import LabelledPhoto, own_of
-from epviewer.scene.names import stem_of
-from epviewer.scene.photo import opened_image, size_mismatch
+from epviewer.scene.photo import size_mismatch
 from epviewer.scene.progress import Report, silent
 from epviewer.scene.records import PhotoEntry, Source
 from epviewer.scene.reframing import reframing
 from epviewer.scene.words import listed as in_words
 from epviewer.store.photo_files import describe, photos_under
-from epviewer.store.project import Project
+from epviewer.store.project import IN_FOLDER, Project
 from epviewer.workspace.material import labelled_photos
 from epviewer.workspace.requests import Import
+from epviewer.workspace.staging import Staging
 
 T = TypeVar("T")
 
 _UNDECODED = re.compile("[\udc80-\udcff]")  # how Python holds a name's stray bytes
 
 
+class OtherSize(UserError):
+    """Labels were made on a photo of another size."""
+
+    def __init__(self, file: Path, actual: PhotoEntry, labelled: Frame) -> None:
+        self.is_resized = bool(reframing(labelled, None, actual.frame, actual.orientation, True))
+        advice = "it has other proportions, so it may have been cropped or padded"
+        if self.is_resized:
+            advice = "if it was only resized, add --rescale"
+        mismatch = size_mismatch(file, actual.frame, labelled)
+        super().__init__(f"{mismatch}; its labels were set aside: {advice}")
+
+
 @dataclass(frozen=True)
 class Arrival:
+    """One photo's labels, with what was found of the photo."""
+
     listed: Listed
     where: Whereabouts
     given: LabelledPhoto  # as the file has it
@@ -47,38 +60,49 @@ class Arrival:
 class Incoming:
     request: Import
     listing: Listing
+    staging: Staging
     arrivals: list[Arrival] = field(default_factory=list)
+    resized: int = 0  # photos that were set aside, and that `rescale` would take
 
 
-def read_incoming(request: Import, report: Report) -> Incoming:
+def read_incoming(request: Import, scratch: Path, report: Report) -> Incoming:
+    """`scratch` is an empty folder, which must stay until the import has been written."""
     if request.images and not request.images.is_dir():
         raise UserError(f"{request.images}: no such folder")
+    staging = Staging(request, scratch, partial(_own_photos, request))
+    keys = Keys(
+        given=request.ids,
+        imported=partial(_ask, request, _imported_files, list[Path]()),
+        exported=partial(_ask, request, _exported_ids, None),
+    )
+    with staging.naming_the_source():
+        listing = read_labels(staging.unpacked_source(report), request.form, keys, report)
 
-    def asking(question: Callable[[Project], T], otherwise: T) -> Callable[[], T]:
-        def answer() -> T:
-            if not request.project.exists():
-                return otherwise
-            with Project.open(request.project) as project:
-                return question(project)
-
-        return answer
-
-    keys = Keys(request.ids, asking(_imported_files, []), asking(_exported_ids, None))
-    listing = read_labels(request.source, request.form, keys, report)
     report("Finding the photos", 0, 0)
     folder = request.project.resolve().parent
-    opened = [folder / name for name in request.opened]
-    known = asking(partial(_photos_of, request.opened), list[Path]())
-    found = find_photos(listing, Places(request.images, [folder, *opened], known))
+    also = [folder, *(folder / name for name in request.opened)]
+    if is_archive(request.source):
+        also.append(request.source.absolute().parent)
+    known = partial(_ask, request, partial(_unlabelled_photos, request.opened), list[Path]())
+    found = find_photos(listing, Places(request.images, also, known))
 
-    incoming = Incoming(request, listing)
+    incoming = Incoming(request, listing, staging)
     for number, (listed, where) in enumerate(zip(listing.photos, found, strict=True)):
         report("Reading the photos", number, len(found))
         try:
             incoming.arrivals.append(_arrival(incoming, listed, where))
         except UserError as error:
             listing.remarks.problems.append(str(error))
+            incoming.resized += isinstance(error, OtherSize) and error.is_resized
     return incoming
+
+
+def _ask(request: Import, question: Callable[[Project], T], otherwise: T) -> T:
+    """What the project says, if there is one yet."""
+    if not request.project.exists():
+        return otherwise
+    with Project.open(request.project) as project:
+        return question(project)
 
 
 def _imported_files(project: Project) -> list[Path]:
@@ -94,28 +118,31 @@ def _exported_ids(project: Project) -> dict[str, object] | None:
     }
 
 
-def _photos_of(opened: Sequence[str], project: Project) -> list[Path]:
-    names = photos_under(project, {*opened, *(source.path for source in project.records(Source))})
+def _photo_names(opened: Sequence[str], project: Project) -> set[str]:
+    return photos_under(project, {*opened, *(source.path for source in project.records(Source))})
+
+
+def _unlabelled_photos(opened: Sequence[str], project: Project) -> list[Path]:
     labelled_ones = {name for name, one in project.summaries().items() if one.counts or one.done}
-    return list(map(project.file_of, names - labelled_ones))
+    return [project.file_of(name) for name in _photo_names(opened, project) - labelled_ones]
+
+
+def _own_photos(request: Import) -> set[Path]:
+    def listed_by(project: Project) -> set[Path]:
+        names = _photo_names(request.opened, project) | project.summaries().keys()
+        return {project.file_of(name) for name in names}
+
+    photos = _ask(request, listed_by, set[Path]())
+    if request.project.name == IN_FOLDER:
+        photos.update(photos_in(request.project.resolve().parent))
+    return photos
 
 
 def _arrival(incoming: Incoming, listed: Listed, where: Whereabouts) -> Arrival:
     remarks = incoming.listing.remarks
-    if any(
-        _UNDECODED.search(str(path)) for path in (where.path.name, listed.file.name, listed.within)
-    ):
+    if any(_UNDECODED.search(name) for name in (where.path.name, listed.file.name, listed.within)):
         raise UserError(f"{listed.file}: its name or its photo's is not UTF-8; rename it")
-    seen: PhotoEntry | UserError | None
-    try:
-        seen = describe(where.path, "") if where.found else None
-    except UserError as error:
-        seen = error
-    fits = isinstance(seen, PhotoEntry) and listed.frame in (None, seen.frame)
-    if listed.embedded and not fits:
-        where = Whereabouts(_unpacked(listed, listed.embedded(), incoming.request.project), True)
-        seen = describe(where.path, "")
-        remarks.note("photo", "taken out of the file of labels", str(where.path))
+    where, seen = _photo_for(incoming.staging, listed, where)
     if where.rivals:
         either = in_words([Path(rival).name for rival in where.rivals], "or")
         raise UserError(f"{listed.file}: its photo could be {either}; rename one, and import again")
@@ -123,27 +150,33 @@ def _arrival(incoming: Incoming, listed: Listed, where: Whereabouts) -> Arrival:
     if not isinstance(seen, PhotoEntry):
         if seen:
             remarks.problems.append(f"{seen}; its labels are kept")
-        return Arrival(
-            listed, where, given, given, PhotoEntry("", given.frame.width, given.frame.height)
-        )
+        unseen = PhotoEntry("", given.frame.width, given.frame.height)
+        return Arrival(listed, where, given, given, unseen)
 
-    change = reframing(given.frame, given.own.get("unsized"), seen.frame, seen.orientation)
+    unsized = given.own.get("unsized")
+    change = reframing(given.frame, unsized, seen.frame, seen.orientation, incoming.request.rescale)
     if not change:
-        mismatch = size_mismatch(where.path, seen.frame, given.frame)
-        raise UserError(f"{mismatch}; its labels were set aside")
+        raise OtherSize(where.path, seen, given.frame)
     return Arrival(listed, where, given, change.noted(given, remarks), seen)
 
 
-def _unpacked(listed: Listed, content: bytes, project: Path) -> Path:
-    """In a folder beside the project, and apart from any other photo of that name."""
-    with opened_image(listed.file, content) as image:
-        suffix = {"JPEG": "jpg", "MPO": "jpg"}.get(str(image.format), str(image.format).lower())
-    name = safe_name(f"{stem_of(listed.name.rpartition('/')[2])}.{suffix}")
-    folder = project.resolve().with_name(f"{project.stem}-photos") / listed.within
-    for path in (folder / name, folder / hashlib.sha256(content).hexdigest()[:12] / name):
-        if not os.path.lexists(path):
-            with replacing(path) as draft:
-                draft.write_bytes(content)
-        if path.is_file() and path.read_bytes() == content:
-            return path
-    raise UserError(f"{path}: another file has the name for the photo inside {listed.file}")
+def _photo_for(
+    staging: Staging, listed: Listed, where: Whereabouts
+) -> tuple[Whereabouts, PhotoEntry | UserError | None]:
+    """Where the photo is, or will be once it is unpacked, and what its file says."""
+    seen: PhotoEntry | UserError | None
+    try:
+        seen = describe(where.path, "") if where.found else None
+    except UserError as error:
+        seen = error
+    fits = isinstance(seen, PhotoEntry) and listed.frame in (None, seen.frame)
+    if listed.embedded and not fits:
+        file, wanted = staging.embedded_photo(listed, listed.embedded())
+        seen = describe(file, "")
+        return Whereabouts(staging.place_for(file, seen, wanted), found=True), seen
+    if staging.is_packed(where.path):
+        place = staging.place_beside_project(where.path)
+        if isinstance(seen, PhotoEntry):
+            place = staging.place_for(where.path, seen, place)
+        where = replace(where, path=place)
+    return where, seen

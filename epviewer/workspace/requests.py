@@ -1,6 +1,6 @@
 """What an import or an export is asked to do, and what it says in the end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from epviewer.formats.kinds import Format
@@ -14,6 +14,7 @@ class Import:
     form: Format | None = None
     ids: Path | None = None  # the COCO file whose ids a bare list of detections uses
     opened: tuple[str, ...] = ()  # the window's folders and photos, which may not be stored yet
+    rescale: bool = False  # take labels that were made on another size of their photo
 
 
 @dataclass(frozen=True)
@@ -32,3 +33,6 @@ class Outcome:
     problems: list[str]  # one line for each thing that was set aside
     absent: int = 0  # photos that an import did not find
     moved: int = 0  # photos of the project that it found under other names
+    resized: int = 0  # photos whose labels an import would take with `rescale`
+    changes: list[str] = field(default_factory=list)  # by an import: a line for each photo
+    has_changes: bool = True  # False for an import that leaves the project as it was

@@ -5,18 +5,17 @@ thread, parsing a large file would hold Python's lock and freeze the window. The
 imported on first use, because the window should not wait for them.
 """
 
-import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from epviewer.scene.errors import UserError
 from epviewer.scene.garbage import uncollected
 from epviewer.scene.progress import Report
-from epviewer.store.edits import Change, Edit
 from epviewer.store.schema import Record
 from epviewer.workspace.bench import Workbench
 from epviewer.workspace.jobs import Jobs
@@ -30,8 +29,23 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Ended:
+    """An import or an export that has something to show."""
+
     request: Import | Export
     result: Outcome | UserError
+    is_preview: bool = False  # the import waits for `confirm`
+
+
+@dataclass
+class _ImportInHand:
+    request: Import
+    ledger: Ledger  # of the project that it is for
+    worker: Worker = field(default_factory=Worker)
+    scratch: TemporaryDirectory[str] = field(
+        default_factory=partial(TemporaryDirectory, prefix="epviewer-", ignore_cleanup_errors=True)
+    )
+    incoming: "Incoming | None" = None  # in the worker, once it has been read and previewed
+    is_writing: bool = False
 
 
 class Transfers:
@@ -39,8 +53,7 @@ class Transfers:
         self._bench = bench
         self.jobs = Jobs(bench.post, bench.changed, self._broke)
         self.ended: Ended | None = None  # until the window has shown it
-        self._worker: Worker | None = None
-        self._ledger: Ledger | None = None  # that an import is writing to
+        self._import: _ImportInHand | None = None
 
     def import_from(self, source: Path) -> None:
         assert self._bench.ledger is not None
@@ -49,42 +62,55 @@ class Transfers:
         )
 
     def start_import(self, request: Import) -> None:
-        bench, ledger = self._bench, self._bench.ledger
+        """Read the source, and show what it would change. Nothing is written before `confirm`."""
+        ledger = self._bench.ledger
         if self._is_busy() or not ledger or ledger.path != request.project:
             return
-        worker = self._worker = Worker()
+        self._let_go(written=False)
+        in_hand = self._import = _ImportInHand(request, ledger)
+        seed = ledger.seed
 
-        def read(incoming: "Incoming | UserError") -> None:
-            if ledger is not bench.ledger:
-                self._end(
-                    request, UserError(f"{request.source}: not imported; the project was closed")
-                )
-            elif ledger.unsaved:
-                self._end(
-                    request, UserError(f"{request.source}: not imported; edits wait to be saved")
-                )
-            elif isinstance(incoming, UserError):
-                self._end(request, incoming)
-            else:
-                self._ledger, seed = ledger, ledger.hold()
-                self._submit(partial(write, incoming, seed), written)
+        def read(report: Report) -> tuple["Incoming", Outcome]:
+            incoming = in_hand.worker.keep(_read, request, Path(in_hand.scratch.name), report)
+            return incoming, in_hand.worker.call(_preview, incoming, seed, report)
 
-        def write(
-            incoming: "Incoming", seed: tuple[Record, ...], report: Report
-        ) -> tuple[Edit, Outcome]:
-            with closing(worker):  # which takes a moment, with all its memory
-                return worker.call(_write, incoming, seed, report)
-
-        def written(result: tuple[Edit, Outcome] | UserError) -> None:
+        def previewed(result: tuple["Incoming", Outcome] | UserError) -> None:
             if isinstance(result, UserError):
                 self._end(request, result)
-            else:
-                edit, outcome = result
-                if outcome.moved:
-                    ledger.forget_history()  # it knows the photos by their old names
-                self._end(request, outcome, edit)
+                return
+            in_hand.incoming, outcome = result
+            self._tell(Ended(request, outcome, is_preview=True))
 
-        self._submit(lambda report: worker.keep(_read, request, report), read)
+        self._submit(read, previewed)
+
+    def confirm(self, request: Import) -> None:
+        """Write the import that was previewed. The changes are worked out anew, as things are."""
+        in_hand = self._import
+        if not in_hand or in_hand.request is not request or in_hand.incoming is None:
+            self._bench.fail(f"{request.source}: not imported; another import took its place")
+            return
+        if self._is_busy():
+            return
+        if in_hand.ledger is not self._bench.ledger:
+            self._end(request, UserError(f"{request.source}: not imported; the project was closed"))
+            return
+        if in_hand.ledger.unsaved:
+            self._end(request, UserError(f"{request.source}: not imported; edits wait to be saved"))
+            return
+        incoming = in_hand.incoming
+        in_hand.is_writing = True
+        seed = in_hand.ledger.hold()
+
+        def write(report: Report) -> Outcome:
+            with closing(in_hand.worker):  # which takes a moment, with all its memory
+                return in_hand.worker.call(_write, incoming, seed, report)
+
+        self._submit(write, partial(self._end, request))
+
+    def decline(self, request: Import) -> None:
+        """Give up the import that was previewed."""
+        if self._import and self._import.request is request and not self._import.is_writing:
+            self._let_go(written=False)
 
     def export(self, request: Export) -> None:
         project = self._bench.project
@@ -102,7 +128,7 @@ class Transfers:
     def cancel(self) -> None:
         """Either is then there whole or not at all."""
         self.jobs.cancel()
-        self._let_go(None)
+        self._let_go(written=False)
 
     def _is_busy(self) -> bool:
         if self.jobs.pending:
@@ -120,23 +146,28 @@ class Transfers:
 
         self.jobs.submit(attempt, done)
 
-    def _end(self, request: Import, result: Outcome | UserError, edit: Edit | None = None) -> None:
-        self._let_go(edit)
+    def _end(self, request: Import, result: Outcome | UserError) -> None:
+        written = isinstance(result, Outcome)
+        self._let_go(written)
         tell = partial(self._tell, Ended(request, result))
-        if not (edit and self._bench.rescan(after=tell)):
+        if not (written and self._bench.rescan(after=tell)):
             tell()
 
     def _broke(self, message: str) -> None:
-        self._let_go(None)
+        self._let_go(written=False)
         self._bench.fail(message)
 
-    def _let_go(self, edit: Edit | None) -> None:
-        if self._worker:
-            self._worker.close()
-        bench, ledger, self._worker, self._ledger = self._bench, self._ledger, None, None
-        if ledger and ledger is bench.ledger:
+    def _let_go(self, written: bool) -> None:
+        in_hand = self._import
+        self._import = None
+        if not in_hand:
+            return
+        in_hand.worker.close()
+        in_hand.scratch.cleanup()
+        bench = self._bench
+        if in_hand.is_writing and in_hand.ledger is bench.ledger:
             with bench.guarded():
-                ledger.release(edit)
+                in_hand.ledger.release(written)
                 bench.reload(bench.name or "")  # the rest is listed in the background
 
     def _tell(self, ended: Ended) -> None:
@@ -144,35 +175,22 @@ class Transfers:
         self._bench.changed()
 
 
-class _Packed(Sequence[Change]):
-    """Changes that the window unpacks only if they are undone."""
-
-    def __init__(self, changes: Sequence[Change]) -> None:
-        self._count, self._bytes = len(changes), pickle.dumps(changes)
-
-    @cached_property
-    def _changes(self) -> Sequence[Change]:
-        with uncollected():
-            changes: Sequence[Change] = pickle.loads(self._bytes)
-        return changes
-
-    def __len__(self) -> int:
-        return self._count
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._changes[index]
-
-
-def _read(request: Import, report: Report) -> "Incoming":
+def _read(request: Import, scratch: Path, report: Report) -> "Incoming":
     from epviewer.workspace.incoming import read_incoming
 
     with uncollected():
-        return read_incoming(request, report)
+        return read_incoming(request, scratch, report)
 
 
-def _write(incoming: "Incoming", seed: tuple[Record, ...], report: Report) -> tuple[Edit, Outcome]:
+def _preview(incoming: "Incoming", seed: tuple[Record, ...], report: Report) -> Outcome:
+    from epviewer.workspace.importing import preview_incoming
+
+    with uncollected():
+        return preview_incoming(incoming, seed, report)
+
+
+def _write(incoming: "Incoming", seed: tuple[Record, ...], report: Report) -> Outcome:
     from epviewer.workspace.importing import write_incoming
 
     with uncollected():
-        edit, outcome = write_incoming(incoming, seed, report)
-        return replace(edit, changes=_Packed(edit.changes)), outcome
+        return write_incoming(incoming, seed, report)

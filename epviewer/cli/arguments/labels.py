@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from epviewer.cli.arguments.common import ImagesOption, ProjectArgument
+from epviewer.cli.arguments.common import ForceOption, ImagesOption, ProjectArgument
 from epviewer.cli.console import progress_bar
 from epviewer.formats.kinds import Format
 from epviewer.workspace.requests import Export, Import
@@ -13,7 +13,9 @@ from epviewer.workspace.requests import Export, Import
 
 def import_labels(
     project: ProjectArgument,
-    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A file or a folder of labels.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="SOURCE", help="A file, a folder or a ZIP file of labels.")
+    ],
     images: ImagesOption = None,
     form: Annotated[
         Format | None, typer.Option("--format", help="Of SOURCE. Default: told from its content.")
@@ -22,20 +24,29 @@ def import_labels(
         Path | None,
         typer.Option(metavar="COCO", help="The file whose ids a bare list of detections uses."),
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List what would change, and change nothing.")
+    ] = False,
+    rescale: Annotated[
+        bool, typer.Option("--rescale", help="Take the labels of photos that were resized.")
+    ] = False,
 ) -> None:
-    """Add other tools' labels to a project.
+    """Bring other tools' labels into a project.
 
-    The project is created if need be. Nothing in it is replaced, and importing twice adds nothing.
+    The project is created if need be. An export that was corrected elsewhere updates the shapes
+    that it came from, and other labels are added. 'epviewer undo' takes an import back.
 
     \b
     Examples:
       epviewer import my-photos/ labels-from-cvat/
       epviewer import tables.epv instances.json --images photos/
+      epviewer import my-photos/ corrected.zip --dry-run
     """
     from epviewer.cli.projects import import_into
 
+    request = Import(project, source, images=images, form=form, ids=ids, rescale=rescale)
     with progress_bar() as report:
-        complete = import_into(Import(project, source, images, form, ids), report)
+        complete = import_into(request, dry_run, report)
     raise typer.Exit(0 if complete else 1)
 
 
@@ -48,12 +59,16 @@ def export(
         Format | None,
         typer.Option(
             "--format",
+            metavar=f"<{'|'.join(form for form in Format if form.is_writable)}>",
             help="csv has only the homographies. Default: coco, or csv if OUT ends in .csv.",
         ),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite what is there.")] = False,
+    done: Annotated[
+        bool, typer.Option("--done", help="Only the photos that are done, as for yolo.")
+    ] = False,
+    force: ForceOption = False,
     photos: Annotated[
-        bool, typer.Option(help="Whether the photos are copied into a folder OUT.")
+        bool, typer.Option(help="Whether the export gets copies of the photos.")
     ] = True,
 ) -> None:
     """Write a project's labels for other tools.
@@ -68,8 +83,11 @@ def export(
     from epviewer.cli.projects import export_from
 
     form = form or (Format.CSV if out.suffix.lower() == Format.CSV.suffix else Format.COCO)
+    if not form.is_writable:
+        raise typer.BadParameter(f"{form.words} can only be imported", param_hint="--format")
+    request = Export(out, form, force=force, with_photos=photos, done_only=done)
     with progress_bar() as report:
-        complete = export_from(project, Export(out, form, force, photos), report)
+        complete = export_from(project, request, report)
     raise typer.Exit(0 if complete else 1)
 
 
