@@ -16,7 +16,7 @@ SAMPLES = {
     "coco_json/panopticapi": (50, 2, 0),
     "cvat_xml/datumaro/export_project": (12, 6, 0),
     "cvat_xml/datumaro/export_task": (4, 2, 0),
-    "labelme_json/current": (19, 3, 0),
+    "labelme_json/current": (21, 3, 0),  # its __ignore__ is a shape for each of three labels
     "labelme_json/current_bbox": (2, 1, 0),
     "labelme_json/current_flags": (0, 1, 0),
     "labelme_json/v2.7.1": (3, 1, 0),

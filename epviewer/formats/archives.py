@@ -8,8 +8,7 @@ import stat
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from epviewer.scene.errors import UserError, cause
@@ -35,27 +34,14 @@ def is_archive(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and not os.path.isdir(path)
 
 
-@contextmanager
-def unpacked(source: Path, report: Report) -> Iterator[Path]:
-    """A temporary folder with the archive's files, which is removed after the block.
+def unpack(source: Path, scratch: Path, report: Report) -> Path:
+    """Unpack an archive below an empty folder, and return the folder that holds its files.
 
-    The folder has the archive's name, so that val.zip holds the split `val`. A UserError from
-    inside the block names the archive, and not the folder.
+    That has the archive's name, so that val.zip holds the split `val`.
     """
-    with tempfile.TemporaryDirectory(prefix="epviewer-", ignore_cleanup_errors=True) as temporary:
-        folder = Path(temporary).resolve() / _EMPTY_FOLDERS / (source.stem.strip(". ") or "files")
-        _unpack(source, folder, report)
-        try:
-            yield folder
-        except UserError as error:
-            error.args = tuple(_in_archive(part, folder, source) for part in error.args)
-            raise
-
-
-def _in_archive(words: object, folder: Path, source: Path) -> object:
-    if isinstance(words, str | Path):
-        return str(words).replace(str(folder), str(source))
-    return words
+    folder = scratch / _EMPTY_FOLDERS / (source.stem.strip(". ") or "files")
+    _unpack(source, folder, report)
+    return folder
 
 
 def _unpack(source: Path, folder: Path, report: Report) -> None:

@@ -1,26 +1,29 @@
 """COCO JSON: reading labelled photos. What epviewer has no place for becomes attributes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import pydantic
 from pydantic import BeforeValidator, Field
 from typing_extensions import TypedDict
 
 from epviewer.formats import masks
+from epviewer.formats.dialects import is_rectangle, understood
 from epviewer.formats.finding import Places, find_photos
-from epviewer.formats.listing import Listed, Listing, photo_name, turned_box
+from epviewer.formats.judging import judge
+from epviewer.formats.kinds import Format
+from epviewer.formats.listing import Listed, Listing, photo_name
 from epviewer.formats.locating import labelled
 from epviewer.formats.own import DERIVED, NO_SHAPE, read_own, restored
 from epviewer.formats.parsing import check_vertices, plain, read_json, stated_frame
+from epviewer.formats.veiled_paths import VEILED_IMAGES, unveiled
 from epviewer.geometry.frame import Frame
 from epviewer.scene.errors import UserError
 from epviewer.scene.files import first_problem
 from epviewer.scene.labels import FARTHEST, OWN, Kind, LabelledPhoto, Points, Shape
-from epviewer.scene.splits import split_named
+from epviewer.scene.splits import split_named, split_of_file
 
 
 def identifier(value: object) -> str:
@@ -30,6 +33,7 @@ def identifier(value: object) -> str:
 
 _Id = Annotated[str, BeforeValidator(identifier)]
 _Numbers = list[Annotated[float, Field(allow_inf_nan=False, gt=-FARTHEST, lt=FARTHEST)]]
+_OTHER_NAMES = "coco_url", "filename", "path", "url", "flickr_url"
 
 
 class _Entry(pydantic.BaseModel, extra="allow", coerce_numbers_to_str=True):
@@ -45,12 +49,18 @@ class _Category(_Entry):
 
 
 class _Image(_Entry):
-    file_name: str
+    file_name: str | None = None
     width: float | None = None
     height: float | None = None
     unlabelled: tuple[str, ...] | None = None
     split: str | None = None
     epviewer: Any = None
+
+    @property
+    def name(self) -> object:
+        """LVIS names a photo only by its address."""
+        others = self.model_extra or {}
+        return self.file_name or next(filter(None, map(others.get, _OTHER_NAMES)), None)
 
 
 class _Annotation(TypedDict, total=False):
@@ -65,7 +75,7 @@ class _Annotation(TypedDict, total=False):
 class _File(pydantic.BaseModel):
     categories: list[_Category]
     images: list[Any]
-    annotations: list[Any]
+    annotations: list[Any] = []  # a list of test photos has none
     licenses: Any = None
     info: Any = None
 
@@ -83,14 +93,17 @@ class CocoLabels:
 
 def read_coco(path: Path, images: Path | None = None) -> CocoLabels:
     """Photos are looked for in `images` or, without it, in the usual places beside the file."""
-    read(listing := Listing(path.parent), path, read_json(path))
+    listing = Listing(path.parent)
+    read(listing, path, read_json(path))
+    listing.formats = [Format.COCO]
+    judge(listing)
     found = zip(listing.photos, find_photos(listing, Places(images, searches=False)), strict=True)
     photos = [labelled(listing, listed, where) for listed, where in found]
     return CocoLabels(photos, listing.remarks.problems, list(listing.categories))
 
 
 def recognises(content: object) -> bool:
-    return isinstance(content, dict) and {"images", "annotations", "categories"} <= {*content}
+    return isinstance(content, dict) and {"images", "categories"} <= {*content}
 
 
 def read(
@@ -109,11 +122,12 @@ def read(
         raise UserError(f"{path}: two categories have the same id")
     listing.categories |= {names[category.id]: category.extras for category in file.categories}
     listing.declares_categories = True
-    photos = _images(listing, named_by or path, file, [*names.values()])
+    photos, refused = _images(listing, named_by or path, file, tuple(names.values()))
     maker = f"import:{path.name}"
     for listed in photos.values():
         listed.file = path
 
+    strays: set[str | None] = set()  # the labels of the annotations that fit no photo
     for number, raw in enumerate(file.annotations):
         photo = label = None
         try:
@@ -135,38 +149,73 @@ def read(
                 listing.lose(photo, f"annotations[{number}]", label, error)
             else:
                 listing.set_aside(path, f"annotations[{number}]", error)
+                if not isinstance(raw, dict) or identifier(raw.get("image_id")) not in refused:
+                    strays.add(label)
 
-    # A detector's results say nothing about what a photo lacks.
-    is_results = any(shape.draft for photo in photos.values() for shape in photo.shapes)
+    is_results = _is_detect_output(file.info)
     for photo in photos.values():
-        photo.says_all = not is_results
+        if strays and not photo.shapes:  # they may be its own
+            photo.lost.append(next(iter(strays)) if len(strays) == 1 else None)
+        if is_results:
+            photo.says_all = False
+            photo.shapes = [replace(shape, draft=True) for shape in photo.shapes]
+        _read_lvis_lists(photo, names)
     listing.photos += photos.values()
 
 
-def _images(listing: Listing, path: Path, file: _File, labels: list[str]) -> dict[str, Listed]:
+def _is_detect_output(info: object) -> bool:
+    return isinstance(info, dict) and "epviewer" in info and "recipe" in info
+
+
+def _read_lvis_lists(photo: Listed, names: Mapping[str, str]) -> None:
+    """LVIS looks for a few categories in each photo, and may outline only some of their objects."""
+
+    def labels_in(field: str) -> set[str] | None:
+        if photo.is_ours or not isinstance(ids := photo.attributes.get(field), list):
+            return None
+        del photo.attributes[field]  # an export numbers the categories anew
+        return {names[one] for one in map(identifier, ids) if one in names}
+
+    photo.lost += sorted(labels_in("not_exhaustive_category_ids") or ())
+    if (absent := labels_in("neg_category_ids")) is not None:
+        photo.looked_for = absent | {shape.label for shape in photo.shapes}
+
+
+def _images(
+    listing: Listing, path: Path, file: _File, labels: Sequence[str]
+) -> tuple[dict[str, Listed], set[str]]:
+    """The photos by their ids, and the ids of those that were set aside."""
     listed = file.licenses if isinstance(file.licenses, list) else []
     licences = {identifier(one.get("id")): plain(one) for one in listed if isinstance(one, dict)}
-    folders, photos = _usual_folders(path, file.info), dict[str, Listed]()
+    folders = _usual_folders(path, file.info)
     within = listing.within(path, _split_part(path))
+    file_split = split_of_file(path.stem)
+    photos: dict[str, Listed] = {}
+    refused = set()
     for number, raw in enumerate(file.images):
         try:
             entry = _Image.model_validate(raw)
-            name, frame = photo_name(entry.file_name), stated_frame(entry.width, entry.height)
+            name = photo_name(entry.name)
+            frame = stated_frame(entry.width, entry.height)
         except ValueError as error:
             listing.set_aside(path, f"images[{number}]", error)
+            refused.add(identifier(raw.get("id")) if isinstance(raw, dict) else "")
             continue
         if entry.id in photos:
             raise UserError(f"{path}: two images have the id {entry.id}")
         photo = photos[entry.id] = Listed(path, name, frame, folders, within, categories=labels)
         listing.read_own(photo, entry.epviewer)
-        photo.split, photo.attributes = entry.split or "", entry.extras
+        photo.split = entry.split or file_split
+        photo.attributes = entry.extras
+        if entry.split and photo.is_ours:
+            photo.own = photo.own.model_copy(update={"split": entry.split})
         if entry.unlabelled:
             photo.own = photo.own.model_copy(update={"unlabelled": entry.unlabelled})
-        for derived in DERIVED if photo.own.plane else ():
+        for derived in DERIVED if entry.epviewer else ():
             photo.attributes.pop(derived, None)
         if licence := licences.get(identifier(photo.attributes.get("license"))):
             photo.attributes["license"] = licence
-    return photos
+    return photos, refused
 
 
 def _shape(
@@ -179,13 +228,11 @@ def _shape(
     raw["segmentation"] = [] if runs else [mask] if flat else mask
     annotation, own = _checked_annotation(raw), read_own(NO_SHAPE, raw.get(OWN))
 
-    attributes, is_guess = {}, False
+    attributes = {}
     if not _READ.issuperset(raw):
         attributes = plain({name: raw[name] for name in raw if name not in _READ})
         if isinstance(attributes.get("attributes"), dict):
             attributes |= attributes.pop("attributes")
-        score = attributes.get("score")
-        is_guess = isinstance(score, int | float) and score < 1 and not own.maker
     for name in ("iscrowd", "ignore"):
         if annotation.get(name):
             attributes[name] = 1
@@ -207,20 +254,21 @@ def _shape(
             flaw = f"kept as only a box, because {error}"
         else:
             parts, original = outline.parts, {**outline.original, **original, "segmentation": runs}
+    if not own.maker and not runs and is_rectangle(parts, corners):
+        parts = ()  # many tools give a box this outline, so that it has a mask
     if parts and corners:
         original["box"] = [*corners[0], *corners[1]]
     elif not (parts or corners):
         raise ValueError("it has neither a box nor a polygon of three points")
-    if (
-        not parts
-        and type(turn := attributes.get("rotation")) in (int, float)
-        and turn
-        and not own.maker
-    ):
-        parts, original = (turned_box(np.ravel(corners), attributes.pop("rotation")),), {}
-    kind, parts = (Kind.POLYGON, parts) if parts else (Kind.BOX, (corners,))
-    shape = Shape(label, kind, parts, attributes, own.maker or maker, is_guess, original=original)
-    return restored(shape, own), flaw
+    shape = Shape(
+        label=label,
+        kind=Kind.POLYGON if parts else Kind.BOX,
+        parts=parts or (corners,),
+        attributes=attributes,
+        maker=own.maker or maker,
+        original=original,
+    )
+    return restored(shape, own) if own.maker or own.kind else understood(shape), flaw
 
 
 def _parts(outlines: Sequence[list[float]]) -> tuple[Points, ...]:
@@ -265,5 +313,9 @@ def _usual_folders(path: Path, info: object) -> list[Path]:
     usual += [above / "images", here / "data"]
     if part := _split_part(path):  # as for person_keypoints_val2017.json
         usual += [here / part, above / part, above / "images" / part]
-    stated = info.get("images") if isinstance(info, dict) else None
+    if not isinstance(info, dict):
+        return usual
+    if veiled := unveiled(here, info.get(VEILED_IMAGES)):
+        return [veiled, *usual]
+    stated = info.get("images")
     return [here / stated, *usual] if isinstance(stated, str) and stated.isprintable() else usual

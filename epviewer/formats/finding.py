@@ -10,8 +10,17 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from epviewer.formats.listing import Listed, Listing
+from epviewer.formats.splitting import assign_splits
 from epviewer.scene.folders import photo_names
-from epviewer.scene.names import ANY_SUFFIX, folded, is_elsewhere, paired, sole_best, stem_of
+from epviewer.scene.names import (
+    ANY_SUFFIX,
+    folded,
+    is_elsewhere,
+    paired,
+    respelled,
+    sole_best,
+    stem_of,
+)
 from epviewer.scene.splits import split_in
 
 MOST_FOLDERS = 50  # in a path whose letter case is mended
@@ -36,7 +45,8 @@ class Whereabouts:
 def find_photos(listing: Listing, places: Places) -> list[Whereabouts]:
     """Each way of looking is tried for all the photos before the next, which is less sure.
 
-    The later ways never take a file that an earlier one gave to another photo.
+    The later ways never take a file that an earlier one gave to another photo. The photos get
+    their splits here too, since lists of splits go by the photos' paths.
     """
     photos, search = listing.photos, _Search(listing.photos, places)
     found, names = search.found, _full_names(photos)
@@ -51,25 +61,33 @@ def find_photos(listing: Listing, places: Places) -> list[Whereabouts]:
         lambda p: _shortened(p.name) if is_elsewhere(p.name) or p.file not in right else []
     )
     search.in_usual_folders(lambda photo: [photo.file.stem + ANY_SUFFIX] * photo.twin)
+    search.in_usual_folders(_respellings)
     likeliest = search.choices.most_common(1)[0][0] if search.choices else 0
 
     if not places.images:
         also = [folder.absolute().as_posix() for folder in places.also]
         search.look(lambda n: ((0, posixpath.join(folder, names[n])) for folder in also))
     if places.searches and (lost := search.lost()):
-        by_name = _by_name({names[n] for n in lost}, listing.root, places, set(found.values()))
-        for number in lost:
-            if (file := by_name.get(names[number])) and _may_hold(file, photos[number]):
-                listing.remarks.note("photo", "found in another folder, by name", file)
-                found[number] = file
+        files = _files_below(listing.root, places)
+        for spelling in (lambda name: [name], respelled):
+            wanted = {one: one for number in lost for one in spelling(names[number])}
+            by_name = paired(wanted, files - set(found.values())) if wanted else {}
+            for number in lost:
+                file = next(filter(None, map(by_name.get, spelling(names[number]))), None)
+                if file and _may_hold(file, photos[number]):
+                    listing.remarks.note("photo", "found in another folder, by name", file)
+                    found[number] = file
+            lost = search.lost()
     if not places.images:
         search.look(lambda n: [(0, photos[n].last_seen)] * os.path.isabs(photos[n].last_seen))  # noqa: PTH117
 
     expected = _expected(photos, search.usual, likeliest, found)
-    return [
+    whereabouts = [
         Whereabouts(Path(found.get(n) or expected[n]), n in found, name, search.rivals.get(n, ()))
         for n, name in enumerate(names)
     ]
+    assign_splits(listing, [where.path for where in whereabouts])
+    return whereabouts
 
 
 class _Search:
@@ -179,6 +197,13 @@ def _shortened(name: str) -> list[str]:
     return ["/".join(parts[n:]) for n in range(1, len(parts)) if parts[n] != ".."]
 
 
+def _respellings(photo: Listed) -> list[str]:
+    names = respelled(photo.name)
+    if is_elsewhere(photo.name):
+        return [short for name in names for short in _shortened(name)]
+    return names
+
+
 def _full_names(photos: Sequence[Listed]) -> list[str]:
     """With as much of the labels' own folders as tells the parts of the data set apart."""
     shared = len(PurePosixPath(posixpath.commonpath({p.within for p in photos} or [""])).parts)
@@ -190,11 +215,12 @@ def _full_names(photos: Sequence[Listed]) -> list[str]:
     ]
 
 
-def _by_name(names: set[str], root: Path, places: Places, taken: set[str]) -> dict[str, str]:
+def _files_below(root: Path, places: Places) -> set[str]:
+    """The photos among which a name alone is looked for."""
     top = (places.images or root).absolute()
     files = {Path(os.path.normpath(top / name)) for name in photo_names(top)}
     files |= set(() if places.images else places.known())
-    return paired({name: name for name in names}, {file.as_posix() for file in files} - taken)
+    return {file.as_posix() for file in files}
 
 
 def _may_hold(file: str, photo: Listed) -> bool:

@@ -14,10 +14,13 @@ from epviewer.formats.listing import Listed, Listing, checked, ellipse_shape, ph
 from epviewer.formats.own import NO_SHAPE, Piece, read_own
 from epviewer.formats.parsing import plain, points, read_json, stated_frame
 from epviewer.geometry import boxes
+from epviewer.geometry.arrays import Floats
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.scene.errors import UserError
-from epviewer.scene.labels import OWN, Kind, Shape, box_shape
+from epviewer.scene.labels import OWN, Kind, Points, Shape, box_shape
 from epviewer.scene.names import ANY_SUFFIX
+
+STRAIGHT = 0.5  # pixels by which a rectangle's corner may miss that of its box
 
 _KINDS = {
     **dict.fromkeys(("polygon", "oriented_rectangle", "rotation"), Kind.POLYGON),
@@ -64,6 +67,12 @@ def _embedded(file: Path) -> bytes:
         raise UserError(f"{file}: the photo inside it is damaged") from error
 
 
+def _is_upright(corners: Points, box: Floats) -> bool:
+    """Whether each of a rectangle's corners is one of its box's."""
+    gaps = np.abs(np.array(corners)[:, None] - np.reshape(box, (2, 2)))
+    return bool(gaps.min(axis=1).max() <= STRAIGHT)
+
+
 def _shape(raw: dict[str, Any], label: str, photo: Listed) -> Shape:
     kind, given = str(raw.get("shape_type") or "polygon"), points(raw.get("points"))
     if kind in _KINDS:
@@ -78,4 +87,6 @@ def _shape(raw: dict[str, Any], label: str, photo: Listed) -> Shape:
     if kind == "mask" and isinstance(raw.get("mask"), str):
         mask = masks.read_mask(photo.file, base64.b64decode(raw["mask"]))
         return masks.traced(label, mask, int(box[0]), int(box[1]), photo.frame)
+    if len(given) == 4 and not _is_upright(given, box):
+        return checked(Shape(label, Kind.POLYGON, (given,)))
     return box_shape(label, box)

@@ -31,12 +31,13 @@ from epviewer.scene.names import ANY_SUFFIX
 
 _OF_PHOTO = "filename", "folder", "imagesize", "object", "flags", OWN
 _OF_OBJECT = "name", "deleted", "id", "type", "polygon", "segm", "parts", OWN
+_ONLY_IN_VOC = "size", "*/bndbox", "*/robndbox"
 SWITCHES = {"verified": ("0", "1"), "occluded": ("no", "yes")}
 
 
 def recognises(root: Element) -> bool:
     """VOC's files have the same root, but a size and boxes."""
-    return root.tag == "annotation" and all(root.find(p) is None for p in ("size", "*/bndbox"))
+    return root.tag == "annotation" and all(root.find(p) is None for p in _ONLY_IN_VOC)
 
 
 def read(listing: Listing, file: Path, root: Element) -> None:

@@ -1,30 +1,31 @@
 """What every reader fills in: labels as files list them, before their photos are found."""
 
-import math
 import posixpath
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from epviewer.formats.dialects import understood
 from epviewer.formats.kinds import Format
 from epviewer.formats.own import NO_PHOTO, OwnPhoto, Piece, joined, read_own
-from epviewer.geometry import boxes
-from epviewer.geometry.arrays import Floats
+from epviewer.formats.sizes import check_sizes
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
 from epviewer.scene.errors import UserError
 from epviewer.scene.files import first_problem
-from epviewer.scene.labels import Kind, Points, Shape, as_points
+from epviewer.scene.labels import Kind, Shape, as_points
 from epviewer.scene.reframing import Unsized
 from epviewer.scene.remarks import Remarks
 
 T = TypeVar("T")
 
-_CONTAINERS = "annotations", "labels", "xmls"
+CONTAINERS = "annotations", "labels", "xmls"  # folders whose names say only that they hold labels
 UNNAMED = "unnamed"
 MOST_LETTERS = 1000  # of a label or a photo's name
+_WEB_QUERY = re.compile(r"^(https?://[^?#]*)[?#].*")
 
 
 @dataclass
@@ -47,6 +48,22 @@ class Listed:
     attributes: dict[str, Any] = field(default_factory=dict)
     embedded: Callable[[], bytes] | None = None  # reads the photo out of the file
     categories: Sequence[str] | None = None  # those it was labelled for, if not the listing's
+    looked_for: Collection[str] | None = None  # if the source vouches for only these categories
+    unfinished: bool = False  # it lists all that was drawn, and nothing says that this is all
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether epviewer exported these labels."""
+        return self.own.done is not None
+
+
+@dataclass(frozen=True)
+class SplitList:
+    """A file that names the photos of a split, one a line."""
+
+    split: str
+    file: Path
+    entries: Sequence[str]
 
 
 class Listing:
@@ -58,7 +75,10 @@ class Listing:
         self.colours: dict[str, str] = {}
         self.formats: list[Format] = []  # of the files that were read
         self.names_file: Path | None = None  # of YOLO's classes, if the user has chosen one
+        self.split_lists: dict[tuple[Path, str], SplitList] = {}  # by their file and split
         self.remarks = Remarks()
+        self._names: tuple[str, ...] = ()
+        self._lookups: dict[int, tuple[Sequence[str], Collection[str]]] = {}
         self._known: dict[tuple[object, Path], Any] = {}
 
     def once(self, find: Callable[..., T], folder: Path, *rest: object) -> T:
@@ -66,6 +86,18 @@ class Listing:
         if (find, folder) not in self._known:
             self._known[find, folder] = find(folder, *rest)
         return cast(T, self._known[find, folder])
+
+    def category_names(self) -> tuple[str, ...]:
+        """One tuple for every photo, since there may be as many categories as photos."""
+        if len(self._names) != len(self.categories):
+            self._names = tuple(self.categories)
+        return self._names
+
+    def shared_lookup(self, names: Sequence[str]) -> Collection[str]:
+        """Names that many photos share, in their order and quick to look up."""
+        if id(names) not in self._lookups:
+            self._lookups[id(names)] = names, dict.fromkeys(names)  # which keeps the id in use
+        return self._lookups[id(names)][1]
 
     def label(self, name: object, file: Path) -> str:
         """Enters a category. Raises ValueError."""
@@ -80,13 +112,28 @@ class Listing:
         return label or UNNAMED
 
     def add(self, photo: Listed, pieces: Sequence[Piece], own: object) -> None:
+        # What epviewer exported needs no translating, and a score on it has been accepted.
+        pieces = [
+            piece if piece.own.maker else piece._replace(shape=understood(piece.shape))
+            for piece in pieces
+        ]
         photo.shapes = joined(pieces, f"import:{photo.file.name}")
         self.read_own(photo, own)
         self.photos.append(photo)
 
     def read_own(self, photo: Listed, own: object) -> None:
-        with self.entry(photo.file, f"epviewer's data for {photo.name}"):
+        place = f"epviewer's data for {photo.name}"
+        try:
             photo.own = read_own(NO_PHOTO, own)
+        except ValueError as error:
+            self.set_aside(photo.file, place, error)
+            photo.unfinished = True  # the data may have said so
+        try:
+            if photo.own.plane:
+                check_sizes(photo.own.plane)
+        except ValueError as error:
+            self.set_aside(photo.file, f"the homography of {photo.name}", error)
+            photo.own = photo.own.model_copy(update={"plane": None})
 
     @contextmanager
     def entry(self, file: Path, place: str = "") -> Iterator[None]:
@@ -129,10 +176,10 @@ class Listing:
 
     def within(self, file: Path, *more: str) -> str:
         """The way to a file, without the folders that only say that it holds labels."""
-        top = self.above(file, *_CONTAINERS)[0]
+        top = self.above(file, *CONTAINERS)[0]
         start = min(len(self.root.parts), len(top.parts) if top else len(file.parts))
         parts = (*file.parent.parts[start:], *more)
-        return "/".join(part for part in parts if part and part.lower() not in _CONTAINERS)
+        return "/".join(part for part in parts if part and part.lower() not in CONTAINERS)
 
 
 def photo_name(name: object) -> str:
@@ -141,7 +188,7 @@ def photo_name(name: object) -> str:
         raise ValueError("it names no photo")
     if len(name) > MOST_LETTERS:
         raise ValueError(f"its photo's name is over the limit of {MOST_LETTERS:,} letters")
-    return posixpath.normpath(name.replace("\\", "/"))
+    return posixpath.normpath(_WEB_QUERY.sub(r"\1", name).replace("\\", "/"))
 
 
 def checked(shape: Shape) -> Shape:
@@ -153,10 +200,3 @@ def ellipse_shape(label: str, ellipse: Ellipse) -> Shape:
     if min(ellipse.major, ellipse.minor) <= 0:
         raise ValueError("its radius is zero")
     return checked(Shape(label, Kind.ELLIPSE, (as_points(ellipse.rim(5)),)))
-
-
-def turned_box(box: Floats, degrees: float) -> Points:
-    """Clockwise about its centre, as CVAT has it."""
-    x, y = boxes.centres(box)
-    turn = Ellipse(x, y, 1, 1, math.radians(degrees)).placement[:2, :2]
-    return as_points((boxes.corners(box) - (x, y)) @ turn.T + (x, y))

@@ -11,7 +11,9 @@ import numpy as np
 
 from epviewer.formats.listing import Listed, Listing, photo_name
 from epviewer.formats.own import NO_PHOTO, read_own
-from epviewer.formats.parsing import number, stated_frame
+from epviewer.formats.parsing import stated_frame
+from epviewer.formats.sizes import check_sizes
+from epviewer.formats.spreadsheets import NumberStyle
 from epviewer.formats.tables import from_inert, inert
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import LabelledPhoto
@@ -25,6 +27,7 @@ _POINTS = {
 _METRES = "length", "width", "span_length", "plate_diameter"
 _SWITCHES = "is_table", "round", "for_pursuit"
 _MATRIX = [f"h{row}{column}" for row in (1, 2, 3) for column in (1, 2, 3)]
+_PIXELS = {"photo_width", "photo_height", *_POINTS["corners"], *_POINTS["span"]}
 COLUMNS = (
     *("file_name", "photo_width", "photo_height", *_POINTS["corners"], *_POINTS["span"]),
     *(f"{name}_m" for name in _METRES),
@@ -73,32 +76,40 @@ def read(listing: Listing, file: Path, text: str) -> None:
     rows = csv.reader(
         io.StringIO(text.split("\n", first)[-1]), delimiter=mark, skipinitialspace=True
     )
+    lines = {}
     try:
         columns = [_column(title) for title in next(rows)]
         if missing := [one for one in ("file_name", *_POINTS["corners"]) if one not in columns]:
             raise UserError(f"{file}: it has no column {listed(missing, 'or')}")
-        for column in (one for one in columns if one and one not in COLUMNS):
-            listing.remarks.note("column", "passed over, which epviewer does not know", column)
+        for column in columns:
+            if column and column not in (*COLUMNS, "split", "subset"):
+                listing.remarks.note("column", "passed over, which epviewer does not know", column)
         for cells in rows:
-            if not any(map(str.strip, cells)):
-                continue
-            with listing.entry(file, f"line {first + rows.line_num}"):
-                if len(cells) < len(columns) - len(_MATRIX) or any(cells[len(columns) :]):
-                    raise ValueError(f"it has {len(cells)} columns, and the header {len(columns)}")
-                row = dict(zip(columns, map(str.strip, cells), strict=False))
-                if any(row.get(column) for column in COLUMNS[3:]):
-                    listing.photos.append(_listed(file, row, mark))
+            if any(map(str.strip, cells)):
+                lines[first + rows.line_num] = cells
     except csv.Error as error:
         raise UserError(f"{file}: line {first + rows.line_num}: {error}") from error
 
+    style = NumberStyle(mark)
+    for cells in lines.values():
+        for column, cell in zip(columns, cells, strict=False):
+            if column in COLUMNS[1:]:
+                style.learn(cell.strip(), may_be_thousands=column in _PIXELS)
+    for line, cells in lines.items():
+        with listing.entry(file, f"line {line}"):
+            if len(cells) < len(columns) - len(_MATRIX) or any(cells[len(columns) :]):
+                raise ValueError(f"it has {len(cells)} columns, and the header {len(columns)}")
+            row = dict(zip(columns, map(str.strip, cells), strict=False))
+            if any(row.get(column) for column in COLUMNS[3:]):
+                listing.photos.append(_listed(file, row, style))
 
-def _listed(file: Path, row: Mapping[str, str], mark: str) -> Listed:
+
+def _listed(file: Path, row: Mapping[str, str], style: NumberStyle) -> Listed:
     def value(column: str) -> float | None:
-        """Where commas do not part the columns, a spreadsheet may have them for decimals."""
         if not (text := row.get(column)):
             return None
         try:
-            return number(text if mark == "," else text.replace(",", "."))
+            return style.read(text, may_be_thousands=column in _PIXELS)
         except ValueError as error:
             raise ValueError(f"{column}: {error}") from error
 
@@ -118,4 +129,8 @@ def _listed(file: Path, row: Mapping[str, str], mark: str) -> Listed:
     name = photo_name(from_inert(row.get("file_name", "")))
     frame = stated_frame(value("photo_width"), value("photo_height"))
     own = read_own(NO_PHOTO, {"plane": plane})
-    return Listed(file, name, frame, [file.parent], says_all=False, own=own, categories=())
+    if own.plane:
+        check_sizes(own.plane)
+    photo = Listed(file, name, frame, [file.parent], says_all=False, own=own, categories=())
+    photo.split = row.get("split") or row.get("subset", "")
+    return photo

@@ -2,21 +2,25 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from epviewer.formats import coco, cvat, labelme, labelme_xml, planes, voc, yolo, yolo_classes
+from epviewer.formats import coco, cvat, label_studio, labelme, labelme_xml, planes, voc, yolo
+from epviewer.formats.judging import judge
 from epviewer.formats.kinds import Format, SeveralFormats
-from epviewer.formats.listing import Listing
+from epviewer.formats.listing import CONTAINERS, Listing
 from epviewer.formats.parsing import read_json, read_xml
 from epviewer.formats.results import Keys, is_bare, read_bare
+from epviewer.formats.splitting import add_lists_in
+from epviewer.formats.yolo_classes import NAME_LISTS, is_name_list
+from epviewer.formats.yolo_layout import DARKNET_SUFFIX, darknet_names, data_folder
 from epviewer.scene.errors import UserError
 from epviewer.scene.files import read_text
 from epviewer.scene.folders import in_natural_order, names_under
-from epviewer.scene.names import stem_of
+from epviewer.scene.names import folded, stem_of
 from epviewer.scene.progress import Report
-from epviewer.scene.splits import split_in
+from epviewer.scene.splits import split_named
 from epviewer.scene.words import listed
 
 _PARSERS: dict[str, Callable[[Path], Any]] = {
@@ -33,7 +37,9 @@ _READERS: dict[Format, Callable[[Listing, Path, Any], None]] = {
     Format.YOLO: yolo.read,
     Format.CVAT: cvat.read,
     Format.CSV: planes.read,
+    Format.LABEL_STUDIO: label_studio.read,
 }
+_DESCRIBES_YOLO = ".yaml", ".yml", ".names", DARKNET_SUFFIX
 
 
 def read_labels(source: Path, form: Format | None, keys: Keys, report: Report) -> Listing:
@@ -42,26 +48,30 @@ def read_labels(source: Path, form: Format | None, keys: Keys, report: Report) -
     if not os.path.exists(source):
         raise UserError(f"{source}: no such file or folder")
     if source.is_dir():
-        return _read_folder(Listing(source), form, report)
-    if source.suffix.lower() in (".yaml", ".yml", ".names") and form in (None, Format.YOLO):
-        (listing := Listing(yolo_classes.data_folder(source))).names_file = source
-        return _read_folder(listing, Format.YOLO, report)
-    if source.suffix.lower() == ".zip":
-        raise UserError(f"{source}: unpack it, and import the folder")
-    if stem_of(source.name) != source.name:
+        listing = _read_folder(Listing(source), form, report)
+    elif source.suffix.lower() in _DESCRIBES_YOLO and form in (None, Format.YOLO):
+        listing = Listing(data_folder(source))
+        is_darknet = source.suffix.lower() == DARKNET_SUFFIX
+        listing.names_file = darknet_names(source) if is_darknet else source
+        _read_folder(listing, Format.YOLO, report)
+    elif stem_of(source.name) != source.name:
         raise UserError(f"{source}: a photo, not a file of labels")
-    report("Reading the labels", 0, 0)
-    return _read_file(source, form, keys)
+    else:
+        report("Reading the labels", 0, 0)
+        listing = _read_file(source, form, keys)
+    judge(listing)
+    return listing
 
 
 def _read_file(source: Path, form: Format | None, keys: Keys) -> Listing:
     suffix = form.suffix if form else source.suffix.lower()
     suffix = suffix if suffix in _PARSERS else Format.COCO.suffix
-    content, listing = _PARSERS[suffix](source), Listing(source.parent)
-    found = _format_of(source, suffix, content, form)
-    if suffix == ".txt":
-        found = Format.YOLO
-    if form in (None, Format.COCO) and is_bare(content):
+    content = _PARSERS[suffix](source)
+    listing = Listing(source.parent)
+    found = Format.YOLO if suffix == ".txt" else _format_of(source, suffix, content, form)
+    if content == []:
+        raise UserError(f"{source}: an empty list, with no photo and no detection")
+    if not found and form in (None, Format.COCO) and is_bare(content):
         read_bare(listing, source, content, keys)
     elif found is None or form not in (None, found):
         wanted = [form.words] if form else [one.words for one in Format if one.suffix == suffix]
@@ -76,14 +86,19 @@ def _read_file(source: Path, form: Format | None, keys: Keys) -> Listing:
 
 
 def _hint(found: Format | None, content: object) -> str:
-    if isinstance(content, dict) and (keys := {"images", "annotations", "categories"}) & {*content}:
-        return f": it has no {listed(sorted(keys - {*content}), 'or')}" * (not found)
-    return f", but {found.words}" if found else ""
+    if found:
+        return f", but {found.words}"
+    keys = {"images", "annotations", "categories"}
+    if isinstance(content, dict) and keys & {*content}:
+        return f": it has no {listed(sorted(keys - {*content}), 'or')}"
+    return ""
 
 
 def _format_of(file: Path, suffix: str, content: Any, asked: Format | None) -> Format | None:
     if suffix == ".json" and coco.recognises(content):
         return Format.COCO
+    if suffix == ".json" and label_studio.recognises(content):
+        return Format.LABEL_STUDIO
     if suffix == ".json":
         return Format.LABELME if labelme.recognises(content) else None
     if suffix == ".xml" and voc.recognises(content):
@@ -98,10 +113,13 @@ def _format_of(file: Path, suffix: str, content: Any, asked: Format | None) -> F
 
 
 def _read_folder(listing: Listing, form: Format | None, report: Report) -> Listing:
-    folder, counts, others = listing.root, Counter[Format](), dict[Path, object]()
+    folder = listing.root
     suffixes = (form.suffix, ".csv") if form else tuple(_PARSERS)
     files = [folder / name for name in in_natural_order(names_under(folder, suffixes))]
-    rows, blank = [], {}
+    counts = Counter[Format]()
+    others: dict[Path, object] = {}  # the error of an unreadable file, or a text that has no rows
+    yolo_texts: dict[Path, str] = {}
+    blank = {}  # XML files without objects, which may be VOC's or LabelMe's
     for number, file in enumerate(files):
         report("Reading the labels", number, len(files))
         suffix = file.suffix.lower()
@@ -115,11 +133,12 @@ def _read_folder(listing: Listing, form: Format | None, report: Report) -> Listi
             others[file] = content if suffix == ".txt" else None
             continue
         if found is Format.LABELME_XML and content.find("object") is None:
-            blank[file] = content  # it is VOC's too
+            blank[file] = content
             continue
         counts[found] += 1
-        rows += [file] * (found is Format.YOLO)
-        if len(counts.keys() - {Format.CSV}) < 2:  # else the rest are only counted
+        if found is Format.YOLO:
+            yolo_texts[file] = content
+        elif len(counts.keys() - {Format.CSV}) < 2:  # else the rest are only counted
             with listing.entry(file):
                 _READERS[found](listing, file, content)
 
@@ -130,45 +149,52 @@ def _read_folder(listing: Listing, form: Format | None, report: Report) -> Listi
     if len(mixed := [one for one in counts if one is not Format.CSV]) > 1:
         raise SeveralFormats(folder, mixed)
     if mixed in ([], [Format.YOLO]):
-        rows += _read_odd_rows(listing, others, rows)
-        counts[Format.YOLO] = len(rows)
-        yolo.add_backgrounds(listing, rows)
-        yolo.add_planes(listing)
+        counts[Format.YOLO] = _read_yolo(listing, yolo_texts, others)
+    add_lists_in(listing, folder.parent if folder.name.lower() in CONTAINERS else folder)
     listing.formats = list(+counts)
     _account_for(others, listing)
     if not listing.photos:
         what = f"{form.words} labels" if form else "labels in a format that epviewer reads"
         raise UserError(next(iter(listing.remarks.problems), f"{folder}: it has no {what}"))
-    for photo in listing.photos:
-        photo.split = photo.split or split_in(photo.within)
     return listing
 
 
-def _read_odd_rows(
-    listing: Listing, others: dict[Path, object], rows: Sequence[Path]
-) -> list[Path]:
-    """A YOLO file may be empty or damaged, so that only its place shows what it is."""
-    folders, odd = {file.parent for file in rows}, []
+def _read_yolo(listing: Listing, texts: dict[Path, str], others: dict[Path, object]) -> int:
+    """Returns the number of its files. One may be empty or damaged, and known only by its place."""
+    row_folders = {file.parent for file in texts}
+    unreadable = []
     for file, text in others.items():
-        if file.suffix.lower() != ".txt" or file.name.lower() in yolo_classes.NAME_LISTS:
+        if file.suffix.lower() != ".txt" or not _is_odd_yolo(listing, file, text, row_folders):
             continue
-        in_labels, among_rows = bool(listing.above(file, "labels")[0]), file.parent in folders
-        if isinstance(text, str) and not text.strip():
-            belongs = in_labels or among_rows or file.stem in listing.once(_stems, file.parent)
+        if isinstance(text, str):
+            texts[file] = text
         else:
-            beside = among_rows and file.stem in listing.once(_stems, file.parent)
-            belongs = beside or bool(in_labels and rows and file.stem.lower() != "readme")
-        if belongs:
-            odd.append(file)
-            if isinstance(text, UserError):
-                listing.remarks.problems.append(str(text))
-            else:
-                yolo.read(listing, file, str(text))
-    return odd
+            listing.remarks.problems.append(str(text))
+            unreadable.append(file)
+    if texts:
+        yolo.read_set(listing, texts, unreadable)
+    return len(texts) + len(unreadable)
 
 
-def _stems(folder: Path) -> set[str]:
-    return {stem_of(file.name) for file in folder.iterdir()}
+def _is_odd_yolo(listing: Listing, file: Path, text: object, row_folders: set[Path]) -> bool:
+    if file.name.lower() in NAME_LISTS or (isinstance(text, str) and is_name_list(file, text)):
+        return False
+    top, below = listing.above(file, "labels")
+    is_blank = isinstance(text, str) and not text.strip()
+    among_rows = file.parent in row_folders
+    stem = folded(file.stem)
+    if top and stem in listing.once(_photo_stems, top.parent / "images" / below):
+        return True
+    if (is_blank or among_rows) and stem in listing.once(_photo_stems, file.parent):
+        return True
+    if stem == "readme" or split_named(stem):
+        return False
+    return bool(top or among_rows) if is_blank else bool(top and row_folders)
+
+
+def _photo_stems(folder: Path) -> set[str]:
+    names = os.listdir(folder) if os.path.isdir(folder) else ()  # noqa: PTH208
+    return {folded(stem) for name in names if (stem := stem_of(name)) != name}
 
 
 def _account_for(others: dict[Path, object], listing: Listing) -> None:

@@ -1,13 +1,12 @@
 """Another detector's results, as a COCO file with scores or as COCO's bare list of detections."""
 
 import math
-import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import Any
+from pathlib import Path, PureWindowsPath
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,8 +17,11 @@ from epviewer.formats.parsing import read_json
 from epviewer.scene.detections import Detections
 from epviewer.scene.errors import UserError
 from epviewer.scene.labels import Shape, label_key
-from epviewer.scene.names import folded, sole_best
+from epviewer.scene.names import endings_of, folded
 from epviewer.scene.outside import Findings, Results
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 MOST_NEIGHBOURS = 20  # JSON files beside a list, among which its key is looked for
 
@@ -44,9 +46,15 @@ def read_bare(listing: Listing, path: Path, detections: list[Any], keys: Keys) -
     coco.read(listing, path, _key_in(key) | {"annotations": detections}, named_by=key)
     listing.photos = [photo for photo in listing.photos if photo.shapes]
     for photo in listing.photos:
-        photo.says_all, photo.own = False, photo.own.model_copy(update={"done": False})
+        photo.says_all = False
+        # What an export says of its own labels does not go for these.
+        photo.own = photo.own.model_copy(update={"done": False, "baseline": None})
         photo.shapes = [replace(shape, draft=True) for shape in photo.shapes]
     listing.remarks.note("list", "of detections, read with the ids of this file", str(key))
+
+
+def _name_of(image: Mapping[str, Any]) -> Any:
+    return image.get("file_name") or image["coco_url"]
 
 
 def _key_in(file: Path) -> dict[str, Any]:
@@ -64,7 +72,7 @@ def _likely_key(path: Path, detections: list[Any], keys: Keys) -> Path:
 
     def meaning(key: Mapping[str, Any]) -> str | None:
         with suppress(KeyError, TypeError, AttributeError):
-            photos = {coco.identifier(one["id"]): one["file_name"] for one in key["images"]}
+            photos = {coco.identifier(one["id"]): _name_of(one) for one in key["images"]}
             labels = {coco.identifier(one["id"]): one["name"] for one in key["categories"]}
             names = [PureWindowsPath(photos[one]).name for one in sorted(used[0])]
             return repr((names, [label_key(labels[one]) for one in sorted(used[1])]))
@@ -128,25 +136,32 @@ def _paired(entries: Sequence[Listed], photos: Mapping[str, Path]) -> dict[str, 
 
     This is more lenient than `names.paired`, which serves imports: a/1.jpg may be b/1.jpg.
     """
-    namesakes = defaultdict(list)
-    for number, entry in enumerate(entries):
-        namesakes[folded(posixpath.basename(entry.name))].append(number)
-    wishes, claims = {}, defaultdict(list)
-    for name, file in photos.items():
-        fits = [(_fit(name, file, entries[n]), n) for n in namesakes[folded(file.name)]]
-        wishes[name] = sole_best(fits)
-        for fit, number in fits:
-            claims[number].append((fit, name))
-    return {
-        name: entries[number]
-        for name, wished in wishes.items()
-        for number in wished
-        if sole_best(claims[number]) == [name]
-    }
+    endings = {name: endings_of(folded(file.as_posix())) for name, file in photos.items()}
+    entry_endings = {number: endings_of(folded(entry.name)) for number, entry in enumerate(entries)}
+    names = {name: folded(name) for name in photos}
+    entry_names = {number: folded(entry.name) for number, entry in enumerate(entries)}
+    wishes = _best_fits(endings, names, entry_endings, entry_names)
+    claims = _best_fits(entry_endings, entry_names, endings, names)
+    return {name: entries[number] for name, number in wishes.items() if claims.get(number) == name}
 
 
-def _fit(name: str, file: Path, entry: Listed) -> float:
-    """How many parts their paths end in alike, and a half more if the names are the same."""
-    given, name = folded(entry.name), folded(name)
-    ends = zip(map(folded, file.parts[::-1]), PurePosixPath(given).parts[::-1], strict=False)
-    return float(np.cumprod([ours == theirs for ours, theirs in ends]).sum() + (given == name) / 2)
+def _best_fits(
+    endings: Mapping[A, list[str]],
+    names: Mapping[A, str],
+    other_endings: Mapping[B, list[str]],
+    other_names: Mapping[B, str],
+) -> dict[A, B]:
+    """For each, the sole other whose path ends alike in the most parts. A same name ends a tie."""
+    by_ending = defaultdict(list)
+    by_ending_and_name = defaultdict(list)
+    for other, own in other_endings.items():
+        for ending in own:
+            by_ending[ending].append(other)
+            by_ending_and_name[ending, other_names[other]].append(other)
+    fits = {}
+    for one, own in endings.items():
+        if longest := next(filter(by_ending.get, own), None):
+            best = by_ending_and_name.get((longest, names[one])) or by_ending[longest]
+            if len(best) == 1:
+                fits[one] = best[0]
+    return fits

@@ -1,81 +1,104 @@
 """YOLO's text files: one a photo, with a row an object, in shares of the photo's sides."""
 
 import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from epviewer.formats import yolo_folder
 from epviewer.formats.listing import Listed, Listing, checked
 from epviewer.formats.parsing import check_vertices, number
-from epviewer.formats.yolo_classes import NAME_LISTS, Classes, classes_for
+from epviewer.formats.yolo_classes import Classes, classes_for, is_name_list, numbered
+from epviewer.formats.yolo_columns import BOX, Columns, columns_of
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
-from epviewer.scene.folders import photo_names
 from epviewer.scene.labels import Kind, Points, Shape, as_points, box_shape
-from epviewer.scene.names import ANY_SUFFIX, folded, stem_of
-from epviewer.scene.reframing import RELATIVE_FRAME, Unsized, reframing
-from epviewer.scene.splits import split_in, split_named
+from epviewer.scene.names import ANY_SUFFIX
+from epviewer.scene.reframing import RELATIVE_FRAME
 
-_ROW = re.compile(r"\s*\d+(\.0*)?([ \t]+[-+.\de]++){2,}+[ \t]*(\n|$)", re.ASCII)
+_ROW = re.compile(r"\s*\d+([.,]0*)?([ \t,]++[-+.\deE]++){2,}+[ \t]*(\n|$)", re.ASCII)
+_LARGEST_SHARE = 2  # a shape may pass the photo's edge, and a larger number is in pixels
+
+
+@dataclass(frozen=True, slots=True)
+class _Row:
+    photo: Listed
+    line: int
+    label: str
+    values: list[float]  # after the class, and without the keypoints
+    keypoints: list[float]
 
 
 def recognises(file: Path, text: str) -> bool:
-    return file.name.lower() not in NAME_LISTS and bool(_ROW.match(text))
+    return not is_name_list(file, text) and bool(_ROW.match(text))
 
 
 def read(listing: Listing, file: Path, text: str) -> None:
+    """One file alone."""
+    read_set(listing, {file: text}, with_backgrounds=False)
+
+
+def read_set(
+    listing: Listing,
+    texts: Mapping[Path, str],
+    unreadable: Sequence[Path] = (),
+    with_backgrounds: bool = True,
+) -> None:
+    """All the files of a source at once, since their rows together show what the columns are."""
+    rows = []
+    for file, text in texts.items():
+        rows += _read_rows(listing, file, text)
+    folders = {file.parent for file in texts}
+    is_ours = all(yolo_folder.is_export(listing, folder) for folder in folders)
+    # Our exports have no extra columns, but may well have a triangle on a photo's edge.
+    columns = Columns() if is_ours else columns_of([row.values for row in rows])
+    for row in rows:
+        with listing.shape(row.photo, f"line {row.line}", row.label):
+            row.photo.shapes.append(_shape(row, columns))
+    if columns.doubt:
+        drafts = sum(shape.draft for photo in listing.photos for shape in photo.shapes)
+        listing.remarks.note("row", columns.doubt, count=drafts)
+
+    split_folders = yolo_folder.read_layout(listing, folders)
+    if with_backgrounds:
+        yolo_folder.add_backgrounds(listing, [*texts, *unreadable])
+    yolo_folder.assign_by_folder(listing, split_folders)
+    yolo_folder.doubt_old_exports(listing)
+    yolo_folder.add_planes(listing)
+
+
+def _read_rows(listing: Listing, file: Path, text: str) -> list[_Row]:
+    """Enters the file's photo, as yet without shapes."""
     top, below = listing.above(file, "labels")
     classes = listing.once(classes_for, file.parent, listing)
     folders = [top.parent / "images" / below, file.parent] if top else [file.parent]
-    photo = _listed(file, file.stem + ANY_SUFFIX, folders, listing.within(file), top)
-    for place, line in enumerate(text.split("\n"), 1):
-        if not (fields := line.split()):
+    photo = yolo_folder.new_photo(file, file.stem + ANY_SUFFIX, folders, listing.within(file))
+    listing.photos.append(photo)
+    rows = []
+    for line_number, line in enumerate(text.split("\n"), 1):
+        if not (fields := _fields(line)):
             continue
         name = classes.names.get(int(fields[0][:9])) if fields[0].isdecimal() else None
-        with listing.shape(photo, f"line {place}", name):
+        with listing.shape(photo, f"line {line_number}", name):
             label = listing.label(_name(fields[0], classes), file)
-            photo.shapes.append(_shape(fields[1:], label, classes, f"import:{file.name}"))
-    photo.says_all = not any(shape.draft for shape in photo.shapes)
-    listing.photos.append(photo)
+            check_vertices(len(fields) // 2)
+            values = [number(field) for field in fields[1:]]
+            keypoints = []
+            if classes.keypoints and len(values) >= BOX + classes.keypoints:
+                keypoints = values[BOX : BOX + classes.keypoints]
+                del values[BOX : BOX + classes.keypoints]
+            rows.append(_Row(photo, line_number, label, values, keypoints))
+    return rows
 
 
-def add_backgrounds(listing: Listing, files: list[Path]) -> None:
-    """In a data set with a data.yaml, a photo with no file of labels has no objects."""
-    if not all(photo.says_all for photo in listing.photos):
-        return
-    stems = {folded(str(file.with_suffix(""))) for file in files}
-    for top in {top for file in files if (top := listing.above(file, "labels")[0])}:
-        names = listing.once(classes_for, top, listing).file
-        if not (names and names.suffix.startswith(".y")):
-            continue
-        for name in sorted(photo_names(images := top.parent / "images")):
-            stem = top / stem_of(name)
-            was_read = stem.is_relative_to(listing.root) and stem.parent.is_dir()
-            if was_read and folded(str(stem)) not in stems:
-                file = images / name
-                photo = _listed(names, file.name, [file.parent], listing.within(stem), top)
-                listing.photos.append(photo)
-                listing.remarks.note("photo", "with no file of labels, taken as empty", name)
-
-
-def add_planes(listing: Listing) -> None:
-    """Each row of a CSV file joins its photo's labels, to which it also gives the size."""
-    labels = {p.folders[0] / stem_of(p.name): p for p in listing.photos if p.unsized}
-    rows, listing.photos = listing.photos, []
-    for row in rows:
-        photo = labels.get(row.folders[0] / stem_of(row.name)) if row.own.plane else None
-        if photo is None or photo is row or not row.frame or not photo.unsized:
-            listing.photos.append(row)
-        elif change := reframing(RELATIVE_FRAME, photo.unsized, row.frame, 1):
-            photo.shapes = list(map(change.shape, photo.shapes))
-            photo.frame, photo.unsized, photo.own = row.frame, None, row.own
-
-
-def _listed(file: Path, name: str, folders: list[Path], within: str, top: Path | None) -> Listed:
-    """The split's folder is below `labels` for Ultralytics, and above it for Roboflow."""
-    split = split_in(within) or split_named(top.parent.name if top else "")
-    return Listed(file, name, RELATIVE_FRAME, folders, within, False, Unsized.RELATIVE, split=split)
+def _fields(line: str) -> list[str]:
+    """A comma is a decimal mark, as many locales write it, unless points are that."""
+    if "," not in line:
+        return line.split()
+    return line.replace(",", " " if "." in line else ".").split()
 
 
 def _name(field: str, classes: Classes) -> str:
@@ -83,36 +106,27 @@ def _name(field: str, classes: Classes) -> str:
         raise ValueError(f"{field} is not the number of a class")
     if classes.file and index not in classes.names:
         raise ValueError(f"{classes.file.name} has no class {field}")
-    return classes.names.get(int(index), f"class {int(index)}")
+    return classes.names.get(int(index), numbered(int(index)))
 
 
-def _shape(fields: list[str], label: str, classes: Classes, maker: str) -> Shape:
-    check_vertices(len(fields) // 2)
-    values = [number(field) for field in fields]
-    if classes.keypoints and len(values) >= 4 + classes.keypoints:
-        attributes: dict[str, Any] = {"yolo_keypoints": values[4 : 4 + classes.keypoints]}
-        del values[4 : 4 + classes.keypoints]
-    else:
-        attributes = {}
-    if len(values) % 2 and len(values) > 4:
-        attributes["score"] = values.pop()
-    if len(values) < 4:
-        raise ValueError("a row needs a class, and four numbers for a box or more for a polygon")
-    if max(map(abs, values)) >= 2:
+def _shape(row: _Row, columns: Columns) -> Shape:
+    values, extras = columns.split(row.values)
+    if max(map(abs, values)) >= _LARGEST_SHARE:
         raise ValueError(
             "its numbers are not shares from 0 to 1; a pose needs a data.yaml with kpt_shape"
         )
-    given = np.reshape(values, (-1, 2)) * RELATIVE_FRAME.side
     facts: dict[str, Any] = {
-        "attributes": attributes,
-        "maker": maker,
-        "draft": "score" in attributes,
+        "attributes": {"yolo_keypoints": row.keypoints, **extras} if row.keypoints else extras,
+        "maker": f"import:{row.photo.file.name}",
+        "draft": bool(extras),  # only a detector or a tracker writes more columns
     }
+    given = np.reshape(values, (-1, 2)) * RELATIVE_FRAME.side
     if len(given) == 2:
-        return box_shape(label, boxes.around(given[0] + given[1] * [[-0.5], [0.5]]), **facts)
+        centre, sides = given
+        return box_shape(row.label, boxes.around(centre + sides * [[-0.5], [0.5]]), **facts)
     if np.array_equal(given, box_ring(box := boxes.around(given))):
-        return box_shape(label, box, **facts)
-    return checked(Shape(label, Kind.POLYGON, _loops(as_points(given)), **facts))
+        return box_shape(row.label, box, **facts)
+    return checked(Shape(row.label, Kind.POLYGON, _loops(as_points(given)), **facts))
 
 
 def box_ring(box: Floats) -> Floats:

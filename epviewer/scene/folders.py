@@ -8,6 +8,8 @@ from pathlib import Path
 from epviewer.scene.photo import SUFFIXES
 
 _MASK_FOLDERS = "Masks", "Scribbles", "SegmentationClass", "SegmentationObject"  # LabelMe's, VOC's
+_COPIES_SUFFIX = "-images"
+_EXPORT_RECORD = ".epviewer-export"
 _DIGITS = re.compile(r"(\d+)")
 
 
@@ -33,12 +35,21 @@ def names_under(folder: Path, suffixes: tuple[str, ...]) -> list[str]:
 
     for parent, folders, files in os.walk(folder, followlinks=True):
         folders[:] = [n for n in sorted(folders) if n[0] != "." and is_new(Path(parent, n))]
+        folders[:] = [name for name in folders if not _holds_only_copies(parent, name)]
         if "Annotations" in folders:
             folders[:] = [name for name in folders if name not in _MASK_FOLDERS]
         within = Path(parent).relative_to(folder).as_posix()
         prefix = "" if within == "." else f"{within}/"
         names += [prefix + f for f in files if f.lower().endswith(suffixes) and f[0] != "."]
     return names
+
+
+def _holds_only_copies(parent: str, name: str) -> bool:
+    """Whether it is Finder's folder in an archive, or the photos of one of our COCO exports."""
+    if name.endswith(_COPIES_SUFFIX):
+        export = Path(parent, name.removesuffix(_COPIES_SUFFIX) + ".json")
+        return os.path.isfile(export) and os.path.isfile(Path(parent, name, _EXPORT_RECORD))
+    return name == "__MACOSX"
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:

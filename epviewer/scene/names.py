@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import takewhile
 from typing import TypeVar
+from urllib.parse import quote, unquote
 
 from epviewer.scene.photo import SUFFIXES
 
@@ -15,6 +16,9 @@ K = TypeVar("K")
 ANY_SUFFIX = ".*"  # ends the name of a photo whose suffix is not known
 MOST_ALIKE = 20  # paths that end alike: among so many, none is the one
 _ELSEWHERE = re.compile(r"/|\.\./|~/|\w+:/")
+# What Label Studio puts before an upload's name. Eight digits alone may be a date, in a name that
+# is meant as it stands.
+_UPLOAD_PREFIX = re.compile(r"(?:[0-9a-f]{8}-|[0-9a-f]{8}__)(?=.)")
 
 
 def folded(name: str) -> str:
@@ -31,6 +35,20 @@ def stem_of(name: str) -> str:
     """Only a photo's suffix is taken off, and only one."""
     stem, suffix = posixpath.splitext(name)
     return stem if suffix.lower() in (*SUFFIXES, ANY_SUFFIX) else name
+
+
+def respelled(name: str) -> list[str]:
+    """Other names that the same photo may have, since tools on the web change its own."""
+    decoded = unquote(name)
+    names = [decoded, quote(name, safe="/*")]
+    folder, own = posixpath.split(decoded)
+    if (prefix := _UPLOAD_PREFIX.match(own)) and ("upload" in folder or not own[:8].isdigit()):
+        original = own[prefix.end() :]
+        names += [posixpath.join(folder, one) for one in (original, original.replace("_", " "))]
+    stem = name.removesuffix(ANY_SUFFIX)
+    if stem_of(stem) != stem:  # the labels of a.jpg may be in a.jpg.txt
+        names.append(stem)
+    return [other for other in dict.fromkeys(names) if other != name]
 
 
 def likeness(name: str, path: str) -> int:
@@ -69,7 +87,11 @@ def sole_best(scored: Iterable[tuple[float, K]]) -> list[K]:
     return [top[0][1]] if top and not (top[1:] and top[1][0] == top[0][0]) else []
 
 
-def _endings(name: str) -> list[str]:
-    """From the longest to the file's own name, all without the suffix."""
-    parts = folded(stem_of(name)).split("/")
+def endings_of(path: str) -> list[str]:
+    """From the whole path to the file's own name."""
+    parts = path.split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def _endings(name: str) -> list[str]:
+    return endings_of(folded(stem_of(name)))

@@ -1,6 +1,7 @@
 """What the name of a split means, for imports, exports, training and evaluation alike."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 TRAIN = "train"
@@ -16,7 +17,10 @@ _WORDS = {
     },
     TRAIN: {"train", "training", "trainval", "minitrain"},
 }
-_FILLERS = {"set", "split", "data", "images", "std", "standard", "challenge"}
+_FILLERS = {
+    *("set", "split", "data", "images", "std", "standard", "challenge", "list", "obj"),
+    *("instances", "annotation", "annotations", "labels", "coco"),
+}
 _KNOWN = _FILLERS.union(*_WORDS.values())
 
 
@@ -40,6 +44,22 @@ def split_named(name: str) -> str:
 def split_in(path: str) -> str:
     """The meaning of the last folder in a path that is named as a split."""
     return next(filter(None, map(split_named, reversed(path.split("/")))), "")
+
+
+def is_union(name: str) -> bool:
+    """Whether it is a name such as trainval, whose list repeats the photos of two others."""
+    return "trainval" in _words_of(name)
+
+
+def split_of_file(stem: str) -> str:
+    """The meaning of a name such as instances_val2017, lvis_v1_train or valid.coco."""
+    return split_named(stem) or split_named(stem.rpartition("_")[2])
+
+
+def strictest(names: Iterable[str]) -> str:
+    """The split of a photo that is in all of these: test before val, and val before train."""
+    order = (*_WORDS, "")
+    return min(filter(None, names), key=lambda n: (order.index(split_meaning(n)), n), default="")
 
 
 def _words_of(name: str) -> set[str]:

@@ -1,0 +1,100 @@
+"""What the extra numbers in YOLO's rows are. One row cannot tell, so a whole source is judged.
+
+After its class, a row has a box or a polygon. Detectors add a score, some before the box and most
+after it, and trackers add an id. A box with both has as many numbers as a triangle.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+Row = Sequence[float]  # without its class
+
+BOX = 4  # numbers
+TRIANGLE = 6
+OVERHANG = 0.02  # of a photo's side, by which a box may pass its edge and still count as inside
+MANY_TRIANGLES = 10  # no real set of polygons has this many, and no other shape
+
+
+@dataclass(frozen=True)
+class Columns:
+    score_first: bool = False
+    has_track: bool = False  # after the score
+    track_for_score: bool = False  # a box's one extra number is an id
+    doubt: str = ""  # how the rows were read, where another reading fits too
+    refused_width: int = 0  # rows with this many numbers cannot be told
+    refusal: str = ""
+
+    def split(self, row: Row) -> tuple[list[float], dict[str, Any]]:
+        """The coordinates, and the extra numbers by name. Raises ValueError."""
+        values = list(row)
+        extras: dict[str, Any] = {}
+        if len(values) < BOX:
+            raise ValueError(
+                "a row needs a class, and four numbers for a box or more for a polygon"
+            )
+        if len(values) == self.refused_width:
+            raise ValueError(self.refusal)
+        if (len(values) == BOX + 1 and self.track_for_score) or (
+            len(values) >= TRIANGLE and len(values) % 2 == 0 and self.has_track
+        ):
+            extras["track_id"] = int(values.pop())
+        if len(values) % 2:
+            is_first = self.score_first and len(values) == BOX + 1
+            extras["score"] = values.pop(0 if is_first else -1)
+        return values, extras
+
+
+def columns_of(rows: Sequence[Row]) -> Columns:
+    even = [row for row in rows if len(row) >= TRIANGLE and len(row) % 2 == 0]
+    if even and all(map(_may_be_tracked, even)):
+        if any(row[-1] > 1 for row in even):
+            return Columns(has_track=True)
+        # An id of 1 may also be a vertex on the photo's lower edge.
+        if all(len(row) == TRIANGLE and _is_inside(row[:BOX]) for row in even):
+            doubt = "read as a box, a score and a track's id, though it could be a triangle"
+            return Columns(has_track=True, doubt=doubt)
+    if len(even) >= MANY_TRIANGLES and all(
+        len(row) == TRIANGLE and _is_inside(row[:BOX]) for row in even
+    ):
+        refusal = "its columns are ambiguous: a triangle, or a box and two more numbers"
+        return Columns(refused_width=TRIANGLE, refusal=refusal)
+    return _with_one_extra([row for row in rows if len(row) == BOX + 1])
+
+
+def _with_one_extra(rows: Sequence[Row]) -> Columns:
+    if not rows:
+        return Columns()
+    extras = [row[-1] for row in rows]
+    if all(map(_is_id, extras)) and max(extras) > 1:
+        return Columns(track_for_score=True)
+    if min(extras) < 0 or 1 < max(extras) <= math.tau:
+        refusal = "its last column is no score; if it is an angle, give the box's four corners"
+        return Columns(refused_width=BOX + 1, refusal=refusal)
+
+    inside_if_last = sum(_is_inside(row[:BOX]) for row in rows)
+    inside_if_first = sum(_is_inside(row[1:]) for row in rows)
+    if inside_if_last > inside_if_first:
+        return Columns()
+    if inside_if_last == inside_if_first:
+        doubt = "read with the score last, though the columns' order is ambiguous"
+        return Columns(doubt=doubt)
+    if inside_if_first == len(rows):
+        doubt = "read with the score before the box, as only that order of the columns fits"
+        return Columns(score_first=True, doubt=doubt)
+    refusal = "the columns' order is ambiguous: the score may be before the box or after it"
+    return Columns(refused_width=BOX + 1, refusal=refusal)
+
+
+def _may_be_tracked(row: Row) -> bool:
+    return _is_id(row[-1]) and 0 < row[-2] <= 1
+
+
+def _is_id(value: float) -> bool:
+    return value >= 0 and value.is_integer()
+
+
+def _is_inside(box: Row) -> bool:
+    x, y, width, height = box
+    return max(abs(x - 0.5) + width / 2, abs(y - 0.5) + height / 2) <= 0.5 + OVERHANG
