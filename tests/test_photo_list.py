@@ -1,5 +1,6 @@
 import shutil
 
+import pytest
 from hands import choose, stored, until
 from PIL import Image
 from PySide6.QtCore import Qt
@@ -140,13 +141,29 @@ def test_labels_follow_photos_that_are_renumbered_after_one_is_deleted(user, fol
     assert {shape.label: shape.photo for shape in stored(folder)} == photos
 
 
-def test_an_edit_accepts_a_retouched_photo(user, folder, epviewer):
+@pytest.mark.parametrize("keys", [("Ctrl+A", "Right"), ("W",)])
+def test_only_labelling_or_marking_done_accepts_a_retouched_photo(user, folder, epviewer, keys):
     user.box(10, 10, 90, 90)
+    user.keys("W", "A")
     Image.new("RGB", (640, 480), "white").save(folder / "a2.png")
     user.keys("F5")
     assert "has changed since" in user.banner
     user.type_in(user.view.panel.split, "val")
-    assert (stored(folder, PhotoEntry)[0].split, epviewer("check", folder)[0]) == ("val", 0)
+    user.keys("V", "Ctrl+A", "K", "K", "H", "Shift+H")
+    assert (stored(folder, PhotoEntry)[0].split, epviewer("check", folder)[0]) == ("val", 1)
+    user.keys(*keys)
+    assert epviewer("check", folder)[0] == 0
+    user.keys("Ctrl+Z")
+    assert epviewer("check", folder)[0] == 1
+
+
+def test_the_parent_of_a_labelled_folder_says_that_there_is_a_project_inside(
+    user, new_user, folder
+):
+    user.box(10, 10, 90, 90)
+    above = new_user(folder.parent)
+    assert f"there is a project inside: {folder / 'labels.epv'}" in above.banner
+    assert listed(above) == ["photos/a2.png", "photos/a10.png", "photos/süd/b.png"]
 
 
 def test_a_linked_folder_keeps_its_name_and_a_loop_is_not_followed(new_user, folder, tmp_path):

@@ -8,11 +8,13 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from hands import stored, until
+from stored_projects import content
 
 from epviewer.scene.labels import Kind, Label, Plane, Shape
 from epviewer.scene.records import Complete, PhotoEntry, SavedRun, Sketch, Source
 from epviewer.store import schema
 from epviewer.store.edits import Change, Conflict, Edit, added, removed
+from epviewer.store.photo_files import describe
 from epviewer.store.project import Project
 from epviewer.store.runs import decode_steps
 from epviewer.store.upgrading import FORMAT
@@ -20,10 +22,6 @@ from epviewer.workspace.ledger import Ledger
 
 PROJECTS = Path(__file__).parent / "projects"
 PHOTO = PhotoEntry("a.png", 640, 480)
-
-
-def content(project):
-    return {kind: sorted(project.records(kind), key=schema.key_of) for kind in schema.TABLES}
 
 
 def test_the_migrations_make_the_tables_that_the_code_expects(tmp_path):
@@ -163,6 +161,29 @@ def test_check_names_each_kind_of_damage(epviewer, tmp_path, damage, why):
     assert code == 1
     assert any(why in line for line in lines)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("splits", "code", "is_named"),
+    [
+        (("train", "val2017"), 1, True),
+        (("", "Testing"), 1, True),
+        (("val", "test"), 0, True),
+        (("train", ""), 0, False),
+        (("val", "val"), 0, False),
+    ],
+)
+def test_check_names_identical_photos_in_two_splits(epviewer, folder, splits, code, is_named):
+    shutil.copy(folder / "a2.png", folder / "a10.png")
+    entries = [describe(folder / name, name) for name in ("a2.png", "a10.png", "süd/b.png")]
+    entries[:2] = [
+        replace(entry, split=split) for entry, split in zip(entries, splits, strict=False)
+    ]
+    with Project.open(folder / "labels.epv", create=True) as project:
+        project.commit(Edit("Import", added(entries)))
+    result, lines = epviewer("check", folder)
+    named = [line for line in lines if "a2.png" in line and "a10.png" in line]
+    assert (result, len(named)) == (code, is_named)
 
 
 def test_a_copy_elsewhere_still_knows_where_its_imports_came_from(tmp_path):

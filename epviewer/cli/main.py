@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import epviewer
-from epviewer.cli.arguments import detect, evaluate, labels, synth, train, window
+from epviewer.cli.arguments import detect, evaluate, history, labels, synth, train, window
 from epviewer.cli.console import say
 from epviewer.scene.errors import UserError, cause
 
@@ -21,6 +21,10 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "import": labels.import_labels,
     "export": labels.export,
     "check": labels.check,
+    "history": history.history,
+    "undo": history.undo,
+    "redo": history.redo,
+    "restore": history.restore,
     "calibrate": labels.calibrate,
     "synth": synth.synth,
 }

@@ -4,11 +4,11 @@ import os
 import re
 import sqlite3
 import threading
-import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from time import monotonic, time
 from uuid import uuid4
 
 from epviewer.scene.errors import UserError, cause
@@ -30,6 +30,11 @@ class Backup:
     file: Path
     created: datetime
     series: str  # the project's identity, or the migration that it was made for
+
+    @property
+    def rotates(self) -> bool:
+        """Or else it was made before a migration, and is kept."""
+        return self.series.isalnum()
 
 
 def backup_folder(project: Path) -> Path:
@@ -84,13 +89,13 @@ def back_up(project: Path, kept_as: str | None = None) -> None:
 
 def _copy(project: Path, copy: sqlite3.Connection) -> None:
     """A few pages at a time. SQLite starts again if the project changes meanwhile."""
-    last_progress = time.monotonic()
+    last_progress = monotonic()
 
     def give_up_if_stuck(status: int, _remaining: int, _total: int) -> None:
         nonlocal last_progress
         if status not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-            last_progress = time.monotonic()
-        elif time.monotonic() - last_progress > PATIENCE:
+            last_progress = monotonic()
+        elif monotonic() - last_progress > PATIENCE:
             raise UserError(f"{project}: cannot back it up: another program is writing to it")
 
     copy.execute("PRAGMA journal_mode = OFF")
@@ -116,7 +121,7 @@ def _rotate(project: Path, identity: str, just_made: Path) -> None:
             if backup not in kept and backup.file != just_made:  # the clock may have gone back
                 backup.file.unlink()
         for draft in just_made.parent.glob("*.partial"):
-            if time.time() - draft.stat().st_mtime > ABANDONED_AFTER:
+            if time() - draft.stat().st_mtime > ABANDONED_AFTER:
                 draft.unlink()
 
 
@@ -127,22 +132,22 @@ class BackupSchedule:
         self.problem: UserError | None = None  # why the last backup failed
         self._project = project.absolute()
         self._is_behind = False
-        self._due = time.monotonic()
+        self._due = monotonic()
         self._thread: threading.Thread | None = None
         self._starting = threading.Lock()
 
     def note_write(self, is_big: bool) -> None:
         self._is_behind = True
         if is_big:
-            self._due = time.monotonic()
+            self._due = monotonic()
         self.start_if_due()
 
     def start_if_due(self) -> None:
         """The backup is made on a thread, with a connection of its own."""
         with self._starting:
             is_running = self._thread is not None and self._thread.is_alive()
-            if self._is_behind and not is_running and time.monotonic() >= self._due:
-                self._due = time.monotonic() + INTERVAL
+            if self._is_behind and not is_running and monotonic() >= self._due:
+                self._due = monotonic() + INTERVAL
                 self._thread = threading.Thread(target=self._back_up, name="backup")
                 self._thread.start()
 

@@ -1,6 +1,7 @@
 """Verifying a project, without changing it."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -8,45 +9,37 @@ import numpy as np
 from epviewer.geometry import polygons
 from epviewer.geometry.calibration import check_corners
 from epviewer.scene.errors import UserError
-from epviewer.scene.labels import Kind, Plane, Shape
+from epviewer.scene.labels import Kind, Plane, Shape, own_of
 from epviewer.scene.progress import Report
-from epviewer.scene.records import SavedRun
+from epviewer.scene.records import PhotoEntry, SavedRun
+from epviewer.scene.splits import is_held_out
+from epviewer.scene.words import listed
+from epviewer.store.connections import Damaged
 from epviewer.store.photo_files import survey_project
 from epviewer.store.project import Project
 from epviewer.store.runs import decode_steps
 from epviewer.store.schema import TABLES
 
+Finding = tuple[bool, str]  # whether it is a fault, rather than a note, and its line
 
-def findings(project: Project, report: Report) -> Iterator[tuple[bool, str]]:
-    """Whether each is a fault, rather than a note, and its line."""
+
+def findings(project: Project, report: Report) -> Iterator[Finding]:
     with project.database.transaction() as connection:
         damage = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar_one()
         if damage != "ok":
-            raise UserError(f"{project.path}: the file is damaged: {' '.join(damage.split())}")
+            raise Damaged(project.path, f"the file is damaged: {' '.join(damage.split())}")
         orphans = connection.exec_driver_sql("PRAGMA foreign_key_check").all()
         records: dict[type, list[Any]] = {kind: project.records(kind) for kind in TABLES}
+        for step in project.history.steps():
+            project.history.edit_of(step)  # which says so if it is damaged
     for table, parent in sorted({(row[0], row[2]) for row in orphans}):
-        yield True, f"{project.path}: some {table} refer to {parent} that are gone"
+        yield True, str(Damaged(project.path, f"some {table} refer to {parent} that are gone"))
 
-    for shape in records[Shape]:
-        try:
-            shape.check()
-        except (ValueError, TypeError) as error:
-            yield True, f"{shape.photo}: a {shape.label}: {error}"
-            continue
-        if shape.kind is Kind.POLYGON and any(map(polygons.crosses_itself, shape.outlines)):
-            yield False, f"{shape.photo}: the outline of a {shape.label} crosses itself"
-    for plane in records[Plane]:
-        try:
-            if plane.corners:
-                check_corners(np.array(plane.corners, float))
-        except (ValueError, TypeError) as error:
-            yield True, f"{plane.photo}: the homography: {error}"
-    for run in records[SavedRun]:
-        try:
-            decode_steps(run.steps)
-        except UserError as error:
-            yield True, f"{run.photo}: {error}"
+    for record in (*records[Shape], *records[Plane], *records[SavedRun]):
+        if fault := fault_of(record):
+            yield True, f"{record.photo}: {fault}"
+        elif isinstance(record, Shape) and _crosses_itself(record):
+            yield False, f"{record.photo}: the outline of a {record.label} crosses itself"
 
     survey = survey_project(project, report, thorough=True)
     for old, new in survey.moves.items():
@@ -55,3 +48,44 @@ def findings(project: Project, report: Report) -> Iterator[tuple[bool, str]]:
         yield True, f"{name}: the photo is missing or unreadable; its labels are kept"
     for name in survey.altered:
         yield True, f"{name}: the photo is not the one that was labelled"
+
+    entries = {entry.path: entry for entry in records[PhotoEntry]}
+    entries.update((old.path, new) for old, new in survey.found)
+    yield from _copies_in_two_splits(entries.values())
+
+
+def fault_of(record: object) -> str | None:
+    """What is wrong with a record that could be read, if anything is."""
+    try:
+        if isinstance(record, Shape):
+            record.check()
+        elif isinstance(record, Plane) and record.corners:
+            check_corners(np.array(record.corners, float))
+        elif isinstance(record, SavedRun):
+            decode_steps(record.steps)
+    except UserError as error:
+        return str(error)
+    except (ValueError, TypeError) as error:
+        what = f"a {record.label}" if isinstance(record, Shape) else "the homography"
+        return f"{what}: {error}"
+    return None
+
+
+def _crosses_itself(shape: Shape) -> bool:
+    return shape.kind is Kind.POLYGON and any(map(polygons.crosses_itself, shape.outlines))
+
+
+def _copies_in_two_splits(entries: Iterable[PhotoEntry]) -> Iterator[Finding]:
+    """It is a fault if one copy is held out while another would be trained on."""
+    by_content = defaultdict(list)
+    for entry in entries:
+        # An exported copy may have other bytes, and knows its original's hash.
+        if content := own_of(entry.attributes).get("origin") or entry.hash:
+            by_content[content].append(entry)
+    for copies in by_content.values():
+        splits = {entry.split for entry in copies}
+        leaks = {is_held_out(split) for split in splits} == {True, False}
+        if leaks or len(splits - {""}) > 1:
+            names = listed([f"{entry.path} ({entry.split or 'no split'})" for entry in copies])
+            line = f"{names} are the same photo, in different splits"
+            yield leaks, f"{line}: it is both held out and trained on" if leaks else line

@@ -168,12 +168,14 @@ def _outcomes(
     stored = _stored(connection, kind, [key_of(change.record) for change in changes])
     force = force or kind in _UNCONTESTED
     results: dict[Key, Record | None] = {}
+    giving_way = _bare_entries(connection, stored) if kind is PhotoEntry else set()
     for change in changes:
         key = key_of(change.record)
         now = results.get(key, stored.get(key))
         is_edited_label = kind is Label and change.after is None and now != change.before
         if not (reversing and is_edited_label):
-            results[key] = _merged(change, now, force)
+            is_whole_record = change.before is None or change.after is None
+            results[key] = _merged(change, now, force or (is_whole_record and key in giving_way))
     if kind in _REFERRERS:
         leaving = [key[0] for key, result in results.items() if result is None and key in stored]
         for name in _still_needed(connection, kind, leaving, reversing):
@@ -185,6 +187,17 @@ def _outcomes(
         results = {key: result for key, result in results.items() if key[:1] in photos}
     outcomes = (Change(stored.get(key), result) for key, result in results.items())
     return [outcome for outcome in outcomes if outcome.before != outcome.after]
+
+
+def _bare_entries(connection: sa.Connection, entries: dict[Key, Record]) -> set[Key]:
+    """An entry that an edit only needed is never taken back. Once unused, it gives way."""
+    bare = [key[0] for key, entry in entries.items() if _is_bare(entry)]
+    used = _still_needed(connection, PhotoEntry, bare, reversing=True)
+    return {(name,) for name in bare if name not in used}
+
+
+def _is_bare(record: Record | None) -> bool:
+    return isinstance(record, PhotoEntry) and not record.split and not record.done
 
 
 def _still_needed(
@@ -260,10 +273,10 @@ def _merged(change: Change, now: Record | None, force: bool) -> Record | None:
 
 
 def _gives_way(now: Record | None, after: Record | None) -> bool:
-    """An entry that an edit only needed is never taken back, and gives way to a full one."""
-    if not isinstance(now, PhotoEntry) or now.split or now.done:
-        return False
-    return not isinstance(after, PhotoEntry) or _may_be_one_file(now, after)
+    """A bare entry that is in use gives way too, but not to the entry of another file."""
+    if isinstance(now, PhotoEntry) and isinstance(after, PhotoEntry):
+        return _is_bare(now) and _may_be_one_file(now, after)
+    return _is_bare(now)
 
 
 def _alike(one: Record | None, other: Record | None) -> bool:

@@ -11,10 +11,10 @@ from pathlib import Path
 from uuid import uuid4
 
 from epviewer.scene.errors import UserError, cause
-from epviewer.scene.folders import photo_names
+from epviewer.scene.folders import names_under
 from epviewer.scene.labels import Plane, Shape, own_of
 from epviewer.scene.names import paired, stem_of
-from epviewer.scene.photo import read_header
+from epviewer.scene.photo import SUFFIXES, read_header
 from epviewer.scene.progress import Report, silent
 from epviewer.scene.records import PhotoEntry, Source
 from epviewer.scene.reframing import Reframing
@@ -36,18 +36,22 @@ def describe(file: Path, name: str) -> PhotoEntry:
     return PhotoEntry(name, *size, header.orientation, digest, *stamp, header.focal)
 
 
-def photos_under(project: Project, sources: Iterable[str]) -> set[str]:
+def photos_under(project: Project, sources: Iterable[str], also: tuple[str, ...] = ()) -> set[str]:
+    """With the files whose suffixes are in `also`, which saves a second walk."""
     names = set()
     for source in sources:
         file = project.file_of(source)
         if not file.is_dir():
-            names.update([source] * file.exists())
-        elif source == ".":
-            names.update(photo_names(file))
+            if file.exists():
+                names.add(source)
+            continue
+        inside = names_under(file, SUFFIXES + also)
+        if source == ".":
+            names.update(inside)
         elif source.startswith(".."):  # it may lead back into the project's folder
-            names.update(project.name_of(file / name) for name in photo_names(file))
+            names.update(project.name_of(file / name) for name in inside)
         else:
-            names.update(posixpath.join(source, name) for name in photo_names(file))
+            names.update(posixpath.join(source, name) for name in inside)
     return names
 
 

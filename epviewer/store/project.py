@@ -188,6 +188,8 @@ def write_project(
 def refuse_if_taken(path: Path) -> None:
     if os.path.lexists(path):
         raise UserError(f"{path}: there is a file of that name already; choose another")
+    if os.path.lexists(f"{path}-journal"):  # SQLite would play it back into the new project
+        raise UserError(f"{path}-journal: it is left from a project of that name; choose another")
 
 
 def project_file(path: Path) -> Path:

@@ -21,14 +21,18 @@ def format_of(connection: sqlite3.Connection, path: Path) -> str:
     """Raises a UserError for a format that this version does not know."""
     rows = connection.execute("SELECT version_num FROM alembic_version").fetchall()
     version = str(rows[0][0]) if rows else ""
-    if version in FORMATS:
-        return version
-    if not version.isprintable() or not version:
+    if not version or not version.isprintable():
         raise Damaged(path, "the file is damaged: it does not say its format")
-    raise UserError(
-        f"{path}: a newer epviewer wrote this project (format {version}; "
-        f"this one reads {FORMAT}). Update epviewer to open it"
-    )
+    refuse_if_newer(version, path)
+    return version
+
+
+def refuse_if_newer(version: str, path: Path) -> None:
+    if version not in FORMATS:
+        raise UserError(
+            f"{path}: a newer epviewer wrote this project (format {version}; "
+            f"this one reads {FORMAT}). Update epviewer to open it"
+        )
 
 
 def import_alembic() -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from epviewer.ui import dialogs, saving, transfer_dialogs
 from epviewer.ui.action import Action, Menu, Test
 from epviewer.ui.detector_actions import DETECTOR_MENUS
+from epviewer.ui.history_dialog import HistoryDialog
 from epviewer.workspace import label_edits, measuring, shape_edits
 from epviewer.workspace.desk import View
 
@@ -93,6 +94,7 @@ MENUS = (
                _is_open),
         Action("Export this view", "Ctrl+Shift+E", lambda w: saving.export_widget(w.page),
                _is_open),
+        Action("History", "Ctrl+Shift+H", lambda w: HistoryDialog(w, w.desk).open(), _is_open),
         Action("Save the project elsewhere", "", dialogs.save_copy, _is_open),
         Action("Quit", "Ctrl+Q", lambda w: w.close()),
     )),

@@ -11,7 +11,9 @@ from epviewer.workspace.desk import PURSUING, Desk
 
 
 class Banner(QFrame):
-    def __init__(self, desk: Desk, save_copy: Callable[[], object]) -> None:
+    def __init__(
+        self, desk: Desk, save_copy: Callable[[], object], restore: Callable[[], object]
+    ) -> None:
         super().__init__()
         self._desk = desk
         self.setStyleSheet(f"Banner {{ background: {style.ALERT} }} QLabel {{ color: black }}")
@@ -20,8 +22,9 @@ class Banner(QFrame):
         self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.keep = widgets.button("", lambda: desk.bench.settle(keep=True))
         self.copy = widgets.button("Save elsewhere…", save_copy)
+        self.restore = widgets.button("Restore…", restore)
         self.drop = widgets.button("", self._drop)
-        layout = widgets.row(self.message, self.keep, self.copy, self.drop)
+        layout = widgets.row(self.message, self.restore, self.keep, self.copy, self.drop)
         layout.setContentsMargins(9, 4, 9, 4)
         layout.setStretch(0, 1)
         self.setLayout(layout)
@@ -38,6 +41,7 @@ class Banner(QFrame):
         self.message.setText(text or "")
         self.keep.setText("Keep mine" if conflict else "Try again")
         self.drop.setText("Keep theirs" if conflict else "Drop the oldest" if stuck else "Dismiss")
+        self.restore.setVisible(desk.bench.damaged_project is not None)
         self.keep.setVisible(stuck is not None)
         self.copy.setVisible(stuck is not None and not conflict)
         self.setVisible(text is not None)

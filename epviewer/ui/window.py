@@ -61,7 +61,7 @@ class Window(QMainWindow):
         self._settings_place = self.commands.toolbar.addWidget(self.settings_bar)
         self.label_view: LabelView = LabelView(self.desk, self.commands.menus)
 
-        self.banner = Banner(self.desk, partial(dialogs.save_copy, self))
+        self.banner = Banner(self.desk, partial(dialogs.save_copy, self), self._restore)
         self._pages, self._welcome = QStackedWidget(), welcome_page(self.commands)
         self._pages.addWidget(self._welcome)
         self._pages.addWidget(self.label_view)
@@ -207,6 +207,11 @@ class Window(QMainWindow):
         self.label_view.photos.thumbnails.close()
         self.desk.close()
         super().closeEvent(event)
+
+    def _restore(self) -> None:
+        from epviewer.ui.restoring import offer_restore  # which a launch need not wait for
+
+        offer_restore(self)
 
     @Slot(object)
     def _call(self, function: Callable[[], None]) -> None:

@@ -13,6 +13,7 @@ from epviewer.scene.labels import Label, Shape
 from epviewer.scene.photo import size_mismatch
 from epviewer.scene.records import PhotoEntry, Sketch, Source
 from epviewer.scene.words import counted
+from epviewer.store.connections import Damaged
 from epviewer.store.edits import Change, Conflict, Edit, added
 from epviewer.store.history import HistoryStep
 from epviewer.store.project import Project, Sheet, name_from
@@ -43,6 +44,8 @@ class Workbench:
         self.selection: frozenset[str] = frozenset()
         self.clipboard: tuple[Shape, ...] = ()
         self.error: str | None = None  # shown until it is dismissed or the photo changes
+        self._damage: Damaged | None = None  # if that is what the error is about
+        self._backup_problem: str | None = None  # the last that was shown
         self.note: str | None = None  # shown until the next edit
         self.jobs = Jobs(post, changed, self.fail)
         self._reloaded: list[str | None] = []
@@ -63,6 +66,14 @@ class Workbench:
     @property
     def selected(self) -> list[Shape]:
         return [shape for shape in self.sheet.shapes if shape.id in self.selection]
+
+    @property
+    def damaged_project(self) -> Path | None:
+        """The project to restore, while an error about its damage is shown."""
+        if self.error and self._damage:
+            return self._damage.path
+        stuck = self.ledger.error if self.ledger and self.ledger.unsaved else None
+        return stuck.path if isinstance(stuck, Damaged) else None
 
     def open(self, paths: Sequence[Path]) -> bool:
         """A project, a folder, or some photos. What is open stays if that fails."""
@@ -96,8 +107,15 @@ class Workbench:
 
         mark = len(self._reloaded)
 
-        def listed(found: tuple[Library, int]) -> None:
-            library, moved = found
+        def listed(found: opening.Listed | Damaged) -> None:
+            if isinstance(found, Damaged):
+                self.fail(found)
+                return
+            with self.guarded():
+                show(found)
+
+        def show(found: opening.Listed) -> None:
+            library = found.library
             library.set_filter(self.library.filter)
             self.library = library
             for photo in {*self._reloaded[mark:], self.name or ""}:  # those edited meanwhile
@@ -105,14 +123,14 @@ class Workbench:
             wanted = then or self.name
             if not (after and self.picture and wanted in library.names):
                 self.go_to(wanted if wanted in library.names else self._starting_photo())
-            if moved:
-                self.say(f"The labels of {counted(moved, 'photo')} followed their files")
+            if found.moved:
+                self.say(f"The labels of {counted(found.moved, 'photo')} followed their files")
             if after:
                 after()
+            elif self.opened and (warning := opening.overlooked(self.opened, found.projects)):
+                self.fail(warning)
             elif not library.names:
                 self.fail(f"{self.opened}: no photos in it; drop some here")
-            elif self.opened and (above := opening.overlooked_project(self.opened)):
-                self.fail(f"This folder starts a new project. To go on with {above}, open that")
 
         if not self.ledger or self.ledger.unsaved or self.ledger.held:
             return False
@@ -122,6 +140,7 @@ class Workbench:
     def go_to(self, name: str | None) -> None:
         self.name, self.picture, self.sheet = name, None, Sheet()
         self.selection, self.error, self.note = frozenset(), None, None
+        self._damage = None
         if name is not None:
             with self.guarded():
                 self.sheet = self.project.sheet(name)
@@ -222,6 +241,7 @@ class Workbench:
     def poll(self) -> None:
         """Call this now and then, to see what other windows have done."""
         self._preload()
+        self._back_up()
         try:
             if self.ledger and not self.jobs.pending and self.ledger.changed_outside():
                 note, known = self.note, self.library.stored_names
@@ -252,8 +272,9 @@ class Workbench:
         self.note = note
         self.changed()
 
-    def fail(self, message: str | None) -> None:
-        self.error = message
+    def fail(self, problem: UserError | str | None) -> None:
+        self.error = None if problem is None else str(problem)
+        self._damage = problem if isinstance(problem, Damaged) else None
         self.changed()
 
     @contextmanager
@@ -261,7 +282,7 @@ class Workbench:
         try:
             yield
         except UserError as error:
-            self.fail(str(error))
+            self.fail(error)
 
     def close(self) -> None:
         self._pictures.close()
@@ -269,6 +290,13 @@ class Workbench:
         self.jobs.close()
         if self.ledger:
             self.ledger.close()
+
+    def _back_up(self) -> None:
+        """A backup that fails is said once, and stops nothing."""
+        problem = self.ledger.back_up_if_due() if self.ledger else None
+        if problem and str(problem) != self._backup_problem:
+            self._backup_problem = str(problem)
+            self.fail(problem)
 
     def _preload(self) -> None:
         """Only once a photo is on show, so that it does not compete with the launch."""

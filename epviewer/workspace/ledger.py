@@ -55,11 +55,17 @@ class Ledger:
         self._waiting: list[_Write] = []
         self._file: Project | None = None
         self._version = 0
-        self._seed = seed
+        self.seed = seed
         self._hold: _Hold | None = None
-        if self._attach():
-            self._inherit_history()
-        else:
+        try:
+            has_file = self._attach()
+            if has_file:
+                self._inherit_history()
+        except UserError:
+            if self._file:
+                self._file.database.close()
+            raise
+        if not has_file:
             self.project = Project(Database.blank(path))
             self.project.apply(Edit("Begin", (), seed))
 
@@ -77,7 +83,7 @@ class Ledger:
         return self._hold is None or len(self.done) > self._hold.done_count
 
     def do(self, edit: Edit, undoable: bool = True) -> None:
-        edit = replace(edit, needs=(*self._seed, *edit.needs))
+        edit = replace(edit, needs=(*self.seed, *edit.needs))
         step_id = uuid4().hex if undoable else None
 
         def action(project: Project, force: bool) -> Edit:
@@ -91,7 +97,7 @@ class Ledger:
             self.done.append(step_id)
             self.undone.clear()
         self._write(_Write(action, step_id))
-        self._seed = ()
+        self.seed = ()
 
     def undo(self) -> Edit | None:
         """Returns the edit that it took, or none if there was nothing to undo."""
@@ -115,7 +121,7 @@ class Ledger:
         self.undone.clear()
         if self._file is self.project:
             self._show_waiting(self.project)
-        return self._seed
+        return self.seed
 
     def release(self, written: bool) -> None:
         """The import has ended. If it has `written` a step, that can be undone from here."""
@@ -129,9 +135,9 @@ class Ledger:
             imported = [step.id for step in steps if not step.by_window]
             self.done[hold.done_count : hold.done_count] = imported
         if written:
-            self._seed = ()
+            self.seed = ()
             self._version = self._file.outside_version()
-        elif self._seed:  # an import that failed has left a new file empty
+        elif self.seed:  # an import that failed has left a new file empty
             self.do(Edit("Begin", ()), undoable=False)
 
     def retry(self, force: bool = False) -> None:
@@ -151,9 +157,6 @@ class Ledger:
         else:
             self.error = None
             self._show(self._file)
-
-    def forget_history(self) -> None:  # GOING: transfers.py must stop calling it
-        pass
 
     def discard_first(self) -> None:
         """Give up the edit that the others are waiting behind."""
@@ -191,7 +194,7 @@ class Ledger:
         with suppress(UserError):  # it can still be read, and the first edit says what is wrong
             self._file.database.upgrade_file()  # only the file shows what other windows do
         self._version = self._file.outside_version()
-        self._seed = tuple(record for record in self._seed if not isinstance(record, Label))
+        self.seed = tuple(record for record in self.seed if not isinstance(record, Label))
         return True
 
     def _inherit_history(self) -> None:

@@ -1,0 +1,62 @@
+"""`epviewer history`, `undo`, `redo` and `restore`."""
+
+from pathlib import Path
+
+from epviewer.cli.console import say
+from epviewer.scene.errors import UserError
+from epviewer.scene.progress import Report
+from epviewer.store.history import HistoryStep
+from epviewer.store.project import Project, project_file
+from epviewer.store.restore import restore
+
+
+def list_steps(path: Path) -> None:
+    with Project.open(project_file(path)) as project:
+        steps = project.history.steps()
+    if not steps:
+        say(f"{project.path}: the history is empty")
+        return
+    width = len(str(steps[-1].number))
+    for step in steps:
+        state = " [undone]" if step.undone else ""
+        line = f"{step.number:>{width}}  {step.local_time}  {step.title}: {step.description}{state}"
+        print(" ".join(line.splitlines()))
+
+
+def undo_step(path: Path, number: int | None) -> None:
+    with Project.open(project_file(path)) as project:
+        step = _chosen(project, number, undone=False)
+        project.history.reverse(step)
+    say(f"{project.path}: undid {_in_words(step)}; 'epviewer redo' brings it back")
+
+
+def redo_step(path: Path, number: int | None) -> None:
+    with Project.open(project_file(path)) as project:
+        step = _chosen(project, number, undone=True)
+        project.history.reverse(step)
+    say(f"{project.path}: redid {_in_words(step)}")
+
+
+def restore_project(path: Path, out: Path, report: Report) -> None:
+    restored = restore(project_file(path), out, report)
+    for line in (*restored.notes, restored.summary):
+        say(line)
+
+
+def _chosen(project: Project, number: int | None, undone: bool) -> HistoryStep:
+    """The step with this number, or else the latest, which must be `undone` or not."""
+    if number is None:
+        if step := project.history.find(undone=undone):
+            return step
+        raise UserError(f"{project.path}: there is nothing to {'redo' if undone else 'undo'}")
+    step = project.history.find(number=number)
+    if step is None:
+        raise UserError(f"{project.path}: there is no step {number}; 'epviewer history' lists them")
+    if step.undone != undone:
+        state = "undone already" if step.undone else "not undone"
+        raise UserError(f"{project.path}: step {number} ({step.title}) is {state}")
+    return step
+
+
+def _in_words(step: HistoryStep) -> str:
+    return f"step {step.number} ({step.title}), which {step.description}"
