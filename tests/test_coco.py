@@ -114,3 +114,32 @@ def test_other_tools_files_are_read_whole(shared):
         labels, raw = read_coco(path), json.loads(path.read_bytes())
         assert labels.problems == []
         assert sum(len(photo.shapes) for photo in labels.photos) == len(raw["annotations"])
+
+
+@pytest.mark.parametrize(
+    ("outline", "kind"),
+    [
+        ([10, 20, 40, 20, 40, 30, 10, 30], "box"),
+        ([40, 30, 40, 20, 10, 20, 10, 30, 40, 30], "box"),
+        ([10, 20, 40, 30, 40, 20, 10, 30], "polygon"),  # a bow-tie
+        ([10, 20, 40, 20, 40, 29, 10, 30], "polygon"),
+    ],
+)
+def test_an_outline_that_only_repeats_the_bbox_is_a_box(tmp_path, outline, kind):
+    box = {"image_id": 0, "category_id": 0, "bbox": [10, 20, 30, 10], "segmentation": [outline]}
+    (shape,) = read_coco(write(tmp_path, coco(annotations=[box]))).photos[0].shapes
+    assert (shape.kind, shape.box.tolist()) == (kind, [10, 20, 40, 30])
+
+
+def test_a_photo_that_has_only_an_address_is_found_by_its_end(tmp_path):
+    (tmp_path / "7.jpg").touch()
+    images = [{"id": 0, "coco_url": "http://example.com/train2017/7.jpg"}]
+    labels = read_coco(write(tmp_path, coco(images=images)))
+    assert labels.photos[0].path == tmp_path / "7.jpg"
+    assert labels.categories == ["Wine_Glass", "dining table"]
+
+
+def test_photos_of_results_share_one_list_of_open_labels(tmp_path):
+    images = [{"id": number, "file_name": f"{number}.jpg"} for number in range(2)]
+    first, second = read_coco(write(tmp_path, coco(images=images, annotations=[]))).photos
+    assert first.unlabelled.names is second.unlabelled.names

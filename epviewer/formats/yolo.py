@@ -53,8 +53,7 @@ def read_set(
         rows += _read_rows(listing, file, text)
     folders = {file.parent for file in texts}
     is_ours = all(yolo_folder.is_export(listing, folder) for folder in folders)
-    # Our exports have no extra columns, but may well have a triangle on a photo's edge.
-    columns = Columns() if is_ours else columns_of([row.values for row in rows])
+    columns = columns_of([row.values for row in rows], expects_triangles=is_ours)
     for row in rows:
         with listing.shape(row.photo, f"line {row.line}", row.label):
             row.photo.shapes.append(_shape(row, columns))

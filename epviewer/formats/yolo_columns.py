@@ -46,18 +46,19 @@ class Columns:
         return values, extras
 
 
-def columns_of(rows: Sequence[Row]) -> Columns:
+def columns_of(rows: Sequence[Row], expects_triangles: bool) -> Columns:
+    """`expects_triangles` settles the doubt for a source whose writer adds no columns."""
     even = [row for row in rows if len(row) >= TRIANGLE and len(row) % 2 == 0]
-    if even and all(map(_may_be_tracked, even)):
-        if any(row[-1] > 1 for row in even):
-            return Columns(has_track=True)
-        # An id of 1 may also be a vertex on the photo's lower edge.
-        if all(len(row) == TRIANGLE and _is_inside(row[:BOX]) for row in even):
-            doubt = "read as a box, a score and a track's id, though it could be a triangle"
-            return Columns(has_track=True, doubt=doubt)
-    if len(even) >= MANY_TRIANGLES and all(
+    may_be_tracked = bool(even) and all(map(_may_be_tracked, even))
+    may_be_boxes = not expects_triangles and all(
         len(row) == TRIANGLE and _is_inside(row[:BOX]) for row in even
-    ):
+    )
+    if may_be_tracked and any(row[-1] > 1 for row in even):
+        return Columns(has_track=True)
+    if may_be_tracked and may_be_boxes:  # an id of 1 may also be a vertex on the lower edge
+        doubt = "read as a box, a score and a track's id, though it could be a triangle"
+        return Columns(has_track=True, doubt=doubt)
+    if may_be_boxes and len(even) >= MANY_TRIANGLES:
         refusal = "its columns are ambiguous: a triangle, or a box and two more numbers"
         return Columns(refused_width=TRIANGLE, refusal=refusal)
     return _with_one_extra([row for row in rows if len(row) == BOX + 1])

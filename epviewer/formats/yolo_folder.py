@@ -15,7 +15,7 @@ from epviewer.scene.files import read_text
 from epviewer.scene.folders import photo_names
 from epviewer.scene.names import ANY_SUFFIX, folded, respelled, stem_of
 from epviewer.scene.reframing import RELATIVE_FRAME, Unsized, reframing
-from epviewer.scene.splits import TRAIN
+from epviewer.scene.splits import TEST, TRAIN, VAL
 
 
 def new_photo(file: Path, name: str, folders: list[Path], within: str) -> Listed:
@@ -77,8 +77,8 @@ def assign_by_folder(listing: Listing, of_folder: Mapping[Path, set[str]]) -> No
         return
     for photo in listing.photos:
         # One split's folder may be inside another's, and then the nearer counts.
-        folder = photo.folders[0]
-        nearest = next((one for one in (folder, *folder.parents) if one in of_folder), None)
+        around = (one for folder in photo.folders for one in (folder, *folder.parents))
+        nearest = next(filter(of_folder.__contains__, around), None)
         if nearest:
             photo.split = one_split(of_folder[nearest], str(photo.file), listing.remarks)
 
@@ -86,15 +86,18 @@ def assign_by_folder(listing: Listing, of_folder: Mapping[Path, set[str]]) -> No
 def _split_folders(listing: Listing, file: Path) -> dict[Path, set[str]]:
     """Enters the file's lists too."""
     places = split_places(file)
+    # Trainers insist on `val`, so a data set that has none names its training photos again.
+    repeats = {
+        split
+        for split in (VAL, TEST)
+        if all((split in splits) == (TRAIN in splits) for splits in places.values())
+    }
     folders = {}
     for place, splits in places.items():
-        # Trainers insist on `val`, so a data set that has none names its training photos twice.
-        if TRAIN in splits and len(splits) > 1:
-            splits = {TRAIN} if len(places) > 1 else {""}
+        if splits & repeats:
+            splits = {""}
         if place.is_dir():
-            holds_others = any(other != place and other.is_relative_to(place) for other in places)
-            if not holds_others or splits == {TRAIN}:
-                folders[place] = splits
+            folders[place] = splits
         else:
             for split in sorted(splits):
                 add_list(listing, place, split, is_named=True)
