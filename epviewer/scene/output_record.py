@@ -69,7 +69,7 @@ class OutputRecord:
             file.seek(self._bytes_read)
             while (line := file.readline()).endswith(b"\n"):
                 self._bytes_read += len(line)
-                with suppress(ValueError, TypeError, RecursionError):
+                with suppress(ValueError, TypeError):
                     output = Output(**json.loads(line))
                     self._by_name[folded(output.name)].add(output)
 

@@ -41,7 +41,9 @@ def open_project(w: "Window") -> None:
 
 def save_copy(w: "Window") -> None:
     start = str(Path.home() / f"copy{SUFFIX}")
-    if name := QFileDialog.getSaveFileName(w, "Save the project elsewhere", start, PROJECTS)[0]:
+    title = "Save the project elsewhere"
+    never_replaces = QFileDialog.Option.DontConfirmOverwrite  # so it does not offer to
+    if name := QFileDialog.getSaveFileName(w, title, start, PROJECTS, "", never_replaces)[0]:
         w.bench.save_copy(Path(name.removesuffix(SUFFIX) + SUFFIX))
 
 

@@ -1,6 +1,6 @@
 """A run's and an evaluation's files. None needs a display."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
 from epviewer.formats.run_json import write_run
+from epviewer.scene.overwriting import OutputGuard
 from epviewer.scene.progress import Report, silent
 from epviewer.ui import pages
 from epviewer.ui.app import application
@@ -28,26 +29,38 @@ SLOWEST_FRAME, USUAL_LENGTH, LAST_FRAME = 1500, 20_000, 3000  # milliseconds
 
 
 def save_run(
-    path: Path, still: Still, title: str, info: dict[str, Any], report: Report = silent
+    path: Path,
+    guard: OutputGuard,
+    still: Still,
+    title: str,
+    info: dict[str, Any],
+    report: Report = silent,
 ) -> None:
     """By the suffix: a picture of its last step, an animation of its steps, or JSON."""
-    suffix, steps = path.suffix.lower(), still.steps
-    report(f"Writing {path.name}", 0, 0)
-    if suffix == ".json":
-        write_run(
-            path, still.frame, steps, still.names, {"file_name": still.picture.entry.path} | info
-        )
-        return
-    application("-platform", "offscreen", theme="dark")
-    poster = Poster(still, title, PANE_SIDES[suffix in pages.ANIMATIONS])
-    if suffix in pages.PICTURES:
-        pages.save_page(path, poster.size, partial(poster.paint, len(steps) - 1))
-        return
-    shown = np.unique(np.linspace(0, len(steps) - 1, MOST_FRAMES).round().astype(int)).tolist()
+    suffix = path.suffix.lower()
+    progress = partial(report, f"Writing {path.name}")
+    progress(0, 0)
+    with guard.writing(path) as draft:
+        if suffix == ".json":
+            info = {"file_name": still.picture.entry.path} | info
+            write_run(draft, still.frame, still.steps, still.names, info)
+            return
+        application("-platform", "offscreen", theme="dark")
+        poster = Poster(still, title, PANE_SIDES[suffix in pages.ANIMATIONS])
+        if suffix in pages.PICTURES:
+            pages.save_page(draft, poster.size, partial(poster.paint, len(still.steps) - 1))
+        else:
+            _save_animation(draft, poster, len(still.steps), progress)
+
+
+def _save_animation(
+    path: Path, poster: Poster, step_count: int, progress: Callable[[float, float], None]
+) -> None:
+    shown = np.unique(np.linspace(0, step_count - 1, MOST_FRAMES).round().astype(int)).tolist()
 
     def frames() -> Iterator[QImage]:
         for done, number in enumerate(shown):
-            report(f"Writing {path.name}", done, len(shown))
+            progress(done, len(shown))
             yield pages.painted(poster.size, partial(poster.paint, number))
 
     each = min(SLOWEST_FRAME, USUAL_LENGTH // len(shown) // 10 * 10)

@@ -1,8 +1,7 @@
 """Asking where a picture or a run should go, and putting it there."""
 
 import os
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -10,6 +9,8 @@ from PySide6.QtCore import QPoint, QRect
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from epviewer.scene.errors import UserError
+from epviewer.scene.overwriting import NeedsForce, OutputGuard
 from epviewer.scene.progress import Report
 from epviewer.ui import ink, pages, style
 
@@ -56,31 +57,44 @@ def save_widget(path: Path, widget: QWidget) -> None:
 
 def export_widget(widget: QWidget) -> None:
     w = cast("Window", widget.window())
-    if path := _destination(w, widget.accessibleName(), pages.PICTURES):
-        with w.bench.guarded():
-            save_widget(path, widget)
-            w.bench.say(f"Wrote {path}")
+    with w.bench.guarded():
+        if destination := _ask_destination(w, widget.accessibleName(), pages.PICTURES):
+            path, guard = destination
+            with guard.writing(path) as draft:
+                save_widget(draft, widget)
+            w.bench.say(_wrote(path, guard))
 
 
 def export_run(w: "Window", kinds: Mapping[str, str]) -> None:
     """All the steps that have been worked out, with the layers that are on show."""
     from epviewer.ui.figures import save_run
 
-    def write(path: Path, report: Report) -> Path:
-        save(path, report=report)
-        return path
+    run = w.playback.current
+    still = w.desk.inspection.still
+    if not (run and run.model and still):
+        return
+    whole = still.at(run.steps)
+    title = run.title
+    info = {"recipe": run.setup.recipe, "model": run.model.identity, "branch": run.branch}
+    info |= run.setup.settings.spelt_out(run.setup.recipe)
+    with w.bench.guarded():
+        if destination := _ask_destination(w, "run", kinds):
+            path, guard = destination
 
-    run, still = w.playback.current, w.desk.inspection.still
-    if run and run.model and still:
-        setup, whole = run.setup, still.at(run.steps)
-        info = {"recipe": setup.recipe, "model": run.model.identity, "branch": run.branch}
-        info |= setup.settings.spelt_out(setup.recipe)
-        save: Callable[..., None] = partial(save_run, still=whole, title=run.title, info=info)
-        if path := _destination(w, "run", kinds):
-            w.desk.exports.submit(partial(write, path), lambda path: w.bench.say(f"Wrote {path}"))
+            def write(report: Report) -> str:
+                save_run(path, guard, whole, title, info, report)
+                return _wrote(path, guard)
+
+            w.desk.exports.submit(write, w.bench.say)
 
 
-def _destination(w: "Window", what: str, kinds: Mapping[str, str]) -> Path | None:
+def _wrote(path: Path, guard: OutputGuard) -> str:
+    return "; ".join([f"Wrote {path}", *guard.notes])
+
+
+def _ask_destination(
+    w: "Window", what: str, kinds: Mapping[str, str]
+) -> tuple[Path, OutputGuard] | None:
     """It starts outside the project's folder, where a picture would count as a photo."""
     filters = {f"{name} (*{suffix})": suffix for suffix, name in kinds.items()}
     start = w.export_folder / f"{Path(w.bench.name or 'epviewer').stem}-{what}"
@@ -90,13 +104,29 @@ def _destination(w: "Window", what: str, kinds: Mapping[str, str]) -> Path | Non
     if not name:
         return None
     path = Path(name)
+    # The dialog asks "replace?" only about an existing file of the very name that it returns.
+    agreed = os.path.lexists(path)
     if path.suffix.lower() not in kinds:
         path = Path(name + filters.get(chosen, next(iter(kinds))))
-        if os.path.lexists(path):  # the dialog has not asked about this name
-            w.bench.fail(f"{path}: there is such a file already; to replace it, choose it by name")
-            return None
-    if w.bench.ledger and w.bench.project.name_of(path) in w.bench.library.names:
-        w.bench.fail(f"{path}: that is one of the project's photos; choose another name")
-        return None
+        agreed = False
+    guard = _checked_guard(w, path, f"exported {what}", force=agreed)
     w.export_folder = path.parent
-    return path
+    return path, guard
+
+
+def _checked_guard(w: "Window", path: Path, kind: str, force: bool) -> OutputGuard:
+    """The open project's photos are given to it, since that project may have no file yet."""
+    photos = []
+    is_listed = False  # even if its file is missing just now
+    if w.bench.ledger:
+        is_listed = w.bench.project.name_of(path) in w.bench.library.names
+        if os.path.exists(path):
+            photos = [w.bench.project.file_of(name) for name in w.bench.library.names]
+    guard = OutputGuard(kind, force, photos)
+    if is_listed or guard.is_input(path):
+        raise UserError(f"{path}: that is one of the project's photos; choose another name")
+    try:
+        guard.check(path)
+    except NeedsForce as refusal:
+        raise UserError(f"{refusal.reason}; to replace it, choose it by name") from refusal
+    return guard

@@ -8,6 +8,7 @@ import typer
 
 from epviewer.cli.arguments.common import (
     DeviceOption,
+    ForceOption,
     ModelOption,
     PriorOption,
     RecipeOption,
@@ -80,6 +81,7 @@ def detect(
     resume: Annotated[
         bool, typer.Option("--resume", help="Continue an interrupted run with the same settings.")
     ] = False,
+    force: ForceOption = False,
 ) -> None:
     """Find plates, bottles, glasses and utensils in photos.
 
@@ -94,11 +96,13 @@ def detect(
         raise typer.BadParameter(f"--method {method} has no budget", param_hint="--questions")
     if figure_format and not figures:
         raise typer.BadParameter("it needs --figures DIR", param_hint="--figure-format")
-    from epviewer.cli.detect import Figures, detect_all
+    from epviewer.cli.detect import detect_all
+    from epviewer.cli.detect_files import Destination, Figures
 
     drawn = Figures(figures, tuple(figure_format or [FigureFormat.PNG])) if figures else None
+    destination = Destination(out=out, figures=drawn, resume=resume, force=force)
     settings = Settings(method, questions, seed, rule, prior)
     check_prior(prior, recipe, model)
     with progress_bar() as report:
-        complete = detect_all(sources, out, settings, recipe, model, device, drawn, resume, report)
+        complete = detect_all(sources, destination, settings, recipe, model, device, report)
     raise typer.Exit(0 if complete else 1)

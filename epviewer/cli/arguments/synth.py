@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from epviewer.cli.arguments.common import SeedOption
+from epviewer.cli.arguments.common import ForceOption, SeedOption
 from epviewer.cli.console import progress_bar, say
 from epviewer.scene.words import counted
 
@@ -31,10 +31,11 @@ def synth(
         ),
     ] = 16,
     long: Annotated[bool, typer.Option("--long", help="Long, full tables of 3 to 4.5 m.")] = False,
+    force: ForceOption = False,
 ) -> None:
     """Render laid tables, with exact labels.
 
-    It needs Mitsuba, which comes with the extra 'render'. Nothing is overwritten.
+    It needs Mitsuba, which comes with the extra 'render'.
 
     \b
     Examples:
@@ -45,10 +46,15 @@ def synth(
     if width * height * samples > MOST_PATHS:
         raise typer.BadParameter("too many for this size", param_hint="--samples")
     from epviewer.geometry.frame import Frame
-    from epviewer.workspace.rendering import Shoot, render_folder
+    from epviewer.scene.overwriting import OutputGuard
+    from epviewer.workspace.rendering import RENDERED, Shoot, render_folder
 
+    shoot = Shoot(Frame(width, height), samples, long)
+    guard = OutputGuard(RENDERED, force)
     with progress_bar() as report:
-        shapes = render_folder(out, count, seed, Shoot(Frame(width, height), samples, long), report)
+        shapes = render_folder(out, count, seed, shoot, report, guard)
+    for note in guard.notes:
+        say(note)
     say(f"wrote {counted(shapes, 'shape')} on {counted(count, 'picture')} to {out}")
 
 
