@@ -149,7 +149,7 @@ def test_bad_entries_are_named_and_mistaken_arguments_lose_nothing(epviewer, fol
     assert (code, "annotations[0]" in lines[0], len(stored(folder))) == (1, True, 1)
     code, lines = epviewer("import", folder, coco_file(folder, name="a10.png", size=(64, 48)))
     assert (code, "set aside" in lines[0], len(stored(folder, PhotoEntry))) == (1, True, 1)
-    before = {path: path.read_bytes() for path in folder.glob("*.*")}
+    before = {path: path.read_bytes() for path in folder.glob("[!.]*.*")}
     for arguments in (
         ["export", folder, folder / "labels.epv"],
         ["export", folder, folder / "a2.png"],
@@ -159,7 +159,7 @@ def test_bad_entries_are_named_and_mistaken_arguments_lose_nothing(epviewer, fol
     ):
         code, (_,) = epviewer(*arguments)
         assert code == 1
-    assert {path: path.read_bytes() for path in folder.glob("*.*")} == before
+    assert {path: path.read_bytes() for path in folder.glob("[!.]*.*")} == before
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from epviewer.scene.labels import (
     own_of,
 )
 from epviewer.scene.records import Baseline, Complete, PhotoEntry
-from epviewer.scene.splits import is_held_out, split_meaning
+from epviewer.scene.splits import is_held_out, split_meaning, strictest
 from epviewer.store.edits import Change, added
 from epviewer.store.project import Project
 from epviewer.workspace import baselines
@@ -324,9 +324,14 @@ class ImportPlan:
         is_whole = listed.says_all and not listed.lost
         # With no id, a file that lists its classes may be a selection of them.
         is_selection = self._listing.declares_categories and not listed.own.baseline
+        looked_for = None
+        if listed.looked_for is not None:
+            looked_for = {self._label_of.get(category) for category in listed.looked_for}
 
         def may_remove(shape: Shape) -> bool:
             if not is_whole or (is_selection and shape.label not in self._listed_labels):
+                return False
+            if looked_for is not None and shape.label not in looked_for:
                 return False
             frame = base.baseline.frame
             return all(baselines.can_hold(form, shape, frame) for form in self._listing.formats)
@@ -371,8 +376,8 @@ class ImportPlan:
             return
         if not ours and baseline and baseline.is_ours and not is_held_out(theirs):
             return  # an export has to put a photo with no split somewhere
-        if not ours or (is_held_out(theirs) and not is_held_out(ours)):
-            plan.entry = replace(plan.entry, split=theirs)
+        if not ours or is_held_out(theirs):
+            plan.entry = replace(plan.entry, split=strictest([ours, theirs]))
         if ours:
             words = f"in {ours} here and in {theirs} there, now in {plan.entry.split}"
             self.remarks.note("photo", words, plan.entry.path)
