@@ -13,7 +13,8 @@ from epviewer.geometry.calibration import Marks, calibrate
 from epviewer.priors.parameters import shipped_priors
 from epviewer.priors.tabletop import doubt_about
 from epviewer.scene.errors import UserError
-from epviewer.scene.photo import LEAST_FOCAL, read_header
+from epviewer.scene.focal_length import LEAST_FOCAL
+from epviewer.scene.photo import read_header
 
 
 def points_in(text: str, count: int, option: str) -> Floats:

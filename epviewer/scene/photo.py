@@ -1,21 +1,36 @@
 """The one image decoder. Every photo comes out upright, as 8-bit sRGB."""
 
+import ctypes
 import io
-import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import struct
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from numbers import Real
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageCms, UnidentifiedImageError
+from PIL.ExifTags import Base
+from PIL.TiffImagePlugin import PREFIXES as TIFF_PREFIXES
+from PIL.TiffImagePlugin import TiffImageFile
 
 from epviewer.geometry.arrays import Pixels
 from epviewer.geometry.frame import Frame
+from epviewer.scene.deep_pixels import (
+    as_8_bit,
+    decode_deep,
+    has_deep_planes,
+    needs_other_decoder,
+    upright_in_8_bits,
+)
 from epviewer.scene.errors import UserError, cause
+from epviewer.scene.exif import Tags, read_tags, without_exif
+from epviewer.scene.focal_length import exif_stating, focal_in_pixels
+from epviewer.scene.turning import turned_back, turned_upright, upright_frame
 
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".webp", ".avif"),
@@ -23,26 +38,25 @@ SUFFIXES = (
 )
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 MOST_MEGAPIXELS = 120
-LEAST_FOCAL = 0.2  # of the longer side
+MOST_MENDED_BYTES = 2 * 10**9  # of a file that Pillow refuses, and that is read whole
+GLANCE_SIDE = 320  # pixels: enough to compare a photo with its camera's thumbnail
+
+_LOSSLESS_FORMATS = ("PNG", "TIFF")
+_SAVE_OPTIONS: dict[str, dict[str, Any]] = {
+    "JPEG": {"quality": 95, "subsampling": "4:4:4"},
+    "WEBP": {"lossless": True, "method": 1},
+}
 
 pillow_heif.register_heif_opener()
-Image.MAX_IMAGE_PIXELS = None  # read_photo has its own limit, with its own message
-
-
-_FILM_DIAGONAL = math.hypot(36, 24)  # millimetres
-_LENS_TAGS = [
-    ExifTags.Base[name]
-    for name in (
-        *("FocalLength", "FocalLengthIn35mmFilm", "ExifImageWidth", "ExifImageHeight"),
-        *("FocalPlaneXResolution", "FocalPlaneResolutionUnit"),
-    )
-]
-_MILLIMETRES_IN = {2: 25.4, 3: 10.0, 4: 1.0}  # EXIF's units of resolution
+Image.MAX_IMAGE_PIXELS = None  # opened_image has its own limit, with its own message
+# libtiff prints what it dislikes, and Pillow has no switch for that. Real damage still raises.
+with suppress(OSError, AttributeError):
+    ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)
 
 
 @dataclass(frozen=True)
 class Header:
-    """What a photo's file says before any pixel is decoded."""
+    """What a photo's file says about it."""
 
     frame: Frame  # upright
     orientation: int  # EXIF's, from 1 to 8
@@ -62,32 +76,36 @@ class Photo:
 def read_photo(path: Path, most_side: int | None = None) -> Photo:
     """With `most_side` it is a thumbnail, which is much quicker to decode."""
     with opened_image(path) as image:
-        if most_side:
-            image.draft(None, (most_side, most_side))
-        ImageOps.exif_transpose(image, in_place=True)
-        upright = _as_srgb(image)
-        if most_side:
-            upright.thumbnail((most_side, most_side))
-        return Photo(path, np.asarray(upright))
+        return Photo(path, np.asarray(_shown(path, image, read_tags(image), most_side)))
 
 
 def read_header(path: Path) -> Header:
     with opened_image(path) as image:
-        exif = image.getexif()
-        orientation = exif.get(ExifTags.Base.Orientation)
-        orientation = int(orientation) if orientation in range(1, 9) else 1  # type: ignore[arg-type]
-        # Pillow gives a TIFF's size upright already.
-        turned = orientation > 4 and image.format != "TIFF"
-        frame = Frame(*(image.size[::-1] if turned else image.size))
-        return Header(frame, orientation, _focal(exif.get_ifd(ExifTags.IFD.Exif), frame))
+        tags = read_tags(image)
+        frame = upright_frame(image, tags.orientation)
+        glance = partial(_shown, path, image, tags, GLANCE_SIDE)
+        return Header(frame, tags.orientation, focal_in_pixels(tags, frame, glance))
 
 
 def write_upright(path: Path, out: Path) -> None:
-    """A copy that needs no EXIF to stand upright. It keeps the lens's facts."""
+    """A copy that needs no EXIF to stand upright. Of the metadata it keeps only the focal length.
+
+    The suffix of `out` gives its format. Only JPEG loses anything, and little.
+    """
+    header = read_header(path)
+    out_format = Image.registered_extensions().get(out.suffix.lower(), "JPEG")
     with opened_image(path) as image:
-        lens, exif = image.getexif().get_ifd(ExifTags.IFD.Exif), Image.Exif()
-    exif[ExifTags.IFD.Exif] = {tag: lens[tag] for tag in _LENS_TAGS if tag in lens}
-    Image.fromarray(read_photo(path).pixels).save(out, quality=95, exif=exif)
+        tags = read_tags(image)
+        is_lossless = image.format == out_format and out_format in _LOSSLESS_FORMATS
+        upright = turned_upright(image, tags.orientation) if is_lossless else None
+        if upright and not needs_other_decoder(path, image):
+            copy = upright.copy()  # with its opacity and its profile
+            kept = ("icc_profile", "transparency")
+            copy.info = {name: copy.info[name] for name in kept if name in copy.info}
+        else:
+            copy = Image.fromarray(read_photo(path).pixels)
+    exif = exif_stating(header.focal, header.frame, tags).tobytes()
+    copy.save(out, out_format, exif=exif, **_SAVE_OPTIONS.get(out_format, {}))
 
 
 def size_mismatch(file: Path, actual: Frame, labelled: Frame) -> str:
@@ -100,11 +118,18 @@ def size_mismatch(file: Path, actual: Frame, labelled: Frame) -> str:
 @contextmanager
 def opened_image(path: Path, content: bytes | None = None) -> Iterator[Image.Image]:
     """With `content`, the image is those bytes, which came out of the file."""
+    # Pillow warns of each odd tag. `catch_warnings` is not safe among the threads that decode.
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
     try:
-        with Image.open(path if content is None else io.BytesIO(content), formats=FORMATS) as image:
-            if image.width * image.height > MOST_MEGAPIXELS * 1e6:
-                size = f"{image.width} x {image.height} pixels"
-                raise UserError(f"{path}: {size} is over the limit of {MOST_MEGAPIXELS} megapixels")
+        with (
+            path.open("rb") if content is None else io.BytesIO(content) as stream,
+            _open(path, stream) as image,
+        ):
+            _check_size(path, image.width, image.height)
+            # Pillow reads such planes rightly only through libtiff, which it uses if compressed.
+            is_raw_tiff = isinstance(image, TiffImageFile) and image.info["compression"] == "raw"
+            if is_raw_tiff and has_deep_planes(image.tag_v2):
+                raise _planes_error(path)
             yield image
     except UnidentifiedImageError as error:
         raise UserError(f"{path}: not an image that epviewer can read") from error
@@ -113,35 +138,67 @@ def opened_image(path: Path, content: bytes | None = None) -> Iterator[Image.Ima
         raise UserError(f"{path}: {damage}{cause(error)}") from error
 
 
-def _focal(tags: Mapping[int, Any], frame: Frame) -> float | None:
-    """From the 35 mm equivalent or else the sensor's size, both of which survive resizing."""
-
-    def number(tag: int) -> float:
-        value = tags.get(tag)
-        return float(value) if isinstance(value, Real) and value == value else 0.0
-
-    tag = ExifTags.Base
-    focal = number(tag.FocalLengthIn35mmFilm) * math.hypot(frame.width, frame.height)
-    focal /= _FILM_DIAGONAL
-    taken = max(number(tag.ExifImageWidth), number(tag.ExifImageHeight))
-    unit = _MILLIMETRES_IN.get(int(number(tag.FocalPlaneResolutionUnit)))
-    if not focal and taken and unit:
-        focal = number(tag.FocalLength) * number(tag.FocalPlaneXResolution) / unit
-        focal *= frame.side / taken
-    return focal if LEAST_FOCAL < focal / frame.side < 30 else None
+def _open(path: Path, stream: IO[bytes]) -> Image.Image:
+    """Pillow refuses some files whose pixels are sound."""
+    try:
+        return Image.open(stream, formats=FORMATS)
+    except (UnidentifiedImageError, ValueError, RuntimeError, AttributeError):
+        if stream.seek(0, io.SEEK_END) > MOST_MENDED_BYTES:
+            raise
+        stream.seek(0)
+        content = stream.read()
+        if content.startswith(tuple(TIFF_PREFIXES)) and (image := _deep_tiff(path, content)):
+            return image
+    return Image.open(io.BytesIO(without_exif(content)), formats=FORMATS)
 
 
-def _as_srgb(image: Image.Image) -> Image.Image:
+def _deep_tiff(path: Path, content: bytes) -> Image.Image | None:
+    """A TIFF with samples that Pillow has no mode for, such as colour in floating point."""
+    exif = Image.Exif()
+    try:
+        exif.load(content)
+        _check_size(path, int(exif[Base.ImageWidth]), int(exif[Base.ImageLength]))
+        if has_deep_planes(exif):
+            raise _planes_error(path)
+    except (KeyError, TypeError, SyntaxError, struct.error):
+        return None
+    samples = decode_deep(content)
+    if samples is None:
+        return None
+    image = Image.fromarray(as_8_bit(samples))
+    # OpenCV has turned it upright. As any other image it is given as stored, with its tags.
+    image.info["exif"] = content
+    stored = turned_back(image, read_tags(image).orientation)
+    stored.format = "TIFF"
+    return stored
+
+
+def _check_size(path: Path, width: int, height: int) -> None:
+    if width * height > MOST_MEGAPIXELS * 1e6:
+        size = f"{width} x {height} pixels"
+        raise UserError(f"{path}: {size} is over the limit of {MOST_MEGAPIXELS} megapixels")
+
+
+def _shown(path: Path, image: Image.Image, tags: Tags, most_side: int | None = None) -> Image.Image:
+    """The image as it is meant to be seen."""
+    if most_side:
+        image.draft(None, (most_side, most_side))
     profile = image.info.get("icc_profile")
-    if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip at 255
-        grey = np.clip(np.asarray(image), 0, 65535)
-        # Sensors of 10 or 12 bits save theirs unscaled, and would come out black.
-        bits = next(bits for bits in (10, 12, 16) if grey.max() < 2**bits)
-        image = Image.fromarray((grey >> (bits - 8)).astype(np.uint8))
+    shown = _as_srgb(upright_in_8_bits(path, image, tags.orientation), profile)
+    if most_side:
+        shown.thumbnail((most_side, most_side))
+    return shown
+
+
+def _planes_error(path: Path) -> UserError:
+    return UserError(f"{path}: its colours are stored in separate planes; save it interleaved")
+
+
+def _as_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
-    if profile and image.mode in ("RGB", "CMYK"):
+    if isinstance(profile, bytes) and image.mode in ("RGB", "CMYK"):
         try:
             srgb = ImageCms.createProfile("sRGB")
             managed = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
