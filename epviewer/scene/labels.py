@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property, lru_cache
@@ -223,7 +223,7 @@ class LabelledPhoto:
     path: Path
     frame: Frame
     shapes: tuple[Shape, ...]
-    unlabelled: tuple[str, ...] = ()  # labels that nobody looked for in this photo
+    unlabelled: Collection[str] = ()  # labels that nobody looked for in this photo
     plane: Plane | None = None
     split: str = ""
     done: bool = True
