@@ -12,6 +12,7 @@ from PIL import Image
 from epviewer.cli import detect
 from epviewer.pursuit.folder import model_folder
 from epviewer.pursuit.settings import Recipe
+from epviewer.scene.overwriting import RECORD
 
 
 @pytest.fixture
@@ -59,7 +60,7 @@ def test_the_output_is_a_coco_file_with_the_documented_fields(epviewer, photos, 
         assert 0 <= x < x + width <= 320.01
         assert 0 <= y < y + height <= 240.01
         assert 0 < annotation["score"] <= 1
-    assert sorted(path.name for path in out.parent.iterdir()) == ["found.json"]
+    assert sorted(path.name for path in out.parent.iterdir()) == [RECORD, "found.json"]
 
     epviewer("detect", photos, "--out", out, "--method", "prior", "--figures", photos / "figures")
     assert names(out) == ["a.png", "süd/a.png"]  # its own figures are not taken for photos
@@ -134,7 +135,7 @@ def test_nothing_is_lost_to_a_failed_run_or_a_mistaken_output(epviewer, photos, 
     out.parent.mkdir()
     out.write_text("earlier")
     (photos / "notes.jpg").write_text("not a photo")
-    assert epviewer("detect", photos / "notes.jpg", "--out", out)[0] == 1
+    assert epviewer("detect", photos / "notes.jpg", "--out", out, "--force")[0] == 1
     assert out.read_text() == "earlier"
     before = (photos / "a.png").read_bytes()
     assert epviewer("detect", photos, "--out", photos / "a.png")[0] == 1
@@ -182,6 +183,7 @@ def test_the_next_photo_is_decoded_while_one_is_worked_on(monkeypatch):
     assert [photo.result() for photo in photos] == ["b", "c"]
 
 
+@pytest.mark.usefixtures("precision")
 def test_the_shipped_models_find_tableware_in_real_photos(epviewer, shared, out):
     truth = read(shared / "photos/val.json")
     truth["images"] = truth["images"][:8]

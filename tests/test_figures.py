@@ -12,6 +12,7 @@ from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QFileDialog
 
 from epviewer.cli import detect
+from epviewer.scene.overwriting import REPLACED
 from epviewer.ui import pages
 
 
@@ -60,7 +61,7 @@ def test_an_export_replaces_no_photo_and_no_file_that_was_not_named(inspector, e
     inspector.pursue(2)
     (tmp_path / "mine.png").write_text("mine")
     export("Export this view", tmp_path / "mine")
-    assert "there is such a file already" in inspector.user.banner
+    assert "there is a file of that name already" in inspector.user.banner
     photo = (inspector.folder / "b.png").read_bytes()
     export("Export this view", inspector.folder / "b.png")
     assert "one of the project's photos" in inspector.user.banner
@@ -70,6 +71,22 @@ def test_an_export_replaces_no_photo_and_no_file_that_was_not_named(inspector, e
     )
     export("Export the run as JSON", tmp_path / "mine.png/run.json")
     assert "cannot write" in inspector.user.banner
+
+
+def test_agreeing_to_replace_keeps_the_old_file_and_never_costs_a_project(
+    inspector, export, tmp_path
+):
+    inspector.label()
+    inspector.pursue(2)
+    (tmp_path / "mine.json").write_text("mine")
+    assert json.loads(export("Export the run as JSON", tmp_path / "mine.json").read_bytes())
+    assert [path.read_text() for path in (tmp_path / REPLACED).glob("*/*")] == ["mine"]
+    (tmp_path / "link.json").hardlink_to(inspector.folder / "labels.epv")
+    export("Export the run as JSON", tmp_path / "link.json")
+    assert "project's name or file" in inspector.user.banner
+    (tmp_path / "link.png").symlink_to(inspector.folder / "b.png")
+    export("Export this view", tmp_path / "link.png")
+    assert "one of the project's photos" in inspector.user.banner
 
 
 def test_a_run_is_exported_as_an_animation_and_as_json(inspector, export, tmp_path):
@@ -110,7 +127,7 @@ def test_detect_writes_each_kind_of_figure_and_the_same_detections(
         formats = [part for kind in figures for part in ("--figure-format", kind)]
         assert epviewer(*options, *(["--figures", folder / "f"] * bool(figures)), *formats)[0] == 0
         results.append(json.loads((folder.parent / "found.json").read_bytes()))
-    assert {path.name for path in (folder / "f").iterdir()} == {
+    assert {path.name for path in (folder / "f").glob("[!.]*")} == {
         f"<b>a.png.{kind}" for kind in kinds
     }
     assert "<b>a.png: Entropy Pursuit, 2 questions" in texts_in(folder / "f/<b>a.png.svg")

@@ -10,7 +10,9 @@ import pytest
 from label_files import BOX, FORMATS, boxes_in, photo, write_labels
 from PIL import Image
 
-from epviewer.formats import outgoing
+from epviewer.formats.photo_copies import PhotoCopy
+from epviewer.formats.whole_folder import whole_folder
+from epviewer.scene.overwriting import REPLACED, OutputGuard
 
 PLATE = ("plate", *BOX)
 # Memory, and seconds of the processor: neither depends on what else the machine is doing.
@@ -33,6 +35,12 @@ def contents(folder):
     return {
         p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()
     }
+
+
+def belongings(folder):
+    """With each project's boxes in place of its bytes, since an export is noted in it."""
+    files = {name: held for name, held in contents(folder).items() if ".epv.backups/" not in name}
+    return files | {name: boxes_in(folder / name) for name in files if name.endswith(".epv")}
 
 
 def coco_with(annotation, width=60, height=40):
@@ -100,9 +108,9 @@ def test_no_name_makes_an_export_write_outside_its_folder(epviewer, tmp_path, fo
     (source,) = write_labels("coco", deep, {name: [("../label", *BOX)] for name in names})
     source.write_text(source.read_text().replace('"width"', '"split": "../../../../s", "width"'))
     assert epviewer("import", deep, source)[0] == 0
-    before = contents(tmp_path)
+    before = belongings(tmp_path)
     assert epviewer("export", deep, deep / "out", "--format", form)[0] == 0
-    assert {k: v for k, v in contents(tmp_path).items() if "three/out/" not in k} == before
+    assert {k: v for k, v in belongings(tmp_path).items() if "three/out/" not in k} == before
     epviewer("import", deep / "back.epv", deep / "out")
     assert len(boxes_in(deep / "back.epv")) == len(names)
 
@@ -115,14 +123,86 @@ def project(epviewer, tmp_path):
     return tmp_path / "in"
 
 
+def kept_in(folder):
+    return {
+        path.name: path.read_bytes() for path in folder.glob(f"{REPLACED}/**/*") if path.is_file()
+    }
+
+
 @pytest.mark.parametrize("form", [*FORMATS, "csv"])
-def test_nothing_is_overwritten_without_force(epviewer, tmp_path, project, form):
-    arguments = "export", project, tmp_path / "out", "--format", form
-    assert epviewer(*arguments)[0] == 0
-    before = contents(tmp_path)
+def test_an_export_replaces_itself_but_keeps_what_was_corrected(epviewer, tmp_path, project, form):
+    out = tmp_path / "exports/out"
+    arguments = "export", project, out, "--format", form
+    assert [epviewer(*arguments)[0] for _ in range(2)] == [0, 0]
+    assert kept_in(out.parent) == {}
+
+    corrected = out if out.is_file() else max(out.glob("**/*.[jtx][sxm]*"))
+    corrected.write_text("corrected")
+    before = contents(out.parent)
     code, (line,) = epviewer(*arguments)
-    assert (code, "--force" in line, epviewer(*arguments, "--force")[0]) == (1, True, 0)
-    assert contents(tmp_path) == before
+    assert (code, corrected.name in line, "--force" in line) == (1, True, True)
+    assert contents(out.parent) == before
+
+    code, lines = epviewer(*arguments, "--force")
+    assert (code, any(REPLACED in line for line in lines)) == (0, True)
+    assert kept_in(out.parent) == {corrected.name: b"corrected"}
+    assert corrected.read_text() != "corrected"
+
+
+def test_an_export_that_lists_no_hashes_needs_force_once(epviewer, tmp_path, project):
+    out = tmp_path / "out"
+    (out / "labels").mkdir(parents=True)
+    (out / "labels/gone.txt").write_text("perhaps corrected")
+    (out / ".epviewer-export").write_text("labels/gone.txt\n../in/b.jpg\n")
+    arguments = "export", project, out, "--format", "yolo"
+    assert epviewer(*arguments)[0] == 1
+    assert epviewer(*arguments, "--force")[0] == 0
+    assert epviewer(*arguments)[0] == 0
+    assert kept_in(tmp_path) == {"gone.txt": b"perhaps corrected"}
+    assert (project / "b.jpg").exists()
+
+
+def export_files(out, files, force=False):
+    with whole_folder(out, OutputGuard("export yolo", force)) as draft:
+        for name, content in files.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(content)
+
+
+@pytest.mark.parametrize("with_notes", [False, True])
+def test_no_stale_photo_stays_and_no_last_copy_is_deleted(tmp_path, with_notes):
+    out = tmp_path / "out"
+    export_files(out, {"images/train/a.jpg": b"a", "images/train/b.jpg": b"b"})
+    if with_notes:
+        (out / "notes.txt").write_text("mine")
+    export_files(out, {"images/val/a.jpg": b"a"})
+    assert list(out.glob("images/**/*")) == [out / "images/val", out / "images/val/a.jpg"]
+    assert (out / "notes.txt").exists() == with_notes
+    assert kept_in(tmp_path) == {"b.jpg": b"b"}
+
+
+def test_without_photos_an_export_keeps_those_that_still_have_labels(tmp_path):
+    out = tmp_path / "out"
+    photos = {"images/train/a.jpg": b"a", "images/train/b.jpg": b"b"}
+    export_files(out, photos | {"labels/train/a.txt": b"", "labels/train/b.txt": b""})
+    export_files(out, {"labels/train/a.txt": b"", "labels/val/b.txt": b""})
+    assert list(out.rglob("*.jpg")) == [out / "images/train/a.jpg"]
+    export_files(out, {"labels/val/b.txt": b""})
+    assert list(out.rglob("*.jpg")) == []
+    assert kept_in(tmp_path) == {"a.jpg": b"a", "b.jpg": b"b"}
+
+
+def test_exported_photos_that_a_project_elsewhere_uses_stay(epviewer, tmp_path, project):
+    out = tmp_path / "out"
+    epviewer("export", project, out, "--format", "yolo")
+    assert epviewer("import", tmp_path / "far/away.epv", out)[0] == 0
+    photos = {path: path.stat().st_ino for path in out.rglob("*.jpg")}
+    assert len(photos) == 2
+    for options in ([], ["--force", "--no-photos"]):
+        assert epviewer("export", project, out, "--format", "yolo", *options)[0] == 0
+    code, (line,) = epviewer("export", project, out, "--format", "voc", "--force")
+    assert (code, "away.epv uses this photo" in line) == (1, True)
+    assert {path: path.stat().st_ino for path in out.rglob("*.jpg")} == photos
 
 
 @pytest.mark.parametrize("with_notes", [False, True])
@@ -136,10 +216,10 @@ def test_force_deletes_an_earlier_export_and_nothing_else(epviewer, tmp_path, pr
 
 
 def test_force_never_costs_the_project_or_its_photos(epviewer, project):
-    before = contents(project)
+    before = belongings(project)
     for form, code in (("labelme", 0), ("labelme", 0), ("cvat", 1)):
         assert epviewer("export", project, project, "--format", form, "--force")[0] == code
-        assert before.items() < contents(project).items()
+        assert before.items() < belongings(project).items()
 
 
 @pytest.mark.parametrize("failing", ["writing", "moving"])
@@ -152,7 +232,9 @@ def test_an_export_that_fails_changes_nothing(
         epviewer("export", project, out, "--format", "yolo")
     if earlier == "export and notes":
         (out / "notes.txt").write_text("mine")
-    before, rename, copy = contents(tmp_path), Path.rename, outgoing.shutil.copyfile
+    before = contents(tmp_path)
+    rename = Path.rename
+    copy = PhotoCopy.write
 
     def full(call, source, target):
         if target == out or target.name == "b.jpg":
@@ -161,7 +243,7 @@ def test_an_export_that_fails_changes_nothing(
         return call(source, target)
 
     if failing == "writing":
-        monkeypatch.setattr(outgoing.shutil, "copyfile", lambda *paths: full(copy, *paths))
+        monkeypatch.setattr(PhotoCopy, "write", lambda *paths: full(copy, *paths))
     else:
         monkeypatch.setattr(Path, "rename", lambda *paths: full(rename, *paths))
     code, (line,) = epviewer("export", project, out, "--format", "voc", "--force")
@@ -178,11 +260,11 @@ def test_a_name_like_a_formula_stays_text_in_csv(epviewer, tmp_path, project):
 
 
 def test_force_never_costs_a_photo_that_no_export_wrote(epviewer, tmp_path, project):
-    before = contents(project)
+    before = belongings(project)
     epviewer("export", project, project, "--format", "labelme", "--force")
     write_labels("coco", tmp_path / "other", {photo(tmp_path / "other/b.jpg").name: [PLATE]})
     epviewer("import", tmp_path / "other", tmp_path / "other")
     for form, code in (("labelme", 1), ("cvat", 0)):
         arguments = "export", tmp_path / "other", project, "--format", form, "--force"
         assert epviewer(*arguments)[0] == code
-        assert before.items() < contents(project).items()
+        assert before.items() < belongings(project).items()

@@ -144,7 +144,7 @@ def test_a_seed_gives_one_result_and_an_interruption_keeps_what_is_done(
     for name, count, seed in (("whole", 1, 4), ("cut", 3, 4), ("other", 1, 5)):
         code, _ = epviewer("synth", tmp_path / name, "--count", count, "--seed", seed, *SMALL)
         assert bool(code) == (name == "cut")
-        (picture,) = (tmp_path / name / "images").iterdir()
+        (picture,) = (tmp_path / name / "images").glob("[!.]*")
         labels = json.loads((tmp_path / name / "labels.json").read_bytes())
         made.append((picture.read_bytes(), labels["annotations"]))
     assert made[0] == made[1]
@@ -158,6 +158,18 @@ def test_synth_overwrites_nothing(epviewer, tmp_path, name):
     code, (line,) = epviewer("synth", tmp_path, "--count", 2, *SMALL)
     assert (code, name in line) == (1, True)
     assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["mine"]
+
+
+def test_synth_replaces_its_own_pictures_but_no_project_s(epviewer, tmp_path):
+    command = "synth", tmp_path, "--count", 1, *SMALL
+    assert [epviewer(*command)[0] for _ in range(2)] == [0, 0]
+    code, (line,) = epviewer(*command, "--seed", 1)
+    assert (code, "would lose its labels" in line) == (1, True)
+    assert epviewer(*command, "--seed", 1, "--force")[0] == 0
+    assert [path.name for path in tmp_path.rglob("*.jpg")] == ["1-0000.jpg"]
+    epviewer("import", tmp_path, tmp_path / "labels.json")
+    code, (line,) = epviewer(*command, "--force")
+    assert (code, "a photo of" in line) == (1, True)
 
 
 @pytest.mark.parametrize("size", ["640", "8x8", "900x100", "9000x9000"])

@@ -32,11 +32,21 @@ def file_id(path: Path | str) -> FileId | None:
     return status.st_dev, status.st_ino
 
 
+def sqlite_address(path: Path) -> str:
+    """The file's URI. SQLite refuses file://host/, so a Windows share's host goes in the path."""
+    address = path.absolute().as_uri()
+    if address.startswith("file:///"):
+        return address
+    return address.replace("file://", "file:////", 1)
+
+
 def is_project_file(path: Path) -> bool:
     """Whether it is a project, a backup or a journal, or has a name that is kept for one."""
     database, _, ending = path.name.rpartition("-")
     is_companion = database and ending.lower() in _COMPANION_ENDINGS
     if is_companion and is_project_file(path.parent / database):
+        return True
+    if path.parent.name.lower().endswith(f"{SUFFIX}.backups"):
         return True
     return path.suffix.lower() == SUFFIX or _holds_project(path)
 
@@ -131,8 +141,4 @@ def _holds_project(path: Path) -> bool:
 
 
 def _connect(path: Path, patience: float) -> sqlite3.Connection:
-    # The host of a Windows share must be part of the path: SQLite refuses file://host/.
-    address = path.absolute().as_uri().removeprefix("file://")
-    if not address.startswith("/"):
-        address = f"//{address}"
-    return sqlite3.connect(f"file://{address}?mode=ro", patience, uri=True)
+    return sqlite3.connect(f"{sqlite_address(path)}?mode=ro", patience, uri=True)
