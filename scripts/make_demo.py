@@ -9,8 +9,10 @@ data/ is changed only once all of the new demo has been made.
 import argparse
 import queue
 import shutil
+import sqlite3
 import tempfile
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -71,6 +73,12 @@ def save_runs(folder: Path, report: Report) -> None:
         desk.close()
 
 
+def drop_history(project: Path) -> None:
+    """Or else a user's first Ctrl+Z would undo the import of the demo's labels."""
+    with closing(sqlite3.connect(project, isolation_level=None)) as connection:
+        connection.executescript("DELETE FROM step_parts; DELETE FROM steps; VACUUM")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--render", action="store_true")
@@ -83,8 +91,9 @@ def main() -> None:
             shutil.copytree(DATA, folder, dirs_exist_ok=True)
             export_from(folder, Export(folder / LABELS, force=True), report)
             (folder / IN_FOLDER).unlink()
-        import_into(Import(folder / IN_FOLDER, folder / LABELS), report)
+        import_into(Import(folder / IN_FOLDER, folder / LABELS), dry_run=False, report=report)
         save_runs(folder, report)
+        drop_history(folder / IN_FOLDER)
         shutil.copytree(folder / IMAGES, DATA / IMAGES, dirs_exist_ok=True)
         shutil.copyfile(folder / IN_FOLDER, DATA / IN_FOLDER)
 

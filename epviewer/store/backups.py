@@ -1,5 +1,6 @@
 """Copies of a project, in a hidden folder beside it."""
 
+import logging
 import os
 import re
 import sqlite3
@@ -159,7 +160,10 @@ class BackupSchedule:
         self.wait()
         if self._is_behind:
             self._back_up()
+        if self.problem:
+            logging.getLogger(__name__).warning("epviewer: %s", self.problem)
         self._is_behind = False
+        self.problem = None
 
     def _back_up(self) -> None:
         self._is_behind = False

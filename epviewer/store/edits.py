@@ -180,8 +180,9 @@ def _outcomes(
         leaving = [key[0] for key, result in results.items() if result is None and key in stored]
         for name in _still_needed(connection, kind, leaving, reversing):
             kept = stored[name,]
-            is_photo = isinstance(kept, PhotoEntry)
-            results[name,] = replace(kept, split="", done=False) if is_photo else kept
+            if isinstance(kept, PhotoEntry):
+                kept = replace(kept, split="", done=False)
+            results[name,] = kept
     if kind is Baseline:
         photos = _stored(connection, PhotoEntry, list(results))
         results = {key: result for key, result in results.items() if key[:1] in photos}

@@ -22,7 +22,7 @@ from epviewer.store.connections import Damaged
 from epviewer.store.database import Database
 from epviewer.store.edits import Change, Conflict, Edit, Written, as_written, write
 from epviewer.store.renames import last_rename, renaming_since
-from epviewer.store.schema import Record
+from epviewer.store.schema import Record, key_of
 from epviewer.store.step_parts import decode_part, encode_parts
 
 # A step is dropped once it is older than both.
@@ -174,14 +174,12 @@ class History:
         if record is None:
             return "a photo or a label that it needs has been removed or renamed since"
         why = f"{named(record)} has been changed since"
-        if not isinstance(record, Shape):
-            return why
-        mentions = sa.func.instr(_parts.changes, f'"{record.id}"'.encode()) > 0
-        is_mentioned = sa.exists().where(_parts.step == _steps.number, mentions)
-        query = schema.steps.select().where(_steps.turn > step.turn, is_mentioned)
-        for later in self._select(query.order_by(_steps.turn.desc()).limit(1)):
-            verb = "redo" if later.undone else "undo"
-            why += f"; {verb} step {later.number} ({later.title}) first"
+        query = schema.steps.select().where(_steps.turn > step.turn).order_by(_steps.turn.desc())
+        for later in self._select(query):
+            touched = (one for change in self.edit_of(later).changes for one in change if one)
+            if any(type(one) is type(record) and key_of(one) == key_of(record) for one in touched):
+                verb = "redo" if later.undone else "undo"
+                return f"{why}; {verb} step {later.number} ({later.title}) first"
         return why
 
     def _select(self, query: sa.Select[Any]) -> list[HistoryStep]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from epviewer.scene.labels import Shape
-from epviewer.scene.records import PhotoEntry
+from epviewer.scene.records import Baseline, PhotoEntry
 from epviewer.store import schema
 from epviewer.store.edits import Change, Key
 from epviewer.store.history import HistoryStep
@@ -90,6 +90,8 @@ def _brought_up_to_date(earlier: State, state: State) -> dict[type, dict[Key, Fo
     for step in sorted(later, key=lambda step: step.turn):
         for before, after in state.changes_of(step.number):
             old = records[type(before)].pop(key_of(before), None) if before else None
+            if isinstance(after, Baseline) and not after.shapes:
+                continue  # the history does not keep it whole
             if after:
                 records[type(after)][key_of(after)] = Found(after, old.row_id if old else None)
     return records

@@ -1,5 +1,6 @@
-"""The stored form of a step's changes: JSON of rows before and after, with their columns."""
+"""The stored form of a step's changes: compressed JSON of rows before and after."""
 
+import zlib
 from base64 import urlsafe_b64decode
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -7,10 +8,12 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
+from epviewer.scene.records import Baseline
 from epviewer.store.edits import Change, Written
-from epviewer.store.schema import TABLES, Record, record_of
+from epviewer.store.schema import TABLES, Record, Row, record_of
 
 ROWS_IN_A_PART = 2000
+QUICKEST = 1  # zlib's level
 
 _KINDS = {table.name: kind for kind, table in TABLES.items()}
 
@@ -18,25 +21,34 @@ _KINDS = {table.name: kind for kind, table in TABLES.items()}
 def encode_parts(written: Sequence[Written]) -> Iterator[bytes]:
     for batch in written:
         table = TABLES[batch.kind]
+        is_new_baselines = batch.kind is Baseline and not batch.before
+        after = _without_shapes(batch.after) if is_new_baselines else batch.after
         for start in range(0, len(batch), ROWS_IN_A_PART):
             end = start + ROWS_IN_A_PART
             part = {
                 "table": table.name,
                 "columns": table.c.keys(),
                 "before": batch.before[start:end],
-                "after": batch.after[start:end],
+                "after": after[start:end],
             }
-            yield to_json(part, bytes_mode="base64", fallback=lambda number: number.item())
+            text = to_json(part, bytes_mode="base64", fallback=lambda number: number.item())
+            yield zlib.compress(text, QUICKEST)
+
+
+def _without_shapes(baselines: Sequence[Row]) -> list[Row]:
+    """They would double an import's step. Undoing removes a baseline by its key alone."""
+    place = TABLES[Baseline].c.keys().index("shapes")
+    return [(*row[:place], "", *row[place + 1 :]) for row in baselines]
 
 
 def decode_part(content: bytes) -> list[Change]:
     """Raises ValueError if it is damaged."""
     try:
-        part = from_json(content)
+        part = from_json(zlib.decompress(content))
         kind = _KINDS[part["table"]]
         before = _records(kind, part["columns"], part["before"])
         after = _records(kind, part["columns"], part["after"])
-    except (LookupError, TypeError) as error:
+    except (LookupError, TypeError, zlib.error) as error:
         raise ValueError("a part of it is not as it was written") from error
     if before and after:
         return [Change(old, new) for old, new in zip(before, after, strict=True)]
