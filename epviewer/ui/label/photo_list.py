@@ -48,6 +48,7 @@ class PhotoList(QWidget):
         super().__init__()
         self._bench = bench
         self._filters: dict[str, Filter] = {}
+        self._offered_for: object = None
         self._row: int | None = None
         self.search = widgets.Field("Search")
         self.search.setClearButtonEnabled(True)
@@ -101,13 +102,20 @@ class PhotoList(QWidget):
         listed = f", {len(library.shown):,} listed" * (len(library.shown) < total)
         self.counts.setText(f"{done:,} of {total:,} done{listed}")
         self._offer_filters(library)
+        if self.search.text() != library.filter.search:
+            self.search.setText(library.filter.search)
 
     def _offer_filters(self, library: Library) -> None:
+        """There is one for each label, so they are made anew only when something has changed."""
+        names = [label.name for label in self._bench.labels]
+        in_force = library.filter.searching("")
+        if (names, library.totals.splits, in_force) == self._offered_for:
+            return
+        self._offered_for = names, library.totals.splits, in_force
         filters = {"All photos": Filter(), **{state: Filter(state=state) for state in STATES}}
         filters["Missing"] = Filter(missing=True)
-        filters |= {f"Has {label.name}": Filter(label=label.name) for label in self._bench.labels}
+        filters |= {f"Has {name}": Filter(label=name) for name in names}
         filters |= {f"Split: {split}": Filter(split=split) for split in library.totals.splits}
-        in_force = library.filter.searching("")
         if in_force not in filters.values():
             filters[self.filter.currentText()] = in_force
         if filters != self._filters:
@@ -115,8 +123,6 @@ class PhotoList(QWidget):
             self.filter.clear()
             self.filter.addItems(list(filters))
         self.filter.setCurrentIndex(list(filters.values()).index(in_force))
-        if self.search.text() != library.filter.search:
-            self.search.setText(library.filter.search)
 
     def _filter(self) -> None:
         self._bench.set_filter(

@@ -81,8 +81,8 @@ class ShapeList(QListView):
         self._model.show_shapes(bench.sheet.shapes)
         rows = [row for row, shape in enumerate(bench.sheet.shapes) if shape.id in bench.selection]
         chosen = QItemSelection()
-        for index in map(self._model.index, rows):
-            chosen.select(index, index)
+        for first, last in _runs(rows):  # Qt's work grows with the square of the ranges
+            chosen.select(self._model.index(first), self._model.index(last))
         self.selectionModel().select(chosen, QItemSelectionModel.SelectionFlag.ClearAndSelect)
         if len(rows) == 1:
             self.scrollTo(self._model.index(rows[0]))
@@ -93,3 +93,11 @@ class ShapeList(QListView):
         if not self._following:
             self.window().setFocus()
             self._bench.select(self._model.shapes[i.row()].id for i in self.selectedIndexes())
+
+
+def _runs(rows: Sequence[int]) -> list[tuple[int, int]]:
+    """The first and the last of each run of consecutive rows."""
+    members = set(rows)
+    firsts = [row for row in rows if row - 1 not in members]
+    lasts = [row for row in rows if row + 1 not in members]
+    return list(zip(firsts, lasts, strict=True))
