@@ -144,7 +144,7 @@ def test_a_photo_that_changed_after_labelling_is_named_and_left_out(epviewer, tm
     assert epviewer("import", source, file)[0] == 0
     if exported:
         source = tmp_path / "exported.json"
-        assert epviewer("export", file.parent, "--format", "coco", "--out", source)[0] == 0
+        assert epviewer("export", file.parent, source)[0] == 0
     for number in (1, 3):
         Image.new("RGB", (640, 480), (number, 200, 0)).save(file.parent / f"0-{number}.png")
 

@@ -8,14 +8,14 @@ from types import SimpleNamespace
 import pytest
 import sighting_scenery
 from hands import StandIns, until
-from laid_tables import edit_json, write_tables
+from laid_tables import NAMES, edit_json, write_tables
 from PySide6.QtWidgets import QMessageBox
 
 from epviewer.inference.field_learning import Schedule
 from epviewer.priors.editing import Entry, edited, entries_of
 from epviewer.pursuit.default.model import SightingModel
-from epviewer.pursuit.dissertation.model import read_scene_model
-from epviewer.pursuit.folder import CARD, MANIFEST, PHOTOS, identity, model_folder, priors_of
+from epviewer.pursuit.dissertation.model import read_manifest, read_scene_model
+from epviewer.pursuit.folder import CARD, HEADS, MANIFEST, PHOTOS, identity, model_folder, priors_of
 from epviewer.pursuit.settings import Recipe
 from epviewer.scene.errors import UserError
 from epviewer.scene.examples import as_example
@@ -119,17 +119,23 @@ def test_with_nothing_to_learn_a_copy_has_the_learned_graph(epviewer, learned, t
     assert fitted_on(tmp_path / "copy") == fitted_on(learned)
 
 
-def test_the_graph_keeps_what_it_knew_of_categories_that_a_file_lacks(epviewer, learned, tmp_path):
+@pytest.mark.parametrize(
+    ("lacking", "kept"), [("utensil", ["utensil"]), ("bottle", ["bottle", "glass"])]
+)
+def test_the_graph_keeps_what_it_knew_of_a_category_that_a_file_lacks_and_its_children(
+    epviewer, learned, tmp_path, lacking, kept
+):
     old = priors_of(learned).graph
     old_photos = fitted_on(learned).hashes
-    file = write_tables(tmp_path / "b/labels.json", [""] * 3, ("plate", "glass"), seed=1)
+    names = [name for name in NAMES if name != lacking]
+    file = write_tables(tmp_path / "b/labels.json", [""] * 3, names, seed=1)
     code, messages = epviewer("train", file, "--out", learned, *GRAPH)
     assert code == 0
-    assert any("stays as it was for bottle and utensil" in line for line in messages)
+    assert any(line.endswith(f"stays as it was for {' and '.join(kept)}") for line in messages)
     new = priors_of(learned).graph
-    assert {name for name in old.roots if new.roots[name] != old.roots[name]} == {"plate", "glass"}
-    changed = [link for link in new.links if link not in old.links]
-    assert [(link.parent, link.child) for link in changed] == [("plate", "glass")]
+    assert [name for name in NAMES if new.roots[name] == old.roots[name]] == kept
+    for link in new.links:
+        assert (link in old.links) == (link.child in kept)
     assert {*old_photos} < {*fitted_on(learned).hashes}
 
 
@@ -150,7 +156,9 @@ def test_a_stage_that_would_forget_a_category_is_kept(epviewer, tmp_path, stage)
     code, messages = epviewer("train", file, "--out", tmp_path / "m", *options)
     assert code == 0
     assert f"the {stage} stage has no bottle" in messages[0]
-    assert identity(tmp_path / "m") == identity(model_folder(None, Recipe.DISSERTATION))
+    shipped = model_folder(None, Recipe.DISSERTATION)
+    assert read_manifest(tmp_path / "m") == read_manifest(shipped)
+    assert (tmp_path / "m" / HEADS).read_bytes() == (shipped / HEADS).read_bytes()
 
 
 def test_new_heads_are_only_for_the_categories_that_are_labelled(epviewer, tmp_path, monkeypatch):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 from typing import TypeVar
@@ -23,7 +23,7 @@ from epviewer.scene.words import counted, listed
 
 FEW = 10  # objects, below which the start counts for more than they do
 
-Part = TypeVar("Part", Root, Link)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,23 +72,26 @@ def fit_graph(
     rng = np.random.default_rng(seed)
     laid = list(tables.values())
     learned = learn_graph(laid, start, priors.categories, rng, report)
-    # Without its parents' labels, a child looks as if it lay on its own.
-    unknown = {*unlabelled, *(link.child for link in start.links if link.parent in unlabelled)}
-    present = {priors.names[int(number)] for table in laid for number in table.objects[:, 0]}
-    path = [_taught(graph, start, earlier, unknown, present) for graph in learned.path]
-    inherits = path[-1] != _taught(learned.graph, start, start, unknown, present)
+    evidence = _Evidence(
+        # Without its parents' labels, a child looks as if it lay on its own.
+        unknown={*unlabelled, *(link.child for link in start.links if link.parent in unlabelled)},
+        present={priors.names[int(number)] for table in laid for number in table.objects[:, 0]},
+        has_edges=any(table.edged for table in laid),
+    )
+    path = [evidence.taught(graph, start, earlier) for graph in learned.path]
+    inherits = path[-1] != evidence.taught(learned.graph, start, start)
 
     if unlabelled:
-        kept = listed([name for name in priors.names if name in unknown])
+        kept = listed([name for name in priors.names if name in evidence.unknown])
         notes.append(
             f"no photo has complete labels for {listed(unlabelled, 'or')}, "
             f"so the graph stays as it was for {kept}"
         )
-    if not any(table.edged for table in laid):
+    if not evidence.has_edges:
         notes.append(
             "no table has known edges, so the rates stay as they were; mark its corners or outline"
         )
-    if scarce := _scarce(learned, priors, unknown):
+    if scarce := _scarce(learned, priors, evidence.unknown):
         notes.append(f"too few to fit more than roughly: {listed(scarce)}")
     priors = replace(priors, graph=path[-1], set_graph=start)
     return FittedGraph(priors, tables, path, notes, inherits)
@@ -145,40 +148,46 @@ def _as_learned_by(base: PriorParameters | None, start: GraphPrior) -> GraphPrio
     return GraphPrior(roots, tuple(links))
 
 
-def _taught(
-    learned: GraphPrior,
-    start: GraphPrior,
-    earlier: GraphPrior,
-    unknown: Collection[str],
-    present: Collection[str],
-) -> GraphPrior:
-    """`learned` where the photos had something to teach, and `earlier` elsewhere.
+@dataclass(frozen=True)
+class _Evidence:
+    """What the photos can teach. A category that is labelled and absent teaches only its rarity."""
 
-    Nothing is known of the `unknown` categories. One that is labelled and not `present` teaches
-    that it is rare, but neither where it lies nor what lies beside it.
-    """
-    roots = {}
-    for name, root in learned.roots.items():
-        if name in unknown:
-            roots[name] = earlier.roots[name]
-            continue
-        root = _merged(root, start.roots[name], earlier.roots[name])
-        roots[name] = root if name in present else replace(earlier.roots[name], rate=root.rate)
-    links = []
-    for link, as_set, before in zip(learned.links, start.links, earlier.links, strict=True):
-        is_taught = link.parent in present and not (link.parent in unknown or link.child in unknown)
-        links.append(_merged(link, as_set, before) if is_taught else before)
-    return GraphPrior(roots, tuple(links))
+    unknown: set[str]  # categories of which the labels say nothing reliable
+    present: set[str]  # categories that some table has
+    has_edges: bool  # of some table, without which there is no area to count roots over
+
+    def taught(self, learned: GraphPrior, start: GraphPrior, earlier: GraphPrior) -> GraphPrior:
+        """`learned` where the photos had something to teach, and `earlier` elsewhere."""
+        roots = {
+            name: self._root(name, root, start.roots[name], earlier.roots[name])
+            for name, root in learned.roots.items()
+        }
+        return GraphPrior(roots, tuple(map(self._link, learned.links, start.links, earlier.links)))
+
+    def _root(self, name: str, learned: Root, start: Root, earlier: Root) -> Root:
+        if name in self.unknown:
+            return earlier
+        root = earlier
+        if self.has_edges:
+            root = replace(root, rate=learned.rate)
+        if self.has_edges and name in self.present:
+            root = replace(root, strip=learned.strip, inner_share=learned.inner_share)
+        return replace(root, alignment=_seen(learned.alignment, start.alignment, earlier.alignment))
+
+    def _link(self, learned: Link, start: Link, earlier: Link) -> Link:
+        if learned.parent not in self.present or {learned.parent, learned.child} & self.unknown:
+            return earlier
+        return replace(
+            learned,
+            distance=_seen(learned.distance, start.distance, earlier.distance),
+            bearings=_seen(learned.bearings, start.bearings, earlier.bearings),
+            turn=_seen(learned.turn, start.turn, earlier.turn),
+        )
 
 
-def _merged(learned: Part, start: Part, earlier: Part) -> Part:
-    """Learning gives back the start for each parameter of which it saw nothing."""
-    untaught = {
-        field.name: getattr(earlier, field.name)
-        for field in fields(learned)
-        if getattr(learned, field.name) == getattr(start, field.name)
-    }
-    return replace(learned, **untaught)
+def _seen(learned: T, start: T, earlier: T) -> T:
+    """Learning gives back the start of a distribution of which it saw no sample."""
+    return earlier if learned == start else learned
 
 
 def _scarce(learned: Learned, priors: PriorParameters, unknown: Collection[str]) -> list[str]:
