@@ -22,7 +22,7 @@ from PIL import Image
 
 from epviewer.cli.projects import export_from, import_into
 from epviewer.formats.kinds import Format
-from epviewer.scene.progress import silent
+from epviewer.scene.progress import Report, silent
 from epviewer.workspace.requests import Export, Import
 
 WIDTH = 64
@@ -107,18 +107,22 @@ def seconds_for(call: Callable[..., bool], *arguments: object) -> float:
         return time.process_time() - start
 
 
+def imported(request: Import, report: Report) -> bool:
+    return import_into(request, dry_run=False, report=report)
+
+
 def one_round(case: Case, size: int) -> dict[str, float]:
     """The seconds of each step."""
     with tempfile.TemporaryDirectory() as scratch:
         source = write_data(Path(scratch, "photos"), case.content(size))
         project = Path(scratch, "first.epv")
-        seconds = {"import": seconds_for(import_into, Import(project, source))}
+        seconds = {"import": seconds_for(imported, Import(project, source))}
         for form in case.formats:
             out = Path(scratch, form, "labels" if form.is_folder else "labels.json")
             new = Path(scratch, f"{form}.epv")
             seconds[f"export {form}"] = seconds_for(export_from, project, Export(out, form))
-            seconds[f"import {form}"] = seconds_for(import_into, Import(new, out))
-            seconds[f"import {form} back"] = seconds_for(import_into, Import(project, out))
+            seconds[f"import {form}"] = seconds_for(imported, Import(new, out))
+            seconds[f"import {form} back"] = seconds_for(imported, Import(project, out))
         return seconds
 
 

@@ -66,7 +66,8 @@ def test_a_copy_has_the_lens_but_no_position(tmp_path, suffix, orientation):
     with Image.open(copy) as image:
         assert not image.getexif().get_ifd(ExifTags.IFD.GPSInfo)
         assert image.size == read_photo(original).pixels.shape[1::-1]
-    assert read_header(copy).focal == pytest.approx(read_header(original).focal, rel=1e-3)
+    focal = read_header(original).focal
+    assert read_header(copy).focal == (focal and pytest.approx(focal, rel=1e-3))
 
 
 @pytest.mark.parametrize(

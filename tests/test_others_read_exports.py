@@ -53,7 +53,7 @@ def turned_photo(path, orientation):
     exif = Image.Exif()
     exif[0x112] = orientation
     path.parent.mkdir(parents=True, exist_ok=True)
-    image.save(path, exif=exif)
+    image.save(path, exif=exif.tobytes())
     return path
 
 

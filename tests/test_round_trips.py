@@ -80,10 +80,10 @@ def test_export_then_import_gives_the_same_shapes(form, kinds, seed):
         first = project_of(Path(scratch), shapes, split="val", done=True)
         second, out = Path(scratch, "second.epv"), Path(scratch, "out.json")
         assert export_from(first, Export(out, Format(form)), silent)
-        assert import_into(Import(second, out), silent)
+        assert import_into(Import(second, out), dry_run=False, report=silent)
         back, (plane,), (entry,) = (stored(second, kind) for kind in (Shape, Plane, PhotoEntry))
         if form != "yolo":
-            assert import_into(Import(first, out), silent)
+            assert import_into(Import(first, out), dry_run=False, report=silent)
             assert (len(stored(first)), len(stored(first, PhotoEntry))) == (len(shapes), 1)
     assert (replace(plane, photo=""), entry.split) == (PLANE, "val")
     kept = [shape for shape in shapes if shape.closed or form != "yolo"]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 import pydantic
 
+from epviewer.formats.dialects import is_rectangle
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.calibration import check_corners
@@ -183,7 +184,7 @@ def _restored_from_coco(seen: Shape, exact: Shape, written_box: Floats) -> Shape
     if "segmentation" in seen.original:
         mask = seen.original["segmentation"]
         return replace(seen, original={"segmentation": mask}) if has_same_box else seen
-    if _is_rectangle(seen):
+    if is_rectangle(seen.parts, as_points(seen.extent.reshape(2, 2))):
         return _as_box(seen, seen.extent)
     return replace(seen, original={})
 
@@ -200,16 +201,6 @@ def _with_stated_area(exact: Shape, seen: Shape) -> Shape:
 
 def _as_box(shape: Shape, box: Floats) -> Shape:
     return replace(shape, kind=Kind.BOX, parts=(as_points(box.reshape(2, 2)),), original={})
-
-
-def _is_rectangle(shape: Shape) -> bool:
-    """Whether it goes round its own box, from any corner and either way."""
-    outline, *others = shape.outlines
-    if len(outline) > 1 and _is_near(outline[0], outline[-1]):
-        outline = outline[:-1]
-    corners = boxes.corners(shape.extent)
-    rounds = (np.roll(way, first, axis=0) for way in (corners, corners[::-1]) for first in range(4))
-    return not others and any(_is_near(outline, one) for one in rounds)
 
 
 def _is_same_ellipse(seen: Shape, exact: Shape) -> bool:
