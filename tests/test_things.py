@@ -192,6 +192,30 @@ def test_with_things_the_pose_follows_its_density(sighting_model, things, rng):
     assert np.std(visited) == pytest.approx(spread, rel=0.07)
 
 
+def test_each_thing_weighs_on_the_pose_by_its_chance_of_being_real(sighting_model, things, rng):
+    things[:3, -1] = 0.4
+    answers = SightingAnswerer(looker(things), FRAME, sighting_model.calibrations).ask(
+        np.array([0])
+    )
+    stage, seen, scene = staged(sighting_model, answers=answers)
+    chain.sweep(stage, seen, scene, 10, 0.4, rng)
+    rows = scene.things[: scene.used[0]]
+    assert np.ptp(rows[:, state.REALNESS]) > 0.3
+
+    plain = PlainChain(stage, seen, scene)
+    expected = 0
+    for row in rows:
+        thing = int(row[state.CATEGORY]), row[state.X0 : state.Y1 + 1]
+        density = state.REAL_ON_TABLE * plain.on_table(*thing)
+        density += (1 - state.REAL_ON_TABLE) * plain.anywhere(*thing)
+        expected += row[state.REALNESS] * np.log(density)
+
+    bare = scene._replace(used=np.zeros_like(scene.used))
+    (with_things,) = chain.pose_log_densities(stage, seen, scene, WHOLE_POSE[None])
+    (without,) = chain.pose_log_densities(stage, seen, bare, WHOLE_POSE[None])
+    assert with_things - without == pytest.approx(expected)
+
+
 def test_the_outcomes_of_a_look_are_the_integrals_of_its_density(sighting_model):
     emission = sighting_model.kinds[GLASS].emission
     assert emission.outcomes.sum(axis=-1) == pytest.approx(1)

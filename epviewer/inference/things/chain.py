@@ -53,15 +53,19 @@ def _table_log_density(stage: Stage, seen: Seen, scene: Scene, room: Floats) -> 
 
 @inner
 def _things_log_density(stage: Stage, scene: Scene, elsewhere: Floats) -> float:
-    total, product = 0.0, 1.0
+    """What the things say of the pose. Each counts for as much as its chance of being real.
+
+    One odd patch of a photo can give ten faint things, which are not ten independent witnesses.
+    At full weight they outvote the table, for any camera that lines them up on a sliver of it.
+    """
+    total = 0.0
     for thing in range(scene.used[0]):
-        category, realness = int(scene.things[thing, CATEGORY]), scene.things[thing, REALNESS]
-        on = on_table(stage, scene.plane, scene.pose, category, box_of(scene.things, thing, X0))[0]
-        real, look_alike = real_and_look_alike(on, elsewhere[thing])
-        product *= realness * real + (1 - realness) * look_alike
-        if not 1e-100 < product < 1e100:
-            total, product = total + math.log(product), 1.0
-    return total + math.log(product)
+        category = int(scene.things[thing, CATEGORY])
+        box = box_of(scene.things, thing, X0)
+        on = on_table(stage, scene.plane, scene.pose, category, box)[0]
+        density_if_real = real_and_look_alike(on, elsewhere[thing])[0]
+        total += scene.things[thing, REALNESS] * math.log(density_if_real)
+    return total
 
 
 @inner

@@ -4,10 +4,12 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import shapely
 from scipy.special import expit
 
 from epviewer.geometry import annocells, boxes, polygons
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.camera import transform
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.tops import Top
 from epviewer.inference import state as drawn
@@ -88,12 +90,23 @@ def as_the_camera_sees(
     The samples disagree on the parts of the table that are out of sight, and so on its centre. So
     the origin is the middle of the outline, with x to the camera's right and y away from it.
     """
-    middle = np.append(boxes.centres(boxes.around(outline)), 1)
-    under = np.array([sample.to_table for sample in samples]) @ middle
-    offsets = places - under[:, :2] / np.where(under[:, 2:] > 0, under[:, 2:], np.nan)
+    offsets = places - _table_points_near(boxes.centres(boxes.around(outline)), samples)
     yaws = np.array([camera_from(sample.pose[:LENGTH], photo).yaw for sample in samples])
     cos, sin = np.cos(yaws), np.sin(yaws)
     return np.asarray(np.einsum("tsk,kjs->tsj", offsets, np.array([[sin, cos], [-cos, sin]])))
+
+
+def _table_points_near(point: Floats, samples: Sequence[Sample]) -> Floats:
+    """For each sample, the place on its table that is seen nearest to a point of the photo.
+
+    A ray that misses a sample's table may pass near its horizon, and meet its plane any distance
+    away. A sample that has no table in the photo gets NaN.
+    """
+    tables = shapely.convex_hull([shapely.multipoints(sample.outline) for sample in samples])
+    nearest = shapely.get_point(shapely.shortest_line(tables, shapely.Point(point)), 0)
+    pixels = np.column_stack([shapely.get_x(nearest), shapely.get_y(nearest)])
+    pairs = zip(samples, pixels, strict=True)
+    return np.array([transform(sample.to_table, pixel) for sample, pixel in pairs])
 
 
 def sampled_scenes(
