@@ -88,8 +88,16 @@ def best_box(look):
 
 
 @pytest.fixture(scope="module")
-def on_cpu():
-    return lookout.Lookout(*WORDS, CPU, silent)
+def lookouts():
+    """By precision, so that each is loaded once."""
+    return {}
+
+
+@pytest.fixture
+def on_cpu(lookouts, precision):
+    if precision not in lookouts:
+        lookouts[precision] = lookout.Lookout(*WORDS, CPU, silent)
+    return lookouts[precision]
 
 
 def test_boxes_land_on_the_object_at_every_level_mirrored_or_not(photo, on_cpu):

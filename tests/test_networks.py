@@ -8,18 +8,27 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.torch
+import shapely
 import torch
 import torchvision.transforms.functional
+from PIL import Image, ImageDraw
 
 from epviewer.geometry import annocells
+from epviewer.geometry.ellipses import Ellipse
 from epviewer.networks import devices
 from epviewer.networks.answering import PatchNetworks
+from epviewer.networks.fitting import Targets, fit_heads
 from epviewer.networks.heads import Heads
 from epviewer.networks.patches import AnnocellPatches, PatchCutter
+from epviewer.networks.segmenter import Segmenter
+from epviewer.networks.token_store import TokenStore
 from epviewer.networks.trunks import Trunk, ten_crops
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import Recipe
 from epviewer.scene.photo import Photo
+from epviewer.scene.progress import silent
+from epviewer.scene.prompts import Prompt
 
 HAS_GPU = torch.cuda.is_available() or torch.backends.mps.is_available()
 
@@ -50,8 +59,8 @@ def test_ten_crops_are_torchvision_s():
     assert ours == sorted(crop.flatten().tolist() for crop in theirs)
 
 
+@pytest.mark.usefixtures("precision")
 def test_vgg16_averages_its_answers_over_ten_crops(photo, tmp_path):
-    import safetensors.torch
     import timm
 
     torch.manual_seed(0)
@@ -71,7 +80,9 @@ def test_vgg16_averages_its_answers_over_ten_crops(photo, tmp_path):
     assert np.abs(by_crop - by_crop.mean(axis=0)).max() > 0.01
 
 
-def test_a_batch_gives_the_answers_that_single_questions_do(detector, photo):
+@pytest.mark.usefixtures("precision")
+def test_a_batch_gives_the_answers_that_single_questions_do(photo):
+    detector = load_detector(None, Recipe.DISSERTATION, "cpu")
     cells = np.arange(40, 1000, 48)
     answerer = detector.networks.answerer(photo)
     batched = answerer.ask(cells)
@@ -80,6 +91,60 @@ def test_a_batch_gives_the_answers_that_single_questions_do(detector, photo):
     assert batched.categories.sum(axis=1) == pytest.approx(1, abs=1e-5)
     assert np.array_equal(answerer.ask(cells[::-1]).scales, batched.scales[::-1])
     assert answerer.patches == 20
+
+
+@pytest.mark.usefixtures("precision")
+def test_the_segmenter_outlines_a_plate():
+    plate = Ellipse(220, 300, 130, 70)
+    image = Image.new("RGB", (800, 500), (120, 80, 40))
+    ImageDraw.Draw(image).polygon(plate.rim(200).ravel().tolist(), "white")
+
+    segmenter = Segmenter("cpu", silent)
+    embedding = segmenter.embed(np.asarray(image), np.array([0, 0, *image.size]))
+    (outline,) = segmenter.outlines(embedding, Prompt(on=((220, 300),)))
+
+    true = shapely.Polygon(plate.rim(200))
+    found = shapely.Polygon(outline)
+    assert found.intersection(true).area > 0.95 * found.union(true).area
+
+
+@pytest.mark.usefixtures("precision")
+def test_the_heads_learn_to_tell_two_kinds_of_patch_apart(tmp_path, rng):
+    trunk = Trunk("dinov2-112", torch.device("cpu"))
+    store = TokenStore(tmp_path / "tokens", trunk)
+    is_white = np.arange(8) % 2 == 0
+    patches = np.zeros((8, 112, 112, 3), np.uint8)
+    patches[is_white] = 255
+    store.append(patches)
+    unknown_map = np.full((8, 1, store.shape[0] - 1), np.nan)
+    targets = Targets(
+        counts=is_white[:, None].astype(float),
+        known=np.ones((8, 1), bool),
+        scale=np.zeros((8, 4)),
+        table=np.full(8, np.nan),
+        whole_map=unknown_map,
+        seen_map=unknown_map,
+        scale_map=np.zeros((8, 4, store.shape[0] - 1)),
+    )
+
+    fitted = tmp_path / "heads"
+    fit_heads(store, targets, 20, tmp_path / "checkpoint", fitted, trunk.device, rng, silent)
+
+    heads = Heads(store.shape[1], 1)
+    heads.load_state_dict(safetensors.torch.load_file(fitted))
+    chances = heads(store.read(np.arange(8)).float()).present[:, 0].sigmoid()
+    assert chances.tolist() == pytest.approx(is_white.astype(float), abs=0.2)
+
+
+def test_the_precision_follows_the_processor(precision):
+    assert devices.fast_precision(torch.device("cpu")) is getattr(torch, precision)
+
+
+def test_bfloat16_is_not_used_where_onednn_is_kept_from_it():
+    script = "from epviewer.networks.devices import has_bfloat16; print(has_bfloat16())"
+    limited = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=limited, text=True)
+    assert printed.strip() == "False"
 
 
 @pytest.mark.parametrize(
