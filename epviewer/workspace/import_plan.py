@@ -31,7 +31,7 @@ from epviewer.workspace.lineage import Candidate, Returning, chosen_baselines
 from epviewer.workspace.merging import Common, Effect, Merged, merge
 from epviewer.workspace.photo_matching import PhotoMatcher
 from epviewer.workspace.shape_ids import digest_in, digests_of
-from epviewer.workspace.shape_matching import Pairing, any_label
+from epviewer.workspace.shape_matching import Pairing, same_label
 
 MOST_COMPLETE = 200  # nobody looks for more labels than this in every photo
 NOISE_LETTERS = 12  # after the digest in a shape's id
@@ -158,9 +158,10 @@ class ImportPlan:
         ours = self._stored_shapes(entry.path)
         if not (ours and shapes):
             return not (ours or shapes)
-        pairing = Pairing(ours, shapes, entry.frame)
+        theirs = [replace(shape, label=self._label_of[shape.label]) for shape in shapes]
+        pairing = Pairing(ours, theirs, entry.frame)
         pairing.by_key([*map(digest_in, ours)], self._digests(shapes, name))
-        pairing.by_geometry(any_label)
+        pairing.by_geometry(same_label)
         return bool(pairing.pairs)
 
     def _digests(self, shapes: Sequence[Shape], name: str) -> list[str]:
