@@ -74,7 +74,7 @@ def print_conflicts(truth: Path, found: Path) -> None:
 
 def main() -> int:
     args = arguments(__doc__, Path("out/accuracy"))
-    command = ["evaluate", args.truth, "--out", args.out, "--device", "cpu"]
+    command = ["evaluate", args.truth, "--split", "all", "--out", args.out, "--device", "cpu"]
     command += ["--model", args.model] * bool(args.model)
     subprocess.run([sys.executable, "-m", "epviewer", *command], check=True)
     results = json.loads((args.out / "results.json").read_bytes())

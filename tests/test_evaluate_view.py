@@ -106,7 +106,7 @@ def test_only_held_out_photos_are_scored_unless_every_split_is_asked_for(inspect
     inspector.keys("R")
     finish(inspector, view)
     assert [row["photo"] for row in view.photos.rows] == ["<b>a.png"]
-    assert view.left_out.text() == "Only val2017 is scored, which leaves out 1 photo."
+    assert view.left_out.text() == "1 photo left out, to score only val2017."
 
     view.every_split.click()
     inspector.keys("R")

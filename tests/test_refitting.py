@@ -191,11 +191,11 @@ def test_other_sizes_bring_new_fields(epviewer, tmp_path, priors, monkeypatch):
 def test_a_stranger_s_file_needs_force_and_is_then_put_aside(epviewer, labels, tmp_path, name):
     (out := tmp_path / "theirs").mkdir()
     (out / name).write_text("theirs")
-    code, (line,) = epviewer("train", labels, "--out", out)
+    code, (line,) = epviewer("train", labels, "--out", out, *GRAPH)
     assert code == 1
-    assert name in line
+    assert f"{name}: there is a file of that name already" in line
     assert contents(out) == {out / name: b"theirs"}
-    code, messages = epviewer("train", labels, "--out", out, "--force")
+    code, messages = epviewer("train", labels, "--out", out, *GRAPH, "--force")
     assert code == 0
     assert REPLACED in messages[-2]
     assert put_aside(out) == {name: b"theirs"}

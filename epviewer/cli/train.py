@@ -5,13 +5,14 @@ from pathlib import Path
 
 from epviewer.cli.console import say
 from epviewer.priors.parameters import PriorParameters
-from epviewer.pursuit.folder import is_model, model_folder, priors_file, recipe_of
+from epviewer.pursuit.folder import model_folder, priors_file, recipe_of
 from epviewer.scene.files import read_record
 from epviewer.scene.progress import Report
 from epviewer.store.project import project_file
 from epviewer.training.pipeline import train_model
 from epviewer.training.publishing import checked_guard
 from epviewer.training.request import Request
+from epviewer.training.start import chosen_base
 from epviewer.workspace.material import is_project, read_material
 
 
@@ -21,9 +22,8 @@ def train_from(
     """Returns whether every photo and label could be used. Those that could not are named."""
     if is_project(request.labels) and (own := priors_file(project_file(request.labels))).exists():
         priors = priors or own
-    if request.only and (request.base or is_model(request.out)):  # which brings its own recipe
-        base = model_folder(request.base or request.out, request.recipe)
-        request = replace(request, recipe=recipe_of(base))
+    if request.only and (base := chosen_base(request)):  # which brings its own recipe
+        request = replace(request, recipe=recipe_of(model_folder(base, request.recipe)))
     inputs = [priors] if priors else []
     checked_guard(request, inputs)  # before the labels and photos are read
     if priors:

@@ -60,7 +60,7 @@ class Dataset:
         notes = []
         if others := len(self.photos) - len(in_split):
             names = listed(sorted(wanted))
-            notes.append(f"only {names} is scored, which leaves out {counted(others, 'photo')}")
+            notes.append(f"{counted(others, 'photo')} left out, to score only {names}")
         if fitted := len(in_split) - len(photos):
             if not photos:
                 raise UserError(

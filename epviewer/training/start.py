@@ -5,11 +5,22 @@ from pathlib import Path
 
 from epviewer.priors.editing import edited, entries_of, with_every_category
 from epviewer.priors.parameters import PriorParameters, shipped_priors
-from epviewer.pursuit.folder import is_model, model_folder, priors_of, recipe_of
+from epviewer.pursuit.folder import model_folder, priors_of, recipe_of
 from epviewer.scene.errors import UserError
 from epviewer.scene.words import listed
 from epviewer.training.request import Request
 from epviewer.training.stage import STAGES, Stage
+
+
+def chosen_base(request: Request) -> Path | None:
+    """The model that was named, or else the one in the output folder. None for the shipped one."""
+    if request.base:
+        return request.base
+    try:
+        recipe_of(model_folder(request.out))
+    except UserError:  # there is no model.json, or it is another program's
+        return None
+    return request.out
 
 
 def starting_point(request: Request) -> tuple[PriorParameters, Path | None]:
@@ -19,8 +30,7 @@ def starting_point(request: Request) -> tuple[PriorParameters, Path | None]:
     if not request.only:
         return with_every_category((request.priors or shipped_priors()).as_set), None
 
-    chosen = request.base or (request.out if is_model(request.out) else None)
-    base = model_folder(chosen, request.recipe)
+    base = model_folder(chosen_base(request), request.recipe)
     if recipe_of(base) is not request.recipe:
         raise UserError(
             f"{base}: this model is for the {recipe_of(base)} recipe, not {request.recipe}"

@@ -10,7 +10,7 @@ from epviewer.training.provenance import fitted_on
 
 CANNOT_TELL = (
     "the model does not record all the photos that it was fitted on, so some may be scored here; "
-    "train it anew to be sure"
+    "to be sure, train from the shipped model into a new folder"
 )
 
 
