@@ -135,10 +135,9 @@ def test_no_folder_above_the_photos_is_named(epviewer, tmp_path, form, is_far_ap
     said = said.replace("for-acme", "") if form == "coco" else said  # the file's own name
     assert [word for word in ("alice", "acme", "initech", "48.8584") if word in said] == []
 
-    if photos == "--photos":
-        before = stored(project)
-        assert epviewer("import", project, out)[0] == 0
-        assert stored(project) == before
+    before = stored(project)
+    assert epviewer("import", project, out)[0] == 0
+    assert stored(project) == before
 
 
 def test_the_home_folder_is_not_named_even_if_it_holds_the_photos(epviewer, tmp_path, monkeypatch):

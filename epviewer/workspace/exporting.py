@@ -26,7 +26,7 @@ from epviewer.scene.records import PhotoEntry
 from epviewer.scene.remarks import Remarks
 from epviewer.scene.words import counted
 from epviewer.store.project import Project
-from epviewer.workspace.baselines import remember, with_baselines
+from epviewer.workspace.baselines import can_hold, remember, with_baselines
 from epviewer.workspace.material import labelled_photos
 from epviewer.workspace.requests import Export, Outcome
 
@@ -73,7 +73,8 @@ def export(project: Project, request: Export, report: Report) -> Outcome:
     if request.form is Format.CSV:
         taken = counted(len(photos), "homography", "homographies")
     else:
-        taken = counted(sum(len(photo.shapes) for photo in photos), "shape")
+        written = (can_hold(request.form, s, p.frame) for p in photos for s in p.shapes)
+        taken = counted(sum(written), "shape")
         words = "with labels that are not marked complete, which other tools will take for absent"
         remarks.note("photo", words, count=sum(bool(photo.unlabelled) for photo in photos))
     return Outcome(
