@@ -192,6 +192,16 @@ def test_without_photos_an_export_keeps_those_that_still_have_labels(tmp_path):
     assert kept_in(tmp_path) == {"a.jpg": b"a", "b.jpg": b"b"}
 
 
+def test_a_kept_photo_of_an_export_without_hashes_is_not_forgotten(tmp_path):
+    out = tmp_path / "out"
+    export_files(out, {"images/a.jpg": b"a", "labels/a.txt": b""})
+    (out / ".epviewer-export").write_text("images/a.jpg\nlabels/a.txt\n")
+    export_files(out, {"labels/a.txt": b""}, force=True)
+    assert (out / "images/a.jpg").exists()
+    export_files(out, {"images/b.jpg": b"b"}, force=True)
+    assert list(out.rglob("*.jpg")) == [out / "images/b.jpg"]
+
+
 def test_exported_photos_that_a_project_elsewhere_uses_stay(epviewer, tmp_path, project):
     out = tmp_path / "out"
     epviewer("export", project, out, "--format", "yolo")

@@ -42,6 +42,9 @@ class EarlierExport:
         """Raise for what is clear before the new files are known."""
         if self._guard.force or not self.files:
             return
+        if self._exported and not self._outputs:
+            why = "an older epviewer exported it, and its files may have been corrected since"
+            raise NeedsForce(f"{self._out}: {why}")
         if not any(output.kind == self._guard.kind for output in self._outputs.values()):
             raise NeedsForce(f"{self._out}: the folder is not empty")
         self._need_force([n for n in self._exported if not is_photo(n) and not self._unchanged(n)])
@@ -69,6 +72,8 @@ class EarlierExport:
             left_over.remove(name)
             if name in self._outputs:
                 clearing.inherited.append(self._outputs[name])
+            else:  # with no hash, it is still known as exported, and counts as changed
+                clearing.inherited.append(Output(name, self._guard.kind, sha256=""))
 
         going = in_the_way | left_over
         unchanged = set(filter(self._unchanged, going))
