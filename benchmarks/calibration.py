@@ -9,10 +9,13 @@ tables and cameras drawn from the priors, with two pixels of error at each corne
 import argparse
 import json
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from epviewer.geometry import polygons
 from epviewer.geometry.calibration import Marks, calibrate, check_corners
@@ -51,9 +54,12 @@ def real_photos(planes: Path) -> tuple[np.ndarray, ...]:
     return np.array(raw), np.array(ideal), np.array(centred)
 
 
-def simulated(count: int, cropped: bool, rng: np.random.Generator) -> np.ndarray:
-    priors, frame, outcomes = shipped_priors(), Frame(1600, 1150 if cropped else 1200), []
-    while len(outcomes) < count:
+def random_tables(
+    frame: Frame, cropped: bool, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, float, float]]:
+    """Without end: the corners of a table that is in view, its aspect, and the focal length."""
+    priors = shipped_priors()
+    while True:
         parameters = priors.camera.sample(rng, 1)[0]
         if not cropped:
             parameters[-2:] = rng.normal(0.5, 0.01, 2)
@@ -62,13 +68,57 @@ def simulated(count: int, cropped: bool, rng: np.random.Generator) -> np.ndarray
         top, homography = polygons.rectangle(length, width), camera.homography()
         corners = transform(homography, top) + rng.normal(0, 2, (4, 2))
         in_front = (top @ homography[2, :2] + homography[2, 2] > 0).all()
-        if in_front and (np.abs(corners - (800, 600)) < (1100, 850)).all():
-            try:
-                check_corners(corners)
-            except ValueError:
-                continue
-            outcomes.append(outcome(Marks(frame, corners), length / width))
+        if in_front and (np.abs(corners - (800, 600)) < (1100, 850)).all() and are_sound(corners):
+            yield corners, length / width, camera.focal
+
+
+def are_sound(corners: np.ndarray) -> bool:
+    try:
+        check_corners(corners)
+    except ValueError:
+        return False
+    return True
+
+
+def simulated(count: int, cropped: bool, rng: np.random.Generator) -> np.ndarray:
+    frame = Frame(1600, 1150 if cropped else 1200)
+    tables = islice(random_tables(frame, cropped, rng), count)
+    return np.array([outcome(Marks(frame, corners), aspect) for corners, aspect, _ in tables])
+
+
+def simulated_with_exif(count: int, crop: str, rng: np.random.Generator) -> np.ndarray:
+    """A crop keeps the camera's ratio, and its tags give a focal length 1.5 to 3 times short."""
+    frame = Frame(1600, 1200)
+    size = np.array([frame.width, frame.height])
+    tables = random_tables(frame, False, rng)
+    outcomes = []
+    while len(outcomes) < count:
+        corners, aspect, focal = next(tables)
+        factor = 1 if crop == "no crop" else rng.uniform(1.5, 3)
+        if crop == "a crop from anywhere":
+            shift = rng.uniform(-1, 1, 2) * (factor - 1) * size / 2
+            corners = transform(looking_aside(focal, size / 2, shift), corners)
+        exif_focal = focal / factor * rng.lognormal(0, 0.02)
+        if exif_focal > frame.side / 2 and are_sound(corners):
+            outcomes.append(outcome(Marks(frame, corners, exif_focal=exif_focal), aspect))
     return np.array(outcomes)
+
+
+def looking_aside(focal: float, centre: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """From a photo to one of the same view, cut from a camera whose axis is `shift` pixels off."""
+    rotation, _ = Rotation.align_vectors([*-shift, focal], [0, 0, 1])
+    before, after = (
+        np.array([[focal, 0, x], [0, focal, y], [0, 0, 1]]) for x, y in (centre, centre + shift)
+    )
+    return after @ rotation.as_matrix() @ np.linalg.inv(before)
+
+
+def summary(outcomes: np.ndarray) -> str:
+    errors, reliable, held = outcomes.T
+    return (
+        f"{held.mean():.0%} of ranges hold, {reliable.mean():.0%} reliable, "
+        f"{(errors * reliable > 0.1).sum()} of those 10% off"
+    )
 
 
 def main() -> int:
@@ -89,11 +139,11 @@ def main() -> int:
         missed += not met
         print(f"{'met   ' if met else 'MISSED'} {name}: {value:.3g}, {words} {goal}")
     for cropped in (False, True):
-        errors, reliable, held = simulated(300, cropped, np.random.default_rng(0)).T
-        print(
-            f"simulated, {'cropped' if cropped else 'whole'}: {held.mean():.0%} of ranges hold,",
-            f"{reliable.mean():.0%} reliable, {(errors * reliable > 0.1).sum()} of those 10% off",
-        )
+        outcomes = simulated(300, cropped, np.random.default_rng(0))
+        print(f"simulated, {'cropped' if cropped else 'whole'}: {summary(outcomes)}")
+    for crop in ("no crop", "a crop from the middle", "a crop from anywhere"):
+        outcomes = simulated_with_exif(300, crop, np.random.default_rng(0))
+        print(f"simulated, EXIF and {crop}: {summary(outcomes)}")
     return int(missed > 0)
 
 

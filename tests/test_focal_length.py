@@ -1,7 +1,9 @@
 """The focal length that EXIF gives, after what editors do to a photo."""
 
 import io
+import runpy
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -156,3 +158,13 @@ def test_a_copy_that_is_resized_later_is_judged_anew(tmp_path):
     with Image.open(tmp_path / "copy.jpg") as copy:
         copy.resize((400, 300)).save(tmp_path / "small.jpg", exif=copy.getexif())
     assert read_header(tmp_path / "small.jpg").focal == about(300)
+
+
+def test_corners_that_contradict_a_crop_s_tags_are_not_called_reliable():
+    benchmark = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks/calibration.py"))
+    outcomes = benchmark["simulated_with_exif"](
+        40, "a crop from anywhere", np.random.default_rng(0)
+    )
+    errors, reliable, held = outcomes.T
+    assert (errors * reliable > 0.1).sum() <= 1
+    assert held.mean() >= 0.7

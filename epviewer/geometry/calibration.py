@@ -21,6 +21,7 @@ LEAST_TURN = np.radians(1)
 GUESS_SPREAD = 0.01  # of a corner outside the photo, as a share of how far outside it is
 MOST_PLATES = 24
 FOCAL_STEP = 0.2
+FOCAL_SPREAD = 0.6 * FOCAL_STEP  # so that neighbouring components overlap
 LOG_FOCALS = np.arange(np.log(0.35), np.log(9), FOCAL_STEP)
 # Share, the spreads of the principal point and of the distortion, and the slack of the corners.
 OPTICS = (
@@ -30,7 +31,17 @@ OPTICS = (
 )
 CAMERA_RATIOS = np.array([1, 5 / 4, 4 / 3, 3 / 2, 16 / 9])
 CROPPED_OPTICS = ((0.2, 0.015, 0.04, 2), (0.8, 0.07, 0.1, 1.5))  # for a photo of any other ratio
-EXIF_TRUST, EXIF_SPREAD = 0.9, 0.04  # a crop keeps the tag, and makes it wrong
+EXIF_SPREAD = 0.04
+# A crop can keep tags that look sound. So these are the shares of photos with an EXIF focal length
+# that are what they seem, that are cut from anywhere in a larger one, and whose tags mean nothing.
+EXIF_TRUST = 0.75
+EXIF_CROPPED = 0.12
+EXIF_STRAY = 0.13
+# Of the cropped: how many times longer the focal length is than the tags say. It is 1 where the
+# tags gave the crop away, which still leaves its place open.
+CROP_FACTORS = np.exp(np.arange(0, np.log(4), FOCAL_STEP))
+LEAST_CROP_SHIFT = 0.3  # the spread of the principal point, in sides of the photo
+CROP_DISTORTION = 0.04
 STRAY_SHARE = 0.2  # of lenses that the camera prior does not foresee
 
 Scale = Literal["sizes", "distance", "plates"]
@@ -188,18 +199,39 @@ def _lenses(marks: Marks, prior: LensPrior) -> list[Lens]:
     else:
         foreseen = prior.focal_density(np.exp(LOG_FOCALS)) * np.exp(LOG_FOCALS)
         weights = (1 - STRAY_SHARE) * foreseen / foreseen.sum() + STRAY_SHARE / len(LOG_FOCALS)
-        weights *= 1 - EXIF_TRUST * bool(marks.exif_focal)
-        focals = [(w, f, 0.6 * FOCAL_STEP) for w, f in zip(weights, LOG_FOCALS, strict=True)]
+        if marks.exif_focal:
+            weights *= EXIF_STRAY
+        focals = [(w, f, FOCAL_SPREAD) for w, f in zip(weights, LOG_FOCALS, strict=True)]
         if marks.exif_focal:
             focals.append((EXIF_TRUST, np.log(marks.exif_focal / side), EXIF_SPREAD))
     ratio = side / min(marks.frame.width, marks.frame.height)
     whole = np.abs(ratio / CAMERA_RATIOS - 1).min() < 0.01
     known = marks.principal is not None
     centre = 0j if marks.principal is None else complex(_centred(marks.principal, marks.frame))
-    return [
+    lenses = [
         Lens(weight * share, log_focal, spread, centre, 1e-4 if known else off_centre, *rest)
         for weight, log_focal, spread in focals
         for share, off_centre, *rest in (OPTICS if whole else CROPPED_OPTICS)
+    ]
+    if marks.exif_focal and not marks.focal and not known:
+        lenses += _cropped_lenses(marks.exif_focal / side)
+    return lenses
+
+
+def _cropped_lenses(exif_focal: float) -> list[Lens]:
+    """Where the corners contradict EXIF, a crop is the likely cause, and it moves the centre."""
+    return [
+        Lens(
+            weight=EXIF_CROPPED / len(CROP_FACTORS),
+            log_focal=np.log(exif_focal * factor),
+            focal_spread=FOCAL_SPREAD,
+            principal=0j,
+            # The spread of a place that is uniform over the room that the crop leaves.
+            principal_spread=max((factor - 1) / np.sqrt(12), LEAST_CROP_SHIFT),
+            distortion_spread=CROP_DISTORTION,
+            slack=1,
+        )
+        for factor in CROP_FACTORS
     ]
 
 

@@ -55,14 +55,12 @@ def read_tags(image: Image.Image) -> Tags:
     camera = _directory(exif, IFD.Exif)
 
     orientation = _number(exif, Base.Orientation)
-    width = _number(camera, Base.ExifImageWidth)
-    height = _number(camera, Base.ExifImageHeight)
     xmp = image.info.get("xmp")
     return Tags(
         orientation=int(orientation) if orientation and orientation in ORIENTATIONS else UPRIGHT,
         maker=_text(exif, Base.Make),
         software=_text(exif, Base.Software),
-        size=Frame(math.ceil(width), math.ceil(height)) if width and height else None,
+        size=_tagged_size(camera, image),
         focal_length=_number(camera, Base.FocalLength),
         equivalent_focal_length=_number(camera, Base.FocalLengthIn35mmFilm),
         pixels_per_millimetre=_pixels_per_millimetre(camera),
@@ -109,6 +107,15 @@ def _number(tags: Mapping[int, Any], tag: int) -> float | None:
 def _text(tags: Mapping[int, Any], tag: int) -> str:
     value = _value(tags, tag)
     return value.strip("\0 ") if isinstance(value, str) else ""
+
+
+def _tagged_size(camera: Mapping[int, Any], image: Image.Image) -> Frame | None:
+    """A width alone is taken to go with the photo's own ratio."""
+    width = _number(camera, Base.ExifImageWidth)
+    if not width:
+        return None
+    height = _number(camera, Base.ExifImageHeight) or width * image.height / image.width
+    return Frame(math.ceil(width), math.ceil(height))
 
 
 def _pixels_per_millimetre(camera: Mapping[int, Any]) -> float | None:

@@ -51,7 +51,7 @@ pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # opened_image has its own limit, with its own message
 # libtiff prints what it dislikes, and Pillow has no switch for that. Real damage still raises.
 with suppress(OSError, AttributeError):
-    ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)
+    ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True)
@@ -127,8 +127,8 @@ def opened_image(path: Path, content: bytes | None = None) -> Iterator[Image.Ima
         ):
             _check_size(path, image.width, image.height)
             # Pillow reads such planes rightly only through libtiff, which it uses if compressed.
-            is_raw_tiff = isinstance(image, TiffImageFile) and image.info["compression"] == "raw"
-            if is_raw_tiff and has_deep_planes(image.tag_v2):
+            is_raw = image.info.get("compression") == "raw"
+            if isinstance(image, TiffImageFile) and is_raw and has_deep_planes(image.tag_v2):
                 raise _planes_error(path)
             yield image
     except UnidentifiedImageError as error:
