@@ -15,7 +15,10 @@ APART = {"a.jpg": "train", "b.jpg": "val"}
 @pytest.mark.parametrize(
     ("name", "meaning"),
     [
-        *[(name, "val") for name in ("val2017", "dev", "Validation", "valid", "train-dev")],
+        *[
+            (name, "val")
+            for name in ("val2017", "dev", "Validation", "valid", "train-dev", "\uff56\uff41\uff4c")
+        ],
         *[(name, "test") for name in ("test-dev", "Testing", "holdout", "held_out", "testset")],
         *[(name, "train") for name in ("train2014", "trainval", "Training")],
         *[(name, "") for name in ("", "latest", "interval", "device", "day 1")],

@@ -80,8 +80,9 @@ def test_labels_named_after_the_whole_photo(tmp_path):
 def plane_read(folder, mark, x2, length, width=""):
     header = ["file_name", "x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4", "length_m", "width_m"]
     row = ["a.jpg", "400", "900", x2, "900", "1000", "400", "600", "400", length, width]
-    text = f"{mark.join(header)}\n{mark.join(row)}\n"
-    return read(write(folder, {"h.csv": text})).photos["a.jpg"].plane
+    text = "\n".join(map(mark.join, [header, row, ["Total", *row[1:]]]))
+    (found,) = read(write(folder, {"h.csv": text})).photos.values()
+    return found.plane
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def test_view_export_and_detector_share_one_frame(epviewer, tmp_path, orientatio
     assert tuple(read_material(source, None, silent).photos[0].shapes[0].box) == upright
 
     epviewer("export", tmp_path, tmp_path / "voc", "--format", "voc")
-    with Image.open(tmp_path / "voc/JPEGImages/t.png") as copy:  # as a reader that ignores EXIF
+    with Image.open(tmp_path / "voc/JPEGImages/t.jpg") as copy:  # as a reader that ignores EXIF
         assert (white_box(np.asarray(copy)), copy.getexif().get(0x112, 1)) == (upright, 1)
     assert "1 was there already" in epviewer("import", tmp_path, tmp_path / "voc")[1][-1]
 
@@ -79,19 +79,27 @@ def test_photos_with_like_names_are_kept_apart(epviewer, tmp_path, form):
     names = ["a/1.jpg", "b/1.jpg", "a.jpg", "x.webp", "x.webp.jpg", "bee.jpg", "honeybee.jpg"]
     photos = {name: [("plate", n, 0, 30, 30)] for n, name in enumerate([*names, "a.png"])}
     given = {name: photos[name] for name in (names if form == "yolo" else photos)}
+    shades = {name: 20 * number for number, name in enumerate(photos)}
+
+    def save(name):
+        Image.new("L", SIZE, shades[name]).save(photo(tmp_path / "in" / name))
+
     for name in given:
-        photo(tmp_path / "in" / name)
+        save(name)
     write_labels(form, tmp_path / "in", given)
     assert epviewer("import", tmp_path / "in", tmp_path / "in")[0] == 0
     assert boxes_in(tmp_path / "in") == given
 
-    photo(tmp_path / "in/a.png")
+    save("a.png")
     epviewer("import", tmp_path / "in", *write_labels("coco", tmp_path / "in", photos))
     out = tmp_path / ("out.json" if form == "coco" else "out")
     assert epviewer("export", tmp_path / "in", out, "--format", form)[0] == 0
     assert epviewer("import", tmp_path, out)[0] == 0
-    back = {(tmp_path / name).read_bytes(): rows for name, rows in boxes_in(tmp_path).items()}
-    assert back == {(tmp_path / "in" / name).read_bytes(): rows for name, rows in photos.items()}
+    back = {rows[0]: tmp_path / name for name, rows in boxes_in(tmp_path).items()}
+    assert len(stored(tmp_path)) == len(back) == len(photos)
+    for name, (row,) in photos.items():
+        with Image.open(back[row]) as copy:  # VOC's may have been encoded anew
+            assert np.mean(copy) == pytest.approx(shades[name], abs=2)
 
 
 @every_format
@@ -182,6 +190,9 @@ def test_bad_polygons_are_named_and_never_block_an_export(epviewer, tmp_path):
     named = [label for label in polygons if f"({label})" in "".join(lines)]
     assert (code, named) == (1, ["bow-tie", "two points", "partly out", "far out"])
     assert len(stored(tmp_path)) == 5
+    content["shapes"].pop(1)  # with it set aside, the photo is not done, and YOLO leaves it out
+    (tmp_path / "in/a.json").write_text(json.dumps(content))
+    assert epviewer("import", tmp_path, tmp_path / "in")[0] == 0
     for form in FORMATS:
         assert epviewer("export", tmp_path, tmp_path / form, "--format", form)[0] == 0
     areas = [one["area"] for one in json.loads((tmp_path / "coco").read_bytes())["annotations"]]

@@ -205,7 +205,7 @@ def _images(
             raise UserError(f"{path}: two images have the id {entry.id}")
         photo = photos[entry.id] = Listed(path, name, frame, folders, within, categories=labels)
         listing.read_own(photo, entry.epviewer)
-        photo.split = entry.split or file_split
+        photo.split = (entry.split or "").strip() or file_split
         photo.attributes = entry.extras
         if entry.split and photo.is_ours:
             photo.own = photo.own.model_copy(update={"split": entry.split})

@@ -210,8 +210,9 @@ def _shape(value: Entry, label: str, frame: Frame | None) -> Shape:
         raise ValueError("epviewer has no shape like a vector path")
     anchor = pixels("x", "y")
     if "radiusX" in value:
+        x, y = anchor
         across, down = pixels("radiusX", "radiusY")
-        return ellipse_shape(label, Ellipse(*anchor, across, down, math.radians(degrees)))
+        return ellipse_shape(label, Ellipse(x, y, across, down, math.radians(degrees)))
     if "height" not in value:  # a keypoint's `width` is only the size of its dot
         return Shape(label, Kind.POINT, (as_points(anchor[None]),))
     box = boxes.around(np.array([anchor, anchor + pixels("width", "height")]))

@@ -24,6 +24,7 @@ _POINTS = {
     "corners": [f"{axis}{n}" for n in range(1, 5) for axis in "xy"],
     "span": [f"span_{axis}{n}" for n in (1, 2) for axis in "xy"],
 }
+_TOTALS = "total", "totals", "sum"  # what a spreadsheet has in place of a name, below its rows
 _METRES = "length", "width", "span_length", "plate_diameter"
 _SWITCHES = "is_table", "round", "for_pursuit"
 _MATRIX = [f"h{row}{column}" for row in (1, 2, 3) for column in (1, 2, 3)]
@@ -100,7 +101,9 @@ def read(listing: Listing, file: Path, text: str) -> None:
             if len(cells) < len(columns) - len(_MATRIX) or any(cells[len(columns) :]):
                 raise ValueError(f"it has {len(cells)} columns, and the header {len(columns)}")
             row = dict(zip(columns, map(str.strip, cells), strict=False))
-            if any(row.get(column) for column in COLUMNS[3:]):
+            if row.get("file_name", "").lower() in _TOTALS:
+                listing.remarks.note("row", "of totals, passed over")
+            elif any(row.get(column) for column in COLUMNS[3:]):
                 listing.photos.append(_listed(file, row, style))
 
 

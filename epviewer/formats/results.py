@@ -48,7 +48,7 @@ def read_bare(listing: Listing, path: Path, detections: list[Any], keys: Keys) -
     for photo in listing.photos:
         photo.says_all = False
         # What an export says of its own labels does not go for these.
-        photo.own = photo.own.model_copy(update={"done": False, "baseline": None})
+        photo.own = photo.own.model_copy(update={"done": None, "baseline": None})
         photo.shapes = [replace(shape, draft=True) for shape in photo.shapes]
     listing.remarks.note("list", "of detections, read with the ids of this file", str(key))
 

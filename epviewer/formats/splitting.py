@@ -76,7 +76,10 @@ def assign_splits(listing: Listing, paths: Sequence[Path]) -> None:
             # Our exports list the photos that have no split among those to train on.
             photo.split = "" if photo.split == TRAIN else photo.split
         elif not photo.split:
-            photo.split = _split_in_name(photo) or around
+            photo.split = _split_in_name(photo)
+            if around and not photo.split:
+                photo.split = around
+                listing.remarks.note("photo", f"in the split '{around}', by the folder's name")
         by_path[path].append(photo)
 
     for path, photos in by_path.items():

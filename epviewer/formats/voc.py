@@ -91,7 +91,7 @@ def _image_sets(folder: Path, listing: Listing) -> dict[str, set[str]]:
         split = stated_split(file.stem)
         with listing.entry(file):
             names = lines_of(file)
-            if not split or all(map(_OF_ONE_CLASS.search, names)):
+            if not split or ("_" in file.stem and all(map(_OF_ONE_CLASS.search, names))):
                 continue
             for name in map(folded, map(stem_of, names)):
                 if is_union(file.stem):

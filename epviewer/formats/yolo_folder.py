@@ -138,8 +138,8 @@ def _add_backgrounds_of(
     for file in files:
         name = file.relative_to(top).with_suffix("").as_posix() + ANY_SUFFIX
         stems = (folded(stem_of(spelling)) for spelling in (name, *respelled(name)))
-        if stem := next(filter(by_stem.__contains__, stems), None):
-            claimed.add(stem)
+        if fitting := next(filter(by_stem.__contains__, stems), None):
+            claimed.add(fitting)
         else:
             has_strays = True
 

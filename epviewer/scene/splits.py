@@ -1,6 +1,7 @@
 """What the name of a split means, for imports, exports, training and evaluation alike."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -63,7 +64,8 @@ def strictest(names: Iterable[str]) -> str:
 
 
 def _words_of(name: str) -> set[str]:
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    text = unicodedata.normalize("NFKC", name)
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold()
     text = re.sub(r"(hold|held)[\W_]+out", r"\1out", text)
     text = re.sub(r"train[\W_]+val(?![a-z])", "trainval", text)
     return {word.removesuffix("set") or word for word in re.findall(r"[^\W\d_]+", text)}
