@@ -131,9 +131,12 @@ class ImportPlan:
         self._new_names = set(new)
         self._label_of = {category: label.name for category, label in found.items()}
         self._listed_labels = set(self._label_of.values())
-        by_key = {key: label.name for label in labels for key in label.keys}
-        by_key |= {label_key(label.name): label.name for label in labels}
-        self._label_now = lambda name: by_key.get(label_key(name), name)
+        self._label_by_key = {key: label.name for label in labels for key in label.keys}
+        self._label_by_key |= {label_key(label.name): label.name for label in labels}
+
+    def _label_now(self, name: str) -> str:
+        """A label's name today, though it may have been renamed or merged."""
+        return self._label_by_key.get(label_key(name), name)
 
     def _place_arrivals(self) -> list[_Placed]:
         arrivals = self._incoming.arrivals
