@@ -15,6 +15,7 @@ from epviewer.scene.labels import Label, Shape
 from epviewer.scene.records import PhotoEntry
 from epviewer.store.backups import backup_folder, backups_of
 from epviewer.store.edits import Change, Edit, added, removed
+from epviewer.store.photo_files import survey_project
 from epviewer.store.project import Project
 
 PAGE = 4096
@@ -121,6 +122,26 @@ def test_a_photo_that_has_lost_shapes_is_named_and_no_longer_done(worked, restor
     lost = len(worked.latest[Shape]) - len(records[Shape])
     assert f"a2.png: {lost} shapes are missing, so it is no longer done" in said
     assert not any(entry.done for entry in records[PhotoEntry])
+
+
+def test_a_done_photo_that_may_have_lost_its_shapes_is_no_longer_done(worked, restore):
+    worked.zero_root("steps", "shapes_by_photo")
+    for number in range(300):
+        if f"s{number}a2.png".encode() in worked.path.read_bytes():
+            worked.zero_shape(number)
+    shutil.rmtree(backup_folder(worked.path))
+    assert "so it is no longer done" in restore()[1]
+
+
+def test_a_backup_s_shapes_follow_a_photo_that_has_moved_since(worked, restore, folder):
+    (folder / "a2.png").rename(folder / "b2.png")
+    with Project.open(worked.path) as project:
+        project.database.backups = None
+        survey_project(project).write_to(project)
+    worked.zero_root("steps", "renames")
+    start = worked.path.read_bytes().index(b"s100b2.png")
+    worked.overwrite(start // PAGE * PAGE, bytes(PAGE))
+    assert triangle(100, "b2.png", "dish") in restore()[0][Shape]
 
 
 @pytest.mark.parametrize("fate", ["emptied", "text", "database", "deleted"])

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QLabel, QMessageBox
 import epviewer as package
 from epviewer.ui import preferences, widgets
 from epviewer.ui.actions import MENUS
-from epviewer.ui.transfer_dialogs import ExportDialog
+from epviewer.ui.transfer_dialogs import ExportDialog, Summary
 from epviewer.workspace.desk import View
 
 
@@ -74,12 +75,20 @@ def test_labels_are_exported_and_imported_from_the_window(user, folder, tmp_path
     dialog.accept()
     user.wait()
     assert "Wrote 1 shape on 1 photo" in user.status
-    user.keys("Ctrl+Z")
+    drawn = stored(folder)
+    coco = json.loads((tmp_path / "o.json").read_text())
+    new = {"id": 99, "bbox": [200, 200, 50, 50]}
+    ids = {name: coco["annotations"][0][name] for name in ("image_id", "category_id")}
+    coco["annotations"].append(new | ids)
+    (tmp_path / "o.json").write_text(json.dumps(coco))
     user.drop(tmp_path / "o.json")
+    buttons = user.window.findChild(Summary).buttons.buttons()
+    next(button for button in buttons if button.text() == "Import").click()
+    user.wait()
     assert "Imported 1 shape" in user.status
-    assert [shape.photo for shape in stored(folder)] == ["a2.png"]
-    user.keys("Ctrl+Z")
-    assert stored(folder) == []
+    assert [shape.photo for shape in stored(folder)] == ["a2.png"] * 2
+    user.command("Undo")
+    assert stored(folder) == drawn
 
 
 def test_labelling_on_a_hidpi_screen_is_sharp_and_loads_only_what_it_needs(folder):

@@ -12,6 +12,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from epviewer.scene.errors import UserError, cause
+from epviewer.scene.project_files import sqlite_address
 
 PATIENCE = 10.0  # seconds to wait while another program writes
 
@@ -36,16 +37,14 @@ class Damaged(UserError):
         self.what = what
 
     def __str__(self) -> str:
-        command = f"epviewer restore {self.path} --out NEW.epv"
+        argument = f'"{self.path}"' if " " in str(self.path) else self.path
+        command = f"epviewer restore {argument} --out NEW.epv"
         return f"{self.path}: {self.what}; '{command}' saves what can be saved"
 
 
 def connect(path: Path, options: str = "mode=rw", patience: float = PATIENCE) -> sqlite3.Connection:
     """`options` are those of SQLite's URIs."""
-    address = path.absolute().as_uri()
-    if not address.startswith("file:///"):  # SQLite wants a Windows share's host in the path
-        address = address.replace("file://", "file:////", 1)
-    return _connect(f"{address}?{options}", patience)
+    return _connect(f"{sqlite_address(path)}?{options}", patience)
 
 
 def connect_to_memory() -> sqlite3.Connection:

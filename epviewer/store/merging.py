@@ -45,7 +45,7 @@ def merged(earlier: State, file: Salvage) -> State:
     for number, table_name, old, new in file.tables[schema.renames].rows.values():
         state.renames[number] = table_name, old, new
     state.steps = _steps(earlier, file)
-    expected = _brought_up_to_date(earlier, state)
+    expected = _brought_up_to_date(earlier, state, file)
     for kind, table in TABLES.items():
         remains = file.tables[table]
         if not remains.is_whole:
@@ -76,9 +76,12 @@ def _steps(earlier: State, file: Salvage) -> dict[int, tuple[HistoryStep, list[C
     return steps
 
 
-def _brought_up_to_date(earlier: State, state: State) -> dict[type, dict[Key, Found]]:
+def _brought_up_to_date(
+    earlier: State, state: State, file: Salvage
+) -> dict[type, dict[Key, Found]]:
     """The earlier records, after those of the later renames and steps that can be read."""
     renaming = state.renaming_since(max(earlier.renames, default=0))
+    renaming.photos.update(_moved_photos(earlier, file))  # in case the log of renames is lost
     records: dict[type, dict[Key, Found]] = defaultdict(dict)
     for kind, old_records in earlier.records.items():
         for found in old_records.values():
@@ -95,6 +98,18 @@ def _brought_up_to_date(earlier: State, state: State) -> dict[type, dict[Key, Fo
             if after:
                 records[type(after)][key_of(after)] = Found(after, old.row_id if old else None)
     return records
+
+
+def _moved_photos(earlier: State, file: Salvage) -> dict[str, str]:
+    """From a photo's earlier path to its new one. One that moves keeps its row and its hash."""
+    entries = file.tables[schema.photos].rows
+    moves = {}
+    for found in earlier.records[PhotoEntry].values():
+        old = found.record
+        new = entries.get(found.row_id) if found.row_id else None
+        if new and new.hash and new.hash == old.hash and new.path != old.path:
+            moves[old.path] = new.path
+    return moves
 
 
 def _is_deleted(found: Found, file: Salvage) -> bool:

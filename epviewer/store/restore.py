@@ -45,16 +45,16 @@ def restore(path: Path, out: Path, report: Report) -> Restored:
     with uncollected():
         report("Reading the project and its backups", 0, 0)
         file, backups = _read(path)
-        state = State()
+        backed_up = State()
         for _, earlier in reversed(backups):
-            state = merged(state, earlier)
-        state = merged(state, file)
+            backed_up = merged(backed_up, earlier)
+        state = merged(backed_up, file)
         if not any(state.records.values()) and not file.is_whole and not backups:
             raise UserError(f"{path}: nothing of a project can be read in it, and it has no backup")
 
-        notes = list(_doubts(state, file, backups[0][0] if backups else None))
+        notes = list(_doubts(state, file, backups))
         notes += _mend_references(state, file, folder)
-        notes += _reopen_photos_that_lost_shapes(state, file)
+        notes += _reopen_photos_that_lost_shapes(state, file, backed_up)
         if not notes:
             notes.append("nothing is missing: every record could be read")
         notes += _earlier_projects(path, file)
@@ -91,14 +91,18 @@ def _read(path: Path) -> tuple[Salvage, list[tuple[Backup, Salvage]]]:
     return file, backups
 
 
-def _doubts(state: State, file: Salvage, backup: Backup | None) -> Iterator[str]:
+def _doubts(state: State, file: Salvage, backups: list[tuple[Backup, Salvage]]) -> Iterator[str]:
     """For each kind of record of which some cannot be read, what stands in for them."""
+    backup = backups[0][0] if backups else None
+    has_sound_backup = any(salvage.is_whole for _, salvage in backups)
     when = f"{backup.created.astimezone():%Y-%m-%d %H:%M:%S}" if backup else ""
     if not file.has_rows and not file.is_whole:
         yield (
             f"nothing can be read in the file, so all comes from the backup of {when}; "
             "whatever was done after that is missing"
         )
+        if not has_sound_backup:
+            yield "that backup is damaged too, so more may be missing"
         return
     has_history = file.format != "1" and all(
         file.tables[table].is_whole for table in (schema.steps, schema.step_parts, schema.renames)
@@ -113,8 +117,8 @@ def _doubts(state: State, file: Salvage, backup: Backup | None) -> Iterator[str]
             origins = [f"the backup of {when}"] if backup else []
             origins += ["the history"] if has_history or not backup else []
             line += f"; {counted(stand_ins, singular, plural)} came from {listed(origins)}"
-        if not backup:
-            yield f"{line}; there is no backup, so some may be missing"
+        if not has_sound_backup:
+            yield f"{line}; there is no sound backup, so some may be missing"
         elif not has_history:
             yield f"{line}; changes to {plural} after {when} may be missing"
         elif kind is SavedRun:  # saving one is no step
@@ -126,7 +130,7 @@ def _doubts(state: State, file: Salvage, backup: Backup | None) -> Iterator[str]
     if not file.tables[schema.sketches].is_whole:
         yield "a shape that was still being drawn may be missing"
     if not file.tables[schema.baselines].is_whole:
-        yield "the notes of what was exported and imported may be missing the latest"
+        yield "the record of the latest exports and imports may be missing"
 
 
 def _mend_references(state: State, file: Salvage, folder: Path) -> list[str]:
@@ -170,25 +174,36 @@ def _mend_references(state: State, file: Salvage, folder: Path) -> list[str]:
     return notes
 
 
-def _reopen_photos_that_lost_shapes(state: State, file: Salvage) -> list[str]:
-    """The index may tell which they are. Left as done, their objects would count as background."""
+def _reopen_photos_that_lost_shapes(state: State, file: Salvage, backed_up: State) -> list[str]:
+    """Left as done, such a photo would be trained on with its objects as background."""
     if file.tables[schema.shapes].is_whole:
         return []
-    indexed, _ = file.shape_index
+    indexed, index_is_whole = file.shape_index
     had = Counter(photo for photo, _ in indexed.values())
     has = Counter(found.record.photo for found in state.records[Shape].values())
-    missing = had - has
+    losses = {
+        photo: f"{counted(count, 'shape is', 'shapes are')} missing"
+        for photo, count in (had - has).items()
+    }
+    if not index_is_whole:
+        for photo in _done_photos(state) - _done_photos(backed_up) - has.keys():
+            losses.setdefault(photo, "its shapes may be missing")
+
+    done = _done_photos(state)
     notes = []
-    for photo, count in sorted(missing.items()):
-        note = f"{photo}: {counted(count, 'shape is', 'shapes are')} missing"
-        found = state.records[PhotoEntry].get((photo,))
-        if found and found.record.done:
-            state.records[PhotoEntry][photo,] = Found(replace(found.record, done=False), None)
-            note += ", so it is no longer done"
-        notes.append(note)
+    for photo, loss in sorted(losses.items()):
+        if photo in done:
+            entry = state.records[PhotoEntry][photo,].record
+            state.records[PhotoEntry][photo,] = Found(replace(entry, done=False), None)
+            loss += ", so it is no longer done"
+        notes.append(f"{photo}: {loss}")
     marks = state.records[Complete].items()
-    state.records[Complete] = {key: mark for key, mark in marks if mark.record.photo not in missing}
+    state.records[Complete] = {key: mark for key, mark in marks if mark.record.photo not in losses}
     return notes
+
+
+def _done_photos(state: State) -> set[str]:
+    return {found.record.path for found in state.records[PhotoEntry].values() if found.record.done}
 
 
 def _earlier_projects(path: Path, file: Salvage) -> list[str]:
