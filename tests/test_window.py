@@ -82,7 +82,7 @@ def test_labels_are_exported_and_imported_from_the_window(user, folder, tmp_path
     coco["annotations"].append(new | ids)
     (tmp_path / "o.json").write_text(json.dumps(coco))
     user.drop(tmp_path / "o.json")
-    buttons = user.window.findChild(Summary).buttons.buttons()
+    buttons = user.window.findChildren(Summary)[-1].buttons.buttons()
     next(button for button in buttons if button.text() == "Import").click()
     user.wait()
     assert "Imported 1 shape" in user.status
