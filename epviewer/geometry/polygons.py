@@ -38,7 +38,7 @@ def covered_area(parts: Sequence[Floats]) -> float:
     A polygon may cross itself as often as the square of its vertices. So a long one that does is
     measured along scan lines, and not untangled.
     """
-    if any(len(part) > MOST_UNTANGLED and crosses_itself(part) for part in parts):
+    if any(map(is_tangled, parts)):
         return _scanned_area(parts)
     return float(filled(parts).area)
 
@@ -94,6 +94,11 @@ def crosses_itself(points: Floats, closed: bool = True) -> bool:
     return len(points) > 3 and not shapely.is_simple(shapely.linestrings(line))
 
 
+def is_tangled(polygon: Floats) -> bool:
+    """Whether it may cross itself so often that `filled` would take seconds or hours."""
+    return len(polygon) > MOST_UNTANGLED and crosses_itself(polygon)
+
+
 def simplified(points: Floats, tolerance: float) -> Floats:
     """An open line with fewer vertices, which keeps its ends."""
     return shapely.get_coordinates(shapely.simplify(shapely.linestrings(points), tolerance))
@@ -131,7 +136,7 @@ def edges_on_plane(homography: Floats, view: Floats) -> Floats:
 
 def inside_box(polygon: Floats, box: Floats) -> list[Floats]:
     """The pieces of any polygon that lie in the box."""
-    if len(polygon) > MOST_UNTANGLED and crosses_itself(polygon):
+    if is_tangled(polygon):
         kept = cut(polygon, edges_on_plane(np.eye(3), box)).clip(box[:2], box[2:])
         return [kept] if len(kept) > 2 and covered_area([kept]) > 0 else []
     inside = shapely.intersection(filled([polygon]), shapely.box(*box))
