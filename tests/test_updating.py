@@ -1,6 +1,7 @@
 """Exports that come back corrected, and the other ways in which an import meets what is there."""
 
 import json
+import re
 import shutil
 import zipfile
 from dataclasses import replace
@@ -13,8 +14,8 @@ from label_files import FORMATS, boxes_in, photo, write_labels
 from PIL import Image
 
 from epviewer.scene.labels import Kind, Label, Shape, box_shape
-from epviewer.scene.records import Complete, PhotoEntry
-from epviewer.store.edits import Change, Edit, added
+from epviewer.scene.records import Baseline, Complete, PhotoEntry
+from epviewer.store.edits import Change, Edit, added, removed
 from epviewer.store.project import Project
 from epviewer.workspace.shape_ids import digests_of
 
@@ -142,8 +143,8 @@ def test_a_tool_that_drops_all_of_ours_still_updates_round_after_round(labeller,
     )
     labeller.bring(labeller.root / "back")
     assert labeller.boxes == [MOVED, RELABELLED, ("fork", 0, 80, 9, 99), ("glass", 2, 2, 6, 6)]
-    labeller.other_tool(form, "again", MOVED, GLASS, ("fork", 0, 80, 9, 99))
-    labeller.bring(labeller.root / "again")
+    labeller.other_tool(form, "back", MOVED, GLASS, ("fork", 0, 80, 9, 99))
+    labeller.bring(labeller.root / "back")
     assert labeller.boxes == [MOVED, GLASS, ("fork", 0, 80, 9, 99)]
 
 
@@ -182,6 +183,78 @@ def test_an_older_export_does_not_remove_what_was_drawn_after_it(labeller, form)
     correct_in_place(form, old)
     labeller.bring(old.rename(labeller.root / "returned"))
     assert labeller.boxes == [MOVED, RELABELLED, ("glass", 1, 1, 9, 9)]
+
+
+@pytest.mark.parametrize("keeps_our_fields", [False, True])
+def test_two_people_s_corrections_of_one_export_are_both_kept(labeller, keeps_our_fields):
+    out = labeller.export("coco")
+    content = json.loads(out.read_text())
+    if not keeps_our_fields:
+        del content["images"][0]["epviewer"]
+    del content["annotations"][2]
+    for person, left in (("first", 14), ("second", 6), ("copy of the second", 6)):
+        content["annotations"][0]["bbox"][0] = left
+        (labeller.root / f"{person}.json").write_text(json.dumps(content))
+        labeller.bring(labeller.root / f"{person}.json")
+    assert labeller.boxes == [MOVED, GLASS, ("plate", 6, 10, 46, 40)]
+    assert [shape.draft for shape in stored(labeller.project)] == [False, False, True]
+
+
+def test_a_detector_s_guess_in_an_export_corrects_nothing(labeller):
+    out = labeller.export("labelme")
+    content = json.loads((out / "a.json").read_text())
+    guess = {"label": "plate", "shape_type": "rectangle", "points": [[14, 10], [54, 40]]}
+    (out / "a.json").write_text(json.dumps(content | {"shapes": [guess | {"score": 0.3}]}))
+    labeller.bring(out)
+    assert labeller.boxes == [PLATE, GLASS, FORK, MOVED]
+    assert stored(labeller.project)[-1].draft
+
+
+def test_an_export_that_has_no_baseline_gives_drafts_where_it_differs(labeller):
+    out = labeller.export("coco")
+    with Project.open(labeller.project / "labels.epv") as project:
+        project.apply(Edit("As in format 1", removed(project.records(Baseline))))
+    out.write_text(out.read_text().replace('"baseline"', '"unknown"'))
+    correct_in_place("coco", out)
+    assert "kept: a.png (fork)" in labeller.bring(out)
+    labeller.bring(out)
+    assert labeller.boxes == [PLATE, GLASS, FORK, MOVED, RELABELLED]
+    assert [shape.draft for shape in stored(labeller.project)] == [False] * 3 + [True] * 2
+
+
+def test_labels_follow_a_renamed_photo_and_not_its_exported_copy(labeller):
+    out = labeller.export("cvat")
+    (labeller.project / "a.png").rename(labeller.project / "z.png")
+    correct_in_place("cvat", out)
+    labeller.bring(out)
+    assert boxes_in(labeller.project) == {"z.png": [MOVED, RELABELLED]}
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_an_export_s_photo_is_known_after_it_was_saved_anew_or_resized(labeller, is_moved):
+    out = labeller.export("yolo")
+    correct_in_place("yolo", out)
+    if is_moved:
+        out = out.rename(labeller.root / "returned")
+    (copy,) = out.glob("images/**/*.png")
+    photo(copy, (100, 50))
+    code, lines = labeller.run("import", labeller.project, out)
+    assert labeller.boxes == [PLATE, GLASS, FORK]
+    assert (code, "add --rescale" in lines[0]) == (1, True)
+    photo(copy, SIZE)
+    labeller.bring(out)
+    assert boxes_in(labeller.project) == {"a.png": [MOVED, RELABELLED]}
+
+
+def test_rounding_and_parted_outlines_are_no_change(labeller):
+    parts = ((1.234, 70.567), (9.876, 70.123), (5.555, 90.432)), ((20, 70), (30, 70), (25, 90))
+    labeller.edit(*added([Shape("fork", Kind.POLYGON, parts, id="two", photo="a.png", position=9)]))
+    before = stored(labeller.project)
+    (file,) = labeller.export("labelme-xml").glob("**/*.xml")
+    text = re.sub(r"<epviewer>.*?</epviewer>", "", file.read_text())
+    file.write_text(re.sub(r"(?<=>)\d+\.\d+", lambda number: f"{float(number[0]):.1f}", text))
+    labeller.bring(file)
+    assert stored(labeller.project) == before
 
 
 def test_the_first_file_does_not_pass_for_a_later_export(labeller):
@@ -311,7 +384,7 @@ def test_a_dry_run_lists_the_changes_and_touches_no_file(labeller):
     archive = zipped(out)
     before = files_in(labeller.root)
     said = labeller.bring(archive, "--dry-run")
-    assert "a.png: updated glass (1), plate (1); removed fork (1)" in said
+    assert "a.png: updated glass to plate (1), plate (1); removed fork (1)" in said
     assert labeller.run("import", labeller.root / "new.epv", archive, "--dry-run")[0] == 0
     assert files_in(labeller.root) == before
 

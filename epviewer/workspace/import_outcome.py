@@ -18,10 +18,13 @@ _NOTES = {
     Effect.BOTH_CHANGED: "changed both here and in the file; yours stays, and theirs is a draft",
     Effect.CHANGED_THERE_ONLY: "deleted here but changed in the file, and now a draft",
     Effect.CHANGED_HERE_ONLY: "deleted in the file but changed or locked here, and kept",
+    Effect.DIFFERS: "unlike in this export of an earlier epviewer; yours stays, theirs is a draft",
+    Effect.ONLY_HERE: "not in this export of an earlier epviewer, and kept",
     Effect.STAYS_DELETED: "deleted here since, and not brought back",
 }
+_AS_DRAFTS = Effect.BOTH_CHANGED, Effect.CHANGED_THERE_ONLY, Effect.DIFFERS
 _CONFLICTS = Effect.BOTH_CHANGED, Effect.CHANGED_THERE_ONLY, Effect.CHANGED_HERE_ONLY
-_NO_CHANGE = Effect.KNOWN, Effect.STAYS_DELETED
+_NO_CHANGE = Effect.KNOWN, Effect.STAYS_DELETED, Effect.ONLY_HERE
 
 
 def outcome_of(
@@ -63,7 +66,10 @@ def _summary(plan: ImportPlan, incoming: Incoming, is_trial: bool) -> str:
     totals = Counter[Effect]()
     for photo in plan.photos.values():
         totals.update({effect: labels.total() for effect, labels in photo.effects.items()})
-    taken = [counted(totals[Effect.ADDED], "shape")]
+    updates = totals[Effect.UPDATED] or totals[Effect.REMOVED] or totals[Effect.CONFIRMED]
+    taken = [counted(totals[Effect.ADDED], "new shape" if updates else "shape")]
+    if updates and not totals[Effect.ADDED]:
+        taken = ["corrections"]
     if planes := sum(photo.has_new_plane for photo in plan.photos.values()):
         taken.append(counted(planes, "homography", "homographies"))
     verb = "would import" if is_trial else "imported"
@@ -72,14 +78,15 @@ def _summary(plan: ImportPlan, incoming: Incoming, is_trial: bool) -> str:
 
     conflicts = sum(totals[effect] for effect in _CONFLICTS)
     drafts = sum(isinstance(new, Shape) and new.draft and not old for old, new in plan.changes)
-    drafts -= totals[Effect.BOTH_CHANGED] + totals[Effect.CHANGED_THERE_ONLY]
+    drafts -= sum(totals[effect] for effect in _AS_DRAFTS)
     problems = len(plan.remarks.problems)
     for count, words in (
-        (drafts, f"{drafts:,} have a detector's score, so they are drafts"),
+        (drafts, f"{counted(drafts, 'is a draft', 'are drafts')}, having a detector's score"),
         (totals[Effect.UPDATED], f"{totals[Effect.UPDATED]:,} updated"),
         (totals[Effect.REMOVED], f"{totals[Effect.REMOVED]:,} removed"),
         (totals[Effect.CONFIRMED], f"{counted(totals[Effect.CONFIRMED], 'draft')} confirmed"),
         (conflicts, f"{conflicts:,} changed on both sides"),
+        (totals[Effect.DIFFERS], f"{totals[Effect.DIFFERS]:,} to check against yours"),
         (totals[Effect.KNOWN], f"{counted(totals[Effect.KNOWN], 'was', 'were')} there already"),
         (problems, f"{counted(problems, 'entry', 'entries')} set aside"),
     ):

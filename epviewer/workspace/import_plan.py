@@ -28,10 +28,10 @@ from epviewer.store.project import Project
 from epviewer.workspace import baselines
 from epviewer.workspace.incoming import Arrival, Incoming, OtherSize
 from epviewer.workspace.lineage import Candidate, Returning, chosen_baselines
-from epviewer.workspace.merging import Common, Effect, Merged, merge
+from epviewer.workspace.merging import Common, Effect, Merged, merge, merge_old_export
 from epviewer.workspace.photo_matching import PhotoMatcher
 from epviewer.workspace.shape_ids import digest_in, digests_of
-from epviewer.workspace.shape_matching import Pairing, same_label
+from epviewer.workspace.shape_matching import Pairing, any_label, same_label
 
 MOST_COMPLETE = 200  # nobody looks for more labels than this in every photo
 NOISE_LETTERS = 12  # after the digest in a shape's id
@@ -141,7 +141,7 @@ class ImportPlan:
     def _place_arrivals(self) -> list[_Placed]:
         arrivals = self._incoming.arrivals
         paths = [self._path_of(arrival.photo.path) for arrival in arrivals]
-        matcher = PhotoMatcher(self._entries, self._baselines, self._shares_shapes, self._rescale)
+        matcher = PhotoMatcher(self._entries, self._baselines, self._shares_shapes, self._file_of)
         placed = []
         for arrival, path, key in zip(
             arrivals, paths, matcher.keys_of(arrivals, paths), strict=True
@@ -164,7 +164,8 @@ class ImportPlan:
         theirs = [replace(shape, label=self._label_of[shape.label]) for shape in shapes]
         pairing = Pairing(ours, theirs, entry.frame)
         pairing.by_key([*map(digest_in, ours)], self._digests(shapes, name))
-        pairing.by_geometry(same_label)
+        was_exported = any(baseline.exported for baseline in self._baselines[entry.path])
+        pairing.by_geometry(any_label if was_exported else same_label)
         return bool(pairing.pairs)
 
     def _digests(self, shapes: Sequence[Shape], name: str) -> list[str]:
@@ -182,8 +183,10 @@ class ImportPlan:
             is_own_file = seen.hash and key == seen.path
             may_fit = not is_own_file and (photo.own.get("unsized") or self._rescale)
             fitted = plan.entry.fitted(photo, self._rescale) if may_fit else None
-            if not fitted:
+            if not fitted and is_own_file:
                 raise OtherSize(photo.path, seen, plan.entry.frame)
+            if not fitted:
+                raise OtherSize(self.project.file_of(key), plan.entry, photo.frame)
             photo = fitted
         self.photos[key] = plan
         self._note_origin(plan, arrival)
@@ -298,19 +301,7 @@ class ImportPlan:
         if not is_sole:  # an earlier file may have added some
             first = _next_position(plan.shapes)
             shapes = [replace(shape, position=first + n) for n, shape in enumerate(shapes)]
-        common = self._common(placed.arrival, base) if base else None
-        merged = merge(plan.shapes, shapes, common, plan.entry.frame)
-        was_exported = any(baseline.exported for baseline in plan.baselines)
-        is_labels = placed.arrival.listed.says_all
-        if (
-            was_exported
-            and is_labels
-            and not base
-            and plan.shapes
-            and Effect.ADDED in merged.effects
-        ):
-            words = "whose labels are no later version of an export, so they only add to it"
-            self.remarks.note("photo", words, plan.entry.path)
+        merged = self._merge(plan, placed.arrival, shapes, base)
         self._changes[Shape] += merged.changes
         plan.shapes += [after for before, after in merged.changes if isinstance(after, Shape)]
         for effect, counts in merged.effects.items():
@@ -322,6 +313,22 @@ class ImportPlan:
         self._take_plane(plan, placed.photo)
         if is_sole and (base or placed.arrival.listed.says_all):
             self._store_baseline(plan, placed.arrival, merged, baseline, is_done)
+
+    def _merge(
+        self, plan: PhotoPlan, arrival: Arrival, shapes: list[Shape], base: Candidate | None
+    ) -> Merged:
+        frame = plan.entry.frame
+        listed = arrival.listed
+        if base:
+            return merge(plan.shapes, shapes, self._common(arrival, base), frame)
+        is_labelled = any(not shape.draft for shape in plan.shapes)
+        if is_labelled and listed.is_ours and not listed.own.baseline:
+            return merge_old_export(plan.shapes, shapes, frame)
+        merged = merge(plan.shapes, shapes, None, frame)
+        if is_labelled and listed.says_all and Effect.ADDED in merged.effects:
+            words = "whose labels are no later version of an export, so they only add to yours"
+            self.remarks.note("photo", words, plan.entry.path)
+        return merged
 
     def _common(self, arrival: Arrival, base: Candidate) -> Common:
         listed = arrival.listed

@@ -57,15 +57,20 @@ def _import(
     with ThreadPoolExecutor(1, "job") as aside:  # Shapely frees Python's lock
         noting = aside.submit(note_flaws, photos, outlines, flaws)
         folders = set(map(project.name_of, {photo.path.parent for photo in photos}))
-        survey = survey_project(project, report, also=folders)
+        survey = survey_project(project, report)
         report("Comparing with the project" if is_trial else "Writing the project", 0, 0)
         with project.database.transaction(writing=True):
             project.apply(Edit("Begin", (), seed))
             survey.write_to(project)
+            moved = len(survey.moves)
+            if survey.missing:  # only then may a copy among the source's photos stand for one
+                survey = survey_project(project, also=folders)
+                survey.write_to(project)
+                moved += len(survey.moves)
             plan = ImportPlan(project, incoming)
             if not is_trial:
                 project.commit(Edit(f"Import {incoming.request.source.name}", plan.changes))
                 for place in plan.unpacked_photos:
                     incoming.staging.keep(place)
             noting.result()
-    return outcome_of(plan, incoming, flaws, moved=len(survey.moves), is_trial=is_trial)
+    return outcome_of(plan, incoming, flaws, moved=moved, is_trial=is_trial)

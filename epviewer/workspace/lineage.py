@@ -93,7 +93,10 @@ def chosen_baselines(photos: Mapping[str, Returning], has_no_ids: bool) -> dict[
 
 
 def _by_id(photo: Returning) -> Candidate | None:
-    """The export that the file names, or the import that has since brought corrections of it."""
+    """The export that the file names, or the import that has since brought this very file.
+
+    Corrections from another place may be another person's, so they are held against the export.
+    """
     family = [
         candidate
         for candidate in photo.candidates
@@ -101,7 +104,9 @@ def _by_id(photo: Returning) -> Candidate | None:
     ]
     if in_place := _by_place(replace(photo, candidates=family)):
         return in_place
-    return min(reversed(family), key=lambda candidate: candidate.differences, default=None)
+    exports = [candidate for candidate in family if candidate.baseline.exported]
+    repeated = [candidate for candidate in family if not candidate.differences]
+    return next(iter(repeated + exports), None)
 
 
 def _by_place(photo: Returning) -> Candidate | None:
@@ -141,7 +146,12 @@ def _by_content(photos: Mapping[str, Returning]) -> dict[str, Candidate]:
         if least is None or differences < least:
             best = state
             least = differences
-    ours = {name: candidate for name, candidate in best.items() if candidate.baseline.is_ours}
+    ours = {}
+    for name, candidate in best.items():
+        if candidate.baseline.exported:
+            ours[name] = candidate
+        elif origin := _by_id(replace(photos[name], stated_id=candidate.baseline.origin)):
+            ours[name] = origin
     untouched = sum(_from_us(photos[name], candidate) for name, candidate in ours.items())
     possible = sum(min(len(one.shapes), len(photos[name].shapes)) for name, one in ours.items())
     return ours if untouched and untouched >= LEAST_UNTOUCHED_SHARE * possible else {}

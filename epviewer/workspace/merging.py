@@ -13,13 +13,13 @@ from typing import Any
 from epviewer.formats.privacy import without_private
 from epviewer.geometry import boxes
 from epviewer.geometry.frame import Frame
-from epviewer.scene.labels import Kind, Shape, box_shape
+from epviewer.scene.labels import Kind, Points, Shape, box_shape
 from epviewer.store.edits import Change
 from epviewer.workspace.shape_ids import digest_in
 from epviewer.workspace.shape_matching import (
     Pairing,
-    any_label,
     is_rectangle,
+    rejoin_parts,
     same_box,
     same_geometry,
     same_label,
@@ -43,6 +43,8 @@ class Effect(StrEnum):
     BOTH_CHANGED = "changed on both sides"  # ours stays, and theirs is added as a draft
     CHANGED_THERE_ONLY = "deleted here, but changed there"  # theirs is added as a draft
     CHANGED_HERE_ONLY = "changed here, but deleted there"  # ours stays
+    DIFFERS = "changed on one side or the other"  # ours stays, and theirs is added as a draft
+    ONLY_HERE = "not in the file"  # ours stays
 
 
 @dataclass(frozen=True)
@@ -75,23 +77,50 @@ def merge(
     return merged
 
 
+def merge_old_export(ours: Sequence[Shape], theirs: Sequence[Shape], frame: Frame) -> Merged:
+    """For an export of which no baseline was kept, so that nothing tells which side has changed."""
+    merged = Merged()
+    pairing = Pairing(ours, theirs, frame)
+    pairing.by_key([*map(digest_in, ours)], [*map(digest_in, theirs)])
+    pairing.by_geometry(same_label)
+    known = set(pairing.pairs)
+    pairing.by_overlap(lambda old, given, iou: not old.draft and _is_reshaped(old, given, iou))
+    for index, given in enumerate(theirs):
+        if index in known:
+            merged.count(Effect.KNOWN, given.label)
+            given = revised(ours[pairing.pairs[index]], given, frame, keeps_attributes=False)
+        elif index in pairing.pairs:
+            merged.changes.append(Change(None, replace(given, draft=True)))
+            merged.count(Effect.DIFFERS, given.label)
+        else:
+            merged.changes.append(Change(None, given))
+            merged.count(Effect.ADDED, given.label)
+        merged.baseline.append(given)
+    for index in pairing.ours_left:
+        if not ours[index].draft:
+            merged.count(Effect.ONLY_HERE, ours[index].label)
+    return merged
+
+
 def _merge_common(
     merged: Merged, ours: Sequence[Shape], theirs: Sequence[Shape], common: Common, frame: Frame
 ) -> tuple[list[Shape], list[Shape]]:
     """Settles the shapes of the baseline. Returns ours and theirs that are none of those."""
+    theirs = rejoin_parts(common.shapes, theirs, frame)
     pairing = Pairing(common.shapes, theirs, frame)
     pairing.by_geometry(same_label)
-    pairing.by_geometry(any_label)
+    pairing.by_geometry(_may_correct)
     pairing.by_overlap(_is_reshaped)
     if pairing.ours_left and pairing.theirs_left:
         pairing.by_key([*map(_size_key, common.shapes)], [*map(_size_key, theirs)])
 
     unsettled = {shape.id: shape for shape in ours}
+    drafts = {(shape.label, shape.parts): shape for shape in ours if shape.draft}
     for their_index, old_index in sorted(pairing.pairs.items()):
         old = common.shapes[old_index]
         given = theirs[their_index]
         new = revised(old, given, frame, common.keeps_attributes)
-        _settle_kept(merged, old, unsettled.pop(old.id, None), new, given)
+        _settle_kept(merged, old, unsettled.pop(old.id, None), new, given, drafts)
     for old_index in pairing.ours_left:
         old = common.shapes[old_index]
         our_shape = unsettled.pop(old.id, None)
@@ -102,7 +131,14 @@ def _merge_common(
     return list(unsettled.values()), [theirs[index] for index in pairing.theirs_left]
 
 
-def _settle_kept(merged: Merged, old: Shape, ours: Shape | None, new: Shape, given: Shape) -> None:
+def _settle_kept(
+    merged: Merged,
+    old: Shape,
+    ours: Shape | None,
+    new: Shape,
+    given: Shape,
+    drafts: Mapping[tuple[str, tuple[Points, ...]], Shape],
+) -> None:
     """A shape that the file still has. `new` is `old` with their changes, made from `given`."""
     if _is_alike(new, old) or (ours and _is_alike(new, ours)):
         merged.count(Effect.KNOWN if ours else Effect.STAYS_DELETED, new.label)
@@ -118,8 +154,11 @@ def _settle_kept(merged: Merged, old: Shape, ours: Shape | None, new: Shape, giv
             draft=new.draft,
         )
         merged.changes.append(Change(ours, updated))
-        merged.count(Effect.UPDATED, old.label)
+        merged.count(Effect.UPDATED, _change_of_label(old, new))
         merged.baseline.append(new)
+    elif earlier := drafts.get((new.label, new.parts)):  # from a copy of this file
+        merged.count(Effect.KNOWN, new.label)
+        merged.baseline.append(replace(new, id=earlier.id))
     else:
         draft = replace(new, id=given.id, photo=given.photo, position=given.position)
         merged.changes.append(Change(None, replace(draft, maker=given.maker, draft=True)))
@@ -174,15 +213,16 @@ def revised(old: Shape, given: Shape, frame: Frame, keeps_attributes: bool) -> S
         if old.kind is Kind.BOX and is_rectangle(given):
             given = box_shape(given.label, given.extent)
         return replace(new, kind=given.kind, parts=given.parts, original=given.original)
-    if "box" in given.original and not _states_box_of(old, given):  # COCO's bbox alone was edited
+    if "box" in given.original and not _states_box_of(old, given, frame):
+        # COCO's bbox alone was edited.
         if old.kind is Kind.BOX:
             return new.with_parts([given.box.reshape(2, 2)])
         return replace(new, original={**old.original, "box": given.original["box"]})
     return new
 
 
-def _states_box_of(old: Shape, given: Shape) -> bool:
-    return any(same_box(box, given.box) for box in (old.box, old.extent, given.extent))
+def _states_box_of(old: Shape, given: Shape, frame: Frame) -> bool:
+    return any(same_box(box, given.box, frame) for box in (old.box, old.extent, given.extent))
 
 
 def _has_other_mask(old: Shape, given: Shape) -> bool:
@@ -228,8 +268,18 @@ def _may_change(ours: Shape, old: Shape) -> bool:
     return _is_alike(ours, old) and not ours.locked
 
 
+def _may_correct(old: Shape, given: Shape) -> bool:
+    """A detector's guess corrects nothing that a person has confirmed."""
+    return old.draft or not given.draft
+
+
 def _is_reshaped(old: Shape, given: Shape, overlap: float) -> bool:
-    return overlap >= (MOVED_OVERLAP if old.label == given.label else RELABELLED_OVERLAP)
+    least = MOVED_OVERLAP if old.label == given.label else RELABELLED_OVERLAP
+    return overlap >= least and _may_correct(old, given)
+
+
+def _change_of_label(old: Shape, new: Shape) -> str:
+    return old.label if old.label == new.label else f"{old.label} to {new.label}"
 
 
 def _confirms(ours: Shape, theirs: Shape, overlap: float) -> bool:
@@ -240,4 +290,4 @@ def _confirms(ours: Shape, theirs: Shape, overlap: float) -> bool:
 
 def _size_key(shape: Shape) -> tuple[object, ...]:
     """What stays the same when a shape is dragged far away."""
-    return shape.label, *boxes.sides(shape.box).round(1).tolist()
+    return shape.label, shape.draft, *boxes.sides(shape.box).round(1).tolist()

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from epviewer.scene.labels import Shape
-from epviewer.scene.names import folded, likeness, stem_of
+from epviewer.scene.names import ANY_SUFFIX, folded, likeness, stem_of
 from epviewer.scene.records import Baseline, PhotoEntry
 from epviewer.scene.reframing import Unsized
+from epviewer.workspace.baselines import is_at
 from epviewer.workspace.incoming import Arrival
 
 MOST_TRIES = 20  # of the photos that share a name or a content
@@ -23,21 +24,22 @@ class PhotoMatcher:
         entries: Mapping[str, PhotoEntry],
         baselines: Mapping[str, Sequence[Baseline]],
         shares_shapes: SharesShapes,
-        rescale: bool,
+        file_of: Callable[[Arrival], str],
     ) -> None:
+        """`file_of` gives the path of an arrival's labels, from the project's folder."""
         self._entries = entries
         self._shares_shapes = shares_shapes
-        self._rescale = rescale
+        self._file_of = file_of
         self._taken: set[str] = set()
         self._by_hash = defaultdict[str | None, list[PhotoEntry]](list)
         self._by_stem = defaultdict[str, list[PhotoEntry]](list)
         self._by_given_name = defaultdict[str, list[PhotoEntry]](list)
         self._by_baseline: dict[str | None, PhotoEntry] = {}
-        self._exported: set[str] = set()
+        self._export_places: dict[str, list[str]] = {}  # of each photo that was exported
         for entry in entries.values():
             exports = [one for one in baselines.get(entry.path, ()) if one.exported]
             if exports:
-                self._exported.add(entry.path)
+                self._export_places[entry.path] = [place for one in exports for place in one.places]
             self._by_baseline |= {one.id: entry for one in exports}
             copies = {digest for one in exports for digest in one.copies}
             for digest in {entry.hash, *copies} - {None}:
@@ -56,26 +58,34 @@ class PhotoMatcher:
 
     def _original_of(self, arrival: Arrival) -> str | None:
         stated_hash = arrival.given.own.get("hash")
-        twins = self._by_hash.get(stated_hash or arrival.entry.hash, [])
+        twins = self._by_hash.get(stated_hash or arrival.entry.hash, [])[:MOST_TRIES]
         namesakes = self._namesakes(arrival)
+        exported = [one for one in namesakes if one.path in self._export_places]
 
+        # These are the photo even at another size, which is then the user's to settle.
         sure = []
         if named := self._by_baseline.get(arrival.listed.own.baseline):
             sure.append(named)
-        if len(twins) == 1 and (stated_hash or twins[0].path in self._exported):
+        if len(twins) == 1 and (stated_hash or twins[0].path in self._export_places):
             sure.append(twins[0])
-        # A file with no photos, named as one that we exported, is for that photo.
-        is_only_name = len(namesakes) == 1 and not arrival.entry.hash
-        if is_only_name and namesakes[0].path in self._exported:
-            sure.append(namesakes[0])
+        if len(namesakes) == len(exported) == 1 and self._is_export_of(exported[0], arrival):
+            sure.append(exported[0])
 
-        ordered_twins = [one for one in namesakes if one in twins[:MOST_TRIES]] + twins[:MOST_TRIES]
-        unseen = [one for one in namesakes if not (one.hash and arrival.entry.hash)]
-        for other in (*sure, *ordered_twins, *unseen):
-            if other.path not in self._taken and self._fits(arrival, other, other in sure):
+        likely = [one for one in namesakes if one in twins] + twins
+        likely += [one for one in namesakes if not (one.hash and arrival.entry.hash)]
+        likely += [one for one in exported if arrival.photo.shapes]  # it may have been saved anew
+        for other in (*sure, *likely):
+            if other.path not in self._taken and (other in sure or self._fits(arrival, other)):
                 self._taken.add(other.path)
                 return other.path
         return None
+
+    def _is_export_of(self, namesake: PhotoEntry, arrival: Arrival) -> bool:
+        """The labels are where that photo's were written, or they came back without photos."""
+        file = self._file_of(arrival)
+        if any(is_at(file, place) for place in self._export_places[namesake.path]):
+            return True
+        return not arrival.entry.hash and namesake.fitted(arrival.photo) is not None
 
     def _namesakes(self, arrival: Arrival) -> list[PhotoEntry]:
         name = arrival.listed.name
@@ -83,17 +93,19 @@ class PhotoMatcher:
         alike = self._by_stem.get(_ending(name, 2)) or self._by_stem.get(_ending(name, 1), [])
         for other in alike[:MOST_TRIES]:
             has_frame = other.hash or _is_relative(arrival)
-            if has_frame and likeness(name, other.path) and other not in found:
+            # An export may have converted the photo.
+            wanted = stem_of(name) + ANY_SUFFIX if other.path in self._export_places else name
+            if has_frame and likeness(wanted, other.path) and other not in found:
                 found.append(other)
         return found
 
-    def _fits(self, arrival: Arrival, other: PhotoEntry, is_sure: bool) -> bool:
+    def _fits(self, arrival: Arrival, other: PhotoEntry) -> bool:
         fitted = arrival.given
         if other.hash or _is_relative(arrival):
-            fitted = other.fitted(arrival.photo, self._rescale) or arrival.photo
+            fitted = other.fitted(arrival.photo, rescale=True) or arrival.photo
         if fitted.frame != other.frame:
             return False
-        return is_sure or self._shares_shapes(other, fitted.shapes, arrival.listed.name)
+        return self._shares_shapes(other, fitted.shapes, arrival.listed.name)
 
 
 def _is_relative(arrival: Arrival) -> bool:

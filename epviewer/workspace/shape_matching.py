@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -12,8 +13,11 @@ from epviewer.geometry.frame import Frame
 from epviewer.scene.labels import Kind, Shape
 
 # Pixels by which a point may differ from the one that was written, and be the same point.
-DECIMAL_SLACK = 0.02
-WHOLE_NUMBER_SLACK = 1 - DECIMAL_SLACK  # tools round up, down or to the nearest
+LEAST_SLACK = 0.11  # a box's corner and its side may each be rounded to one decimal
+SHARE_SLACK = 1e-4  # of the photo's side, for YOLO's shares at four decimals
+MOST_SLACK = 0.5
+NEARLY_WHOLE = 0.02
+WHOLE_NUMBER_SLACK = 1 - NEARLY_WHOLE  # tools round up, down or to the nearest
 ELLIPSE_SLACK = 0.002  # of its size, since tools put the vertices of a rim in other places
 MOST_COMPARISONS = 10**8  # of one outline's vertices with another's
 
@@ -100,12 +104,37 @@ def any_label(ours: Shape, theirs: Shape) -> bool:
     return True
 
 
+def rejoin_parts(ours: Sequence[Shape], theirs: Sequence[Shape], frame: Frame) -> list[Shape]:
+    """`theirs`, but with the parts of each of our shapes as one shape, where a tool parted them."""
+    wholes = [index for index, shape in enumerate(ours) if len(shape.parts) > 1]
+    owners = [index for index in wholes for _ in ours[index].parts]
+    parts = [
+        replace(ours[index], parts=(part,), original={})
+        for index in wholes
+        for part in ours[index].parts
+    ]
+    pairing = Pairing(parts, theirs, frame)
+    pairing.by_geometry(any_label)
+    groups = defaultdict[tuple[int, str], list[int]](list)
+    for their_index, part_index in sorted(pairing.pairs.items(), key=lambda pair: pair[1]):
+        groups[owners[part_index], theirs[their_index].label].append(their_index)
+
+    joined = dict(enumerate(theirs))
+    for first, *others in groups.values():
+        if others:
+            pieces = [theirs[first], *(joined.pop(index) for index in others)]
+            outlines = [outline for piece in pieces for outline in piece.outlines]
+            kind = Kind.POLYGON if theirs[first].closed else theirs[first].kind
+            joined[first] = replace(theirs[first].with_parts(outlines), kind=kind)
+    return list(joined.values())
+
+
 def same_geometry(ours: Shape, theirs: Shape, frame: Frame) -> bool:
     """Whether `theirs` is `ours` as some format holds it: rounded, cut at the edge, or as a box."""
     if ours.kind is theirs.kind and ours.parts == theirs.parts:
         return True
     their_points = np.vstack(theirs.outlines)
-    slack = _slack_of(their_points)
+    slack = _slack_of(their_points, frame)
     if Kind.ELLIPSE in (ours.kind, theirs.kind):
         slack += ELLIPSE_SLACK * float(boxes.longest_side(ours.extent))
 
@@ -118,9 +147,9 @@ def same_geometry(ours: Shape, theirs: Shape, frame: Frame) -> bool:
     return _same_area(ours, theirs, frame, slack)
 
 
-def same_box(ours: Floats, theirs: Floats) -> bool:
+def same_box(ours: Floats, theirs: Floats, frame: Frame) -> bool:
     """Whether a box that a file states is ours, but for rounding."""
-    return is_near(ours, theirs, _slack_of(theirs))
+    return is_near(ours, theirs, _slack_of(theirs, frame))
 
 
 def is_near(ours: Floats, theirs: Floats, slack: float) -> bool:
@@ -137,9 +166,10 @@ def is_rectangle(shape: Shape) -> bool:
     return set(shape.parts[0]) == set(map(tuple, corners))
 
 
-def _slack_of(coordinates: Floats) -> float:
-    are_whole = np.abs(coordinates - coordinates.round()).max() <= DECIMAL_SLACK
-    return WHOLE_NUMBER_SLACK if are_whole else DECIMAL_SLACK
+def _slack_of(coordinates: Floats, frame: Frame) -> float:
+    if np.abs(coordinates - coordinates.round()).max() <= NEARLY_WHOLE:
+        return WHOLE_NUMBER_SLACK
+    return float(np.clip(SHARE_SLACK * frame.side, LEAST_SLACK, MOST_SLACK))
 
 
 def _photo_box(frame: Frame) -> Floats:
