@@ -172,7 +172,7 @@ def test_upright_copies_come_back_onto_their_originals(epviewer, tmp_path, turne
 def test_labelme_files_beside_turned_photos_leave_those_alone(epviewer, turned_project):
     folder = turned_project.parent
     before = {path: path.read_bytes() for path in folder.glob("?.*")}
-    assert epviewer("export", turned_project, folder, "--format", "labelme", "--force")[0] == 0
+    assert epviewer("export", turned_project, folder, "--format", "labelme")[0] == 0
     assert {path: path.read_bytes() for path in before} == before
     assert json.loads((folder / "b.json").read_text())["imagePath"] == "b.JPG"
 
@@ -290,3 +290,30 @@ def test_a_tangled_polygon_is_cut_at_the_edge_for_yolo(rng):
     shape = Shape("plate", Kind.POLYGON, (as_points(tangle),))
     assert holds(shape, Frame(200, 100))
     assert not holds(shape.moved(np.array([900, 0])), Frame(200, 100))
+
+
+def test_a_photo_that_changed_after_labelling_is_not_done(epviewer, tmp_path):
+    project = project_of_splits(tmp_path, ["", ""])
+    Image.new("RGB", (60, 40), "red").save(tmp_path / "in/0.jpg")
+    lines = epviewer("export", project, tmp_path / "o.json")[1]
+    images = json.loads((tmp_path / "o.json").read_text())["images"]
+    states = [(image["epviewer"]["done"], image.get("unlabelled")) for image in images]
+    assert states == [(False, ["plate"]), (True, None)]
+    assert "0.jpg" in lines[0]
+
+
+def test_identical_photos_share_their_strictest_split(epviewer, tmp_path):
+    first, second = photo(tmp_path / "in/a.jpg"), tmp_path / "in/b.jpg"
+    second.write_bytes(first.read_bytes())
+    photos = {first: ([BOX], {"split": "train"}), second: ([BOX], {"split": "holdout"})}
+    project = project_with(tmp_path / "in/labels.epv", photos)
+    lines = epviewer("export", project, tmp_path / "out", "--format", "yolo")[1]
+    assert [folder.name for folder in (tmp_path / "out/images").iterdir()] == ["test"]
+    assert "with an identical one: a.jpg" in "".join(lines)
+
+
+def test_labelme_beside_the_photos_spares_a_file_of_the_same_name(epviewer, tmp_path):
+    folder = project_of(tmp_path, BOX).parent
+    (folder / "a.json").write_text("mine")
+    assert epviewer("export", folder, folder, "--format", "labelme")[0] == 1
+    assert (folder / "a.json").read_text() == "mine"

@@ -29,7 +29,9 @@ class Clearing:
 class EarlierExport:
     """The files of a folder, which may be missing, or hold no export at all."""
 
-    def __init__(self, out: Path, guard: OutputGuard) -> None:
+    def __init__(self, out: Path, guard: OutputGuard, beside_photos: bool = False) -> None:
+        """`beside_photos` is for files that belong in the photos' own folder, among others."""
+        self._beside_photos = beside_photos
         self._out = out
         self._guard = guard
         self.folder = Path(os.path.realpath(out))
@@ -45,6 +47,8 @@ class EarlierExport:
         if self._exported and not self._outputs:
             why = "an older epviewer exported it, and its files may have been corrected since"
             raise NeedsForce(f"{self._out}: {why}")
+        if self._beside_photos and not self._outputs:
+            return
         if not any(output.kind == self._guard.kind for output in self._outputs.values()):
             raise NeedsForce(f"{self._out}: the folder is not empty")
         self._need_force([n for n in self._exported if not is_photo(n) and not self._unchanged(n)])

@@ -21,24 +21,24 @@ from epviewer.scene.overwriting import OutputGuard
 Move = tuple[Path, Path]
 
 
-def check_folder(out: Path, guard: OutputGuard) -> None:
+def check_folder(out: Path, guard: OutputGuard, beside_photos: bool = False) -> None:
     """Raise for what is clear before any slow work."""
     real = os.path.realpath(out)
     if (os.path.lexists(out) or os.path.exists(real)) and not os.path.isdir(real):
         raise UserError(f"{out}: this format needs the name of a folder, not of a file")
     try:
-        EarlierExport(out, guard).check()
+        EarlierExport(out, guard, beside_photos).check()
     except OSError as error:
         raise UserError(f"{out}: cannot write: {cause(error)}") from error
 
 
 @contextmanager
-def whole_folder(out: Path, guard: OutputGuard) -> Iterator[Path]:
+def whole_folder(out: Path, guard: OutputGuard, beside_photos: bool = False) -> Iterator[Path]:
     """A folder to fill, whose files appear in `out` once the block has ended well.
 
     They take the place of an earlier export's, by the guard's rule.
     """
-    check_folder(out, guard)
+    check_folder(out, guard, beside_photos)
     real = Path(os.path.realpath(out))
     home = real if _is_fixed(real) else real.parent  # for hidden folders, on the same volume
     work = home / f"{HIDDEN_PREFIX}{uuid4().hex[:8]}"
@@ -50,7 +50,7 @@ def whole_folder(out: Path, guard: OutputGuard) -> Iterator[Path]:
         names = files_under(draft)
         _check_inside(real, names)
         new = [Output(name, guard.kind, sha256_of(draft / name)) for name in sorted(names)]
-        clearing = EarlierExport(out, guard).clearing_for(draft, new)
+        clearing = EarlierExport(out, guard, beside_photos).clearing_for(draft, new)
         written = [output for output in new if output.name not in clearing.identical]
         recorded = sorted([*written, *clearing.inherited], key=lambda output: output.name)
         (draft / CONTENTS).touch()

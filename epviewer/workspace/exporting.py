@@ -1,6 +1,7 @@
 """Writing a project's labels to a file or a folder. Drafts and untouched photos stay out."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from epviewer.scene.overwriting import OutputGuard, is_photo
 from epviewer.scene.progress import Report
 from epviewer.scene.records import PhotoEntry
 from epviewer.scene.remarks import Remarks
+from epviewer.scene.splits import TRAIN, split_meaning, strictest
 from epviewer.scene.words import counted
 from epviewer.store.project import Project
 from epviewer.workspace.baselines import can_hold, remember, with_baselines
@@ -44,7 +46,7 @@ def export(project: Project, request: Export, report: Report) -> Outcome:
     entries = {project.file_of(entry.path): entry for entry in project.records(PhotoEntry)}
     guard = _checked_guard(request, protected=[project.path, *entries])
     found = labelled_photos(project, report)
-    chosen = _chosen(found.photos, request, remarks)
+    chosen = _chosen(_twins_together(found.photos, entries.values(), remarks), request, remarks)
     photos, baselines = with_baselines(project, list(chosen.values()), request)
     names = name_photos(photos, Path(project.folder, project.path.name))
     photos = [_outgoing(*pair, remarks) for pair in zip(photos, names.names, strict=True)]
@@ -91,12 +93,32 @@ def _checked_guard(request: Export, protected: Sequence[Path]) -> OutputGuard:
         raise UserError(f"epviewer reads {form.words}, but does not write it; export COCO")
     guard = OutputGuard(f"export {form}", request.force, protected)
     if form.is_folder:
-        check_folder(out, guard)
+        # Whether labelme's files do go beside the photos is known only once those are named.
+        check_folder(out, guard, beside_photos=form is Format.LABELME)
     elif is_photo(out):
         raise UserError(f"{out}: this format needs the name of a {form.suffix} file")
     else:
         guard.check(out)
     return guard
+
+
+def _twins_together(
+    photos: Sequence[LabelledPhoto], entries: Iterable[PhotoEntry], remarks: Remarks
+) -> list[LabelledPhoto]:
+    """Identical photos take the strictest of their splits, so that held out stays held out."""
+    splits_by_hash = defaultdict(set)
+    for entry in entries:
+        if entry.hash:
+            splits_by_hash[entry.hash].add(entry.split)
+    together = []
+    for photo in photos:
+        split = strictest([photo.split, *splits_by_hash[photo.own.get("hash", "")]])
+        if (split_meaning(split) or TRAIN) == (split_meaning(photo.split) or TRAIN):
+            together.append(photo)
+        else:
+            remarks.note("photo", f"put in '{split}', with an identical one", photo.path.name)
+            together.append(replace(photo, split=split))
+    return together
 
 
 def _chosen(
@@ -147,5 +169,6 @@ def _write_folder(request: Export, out: Outgoing, guard: OutputGuard) -> None:
     holds_photos = any(photo.path.is_relative_to(out.final) for photo in out.photos)
     if holds_photos and request.form is not Format.LABELME:
         raise UserError(f"{request.out}: the project's photos are in it; choose another folder")
-    with whole_folder(request.out, guard) as draft:
+    beside_photos = request.form is Format.LABELME and out.root == out.final
+    with whole_folder(request.out, guard, beside_photos) as draft:
         _FOLDER_WRITERS[request.form](replace(out, draft=draft))

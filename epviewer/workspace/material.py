@@ -33,8 +33,16 @@ class Labelled:
 
 
 def labelled_photos(project: Project, report: Report) -> Labelled:
-    """For an export. A photo that has changed keeps its labels, if its size is the same."""
-    return _labelled_photos(project, survey_project(project, report), report)
+    """For an export. A photo that has changed keeps its shapes, but is no longer finished."""
+    survey = survey_project(project, report)
+    found = _labelled_photos(project, survey, report)
+    changed = {project.file_of(name) for name in survey.altered}
+    every_label = AllBut({label.name: None for label in found.labels}, complete=())
+    photos = [
+        replace(photo, done=False, unlabelled=every_label) if photo.path in changed else photo
+        for photo in found.photos
+    ]
+    return replace(found, photos=photos)
 
 
 def _labelled_photos(project: Project, survey: Survey, report: Report) -> Labelled:
@@ -64,7 +72,7 @@ def _labelled_photos(project: Project, survey: Survey, report: Report) -> Labell
             )
             continue
         if now:
-            remarks.note("photo", "changed since it was labelled", str(file))
+            remarks.note("photo", "changed since it was labelled, and so not done", str(file))
         if change := survey.reframings.get(name):
             own, plane = [*map(change.shape, own)], plane and change.plane(plane)
         derived = _homography(marks_of(plane, own, labels, entry)) if plane else {}
