@@ -224,7 +224,10 @@ def test_with_no_photo_done_nothing_is_written(tmp_path, form, done_only):
 
 
 def project_of_splits(folder, splits):
-    photos = {photo(folder / f"in/{n}.jpg"): ([BOX], {"split": s}) for n, s in enumerate(splits)}
+    photos = {
+        photo(folder / f"in/{number}.jpg", comment=str(number)): ([BOX], {"split": split})
+        for number, split in enumerate(splits)
+    }
     return project_with(folder / "in/labels.epv", photos)
 
 
