@@ -182,6 +182,10 @@ def _boxes_of(shape: Shape, frame: Frame) -> list[Floats]:
 
 def _same_area(ours: Shape, theirs: Shape, frame: Frame, slack: float) -> bool:
     """Inside the photo, whichever vertex each outline starts from."""
+    if any(map(polygons.is_tangled, (*ours.outlines, *theirs.outlines))):  # too slow to fill
+        box = _photo_box(frame)
+        cut = [part for outline in ours.outlines for part in polygons.inside_box(outline, box)]
+        return bool(cut) and is_near(np.vstack(cut), np.vstack(theirs.outlines), slack)
     our_vertices = sum(map(len, ours.outlines))
     their_vertices = sum(map(len, theirs.outlines))
     if our_vertices * their_vertices > MOST_COMPARISONS:
