@@ -9,8 +9,18 @@ from typing import Self
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
+from epviewer.scene.stored_names import stored_as
 
 
+@stored_as(
+    "Camera",
+    position="position",
+    yaw="yaw",
+    pitch="pitch",
+    roll="roll",
+    focal="focal",
+    principal="principal",
+)
 @dataclass(frozen=True)
 class Camera:
     position: tuple[float, float, float]

@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
+from epviewer.scene.stored_names import stored_as
 
 
+@stored_as("Ellipse", x="x", y="y", major="major", minor="minor", angle="angle")
 @dataclass(frozen=True)
 class Ellipse:
     x: float

@@ -9,11 +9,13 @@ from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import Camera
 from epviewer.geometry.ellipses import Ellipse
+from epviewer.scene.stored_names import stored_as
 
 _TURNS = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _CIRCLE = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
 
 
+@stored_as("Solid", base="base", height="height")
 @dataclass(frozen=True)
 class Solid:
     base: Ellipse  # on the table, in metres

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.ellipses import Ellipse
+from epviewer.scene.stored_names import stored_as
 
 
+@stored_as("Top", length="length", width="width", round="round")
 @dataclass(frozen=True)
 class Top:
     length: float  # metres along x

@@ -11,6 +11,7 @@ from epviewer.inference.dirichlet import log_density
 from epviewer.inference.state import Evidence, no_evidence
 from epviewer.scene.answers import Answers
 from epviewer.scene.bounds import NonNegative, Positive
+from epviewer.scene.stored_names import stored_as
 
 # A Dirichlet density is zero or infinite where a proportion is zero, hence the floors.
 CATEGORY_FLOOR, SCALE_FLOOR = 1e-8, 1e-3
@@ -21,6 +22,14 @@ TEMPERATURE = 8.0
 _OVERLAPS = boxes.iou(annocells.BOXES[:, None], annocells.BOXES[None]).astype(np.float32)
 
 
+@stored_as(
+    "Discount",
+    category="category",
+    scale="scale",
+    empty="empty",
+    offsets="offsets",
+    overlap="overlap",
+)
 @dataclass(frozen=True)
 class Discount:
     """How far the Dirichlet models' log-likelihoods are trusted. The defaults trust them fully."""
@@ -35,6 +44,7 @@ class Discount:
     overlap: NonNegative = 0.0
 
 
+@stored_as("DataModels", by_annoint="by_annoint", by_case="by_case", discount="discount")
 @dataclass(frozen=True)
 class DataModels:
     by_annoint: tuple[tuple[Positive, ...], ...]  # Dirichlet parameters for CatNet

@@ -13,8 +13,21 @@ from epviewer.geometry.arrays import Floats
 from epviewer.geometry.calibration import LensPrior
 from epviewer.geometry.camera import Camera
 from epviewer.priors.distributions import ScaledBeta, VonMises
+from epviewer.scene.stored_names import stored_as
 
 
+@stored_as(
+    "CameraPrior",
+    distance="distance",
+    azimuth="azimuth",
+    height="height",
+    yaw="yaw",
+    pitch="pitch",
+    roll="roll",
+    focal="focal",
+    principal_x="principal_x",
+    principal_y="principal_y",
+)
 @dataclass(frozen=True)
 class CameraPrior:
     distance: ScaledBeta  # metres from the table's centre, along the table

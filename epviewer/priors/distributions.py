@@ -7,8 +7,10 @@ import scipy  # which loads `special` on first use, so that the window starts wi
 
 from epviewer.geometry.arrays import Floats
 from epviewer.scene.bounds import NonNegative, Positive
+from epviewer.scene.stored_names import stored_as
 
 
+@stored_as("ScaledBeta", low="low", high="high", a="a", b="b")
 @dataclass(frozen=True)
 class ScaledBeta:
     low: float
@@ -29,6 +31,7 @@ class ScaledBeta:
         return np.asarray(shares ** (self.a - 1) * (1 - shares) ** (self.b - 1))
 
 
+@stored_as("VonMises", mean="mean", concentration="concentration")
 @dataclass(frozen=True)
 class VonMises:
     mean: float  # radians

@@ -13,6 +13,7 @@ from epviewer.geometry.tops import Top
 from epviewer.priors.distributions import ScaledBeta, VonMises
 from epviewer.scene.bounds import NonNegative, Share
 from epviewer.scene.labels import Category
+from epviewer.scene.stored_names import stored_as
 
 GENERATIONS = 3
 NEAR_EDGE = 0.4  # metres: farther in than this, a root has no preferred direction
@@ -22,6 +23,7 @@ PLACEMENT_TRIES = 50  # after which a crowded table goes without the object
 Pose = tuple[float, float, float]  # x, y, angle
 
 
+@stored_as("Root", rate="rate", strip="strip", inner_share="inner_share", alignment="alignment")
 @dataclass(frozen=True)
 class Root:
     """How objects of a category appear on their own."""
@@ -32,6 +34,15 @@ class Root:
     alignment: NonNegative  # von Mises concentration about pointing away from the edge
 
 
+@stored_as(
+    "Link",
+    parent="parent",
+    child="child",
+    counts="counts",
+    distance="distance",
+    bearings="bearings",
+    turn="turn",
+)
 @dataclass(frozen=True)
 class Link:
     """An edge of the master graph."""
@@ -48,6 +59,7 @@ class Link:
             raise ValueError("a link needs a bearing, and counts of which the first is above zero")
 
 
+@stored_as("GraphPrior", roots="roots", links="links")
 @dataclass(frozen=True)
 class GraphPrior:
     roots: dict[str, Root]

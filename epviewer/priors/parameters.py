@@ -10,8 +10,19 @@ from epviewer.priors.graph import GraphPrior
 from epviewer.priors.table import TablePrior
 from epviewer.scene.files import read_record, resource
 from epviewer.scene.labels import Category, category_numbers, label_key
+from epviewer.scene.stored_names import stored_as
 
 
+@stored_as(
+    "PriorParameters",
+    categories="categories",
+    table_labels="table_labels",
+    camera="camera",
+    table="table",
+    graph="graph",
+    look_alikes="look_alikes",
+    set_graph="set_graph",
+)
 @dataclass(frozen=True)
 class PriorParameters:
     categories: tuple[Category, ...]

@@ -8,6 +8,7 @@ from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.settings import Recipe
 from epviewer.scene.errors import UserError
 from epviewer.scene.files import read_record, resource
+from epviewer.scene.stored_names import stored_as
 
 MANIFEST, HEADS, FIELDS, CARD = "model.json", "heads.safetensors", "fields.safetensors", "card.md"
 PHOTOS = "fitted_on.json"  # optional, and no part of the model's identity
@@ -16,11 +17,13 @@ WORK, WHOLE = "unfinished", "whole"
 FILES = {Recipe.DEFAULT: (MANIFEST,), Recipe.DISSERTATION: (MANIFEST, HEADS, FIELDS)}
 
 
+@stored_as("Heading", recipe="recipe")
 @dataclass(frozen=True)
 class _Heading:
     recipe: Recipe
 
 
+@stored_as("Priors", priors="priors")
 @dataclass(frozen=True)
 class _Priors:
     priors: PriorParameters

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from epviewer.geometry.arrays import Bools, Floats, Ints
+from epviewer.scene.stored_names import stored_as
 
 
 class Teller(IntEnum):
@@ -27,6 +28,9 @@ class Objects:
     crowds: Floats = field(default_factory=lambda: np.zeros((0, 4)))  # where the word is not given
 
 
+@stored_as(
+    "Sightings", rows="rows", categories="categories", boxes="boxes", scores="scores", cut="cut"
+)
 @dataclass(frozen=True, eq=False)
 class Sightings:
     """One row a box that a detector drew, in order of answer and then of category."""
@@ -42,6 +46,15 @@ class Sightings:
         return Sightings(*(column[kept] for column in columns))  # type: ignore[arg-type]
 
 
+@stored_as(
+    "Answers",
+    cells="cells",
+    categories="categories",
+    scales="scales",
+    table="table",
+    sightings="sightings",
+    tellers="tellers",
+)
 @dataclass(frozen=True, eq=False)
 class Answers:
     """One row an annocell."""

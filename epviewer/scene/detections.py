@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from epviewer.geometry.arrays import Bools, Floats, Ints
+from epviewer.scene.stored_names import stored_as
 
 THRESHOLD = 0.4  # the dissertation's: from this score on, a detection is shown or suggested
 
 
+@stored_as("Places", on_table="on_table", positions="positions", spreads="spreads")
 @dataclass(frozen=True, eq=False)
 class Places:
     on_table: Floats  # the chance
@@ -16,6 +18,15 @@ class Places:
     spreads: Floats  # metres: the root mean square distance of the samples from the position
 
 
+@stored_as(
+    "Detections",
+    boxes="boxes",
+    categories="categories",
+    scores="scores",
+    places="places",
+    support="support",
+    support_in="support_in",
+)
 @dataclass(frozen=True, eq=False)
 class Detections:
     """The best comes first."""

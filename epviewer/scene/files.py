@@ -92,4 +92,5 @@ def write_record(path: Path, record: object) -> None:
     import pydantic
 
     with replacing(path) as draft:
-        draft.write_bytes(pydantic.TypeAdapter(type(record)).dump_json(record, indent=2) + b"\n")
+        content = pydantic.TypeAdapter(type(record)).dump_json(record, indent=2, by_alias=True)
+        draft.write_bytes(content + b"\n")

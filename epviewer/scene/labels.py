@@ -18,6 +18,7 @@ from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.solids import Solid
 from epviewer.scene.bounds import NonNegative, Positive
+from epviewer.scene.stored_names import stored_as
 
 Point = tuple[float, float]
 Points = tuple[Point, ...]
@@ -44,6 +45,16 @@ def as_points(array: Floats) -> Points:
     return tuple((x, y) for x, y in np.asarray(array, float).tolist())
 
 
+@stored_as(
+    "Category",
+    name="name",
+    synonyms="synonyms",
+    length="length",
+    width="width",
+    height="height",
+    size_spread="size_spread",
+    upright="upright",
+)
 @dataclass(frozen=True)
 class Category:
     """A kind of object, with its typical size in metres."""

@@ -11,6 +11,7 @@ from epviewer.geometry.camera import Camera
 from epviewer.geometry.tops import Top
 from epviewer.scene.answers import Answers
 from epviewer.scene.detections import Detections
+from epviewer.scene.stored_names import stored_as
 from epviewer.scene.table import FoundTable
 
 NO_TABLE = "no table was found, so the camera and the table come from the prior"
@@ -18,6 +19,14 @@ NO_PLACES = "no table was found, so what is seen has no place on one"
 SCENES_KEPT = 6  # in each step's record
 
 
+@stored_as(
+    "SampledScene",
+    top="top",
+    camera="camera",
+    categories="categories",
+    solids="solids",
+    weight="weight",
+)
 @dataclass(frozen=True, eq=False)
 class SampledScene:
     top: Top
@@ -35,6 +44,16 @@ class SampledScene:
         return self.matrix[:, [0, 1, 3]]
 
 
+@stored_as(
+    "Belief",
+    table="table",
+    marginals="marginals",
+    entropies="entropies",
+    scenes="scenes",
+    table_stored="table_stored",
+    table_side="table_side",
+    effective_particles="effective_particles",
+)
 @dataclass(frozen=True, eq=False)
 class Belief:
     """The posterior after a step."""
@@ -48,6 +67,7 @@ class Belief:
     effective_particles: float
 
 
+@stored_as("Insight", information="information", agreement="agreement", unaided="unaided")
 @dataclass(frozen=True, eq=False)
 class Insight:
     """More about the posterior than a pursuit needs."""
@@ -57,6 +77,14 @@ class Insight:
     unaided: Detections  # what the same answers show with no scene model
 
 
+@stored_as(
+    "Reasons",
+    by_entropy="by_entropy",
+    scores="scores",
+    rivals="rivals",
+    rival_scores="rival_scores",
+    motives="motives",
+)
 @dataclass(frozen=True, eq=False)
 class Reasons:
     """How a step's questions stood against the others before they were asked. One row each."""
@@ -68,6 +96,7 @@ class Reasons:
     motives: Floats | None  # (questions, categories, 3): bits to confirm, to outline, to discover
 
 
+@stored_as("Exposure", device="device", pixels="pixels", mirrored="mirrored")
 @dataclass(frozen=True, eq=False)
 class Exposure:
     """How a step's patches were shown to the networks."""
@@ -77,6 +106,24 @@ class Exposure:
     mirrored: Bools
 
 
+@stored_as(
+    "Step",
+    number="number",
+    answers="answers",
+    gains="gains",
+    belief="belief",
+    detections="detections",
+    questions="questions",
+    budget="budget",
+    patches="patches",
+    network_seconds="network_seconds",
+    inference_seconds="inference_seconds",
+    settled="settled",
+    insight="insight",
+    reasons="reasons",
+    exposure="exposure",
+    by_user="by_user",
+)
 @dataclass(frozen=True, eq=False)
 class Step:
     number: int  # step 0 finds the table, and asks no question

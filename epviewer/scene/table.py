@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import Camera
 from epviewer.geometry.tops import Top
+from epviewer.scene.stored_names import stored_as
 
 
+@stored_as("FoundTable", outline="outline", size="size")
 @dataclass(frozen=True, eq=False)
 class FoundTable:
     outline: Floats  # a convex polygon in the unit square, within the photo

@@ -5,7 +5,6 @@ import json
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -18,15 +17,16 @@ from epviewer.scene.answers import Answers, Sightings
 from epviewer.scene.detections import Detections, Places
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.steps import Belief, Exposure, Insight, Reasons, SampledScene, Step
+from epviewer.scene.stored_names import stored_names
 from epviewer.scene.table import FoundTable
 
-# These records' names and fields are part of the project's format. A new field needs a default.
+# All that a saved run may hold. Each declares its stored names.
 _RECORDS = (
     *(Step, Answers, Sightings, Belief, Detections, Places, FoundTable),
     *(Insight, Reasons, Exposure),
     *(SampledScene, Top, Camera, Solid, Ellipse),
 )
-_BY_NAME: dict[str, Any] = {record.__name__: record for record in _RECORDS}
+_BY_NAME: dict[str, Any] = {stored_names(record).record: record for record in _RECORDS}
 
 
 def encode_steps(steps: Sequence[Step]) -> bytes:
@@ -38,8 +38,9 @@ def encode_steps(steps: Sequence[Step]) -> bytes:
         if isinstance(value, np.ndarray):
             arrays[str(len(arrays))] = value
             return {"array": str(len(arrays) - 1)}
-        members = {field.name: getattr(value, field.name) for field in fields(value)}
-        return {"record": type(value).__name__} | members
+        names = stored_names(type(value))
+        members = {stored: getattr(value, name) for name, stored in names.fields.items()}
+        return {"record": names.record} | members
 
     arrays["steps"] = np.frombuffer(json.dumps(list(steps), default=plain).encode(), np.uint8)
     packed = io.BytesIO()
@@ -54,7 +55,12 @@ def decode_steps(content: bytes) -> list[Step]:
         record = _BY_NAME[members.pop("record")]
         if isinstance(solids := members.get("solids"), list):  # as saved up to version 0.2
             members["solids"] = np.reshape([solid.row for solid in solids], (-1, 6))
-        return record(**{k: tuple(v) if isinstance(v, list) else v for k, v in members.items()})
+        in_code = {stored: name for name, stored in stored_names(record).fields.items()}
+        values = {
+            in_code[stored]: tuple(value) if isinstance(value, list) else value
+            for stored, value in members.items()
+        }
+        return record(**values)
 
     try:
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:

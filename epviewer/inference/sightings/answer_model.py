@@ -15,6 +15,7 @@ from epviewer.geometry.arrays import Floats, Ints
 from epviewer.inference.sightings.answering import LEAST_SCORE
 from epviewer.inference.things.views import SIZE_COUNT, VIEW_COUNT
 from epviewer.scene.bounds import Positive
+from epviewer.scene.stored_names import stored_as
 
 CLARITIES = np.linspace(-5, 4.5, 16)
 REAL = expit(CLARITIES)
@@ -25,6 +26,17 @@ BySize = tuple[float, float, float, float, float, float]
 _CUT, _SIZES = np.divmod(np.arange(VIEW_COUNT - 1), SIZE_COUNT)
 
 
+@stored_as(
+    "Emission",
+    prior="prior",
+    noticed="noticed",
+    noticed_slope="noticed_slope",
+    noticed_cut="noticed_cut",
+    mean="mean",
+    mean_slope="mean_slope",
+    mean_cut="mean_cut",
+    log_spread="log_spread",
+)
 @dataclass(frozen=True)
 class Emission:
     """A thing in view is overlooked, or else gets a score whose log odds are logistic."""
@@ -75,6 +87,14 @@ class Emission:
         return np.asarray(noticed * above * (1 - above) / spread + 1e-12)
 
 
+@stored_as(
+    "Kind",
+    emission="emission",
+    box_error="box_error",
+    per_photo="per_photo",
+    log_size="log_size",
+    log_aspect="log_aspect",
+)
 @dataclass(frozen=True)
 class Kind:
     """All that is fitted about the things of one category."""

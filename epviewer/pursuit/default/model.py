@@ -7,8 +7,18 @@ from epviewer.inference.sightings.answer_model import Kind
 from epviewer.inference.sightings.candidates import FEATURES
 from epviewer.inference.sightings.scoring import SCORE_FEATURES
 from epviewer.priors.parameters import PriorParameters
+from epviewer.scene.stored_names import stored_as
 
 
+@stored_as(
+    "SightingModel",
+    format="format",
+    recipe="recipe",
+    priors="priors",
+    calibrations="calibrations",
+    kinds="kinds",
+    scoring="scoring",
+)
 @dataclass(frozen=True)
 class SightingModel:
     format: Literal[1]

@@ -18,8 +18,17 @@ from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.folder import FIELDS, MANIFEST
 from epviewer.scene.errors import UserError, cause
 from epviewer.scene.files import read_record, replacing
+from epviewer.scene.stored_names import stored_as
 
 
+@stored_as(
+    "Manifest",
+    format="format",
+    recipe="recipe",
+    trunk="trunk",
+    priors="priors",
+    data_models="data_models",
+)
 @dataclass(frozen=True)
 class Manifest:
     format: Literal[1]
