@@ -15,17 +15,17 @@ from pathlib import Path
 import numpy as np
 from peer import arguments, scored, verdict
 
-from epviewer.formats.coco import read_coco
-from epviewer.formats.found import found_entry, write_found
+from epviewer.formats.labels.coco.coco_reader import read_coco
+from epviewer.formats.results.detections_json import build_image_entry, write_detections
 from epviewer.inference.sightings.scoring import SCORE_FEATURES
-from epviewer.networks.caches import photo_cache
-from epviewer.priors.parameters import shipped_priors
+from epviewer.networks.caches import photo_cache_path
+from epviewer.photos.decoder import read_photo
+from epviewer.priors.parameters import default_priors
 from epviewer.pursuit.recipes import load_detector
-from epviewer.pursuit.settings import Settings
-from epviewer.scene.detections import THRESHOLD
-from epviewer.scene.examples import as_example
-from epviewer.scene.photo import read_photo
-from epviewer.training.default.answer_fit import judged
+from epviewer.pursuit.settings import PursuitSettings
+from epviewer.records.detections import SCORE_THRESHOLD
+from epviewer.records.ground_truth import to_ground_truth
+from epviewer.training.default.answer_fit import match_to_labels
 
 BUDGETS = 4, 8, 16
 NOISE = 0.02
@@ -40,33 +40,37 @@ def by_budget(results: dict, run: str, measure: str) -> dict[int, float]:
 
 def write_ablations(detector, paths: list[Path], out: Path) -> None:
     """The default pursuit, scored by the posterior alone, with and without table and camera."""
-    model, features = detector.model, np.array(SCORE_FEATURES)
+    model = detector.model
+    features = np.array(SCORE_FEATURES)
     ablations = {"ep-posterior": ["clarity", "place"], "ep-posterior-without-places": ["clarity"]}
     for name, kept in ablations.items():
-        weights, entries = tuple(np.isin(features, kept) * 1.0), []
-        detector.model = replace(model, scoring=(weights,) * len(model.kinds))
+        weights = tuple(np.isin(features, kept) * 1.0)
+        entries = []
+        detector.model = replace(model, score_weights=(weights,) * len(model.category_models))
         for path in paths:
             photo = read_photo(path)
-            answerer = detector.cached(photo, photo_cache(out / "cache", path))[0]()
-            steps = list(detector.pursuit(answerer, photo.frame, Settings()).steps())
-            entries.append(found_entry(path.name, photo.frame, steps, 0))
-        write_found(out / f"found/{name}.json", detector.names, entries, {})
+            answerer = detector.cached_answerers(photo, photo_cache_path(out / "cache", path))[0]()
+            steps = list(detector.create_pursuit(answerer, photo.frame, PursuitSettings()).steps())
+            entries.append(build_image_entry(path.name, photo.frame, steps, 0))
+        write_detections(out / f"found/{name}.json", detector.category_names, entries, {})
     detector.model = model
 
 
 def print_conflicts(truth: Path, found: Path) -> None:
     """How the detections end that some answers sighted and others missed."""
-    priors, coco, verdicts = shipped_priors(), json.loads(found.read_bytes()), []
+    priors = default_priors()
+    coco = json.loads(found.read_bytes())
+    verdicts = []
     for number, photo in enumerate(read_coco(truth).photos, 1):
-        example = as_example(photo, priors.categories, priors.table_labels)
-        for category in range(len(priors.names)):
+        example = to_ground_truth(photo, priors.categories, priors.table_labels)
+        for category in range(len(priors.category_names)):
             wanted = number, category + 1
             own = [a for a in coco["annotations"] if (a["image_id"], a["category_id"]) == wanted]
             corners = np.reshape([a["bbox"] for a in own], (-1, 2, 2)).cumsum(axis=1).reshape(-1, 4)
-            hits, counted = judged(example, category, example.frame.to_unit(corners))
+            hits, counted = match_to_labels(example, category, example.frame.to_unit(corners))
             for a, hit, counts in zip(own, hits, counted, strict=True):
                 if counts and a["missed_in"]:
-                    verdicts.append((a["score"] >= THRESHOLD, hit))
+                    verdicts.append((a["score"] >= SCORE_THRESHOLD, hit))
     shown, right = np.transpose(verdicts)
     for words, some in (("shown", shown), ("given up", ~shown)):
         print(f"Sighted and also missed, {words}: {some.sum()}, {right[some].mean():.0%} right")
@@ -86,8 +90,13 @@ def main() -> int:
     scores = {}
     for path in sorted((args.out / "found").glob("*.json")):
         scores[path.stem] = scored(args.scorer, args.truth, path)
-        box, cell = scores[path.stem]["box"], scores[path.stem]["cell"]
-        row = [*(box[name] for name in detector.names), box["without_plate"], cell["without_plate"]]
+        box = scores[path.stem]["box"]
+        cell = scores[path.stem]["cell"]
+        row = [
+            *(box[name] for name in detector.category_names),
+            box["without_plate"],
+            cell["without_plate"],
+        ]
         print(f"| {path.stem} |", " | ".join(f"{value:.3f}" for value in row), "|")
 
     print_conflicts(args.truth, args.out / "found/ep-16.json")

@@ -18,39 +18,44 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from epviewer.geometry import polygons
-from epviewer.geometry.calibration import Marks, calibrate, check_corners
-from epviewer.geometry.camera import transform
+from epviewer.geometry.calibration import CalibrationInput, calibrate, check_corners
+from epviewer.geometry.camera import project_points
 from epviewer.geometry.frame import Frame
-from epviewer.priors.camera import camera_from
-from epviewer.priors.parameters import shipped_priors
-from epviewer.scene.photo import read_header
+from epviewer.photos.decoder import read_header
+from epviewer.priors.camera import camera_from_parameters
+from epviewer.priors.parameters import default_priors
 
 # The pool tables whose edge from corner 1 to 2 is a short rail: it has no middle pocket.
 SHORT_SIDE_FIRST = {"game1_clip1.png", "game2_clip1.png", "game4_clip1.png"}
 
 
-def outcome(marks: Marks, truth: float) -> tuple[float, bool, bool]:
+def outcome(marks: CalibrationInput, truth: float) -> tuple[float, bool, bool]:
     """The aspect's relative error, whether it is marked reliable, and whether its range holds."""
-    found = calibrate(marks, shipped_priors().camera.lens)
+    found = calibrate(marks, default_priors().camera.lens_prior)
     low, high = found.aspect_range
-    return abs(found.size[0] / found.size[1] / truth - 1), found.reliable, low <= truth <= high
+    return abs(found.size[0] / found.size[1] / truth - 1), found.is_reliable, low <= truth <= high
 
 
 def real_photos(planes: Path) -> tuple[np.ndarray, ...]:
     """With raw corners; with undistorted ones and the focal length; and the principal point."""
-    raw, ideal, centred = [], [], []
+    raw = []
+    ideal = []
+    centred = []
     for folder in (planes / "opencv_chessboard", planes / "pool_tables"):
         facts = json.loads((folder / "corners.json").read_bytes())
         aspect = facts.get("aspect") or facts["aspect_nominal"]
         for name, entry in facts["images"].items():
-            frame, corners = read_header(folder / name).frame, np.array(entry["quad"]) + 0.5
+            frame = read_header(folder / name).frame
+            corners = np.array(entry["quad"]) + 0.5
             if "quad_undistorted" in entry:
                 matrix = np.array(facts["camera_matrix"])
-                marks = Marks(frame, np.array(entry["quad_undistorted"]) + 0.5, focal=matrix[0, 0])
+                marks = CalibrationInput(
+                    frame, np.array(entry["quad_undistorted"]) + 0.5, focal=matrix[0, 0]
+                )
                 ideal.append(outcome(marks, aspect))
                 centred.append(outcome(replace(marks, principal=matrix[:2, 2] + 0.5), aspect))
             truth = 1 / aspect if name in SHORT_SIDE_FIRST else aspect
-            raw.append(outcome(Marks(frame, corners), truth))
+            raw.append(outcome(CalibrationInput(frame, corners), truth))
     return np.array(raw), np.array(ideal), np.array(centred)
 
 
@@ -58,15 +63,16 @@ def random_tables(
     frame: Frame, cropped: bool, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, float, float]]:
     """Without end: the corners of a table that is in view, its aspect, and the focal length."""
-    priors = shipped_priors()
+    priors = default_priors()
     while True:
         parameters = priors.camera.sample(rng, 1)[0]
         if not cropped:
             parameters[-2:] = rng.normal(0.5, 0.01, 2)
-        camera = camera_from(parameters, np.array([0, 0, frame.width, frame.height]))
+        camera = camera_from_parameters(parameters, np.array([0, 0, frame.width, frame.height]))
         length, width = priors.table.sample(rng, 1)[0]
-        top, homography = polygons.rectangle(length, width), camera.homography()
-        corners = transform(homography, top) + rng.normal(0, 2, (4, 2))
+        top = polygons.rectangle(length, width)
+        homography = camera.homography()
+        corners = project_points(homography, top) + rng.normal(0, 2, (4, 2))
         in_front = (top @ homography[2, :2] + homography[2, 2] > 0).all()
         if in_front and (np.abs(corners - (800, 600)) < (1100, 850)).all() and are_sound(corners):
             yield corners, length / width, camera.focal
@@ -83,7 +89,9 @@ def are_sound(corners: np.ndarray) -> bool:
 def simulated(count: int, cropped: bool, rng: np.random.Generator) -> np.ndarray:
     frame = Frame(1600, 1150 if cropped else 1200)
     tables = islice(random_tables(frame, cropped, rng), count)
-    return np.array([outcome(Marks(frame, corners), aspect) for corners, aspect, _ in tables])
+    return np.array(
+        [outcome(CalibrationInput(frame, corners), aspect) for corners, aspect, _ in tables]
+    )
 
 
 def simulated_with_exif(count: int, crop: str, rng: np.random.Generator) -> np.ndarray:
@@ -97,10 +105,12 @@ def simulated_with_exif(count: int, crop: str, rng: np.random.Generator) -> np.n
         factor = 1 if crop == "no crop" else rng.uniform(1.5, 3)
         if crop == "a crop from anywhere":
             shift = rng.uniform(-1, 1, 2) * (factor - 1) * size / 2
-            corners = transform(looking_aside(focal, size / 2, shift), corners)
+            corners = project_points(looking_aside(focal, size / 2, shift), corners)
         exif_focal = focal / factor * rng.lognormal(0, 0.02)
-        if exif_focal > frame.side / 2 and are_sound(corners):
-            outcomes.append(outcome(Marks(frame, corners, exif_focal=exif_focal), aspect))
+        if exif_focal > frame.long_side / 2 and are_sound(corners):
+            outcomes.append(
+                outcome(CalibrationInput(frame, corners, exif_focal=exif_focal), aspect)
+            )
     return np.array(outcomes)
 
 

@@ -15,24 +15,27 @@ import numpy as np
 from peer import Peer, arguments, scored, verdict
 from PIL import Image
 
-from epviewer.formats.coco import read_coco
-from epviewer.formats.found import found_entry, write_found
-from epviewer.networks.caches import photo_cache
+from epviewer.formats.labels.coco.coco_reader import read_coco
+from epviewer.formats.results.detections_json import build_image_entry, write_detections
+from epviewer.networks.caches import photo_cache_path
+from epviewer.photos.decoder import Photo, read_photo
 from epviewer.pursuit.recipes import load_detector
-from epviewer.pursuit.settings import Method, Recipe, Settings
-from epviewer.scene.photo import Photo, read_photo
-from epviewer.scene.steps import Step
+from epviewer.pursuit.settings import PursuitMethod, PursuitSettings, Recipe
+from epviewer.records.steps import Step
 
-NOISE, SEED_GAP, STEP_SHARE, MOST_GIGABYTES = 0.02, 0.03, 0.1, 3
+NOISE = 0.02
+SEED_GAP = 0.03
+STEP_SHARE = 0.1
+MOST_GIGABYTES = 3
 RUNS = {
-    "cnn": Settings(Method.CNN),
-    "prior": Settings(Method.PRIOR),
-    "ep-60": Settings(Method.EP, 60),
-    "ep-60-seed-1": Settings(Method.EP, 60, seed=1),
-    "random-140": Settings(Method.RANDOM, 140),
-    "random-140-seed-1": Settings(Method.RANDOM, 140, seed=1),
-    "all": Settings(Method.ALL),
-    "all-seed-1": Settings(Method.ALL, seed=1),
+    "cnn": PursuitSettings(PursuitMethod.CNN),
+    "prior": PursuitSettings(PursuitMethod.PRIOR),
+    "ep-60": PursuitSettings(PursuitMethod.EP, 60),
+    "ep-60-seed-1": PursuitSettings(PursuitMethod.EP, 60, seed=1),
+    "random-140": PursuitSettings(PursuitMethod.RANDOM, 140),
+    "random-140-seed-1": PursuitSettings(PursuitMethod.RANDOM, 140, seed=1),
+    "all": PursuitSettings(PursuitMethod.ALL),
+    "all-seed-1": PursuitSettings(PursuitMethod.ALL, seed=1),
 }
 LIVE = "ep-60"  # runs with its networks, as `detect` does, and is the one that is timed
 
@@ -53,23 +56,25 @@ def main() -> int:
     paths = [photo.path for photo in read_coco(args.truth).photos]
     gigabytes = peak_gigabytes(read_photo(paths[0]), args.out)
 
-    detector, peer = load_detector(args.model, Recipe.DISSERTATION, "cpu"), Peer()
+    detector = load_detector(args.model, Recipe.DISSERTATION, "cpu")
+    peer = Peer()
     entries: dict[str, list] = {name: [] for name in [*RUNS, "ep-20"]}
-    step_seconds, peer_seconds = [], []
+    step_seconds = []
+    peer_seconds = []
     for number, path in enumerate(paths, 1):
         print(f"photo {number} of {len(paths)}", file=sys.stderr)
         photo = read_photo(path)
-        answerer = detector.cached(photo, photo_cache(args.out / "cache", path))[0]()
+        answerer = detector.cached_answerers(photo, photo_cache_path(args.out / "cache", path))[0]()
         for name, settings in RUNS.items():
             if name == LIVE:
                 peer_seconds.append(peer.seconds(photo))
-                steps: list[Step] = list(detector.steps(photo, settings))
+                steps: list[Step] = list(detector.pursue(photo, settings))
                 step_seconds += [step.inference_seconds for step in steps]
-                entries["ep-20"].append(found_entry(path.name, photo.frame, steps[:11], 0))
+                entries["ep-20"].append(build_image_entry(path.name, photo.frame, steps[:11], 0))
             else:
-                steps = list(detector.pursuit(answerer, photo.frame, settings).steps())
+                steps = list(detector.create_pursuit(answerer, photo.frame, settings).steps())
             seconds = sum(step.network_seconds + step.inference_seconds for step in steps)
-            entries[name].append(found_entry(path.name, photo.frame, steps, seconds))
+            entries[name].append(build_image_entry(path.name, photo.frame, steps, seconds))
 
     ap = {}
     print(
@@ -78,14 +83,19 @@ def main() -> int:
         sep="\n",
     )
     for name, found in entries.items():
-        write_found(args.out / f"{name}.json", detector.names, found, {})
+        write_detections(args.out / f"{name}.json", detector.category_names, found, {})
         scores = scored(args.scorer, args.truth, args.out / f"{name}.json")
         ap[name] = scores["cell"]["mean"]
-        row = [*(scores["cell"][c] for c in detector.names), ap[name], scores["box"]["mean"]]
+        row = [
+            *(scores["cell"][c] for c in detector.category_names),
+            ap[name],
+            scores["box"]["mean"],
+        ]
         print(f"| {name} |", " | ".join(f"{value:.3f}" for value in row), "|")
 
     detr = float(np.median(peer_seconds))
-    share, slow_share = np.mean(step_seconds) / detr, np.percentile(step_seconds, 95) / detr
+    share = np.mean(step_seconds) / detr
+    slow_share = np.percentile(step_seconds, 95) / detr
     gap = max(abs(ap[name] - ap[f"{name}-seed-1"]) for name in ("ep-60", "random-140", "all"))
     whole = np.mean([entry["seconds"] for entry in entries[LIVE]]) / detr
     print(f"\nDETR: {detr:.2f} s a photo. {LIVE}, networks included: {whole:.1f} times that.")

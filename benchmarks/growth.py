@@ -20,16 +20,18 @@ import numpy as np
 from goals import Goals
 from PIL import Image
 
-from epviewer.cli.projects import export_from, import_into
-from epviewer.formats.kinds import Format
-from epviewer.scene.progress import Report, silent
-from epviewer.workspace.requests import Export, Import
+from epviewer.cli.projects import run_export, run_import
+from epviewer.formats.common.label_formats import LabelFormat
+from epviewer.services.requests import ExportRequest, ImportRequest
+from epviewer.util.progress import ProgressCallback, ignore_progress
 
 WIDTH = 64
 HEIGHT = 48
 ROUNDS = 3
 MOST_GROWTH = 12
-EVERY_FORMAT = tuple(form for form in Format if form.is_writable and form is not Format.CSV)
+EVERY_FORMAT = tuple(
+    form for form in LabelFormat if form.is_writable and form is not LabelFormat.CSV
+)
 
 
 def boxed_photos(names: list[str]) -> dict:
@@ -77,14 +79,14 @@ class Case:
     name: str
     content: Callable[[int], dict]
     size: int  # the smaller of the two
-    formats: tuple[Format, ...] = EVERY_FORMAT
+    formats: tuple[LabelFormat, ...] = EVERY_FORMAT
 
 
 CASES = (
     Case("vertices of a tangled polygon", tangled_polygon, 30),
     Case("vertices of a tangled polygon", tangled_polygon, 300),
     Case("photos called img.jpg", namesakes, 100),
-    Case("photos with a licence each", licence_each, 300, (Format.COCO,)),
+    Case("photos with a licence each", licence_each, 300, (LabelFormat.COCO,)),
     Case("photos with a label each", label_each, 300),
 )
 
@@ -103,12 +105,12 @@ def write_data(folder: Path, content: dict) -> Path:
 def seconds_for(call: Callable[..., bool], *arguments: object) -> float:
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         start = time.process_time()
-        assert call(*arguments, silent)
+        assert call(*arguments, ignore_progress)
         return time.process_time() - start
 
 
-def imported(request: Import, report: Report) -> bool:
-    return import_into(request, dry_run=False, report=report)
+def imported(request: ImportRequest, report: ProgressCallback) -> bool:
+    return run_import(request, dry_run=False, report=report)
 
 
 def one_round(case: Case, size: int) -> dict[str, float]:
@@ -116,13 +118,13 @@ def one_round(case: Case, size: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
         source = write_data(Path(scratch, "photos"), case.content(size))
         project = Path(scratch, "first.epv")
-        seconds = {"import": seconds_for(imported, Import(project, source))}
+        seconds = {"import": seconds_for(imported, ImportRequest(project, source))}
         for form in case.formats:
             out = Path(scratch, form, "labels" if form.is_folder else "labels.json")
             new = Path(scratch, f"{form}.epv")
-            seconds[f"export {form}"] = seconds_for(export_from, project, Export(out, form))
-            seconds[f"import {form}"] = seconds_for(imported, Import(new, out))
-            seconds[f"import {form} back"] = seconds_for(imported, Import(project, out))
+            seconds[f"export {form}"] = seconds_for(run_export, project, ExportRequest(out, form))
+            seconds[f"import {form}"] = seconds_for(imported, ImportRequest(new, out))
+            seconds[f"import {form} back"] = seconds_for(imported, ImportRequest(project, out))
         return seconds
 
 

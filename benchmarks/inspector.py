@@ -20,22 +20,26 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 
-from epviewer.pursuit.settings import Device, Method, Recipe, Settings
-from epviewer.ui.app import application
-from epviewer.ui.evaluate.view import TITLES
-from epviewer.ui.window import Window
-from epviewer.workspace.desk import View
-from epviewer.workspace.models import Models
-from epviewer.workspace.runs import Setup
-from epviewer.workspace.still import Layer, Look, Scenes
+from epviewer.pursuit.settings import DeviceChoice, PursuitMethod, PursuitSettings, Recipe
+from epviewer.ui.app import ensure_application
+from epviewer.ui.evaluate.view import CHART_TITLES
+from epviewer.ui.shell.window import MainWindow
+from epviewer.workspace.background.model_loader import ModelLoader
+from epviewer.workspace.pursue.runs import RunSetup
+from epviewer.workspace.pursue.snapshot import DisplayOptions, OverlayLayer, SceneDisplayMode
+from epviewer.workspace.session import ViewKind
 
-MOST_GAP, FRAME, MOST_BYTES, LONG_RUN = 0.1, 1 / 60, 100e6, 500
+MOST_GAP = 0.1
+FRAME = 1 / 60
+MOST_BYTES = 100e6
+LONG_RUN = 500
 EVALUATED = 8  # photos
 
 
 def longest_gap(window, done):
     """Between the beats of a timer, in the window's own event loop, until something is done."""
-    loop, beats = QEventLoop(), [time.perf_counter()]
+    loop = QEventLoop()
+    beats = [time.perf_counter()]
 
     def beat():
         beats.append(time.perf_counter())
@@ -53,7 +57,8 @@ def longest_gap(window, done):
 
 def scrubbing(window, app):
     """The mean seconds from a move of the timeline to a painted window."""
-    timeline, times = window.pursue_view.timeline, []
+    timeline = window.pursue_view.timeline
+    times = []
     for number in np.resize(np.arange(timeline.maximum() + 1), max(timeline.maximum(), 100)):
         started = time.perf_counter()
         timeline.setValue(int(number))
@@ -73,50 +78,66 @@ def bytes_held(steps):
 
 def measures(window, app, loading):
     """What is measured, its value and its limit."""
-    desk, playback = window.desk, window.playback
+    session = window.session
+    playback = window.playback
 
     def played():
-        return playback.current and playback.current.finished and not playback.playing
+        return playback.current_run and playback.current_run.is_finished and not playback.is_playing
 
     def open_view(view):
-        desk.show(view)
+        session.show_view(view)
         app.processEvents()
 
-    longest_gap(window, lambda: desk.bench.picture)
-    open_view(View.PURSUE)
-    playback.start()
+    longest_gap(window, lambda: session.editor.loaded_photo)
+    open_view(ViewKind.PURSUE)
+    playback.start_run()
     yield f"gap: {loading}, and a run", longest_gap(window, played), MOST_GAP
     yield "scrubbing that run", scrubbing(window, app), 2 * FRAME
-    for way in (Scenes.ONE, Scenes.CLOUD):
-        desk.inspection.set_look(layers=frozenset(Layer), scenes=way)
+    for way in (SceneDisplayMode.ONE, SceneDisplayMode.CLOUD):
+        session.inspector.set_display_options(layers=frozenset(OverlayLayer), scenes=way)
         yield f"scrubbing, every layer, {way.value.lower()}", scrubbing(window, app), 2 * FRAME
-    desk.inspection.set_look(**vars(Look()))
+    session.inspector.set_display_options(**vars(DisplayOptions()))
     yield "memory: 500 steps like that run's", bytes_held(playback.steps[1:]), MOST_BYTES
 
-    open_view(View.COMPARE)
-    desk.comparing.set_sources([Method.CNN, Method.EP, Method.ALL, Method.RANDOM])
-    yield "gap: four panes", longest_gap(window, lambda: not desk.comparing.unfinished), MOST_GAP
+    open_view(ViewKind.COMPARE)
+    session.comparison.set_sources(
+        [PursuitMethod.CNN, PursuitMethod.EP, PursuitMethod.ALL, PursuitMethod.RANDOM]
+    )
+    yield (
+        "gap: four panes",
+        longest_gap(window, lambda: not session.comparison.first_unfinished_run),
+        MOST_GAP,
+    )
 
-    open_view(View.EVALUATE)
-    evaluating, view = desk.evaluating, window.evaluate_view
-    evaluating.every_method = True
+    open_view(ViewKind.EVALUATE)
+    evaluating = session.evaluation
+    view = window.evaluate_view
+    evaluating.all_methods = True
     evaluating.start(playback.setup, [])
 
     def evaluated():
-        standing = evaluating.standing
-        return standing and standing.done >= min(EVALUATED, standing.total) and view.drawn
+        standing = evaluating.status
+        return (
+            standing
+            and standing.done_count >= min(EVALUATED, standing.total_count)
+            and view.is_drawn
+        )
 
     gaps = [longest_gap(window, evaluated)]
     evaluating.cancel()
-    for row in range(len(TITLES)):
-        view.chart.activated.emit(row)
+    for row in range(len(CHART_TITLES)):
+        view.chart_combo.activated.emit(row)
         end = time.perf_counter() + 1
-        gaps.append(longest_gap(window, lambda end=end: view.drawn and time.perf_counter() > end))
+        gaps.append(
+            longest_gap(window, lambda end=end: view.is_drawn and time.perf_counter() > end)
+        )
     yield "gap: an evaluation and its charts", max(gaps), MOST_GAP
 
-    open_view(View.PURSUE)
-    window.pace.setInterval(1)
-    playback.start(Setup(Recipe.DISSERTATION, Device.AUTO, Settings(questions=2 * LONG_RUN)))
+    open_view(ViewKind.PURSUE)
+    window.playback_timer.setInterval(1)
+    playback.start_run(
+        RunSetup(Recipe.DISSERTATION, DeviceChoice.AUTO, PursuitSettings(questions=2 * LONG_RUN))
+    )
     gap = longest_gap(window, played)
     yield f"gap: a run of {len(playback.steps) - 1} steps", gap, MOST_GAP
     yield "scrubbing that run", scrubbing(window, app), 2 * FRAME
@@ -127,14 +148,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("project", type=Path)
     parser.add_argument("--download", action="store_true")
-    args, app, ratios = parser.parse_args(), application(), []
+    args = parser.parse_args()
+    app = ensure_application()
+    ratios = []
     gc.freeze()  # as the command does
     with tempfile.TemporaryDirectory() as scratch:
         if args.download:
             os.environ["HF_HUB_CACHE"] = scratch
-        window = Window(Models())
-        window.desk.evaluating.cache = Path(scratch)
-        window.desk.open([args.project])
+        window = MainWindow(ModelLoader())
+        window.session.evaluation.cache_folder = Path(scratch)
+        window.session.open([args.project])
         window.resize(1920, 1080)
         window.show()
         try:

@@ -20,7 +20,7 @@ from labelling_driver import COLOURS, VERTEX
 from PIL import Image
 
 from epviewer.geometry.ellipses import Ellipse
-from epviewer.scene.labels import Shape
+from epviewer.records.labels import Shape
 from epviewer.store.project import Project
 
 # Starts an app as usual, importing nothing ahead of it, and takes over its event loop.
@@ -41,7 +41,8 @@ sys.meta_path.insert(0, Hook())
 sys.argv = [app, folder]
 runpy.run_module(app, run_name="__main__")
 """
-SIZE, LARGE = (1600, 1200), (6000, 4000)
+SIZE = (1600, 1200)
+LARGE = (6000, 4000)
 REPEATS = 5
 
 
@@ -61,7 +62,7 @@ def write_polygons(folder: Path, count: int) -> None:
     rng = np.random.default_rng(0)
     outlines = [(np.array([[0, 0], [0.08, 0], [0.08, 0.1], [0, 0.1]]) + VERTEX) * SIZE]
     for x, y in rng.uniform((0.05, 0.3), 0.95, (count - 1, 2)) * SIZE:
-        outlines.append(Ellipse(x, y, *rng.uniform(15, 45, 2), rng.random()).rim(20))
+        outlines.append(Ellipse(x, y, *rng.uniform(15, 45, 2), rng.random()).rim_points(20))
     shapes = [{"label": "plate", "shape_type": "polygon", "points": o.tolist()} for o in outlines]
     size = {"imageWidth": SIZE[0], "imageHeight": SIZE[1]}
     theirs = {"version": "5.0.0", "imagePath": "00000.jpg", "imageData": None, "flags": {}}

@@ -15,9 +15,12 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
 COLOURS = [(40, 90, 200), (200, 60, 140), (60, 170, 70), (210, 150, 30)]  # of the photos, in order
-VERTEX, INSIDE = (0.05, 0.06), (0.08, 0.1)  # of the polygon that is dragged, in shares of the photo
-FRAMES, PAUSE = 20, 4.0
-LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+VERTEX = (0.05, 0.06)
+INSIDE = (0.08, 0.1)  # of the polygon that is dragged, in shares of the photo
+FRAMES = 20
+PAUSE = 4.0
+LEFT = Qt.MouseButton.LeftButton
+NONE = Qt.MouseButton.NoButton
 
 
 class Paints(QObject):
@@ -64,10 +67,12 @@ def drag_frames(canvas):
     image = canvas.grab().toImage().convertToFormat(QImage.Format.Format_RGBX8888)
     pixels = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), -1, 4)[..., :3]
     places = np.argwhere(is_like(pixels, COLOURS[0]))[:, ::-1] / image.devicePixelRatio()
-    origin, extent = places.min(axis=0), np.ptp(places, axis=0) + 1
+    origin = places.min(axis=0)
+    extent = np.ptp(places, axis=0) + 1
 
     def mouse(kind, at, changed, held):
-        point, plain = QPointF(*at), Qt.KeyboardModifier.NoModifier
+        point = QPointF(*at)
+        plain = Qt.KeyboardModifier.NoModifier
         event = QMouseEvent(kind, point, canvas.mapToGlobal(point), changed, held, plain)
         QApplication.sendEvent(canvas, event)
 
@@ -81,7 +86,8 @@ def drag_frames(canvas):
     canvas.installEventFilter(paints := Paints())
     started = time.time()
     for _ in range(FRAMES):
-        at, before = at + np.array([5, 0]), paints.count
+        at = at + np.array([5, 0])
+        before = paints.count
         mouse(QEvent.Type.MouseMove, at, NONE, LEFT)
         until(lambda before=before: paints.count > before)
     seconds = (time.time() - started) / FRAMES

@@ -23,8 +23,8 @@ from goals import Goals
 from PIL import Image
 from PySide6.QtWidgets import QApplication
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from hands import User
+sys.path.append(str(Path(__file__).parents[1]))
+from tests.support.gui_driver import GuiDriver
 
 SMALL = 300
 LARGE = 3000
@@ -73,7 +73,7 @@ def measure(folder: Path) -> dict[str, float]:
 
     for _ in range(ROUNDS):
         with timed("opening"):
-            user = User(folder)
+            user = GuiDriver(folder)
         shapes = len(user.shapes)
         user.keys("B")
         with timed("drawing a box"):
@@ -83,7 +83,7 @@ def measure(folder: Path) -> dict[str, float]:
             user.click((200, 100))
         with timed("relabelling it"):
             user.keys("2")
-        if len(user.shapes) != shapes + 1 or user.shapes[-1].label != user.bench.labels[1].name:
+        if len(user.shapes) != shapes + 1 or user.shapes[-1].label != user.editor.labels[1].name:
             raise RuntimeError("the box was not drawn and relabelled")
         with timed("undo"):
             user.keys("Ctrl+Z")

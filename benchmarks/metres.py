@@ -11,15 +11,15 @@ import shapely
 from scipy.spatial.distance import pdist
 
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.camera import Camera, on_plane, transform
-from epviewer.geometry.tops import Top
+from epviewer.geometry.camera import Camera, back_project, project_points
+from epviewer.geometry.table_shape import TableShape
 from epviewer.priors.parameters import PriorParameters
-from epviewer.priors.tabletop import footprints, tabletop
-from epviewer.scene.labels import LabelledPhoto, Plane, Shape
-from epviewer.scene.steps import Step
+from epviewer.priors.table_fit import fit_table, shape_footprints
+from epviewer.records.labels import LabelledPhoto, PlaneAnnotation, Shape
+from epviewer.records.steps import Step
 
 # A homography to pixels, the camera's position, and the table, all in one frame.
-Pose = tuple[Floats, Sequence[float], Top]
+Pose = tuple[Floats, Sequence[float], TableShape]
 
 
 @dataclass(frozen=True)
@@ -43,48 +43,61 @@ def places_of(shapes: Sequence[Shape]) -> Floats:
 
 def pursuit_errors(photo: LabelledPhoto, step: Step, hits: np.ndarray) -> Errors | None:
     """`hits` has the object that each detection is, or -1."""
-    if not step.detections.places:
+    if not step.detections.table_positions:
         return None
-    frame, right = photo.frame, hits >= 0
-    to_pixels = np.array([[frame.side, 0, 0], [0, frame.side, 0], [0, 0, 1.0]])
+    frame = photo.frame
+    right = hits >= 0
+    to_pixels = np.array([[frame.long_side, 0, 0], [0, frame.long_side, 0], [0, 0, 1.0]])
     to_pixels[:2, 2] = -frame.padding
-    poses = [(to_pixels @ s.homography, s.camera.position, s.top) for s in step.belief.scenes]
+    poses = [
+        (to_pixels @ s.homography, s.camera.position, s.table_shape) for s in step.belief.scenes
+    ]
     true = places_of(objects_of(photo))[hits[right]]
-    return _errors(photo, step.detections.places.positions[right], true, poses)
+    return _errors(photo, step.detections.table_positions.positions[right], true, poses)
 
 
 def calibration_errors(
     photo: LabelledPhoto, priors: PriorParameters, corners: bool
 ) -> Errors | None:
     """From the labels, as the Label view measures: with the stored corners, or by plates alone."""
-    plane = photo.plane if corners else replace(Plane(), is_table=False, round=photo.plane.round)
+    plane = (
+        photo.plane
+        if corners
+        else replace(PlaneAnnotation(), is_table=False, round=photo.plane.round)
+    )
     try:
-        top = tabletop(plane, photo.shapes, photo.frame, None, priors)
+        top = fit_table(plane, photo.shapes, photo.frame, None, priors)
     except ValueError:
         return None
-    shapes, places = objects_of(photo), []
+    shapes = objects_of(photo)
+    places = []
     for shape in shapes:
-        parts = footprints(shape, top, priors)
+        parts = shape_footprints(shape, top, priors)
         hull = shapely.MultiPoint(np.vstack(parts)).convex_hull if parts else None
         places.append(hull.centroid.coords[0] if hull else (np.nan, np.nan))
-    pose = top.calibration.homography, top.calibration.camera.position, top.top
+    pose = top.calibration.homography, top.calibration.camera.position, top.table_shape
     return _errors(photo, np.array(places), places_of(shapes), [pose])
 
 
 def _errors(photo: LabelledPhoto, found: Floats, true: Floats, poses: list[Pose]) -> Errors | None:
     placed = np.isfinite(found).all(axis=1)
-    found, true = found[placed], true[placed]
+    found = found[placed]
+    true = true[placed]
     if len(found) < 2:
         return None
     truth = photo.attributes["rendered"]
-    camera, top = Camera(**truth["camera"]), Top(**truth["table"])
+    camera = Camera(**truth["camera"])
+    top = TableShape(**truth["table"])
     edge = shapely.get_coordinates(shapely.LinearRing(top.outline).segmentize(0.02))
-    pixels = transform(camera.homography(), edge)
+    pixels = project_points(camera.homography(), edge)
     edge = edge[((pixels > 0) & (pixels < (photo.frame.width, photo.frame.height))).all(axis=1)]
 
-    cameras, edges, sides, bases = [], [], [], transform(camera.homography(), true)
+    cameras = []
+    edges = []
+    sides = []
+    bases = project_points(camera.homography(), true)
     for homography, position, estimate in poses:
-        under = on_plane(homography, bases)
+        under = back_project(homography, bases)
         if (seen := np.isfinite(under).all(axis=1)).sum() < 2:
             continue
         move = rigid_fit(under[seen], true[seen])
@@ -94,7 +107,8 @@ def _errors(photo: LabelledPhoto, found: Floats, true: Floats, poses: list[Pose]
         sides.append(estimate.area**0.5)
     if not cameras:
         return None
-    ratios, off = pdist(found) / pdist(true), np.mean(cameras, axis=0) - camera.position
+    ratios = pdist(found) / pdist(true)
+    off = np.mean(cameras, axis=0) - camera.position
     return Errors(
         np.linalg.norm(rigid_fit(found, true)(found) - true, axis=1),
         abs(ratios - 1),
@@ -108,7 +122,8 @@ def _errors(photo: LabelledPhoto, found: Floats, true: Floats, poses: list[Pose]
 
 def rigid_fit(source: Floats, target: Floats) -> Callable[[Floats], Floats]:
     """The turn and shift that take points of the plane nearest to others."""
-    ours, theirs = source @ [1, 1j], target @ [1, 1j]
+    ours = source @ [1, 1j]
+    theirs = target @ [1, 1j]
     turn = np.exp(1j * np.angle(np.vdot(ours - ours.mean(), theirs - theirs.mean())))
 
     def move(points: Floats) -> Floats:

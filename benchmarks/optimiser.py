@@ -8,10 +8,13 @@ squares over the seeds, as shares of the starting error.
 
 import numpy as np
 
-from epviewer.geometry.tops import Top
-from epviewer.inference.approximation import StepSize, approximate
-from epviewer.inference.field_learning import QUICK, STEP_SIZE, field_problem
-from epviewer.priors.parameters import shipped_priors
+from epviewer.geometry.table_shape import TableShape
+from epviewer.inference.mrf.learning import QUICK_SCHEDULE, STEP_SIZE_SCHEDULE, build_field_gradient
+from epviewer.inference.mrf.stochastic_approximation import (
+    StepSizeSchedule,
+    minimise_stochastically,
+)
+from epviewer.priors.parameters import default_priors
 
 ITERATIONS = 300
 METHODS = {  # the step size but for its scale, and whether the iterates are averaged
@@ -24,7 +27,8 @@ METHODS = {  # the step size but for its scale, and whether the iterates are ave
 
 def quadratic(seed):
     """Its curvatures span a factor of 100, and the minimum is known."""
-    rng, curvatures = np.random.default_rng(seed), np.geomspace(0.01, 1, 50)
+    rng = np.random.default_rng(seed)
+    curvatures = np.geomspace(0.01, 1, 50)
     return (
         lambda point: curvatures * (point - 1) + rng.normal(0, 0.05, 50),
         np.zeros(50),
@@ -34,8 +38,11 @@ def quadratic(seed):
 
 def field(seed):
     """The field of a table 0.9 m square. The error is the size of its mean gradient."""
-    priors, rng = shipped_priors(), np.random.default_rng(seed)
-    gradient, start = field_problem(priors.field_layout(Top(0.9, 0.9)), priors, QUICK, rng)
+    priors = default_priors()
+    rng = np.random.default_rng(seed)
+    gradient, start = build_field_gradient(
+        priors.field_layout(TableShape(0.9, 0.9)), priors, QUICK_SCHEDULE, rng
+    )
     return (
         gradient,
         start,
@@ -44,8 +51,9 @@ def field(seed):
 
 
 def main():
-    for problem, seeds, scale in ((quadratic, 20, 1.0), (field, 3, STEP_SIZE.scale)):
-        scales, problems = scale * np.array([0.1, 1, 3]), list(map(problem, range(seeds)))
+    for problem, seeds, scale in ((quadratic, 20, 1.0), (field, 3, STEP_SIZE_SCHEDULE.scale)):
+        scales = scale * np.array([0.1, 1, 3])
+        problems = list(map(problem, range(seeds)))
         first = np.array([error(start) for _, start, error in problems])
         print(f"\n| {problem.__name__} |", " | ".join(f"scale {s:g}" for s in scales), "|")
         print("| --- " * 4 + "|")
@@ -53,7 +61,9 @@ def main():
             errors = [
                 [
                     error(
-                        approximate(gradient, start, ITERATIONS, StepSize(own, **options), averaged)
+                        minimise_stochastically(
+                            gradient, start, ITERATIONS, StepSizeSchedule(own, **options), averaged
+                        )
                     )
                     for gradient, start, error in problems
                 ]

@@ -14,9 +14,9 @@ import transformers
 from PIL import Image
 
 from epviewer.networks.layers import corner_boxes
-from epviewer.scene.detections import Detections
-from epviewer.scene.labels import Category, category_numbers
-from epviewer.scene.photo import Photo
+from epviewer.photos.decoder import Photo
+from epviewer.records.detections import Detections
+from epviewer.records.labels import Category, category_indices
 
 PEER = "facebook/detr-resnet-50"
 
@@ -41,18 +41,17 @@ class Peer:
 
     def detections(self, photo: Photo, categories: Sequence[Category]) -> tuple[Detections, float]:
         """And the seconds. A category's score is the sum of its classes', such as cup and glass."""
-        (outputs, seconds), numbers = self._timed(photo), category_numbers(categories)
-        chances, scores = (
-            outputs.logits[0].softmax(1).numpy(),
-            np.zeros((outputs.logits.shape[1], len(categories))),
-        )
+        (outputs, seconds) = self._timed(photo)
+        numbers = category_indices(categories)
+        chances = outputs.logits[0].softmax(1).numpy()
+        scores = np.zeros((outputs.logits.shape[1], len(categories)))
         for column, name in self._network.config.id2label.items():
             if name in numbers:
                 scores[:, numbers[name]] += chances[:, column]
         found = corner_boxes(outputs.pred_boxes[0]).numpy().clip(0, 1)
         found = found * np.tile([photo.frame.width, photo.frame.height], 2)
         every = Detections(found, scores.argmax(axis=1), scores.max(axis=1))
-        return every.only(np.argsort(-every.scores)), seconds
+        return every.select(np.argsort(-every.scores)), seconds
 
 
 def arguments(doc: str, out: Path) -> argparse.Namespace:

@@ -11,45 +11,46 @@ from pathlib import Path
 import numpy as np
 from peer import arguments
 
-from epviewer.evaluation.measures import MEASURES, average_precisions, outcomes, with_mean
-from epviewer.formats.coco import read_coco
-from epviewer.networks.caches import photo_cache
+from epviewer.evaluation.measures import MEASURES, append_mean, average_precisions, match_by_measure
+from epviewer.formats.labels.coco.coco_reader import read_coco
+from epviewer.networks.caches import photo_cache_path
+from epviewer.photos.decoder import read_photo
 from epviewer.pursuit.recipes import load_detector
-from epviewer.pursuit.settings import PRIORS, Prior, Recipe, Settings
-from epviewer.scene.examples import as_example
-from epviewer.scene.photo import read_photo
+from epviewer.pursuit.settings import RECIPE_PRIORS, PriorKind, PursuitSettings, Recipe
+from epviewer.records.ground_truth import to_ground_truth
 
 SEEDS = {Recipe.DEFAULT: (0, 1), Recipe.DISSERTATION: (0,)}
 
 
 def compare(recipe, photos, cache):
     detector = load_detector(None, recipe, "cpu")
-    priors = sorted(PRIORS[recipe], key=lambda prior: prior is Prior.GAG)
+    priors = sorted(RECIPE_PRIORS[recipe], key=lambda prior: prior is PriorKind.GAG)
     judged = {(prior, seed): [] for prior in priors for seed in SEEDS[recipe]}
     seconds = {prior: [] for prior in priors}
     for number, labelled in enumerate(photos, 1):
         print(f"{recipe}: photo {number} of {len(photos)}", file=sys.stderr)
         photo = read_photo(labelled.path)
-        example = as_example(labelled, detector.categories, detector.priors.table_labels)
+        example = to_ground_truth(labelled, detector.categories, detector.priors.table_labels)
         if recipe is Recipe.DEFAULT:
-            answerer = detector.cached(photo, photo_cache(cache, labelled.path))[0]()
+            answerer = detector.cached_answerers(photo, photo_cache_path(cache, labelled.path))[0]()
         else:  # its cache would answer about every annocell first
-            answerer = detector.answerer(photo)
+            answerer = detector.create_answerer(photo)
         for prior, seed in judged:
-            settings = Settings(seed=seed, prior=prior)
-            steps = list(detector.pursuit(answerer, photo.frame, settings).steps())
-            judged[prior, seed].append(outcomes(example, steps[-1].detections))
+            settings = PursuitSettings(seed=seed, prior=prior)
+            steps = list(detector.create_pursuit(answerer, photo.frame, settings).steps())
+            judged[prior, seed].append(match_by_measure(example, steps[-1].detections))
             seconds[prior] += [step.inference_seconds for step in steps]
 
-    count, rng = len(photos), np.random.default_rng(0)
+    count = len(photos)
+    rng = np.random.default_rng(0)
     draws = np.vstack([np.ones(count, int), rng.multinomial(count, [1 / count] * count, 1000)])
     for measure in MEASURES:
         own, graph = (
             np.mean(
                 [
-                    with_mean(average_precisions([o[measure] for o in judged[prior, seed]], draws))[
-                        :, -1
-                    ]
+                    append_mean(
+                        average_precisions([o[measure] for o in judged[prior, seed]], draws)
+                    )[:, -1]
                     for seed in SEEDS[recipe]
                 ],
                 axis=0,

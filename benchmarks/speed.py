@@ -15,7 +15,7 @@ import speed_of_detect
 from goals import Goals
 from peer import Peer
 
-from epviewer.formats.coco import read_coco
+from epviewer.formats.labels.coco.coco_reader import read_coco
 
 PARTS = {
     "steps": speed_of_chains.steps,
@@ -33,8 +33,10 @@ def main() -> int:
     parser.add_argument("scorer", type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, metavar="PART")
     parser.add_argument("--cache", type=Path, default=Path("out/accuracy/cache"))
-    given, goals = parser.parse_args(), Goals()
-    given.paths, given.peer = [photo.path for photo in read_coco(given.truth).photos], Peer()
+    given = parser.parse_args()
+    goals = Goals()
+    given.paths = [photo.path for photo in read_coco(given.truth).photos]
+    given.peer = Peer()
     for name in given.only:
         with tempfile.TemporaryDirectory() as scratch:
             given.scratch = Path(scratch)

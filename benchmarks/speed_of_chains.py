@@ -10,24 +10,31 @@ import numpy as np
 from PIL import Image
 
 from epviewer.geometry import annocells
-from epviewer.inference import particles
-from epviewer.inference.compiled import on_threads
-from epviewer.inference.sightings.evidence import stage_of
-from epviewer.inference.things import chain, moves, posterior, state
-from epviewer.networks.caches import photo_cache
-from epviewer.pursuit.default.reasoner import default_pursuit
-from epviewer.pursuit.dissertation.reasoner import dissertation_pursuit
+from epviewer.inference.kernels.jit import map_on_threads
+from epviewer.inference.mrf import particles
+from epviewer.inference.objects import chain, moves, posterior, state
+from epviewer.inference.sightings.sampler_inputs import build_object_constants
+from epviewer.networks.caches import photo_cache_path
+from epviewer.photos.decoder import read_photo
+from epviewer.pursuit.default.reasoner import create_default_pursuit
+from epviewer.pursuit.dissertation.reasoner import create_dissertation_pursuit
 from epviewer.pursuit.recipes import load_detector
-from epviewer.pursuit.settings import Recipe, Settings
-from epviewer.scene.photo import read_photo
-from epviewer.scene.steps import answers_in
+from epviewer.pursuit.settings import PursuitSettings, Recipe
+from epviewer.records.steps import collect_answers
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from plain_chain import PlainChain
+sys.path.append(str(Path(__file__).parents[1]))
+from tests.support.reference_chain import ReferenceChain
 
-EVERY, LONGER = 6, 100  # every sixth photo
-PURSUITS = {Recipe.DEFAULT: default_pursuit, Recipe.DISSERTATION: dissertation_pursuit}
-USUAL = {Recipe.DEFAULT: posterior.Effort(), Recipe.DISSERTATION: particles.Effort()}
+EVERY = 6
+LONGER = 100  # every sixth photo
+PURSUITS = {
+    Recipe.DEFAULT: create_default_pursuit,
+    Recipe.DISSERTATION: create_dissertation_pursuit,
+}
+USUAL = {
+    Recipe.DEFAULT: posterior.ObjectSamplerSettings(),
+    Recipe.DISSERTATION: particles.MrfSamplerSettings(),
+}
 
 
 @cache
@@ -36,8 +43,9 @@ def detector_of(recipe):
 
 
 def pursuit_of(given, recipe, path, settings, effort=None):
-    detector, photo = detector_of(recipe), read_photo(path)
-    answerer = detector.cached(photo, photo_cache(given.cache, path))[0]()
+    detector = detector_of(recipe)
+    photo = read_photo(path)
+    answerer = detector.cached_answerers(photo, photo_cache_path(given.cache_folder, path))[0]()
     return PURSUITS[recipe](detector.model, answerer, photo.frame, settings, effort)
 
 
@@ -56,15 +64,17 @@ def long_effort(recipe):
 def steps(given, goals):
     """The long chains start afresh from another seed, and are given all of the run's answers."""
     for recipe in Recipe:
-        ours, theirs, errors = [], [], []
+        ours = []
+        theirs = []
+        errors = []
         for path in given.paths[::EVERY]:
-            run = list(pursuit_of(given, recipe, path, Settings()).steps())
+            run = list(pursuit_of(given, recipe, path, PursuitSettings()).steps())
             ours += [step.inference_seconds for step in run[1:]]
             theirs.append(given.peer.seconds(read_photo(path)))
             rng = np.random.default_rng(1)
-            start = pursuit_of(given, recipe, path, Settings()).begin(rng)[0]
-            long = pursuit_of(given, recipe, path, Settings(), long_effort(recipe))
-            sure = annobits(long.absorb(start, answers_in(run), 0, rng)[1])
+            start = pursuit_of(given, recipe, path, PursuitSettings()).start(rng)[0]
+            long = pursuit_of(given, recipe, path, PursuitSettings(), long_effort(recipe))
+            sure = annobits(long.apply_answers(start, collect_answers(run), 0, rng)[1])
             errors.append(np.abs(annobits(run[-1]) - sure)[(sure > 0.1) & (sure < 0.9)])
         name = f"{recipe}: a step's inference ({1000 * np.mean(ours):.0f} ms) over DETR's pass"
         goals.at_most(name, np.mean(ours) / np.mean(theirs), 0.05)
@@ -79,28 +89,42 @@ def seconds(call, *arguments):
 
 def chains(given, goals):
     """On the sightings of eight questions about each photo, from a scene with no things."""
-    model, plain, compiled, by_threads = detector_of(Recipe.DEFAULT).model, 0, 0, np.zeros(4)
-    efforts = [posterior.Effort(threads=count) for count in (1, 2)]
+    model = detector_of(Recipe.DEFAULT).model
+    plain = 0
+    compiled = 0
+    by_threads = np.zeros(4)
+    efforts = [posterior.ObjectSamplerSettings(threads=count) for count in (1, 2)]
     for path in given.paths[::EVERY]:
-        pursuit = pursuit_of(given, Recipe.DEFAULT, path, Settings(questions=8))
-        now, step = pursuit.begin(rng := np.random.default_rng(0))
+        pursuit = pursuit_of(given, Recipe.DEFAULT, path, PursuitSettings(questions=8))
+        now, step = pursuit.start(rng := np.random.default_rng(0))
         while not step.is_last:
             now, step = pursuit.step(now, rng)
-        seen, scenes = now.posterior.seen, now.posterior.posterior.scenes
-        stage = stage_of(model.priors, model.kinds, read_photo(path).frame.photo_box, state.FREE)
-        bare = scenes[0]._replace(used=np.zeros(1, int), owners=np.full(len(seen.rows), -1))
-        bare, reference = bare._replace(things=bare.things.copy()), PlainChain(stage, seen, bare)
+        seen = now.posterior.seen
+        scenes = now.posterior.chains.chain_states
+        stage = build_object_constants(
+            model.priors, model.category_models, read_photo(path).frame.photo_box, state.POSE_FREE
+        )
+        bare = scenes[0]._replace(
+            object_count=np.zeros(1, int), assignments=np.full(len(seen.answer_indices), -1)
+        )
+        bare, reference = (
+            bare._replace(objects=bare.objects.copy()),
+            ReferenceChain(stage, seen, bare),
+        )
         rng = np.random.default_rng(0)
         plain += sum(seconds(reference.sweep, moves.DEATH_SHARE, rng) for _ in range(20))
         rng = np.random.default_rng(0)
-        compiled += seconds(chain.sweep, stage, seen, bare, 20, moves.DEATH_SHARE, rng)
+        compiled += seconds(chain.sweep_sightings, stage, seen, bare, 20, moves.DEATH_SHARE, rng)
 
         def sweeps(number, own, stage=stage, seen=seen, scenes=scenes):
-            chain.sweep(stage, seen, scenes[number], 100, moves.DEATH_SHARE, own)
+            chain.sweep_sightings(stage, seen, scenes[number], 100, moves.DEATH_SHARE, own)
 
         rounds = [
-            [seconds(on_threads, sweeps, range(len(scenes)), count, rng) for count in (1, 2)]
-            + [seconds(posterior.advance, stage, seen, scenes, effort, rng) for effort in efforts]
+            [seconds(map_on_threads, sweeps, range(len(scenes)), count, rng) for count in (1, 2)]
+            + [
+                seconds(posterior.advance_chains, stage, seen, scenes, effort, rng)
+                for effort in efforts
+            ]
             for _ in range(5)
         ]
         by_threads += np.median(rounds, axis=0)
@@ -117,7 +141,7 @@ def many_answers(given, goals):
     with Image.open(given.paths[0]) as image:
         image.resize((800, 800)).save(path := given.scratch / "square.png")
     for recipe in Recipe:
-        run = pursuit_of(given, recipe, path, Settings(questions=1004)).steps()
-        times = {step.questions: step.inference_seconds for step in run}
+        run = pursuit_of(given, recipe, path, PursuitSettings(questions=1004)).steps()
+        times = {step.question_count: step.inference_seconds for step in run}
         early, late = (np.median([times[n + k] for k in range(-4, 5, 2)]) for n in (10, 1000))
         goals.at_most(f"{recipe}: a step at 1,000 answers over one at 10", late / early, 2)

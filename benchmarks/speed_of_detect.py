@@ -15,13 +15,17 @@ from peer import scored
 from PIL import Image
 from speed_of_chains import detector_of, seconds
 
-from epviewer.cli.detect import decoded_ahead
-from epviewer.formats.found import annotations_of, found_entry, write_found
+from epviewer.cli.detect import prefetch_photos
+from epviewer.formats.results.detections_json import (
+    build_image_entry,
+    detections_to_annotations,
+    write_detections,
+)
 from epviewer.networks import detr, owl
 from epviewer.networks.download import cached_file
-from epviewer.pursuit.settings import Recipe, Settings
-from epviewer.scene.photo import read_photo
-from epviewer.scene.progress import silent
+from epviewer.photos.decoder import read_photo
+from epviewer.pursuit.settings import PursuitSettings, Recipe
+from epviewer.util.progress import ignore_progress
 
 MANY = 500
 EPVIEWER = [sys.executable, "-m", "epviewer"]
@@ -50,20 +54,25 @@ print(time.time())
 
 def photos(given, goals):
     """The default pursuit and the peer take each photo in turn. Ours includes decoding it."""
-    detector, ours, theirs, spent = detector_of(Recipe.DEFAULT), [], [], 0.0
+    detector = detector_of(Recipe.DEFAULT)
+    ours = []
+    theirs = []
+    spent = 0.0
     given.peer.seconds(read_photo(given.paths[0]))
     for path in given.paths:
-        started, photo = perf_counter(), read_photo(path)
-        run = list(detector.steps(photo, Settings()))
-        ours.append(found_entry(path.name, photo.frame, run, perf_counter() - started))
+        started = perf_counter()
+        photo = read_photo(path)
+        run = list(detector.pursue(photo, PursuitSettings()))
+        ours.append(build_image_entry(path.name, photo.frame, run, perf_counter() - started))
         found, taken = given.peer.detections(photo, detector.categories)
-        theirs.append(ours[-1] | {"annotations": annotations_of(found)})
+        theirs.append(ours[-1] | {"annotations": detections_to_annotations(found)})
         spent += taken
     scores = []
     for entries in (ours, theirs):
-        write_found(file := given.scratch / "found.json", detector.names, entries, {})
+        write_detections(file := given.scratch / "found.json", detector.category_names, entries, {})
         scores.append(scored(given.scorer, given.truth, file)["box"]["without_plate"])
-    total, count = sum(entry["seconds"] for entry in ours), len(ours)
+    total = sum(entry["seconds"] for entry in ours)
+    count = len(ours)
     goals.at_least(
         f"box AP50 ({scores[0]:.3f}) over DETR's ({scores[1]:.3f})", np.divide(*scores), 1
     )
@@ -73,12 +82,13 @@ def photos(given, goals):
 
 def launch(given, goals):
     def until_printed(*arguments):
-        started, logs = time.time(), os.environ | {"NUMBA_DEBUG_CACHE": "1"}
+        started = time.time()
+        logs = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
         command = [sys.executable, "-c", *arguments]
         lines = subprocess.run(command, capture_output=True, check=True, env=logs, text=True).stdout
         return float(lines.split()[-1]) - started, lines.count("data saved")
 
-    files = [cached_file(module.REPOSITORY, silent) for module in (detr, owl)]
+    files = [cached_file(module.REPOSITORY, ignore_progress) for module in (detr, owl)]
     detect = FIRST_QUESTION, "detect", given.paths[0], "--out", given.scratch / "found.json"
     until_printed(*detect)
     rounds = [
@@ -96,9 +106,11 @@ def many_photos(given, goals):
     (folder := given.scratch / "photos").mkdir()
     for number, path in zip(range(MANY + 10), cycle(given.paths)):
         (folder / f"{number}.jpg").symlink_to(path.resolve())
-    out, journal = given.scratch / "found.json", given.scratch / "found.json.partial"
+    out = given.scratch / "found.json"
+    journal = given.scratch / "found.json.partial"
     command = [*EPVIEWER, "detect", folder, "--out", out, "--method", "random", "--questions", "1"]
-    process, peaks = subprocess.Popen(command, stderr=subprocess.DEVNULL), []
+    process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+    peaks = []
     for count in (MANY // 5, MANY):
         while not journal.exists() or journal.read_bytes().count(b"\n") <= count:
             assert process.poll() is None
@@ -119,10 +131,11 @@ def many_photos(given, goals):
 
     with Image.open(given.paths[0]) as image:
         image.resize((6000, 4000)).save(large := given.scratch / "large.jpg", quality=95)
-    detector, waited = detector_of(Recipe.DEFAULT), []
-    for photo in decoded_ahead([large] * 6):
+    detector = detector_of(Recipe.DEFAULT)
+    waited = []
+    for photo in prefetch_photos([large] * 6):
         waited.append(seconds(photo.result))
-        list(detector.steps(photo.result(), Settings(questions=2)))
+        list(detector.pursue(photo.result(), PursuitSettings(questions=2)))
     decoding = np.median([seconds(read_photo, large) for _ in range(3)])
     goals.at_most(
         "the wait for the next 24 megapixels over their decoding",

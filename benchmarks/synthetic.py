@@ -22,23 +22,26 @@ from peer import Peer, verdict
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from epviewer.evaluation.measures import average_precisions, outcomes, verdicts
-from epviewer.formats.coco import read_coco
+from epviewer.evaluation.measures import average_precisions, match_by_measure, match_to_objects
+from epviewer.formats.labels.coco.coco_reader import read_coco
 from epviewer.geometry.frame import Frame
-from epviewer.networks.caches import kept_arrays, photo_cache
-from epviewer.pursuit.detector import Detector
+from epviewer.networks.caches import kept_arrays, photo_cache_path
+from epviewer.photos.decoder import read_photo
+from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.recipes import load_detector
-from epviewer.pursuit.settings import Prior, Settings
-from epviewer.scene.detections import THRESHOLD, Detections
-from epviewer.scene.examples import Example, as_example
-from epviewer.scene.labels import LabelledPhoto
-from epviewer.scene.photo import read_photo
-from epviewer.scene.progress import silent
-from epviewer.scene.steps import Step
-from epviewer.workspace.rendering import LABELS, Shoot, render_folder
+from epviewer.pursuit.settings import PriorKind, PursuitSettings
+from epviewer.records.detections import SCORE_THRESHOLD, Detections
+from epviewer.records.ground_truth import GroundTruth, to_ground_truth
+from epviewer.records.labels import LabelledPhoto
+from epviewer.records.steps import Step
+from epviewer.services.synth import LABELS_FILE, RenderSettings, render_folder
+from epviewer.util.progress import ignore_progress
 
-TABLES = range(1000, 1050), Shoot(Frame(1024, 768), samples=4)
-LONG_TABLES = range(2000, 2010), Shoot(Frame(4000, 3000), samples=2, long=True)
+TABLES = range(1000, 1050), RenderSettings(Frame(1024, 768), samples_per_pixel=4)
+LONG_TABLES = (
+    range(2000, 2010),
+    RenderSettings(Frame(4000, 3000), samples_per_pixel=2, long_tables=True),
+)
 NOT_IN_COCO = "plate"
 
 the_peer = cache(Peer)
@@ -47,37 +50,41 @@ the_peer = cache(Peer)
 @dataclass(frozen=True)
 class Trial:
     photo: LabelledPhoto
-    example: Example
+    example: GroundTruth
     step: Step  # the last
     peer: Detections
 
 
-def rendered(out: Path, seed: int, shoot: Shoot) -> LabelledPhoto:
+def rendered(out: Path, seed: int, shoot: RenderSettings) -> LabelledPhoto:
     folder = out / f"scenes/{seed}"
-    if not (folder / LABELS).exists():
+    if not (folder / LABELS_FILE).exists():
         shutil.rmtree(folder, ignore_errors=True)
-        render_folder(folder, 1, seed, shoot, silent)
-    return read_coco(folder / LABELS).photos[0]
+        render_folder(folder, 1, seed, shoot, ignore_progress)
+    return read_coco(folder / LABELS_FILE).photos[0]
 
 
-def trial(out: Path, detector: Detector, labelled: LabelledPhoto, settings: Settings) -> Trial:
-    photo, kept = read_photo(labelled.path), photo_cache(out / "cache", labelled.path)
-    answerer = detector.cached(photo, kept)[0]()
-    *_, step = detector.pursuit(answerer, photo.frame, settings).steps()
+def trial(
+    out: Path, detector: RecipeDetector, labelled: LabelledPhoto, settings: PursuitSettings
+) -> Trial:
+    photo = read_photo(labelled.path)
+    kept = photo_cache_path(out / "cache", labelled.path)
+    answerer = detector.cached_answerers(photo, kept)[0]()
+    *_, step = detector.create_pursuit(answerer, photo.frame, settings).steps()
 
     def by_peer() -> dict[str, np.ndarray]:
         found = the_peer().detections(photo, detector.categories)[0]
         return {"boxes": found.boxes, "categories": found.categories, "scores": found.scores}
 
-    example = as_example(labelled, detector.categories, detector.priors.table_labels)
+    example = to_ground_truth(labelled, detector.categories, detector.priors.table_labels)
     return Trial(labelled, example, step, Detections(**kept_arrays(kept / "peer.npz", by_peer)))
 
 
-def coco_precisions(examples: Sequence[Example], found: Sequence[Detections]) -> np.ndarray:
+def coco_precisions(examples: Sequence[GroundTruth], found: Sequence[Detections]) -> np.ndarray:
     """By pycocotools, with objects of every size. Shape (overlaps from 0.5 to 0.95, categories)."""
 
     def dataset(photos: Sequence[Detections]) -> COCO:
-        coco, rows = COCO(), []
+        coco = COCO()
+        rows = []
         for image, one in enumerate(photos):
             for (x, y, u, v), kind, score in zip(
                 one.boxes, one.categories, one.scores, strict=True
@@ -87,7 +94,7 @@ def coco_precisions(examples: Sequence[Example], found: Sequence[Detections]) ->
                 rows.append(ids | box | {"score": score})
         coco.dataset = {
             "images": [{"id": image} for image in range(len(photos))],
-            "categories": [{"id": kind} for kind in range(len(examples[0].labelled))],
+            "categories": [{"id": kind} for kind in range(len(examples[0].is_complete))],
             "annotations": rows,
         }
         coco.createIndex()
@@ -108,15 +115,17 @@ def print_precisions(
     trials: Sequence[Trial], names: list[str]
 ) -> dict[tuple[str, str], np.ndarray]:
     """Returns them by run and measure."""
-    examples, table = [t.example for t in trials], {}
-    scored, every = sum((~e.unscored).sum() for e in examples), sum(len(e.boxes) for e in examples)
-    questions = np.mean([t.step.questions for t in trials])
+    examples = [t.example for t in trials]
+    table = {}
+    scored = sum((~e.is_unscored).sum() for e in examples)
+    every = sum(len(e.boxes) for e in examples)
+    questions = np.mean([t.step.question_count for t in trials])
     print(f"\n{len(trials)} pictures, {every} objects, {scored} large enough for box AP50.")
     print(f"ep asks {questions:.1f} questions.\n")
     print("| run | measure |", " | ".join(names), "| mean | mean, no plates |")
     runs = {"ep": [t.step.detections for t in trials], "peer": [t.peer for t in trials]}
     for run, found in runs.items():
-        ours = [outcomes(e, f)["box"] for e, f in zip(examples, found, strict=True)]
+        ours = [match_by_measure(e, f)["box"] for e, f in zip(examples, found, strict=True)]
         coco = coco_precisions(examples, found)
         table[run, "box AP50"] = average_precisions(ours)[0]
         table[run, "COCO AP50"], table[run, "COCO AP"] = coco[0], coco.mean(axis=0)
@@ -126,17 +135,20 @@ def print_precisions(
     return table
 
 
-def print_errors(trials: Sequence[Trial], detector: Detector) -> float:
+def print_errors(trials: Sequence[Trial], detector: RecipeDetector) -> float:
     """Returns the pursuit's median relative error of distances."""
     ways: dict[str, list[Errors | None]] = {"pursuit": [], "plates": [], "corners and sizes": []}
     shown = placed = 0
     for one in trials:
         found = one.step.detections
-        hits = np.where(found.scores >= THRESHOLD, verdicts(one.example, found, "box")[0], -1)
+        hits = np.where(
+            found.scores >= SCORE_THRESHOLD, match_to_objects(one.example, found, "box")[0], -1
+        )
         ways["pursuit"].append(errors := pursuit_errors(one.photo, one.step, hits))
         ways["plates"].append(calibration_errors(one.photo, detector.priors, False))
         ways["corners and sizes"].append(calibration_errors(one.photo, detector.priors, True))
-        shown, placed = shown + (hits >= 0).sum(), placed + (len(errors.objects) if errors else 0)
+        shown = shown + (hits >= 0).sum()
+        placed = placed + (len(errors.objects) if errors else 0)
     print(f"\nOf {shown} right detections, {placed} have a place that can be measured.")
     print("Medians, and 90th percentiles in brackets, in per cent and in centimetres:\n")
     fields = "distances", "rescaled", "objects", "camera", "height", "edge", "side"
@@ -156,23 +168,28 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model", type=Path)
     parser.add_argument("--out", type=Path, default=Path("out/synthetic"))
-    parser.add_argument("--prior", type=Prior, choices=[Prior.GAG, Prior.EVEN])
+    parser.add_argument("--prior", type=PriorKind, choices=[PriorKind.GAG, PriorKind.EVEN])
     args = parser.parse_args()
     detector = load_detector(args.model, device="cpu")
 
-    def trials(seeds: range, shoot: Shoot) -> list[Trial]:
+    def trials(seeds: range, shoot: RenderSettings) -> list[Trial]:
         photos = (rendered(args.out, seed, shoot) for seed in seeds)
-        return [trial(args.out, detector, photo, Settings(prior=args.prior)) for photo in photos]
+        return [
+            trial(args.out, detector, photo, PursuitSettings(prior=args.prior)) for photo in photos
+        ]
 
     tables = trials(*TABLES)
     at_least = {
-        "box AP50": (print_precisions(tables, detector.names)["ep", "box AP50"].mean(), 0.8)
+        "box AP50": (
+            print_precisions(tables, detector.category_names)["ep", "box AP50"].mean(),
+            0.8,
+        )
     }
     at_most = {"median error of distances": (print_errors(tables, detector), 0.1)}
-    table = print_precisions(trials(*LONG_TABLES), detector.names)
+    table = print_precisions(trials(*LONG_TABLES), detector.category_names)
     for measure in ("box AP50", "COCO AP50", "COCO AP"):
         gains = table["ep", measure] - table["peer", measure]
-        gain = np.delete(gains, detector.names.index(NOT_IN_COCO)).mean()
+        gain = np.delete(gains, detector.category_names.index(NOT_IN_COCO)).mean()
         at_least[f"long tables: {measure} over the peer's"] = gain, 0.1
     print()
     return verdict(at_least, at_most)

@@ -24,12 +24,14 @@ from goals import Goals
 from PIL import Image
 from pycocotools.coco import COCO
 
-from epviewer.cli.projects import export_from, import_into
-from epviewer.formats.kinds import Format
-from epviewer.scene.progress import silent
-from epviewer.workspace.requests import Export, Import
+from epviewer.cli.projects import run_export, run_import
+from epviewer.formats.common.label_formats import LabelFormat
+from epviewer.services.requests import ExportRequest, ImportRequest
+from epviewer.util.progress import ignore_progress
 
-PHOTOS, EACH, SIZE = 3000, 17, (640, 480)
+PHOTOS = 3000
+EACH = 17
+SIZE = (640, 480)
 NAMES = "plate", "bottle", "glass", "utensil", "bowl", "table"
 REPEATS = 3
 MOST_GAP = 0.1  # seconds, as for the inspector
@@ -41,7 +43,8 @@ def write_data(folder: Path, count: int) -> None:
     (folder / "images").mkdir(parents=True)
     grain = Image.fromarray(rng.integers(105, 150, (*SIZE[::-1], 3), np.uint8))
     grain.save(jpeg := io.BytesIO(), "JPEG", quality=60)
-    images, annotations = [], []
+    images = []
+    annotations = []
     for number in range(1, count + 1):
         (folder / f"images/{number:06}.jpg").write_bytes(jpeg.getvalue() + rng.bytes(8))
         size = {"width": SIZE[0], "height": SIZE[1]}
@@ -88,8 +91,20 @@ def one_round(folder: Path) -> list[float]:
     return [
         apart(_timed, COCO, folder / "labels.json"),
         apart(_timed, hash_photos, folder),
-        apart(_timed, import_into, Import(project, folder / "labels.json"), False, silent),
-        apart(_timed, export_from, project, Export(folder / "out.json", force=True), silent),
+        apart(
+            _timed,
+            run_import,
+            ImportRequest(project, folder / "labels.json"),
+            False,
+            ignore_progress,
+        ),
+        apart(
+            _timed,
+            run_export,
+            project,
+            ExportRequest(folder / "out.json", force=True),
+            ignore_progress,
+        ),
     ]
 
 
@@ -101,27 +116,32 @@ def window_gaps(folder: Path) -> tuple[float, int, int]:
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QPushButton
 
-    from epviewer.scene.labels import Shape, box_shape
-    from epviewer.store.edits import added
-    from epviewer.ui.app import application
-    from epviewer.ui.transfer_dialogs import Summary
-    from epviewer.ui.window import Window
-    from epviewer.workspace.models import Models
+    from epviewer.records.labels import Shape, box_shape
+    from epviewer.store.edits import additions_of
+    from epviewer.ui.app import ensure_application
+    from epviewer.ui.shell.transfer_dialogs import TransferSummaryDialog
+    from epviewer.ui.shell.window import MainWindow
+    from epviewer.workspace.background.model_loader import ModelLoader
 
-    app = application("-platform", "offscreen")
-    (window := Window(Models())).show()
-    bench, transfers, ticks, drawn = window.bench, window.desk.transfers, [], []
-    window.desk.open([folder / "images"])
+    app = ensure_application("-platform", "offscreen")
+    (window := MainWindow(ModelLoader())).show()
+    editor = window.editor
+    transfers = window.session.transfers
+    ticks = []
+    drawn = []
+    window.session.open([folder / "images"])
 
     def work() -> None:
-        if bench.picture:
-            box = box_shape("plate", np.arange(4.0), id=f"drawn {len(drawn)}", photo=bench.name)
-            bench.commit("Draw", added([box]))
+        if editor.loaded_photo:
+            box = box_shape(
+                "plate", np.arange(4.0), id=f"drawn {len(drawn)}", photo=editor.photo_name
+            )
+            editor.commit("Draw", additions_of([box]))
             drawn.append(box)
-            bench.turn(1)
+            editor.go_by_offset(1)
 
     def wait() -> None:
-        while bench.jobs.pending or transfers.jobs.pending or not bench.picture:
+        while editor.jobs.pending or transfers.jobs.pending or not editor.loaded_photo:
             app.processEvents()
             ticks.append(time.perf_counter())
             time.sleep(0.002)
@@ -134,11 +154,11 @@ def window_gaps(folder: Path) -> tuple[float, int, int]:
     user.start()
     transfers.import_from(folder / "labels.json")
     wait()
-    buttons = window.findChild(Summary).findChildren(QPushButton)
+    buttons = window.findChild(TransferSummaryDialog).findChildren(QPushButton)
     next(button for button in buttons if button.text() == "Import").click()
     wait()
     user.stop()
-    count = len(bench.project.records(Shape))
+    count = len(editor.project.records(Shape))
     window.close()
     return float(np.diff(ticks).max()), len(drawn), count
 
@@ -146,7 +166,8 @@ def window_gaps(folder: Path) -> tuple[float, int, int]:
 def main() -> None:
     goals = Goals()
     with tempfile.TemporaryDirectory() as scratch:
-        small, large = Path(scratch, "small"), Path(scratch, "large")
+        small = Path(scratch, "small")
+        large = Path(scratch, "large")
         write_data(small, PHOTOS)
         write_data(large, 10 * PHOTOS)
         rounds = [one_round(small) + one_round(large) for _ in range(REPEATS)]
@@ -162,10 +183,13 @@ def main() -> None:
         assert count == PHOTOS * EACH + drawn, "a shape was lost"
         goals.at_most(f"the window's longest gap in seconds, with {drawn} edits", gap, MOST_GAP)
 
-        for form in (form for form in Format if form.is_folder):
-            out, again = Path(scratch, form), Path(scratch, f"{form}.epv")
-            writing = apart(_timed, export_from, small / "a.epv", Export(out, form), silent)
-            reading = apart(_timed, import_into, Import(again, out), silent)
+        for form in (form for form in LabelFormat if form.is_folder):
+            out = Path(scratch, form)
+            again = Path(scratch, f"{form}.epv")
+            writing = apart(
+                _timed, run_export, small / "a.epv", ExportRequest(out, form), ignore_progress
+            )
+            reading = apart(_timed, run_import, ImportRequest(again, out), ignore_progress)
             print(
                 f"{form}, over the peer: export {writing / peer:.0f}, import {reading / peer:.0f}"
             )

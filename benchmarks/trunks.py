@@ -14,30 +14,32 @@ from time import perf_counter
 
 import numpy as np
 
-from epviewer.formats.coco import read_coco
+from epviewer.formats.labels.coco.coco_reader import read_coco
 from epviewer.geometry.matching import average_precision
-from epviewer.networks.answering import PatchNetworks
 from epviewer.networks.devices import choose_device
-from epviewer.networks.trunks import DEFAULT_TRUNK, TRUNKS, Trunk
-from epviewer.priors.parameters import shipped_priors
-from epviewer.scene.examples import as_example
-from epviewer.scene.progress import silent
+from epviewer.networks.patch_heads.answerers import PatchNetworks
+from epviewer.networks.patch_heads.trunks import DEFAULT_TRUNK, TRUNKS, Trunk
+from epviewer.priors.parameters import default_priors
+from epviewer.records.ground_truth import to_ground_truth
 from epviewer.training.dissertation.heads import cut_patches, train_heads
 from epviewer.training.dissertation.patches import patch_targets, plan_patches
 from epviewer.training.dissertation.split import split_examples
-from epviewer.training.dissertation.stages import MOST_HELD_OUT
+from epviewer.training.dissertation.trainer import MAX_HELD_OUT
+from epviewer.util.progress import ignore_progress
 
-TRAINING_PATCHES, TEST_PATCHES, EPOCHS = 4000, 2000, 8
+TRAINING_PATCHES = 4000
+TEST_PATCHES = 2000
+EPOCHS = 8
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("labels", type=Path)
     args = parser.parse_args()
-    priors = shipped_priors()
+    priors = default_priors()
     photos = read_coco(args.labels).photos
-    examples = [as_example(photo, priors.categories, priors.table_labels) for photo in photos]
-    for_heads, held_out = split_examples(examples, MOST_HELD_OUT)
+    examples = [to_ground_truth(photo, priors.categories, priors.table_labels) for photo in photos]
+    for_heads, held_out = split_examples(examples, MAX_HELD_OUT)
     rng = np.random.default_rng(0)
     plans = plan_patches(for_heads, TRAINING_PATCHES, rng)
     tests = plan_patches(held_out, TEST_PATCHES, rng)
@@ -58,12 +60,14 @@ def main() -> None:
         trunk = Trunk(name, choose_device("cpu"))
         with tempfile.TemporaryDirectory() as folder:
             heads = Path(folder, "heads.safetensors")
-            train_heads(plans, trunk, EPOCHS, Path(folder), heads, np.random.default_rng(0), silent)
+            train_heads(
+                plans, trunk, EPOCHS, Path(folder), heads, np.random.default_rng(0), ignore_progress
+            )
             networks = PatchNetworks(trunk, heads, len(priors.categories))
-        stride = 5 if trunk.choice.crop_from else 1
-        patches = np.concatenate([cut_patches(plan, trunk.choice.patch_size) for plan in tests])
+        stride = 5 if trunk.spec.crop_from else 1
+        patches = np.concatenate([cut_patches(plan, trunk.spec.patch_size) for plan in tests])
         started = perf_counter()
-        outputs = networks.outputs(patches[::stride])
+        outputs = networks.predict(patches[::stride])
         seconds[name] = (perf_counter() - started) / len(outputs)
         every = precision(outputs, 1) if stride == 1 else "not run"
         fifth = precision(outputs[:: 5 // stride], 5)

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
         load_detector,
         open_project,
     )
-    from epviewer.scene.errors import UserError
+    from epviewer.util.errors import UserError
 else:
     # Every command starts here, so nothing is imported until it is asked for.
     def __getattr__(name):

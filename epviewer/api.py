@@ -7,24 +7,31 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from epviewer.formats.own import DERIVED
+from epviewer.formats.common.extension import DERIVED_ATTRIBUTES
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
+from epviewer.photos.decoder import read_header, read_photo, size_mismatch_message
+from epviewer.photos.listing import sort_naturally
 from epviewer.pursuit import detector, recipes
-from epviewer.pursuit.settings import Device, Method, Prior, Recipe, Rule, Settings
-from epviewer.scene import labels, steps
-from epviewer.scene.detections import THRESHOLD, Detections
-from epviewer.scene.errors import UserError
-from epviewer.scene.folders import in_natural_order
-from epviewer.scene.photo import read_header, read_photo, size_mismatch
-from epviewer.scene.progress import silent
-from epviewer.scene.records import PhotoEntry, Source
-from epviewer.scene.table import KnownTable
+from epviewer.pursuit.settings import (
+    DeviceChoice,
+    PriorKind,
+    PursuitMethod,
+    PursuitSettings,
+    QuestionRule,
+    Recipe,
+)
+from epviewer.records import labels, steps
+from epviewer.records.detections import SCORE_THRESHOLD, Detections
+from epviewer.records.project import PhotoEntry, PhotoSource
+from epviewer.records.table import KnownTable
+from epviewer.services.datasets import read_project_labels
+from epviewer.services.plane_marks import collect_plane_marks
 from epviewer.store import project as store
-from epviewer.store.photo_files import photos_under
-from epviewer.workspace.marks import marks_of
-from epviewer.workspace.material import labelled_photos
+from epviewer.store.photo_files import list_source_photos
+from epviewer.util.errors import UserError
+from epviewer.util.progress import ignore_progress
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 Point = tuple[float, float]
@@ -51,8 +58,8 @@ class Photo:
     shapes: tuple[Shape, ...] = field(repr=False)  # without drafts
     homography: list[list[float]] | None = field(repr=False)  # from the table to pixels
     metric: bool  # whether the homography takes metres
-    _labelled: labels.LabelledPhoto | None = field(repr=False)
-    _labels: list[labels.Label] = field(repr=False)
+    _labelled_photo: labels.LabelledPhoto | None = field(repr=False)
+    _project_labels: list[labels.Label] = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +106,9 @@ class Step:
 class Detector:
     """A model with its networks loaded. `load_detector` makes one."""
 
-    def __init__(self, loaded: detector.Detector) -> None:
-        self._loaded = loaded
-        self.categories: tuple[str, ...] = tuple(loaded.names)
+    def __init__(self, loaded: detector.RecipeDetector) -> None:
+        self._detector = loaded
+        self.categories: tuple[str, ...] = tuple(loaded.category_names)
 
     def pursue(
         self,
@@ -112,28 +119,28 @@ class Detector:
         seed: int = 0,
         rule: str | None = None,
         prior: str | None = None,
-        threshold: float = THRESHOLD,
+        threshold: float = SCORE_THRESHOLD,
     ) -> Iterator[Step]:
         """The steps from 0 on, each worked out when it is asked for.
 
         A project's photo brings its stored homography, as in the window; a path does not.
         Detections that score under `threshold` are left out. The rest is as for `epviewer detect`.
         """
-        settings = Settings(
-            Method(method),
+        settings = PursuitSettings(
+            PursuitMethod(method),
             questions,
             seed,
-            None if rule is None else Rule(rule),
-            None if prior is None else Prior(prior),
+            None if rule is None else QuestionRule(rule),
+            None if prior is None else PriorKind(prior),
         )
         if questions is not None and not settings.method.takes_budget:
             raise ValueError(f"the method {method} takes no number of questions")
         if min(questions or 0, seed) < 0:
             raise ValueError("neither questions nor seed may be negative")
         decoded = read_photo(photo.path if isinstance(photo, Photo) else Path(photo))
-        known = _stored_table(photo) if isinstance(photo, Photo) else None
-        run = self._loaded.steps(decoded, settings, known)
-        return (_step(step, decoded.frame, self.categories, threshold) for step in run)
+        known = _load_known_table(photo) if isinstance(photo, Photo) else None
+        run = self._detector.pursue(decoded, settings, known)
+        return (_to_public_step(step, decoded.frame, self.categories, threshold) for step in run)
 
 
 def load_detector(
@@ -144,69 +151,89 @@ def load_detector(
     The first call on a machine downloads the networks' weights and compiles the sampler.
     """
     folder = None if model is None else Path(model)
-    return Detector(recipes.load_detector(folder, Recipe(recipe), Device(device)))
+    return Detector(recipes.load_detector(folder, Recipe(recipe), DeviceChoice(device)))
 
 
 def open_project(path: str | PathLike[str]) -> Project:
     """Reads an .epv file, or a folder's labels.epv. Nothing is changed, and nothing stays open."""
     with store.Project.open(store.project_file(Path(path))) as project:
-        found, summaries = labelled_photos(project, silent), project.summaries()
-        labelled = {project.name_of(photo.path): photo for photo in found.photos}
-        sources = [source.path for source in project.records(Source)] + ["."] * Path(path).is_dir()
-        listed = photos_under(project, {*sources, *summaries})
+        found = read_project_labels(project, ignore_progress)
+        summaries = project.photo_summaries()
+        labelled = {project.relative_name(photo.path): photo for photo in found.photos}
+        sources = [source.path for source in project.records(PhotoSource)] + ["."] * Path(
+            path
+        ).is_dir()
+        listed = list_source_photos(project, {*sources, *summaries})
 
     def photo(name: str) -> Photo:
-        file, own = project.file_of(name), labelled.get(name)
+        file = project.absolute_path(name)
+        own = labelled.get(name)
         if own is None:
             split = summaries[name].split if name in summaries else ""
             return Photo(name, file, False, split, (), None, False, None, found.labels)
-        homography, metric, _ = map(own.attributes.get, DERIVED)
-        facts = own.done, own.split, tuple(map(_shape, own.shapes)), homography, bool(metric)
+        homography, metric, _ = map(own.attributes.get, DERIVED_ATTRIBUTES)
+        facts = (
+            own.done,
+            own.split,
+            tuple(map(_to_public_shape, own.shapes)),
+            homography,
+            bool(metric),
+        )
         return Photo(name, file, *facts, own, found.labels)
 
-    photos = tuple(map(photo, in_natural_order({*labelled, *listed})))
+    photos = tuple(map(photo, sort_naturally({*labelled, *listed})))
     names = tuple(label.name for label in found.labels)
     return Project(project.path, names, photos, tuple(found.problems))
 
 
-def _stored_table(photo: Photo) -> KnownTable | None:
-    own = photo._labelled
+def _load_known_table(photo: Photo) -> KnownTable | None:
+    own = photo._labelled_photo
     if not (own and own.plane and own.plane.for_pursuit):
         return None
     header = read_header(photo.path)
     if header.frame != own.frame:
-        raise UserError(size_mismatch(photo.path, header.frame, own.frame))
+        raise UserError(size_mismatch_message(photo.path, header.frame, own.frame))
     entry = PhotoEntry(photo.name, own.frame.width, own.frame.height, focal=header.focal)
-    return marks_of(own.plane, own.shapes, photo._labels, entry).known_table()
+    return collect_plane_marks(own.plane, own.shapes, photo._project_labels, entry).known_table()
 
 
-def _box(corners: Floats) -> Box:
+def _to_box(corners: Floats) -> Box:
     left, top, right, bottom = map(float, corners)
     return left, top, right, bottom
 
 
-def _shape(shape: labels.Shape) -> Shape:
-    attributes = {name: value for name, value in shape.attributes.items() if name != labels.OWN}
-    return Shape(shape.label, shape.kind.value, _box(shape.box), shape.drawn, attributes)
+def _to_public_shape(shape: labels.Shape) -> Shape:
+    attributes = {
+        name: value for name, value in shape.attributes.items() if name != labels.EXTENSION_KEY
+    }
+    return Shape(
+        shape.label, shape.kind.value, _to_box(shape.box), shape.outline_points, attributes
+    )
 
 
-def _step(step: steps.Step, frame: Frame, names: tuple[str, ...], threshold: float) -> Step:
+def _to_public_step(
+    step: steps.Step, frame: Frame, names: tuple[str, ...], threshold: float
+) -> Step:
     questions = tuple(
         Question(
-            _box(frame.to_pixels(annocells.BOXES[cell])),
+            _to_box(frame.to_pixels(annocells.BOXES[cell])),
             int(annocells.LEVELS[cell]),
-            None if step.gains is None else float(step.gains[row]),
+            None if step.expected_information is None else float(step.expected_information[row]),
         )
         for row, cell in enumerate(step.answers.cells)
     )
-    detections = tuple(_detections(step.detections.above(threshold), names))
+    detections = tuple(_to_public_detections(step.detections.above_threshold(threshold), names))
     table = step.belief.table if step.belief else None
     outline = labels.as_points(frame.to_pixels(table.outline)) if table else None
     return Step(step.number, questions, detections, outline, step.note, bool(step.is_last))
 
 
-def _detections(found: Detections, names: tuple[str, ...]) -> Iterator[Detection]:
+def _to_public_detections(found: Detections, names: tuple[str, ...]) -> Iterator[Detection]:
     for row, category in enumerate(found.categories):
-        x, y = found.places.positions[row].tolist() if found.places else (math.nan, math.nan)
+        x, y = (
+            found.table_positions.positions[row].tolist()
+            if found.table_positions
+            else (math.nan, math.nan)
+        )
         place = None if math.isnan(x) else (x, y)
-        yield Detection(names[category], _box(found.boxes[row]), float(found.scores[row]), place)
+        yield Detection(names[category], _to_box(found.boxes[row]), float(found.scores[row]), place)

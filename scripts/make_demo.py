@@ -19,58 +19,65 @@ from pathlib import Path
 import numpy as np
 
 from epviewer.cli.console import progress_bar
-from epviewer.cli.projects import export_from, import_into
-from epviewer.formats.coco_writer import write_coco
+from epviewer.cli.projects import run_export, run_import
+from epviewer.formats.labels.coco.coco_writer import write_coco
 from epviewer.geometry.frame import Frame
-from epviewer.pursuit.settings import Settings
-from epviewer.scene.progress import Report
-from epviewer.store.project import IN_FOLDER
-from epviewer.workspace.desk import Desk, View
-from epviewer.workspace.models import Models
-from epviewer.workspace.rendering import IMAGES, LABELS, Shoot, render_photo, rendered_labels
-from epviewer.workspace.requests import Export, Import
+from epviewer.pursuit.settings import PursuitSettings
+from epviewer.services.requests import ExportRequest, ImportRequest
+from epviewer.services.synth import (
+    IMAGES_FOLDER,
+    LABELS_FILE,
+    RenderSettings,
+    render_photo,
+    rendered_labels,
+)
+from epviewer.store.project import DEFAULT_PROJECT_NAME
+from epviewer.util.progress import ProgressCallback
+from epviewer.workspace.background.model_loader import ModelLoader
+from epviewer.workspace.session import Session, ViewKind
 
 DATA = Path(__file__).parents[1] / "data"
 SEEDS = 190, 99, 191, 188, 171, 28, 52, 47  # chosen for full tables and varied surroundings
-SHOOT = Shoot(Frame(1200, 900), samples=16)
-SETTINGS = Settings(questions=10)  # a step takes 70 kB, and the demo must stay under 5 MB
+SHOOT = RenderSettings(Frame(1200, 900), samples_per_pixel=16)
+SETTINGS = PursuitSettings(questions=10)  # a step takes 70 kB, and the demo must stay under 5 MB
 
 
-def render(folder: Path, report: Report) -> None:
+def render(folder: Path, report: ProgressCallback) -> None:
     """Each is the first picture that `epviewer synth` makes from its seed."""
     photos = []
     for number, seed in enumerate(SEEDS):
         report("Rendering", number, len(SEEDS))
-        path = folder / IMAGES / f"rendered-{number + 1}.jpg"
+        path = folder / IMAGES_FOLDER / f"rendered-{number + 1}.jpg"
         photos.append(render_photo(path, SHOOT, np.random.default_rng([seed, 0])))
-    write_coco(folder / LABELS, rendered_labels(), photos, {})
+    write_coco(folder / LABELS_FILE, rendered_labels(), photos, {})
 
 
-def save_runs(folder: Path, report: Report) -> None:
+def save_runs(folder: Path, report: ProgressCallback) -> None:
     """As the window does, so that a branch of a saved run starts from the same place."""
     posted = queue.SimpleQueue[Callable[[], None]]()
-    desk = Desk(Models(), posted.put, lambda: None)
-    bench, playback = desk.bench, desk.playback
+    session = Session(ModelLoader(), posted.put, lambda: None)
+    editor = session.editor
+    playback = session.playback
 
     def wait(until: Callable[[], object]) -> None:
         while not until():
-            if error := bench.error or desk.runs.error:
+            if error := editor.error or session.runs.error:
                 raise SystemExit(error)
             posted.get(timeout=600)()
             playback.tick()
 
     try:
-        desk.open([folder / IN_FOLDER])
-        wait(lambda: bench.library.names)
-        playback.start(replace(playback.next_setup, settings=SETTINGS))
-        for number, name in enumerate(names := bench.library.names):
+        session.open([folder / DEFAULT_PROJECT_NAME])
+        wait(lambda: editor.photo_index.names)
+        playback.start_run(replace(playback.next_setup, settings=SETTINGS))
+        for number, name in enumerate(names := editor.photo_index.names):
             report("Pursuing", number, len(names))
-            desk.look_into(name, View.PURSUE)
-            wait(lambda: playback.current and playback.current.finished)
-            desk.save_run()
-            wait(lambda: playback.current and playback.current.saved)
+            session.show_photo_in(name, ViewKind.PURSUE)
+            wait(lambda: playback.current_run and playback.current_run.is_finished)
+            session.save_run()
+            wait(lambda: playback.current_run and playback.current_run.saved_run)
     finally:
-        desk.close()
+        session.close()
 
 
 def drop_history(project: Path) -> None:
@@ -89,13 +96,17 @@ def main() -> None:
             render(folder, report)
         else:
             shutil.copytree(DATA, folder, dirs_exist_ok=True)
-            export_from(folder, Export(folder / LABELS, force=True), report)
-            (folder / IN_FOLDER).unlink()
-        import_into(Import(folder / IN_FOLDER, folder / LABELS), dry_run=False, report=report)
+            run_export(folder, ExportRequest(folder / LABELS_FILE, force=True), report)
+            (folder / DEFAULT_PROJECT_NAME).unlink()
+        run_import(
+            ImportRequest(folder / DEFAULT_PROJECT_NAME, folder / LABELS_FILE),
+            dry_run=False,
+            report=report,
+        )
         save_runs(folder, report)
-        drop_history(folder / IN_FOLDER)
-        shutil.copytree(folder / IMAGES, DATA / IMAGES, dirs_exist_ok=True)
-        shutil.copyfile(folder / IN_FOLDER, DATA / IN_FOLDER)
+        drop_history(folder / DEFAULT_PROJECT_NAME)
+        shutil.copytree(folder / IMAGES_FOLDER, DATA / IMAGES_FOLDER, dirs_exist_ok=True)
+        shutil.copyfile(folder / DEFAULT_PROJECT_NAME, DATA / DEFAULT_PROJECT_NAME)
 
 
 if __name__ == "__main__":

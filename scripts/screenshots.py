@@ -11,35 +11,44 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
-from epviewer.ui.app import application
-from epviewer.ui.window import Window
-from epviewer.workspace.comparing import Fixed
-from epviewer.workspace.desk import View
-from epviewer.workspace.models import Models
+from epviewer.ui.app import ensure_application
+from epviewer.ui.shell.window import MainWindow
+from epviewer.workspace.background.model_loader import ModelLoader
+from epviewer.workspace.compare.comparison import BuiltinSource
+from epviewer.workspace.session import ViewKind
 
 ROOT = Path(__file__).parents[1]
 OUT = ROOT / "docs/screenshots"
-WIDTH, QUALITY = 1500, 85
-HEIGHTS = {View.LABEL: 860, View.PURSUE: 900, View.COMPARE: 660}
-SETTLING, PATIENCE = 0.7, 60  # seconds
+WIDTH = 1500
+QUALITY = 85
+HEIGHTS = {ViewKind.LABEL: 860, ViewKind.PURSUE: 900, ViewKind.COMPARE: 660}
+SETTLING = 0.7
+PATIENCE = 60  # seconds
 
 
-def wait(window: Window, until: Callable[[], object]) -> None:
+def wait(window: MainWindow, until: Callable[[], object]) -> None:
     """And a little longer, for thumbnails and plots."""
     started = busy = time.monotonic()
     while time.monotonic() < busy + SETTLING:
         QApplication.processEvents()
         time.sleep(0.005)
-        if window.desk.activity or not until():
+        if window.session.progress or not until():
             busy = time.monotonic()
-        if window.bench.error or busy > started + PATIENCE:
-            raise SystemExit(window.bench.error or "the window did not settle")
+        if window.editor.error or busy > started + PATIENCE:
+            raise SystemExit(window.editor.error or "the window did not settle")
 
 
-def take(window: Window, view: View, number: int, arrange: Callable[[], None]) -> None:
-    desk = window.desk
-    desk.look_into(desk.bench.library.names[number], view)
-    wait(window, lambda: desk.measuring.top if view is View.LABEL else desk.playback.current)
+def take(window: MainWindow, view: ViewKind, number: int, arrange: Callable[[], None]) -> None:
+    session = window.session
+    session.show_photo_in(session.editor.photo_index.names[number], view)
+    wait(
+        window,
+        lambda: (
+            session.plane_estimator.tabletop
+            if view is ViewKind.LABEL
+            else session.playback.current_run
+        ),
+    )
     window.resize(WIDTH, HEIGHTS[view])
     arrange()
     wait(window, lambda: True)
@@ -48,26 +57,30 @@ def take(window: Window, view: View, number: int, arrange: Callable[[], None]) -
 
 
 def main() -> None:
-    application("-platform", "offscreen", theme="dark")
+    ensure_application("-platform", "offscreen", theme="dark")
     OUT.mkdir(exist_ok=True)
-    window = Window(Models())
-    desk = window.desk
+    window = MainWindow(ModelLoader())
+    session = window.session
     window.show()
 
     def select_a_plate() -> None:
-        desk.bench.select([next(s.id for s in desk.bench.sheet.shapes if s.label == "plate")])
+        session.editor.select(
+            [next(s.id for s in session.editor.photo_labels.shapes if s.label == "plate")]
+        )
 
     with tempfile.TemporaryDirectory() as work:
         try:
-            desk.open([shutil.copytree(ROOT / "data", Path(work, "demo"))])
-            wait(window, lambda: desk.bench.picture)
-            take(window, View.LABEL, 1, select_a_plate)
-            take(window, View.PURSUE, 0, lambda: desk.playback.seek(2))
+            session.open([shutil.copytree(ROOT / "data", Path(work, "demo"))])
+            wait(window, lambda: session.editor.loaded_photo)
+            take(window, ViewKind.LABEL, 1, select_a_plate)
+            take(window, ViewKind.PURSUE, 0, lambda: session.playback.seek(2))
             take(
                 window,
-                View.COMPARE,
+                ViewKind.COMPARE,
                 2,
-                lambda: desk.comparing.set_sources([Fixed.UNAIDED, desk.playback.current]),
+                lambda: session.comparison.set_sources(
+                    [BuiltinSource.NETWORKS_ONLY, session.playback.current_run]
+                ),
             )
         finally:
             window.close()

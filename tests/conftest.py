@@ -5,11 +5,11 @@ from pathlib import Path
 import hypothesis
 import numpy as np
 import pytest
-from hands import User, photo_folder
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QMessageBox
 
 from epviewer.pursuit.settings import Recipe
+from tests.support.gui_driver import GuiDriver, photo_folder
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
@@ -34,10 +34,10 @@ def shared():
 
 @pytest.fixture(scope="session")
 def model():
-    from epviewer.pursuit.dissertation.model import read_scene_model
-    from epviewer.pursuit.folder import model_folder
+    from epviewer.pursuit.dissertation.model import read_dissertation_model
+    from epviewer.pursuit.model_folder import resolve_model_folder
 
-    return read_scene_model(model_folder(None, Recipe.DISSERTATION))
+    return read_dissertation_model(resolve_model_folder(None, Recipe.DISSERTATION))
 
 
 @pytest.fixture(scope="session")
@@ -54,11 +54,11 @@ def detector():
 
 @pytest.fixture(scope="session")
 def sighting_model():
-    from epviewer.pursuit.default.model import SightingModel
-    from epviewer.pursuit.folder import MANIFEST, model_folder
-    from epviewer.scene.files import read_record
+    from epviewer.pursuit.default.model import DefaultModel
+    from epviewer.pursuit.model_folder import MANIFEST_FILE, resolve_model_folder
+    from epviewer.util.files import read_json_record
 
-    return read_record(model_folder(None) / MANIFEST, SightingModel)
+    return read_json_record(resolve_model_folder(None) / MANIFEST_FILE, DefaultModel)
 
 
 @pytest.fixture(autouse=True)
@@ -97,7 +97,7 @@ def new_user(qtbot, monkeypatch):
     users = []
 
     def new(*paths, models=None):
-        users.append(User(*paths, models=models))
+        users.append(GuiDriver(*paths, models=models))
         return users[-1]
 
     yield new
@@ -139,17 +139,17 @@ def epviewer(monkeypatch, capsys):
 @pytest.fixture
 def things(sighting_model):
     """What the stand-in for the default recipe's networks sees. The table comes last."""
-    import sighting_scenery
+    from tests.support import default_fixtures
 
-    return sighting_scenery.laid(sighting_model.priors)
+    return default_fixtures.place_settings(sighting_model.priors)
 
 
 @pytest.fixture
 def inspector(new_user, tmp_path, things, sighting_model, model):
     """A user with a project of two photos, and stand-ins for both recipes."""
-    from inspector import Inspector
+    from tests.support.pursue_driver import PursueDriver
 
-    inspector = Inspector(new_user, tmp_path, things, sighting_model, model)
+    inspector = PursueDriver(new_user, tmp_path, things, sighting_model, model)
     yield inspector
     for source in inspector.sources.values():
         source.gate.set()

@@ -4,21 +4,20 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from sighting_scenery import FRAME, Source
 
 import epviewer as ep
 from epviewer.geometry import boxes
-from epviewer.geometry.camera import transform
-from epviewer.scene.labels import Plane
-from epviewer.store.edits import Change, Edit
+from epviewer.geometry.camera import project_points
+from epviewer.records.labels import PlaneAnnotation
+from epviewer.store.edits import Edit, RecordChange
 from epviewer.store.project import Project
+from tests.support.default_fixtures import FRAME, FakeDefaultDetector
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs/python.md").read_text("utf-8")
 
 
@@ -29,7 +28,7 @@ def demo(tmp_path):
 
 @pytest.fixture
 def stand_in(sighting_model, things):
-    return ep.Detector(Source(sighting_model, things))
+    return ep.Detector(FakeDefaultDetector(sighting_model, things))
 
 
 def test_the_manuals_example_finds_what_is_labelled(demo, monkeypatch, capsys):
@@ -37,10 +36,11 @@ def test_the_manuals_example_finds_what_is_labelled(demo, monkeypatch, capsys):
     names = {}
     exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], names)
     assert capsys.readouterr().out.count(" asks about ") == 4
-    photo, best = names["project"].photos[0], names["step"].detections[0]
+    photo = names["project"].photos[0]
+    best = names["step"].detections[0]
     labelled = np.array([shape.box for shape in photo.shapes if shape.label == best.category])
     assert boxes.iou(labelled, np.array(best.box)).max() > 0.5
-    placed = transform(np.array(photo.homography), np.array([best.place]))[0]
+    placed = project_points(np.array(photo.homography), np.array([best.place]))[0]
     assert np.abs(placed - boxes.centres(np.array(best.box))).max() < best.box[3] - best.box[1]
 
 
@@ -64,7 +64,8 @@ def test_importing_is_free_and_a_project_needs_no_model_and_no_qt():
 
 
 def test_a_project_lists_new_moved_and_resized_photos_and_is_left_unchanged(demo):
-    before, shapes = (demo / "labels.epv").read_bytes(), ep.open_project(demo).photos[0].shapes
+    before = (demo / "labels.epv").read_bytes()
+    shapes = ep.open_project(demo).photos[0].shapes
     (demo / "images/rendered-1.jpg").rename(demo / "images/moved.jpg")
     for name in ("new.jpg", "rendered-2.jpg"):
         Image.new("RGB", (64, 48)).save(demo / "images" / name)
@@ -78,14 +79,14 @@ def test_a_project_lists_new_moved_and_resized_photos_and_is_left_unchanged(demo
 
 
 def test_the_steps_are_those_of_detect(stand_in, epviewer, tmp_path, monkeypatch):
-    monkeypatch.setattr("epviewer.cli.detect.load_detector", lambda *_, **__: stand_in._loaded)
+    monkeypatch.setattr("epviewer.cli.detect.load_detector", lambda *_, **__: stand_in._detector)
     Image.new("RGB", (FRAME.width, FRAME.height)).save(photo := tmp_path / "a.png")
     epviewer("detect", photo, "--out", tmp_path / "found.json", "--questions", 3, "--seed", 5)
     coco = json.loads((tmp_path / "found.json").read_text())
     steps = list(stand_in.pursue(str(photo), questions=3, seed=5, threshold=0))
     assert [(len(s.questions), s.is_last) for s in steps] == [(0, False), (2, False), (1, True)]
-    asked = [question for step in steps for question in step.questions]
-    squares = [[*question.box[:2], FRAME.side / 2**question.level] for question in asked]
+    asked = [question for step in steps for question in step.question_count]
+    squares = [[*question.box[:2], FRAME.long_side / 2**question.level] for question in asked]
     assert squares == coco["images"][0]["questions"]
     assert np.array(steps[-1].table).round(2).tolist() == coco["images"][0]["table"]
     assert steps[-1].detections
@@ -101,8 +102,10 @@ def test_only_a_projects_photo_brings_its_homography_and_only_if_that_is_ticked(
     assert next(stand_in.pursue(photo)).table
     assert next(stand_in.pursue(photo.path)).table is None
     with Project.open(demo / "labels.epv") as stored:
-        (plane,) = stored.records(Plane, photo=photo.name)
-        stored.apply(Edit("", (Change(plane, dataclasses.replace(plane, for_pursuit=False)),)))
+        (plane,) = stored.records(PlaneAnnotation, photo=photo.name)
+        stored.apply(
+            Edit("", (RecordChange(plane, dataclasses.replace(plane, for_pursuit=False)),))
+        )
     assert next(stand_in.pursue(ep.open_project(demo).photos[0])).table is None
 
 

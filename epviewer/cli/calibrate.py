@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from epviewer.cli.console import say
+from epviewer.cli.console import print_message
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.calibration import Marks, calibrate
-from epviewer.priors.parameters import shipped_priors
-from epviewer.priors.tabletop import doubt_about
-from epviewer.scene.errors import UserError
-from epviewer.scene.focal_length import LEAST_FOCAL
-from epviewer.scene.photo import read_header
+from epviewer.geometry.calibration import CalibrationInput, calibrate
+from epviewer.photos.decoder import read_header
+from epviewer.photos.focal_length import MIN_FOCAL
+from epviewer.priors.parameters import default_priors
+from epviewer.priors.table_fit import calibration_warning
+from epviewer.util.errors import UserError
 
 
-def points_in(text: str, count: int, option: str) -> Floats:
+def parse_points_option(text: str, count: int, option: str) -> Floats:
     try:
         pairs = re.sub(r"\s*,\s*", ",", text).split()
         points = np.array([pair.split(",") for pair in pairs], float)
@@ -38,9 +38,9 @@ def print_calibration(
     as_json: bool,
 ) -> None:
     header = read_header(photo)
-    if focal and focal < LEAST_FOCAL * header.frame.side:
+    if focal and focal < MIN_FOCAL * header.frame.long_side:
         raise UserError(f"{photo}: --focal is in pixels, and {focal:g} is too few for this photo")
-    marks = Marks(
+    marks = CalibrationInput(
         header.frame,
         corners,
         length,
@@ -50,20 +50,20 @@ def print_calibration(
         exif_focal=header.focal,
     )
     try:
-        found = calibrate(marks, shipped_priors().camera.lens)
+        found = calibrate(marks, default_priors().camera.lens_prior)
     except ValueError as error:
         raise UserError(f"{photo}: {error}") from error
     assert found.size is not None
     fields = {
         "homography": found.corner_homography.tolist(),
         "focal": found.focal,
-        "length": length or (found.size[0] if found.scale else None),
-        "width": width or (found.size[1] if found.scale else None),
+        "length": length or (found.size[0] if found.scale_source else None),
+        "width": width or (found.size[1] if found.scale_source else None),
         "aspect": found.size[0] / found.size[1],
         "aspect_range": found.aspect_range,
-        "reliable": found.reliable,
+        "reliable": found.is_reliable,
     }
     lines = (f"{name}: {json.dumps(value)}" for name, value in fields.items())
     print(json.dumps(fields) if as_json else "\n".join(lines))
-    if not found.reliable:
-        say(f"{photo}: {doubt_about(found, length, width)}")
+    if not found.is_reliable:
+        print_message(f"{photo}: {calibration_warning(found, length, width)}")

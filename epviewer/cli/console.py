@@ -4,16 +4,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from epviewer.scene.progress import Report
+from epviewer.util.progress import ProgressCallback
 
 
-def say(message: str) -> None:
+def print_message(message: str) -> None:
     """One line, even if a file's name has a line break in it."""
     print("epviewer:", "\\n".join(message.splitlines()), file=sys.stderr, flush=True)
 
 
 @contextmanager
-def progress_bar() -> Iterator[Report]:
+def progress_bar() -> Iterator[ProgressCallback]:
     """A bar on a terminal. In a log, one line as each task begins."""
     from rich.console import Console
     from rich.progress import (

@@ -11,36 +11,42 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from epviewer.cli.console import say
-from epviewer.evaluation.tables import MEAN, PLOTS, TABLES, Tables, tables_of
+from epviewer.cli.console import print_message
+from epviewer.evaluation.tables import (
+    MEAN_CATEGORY,
+    PLOT_NAMES,
+    TABLE_NAMES,
+    ResultTables,
+    build_result_tables,
+)
 from epviewer.evaluation.trials import (
-    MAIN,
-    UNAIDED,
-    Trial,
+    MAIN_RUN,
+    NO_PRIOR_RUN,
+    PhotoTrial,
     examples_to_score,
-    planned_runs,
+    plan_runs,
     run_trial,
 )
-from epviewer.formats.found import write_found
-from epviewer.formats.tables import RESULTS, write_tables
-from epviewer.pursuit.detector import Detector
-from epviewer.pursuit.folder import model_folder, priors_of, recipe_of
+from epviewer.formats.results.detections_json import write_detections
+from epviewer.formats.results.tables import RESULTS_FILE, write_tables
+from epviewer.outputs.guard import OutputGuard
+from epviewer.pursuit.detector import RecipeDetector
+from epviewer.pursuit.model_folder import read_model_priors, read_model_recipe, resolve_model_folder
 from epviewer.pursuit.recipes import load_detector
-from epviewer.pursuit.settings import Prior, Recipe, Settings
-from epviewer.scene.errors import cause
-from epviewer.scene.examples import Example, readable
-from epviewer.scene.overwriting import OutputGuard
-from epviewer.scene.progress import Report
-from epviewer.scene.words import counted
-from epviewer.workspace.material import read_material
-from epviewer.workspace.scoring import photos_to_score
+from epviewer.pursuit.settings import PriorKind, PursuitSettings, Recipe
+from epviewer.records.ground_truth import GroundTruth, filter_readable
+from epviewer.services.datasets import read_dataset
+from epviewer.services.scoring import select_photos_to_score
+from epviewer.util.errors import cause
+from epviewer.util.progress import ProgressCallback
+from epviewer.util.text import format_count
 
-KIND = "evaluation"
-FOUND = "found"  # the folder of each run's detections
+EVALUATION_OUTPUT_KIND = "evaluation"
+DETECTIONS_FOLDER = "found"  # the folder of each run's detections
 
 
 @dataclass(frozen=True)
-class Request:
+class EvaluateRequest:
     source: Path
     out: Path
     images: Path | None
@@ -49,46 +55,60 @@ class Request:
     questions: int | None
     seed: int
     device: str
-    prior: Prior | None
+    prior: PriorKind | None
     split: str | None
     force: bool
 
 
-def evaluate(request: Request, report: Report) -> bool:
+def run_evaluate(request: EvaluateRequest, report: ProgressCallback) -> bool:
     """Returns whether every photo and label could be used. Those that could not are named."""
-    source, out = request.source, request.out
-    model = model_folder(request.model, request.recipe)
-    plan = planned_runs(recipe_of(model), request.questions, request.seed, request.prior)
-    outputs = _outputs(out, [*plan, UNAIDED])
-    OutputGuard(KIND, request.force, [source]).check(*outputs)  # before the photos are read
-    dataset = read_material(source, request.images, report)
-    guard = OutputGuard(KIND, request.force, [source, *dataset.hashes])
+    source = request.source
+    out = request.out
+    model = resolve_model_folder(request.model, request.recipe)
+    plan = plan_runs(read_model_recipe(model), request.questions, request.seed, request.prior)
+    outputs = _outputs(out, [*plan, NO_PRIOR_RUN])
+    OutputGuard(EVALUATION_OUTPUT_KIND, request.force, [source]).check(
+        *outputs
+    )  # before the photos are read
+    dataset = read_dataset(source, request.images, report)
+    guard = OutputGuard(EVALUATION_OUTPUT_KIND, request.force, [source, *dataset.hashes])
     guard.check(*outputs)
 
     for problem in dataset.problems:
-        say(problem)
-    chosen = photos_to_score(dataset, model, request.split)
+        print_message(problem)
+    chosen = select_photos_to_score(dataset, model, request.split)
     for note in chosen.notes:
-        say(f"{source}: {note}")
-    photos, unreadable = readable(chosen.photos, report)
+        print_message(f"{source}: {note}")
+    photos, unreadable = filter_readable(chosen.photos, report)
     for problem in chosen.problems + unreadable:
-        say(problem)
-    priors = priors_of(model)
+        print_message(problem)
+    priors = read_model_priors(model)
     examples = examples_to_score(source, photos, dataset.labels, priors)
     if left_out := len(photos) - len(examples):
-        say(f"{source}: {counted(left_out, 'photo')} left out, since no label is complete there")
+        print_message(
+            f"{source}: {format_count(left_out, 'photo')} left out, since no label is complete there"
+        )
 
     detector = load_detector(request.model, request.recipe, request.device, report)
     trials = _run_trials(detector, examples, plan, out / "cache", report)
     report("Writing the tables and plots", 0, 0)
-    info = {"epviewer": version("epviewer"), "recipe": detector.recipe, "model": detector.identity}
-    tables = tables_of(trials, priors.names, np.random.default_rng(request.seed))
+    info = {
+        "epviewer": version("epviewer"),
+        "recipe": detector.recipe,
+        "model": detector.model_hash,
+    }
+    tables = build_result_tables(trials, priors.category_names, np.random.default_rng(request.seed))
     with TemporaryDirectory() as temporary:
         drafts = Path(temporary)
-        for run in trials[0].entries:
-            entries = [trial.entries[run] for trial in trials]
-            settings = plan.get(run, plan[MAIN]).spelt_out(detector.recipe)
-            write_found(drafts / FOUND / f"{run}.json", priors.names, entries, info | settings)
+        for run in trials[0].result_entries:
+            entries = [trial.result_entries[run] for trial in trials]
+            settings = plan.get(run, plan[MAIN_RUN]).to_resolved_dict(detector.recipe)
+            write_detections(
+                drafts / DETECTIONS_FOLDER / f"{run}.json",
+                priors.category_names,
+                entries,
+                info | settings,
+            )
         splits = sorted({photo.split for photo in photos} - {""})
         facts = {"seed": request.seed, "photos": len(trials), "splits": splits}
         write_tables(drafts, tables, info | facts)
@@ -96,27 +116,27 @@ def evaluate(request: Request, report: Report) -> bool:
         _move_in(drafts, out, outputs, guard)
     _print_summary(tables)
     for note in guard.notes:
-        say(note)
-    say(f"wrote the results for {counted(len(trials), 'photo')} to {out}")
+        print_message(note)
+    print_message(f"wrote the results for {format_count(len(trials), 'photo')} to {out}")
     return drawn and not (dataset.problems or chosen.problems or unreadable)
 
 
 def _outputs(out: Path, runs: Sequence[str]) -> list[Path]:
     return [
-        out / RESULTS,
-        *(out / f"{name}.csv" for name in TABLES),
-        *(out / f"{name}.png" for name in PLOTS),
-        *(out / FOUND / f"{run}.json" for run in runs),
+        out / RESULTS_FILE,
+        *(out / f"{name}.csv" for name in TABLE_NAMES),
+        *(out / f"{name}.png" for name in PLOT_NAMES),
+        *(out / DETECTIONS_FOLDER / f"{run}.json" for run in runs),
     ]
 
 
 def _run_trials(
-    detector: Detector,
-    examples: Sequence[Example],
-    plan: dict[str, Settings],
+    detector: RecipeDetector,
+    examples: Sequence[GroundTruth],
+    plan: dict[str, PursuitSettings],
     cache: Path,
-    report: Report,
-) -> list[Trial]:
+    report: ProgressCallback,
+) -> list[PhotoTrial]:
     paths = [os.path.abspath(example.path) for example in examples]  # noqa: PTH100 (keeps links)
     root = os.path.commonpath([Path(path).parent for path in paths])
     trials = []
@@ -129,7 +149,7 @@ def _run_trials(
 
 def _move_in(drafts: Path, out: Path, outputs: Sequence[Path], guard: OutputGuard) -> None:
     """Earlier results that get no successor, such as another budget's, are removed."""
-    stale = {*guard.own_files(out), *guard.own_files(out / FOUND)}
+    stale = {*guard.unchanged_outputs(out), *guard.unchanged_outputs(out / DETECTIONS_FOLDER)}
     for path in outputs:
         if (made := drafts / path.relative_to(out)).exists():
             with guard.writing(path) as draft:
@@ -138,20 +158,23 @@ def _move_in(drafts: Path, out: Path, outputs: Sequence[Path], guard: OutputGuar
     guard.remove_stale(*stale)
 
 
-def _draw(out: Path, tables: Tables) -> bool:
+def _draw(out: Path, tables: ResultTables) -> bool:
     try:
-        from epviewer.ui.figures import save_charts
+        from epviewer.ui.figures.offscreen import save_charts
     except ImportError as error:
-        say(f"cannot draw the plots without Qt's system libraries: {cause(error)}")
+        print_message(f"cannot draw the plots without Qt's system libraries: {cause(error)}")
         return False
     save_charts(out, tables)
     return True
 
 
-def _print_summary(tables: Tables) -> None:
-    means = {(r["run"], r["measure"]): r for r in tables["summary"] if r["category"] == MEAN}
+def _print_summary(tables: ResultTables) -> None:
+    means = {
+        (r["run"], r["measure"]): r for r in tables["summary"] if r["category"] == MEAN_CATEGORY
+    }
     print(f"{'run':12} {'questions':>9} {'seconds':>8}  {'cell AP (95%)':22} box AP50 (95%)")
     for run in dict.fromkeys(run for run, _ in means):
-        cell, box = means[run, "cell"], means[run, "box"]
+        cell = means[run, "cell"]
+        box = means[run, "box"]
         ranges = (f"{row['ap']:.3f} ({row['low']:.3f} to {row['high']:.3f})" for row in (cell, box))
         print(f"{run:12} {box['questions']:9.1f} {box['seconds']:8.2f} ", *ranges)

@@ -1,20 +1,20 @@
-"""`epviewer history`, `undo`, `redo` and `restore`."""
+"""`epviewer history`, `undo`, `redo` and `restore_project`."""
 
 from pathlib import Path
 
-from epviewer.cli.console import say
-from epviewer.scene.errors import UserError
-from epviewer.scene.progress import Report
-from epviewer.store.history import HistoryStep
+from epviewer.cli.console import print_message
+from epviewer.store.history.stored_history import HistoryStep
 from epviewer.store.project import Project, project_file
-from epviewer.store.restore import restore
+from epviewer.store.recovery.restore import restore_project
+from epviewer.util.errors import UserError
+from epviewer.util.progress import ProgressCallback
 
 
-def list_steps(path: Path) -> None:
+def print_history(path: Path) -> None:
     with Project.open(project_file(path)) as project:
         steps = project.history.steps()
     if not steps:
-        say(f"{project.path}: the history is empty")
+        print_message(f"{project.path}: the history is empty")
         return
     width = len(str(steps[-1].number))
     for step in steps:
@@ -23,24 +23,24 @@ def list_steps(path: Path) -> None:
         print(" ".join(line.splitlines()))
 
 
-def undo_step(path: Path, number: int | None) -> None:
+def run_undo(path: Path, number: int | None) -> None:
     with Project.open(project_file(path)) as project:
         step = _chosen(project, number, undone=False)
-        project.history.reverse(step)
-    say(f"{project.path}: undid {_in_words(step)}; 'epviewer redo' brings it back")
+        project.history.toggle_undone(step)
+    print_message(f"{project.path}: undid {_in_words(step)}; 'epviewer redo' brings it back")
 
 
-def redo_step(path: Path, number: int | None) -> None:
+def run_redo(path: Path, number: int | None) -> None:
     with Project.open(project_file(path)) as project:
         step = _chosen(project, number, undone=True)
-        project.history.reverse(step)
-    say(f"{project.path}: redid {_in_words(step)}")
+        project.history.toggle_undone(step)
+    print_message(f"{project.path}: redid {_in_words(step)}")
 
 
-def restore_project(path: Path, out: Path, report: Report) -> None:
-    restored = restore(project_file(path), out, report)
+def run_restore(path: Path, out: Path, report: ProgressCallback) -> None:
+    restored = restore_project(project_file(path), out, report)
     for line in (*restored.notes, restored.summary):
-        say(line)
+        print_message(line)
 
 
 def _chosen(project: Project, number: int | None, undone: bool) -> HistoryStep:

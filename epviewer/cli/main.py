@@ -10,8 +10,8 @@ import typer
 
 import epviewer
 from epviewer.cli.arguments import detect, evaluate, history, labels, synth, train, window
-from epviewer.cli.console import say
-from epviewer.scene.errors import UserError, cause
+from epviewer.cli.console import print_message
+from epviewer.util.errors import UserError, cause
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "open": window.open_window,
@@ -28,13 +28,13 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "calibrate": labels.calibrate,
     "synth": synth.synth,
 }
-HELP = ["-h", "--help"]
+HELP_OPTIONS = ["-h", "--help"]
 
 app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
-    context_settings={"help_option_names": HELP, "max_content_width": 100},
+    context_settings={"help_option_names": HELP_OPTIONS, "max_content_width": 100},
 )
 for name, command in COMMANDS.items():
     app.command(name)(command)
@@ -68,13 +68,15 @@ def _overview(
 def _with_command(arguments: list[str]) -> list[str]:
     """What names no command is for the window, unless it is a slip for one."""
     first = arguments[0] if arguments else ""
-    if first in (*COMMANDS, *HELP, "--version"):
+    if first in (*COMMANDS, *HELP_OPTIONS, "--version"):
         return arguments
     if first.isalpha() and not os.path.lexists(first):
         if first == "help":
             return [*arguments[1:], "--help"]
         if meant := get_close_matches(first, COMMANDS, 1, 0.75):
-            say(f"{first}: no such command, file or folder; did you mean 'epviewer {meant[0]}'?")
+            print_message(
+                f"{first}: no such command, file or folder; did you mean 'epviewer {meant[0]}'?"
+            )
             sys.exit(2)
     return ["open", *arguments]
 
@@ -86,10 +88,10 @@ def main() -> None:
     try:
         app(_with_command(arguments), prog_name="epviewer")
     except UserError as error:
-        say(str(error))
+        print_message(str(error))
         sys.exit(1)
     except OSError as error:
         if not error.filename:
             raise
-        say(f"{error.filename}: {cause(error)}")
+        print_message(f"{error.filename}: {cause(error)}")
         sys.exit(1)

@@ -3,35 +3,44 @@
 from dataclasses import replace
 from pathlib import Path
 
-from epviewer.cli.console import say
+from epviewer.cli.console import print_message
 from epviewer.priors.parameters import PriorParameters
-from epviewer.pursuit.folder import model_folder, priors_file, recipe_of
-from epviewer.scene.files import read_record
-from epviewer.scene.progress import Report
+from epviewer.pursuit.model_folder import (
+    project_priors_path,
+    read_model_recipe,
+    resolve_model_folder,
+)
+from epviewer.services.datasets import is_project, read_dataset
 from epviewer.store.project import project_file
 from epviewer.training.pipeline import train_model
-from epviewer.training.publishing import checked_guard
-from epviewer.training.request import Request
-from epviewer.training.start import chosen_base
-from epviewer.workspace.material import is_project, read_material
+from epviewer.training.publishing import create_output_guard
+from epviewer.training.request import TrainRequest
+from epviewer.training.starting_point import find_base_model
+from epviewer.util.files import read_json_record
+from epviewer.util.progress import ProgressCallback
 
 
-def train_from(
-    request: Request, images: Path | None, report: Report, priors: Path | None = None
+def run_train(
+    request: TrainRequest, images: Path | None, report: ProgressCallback, priors: Path | None = None
 ) -> bool:
     """Returns whether every photo and label could be used. Those that could not are named."""
-    if is_project(request.labels) and (own := priors_file(project_file(request.labels))).exists():
+    if (
+        is_project(request.labels_path)
+        and (own := project_priors_path(project_file(request.labels_path))).exists()
+    ):
         priors = priors or own
-    if request.only and (base := chosen_base(request)):  # which brings its own recipe
-        request = replace(request, recipe=recipe_of(model_folder(base, request.recipe)))
+    if request.only_stages and (base := find_base_model(request)):  # which brings its own recipe
+        request = replace(
+            request, recipe=read_model_recipe(resolve_model_folder(base, request.recipe))
+        )
     inputs = [priors] if priors else []
-    checked_guard(request, inputs)  # before the labels and photos are read
+    create_output_guard(request, inputs)  # before the labels and photos are read
     if priors:
-        request = replace(request, priors=read_record(priors, PriorParameters))
-    dataset = read_material(request.labels, images, report)
+        request = replace(request, priors=read_json_record(priors, PriorParameters))
+    dataset = read_dataset(request.labels_path, images, report)
     for problem in dataset.problems:
-        say(problem)
-    trained = train_model(request, dataset, report, say, inputs)
-    if trained.written:
-        say(f"wrote the model to {request.out}")
-    return trained.complete and not dataset.problems
+        print_message(problem)
+    trained = train_model(request, dataset, report, print_message, inputs)
+    if trained.wrote_model:
+        print_message(f"wrote the model to {request.output_folder}")
+    return trained.used_all_photos and not dataset.problems

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from epviewer.evaluation.measures import verdicts
+from epviewer.evaluation.measures import match_to_objects
 from epviewer.geometry.arrays import Bools, Floats
-from epviewer.scene.detections import Detections
-from epviewer.scene.examples import Example
+from epviewer.records.detections import Detections
+from epviewer.records.ground_truth import GroundTruth
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class ThresholdMatches:
     hits: Bools  # of the detections
     false_alarms: Bools
     misses: Bools  # of the labelled objects
@@ -25,22 +25,24 @@ class Tally:
         return _share(self.hits, self.misses)
 
 
-class Scorecard:
+class PhotoScorecard:
     """`categories` says which of them are looked at."""
 
-    def __init__(self, example: Example, found: Detections, measure: str) -> None:
-        self._example, self._found = example, found
-        self._objects, self._counted = verdicts(example, found, measure)
+    def __init__(self, example: GroundTruth, found: Detections, measure: str) -> None:
+        self._example = example
+        self._found = found
+        self._objects, self._counted = match_to_objects(example, found, measure)
 
-    def at(self, threshold: float, categories: Bools) -> Tally:
+    def at_threshold(self, threshold: float, categories: Bools) -> ThresholdMatches:
         shown = (
             self._counted & categories[self._found.categories] & (self._found.scores >= threshold)
         )
-        hits, misses = shown & (self._objects >= 0), self._wanted(categories)
+        hits = shown & (self._objects >= 0)
+        misses = self._wanted(categories)
         misses[self._objects[hits]] = False
-        return Tally(hits, shown & ~hits, misses)
+        return ThresholdMatches(hits, shown & ~hits, misses)
 
-    def curve(self, categories: Bools) -> tuple[Floats, Floats]:
+    def precision_recall_curve(self, categories: Bools) -> tuple[Floats, Floats]:
         """Recall and precision at each score, from the highest down, with the categories pooled."""
         rows = np.flatnonzero(self._counted & categories[self._found.categories])
         rows = rows[np.argsort(-self._found.scores[rows], kind="stable")]
@@ -51,7 +53,9 @@ class Scorecard:
 
     def _wanted(self, categories: Bools) -> Bools:
         example = self._example
-        return np.asarray((categories & example.labelled)[example.categories] & ~example.unscored)
+        return np.asarray(
+            (categories & example.is_complete)[example.categories] & ~example.is_unscored
+        )
 
 
 def _share(part: Bools, rest: Bools) -> float:

@@ -11,13 +11,13 @@ from epviewer.geometry.frame import Frame
 
 LEVEL_COUNT = 4
 STRIDES_PER_SIDE = 4  # neighbours are a quarter of a side apart
-PER_ROW = STRIDES_PER_SIDE * (2 ** np.arange(LEVEL_COUNT) - 1) + 1  # 1, 5, 13, 29
-FIRST_OF_LEVEL = np.concatenate([[0], np.cumsum(PER_ROW**2)])
-CELL_COUNT = int(FIRST_OF_LEVEL[-1])
+CELLS_PER_ROW = STRIDES_PER_SIDE * (2 ** np.arange(LEVEL_COUNT) - 1) + 1  # 1, 5, 13, 29
+LEVEL_STARTS = np.concatenate([[0], np.cumsum(CELLS_PER_ROW**2)])
+CELL_COUNT = int(LEVEL_STARTS[-1])
 
-LEVELS: Ints = np.repeat(np.arange(LEVEL_COUNT), PER_ROW**2)
+LEVELS: Ints = np.repeat(np.arange(LEVEL_COUNT), CELLS_PER_ROW**2)
 SIDES: Floats = 0.5**LEVELS
-ROWS, COLUMNS = np.divmod(np.arange(CELL_COUNT) - FIRST_OF_LEVEL[LEVELS], PER_ROW[LEVELS])
+ROWS, COLUMNS = np.divmod(np.arange(CELL_COUNT) - LEVEL_STARTS[LEVELS], CELLS_PER_ROW[LEVELS])
 _ORIGINS = np.column_stack([COLUMNS, ROWS]) * SIDES[:, None] / STRIDES_PER_SIDE
 BOXES: Floats = np.hstack([_ORIGINS, _ORIGINS + SIDES[:, None]])
 
@@ -27,7 +27,7 @@ EMPTY_CASE = 7
 SCALE_CASE_COUNT = 8
 
 
-def askable(frame: Frame) -> Bools:
+def overlaps_photo(frame: Frame) -> Bools:
     """The cells that show some of the photo."""
     return boxes.area(boxes.intersection(BOXES, frame.photo_box)) > 1e-12
 
@@ -38,20 +38,24 @@ def tiling(level: int) -> Ints:
     return np.flatnonzero(aligned & (level == LEVELS))
 
 
-def nearest(points: Floats, level: int) -> Ints:
+def nearest_cells(points: Floats, level: int) -> Ints:
     """Of a level's cells, the one whose centre is nearest to each point."""
-    places = np.round((points * 2**level - 0.5) * STRIDES_PER_SIDE).clip(0, PER_ROW[level] - 1)
-    return np.asarray(FIRST_OF_LEVEL[level] + places @ [1, PER_ROW[level]], int)
+    places = np.round((points * 2**level - 0.5) * STRIDES_PER_SIDE).clip(
+        0, CELLS_PER_ROW[level] - 1
+    )
+    return np.asarray(LEVEL_STARTS[level] + places @ [1, CELLS_PER_ROW[level]], int)
 
 
-def holding(object_boxes: Floats, slack: float = 1e-9) -> Bools:
+def containment(object_boxes: Floats, slack: float = 1e-9) -> Bools:
     """Whether each cell holds each object whole, shape (cells, objects)."""
     return boxes.contains(BOXES[:, None], object_boxes[None], slack)
 
 
 def annobits(object_boxes: Floats, categories: Ints, category_count: int) -> Bools:
     """Whether each cell holds a whole object of each category (eq. 2.8)."""
-    return np.asarray(holding(object_boxes) @ (categories[:, None] == np.arange(category_count)))
+    return np.asarray(
+        containment(object_boxes) @ (categories[:, None] == np.arange(category_count))
+    )
 
 
 def annoints(bits: Bools) -> Ints:
@@ -66,24 +70,24 @@ def annoint_bits(category_count: int) -> Bools:
 
 def scale_cases(object_boxes: Floats) -> Ints:
     """Each cell's scale case, 0 to 6, from the mean scale of what it holds, or `EMPTY_CASE`."""
-    held = holding(object_boxes)
+    held = containment(object_boxes)
     counts = held.sum(axis=1)
     ratios = held @ boxes.longest_side(object_boxes) / np.maximum(counts, 1) / SIDES
     return np.where(counts > 0, np.searchsorted(SCALE_CASE_ENDS, ratios), EMPTY_CASE)
 
 
-def ratio_shares(ratios: Floats) -> Floats:
+def scale_proportions(ratios: Floats) -> Floats:
     """Proportions over ScaleNet's four ratios whose mean is the given ratio, shape (..., 4)."""
     units = np.eye(len(SCALE_RATIOS))
     return np.stack([np.interp(ratios, SCALE_RATIOS, unit) for unit in units], axis=-1)
 
 
-def best_fitting(object_boxes: Floats, slack: float = 1e-9) -> Ints:
+def best_fitting_cells(object_boxes: Floats, slack: float = 1e-9) -> Ints:
     """For each object, the best centred of the smallest cells that hold it (chapter 6)."""
     offsets = boxes.centres(BOXES)[:, None] - boxes.centres(object_boxes)[None]
     # A squared offset is under 1, so it only breaks ties within a level.
     merit = LEVELS[:, None] - (offsets**2).sum(axis=-1)
-    return np.asarray(np.where(holding(object_boxes, slack), merit, -np.inf).argmax(axis=0))
+    return np.asarray(np.where(containment(object_boxes, slack), merit, -np.inf).argmax(axis=0))
 
 
 def overlap(a: Ints, b: Ints) -> Floats:

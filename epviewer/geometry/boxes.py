@@ -53,7 +53,7 @@ def contains(outer: Floats, inner: Floats, slack: float = 1e-9) -> Bools:
     return np.asarray(before & (outer[..., 2] >= high[..., 0]) & (outer[..., 3] >= high[..., 1]))
 
 
-def around(points: Floats) -> Floats:
+def bounding_box(points: Floats) -> Floats:
     """The smallest box that holds points of shape (..., n, 2)."""
     return np.concatenate([points.min(axis=-2), points.max(axis=-2)], axis=-1)
 
@@ -63,6 +63,6 @@ def corners(box: Floats) -> Floats:
     return box[[[0, 1], [2, 1], [2, 3], [0, 3]]]
 
 
-def smallest_holding(boxes: Floats, point: Floats) -> int | None:
+def smallest_containing(boxes: Floats, point: Floats) -> int | None:
     holds = contains(boxes, np.tile(point, 2))
     return int(np.where(holds, area(boxes), np.inf).argmin()) if holds.any() else None

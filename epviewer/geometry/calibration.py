@@ -8,23 +8,23 @@ import numpy as np
 
 from epviewer.geometry import plane_fit, polygons
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.camera import Camera, homography_between, on_plane
+from epviewer.geometry.camera import Camera, back_project, homography_between
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
-from epviewer.geometry.plane_fit import LOG_ASPECT, LOG_FOCAL, LOG_HEIGHT, LOG_WIDTH, Lens
+from epviewer.geometry.plane_fit import LOG_ASPECT, LOG_FOCAL, LOG_HEIGHT, LOG_WIDTH, LensHypothesis
 
-RELIABLE = 0.1  # the widest range, either way, of a reliable aspect
-MOST_MISFIT = 25.0  # chi-squared
+MAX_ASPECT_ERROR = 0.1  # the widest range, either way, of a reliable aspect
+MAX_CHI_SQUARED = 25.0  # chi-squared
 SWAPPED_ODDS = 100  # from which the length and the width are taken to be swapped
-MOST_FOCAL = 6.0  # in sides of the photo. Sizes that ask for a longer lens are mistyped.
-LEAST_TURN = np.radians(1)
-GUESS_SPREAD = 0.01  # of a corner outside the photo, as a share of how far outside it is
-MOST_PLATES = 24
+MAX_FOCAL = 6.0  # in sides of the photo. Sizes that ask for a longer lens are mistyped.
+MIN_CORNER_TURN = np.radians(1)
+OUTSIDE_CORNER_SPREAD = 0.01  # of a corner outside the photo, as a share of how far outside it is
+MAX_PLATES = 24
 FOCAL_STEP = 0.2
 FOCAL_SPREAD = 0.6 * FOCAL_STEP  # so that neighbouring components overlap
 LOG_FOCALS = np.arange(np.log(0.35), np.log(9), FOCAL_STEP)
 # Share, the spreads of the principal point and of the distortion, and the slack of the corners.
-OPTICS = (
+UNCROPPED_OPTICS = (
     (0.65, 0.015, 0.04, 1),  # a whole photo, corrected by the camera
     (0.2, 0.015, 0.04, 3),  # the same, with corners that are rounded or hidden
     (0.15, 0.05, 0.25, 1),  # a crop, or a raw wide lens
@@ -34,17 +34,17 @@ CROPPED_OPTICS = ((0.2, 0.015, 0.04, 2), (0.8, 0.07, 0.1, 1.5))  # for a photo o
 EXIF_SPREAD = 0.04
 # A crop can keep tags that look sound. So these are the shares of photos with an EXIF focal length
 # that are what they seem, that are cut from anywhere in a larger one, and whose tags mean nothing.
-EXIF_TRUST = 0.75
-EXIF_CROPPED = 0.12
-EXIF_STRAY = 0.13
+EXIF_CORRECT_SHARE = 0.75
+EXIF_CROPPED_SHARE = 0.12
+EXIF_WRONG_SHARE = 0.13
 # Of the cropped: how many times longer the focal length is than the tags say. It is 1 where the
 # tags gave the crop away, which still leaves its place open.
 CROP_FACTORS = np.exp(np.arange(0, np.log(4), FOCAL_STEP))
-LEAST_CROP_SHIFT = 0.3  # the spread of the principal point, in sides of the photo
+MIN_CROP_SHIFT = 0.3  # the spread of the principal point, in sides of the photo
 CROP_DISTORTION = 0.04
-STRAY_SHARE = 0.2  # of lenses that the camera prior does not foresee
+OUTLIER_LENS_SHARE = 0.2  # of lenses that the camera prior does not foresee
 
-Scale = Literal["sizes", "distance", "plates"]
+ScaleSource = Literal["sizes", "distance", "plates"]
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class LensPrior:
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
+class CalibrationInput:
     """In pixels and metres."""
 
     frame: Frame
@@ -77,29 +77,33 @@ class Calibration:
     homography: Floats  # exact at the corners
     camera: Camera  # the nearest pinhole
     focal: float
-    scale: Scale | None
-    doubt_along: Callable[[Floats], Floats]  # 95% factors on the length between two pixels
+    scale_source: ScaleSource | None
+    length_uncertainty: Callable[[Floats], Floats]  # 95% factors on the length between two pixels
     size: tuple[float, float] | None  # the rectangle's length and width
     aspect_range: tuple[float, float] | None
-    mirrored: bool  # whether corner 4 lies towards negative y from corner 1
-    contradicted: bool  # no camera sees a rectangle of these sizes at these corners
+    is_mirrored: bool  # whether corner 4 lies towards negative y from corner 1
+    is_inconsistent: bool  # no camera sees a rectangle of these sizes at these corners
 
     @property
-    def reliable(self) -> bool:
+    def is_reliable(self) -> bool:
         if self.size is None or self.aspect_range is None:
             return False
         low, high = np.divide(self.aspect_range, self.size[0] / self.size[1])
-        return bool(low >= 1 - RELIABLE and high <= 1 + RELIABLE and not self.contradicted)
+        return bool(
+            low >= 1 - MAX_ASPECT_ERROR
+            and high <= 1 + MAX_ASPECT_ERROR
+            and not self.is_inconsistent
+        )
 
     @property
     def corner_homography(self) -> Floats:
         """With x from corner 1 to 2 and y from 1 to 4, whichever way round they go."""
-        matrix = self.homography * [1, -1 if self.mirrored else 1, 1]
+        matrix = self.homography * [1, -1 if self.is_mirrored else 1, 1]
         return np.asarray(matrix / matrix[2, 2])
 
     def recentred(self, centre: Floats, angle: float) -> "Calibration":
         """With the origin at `centre`, and the x axis turned by `angle`."""
-        placement = Ellipse(centre[0], centre[1], 1, 1, angle).placement
+        placement = Ellipse(centre[0], centre[1], 1, 1, angle).from_unit_circle
         x, y, _ = np.linalg.solve(placement, [*self.camera.position[:2], 1]).tolist()
         position = x, y, self.camera.position[2]
         camera = replace(self.camera, position=position, yaw=self.camera.yaw - angle)
@@ -114,7 +118,7 @@ def check_corners(corners: Floats) -> None:
     if np.abs(edges).min() < 1:
         raise ValueError("two corners are at the same place")
     turns = np.sin(np.angle(np.roll(edges, -1) / edges))
-    if np.abs(turns).min() < LEAST_TURN:
+    if np.abs(turns).min() < MIN_CORNER_TURN:
         raise ValueError("three corners lie on one line")
     if (turns > 0).sum() == 2:
         raise ValueError("the sides cross; give the corners in order round the rectangle")
@@ -122,7 +126,7 @@ def check_corners(corners: Floats) -> None:
         raise ValueError("one corner lies inside the other three, so this is no rectangle")
 
 
-def calibrate(marks: Marks, prior: LensPrior) -> Calibration:
+def calibrate(marks: CalibrationInput, prior: LensPrior) -> Calibration:
     """Raises ValueError, with the cause, if the marks give no plane."""
     has_corners = len(marks.corners) > 0
     if has_corners:
@@ -134,20 +138,20 @@ def calibrate(marks: Marks, prior: LensPrior) -> Calibration:
     clockwise = marks.corners if mirrored else marks.corners[::-1]
     observed = _observed(marks, clockwise)
     lenses = _lenses(marks, prior)
-    posterior = plane_fit.fit(observed, lenses, prior.roll_spread)
-    contradicted = posterior.misfits.min() > MOST_MISFIT + 12 * len(observed.rims)
+    posterior = plane_fit.fit_plane(observed, lenses, prior.roll_spread)
+    contradicted = posterior.chi_squared.min() > MAX_CHI_SQUARED + 12 * len(observed.rims)
 
     aspects = np.exp(posterior.estimate([LOG_ASPECT]))
     if marks.length and marks.width:
         aspects[:] = marks.length / marks.width
         swapped = replace(observed, length=marks.width, width=marks.length)
-        rival = plane_fit.fit(swapped, lenses, prior.roll_spread)
+        rival = plane_fit.fit_plane(swapped, lenses, prior.roll_spread)
         contradicted |= rival.log_evidence > posterior.log_evidence + np.log(SWAPPED_ODDS)
     log_focal = posterior.estimate([LOG_FOCAL])[1]
-    contradicted |= log_focal > np.log(MOST_FOCAL) and not (marks.focal or marks.exif_focal)
+    contradicted |= log_focal > np.log(MAX_FOCAL) and not (marks.focal or marks.exif_focal)
     typical = (LOG_ASPECT, np.log(aspects[1])) if has_corners else (LOG_FOCAL, log_focal)
-    best = posterior.likeliest_at(*typical)
-    x = plane_fit.pinhole(observed, posterior.means[best], np.log(aspects[1]))
+    best = posterior.likeliest_component(*typical)
+    x = plane_fit.fit_pinhole(observed, posterior.means[best], np.log(aspects[1]))
 
     # First in a unit that the marks fix: the rectangle's width, or else the camera's height.
     camera = _camera(x, marks.frame, observed)
@@ -160,7 +164,7 @@ def calibrate(marks: Marks, prior: LensPrior) -> Calibration:
     return Calibration(
         homography * [1 / unit, 1 / unit, 1],
         replace(camera, position=(east, north, up)),
-        marks.focal or float(np.exp(log_focal) * marks.frame.side),
+        marks.focal or float(np.exp(log_focal) * marks.frame.long_side),
         scale,
         lambda ends: posterior.length_range(_centred(ends, marks.frame)),
         (float(aspects[1] * unit), unit) if has_corners else None,
@@ -170,18 +174,19 @@ def calibrate(marks: Marks, prior: LensPrior) -> Calibration:
     )
 
 
-def _observed(marks: Marks, clockwise: Floats) -> plane_fit.Observed:
+def _observed(marks: CalibrationInput, clockwise: Floats) -> plane_fit.PlaneObservations:
     frame = marks.frame
-    plates = sorted(marks.plates, key=lambda plate: (plate[1], -plate[0].minor))[:MOST_PLATES]
+    plates = sorted(marks.plates, key=lambda plate: (plate[1], -plate[0].minor))[:MAX_PLATES]
     rims = np.reshape(
-        [e.rim(plane_fit.RIM_POINTS) for e, _ in plates], (-1, plane_fit.RIM_POINTS, 2)
+        [e.rim_points(plane_fit.RIM_POINTS) for e, _ in plates], (-1, plane_fit.RIM_POINTS, 2)
     )
     outside = clockwise - np.clip(clockwise, 0, (frame.width, frame.height))
-    blur = plane_fit.CLICK_SPREAD * frame.side / 2
+    blur = plane_fit.CLICK_SPREAD * frame.long_side / 2
     has_span = len(marks.span) == 2 and np.linalg.norm(marks.span[0] - marks.span[1]) >= 1
-    return plane_fit.Observed(
+    return plane_fit.PlaneObservations(
         _centred(clockwise, frame),
-        plane_fit.CLICK_SPREAD + GUESS_SPREAD * np.linalg.norm(outside, axis=1) / frame.side,
+        plane_fit.CLICK_SPREAD
+        + OUTSIDE_CORNER_SPREAD * np.linalg.norm(outside, axis=1) / frame.long_side,
         _centred(rims, frame),
         np.array([np.hypot(spread, blur / ellipse.minor) for ellipse, spread in plates]),
         marks.plate_diameter,
@@ -192,78 +197,84 @@ def _observed(marks: Marks, clockwise: Floats) -> plane_fit.Observed:
     )
 
 
-def _lenses(marks: Marks, prior: LensPrior) -> list[Lens]:
-    side = marks.frame.side
+def _lenses(marks: CalibrationInput, prior: LensPrior) -> list[LensHypothesis]:
+    side = marks.frame.long_side
     if marks.focal:
         focals = [(1.0, np.log(marks.focal / side), 1e-3)]
     else:
         foreseen = prior.focal_density(np.exp(LOG_FOCALS)) * np.exp(LOG_FOCALS)
-        weights = (1 - STRAY_SHARE) * foreseen / foreseen.sum() + STRAY_SHARE / len(LOG_FOCALS)
+        weights = (1 - OUTLIER_LENS_SHARE) * foreseen / foreseen.sum() + OUTLIER_LENS_SHARE / len(
+            LOG_FOCALS
+        )
         if marks.exif_focal:
-            weights *= EXIF_STRAY
+            weights *= EXIF_WRONG_SHARE
         focals = [(w, f, FOCAL_SPREAD) for w, f in zip(weights, LOG_FOCALS, strict=True)]
         if marks.exif_focal:
-            focals.append((EXIF_TRUST, np.log(marks.exif_focal / side), EXIF_SPREAD))
+            focals.append((EXIF_CORRECT_SHARE, np.log(marks.exif_focal / side), EXIF_SPREAD))
     ratio = side / min(marks.frame.width, marks.frame.height)
     whole = np.abs(ratio / CAMERA_RATIOS - 1).min() < 0.01
     known = marks.principal is not None
     centre = 0j if marks.principal is None else complex(_centred(marks.principal, marks.frame))
     lenses = [
-        Lens(weight * share, log_focal, spread, centre, 1e-4 if known else off_centre, *rest)
+        LensHypothesis(
+            weight * share, log_focal, spread, centre, 1e-4 if known else off_centre, *rest
+        )
         for weight, log_focal, spread in focals
-        for share, off_centre, *rest in (OPTICS if whole else CROPPED_OPTICS)
+        for share, off_centre, *rest in (UNCROPPED_OPTICS if whole else CROPPED_OPTICS)
     ]
     if marks.exif_focal and not marks.focal and not known:
         lenses += _cropped_lenses(marks.exif_focal / side)
     return lenses
 
 
-def _cropped_lenses(exif_focal: float) -> list[Lens]:
+def _cropped_lenses(exif_focal: float) -> list[LensHypothesis]:
     """Where the corners contradict EXIF, a crop is the likely cause, and it moves the centre."""
     return [
-        Lens(
-            weight=EXIF_CROPPED / len(CROP_FACTORS),
+        LensHypothesis(
+            weight=EXIF_CROPPED_SHARE / len(CROP_FACTORS),
             log_focal=np.log(exif_focal * factor),
             focal_spread=FOCAL_SPREAD,
             principal=0j,
             # The spread of a place that is uniform over the room that the crop leaves.
-            principal_spread=max((factor - 1) / np.sqrt(12), LEAST_CROP_SHIFT),
+            principal_spread=max((factor - 1) / np.sqrt(12), MIN_CROP_SHIFT),
             distortion_spread=CROP_DISTORTION,
-            slack=1,
+            corner_spread_factor=1,
         )
         for factor in CROP_FACTORS
     ]
 
 
 def _centred(pixels: Floats, frame: Frame) -> Floats:
-    return np.asarray((pixels - (frame.width / 2, frame.height / 2)) @ [1, 1j] / frame.side)
+    return np.asarray((pixels - (frame.width / 2, frame.height / 2)) @ [1, 1j] / frame.long_side)
 
 
-def _camera(x: Floats, frame: Frame, observed: plane_fit.Observed) -> Camera:
+def _camera(x: Floats, frame: Frame, observed: plane_fit.PlaneObservations) -> Camera:
     """The origin is at the rectangle's centre, or among the plates."""
     if len(observed.corners):
-        centre, angle = plane_fit.rectangle_centre(x)[0], x[plane_fit.ANGLE]
+        centre = plane_fit.rectangle_centre(x)[0]
+        angle = x[plane_fit.ANGLE]
         height = np.exp(-x[LOG_WIDTH])
     else:
-        centre, angle = plane_fit.to_plane(x, observed.rims.ravel()).mean(), 0.0
+        centre = plane_fit.image_to_plane(x, observed.rims.ravel()).mean()
+        angle = 0.0
         height = 1.0
     cos, sin = np.cos(angle), np.sin(angle)
     upright = np.array([[cos, sin, 0], [sin, -cos, 0], [0, 0, -1]])
     position = upright @ [-centre.real, -centre.imag, -1] * height
-    across, down = x[[plane_fit.PRINCIPAL_X, plane_fit.PRINCIPAL_Y]] * frame.side
+    across, down = x[[plane_fit.PRINCIPAL_X, plane_fit.PRINCIPAL_Y]] * frame.long_side
     principal = float(frame.width / 2 + across), float(frame.height / 2 + down)
-    focal = float(np.exp(x[LOG_FOCAL]) * frame.side)
+    focal = float(np.exp(x[LOG_FOCAL]) * frame.long_side)
     return Camera.from_axes((upright @ plane_fit.plane_axes(x)).T, position, focal, principal)
 
 
 def _scale(
-    marks: Marks, homography: Floats, aspect: float, by_plates: float
-) -> tuple[Scale | None, float]:
+    marks: CalibrationInput, homography: Floats, aspect: float, by_plates: float
+) -> tuple[ScaleSource | None, float]:
     """The best source of scale, and the metres in one unit. What was typed comes out exactly."""
     if len(marks.corners) and (width := marks.width or (marks.length or 0) / aspect):
         return "sizes", float(width)
     if marks.span_length and len(marks.span) == 2:
-        apart = np.linalg.norm(np.diff(on_plane(homography, marks.span), axis=0))
+        apart = np.linalg.norm(np.diff(back_project(homography, marks.span), axis=0))
         if not apart > 0:
             raise ValueError("the known distance needs two different points on the table's plane")
         return "distance", float(marks.span_length / apart)

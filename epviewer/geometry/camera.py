@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
-from epviewer.scene.stored_names import stored_as
+from epviewer.util.stored_names import stored_as
 
 
 @stored_as(
@@ -65,7 +65,7 @@ class Camera:
         return np.column_stack([matrix[:, :2], matrix[:, 3] + height * matrix[:, 2]])
 
 
-def transform(matrix: Floats, points: Floats) -> Floats:
+def project_points(matrix: Floats, points: Floats) -> Floats:
     """Apply a homography to points (..., 2), or a camera matrix to points (..., 3)."""
     mapped = points @ matrix[:, :-1].T + matrix[:, -1]
     return np.asarray(mapped[..., :2] / mapped[..., 2:])
@@ -82,7 +82,7 @@ def homography_between(source: Floats, target: Floats) -> Floats:
     return np.asarray(matrix / (matrix[2] @ [*source[0], 1]))
 
 
-def on_plane(homography: Floats, pixels: Floats) -> Floats:
+def back_project(homography: Floats, pixels: Floats) -> Floats:
     """Pixels back to the plane. Those on the horizon or above it become NaN."""
     inverse = np.linalg.inv(homography)
     mapped = pixels @ inverse[:, :2].T + inverse[:, 2]

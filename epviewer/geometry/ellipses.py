@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
-from epviewer.scene.stored_names import stored_as
+from epviewer.util.stored_names import stored_as
 
 
 @stored_as("Ellipse", x="x", y="y", major="major", minor="minor", angle="angle")
@@ -22,7 +22,8 @@ class Ellipse:
     @classmethod
     def from_conic(cls, conic: Floats) -> Self:
         """Raises ValueError for a conic that is no ellipse."""
-        quadratic, linear = conic[:2, :2], conic[:2, 2]
+        quadratic = conic[:2, :2]
+        linear = conic[:2, 2]
         if np.linalg.det(quadratic) <= 0:
             raise ValueError("the conic is not an ellipse")
         centre = -np.linalg.solve(quadratic, linear)
@@ -35,7 +36,7 @@ class Ellipse:
         return cls(float(centre[0]), float(centre[1]), float(major), float(minor), float(angle))
 
     @classmethod
-    def through(cls, points: Floats) -> Self:
+    def from_five_points(cls, points: Floats) -> Self:
         """The one conic through five points. Raises ValueError if that is no ellipse."""
         mean = points.mean(axis=0)
         reach = max(np.abs(points - mean).max(), 1e-300)
@@ -62,7 +63,7 @@ class Ellipse:
         return cls(x, y, max(sides) / 2 / gain, min(sides) / 2 / gain, angle)
 
     @property
-    def placement(self) -> Floats:
+    def from_unit_circle(self) -> Floats:
         """The affine map that takes the unit circle to this ellipse."""
         cos, sin = np.cos(self.angle), np.sin(self.angle)
         return np.array(
@@ -75,19 +76,20 @@ class Ellipse:
 
     @property
     def box(self) -> Floats:
-        reach = np.linalg.norm(self.placement[:2, :2], axis=1)
+        reach = np.linalg.norm(self.from_unit_circle[:2, :2], axis=1)
         centre = np.array([self.x, self.y])
         return np.concatenate([centre - reach, centre + reach])
 
-    def rim(self, count: int = 32) -> Floats:
+    def rim_points(self, count: int = 32) -> Floats:
         turn = np.linspace(0, 2 * np.pi, count, endpoint=False)
         return np.asarray(
-            np.column_stack([np.cos(turn), np.sin(turn), np.ones(count)]) @ self.placement[:2].T
+            np.column_stack([np.cos(turn), np.sin(turn), np.ones(count)])
+            @ self.from_unit_circle[:2].T
         )
 
-    def projected(self, homography: Floats) -> Self:
+    def project(self, homography: Floats) -> Self:
         """The exact image. Raises ValueError unless all of it is in front of the camera."""
-        from_circle = homography @ self.placement
+        from_circle = homography @ self.from_unit_circle
         if from_circle[2, 2] <= np.hypot(*from_circle[2, :2]):
             raise ValueError("the ellipse reaches behind the camera")
         to_circle = np.linalg.inv(from_circle)

@@ -18,13 +18,13 @@ class Frame:
     height: int
 
     @property
-    def side(self) -> int:
+    def long_side(self) -> int:
         return max(self.width, self.height)
 
     @property
     def padding(self) -> Floats:
         """Pixels added to the left of the photo and above it."""
-        return np.asarray((self.side - np.array([self.width, self.height])) / 2)
+        return np.asarray((self.long_side - np.array([self.width, self.height])) / 2)
 
     @property
     def photo_box(self) -> Floats:
@@ -32,7 +32,7 @@ class Frame:
         return self.to_unit(np.array([0.0, 0.0, self.width, self.height]))
 
     def to_unit(self, pixels: Floats) -> Floats:
-        return (pixels + np.resize(self.padding, pixels.shape[-1])) / self.side
+        return (pixels + np.resize(self.padding, pixels.shape[-1])) / self.long_side
 
     def to_pixels(self, unit: Floats) -> Floats:
-        return unit * self.side - np.resize(self.padding, unit.shape[-1])
+        return unit * self.long_side - np.resize(self.padding, unit.shape[-1])

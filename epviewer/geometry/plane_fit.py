@@ -20,23 +20,23 @@ from epviewer.geometry.arrays import Floats
 # far the plates as a set are from their stated size; and the rectangle, centred in the image.
 LOG_FOCAL, PRINCIPAL_X, PRINCIPAL_Y, DISTORTION, TILT_X, TILT_Y, LOG_HEIGHT, PLATE_BIAS = range(8)
 CENTRE_X, CENTRE_Y, ANGLE, LOG_ASPECT, LOG_WIDTH = range(8, 13)
-PARAMETERS = 13
+PARAMETER_COUNT = 13
 
 CLICK_SPREAD = 0.0012  # of a marked point
-TYPED_SPREAD = 0.003  # of the logarithm of a typed size
+TYPED_SIZE_SPREAD = 0.003  # of the logarithm of a typed size
 PLATE_SPREAD = 0.15  # of the logarithm of one plate's diameter, about the set's
 PLATE_BIAS_SPREAD = 0.1
 RIM_POINTS = 8
-ITERATIONS = 40
+MAX_ITERATIONS = 40
 _STEP = 1e-6  # for derivatives
-_NUDGES = np.vstack([np.zeros(PARAMETERS), _STEP * np.eye(PARAMETERS)])
+_NUDGES = np.vstack([np.zeros(PARAMETER_COUNT), _STEP * np.eye(PARAMETER_COUNT)])
 _TURNS = np.exp(2j * np.pi * np.arange(RIM_POINTS) / RIM_POINTS)
 _CORNERS = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
 _QUANTILES = np.array([NormalDist().inv_cdf((n + 0.5) / 201) for n in range(201)])
 
 
 @dataclass(frozen=True)
-class Lens:
+class LensHypothesis:
     """One component of the prior."""
 
     weight: float
@@ -45,11 +45,11 @@ class Lens:
     principal: complex
     principal_spread: float
     distortion_spread: float
-    slack: float  # a factor on the corners' spreads
+    corner_spread_factor: float  # a factor on the corners' spreads
 
 
 @dataclass(frozen=True, eq=False)
-class Observed:
+class PlaneObservations:
     """Points are complex numbers."""
 
     corners: Floats  # four or none, turning clockwise on the screen
@@ -64,11 +64,11 @@ class Observed:
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class PlanePosterior:
     weights: Floats
     means: Floats  # (components, PARAMETERS)
     covariances: Floats
-    misfits: Floats  # chi-squared of the marks and the prior
+    chi_squared: Floats  # chi-squared of the marks and the prior
     log_evidence: float  # up to a constant that is the same for the same kinds of marks
 
     def estimate(self, parameters: Sequence[int]) -> Floats:
@@ -78,14 +78,14 @@ class Posterior:
     def length_range(self, ends: Floats) -> Floats:
         """The 95% range of the distance between two image points, as factors on its median."""
         x = self.means[:, None] + _NUDGES
-        logs = np.log(np.abs(np.diff(to_plane(x, _undistorted(x, ends))))[..., 0] + 1e-12)
+        logs = np.log(np.abs(np.diff(image_to_plane(x, _undistorted(x, ends))))[..., 0] + 1e-12)
         logs += x[..., LOG_HEIGHT]
         slopes = (logs[:, 1:] - logs[:, :1]) / _STEP
         variances = np.einsum("cp,cpq,cq->c", slopes, self.covariances, slopes)
         summary = self._summary(logs[:, 0], np.sqrt(np.maximum(variances, 0)))
         return np.asarray(np.exp(np.clip(summary[::2] - summary[1], -9, 9)))
 
-    def likeliest_at(self, parameter: int, value: float) -> int:
+    def likeliest_component(self, parameter: int, value: float) -> int:
         means, spreads = self._moments([parameter])
         log_weights = np.log(np.maximum(self.weights, 1e-300) / spreads)
         return int(np.argmax(log_weights - ((value - means) / spreads) ** 2 / 2))
@@ -98,12 +98,14 @@ class Posterior:
         return np.array([median - reach, median, median + reach])
 
     def _moments(self, parameters: Sequence[int]) -> tuple[Floats, Floats]:
-        chosen = np.isin(np.arange(PARAMETERS), parameters).astype(float)
+        chosen = np.isin(np.arange(PARAMETER_COUNT), parameters).astype(float)
         return self.means @ chosen, np.sqrt(np.maximum(self.covariances @ chosen @ chosen, 1e-18))
 
 
-def fit(observed: Observed, lenses: Sequence[Lens], roll_spread: float) -> Posterior:
-    means, spreads = np.zeros((2, len(lenses), PARAMETERS))
+def fit_plane(
+    observed: PlaneObservations, lenses: Sequence[LensHypothesis], roll_spread: float
+) -> PlanePosterior:
+    means, spreads = np.zeros((2, len(lenses), PARAMETER_COUNT))
     for mean, spread, lens in zip(means, spreads, lenses, strict=True):
         mean[:DISTORTION] = lens.log_focal, lens.principal.real, lens.principal.imag
         spread[:] = 100
@@ -114,24 +116,29 @@ def fit(observed: Observed, lenses: Sequence[Lens], roll_spread: float) -> Poste
         start = _from_corners(means, observed)
     else:
         # A circle looks the same on two planes. Photos are taken upright, which settles it.
-        means[:, TILT_Y], spreads[:, TILT_X], spreads[:, TILT_Y] = 0.45, roll_spread / 2, 0.25
+        means[:, TILT_Y] = 0.45
+        spreads[:, TILT_X] = roll_spread / 2
+        spreads[:, TILT_Y] = 0.25
         start = means.copy()
-    weights, slack = np.transpose([(lens.weight, lens.slack) for lens in lenses])
+    weights, slack = np.transpose([(lens.weight, lens.corner_spread_factor) for lens in lenses])
     return _solved(observed, start, means, spreads, weights, slack)
 
 
-def pinhole(observed: Observed, start: Floats, log_aspect: float) -> Floats:
+def fit_pinhole(observed: PlaneObservations, start: Floats, log_aspect: float) -> Floats:
     """The parameters near `start` that fit best with this aspect and no distortion."""
-    means, spreads = start.copy(), np.full(PARAMETERS, 0.3)
+    means = start.copy()
+    spreads = np.full(PARAMETER_COUNT, 0.3)
     spreads[[LOG_FOCAL, PRINCIPAL_X, PRINCIPAL_Y]] = 0.01, 0.03, 0.03
-    means[[DISTORTION, LOG_ASPECT]], spreads[[DISTORTION, LOG_ASPECT]] = (0, log_aspect), 1e-5
+    means[[DISTORTION, LOG_ASPECT]] = (0, log_aspect)
+    spreads[[DISTORTION, LOG_ASPECT]] = 1e-5
     observed = replace(observed, length=None, width=None)
     return _solved(observed, means[None], means[None], spreads[None], *np.ones((2, 1))).means[0]  # type: ignore[no-any-return]
 
 
 def plane_axes(x: Floats) -> Floats:
     """Rows: the plane's two axes and its normal, which points away, in the camera's frame."""
-    a, b = x[..., TILT_X], x[..., TILT_Y]
+    a = x[..., TILT_X]
+    b = x[..., TILT_Y]
     rows = [
         [1 - a * a + b * b, -2 * a * b, -2 * a],
         [-2 * a * b, 1 + a * a - b * b, -2 * b],
@@ -140,7 +147,7 @@ def plane_axes(x: Floats) -> Floats:
     return np.asarray(np.moveaxis(np.array(rows) / (1 + a * a + b * b), (0, 1), (-2, -1)))
 
 
-def to_plane(x: Floats, points: Floats) -> Floats:
+def image_to_plane(x: Floats, points: Floats) -> Floats:
     """Image points (..., n) without distortion, to the plane, for parameters (..., PARAMETERS)."""
     rays = (points - _principal(x)) * np.exp(-x[..., [LOG_FOCAL]])
     axes = plane_axes(x)
@@ -167,10 +174,10 @@ def _undistorted(x: Floats, points: Floats) -> Floats:
 
 
 def rectangle_centre(x: Floats) -> Floats:
-    return to_plane(x, x[..., [CENTRE_X]] + 1j * x[..., [CENTRE_Y]])
+    return image_to_plane(x, x[..., [CENTRE_X]] + 1j * x[..., [CENTRE_Y]])
 
 
-def _residuals(x: Floats, observed: Observed, slack: Floats) -> Floats:
+def _residuals(x: Floats, observed: PlaneObservations, slack: Floats) -> Floats:
     """Each is in its own standard deviations."""
     parts: list[Floats] = [np.zeros((*x.shape[:-1], 0))]
     log_height, log_width = x[..., [LOG_HEIGHT]], x[..., [LOG_WIDTH]]
@@ -181,19 +188,20 @@ def _residuals(x: Floats, observed: Observed, slack: Floats) -> Floats:
         off /= slack * observed.corner_spreads
         parts += [off.real, off.imag]
         if observed.width:
-            parts.append((log_height + log_width - np.log(observed.width)) / TYPED_SPREAD)
+            parts.append((log_height + log_width - np.log(observed.width)) / TYPED_SIZE_SPREAD)
         if observed.length:
             log_length = log_height + log_width + x[..., [LOG_ASPECT]]
-            parts.append((log_length - np.log(observed.length)) / TYPED_SPREAD)
+            parts.append((log_length - np.log(observed.length)) / TYPED_SIZE_SPREAD)
     if observed.span_length:
-        apart = np.abs(np.diff(to_plane(x, _undistorted(x, observed.span))))
-        spread = np.hypot(TYPED_SPREAD, 1.5 * CLICK_SPREAD / np.abs(np.diff(observed.span)))
+        apart = np.abs(np.diff(image_to_plane(x, _undistorted(x, observed.span))))
+        spread = np.hypot(TYPED_SIZE_SPREAD, 1.5 * CLICK_SPREAD / np.abs(np.diff(observed.span)))
         parts.append((np.log(apart / observed.span_length + 1e-12) + log_height) / spread)
     if len(observed.rims):
-        flat = to_plane(x, _undistorted(x, observed.rims.ravel()))
+        flat = image_to_plane(x, _undistorted(x, observed.rims.ravel()))
         rims = flat.reshape(*x.shape[:-1], *observed.rims.shape)
         # An ellipse is the sum of two opposite circular motions, and a circle lacks the second.
-        forward, backward = (rims / _TURNS).mean(axis=-1), (rims * _TURNS).mean(axis=-1)
+        forward = (rims / _TURNS).mean(axis=-1)
+        backward = (rims * _TURNS).mean(axis=-1)
         radii = np.abs(forward) + 1e-12
         oval = 2 * backward * forward / radii**2 / observed.rim_spreads
         sizes = np.log(2 * radii / observed.plate_diameter) + log_height - x[..., [PLATE_BIAS]]
@@ -208,9 +216,10 @@ def _heavy_tailed(residuals: Floats) -> Floats:
     return np.asarray(np.sign(residuals) * np.sqrt(5 * np.log1p(residuals**2 / 4)))
 
 
-def _from_corners(means: Floats, observed: Observed) -> Floats:
+def _from_corners(means: Floats, observed: PlaneObservations) -> Floats:
     """For each focal length, the plane on which the corners form a parallelogram."""
-    x, corners = means.copy(), observed.corners
+    x = means.copy()
+    corners = observed.corners
     offsets = corners - _principal(x[0])
     a, b, c, d = np.column_stack([offsets.real, offsets.imag, np.ones(4)])
     cross = np.cross
@@ -218,8 +227,9 @@ def _from_corners(means: Floats, observed: Observed) -> Floats:
     normals = np.sign(horizon @ a) * horizon * np.exp(x[:, [LOG_FOCAL]] * [1, 1, 0])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     x[:, [TILT_X, TILT_Y]] = normals[:, :2] / (1 + normals[:, 2:])
-    flat = to_plane(x, corners)
-    along, across = flat[:, 1] - flat[:, 0], flat[:, 3] - flat[:, 0]
+    flat = image_to_plane(x, corners)
+    along = flat[:, 1] - flat[:, 0]
+    across = flat[:, 3] - flat[:, 0]
     middle = cross(cross(a, c), cross(b, d))
     x[:, [CENTRE_X, CENTRE_Y]] = middle[:2] / middle[2] + x[:, [PRINCIPAL_X, PRINCIPAL_Y]]
     x[:, ANGLE] = np.angle(along / np.abs(along) - 1j * across / np.abs(across))
@@ -228,26 +238,28 @@ def _from_corners(means: Floats, observed: Observed) -> Floats:
 
 
 def _solved(
-    observed: Observed,
+    observed: PlaneObservations,
     start: Floats,
     means: Floats,
     spreads: Floats,
     weights: Floats,
     slack: Floats,
-) -> Posterior:
-    identity = np.eye(PARAMETERS)
+) -> PlanePosterior:
+    identity = np.eye(PARAMETER_COUNT)
 
     def linearised(x: Floats) -> tuple[Floats, Floats, Floats]:
         with np.errstate(all="ignore"):  # a wild step gets a cost of NaN, and is not taken
             values = _residuals(x[:, None] + _NUDGES, observed, slack[:, None, None])
-            slopes, off = (values[:, 1:] - values[:, :1]) / _STEP, (x - means) / spreads
+            slopes = (values[:, 1:] - values[:, :1]) / _STEP
+            off = (x - means) / spreads
             gradient = np.einsum("cpr,cr->cp", slopes, values[:, 0]) + off / spreads
             curvature = slopes @ slopes.transpose(0, 2, 1) + identity / spreads[:, None] ** 2
             return (values[:, 0] ** 2).sum(axis=1) + (off**2).sum(axis=1), gradient, curvature
 
-    x, damping = start.copy(), np.full(len(start), 1e-4)
+    x = start.copy()
+    damping = np.full(len(start), 1e-4)
     state = cost, gradient, curvature = linearised(x)
-    for _ in range(ITERATIONS):
+    for _ in range(MAX_ITERATIONS):
         damped = curvature * (1 + damping[:, None, None] * identity)
         trial = x - np.linalg.solve(damped, gradient[..., None])[..., 0]
         new = linearised(trial)
@@ -266,6 +278,6 @@ def _solved(
     log_weights = np.log(weights) - (cost + np.log(values).sum(axis=1)) / 2
     log_weights -= 2 * len(observed.corners) * np.log(slack)
     weights = np.exp(log_weights - log_weights.max())
-    return Posterior(
+    return PlanePosterior(
         weights / weights.sum(), x, covariances, cost, float(np.logaddexp.reduce(log_weights))
     )

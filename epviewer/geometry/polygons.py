@@ -8,15 +8,17 @@ from numpy.typing import ArrayLike
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.camera import transform
+from epviewer.geometry.camera import project_points
 
-MOST_UNTANGLED = 16  # vertices of a polygon that crosses itself, up to which its area is exact
+MAX_EXACT_AREA_VERTICES = (
+    16  # vertices of a polygon that crosses itself, up to which its area is exact
+)
 _SCAN_LINES = 1024
 _LEAST_SCAN_LINES = 64
 _MOST_SCANNED = 4_000_000  # pairs of an edge and a scan line, which bounds the memory
 
 
-def hull(points: Floats) -> Floats:
+def convex_hull(points: Floats) -> Floats:
     """The convex hull, turning from the x axis towards the y axis."""
     shape = shapely.orient_polygons(shapely.MultiPoint(points).convex_hull)
     return shapely.get_coordinates(shape)[:-1]
@@ -26,13 +28,13 @@ def diameter(points: Floats) -> float:
     return float(np.linalg.norm(points[:, None] - points[None], axis=-1).max())
 
 
-def filled(parts: Iterable[ArrayLike]) -> shapely.geometry.base.BaseGeometry:
+def union(parts: Iterable[ArrayLike]) -> shapely.geometry.base.BaseGeometry:
     """All that any of the polygons covers, even one that crosses itself."""
     valid = [shapely.make_valid(shapely.Polygon(np.asarray(part))) for part in parts]
     return shapely.union_all(valid)
 
 
-def covered_area(parts: Sequence[Floats]) -> float:
+def union_area(parts: Sequence[Floats]) -> float:
     """The area of all that any of the polygons covers, in time that grows with their vertices.
 
     A polygon may cross itself as often as the square of its vertices. So a long one that does is
@@ -40,7 +42,7 @@ def covered_area(parts: Sequence[Floats]) -> float:
     """
     if any(map(is_tangled, parts)):
         return _scanned_area(parts)
-    return float(filled(parts).area)
+    return float(union(parts).area)
 
 
 def _scanned_area(parts: Sequence[Floats]) -> float:
@@ -67,14 +69,15 @@ def _scanned_area(parts: Sequence[Floats]) -> float:
 
 def _covered_length(entries: Floats, exits: Floats) -> float:
     """Of the union of the stretches of a line."""
-    entries, exits = np.sort(entries), np.sort(exits)
+    entries = np.sort(entries)
+    exits = np.sort(exits)
     overlaps = np.maximum(exits[:-1] - entries[1:], 0)
     return float((exits - entries).sum() - overlaps.sum())
 
 
 def covered_share(covered_boxes: Floats, cover: Sequence[Floats]) -> Floats:
     """The share of each box that lies inside any of the polygons."""
-    shared = shapely.area(shapely.intersection(shapely.box(*covered_boxes.T), filled(cover)))
+    shared = shapely.area(shapely.intersection(shapely.box(*covered_boxes.T), union(cover)))
     return np.asarray(shared / np.maximum(boxes.area(covered_boxes), 1e-300))
 
 
@@ -89,17 +92,17 @@ def signed_area(polygon: Floats) -> float:
     return float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2
 
 
-def crosses_itself(points: Floats, closed: bool = True) -> bool:
+def is_self_intersecting(points: Floats, closed: bool = True) -> bool:
     line = np.vstack([points, points[:1]]) if closed else points
     return len(points) > 3 and not shapely.is_simple(shapely.linestrings(line))
 
 
 def is_tangled(polygon: Floats) -> bool:
-    """Whether it may cross itself so often that `filled` would take seconds or hours."""
-    return len(polygon) > MOST_UNTANGLED and crosses_itself(polygon)
+    """Whether it may cross itself so often that `union` would take seconds or hours."""
+    return len(polygon) > MAX_EXACT_AREA_VERTICES and is_self_intersecting(polygon)
 
 
-def simplified(points: Floats, tolerance: float) -> Floats:
+def simplify(points: Floats, tolerance: float) -> Floats:
     """An open line with fewer vertices, which keeps its ends."""
     return shapely.get_coordinates(shapely.simplify(shapely.linestrings(points), tolerance))
 
@@ -115,7 +118,7 @@ def nearest_on_edges(outline: Floats, point: Floats, closed: bool) -> tuple[int,
     return edge, nearest[edge], float(distances[edge])
 
 
-def holds(polygon: Floats, point: Floats) -> bool:
+def contains_point(polygon: Floats, point: Floats) -> bool:
     return bool(shapely.contains_xy(shapely.polygons(polygon), point[0], point[1]))
 
 
@@ -125,26 +128,28 @@ def visible_part(polygon: Floats, homography: Floats, view: Floats) -> Floats:
     The view's edges are taken back to the plane and cut there, so a polygon that passes
     behind the camera comes out right.
     """
-    return transform(homography, cut(polygon, edges_on_plane(homography, view)))
+    return project_points(
+        homography, clip_to_half_planes(polygon, view_half_planes(homography, view))
+    )
 
 
-def edges_on_plane(homography: Floats, view: Floats) -> Floats:
+def view_half_planes(homography: Floats, view: Floats) -> Floats:
     """A box's edges as lines a x + b y + c, which are positive on the side that is seen."""
     x0, y0, x1, y1 = view
     return np.asarray(np.array([[1, 0, -x0], [-1, 0, x1], [0, 1, -y0], [0, -1, y1]]) @ homography)
 
 
-def inside_box(polygon: Floats, box: Floats) -> list[Floats]:
+def clip_to_box(polygon: Floats, box: Floats) -> list[Floats]:
     """The pieces of any polygon that lie in the box."""
     if is_tangled(polygon):
-        kept = cut(polygon, edges_on_plane(np.eye(3), box)).clip(box[:2], box[2:])
-        return [kept] if len(kept) > 2 and covered_area([kept]) > 0 else []
-    inside = shapely.intersection(filled([polygon]), shapely.box(*box))
+        kept = clip_to_half_planes(polygon, view_half_planes(np.eye(3), box)).clip(box[:2], box[2:])
+        return [kept] if len(kept) > 2 and union_area([kept]) > 0 else []
+    inside = shapely.intersection(union([polygon]), shapely.box(*box))
     pieces = shapely.get_parts(shapely.get_parts(inside))
     return [shapely.get_coordinates(one.exterior)[:-1] for one in pieces if one.area > 0]
 
 
-def cut(polygon: Floats, lines: Floats) -> Floats:
+def clip_to_half_planes(polygon: Floats, lines: Floats) -> Floats:
     """The part of a polygon where all the lines are positive. Its pieces stay joined along them."""
     for line in lines:
         inside = (polygon @ line[:2] + line[2]).tolist()

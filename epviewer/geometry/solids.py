@@ -9,7 +9,7 @@ from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import Camera
 from epviewer.geometry.ellipses import Ellipse
-from epviewer.scene.stored_names import stored_as
+from epviewer.util.stored_names import stored_as
 
 _TURNS = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _CIRCLE = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
@@ -22,44 +22,52 @@ class Solid:
     height: float
 
     @property
-    def row(self) -> tuple[float, ...]:
+    def as_row(self) -> tuple[float, ...]:
         """Many solids are kept as an array of these."""
         base = self.base
         return base.x, base.y, base.major, base.minor, base.angle, self.height
 
-    def faces(self, camera: Camera) -> tuple[Ellipse, Ellipse]:
+    def projected_faces(self, camera: Camera) -> tuple[Ellipse, Ellipse]:
         """Bottom and top in the image. Raises ValueError if either reaches behind the camera."""
         return (
-            self.base.projected(camera.homography()),
-            self.base.projected(camera.homography(self.height)),
+            self.base.project(camera.homography()),
+            self.base.project(camera.homography(self.height)),
         )
 
-    def is_before(self, depths: Floats) -> bool:
+    def is_in_front(self, depths: Floats) -> bool:
         """Whether all of it is in front of a camera, given the last row of that one's matrix."""
-        (x, y, z, offset), base = depths.tolist(), self.base
+        (x, y, z, offset) = depths.tolist()
+        base = self.base
         centre = x * base.x + y * base.y + min(z * self.height, 0) + offset
         return bool(centre > max(base.major, base.minor) * math.hypot(x, y))
 
     def box(self, camera: Camera) -> Floats:
-        return boxes.around(np.reshape([face.box for face in self.faces(camera)], (-1, 2)))
+        return boxes.bounding_box(
+            np.reshape([face.box for face in self.projected_faces(camera)], (-1, 2))
+        )
 
     def silhouette(self, camera: Camera) -> Floats:
-        return polygons.hull(np.vstack([face.rim() for face in self.faces(camera)]))
+        return polygons.convex_hull(
+            np.vstack([face.rim_points() for face in self.projected_faces(camera)])
+        )
 
 
 def _rim_points(centres: Floats, rows: Floats, onto: Floats) -> Floats:
     """Shape (solids, points, dimensions). `onto` is a linear map from the table's plane."""
-    major, minor, cos, sin = rows[:, 2], rows[:, 3], np.cos(rows[:, 4]), np.sin(rows[:, 4])
+    major = rows[:, 2]
+    minor = rows[:, 3]
+    cos = np.cos(rows[:, 4])
+    sin = np.sin(rows[:, 4])
     axes = np.column_stack([major * cos, major * sin, -minor * sin, minor * cos]).reshape(-1, 2)
     return np.asarray(centres[:, None] + _CIRCLE @ (axes @ onto.T).reshape(-1, 2, len(onto)))
 
 
-def bases(rows: Floats) -> Floats:
+def base_rims(rows: Floats) -> Floats:
     """The rim on which each solid stands, shape (solids, points, 2)."""
     return _rim_points(rows[:, :2], rows, np.eye(2))
 
 
-def rims(rows: Floats, matrix: Floats) -> Floats:
+def project_rims(rows: Floats, matrix: Floats) -> Floats:
     """Each solid's two rims through a camera's matrix, shape (solids, points, 2).
 
     Their convex hull is its silhouette.

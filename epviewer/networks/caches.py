@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from epviewer.scene.files import replacing
-from epviewer.scene.looks import Look, Looker, remembering
+from epviewer.records.raw_detections import PatchDetector, RawDetections, memoise_detector
+from epviewer.util.files import atomic_write
 
 
-def photo_cache(folder: Path, photo: Path) -> Path:
+def photo_cache_path(folder: Path, photo: Path) -> Path:
     """Named by the photo's content, so that an edited photo is looked at again."""
     with photo.open("rb") as file:
         return folder / hashlib.file_digest(file, "sha256").hexdigest()[:24]
@@ -25,19 +25,22 @@ def kept_arrays(path: Path, make: Callable[[], dict[str, Any]]) -> dict[str, Any
     return _read(path) or _written(path, make())
 
 
-def cached_looker(folder: Path, make_looker: Callable[[], Looker]) -> Looker:
+def disk_cached_detector(folder: Path, make_looker: Callable[[], PatchDetector]) -> PatchDetector:
     """`folder` is the photo's own. `make_looker` is called at the first look that is not there."""
     looker = cache(make_looker)
 
-    def look(cells: Sequence[int]) -> list[Look]:
+    def look(cells: Sequence[int]) -> list[RawDetections]:
         kept = {cell: _read(folder / f"{cell}.npz") for cell in cells}
         if new := [cell for cell in kept if not kept[cell]]:
             for cell, fresh in zip(new, looker()(new), strict=True):
                 kept[cell] = _written(folder / f"{cell}.npz", asdict(fresh))
         found = (kept[cell] for cell in cells)
-        return [Look(k["networks"], k["boxes"], k["scores"], float(k["seconds"])) for k in found]
+        return [
+            RawDetections(k["networks"], k["boxes"], k["scores"], float(k["seconds"]))
+            for k in found
+        ]
 
-    return remembering(look)
+    return memoise_detector(look)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -49,6 +52,6 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _written(path: Path, arrays: dict[str, Any]) -> dict[str, Any]:
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         np.savez(draft, **arrays)
     return arrays

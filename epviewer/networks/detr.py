@@ -11,8 +11,8 @@ from epviewer.networks.devices import fast_precision
 from epviewer.networks.download import cached_file
 from epviewer.networks.layers import Convolution, Linear, Weights, attention, corner_boxes
 from epviewer.networks.pixels import standardised
-from epviewer.scene.labels import label_key
-from epviewer.scene.progress import Report
+from epviewer.records.labels import label_key
+from epviewer.util.progress import ProgressCallback
 
 REPOSITORY = "facebook/detr-resnet-50"
 MEAN, SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -22,7 +22,7 @@ LAYERS, HEADS, WIDTH = 6, 8, 256
 
 class Detr:
     def __init__(
-        self, names: Sequence[Sequence[str]], device: torch.device, report: Report
+        self, names: Sequence[Sequence[str]], device: torch.device, report: ProgressCallback
     ) -> None:
         """`names` has the words for each category. One that COCO lacks scores next to nothing."""
         config, file = (

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import torch
 
-from epviewer.scene.errors import UserError
+from epviewer.util.errors import UserError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -41,13 +41,14 @@ def fast_precision(device: torch.device) -> torch.dtype:
 
 
 @dataclass
-class Batches:
+class BatchRunner:
     """Works through items in batches, which halve for good when the device runs out of memory."""
 
     size: int
 
     def __call__(self, work: Callable[[Sequence[T]], R], items: Sequence[T]) -> list[R]:
-        results, start = [], 0
+        results = []
+        start = 0
         while start < len(items):
             batch = items[start : start + self.size]
             try:

@@ -9,8 +9,8 @@ from typing import Any
 import huggingface_hub
 from tqdm import tqdm
 
-from epviewer.scene.errors import UserError, cause
-from epviewer.scene.progress import Report
+from epviewer.util.errors import UserError, cause
+from epviewer.util.progress import ProgressCallback
 
 # Its own lock is one between processes, which a worker that is ended would leave behind.
 tqdm.set_lock(threading.RLock())
@@ -20,7 +20,7 @@ class _Abandoned(BaseException):
     """Carries a report's own exception past the handlers for download errors."""
 
 
-def cached_file(repository: str, report: Report, name: str = "model.safetensors") -> Path:
+def cached_file(repository: str, report: ProgressCallback, name: str = "model.safetensors") -> Path:
     """Once it is cached, the network is not touched."""
     cached = huggingface_hub.try_to_load_from_cache(repository, name)
     if isinstance(cached, str):
@@ -29,7 +29,8 @@ def cached_file(repository: str, report: Report, name: str = "model.safetensors"
 
     class Bar(tqdm):  # type: ignore[misc]
         def __init__(self, **options: Any) -> None:
-            total, initial = options.get("total"), options.get("initial", 0)
+            total = options.get("total")
+            initial = options.get("initial", 0)
             super().__init__(total=total, initial=initial, file=io.StringIO())
 
         def update(self, n: float = 1) -> None:

@@ -16,8 +16,8 @@ from epviewer.networks.devices import fast_precision
 from epviewer.networks.download import cached_file
 from epviewer.networks.layers import Linear, Weights, attention, corner_boxes
 from epviewer.networks.pixels import standardised
-from epviewer.scene.errors import UserError
-from epviewer.scene.progress import Report
+from epviewer.util.errors import UserError
+from epviewer.util.progress import ProgressCallback
 
 REPOSITORY = "google/owlvit-base-patch32"
 TOKENIZER = "vocab.json", "merges.txt", "tokenizer_config.json", "special_tokens_map.json"
@@ -34,7 +34,7 @@ class Owl:
         names: Sequence[Sequence[str]],
         rivals: Sequence[str],
         device: torch.device,
-        report: Report,
+        report: ProgressCallback,
     ) -> None:
         """`names` has the words for each category, and `rivals` those for anything else."""
         for name in ("config.json", *TOKENIZER):  # so that other words need no network later

@@ -9,19 +9,19 @@ from torch.nn import functional
 from epviewer.geometry.arrays import Pixels
 
 
-def on_device(pixels: Pixels, device: torch.device) -> Tensor:
+def to_image_tensor(pixels: Pixels, device: torch.device) -> Tensor:
     return torch.tensor(pixels, device=device)[None].permute(0, 3, 1, 2)
 
 
-def resized(images: Tensor, height: int, width: int) -> Tensor:
+def resize_images(images: Tensor, height: int, width: int) -> Tensor:
     """As Pillow's bicubic filter. Only the CPU can do that in bytes."""
-    given = images if takes_bytes(images.device) else images.float()
+    given = images if can_resize_bytes(images.device) else images.float()
     given = given.contiguous(memory_format=torch.channels_last)
     result = functional.interpolate(given, (height, width), mode="bicubic", antialias=True)
     return result.round_().clamp_(0, 255).byte() if result.is_floating_point() else result
 
 
-def takes_bytes(device: torch.device) -> bool:
+def can_resize_bytes(device: torch.device) -> bool:
     return device.type == "cpu"
 
 

@@ -7,11 +7,11 @@ import safetensors
 import transformers
 
 from epviewer.networks.download import cached_file
-from epviewer.scene.errors import UserError, cause
-from epviewer.scene.progress import Report
+from epviewer.util.errors import UserError, cause
+from epviewer.util.progress import ProgressCallback
 
 
-def checkpoint(repository: str, report: Report, *extras: str) -> Path:
+def fetch_checkpoint(repository: str, report: ProgressCallback, *extras: str) -> Path:
     """The folder that holds the weights, the configuration and the extra files."""
     for name in ("config.json", *extras):
         cached_file(repository, report, name)

@@ -13,7 +13,7 @@ from epviewer.geometry.arrays import Floats
 from epviewer.geometry.calibration import LensPrior
 from epviewer.geometry.camera import Camera
 from epviewer.priors.distributions import ScaledBeta, VonMises
-from epviewer.scene.stored_names import stored_as
+from epviewer.util.stored_names import stored_as
 
 
 @stored_as(
@@ -41,18 +41,18 @@ class CameraPrior:
     principal_y: ScaledBeta
 
     @property
-    def parts(self) -> list[ScaledBeta | VonMises]:
+    def distributions(self) -> list[ScaledBeta | VonMises]:
         return [getattr(self, field.name) for field in fields(self)]
 
     @property
-    def lens(self) -> LensPrior:
+    def lens_prior(self) -> LensPrior:
         return LensPrior(self.focal.density, max(self.roll.concentration, 1) ** -0.5)
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
-        return np.column_stack([part.sample(rng, count) for part in self.parts])
+        return np.column_stack([part.sample(rng, count) for part in self.distributions])
 
 
-def camera_from(parameters: Floats, view: Floats) -> Camera:
+def camera_from_parameters(parameters: Floats, view: Floats) -> Camera:
     """The camera that takes a photo which fills the box `view`, in the units of that box."""
     distance, azimuth, height, yaw, pitch, roll, focal, across, down = parameters.tolist()
     x0, y0, x1, y1 = view.tolist()
@@ -66,10 +66,12 @@ def camera_from(parameters: Floats, view: Floats) -> Camera:
     )
 
 
-def parameters_of(camera: Camera, view: Floats) -> Floats:
-    """The inverse of `camera_from`."""
-    (x, y, height), (x0, y0, x1, y1) = camera.position, view.tolist()
-    distance, azimuth = np.hypot(x, y), np.arctan2(y, x)
+def camera_to_parameters(camera: Camera, view: Floats) -> Floats:
+    """The inverse of `camera_from_parameters`."""
+    (x, y, height) = camera.position
+    (x0, y0, x1, y1) = view.tolist()
+    distance = np.hypot(x, y)
+    azimuth = np.arctan2(y, x)
     turn = camera.yaw - azimuth - np.pi, camera.pitch - np.arctan2(height, distance), camera.roll
     principal = (camera.principal[0] - x0) / (x1 - x0), (camera.principal[1] - y0) / (y1 - y0)
     focal = camera.focal / max(x1 - x0, y1 - y0)

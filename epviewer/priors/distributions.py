@@ -6,8 +6,8 @@ import numpy as np
 import scipy  # which loads `special` on first use, so that the window starts without it
 
 from epviewer.geometry.arrays import Floats
-from epviewer.scene.bounds import NonNegative, Positive
-from epviewer.scene.stored_names import stored_as
+from epviewer.util.bounds import NonNegative, Positive
+from epviewer.util.stored_names import stored_as
 
 
 @stored_as("ScaledBeta", low="low", high="high", a="a", b="b")

@@ -18,15 +18,15 @@ from itertools import product
 import numpy as np
 
 from epviewer.geometry.arrays import Bools, Floats, Ints
-from epviewer.geometry.tops import Top
-from epviewer.priors.graph import GraphPrior, Node
-from epviewer.scene.labels import Category
+from epviewer.geometry.table_shape import TableShape
+from epviewer.priors.graph import GraphPrior, SceneNode
+from epviewer.records.labels import Category
 
 SITE_SIDE = 0.05  # metres
-SPANS = (1, 3, 9)  # sites along a block's side, at the fine, middle and coarse levels
-RINGS = (10, 4, 2)  # at each level, blocks this far from the edge or farther are alike
-PAIR_RINGS = 3
-CROWDING = -1  # its group
+BLOCK_SPANS = (1, 3, 9)  # sites along a block's side, at the fine, middle and coarse levels
+RING_COUNTS = (10, 4, 2)  # at each level, blocks this far from the edge or farther are alike
+PAIR_RING_COUNT = 3
+CROWDING_GROUP = -1  # its group
 OFF_TABLE = -1  # the ring of a site beyond a round table's rim
 
 
@@ -36,7 +36,7 @@ class FieldLayout:
 
     columns: int  # of sites, along x
     rows: int
-    round: bool
+    is_round: bool
     blocks: Ints  # (sites, 3): the site itself, and its middle and coarse block
     singleton_groups: Ints  # (categories, blocks)
     pairs: Ints  # (pairs, 5): a category and its block, another and its block, and the group
@@ -44,13 +44,13 @@ class FieldLayout:
     on_table: Bools  # by site
 
     @property
-    def top(self) -> Top:
-        return Top(self.columns * SITE_SIDE, self.rows * SITE_SIDE, self.round)
+    def table_shape(self) -> TableShape:
+        return TableShape(self.columns * SITE_SIDE, self.rows * SITE_SIDE, self.is_round)
 
     @property
     def side(self) -> float:
         """Of a square table with the same area."""
-        return math.sqrt(self.top.area)
+        return math.sqrt(self.table_shape.area)
 
     def occupancy(self, categories: Ints, places: Floats) -> Bools:
         """The field's bits, shape (categories, sites), for objects centred at `places`."""
@@ -59,8 +59,8 @@ class FieldLayout:
         bits[categories, row * self.columns + column] = True
         return bits
 
-    def scene_occupancy(self, scene: Sequence[Node]) -> Bools:
-        nodes = np.reshape(scene, (-1, len(Node._fields)))
+    def scene_occupancy(self, scene: Sequence[SceneNode]) -> Bools:
+        nodes = np.reshape(scene, (-1, len(SceneNode._fields)))
         return self.occupancy(nodes[:, 0].astype(int), nodes[:, 1:3])
 
     def features(self, occupancy: Bools) -> Ints:
@@ -78,12 +78,12 @@ class FieldLayout:
         totals = totals.reshape(count, self.group_count)
         crowds = np.zeros((count, self.singleton_groups.shape[1]), int)
         np.add.at(crowds, (owner, self.blocks[site, 2]), 1)
-        totals[:, CROWDING] = (crowds * (crowds - 1) * (crowds - 2) // 6).sum(axis=1)
+        totals[:, CROWDING_GROUP] = (crowds * (crowds - 1) * (crowds - 2) // 6).sum(axis=1)
         return totals
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
+class MarkovField:
     layout: FieldLayout
     weights: Floats  # one for each group
 
@@ -102,18 +102,18 @@ def pair_reaches(graph: GraphPrior, categories: Sequence[Category]) -> dict[tupl
     return {pair: min(max(reach, 0.16), 0.44) for pair, reach in reaches.items()}
 
 
-def field_layout(
-    top: Top,
+def build_field_layout(
+    top: TableShape,
     category_count: int,
     reaches: dict[tuple[int, int], float],
-    spans: tuple[int, int, int] = SPANS,
+    spans: tuple[int, int, int] = BLOCK_SPANS,
 ) -> FieldLayout:
     columns, rows = round(top.length / SITE_SIDE), round(top.width / SITE_SIDE)
     blocks: list[Ints] = []
     ring_grids: list[Ints] = []
     keys: list[Ints] = []  # rows of six numbers; features with equal rows are tied
     first_block = 0
-    for level, (span, ring_count) in enumerate(zip(spans, RINGS, strict=True)):
+    for level, (span, ring_count) in enumerate(zip(spans, RING_COUNTS, strict=True)):
         down, across = _bands(rows, span), _bands(columns, span)
         ring_grids.append(_rings(down, across, span, top.round))
         blocks.append(first_block + np.add.outer(down * (across[-1] + 1), across).ravel())
@@ -184,7 +184,7 @@ def _nearby(rings: Ints, reach: float, unordered: bool) -> tuple[Ints, Ints, Int
         there = here + down * count + across
         inward = np.sign(ring[there] - ring[here])
         once = (inward > 0) | (inward == 0) & (there > here) | (not unordered)
-        tie = np.minimum(ring[here], PAIR_RINGS - 1)
+        tie = np.minimum(ring[here], PAIR_RING_COUNT - 1)
         found.append(_rows(here, there, tie, squared, inward)[once])
     table = np.vstack(found)
     return table[:, 0], table[:, 1], table[:, 2:]

@@ -9,28 +9,28 @@ from typing import NamedTuple
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.tops import Top
+from epviewer.geometry.table_shape import TableShape
 from epviewer.priors.distributions import ScaledBeta, VonMises
-from epviewer.scene.bounds import NonNegative, Share
-from epviewer.scene.labels import Category
-from epviewer.scene.stored_names import stored_as
+from epviewer.records.labels import Category
+from epviewer.util.bounds import NonNegative, Proportion
+from epviewer.util.stored_names import stored_as
 
 GENERATIONS = 3
-NEAR_EDGE = 0.4  # metres: farther in than this, a root has no preferred direction
-LEAST_MIDDLE = 0.03  # metres from the centre to the strip, below which a table is all strip
+EDGE_ALIGNMENT_DISTANCE = 0.4  # metres: farther in than this, a root has no preferred direction
+MIN_INNER_RADIUS = 0.03  # metres from the centre to the strip, below which a table is all strip
 PLACEMENT_TRIES = 50  # after which a crowded table goes without the object
 
-Pose = tuple[float, float, float]  # x, y, angle
+ObjectPose = tuple[float, float, float]  # x, y, angle
 
 
 @stored_as("Root", rate="rate", strip="strip", inner_share="inner_share", alignment="alignment")
 @dataclass(frozen=True)
-class Root:
+class RootPrior:
     """How objects of a category appear on their own."""
 
     rate: NonNegative  # per square metre
     strip: NonNegative  # width in metres of the strip along the table's edge
-    inner_share: Share  # the chance of lying inside that strip
+    inner_share: Proportion  # the chance of lying inside that strip
     alignment: NonNegative  # von Mises concentration about pointing away from the edge
 
 
@@ -44,7 +44,7 @@ class Root:
     turn="turn",
 )
 @dataclass(frozen=True)
-class Link:
+class LinkPrior:
     """An edge of the master graph."""
 
     parent: str
@@ -62,11 +62,11 @@ class Link:
 @stored_as("GraphPrior", roots="roots", links="links")
 @dataclass(frozen=True)
 class GraphPrior:
-    roots: dict[str, Root]
-    links: tuple[Link, ...]
+    roots: dict[str, RootPrior]
+    links: tuple[LinkPrior, ...]
 
 
-class Node(NamedTuple):
+class SceneNode(NamedTuple):
     category: int
     x: float
     y: float
@@ -76,8 +76,8 @@ class Node(NamedTuple):
 
 
 def sample_scene(
-    prior: GraphPrior, categories: Sequence[Category], top: Top, rng: np.random.Generator
-) -> list[Node]:
+    prior: GraphPrior, categories: Sequence[Category], top: TableShape, rng: np.random.Generator
+) -> list[SceneNode]:
     """One table setting, parents before their children."""
     table = _Table(categories, top, rng)
     numbers = {category.name: number for number, category in enumerate(categories)}
@@ -86,7 +86,8 @@ def sample_scene(
             table.place(numbers[name], -1, partial(table.root_pose, root))
     first = 0
     for _ in range(GENERATIONS - 1):
-        parents, first = range(first, len(table.nodes)), len(table.nodes)
+        parents = range(first, len(table.nodes))
+        first = len(table.nodes)
         for parent in parents:
             node = table.nodes[parent]
             for link in prior.links:
@@ -104,7 +105,8 @@ def objects_per_area(prior: GraphPrior, categories: Sequence[Category]) -> Float
     """The mean number of each category on a square metre."""
     names = [category.name for category in categories]
     generation = np.array([prior.roots[name].rate if name in prior.roots else 0 for name in names])
-    offspring, total = np.zeros((len(names),) * 2), generation
+    offspring = np.zeros((len(names),) * 2)
+    total = generation
     for link in prior.links:
         mean = np.average(range(len(link.counts)), weights=link.counts)
         offspring[names.index(link.parent), names.index(link.child)] += mean
@@ -116,12 +118,16 @@ def objects_per_area(prior: GraphPrior, categories: Sequence[Category]) -> Float
 class _Table:
     """A table being laid."""
 
-    def __init__(self, categories: Sequence[Category], top: Top, rng: np.random.Generator) -> None:
-        self.nodes: list[Node] = []
-        self._categories, self._top, self._rng = categories, top, rng
+    def __init__(
+        self, categories: Sequence[Category], top: TableShape, rng: np.random.Generator
+    ) -> None:
+        self.nodes: list[SceneNode] = []
+        self._categories = categories
+        self._top = top
+        self._rng = rng
         self._footprints: list[tuple[float, float, float]] = []  # of the upright objects
 
-    def place(self, number: int, parent: int, draw_pose: Callable[[], Pose]) -> None:
+    def place(self, number: int, parent: int, draw_pose: Callable[[], ObjectPose]) -> None:
         category = self._categories[number]
         size = math.exp(self._rng.logistic(0, category.size_spread))
         radius = size * category.length / 2
@@ -133,21 +139,29 @@ class _Table:
                 if any(math.hypot(x - u, y - v) < radius + r for u, v, r in self._footprints):
                     continue
                 self._footprints.append((x, y, radius))
-            self.nodes.append(Node(number, x, y, angle, size, parent))
+            self.nodes.append(SceneNode(number, x, y, angle, size, parent))
             return
 
-    def root_pose(self, root: Root) -> Pose:
+    def root_pose(self, root: RootPrior) -> ObjectPose:
         """Uniform within the strip along the edge, or within the rest."""
         inner = self._rng.random() < root.inner_share
-        undivided = not 0 < root.strip < min(self._top.length, self._top.width) / 2 - LEAST_MIDDLE
+        undivided = (
+            not 0 < root.strip < min(self._top.length, self._top.width) / 2 - MIN_INNER_RADIUS
+        )
         while True:
             x = self._top.length / 2 * (2 * self._rng.random() - 1)
             y = self._top.width / 2 * (2 * self._rng.random() - 1)
             distance, inward = self._top.nearest_edge(x, y)
             if distance >= 0 and (undivided or (distance >= root.strip) == inner):
-                return x, y, self._rng.vonmises(inward, root.alignment * (distance <= NEAR_EDGE))
+                return (
+                    x,
+                    y,
+                    self._rng.vonmises(
+                        inward, root.alignment * (distance <= EDGE_ALIGNMENT_DISTANCE)
+                    ),
+                )
 
-    def child_pose(self, link: Link, parent: Node) -> Pose:
+    def child_pose(self, link: LinkPrior, parent: SceneNode) -> ObjectPose:
         kind = self._categories[parent.category]
         # A round object has no direction of its own, so it faces away from its diner.
         round_parent = kind.length == kind.width

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 from functools import cache
 
-from epviewer.geometry.tops import Top
+from epviewer.geometry.table_shape import TableShape
 from epviewer.priors.camera import CameraPrior
-from epviewer.priors.field import FieldLayout, field_layout, pair_reaches
+from epviewer.priors.field import FieldLayout, build_field_layout, pair_reaches
 from epviewer.priors.graph import GraphPrior
 from epviewer.priors.table import TablePrior
-from epviewer.scene.files import read_record, resource
-from epviewer.scene.labels import Category, category_numbers, label_key
-from epviewer.scene.stored_names import stored_as
+from epviewer.records.labels import Category, category_indices, label_key
+from epviewer.util.files import read_json_record, resource_path
+from epviewer.util.stored_names import stored_as
 
 
 @stored_as(
@@ -21,7 +21,7 @@ from epviewer.scene.stored_names import stored_as
     table="table",
     graph="graph",
     look_alikes="look_alikes",
-    set_graph="set_graph",
+    initial_graph="set_graph",
 )
 @dataclass(frozen=True)
 class PriorParameters:
@@ -31,37 +31,41 @@ class PriorParameters:
     table: TablePrior
     graph: GraphPrior
     look_alikes: tuple[str, ...] = ()  # what detectors take for one of the categories
-    set_graph: GraphPrior | None = None  # where `graph` was learned, the one that it started from
+    initial_graph: GraphPrior | None = (
+        None  # where `graph` was learned, the one that it started from
+    )
 
     def __post_init__(self) -> None:
         linked = {name for link in self.graph.links for name in (link.parent, link.child)}
-        if unknown := (linked | self.graph.roots.keys()) - set(self.names):
+        if unknown := (linked | self.graph.roots.keys()) - set(self.category_names):
             raise ValueError(f"the graph names {', '.join(sorted(unknown))}, which is no category")
 
     @property
-    def as_set(self) -> "PriorParameters":
+    def before_learning(self) -> "PriorParameters":
         """Learning always starts from these, or it would count the same photos again."""
-        return replace(self, graph=self.set_graph or self.graph, set_graph=None)
+        return replace(self, graph=self.initial_graph or self.graph, initial_graph=None)
 
     @property
-    def names(self) -> list[str]:
+    def category_names(self) -> list[str]:
         return [category.name for category in self.categories]
 
     @property
-    def words(self) -> list[tuple[str, ...]]:
+    def vocabulary(self) -> list[tuple[str, ...]]:
         """What each category is called, and then what a table is."""
         return [*((c.name, *c.synonyms) for c in self.categories), self.table_labels]
 
     @property
-    def rival_words(self) -> list[str]:
+    def distractor_names(self) -> list[str]:
         """The look-alikes that are not themselves a category."""
-        taken = category_numbers(self.categories)
+        taken = category_indices(self.categories)
         return [word for word in self.look_alikes if label_key(word) not in taken]
 
-    def field_layout(self, top: Top) -> FieldLayout:
-        return field_layout(top, len(self.categories), pair_reaches(self.graph, self.categories))
+    def field_layout(self, top: TableShape) -> FieldLayout:
+        return build_field_layout(
+            top, len(self.categories), pair_reaches(self.graph, self.categories)
+        )
 
 
 @cache
-def shipped_priors() -> PriorParameters:
-    return read_record(resource("priors.json"), PriorParameters)
+def default_priors() -> PriorParameters:
+    return read_json_record(resource_path("priors.json"), PriorParameters)

@@ -8,7 +8,7 @@ import scipy  # which loads `special` on first use, so that the window starts wi
 
 from epviewer.geometry.arrays import Floats
 from epviewer.priors.distributions import ScaledBeta
-from epviewer.scene.stored_names import stored_as
+from epviewer.util.stored_names import stored_as
 
 TABLE_SIDES = (0.9, 1.1, 1.3, 1.5, 1.7, 1.9, 2.1, 2.3, 2.5, 2.7)  # metres (chapter 6)
 

@@ -7,46 +7,55 @@ from typing import Any
 
 from epviewer.geometry.arrays import Ints
 from epviewer.geometry.frame import Frame
+from epviewer.photos.decoder import Photo
 from epviewer.priors.parameters import PriorParameters
-from epviewer.pursuit.folder import identity, recipe_of
 from epviewer.pursuit.loop import Pursuit
-from epviewer.pursuit.settings import Settings
-from epviewer.scene.answers import Answerer
-from epviewer.scene.photo import Photo
-from epviewer.scene.steps import Exposure, Step
-from epviewer.scene.table import KnownTable
+from epviewer.pursuit.model_folder import hash_model, read_model_recipe
+from epviewer.pursuit.settings import PursuitSettings
+from epviewer.records.answers import Answerer
+from epviewer.records.steps import PatchInputs, Step
+from epviewer.records.table import KnownTable
 
-PREPARING = "Preparing the sampler (the first time takes half a minute)"
+PREPARING_MESSAGE = "Preparing the sampler (the first time takes half a minute)"
 
 # Answers about one photo that are kept on disk, and the seconds that some cells' networks took.
-Cached = tuple[Callable[[], Answerer], Callable[[Ints], float]]
+CachedAnswerers = tuple[Callable[[], Answerer], Callable[[Ints], float]]
 
 
-class Detector(ABC):
+class RecipeDetector(ABC):
     def __init__(self, folder: Path, priors: PriorParameters) -> None:
-        self.recipe, self.identity, self.priors = recipe_of(folder), identity(folder), priors
-        self.categories, self.names = priors.categories, priors.names
+        self.recipe = read_model_recipe(folder)
+        self.model_hash = hash_model(folder)
+        self.priors = priors
+        self.categories = priors.categories
+        self.category_names = priors.category_names
 
     @abstractmethod
-    def answerer(self, photo: Photo) -> Answerer: ...
+    def create_answerer(self, photo: Photo) -> Answerer: ...
 
-    def answerers(self, photo: Photo) -> Callable[[], Answerer]:
+    def answerer_factory(self, photo: Photo) -> Callable[[], Answerer]:
         """For several runs on one photo, which share any work that gives each the same result."""
-        return lambda: self.answerer(photo)
+        return lambda: self.create_answerer(photo)
 
     @abstractmethod
-    def exposure(self, frame: Frame, cells: Ints) -> Exposure: ...
+    def patch_inputs(self, frame: Frame, cells: Ints) -> PatchInputs: ...
 
     @abstractmethod
-    def cached(self, photo: Photo, folder: Path) -> Cached:
+    def cached_answerers(self, photo: Photo, folder: Path) -> CachedAnswerers:
         """`folder` is for this photo alone."""
 
     @abstractmethod
-    def pursuit(
-        self, answerer: Answerer, frame: Frame, settings: Settings, known: KnownTable | None = None
+    def create_pursuit(
+        self,
+        answerer: Answerer,
+        frame: Frame,
+        settings: PursuitSettings,
+        known: KnownTable | None = None,
     ) -> Pursuit[Any]: ...
 
-    def steps(
-        self, photo: Photo, settings: Settings, known: KnownTable | None = None
+    def pursue(
+        self, photo: Photo, settings: PursuitSettings, known: KnownTable | None = None
     ) -> Iterator[Step]:
-        return self.pursuit(self.answerer(photo), photo.frame, settings, known).steps()
+        return self.create_pursuit(
+            self.create_answerer(photo), photo.frame, settings, known
+        ).steps()

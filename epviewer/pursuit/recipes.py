@@ -2,21 +2,21 @@
 
 from pathlib import Path
 
-from epviewer.pursuit.detector import Detector
-from epviewer.pursuit.folder import model_folder, recipe_of
+from epviewer.pursuit.detector import RecipeDetector
+from epviewer.pursuit.model_folder import read_model_recipe, resolve_model_folder
 from epviewer.pursuit.settings import Recipe
-from epviewer.scene.progress import Report, silent
+from epviewer.util.progress import ProgressCallback, ignore_progress
 
 
 def load_detector(
     folder: Path | None = None,
     recipe: Recipe = Recipe.DEFAULT,
     device: str = "auto",
-    report: Report = silent,
-) -> Detector:
+    report: ProgressCallback = ignore_progress,
+) -> RecipeDetector:
     """With no folder, the model that epviewer ships."""
-    folder = model_folder(folder, recipe)
-    if recipe_of(folder) is Recipe.DISSERTATION:
+    folder = resolve_model_folder(folder, recipe)
+    if read_model_recipe(folder) is Recipe.DISSERTATION:
         from epviewer.pursuit.dissertation.detector import DissertationDetector
 
         return DissertationDetector(folder, device, report)

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
-from epviewer.scene.errors import UserError
+from epviewer.util.errors import UserError
 
 
 class Recipe(StrEnum):
@@ -12,14 +12,14 @@ class Recipe(StrEnum):
     DISSERTATION = "dissertation"
 
 
-class Device(StrEnum):
+class DeviceChoice(StrEnum):
     AUTO = "auto"
     CPU = "cpu"
     CUDA = "cuda"
     MPS = "mps"
 
 
-class Method(StrEnum):
+class PursuitMethod(StrEnum):
     EP = "ep"
     RANDOM = "random"
     TILING = "tiling"
@@ -29,27 +29,27 @@ class Method(StrEnum):
 
     @property
     def takes_budget(self) -> bool:
-        return self not in (Method.ALL, Method.PRIOR)
+        return self not in (PursuitMethod.ALL, PursuitMethod.PRIOR)
 
 
 METHOD_NAMES = {
-    Method.EP: "Entropy Pursuit",
-    Method.RANDOM: "Random questions",
-    Method.TILING: "Coarse to fine",
-    Method.ALL: "All questions",
-    Method.PRIOR: "Prior only",
-    Method.CNN: "CNN only",
+    PursuitMethod.EP: "Entropy Pursuit",
+    PursuitMethod.RANDOM: "Random questions",
+    PursuitMethod.TILING: "Coarse to fine",
+    PursuitMethod.ALL: "All questions",
+    PursuitMethod.PRIOR: "Prior only",
+    PursuitMethod.CNN: "CNN only",
 }
 
 
-class Rule(StrEnum):
+class QuestionRule(StrEnum):
     """What `ep` maximises."""
 
     ENTROPY = "entropy"  # of the annoint (eq. 2.7)
     INFORMATION = "information"  # between a step's answers and the scene (eq. 2.3)
 
 
-class Prior(StrEnum):
+class PriorKind(StrEnum):
     """Over the objects on a table."""
 
     GAG = "gag"  # the whole attributed graph
@@ -58,33 +58,41 @@ class Prior(StrEnum):
 
 
 # The first is the usual one.
-PRIORS = {Recipe.DEFAULT: (Prior.GAG, Prior.EVEN), Recipe.DISSERTATION: (Prior.MRF, Prior.GAG)}
+RECIPE_PRIORS = {
+    Recipe.DEFAULT: (PriorKind.GAG, PriorKind.EVEN),
+    Recipe.DISSERTATION: (PriorKind.MRF, PriorKind.GAG),
+}
 
 
 @dataclass(frozen=True)
-class Settings:
+class PursuitSettings:
     """Where one is None, the recipe decides."""
 
-    method: Method = Method.EP
+    method: PursuitMethod = PursuitMethod.EP
     questions: int | None = None
     seed: int = 0
-    rule: Rule | None = None
-    prior: Prior | None = None
+    rule: QuestionRule | None = None
+    prior: PriorKind | None = None
 
-    def spelt_out(self, recipe: Recipe) -> dict[str, Any]:
+    def to_resolved_dict(self, recipe: Recipe) -> dict[str, Any]:
         """For a result's record."""
-        return asdict(self) | {"rule": self.rule_in(recipe), "prior": self.prior_in(recipe)}
+        return asdict(self) | {
+            "rule": self.resolve_rule(recipe),
+            "prior": self.resolve_prior(recipe),
+        }
 
-    def rule_in(self, recipe: Recipe) -> Rule:
-        return self.rule or (Rule.ENTROPY if recipe is Recipe.DISSERTATION else Rule.INFORMATION)
+    def resolve_rule(self, recipe: Recipe) -> QuestionRule:
+        return self.rule or (
+            QuestionRule.ENTROPY if recipe is Recipe.DISSERTATION else QuestionRule.INFORMATION
+        )
 
-    def prior_in(self, recipe: Recipe) -> Prior:
-        usual, other = PRIORS[recipe]
+    def resolve_prior(self, recipe: Recipe) -> PriorKind:
+        usual, other = RECIPE_PRIORS[recipe]
         if self.prior not in (None, usual, other):
             raise UserError(
                 f"the {recipe} recipe has no {self.prior} prior: it takes {usual} or {other}"
             )
         return self.prior or usual
 
-    def budget(self, usual: int) -> int:
+    def resolve_budget(self, usual: int) -> int:
         return usual if self.questions is None or not self.method.takes_budget else self.questions

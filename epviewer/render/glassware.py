@@ -8,23 +8,35 @@ from collections.abc import Sequence
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
-from epviewer.render.meshes import SEGMENTS, Colour, Material, Mesh, lathe, rounded
+from epviewer.render.meshes import (
+    LATHE_SEGMENTS,
+    LinearColour,
+    Material,
+    Mesh,
+    lathe,
+    round_corners,
+)
 
-WALL = 0.0016
+WALL_THICKNESS = 0.0016
 CLEAR = 0.975, 0.985, 0.98  # what each surface lets through
-WATER, RED, WHITE_WINE = (0.96, 0.98, 0.99), (0.42, 0.025, 0.05), (0.97, 0.91, 0.62)
-BEER, COLA = (0.93, 0.62, 0.14), (0.25, 0.1, 0.04)
-GREEN, BROWN, BLUE = (0.2, 0.5, 0.16), (0.45, 0.2, 0.04), (0.7, 0.87, 0.97)
-INKS = (
+WATER = (0.96, 0.98, 0.99)
+RED_WINE = (0.42, 0.025, 0.05)
+WHITE_WINE = (0.97, 0.91, 0.62)
+BEER = (0.93, 0.62, 0.14)
+COLA = (0.25, 0.1, 0.04)
+GREEN = (0.2, 0.5, 0.16)
+BROWN = (0.45, 0.2, 0.04)
+BLUE = (0.7, 0.87, 0.97)
+INK_COLOURS = (
     (0.4, 0.02, 0.02),
     (0.02, 0.02, 0.02),
     (0.02, 0.07, 0.3),
     (0.5, 0.33, 0.05),
     (0.03, 0.2, 0.07),
 )
-PAPERS = (0.82, 0.8, 0.72), (0.85, 0.85, 0.85), (0.75, 0.62, 0.35)
+PAPER_COLOURS = (0.82, 0.8, 0.72), (0.85, 0.85, 0.85), (0.75, 0.62, 0.35)
 
-Line = list[tuple[float, float]]  # shares of the greatest radius and of the height
+WallProfile = list[tuple[float, float]]  # shares of the greatest radius and of the height
 
 
 def tumbler(height: float, rng: np.random.Generator) -> list[Mesh]:
@@ -35,16 +47,19 @@ def tumbler(height: float, rng: np.random.Generator) -> list[Mesh]:
 
 
 def wine_glass(height: float, rng: np.random.Generator) -> list[Mesh]:
-    neck, mouth = rng.uniform(0.38, 0.48), rng.uniform(0.72, 0.88)
+    neck = rng.uniform(0.38, 0.48)
+    mouth = rng.uniform(0.72, 0.88)
     bowl = [(0.7, neck + 0.07), (1.08, neck + 0.23), (mouth + 0.05, 0.93), (mouth, 1)]
-    radius, drinks = rng.uniform(0.036, 0.045), [RED, RED, WHITE_WINE, WATER]
+    radius = rng.uniform(0.036, 0.045)
+    drinks = [RED_WINE, RED_WINE, WHITE_WINE, WATER]
     return _glass(_stem(0.85, neck) + bowl, radius, height, neck + 0.04, drinks, rng)
 
 
 def goblet(height: float, rng: np.random.Generator) -> list[Mesh]:
     neck = rng.uniform(0.25, 0.35)
     bowl = [(0.75, neck + 0.08), (1.02, neck + 0.3), (0.96, 0.92), (0.93, 1)]
-    radius, drinks = rng.uniform(0.036, 0.043), [WATER, RED, BEER]
+    radius = rng.uniform(0.036, 0.043)
+    drinks = [WATER, RED_WINE, BEER]
     return _glass(_stem(0.85, neck) + bowl, radius, height, neck + 0.05, drinks, rng)
 
 
@@ -55,27 +70,29 @@ def flute(height: float, rng: np.random.Generator) -> list[Mesh]:
     return _glass(_stem(1.15, neck) + bowl, radius, height, neck + 0.06, [WHITE_WINE], rng)
 
 
-def _stem(foot: float, neck: float) -> Line:
+def _stem(foot: float, neck: float) -> WallProfile:
     base = [(foot - 0.05, 0), (foot + 0.02, 0.004), (foot - 0.02, 0.014), (0.25, 0.03)]
     return [*base, (0.1, 0.07), (0.09, neck - 0.06), (0.14, neck)]
 
 
 def _glass(
-    wall: Line,
+    wall: WallProfile,
     radius: float,
     height: float,
     bottom: float,
-    drinks: Sequence[Colour],
+    drinks: Sequence[LinearColour],
     rng: np.random.Generator,
 ) -> list[Mesh]:
     """The hollow begins at the share `bottom` of the height."""
     filled = rng.uniform(0.35, 0.72) * (rng.random() < 0.7)
-    level, outer = bottom + filled * (1 - bottom), rounded(wall)
+    level = bottom + filled * (1 - bottom)
+    outer = round_corners(wall)
     marks = np.array([bottom - 0.002, bottom, level - 0.001, level + 0.001, level + 0.004])
     outer = np.vstack([outer, np.column_stack([np.interp(marks, *outer.T[::-1]), marks])])
     outer = outer[np.argsort(outer[:, 1], kind="stable")] * [radius, height]
-    inner = (outer - [WALL, 0])[outer[:, 1] > level * height][::-1]
-    lip, surface = (outer[-1, 0] - WALL / 2, height + WALL / 2), inner[-1] * [[0.93, 1], [0, 1]]
+    inner = (outer - [WALL_THICKNESS, 0])[outer[:, 1] > level * height][::-1]
+    lip = (outer[-1, 0] - WALL_THICKNESS / 2, height + WALL_THICKNESS / 2)
+    surface = inner[-1] * [[0.93, 1], [0, 1]]
     profile = np.vstack([(0, 0), outer, lip, inner, surface])
     wet = (profile[:, 1] >= bottom * height) & (profile[:, 1] <= (level + 0.002) * height)
     tints = np.where(
@@ -92,12 +109,15 @@ def wine_bottle(height: float, rng: np.random.Generator) -> list[Mesh]:
 
 
 def beer_bottle(height: float, rng: np.random.Generator) -> list[Mesh]:
-    shoulder, slope, tint = rng.uniform(0.52, 0.6), rng.uniform(0.14, 0.25), [BROWN, BROWN, GREEN]
+    shoulder = rng.uniform(0.52, 0.6)
+    slope = rng.uniform(0.14, 0.25)
+    tint = [BROWN, BROWN, GREEN]
     return _bottle(rng.uniform(0.029, 0.033), height, shoulder, slope, 0.035, rng.choice(tint), rng)
 
 
 def water_bottle(height: float, rng: np.random.Generator) -> list[Mesh]:
-    shoulder, tint = rng.uniform(0.62, 0.72), rng.choice([WATER, BLUE, (0.45, 0.8, 0.5), COLA])
+    shoulder = rng.uniform(0.62, 0.72)
+    tint = rng.choice([WATER, BLUE, (0.45, 0.8, 0.5), COLA])
     radius = 0.033 * (height / 0.21) ** 0.6
     return _bottle(radius, height, shoulder, 0.88 - shoulder, 0.075, tint, rng)
 
@@ -115,15 +135,15 @@ def _bottle(
     neck = 0.0135 / radius
     wall = [(0, 0), (0.85, 0), (1, 0.004), (1, 0.04), (1, shoulder - 0.04), (1, shoulder + 0.03)]
     wall += [(neck * 1.15, shoulder + slope), (neck, min(shoulder + slope + 0.06, 0.97))]
-    body = rounded([*wall, (neck, 0.985), (neck, 0.995), (0, 0.995)]) * [radius, height]
+    body = round_corners([*wall, (neck, 0.985), (neck, 0.995), (0, 0.995)]) * [radius, height]
     low = height * (1 - cap)
     rim = max(np.interp(low, body[:, 1], body[:, 0]), 0.0135) + 0.0012
     top = [(rim, low), (rim, low + 0.002), (0.015, height - 0.002), (0.015, height), (0, height)]
-    ink = rng.choice(INKS)
+    ink = rng.choice(INK_COLOURS)
     first = height * rng.uniform(0.12, 0.24)
     return [
         lathe(Material.GLASS, body, tint),
-        lathe(Material.GLAZE, rounded(top, 1), ink, SEGMENTS // 2),
+        lathe(Material.GLAZE, round_corners(top, 1), ink, LATHE_SEGMENTS // 2),
         _label(radius + 0.0004, first, height * (shoulder - rng.uniform(0.04, 0.1)), ink, rng),
     ]
 
@@ -136,6 +156,6 @@ def _label(radius: float, low: float, high: float, ink: Floats, rng: np.random.G
     letters = rng.random((columns, 1)) < 0.7
     for line, tall, long in ((0.42, 0.05, 0.3), (0.28, 0.02, 0.2), (0.2, 0.015, 0.24)):
         inked |= (abs(up - line) < tall) & (abs(across) < long) & rng.permutation(letters)
-    colours = np.where(inked.T[..., None] ^ (rng.random() < 0.35), ink, rng.choice(PAPERS))
+    colours = np.where(inked.T[..., None] ^ (rng.random() < 0.35), ink, rng.choice(PAPER_COLOURS))
     profile = np.column_stack([np.full(rows, radius), np.linspace(low, high, rows)])
     return lathe(Material.MATTE, profile, colours, columns)

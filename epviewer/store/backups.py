@@ -12,14 +12,19 @@ from pathlib import Path
 from time import monotonic, time
 from uuid import uuid4
 
-from epviewer.scene.errors import UserError, cause
-from epviewer.store.connections import PATIENCE, Damaged, connect, in_words
+from epviewer.store.connections import (
+    BUSY_TIMEOUT_SECONDS,
+    DamagedProjectError,
+    connect,
+    translate_sqlite_errors,
+)
+from epviewer.util.errors import UserError, cause
 
-INTERVAL = 120.0  # seconds between backups while a project is being edited
-KEPT_NEWEST = 3
-KEPT_DAYS = 5  # the last backup of each of this many days of work is kept too
-PAGES_AT_ONCE = 256  # an edit waits for no more than these to be copied
-ABANDONED_AFTER = 24 * 3600  # seconds, for what a killed program left half copied
+BACKUP_INTERVAL_SECONDS = 120.0  # seconds between backups while a project is being edited
+RETAINED_BACKUPS = 3
+RETAINED_BACKUP_DAYS = 5  # the last backup of each of this many days of work is kept too
+PAGES_PER_BATCH = 256  # an edit waits for no more than these to be copied
+ABANDONED_AFTER_SECONDS = 24 * 3600  # seconds, for what a killed program left half copied
 
 _FOLDER_NAME = re.compile(r"\.(.+)\.backups")
 _FILE_NAME = re.compile(r"(\d{8}-\d{6}-\d{6})-([\w-]+)\.backup")
@@ -33,7 +38,7 @@ class Backup:
     series: str  # the project's identity, or the migration that it was made for
 
     @property
-    def rotates(self) -> bool:
+    def is_routine(self) -> bool:
         """Or else it was made before a migration, and is kept."""
         return self.series.isalnum()
 
@@ -50,7 +55,7 @@ def project_of_backup(file: Path) -> Path | None:
     return folder.with_name(named[1]) if named else None
 
 
-def backups_of(project: Path) -> list[Backup]:
+def list_backups(project: Path) -> list[Backup]:
     """The newest first."""
     backups = []
     with suppress(OSError):
@@ -69,11 +74,11 @@ def back_up(project: Path, kept_as: str | None = None) -> None:
     try:
         folder.mkdir(exist_ok=True)
         draft.touch(mode=project.stat().st_mode | 0o600)  # as private as the project
-        with in_words(project, "back it up"), closing(connect(draft)) as copy:
+        with translate_sqlite_errors(project, "back it up"), closing(connect(draft)) as copy:
             _copy(project, copy)
             created = datetime.now(UTC)
             if copy.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                raise Damaged(project, "cannot back it up: the file is damaged")
+                raise DamagedProjectError(project, "cannot back it up: the file is damaged")
             series = kept_as or _identity(copy, project)
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
@@ -96,33 +101,33 @@ def _copy(project: Path, copy: sqlite3.Connection) -> None:
         nonlocal last_progress
         if status not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
             last_progress = monotonic()
-        elif monotonic() - last_progress > PATIENCE:
+        elif monotonic() - last_progress > BUSY_TIMEOUT_SECONDS:
             raise UserError(f"{project}: cannot back it up: another program is writing to it")
 
     copy.execute("PRAGMA journal_mode = OFF")
     copy.execute("PRAGMA synchronous = OFF")
     with closing(connect(project, "mode=ro")) as source:
-        source.backup(copy, pages=PAGES_AT_ONCE, progress=give_up_if_stuck)
+        source.backup(copy, pages=PAGES_PER_BATCH, progress=give_up_if_stuck)
 
 
 def _identity(copy: sqlite3.Connection, project: Path) -> str:
     rows = copy.execute("SELECT id FROM identity").fetchall()
     if not rows or not str(rows[0][0]).isalnum():
-        raise Damaged(project, "cannot back it up: the file is damaged")
+        raise DamagedProjectError(project, "cannot back it up: the file is damaged")
     return str(rows[0][0])
 
 
 def _rotate(project: Path, identity: str, just_made: Path) -> None:
     """The backups of an earlier project of the same name are left alone."""
-    ours = [backup for backup in backups_of(project) if backup.series == identity]
+    ours = [backup for backup in list_backups(project) if backup.series == identity]
     last_of_day = {backup.created.astimezone().date(): backup for backup in reversed(ours)}
-    kept = {*ours[:KEPT_NEWEST], *list(last_of_day.values())[-KEPT_DAYS:]}
+    kept = {*ours[:RETAINED_BACKUPS], *list(last_of_day.values())[-RETAINED_BACKUP_DAYS:]}
     with suppress(OSError):
         for backup in ours:
             if backup not in kept and backup.file != just_made:  # the clock may have gone back
                 backup.file.unlink()
         for draft in just_made.parent.glob("*.partial"):
-            if time() - draft.stat().st_mtime > ABANDONED_AFTER:
+            if time() - draft.stat().st_mtime > ABANDONED_AFTER_SECONDS:
                 draft.unlink()
 
 
@@ -130,7 +135,7 @@ class BackupSchedule:
     """Backs up a project after its first write, now and then while it is edited, and at the end."""
 
     def __init__(self, project: Path) -> None:
-        self.problem: UserError | None = None  # why the last backup failed
+        self.last_error: UserError | None = None  # why the last backup failed
         self._project = project.absolute()
         self._is_behind = False
         self._due = monotonic()
@@ -148,7 +153,7 @@ class BackupSchedule:
         with self._starting:
             is_running = self._thread is not None and self._thread.is_alive()
             if self._is_behind and not is_running and monotonic() >= self._due:
-                self._due = monotonic() + INTERVAL
+                self._due = monotonic() + BACKUP_INTERVAL_SECONDS
                 self._thread = threading.Thread(target=self._back_up, name="backup")
                 self._thread.start()
 
@@ -160,10 +165,10 @@ class BackupSchedule:
         self.wait()
         if self._is_behind:
             self._back_up()
-        if self.problem:
-            logging.getLogger(__name__).warning("epviewer: %s", self.problem)
+        if self.last_error:
+            logging.getLogger(__name__).warning("epviewer: %s", self.last_error)
         self._is_behind = False
-        self.problem = None
+        self.last_error = None
 
     def _back_up(self) -> None:
         self._is_behind = False
@@ -171,6 +176,6 @@ class BackupSchedule:
             back_up(self._project)
         except UserError as error:
             self._is_behind = True
-            self.problem = error
+            self.last_error = error
         else:
-            self.problem = None
+            self.last_error = None

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from epviewer.scene.errors import UserError, cause
-from epviewer.scene.project_files import sqlite_address
+from epviewer.outputs.project_files import sqlite_uri
+from epviewer.util.errors import UserError, cause
 
-PATIENCE = 10.0  # seconds to wait while another program writes
+BUSY_TIMEOUT_SECONDS = 10.0  # seconds to wait while another program writes
 
 _CAUSES = {
     "SQLITE_FULL": "the disk is full",
@@ -28,27 +28,29 @@ _DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _DAMAGE_WORDS = ("no such table", "no such column", "Could not decode", "unsupported file format")
 
 
-class Damaged(UserError):
+class DamagedProjectError(UserError):
     """A project that `epviewer restore` can make anew."""
 
     def __init__(self, path: Path, what: str) -> None:
         super().__init__(path, what)
         self.path = path
-        self.what = what
+        self.reason = what
 
     def __str__(self) -> str:
         argument = f'"{self.path}"' if " " in str(self.path) else self.path
         command = f"epviewer restore {argument} --out NEW.epv"
-        return f"{self.path}: {self.what}; '{command}' saves what can be saved"
+        return f"{self.path}: {self.reason}; '{command}' saves what can be saved"
 
 
-def connect(path: Path, options: str = "mode=rw", patience: float = PATIENCE) -> sqlite3.Connection:
+def connect(
+    path: Path, options: str = "mode=rw", patience: float = BUSY_TIMEOUT_SECONDS
+) -> sqlite3.Connection:
     """`options` are those of SQLite's URIs."""
-    return _connect(f"{sqlite_address(path)}?{options}", patience)
+    return _connect(f"{sqlite_uri(path)}?{options}", patience)
 
 
 def connect_to_memory() -> sqlite3.Connection:
-    return _connect(":memory:", PATIENCE)
+    return _connect(":memory:", BUSY_TIMEOUT_SECONDS)
 
 
 def _connect(address: str, patience: float) -> sqlite3.Connection:
@@ -63,7 +65,7 @@ def engine_for(connection: sqlite3.Connection) -> sa.Engine:
 
 
 @contextmanager
-def in_words(path: Path, verb: str) -> Iterator[None]:
+def translate_sqlite_errors(path: Path, verb: str) -> Iterator[None]:
     """Turns SQLite's errors into a UserError that says "cannot VERB", and why."""
     damaged = f"cannot {verb}: the file is damaged"
     try:
@@ -73,12 +75,12 @@ def in_words(path: Path, verb: str) -> Iterator[None]:
         name = getattr(own, "sqlite_errorname", "")
         family = "_".join(name.split("_")[:2])
         if family in _DAMAGE_CODES:
-            raise Damaged(path, damaged) from error
+            raise DamagedProjectError(path, damaged) from error
         if str(own).startswith(_DAMAGE_WORDS):
-            raise Damaged(path, f"{damaged}: {cause(own)}") from error
+            raise DamagedProjectError(path, f"{damaged}: {cause(own)}") from error
         why = _CAUSES.get(name) or _CAUSES.get(family) or cause(own)
         raise UserError(f"{path}: cannot {verb}: {why}") from error
     except UnicodeDecodeError as error:
-        raise Damaged(path, damaged) from error
+        raise DamagedProjectError(path, damaged) from error
     except UnicodeEncodeError as error:
         raise UserError(f"{path}: the name {error.object!a} is not UTF-8; rename it") from error

@@ -12,22 +12,27 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from epviewer.scene.errors import UserError, cause
-from epviewer.scene.project_files import APPLICATION_ID, SUFFIX
-from epviewer.store.backups import BackupSchedule, back_up, backups_of
+from epviewer.outputs.project_files import APPLICATION_ID, PROJECT_SUFFIX
+from epviewer.store.backups import BackupSchedule, back_up, list_backups
 from epviewer.store.connections import (
-    PATIENCE,
-    Damaged,
+    BUSY_TIMEOUT_SECONDS,
+    DamagedProjectError,
     connect,
     connect_to_memory,
     engine_for,
-    in_words,
+    translate_sqlite_errors,
+)
+from epviewer.store.format_versions import (
+    FORMAT_VERSION,
+    create_in_memory_project,
+    read_format_version,
+    upgrade_format,
 )
 from epviewer.store.schema import metadata
-from epviewer.store.upgrading import FORMAT, format_of, new_project, upgrade
+from epviewer.util.errors import UserError, cause
 
 CACHE_KILOBYTES = 100_000  # at most; so that a large import keeps its indexes in memory
-BIG_WRITE = 1000  # changes, after which a backup does not wait for its time
+LARGE_WRITE_CHANGES = 1000  # changes, after which a backup does not wait for its time
 
 
 class Database:
@@ -47,18 +52,18 @@ class Database:
         self._use(connection)
 
     @classmethod
-    def open(cls, path: Path, patience: float = PATIENCE) -> Self:
+    def open(cls, path: Path, patience: float = BUSY_TIMEOUT_SECONDS) -> Self:
         """A file that is no project, or a newer one, is refused with no byte of it changed."""
         _refuse_unless_project(path)
-        with in_words(path, "read"):
+        with translate_sqlite_errors(path, "read"):
             file = connect(path, patience=patience)
             try:
                 _configure(file)
-                if format_of(file, path) == FORMAT:
+                if read_format_version(file, path) == FORMAT_VERSION:
                     database = cls(file, path)
                 else:
                     copy = _copy_in_memory(file)
-                    upgrade(copy, path)
+                    upgrade_format(copy, path)
                     database = cls(copy, path)
                     database._old_file = file
             except BaseException:
@@ -68,26 +73,26 @@ class Database:
         return database
 
     @classmethod
-    def blank(cls, path: Path) -> Self:
+    def empty_in_memory(cls, path: Path) -> Self:
         """An empty project in memory, which stands in for a file that does not exist yet."""
         database = cls(connect_to_memory(), path)
         metadata.create_all(database._engine, checkfirst=False)
         return database
 
-    def in_memory(self) -> Self:
+    def copy_to_memory(self) -> Self:
         """A copy that can be written without touching the file."""
-        with self._turn, in_words(self.path, "read"):
+        with self._turn, translate_sqlite_errors(self.path, "read"):
             return type(self)(_copy_in_memory(self._connection), self.path)
 
     def upgrade_file(self) -> None:
         """If it has an older format. A backup of it is made first, and kept."""
-        with self._turn, in_words(self.path, "save"):
+        with self._turn, translate_sqlite_errors(self.path, "save"):
             if self._old_file is None:
                 return
             if self._open is not None:
                 raise RuntimeError("a transaction that writes began inside one that reads")
-            keep_old = partial(back_up, self.path, kept_as=f"before-format-{FORMAT}")
-            upgrade(self._old_file, self.path, keep_old)
+            keep_old = partial(back_up, self.path, kept_as=f"before-format-{FORMAT_VERSION}")
+            upgrade_format(self._old_file, self.path, keep_old)
             self._engine.dispose()
             self._use(self._old_file)
             self._old_file = None
@@ -95,7 +100,7 @@ class Database:
     @contextmanager
     def transaction(self, writing: bool = False) -> Iterator[sa.Connection]:
         """All of it happens, or none. Inside another, it is part of that one."""
-        with self._turn, in_words(self.path, "save" if writing else "read"):
+        with self._turn, translate_sqlite_errors(self.path, "save" if writing else "read"):
             if writing:
                 self.upgrade_file()
             if self._open is not None:
@@ -111,7 +116,7 @@ class Database:
                 finally:
                     self._open = None
             if self._change_count and self.backups:
-                self.backups.note_write(is_big=self._change_count >= BIG_WRITE)
+                self.backups.note_write(is_big=self._change_count >= LARGE_WRITE_CHANGES)
 
     def note_changes(self, count: int) -> None:
         """That the open transaction has made changes which are worth a backup."""
@@ -132,13 +137,13 @@ class Database:
         connection.execute("PRAGMA foreign_keys = ON")
 
 
-def create(path: Path) -> None:
+def create_project_file(path: Path) -> None:
     """An empty project, which appears whole or not at all. An existing file is left alone."""
-    with closing(new_project()) as connection:
-        write_new(connection, path)
+    with closing(create_in_memory_project()) as connection:
+        write_if_absent(connection, path)
 
 
-def write_new(project: sqlite3.Connection, path: Path) -> bool:
+def write_if_absent(project: sqlite3.Connection, path: Path) -> bool:
     """Put a project that is in memory into a file, unless there is one. Returns whether it did."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
@@ -165,15 +170,15 @@ def _refuse_unless_project(path: Path) -> None:
     try:
         is_file = stat.S_ISREG(path.stat().st_mode)
     except OSError as error:
-        if isinstance(error, FileNotFoundError) and backups_of(path):
-            raise Damaged(path, f"{cause(error)}, but it has backups") from error
+        if isinstance(error, FileNotFoundError) and list_backups(path):
+            raise DamagedProjectError(path, f"{cause(error)}, but it has backups") from error
         raise UserError(f"{path}: {cause(error)}") from error
     if not os.access(path, os.R_OK):
         raise UserError(f"{path}: Permission denied")
     if is_file and _may_be_project(path):
         return
-    if is_file and (path.suffix.lower() == SUFFIX or backups_of(path)):
-        raise Damaged(path, "not an epviewer project, or a damaged one")
+    if is_file and (path.suffix.lower() == PROJECT_SUFFIX or list_backups(path)):
+        raise DamagedProjectError(path, "not an epviewer project, or a damaged one")
     raise UserError(f"{path}: not an epviewer project")
 
 

@@ -13,12 +13,29 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
-from epviewer.scene.labels import Kind, Label, Plane, Shape
-from epviewer.scene.records import Baseline, Complete, PhotoEntry, SavedRun, Sketch, Source
+from epviewer.records.labels import Label, PlaneAnnotation, Shape, ShapeKind
+from epviewer.records.project import (
+    CompleteLabel,
+    LabelBaseline,
+    PhotoEntry,
+    PhotoSource,
+    SavedRun,
+    Sketch,
+)
 
-Record = Source | PhotoEntry | Label | Complete | Shape | Plane | Sketch | SavedRun | Baseline
+StoredRecord = (
+    PhotoSource
+    | PhotoEntry
+    | Label
+    | CompleteLabel
+    | Shape
+    | PlaneAnnotation
+    | Sketch
+    | SavedRun
+    | LabelBaseline
+)
 
-Row = tuple[Any, ...]  # a record's values, in the order of its table's columns
+TableRow = tuple[Any, ...]  # a record's values, in the order of its table's columns
 
 metadata = sa.MetaData()
 
@@ -120,7 +137,7 @@ baselines = sa.Table(
 )
 
 # The history. `HistoryStep` says what the columns of a step mean.
-steps = sa.Table(
+history_steps = sa.Table(
     "steps",
     metadata,
     _column("number", sa.Integer, primary_key=True),
@@ -135,7 +152,7 @@ steps = sa.Table(
     _column("last_rename", sa.Integer),
     _column("part_count", sa.Integer),
 )
-step_parts = sa.Table(
+history_parts = sa.Table(
     "step_parts",
     metadata,
     _column("step", sa.Integer, sa.ForeignKey("steps.number"), primary_key=True),
@@ -155,25 +172,27 @@ identity = sa.Table("identity", metadata, _column("id", primary_key=True))
 
 # Those that others refer to come first.
 TABLES: dict[type, sa.Table] = {
-    Source: sources,
+    PhotoSource: sources,
     PhotoEntry: photos,
     Label: labels,
-    Complete: complete,
+    CompleteLabel: complete,
     Shape: shapes,
-    Plane: planes,
+    PlaneAnnotation: planes,
     Sketch: sketches,
     SavedRun: runs,
-    Baseline: baselines,
+    LabelBaseline: baselines,
 }
-KEYS = {kind: [column.name for column in table.primary_key] for kind, table in TABLES.items()}
+KEY_COLUMNS = {
+    kind: [column.name for column in table.primary_key] for kind, table in TABLES.items()
+}
 _IS_JSON = {kind: {c.name: "json" in c.info for c in table.c} for kind, table in TABLES.items()}
 
 
-def key_of(record: Record) -> tuple[str, ...]:
-    return tuple(getattr(record, name) for name in KEYS[type(record)])
+def record_key(record: StoredRecord) -> tuple[str, ...]:
+    return tuple(getattr(record, name) for name in KEY_COLUMNS[type(record)])
 
 
-def rows_of(kind: type, records: Sequence[Record]) -> list[tuple[Any, ...]]:
+def records_to_rows(kind: type, records: Sequence[StoredRecord]) -> list[tuple[Any, ...]]:
     """In the order of the table's columns. A column at a time is much quicker."""
     columns = []
     for name, is_json in _IS_JSON[kind].items():
@@ -183,18 +202,20 @@ def rows_of(kind: type, records: Sequence[Record]) -> list[tuple[Any, ...]]:
     return list(zip(*columns, strict=True))
 
 
-def row_of(record: Record) -> dict[str, Any]:
-    return dict(zip(_IS_JSON[type(record)], rows_of(type(record), [record])[0], strict=True))
+def record_to_columns(record: StoredRecord) -> dict[str, Any]:
+    return dict(
+        zip(_IS_JSON[type(record)], records_to_rows(type(record), [record])[0], strict=True)
+    )
 
 
-def record_of(kind: type, row: tuple[Any, ...]) -> Any:
+def row_to_record(kind: type, row: tuple[Any, ...]) -> Any:
     if kind is Shape:
         return _shape_of(row)
     return _label_of(row) if kind is Label else _decoded(kind, row)
 
 
 @lru_cache(20_000)
-def _label_of(row: Row) -> Any:
+def _label_of(row: TableRow) -> Any:
     """The window reads every label again after each edit."""
     return _decoded(Label, row)
 
@@ -203,10 +224,11 @@ def _label_of(row: Row) -> Any:
 def _shape_of(row: tuple[Any, ...]) -> Any:
     """An unchanged shape comes back as the same object, with its geometry already worked out."""
     shape_id, photo, label, position, kind, maker, draft, locked, hidden, *texts = row
-    attributes, original = json.loads(texts[0]) if texts[0] != "{}" else {}, from_json(texts[2])
+    attributes = json.loads(texts[0]) if texts[0] != "{}" else {}
+    original = from_json(texts[2])
     parts = tuple([tuple(map(tuple, part)) for part in from_json(texts[1])])
     facts = attributes, maker, draft, locked, hidden, original, shape_id, photo, position
-    return Shape(label, Kind(kind), parts, *facts)
+    return Shape(label, ShapeKind(kind), parts, *facts)
 
 
 def _numbers_text(value: object) -> str:
@@ -224,7 +246,7 @@ def _decoded(kind: type, row: tuple[Any, ...]) -> Any:
         for (name, is_json), value in zip(_IS_JSON[kind].items(), row, strict=True)
     }
     if "kind" in values:
-        values["kind"] = Kind(values["kind"])
+        values["kind"] = ShapeKind(values["kind"])
     return kind(**values)
 
 

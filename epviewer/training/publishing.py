@@ -7,76 +7,82 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from epviewer.pursuit.folder import (
-    CARD,
-    FILES,
-    PHOTOS,
-    WHOLE,
-    WORK,
-    is_model,
-    model_folder,
-    recipe_of,
+from epviewer.outputs.guard import OutputGuard
+from epviewer.pursuit.model_folder import (
+    CARD_FILE,
+    COMPLETE_COPY_FOLDER,
+    MODEL_FILES,
+    PROVENANCE_FILE,
+    WORK_FOLDER,
+    is_model_folder,
+    read_model_recipe,
+    resolve_model_folder,
 )
 from epviewer.pursuit.settings import Recipe
-from epviewer.scene.errors import UserError
-from epviewer.scene.files import read_text, replacing
-from epviewer.scene.overwriting import OutputGuard
-from epviewer.training.card import MADE_BY
-from epviewer.training.request import Request
+from epviewer.training.model_card import MADE_BY_TEXT
+from epviewer.training.request import TrainRequest
+from epviewer.util.errors import UserError
+from epviewer.util.files import atomic_write, read_text
 
-KIND = "model"
+OUTPUT_KIND = "model"
 
 
-def files_of(recipe: Recipe) -> list[str]:
+def published_files(recipe: Recipe) -> list[str]:
     """The record of photos is last, since it marks a folder whose files are all on record."""
-    return [CARD, *FILES[recipe], PHOTOS]
+    return [CARD_FILE, *MODEL_FILES[recipe], PROVENANCE_FILE]
 
 
-def checked_guard(request: Request, inputs: Iterable[Path] = ()) -> OutputGuard:
+def create_output_guard(request: TrainRequest, inputs: Iterable[Path] = ()) -> OutputGuard:
     """Raises unless the model may be written where it is asked for."""
-    shipped = [file for recipe in Recipe for file in model_folder(None, recipe).iterdir()]
+    shipped = [file for recipe in Recipe for file in resolve_model_folder(None, recipe).iterdir()]
     force = request.force or _refits_unrecorded_model(request)
-    guard = OutputGuard(KIND, force, [request.labels, *shipped, *inputs])
-    guard.check(*(request.out / name for name in files_of(request.recipe)))
+    guard = OutputGuard(OUTPUT_KIND, force, [request.labels_path, *shipped, *inputs])
+    guard.check(*(request.output_folder / name for name in published_files(request.recipe)))
     return guard
 
 
-def _refits_unrecorded_model(request: Request) -> bool:
+def _refits_unrecorded_model(request: TrainRequest) -> bool:
     """Whether stages are refitted in place in a folder from before outputs were recorded.
 
     Nobody can tell if that has changed since. But the new model goes on from the old one and its
     card, and the old files are put aside as with --force, so nothing is lost.
     """
-    out = request.out
-    if request.is_whole or os.path.lexists(out / PHOTOS):
+    out = request.output_folder
+    if request.has_all_stages or os.path.lexists(out / PROVENANCE_FILE):
         return False
     with suppress(UserError, OSError):
-        is_in_place = request.base is None or out.samefile(request.base)
-        return is_in_place and recipe_of(out) is request.recipe and MADE_BY in read_text(out / CARD)
+        is_in_place = request.base_model is None or out.samefile(request.base_model)
+        return (
+            is_in_place
+            and read_model_recipe(out) is request.recipe
+            and MADE_BY_TEXT in read_text(out / CARD_FILE)
+        )
     return False
 
 
-def publish(work: Path, out: Path, recipe: Recipe, guard: OutputGuard) -> None:
+def publish_model(work: Path, out: Path, recipe: Recipe, guard: OutputGuard) -> None:
     """While the files are copied one by one, the model is read from a whole copy beside them."""
-    whole = out / WORK / WHOLE
-    gathered = work / WHOLE
-    if is_model(whole):  # from a training that was cut short just here
+    whole = out / WORK_FOLDER / COMPLETE_COPY_FOLDER
+    gathered = work / COMPLETE_COPY_FOLDER
+    if is_model_folder(whole):  # from a training that was cut short just here
         _copy_out(whole, out, work / "earlier", guard)
     gathered.mkdir(exist_ok=True)
-    for name in files_of(recipe):
-        with replacing(gathered / name) as draft:
+    for name in published_files(recipe):
+        with atomic_write(gathered / name) as draft:
             shutil.copyfile(work / name, draft)
     gathered.rename(whole)
     _copy_out(whole, out, gathered, guard)
-    of_other_recipes = {*chain(*FILES.values())} - {*FILES[recipe]}
-    guard.remove_stale(*filter(guard.is_own, (out / name for name in of_other_recipes)))
+    of_other_recipes = {*chain(*MODEL_FILES.values())} - {*MODEL_FILES[recipe]}
+    guard.remove_stale(
+        *filter(guard.is_unchanged_output, (out / name for name in of_other_recipes))
+    )
     shutil.rmtree(work)
     if not any(work.parent.iterdir()):
         work.parent.rmdir()
 
 
 def _copy_out(whole: Path, out: Path, afterwards: Path, guard: OutputGuard) -> None:
-    for name in files_of(recipe_of(whole)):
+    for name in published_files(read_model_recipe(whole)):
         if (whole / name).exists():
             with guard.writing(out / name) as draft:
                 shutil.copyfile(whole / name, draft)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.settings import Recipe
-from epviewer.training.stage import STAGES, Stage
+from epviewer.training.stage import RECIPE_STAGES, TrainingStage
 
 
 @dataclass(frozen=True)
-class Request:
-    labels: Path  # a project or a COCO file
-    out: Path
+class TrainRequest:
+    labels_path: Path  # a project or a COCO file
+    output_folder: Path
     recipe: Recipe = Recipe.DEFAULT
     trunk: str | None = None
     patches: int | None = None
@@ -19,14 +19,18 @@ class Request:
     credit: str = ""
     seed: int = 0
     device: str = "auto"
-    only: frozenset[Stage] = frozenset()  # with none, every stage
-    base: Path | None = None  # the model that gives the other stages
+    only_stages: frozenset[TrainingStage] = frozenset()  # with none, every stage
+    base_model: Path | None = None  # the model that gives the other stages
     force: bool = False
 
     @property
-    def stages(self) -> list[Stage]:
-        return [stage for stage in STAGES[self.recipe] if stage in self.only or not self.only]
+    def stages(self) -> list[TrainingStage]:
+        return [
+            stage
+            for stage in RECIPE_STAGES[self.recipe]
+            if stage in self.only_stages or not self.only_stages
+        ]
 
     @property
-    def is_whole(self) -> bool:
-        return len(self.stages) == len(STAGES[self.recipe])
+    def has_all_stages(self) -> bool:
+        return len(self.stages) == len(RECIPE_STAGES[self.recipe])

@@ -5,7 +5,7 @@ from enum import StrEnum
 from epviewer.pursuit.settings import Recipe
 
 
-class Stage(StrEnum):
+class TrainingStage(StrEnum):
     GRAPH = "graph"
     FIELDS = "fields"
     HEADS = "heads"
@@ -13,7 +13,7 @@ class Stage(StrEnum):
     CALIBRATION = "calibration"
 
 
-STAGES = {
-    Recipe.DEFAULT: (Stage.GRAPH, Stage.DATA_MODELS, Stage.CALIBRATION),
-    Recipe.DISSERTATION: tuple(Stage),
+RECIPE_STAGES = {
+    Recipe.DEFAULT: (TrainingStage.GRAPH, TrainingStage.DATA_MODELS, TrainingStage.CALIBRATION),
+    Recipe.DISSERTATION: tuple(TrainingStage),
 }

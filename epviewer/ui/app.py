@@ -8,14 +8,14 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication
 
 from epviewer.pursuit.settings import Recipe
-from epviewer.scene.errors import UserError
-from epviewer.ui import preferences
+from epviewer.ui.shell import preferences
+from epviewer.ui.shell.window import MainWindow
 from epviewer.ui.style import apply_theme
-from epviewer.ui.window import Window
-from epviewer.workspace.models import Models
+from epviewer.util.errors import UserError
+from epviewer.workspace.background.model_loader import ModelLoader
 
 
-def application(*arguments: str, theme: str | None = None) -> QApplication:
+def ensure_application(*arguments: str, theme: str | None = None) -> QApplication:
     app = QApplication.instance()
     if not isinstance(app, QApplication):
         app = QApplication(["epviewer", *arguments])
@@ -33,12 +33,12 @@ def run_window(path: Path | None, model: Path | None, recipe: Recipe, device: st
             "there is no display for the window; "
             "'epviewer detect PHOTO --out found.json --figures DIR' needs none"
         )
-    app = application()
-    window = Window(Models(model, recipe, device))
+    app = ensure_application()
+    window = MainWindow(ModelLoader(model, recipe, device))
     signal.signal(signal.SIGINT, lambda *_: window.close())
     if path := path or preferences.last_project():
         window.open([path])
     else:
-        window.desk.open_demo()
+        window.session.open_demo()
     window.show()
     return app.exec()

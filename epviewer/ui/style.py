@@ -5,36 +5,45 @@ from PySide6.QtGui import QColor, QIcon, QImage, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication, QLabel
 
 from epviewer.geometry.arrays import Pixels
-from epviewer.scene.labels import PALETTE
+from epviewer.records.labels import PALETTE
 
-BACKGROUND, PANEL, TEXT, FAINT = "#1b1d21", "#26292f", "#e8e8e8", "#9aa0a8"
-QUESTION, TABLE, ALERT, FAULT = "#f0e442", "#ffffff", "#ffb199", "#ff3b30"
-HIT, FALSE_ALARM, MISS, UNSCORED = "#00c08b", "#ff6e4a", "#f0e442", "#bbbbbb"
-LEVELS = "#ffffff", "#f0e442", "#a6f07a", "#c4b0ff"  # of annocells
+BACKGROUND = "#1b1d21"
+PANEL = "#26292f"
+TEXT = "#e8e8e8"
+MUTED = "#9aa0a8"
+QUESTION = "#f0e442"
+TABLE = "#ffffff"
+ALERT = "#ffb199"
+INVALID = "#ff3b30"
+HIT = "#00c08b"
+FALSE_ALARM = "#ff6e4a"
+MISS = "#f0e442"
+UNSCORED = "#bbbbbb"
+LEVEL_COLOURS = "#ffffff", "#f0e442", "#a6f07a", "#c4b0ff"  # of annocells
 # Button, window, base, text, faint text, disabled text, highlight.
 THEMES = {
-    "dark": ("#353942", PANEL, BACKGROUND, TEXT, FAINT, "#6c717a", "#2f6fa8"),
+    "dark": ("#353942", PANEL, BACKGROUND, TEXT, MUTED, "#6c717a", "#2f6fa8"),
     "light": ("#e6e8eb", "#f2f3f5", "#ffffff", "#1b1d21", "#5c626b", "#a3a8af", "#2f6fa8"),
 }
 
 # For what follows the theme: the counterparts of the colours that suit only a dark ground.
-ON_LIGHT = {
+LIGHT_THEME_COLOURS = {
     BACKGROUND: "#ffffff",
     PANEL: "#e6e8eb",
     TEXT: "#1b1d21",
-    FAINT: "#6b717a",
+    MUTED: "#6b717a",
     HIT: "#007f5c",
     FALSE_ALARM: "#c63d1a",
-    **dict(zip(LEVELS, ("#1b1d21", "#c9b800", "#58ad24", "#8a6be0"), strict=True)),
+    **dict(zip(LEVEL_COLOURS, ("#1b1d21", "#c9b800", "#58ad24", "#8a6be0"), strict=True)),
 }
 
 
-def is_light() -> bool:
+def is_light_theme() -> bool:
     return QApplication.palette().color(QPalette.ColorRole.Base).lightness() > 127
 
 
 def themed(colour: str) -> str:
-    return ON_LIGHT.get(colour, colour) if is_light() else colour
+    return LIGHT_THEME_COLOURS.get(colour, colour) if is_light_theme() else colour
 
 
 def category_colour(number: int) -> str:
@@ -47,14 +56,14 @@ def translucent(colour: str, opacity: float) -> QColor:
     return result
 
 
-def image_of(pixels: Pixels) -> QImage:
+def to_qimage(pixels: Pixels) -> QImage:
     """A copy, in the format that Qt draws fastest."""
     height, width, _ = pixels.shape
     view = QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888)
     return view.convertToFormat(QImage.Format.Format_RGB32)
 
 
-def swatch(colour: str) -> QIcon:
+def swatch_icon(colour: str) -> QIcon:
     square = QPixmap(12, 12)
     square.fill(QColor(colour))
     icon = QIcon(square)
@@ -72,7 +81,7 @@ def plain_label(text: str = "", css: str = "", faint: bool = False) -> QLabel:
     return label
 
 
-def heading(text: str, points_larger: int = 0) -> QLabel:
+def heading_label(text: str, points_larger: int = 0) -> QLabel:
     label = plain_label(text)
     font = label.font()
     font.setBold(not points_larger)
@@ -83,7 +92,8 @@ def heading(text: str, points_larger: int = 0) -> QLabel:
 
 def apply_theme(name: str) -> None:
     button, window, base, text, faint, disabled, highlight = map(QColor, THEMES[name])
-    palette, role = QPalette(button, window), QPalette.ColorRole
+    palette = QPalette(button, window)
+    role = QPalette.ColorRole
     for part in (role.WindowText, role.Text, role.ButtonText):
         palette.setColor(part, text)
         palette.setColor(QPalette.ColorGroup.Disabled, part, disabled)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from epviewer.pursuit.settings import PRIORS, Device, Prior, Recipe
+from epviewer.pursuit.settings import RECIPE_PRIORS, DeviceChoice, PriorKind, Recipe
 
 ProjectArgument = Annotated[
     Path, typer.Argument(metavar="PROJECT", help="An .epv file, or a folder with labels.epv.")
@@ -28,11 +28,11 @@ RecipeOption = Annotated[
     ),
 ]
 DeviceOption = Annotated[
-    Device, typer.Option(help="Where the networks run. 'auto' takes a GPU if there is one.")
+    DeviceChoice, typer.Option(help="Where the networks run. 'auto' takes a GPU if there is one.")
 ]
 SeedOption = Annotated[int, typer.Option(min=0, metavar="S", help="One seed gives one result.")]
 PriorOption = Annotated[
-    Prior | None,
+    PriorKind | None,
     typer.Option(
         help="How tables are taken to be laid: by the attributed graph (gag), at random (even; "
         "default recipe only) or by a random field (mrf; dissertation only). "
@@ -55,8 +55,8 @@ ForceOption = Annotated[
 ]
 
 
-def check_prior(prior: Prior | None, recipe: Recipe, model: Path | None) -> None:
+def check_prior(prior: PriorKind | None, recipe: Recipe, model: Path | None) -> None:
     """A model folder brings its own recipe, so there the pursuit finds the fault."""
-    if prior and not model and prior not in PRIORS[recipe]:
-        words = f"the {recipe} recipe takes {' or '.join(PRIORS[recipe])}"
+    if prior and not model and prior not in RECIPE_PRIORS[recipe]:
+        words = f"the {recipe} recipe takes {' or '.join(RECIPE_PRIORS[recipe])}"
         raise typer.BadParameter(words, param_hint="--prior")

@@ -16,7 +16,13 @@ from epviewer.cli.arguments.common import (
     check_prior,
 )
 from epviewer.cli.console import progress_bar
-from epviewer.pursuit.settings import Device, Method, Recipe, Rule, Settings
+from epviewer.pursuit.settings import (
+    DeviceChoice,
+    PursuitMethod,
+    PursuitSettings,
+    QuestionRule,
+    Recipe,
+)
 
 
 class FigureFormat(StrEnum):
@@ -40,13 +46,13 @@ def detect(
     out: Annotated[Path, typer.Option(metavar="FOUND.json", help="The COCO file to write.")],
     recipe: RecipeOption = Recipe.DEFAULT,
     method: Annotated[
-        Method,
+        PursuitMethod,
         typer.Option(
             help="Which squares of the photo (annocells) are asked about: the most telling (ep, "
             "Entropy Pursuit), random ones, tiles from coarse to fine, all, none (prior), or all "
             "but with no scene model (cnn)."
         ),
-    ] = Method.EP,
+    ] = PursuitMethod.EP,
     questions: Annotated[
         int | None,
         typer.Option(
@@ -57,7 +63,7 @@ def detect(
         ),
     ] = None,
     rule: Annotated[
-        Rule | None,
+        QuestionRule | None,
         typer.Option(
             help="What ep maximises: what the answers tell of the scene, or how unsure they are. "
             "Default: information, or entropy for dissertation."
@@ -65,7 +71,7 @@ def detect(
     ] = None,
     prior: PriorOption = None,
     seed: SeedOption = 0,
-    device: DeviceOption = Device.AUTO,
+    device: DeviceOption = DeviceChoice.AUTO,
     model: ModelOption = None,
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw each photo's result here.")
@@ -96,13 +102,13 @@ def detect(
         raise typer.BadParameter(f"--method {method} has no budget", param_hint="--questions")
     if figure_format and not figures:
         raise typer.BadParameter("it needs --figures DIR", param_hint="--figure-format")
-    from epviewer.cli.detect import detect_all
-    from epviewer.cli.detect_files import Destination, Figures
+    from epviewer.cli.detect import run_detect
+    from epviewer.cli.detect_files import DetectOutputs, FigureOutputs
 
-    drawn = Figures(figures, tuple(figure_format or [FigureFormat.PNG])) if figures else None
-    destination = Destination(out=out, figures=drawn, resume=resume, force=force)
-    settings = Settings(method, questions, seed, rule, prior)
+    drawn = FigureOutputs(figures, tuple(figure_format or [FigureFormat.PNG])) if figures else None
+    destination = DetectOutputs(out=out, figures=drawn, resume=resume, force=force)
+    settings = PursuitSettings(method, questions, seed, rule, prior)
     check_prior(prior, recipe, model)
     with progress_bar() as report:
-        complete = detect_all(sources, destination, settings, recipe, model, device, report)
+        complete = run_detect(sources, destination, settings, recipe, model, device, report)
     raise typer.Exit(0 if complete else 1)

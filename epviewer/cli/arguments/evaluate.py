@@ -17,7 +17,7 @@ from epviewer.cli.arguments.common import (
     check_prior,
 )
 from epviewer.cli.console import progress_bar
-from epviewer.pursuit.settings import Device, Recipe
+from epviewer.pursuit.settings import DeviceChoice, Recipe
 
 
 def evaluate(
@@ -48,7 +48,7 @@ def evaluate(
     ] = None,
     prior: PriorOption = None,
     seed: SeedOption = 0,
-    device: DeviceOption = Device.AUTO,
+    device: DeviceOption = DeviceChoice.AUTO,
     force: ForceOption = False,
 ) -> None:
     """Score every method on labelled photos.
@@ -65,7 +65,7 @@ def evaluate(
     from epviewer.cli import evaluate as command
 
     check_prior(prior, recipe, model)
-    request = command.Request(
+    request = command.EvaluateRequest(
         source=source,
         out=out,
         images=images,
@@ -79,5 +79,5 @@ def evaluate(
         force=force,
     )
     with progress_bar() as report:
-        complete = command.evaluate(request, report)
+        complete = command.run_evaluate(request, report)
     raise typer.Exit(0 if complete else 1)

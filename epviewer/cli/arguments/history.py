@@ -8,7 +8,7 @@ import typer
 from epviewer.cli.arguments.common import ProjectArgument
 from epviewer.cli.console import progress_bar
 
-StepOption = Annotated[
+HistoryStepOption = Annotated[
     int | None,
     typer.Option(
         min=1,
@@ -26,12 +26,12 @@ def history(project: ProjectArgument) -> None:
     Example:
       epviewer history my-photos/
     """
-    from epviewer.cli.history import list_steps
+    from epviewer.cli.history import print_history
 
-    list_steps(project)
+    print_history(project)
 
 
-def undo(project: ProjectArgument, step: StepOption = None) -> None:
+def undo(project: ProjectArgument, step: HistoryStepOption = None) -> None:
     """Take back the latest step, or an older one while keeping what came after it.
 
     \b
@@ -39,21 +39,21 @@ def undo(project: ProjectArgument, step: StepOption = None) -> None:
       epviewer undo my-photos/
       epviewer undo my-photos/ --step 12
     """
-    from epviewer.cli.history import undo_step
+    from epviewer.cli.history import run_undo
 
-    undo_step(project, step)
+    run_undo(project, step)
 
 
-def redo(project: ProjectArgument, step: StepOption = None) -> None:
+def redo(project: ProjectArgument, step: HistoryStepOption = None) -> None:
     """Bring back a step that was undone.
 
     \b
     Example:
       epviewer redo my-photos/
     """
-    from epviewer.cli.history import redo_step
+    from epviewer.cli.history import run_redo
 
-    redo_step(project, step)
+    run_redo(project, step)
 
 
 def restore(
@@ -72,7 +72,7 @@ def restore(
     Example:
       epviewer restore my-photos/ --out my-photos/restored.epv
     """
-    from epviewer.cli.history import restore_project
+    from epviewer.cli.history import run_restore
 
     with progress_bar() as report:
-        restore_project(project, out, report)
+        run_restore(project, out, report)

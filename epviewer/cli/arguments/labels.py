@@ -7,8 +7,8 @@ import typer
 
 from epviewer.cli.arguments.common import ForceOption, ImagesOption, ProjectArgument
 from epviewer.cli.console import progress_bar
-from epviewer.formats.kinds import Format
-from epviewer.workspace.requests import Export, Import
+from epviewer.formats.common.label_formats import LabelFormat
+from epviewer.services.requests import ExportRequest, ImportRequest
 
 
 def import_labels(
@@ -18,7 +18,8 @@ def import_labels(
     ],
     images: ImagesOption = None,
     form: Annotated[
-        Format | None, typer.Option("--format", help="Of SOURCE. Default: told from its content.")
+        LabelFormat | None,
+        typer.Option("--format", help="Of SOURCE. Default: told from its content."),
     ] = None,
     ids: Annotated[
         Path | None,
@@ -42,11 +43,13 @@ def import_labels(
       epviewer import tables.epv instances.json --images photos/
       epviewer import my-photos/ corrected.zip --dry-run
     """
-    from epviewer.cli.projects import import_into
+    from epviewer.cli.projects import run_import
 
-    request = Import(project, source, images=images, form=form, ids=ids, rescale=rescale)
+    request = ImportRequest(
+        project, source, images=images, format=form, ids_file=ids, rescale=rescale
+    )
     with progress_bar() as report:
-        complete = import_into(request, dry_run, report)
+        complete = run_import(request, dry_run, report)
     raise typer.Exit(0 if complete else 1)
 
 
@@ -56,10 +59,10 @@ def export(
         Path, typer.Argument(metavar="OUT", help="A file for coco and csv; else a folder.")
     ],
     form: Annotated[
-        Format | None,
+        LabelFormat | None,
         typer.Option(
             "--format",
-            metavar=f"<{'|'.join(form for form in Format if form.is_writable)}>",
+            metavar=f"<{'|'.join(form for form in LabelFormat if form.is_writable)}>",
             help="csv has only the homographies. Default: coco, or csv if OUT ends in .csv.",
         ),
     ] = None,
@@ -80,14 +83,16 @@ def export(
       epviewer export my-photos/ labels.json
       epviewer export my-photos/ dataset/ --format yolo
     """
-    from epviewer.cli.projects import export_from
+    from epviewer.cli.projects import run_export
 
-    form = form or (Format.CSV if out.suffix.lower() == Format.CSV.suffix else Format.COCO)
+    form = form or (
+        LabelFormat.CSV if out.suffix.lower() == LabelFormat.CSV.suffix else LabelFormat.COCO
+    )
     if not form.is_writable:
-        raise typer.BadParameter(f"{form.words} can only be imported", param_hint="--format")
-    request = Export(out, form, force=force, with_photos=photos, done_only=done)
+        raise typer.BadParameter(f"{form.display_name} can only be imported", param_hint="--format")
+    request = ExportRequest(out, form, force=force, with_photos=photos, done_only=done)
     with progress_bar() as report:
-        complete = export_from(project, request, report)
+        complete = run_export(project, request, report)
     raise typer.Exit(0 if complete else 1)
 
 
@@ -98,10 +103,10 @@ def check(project: ProjectArgument) -> None:
     Example:
       epviewer check my-photos/
     """
-    from epviewer.cli.projects import check_project
+    from epviewer.cli.projects import run_check
 
     with progress_bar() as report:
-        sound = check_project(project, report)
+        sound = run_check(project, report)
     raise typer.Exit(0 if sound else 1)
 
 
@@ -145,8 +150,8 @@ def calibrate(
       epviewer calibrate table.jpg --width 0.9 \\
         --corners="212,388 1410,371 1236,102 395,110"
     """
-    from epviewer.cli.calibrate import points_in, print_calibration
+    from epviewer.cli.calibrate import parse_points_option, print_calibration
 
-    centre = None if principal is None else points_in(principal, 1, "--principal")[0]
-    marked = points_in(corners, 4, "--corners")
+    centre = None if principal is None else parse_points_option(principal, 1, "--principal")[0]
+    marked = parse_points_option(corners, 4, "--corners")
     print_calibration(photo, marked, length, width, focal, centre, as_json)

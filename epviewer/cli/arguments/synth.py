@@ -8,11 +8,13 @@ from typing import Annotated
 import typer
 
 from epviewer.cli.arguments.common import ForceOption, SeedOption
-from epviewer.cli.console import progress_bar, say
-from epviewer.scene.words import counted
+from epviewer.cli.console import print_message, progress_bar
+from epviewer.util.text import format_count
 
-LEAST_SIDE, MOST_PIXELS, MOST_RATIO = 32, 25_000_000, 3
-MOST_PATHS = 2**31  # in a picture: Mitsuba numbers them in 32 bits
+MIN_SIDE = 32
+MAX_PIXELS = 25_000_000
+MAX_ASPECT_RATIO = 3
+MAX_LIGHT_PATHS = 2**31  # in a picture: Mitsuba numbers them in 32 bits
 
 
 def synth(
@@ -43,29 +45,31 @@ def synth(
       epviewer synth banquets/ --count 5 --long --size 4000x3000
     """
     width, height = _sides(size)
-    if width * height * samples > MOST_PATHS:
+    if width * height * samples > MAX_LIGHT_PATHS:
         raise typer.BadParameter("too many for this size", param_hint="--samples")
     from epviewer.geometry.frame import Frame
-    from epviewer.scene.overwriting import OutputGuard
-    from epviewer.workspace.rendering import RENDERED, Shoot, render_folder
+    from epviewer.outputs.guard import OutputGuard
+    from epviewer.services.synth import SYNTH_OUTPUT_KIND, RenderSettings, render_folder
 
-    shoot = Shoot(Frame(width, height), samples, long)
-    guard = OutputGuard(RENDERED, force)
+    shoot = RenderSettings(Frame(width, height), samples, long)
+    guard = OutputGuard(SYNTH_OUTPUT_KIND, force)
     with progress_bar() as report:
         shapes = render_folder(out, count, seed, shoot, report, guard)
     for note in guard.notes:
-        say(note)
-    say(f"wrote {counted(shapes, 'shape')} on {counted(count, 'picture')} to {out}")
+        print_message(note)
+    print_message(
+        f"wrote {format_count(shapes, 'shape')} on {format_count(count, 'picture')} to {out}"
+    )
 
 
 def _sides(size: str) -> list[int]:
     if not (given := re.fullmatch(r"([0-9]{1,6})[xX]([0-9]{1,6})", size)):
         raise typer.BadParameter("give a width and a height, as in 1024x768", param_hint="--size")
     sides = [int(side) for side in given.groups()]
-    if min(sides) < max(LEAST_SIDE, max(sides) / MOST_RATIO) or math.prod(sides) > MOST_PIXELS:
+    if min(sides) < max(MIN_SIDE, max(sides) / MAX_ASPECT_RATIO) or math.prod(sides) > MAX_PIXELS:
         raise typer.BadParameter(
-            f"from {LEAST_SIDE} pixels a side to {MOST_PIXELS // 10**6} megapixels, "
-            f"and no longer than {MOST_RATIO} to 1",
+            f"from {MIN_SIDE} pixels a side to {MAX_PIXELS // 10**6} megapixels, "
+            f"and no longer than {MAX_ASPECT_RATIO} to 1",
             param_hint="--size",
         )
     return sides

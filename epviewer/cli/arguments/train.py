@@ -14,8 +14,8 @@ from epviewer.cli.arguments.common import (
     SeedOption,
 )
 from epviewer.cli.console import progress_bar
-from epviewer.pursuit.settings import Device, Recipe
-from epviewer.training.stage import Stage
+from epviewer.pursuit.settings import DeviceChoice, Recipe
+from epviewer.training.stage import TrainingStage
 
 
 def train(
@@ -49,9 +49,9 @@ def train(
         ),
     ] = None,
     stage: Annotated[
-        list[Stage] | None,
+        list[TrainingStage] | None,
         typer.Option(
-            metavar=f"<{'|'.join(Stage)}>",
+            metavar=f"<{'|'.join(TrainingStage)}>",
             help="Fit only this and what depends on it, and keep the rest. It may be repeated. "
             "fields and heads are the dissertation's. Default: all.",
         ),
@@ -67,7 +67,7 @@ def train(
         str, typer.Option(metavar="TEXT", help="Whose photos and labels, for the model's card.")
     ] = "",
     seed: SeedOption = 0,
-    device: DeviceOption = Device.AUTO,
+    device: DeviceOption = DeviceChoice.AUTO,
     force: ForceOption = False,
 ) -> None:
     """Build a model from labelled photos.
@@ -81,28 +81,28 @@ def train(
       epviewer train my-photos/ --out my-model --stage graph
       epviewer train labels.json --images photos/ --out my-model
     """
-    from epviewer.cli.train import train_from
-    from epviewer.training.request import Request
+    from epviewer.cli.train import run_train
+    from epviewer.training.request import TrainRequest
 
     if model and not stage:
         raise typer.BadParameter("it needs --stage, or nothing of it is kept", param_hint="--model")
-    if (trunk or patches) and stage and Stage.HEADS not in stage:
+    if (trunk or patches) and stage and TrainingStage.HEADS not in stage:
         raise typer.BadParameter("--trunk and --patches are for the heads", param_hint="--stage")
     if trunk or patches:  # only that recipe has them
         recipe = Recipe.DISSERTATION
-    request = Request(
-        labels=labels,
-        out=out,
+    request = TrainRequest(
+        labels_path=labels,
+        output_folder=out,
         recipe=recipe,
         trunk=trunk,
         patches=patches,
         credit=credit,
         seed=seed,
         device=device,
-        only=frozenset(stage or ()),
-        base=model,
+        only_stages=frozenset(stage or ()),
+        base_model=model,
         force=force,
     )
     with progress_bar() as report:
-        complete = train_from(request, images, report, priors)
+        complete = run_train(request, images, report, priors)
     raise typer.Exit(0 if complete else 1)

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from epviewer.cli.arguments.common import DeviceOption, ModelOption, RecipeOption
-from epviewer.pursuit.settings import Device, Recipe
-from epviewer.scene.garbage import uncollected
+from epviewer.pursuit.settings import DeviceChoice, Recipe
+from epviewer.util.garbage_collection import gc_paused
 
 
 def open_window(
@@ -19,7 +19,7 @@ def open_window(
             "Default: the last project, or else the demo.",
         ),
     ] = None,
-    device: DeviceOption = Device.AUTO,
+    device: DeviceOption = DeviceChoice.AUTO,
     recipe: RecipeOption = Recipe.DEFAULT,
     model: ModelOption = None,
 ) -> None:
@@ -30,8 +30,8 @@ def open_window(
       epviewer my-photos/
       epviewer dinner.jpg --model my-model
     """
-    with uncollected(for_good=True):
+    with gc_paused(for_good=True):
         # Qt comes last: once it is in, it reads the source of every module that is imported.
-        import epviewer.workspace.desk  # noqa: F401
+        import epviewer.workspace.session  # noqa: F401
         from epviewer.ui.app import run_window
     raise typer.Exit(run_window(path, model, recipe, device))

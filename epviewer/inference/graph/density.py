@@ -10,137 +10,174 @@ import math
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
-from epviewer.inference.compiled import inner, routine
 from epviewer.inference.graph import state
-from epviewer.inference.graph.state import EDGED, HIGH, LENGTH, LOW, OFFSETS, ROUND, WIDTH, Graph
-from epviewer.inference.state import ANGLE, CATEGORY, PARENT, X, Y
-from epviewer.priors.graph import GENERATIONS, LEAST_MIDDLE, NEAR_EDGE
+from epviewer.inference.graph.state import (
+    MAX_DISTANCE,
+    MIN_DISTANCE,
+    OFFSET_COUNT,
+    TABLE_HAS_EDGES,
+    TABLE_IS_ROUND,
+    TABLE_LENGTH,
+    TABLE_WIDTH,
+    GraphArrays,
+)
+from epviewer.inference.kernels.jit import inline_kernel, subkernel
+from epviewer.inference.mrf.state import ANGLE, CATEGORY, PARENT, X, Y
+from epviewer.priors.graph import EDGE_ALIGNMENT_DISTANCE, GENERATIONS, MIN_INNER_RADIUS
 
-ROOT, ABSENT = -1, -2
+ROOT = -1
+ABSENT = -2
 
 
-@inner
+@inline_kernel
 def parent_of(objects: Floats, row: int) -> int:
     return int(objects[row, PARENT]) - 1
 
 
-@inner
+@inline_kernel
 def set_parent(objects: Floats, row: int, parent: int) -> None:
     objects[row, PARENT] = parent + 1
 
 
-@inner
-def inset(table: Floats, x: float, y: float) -> float:
-    if not table[EDGED]:
+@inline_kernel
+def distance_inside_edge(table: Floats, x: float, y: float) -> float:
+    if not table[TABLE_HAS_EDGES]:
         return math.inf
-    if table[ROUND]:
-        radius = 2 * math.sqrt((x / table[LENGTH]) ** 2 + (y / table[WIDTH]) ** 2)
-        return float((1 - radius) * min(table[LENGTH], table[WIDTH]) / 2)
-    return float(min(table[LENGTH] / 2 - abs(x), table[WIDTH] / 2 - abs(y)))
+    if table[TABLE_IS_ROUND]:
+        radius = 2 * math.sqrt((x / table[TABLE_LENGTH]) ** 2 + (y / table[TABLE_WIDTH]) ** 2)
+        return float((1 - radius) * min(table[TABLE_LENGTH], table[TABLE_WIDTH]) / 2)
+    return float(min(table[TABLE_LENGTH] / 2 - abs(x), table[TABLE_WIDTH] / 2 - abs(y)))
 
 
-@inner
-def inward(table: Floats, x: float, y: float) -> float:
+@inline_kernel
+def inward_direction(table: Floats, x: float, y: float) -> float:
     """The direction that leads in from the nearest edge."""
-    if not table[EDGED]:
+    if not table[TABLE_HAS_EDGES]:
         return math.nan
-    if table[ROUND]:
+    if table[TABLE_IS_ROUND]:
         return math.atan2(-y, -x)
-    if table[LENGTH] / 2 - abs(x) < table[WIDTH] / 2 - abs(y):
+    if table[TABLE_LENGTH] / 2 - abs(x) < table[TABLE_WIDTH] / 2 - abs(y):
         return math.pi if x > 0 else 0.0
     return -math.pi / 2 if y > 0 else math.pi / 2
 
 
-@inner
-def facing(graph: Graph, objects: Floats, row: int) -> float:
+@inline_kernel
+def facing_direction(graph: GraphArrays, objects: Floats, row: int) -> float:
     if graph.is_round[int(objects[row, CATEGORY])]:
-        return inward(graph.table, objects[row, X], objects[row, Y])
+        return inward_direction(graph.table, objects[row, X], objects[row, Y])
     return float(objects[row, ANGLE])
 
 
-@routine
-def log_room(graph: Graph, objects: Floats, parent: int, link: int) -> float:
+@subkernel
+def log_child_on_table(graph: GraphArrays, objects: Floats, parent: int, link: int) -> float:
     """The chance that a child falls on the table. The sampler draws again until it does."""
-    x, y, ahead = objects[parent, X], objects[parent, Y], facing(graph, objects, parent)
-    if inset(graph.table, x, y) > graph.links[link, HIGH] or math.isnan(ahead):
+    x = objects[parent, X]
+    y = objects[parent, Y]
+    ahead = facing_direction(graph, objects, parent)
+    if distance_inside_edge(graph.table, x, y) > graph.link_parameters[
+        link, MAX_DISTANCE
+    ] or math.isnan(ahead):
         return 0.0
-    cos, sin, inside = math.cos(ahead), math.sin(ahead), 0
-    for k in range(OFFSETS):
-        along, left = graph.offsets[link, k, 0], graph.offsets[link, k, 1]
-        inside += inset(graph.table, x + cos * along - sin * left, y + sin * along + cos * left) > 0
-    return math.log(max(inside, 1) / OFFSETS)
+    cos = math.cos(ahead)
+    sin = math.sin(ahead)
+    inside = 0
+    for k in range(OFFSET_COUNT):
+        along = graph.child_offsets[link, k, 0]
+        left = graph.child_offsets[link, k, 1]
+        inside += (
+            distance_inside_edge(
+                graph.table, x + cos * along - sin * left, y + sin * along + cos * left
+            )
+            > 0
+        )
+    return math.log(max(inside, 1) / OFFSET_COUNT)
 
 
-@routine
-def log_pose(graph: Graph, objects: Floats, row: int, parent: int) -> float:
+@subkernel
+def log_pose_density(graph: GraphArrays, objects: Floats, row: int, parent: int) -> float:
     """The density of a child's pose, or the intensity of a root's."""
-    category, table = int(objects[row, CATEGORY]), graph.table
+    category = int(objects[row, CATEGORY])
+    table = graph.table
     x, y = objects[row, X], objects[row, Y]
     angle = math.nan if graph.is_round[category] else objects[row, ANGLE]
-    distance = inset(table, x, y)
+    distance = distance_inside_edge(table, x, y)
     if distance <= 0:
         return -math.inf
     if parent == ROOT:
-        rate, strip = graph.roots[category, state.RATE], graph.roots[category, state.STRIP]
-        widest = min(table[LENGTH], table[WIDTH]) / 2 - LEAST_MIDDLE
-        if table[EDGED] and strip > 0 and strip < widest:
-            middle = (1 - 2 * strip / table[LENGTH]) * (1 - 2 * strip / table[WIDTH])
-            share = graph.roots[category, state.INNER_SHARE]
+        rate = graph.root_parameters[category, state.RATE]
+        strip = graph.root_parameters[category, state.STRIP]
+        widest = min(table[TABLE_LENGTH], table[TABLE_WIDTH]) / 2 - MIN_INNER_RADIUS
+        if table[TABLE_HAS_EDGES] and strip > 0 and strip < widest:
+            middle = (1 - 2 * strip / table[TABLE_LENGTH]) * (1 - 2 * strip / table[TABLE_WIDTH])
+            share = graph.root_parameters[category, state.INNER_SHARE]
             rate *= share / middle if distance >= strip else (1 - share) / (1 - middle)
         total = math.log(max(rate, 1e-12))
-        if distance <= NEAR_EDGE and not math.isnan(angle):
-            total += graph.roots[category, state.ALIGNMENT] * math.cos(angle - inward(table, x, y))
-            total -= graph.roots[category, state.ALIGNMENT_NORM]
+        if distance <= EDGE_ALIGNMENT_DISTANCE and not math.isnan(angle):
+            total += graph.root_parameters[category, state.ALIGNMENT] * math.cos(
+                angle - inward_direction(table, x, y)
+            )
+            total -= graph.root_parameters[category, state.ALIGNMENT_NORM]
         return total
 
-    link, links = graph.link_of[int(objects[parent, CATEGORY]), category], graph.links
-    across, along = x - objects[parent, X], y - objects[parent, Y]
+    link = graph.link_index[int(objects[parent, CATEGORY]), category]
+    links = graph.link_parameters
+    across = x - objects[parent, X]
+    along = y - objects[parent, Y]
     distance = math.sqrt(across * across + along * along)
-    if link < 0 or distance <= max(links[link, LOW], 0) or distance >= links[link, HIGH]:
+    if (
+        link < 0
+        or distance <= max(links[link, MIN_DISTANCE], 0)
+        or distance >= links[link, MAX_DISTANCE]
+    ):
         return -math.inf
-    share = (distance - links[link, LOW]) / (links[link, HIGH] - links[link, LOW])
+    share = (distance - links[link, MIN_DISTANCE]) / (
+        links[link, MAX_DISTANCE] - links[link, MIN_DISTANCE]
+    )
     total = (links[link, state.BETA_A] - 1) * math.log(share) - links[link, state.BETA_NORM]
     total += (links[link, state.BETA_B] - 1) * math.log1p(-share) - math.log(math.tau * distance)
-    bearing, ahead, mixture = math.atan2(along, across), facing(graph, objects, parent), 0.0
+    bearing = math.atan2(along, across)
+    ahead = facing_direction(graph, objects, parent)
+    mixture = 0.0
     if not math.isnan(ahead):
-        for k in range(graph.parts[link]):
+        for k in range(graph.component_counts[link]):
             cos = math.cos(bearing - ahead - graph.bearings[link, k, 0])
             mixture += math.exp(graph.bearings[link, k, 1] * cos - graph.bearings[link, k, 2])
-        total += math.log(mixture / graph.parts[link])
+        total += math.log(mixture / graph.component_counts[link])
     if not math.isnan(angle):
         cos = math.cos(angle - bearing - links[link, state.TURN])
         total += links[link, state.TURN_CONCENTRATION] * cos - links[link, state.TURN_NORM]
-    return float(total - log_room(graph, objects, parent, link))
+    return float(total - log_child_on_table(graph, objects, parent, link))
 
 
-@routine
-def log_poses_below(graph: Graph, objects: Floats, count: int, row: int) -> float:
+@subkernel
+def log_child_pose_densities(graph: GraphArrays, objects: Floats, count: int, row: int) -> float:
     """Of an object's children."""
     total = 0.0
     for child in range(count):
         if parent_of(objects, child) == row:
-            total += log_pose(graph, objects, child, row)
+            total += log_pose_density(graph, objects, child, row)
     return total
 
 
-@inner
+@inline_kernel
 def depth_of(objects: Floats, row: int) -> int:
     depth = 0
     while parent_of(objects, row) >= 0:
-        row, depth = parent_of(objects, row), depth + 1
+        row = parent_of(objects, row)
+        depth = depth + 1
     return depth
 
 
-@inner
-def descends(objects: Floats, row: int, ancestor: int) -> bool:
+@inline_kernel
+def is_descendant(objects: Floats, row: int, ancestor: int) -> bool:
     """An object descends from itself."""
     while row >= 0 and row != ancestor:
         row = parent_of(objects, row)
     return row == ancestor
 
 
-@inner
-def children(objects: Floats, count: int, row: int, category: int) -> int:
+@inline_kernel
+def count_children(objects: Floats, count: int, row: int, category: int) -> int:
     """Of a category, or with -1 of all."""
     total = 0
     for child in range(count):
@@ -149,62 +186,74 @@ def children(objects: Floats, count: int, row: int, category: int) -> int:
     return total
 
 
-@routine
-def log_family(graph: Graph, objects: Floats, count: int, row: int) -> float:
+@subkernel
+def log_subtree_counts(graph: GraphArrays, objects: Floats, count: int, row: int) -> float:
     """That an object and its descendants have just the children that they have, even if none."""
-    total, is_leaf = 0.0, not children(objects, count, row, -1)  # as most are
+    total = 0.0
+    is_leaf = not count_children(objects, count, row, -1)  # as most are
     for member in range(row if is_leaf else 0, row + 1 if is_leaf else max(count, row + 1)):
-        if not descends(objects, member, row):
+        if not is_descendant(objects, member, row):
             continue
         depth = depth_of(objects, member)
         if depth >= GENERATIONS:
             return -math.inf
-        for link in range(len(graph.ends) if depth < GENERATIONS - 1 else 0):
-            if graph.ends[link, 0] == objects[member, CATEGORY]:
-                born = 0 if is_leaf else children(objects, count, member, graph.ends[link, 1])
+        for link in range(len(graph.link_categories) if depth < GENERATIONS - 1 else 0):
+            if graph.link_categories[link, 0] == objects[member, CATEGORY]:
+                born = (
+                    0
+                    if is_leaf
+                    else count_children(objects, count, member, graph.link_categories[link, 1])
+                )
                 total += graph.log_counts[link, born]
     return total
 
 
-@routine
-def log_attached(graph: Graph, objects: Floats, count: int, row: int, parent: int) -> float:
+@subkernel
+def log_attachment_weight(
+    graph: GraphArrays, objects: Floats, count: int, row: int, parent: int
+) -> float:
     """What an object and its descendants add under a parent, or as a root.
 
     It must be a root when this is called. With `count` for its row, it is a newborn.
     """
-    if parent >= 0 and (parent_of(objects, parent) == ABSENT or descends(objects, parent, row)):
+    if parent >= 0 and (
+        parent_of(objects, parent) == ABSENT or is_descendant(objects, parent, row)
+    ):
         return -math.inf
-    total = log_pose(graph, objects, row, parent)
+    total = log_pose_density(graph, objects, row, parent)
     if total == -math.inf:
         return total
     if parent >= 0:
         category = int(objects[row, CATEGORY])
-        link = graph.link_of[int(objects[parent, CATEGORY]), category]
-        siblings = children(objects, count, parent, category)
+        link = graph.link_index[int(objects[parent, CATEGORY]), category]
+        siblings = count_children(objects, count, parent, category)
         total += graph.log_counts[link, siblings + 1] - graph.log_counts[link, siblings]
     set_parent(objects, row, parent)
-    total += log_family(graph, objects, count, row)
+    total += log_subtree_counts(graph, objects, count, row)
     set_parent(objects, row, ROOT)
     return total
 
 
-@routine
-def draw_child(
-    graph: Graph, objects: Floats, parent: int, link: int, rng: np.random.Generator
+@subkernel
+def sample_child_position(
+    graph: GraphArrays, objects: Floats, parent: int, link: int, rng: np.random.Generator
 ) -> tuple[float, float, float, float]:
     """x and y, on the table or not, the distance, and the bearing from where the parent faces."""
-    links, part = graph.links, int(rng.random() * graph.parts[link])
-    bearing = graph.bearings[link, part, 0] + von_mises(graph.bearings[link, part, 1], rng)
+    links = graph.link_parameters
+    part = int(rng.random() * graph.component_counts[link])
+    bearing = graph.bearings[link, part, 0] + sample_von_mises(graph.bearings[link, part, 1], rng)
     share = rng.beta(links[link, state.BETA_A], links[link, state.BETA_B])
-    distance = links[link, LOW] + (links[link, HIGH] - links[link, LOW]) * share
-    ahead = facing(graph, objects, parent)
+    distance = (
+        links[link, MIN_DISTANCE] + (links[link, MAX_DISTANCE] - links[link, MIN_DISTANCE]) * share
+    )
+    ahead = facing_direction(graph, objects, parent)
     turned = math.tau * rng.random() if math.isnan(ahead) else ahead + bearing
     x, y = objects[parent, X], objects[parent, Y]
     return x + distance * math.cos(turned), y + distance * math.sin(turned), distance, bearing
 
 
-@inner
-def von_mises(concentration: float, rng: np.random.Generator) -> float:
+@inline_kernel
+def sample_von_mises(concentration: float, rng: np.random.Generator) -> float:
     """About zero, by rejection. numba's generators lack it."""
     while True:
         angle = math.tau * (rng.random() - 0.5)

@@ -5,56 +5,59 @@ import math
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
-from epviewer.inference.compiled import inner, kernel, routine
 from epviewer.inference.graph.density import (
     ABSENT,
     ROOT,
-    children,
-    log_attached,
-    log_poses_below,
+    count_children,
+    log_attachment_weight,
+    log_child_pose_densities,
     parent_of,
     set_parent,
 )
-from epviewer.inference.graph.state import HIGH, Graph
-from epviewer.inference.state import ANGLE, CATEGORY, X, Y
+from epviewer.inference.graph.state import MAX_DISTANCE, GraphArrays
+from epviewer.inference.kernels.jit import inline_kernel, kernel, subkernel
+from epviewer.inference.mrf.state import ANGLE, CATEGORY, X, Y
 
 
-@inner
-def _within_reach(graph: Graph, objects: Floats, row: int, parent: int) -> bool:
+@inline_kernel
+def _within_reach(graph: GraphArrays, objects: Floats, row: int, parent: int) -> bool:
     """Nearly all pairs fail this, and it is far quicker than weighing them."""
-    link = graph.link_of[int(objects[parent, CATEGORY]), int(objects[row, CATEGORY])]
+    link = graph.link_index[int(objects[parent, CATEGORY]), int(objects[row, CATEGORY])]
     if link < 0 or parent_of(objects, parent) == ABSENT:
         return False
     squares = (objects[row, X] - objects[parent, X]) ** 2 + (
         objects[row, Y] - objects[parent, Y]
     ) ** 2
-    return bool(squares < graph.links[link, HIGH] ** 2)
+    return bool(squares < graph.link_parameters[link, MAX_DISTANCE] ** 2)
 
 
-@routine
-def relink(
-    graph: Graph, objects: Floats, row: int, log_absent: float, rng: np.random.Generator
+@subkernel
+def resample_parent(
+    graph: GraphArrays, objects: Floats, row: int, log_absent: float, rng: np.random.Generator
 ) -> float:
     """Draw an object's parent. It may be absent instead, with some weight, if it has no children.
 
     Returns the chance that it had of being present.
     """
-    count, chosen, angle = len(objects), ABSENT, objects[row, ANGLE]
-    absent = total = -math.inf if children(objects, count, row, -1) else log_absent
+    count = len(objects)
+    chosen = ABSENT
+    angle = objects[row, ANGLE]
+    absent = total = -math.inf if count_children(objects, count, row, -1) else log_absent
     set_parent(objects, row, ROOT)
     # An outline shows an object's axis, and not which end is its front. That is drawn with it.
     axis = angle % math.pi
     for end in range(1 if math.isnan(axis) or graph.is_round[int(objects[row, CATEGORY])] else 2):
         objects[row, ANGLE] = axis + end * math.pi
-        below = log_poses_below(graph, objects, count, row)
+        below = log_child_pose_densities(graph, objects, count, row)
         for parent in range(ROOT, count):
             if parent != ROOT and not _within_reach(graph, objects, row, parent):
                 continue
-            weight = log_attached(graph, objects, count, row, parent) + below
+            weight = log_attachment_weight(graph, objects, count, row, parent) + below
             if weight > -math.inf:
                 total = max(total, weight) + math.log1p(math.exp(-abs(total - weight)))
                 if rng.random() < math.exp(weight - total):
-                    chosen, angle = parent, objects[row, ANGLE]
+                    chosen = parent
+                    angle = objects[row, ANGLE]
     set_parent(objects, row, chosen)
     objects[row, ANGLE] = angle
     return 1 - math.exp(absent - total) if total > -math.inf else 0.0
@@ -62,7 +65,7 @@ def relink(
 
 @kernel
 def sample_links(
-    graph: Graph,
+    graph: GraphArrays,
     objects: Floats,
     log_absent: Floats,
     burn: int,
@@ -74,7 +77,7 @@ def sample_links(
     chances = np.zeros((count, 1 + count))
     for sweep in range(-burn, sweeps):
         for row in range(count):
-            present = relink(graph, objects, row, log_absent[row], rng)
+            present = resample_parent(graph, objects, row, log_absent[row], rng)
             if sweep >= 0:
                 chances[row, 0] += present / sweeps
                 if parent_of(objects, row) >= 0:

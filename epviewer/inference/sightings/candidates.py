@@ -7,15 +7,15 @@ import scipy.special
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Bools, Floats
-from epviewer.scene.looks import DETR, OWL, Look
+from epviewer.records.raw_detections import DETR, OWL, RawDetections
 
-LEAST_SCORES = {DETR: 0.02, OWL: 0.03}
-COPY = 0.75  # the intersection over union from which one network's two boxes are one
-SAME = 0.5  # and from which two networks' boxes are of one thing
+MIN_RAW_SCORES = {DETR: 0.02, OWL: 0.03}
+DUPLICATE_IOU = 0.75  # the intersection over union from which one network's two boxes are one
+MERGE_IOU = 0.5  # and from which two networks' boxes are of one thing
 OWL_BOX_WEIGHT = 0.6
-EDGE = 0.012  # of the patch's side: a box that comes nearer than this to an edge is cut by it
-FLOOR = 0.005
-FEATURES = (
+CUT_MARGIN = 0.012  # of the patch's side: a box that comes nearer than this to an edge is cut by it
+SCORE_FLOOR = 0.005
+CALIBRATION_FEATURES = (
     *("constant", "detr", "detr when sure", "owl", "owl when sure"),
     *("size", "size squared", "size by detr", "magnification", "cut"),
     *("detr's rival", "owl's rival", "inside a stronger", "around a stronger", "company"),
@@ -23,17 +23,17 @@ FEATURES = (
 
 
 @dataclass(frozen=True, eq=False)
-class Patch:
+class PatchGeometry:
     """How an annocell was shown to the detectors."""
 
     region: Floats  # in the unit square
     inner_edges: Bools  # those that are not the photo's
-    pixels: float  # at the detector's input, to a side of the unit square
+    pixels_per_unit: float  # at the detector's input, to a side of the unit square
     magnification: float
 
 
 @dataclass(frozen=True, eq=False)
-class Candidates:
+class SightingCandidates:
     """The strongest comes first."""
 
     boxes: Floats
@@ -41,15 +41,17 @@ class Candidates:
     features: Floats
 
 
-def candidates(look: Look, category: int, patch: Patch) -> Candidates:
+def find_candidates(look: RawDetections, category: int, patch: PatchGeometry) -> SightingCandidates:
     found, scores = _merged(look, category)
-    margin = EDGE * boxes.longest_side(patch.region)
+    margin = CUT_MARGIN * boxes.longest_side(patch.region)
     cut = ((np.abs(found - patch.region) < margin) & patch.inner_edges).any(axis=1)
-    detr, owl = (scipy.special.logit(scores.clip(FLOOR, 1 - 1e-3))).T
-    size = np.log(np.maximum(boxes.longest_side(found) * patch.pixels, 4) / 128).clip(-2.5, 2)
+    detr, owl = (scipy.special.logit(scores.clip(SCORE_FLOOR, 1 - 1e-3))).T
+    size = np.log(np.maximum(boxes.longest_side(found) * patch.pixels_per_unit, 4) / 128).clip(
+        -2.5, 2
+    )
 
     others = np.delete(look.scores, category, axis=1).max(axis=1)
-    alike = boxes.iou(found[:, None], look.boxes[None]) > SAME
+    alike = boxes.iou(found[:, None], look.boxes[None]) > MERGE_IOU
     rivals = [(alike * others * (look.networks == n)).max(axis=1, initial=0) for n in (DETR, OWL)]
     stronger = np.tril(np.broadcast_to(_strength(scores), (len(found),) * 2), -1)
     inside = boxes.covered_share(found[:, None], found[None])
@@ -63,7 +65,7 @@ def candidates(look: Look, category: int, patch: Patch) -> Candidates:
         *((shares**2 * stronger).max(axis=1, initial=0) for shares in (inside, inside.T)),
         np.log1p(company),
     )
-    return Candidates(found, np.asarray(cut), np.column_stack(columns))
+    return SightingCandidates(found, np.asarray(cut), np.column_stack(columns))
 
 
 def _strength(scores: Floats) -> Floats:
@@ -71,7 +73,7 @@ def _strength(scores: Floats) -> Floats:
     return np.asarray(scores[:, DETR] ** 2 / 2 + scores[:, OWL].clip(0, 0.5))
 
 
-def _merged(look: Look, category: int) -> tuple[Floats, Floats]:
+def _merged(look: RawDetections, category: int) -> tuple[Floats, Floats]:
     """Boxes without copies, and each network's score for them."""
     found, scores = _without_copies(look, category, DETR)
     more, more_scores = _without_copies(look, category, OWL)
@@ -79,10 +81,10 @@ def _merged(look: Look, category: int) -> tuple[Floats, Floats]:
     alone = np.ones(len(more), bool)
     agreement = boxes.iou(more[:, None], found[None])
     for number, row in enumerate(agreement):
-        if (row > SAME).any():
+        if (row > MERGE_IOU).any():
             alone[number] = False
-            best = ((row > SAME) * row * scores * (both[:, OWL] == 0)).argmax()
-            if row[best] > SAME and both[best, OWL] == 0:
+            best = ((row > MERGE_IOU) * row * scores * (both[:, OWL] == 0)).argmax()
+            if row[best] > MERGE_IOU and both[best, OWL] == 0:
                 both[best, OWL] = more_scores[number]
                 weights = [scores[best], OWL_BOX_WEIGHT * more_scores[number]]
                 found[best] = np.average([found[best], more[number]], 0, weights)
@@ -92,13 +94,14 @@ def _merged(look: Look, category: int) -> tuple[Floats, Floats]:
     return found[order], both[order]
 
 
-def _without_copies(look: Look, category: int, network: int) -> tuple[Floats, Floats]:
+def _without_copies(look: RawDetections, category: int, network: int) -> tuple[Floats, Floats]:
     """Each box is the mean of its copies, and has the best of their scores."""
     scores = look.scores[:, category].astype(float)
-    rows = np.flatnonzero((look.networks == network) & (scores >= LEAST_SCORES[network]))
+    rows = np.flatnonzero((look.networks == network) & (scores >= MIN_RAW_SCORES[network]))
     rows = rows[np.argsort(-scores[rows], kind="stable")]
-    found, scores = look.boxes[rows], scores[rows]
-    copies = boxes.iou(found[:, None], found[None]) >= COPY
+    found = look.boxes[rows]
+    scores = scores[rows]
+    copies = boxes.iou(found[:, None], found[None]) >= DUPLICATE_IOU
     leaders = np.full(len(rows), -1)
     for number in range(len(rows)):
         if leaders[number] < 0:

@@ -11,20 +11,21 @@ from scipy.special import logit
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
-from epviewer.inference.things.state import Seen
-from epviewer.inference.things.summary import Summary
+from epviewer.inference.objects.state import Observations
+from epviewer.inference.objects.summary import ObjectSummary
 
 SCORE_FEATURES = (
     *("constant", "clarity", "place", "best sighting"),
     *("overlap with a likelier", "inside a likelier", "around a likelier", "crowding"),
 )
-CROWD = 10  # other objects, beyond which a table gets no harder to read
+MAX_CROWDING = 10  # other objects, beyond which a table gets no harder to read
 
 
-def score_features(things: Summary, seen: Seen) -> Floats:
-    real, found = things.real.mean(axis=1), things.boxes
-    clarity = logit(things.realness)
-    best = (things.claims * seen.scores).max(axis=1, initial=0).clip(0.01, 0.99)
+def score_features(things: ObjectSummary, seen: Observations) -> Floats:
+    real = things.p_real.mean(axis=1)
+    found = things.boxes
+    clarity = logit(things.p_real_by_appearance)
+    best = (things.sighting_shares * seen.scores).max(axis=1, initial=0).clip(0.01, 0.99)
     likelier = (real > real[:, None]) * real * (things.categories == things.categories[:, None])
     inside = boxes.covered_share(found[:, None], found[None]) ** 2
     overlaps = boxes.iou(found[:, None], found[None]), inside, inside.T
@@ -32,6 +33,6 @@ def score_features(things: Summary, seen: Seen) -> Floats:
         [
             *(np.ones(len(real)), clarity, logit(real) - clarity, logit(best)),
             *((2 * shares * likelier).max(axis=1, initial=0) for shares in overlaps),
-            np.log1p(np.minimum(real.sum() - real, CROWD)),
+            np.log1p(np.minimum(real.sum() - real, MAX_CROWDING)),
         ]
     )

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from epviewer.inference.sightings.answer_model import Kind
-from epviewer.inference.sightings.candidates import FEATURES
+from epviewer.inference.sightings.answer_model import CategoryModel
+from epviewer.inference.sightings.candidates import CALIBRATION_FEATURES
 from epviewer.inference.sightings.scoring import SCORE_FEATURES
 from epviewer.priors.parameters import PriorParameters
-from epviewer.scene.stored_names import stored_as
+from epviewer.util.stored_names import stored_as
 
 
 @stored_as(
@@ -16,20 +16,28 @@ from epviewer.scene.stored_names import stored_as
     recipe="recipe",
     priors="priors",
     calibrations="calibrations",
-    kinds="kinds",
-    scoring="scoring",
+    category_models="kinds",
+    score_weights="scoring",
 )
 @dataclass(frozen=True)
-class SightingModel:
+class DefaultModel:
     format: Literal[1]
     recipe: Literal["default"]
     priors: PriorParameters
     calibrations: tuple[tuple[float, ...], ...]  # by category, and then for the table
-    kinds: tuple[Kind, ...]
-    scoring: tuple[tuple[float, ...], ...]  # by category
+    category_models: tuple[CategoryModel, ...]
+    score_weights: tuple[tuple[float, ...], ...]  # by category
 
     def __post_init__(self) -> None:
         count = len(self.priors.categories)
-        lengths = [len(self.kinds), *map(len, self.calibrations), *map(len, self.scoring)]
-        if lengths != [count, *[len(FEATURES)] * (count + 1), *[len(SCORE_FEATURES)] * count]:
+        lengths = [
+            len(self.category_models),
+            *map(len, self.calibrations),
+            *map(len, self.score_weights),
+        ]
+        if lengths != [
+            count,
+            *[len(CALIBRATION_FEATURES)] * (count + 1),
+            *[len(SCORE_FEATURES)] * count,
+        ]:
             raise ValueError(f"the answer model is not for {count} categories")

@@ -9,157 +9,203 @@ import numpy as np
 from epviewer.geometry import annocells, regions
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.frame import Frame
-from epviewer.inference.samples import entropy_bits
-from epviewer.inference.sightings.answering import no_answers
-from epviewer.inference.sightings.evidence import seen_in, stage_of
-from epviewer.inference.sightings.groups import grouped
-from epviewer.inference.things.posterior import Effort, advance, bare_scenes
-from epviewer.inference.things.state import FIXED, FREE, LENGTH, SCALE_ONLY, WIDTH, Scene
-from epviewer.inference.things.summary import summarised
-from epviewer.inference.things.views import windows_of
-from epviewer.priors.camera import parameters_of
-from epviewer.pursuit.default import certainty, reading
-from epviewer.pursuit.default.context import Context
-from epviewer.pursuit.default.knowledge import Knowledge, unsighted_in
-from epviewer.pursuit.default.model import SightingModel
-from epviewer.pursuit.default.outlook import ThingOutlook
-from epviewer.pursuit.loop import Agenda, Choice, Pursuit, best_of
-from epviewer.pursuit.settings import Method, Prior, Recipe, Rule, Settings
-from epviewer.scene.answers import Answerer, Answers, Objects
-from epviewer.scene.detections import Detections
-from epviewer.scene.steps import SCENES_KEPT, Belief
-from epviewer.scene.table import FoundTable, KnownTable
+from epviewer.inference.mrf.samples import entropy_bits
+from epviewer.inference.objects.posterior import (
+    ObjectSamplerSettings,
+    advance_chains,
+    empty_chain_states,
+)
+from epviewer.inference.objects.state import (
+    POSE_FIXED,
+    POSE_FREE,
+    POSE_LENGTH,
+    POSE_SCALE_ONLY,
+    POSE_WIDTH,
+    ObjectChainState,
+)
+from epviewer.inference.objects.summary import summarise_samples
+from epviewer.inference.objects.visibility import build_patch_regions
+from epviewer.inference.sightings.answerer import empty_answers
+from epviewer.inference.sightings.groups import group_sightings
+from epviewer.inference.sightings.sampler_inputs import build_object_constants, build_observations
+from epviewer.priors.camera import camera_to_parameters
+from epviewer.pursuit.default import certain_answers, readout
+from epviewer.pursuit.default.diagnostics import DefaultDiagnostics
+from epviewer.pursuit.default.graph_reweighting import GraphReweighter
+from epviewer.pursuit.default.model import DefaultModel
+from epviewer.pursuit.default.posterior import DefaultPosterior, estimate_unsighted
+from epviewer.pursuit.loop import CellChoice, Pursuit, QuestionPlan, choose_top_cells
+from epviewer.pursuit.settings import (
+    PriorKind,
+    PursuitMethod,
+    PursuitSettings,
+    QuestionRule,
+    Recipe,
+)
+from epviewer.records.answers import Answerer, Answers, KnownObjects
+from epviewer.records.detections import Detections
+from epviewer.records.steps import SCENES_PER_STEP, Belief
+from epviewer.records.table import DetectedTable, KnownTable
 
-MOST_QUESTIONS = 48  # where no budget is given
-LEAST_GAIN = 0.6  # bits a step
-LEAST_PIXELS = 24  # of the photo's own: no question is spent on an object that has fewer
-QUESTIONS = 8  # for the methods that cannot tell when to stop
+MAX_QUESTIONS = 48  # where no budget is given
+MIN_GAIN = 0.6  # bits a step
+MIN_OBJECT_PIXELS = 24  # of the photo's own: no question is spent on an object that has fewer
+DEFAULT_QUESTIONS = 8  # for the methods that cannot tell when to stop
 
 
-def default_pursuit(
-    model: SightingModel,
+def create_default_pursuit(
+    model: DefaultModel,
     answerer: Answerer,
     frame: Frame,
-    settings: Settings,
-    effort: Effort | None = None,
+    settings: PursuitSettings,
+    effort: ObjectSamplerSettings | None = None,
     known: KnownTable | None = None,
-) -> Pursuit[Knowledge]:
-    method, unbounded = settings.method, settings.questions is None
-    stops = method is Method.EP and unbounded and settings.rule is not Rule.ENTROPY
-    wholesale = method is Method.ALL or (method is Method.CNN and unbounded)
-    budget = annocells.CELL_COUNT if wholesale else MOST_QUESTIONS if stops else QUESTIONS
-    agenda = Agenda(
-        regions.worth_asking(frame),
-        regions.coarse_to_fine(frame) if wholesale or method is Method.TILING else None,
-        settings.budget(0 if method is Method.PRIOR else budget),
-        least_gain=LEAST_GAIN if stops else -math.inf,
+) -> Pursuit[DefaultPosterior]:
+    method = settings.method
+    unbounded = settings.questions is None
+    stops = method is PursuitMethod.EP and unbounded and settings.rule is not QuestionRule.ENTROPY
+    wholesale = method is PursuitMethod.ALL or (method is PursuitMethod.CNN and unbounded)
+    budget = annocells.CELL_COUNT if wholesale else MAX_QUESTIONS if stops else DEFAULT_QUESTIONS
+    agenda = QuestionPlan(
+        regions.useful_cells(frame),
+        regions.coarse_to_fine_order(frame)
+        if wholesale or method is PursuitMethod.TILING
+        else None,
+        settings.resolve_budget(0 if method is PursuitMethod.PRIOR else budget),
+        min_gain=MIN_GAIN if stops else -math.inf,
     )
-    reasoner = ThingReasoner(model, frame, settings, effort or Effort(), known)
+    reasoner = DefaultReasoner(model, frame, settings, effort or ObjectSamplerSettings(), known)
     return Pursuit(reasoner, answerer, agenda, settings)
 
 
-class ThingReasoner:
+class DefaultReasoner:
     def __init__(
         self,
-        model: SightingModel,
+        model: DefaultModel,
         frame: Frame,
-        settings: Settings,
-        effort: Effort,
+        settings: PursuitSettings,
+        effort: ObjectSamplerSettings,
         known: KnownTable | None,
     ) -> None:
-        self._priors, self._kinds, self._frame = model.priors, model.kinds, frame
-        self.rule, self._effort, self._known = settings.rule_in(Recipe.DEFAULT), effort, known
+        self._priors = model.priors
+        self._kinds = model.category_models
+        self._frame = frame
+        self.rule = settings.resolve_rule(Recipe.DEFAULT)
+        self._effort = effort
+        self._known = known
         self._weighed = None
-        if settings.prior_in(Recipe.DEFAULT) is Prior.GAG:
-            self._weighed = Context(model.priors.graph, model.priors.categories).weighed
-        self._scoring = model.scoring
-        freedom = FREE if not known else FIXED if known.metric else SCALE_ONLY
-        self._stage = stage_of(model.priors, model.kinds, frame.photo_box, freedom)
-        self._windows = windows_of(frame)
+        if settings.resolve_prior(Recipe.DEFAULT) is PriorKind.GAG:
+            self._weighed = GraphReweighter(model.priors.graph, model.priors.categories).reweight
+        self._scoring = model.score_weights
+        freedom = POSE_FREE if not known else POSE_FIXED if known.metric else POSE_SCALE_ONLY
+        self._stage = build_object_constants(
+            model.priors, model.category_models, frame.photo_box, freedom
+        )
+        self._windows = build_patch_regions(frame)
         # The choice of questions and a viewer both ask for those of the latest step.
-        least_side, kinds = min(LEAST_PIXELS / frame.side, annocells.SIDES.min()), model.kinds
-        self._stakes = lru_cache(1)(lambda known: Knowledge.stakes(known, kinds, least_side))
+        least_side = min(MIN_OBJECT_PIXELS / frame.long_side, annocells.SIDES.min())
+        kinds = model.category_models
+        self._stakes = lru_cache(1)(
+            lambda known: DefaultPosterior.information_terms(known, kinds, least_side)
+        )
 
-    def start(self, rng: np.random.Generator) -> tuple[Knowledge, float]:
-        scenes = bare_scenes(self._stage, self._first_poses(rng))
-        return self._advanced(scenes, no_answers(len(self._kinds)), rng), 0.0
+    def start(self, rng: np.random.Generator) -> tuple[DefaultPosterior, float]:
+        scenes = empty_chain_states(self._stage, self._first_poses(rng))
+        return self._advanced(scenes, empty_answers(len(self._kinds)), rng), 0.0
 
-    def update(self, posterior: Knowledge, answers: Answers, rng: np.random.Generator) -> Knowledge:
-        return self._advanced(posterior.posterior.scenes, answers, rng)
+    def update(
+        self, posterior: DefaultPosterior, answers: Answers, rng: np.random.Generator
+    ) -> DefaultPosterior:
+        return self._advanced(posterior.chains.chain_states, answers, rng)
 
-    def read(
-        self, posterior: Knowledge, answers: Answers, rng: np.random.Generator
+    def summarise(
+        self, posterior: DefaultPosterior, answers: Answers, rng: np.random.Generator
     ) -> tuple[Belief, Detections]:
-        samples, photo = posterior.posterior.samples, self._stage.photo
-        outline, places = None, None
-        if self._known and len(samples[0].outline) >= 3:  # a mean would cut its blunt corners
-            outline = samples[0].outline
-        elif reading.table_seen(answers):
-            outline = reading.mean_outline(samples)
+        samples = posterior.chains.samples
+        photo = self._stage.photo_box
+        outline = None
+        places = None
+        if self._known and len(samples[0].table_outline) >= 3:  # a mean would cut its blunt corners
+            outline = samples[0].table_outline
+        elif readout.is_table_sighted(answers):
+            outline = readout.mean_outline(samples)
         if outline is not None:
-            places = posterior.things.places
+            places = posterior.objects.places
             if not self._known:
-                places = reading.as_the_camera_sees(places, samples, outline, photo)
-        marginals = posterior.marginals(len(self._kinds))
+                places = readout.align_table_frames(places, samples, outline, photo)
+        marginals = posterior.annoint_marginals(len(self._kinds))
         belief = Belief(
-            None if outline is None else FoundTable(outline, None),
+            None if outline is None else DetectedTable(outline, None),
             marginals.astype(np.float32),
             entropy_bits(marginals).astype(np.float32),
-            reading.sampled_scenes(posterior, self._priors.categories, photo, SCENES_KEPT, rng),
+            readout.sample_scenes(posterior, self._priors.categories, photo, SCENES_PER_STEP, rng),
             self._known is not None,
-            float(np.mean([np.sqrt(s.pose[LENGTH] * s.pose[WIDTH]) for s in samples])),
+            float(np.mean([np.sqrt(s.pose[POSE_LENGTH] * s.pose[POSE_WIDTH]) for s in samples])),
             self._effort.chains,
         )
-        return belief, reading.detections_in(posterior, self._scoring, self._frame, places)
+        return belief, readout.extract_detections(posterior, self._scoring, self._frame, places)
 
-    def best_cells(
+    def choose_cells(
         self,
-        posterior: Knowledge,
+        posterior: DefaultPosterior,
         belief: Belief,
         open_cells: Bools,
         count: int,
         rng: np.random.Generator,
-    ) -> Choice:
-        if self.rule is Rule.ENTROPY:
-            return best_of(belief.entropies, open_cells, count, rng)
+    ) -> CellChoice:
+        if self.rule is QuestionRule.ENTROPY:
+            return choose_top_cells(belief.entropies, open_cells, count, rng)
         cells = np.flatnonzero(open_cells)
-        best, gains = self._stakes(posterior).prospects(self._windows[cells]).best(count)
+        best, gains = self._stakes(posterior).for_cells(self._windows[cells]).best_cells(count)
         return cells[best], gains
 
-    def unaided(self, answers: Answers) -> Detections:
+    def detect_without_prior(self, answers: Answers) -> Detections:
         assert answers.sightings
-        groups = grouped(answers.sightings, self._windows[answers.cells, :4], len(self._kinds))
+        groups = group_sightings(
+            answers.sightings, self._windows[answers.cells, :4], len(self._kinds)
+        )
         found = Detections(self._frame.to_pixels(groups.boxes), groups.categories, groups.scores)
-        return found.above(reading.LEAST_SCORE)
+        return found.above_threshold(readout.MIN_DETECTION_SCORE)
 
-    def told(self, answer: Answers, objects: Objects) -> Answers:
-        return certainty.told(answer, objects, self._frame)
+    def override_answer(self, answer: Answers, objects: KnownObjects) -> Answers:
+        return certain_answers.override_answer(answer, objects, self._frame)
 
-    def outlook(self, posterior: Knowledge, belief: Belief) -> ThingOutlook:
-        stakes, categories = self._stakes(posterior), self._priors.categories
-        return ThingOutlook(posterior, stakes, categories, self._windows, self._stage.photo)
+    def diagnostics(self, posterior: DefaultPosterior, belief: Belief) -> DefaultDiagnostics:
+        stakes = self._stakes(posterior)
+        categories = self._priors.categories
+        return DefaultDiagnostics(
+            posterior, stakes, categories, self._windows, self._stage.photo_box
+        )
 
     def _first_poses(self, rng: np.random.Generator) -> Floats:
-        count, known, frame = self._effort.chains, self._known, self._frame
+        count = self._effort.chains
+        known = self._known
+        frame = self._frame
         if known:
-            camera = parameters_of(known.camera, np.array([0, 0, frame.width, frame.height]))
+            camera = camera_to_parameters(known.camera, np.array([0, 0, frame.width, frame.height]))
             top = known.top
             return np.tile([*camera, top.length, top.width, top.round], (count, 1))
-        cameras, sides = (
-            self._priors.camera.sample(rng, count),
-            self._priors.table.sample(rng, count),
-        )
+        cameras = self._priors.camera.sample(rng, count)
+        sides = self._priors.table.sample(rng, count)
         return np.column_stack([cameras, sides, rng.integers(2, size=count)])
 
     def _advanced(
-        self, scenes: Sequence[Scene], answers: Answers, rng: np.random.Generator
-    ) -> Knowledge:
+        self, scenes: Sequence[ObjectChainState], answers: Answers, rng: np.random.Generator
+    ) -> DefaultPosterior:
         stage = self._stage
-        seen = seen_in(answers, self._windows, self._kinds, stage)
-        posterior = advance(stage, seen, scenes, self._effort, rng, self._weighed)
-        posterior = certainty.conditioned(posterior, seen, answers.certain, stage.photo)
-        vouched = answers.certain[seen.rows] & ~seen.cut
-        things = summarised(posterior.samples, certainty.weighted(seen, vouched), stage.photo)
-        unsighted = unsighted_in(posterior, things, seen.windows, self._kinds)
-        unsighted.expected[certainty.within(unsighted.boxes, seen.windows[answers.certain])] = 0
-        return Knowledge(seen, posterior, things, unsighted, vouched)
+        seen = build_observations(answers, self._windows, self._kinds, stage)
+        posterior = advance_chains(stage, seen, scenes, self._effort, rng, self._weighed)
+        posterior = certain_answers.condition_posterior(
+            posterior, seen, answers.is_certain, stage.photo_box
+        )
+        vouched = answers.is_certain[seen.answer_indices] & ~seen.cut
+        things = summarise_samples(
+            posterior.samples, certain_answers.upweight_sightings(seen, vouched), stage.photo_box
+        )
+        unsighted = estimate_unsighted(posterior, things, seen.patch_regions, self._kinds)
+        unsighted.expected_counts[
+            certain_answers.is_inside_any_patch(
+                unsighted.boxes, seen.patch_regions[answers.is_certain]
+            )
+        ] = 0
+        return DefaultPosterior(seen, posterior, things, unsighted, vouched)

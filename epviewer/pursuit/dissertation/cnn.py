@@ -5,16 +5,19 @@ import numpy as np
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.frame import Frame
-from epviewer.scene.answers import Answers
-from epviewer.scene.detections import Detections
+from epviewer.records.answers import Answers
+from epviewer.records.detections import Detections
 
-TOP, GAP = 3, 0.3
+TOP_CLASS_COUNT = 3
+MAX_CLASS_GAP = 0.3
 FITTING_RATIO = 0.5  # an annocell fits an object that spans at least this share of it
-LEAST_SCALE_SCORE = 0.5
-NEIGHBOURS = 0.5  # two cells are neighbours if the larger covers this share of the smaller
+MIN_SCALE_SCORE = 0.5
+SUPPRESSION_OVERLAP = 0.5  # two cells are neighbours if the larger covers this share of the smaller
 
 
-def among_top(proportions: Floats, top: int = TOP, gap: float = GAP) -> Bools:
+def top_class_mask(
+    proportions: Floats, top: int = TOP_CLASS_COUNT, gap: float = MAX_CLASS_GAP
+) -> Bools:
     """The classes that lead each row, for as long as each is within `gap` of the one before."""
     order = np.argsort(-proportions, axis=1, kind="stable")[:, :top]
     ranked = np.take_along_axis(proportions, order, axis=1)
@@ -27,7 +30,7 @@ def among_top(proportions: Floats, top: int = TOP, gap: float = GAP) -> Bools:
 
 def scale_estimates(scales: Floats) -> tuple[Floats, Floats]:
     """The mean (eq. 5.2) and variance of the scale ratio, both weighted by the top two scores."""
-    weights = scales * among_top(scales, 2, np.inf)
+    weights = scales * top_class_mask(scales, 2, np.inf)
     weights = weights / weights.sum(axis=1, keepdims=True)
     mean = (weights * annocells.SCALE_RATIOS).sum(axis=1)
     return mean, (weights * (annocells.SCALE_RATIOS - mean[:, None]) ** 2).sum(axis=1)
@@ -43,7 +46,7 @@ def scale_scores(scales: Floats) -> Floats:
 def cnn_detections(answers: Answers, frame: Frame) -> Detections:
     """Annocells, clipped to the photo, that survive suppression within their category."""
     fit = scale_scores(answers.scales)
-    positive = among_top(answers.categories)[:, 1:] & (fit >= LEAST_SCALE_SCORE)[:, None]
+    positive = top_class_mask(answers.categories)[:, 1:] & (fit >= MIN_SCALE_SCORE)[:, None]
     rows, categories = np.nonzero(positive)
     scores = answers.categories[rows, 1 + categories] * fit[rows]
     cells = answers.cells[rows]
@@ -53,7 +56,7 @@ def cnn_detections(answers: Answers, frame: Frame) -> Detections:
     while len(left):
         best = left[0]
         kept.append(best)
-        near = annocells.overlap(cells[left], cells[best]) >= NEIGHBOURS
+        near = annocells.overlap(cells[left], cells[best]) >= SUPPRESSION_OVERLAP
         left = left[~near | (categories[left] != categories[best])]
     shown = boxes.intersection(annocells.BOXES[cells[kept]], frame.photo_box)
     return Detections(frame.to_pixels(shown), categories[kept], scores[kept])

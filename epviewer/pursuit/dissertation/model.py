@@ -10,15 +10,15 @@ import safetensors.numpy
 
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.tops import Top
-from epviewer.inference.likelihood import DataModels
-from epviewer.inference.state import Lattice, lattice_of
-from epviewer.priors.field import Field
+from epviewer.geometry.table_shape import TableShape
+from epviewer.inference.mrf.data_models import DataModels
+from epviewer.inference.mrf.state import FieldLattice, build_lattice
+from epviewer.priors.field import MarkovField
 from epviewer.priors.parameters import PriorParameters
-from epviewer.pursuit.folder import FIELDS, MANIFEST
-from epviewer.scene.errors import UserError, cause
-from epviewer.scene.files import read_record, replacing
-from epviewer.scene.stored_names import stored_as
+from epviewer.pursuit.model_folder import FIELDS_FILE, MANIFEST_FILE
+from epviewer.util.errors import UserError, cause
+from epviewer.util.files import atomic_write, read_json_record
+from epviewer.util.stored_names import stored_as
 
 
 @stored_as(
@@ -30,7 +30,7 @@ from epviewer.scene.stored_names import stored_as
     data_models="data_models",
 )
 @dataclass(frozen=True)
-class Manifest:
+class DissertationManifest:
     format: Literal[1]
     recipe: Literal["dissertation"]
     trunk: str
@@ -38,45 +38,46 @@ class Manifest:
     data_models: DataModels
 
     def __post_init__(self) -> None:
-        count, models = len(self.priors.categories), self.data_models
-        shapes = np.shape(models.by_annoint), np.shape(models.by_case)
+        count = len(self.priors.categories)
+        models = self.data_models
+        shapes = np.shape(models.annoint_alphas), np.shape(models.scale_case_alphas)
         scales = annocells.SCALE_CASE_COUNT, len(annocells.SCALE_RATIOS)
         if shapes != ((2**count, count + 1), scales):
             raise ValueError(f"the data models are not for {count} categories")
 
 
 @dataclass(frozen=True, eq=False)
-class SceneModel:
+class DissertationModel:
     """All that a pursuit needs besides the answers."""
 
     priors: PriorParameters
-    fields: tuple[Field, ...]  # from the smallest table up
+    fields: tuple[MarkovField, ...]  # from the smallest table up
     data_models: DataModels
 
     @cached_property
-    def lattices(self) -> tuple[Lattice, ...]:
-        return tuple(map(lattice_of, self.fields))
+    def lattices(self) -> tuple[FieldLattice, ...]:
+        return tuple(map(build_lattice, self.fields))
 
     @cached_property
     def table_weights(self) -> Floats:
         return self.priors.table.square_weights([field.layout.side for field in self.fields])
 
 
-def read_manifest(folder: Path) -> Manifest:
-    return read_record(folder / MANIFEST, Manifest)
+def read_manifest(folder: Path) -> DissertationManifest:
+    return read_json_record(folder / MANIFEST_FILE, DissertationManifest)
 
 
-def read_scene_model(folder: Path) -> SceneModel:
+def read_dissertation_model(folder: Path) -> DissertationModel:
     manifest = read_manifest(folder)
-    fields = read_fields(folder / FIELDS, manifest.priors)
-    return SceneModel(manifest.priors, fields, manifest.data_models)
+    fields = read_fields(folder / FIELDS_FILE, manifest.priors)
+    return DissertationModel(manifest.priors, fields, manifest.data_models)
 
 
-def read_fields(path: Path, priors: PriorParameters) -> tuple[Field, ...]:
+def read_fields(path: Path, priors: PriorParameters) -> tuple[MarkovField, ...]:
     try:
         stored = safetensors.numpy.load(path.read_bytes())
         fields = tuple(
-            Field(priors.field_layout(Top(float(side), float(side))), stored[side])
+            MarkovField(priors.field_layout(TableShape(float(side), float(side))), stored[side])
             for side in sorted(stored, key=float)
         )
     except (OSError, ValueError, safetensors.SafetensorError) as error:
@@ -86,7 +87,7 @@ def read_fields(path: Path, priors: PriorParameters) -> tuple[Field, ...]:
     return fields
 
 
-def write_fields(path: Path, fields: tuple[Field, ...]) -> None:
-    with replacing(path) as draft:
+def write_fields(path: Path, fields: tuple[MarkovField, ...]) -> None:
+    with atomic_write(path) as draft:
         by_side = {f"{field.layout.side:.2f}": field.weights for field in fields}
         draft.write_bytes(safetensors.numpy.save(by_side))

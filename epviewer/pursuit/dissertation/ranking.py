@@ -9,14 +9,15 @@ import numpy as np
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.geometry.frame import Frame
-from epviewer.scene.answers import Answers
-from epviewer.scene.detections import Detections
+from epviewer.records.answers import Answers
+from epviewer.records.detections import Detections
 
 SUPPORT_POWER = 0.25
-UNASKED_SUPPORT, UNASKED_WEIGHT = 0.3, 0.05  # for an object that no answer is about
+UNASKED_SUPPORT = 0.3
+UNASKED_WEIGHT = 0.05  # for an object that no answer is about
 
 
-def ranked(
+def rank_detections(
     unit: Floats, categories: Ints, probabilities: Floats, answers: Answers, frame: Frame
 ) -> Detections:
     """An answer counts by how wholly its annocell holds the object, and how closely it fits."""

@@ -10,52 +10,64 @@ import scipy.special
 
 from epviewer.geometry import annocells, polygons
 from epviewer.geometry.arrays import Bools, Floats, Ints
-from epviewer.inference.dirichlet import fit_dirichlet
-from epviewer.inference.likelihood import DataModels, Discount, category_shares, scale_shares
-from epviewer.scene.answers import Answerer, Answers
-from epviewer.scene.errors import UserError
-from epviewer.scene.examples import Example
+from epviewer.inference.mrf.data_models import (
+    DataModels,
+    LikelihoodDiscount,
+    floored_scale_proportions,
+    tempered_category_proportions,
+)
+from epviewer.inference.mrf.dirichlet import fit_dirichlet
+from epviewer.records.answers import Answerer, Answers
+from epviewer.records.ground_truth import GroundTruth
+from epviewer.util.errors import UserError
 
-POOLED = 30.0  # the worth, in answers, of what a model borrows from those like it
-ON_TABLE = 0.2  # share of an annocell
-USUAL_WEIGHT = 0.5  # what a discount's weights are shrunk towards
+BORROWED_PSEUDO_COUNT = 30.0  # the worth, in answers, of what a model borrows from those like it
+MIN_TABLE_SHARE = 0.2  # share of an annocell
+PRIOR_DISCOUNT_WEIGHT = 0.5  # what a discount's weights are shrunk towards
 
 
-def usable_cells(example: Example) -> Bools:
+def usable_cells(example: GroundTruth) -> Bools:
     """The annocells on a photo's table, where the labels settle the truth.
 
     Those are the cells that a pursuit asks about. Walls and floors would make an empty cell look
     easier to recognise than it is.
     """
-    usable = annocells.askable(example.frame) & example.known(annocells.BOXES).all(axis=1)
+    usable = annocells.overlaps_photo(example.frame) & example.is_presence_known(
+        annocells.BOXES
+    ).all(axis=1)
     if example.tables:
-        usable &= polygons.covered_share(annocells.BOXES, example.tables) > ON_TABLE
+        usable &= polygons.covered_share(annocells.BOXES, example.tables) > MIN_TABLE_SHARE
     return np.asarray(usable)
 
 
-def fit_data_models(examples: Sequence[Example], answerers: Sequence[Answerer]) -> DataModels:
-    parts, annoint_parts, case_parts = [], [], []
+def fit_data_models(examples: Sequence[GroundTruth], answerers: Sequence[Answerer]) -> DataModels:
+    parts = []
+    annoint_parts = []
+    case_parts = []
     for example, answerer in zip(examples, answerers, strict=True):
         usable = usable_cells(example)
-        bits = annocells.annobits(*example.sure, len(example.labelled))
+        bits = annocells.annobits(*example.certain_objects, len(example.is_complete))
         parts.append(answerer.ask(np.flatnonzero(usable)))
         annoint_parts.append(annocells.annoints(bits)[usable])
-        case_parts.append(annocells.scale_cases(example.sure[0])[usable])
-    answers = reduce(Answers.followed_by, parts)
-    annoints, cases = np.concatenate(annoint_parts), np.concatenate(case_parts)
+        case_parts.append(annocells.scale_cases(example.certain_objects[0])[usable])
+    answers = reduce(Answers.concatenate, parts)
+    annoints = np.concatenate(annoint_parts)
+    cases = np.concatenate(case_parts)
     if annoints.all() or not annoints.any():
         raise UserError(
             "too few labels to fit the data models: "
             "more photos need objects on a table, with every category labelled"
         )
     models = DataModels(
-        annoint_models(category_shares(answers), annoints),
-        case_models(scale_shares(answers), cases),
+        fit_annoint_models(tempered_category_proportions(answers), annoints),
+        fit_scale_case_models(floored_scale_proportions(answers), cases),
     )
     return replace(models, discount=fit_discount(models, answers, annoints, cases))
 
 
-def fit_discount(models: DataModels, answers: Answers, annoints: Ints, cases: Ints) -> Discount:
+def fit_discount(
+    models: DataModels, answers: Answers, annoints: Ints, cases: Ints
+) -> LikelihoodDiscount:
     """The weights and offsets with which one answer best predicts the truth of its own cell."""
     by_annoint, by_case = models.log_densities(answers)
     levels = np.maximum(annocells.LEVELS[answers.cells], 1) - 1  # level 0 has one cell a photo
@@ -67,7 +79,9 @@ def fit_discount(models: DataModels, answers: Answers, annoints: Ints, cases: In
     held = annoints > 0
     sizes = by_case[held, : annocells.EMPTY_CASE, None]
     (scale,) = _conditional_fit(sizes, cases[held], levels[held], 1)
-    return Discount(category, scale, empty, (offsets[0], offsets[0], offsets[1], offsets[2]))
+    return LikelihoodDiscount(
+        category, scale, empty, (offsets[0], offsets[0], offsets[1], offsets[2])
+    )
 
 
 def _conditional_fit(features: Floats, truth: Ints, levels: Ints, weight_count: int) -> list[float]:
@@ -80,7 +94,7 @@ def _conditional_fit(features: Floats, truth: Ints, levels: Ints, weight_count: 
     np.add.at(frequencies, (levels, truth), 1)
     log_prior = np.log(frequencies)[levels]
     is_weight = np.arange(size) < weight_count
-    usual = USUAL_WEIGHT * is_weight
+    usual = PRIOR_DISCOUNT_WEIGHT * is_weight
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
         log_chances = scipy.special.log_softmax(features @ parameters + log_prior, axis=1)
@@ -92,7 +106,7 @@ def _conditional_fit(features: Floats, truth: Ints, levels: Ints, weight_count: 
     return [float(x) for x in scipy.optimize.minimize(loss, usual, jac=True, bounds=bounds).x]
 
 
-def annoint_models(proportions: Floats, annoints: Ints) -> tuple[tuple[float, ...], ...]:
+def fit_annoint_models(proportions: Floats, annoints: Ints) -> tuple[tuple[float, ...], ...]:
     """A rare annoint borrows the answers of others with as many categories, or nearly as many.
 
     Their proportions are first reordered, so that present categories stand where its own do.
@@ -110,7 +124,7 @@ def annoint_models(proportions: Floats, annoints: Ints) -> tuple[tuple[float, ..
     return tuple(models)
 
 
-def case_models(proportions: Floats, cases: Ints) -> tuple[tuple[float, ...], ...]:
+def fit_scale_case_models(proportions: Floats, cases: Ints) -> tuple[tuple[float, ...], ...]:
     """A rare scale case borrows from the nearest cases that have answers."""
     models = []
     for case in range(annocells.SCALE_CASE_COUNT):
@@ -123,5 +137,7 @@ def case_models(proportions: Floats, cases: Ints) -> tuple[tuple[float, ...], ..
 
 
 def _pooled(own: Floats, lent: Floats) -> tuple[float, ...]:
-    weights = np.concatenate([np.ones(len(own)), np.full(len(lent), POOLED / len(lent))])
+    weights = np.concatenate(
+        [np.ones(len(own)), np.full(len(lent), BORROWED_PSEUDO_COUNT / len(lent))]
+    )
     return tuple(fit_dirichlet(np.vstack([own, lent]), weights).tolist())

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from epviewer.geometry.arrays import Pixels
-from epviewer.networks.fitting import fit_heads
-from epviewer.networks.patches import PatchCutter
-from epviewer.networks.token_store import TokenStore
-from epviewer.networks.trunks import Trunk
-from epviewer.scene.errors import UserError
-from epviewer.scene.photo import read_photo
-from epviewer.scene.progress import Report
+from epviewer.networks.patch_heads.fitting import fit_heads
+from epviewer.networks.patch_heads.patches import PatchCutter
+from epviewer.networks.patch_heads.token_store import TokenStore
+from epviewer.networks.patch_heads.trunks import Trunk
+from epviewer.photos.decoder import read_photo
 from epviewer.training.dissertation.patches import PatchPlan, patch_targets
+from epviewer.util.errors import UserError
+from epviewer.util.progress import ProgressCallback
 
 
 def cut_patches(plan: PatchPlan, size: int) -> Pixels:
@@ -31,7 +31,7 @@ def train_heads(
     work: Path,
     out: Path,
     rng: np.random.Generator,
-    report: Report,
+    report: ProgressCallback,
 ) -> None:
     """Write the heads to `out`. What is in `work` from an interrupted call is not redone."""
     store = TokenStore(work / "tokens.float16", trunk)
@@ -42,7 +42,7 @@ def train_heads(
     for plan, end in zip(plans, ends, strict=True):
         if (missing := end - len(store)) > 0:
             report("Running the trunk on patches", len(store), ends[-1])
-            store.append(cut_patches(plan, trunk.choice.patch_size)[-missing:])
+            store.append(cut_patches(plan, trunk.spec.patch_size)[-missing:])
     targets = patch_targets(plans, math.isqrt(store.shape[0] - 1))
     checkpoint = work / "checkpoint.safetensors"
     fit_heads(store, targets, epochs, checkpoint, out, trunk.device, rng, report)

@@ -6,33 +6,41 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QFileDialog, QVBoxLayout, QWidget
 
-from epviewer.ui import ink, style, widgets
-from epviewer.ui.compare.painting import Marks
-from epviewer.ui.drawing import Drawing
-from epviewer.ui.stage import Lens, Overlay, Stage
-from epviewer.workspace.desk import Desk
-from epviewer.workspace.panes import Fixed, Pane, Source, title_of
+from epviewer.ui import style
+from epviewer.ui.compare.overlay import DetectionOverlay
+from epviewer.ui.painting import primitives
+from epviewer.ui.widgets import controls
+from epviewer.ui.widgets.paint_widget import PaintWidget
+from epviewer.ui.widgets.photo_view import OverlayCallback, PhotoView, SharedZoom
+from epviewer.workspace.compare.panes import BuiltinSource, PaneSource, PaneSpec, source_title
+from epviewer.workspace.session import Session
 
-COLOURS = "#56b4e9", "#e69f00", "#e58fc0", "#b9a0ff"
-LETTERS = "ABCD"
-OPEN = "Another detector's COCO file…"
+PANE_COLOURS = "#56b4e9", "#e69f00", "#e58fc0", "#b9a0ff"
+PANE_LETTERS = "ABCD"
+OPEN_FILE_ITEM = "Another detector's COCO file…"
 
 
 class PaneView(QWidget):
-    def __init__(self, desk: Desk, number: int, lens: Lens, front: Overlay) -> None:
+    def __init__(
+        self, session: Session, number: int, lens: SharedZoom, front: OverlayCallback
+    ) -> None:
         super().__init__()
-        self._desk, self._comparing, self._number = desk, desk.comparing, number
-        self.marks: Marks | None = None
+        self._session = session
+        self._comparing = session.comparison
+        self._number = number
+        self.overlay: DetectionOverlay | None = None
         self.note = ""
-        self.source = widgets.Options(self._choose)
-        self.step = widgets.Number(0, self._go_to, "The step of the run")
+        self.source = controls.ValueComboBox(self._choose)
+        self.step = controls.NumberSpinBox(0, self._go_to, "The step of the run")
         self.step.setPrefix("Step ")
         self.step.setMinimumWidth(86)
-        self.stage = Stage(f"pane {LETTERS[number]}", lens, front)
-        self.counts = Drawing("counts", self._paint_counts, 6)
-        self.counts.setFixedHeight(2 * ink.LINE + 6)
-        css = f"background: {COLOURS[number]}; color: black; font-weight: bold; padding: 2px 6px"
-        top = widgets.row(style.plain_label(LETTERS[number], css), self.source, self.step)
+        self.photo_view = PhotoView(f"pane {PANE_LETTERS[number]}", lens, front)
+        self.counts = PaintWidget("counts", self._paint_counts, 6)
+        self.counts.setFixedHeight(2 * primitives.LINE_HEIGHT + 6)
+        css = (
+            f"background: {PANE_COLOURS[number]}; color: black; font-weight: bold; padding: 2px 6px"
+        )
+        top = controls.hbox(style.plain_label(PANE_LETTERS[number], css), self.source, self.step)
         top.setStretch(1, 1)
         top.setContentsMargins(2, 2, 2, 2)
         column = QVBoxLayout(self)
@@ -40,53 +48,69 @@ class PaneView(QWidget):
         column.setSpacing(0)
         column.addLayout(top)
         column.addWidget(self.counts)
-        column.addWidget(self.stage, 1)
+        column.addWidget(self.photo_view, 1)
 
     def refresh(self) -> None:
-        comparing, number = self._comparing, self._number
-        pane, content = comparing.panes[number], comparing.content(number)
-        self.source.offer(
-            [*((title_of(s), s) for s in comparing.sources), (OPEN, OPEN)], pane.source
+        comparing = self._comparing
+        number = self._number
+        pane = comparing.panes[number]
+        content = comparing.pane_content(number)
+        self.source.set_options(
+            [
+                *((source_title(s), s) for s in comparing.available_sources),
+                (OPEN_FILE_ITEM, OPEN_FILE_ITEM),
+            ],
+            pane.source,
         )
-        run = comparing.run_of(pane.source)
+        run = comparing.run_for_source(pane.source)
         last = max(len(run.steps) - 1, 0) if run else 0
         self.step.setVisible(run is not None)
-        self.step.show_number(last if pane.step is None else min(pane.step, last), last)
-        self.note, self.marks = content.note, None
+        self.step.set_value_silently(last if pane.step is None else min(pane.step, last), last)
+        self.note = content.note
+        self.overlay = None
         names = [category.name for category in comparing.categories]
-        if content.found:
-            facts = comparing.wanted, comparing.judging, comparing.tally(number), comparing.example
-            self.marks = Marks(content.found, names, *facts, pane.source is not Fixed.LABELS)
-        overlay = self.marks.paint if self.marks else lambda _: None
-        self.stage.show_picture(self._desk.runs.picture, overlay, (content, comparing.judging))
+        if content.detections:
+            facts = (
+                comparing.category_mask,
+                comparing.options,
+                comparing.pane_tally(number),
+                comparing.example,
+            )
+            self.overlay = DetectionOverlay(
+                content.detections, names, *facts, pane.source is not BuiltinSource.LABELS
+            )
+        overlay = self.overlay.paint if self.overlay else lambda _: None
+        self.photo_view.show_photo(
+            self._session.runs.loaded_photo, overlay, (content, comparing.options)
+        )
         self.counts.update()
 
-    def _choose(self, source: Source | str) -> None:
-        if source is not OPEN:
-            self._comparing.set_pane(self._number, Pane(source))  # type: ignore[arg-type]
+    def _choose(self, source: PaneSource | str) -> None:
+        if source is not OPEN_FILE_ITEM:
+            self._comparing.set_pane(self._number, PaneSpec(source))  # type: ignore[arg-type]
         elif path := self._file("Open another detector's results"):
             words = "These results have only ids. Open the COCO file that they refer to"
-            self._comparing.open_file(self._number, path, lambda: self._file(words))
+            self._comparing.open_result_file(self._number, path, lambda: self._file(words))
         self.refresh()
 
     def _file(self, title: str) -> Path | None:
         name = QFileDialog.getOpenFileName(
-            self, title, self._desk.bench.project.folder, "COCO (*.json)"
+            self, title, self._session.editor.project.folder, "COCO (*.json)"
         )[0]
         return Path(name) if name else None
 
     def _go_to(self, step: int) -> None:
         source = self._comparing.panes[self._number].source
         self._comparing.set_pane(
-            self._number, Pane(source, None if step == self.step.maximum() else step)
+            self._number, PaneSpec(source, None if step == self.step.maximum() else step)
         )
 
     def _paint_counts(self, painter: QPainter, rect: QRectF) -> None:
-        column = ink.Column(painter, rect)
-        if not self.marks:
-            column.paragraph(self.note, size=ink.SMALL)
+        column = primitives.ColumnPainter(painter, rect)
+        if not self.overlay:
+            column.draw_paragraph(self.note, size=primitives.SMALL_FONT)
             return
-        column.note(self.marks.counts, self.note)
-        row = column.take(ink.LINE)
-        for words, colour in self.marks.outcomes:
-            row.setLeft(row.x() + 9 + ink.write(painter, row, words, colour))
+        column.draw_note(self.overlay.counts_text, self.note)
+        row = column.take_row(primitives.LINE_HEIGHT)
+        for words, colour in self.overlay.outcome_texts:
+            row.setLeft(row.x() + 9 + primitives.draw_text(painter, row, words, colour))

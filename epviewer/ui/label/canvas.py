@@ -16,27 +16,33 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from epviewer.geometry import boxes
 from epviewer.ui import style
-from epviewer.ui.label.scenery import Scenery
-from epviewer.ui.viewport import Viewport
-from epviewer.workspace.desk import Desk
-from epviewer.workspace.pictures import Picture
-from epviewer.workspace.tools.base import Pointer
+from epviewer.ui.label.canvas_painter import CanvasPainter
+from epviewer.ui.painting.viewport import Viewport
+from epviewer.workspace.background.photo_loader import LoadedPhoto
+from epviewer.workspace.label.tools.base import PointerEvent
+from epviewer.workspace.session import Session
 
-REACH = 7  # pixels of the screen
+HIT_RADIUS = 7  # pixels of the screen
 SETTLE_MILLISECONDS = 150
-FILL, FILL_FOR_CORNERS = 0.97, 0.86
-LEAST_FILL = 0.1
-MOST_BRIGHTNESS = 6
-LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
+FILL = 0.97
+FILL_FOR_CORNERS = 0.86
+MIN_FILL = 0.1
+MAX_BRIGHTNESS = 6
+LEFT = Qt.MouseButton.LeftButton
+RIGHT = Qt.MouseButton.RightButton
 
 
-class Canvas(QWidget):
-    def __init__(self, desk: Desk, menu: QMenu) -> None:
+class LabelCanvas(QWidget):
+    def __init__(self, session: Session, menu: QMenu) -> None:
         super().__init__()
-        self.view = Viewport()
-        self._desk, self._menu, self._scenery = desk, menu, Scenery(self, desk)
-        self._picture: Picture | None = None
-        self._fitted, self._space, self._panned = True, False, False
+        self.viewport = Viewport()
+        self._session = session
+        self._menu = menu
+        self._scenery = CanvasPainter(self, session)
+        self._picture: LoadedPhoto | None = None
+        self._fitted = True
+        self._space = False
+        self._panned = False
         self._pan_from: QPointF | None = None
         self._settling = QTimer(self, singleShot=True, interval=SETTLE_MILLISECONDS)
         self._settling.timeout.connect(self.refresh)
@@ -45,48 +51,57 @@ class Canvas(QWidget):
         self.setMinimumSize(240, 180)
 
     @property
-    def names_shown(self) -> bool:
-        return self._scenery.shapes.names_shown
+    def shows_names(self) -> bool:
+        return self._scenery.shape_painter.shows_names
 
     def refresh(self) -> None:
-        picture, tools = self._desk.bench.picture, self._desk.tools
+        picture = self._session.editor.loaded_photo
+        tools = self._session.tools
         if picture is not self._picture:
-            self._picture, self._fitted = picture, True
-            self._scenery.shapes.forget()
+            self._picture = picture
+            self._fitted = True
+            self._scenery.shape_painter.clear_cache()
         # The view holds still under a gesture, and under corners that are being placed.
-        if self._fitted and not (tools.current.pressed or tools.corners.held is not None):
-            self.view = self._fitting(FILL_FOR_CORNERS if tools.current.magnifies else FILL)
+        if self._fitted and not (
+            tools.current.press_event or tools.corners.active_corner is not None
+        ):
+            self.viewport = self._fitting(FILL_FOR_CORNERS if tools.current.is_plane_tool else FILL)
         if tools.current is tools.segment and not self._settling.isActive():
-            tools.segment.look_at(self.view.seen(self.size()))
+            tools.segment.embed_region(self.viewport.visible_box(self.size()))
         draws = tools.current is not tools.select
         self.setCursor(Qt.CursorShape.CrossCursor if draws else Qt.CursorShape.ArrowCursor)
         self.update()
 
-    def fit(self) -> None:
-        self._fitted, self._desk.tools.corners.held = True, None
+    def zoom_to_fit(self) -> None:
+        self._fitted = True
+        self._session.tools.corners.active_corner = None
         self.refresh()
 
     def zoom(self, factor: float, about: QPointF | None = None) -> None:
         """By default at the pointer, or else at the middle."""
-        pointer = self._desk.tools.current.pointer
+        pointer = self._session.tools.current.pointer
         if about is None and pointer:
-            about = QPointF(*self.view.to_screen(pointer.at))
+            about = QPointF(*self.viewport.to_screen(pointer.position))
         about = QPointF(self.rect().center()) if about is None else about
-        self._move_view(self.view.zoomed(factor, about, self._fitting(LEAST_FILL).scale))
+        self._move_view(self.viewport.zoomed(factor, about, self._fitting(MIN_FILL).scale))
 
     def brighten(self, steps: int) -> None:
-        level = max(min(self._scenery.brightness + steps, MOST_BRIGHTNESS), -MOST_BRIGHTNESS)
+        level = max(min(self._scenery.brightness + steps, MAX_BRIGHTNESS), -MAX_BRIGHTNESS)
         self._scenery.brightness = level
-        self._desk.bench.say(f"Brightness {level:+d}" if level else "Brightness as in the file")
+        self._session.editor.show_status(
+            f"Brightness {level:+d}" if level else "Brightness as in the file"
+        )
 
     def toggle_names(self) -> None:
-        self._scenery.shapes.names_shown = not self.names_shown
+        self._scenery.shape_painter.shows_names = not self.shows_names
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(style.BACKGROUND))
             if self._picture:
-                self._scenery.paint(painter, self._picture, self.view, self._settling.isActive())
+                self._scenery.paint(
+                    painter, self._picture, self.viewport, self._settling.isActive()
+                )
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.refresh()
@@ -108,9 +123,11 @@ class Canvas(QWidget):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.window().setFocus()
         if event.button() is not LEFT or self._space:
-            self._pan_from, self._panned = event.position(), False
-        elif self._desk.bench.editable:
-            tool, pointer = self._desk.tools.current, self._pointer(event)
+            self._pan_from = event.position()
+            self._panned = False
+        elif self._session.editor.is_editable:
+            tool = self._session.tools.current
+            pointer = self._pointer(event)
             doubled = event.type() is QEvent.Type.MouseButtonDblClick
             tool.double_click(pointer) if doubled else tool.press(pointer)
             self.update()
@@ -118,21 +135,25 @@ class Canvas(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._pan_from is not None:
             by = event.position() - self._pan_from
-            if self._panned or by.manhattanLength() > REACH:
-                self._pan_from, self._panned = event.position(), True
-                self._move_view(self.view.panned(by))
-        elif self._desk.bench.editable:
-            tool = self._desk.tools.current
+            if self._panned or by.manhattanLength() > HIT_RADIUS:
+                self._pan_from = event.position()
+                self._panned = True
+                self._move_view(self.viewport.panned(by))
+        elif self._session.editor.is_editable:
+            tool = self._session.tools.current
             tool.move(self._pointer(event))
-            if tool.magnifies and tool.pressed:
-                self._desk.bench.changed()  # the top view follows
+            if tool.is_plane_tool and tool.press_event:
+                self._session.editor.notify_changed()  # the top view follows
             self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        tool, editable = self._desk.tools.current, self._desk.bench.editable
+        tool = self._session.tools.current
+        editable = self._session.editor.is_editable
         if self._pan_from is not None:
             self._pan_from = None
-            clicked = event.button() is RIGHT and not self._panned and editable and not tool.pressed
+            clicked = (
+                event.button() is RIGHT and not self._panned and editable and not tool.press_event
+            )
             if clicked and not tool.right_click(self._pointer(event)):
                 self._menu.popup(event.globalPosition().toPoint())
         if event.button() is LEFT and editable:
@@ -140,27 +161,30 @@ class Canvas(QWidget):
         self.update()
 
     def leaveEvent(self, event: QEvent) -> None:
-        self._desk.tools.current.pointer = None
+        self._session.tools.current.pointer = None
         self.update()
 
-    def _pointer(self, event: QMouseEvent) -> Pointer:
+    def _pointer(self, event: QMouseEvent) -> PointerEvent:
         shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-        at, reach = self.view.to_picture(event.position()), REACH / self.view.scale
-        return Pointer(at, reach, shift, event.timestamp() / 1000)
+        at = self.viewport.to_photo(event.position())
+        reach = HIT_RADIUS / self.viewport.scale
+        return PointerEvent(at, reach, shift, event.timestamp() / 1000)
 
     def _fitting(self, fill: float) -> Viewport:
         """The photo, with the corners outside it when they are being worked on."""
         if not self._picture:
-            return self.view
-        frame, tools = self._picture.photo.frame, self._desk.tools
+            return self.viewport
+        frame = self._picture.photo.frame
+        tools = self._session.tools
         points = np.array([[0.0, 0], [frame.width, frame.height]])
-        if tools.current.magnifies:
+        if tools.current.is_plane_tool:
             points = np.vstack(
-                [points, np.clip(tools.corners.corners, -frame.side, 2 * frame.side)]
+                [points, np.clip(tools.corners.corners, -frame.long_side, 2 * frame.long_side)]
             )
-        return Viewport.around(boxes.around(points), self.size(), fill)
+        return Viewport.fitting(boxes.bounding_box(points), self.size(), fill)
 
     def _move_view(self, view: Viewport) -> None:
-        self.view, self._fitted = view, False
+        self.viewport = view
+        self._fitted = False
         self._settling.start()
         self.update()

@@ -8,11 +8,11 @@ from typing import Any
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPoint, Qt
 from PySide6.QtWidgets import QHeaderView, QMenu, QTableView
 
-from epviewer.scene.labels import Label
+from epviewer.records.labels import Label
 from epviewer.ui import style
-from epviewer.ui.widgets import Index
-from epviewer.workspace import label_edits, shape_edits
-from epviewer.workspace.bench import Workbench
+from epviewer.ui.widgets.controls import ModelIndex
+from epviewer.workspace.label import label_edits, shape_edits
+from epviewer.workspace.project.editor import ProjectEditor
 
 Role = Qt.ItemDataRole
 
@@ -23,15 +23,15 @@ CELL_MARGIN = 12  # pixels beside a cell's text
 ROW_MARGIN = 4
 
 
-class Column(IntEnum):
+class LabelColumn(IntEnum):
     KEY = 0
     NAME = 1
-    HERE = 2
-    EVERYWHERE = 3
+    PHOTO_COUNT = 2
+    PROJECT_COUNT = 3
     COMPLETE = 4
 
 
-TITLES = ("", "Label", "Here", "All", "✓")
+COLUMN_TITLES = ("", "Label", "Here", "All", "✓")
 TOOL_TIPS = (
     "Its key",
     "Right-click to rename, merge or recolour",
@@ -46,31 +46,31 @@ class LabelRows:
     """What the list shows. The counts are of shapes, by the label's name."""
 
     labels: Sequence[Label] = ()
-    here: Mapping[str, int] = field(default_factory=dict)
-    everywhere: Mapping[str, int] = field(default_factory=dict)
+    photo_counts: Mapping[str, int] = field(default_factory=dict)
+    project_counts: Mapping[str, int] = field(default_factory=dict)
     complete: frozenset[str] = frozenset()
 
     def text(self, row: int, column: int) -> str:
         name = self.labels[row].name
         match column:
-            case Column.KEY:
+            case LabelColumn.KEY:
                 return DIGIT_KEYS[row] if row < len(DIGIT_KEYS) else ""
-            case Column.NAME:
+            case LabelColumn.NAME:
                 return name
-            case Column.HERE:
-                return f"{self.here.get(name, 0):,}"
-            case Column.EVERYWHERE:
-                return f"{self.everywhere.get(name, 0):,}"
+            case LabelColumn.PHOTO_COUNT:
+                return f"{self.photo_counts.get(name, 0):,}"
+            case LabelColumn.PROJECT_COUNT:
+                return f"{self.project_counts.get(name, 0):,}"
             case _:
                 return TICKED if name in self.complete else UNTICKED
 
 
-class LabelModel(QAbstractTableModel):
+class LabelListModel(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
         self.rows = LabelRows()
 
-    def show_rows(self, rows: LabelRows) -> None:
+    def set_rows(self, rows: LabelRows) -> None:
         if len(rows.labels) == len(self.rows.labels):
             self.rows = rows
         else:
@@ -78,17 +78,17 @@ class LabelModel(QAbstractTableModel):
             self.rows = rows
             self.endResetModel()
 
-    def rowCount(self, parent: Index | None = None) -> int:
+    def rowCount(self, parent: ModelIndex | None = None) -> int:
         return len(self.rows.labels)
 
-    def columnCount(self, parent: Index | None = None) -> int:
-        return len(Column)
+    def columnCount(self, parent: ModelIndex | None = None) -> int:
+        return len(LabelColumn)
 
-    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+    def data(self, index: ModelIndex, role: int = Role.DisplayRole) -> Any:
         if role == Role.DisplayRole:
             return self.rows.text(index.row(), index.column())
-        if role == Role.DecorationRole and index.column() == Column.NAME:
-            return style.swatch(self.rows.labels[index.row()].colour)
+        if role == Role.DecorationRole and index.column() == LabelColumn.NAME:
+            return style.swatch_icon(self.rows.labels[index.row()].colour)
         return None
 
     def headerData(
@@ -97,18 +97,18 @@ class LabelModel(QAbstractTableModel):
         if orientation is not Qt.Orientation.Horizontal:
             return None
         if role == Role.DisplayRole:
-            return TITLES[section]
+            return COLUMN_TITLES[section]
         return TOOL_TIPS[section] if role == Role.ToolTipRole else None
 
 
 class LabelList(QTableView):
     """A table with set sizes, so that Qt asks only about the rows that are in view."""
 
-    def __init__(self, bench: Workbench, menu: QMenu) -> None:
+    def __init__(self, editor: ProjectEditor, menu: QMenu) -> None:
         super().__init__()
-        self._bench = bench
+        self._editor = editor
         self._menu = menu
-        self._model = LabelModel()
+        self._model = LabelListModel()
         self.setModel(self._model)
         self.setShowGrid(False)
         self.setWordWrap(False)
@@ -125,37 +125,39 @@ class LabelList(QTableView):
         columns.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         columns.setMinimumSectionSize(CELL_MARGIN)
         columns.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        columns.setSectionResizeMode(Column.NAME, QHeaderView.ResizeMode.Stretch)
+        columns.setSectionResizeMode(LabelColumn.NAME, QHeaderView.ResizeMode.Stretch)
 
         self.clicked.connect(self._clicked)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.customContextMenuRequested.connect(self._show_menu)
 
     def refresh(self) -> None:
-        bench = self._bench
+        editor = self._editor
         rows = LabelRows(
-            labels=bench.labels,
-            here=bench.library.summary(bench.name or "").counts,
-            everywhere=bench.library.totals.shapes,
-            complete=bench.sheet.complete,
+            labels=editor.labels,
+            photo_counts=editor.photo_index.summary(editor.photo_name or "").shape_counts,
+            project_counts=editor.photo_index.totals.shape_counts,
+            complete=editor.photo_labels.complete,
         )
         changed = rows != self._model.rows
-        self._model.show_rows(rows)
+        self._model.set_rows(rows)
         if changed:
             self._fit_columns(rows)
             self.viewport().update()
-        self._highlight(bench.label)
+        self._highlight(editor.current_label)
 
     def _fit_columns(self, rows: LabelRows) -> None:
         widest_texts = {
-            Column.KEY: DIGIT_KEYS[-1],
-            Column.HERE: f"{max(rows.here.values(), default=0):,}",
-            Column.EVERYWHERE: f"{max(rows.everywhere.values(), default=0):,}",
-            Column.COMPLETE: TICKED,
+            LabelColumn.KEY: DIGIT_KEYS[-1],
+            LabelColumn.PHOTO_COUNT: f"{max(rows.photo_counts.values(), default=0):,}",
+            LabelColumn.PROJECT_COUNT: f"{max(rows.project_counts.values(), default=0):,}",
+            LabelColumn.COMPLETE: TICKED,
         }
         width_of = self.fontMetrics().horizontalAdvance
         for column, text in widest_texts.items():
-            self.setColumnWidth(column, max(width_of(text), width_of(TITLES[column])) + CELL_MARGIN)
+            self.setColumnWidth(
+                column, max(width_of(text), width_of(COLUMN_TITLES[column])) + CELL_MARGIN
+            )
 
     def _highlight(self, name: str | None) -> None:
         """The list scrolls only when the label changes, so that it stays where the user put it."""
@@ -163,21 +165,21 @@ class LabelList(QTableView):
         if name in names:
             row = names.index(name)
             if not self.selectionModel().isRowSelected(row):
-                self.setCurrentIndex(self._model.index(row, Column.NAME))
+                self.setCurrentIndex(self._model.index(row, LabelColumn.NAME))
 
     def _clicked(self, index: QModelIndex) -> None:
-        bench = self._bench
+        editor = self._editor
         name = self._model.rows.labels[index.row()].name
         self.window().setFocus()
-        if index.column() == Column.COMPLETE:
-            label_edits.set_complete(bench, name, name not in bench.sheet.complete)
+        if index.column() == LabelColumn.COMPLETE:
+            label_edits.set_complete(editor, name, name not in editor.photo_labels.complete)
         else:
-            shape_edits.choose_label(bench, name)
+            shape_edits.choose_label(editor, name)
         self.refresh()
 
     def _show_menu(self, at: QPoint) -> None:
         index = self.indexAt(at)
         if index.isValid():
-            self._bench.label = self._model.rows.labels[index.row()].name
-            self._bench.changed()
+            self._editor.current_label = self._model.rows.labels[index.row()].name
+            self._editor.notify_changed()
         self._menu.popup(self.viewport().mapToGlobal(at))

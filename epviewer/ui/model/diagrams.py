@@ -9,39 +9,45 @@ from PySide6.QtGui import QColor, QPainter
 
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats
-from epviewer.priors.graph import GraphPrior, Link
-from epviewer.scene.outputs import Outputs
-from epviewer.ui import ink, style
-from epviewer.ui.plots import Plot, Series, paint_plot, round_up
-from epviewer.workspace.survey import Survey
+from epviewer.priors.graph import GraphPrior, LinkPrior
+from epviewer.records.output_samples import DataModelSamples
+from epviewer.ui import style
+from epviewer.ui.painting import primitives
+from epviewer.ui.painting.plots import LinePlot, PlotSeries, paint_plot, round_up_axis_limit
+from epviewer.workspace.model.model_report import ModelReport
 
-NODE = 40  # pixels of radius
-TRUTHS = 170
+NODE_RADIUS = 40  # pixels of radius
+TRUTH_COLUMN_WIDTH = 170
 
 
-def mean_count(link: Link) -> float:
+def mean_count(link: LinkPrior) -> float:
     return float(np.average(range(len(link.counts)), weights=link.counts))
 
 
-def mean_distance(link: Link) -> float:
+def mean_distance(link: LinkPrior) -> float:
     """In centimetres."""
     beta = link.distance
     return 100 * (beta.low + (beta.high - beta.low) * beta.a / (beta.a + beta.b))
 
 
-def paint_master_graph(painter: QPainter, rect: QRectF, survey: Survey) -> None:
-    graph, names, column = survey.path[-1], survey.priors.names, ink.Column(painter, rect)
-    column.heading(
+def paint_master_graph(painter: QPainter, rect: QRectF, survey: ModelReport) -> None:
+    graph = survey.graph_history[-1]
+    names = survey.priors.category_names
+    column = primitives.ColumnPainter(painter, rect)
+    column.draw_heading(
         "Which objects are laid beside which", "as learned" if survey.tables else "as set"
     )
-    column.note(
+    column.draw_note(
         "In a circle: how many stand on their own on a square metre. "
         "On an arrow: how many each parent has, and how far away."
     )
     turns = 2 * np.pi * (np.arange(len(names)) + 0.5) / len(names) - np.pi
-    room = column.room
+    room = column.remaining
     reach = np.array(
-        [min(room.width() / 2, room.height()) - 3 * NODE, room.height() / 2 - NODE - 8]
+        [
+            min(room.width() / 2, room.height()) - 3 * NODE_RADIUS,
+            room.height() / 2 - NODE_RADIUS - 8,
+        ]
     )
     places = np.column_stack([np.cos(turns), np.sin(turns)]) * reach + room.center().toTuple()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -49,37 +55,52 @@ def paint_master_graph(painter: QPainter, rect: QRectF, survey: Survey) -> None:
         start, end = (places[names.index(name)] for name in (link.parent, link.child))
         if link.parent == link.child:
             outwards = np.array([math.copysign(1, start[0] - room.center().x()), 0])
-            painter.setPen(ink.pen(style.TEXT, 2))
-            painter.drawEllipse(QPointF(*(start + outwards * NODE * 1.1)), NODE / 2, NODE / 2)
-            label = start + outwards * (NODE * 1.6 + 52)
+            painter.setPen(primitives.cached_pen(style.TEXT, 2))
+            painter.drawEllipse(
+                QPointF(*(start + outwards * NODE_RADIUS * 1.1)), NODE_RADIUS / 2, NODE_RADIUS / 2
+            )
+            label = start + outwards * (NODE_RADIUS * 1.6 + 52)
         else:
             along = (end - start) / np.linalg.norm(end - start)
             aside = 6 * along[::-1] * (1, -1)
-            ends = start + along * NODE + aside, end - along * (NODE + 3) + aside
-            ink.arrow(painter, QPointF(*ends[0]), QPointF(*ends[1]), QColor(style.TEXT))
+            ends = start + along * NODE_RADIUS + aside, end - along * (NODE_RADIUS + 3) + aside
+            primitives.draw_arrow(painter, QPointF(*ends[0]), QPointF(*ends[1]), QColor(style.TEXT))
             label = ends[0] + 0.35 * (ends[1] - ends[0])
         words = f"{mean_count(link):.2f}, at {mean_distance(link):.0f} cm"
-        ink.caption(painter, words, QPointF(label[0] - 44, label[1] - 7), style.PANEL)
+        primitives.draw_caption(painter, words, QPointF(label[0] - 44, label[1] - 7), style.PANEL)
     for number, (name, place) in enumerate(zip(names, places, strict=True)):
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(QColor(style.category_colour(number)))
-        painter.drawEllipse(QPointF(*place), NODE, NODE)
-        line = QRectF(place[0] - NODE, place[1] - ink.LINE, 2 * NODE, ink.LINE)
-        ink.write(painter, line, name, "black", ink.CENTRE, ink.PLAIN, True)
+        painter.drawEllipse(QPointF(*place), NODE_RADIUS, NODE_RADIUS)
+        line = QRectF(
+            place[0] - NODE_RADIUS,
+            place[1] - primitives.LINE_HEIGHT,
+            2 * NODE_RADIUS,
+            primitives.LINE_HEIGHT,
+        )
+        primitives.draw_text(
+            painter, line, name, "black", primitives.ALIGN_CENTRE, primitives.NORMAL_FONT, True
+        )
         rate = f"{graph.roots[name].rate:.2f}" if name in graph.roots else "never alone"
-        ink.write(painter, line.translated(0, ink.LINE), rate, "black", ink.CENTRE)
+        primitives.draw_text(
+            painter,
+            line.translated(0, primitives.LINE_HEIGHT),
+            rate,
+            "black",
+            primitives.ALIGN_CENTRE,
+        )
         painter.setBrush(Qt.BrushStyle.NoBrush)
 
 
-def learning_plots(path: Sequence[GraphPrior]) -> list[Plot]:
-    def plot(title: str, courses: dict[str, list[float]]) -> Plot:
+def learning_plots(path: Sequence[GraphPrior]) -> list[LinePlot]:
+    def plot(title: str, courses: dict[str, list[float]]) -> LinePlot:
         steps = np.arange(len(path), dtype=float)
         series = [
-            Series(name, style.category_colour(number), steps, np.array(values))
+            PlotSeries(name, style.category_colour(number), steps, np.array(values))
             for number, (name, values) in enumerate(courses.items())
         ]
-        top = round_up(max((max(values) for values in courses.values()), default=1))
-        return Plot(title, series, max(len(path) - 1, 1), top)
+        top = round_up_axis_limit(max((max(values) for values in courses.values()), default=1))
+        return LinePlot(title, series, max(len(path) - 1, 1), top)
 
     roots = {name: [graph.roots[name] for graph in path] for name in path[0].roots}
     links = {
@@ -106,23 +127,33 @@ def learning_plots(path: Sequence[GraphPrior]) -> list[Plot]:
     ]
 
 
-def paint_learning(painter: QPainter, rect: QRectF, survey: Survey) -> None:
+def paint_learning(painter: QPainter, rect: QRectF, survey: ModelReport) -> None:
     width, height = rect.width() / 2, rect.height() / 3
-    for number, plot in enumerate(learning_plots(survey.path)):
+    for number, plot in enumerate(learning_plots(survey.graph_history)):
         row, column = divmod(number, 2)
         own = QRectF(rect.x() + column * width, rect.y() + row * height, width - 12, height - 4)
         paint_plot(painter, own, plot, "iteration")
 
 
-def paint_outputs(painter: QPainter, rect: QRectF, outputs: Outputs, of_scales: bool) -> None:
+def paint_network_outputs(
+    painter: QPainter, rect: QRectF, outputs: DataModelSamples, of_scales: bool
+) -> None:
     """Each bar is one output, with its proportions stacked."""
-    strips, names, column = outputs.categories, outputs.classes, ink.Column(painter, rect)
-    colours = [style.FAINT, *map(style.category_colour, range(len(names) - 1))]
+    strips = outputs.categories
+    names = outputs.classes
+    column = primitives.ColumnPainter(painter, rect)
+    colours = [style.MUTED, *map(style.category_colour, range(len(names) - 1))]
     if of_scales:
-        strips, names = outputs.scales, [f"{ratio:.0%}" for ratio in annocells.SCALE_RATIOS]
-        colours = list(style.LEVELS)
-    ink.legend(painter, column.take(ink.LINE + 4), [list(map(ink.Key, names, colours))])
-    half, heading = (rect.width() - TRUTHS) / 2, column.take(ink.LINE + 4)
+        strips = outputs.scales
+        names = [f"{ratio:.0%}" for ratio in annocells.SCALE_RATIOS]
+        colours = list(style.LEVEL_COLOURS)
+    primitives.draw_legend(
+        painter,
+        column.take_row(primitives.LINE_HEIGHT + 4),
+        [list(map(primitives.LegendEntry, names, colours))],
+    )
+    half = (rect.width() - TRUTH_COLUMN_WIDTH) / 2
+    heading = column.take_row(primitives.LINE_HEIGHT + 4)
     seen = (
         "ScaleNet's outputs"
         if of_scales
@@ -130,16 +161,21 @@ def paint_outputs(painter: QPainter, rect: QRectF, outputs: Outputs, of_scales: 
     )
     titles = {
         0: "The annocell holds",
-        TRUTHS: seen,
-        TRUTHS + half: "Samples of the fitted Dirichlet model",
+        TRUTH_COLUMN_WIDTH: seen,
+        TRUTH_COLUMN_WIDTH + half: "Samples of the fitted Dirichlet model",
     }
     for left, words in titles.items():
-        ink.write(painter, heading.adjusted(left, 0, 0, 0), words, bold=True)
-    height = min(column.room.height() / max(len(strips), 1), 70)
+        primitives.draw_text(painter, heading.adjusted(left, 0, 0, 0), words, bold=True)
+    height = min(column.remaining.height() / max(len(strips), 1), 70)
     for strip in strips:
-        row = column.take(height).adjusted(0, 1, 0, -2)
-        ink.write(painter, QRectF(row.x(), row.y(), TRUTHS - 6, row.height()), strip.truth)
-        for left, shares in ((TRUTHS, strip.real), (TRUTHS + half, strip.sampled)):
+        row = column.take_row(height).adjusted(0, 1, 0, -2)
+        primitives.draw_text(
+            painter, QRectF(row.x(), row.y(), TRUTH_COLUMN_WIDTH - 6, row.height()), strip.truth
+        )
+        for left, shares in (
+            (TRUTH_COLUMN_WIDTH, strip.real),
+            (TRUTH_COLUMN_WIDTH + half, strip.sampled),
+        ):
             _stacks(
                 painter,
                 row.adjusted(left, 0, 0, 0),

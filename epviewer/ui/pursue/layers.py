@@ -11,109 +11,125 @@ from PySide6.QtGui import QColor, QPainter
 from epviewer.geometry import annocells, polygons, solids
 from epviewer.geometry.arrays import Floats, Pixels
 from epviewer.geometry.frame import Frame
-from epviewer.scene.differences import Change
-from epviewer.scene.steps import SampledScene, asked_in
-from epviewer.ui import ink, style
-from epviewer.ui.ink import Key
-from epviewer.ui.pursue.maps import Map
-from epviewer.ui.stage import Easel, rects_of
-from epviewer.ui.viewport import Viewport, polygon
-from epviewer.workspace.still import Layer, Scenes, Still
+from epviewer.records.differences import DifferenceKind
+from epviewer.records.steps import SampledScene, asked_cells
+from epviewer.ui import style
+from epviewer.ui.painting import primitives
+from epviewer.ui.painting.primitives import LegendEntry
+from epviewer.ui.painting.viewport import Viewport, to_qpolygon
+from epviewer.ui.pursue.heatmap import Heatmap
+from epviewer.ui.widgets.photo_view import PhotoPainter, to_screen_rects
+from epviewer.workspace.pursue.snapshot import OverlayLayer, SceneDisplayMode, StepSnapshot
 
 CLOUD_SIDE = 176  # pixels across the unit square
-CAMERAS = "#7fd8ff"
-MOST_NUMBERED = 2
+CAMERA_COLOUR = "#7fd8ff"
+MAX_NUMBERED_QUESTIONS = 2
 
 
-def paint_layers(easel: Easel, still: Still) -> None:
+def paint_layers(easel: PhotoPainter, still: StepSnapshot) -> None:
     painter = easel.painter
     painter.save()
     painter.setClipRect(
-        easel.rect(still.frame.photo_box).adjusted(-1, -1, 1, 1), Qt.ClipOperation.IntersectClip
+        easel.screen_rect(still.frame.photo_box).adjusted(-1, -1, 1, 1),
+        Qt.ClipOperation.IntersectClip,
     )
-    for layer in Layer:
-        if layer in still.look.layers:
-            painter.setOpacity(still.look.opacities[layer])
+    for layer in OverlayLayer:
+        if layer in still.display_options.layers:
+            painter.setOpacity(still.display_options.opacities[layer])
             _PAINTERS[layer](easel, still)
     painter.restore()
-    if still.selected is not None:
-        _selection(easel, still, still.selected)
+    if still.selected_detection is not None:
+        _selection(easel, still, still.selected_detection)
 
 
-def greyness_of(still: Still | None) -> float:
+def photo_desaturation(still: StepSnapshot | None) -> float:
     """The photo's own colours would be taken for the map's."""
-    if still and Layer.MAP in still.look.layers and still.step.belief:
-        return min(1.3 * still.look.opacities[Layer.MAP], 1)
+    if still and OverlayLayer.HEATMAP in still.display_options.layers and still.step.belief:
+        return min(1.3 * still.display_options.opacities[OverlayLayer.HEATMAP], 1)
     return 0
 
 
-def legend_of(still: Still) -> list[list[Key]]:
-    layers, step, belief = still.look.layers, still.step, still.step.belief
-    found = step.detections.above(still.look.threshold)
-    groups = [Map(still).keys] if Layer.MAP in layers else []
-    if Layer.CELLS in layers:
-        levels = [Key(str(level), colour) for level, colour in enumerate(style.LEVELS)]
-        groups.append([Key("annocells of level"), *levels])
-    if Layer.TABLE in layers and belief and belief.table:
-        groups.append([Key("table outline", style.TABLE, True)])
-    if Layer.CAMERAS in layers and belief:
-        groups.append([Key("the table by each camera, the likelier the bolder", CAMERAS)])
-    if layers & {Layer.DETECTIONS, Layer.SCENES, Layer.LABELS}:
-        counts = np.bincount(found.categories, minlength=len(still.names))
-        words = [
-            f"{n} ({c})" if Layer.DETECTIONS in layers else n
-            for n, c in zip(still.names, counts, strict=True)
+def legend_groups(still: StepSnapshot) -> list[list[LegendEntry]]:
+    layers = still.display_options.layers
+    step = still.step
+    belief = still.step.belief
+    found = step.detections.above_threshold(still.display_options.threshold)
+    groups = [Heatmap(still).legend_entries] if OverlayLayer.HEATMAP in layers else []
+    if OverlayLayer.CELLS in layers:
+        levels = [
+            LegendEntry(str(level), colour) for level, colour in enumerate(style.LEVEL_COLOURS)
         ]
-        groups.append(ink.category_keys(words))
-    if Layer.LABELS in layers and still.example:
-        groups.append([Key("tinted: the labels")])
-    if Layer.DETECTIONS in layers and found.places and np.isnan(found.places.spreads).any():
-        groups.append([Key("off the table", style.FAINT, True)])
-    if still.selected is not None:
-        groups.append([Key("supports", style.HIT), Key("opposes", style.FALSE_ALARM)])
+        groups.append([LegendEntry("annocells of level"), *levels])
+    if OverlayLayer.TABLE in layers and belief and belief.table:
+        groups.append([LegendEntry("table outline", style.TABLE, True)])
+    if OverlayLayer.CAMERAS in layers and belief:
+        groups.append(
+            [LegendEntry("the table by each camera, the likelier the bolder", CAMERA_COLOUR)]
+        )
+    if layers & {OverlayLayer.DETECTIONS, OverlayLayer.SCENES, OverlayLayer.LABELS}:
+        counts = np.bincount(found.categories, minlength=len(still.category_names))
+        words = [
+            f"{n} ({c})" if OverlayLayer.DETECTIONS in layers else n
+            for n, c in zip(still.category_names, counts, strict=True)
+        ]
+        groups.append(primitives.category_legend(words))
+    if OverlayLayer.LABELS in layers and still.example:
+        groups.append([LegendEntry("tinted: the labels")])
+    if (
+        OverlayLayer.DETECTIONS in layers
+        and found.table_positions
+        and np.isnan(found.table_positions.spreads).any()
+    ):
+        groups.append([LegendEntry("off the table", style.MUTED, True)])
+    if still.selected_detection is not None:
+        groups.append(
+            [LegendEntry("supports", style.HIT), LegendEntry("opposes", style.FALSE_ALARM)]
+        )
     return list(filter(None, groups))
 
 
-def _square(easel: Easel) -> QRectF:
-    return ink.rect_of(easel.at(np.array([[0.0, 0], [1, 1]])).ravel())
+def _square(easel: PhotoPainter) -> QRectF:
+    return primitives.to_qrect(easel.to_screen(np.array([[0.0, 0], [1, 1]])).ravel())
 
 
-def _map(easel: Easel, still: Still) -> None:
-    if (colours := Map(still).colours) is not None:
-        ink.overlay(easel.painter, _square(easel), colours)
+def _map(easel: PhotoPainter, still: StepSnapshot) -> None:
+    if (colours := Heatmap(still).colours) is not None:
+        primitives.draw_rgba(easel.painter, _square(easel), colours)
 
 
 def _outline(
-    easel: Easel, points: Floats, colour: QColor, width: float, dashed: bool = False
+    easel: PhotoPainter, points: Floats, colour: QColor, width: float, dashed: bool = False
 ) -> None:
     easel.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    easel.painter.setPen(ink.pen(colour, width, dashed))
-    easel.painter.drawPolygon(polygon(easel.at(points)))
+    easel.painter.setPen(primitives.cached_pen(colour, width, dashed))
+    easel.painter.drawPolygon(to_qpolygon(easel.to_screen(points)))
 
 
-def table_in(scene: SampledScene, photo: Floats) -> Floats:
-    return polygons.visible_part(scene.top.outline, scene.homography, photo)
+def visible_table_outline(scene: SampledScene, photo: Floats) -> Floats:
+    return polygons.visible_part(scene.table_shape.outline, scene.homography, photo)
 
 
-def _cameras(easel: Easel, still: Still) -> None:
+def _cameras(easel: PhotoPainter, still: StepSnapshot) -> None:
     scenes = still.step.belief.scenes if still.step.belief else ()
     for scene in scenes:
         opacity = min(0.05 + 0.4 * scene.weight * len(scenes), 1)
-        edges = table_in(scene, still.frame.photo_box + np.array([-1, -1, 1, 1]) * 0.02)
-        _outline(easel, edges, style.translucent(CAMERAS, opacity), 1)
+        edges = visible_table_outline(
+            scene, still.frame.photo_box + np.array([-1, -1, 1, 1]) * 0.02
+        )
+        _outline(easel, edges, style.translucent(CAMERA_COLOUR, opacity), 1)
 
 
-def _table(easel: Easel, still: Still) -> None:
+def _table(easel: PhotoPainter, still: StepSnapshot) -> None:
     if still.step.belief and (table := still.step.belief.table):
         _outline(easel, table.outline, QColor(style.TABLE), 1, True)
 
 
 def _silhouettes(scene: SampledScene) -> list[Floats]:
-    rims = solids.rims(scene.solids, scene.matrix).clip(-5, 5).astype(np.float32)
+    rims = solids.project_rims(scene.solids, scene.camera_matrix).clip(-5, 5).astype(np.float32)
     return [cv2.convexHull(points)[:, 0] for points in rims]
 
 
-def cloud_of(scenes: Sequence[SampledScene], category_count: int) -> Floats:
+def category_coverage(scenes: Sequence[SampledScene], category_count: int) -> Floats:
     """The chance that an object of each category covers each place of the unit square."""
     cover = np.zeros((category_count * CLOUD_SIDE, CLOUD_SIDE), np.uint8)
     shares = np.cumsum([0, *(scene.weight for scene in scenes)])
@@ -121,14 +137,14 @@ def cloud_of(scenes: Sequence[SampledScene], category_count: int) -> Floats:
         scenes, np.diff(np.round(255 * shares / shares[-1])).tolist(), strict=True
     ):
         own = np.zeros((category_count, CLOUD_SIDE, CLOUD_SIDE), np.uint8)
-        rims = solids.rims(scene.solids, scene.matrix).clip(-5, 5) * CLOUD_SIDE
+        rims = solids.project_rims(scene.solids, scene.camera_matrix).clip(-5, 5) * CLOUD_SIDE
         for category, points in zip(scene.categories.tolist(), rims.astype(np.int32), strict=True):
             cv2.fillConvexPoly(own[category], cv2.convexHull(points), share)
         cover += own.reshape(cover.shape)
     return np.moveaxis(cover.reshape(-1, CLOUD_SIDE, CLOUD_SIDE) / np.float32(255), 0, -1)
 
 
-def in_category_colours(cover: Floats) -> Pixels:
+def colourise_coverage(cover: Floats) -> Pixels:
     """For `ink.overlay`, from an opacity for each category."""
     colours = [QColor(style.category_colour(c)).getRgb() for c in range(cover.shape[-1])]
     mixed = cover.reshape(-1, len(colours)) @ np.array(colours, np.float32)
@@ -136,14 +152,14 @@ def in_category_colours(cover: Floats) -> Pixels:
     return np.asarray(mixed, np.uint8).reshape(*cover.shape[:2], 4)
 
 
-def _scenes(easel: Easel, still: Still) -> None:
+def _scenes(easel: PhotoPainter, still: StepSnapshot) -> None:
     if not (still.step.belief and (scene := still.scene)):
         return
-    if still.look.scenes is Scenes.CLOUD:
-        cover = cloud_of(still.step.belief.scenes, len(still.names))
-        ink.overlay(easel.painter, _square(easel), in_category_colours(0.7 * cover))
+    if still.display_options.scenes is SceneDisplayMode.CLOUD:
+        cover = category_coverage(still.step.belief.scenes, len(still.category_names))
+        primitives.draw_rgba(easel.painter, _square(easel), colourise_coverage(0.7 * cover))
         return
-    _outline(easel, table_in(scene, still.frame.photo_box), QColor(CAMERAS), 1)
+    _outline(easel, visible_table_outline(scene, still.frame.photo_box), QColor(CAMERA_COLOUR), 1)
     for category, hull in zip(scene.categories, _silhouettes(scene), strict=True):
         easel.painter.setBrush(style.translucent(style.category_colour(category), 0.45))
         _outline(easel, hull, QColor(style.category_colour(category)), 1)
@@ -152,66 +168,78 @@ def _scenes(easel: Easel, still: Still) -> None:
 
 @lru_cache(4)
 def _every_cell(view: Viewport, frame: Frame) -> list[QRectF]:
-    return rects_of(annocells.BOXES, view, frame)
+    return to_screen_rects(annocells.BOXES, view, frame)
 
 
-def _cells(easel: Easel, still: Still) -> None:
-    painter, latest = easel.painter, still.step.answers.cells
-    earlier = asked_in(still.steps)[: still.step.questions - len(latest)]
+def _cells(easel: PhotoPainter, still: StepSnapshot) -> None:
+    painter = easel.painter
+    latest = still.step.answers.cells
+    earlier = asked_cells(still.steps)[: still.step.question_count - len(latest)]
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-    every = _every_cell(easel.view, easel.frame)
+    every = _every_cell(easel.viewport, easel.frame)
     opacity = float(np.clip(10 / max(len(earlier), 1), 0.15, 0.55))
-    for level, colour in enumerate(style.LEVELS):
-        painter.setPen(ink.pen(style.translucent(colour, opacity), 1))
+    for level, colour in enumerate(style.LEVEL_COLOURS):
+        painter.setPen(primitives.cached_pen(style.translucent(colour, opacity), 1))
         painter.drawRects(
             [every[cell] for cell in earlier[annocells.LEVELS[earlier] == level].tolist()]
         )
-    if still.selected is not None:
+    if still.selected_detection is not None:
         return
     rects = [every[cell] for cell in latest.tolist()]
-    for row in sorted(range(len(latest)), key=lambda row: row == still.row):
-        colour, bold = style.LEVELS[annocells.LEVELS[latest[row]]], row == still.row
-        ink.frame(painter, rects[row].adjusted(1, 1, -1, -1), colour, 4 if bold else 2)
+    for row in sorted(range(len(latest)), key=lambda row: row == still.question_row):
+        colour = style.LEVEL_COLOURS[annocells.LEVELS[latest[row]]]
+        bold = row == still.question_row
+        primitives.draw_box(painter, rects[row].adjusted(1, 1, -1, -1), colour, 4 if bold else 2)
     strips = [QRectF(r.x() + 4, r.bottom() - 2, r.width() - 8, 1) for r in rects]
-    easel.captions(
+    easel.draw_captions(
         (
             f"question {number}",
             f"Q{number}",
             strips[row],
-            style.LEVELS[annocells.LEVELS[latest[row]]],
+            style.LEVEL_COLOURS[annocells.LEVELS[latest[row]]],
         )
-        for row in sorted(range(len(latest)), key=lambda row: row != still.row)[:MOST_NUMBERED]
+        for row in sorted(range(len(latest)), key=lambda row: row != still.question_row)[
+            :MAX_NUMBERED_QUESTIONS
+        ]
         for number in [len(earlier) + row + 1]
     )
 
 
-def _labels(easel: Easel, still: Still) -> None:
+def _labels(easel: PhotoPainter, still: StepSnapshot) -> None:
     if example := still.example:
-        for rect, category in zip(easel.rects(example.sure[0]), example.sure[1], strict=True):
+        for rect, category in zip(
+            easel.screen_rects(example.certain_objects[0]), example.certain_objects[1], strict=True
+        ):
             colour = style.category_colour(category)
             easel.painter.fillRect(rect, style.translucent(colour, 0.22))
-            ink.frame(easel.painter, rect, colour, 1, True)
+            primitives.draw_box(easel.painter, rect, colour, 1, True)
 
 
-def _detections(easel: Easel, still: Still) -> None:
+def _detections(easel: PhotoPainter, still: StepSnapshot) -> None:
     """The best is drawn last, on top. One that is off the table is dashed."""
-    found = still.step.detections.above(still.look.threshold)
-    rects = easel.rects(still.frame.to_unit(found.boxes))
-    off = np.isnan(found.places.spreads) if found.places else np.zeros(len(rects), bool)
+    found = still.step.detections.above_threshold(still.display_options.threshold)
+    rects = easel.screen_rects(still.frame.to_unit(found.boxes))
+    off = (
+        np.isnan(found.table_positions.spreads)
+        if found.table_positions
+        else np.zeros(len(rects), bool)
+    )
     rows = list(zip(rects, found.categories.tolist(), found.scores, off.tolist(), strict=True))
     # At the first answers everything is new.
-    changes = still.changes if still.step.number > 1 else []
-    new = {change.after for change in changes if change.change is Change.ADDED}
-    gone = [change for change in changes if change.change is Change.REMOVED]
-    lost = easel.rects(still.frame.to_unit(np.reshape([change.box for change in gone], (-1, 4))))
+    changes = still.detection_changes if still.step.number > 1 else []
+    new = {change.after for change in changes if change.kind is DifferenceKind.ADDED}
+    gone = [change for change in changes if change.kind is DifferenceKind.REMOVED]
+    lost = easel.screen_rects(
+        still.frame.to_unit(np.reshape([change.box for change in gone], (-1, 4)))
+    )
     for rect in lost:
-        ink.frame(easel.painter, rect, style.UNSCORED, 1, True)
+        primitives.draw_box(easel.painter, rect, style.UNSCORED, 1, True)
     for rect, category, _, is_off in reversed(rows):
-        ink.frame(easel.painter, rect, style.category_colour(category), 2, is_off)
+        primitives.draw_box(easel.painter, rect, style.category_colour(category), 2, is_off)
     captions = [
         (
             "new: " * (row in new)
-            + f"{still.names[category]} {score:.2f}"
+            + f"{still.category_names[category]} {score:.2f}"
             + ", off the table" * is_off,
             "new: " * (row in new) + f"{score:.2f}",
             rect,
@@ -220,23 +248,27 @@ def _detections(easel: Easel, still: Still) -> None:
         for row, (rect, category, score, is_off) in enumerate(rows)
     ]
     captions.sort(key=lambda caption: not caption[0].startswith("new: "))
-    easel.captions([*captions, *(("removed", "removed", rect, style.UNSCORED) for rect in lost)])
+    easel.draw_captions(
+        [*captions, *(("removed", "removed", rect, style.UNSCORED) for rect in lost)]
+    )
 
 
-def _selection(easel: Easel, still: Still, number: int) -> None:
-    for ground in still.grounds:
-        colour = style.HIT if ground.supports else style.FALSE_ALARM
-        ink.frame(easel.painter, easel.rect(annocells.BOXES[ground.cell]), colour, 1)
-    box = easel.rect(still.frame.to_unit(still.step.detections.boxes[number]))
-    ink.frame(easel.painter, box, "white", 4)
+def _selection(easel: PhotoPainter, still: StepSnapshot, number: int) -> None:
+    for ground in still.evidence:
+        colour = style.HIT if ground.is_supporting else style.FALSE_ALARM
+        primitives.draw_box(
+            easel.painter, easel.screen_rect(annocells.BOXES[ground.cell]), colour, 1
+        )
+    box = easel.screen_rect(still.frame.to_unit(still.step.detections.boxes[number]))
+    primitives.draw_box(easel.painter, box, "white", 4)
 
 
-_PAINTERS: dict[Layer, Callable[[Easel, Still], None]] = {
-    Layer.MAP: _map,
-    Layer.CAMERAS: _cameras,
-    Layer.TABLE: _table,
-    Layer.SCENES: _scenes,
-    Layer.CELLS: _cells,
-    Layer.LABELS: _labels,
-    Layer.DETECTIONS: _detections,
+_PAINTERS: dict[OverlayLayer, Callable[[PhotoPainter, StepSnapshot], None]] = {
+    OverlayLayer.HEATMAP: _map,
+    OverlayLayer.CAMERAS: _cameras,
+    OverlayLayer.TABLE: _table,
+    OverlayLayer.SCENES: _scenes,
+    OverlayLayer.CELLS: _cells,
+    OverlayLayer.LABELS: _labels,
+    OverlayLayer.DETECTIONS: _detections,
 }

@@ -7,33 +7,41 @@ from PySide6.QtGui import QColor, QPainter
 
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Floats
-from epviewer.scene.answers import Teller
-from epviewer.scene.steps import Step
-from epviewer.ui import ink, style
-from epviewer.ui.viewport import polygon
-from epviewer.workspace.pictures import Picture
+from epviewer.records.answers import AnswerSource
+from epviewer.records.steps import Step
+from epviewer.ui import style
+from epviewer.ui.painting import primitives
+from epviewer.ui.painting.viewport import to_qpolygon
+from epviewer.workspace.background.photo_loader import LoadedPhoto
 
 
 def paint_patch(
     painter: QPainter,
     square: QRectF,
-    picture: Picture,
+    picture: LoadedPhoto,
     step: Step,
     row: int,
     marks: Floats | None = None,
 ) -> None:
     """With its sightings, each as opaque as it is likely, or else with a box of the unit square."""
-    frame, answer, exposure = picture.photo.frame, step.answers.one(row), step.exposure
-    cell, side = annocells.BOXES[answer.cells[0]], annocells.SIDES[answer.cells[0]]
-    origin, left, top, full = cell[[0, 1, 0, 1]], square.x(), square.y(), square.width()
+    frame = picture.photo.frame
+    answer = step.answers.select_row(row)
+    exposure = step.patch_inputs
+    cell = annocells.BOXES[answer.cells[0]]
+    side = annocells.SIDES[answer.cells[0]]
+    origin = cell[[0, 1, 0, 1]]
+    left = square.x()
+    top = square.y()
+    full = square.width()
 
     def placed(box: Floats) -> QRectF:
         x0, y0, x1, y1 = ((box - origin) / side).tolist()
         return QRectF(left + full * x0, top + full * y0, full * (x1 - x0), full * (y1 - y0))
 
-    shown, pixels = boxes.intersection(cell, frame.photo_box), square.width() * ink.density(painter)
-    pixels = min(pixels, exposure.pixels[row]) if exposure else pixels
-    level = picture.level_for(pixels / (side * frame.side))
+    shown = boxes.intersection(cell, frame.photo_box)
+    pixels = square.width() * primitives.device_pixel_ratio(painter)
+    pixels = min(pixels, exposure.input_pixels[row]) if exposure else pixels
+    level = picture.pixels_for_scale(pixels / (side * frame.long_side))
     x0, y0, x1, y1 = frame.to_pixels(shown) * level.shape[1] / frame.width
     part = level[int(max(y0, 0)) : int(y1) + 1, int(max(x0, 0)) : int(x1) + 1]
     width, height = np.maximum(boxes.sides(shown) / side * pixels, 1).astype(int).tolist()
@@ -43,26 +51,26 @@ def paint_patch(
     # The dissertation's networks are shown black padding. The detectors are shown none.
     painter.fillRect(square, QColor(style.themed(style.PANEL) if answer.sightings else "black"))
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-    painter.drawImage(placed(shown), style.image_of(np.ascontiguousarray(part)))
+    painter.drawImage(placed(shown), style.to_qimage(np.ascontiguousarray(part)))
 
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     painter.setBrush(Qt.BrushStyle.NoBrush)
     if marks is not None:
-        ink.frame(painter, placed(boxes.intersection(marks, cell)), "white", 1)
+        primitives.draw_box(painter, placed(boxes.intersection(marks, cell)), "white", 1)
     elif seen := answer.sightings:
         for n in np.flatnonzero(seen.categories < answer.categories.shape[1] - 1)[::-1]:
             colour = style.translucent(
                 style.category_colour(seen.categories[n]), seen.scores[n] ** 0.7
             )
-            painter.setPen(ink.pen(colour, 2 if seen.scores[n] >= 0.5 else 1))
+            painter.setPen(primitives.cached_pen(colour, 2 if seen.scores[n] >= 0.5 else 1))
             painter.drawRect(placed(seen.boxes[n]))
-    if seen_mirrored(step, row):
+    if was_mirrored(step, row):
         paint_mirror_mark(painter, square.topLeft())
 
 
-def seen_mirrored(step: Step, row: int) -> bool:
-    by_networks = step.answers.told_by[row] == Teller.NETWORKS
-    return bool(by_networks and step.exposure and step.exposure.mirrored[row])
+def was_mirrored(step: Step, row: int) -> bool:
+    by_networks = step.answers.sources[row] == AnswerSource.NETWORKS
+    return bool(by_networks and step.patch_inputs and step.patch_inputs.is_mirrored[row])
 
 
 def paint_mirror_mark(painter: QPainter, corner: QPointF) -> QRectF:
@@ -75,6 +83,6 @@ def paint_mirror_mark(painter: QPainter, corner: QPointF) -> QRectF:
     painter.setBrush(QColor(style.TEXT))
     for way in (-1, 1):
         triangle = np.array([[way, -4], [8 * way, 0], [way, 4]]) + plate.center().toTuple()
-        painter.drawPolygon(polygon(triangle))
+        painter.drawPolygon(to_qpolygon(triangle))
     painter.restore()
     return plate

@@ -5,7 +5,9 @@ from alembic import op
 revision = "1"
 down_revision = None
 
-TEXT, INTEGER, BOOLEAN = "TEXT NOT NULL", "INTEGER NOT NULL", "BOOLEAN NOT NULL"
+TEXT = "TEXT NOT NULL"
+INTEGER = "INTEGER NOT NULL"
+BOOLEAN = "BOOLEAN NOT NULL"
 # As table constraints: SQLAlchemy misses the ON UPDATE of a column's, and a rebuild would drop it.
 PHOTO = "FOREIGN KEY(photo) REFERENCES photos (path) ON UPDATE CASCADE"
 LABEL = "FOREIGN KEY(label) REFERENCES labels (name) ON UPDATE CASCADE"

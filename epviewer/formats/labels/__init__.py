@@ -1,0 +1,1 @@
+"""Files of labels: a reader and a writer for each tool."""

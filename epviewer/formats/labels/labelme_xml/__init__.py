@@ -1,0 +1,1 @@
+"""MIT's LabelMe XML."""

@@ -1,0 +1,1 @@
+"""What every reader shares, from a listing of labels to photos on this machine."""

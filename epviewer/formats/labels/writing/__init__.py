@@ -1,0 +1,1 @@
+"""What every writer shares: names, copies of photos, and replacing a folder."""

@@ -1,0 +1,1 @@
+"""YOLO's text files and their data sets."""

@@ -1,0 +1,1 @@
+"""Writing what a pursuit or an evaluation has found."""

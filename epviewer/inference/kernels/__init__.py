@@ -1,0 +1,1 @@
+"""Compiled code and array layouts that all the samplers share."""

@@ -1,0 +1,1 @@
+"""The dissertation's sampler: a Markov random field over the table, with its camera."""

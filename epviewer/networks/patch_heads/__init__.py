@@ -1,0 +1,1 @@
+"""The dissertation's networks: a frozen trunk under CatNet, ScaleNet and TableNet."""

@@ -1,0 +1,1 @@
+"""The one rule for what a command or a dialog may overwrite."""

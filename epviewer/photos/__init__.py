@@ -1,0 +1,1 @@
+"""Photos on disk: the one decoder, EXIF, listing folders and matching file names."""

@@ -1,0 +1,210 @@
+"""The one image decoder. Every photo comes out upright, as 8-bit sRGB."""
+
+import ctypes
+import io
+import struct
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageCms, UnidentifiedImageError
+from PIL.ExifTags import Base
+from PIL.TiffImagePlugin import PREFIXES as TIFF_PREFIXES
+from PIL.TiffImagePlugin import TiffImageFile
+
+from epviewer.geometry.arrays import Pixels
+from epviewer.geometry.frame import Frame
+from epviewer.photos.bit_depth import (
+    decode_high_depth,
+    is_planar_high_depth,
+    load_upright_8_bit,
+    needs_opencv_decoder,
+    to_8_bit,
+)
+from epviewer.photos.exif import ExifTags, read_exif_tags, strip_exif
+from epviewer.photos.focal_length import build_focal_exif, focal_in_pixels
+from epviewer.photos.orientation import apply_orientation, undo_orientation, upright_frame
+from epviewer.util.errors import UserError, cause
+
+PHOTO_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".webp", ".avif"),
+    *(".heic", ".heif", ".tif", ".tiff", ".bmp", ".gif"),
+)
+PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
+MAX_MEGAPIXELS = 120
+MAX_REPAIR_BYTES = 2 * 10**9  # of a file that Pillow refuses, and that is read whole
+PREVIEW_SIDE = 320  # pixels: enough to compare a photo with its camera's thumbnail
+
+_LOSSLESS_FORMATS = ("PNG", "TIFF")
+_SAVE_OPTIONS: dict[str, dict[str, Any]] = {
+    "JPEG": {"quality": 95, "subsampling": "4:4:4"},
+    "WEBP": {"lossless": True, "method": 1},
+}
+
+pillow_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = None  # opened_image has its own limit, with its own message
+# libtiff prints what it dislikes, and Pillow has no switch for that. Real damage still raises.
+with suppress(OSError, AttributeError):
+    ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)  # type: ignore[attr-defined]
+
+
+@dataclass(frozen=True)
+class PhotoHeader:
+    """What a photo's file says about it."""
+
+    frame: Frame  # upright
+    orientation: int  # EXIF's, from 1 to 8
+    focal: float | None  # in pixels
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    path: Path
+    pixels: Pixels  # (height, width, 3)
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(self.pixels.shape[1], self.pixels.shape[0])
+
+
+def read_photo(path: Path, most_side: int | None = None) -> Photo:
+    """With `most_side` it is a thumbnail, which is much quicker to decode."""
+    with open_image(path) as image:
+        return Photo(path, np.asarray(_shown(path, image, read_exif_tags(image), most_side)))
+
+
+def read_header(path: Path) -> PhotoHeader:
+    with open_image(path) as image:
+        tags = read_exif_tags(image)
+        frame = upright_frame(image, tags.orientation)
+        glance = partial(_shown, path, image, tags, PREVIEW_SIDE)
+        return PhotoHeader(frame, tags.orientation, focal_in_pixels(tags, frame, glance))
+
+
+def write_upright(path: Path, out: Path) -> None:
+    """A copy that needs no EXIF to stand upright. Of the metadata it keeps only the focal length.
+
+    The suffix of `out` gives its format. Only JPEG loses anything, and little.
+    """
+    header = read_header(path)
+    out_format = Image.registered_extensions().get(out.suffix.lower(), "JPEG")
+    with open_image(path) as image:
+        tags = read_exif_tags(image)
+        is_lossless = image.format == out_format and out_format in _LOSSLESS_FORMATS
+        upright = apply_orientation(image, tags.orientation) if is_lossless else None
+        if upright and not needs_opencv_decoder(path, image):
+            copy = upright.copy()  # with its opacity and its profile
+            kept = ("icc_profile", "transparency")
+            copy.info = {name: copy.info[name] for name in kept if name in copy.info}
+        else:
+            copy = Image.fromarray(read_photo(path).pixels)
+    exif = build_focal_exif(header.focal, header.frame, tags).tobytes()
+    copy.save(out, out_format, exif=exif, **_SAVE_OPTIONS.get(out_format, {}))
+
+
+def size_mismatch_message(file: Path, actual: Frame, labelled: Frame) -> str:
+    return (
+        f"{file}: upright it is {actual.width} x {actual.height} pixels, "
+        f"but it was labelled as {labelled.width} x {labelled.height}"
+    )
+
+
+@contextmanager
+def open_image(path: Path, content: bytes | None = None) -> Iterator[Image.Image]:
+    """With `content`, the image is those bytes, which came out of the file."""
+    # Pillow warns of each odd tag. `catch_warnings` is not safe among the threads that decode.
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+    try:
+        with (
+            path.open("rb") if content is None else io.BytesIO(content) as stream,
+            _open(path, stream) as image,
+        ):
+            _check_size(path, image.width, image.height)
+            # Pillow reads such planes rightly only through libtiff, which it uses if compressed.
+            is_raw = image.info.get("compression") == "raw"
+            if isinstance(image, TiffImageFile) and is_raw and is_planar_high_depth(image.tag_v2):
+                raise _planes_error(path)
+            yield image
+    except UnidentifiedImageError as error:
+        raise UserError(f"{path}: not an image that epviewer can read") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        damage = "" if getattr(error, "errno", None) else "the image is damaged or cut short: "
+        raise UserError(f"{path}: {damage}{cause(error)}") from error
+
+
+def _open(path: Path, stream: IO[bytes]) -> Image.Image:
+    """Pillow refuses some files whose pixels are sound."""
+    try:
+        return Image.open(stream, formats=PILLOW_FORMATS)
+    except (UnidentifiedImageError, ValueError, RuntimeError, AttributeError):
+        if stream.seek(0, io.SEEK_END) > MAX_REPAIR_BYTES:
+            raise
+        stream.seek(0)
+        content = stream.read()
+        if content.startswith(tuple(TIFF_PREFIXES)) and (image := _deep_tiff(path, content)):
+            return image
+    return Image.open(io.BytesIO(strip_exif(content)), formats=PILLOW_FORMATS)
+
+
+def _deep_tiff(path: Path, content: bytes) -> Image.Image | None:
+    """A TIFF with samples that Pillow has no mode for, such as colour in floating point."""
+    exif = Image.Exif()
+    try:
+        exif.load(content)
+        _check_size(path, int(exif[Base.ImageWidth]), int(exif[Base.ImageLength]))
+        if is_planar_high_depth(exif):
+            raise _planes_error(path)
+    except (KeyError, TypeError, SyntaxError, struct.error):
+        return None
+    samples = decode_high_depth(content)
+    if samples is None:
+        return None
+    image = Image.fromarray(to_8_bit(samples))
+    # OpenCV has turned it upright. As any other image it is given as stored, with its tags.
+    image.info["exif"] = content
+    stored = undo_orientation(image, read_exif_tags(image).orientation)
+    stored.format = "TIFF"
+    return stored
+
+
+def _check_size(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_MEGAPIXELS * 1e6:
+        size = f"{width} x {height} pixels"
+        raise UserError(f"{path}: {size} is over the limit of {MAX_MEGAPIXELS} megapixels")
+
+
+def _shown(
+    path: Path, image: Image.Image, tags: ExifTags, most_side: int | None = None
+) -> Image.Image:
+    """The image as it is meant to be seen."""
+    if most_side:
+        image.draft(None, (most_side, most_side))
+    profile = image.info.get("icc_profile")
+    shown = _as_srgb(load_upright_8_bit(path, image, tags.orientation), profile)
+    if most_side:
+        shown.thumbnail((most_side, most_side))
+    return shown
+
+
+def _planes_error(path: Path) -> UserError:
+    return UserError(f"{path}: its colours are stored in separate planes; save it interleaved")
+
+
+def _as_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+    if isinstance(profile, bytes) and image.mode in ("RGB", "CMYK"):
+        try:
+            srgb = ImageCms.createProfile("sRGB")
+            managed = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
+            image = managed or image
+        except ImageCms.PyCMSError:
+            pass  # a profile that does not fit the pixels says nothing about them
+    return image if image.mode == "RGB" else image.convert("RGB")

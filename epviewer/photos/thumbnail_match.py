@@ -1,0 +1,112 @@
+"""Telling a crop from a resize, by finding a photo in the thumbnail that its camera made.
+
+A program that leaves the camera's size in the EXIF tags mostly leaves the thumbnail too.
+"""
+
+import io
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from epviewer.geometry.arrays import Pixels
+from epviewer.geometry.frame import Frame
+
+COMPARISON_SIDE = 160  # pixels along the thumbnail's longer side, as they are compared
+MAX_THUMBNAIL_SIDE = 1024
+MIN_AREA = 900  # pixels of the thumbnail. A smaller part could match anywhere.
+SCALE_STEP = 1.025
+MIN_CORRELATION = 0.95
+EARLY_STOP_CORRELATION = 0.998  # at which no other scale is tried
+BLUR_SIGMA = 0.8  # pixels, to forgive a scale that lies between two steps
+QUARTER_TURNS = range(4)
+
+
+@dataclass(frozen=True)
+class ThumbnailMatch:
+    """Where a photo lies in the frame that the camera took."""
+
+    scale: float  # the photo's pixels for each of that frame's
+    off_centre: float  # between their centres, in lengths of the photo's longer side
+    correlation: float
+
+
+def read_thumbnail(content: bytes, tagged: Frame) -> Image.Image | None:
+    """In grey, and without the bars that pad it to 4:3. None if it is damaged."""
+    try:
+        with Image.open(io.BytesIO(content), formats=["JPEG"]) as image:
+            if max(image.size) > MAX_THUMBNAIL_SIDE:
+                return None
+            grey = image.convert("L")
+    except (OSError, ValueError, SyntaxError):
+        return None
+    short_side = max(
+        round(COMPARISON_SIDE * min(tagged.width, tagged.height) / tagged.long_side), 1
+    )
+    size = (
+        (COMPARISON_SIDE, short_side)
+        if grey.width >= grey.height
+        else (short_side, COMPARISON_SIDE)
+    )
+    return ImageOps.fit(grey, size)
+
+
+def find_in_thumbnail(
+    thumbnail: Image.Image, tagged: Frame, frame: Frame, photo: Image.Image
+) -> ThumbnailMatch | None:
+    """None if no part of the thumbnail looks like the photo, whichever way it is turned."""
+    whole = _blurred(np.asarray(thumbnail))
+    small = photo.convert("L")
+    small.thumbnail((2 * COMPARISON_SIDE, 2 * COMPARISON_SIDE))
+    grey = np.asarray(small)
+    if grey.min() == grey.max():  # OpenCV finds a blank anywhere
+        return None
+    unresized_side = COMPARISON_SIDE * frame.long_side / tagged.long_side
+    for turns in QUARTER_TURNS:
+        turned = np.ascontiguousarray(np.rot90(grey, turns))
+        matches = []
+        for side in _sides_to_try(turned, whole, unresized_side):
+            matches.append(_match_at(turned, whole, side, scale=unresized_side / side))
+            if matches[-1].correlation > EARLY_STOP_CORRELATION:
+                break
+        best = max(matches, key=lambda match: match.correlation, default=None)
+        if best and best.correlation > MIN_CORRELATION:
+            return best
+    return None
+
+
+def _match_at(photo: Pixels, whole: Pixels, side: float, scale: float) -> ThumbnailMatch:
+    """The best place for the photo, with its longer side this many of the thumbnail's pixels."""
+    shape = np.rint(side * np.array(photo.shape) / max(photo.shape)).astype(int)
+    height, width = np.clip(shape, 1, whole.shape)
+    part = _blurred(cv2.resize(photo, (width, height), interpolation=cv2.INTER_AREA))
+    correlations = cv2.matchTemplate(whole, part, cv2.TM_CCOEFF_NORMED)
+    place = np.unravel_index(correlations.argmax(), correlations.shape)
+    middle = (np.array(correlations.shape) - 1) / 2
+    return ThumbnailMatch(
+        scale=scale,
+        off_centre=math.dist(place, middle) / side,
+        correlation=float(correlations.max()),
+    )
+
+
+def _sides_to_try(photo: Pixels, whole: Pixels, unresized_side: float) -> list[float]:
+    """Lengths that the photo's longer side may have in the thumbnail, the likeliest first."""
+    shape = np.array(photo.shape) / max(photo.shape)
+    largest = float(min(whole.shape / shape))
+    smallest = math.sqrt(MIN_AREA / shape.prod())
+    steps = math.floor(math.log(largest / smallest, SCALE_STEP)) + 1
+    sides = [largest / SCALE_STEP**step for step in range(steps)]
+    if not smallest <= unresized_side <= largest:
+        return sides
+    # A plain crop gets its exact scale, in place of the steps beside it.
+    others = [side for side in sides[1:] if abs(math.log(side / unresized_side, SCALE_STEP)) > 1]
+    return [largest, unresized_side, *others]
+
+
+def _blurred(grey: NDArray[Any]) -> Pixels:
+    return np.asarray(cv2.GaussianBlur(grey, (0, 0), BLUR_SIGMA), np.uint8)

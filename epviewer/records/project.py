@@ -1,0 +1,117 @@
+"""What a project keeps besides labels and shapes. Photos go by their path from its folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from epviewer.geometry.frame import Frame
+from epviewer.records.labels import EXTENSION_KEY, LabelledPhoto, Points, ShapeKind, get_extension
+from epviewer.records.reframing import Reframing, find_reframing
+
+
+@dataclass(frozen=True)
+class PhotoSource:
+    """A folder whose photos all belong to the project, or one such photo."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class PhotoEntry:
+    """A photo about which something is stored."""
+
+    path: str
+    width: int  # upright
+    height: int
+    orientation: int = 1
+    hash: str | None = None  # SHA-256 of the file; None until it has been seen
+    byte_count: int | None = None
+    modified: int | None = None  # nanoseconds
+    focal: float | None = None  # in pixels, from EXIF
+    split: str = ""
+    done: bool = False
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(self.width, self.height)
+
+    def relinked_to(self, file: "PhotoEntry") -> "PhotoEntry":
+        """This entry, for another file."""
+        attributes = {
+            name: value for name, value in self.attributes.items() if name != EXTENSION_KEY
+        }
+        own = get_extension(self.attributes)
+        # The rest was for an absent photo.
+        if lasting := {name: own[name] for name in ("ids", "origin") if own.get(name)}:
+            attributes[EXTENSION_KEY] = lasting
+        return replace(file, split=self.split, done=self.done, attributes=attributes)
+
+    def reframing_to(self, file: "PhotoEntry", rescale: bool = False) -> Reframing | None:
+        """For the labels of a photo that has not been seen, if they can be this file's."""
+        unsized = get_extension(self.attributes).get("unsized")
+        return find_reframing(self.frame, unsized, file.frame, file.orientation, rescale)
+
+    def reframe_labels(self, photo: LabelledPhoto, rescale: bool = False) -> LabelledPhoto | None:
+        """Its labels in this photo's frame, if they can be this photo's."""
+        unsized = photo.extension.get("unsized")
+        change = find_reframing(photo.frame, unsized, self.frame, self.orientation, rescale)
+        return change.apply_to_photo(photo) if change else None
+
+
+@dataclass(frozen=True)
+class CompleteLabel:
+    """Every object of this label in this photo has its shape."""
+
+    photo: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """The shape that is still being drawn."""
+
+    photo: str
+    kind: ShapeKind
+    label: str
+    points: Points
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    id: str
+    photo: str
+    created: str  # ISO 8601
+    model: str  # its identity
+    settings: Mapping[str, Any]
+    categories: tuple[str, ...]
+    steps: bytes
+
+
+@dataclass(frozen=True)
+class LabelBaseline:
+    """A photo's labels as they stood in a file that was exported or imported.
+
+    When that file comes back, the baseline tells who has changed what since.
+    """
+
+    photo: str
+    id: str  # which an exported file carries, where its format has room
+    origin: str  # the id of the exported baseline from which an imported one descends, if any
+    exported: bool
+    places: tuple[str, ...]  # the files or folders that had these labels, from the project's folder
+    created: str  # ISO 8601, the same for all the photos of one export or import
+    done: bool
+    shapes: str  # JSON
+    width: int  # of the frame that the shapes are in
+    height: int
+    copies: tuple[str, ...] = ()  # the hashes of the photo's exported copies
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(self.width, self.height)
+
+    @property
+    def is_from_our_export(self) -> bool:
+        """Whether its labels began as an export of this project."""
+        return self.exported or bool(self.origin)

@@ -1,0 +1,16 @@
+"""What the segmenter is asked."""
+
+from dataclasses import dataclass
+
+from epviewer.records.labels import Points
+
+SEGMENTER_REPOSITORY = "facebook/sam2.1-hiera-tiny"
+
+
+@dataclass(frozen=True)
+class SegmenterPrompt:
+    """In the photo's pixels."""
+
+    positive_points: Points = ()  # the object
+    negative_points: Points = ()
+    box: Points = ()  # its top left and bottom right, or none

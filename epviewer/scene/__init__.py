@@ -1,1 +1,0 @@
-"""Plain frozen records, and the one image decoder."""

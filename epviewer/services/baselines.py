@@ -1,0 +1,204 @@
+"""Remembering what went out in an export or came in by an import, for when the file comes back."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+from uuid import uuid4
+
+from pydantic_core import from_json, to_json
+
+from epviewer.formats.common.label_formats import LabelFormat
+from epviewer.formats.labels.yolo.yolo_writer import can_write_shape
+from epviewer.geometry.frame import Frame
+from epviewer.records.labels import EXTENSION_KEY, LabelledPhoto, Shape, ShapeKind
+from epviewer.records.project import LabelBaseline, PhotoEntry
+from epviewer.services.requests import ExportRequest
+from epviewer.store.edits import Edit, RecordChange, removals_of
+from epviewer.store.project import Project
+from epviewer.util.errors import UserError
+from epviewer.util.messages import Messages
+
+MAX_BASELINES = 20  # of one photo's exports, and as many of its imports
+MAX_PLACES = 20  # of one baseline, and as many copies
+ID_LENGTH = 12
+
+# Where an export's files of labels are, in its folder. labelme's lie among other people's files.
+_LABELS_IN = {
+    LabelFormat.COCO: ".",
+    LabelFormat.LABELME_XML: "Annotations",
+    LabelFormat.VOC: "Annotations",
+    LabelFormat.YOLO: "labels",
+    LabelFormat.CVAT: "annotations.xml",
+}
+
+
+@dataclass(frozen=True)
+class PlannedBaselines:
+    """Those of an export that is about to be written."""
+
+    by_photo: dict[Path, LabelBaseline]
+    labels_path: str | None  # where its files of labels will be, from the project's folder
+
+
+def plan_baselines(
+    project: Project, photos: Sequence[LabelledPhoto], request: ExportRequest
+) -> tuple[list[LabelledPhoto], PlannedBaselines]:
+    """The photos that an export will write, each now with its baseline's id, and the baselines."""
+    if request.format is LabelFormat.CSV:
+        return list(photos), PlannedBaselines({}, None)
+    names = {project.absolute_path(entry.path): entry.path for entry in project.records(PhotoEntry)}
+    stored = baselines_by_photo(project)
+    created = current_timestamp()
+    marked = []
+    planned = {}
+    for photo in photos:
+        shapes = [
+            shape for shape in photo.shapes if format_can_hold(request.format, shape, photo.frame)
+        ]
+        # A photo that has moved since the project last looked is known by its shapes.
+        name = shapes[0].photo if shapes else names.get(photo.path)
+        if name is None:
+            marked.append(photo)
+            continue
+        baseline = new_baseline(name, shapes, photo.frame, photo.done, created)
+        baseline = replace(baseline, exported=True)
+        earlier = [one for one in stored[name] if one.exported]
+        if earlier and has_same_labels(earlier[-1], baseline):
+            baseline = earlier[-1]
+        planned[photo.path] = baseline
+        own = {**photo.extension, "baseline": baseline.id}
+        marked.append(replace(photo, attributes={**photo.attributes, EXTENSION_KEY: own}))
+    place = None
+    if request.format in _LABELS_IN:
+        place = project.relative_name(request.out / _LABELS_IN[request.format])
+    return marked, PlannedBaselines(planned, place)
+
+
+def store_baselines(
+    project: Project, planned: PlannedBaselines, copies: Mapping[Path, Path], remarks: Messages
+) -> None:
+    """Store the baselines of a finished export. `copies` leads from each photo to its copy."""
+    baselines = []
+    for photo, baseline in planned.by_photo.items():
+        if photo in copies:
+            with copies[photo].open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            baseline = replace(baseline, copies=_with_latest(baseline.copies, digest))
+        baselines.append(baseline)
+    if not baselines:
+        return
+    try:
+        stored = baselines_by_photo(project)
+        changes = [
+            change
+            for baseline in baselines
+            for change in changes_to_store(baseline, planned.labels_path, stored[baseline.photo])
+        ]
+        if changes:
+            project.apply(Edit("Remember an export", changes))
+    except UserError as error:
+        words = f"whose corrections an import will add, and not update, because of this: {error}"
+        remarks.add_note("photo", words, count=len(baselines))
+
+
+def changes_to_store(
+    baseline: LabelBaseline, place: str | None, stored: Sequence[LabelBaseline]
+) -> list[RecordChange]:
+    """The changes that make this the baseline of a place. `stored` are its photo's, in order."""
+    changes = []
+    others = [one for one in stored if one.id != baseline.id]
+    of_its_kind = [one for one in others if one.exported == baseline.exported]
+    outdated = of_its_kind[: -(MAX_BASELINES - 1)]
+    if place is not None:
+        baseline = replace(baseline, places=_with_latest(baseline.places, place))
+        for other in others:
+            places = tuple(one for one in other.places if not is_within(one, place))
+            if places != other.places and other not in outdated:
+                changes.append(RecordChange(other, replace(other, places=places)))
+    before = next((one for one in stored if one.id == baseline.id), None)
+    if before != baseline:
+        changes.append(RecordChange(before, baseline))
+    return [*changes, *removals_of(outdated)]
+
+
+def baselines_by_photo(project: Project) -> defaultdict[str, list[LabelBaseline]]:
+    """Each photo's, the oldest first."""
+    found = defaultdict[str, list[LabelBaseline]](list)
+    for baseline in sorted(project.records(LabelBaseline), key=lambda one: one.created):
+        found[baseline.photo].append(baseline)
+    return found
+
+
+def new_baseline(
+    photo: str, shapes: Iterable[Shape], frame: Frame, done: bool, created: str
+) -> LabelBaseline:
+    """As for an import that descends from no export."""
+    return LabelBaseline(
+        photo=photo,
+        id=uuid4().hex[:ID_LENGTH],
+        origin="",
+        exported=False,
+        places=(),
+        created=created,
+        done=done,
+        shapes=_encoded(shapes),
+        width=frame.width,
+        height=frame.height,
+    )
+
+
+def has_same_labels(one: LabelBaseline, other: LabelBaseline) -> bool:
+    return (one.shapes, one.done, one.frame) == (other.shapes, other.done, other.frame)
+
+
+def decode_shapes(baseline: LabelBaseline) -> list[Shape]:
+    return [
+        Shape(
+            id=row["id"],
+            label=row["label"],
+            kind=ShapeKind(row["kind"]),
+            parts=tuple(tuple(map(tuple, part)) for part in row["parts"]),
+            draft=row["draft"],
+            attributes=row["attributes"],
+            original=row["original"],
+        )
+        for row in from_json(baseline.shapes)
+    ]
+
+
+def format_can_hold(form: LabelFormat, shape: Shape, frame: Frame) -> bool:
+    """Whether a file of this format would list the shape at all."""
+    return form is not LabelFormat.YOLO or can_write_shape(shape, frame)
+
+
+def is_within(file: str, place: str) -> bool:
+    """Whether a file is the place, or inside it. Both count from the project's folder."""
+    return PurePosixPath(file).is_relative_to(place)
+
+
+def current_timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def _encoded(shapes: Iterable[Shape]) -> str:
+    """These names are part of the project's format."""
+    rows = [
+        {
+            "id": shape.id,
+            "label": shape.label,
+            "kind": shape.kind.value,
+            "parts": shape.parts,
+            "draft": shape.draft,
+            "attributes": shape.attributes,
+            "original": shape.original,
+        }
+        for shape in shapes
+    ]
+    return to_json(rows).decode()
+
+
+def _with_latest(values: tuple[str, ...], latest: str) -> tuple[str, ...]:
+    return values if latest in values else (*values, latest)[-MAX_PLACES:]

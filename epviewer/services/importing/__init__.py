@@ -1,0 +1,1 @@
+"""Bringing files of labels into a project."""

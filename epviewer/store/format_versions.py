@@ -1,0 +1,88 @@
+"""Bringing a project up to the newest format, with Alembic."""
+
+import sqlite3
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from epviewer.outputs.project_files import APPLICATION_ID
+from epviewer.store.connections import DamagedProjectError, connect_to_memory, engine_for
+from epviewer.util.errors import UserError
+
+FORMAT_VERSION = "2"  # the newest revision under migrations/
+KNOWN_FORMAT_VERSIONS = tuple(str(number) for number in range(1, int(FORMAT_VERSION) + 1))
+
+_ALEMBIC_IN_USE = threading.Lock()  # it keeps the migration in hand in global variables
+
+
+def read_format_version(connection: sqlite3.Connection, path: Path) -> str:
+    """Raises a UserError for a format that this version does not know."""
+    rows = connection.execute("SELECT version_num FROM alembic_version").fetchall()
+    version = str(rows[0][0]) if rows else ""
+    if not version or not version.isprintable():
+        raise DamagedProjectError(path, "the file is damaged: it does not say its format")
+    check_format_version(version, path)
+    return version
+
+
+def check_format_version(version: str, path: Path) -> None:
+    if version not in KNOWN_FORMAT_VERSIONS:
+        raise UserError(
+            f"{path}: a newer epviewer wrote this project (format {version}; "
+            f"this one reads {FORMAT_VERSION}). Update epviewer to open it"
+        )
+
+
+def preload_alembic() -> None:
+    """It takes a fifth of a second, which would otherwise hold up a project's first edit."""
+    from alembic import command, config, op  # noqa: F401
+
+
+def create_in_memory_project(version: str = FORMAT_VERSION) -> sqlite3.Connection:
+    """An empty project in memory."""
+    connection = connect_to_memory()
+    with engine_for(connection).begin() as transaction:
+        _migrate(transaction, version)
+    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    return connection
+
+
+def upgrade_format(
+    connection: sqlite3.Connection, path: Path, back_up: Callable[[], object] | None = None
+) -> None:
+    """All of it happens, or none. `back_up` is called first, while nobody else can write."""
+    # With foreign keys on, a migration that rebuilds a table fails, or deletes its children.
+    connection.execute("PRAGMA foreign_keys = OFF")
+    try:
+        with engine_for(connection).begin() as transaction:
+            transaction.exec_driver_sql("BEGIN IMMEDIATE")
+            if (
+                read_format_version(connection, path) == FORMAT_VERSION
+            ):  # another program got there first
+                return
+            if back_up:
+                back_up()
+            orphans_before = _orphan_count(connection)
+            _migrate(transaction, FORMAT_VERSION)
+            if _orphan_count(connection) > orphans_before:
+                raise UserError(
+                    f"{path}: cannot upgrade it to format {FORMAT_VERSION}; it is unchanged"
+                )
+    finally:
+        connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _migrate(transaction: sa.Connection, version: str) -> None:
+    from alembic import command, config
+
+    settings = config.Config(attributes={"connection": transaction})
+    scripts = Path(__file__).with_name("migrations")
+    settings.set_main_option("script_location", str(scripts).replace("%", "%%"))
+    with _ALEMBIC_IN_USE:
+        command.upgrade(settings, version)
+
+
+def _orphan_count(connection: sqlite3.Connection) -> int:
+    return len(connection.execute("PRAGMA foreign_key_check").fetchall())

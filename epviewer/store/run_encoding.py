@@ -1,0 +1,76 @@
+"""A pursuit's steps as bytes: NumPy's zip of arrays, one of which is JSON that holds the rest."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from epviewer.geometry.camera import Camera
+from epviewer.geometry.ellipses import Ellipse
+from epviewer.geometry.solids import Solid
+from epviewer.geometry.table_shape import TableShape
+from epviewer.records.answers import Answers, Sightings
+from epviewer.records.detections import Detections, TablePositions
+from epviewer.records.steps import (
+    Belief,
+    PatchInputs,
+    QuestionRanking,
+    SampledScene,
+    Step,
+    StepDiagnostics,
+)
+from epviewer.records.table import DetectedTable
+from epviewer.util.errors import UserError, cause
+from epviewer.util.stored_names import stored_names
+
+# All that a saved run may hold. Each declares its stored names.
+_RECORDS = (
+    *(Step, Answers, Sightings, Belief, Detections, TablePositions, DetectedTable),
+    *(StepDiagnostics, QuestionRanking, PatchInputs),
+    *(SampledScene, TableShape, Camera, Solid, Ellipse),
+)
+_BY_NAME: dict[str, Any] = {stored_names(record).record: record for record in _RECORDS}
+
+
+def encode_steps(steps: Sequence[Step]) -> bytes:
+    arrays: dict[str, Any] = {}
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if isinstance(value, np.ndarray):
+            arrays[str(len(arrays))] = value
+            return {"array": str(len(arrays) - 1)}
+        names = stored_names(type(value))
+        members = {stored: getattr(value, name) for name, stored in names.fields.items()}
+        return {"record": names.record} | members
+
+    arrays["steps"] = np.frombuffer(json.dumps(list(steps), default=plain).encode(), np.uint8)
+    packed = io.BytesIO()
+    np.savez_compressed(packed, **arrays)
+    return packed.getvalue()
+
+
+def decode_steps(content: bytes) -> list[Step]:
+    def built(members: dict[str, Any]) -> Any:
+        if "array" in members:
+            return arrays[members["array"]]
+        record = _BY_NAME[members.pop("record")]
+        if isinstance(solids := members.get("solids"), list):  # as saved up to version 0.2
+            members["solids"] = np.reshape([solid.as_row for solid in solids], (-1, 6))
+        in_code = {stored: name for name, stored in stored_names(record).fields.items()}
+        values = {
+            in_code[stored]: tuple(value) if isinstance(value, list) else value
+            for stored, value in members.items()
+        }
+        return record(**values)
+
+    try:
+        with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+            return list(json.loads(arrays["steps"].tobytes(), object_hook=built))
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise UserError(f"a saved run is damaged: {cause(error)}") from error

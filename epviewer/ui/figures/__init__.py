@@ -1,0 +1,1 @@
+"""Charts, and saving what is painted as a file."""

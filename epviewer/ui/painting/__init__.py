@@ -1,0 +1,1 @@
+"""Painting that serves a window and a file alike."""

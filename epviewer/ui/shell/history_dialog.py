@@ -1,0 +1,108 @@
+"""The list of a project's steps, any of which can be undone or redone."""
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PySide6.QtGui import QFont
+from PySide6.QtWidgets import QDialog, QTreeView, QVBoxLayout, QWidget
+
+from epviewer.store.history.stored_history import HistoryStep
+from epviewer.ui import style
+from epviewer.ui.widgets import controls
+from epviewer.util.errors import UserError
+from epviewer.workspace.session import Session
+
+COLUMNS = {"Step": 60, "Time": 160, "Edit": 240, "What it changed": 300}  # with their widths
+SIZE = 900, 480
+HINT = "Any step can be undone by itself, unless a later one has changed the same thing."
+
+_TOP = QModelIndex()
+
+
+class HistoryTableModel(QAbstractTableModel):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.steps: list[HistoryStep] = []
+
+    def set_steps(self, steps: list[HistoryStep]) -> None:
+        self.beginResetModel()
+        self.steps = steps
+        self.endResetModel()
+
+    def rowCount(self, parent: controls.ModelIndex = _TOP) -> int:
+        return 0 if parent.isValid() else len(self.steps)
+
+    def columnCount(self, parent: controls.ModelIndex = _TOP) -> int:
+        return len(COLUMNS)
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> Any:
+        return list(COLUMNS)[section] if role == Qt.ItemDataRole.DisplayRole else None
+
+    def data(self, index: controls.ModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        step = self.steps[index.row()]
+        if role == Qt.ItemDataRole.DisplayRole:
+            return (str(step.number), step.local_time, step.title, step.description)[index.column()]
+        if role == Qt.ItemDataRole.FontRole and step.undone:
+            font = QFont()
+            font.setStrikeOut(True)
+            return font
+        return None
+
+
+class HistoryDialog(QDialog):
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent)
+        self._session = session
+        self.setWindowTitle("History")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.resize(*SIZE)
+
+        self.model = HistoryTableModel(self)
+        self.view = QTreeView(rootIsDecorated=False, uniformRowHeights=True)
+        self.view.setModel(self.model)
+        for column, width in enumerate(COLUMNS.values()):
+            self.view.setColumnWidth(column, width)
+        self.view.selectionModel().currentChanged.connect(self._offer)
+        self.message = style.plain_label(HINT)
+        self.message.setWordWrap(True)
+        self.reverse_button = controls.button("", self._reverse)
+        self.reverse_button.setAutoDefault(False)
+
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.view)
+        layout.addWidget(self.message)
+        layout.addLayout(
+            controls.hbox(None, self.reverse_button, controls.button("Close", self.accept))
+        )
+        self._list_steps(row=0)
+
+    @property
+    def _chosen(self) -> HistoryStep | None:
+        index = self.view.currentIndex()
+        return self.model.steps[index.row()] if index.isValid() else None
+
+    def _list_steps(self, row: int) -> None:
+        """The newest first."""
+        editor = self._session.editor
+        with editor.catch_user_errors():
+            self.model.set_steps(editor.project.history.steps()[::-1])
+        self.view.setCurrentIndex(self.model.index(row, 0))
+        self._offer()
+
+    def _offer(self) -> None:
+        step = self._chosen
+        self.reverse_button.setEnabled(step is not None)
+        self.reverse_button.setText("Redo this step" if step and step.undone else "Undo this step")
+
+    def _reverse(self) -> None:
+        if step := self._chosen:
+            self._session.tools.current.reset()
+            try:
+                self._session.editor.reverse_history_step(step)
+            except UserError as error:
+                self.message.setText(str(error))
+            else:
+                self.message.setText(HINT)
+            self._list_steps(self.view.currentIndex().row())

@@ -1,0 +1,1 @@
+"""Threads and the worker process, which keep slow work away from the window."""

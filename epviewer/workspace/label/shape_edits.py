@@ -1,0 +1,180 @@
+"""What can be done to the shapes of the photo in hand. Each function is one edit."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+
+from epviewer.geometry import boxes
+from epviewer.geometry.arrays import Floats
+from epviewer.geometry.frame import Frame
+from epviewer.records.labels import Label, Shape, ShapeKind, resolve_labels
+from epviewer.store.edits import RecordChange, additions_of, removals_of
+from epviewer.util.text import format_count
+from epviewer.workspace.project.editor import ProjectEditor
+
+DUPLICATE_OFFSET = 0.015  # of the photo's longer side
+FLAG_VALUES = {"0": 0, "false": 0, "no": 0, "1": 1, "true": 1, "yes": 1}
+
+
+def assign_to_photo(shapes: Iterable[Shape], photo: str) -> list[Shape]:
+    """New shapes for a photo, after all that it has."""
+    return [
+        replace(shape, id=uuid4().hex, photo=photo, position=position)
+        for position, shape in enumerate(shapes, time.time_ns() // 1000)
+    ]
+
+
+def clamp_offset(shapes: Sequence[Shape], by: Floats, frame: Frame) -> Floats:
+    """A move, cut short where it would take the shapes further out of the photo."""
+    box = _box_around(shapes)
+    room = np.maximum((frame.width, frame.height) - box[2:], 0)
+    return np.asarray(np.clip(by, np.minimum(-box[:2], 0), room))
+
+
+def unlocked_selection(editor: ProjectEditor) -> list[Shape]:
+    """The selected shapes that may be changed."""
+    shapes = [shape for shape in editor.selected_shapes if not shape.locked]
+    if editor.selected_ids and not shapes:
+        editor.show_status("It is locked; press K to unlock it")
+    return shapes
+
+
+def update_shapes(
+    editor: ProjectEditor, title: str, shapes: Iterable[Shape], **fields: Any
+) -> None:
+    editor.commit(title, [RecordChange(shape, replace(shape, **fields)) for shape in shapes])
+
+
+def delete_selected(editor: ProjectEditor) -> None:
+    shapes = unlocked_selection(editor)
+    editor.commit(f"Delete {format_count(len(shapes), 'shape')}", removals_of(shapes))
+
+
+def nudge_selected(editor: ProjectEditor, by: Floats) -> None:
+    if editor.loaded_photo and (shapes := unlocked_selection(editor)):
+        by = clamp_offset(shapes, by, editor.loaded_photo.photo.frame)
+        editor.commit(
+            "Nudge", [RecordChange(shape, shape.translated(by)) for shape in shapes if by.any()]
+        )
+
+
+def choose_label(editor: ProjectEditor, name: str) -> None:
+    """For the next shape, the one being drawn, and those that are selected."""
+    editor.current_label = name
+    if sketch := editor.photo_labels.sketch:
+        editor.commit("Draw", [RecordChange(sketch, replace(sketch, label=name))])
+    update_shapes(editor, f"Relabel as {name}", unlocked_selection(editor), label=name)
+    editor.notify_changed()
+
+
+def toggle_lock(editor: ProjectEditor) -> None:
+    locked = not all(shape.locked for shape in editor.selected_shapes)
+    update_shapes(editor, "Lock" if locked else "Unlock", editor.selected_shapes, locked=locked)
+
+
+def toggle_hidden(editor: ProjectEditor) -> None:
+    hidden = not all(shape.hidden for shape in editor.selected_shapes)
+    update_shapes(editor, "Hide" if hidden else "Show", editor.selected_shapes, hidden=hidden)
+    if hidden:
+        editor.select(())
+
+
+def show_all(editor: ProjectEditor) -> None:
+    update_shapes(editor, "Show all", editor.photo_labels.shapes, hidden=False)
+
+
+def select_all(editor: ProjectEditor) -> None:
+    editor.select(
+        shape.id for shape in editor.photo_labels.shapes if not (shape.hidden or shape.locked)
+    )
+
+
+def set_attributes(editor: ProjectEditor, attributes: Mapping[str, Any]) -> None:
+    attributes = dict(attributes)
+    for name in attributes.keys() & {"ignore", "iscrowd"}:
+        if (flag := FLAG_VALUES.get(str(attributes[name]).lower())) is None:
+            editor.show_error(f"The attributes were not changed: {name} must be 0 or 1")
+            return
+        attributes[name] = flag
+    update_shapes(editor, "Set attributes", unlocked_selection(editor), attributes=attributes)
+
+
+def join_selected(editor: ProjectEditor) -> None:
+    """One polygon of several parts, such as a fork on both sides of a napkin."""
+    shapes = unlocked_selection(editor)
+    if len(shapes) < 2 or not all(shape.is_closed for shape in shapes):
+        editor.show_status("Select two or more closed shapes to join")
+        return
+    outlines = [outline for shape in shapes for outline in shape.outlines]
+    whole = replace(shapes[0], kind=ShapeKind.POLYGON, draft=all(shape.draft for shape in shapes))
+    whole = whole.with_parts(outlines)
+    editor.commit("Join", [RecordChange(shapes[0], whole), *removals_of(shapes[1:])])
+
+
+def split_selected(editor: ProjectEditor) -> None:
+    wholes = [shape for shape in unlocked_selection(editor) if len(shape.parts) > 1]
+    pieces = [shape.with_parts([part]) for shape in wholes for part in shape.outlines]
+    _add_selected(editor, "Split", pieces, wholes)
+
+
+def copy_selected(editor: ProjectEditor) -> None:
+    editor.clipboard = tuple(editor.selected_shapes)
+    editor.show_status(f"Copied {format_count(len(editor.clipboard), 'shape')}")
+
+
+def paste(editor: ProjectEditor) -> None:
+    """In the same place, unless the shapes are there already or the photo is too small."""
+    if not editor.loaded_photo or not editor.clipboard:
+        return
+    frame = editor.loaded_photo.photo.frame
+    shapes = list(editor.clipboard)
+    box = _box_around(shapes)
+    if (by := -np.clip(box[2:] - (frame.width, frame.height), 0, np.maximum(box[:2], 0))).any():
+        shapes = [shape.translated(by) for shape in shapes]
+    if {shape.parts for shape in shapes} & {shape.parts for shape in editor.photo_labels.shapes}:
+        shapes = _offset(shapes, frame)
+    _add_selected(editor, "Paste", shapes)
+
+
+def duplicate_selected(editor: ProjectEditor) -> None:
+    if editor.loaded_photo and editor.selected_ids:
+        _add_selected(
+            editor, "Duplicate", _offset(editor.selected_shapes, editor.loaded_photo.photo.frame)
+        )
+
+
+def _box_around(shapes: Sequence[Shape]) -> Floats:
+    return boxes.bounding_box(np.reshape([shape.box for shape in shapes], (-1, 2)))
+
+
+def _offset(shapes: Sequence[Shape], frame: Frame) -> list[Shape]:
+    step = np.full(2, DUPLICATE_OFFSET * frame.long_side)
+    by = clamp_offset(shapes, step, frame)
+    return [shape.translated(by if by.any() else -step) for shape in shapes]
+
+
+def _add_selected(
+    editor: ProjectEditor, title: str, shapes: Sequence[Shape], instead: Sequence[Shape] = ()
+) -> None:
+    """The shapes may come from another project, whose labels this one lacks."""
+    labels = resolve_labels(editor.labels, [shape.label for shape in shapes])
+    new = [
+        replace(shape, label=labels[shape.label].name, locked=False, hidden=False, original={})
+        for shape in assign_to_photo(shapes, editor.photo_name or "")
+    ]
+    if new and editor.is_editable:
+        editor.commit(
+            title,
+            [*label_additions(editor, labels.values()), *removals_of(instead), *additions_of(new)],
+        )
+        editor.select(shape.id for shape in new)
+
+
+def label_additions(editor: ProjectEditor, labels: Iterable[Label]) -> tuple[RecordChange, ...]:
+    """The changes that add those of the labels which the project lacks."""
+    known = {label.name for label in editor.labels}
+    return additions_of({label.name: label for label in labels if label.name not in known}.values())

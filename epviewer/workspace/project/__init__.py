@@ -1,0 +1,1 @@
+"""The open project: its photos, its edits and their undoing."""

@@ -1,0 +1,37 @@
+"""The demo project. The user gets a copy, so that their edits survive an upgrade."""
+
+import os
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import platformdirs
+
+from epviewer.store.project import DEFAULT_PROJECT_NAME
+from epviewer.util.errors import UserError, cause
+from epviewer.util.files import shipped_folder
+
+
+def ensure_demo_copy() -> Path:
+    """The copy's folder. It appears whole or not at all, and one that is there is left alone."""
+    source = shipped_folder("data")
+    copy = platformdirs.user_data_path("epviewer") / "demo"
+    try:
+        if copy.exists():
+            return copy
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=copy.parent) as work:
+            # File by file, since an installation's read-only modes must not come along.
+            for file in (
+                source / DEFAULT_PROJECT_NAME,
+                source / "README.md",
+                *source.glob("images/*"),
+            ):
+                target = Path(work, "demo", file.relative_to(source))
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, target)
+            Path(work, "demo").rename(copy)
+    except OSError as error:
+        if not os.path.isfile(copy / DEFAULT_PROJECT_NAME):  # or another window got there first
+            raise UserError(f"{copy}: cannot copy the demo: {cause(error)}") from error
+    return copy

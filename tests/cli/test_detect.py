@@ -1,0 +1,209 @@
+import json
+import queue
+import runpy
+import shutil
+
+import numpy as np
+import pycocotools.coco
+import pytest
+import torch
+from PIL import Image
+
+from epviewer.cli import detect
+from epviewer.outputs.guard import MANIFEST_NAME
+from epviewer.pursuit.model_folder import resolve_model_folder
+from epviewer.pursuit.settings import Recipe
+
+
+@pytest.fixture
+def photos(tmp_path, rng):
+    folder = tmp_path / "photos"
+    (folder / "süd").mkdir(parents=True)
+    for name in ("a.png", "süd/a.png"):
+        blocks = rng.integers(256, size=(3, 4, 3), dtype=np.uint8)
+        Image.fromarray(blocks.repeat(80, 0).repeat(80, 1)).save(folder / name)
+    return folder
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "results/found.json"
+
+
+def read(path):
+    return json.loads(path.read_bytes())
+
+
+def names(path):
+    return [image["file_name"] for image in read(path)["images"]]
+
+
+def test_the_output_is_a_coco_file_with_the_documented_fields(epviewer, photos, out, qapp):
+    options = "--recipe", "dissertation", "--method", "random", "--questions", 41
+    code, _ = epviewer("detect", photos, "--out", out, *options, "--figures", photos / "figures")
+    coco = pycocotools.coco.COCO(out)
+    assert code == 0
+    assert [c["name"] for c in coco.cats.values()] == ["plate", "bottle", "glass", "utensil"]
+    assert names(out) == ["a.png", "süd/a.png"]
+    for image in coco.imgs.values():
+        x, y, side = np.transpose(image["questions"])
+        assert (len(side), image["steps"]) == (41, 21)
+        assert set(side) <= {320, 160, 80, 40}
+        assert y.min() < 0 <= x.min()
+        assert 41 <= image["patches"] <= 41 + 80
+        assert image["seconds"] >= image["network_seconds"] + image["inference_seconds"] > 0
+        with Image.open(photos / "figures" / f"{image['file_name']}.png") as figure:
+            assert len(figure.getcolors(10**7)) > 100
+    assert min(coco.anns) == 1
+    for annotation in coco.anns.values():
+        x, y, width, height = annotation["bbox"]
+        assert 0 <= x < x + width <= 320.01
+        assert 0 <= y < y + height <= 240.01
+        assert 0 < annotation["score"] <= 1
+    assert sorted(path.name for path in out.parent.iterdir()) == [MANIFEST_NAME, "found.json"]
+
+    epviewer("detect", photos, "--out", out, "--method", "prior", "--figures", photos / "figures")
+    assert names(out) == ["a.png", "süd/a.png"]  # its own figures are not taken for photos
+
+
+def test_each_bad_input_gets_one_line_and_the_rest_are_done(epviewer, photos, out):
+    (photos / "notes.jpg").write_text("not a photo")
+    (photos / "cut.png").write_bytes((photos / "a.png").read_bytes()[:300])
+    code, messages = epviewer("detect", photos, photos / "gone.jpg", "--out", out, "--questions", 2)
+    assert code == 1
+    for name, why in {
+        "notes.jpg": "not an image",
+        "cut.png": "cut short",
+        "gone.jpg": "no such",
+    }.items():
+        (line,) = (message for message in messages if name in message)
+        assert why in line
+    assert names(out) == ["a.png", "süd/a.png"]
+
+
+@pytest.mark.parametrize(("recipe", "asked"), [("dissertation", [60]), ("default", range(2, 9))])
+def test_a_photo_with_no_table_gets_a_note_and_a_result(epviewer, tmp_path, out, recipe, asked):
+    sky = np.linspace([70, 130, 230], [200, 220, 250], 240)[:, None].repeat(320, 1)
+    Image.fromarray(sky.astype(np.uint8)).save(tmp_path / "sky.png")
+    code, messages = epviewer("detect", tmp_path / "sky.png", "--out", out, "--recipe", recipe)
+    assert code == 0
+    assert "sky.png: no table was found" in messages[0]
+    assert len(read(out)["images"][0]["questions"]) in asked
+    assert all(annotation["score"] < 0.4 for annotation in read(out)["annotations"])
+
+
+def test_cuda_with_no_gpu_is_one_line(epviewer, photos, out, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    code, (line,) = epviewer("detect", photos, "--out", out, "--device", "cuda")
+    assert code == 1
+    assert "no such GPU" in line
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--method", "best"],
+        ["--questions", -1],
+        ["--method", "all", "--questions", 5],
+        ["--seed", -1],
+    ],
+)
+def test_wrong_usage_exits_with_2(epviewer, photos, out, options):
+    assert epviewer("detect", photos, "--out", out, *options)[0] == 2
+
+
+@pytest.mark.parametrize("name", ["model.json", "heads.safetensors", "fields.safetensors"])
+def test_a_damaged_model_is_named(epviewer, photos, out, tmp_path, name):
+    folder = shutil.copytree(resolve_model_folder(None, Recipe.DISSERTATION), tmp_path / "model")
+    (folder / name).write_bytes((folder / name).read_bytes()[:200])
+    code, (line,) = epviewer("detect", photos, "--out", out, "--model", folder)
+    assert code == 1
+    assert name in line
+
+
+def test_a_model_brings_its_recipe_and_cannot_be_given_another(epviewer, photos, out):
+    command = "detect", photos, "--out", out, "--method", "prior", "--model"
+    assert epviewer(*command, resolve_model_folder(None, Recipe.DISSERTATION))[0] == 0
+    assert read(out)["info"]["recipe"] == "dissertation"
+    assert read(out)["info"]["rule"] == "entropy"
+    code, (line,) = epviewer(*command, resolve_model_folder(None), "--recipe", "dissertation")
+    assert code == 1
+    assert "for the default recipe" in line
+
+
+def test_nothing_is_lost_to_a_failed_run_or_a_mistaken_output(epviewer, photos, out):
+    out.parent.mkdir()
+    out.write_text("earlier")
+    (photos / "notes.jpg").write_text("not a photo")
+    assert epviewer("detect", photos / "notes.jpg", "--out", out, "--force")[0] == 1
+    assert out.read_text() == "earlier"
+    before = (photos / "a.png").read_bytes()
+    assert epviewer("detect", photos, "--out", photos / "a.png")[0] == 1
+    assert (photos / "a.png").read_bytes() == before
+
+
+def test_photos_of_one_name_from_two_sources_are_kept_apart(epviewer, photos, out):
+    sources = photos / "a.png", photos / "süd", photos / "a.png"
+    epviewer("detect", *sources, "--out", out, "--method", "prior")
+    assert names(out) == ["a.png", "süd/a.png"]
+
+
+def test_an_interrupted_run_resumes_to_the_same_result(epviewer, photos, out, monkeypatch):
+    command = "detect", photos, "--out", out, "--questions", 4
+    epviewer(*command)
+    whole = out.read_bytes()
+    decoded = []
+    read_photo = detect.read_photo
+
+    def interrupted_once(path):
+        decoded.append(path.parent.name)
+        if len(decoded) == 2:
+            raise KeyboardInterrupt
+        return read_photo(path)
+
+    monkeypatch.setattr(detect, "read_photo", interrupted_once)
+    assert epviewer(*command)[0] == 130
+    assert out.read_bytes() == whole
+    with out.with_name("found.json.partial").open("a") as journal:
+        journal.write('["half a line')
+
+    code, (line,) = epviewer(*command, "--resume", "--seed", 1)
+    assert code == 1
+    assert "other settings" in line
+    assert epviewer(*command, "--resume")[0] == 0
+    assert decoded == ["photos", "süd", "süd"]
+    assert read(out)["annotations"] == json.loads(whole)["annotations"]
+
+
+def test_the_next_photo_is_decoded_while_one_is_worked_on(monkeypatch):
+    decoded = queue.SimpleQueue()
+    monkeypatch.setattr(detect, "read_photo", lambda path: (decoded.put(path), path)[1])
+    photos = detect.prefetch_photos(["a", "b", "c"])
+    assert next(photos).result() == "a"
+    assert [decoded.get(timeout=60) for _ in range(2)] == ["a", "b"]
+    assert decoded.empty()
+    assert [photo.result() for photo in photos] == ["b", "c"]
+
+
+@pytest.mark.usefixtures("precision")
+def test_the_shipped_models_find_tableware_in_real_photos(epviewer, shared, out):
+    truth = read(shared / "photos/val.json")
+    truth["images"] = truth["images"][:8]
+    kept = {image["id"] for image in truth["images"]}
+    truth["annotations"] = [a for a in truth["annotations"] if a["image_id"] in kept]
+    paths = [shared / "photos/val" / image["file_name"] for image in truth["images"]]
+    score = runpy.run_path(str(shared / "tools/score.py"))["score"]
+    precision = {}
+    command = ("detect", *paths, "--out", out)
+    for method in ("ep", "prior"):
+        assert epviewer(*command, "--method", method, "--recipe", "dissertation")[0] == 0
+        precision[method] = score(truth, read(out))["cell"]["mean"]
+    assert precision["ep"] > precision["prior"] + 0.2
+
+    assert epviewer(*command, "--questions", 4)[0] == 0
+    assert score(truth, read(out))["box"]["mean"] > 0.65
+    sure = [a for a in read(out)["annotations"] if a["score"] > 0.8]
+    placed = [a for a in sure if a["on_table"]]
+    assert len(placed) > 0.6 * len(sure)
+    assert all(np.hypot(*a["place_cm"]) < 300 and 0 < a["spread_cm"] < 200 for a in placed)
+    assert all(a["sighted_in"] and max(a["sighted_in"] + a["missed_in"]) < 4 for a in sure)

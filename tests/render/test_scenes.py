@@ -1,0 +1,192 @@
+import json
+import sys
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pytest
+import shapely
+
+from epviewer.formats.labels.coco.coco_reader import read_coco
+from epviewer.geometry.camera import Camera, project_points
+from epviewer.geometry.ellipses import Ellipse
+from epviewer.geometry.frame import Frame
+from epviewer.geometry.solids import Solid
+from epviewer.geometry.table_shape import TableShape
+from epviewer.priors.graph import SceneNode, sample_scene
+from epviewer.priors.parameters import default_priors
+from epviewer.priors.table_fit import fit_table
+from epviewer.records.labels import PlaneAnnotation, Shape
+from epviewer.render import furniture, tracing
+from epviewer.render.annotation import annotate_scene, trace_mask_outlines
+from epviewer.render.meshes import Material, lathe, merge_meshes, stack_vertices
+from epviewer.render.placement import DESIGNS, PlacedObject, place_objects
+from epviewer.render.postprocessing import postprocess
+from epviewer.render.scene_sampling import SyntheticScene
+from epviewer.services import synth
+from tests.support.gui_driver import stored_records
+
+FRAME = Frame(160, 120)
+TOP = TableShape(1.2, 0.8)
+CAMERA = Camera((0.5, -0.7, 0.45), 2.2, 0.45, 0.12, 190, (66, 71))
+SMALL = "--size", "96x72", "--samples", 1
+
+
+def cylinder(x, y, radius, height):
+    profile = np.array([(0, 0), (radius, 0), (radius, height), (0, height)])
+    mesh = lathe(Material.MATTE, profile, (0.8, 0.02, 0.02)).transformed(x, y)
+    outline = Solid(Ellipse(x, y, radius, radius), height).silhouette(CAMERA)
+    return PlacedObject("bottle", "can", x, y, 0, height, (mesh,)), shapely.Polygon(outline)
+
+
+def staged(pieces, rng):
+    grey = np.full((4, 8, 3), 0.5)
+    return SyntheticScene(
+        FRAME, CAMERA, TOP, pieces, furniture.bare_top(TOP, rng), grey, True, grey, grey
+    )
+
+
+def region(shape):
+    return shapely.union_all([shapely.Polygon(part) for part in shape.outlines])
+
+
+def test_polygons_are_the_visible_parts_of_the_projected_solids(rng):
+    solids = (0.1, -0.2, 0.03, 0.25), (-0.07, 0, 0.17, 0.03), (0.45, -0.1, 0.08, 0.1)
+    pieces, (near, far, cut) = zip(*(cylinder(*solid) for solid in solids), strict=True)
+    unseen, _ = cylinder(-0.55, -0.9, 0.03, 0.1)
+    _, *shapes = annotate_scene(staged([unseen, *pieces], rng), Path()).shapes
+    view = shapely.box(0, 0, FRAME.width, FRAME.height)
+    assert not view.contains(cut)
+    assert [len(shape.parts) for shape in shapes] == [1, 2, 1]
+    for shape, expected in zip(shapes, (near, far - near, cut & view), strict=True):
+        assert region(shape).hausdorff_distance(expected) < 1
+        assert region(shape).centroid.distance(expected.centroid) < 0.25
+        assert region(shape).area == pytest.approx(expected.area, rel=0.04)
+
+
+def test_the_picture_shows_an_object_where_the_camera_projects_it(rng):
+    piece, expected = cylinder(0.15, 0.05, 0.09, 0.2)
+    stage = replace(staged([piece], rng), furniture=())
+    pixels = postprocess(tracing.trace_scene(stage, 4, rng), rng).astype(int)
+    rows, columns = np.nonzero(pixels[..., 1] < 0.75 * pixels[0, 0, 1])
+    assert len(rows) == pytest.approx(expected.area, rel=0.03)
+    centre = shapely.Point(columns.mean() + 0.5, rows.mean() + 0.5)
+    assert centre.distance(expected.centroid) < 0.25
+
+
+def test_an_outline_follows_the_edges_of_the_pixels():
+    mask = np.zeros((20, 30), bool)
+    mask[2:12, 5:30] = mask[17, 3] = True
+    mask[5:8, 10:14] = False
+    (outline,) = trace_mask_outlines(mask, 4)
+    assert shapely.Polygon(outline).equals(shapely.box(5, 2, 30, 12))
+
+
+@pytest.mark.parametrize("design", sum(DESIGNS.values(), ()), ids=lambda design: design.kind)
+def test_a_design_has_its_size_stands_on_the_table_and_faces_outwards(design, rng):
+    for size in (design.min_size, design.max_size):
+        meshes = design.make(size, rng)
+        points = stack_vertices(meshes)
+        longest = np.ptp(points[:, 2 if design in DESIGNS["glass"] + DESIGNS["bottle"] else 0])
+        assert longest == pytest.approx(size, abs=0.002)
+        assert points[:, 2].min() == pytest.approx(0, abs=0.0005)
+        # Glass that is inside out would refract the wrong way.
+        assert np.linalg.det(meshes[0].vertices[meshes[0].faces]).sum() > 0
+
+
+@pytest.mark.parametrize("top", [TableShape(0.9, 0.7), TableShape(0.9, 0.9, True)])
+def test_objects_of_a_crowded_table_are_on_it_and_clear_of_one_another(top, rng):
+    priors = default_priors()
+    nodes = [n for _ in range(8) for n in sample_scene(priors.graph, priors.categories, top, rng)]
+    pieces = place_objects(nodes, priors.categories, top, rng)
+    assert 10 < len(pieces) < len(nodes)
+    assert all(shapely.Polygon(top.outline).buffer(0.005).contains(p.footprint) for p in pieces)
+    for one, other in combinations(pieces, 2):
+        if (one.category, other.category) != ("plate", "utensil"):
+            assert not one.footprint.intersects(other.footprint)
+
+
+def test_a_utensil_on_a_plate_rests_on_it(rng):
+    nodes = [SceneNode(0, 0, 0, 0, 1, -1), SceneNode(3, 0.03, 0.01, 1, 1.1, 0)]
+    plate, utensil = place_objects(nodes, default_priors().categories, TOP, rng)
+    dish = merge_meshes(plate.meshes)
+    points = stack_vertices(utensil.meshes)
+    face = dish.vertices[dish.normals[:, 2] > 0.3]
+    face = face[np.argsort(radii := np.hypot(*face[:, :2].T))]
+    gaps = points[:, 2] - np.interp(np.hypot(*points[:, :2].T), np.sort(radii), face[:, 2], right=0)
+    assert gaps.min() == pytest.approx(0, abs=0.001)
+
+
+def test_synth_gives_labels_that_import_with_their_homography(epviewer, tmp_path):
+    assert epviewer("synth", tmp_path, "--count", 2, "--seed", 4, *SMALL)[0] == 0
+    assert epviewer("import", tmp_path, tmp_path / "labels.json")[0] == 0
+    assert {shape.maker for shape in stored_records(tmp_path)} == {"rendered"}
+    for photo in read_coco(tmp_path / "labels.json").photos:
+        name = f"images/{photo.path.name}"
+        (plane,) = stored_records(tmp_path, PlaneAnnotation, photo=name)
+        shapes = stored_records(tmp_path, Shape, photo=name)
+        found = fit_table(
+            replace(plane, is_table=True), shapes, photo.frame, None, default_priors()
+        )
+        camera = Camera(**photo.attributes["rendered"]["camera"])
+        for shape in shapes[1:]:
+            place = np.array([shape.attributes["x"], shape.attributes["y"]])
+            pixel = project_points(found.calibration.corner_homography, place)
+            assert pixel == pytest.approx(project_points(camera.homography(), place), abs=0.01)
+            reach = camera.focal * shape.attributes["size"] / (camera.matrix[2] @ [*place, 0, 1])
+            assert region(shape).distance(shapely.Point(pixel)) < reach
+
+
+def test_a_seed_gives_one_result_and_an_interruption_keeps_what_is_done(
+    epviewer, tmp_path, monkeypatch
+):
+    def render_one(path, *rest, render=synth.render_photo):
+        if path.stem.endswith("1"):
+            raise KeyboardInterrupt
+        return render(path, *rest)
+
+    monkeypatch.setattr(synth, "render_photo", render_one)
+    made = []
+    for name, count, seed in (("whole", 1, 4), ("cut", 3, 4), ("other", 1, 5)):
+        code, _ = epviewer("synth", tmp_path / name, "--count", count, "--seed", seed, *SMALL)
+        assert bool(code) == (name == "cut")
+        (picture,) = (tmp_path / name / "images").glob("[!.]*")
+        labels = json.loads((tmp_path / name / "labels.json").read_bytes())
+        made.append((picture.read_bytes(), labels["annotations"]))
+    assert made[0] == made[1]
+    assert all(first != other for first, other in zip(made[0], made[2], strict=True))
+
+
+@pytest.mark.parametrize("name", ["labels.json", "images/0-0001.jpg"])
+def test_synth_overwrites_nothing(epviewer, tmp_path, name):
+    (tmp_path / "images").mkdir()
+    (tmp_path / name).write_text("mine")
+    code, (line,) = epviewer("synth", tmp_path, "--count", 2, *SMALL)
+    assert (code, name in line) == (1, True)
+    assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["mine"]
+
+
+def test_synth_replaces_its_own_pictures_but_no_project_s(epviewer, tmp_path):
+    command = "synth", tmp_path, "--count", 1, *SMALL
+    assert [epviewer(*command)[0] for _ in range(2)] == [0, 0]
+    code, (line,) = epviewer(*command, "--seed", 1)
+    assert (code, "would lose its labels" in line) == (1, True)
+    assert epviewer(*command, "--seed", 1, "--force")[0] == 0
+    assert [path.name for path in tmp_path.rglob("*.jpg")] == ["1-0000.jpg"]
+    epviewer("import", tmp_path, tmp_path / "labels.json")
+    code, (line,) = epviewer(*command, "--force")
+    assert (code, "a photo of" in line) == (1, True)
+
+
+@pytest.mark.parametrize("size", ["640", "8x8", "900x100", "9000x9000"])
+def test_a_size_that_cannot_be_rendered_is_wrong_usage(epviewer, tmp_path, size):
+    assert epviewer("synth", tmp_path, "--count", 1, "--size", size)[0] == 2
+
+
+def test_without_mitsuba_synth_says_how_to_get_it(epviewer, tmp_path, monkeypatch):
+    tracing.load_mitsuba.cache_clear()
+    monkeypatch.setitem(sys.modules, "mitsuba", None)
+    code, (line,) = epviewer("synth", tmp_path / "out", "--count", 1)
+    assert (code, "pip install 'mitsuba>=3.9,<4'" in line) == (1, True)
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,458 @@
+"""Exports that come back corrected, and the other ways in which an import meets what is there."""
+
+import json
+import re
+import shutil
+import zipfile
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from epviewer.records.labels import Label, Shape, ShapeKind, box_shape
+from epviewer.records.project import CompleteLabel, LabelBaseline, PhotoEntry
+from epviewer.services.importing.shape_ids import compute_digests
+from epviewer.store.edits import Edit, RecordChange, additions_of, removals_of
+from epviewer.store.project import Project
+from tests.support.gui_driver import stored_records
+from tests.support.label_files import FORMATS, boxes_in, write_labels, write_photo
+
+SIZE = 200, 100
+PLATE = "plate", 10, 10, 50, 40
+GLASS = "glass", 70, 10, 90, 60
+FORK = "fork", 120, 20, 180, 30
+MOVED = "plate", 14, 10, 54, 40
+RELABELLED = "plate", *GLASS[1:]
+
+
+class Labeller:
+    """A project of one done photo with three boxes, and the means to pass it around."""
+
+    def __init__(self, epviewer, root):
+        self.run = epviewer
+        self.root = root
+        self.project = write_photo(root / "photos/a.png", SIZE).parent
+        (source,) = self.other_tool("coco", "first", PLATE, GLASS, FORK)
+        assert epviewer("import", self.project, source)[0] == 0
+
+    @property
+    def boxes(self):
+        return boxes_in(self.project).get("a.png", [])
+
+    def other_tool(self, form, folder, *rows, size=SIZE):
+        """Writes a file with nothing of ours in it."""
+        return write_labels(form, self.root / folder, {"a.png": rows}, size)
+
+    def export(self, form, name="out"):
+        out = self.root / (f"{name}.json" if form == "coco" else name)
+        assert self.run("export", self.project, out, "--format", form)[0] == 0
+        return out
+
+    def bring(self, source, *options):
+        code, lines = self.run("import", self.project, source, *options)
+        assert code == 0, lines
+        return "\n".join(lines)
+
+    def edit(self, *changes):
+        with Project.open(self.project / "labels.epv") as project:
+            project.commit(Edit("Edit", changes))
+
+    def shape(self, label):
+        return next(shape for shape in stored_records(self.project) if shape.label == label)
+
+    def draw(self, label, *box):
+        self.edit(
+            *additions_of([box_shape(label, np.array(box), id="drawn", photo="a.png", position=9)])
+        )
+
+    def move(self, label, right):
+        self.edit(
+            RecordChange(self.shape(label), self.shape(label).translated(np.array([right, 0])))
+        )
+
+
+@pytest.fixture
+def labeller(epviewer, tmp_path):
+    return Labeller(epviewer, tmp_path)
+
+
+def correct_in_place(form, out):
+    """Moves the first shape 4 px right, calls the second a plate, and deletes the third."""
+    if form == "yolo":
+        (file,) = out.glob("labels/**/*.txt")
+        first, second, _ = (line.split() for line in file.read_text().splitlines())
+        first[1] = f"{float(first[1]) + 4 / SIZE[0]:.6f}"
+        second[0] = first[0]
+        file.write_text(f"{' '.join(first)}\n{' '.join(second)}\n")
+    elif form == "coco":
+        content = json.loads(out.read_text())
+        first, second, _ = content["annotations"]
+        first["bbox"][0] += 4
+        second["category_id"] = first["category_id"]
+        out.write_text(json.dumps(content | {"annotations": [first, second]}))
+    elif form == "labelme":
+        content = json.loads((out / "a.json").read_text())
+        first, second, _ = content["shapes"]
+        first["points"] = [[x + 4, y] for x, y in first["points"]]
+        second["label"] = "plate"
+        (out / "a.json").write_text(json.dumps(content | {"shapes": [first, second]}))
+    else:
+        (file,) = out.glob("**/*.xml")
+        tree = ElementTree.parse(file)
+        _correct_xml(tree.getroot())
+        tree.write(file)
+
+
+def _correct_xml(root):
+    if (image := root.find("image")) is not None:
+        first, second, third = image
+        for side in ("xtl", "xbr"):
+            first.set(side, str(float(first.get(side)) + 4))
+        second.set("label", "plate")
+        image.remove(third)
+        return
+    first, second, third = root.findall("object")
+    for element in first.iter():
+        if element.tag in ("x", "xmin", "xmax"):
+            element.text = str(int(element.text) + 4)
+    second.find("name").text = "plate"
+    root.remove(third)
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_corrected_export_updates_its_shapes(labeller, form, is_moved):
+    ids = [shape.id for shape in stored_records(labeller.project)]
+    out = labeller.export(form)
+    correct_in_place(form, out)
+    if is_moved:
+        out = out.rename(out.with_stem("returned"))
+    assert "2 updated; 1 removed" in labeller.bring(out)
+    assert boxes_in(labeller.project) == {"a.png": [MOVED, RELABELLED]}
+    assert [shape.id for shape in stored_records(labeller.project)] == ids[:2]
+    assert labeller.bring(out).endswith("; 2 were there already")
+    assert labeller.run("undo", labeller.project)[0] == 0
+    assert labeller.boxes == [PLATE, GLASS, FORK]
+    labeller.bring(out)
+    assert labeller.boxes == [MOVED, RELABELLED]
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_tool_that_drops_all_of_ours_still_updates_round_after_round(labeller, form):
+    labeller.export(form)
+    labeller.other_tool(
+        form, "back", MOVED, RELABELLED, ("fork", 0, 80, 9, 99), ("glass", 2, 2, 6, 6)
+    )
+    labeller.bring(labeller.root / "back")
+    assert labeller.boxes == [MOVED, RELABELLED, ("fork", 0, 80, 9, 99), ("glass", 2, 2, 6, 6)]
+    labeller.other_tool(form, "back", MOVED, GLASS, ("fork", 0, 80, 9, 99))
+    labeller.bring(labeller.root / "back")
+    assert labeller.boxes == [MOVED, GLASS, ("fork", 0, 80, 9, 99)]
+
+
+@pytest.mark.parametrize("form", ["coco", "yolo"])
+def test_a_shape_that_changed_on_both_sides_is_reported_and_both_versions_stay(labeller, form):
+    out = labeller.export(form)
+    labeller.move("plate", -5)
+    labeller.move("fork", 5)
+    labeller.edit(RecordChange(labeller.shape("glass"), None))
+    correct_in_place(form, out)
+    said = labeller.bring(out)
+    assert "3 changed on both sides" in said
+    assert all(f"a.png ({label})" in said for label in ("plate", "glass", "fork"))
+    ours = [("plate", 5, 10, 45, 40), ("fork", 125, 20, 185, 30)]
+    for _ in range(2):
+        assert labeller.boxes == [*ours, MOVED, RELABELLED]
+        assert [shape.draft for shape in stored_records(labeller.project)] == [
+            False,
+            False,
+            True,
+            True,
+        ]
+        labeller.bring(out)
+
+
+def test_what_changed_only_here_is_left_alone(labeller):
+    out = labeller.export("yolo")
+    labeller.move("plate", 4)
+    labeller.edit(RecordChange(labeller.shape("fork"), None))
+    labeller.draw("glass", 1, 1, 9, 9)
+    before = stored_records(labeller.project)
+    assert "1 shape deleted here since" in labeller.bring(out)
+    assert stored_records(labeller.project) == before
+
+
+@pytest.mark.parametrize("form", ["cvat", "yolo"])
+def test_an_older_export_does_not_remove_what_was_drawn_after_it(labeller, form):
+    old = labeller.export(form, "old")
+    labeller.draw("glass", 1, 1, 9, 9)
+    labeller.export(form, "new")
+    correct_in_place(form, old)
+    labeller.bring(old.rename(labeller.root / "returned"))
+    assert labeller.boxes == [MOVED, RELABELLED, ("glass", 1, 1, 9, 9)]
+
+
+@pytest.mark.parametrize("keeps_our_fields", [False, True])
+def test_two_people_s_corrections_of_one_export_are_both_kept(labeller, keeps_our_fields):
+    out = labeller.export("coco")
+    content = json.loads(out.read_text())
+    if not keeps_our_fields:
+        del content["images"][0]["epviewer"]
+    del content["annotations"][2]
+    for person, left in (("first", 14), ("second", 6), ("copy of the second", 6)):
+        content["annotations"][0]["bbox"][0] = left
+        (labeller.root / f"{person}.json").write_text(json.dumps(content))
+        labeller.bring(labeller.root / f"{person}.json")
+    assert labeller.boxes == [MOVED, GLASS, ("plate", 6, 10, 46, 40)]
+    assert [shape.draft for shape in stored_records(labeller.project)] == [False, False, True]
+
+
+def test_a_detector_s_guess_in_an_export_corrects_nothing(labeller):
+    out = labeller.export("labelme")
+    content = json.loads((out / "a.json").read_text())
+    guess = {"label": "plate", "shape_type": "rectangle", "points": [[14, 10], [54, 40]]}
+    (out / "a.json").write_text(json.dumps(content | {"shapes": [guess | {"score": 0.3}]}))
+    labeller.bring(out)
+    assert labeller.boxes == [PLATE, GLASS, FORK, MOVED]
+    assert stored_records(labeller.project)[-1].draft
+
+
+def test_an_export_that_has_no_baseline_gives_drafts_where_it_differs(labeller):
+    out = labeller.export("coco")
+    with Project.open(labeller.project / "labels.epv") as project:
+        project.apply(Edit("As in format 1", removals_of(project.records(LabelBaseline))))
+    out.write_text(out.read_text().replace('"baseline"', '"unknown"'))
+    correct_in_place("coco", out)
+    assert "kept: a.png (fork)" in labeller.bring(out)
+    labeller.bring(out)
+    assert labeller.boxes == [PLATE, GLASS, FORK, MOVED, RELABELLED]
+    assert [shape.draft for shape in stored_records(labeller.project)] == [False] * 3 + [True] * 2
+
+
+def test_labels_follow_a_renamed_photo_and_not_its_exported_copy(labeller):
+    out = labeller.export("cvat")
+    (labeller.project / "a.png").rename(labeller.project / "z.png")
+    correct_in_place("cvat", out)
+    labeller.bring(out)
+    assert boxes_in(labeller.project) == {"z.png": [MOVED, RELABELLED]}
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_an_export_s_photo_is_known_after_it_was_saved_anew_or_resized(labeller, is_moved):
+    out = labeller.export("yolo")
+    correct_in_place("yolo", out)
+    if is_moved:
+        out = out.rename(labeller.root / "returned")
+    (copy,) = out.glob("images/**/*.png")
+    write_photo(copy, (100, 50))
+    code, lines = labeller.run("import", labeller.project, out)
+    assert labeller.boxes == [PLATE, GLASS, FORK]
+    assert (code, "add --rescale" in lines[0]) == (1, True)
+    write_photo(copy, SIZE)
+    labeller.bring(out)
+    assert boxes_in(labeller.project) == {"a.png": [MOVED, RELABELLED]}
+
+
+def test_rounding_and_parted_outlines_are_no_change(labeller):
+    parts = ((1.234, 70.567), (9.876, 70.123), (5.555, 90.432)), ((20, 70), (30, 70), (25, 90))
+    labeller.edit(
+        *additions_of(
+            [Shape("fork", ShapeKind.POLYGON, parts, id="two", photo="a.png", position=9)]
+        )
+    )
+    before = stored_records(labeller.project)
+    (file,) = labeller.export("labelme-xml").glob("**/*.xml")
+    text = re.sub(r"<epviewer>.*?</epviewer>", "", file.read_text())
+    file.write_text(re.sub(r"(?<=>)\d+\.\d+", lambda number: f"{float(number[0]):.1f}", text))
+    labeller.bring(file)
+    assert stored_records(labeller.project) == before
+
+
+def test_the_first_file_does_not_pass_for_a_later_export(labeller):
+    labeller.draw("glass", 1, 1, 9, 9)
+    labeller.export("coco")
+    for folder in ("first", "a copy"):
+        labeller.bring(*labeller.other_tool("coco", folder, PLATE, GLASS, FORK))
+        assert len(labeller.boxes) == 4
+
+
+def test_somebody_else_s_labels_only_add(labeller):
+    labeller.export("voc")
+    said = labeller.bring(*labeller.other_tool("voc", "theirs", MOVED))
+    assert "no later version of an export" in said
+    assert labeller.boxes == [PLATE, GLASS, FORK, MOVED]
+
+
+def test_a_file_that_was_imported_and_then_corrected_updates_too(labeller):
+    labeller.bring(*labeller.other_tool("coco", "first", MOVED, GLASS, ("fork", 1, 1, 9, 9)))
+    assert labeller.boxes == [MOVED, GLASS, ("fork", 1, 1, 9, 9)]
+
+
+def test_a_selection_of_the_classes_and_a_damaged_file_remove_nothing(labeller):
+    out = labeller.export("yolo")
+    labeller.bring(*labeller.other_tool("coco", "plates", PLATE))
+    file = next(out.glob("labels/**/*.txt"))
+    file.write_text(file.read_text().splitlines()[0] + "\n1 0.5 oops 0.1 0.1\n")
+    assert labeller.run("import", labeller.project, out)[0] == 1
+    assert labeller.boxes == [PLATE, GLASS, FORK]
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_what_a_format_cannot_hold_comes_back_as_no_change(labeller, form):
+    rim = [(100 + 30 * np.cos(turn), 50 + 10 * np.sin(turn)) for turn in range(5)]
+    facts = [
+        (ShapeKind.POLYGON, [(150.3, 60.7), (230.2, 70.1), (160.6, 95.5)], {"note": "cut"}),
+        (ShapeKind.ELLIPSE, rim, {}),
+        (ShapeKind.POLYLINE, [(1.5, 1.5), (30.5, 1.5)], {}),
+        (ShapeKind.POINT, [(5.5, 90.5)], {}),
+        (ShapeKind.BOX, [(20.4, 60.6), (40.2, 80.9)], {"iscrowd": 1}),
+        (ShapeKind.BOX, [(60.4, 70.6), (70.2, 80.9)], {"ignore": 1, "occluded": True}),
+    ]
+    shapes = [
+        Shape("plate", kind, (tuple(points),), attributes, id=str(n), photo="a.png", position=3 + n)
+        for n, (kind, points, attributes) in enumerate(facts)
+    ]
+    labeller.edit(*additions_of(shapes))
+    before = stored_records(labeller.project)
+    labeller.bring(labeller.export(form))
+    assert stored_records(labeller.project) == before
+
+
+def test_a_polygon_that_went_out_as_a_box_survives_being_relabelled(labeller):
+    triangle = (((10.4, 10.3), (49.8, 20.0), (20.0, 39.6)),)
+    plate = labeller.shape("plate")
+    labeller.edit(
+        RecordChange(plate, replace(plate, kind=ShapeKind.POLYGON, parts=triangle, original={}))
+    )
+    labeller.export("voc")
+    labeller.bring(*labeller.other_tool("voc", "back", ("bowl", *PLATE[1:]), GLASS, FORK))
+    assert labeller.shape("bowl").parts == triangle
+    assert len(labeller.boxes) == 3
+
+
+def test_a_label_that_was_renamed_since_the_export_is_no_conflict(labeller):
+    out = labeller.export("labelme")
+    plate = stored_records(labeller.project, Label)[0]
+    labeller.edit(RecordChange(plate, replace(plate, name="dish", synonyms=("plate",))))
+    correct_in_place("labelme", out)
+    labeller.bring(out)
+    assert labeller.boxes == [("dish", *MOVED[1:]), ("dish", *GLASS[1:])]
+
+
+def test_an_unfinished_photo_is_not_finished_by_a_trip_through_another_tool(labeller):
+    (entry,) = stored_records(labeller.project, PhotoEntry)
+    marks = [RecordChange(mark, None) for mark in stored_records(labeller.project, CompleteLabel)]
+    labeller.edit(RecordChange(entry, replace(entry, done=False)), *marks)
+    labeller.export("cvat")
+    labeller.bring(*labeller.other_tool("cvat", "back", MOVED, GLASS, FORK))
+    assert labeller.boxes == [MOVED, GLASS, FORK]
+    assert not stored_records(labeller.project, PhotoEntry)[0].done
+    assert stored_records(labeller.project, CompleteLabel) == []
+
+
+def test_a_turned_photo_s_copy_is_known_as_its_original(epviewer, tmp_path):
+    exif = Image.Exif()
+    exif[0x112] = 6
+    project = write_photo(tmp_path / "photos/a.jpg", SIZE[::-1], exif=exif).parent
+    epviewer("import", project, *write_labels("voc", tmp_path / "in", {"a.jpg": [PLATE]}, SIZE))
+    epviewer("export", project, tmp_path / "out", "--format", "yolo")
+    next(tmp_path.glob("out/labels/**/*.txt")).write_text("0 0.75 0.5 0.1 0.2\n")
+    assert epviewer("import", project, tmp_path / "out")[0] == 0
+    assert boxes_in(project) == {"a.jpg": [("plate", 140, 40, 160, 60)]}
+
+
+@pytest.mark.parametrize("confirmed", [PLATE, MOVED, ("bowl", *PLATE[1:])])
+def test_a_confirmed_shape_takes_the_place_of_its_draft(epviewer, tmp_path, confirmed):
+    project = write_photo(tmp_path / "photos/a.png", SIZE).parent
+    (found,) = write_labels("coco", tmp_path / "found", {"a.png": [PLATE, FORK]}, SIZE)
+    found.write_text(found.read_text().replace('"bbox"', '"score": 0.8, "bbox"'))
+    epviewer("import", project, found)
+    (checked,) = write_labels("coco", tmp_path / "checked", {"a.png": [confirmed]}, SIZE)
+    assert "1 draft confirmed" in epviewer("import", project, checked)[1][-1]
+    epviewer("import", project, found)
+    assert boxes_in(project) == {"a.png": [confirmed, FORK]}
+    assert [shape.draft for shape in stored_records(project)] == [False, True]
+
+
+def test_a_photo_that_either_side_holds_out_stays_held_out(labeller):
+    for split, expected in (("train", "train"), ("val", "val"), ("train", "val")):
+        labeller.other_tool("voc", f"{split}-set/{split}", PLATE)
+        labeller.bring(labeller.root / f"{split}-set")
+        assert stored_records(labeller.project, PhotoEntry)[0].split == expected
+
+
+def files_in(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def zipped(folder):
+    archive = shutil.make_archive(folder, "zip", folder)
+    shutil.rmtree(folder)
+    return archive
+
+
+def test_a_dry_run_lists_the_changes_and_touches_no_file(labeller):
+    out = labeller.export("cvat")
+    correct_in_place("cvat", out)
+    archive = zipped(out)
+    before = files_in(labeller.root)
+    said = labeller.bring(archive, "--dry-run")
+    assert "a.png: updated glass to plate (1), plate (1); removed fork (1)" in said
+    assert labeller.run("import", labeller.root / "new.epv", archive, "--dry-run")[0] == 0
+    assert files_in(labeller.root) == before
+
+
+def test_a_zip_s_photos_are_kept_only_if_the_project_lacks_them(labeller):
+    folder = labeller.root / "job"
+    write_labels("cvat", folder, {"a.png": [PLATE], "b.png": [FORK], "c.png": [GLASS]}, SIZE)
+    shutil.copy(labeller.project / "a.png", folder)
+    shutil.copy(write_photo(labeller.project / "more/b.png", SIZE), folder)
+    content = write_photo(folder / "c.png", SIZE).read_bytes()
+    archive = zipped(folder)
+    for _ in range(2):
+        labeller.bring(archive)
+        kept = files_in(labeller.project / "labels-photos")
+        assert kept == {labeller.project / "labels-photos/job/c.png": content}
+        assert boxes_in(labeller.project) == {
+            "a.png": [PLATE, GLASS, FORK],
+            "more/b.png": [FORK],
+            "labels-photos/job/c.png": [GLASS],
+        }
+    assert labeller.run("check", labeller.project)[0] == 0
+
+
+def test_a_fault_inside_a_zip_is_named_by_the_zip(labeller):
+    archive = labeller.root / "job.zip"
+    with zipfile.ZipFile(archive, "w") as packed:
+        packed.writestr("a.json", "{")
+    code, (line,) = labeller.run("import", labeller.project, archive)
+    assert (code, f"{archive}/a.json" in line) == (1, True)
+
+
+def test_rescale_takes_the_labels_of_a_resized_photo_but_not_of_a_cropped_one(labeller):
+    (half,) = labeller.other_tool("voc", "half", ("cup", 1, 2, 3, 4), size=(100, 50))
+    code, lines = labeller.run("import", labeller.project, half)
+    assert (code, "add --rescale" in lines[0]) == (1, True)
+    labeller.bring(half, "--rescale")
+    assert labeller.boxes[3:] == [("cup", 2, 4, 6, 8)]
+    (square,) = labeller.other_tool("voc", "square", ("mug", 1, 2, 3, 4), size=(100, 100))
+    code, lines = labeller.run("import", labeller.project, square, "--rescale")
+    assert (code, "other proportions" in lines[0], len(labeller.boxes)) == (1, True, 4)
+
+
+def test_rescale_takes_the_project_s_own_labels_along(labeller):
+    write_photo(labeller.project / "a.png", (100, 50))
+    labeller.bring(labeller.root / "first", "--rescale")
+    halves = [(label, *(side / 2 for side in box)) for label, *box in (PLATE, GLASS, FORK)]
+    assert labeller.boxes == halves
+    assert labeller.run("check", labeller.project)[0] == 0
+
+
+def test_digests_are_those_that_projects_have_stored():
+    shapes = [box_shape("Plate", np.array([1, 2, 31.004, 42]))] * 2
+    assert compute_digests(shapes, ["plate"] * 2, "a2.png") == [
+        "1bdf4aca5c69231ab65c",
+        "8efc64d04475ffea4ef6",
+    ]

@@ -1,0 +1,215 @@
+"""Marking the plane in the window, on a made-up table whose camera is known."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from epviewer.geometry import polygons
+from epviewer.geometry.camera import Camera, back_project, project_points
+from epviewer.geometry.ellipses import Ellipse
+from epviewer.geometry.solids import Solid
+from epviewer.priors.table_fit import shape_footprints
+from epviewer.records.labels import PlaneAnnotation
+from epviewer.workspace.label.label_edits import rename_label
+from epviewer.workspace.label.table_plane import format_distance, plane_marks_for_pursuit
+from tests.support import dissertation_fixtures
+from tests.support.gui_driver import RELEASE, FakeModels, choose_item, stored_records, wait_until
+
+CAMERA = Camera((0.5, -1.3, 0.9), 1.95, 0.6, 0.02, 620, (320, 240))
+PLATES = [(-0.45, -0.2), (0.4, -0.2), (0.0, 0.25), (-0.4, 0.2)]
+
+
+def seen(points):
+    return project_points(CAMERA.homography(), np.array(points, float))
+
+
+CORNERS = seen(polygons.rectangle(1.6, 0.9))
+
+
+@pytest.fixture
+def user(new_user, tmp_path, model):
+    image = Image.new("RGB", (640, 480), "grey")
+    ImageDraw.Draw(image).polygon(
+        seen(Ellipse(0.35, 0.25, 0.04, 0.04).rim_points()).ravel().tolist(), "red"
+    )
+    image.save(tmp_path / "table.png")
+    return new_user(
+        tmp_path, models=FakeModels(dissertation_fixtures.FakeDissertationDetector(model))
+    )
+
+
+def mark(user, corners):
+    user.keys("C")
+    user.click(*corners)
+    user.wait()
+
+
+def label_plates(user, diameter=0.25):
+    user.keys("E", "1")
+    for x, y in PLATES:
+        user.click(*seen(Ellipse(x, y, diameter / 2, diameter / 2).rim_points(5)))
+
+
+def measured(user):
+    """What the ruler says of a line that is 50 cm long."""
+    user.keys("R")
+    user.drag(*seen([(-0.2, -0.2), (0.2, 0.1)]))
+    return float(
+        format_distance(user.session.live_tabletop, user.session.tools.ruler.endpoints).split()[0]
+    )
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1]])
+def test_corners_either_way_round_and_typed_sizes_give_the_table_from_above(user, order):
+    assert CORNERS[:, 0].max() > 640  # one lies outside the photo
+    panel = user.view.plane_panel
+    mark(user, CORNERS[order])
+    user.type_in(panel.fields["length"], "1.6 m")
+    user.type_in(panel.fields["width"], "90,0")
+    assert "Table: 160 by 90 cm\n" in panel.result.text()
+    assert "Camera: 90 cm up" in panel.result.text()
+    assert not panel.warning.isVisible()
+    assert measured(user) == 50
+
+    # The red spot is at the back right, and the view is not mirrored.
+    image = panel.top_view.grab().toImage()
+    width, height = image.width(), image.height()
+    x, y = width / 2 + 0.35 * 0.9 * width / 1.6, height / 2 - 0.25 * 0.9 * width / 1.6
+    red, green, *_ = image.pixelColor(round(x), round(y)).getRgb()
+    assert red > green + 80  # whether or not a grid line passes here
+
+
+def test_the_grid_follows_a_corner_under_the_magnifier(user, tmp_path):
+    mark(user, CORNERS)
+    before = stored_records(tmp_path, PlaneAnnotation)
+    spot = seen([(0.35, 0.25)])[0]
+    lens = spot - 87 / user.canvas.viewport.scale + 8
+    assert user.colour_at(lens)[0] < 200
+    user.drag(CORNERS[2], np.add(spot, (40, 0)), spot, drop=False)
+    top = user.session.live_tabletop
+    assert project_points(top.calibration.homography, top.table_shape.outline)[2] == pytest.approx(
+        spot
+    )
+    assert user.colour_at(lens)[0] > 240
+    assert stored_records(tmp_path, PlaneAnnotation) == before
+    user.mouse(RELEASE, spot)
+    user.keys("Left")
+    assert stored_records(tmp_path, PlaneAnnotation)[0].corners[2] == pytest.approx(spot - (1, 0))
+
+
+def test_crossed_corners_get_a_message_and_can_be_dragged_right(user, tmp_path):
+    mark(user, CORNERS[[0, 1, 3, 2]])
+    assert "sides cross" in user.view.plane_panel.warning.text()
+    assert user.editor.photo_labels.plane is None
+    user.drag(CORNERS[3], CORNERS[2] + (30, 0))
+    user.drag(CORNERS[2], CORNERS[3])
+    assert len(stored_records(tmp_path, PlaneAnnotation)) == 1
+
+
+def test_an_end_on_table_asks_for_its_sizes_until_plates_settle_it(user):
+    camera = Camera((0, -1.5, 0.8), np.pi / 2, 0.5, 0, 620, (320, 240))
+    mark(user, project_points(camera.homography(), polygons.rectangle(0.9, 1.6)))
+    panel = user.view.plane_panel
+    assert "give the length and the width" in panel.warning.text()
+    user.type_in(panel.fields["length"], "1,200")
+    assert "is no length" in user.status
+    user.type_in(panel.fields["length"], "90")
+    assert panel.warning.text().endswith("give the width")
+    user.keys("E")
+    for y in (-0.4, 0.3):
+        user.click(*project_points(camera.homography(), Ellipse(0, y, 0.125, 0.125).rim_points(5)))
+    user.keys("C")
+    assert not panel.warning.isVisible()
+    assert user.session.live_tabletop.table_shape.width == pytest.approx(1.6, rel=0.03)
+
+
+def test_the_scale_comes_from_plates_or_from_a_known_distance(user):
+    label_plates(user, 0.2)
+    rename_label(user.editor, user.editor.labels[0], "Teller")
+    mark(user, CORNERS)
+    assert measured(user) == pytest.approx(50 * 25 / 20, rel=0.03)
+    user.type_in(user.view.plane_panel.fields["plate_diameter"], "20")
+    assert measured(user) == pytest.approx(50, rel=0.03)
+    user.type_in(user.view.plane_panel.fields["span_length"], "55")
+    assert (
+        format_distance(user.session.live_tabletop, user.session.tools.ruler.endpoints) == "55.0 cm"
+    )
+    assert measured(user) == 55
+
+
+def test_a_round_table_is_measured_from_its_plates_alone(user):
+    label_plates(user)
+    user.keys("5")
+    user.click(*seen(Ellipse(0, 0, 0.65, 0.65).rim_points(5)))
+    user.keys("C")
+    choose_item(user.view.plane_panel.source, "From the plates, on a round table")
+    user.wait()
+    top = user.session.live_tabletop
+    assert (top.table_shape.round, top.table_shape.length) == (True, pytest.approx(1.3, rel=0.05))
+    assert project_points(top.calibration.homography, np.zeros(2)) == pytest.approx(
+        seen([0, 0]), abs=4
+    )
+    assert not user.view.plane_panel.warning.isVisible()
+    assert plane_marks_for_pursuit(user.editor).known_table()
+    assert measured(user) == pytest.approx(50, rel=0.05)
+
+
+def test_a_table_that_the_plates_leave_open_is_warned_of_and_kept_from_pursuits(user):
+    user.keys("1")
+    user.box(260, 370, 400, 405)
+    user.keys("5")
+    user.polygon((150, 255), (500, 255), (600, 440), (40, 440))
+    user.keys("C")
+    panel = user.view.plane_panel
+    choose_item(panel.source, "From the plates, on a round table")
+    user.wait()
+    assert "leave the table's size open" in panel.warning.text()
+    assert user.session.live_tabletop.known_table
+    assert plane_marks_for_pursuit(user.editor).known_table() is None
+    assert ("The plates give" in user.status, "four corners" in user.status) == (True, False)
+    choose_item(panel.source, "A rectangle on a round table")
+    user.wait()
+    assert "Click the four corners" in user.status
+
+
+def test_a_place_mat_gives_the_plane_and_the_outline_gives_the_table(user, priors):
+    user.keys("5")
+    user.polygon(*seen(polygons.rectangle(1.0, 0.7)))
+    bottle = Solid(Ellipse(0.2, 0.1, 0.035, 0.035), 0.3)
+    user.keys("2")
+    user.polygon(*bottle.silhouette(CAMERA)[::3])
+    user.keys("C")
+    choose_item(user.view.plane_panel.source, "A rectangle on an oblong table")
+    mark(
+        user,
+        seen(
+            project_points(
+                Ellipse(0.1, -0.1, 1, 1, 0.3).from_unit_circle, polygons.rectangle(0.45, 0.3)
+            )
+        ),
+    )
+    user.type_in(user.view.plane_panel.fields["length"], "45")
+    user.type_in(user.view.plane_panel.fields["width"], "30")
+    top = user.session.live_tabletop
+    assert sorted([top.table_shape.length, top.table_shape.width]) == pytest.approx([0.7, 1.0])
+    (base,) = shape_footprints(user.shapes[1], top, priors)
+    true = back_project(top.calibration.homography, seen([0.2, 0.1]))
+    assert base.mean(axis=0) == pytest.approx(true, abs=0.015)
+
+
+def test_the_pursuit_uses_the_stored_table_unless_that_is_turned_off(user):
+    mark(user, CORNERS)
+    user.type_in(user.view.plane_panel.fields["length"], "160")
+    user.type_in(user.view.plane_panel.fields["width"], "90")
+    user.keys("Ctrl+2")
+    playback = user.window.playback
+    wait_until(lambda: len(playback.steps) > 1)
+    for scene in playback.steps[-1].belief.scenes:
+        drawn = dissertation_fixtures.FRAME.to_pixels(
+            project_points(scene.camera.homography(), scene.table_shape.outline)
+        )
+        assert drawn == pytest.approx(CORNERS, abs=1.5)
+    assert "stored homography" in user.status
+    user.window.pursue_view.layer_panel.use_stored_plane.click()
+    wait_until(lambda: playback.steps)
+    assert not playback.steps[0].belief.is_table_stored

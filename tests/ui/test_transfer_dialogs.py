@@ -1,0 +1,145 @@
+"""Importing and exporting in the window."""
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QTextDocumentFragment
+from PySide6.QtWidgets import QFileDialog
+
+from epviewer.records.labels import Label, box_shape
+from epviewer.store.edits import additions_of
+from epviewer.ui.label.shape_list import ShapeList
+from epviewer.ui.shell.transfer_dialogs import ExportDialog, TransferSummaryDialog
+from tests.support.gui_driver import choose_item, stored_records
+from tests.support.label_files import BOX, boxes_in, write_labels, write_photo
+
+SIZE = 640, 480
+
+
+def summary_of(user):
+    (summary,) = [one for one in user.window.findChildren(TransferSummaryDialog) if one.isVisible()]
+    return summary
+
+
+def button_of(user, words):
+    return next(one for one in summary_of(user).buttons.buttons() if one.text() == words)
+
+
+def press(user, words):
+    button_of(user, words).click()
+    user.wait()
+
+
+def test_an_import_asks_for_what_it_lacks_and_is_undone_as_one(user, folder, tmp_path, monkeypatch):
+    name = "<img src=x>.png"
+    label = "<b>fork</b>"
+    for form in ("voc", "labelme"):
+        write_labels(form, tmp_path / "labels", {name: [(label, *BOX)]}, SIZE)
+    chosen = [write_photo(tmp_path / "far" / name, SIZE).parent, tmp_path / "labels"]
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(chosen.pop()))
+    user.command("Import a folder of labels")
+    press(user, "Pascal VOC")
+    assert name in summary_of(user).details.toPlainText()
+    assert summary_of(user).headline.textFormat() is Qt.TextFormat.PlainText
+    press(user, "Import")
+    user.command("Undo")
+    assert (stored_records(folder), len(stored_records(folder, Label))) == ([], 5)
+    user.command("Redo")
+    press(user, "Find the photos…")
+    press(user, "Import")
+    assert boxes_in(folder) == {f"../far/{name}": [(label, *BOX)]}
+    assert (user.editor.photo_index.missing_names, "1 was there already" in user.status) == (
+        set(),
+        True,
+    )
+    for _ in range(2):  # no step may use the photo's old name
+        user.command("Undo")
+        assert user.banner == ""
+
+
+def test_an_import_shows_its_changes_first_and_writes_nothing_if_cancelled(user, folder):
+    (source,) = write_labels("cvat", folder, {"a2.png": [("glass", *BOX)]}, SIZE)
+    user.drop(source)
+    user.wait()
+    assert "a2.png: added glass (1); becomes done" in summary_of(user).details.toPlainText()
+    press(user, "Cancel")
+    assert not (folder / "labels.epv").exists()
+
+
+def test_the_preview_offers_to_rescale(user, folder):
+    (source,) = write_labels("cvat", folder, {"a2.png": [("glass", *BOX)]}, (320, 240))
+    user.drop(source)
+    user.wait()
+    press(user, "Rescale the labels")
+    press(user, "Import")
+    assert boxes_in(folder) == {"a2.png": [("glass", *(2 * side for side in BOX))]}
+
+
+@pytest.mark.parametrize("has_file", [False, True])
+def test_what_is_drawn_while_an_import_writes_is_kept(user, folder, has_file):
+    (source,) = write_labels("cvat", folder, {"a2.png": [("glass", *BOX)]}, SIZE)
+    if has_file:
+        user.box(300, 300, 400, 400)
+    user.session.transfers.import_from(source)
+    user.wait()
+    button_of(user, "Import").click()
+    assert user.editor.edit_history.is_paused
+    user.editor.commit("Draw", additions_of([box_shape("plate", BOX, id="mine", photo="a2.png")]))
+    assert ("mine" in [shape.id for shape in user.shapes], user.banner) == (True, "")
+    user.wait()
+    assert (len(stored_records(folder)), len(user.shapes)) == (2 + has_file,) * 2
+    user.command("Undo")
+    assert sorted(shape.label for shape in stored_records(folder)) == [
+        "glass",
+        *["plate"] * has_file,
+    ]
+
+
+def export_as(user, words, done_only=False):
+    user.command("Export labels")
+    (dialog,) = [one for one in user.window.findChildren(ExportDialog) if one.isVisible()]
+    choose_item(dialog.format_combo, words)
+    dialog.done_only.setChecked(done_only)
+    dialog.accept()
+    user.wait()
+
+
+def test_the_export_dialog_replaces_a_corrected_file_only_after_asking(user, tmp_path):
+    user.box(100, 100, 200, 200)
+    user.keys("W")
+    export_as(user, "YOLO")
+    press(user, "Close")
+    file = tmp_path / "photos-yolo/labels/a2.txt"
+    file.write_text("changed")
+    for answer, is_written in (("Close", False), ("Export anyway", True)):
+        export_as(user, "YOLO")
+        press(user, answer)
+        assert (file.read_text() != "changed") is is_written
+    assert "Wrote 1 shape on 1 photo" in user.status
+
+
+def test_the_export_dialog_can_leave_out_unfinished_photos(user):
+    user.box(100, 100, 200, 200)
+    user.keys("W")
+    user.box(100, 100, 200, 200)
+    export_as(user, "COCO JSON", done_only=True)
+    assert "Wrote 1 shape on 1 photo" in user.status
+
+
+@pytest.mark.parametrize("place", ["~nobody-at-all/labels.json", "x" * 300])
+def test_the_export_dialog_names_a_place_that_cannot_be_used_and_stays_open(user, place):
+    user.command("Export labels")
+    dialog = user.window.findChild(ExportDialog)
+    dialog.path_edit.setText(place)
+    dialog.accept()
+    assert (user.banner.startswith(f"{place}: "), dialog.isVisible()) == (True, True)
+
+
+def test_a_shape_s_tooltip_shows_imported_text_as_text(user, folder):
+    (source,) = write_labels("voc", folder, {"a2.png": [("plate", *BOX)]}, SIZE)
+    source.write_text(source.read_text().replace("<bndbox>", "<pose>&lt;h1>x</pose><bndbox>"))
+    user.drop(source)
+    user.wait()
+    press(user, "Import")
+    model = user.view.findChild(ShapeList).model()
+    tip = model.data(model.index(0), Qt.ItemDataRole.ToolTipRole)
+    assert "pose = <h1>x" in QTextDocumentFragment.fromHtml(tip).toPlainText()

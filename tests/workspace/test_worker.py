@@ -1,0 +1,113 @@
+"""The process that runs the models."""
+
+import multiprocessing
+import operator
+import os
+import threading
+import time
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from epviewer.util.errors import UserError
+from epviewer.workspace.background.model_loader import ModelLoader
+from epviewer.workspace.background.worker import WorkerProcess
+from tests.support.gui_driver import wait_until
+
+ALIVE = weakref.WeakSet()
+
+
+class Thing:
+    def __init__(self):
+        ALIVE.add(self)
+
+
+def count_things():
+    return len(ALIVE)
+
+
+def refuse():
+    raise UserError("no such thing")
+
+
+def for_ever(report):
+    while True:
+        report("Working", 1, 2)
+        time.sleep(0.005)
+
+
+@pytest.fixture
+def worker():
+    worker = WorkerProcess()
+    yield worker
+    worker.close()
+    assert multiprocessing.active_children() == []
+
+
+def test_results_errors_and_kept_things(worker):
+    assert worker.call(os.getpid) != os.getpid()
+    assert worker.call(len, worker.call_for_handle(list, "abc")) == 3
+    thing = worker.call_for_handle(Thing)
+    assert worker.call(count_things) == 1
+    del thing
+    assert worker.call(count_things) == 0
+    with pytest.raises(UserError, match="no such thing"):
+        worker.call(refuse)
+    with pytest.raises(RuntimeError, match="division by zero"):
+        worker.call(operator.truediv, 1, 0)
+    with pytest.raises(RuntimeError):
+        worker.call(threading.Lock)  # which cannot be sent back
+    assert worker.call(abs, -1) == 1
+
+
+def test_a_long_call_reports_holds_no_other_up_and_ends_when_its_report_raises(worker):
+    heard = []
+    enough = threading.Event()
+
+    def report(*progress):
+        heard.append(progress)
+        if enough.is_set():
+            raise InterruptedError
+
+    with ThreadPoolExecutor() as pool:
+        long = pool.submit(worker.call, for_ever, report)
+        while not (heard or long.done()):
+            time.sleep(0.01)
+        assert worker.call(abs, -1) == 1
+        enough.set()
+    assert (set(heard), type(long.exception())) == ({("Working", 1, 2)}, InterruptedError)
+
+
+def test_a_crash_is_put_in_words_and_the_next_call_works(worker):
+    kept = worker.call_for_handle(list)
+    with pytest.raises(UserError, match="has stopped"):
+        worker.call(os._exit, 9)
+    assert worker.call(abs, -1) == 1
+    with pytest.raises(UserError, match="try again"):
+        worker.call(len, kept)
+
+
+def test_closing_the_window_ends_a_call_that_never_reports(new_user, folder):
+    class Stuck(ModelLoader):
+        def load_detector(self, report, *_):
+            self.worker.call(abs, 0)
+            report("Stuck", 0, 0)
+            self.worker.call(time.sleep, 3600)
+
+    user = new_user(folder / "a2.png", models=Stuck())
+    wait_until(lambda: user.status == "Stuck")
+    user.window.close()
+    assert multiprocessing.active_children() == []
+
+
+def test_the_shipped_model_runs_in_the_worker(new_user, folder):
+    user = new_user(models=ModelLoader(device="cpu"))
+    user.window.settings_bar.questions.setValue(1)
+    user.window.open([folder / "a2.png"])
+    playback = user.session.playback
+    wait_until(
+        lambda: user.banner or (playback.current_run and playback.current_run.is_finished), 600
+    )
+    assert (user.banner, playback.steps[-1].patch_inputs.device) == ("", "cpu")
+    assert playback.steps[-1].patch_inputs.input_pixels.tolist() == [1066]
