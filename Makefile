@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test setup
+.PHONY: run test test-quick setup
 
 # The shell reads PHOTO, not make, so that any file name is safe.
 override PHOTO := $(value PHOTO)
@@ -21,6 +21,9 @@ test: setup .venv/peers
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+
+test-quick: setup
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal -m "not download and not slow"
 
 setup: .venv/installed
 	@sh .ci/system-libraries
