@@ -13,7 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from peer import arguments, scored, verdict
+from goals import report_goals
+from peer import arguments, scored
 
 from epviewer.formats.labels.coco.coco_reader import read_coco
 from epviewer.formats.results.detections_json import build_image_entry, write_detections
@@ -62,12 +63,14 @@ def print_conflicts(truth: Path, found: Path) -> None:
     coco = json.loads(found.read_bytes())
     verdicts = []
     for number, photo in enumerate(read_coco(truth).photos, 1):
-        example = to_ground_truth(photo, priors.categories, priors.table_labels)
+        ground_truth = to_ground_truth(photo, priors.categories, priors.table_labels)
         for category in range(len(priors.category_names)):
             wanted = number, category + 1
             own = [a for a in coco["annotations"] if (a["image_id"], a["category_id"]) == wanted]
             corners = np.reshape([a["bbox"] for a in own], (-1, 2, 2)).cumsum(axis=1).reshape(-1, 4)
-            hits, counted = match_to_labels(example, category, example.frame.to_unit(corners))
+            hits, counted = match_to_labels(
+                ground_truth, category, ground_truth.frame.to_unit(corners)
+            )
             for a, hit, counts in zip(own, hits, counted, strict=True):
                 if counts and a["missed_in"]:
                     verdicts.append((a["score"] >= SCORE_THRESHOLD, hit))
@@ -79,7 +82,8 @@ def print_conflicts(truth: Path, found: Path) -> None:
 def main() -> int:
     args = arguments(__doc__, Path("out/accuracy"))
     command = ["evaluate", args.truth, "--split", "all", "--out", args.out, "--device", "cpu"]
-    command += ["--model", args.model] * bool(args.model)
+    if args.model:
+        command += ["--model", args.model]
     subprocess.run([sys.executable, "-m", "epviewer", *command], check=True)
     results = json.loads((args.out / "results.json").read_bytes())
     paths = [photo.path for photo in read_coco(args.truth).photos]
@@ -121,7 +125,7 @@ def main() -> int:
         curve = list(ep.values())
         fall = (np.maximum.accumulate(curve) - curve).max()
         at_most[f"{measure}: greatest fall as questions are added"] = fall, NOISE
-    return verdict(at_least, at_most)
+    return report_goals(at_least, at_most)
 
 
 if __name__ == "__main__":

@@ -29,9 +29,9 @@ from epviewer.priors.parameters import default_priors
 SHORT_SIDE_FIRST = {"game1_clip1.png", "game2_clip1.png", "game4_clip1.png"}
 
 
-def outcome(marks: CalibrationInput, truth: float) -> tuple[float, bool, bool]:
+def outcome(calibration_input: CalibrationInput, truth: float) -> tuple[float, bool, bool]:
     """The aspect's relative error, whether it is marked reliable, and whether its range holds."""
-    found = calibrate(marks, default_priors().camera.lens_prior)
+    found = calibrate(calibration_input, default_priors().camera.lens_prior)
     low, high = found.aspect_range
     return abs(found.size[0] / found.size[1] / truth - 1), found.is_reliable, low <= truth <= high
 
@@ -42,18 +42,20 @@ def real_photos(planes: Path) -> tuple[np.ndarray, ...]:
     ideal = []
     centred = []
     for folder in (planes / "opencv_chessboard", planes / "pool_tables"):
-        facts = json.loads((folder / "corners.json").read_bytes())
-        aspect = facts.get("aspect") or facts["aspect_nominal"]
-        for name, entry in facts["images"].items():
+        content = json.loads((folder / "corners.json").read_bytes())
+        aspect = content.get("aspect") or content["aspect_nominal"]
+        for name, entry in content["images"].items():
             frame = read_header(folder / name).frame
             corners = np.array(entry["quad"]) + 0.5
             if "quad_undistorted" in entry:
-                matrix = np.array(facts["camera_matrix"])
-                marks = CalibrationInput(
+                matrix = np.array(content["camera_matrix"])
+                calibration_input = CalibrationInput(
                     frame, np.array(entry["quad_undistorted"]) + 0.5, focal=matrix[0, 0]
                 )
-                ideal.append(outcome(marks, aspect))
-                centred.append(outcome(replace(marks, principal=matrix[:2, 2] + 0.5), aspect))
+                ideal.append(outcome(calibration_input, aspect))
+                centred.append(
+                    outcome(replace(calibration_input, principal=matrix[:2, 2] + 0.5), aspect)
+                )
             truth = 1 / aspect if name in SHORT_SIDE_FIRST else aspect
             raw.append(outcome(CalibrationInput(frame, corners), truth))
     return np.array(raw), np.array(ideal), np.array(centred)
@@ -132,29 +134,25 @@ def summary(outcomes: np.ndarray) -> str:
 
 
 def main() -> int:
+    from goals import Goals  # here, since the tests load this file from another folder
+
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("planes", type=Path)
     raw, ideal, centred = real_photos(parser.parse_args().planes)
     errors, reliable, held = raw.T
-    figures = [
-        ("worst error, focal length given", ideal[:, 0].max(), "at most", 0.02),
-        ("worst error, principal point given too", centred[:, 0].max(), "at most", 0.02),
-        (f"reliable, of {len(raw)}", reliable.sum(), "at least", 10),
-        ("worst error of the reliable", (errors * reliable).max(), "at most", 0.1),
-        ("ranges that hold the truth", held.sum(), "at least", 19),
-    ]
-    missed = 0
-    for name, value, words, goal in figures:
-        met = value <= goal if words == "at most" else value >= goal
-        missed += not met
-        print(f"{'met   ' if met else 'MISSED'} {name}: {value:.3g}, {words} {goal}")
+    goals = Goals()
+    goals.at_most("worst error, focal length given", ideal[:, 0].max(), 0.02)
+    goals.at_most("worst error, principal point given too", centred[:, 0].max(), 0.02)
+    goals.at_least(f"reliable, of {len(raw)}", reliable.sum(), 10)
+    goals.at_most("worst error of the reliable", (errors * reliable).max(), 0.1)
+    goals.at_least("ranges that hold the truth", held.sum(), 19)
     for cropped in (False, True):
         outcomes = simulated(300, cropped, np.random.default_rng(0))
         print(f"simulated, {'cropped' if cropped else 'whole'}: {summary(outcomes)}")
     for crop in ("no crop", "a crop from the middle", "a crop from anywhere"):
         outcomes = simulated_with_exif(300, crop, np.random.default_rng(0))
         print(f"simulated, EXIF and {crop}: {summary(outcomes)}")
-    return int(missed > 0)
+    return int(goals.missed)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from peer import Peer, arguments, scored, verdict
+from goals import report_goals
+from peer import Peer, arguments, scored
 from PIL import Image
 
 from epviewer.formats.labels.coco.coco_reader import read_coco
@@ -26,7 +27,7 @@ from epviewer.records.steps import Step
 NOISE = 0.02
 SEED_GAP = 0.03
 STEP_SHARE = 0.1
-MOST_GIGABYTES = 3
+MAX_GIGABYTES = 3
 RUNS = {
     "cnn": PursuitSettings(PursuitMethod.CNN),
     "prior": PursuitSettings(PursuitMethod.PRIOR),
@@ -109,9 +110,9 @@ def main() -> int:
     at_most = {
         "widest gap between two seeds": (gap, SEED_GAP),
         "a step's mean inference over DETR's pass": (share, STEP_SHARE),
-        "peak memory in GB": (gigabytes, MOST_GIGABYTES),
+        "peak memory in GB": (gigabytes, MAX_GIGABYTES),
     }
-    return verdict(at_least, at_most)
+    return report_goals(at_least, at_most)
 
 
 if __name__ == "__main__":

@@ -28,9 +28,11 @@ from epviewer.util.progress import ProgressCallback, ignore_progress
 WIDTH = 64
 HEIGHT = 48
 ROUNDS = 3
-MOST_GROWTH = 12
+MAX_GROWTH = 12
 EVERY_FORMAT = tuple(
-    form for form in LabelFormat if form.is_writable and form is not LabelFormat.CSV
+    label_format
+    for label_format in LabelFormat
+    if label_format.is_writable and label_format is not LabelFormat.CSV
 )
 
 
@@ -109,8 +111,8 @@ def seconds_for(call: Callable[..., bool], *arguments: object) -> float:
         return time.process_time() - start
 
 
-def imported(request: ImportRequest, report: ProgressCallback) -> bool:
-    return run_import(request, dry_run=False, report=report)
+def imported(request: ImportRequest, on_progress: ProgressCallback) -> bool:
+    return run_import(request, False, on_progress)
 
 
 def one_round(case: Case, size: int) -> dict[str, float]:
@@ -119,12 +121,16 @@ def one_round(case: Case, size: int) -> dict[str, float]:
         source = write_data(Path(scratch, "photos"), case.content(size))
         project = Path(scratch, "first.epv")
         seconds = {"import": seconds_for(imported, ImportRequest(project, source))}
-        for form in case.formats:
-            out = Path(scratch, form, "labels" if form.is_folder else "labels.json")
-            new = Path(scratch, f"{form}.epv")
-            seconds[f"export {form}"] = seconds_for(run_export, project, ExportRequest(out, form))
-            seconds[f"import {form}"] = seconds_for(imported, ImportRequest(new, out))
-            seconds[f"import {form} back"] = seconds_for(imported, ImportRequest(project, out))
+        for label_format in case.formats:
+            out = Path(scratch, label_format, "labels" if label_format.is_folder else "labels.json")
+            new = Path(scratch, f"{label_format}.epv")
+            seconds[f"export {label_format}"] = seconds_for(
+                run_export, project, ExportRequest(out, label_format)
+            )
+            seconds[f"import {label_format}"] = seconds_for(imported, ImportRequest(new, out))
+            seconds[f"import {label_format} back"] = seconds_for(
+                imported, ImportRequest(project, out)
+            )
         return seconds
 
 
@@ -141,7 +147,7 @@ def main() -> None:
         large = least_seconds(case, 10 * case.size)
         for step, seconds in large.items():
             name = f"{10 * case.size:,} {case.name}: {step} ({seconds:.2f} s)"
-            goals.at_most(name, seconds / small[step], MOST_GROWTH)
+            goals.at_most(name, seconds / small[step], MAX_GROWTH)
     sys.exit(goals.missed)
 
 

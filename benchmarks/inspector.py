@@ -29,9 +29,9 @@ from epviewer.workspace.pursue.runs import RunSetup
 from epviewer.workspace.pursue.snapshot import DisplayOptions, OverlayLayer, SceneDisplayMode
 from epviewer.workspace.session import ViewKind
 
-MOST_GAP = 0.1
+MAX_GAP = 0.1
 FRAME = 1 / 60
-MOST_BYTES = 100e6
+MAX_BYTES = 100e6
 LONG_RUN = 500
 EVALUATED = 8  # photos
 
@@ -91,13 +91,13 @@ def measures(window, app, loading):
     longest_gap(window, lambda: session.editor.loaded_photo)
     open_view(ViewKind.PURSUE)
     playback.start_run()
-    yield f"gap: {loading}, and a run", longest_gap(window, played), MOST_GAP
+    yield f"gap: {loading}, and a run", longest_gap(window, played), MAX_GAP
     yield "scrubbing that run", scrubbing(window, app), 2 * FRAME
     for way in (SceneDisplayMode.ONE, SceneDisplayMode.CLOUD):
         session.inspector.set_display_options(layers=frozenset(OverlayLayer), scenes=way)
         yield f"scrubbing, every layer, {way.value.lower()}", scrubbing(window, app), 2 * FRAME
     session.inspector.set_display_options(**vars(DisplayOptions()))
-    yield "memory: 500 steps like that run's", bytes_held(playback.steps[1:]), MOST_BYTES
+    yield "memory: 500 steps like that run's", bytes_held(playback.steps[1:]), MAX_BYTES
 
     open_view(ViewKind.COMPARE)
     session.comparison.set_sources(
@@ -106,32 +106,28 @@ def measures(window, app, loading):
     yield (
         "gap: four panes",
         longest_gap(window, lambda: not session.comparison.first_unfinished_run),
-        MOST_GAP,
+        MAX_GAP,
     )
 
     open_view(ViewKind.EVALUATE)
-    evaluating = session.evaluation
+    evaluation = session.evaluation
     view = window.evaluate_view
-    evaluating.all_methods = True
-    evaluating.start(playback.setup, [])
+    evaluation.all_methods = True
+    evaluation.start(playback.setup, [])
 
     def evaluated():
-        standing = evaluating.status
-        return (
-            standing
-            and standing.done_count >= min(EVALUATED, standing.total_count)
-            and view.is_drawn
-        )
+        status = evaluation.status
+        return status and status.done_count >= min(EVALUATED, status.total_count) and view.is_drawn
 
     gaps = [longest_gap(window, evaluated)]
-    evaluating.cancel()
+    evaluation.cancel()
     for row in range(len(CHART_TITLES)):
         view.chart_combo.activated.emit(row)
         end = time.perf_counter() + 1
         gaps.append(
             longest_gap(window, lambda end=end: view.is_drawn and time.perf_counter() > end)
         )
-    yield "gap: an evaluation and its charts", max(gaps), MOST_GAP
+    yield "gap: an evaluation and its charts", max(gaps), MAX_GAP
 
     open_view(ViewKind.PURSUE)
     window.playback_timer.setInterval(1)
@@ -139,9 +135,9 @@ def measures(window, app, loading):
         RunSetup(Recipe.DISSERTATION, DeviceChoice.AUTO, PursuitSettings(questions=2 * LONG_RUN))
     )
     gap = longest_gap(window, played)
-    yield f"gap: a run of {len(playback.steps) - 1} steps", gap, MOST_GAP
+    yield f"gap: a run of {len(playback.steps) - 1} steps", gap, MAX_GAP
     yield "scrubbing that run", scrubbing(window, app), 2 * FRAME
-    yield "memory: 500 steps like that run's", bytes_held(playback.steps[1:]), MOST_BYTES
+    yield "memory: 500 steps like that run's", bytes_held(playback.steps[1:]), MAX_BYTES
 
 
 def main():

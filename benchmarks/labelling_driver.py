@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 COLOURS = [(40, 90, 200), (200, 60, 140), (60, 170, 70), (210, 150, 30)]  # of the photos, in order
 VERTEX = (0.05, 0.06)
 INSIDE = (0.08, 0.1)  # of the polygon that is dragged, in shares of the photo
+CANVASES = "Canvas", "LabelCanvas"  # labelme's class, and ours
 FRAMES = 20
 PAUSE = 4.0
 LEFT = Qt.MouseButton.LeftButton
@@ -98,7 +99,7 @@ def drag_frames(canvas):
 
 def drive(task, launched):
     window = next(w for w in QApplication.topLevelWidgets() if isinstance(w, QMainWindow))
-    canvas = next(w for w in window.findChildren(QWidget) if type(w).__name__ == "Canvas")
+    canvas = next(w for w in window.findChildren(QWidget) if type(w).__name__ in CANVASES)
     if task in ("drag", "next"):
         window.showMaximized()
     if task == "drag":

@@ -34,8 +34,8 @@ WIDTH = 1600
 HEIGHT = 1200
 FREE_BAND = 200  # pixels at the top of the photo, where the new box is drawn
 ROUNDS = 5
-MOST_GROWTH = 12
-MOST_MILLISECONDS_FOR_A_BOX = 100
+MAX_GROWTH = 12
+MAX_MILLISECONDS_FOR_A_BOX = 100
 
 
 def write_project(folder: Path, labels: int, shapes: int) -> None:
@@ -117,10 +117,10 @@ def main() -> int:
             for task, large in times[LARGE].items():
                 small = times[SMALL][task]
                 title = f"ten times the {growing}: {task}, {small:,.0f} to {large:,.0f} ms"
-                goals.at_most(title, large / small, MOST_GROWTH)
+                goals.at_most(title, large / small, MAX_GROWTH)
             if growing == "labels":
                 title = f"drawing a box among {LARGE:,} labels, ms"
-                goals.at_most(title, times[LARGE]["drawing a box"], MOST_MILLISECONDS_FOR_A_BOX)
+                goals.at_most(title, times[LARGE]["drawing a box"], MAX_MILLISECONDS_FOR_A_BOX)
         application.quit()
     return int(goals.missed)
 

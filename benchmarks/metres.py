@@ -102,8 +102,10 @@ def _errors(photo: LabelledPhoto, found: Floats, true: Floats, poses: list[Pose]
             continue
         move = rigid_fit(under[seen], true[seen])
         cameras.append([*move(np.array(position[:2])), position[2]])
-        apart = shapely.distance(shapely.LinearRing(move(estimate.outline)), shapely.points(edge))
-        edges.append(apart.mean() if len(edge) else np.nan)
+        distances = shapely.distance(
+            shapely.LinearRing(move(estimate.outline)), shapely.points(edge)
+        )
+        edges.append(distances.mean() if len(edge) else np.nan)
         sides.append(estimate.area**0.5)
     if not cameras:
         return None

@@ -41,7 +41,7 @@ class Peer:
 
     def detections(self, photo: Photo, categories: Sequence[Category]) -> tuple[Detections, float]:
         """And the seconds. A category's score is the sum of its classes', such as cup and glass."""
-        (outputs, seconds) = self._timed(photo)
+        outputs, seconds = self._timed(photo)
         numbers = category_indices(categories)
         chances = outputs.logits[0].softmax(1).numpy()
         scores = np.zeros((outputs.logits.shape[1], len(categories)))
@@ -66,14 +66,3 @@ def arguments(doc: str, out: Path) -> argparse.Namespace:
 def scored(scorer: Path, truth: Path, found: Path) -> dict[str, dict[str, float]]:
     command = [sys.executable, scorer, truth, found, "--json"]
     return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-
-
-def verdict(at_least: dict, at_most: dict) -> int:
-    """Prints each figure beside its goal, and gives the exit code."""
-    missed = 0
-    for words, sign, goals in (("at least", 1, at_least), ("at most", -1, at_most)):
-        for name, (value, goal) in goals.items():
-            met = sign * value >= sign * goal
-            missed += not met
-            print(f"{'met   ' if met else 'MISSED'} {name}: {value:.3f}, {words} {goal}")
-    return int(missed > 0)

@@ -30,7 +30,7 @@ def compare(recipe, photos, cache):
     for number, labelled in enumerate(photos, 1):
         print(f"{recipe}: photo {number} of {len(photos)}", file=sys.stderr)
         photo = read_photo(labelled.path)
-        example = to_ground_truth(labelled, detector.categories, detector.priors.table_labels)
+        ground_truth = to_ground_truth(labelled, detector.categories, detector.priors.table_labels)
         if recipe is Recipe.DEFAULT:
             answerer = detector.cached_answerers(photo, photo_cache_path(cache, labelled.path))[0]()
         else:  # its cache would answer about every annocell first
@@ -38,7 +38,7 @@ def compare(recipe, photos, cache):
         for prior, seed in judged:
             settings = PursuitSettings(seed=seed, prior=prior)
             steps = list(detector.create_pursuit(answerer, photo.frame, settings).steps())
-            judged[prior, seed].append(match_by_measure(example, steps[-1].detections))
+            judged[prior, seed].append(match_by_measure(ground_truth, steps[-1].detections))
             seconds[prior] += [step.inference_seconds for step in steps]
 
     count = len(photos)

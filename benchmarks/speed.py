@@ -33,14 +33,14 @@ def main() -> int:
     parser.add_argument("scorer", type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, metavar="PART")
     parser.add_argument("--cache", type=Path, default=Path("out/accuracy/cache"))
-    given = parser.parse_args()
+    args = parser.parse_args()
     goals = Goals()
-    given.paths = [photo.path for photo in read_coco(given.truth).photos]
-    given.peer = Peer()
-    for name in given.only:
+    args.paths = [photo.path for photo in read_coco(args.truth).photos]
+    args.peer = Peer()
+    for name in args.only:
         with tempfile.TemporaryDirectory() as scratch:
-            given.scratch = Path(scratch)
-            PARTS[name](given, goals)
+            args.scratch = Path(scratch)
+            PARTS[name](args, goals)
     return goals.missed
 
 

@@ -52,25 +52,25 @@ print(time.time())
 """
 
 
-def photos(given, goals):
+def photos(args, goals):
     """The default pursuit and the peer take each photo in turn. Ours includes decoding it."""
     detector = detector_of(Recipe.DEFAULT)
     ours = []
     theirs = []
     spent = 0.0
-    given.peer.seconds(read_photo(given.paths[0]))
-    for path in given.paths:
+    args.peer.seconds(read_photo(args.paths[0]))
+    for path in args.paths:
         started = perf_counter()
         photo = read_photo(path)
         run = list(detector.pursue(photo, PursuitSettings()))
         ours.append(build_image_entry(path.name, photo.frame, run, perf_counter() - started))
-        found, taken = given.peer.detections(photo, detector.categories)
+        found, taken = args.peer.detections(photo, detector.categories)
         theirs.append(ours[-1] | {"annotations": detections_to_annotations(found)})
         spent += taken
     scores = []
     for entries in (ours, theirs):
-        write_detections(file := given.scratch / "found.json", detector.category_names, entries, {})
-        scores.append(scored(given.scorer, given.truth, file)["box"]["without_plate"])
+        write_detections(file := args.scratch / "found.json", detector.category_names, entries, {})
+        scores.append(scored(args.scorer, args.truth, file)["box"]["without_plate"])
     total = sum(entry["seconds"] for entry in ours)
     count = len(ours)
     goals.at_least(
@@ -80,7 +80,7 @@ def photos(given, goals):
     goals.at_most(name, total / spent, 2.5)
 
 
-def launch(given, goals):
+def launch(args, goals):
     def until_printed(*arguments):
         started = time.time()
         logs = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
@@ -89,7 +89,7 @@ def launch(given, goals):
         return float(lines.split()[-1]) - started, lines.count("data saved")
 
     files = [cached_file(module.REPOSITORY, ignore_progress) for module in (detr, owl)]
-    detect = FIRST_QUESTION, "detect", given.paths[0], "--out", given.scratch / "found.json"
+    detect = FIRST_QUESTION, "detect", args.paths[0], "--out", args.scratch / "found.json"
     until_printed(*detect)
     rounds = [
         [until_printed(*one) for one in (detect, (BARE, *files), (AS_USUAL,))] for _ in range(5)
@@ -101,13 +101,13 @@ def launch(given, goals):
     goals.at_most(f"{name} transformers' loading", ours / usual, 1.5)
 
 
-def many_photos(given, goals):
+def many_photos(args, goals):
     """With one random question a photo, which gives patches of every size."""
-    (folder := given.scratch / "photos").mkdir()
-    for number, path in zip(range(MANY + 10), cycle(given.paths)):
+    (folder := args.scratch / "photos").mkdir()
+    for number, path in zip(range(MANY + 10), cycle(args.paths)):
         (folder / f"{number}.jpg").symlink_to(path.resolve())
-    out = given.scratch / "found.json"
-    journal = given.scratch / "found.json.partial"
+    out = args.scratch / "found.json"
+    journal = args.scratch / "found.json.partial"
     command = [*EPVIEWER, "detect", folder, "--out", out, "--method", "random", "--questions", "1"]
     process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
     peaks = []
@@ -129,8 +129,8 @@ def many_photos(given, goals):
     )
     goals.at_most("photos that were done again after a kill", again, 0)
 
-    with Image.open(given.paths[0]) as image:
-        image.resize((6000, 4000)).save(large := given.scratch / "large.jpg", quality=95)
+    with Image.open(args.paths[0]) as image:
+        image.resize((6000, 4000)).save(large := args.scratch / "large.jpg", quality=95)
     detector = detector_of(Recipe.DEFAULT)
     waited = []
     for photo in prefetch_photos([large] * 6):

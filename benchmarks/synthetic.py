@@ -17,8 +17,9 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from goals import report_goals
 from metres import Errors, calibration_errors, pursuit_errors
-from peer import Peer, verdict
+from peer import Peer
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
@@ -50,16 +51,16 @@ the_peer = cache(Peer)
 @dataclass(frozen=True)
 class Trial:
     photo: LabelledPhoto
-    example: GroundTruth
+    ground_truth: GroundTruth
     step: Step  # the last
     peer: Detections
 
 
-def rendered(out: Path, seed: int, shoot: RenderSettings) -> LabelledPhoto:
+def rendered(out: Path, seed: int, render_settings: RenderSettings) -> LabelledPhoto:
     folder = out / f"scenes/{seed}"
     if not (folder / LABELS_FILE).exists():
         shutil.rmtree(folder, ignore_errors=True)
-        render_folder(folder, 1, seed, shoot, ignore_progress)
+        render_folder(folder, 1, seed, render_settings, ignore_progress)
     return read_coco(folder / LABELS_FILE).photos[0]
 
 
@@ -75,11 +76,15 @@ def trial(
         found = the_peer().detections(photo, detector.categories)[0]
         return {"boxes": found.boxes, "categories": found.categories, "scores": found.scores}
 
-    example = to_ground_truth(labelled, detector.categories, detector.priors.table_labels)
-    return Trial(labelled, example, step, Detections(**kept_arrays(kept / "peer.npz", by_peer)))
+    ground_truth = to_ground_truth(labelled, detector.categories, detector.priors.table_labels)
+    return Trial(
+        labelled, ground_truth, step, Detections(**kept_arrays(kept / "peer.npz", by_peer))
+    )
 
 
-def coco_precisions(examples: Sequence[GroundTruth], found: Sequence[Detections]) -> np.ndarray:
+def coco_precisions(
+    ground_truths: Sequence[GroundTruth], found: Sequence[Detections]
+) -> np.ndarray:
     """By pycocotools, with objects of every size. Shape (overlaps from 0.5 to 0.95, categories)."""
 
     def dataset(photos: Sequence[Detections]) -> COCO:
@@ -94,7 +99,7 @@ def coco_precisions(examples: Sequence[GroundTruth], found: Sequence[Detections]
                 rows.append(ids | box | {"score": score})
         coco.dataset = {
             "images": [{"id": image} for image in range(len(photos))],
-            "categories": [{"id": kind} for kind in range(len(examples[0].is_complete))],
+            "categories": [{"id": kind} for kind in range(len(ground_truths[0].is_complete))],
             "annotations": rows,
         }
         coco.createIndex()
@@ -102,7 +107,7 @@ def coco_precisions(examples: Sequence[GroundTruth], found: Sequence[Detections]
 
     truth = [
         Detections(e.frame.to_pixels(e.boxes), e.categories, np.ones(len(e.boxes)))
-        for e in examples
+        for e in ground_truths
     ]
     with contextlib.redirect_stdout(io.StringIO()):
         scorer = COCOeval(dataset(truth), dataset(found), "bbox")
@@ -115,20 +120,21 @@ def print_precisions(
     trials: Sequence[Trial], names: list[str]
 ) -> dict[tuple[str, str], np.ndarray]:
     """Returns them by run and measure."""
-    examples = [t.example for t in trials]
+    ground_truths = [t.example for t in trials]
     table = {}
-    scored = sum((~e.is_unscored).sum() for e in examples)
-    every = sum(len(e.boxes) for e in examples)
+    scored = sum((~e.is_unscored).sum() for e in ground_truths)
+    every = sum(len(e.boxes) for e in ground_truths)
     questions = np.mean([t.step.question_count for t in trials])
     print(f"\n{len(trials)} pictures, {every} objects, {scored} large enough for box AP50.")
     print(f"ep asks {questions:.1f} questions.\n")
     print("| run | measure |", " | ".join(names), "| mean | mean, no plates |")
     runs = {"ep": [t.step.detections for t in trials], "peer": [t.peer for t in trials]}
     for run, found in runs.items():
-        ours = [match_by_measure(e, f)["box"] for e, f in zip(examples, found, strict=True)]
-        coco = coco_precisions(examples, found)
+        ours = [match_by_measure(e, f)["box"] for e, f in zip(ground_truths, found, strict=True)]
+        coco = coco_precisions(ground_truths, found)
         table[run, "box AP50"] = average_precisions(ours)[0]
-        table[run, "COCO AP50"], table[run, "COCO AP"] = coco[0], coco.mean(axis=0)
+        table[run, "COCO AP50"] = coco[0]
+        table[run, "COCO AP"] = coco.mean(axis=0)
     for (run, measure), row in table.items():
         means = row.mean(), np.delete(row, names.index(NOT_IN_COCO)).mean()
         print(f"| {run} | {measure} |", " | ".join(f"{v:.3f}" for v in (*row, *means)), "|")
@@ -147,8 +153,9 @@ def print_errors(trials: Sequence[Trial], detector: RecipeDetector) -> float:
         ways["pursuit"].append(errors := pursuit_errors(one.photo, one.step, hits))
         ways["plates"].append(calibration_errors(one.photo, detector.priors, False))
         ways["corners and sizes"].append(calibration_errors(one.photo, detector.priors, True))
-        shown = shown + (hits >= 0).sum()
-        placed = placed + (len(errors.objects) if errors else 0)
+        shown += (hits >= 0).sum()
+        if errors:
+            placed += len(errors.objects)
     print(f"\nOf {shown} right detections, {placed} have a place that can be measured.")
     print("Medians, and 90th percentiles in brackets, in per cent and in centimetres:\n")
     fields = "distances", "rescaled", "objects", "camera", "height", "edge", "side"
@@ -172,8 +179,8 @@ def main() -> int:
     args = parser.parse_args()
     detector = load_detector(args.model, device="cpu")
 
-    def trials(seeds: range, shoot: RenderSettings) -> list[Trial]:
-        photos = (rendered(args.out, seed, shoot) for seed in seeds)
+    def trials(seeds: range, render_settings: RenderSettings) -> list[Trial]:
+        photos = (rendered(args.out, seed, render_settings) for seed in seeds)
         return [
             trial(args.out, detector, photo, PursuitSettings(prior=args.prior)) for photo in photos
         ]
@@ -192,7 +199,7 @@ def main() -> int:
         gain = np.delete(gains, detector.category_names.index(NOT_IN_COCO)).mean()
         at_least[f"long tables: {measure} over the peer's"] = gain, 0.1
     print()
-    return verdict(at_least, at_most)
+    return report_goals(at_least, at_most)
 
 
 if __name__ == "__main__":

@@ -38,8 +38,10 @@ def main() -> None:
     args = parser.parse_args()
     priors = default_priors()
     photos = read_coco(args.labels).photos
-    examples = [to_ground_truth(photo, priors.categories, priors.table_labels) for photo in photos]
-    for_heads, held_out = split_examples(examples, MAX_HELD_OUT)
+    ground_truths = [
+        to_ground_truth(photo, priors.categories, priors.table_labels) for photo in photos
+    ]
+    for_heads, held_out = split_examples(ground_truths, MAX_HELD_OUT)
     rng = np.random.default_rng(0)
     plans = plan_patches(for_heads, TRAINING_PATCHES, rng)
     tests = plan_patches(held_out, TEST_PATCHES, rng)

@@ -38,21 +38,21 @@ from epviewer.workspace.session import Session, ViewKind
 
 DATA = Path(__file__).parents[1] / "data"
 SEEDS = 190, 99, 191, 188, 171, 28, 52, 47  # chosen for full tables and varied surroundings
-SHOOT = RenderSettings(Frame(1200, 900), samples_per_pixel=16)
+RENDER_SETTINGS = RenderSettings(Frame(1200, 900), samples_per_pixel=16)
 SETTINGS = PursuitSettings(questions=10)  # a step takes 70 kB, and the demo must stay under 5 MB
 
 
-def render(folder: Path, report: ProgressCallback) -> None:
+def render(folder: Path, on_progress: ProgressCallback) -> None:
     """Each is the first picture that `epviewer synth` makes from its seed."""
     photos = []
     for number, seed in enumerate(SEEDS):
-        report("Rendering", number, len(SEEDS))
+        on_progress("Rendering", number, len(SEEDS))
         path = folder / IMAGES_FOLDER / f"rendered-{number + 1}.jpg"
-        photos.append(render_photo(path, SHOOT, np.random.default_rng([seed, 0])))
+        photos.append(render_photo(path, RENDER_SETTINGS, np.random.default_rng([seed, 0])))
     write_coco(folder / LABELS_FILE, rendered_labels(), photos, {})
 
 
-def save_runs(folder: Path, report: ProgressCallback) -> None:
+def save_runs(folder: Path, on_progress: ProgressCallback) -> None:
     """As the window does, so that a branch of a saved run starts from the same place."""
     posted = queue.SimpleQueue[Callable[[], None]]()
     session = Session(ModelLoader(), posted.put, lambda: None)
@@ -71,7 +71,7 @@ def save_runs(folder: Path, report: ProgressCallback) -> None:
         wait(lambda: editor.photo_index.names)
         playback.start_run(replace(playback.next_setup, settings=SETTINGS))
         for number, name in enumerate(names := editor.photo_index.names):
-            report("Pursuing", number, len(names))
+            on_progress("Pursuing", number, len(names))
             session.show_photo_in(name, ViewKind.PURSUE)
             wait(lambda: playback.current_run and playback.current_run.is_finished)
             session.save_run()
@@ -90,20 +90,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--render", action="store_true")
     renders = parser.parse_args().render
-    with tempfile.TemporaryDirectory() as work, progress_bar() as report:
+    with tempfile.TemporaryDirectory() as work, progress_bar() as on_progress:
         folder = Path(work)
         if renders:
-            render(folder, report)
+            render(folder, on_progress)
         else:
             shutil.copytree(DATA, folder, dirs_exist_ok=True)
-            run_export(folder, ExportRequest(folder / LABELS_FILE, force=True), report)
+            run_export(folder, ExportRequest(folder / LABELS_FILE, force=True), on_progress)
             (folder / DEFAULT_PROJECT_NAME).unlink()
         run_import(
             ImportRequest(folder / DEFAULT_PROJECT_NAME, folder / LABELS_FILE),
-            dry_run=False,
-            report=report,
+            False,
+            on_progress,
         )
-        save_runs(folder, report)
+        save_runs(folder, on_progress)
         drop_history(folder / DEFAULT_PROJECT_NAME)
         shutil.copytree(folder / IMAGES_FOLDER, DATA / IMAGES_FOLDER, dirs_exist_ok=True)
         shutil.copyfile(folder / DEFAULT_PROJECT_NAME, DATA / DEFAULT_PROJECT_NAME)

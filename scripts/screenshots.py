@@ -23,7 +23,7 @@ WIDTH = 1500
 QUALITY = 85
 HEIGHTS = {ViewKind.LABEL: 860, ViewKind.PURSUE: 900, ViewKind.COMPARE: 660}
 SETTLING = 0.7
-PATIENCE = 60  # seconds
+TIMEOUT = 60  # seconds
 
 
 def wait(window: MainWindow, until: Callable[[], object]) -> None:
@@ -34,7 +34,7 @@ def wait(window: MainWindow, until: Callable[[], object]) -> None:
         time.sleep(0.005)
         if window.session.progress or not until():
             busy = time.monotonic()
-        if window.editor.error or busy > started + PATIENCE:
+        if window.editor.error or busy > started + TIMEOUT:
             raise SystemExit(window.editor.error or "the window did not settle")
 
 

@@ -1,6 +1,5 @@
 import os
 import threading
-from pathlib import Path
 
 import hypothesis
 import numpy as np
@@ -10,6 +9,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from epviewer.pursuit.settings import Recipe
 from tests.support.gui_driver import GuiDriver, photo_folder
+from tests.support.paths import ROOT
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
@@ -26,7 +26,7 @@ def rng():
 
 @pytest.fixture(scope="session")
 def shared():
-    folder = Path(__file__).parents[2] / "shared"
+    folder = ROOT.parent / "shared"
     if not folder.is_dir():
         pytest.skip("the real photos in ../shared are absent")
     return folder
@@ -93,7 +93,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def new_user(qtbot, monkeypatch):
-    """Opens a window, and gives the hands that work it."""
+    """Opens a window, and gives the driver that works it."""
     users = []
 
     def new(*paths, models=None):

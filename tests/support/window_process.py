@@ -12,16 +12,21 @@ SQUARE = (100, 100), (300, 100), (300, 300), (100, 300)
 NOBODY = 65534
 
 
-def progress(sheet):
+def progress(photo_labels):
     """How many clicks and Enters it took to get here."""
-    return 5 * len(sheet.shapes) + len(sheet.sketch.points if sheet.sketch else ())
+    return 5 * len(photo_labels.shapes) + len(
+        photo_labels.sketch.points if photo_labels.sketch else ()
+    )
 
 
 def draw_forever(user):
     while True:
         done = progress(user.editor.photo_labels)
         print(done, flush=True)
-        user.keys("Return") if done % 5 == 4 else user.click(SQUARE[done % 5])
+        if done % 5 == 4:
+            user.keys("Return")
+        else:
+            user.click(SQUARE[done % 5])
 
 
 def draw_while_blocked(user, block, unblock):

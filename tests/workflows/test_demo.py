@@ -112,7 +112,7 @@ def test_the_demo_is_small_sound_and_in_the_wheel(epviewer):
 def test_the_saved_runs_are_the_shipped_models_and_find_the_tableware():
     runs = {run.photo: run for run in stored_records(ensure_demo_copy(), SavedRun)}
     priors = default_priors()
-    models = {run.detector_info for run in runs.values()}
+    models = {run.model for run in runs.values()}
     assert models == {hash_model(resolve_model_folder(None))}, "run scripts/make_demo.py"
     with Project.open(ensure_demo_copy() / "labels.epv") as project:
         photos = read_project_labels(project, ignore_progress).photos

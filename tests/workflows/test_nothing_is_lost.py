@@ -33,6 +33,7 @@ def started(*arguments, home):
     )
 
 
+@pytest.mark.slow
 def test_a_killed_window_keeps_every_finished_edit_and_the_unfinished_polygon(
     folder, tmp_path, rng, epviewer
 ):
@@ -56,6 +57,7 @@ def test_a_killed_window_keeps_every_finished_edit_and_the_unfinished_polygon(
     assert {len(shape.parts[0]) for shape in stored_records(folder)} == {4}
 
 
+@pytest.mark.slow
 def test_a_killed_import_is_there_whole_or_not_at_all(user, folder, tmp_path, rng, epviewer):
     user.box(10, 10, 90, 90)
     user.window.close()
@@ -83,6 +85,7 @@ def test_a_killed_import_is_there_whole_or_not_at_all(user, folder, tmp_path, rn
     assert len(stored_records(folder)) == 12_001
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_new", [True, False])
 @pytest.mark.parametrize(
     ("fault", "why"), [("full", "full|too large"), ("read-only", "read-only|denied")]
@@ -105,6 +108,7 @@ def test_an_edit_that_cannot_be_written_is_shown_and_kept_for_a_retry(new_user, 
         assert len(stored_records(folder)) == count
 
 
+@pytest.mark.slow
 def test_a_second_process_s_shapes_appear_and_none_is_dropped(user, folder, tmp_path):
     with started("-m", "tests.support.window_process", "draw", folder, home=tmp_path) as process:
         wait_until(lambda: len(user.shapes) > 1)  # while the other is in the middle of polygons
@@ -112,7 +116,7 @@ def test_a_second_process_s_shapes_appear_and_none_is_dropped(user, folder, tmp_
             user.box(400, 10 + step, 500, 90)
         process.kill()
         finished = int(process.stdout.read().split()[-1])
-    user.editor.resolve_unsaved_edit(keep=True)
+    user.editor.resolve_unsaved_edit(True)
     kinds = [shape.kind for shape in stored_records(folder)]
     assert kinds.count("box") == 10
     assert len(kinds) >= finished // 5
@@ -141,10 +145,10 @@ def test_two_windows_edits_of_one_shape_are_both_kept_where_they_can_be(pair, fo
 @pytest.mark.parametrize(
     ("theirs", "button", "left"),
     [
-        ("Shift+Right", "keep", [90]),
-        ("Shift+Right", "drop", [110]),
-        ("Del", "keep", [90]),
-        ("Del", "drop", []),
+        ("Shift+Right", "retry_button", [90]),
+        ("Shift+Right", "discard_button", [110]),
+        ("Del", "retry_button", [90]),
+        ("Del", "discard_button", []),
     ],
 )
 def test_a_conflict_is_shown_and_the_user_chooses(pair, folder, theirs, button, left):

@@ -51,14 +51,14 @@ CAMERA = camera_from_parameters(
 CORNERS = as_points(project_points(CAMERA.homography(), TOP.outline))
 
 
-def photo_of(path, nodes, priors, **facts):
+def photo_of(path, nodes, priors, **fields):
     shapes = []
     for category, x, y, angle, *_ in nodes:
         kind = priors.categories[category]
         outline = kind.make_solid(x, y, angle, 1).silhouette(CAMERA)
         shapes.append(Shape(kind.name, ShapeKind.POLYGON, (as_points(outline),)))
     plane = PlaneAnnotation("", CORNERS, length=TOP.length, width=TOP.width)
-    return replace(LabelledPhoto(path, FRAME, tuple(shapes), (), plane), **facts)
+    return replace(LabelledPhoto(path, FRAME, tuple(shapes), (), plane), **fields)
 
 
 def test_objects_are_laid_flat_with_upright_ones_on_their_bases(priors, tmp_path):
@@ -119,14 +119,14 @@ def test_bowls_give_no_scale_and_a_table_that_runs_out_of_the_photo_no_edges(pri
     ],
 )
 def test_priors_that_cannot_work_are_refused_before_anything_is_written(
-    epviewer, project, tmp_path, change, words
+    epviewer, project, tmp_path, change, message
 ):
     content = json.loads(resource_path("priors.json").read_bytes())
     content["graph"]["links"][0] |= change
     (project / "labels.priors.json").write_text(json.dumps(content))
     options = "--stage", "graph", "--recipe", "dissertation"
     code, (line,) = epviewer("train", project, "--out", tmp_path / "m", *options)
-    assert (code, words in line, (tmp_path / "m").exists()) == (1, True, False)
+    assert (code, message in line, (tmp_path / "m").exists()) == (1, True, False)
 
 
 @pytest.fixture
@@ -138,16 +138,17 @@ def project(tmp_path, priors, epviewer, rng):
     (folder := tmp_path / "own").mkdir()
     for number in range(12):
         Image.new("RGB", (640, 480), (number, 60, 90)).save(path := folder / f"{number}.png")
-        facts = {10: {"unlabelled": ("glass",), "done": False}, 11: {"split": "test"}}.get(
+        fields = {10: {"unlabelled": ("glass",), "done": False}, 11: {"split": "test"}}.get(
             number, {}
         )
-        photo = photo_of(path, sample_scene(graph, priors.categories, TOP, rng), priors, **facts)
+        photo = photo_of(path, sample_scene(graph, priors.categories, TOP, rng), priors, **fields)
         photos.append(replace(photo, attributes={"file_name": path.name}))
     write_coco(folder / "labels.json", [Label(name) for name in priors.category_names], photos, {})
     assert epviewer("import", folder, folder / "labels.json")[0] == 0
     return folder
 
 
+@pytest.mark.slow
 def test_the_graph_alone_is_learned_from_a_project_and_the_rest_is_kept(
     epviewer, project, tmp_path, sighting_model, monkeypatch
 ):
@@ -155,12 +156,12 @@ def test_the_graph_alone_is_learned_from_a_project_and_the_rest_is_kept(
     code, messages = epviewer("train", project, "--out", out, "--stage", "graph")
     said = "\n".join(messages)
     assert code == 0
-    for words in (
+    for message in (
         "1 photo left out, for validation",
         "1 photo where its labels are not",
         "bottle on its own (0)",
     ):
-        assert words in said
+        assert message in said
     learned = read_json_record(out / model_files.MANIFEST_FILE, DefaultModel)
     assert replace(learned, priors=sighting_model.priors) == sighting_model
     assert learned.priors.graph.roots["plate"].rate > 3
@@ -192,6 +193,7 @@ def test_the_graph_alone_is_learned_from_a_project_and_the_rest_is_kept(
     assert new.data_models == old.data_models
 
 
+@pytest.mark.slow
 def test_a_few_photos_keep_the_shipped_fit_and_need_no_network(
     epviewer, project, tmp_path, sighting_model, monkeypatch
 ):
@@ -205,6 +207,7 @@ def test_a_few_photos_keep_the_shipped_fit_and_need_no_network(
     assert line.rpartition(": ")[2] in (tmp_path / "m" / model_files.CARD_FILE).read_text()
 
 
+@pytest.mark.slow
 def test_only_plentiful_and_new_categories_are_fitted_and_only_a_new_one_warns(
     epviewer, tmp_path, sighting_model, things, monkeypatch
 ):
@@ -220,8 +223,10 @@ def test_only_plentiful_and_new_categories_are_fitted_and_only_a_new_one_warns(
     write_coco(
         tmp_path / "labels.json", [Label(name) for name in priors.category_names], photos, {}
     )
-    lookout = SimpleNamespace(looker=lambda _: default_fixtures.fake_patch_detector(things[:3]))
-    monkeypatch.setattr(trainer, "DetectorEnsemble", lambda *_: lookout)
+    ensemble = SimpleNamespace(
+        make_patch_detector=lambda _: default_fixtures.fake_patch_detector(things[:3])
+    )
+    monkeypatch.setattr(trainer, "DetectorEnsemble", lambda *_: ensemble)
     monkeypatch.setattr(inherited_fits, "MIN_OBJECTS_TO_FIT", 6)
 
     options = "--out", tmp_path / "m", "--priors", tmp_path / "priors.json"
@@ -230,7 +235,7 @@ def test_only_plentiful_and_new_categories_are_fitted_and_only_a_new_one_warns(
     assert messages[0].endswith("shipped fit is kept for utensil (0), glass (0) and table (0)")
     assert ["no jug" in line for line in messages if "will miss" in line] == [True]
     learned = read_json_record(tmp_path / "m" / model_files.MANIFEST_FILE, DefaultModel)
-    for part in ("calibrations", "kinds", "scoring"):
+    for part in ("calibrations", "category_models", "score_weights"):
         new = getattr(learned, part)
         old = getattr(sighting_model, part)
         assert new[2:] == (old[3], old[2], *old[4:])
@@ -288,15 +293,16 @@ def test_an_edit_keeps_what_is_known_and_a_mistake_is_named(priors):
         ("utensil", "utensil"),
         ("bowl", "utensil"),
     ]
-    for entries, words in (
+    for entries, message in (
         ([plate, bottle], "utensil, beside plate"),
         ([utensil, utensil], "two things"),
     ):
-        with pytest.raises(UserError, match=words):
+        with pytest.raises(UserError, match=message):
             apply_category_edits(priors, entries)
 
 
 @pytest.mark.parametrize("recipe", Recipe)
+@pytest.mark.slow
 def test_the_whole_graph_serves_as_either_recipe_s_prior(recipe, model, sighting_model, things):
     if recipe is Recipe.DEFAULT:
         source = default_fixtures.FakeDefaultDetector(sighting_model, things)
@@ -319,6 +325,7 @@ def test_the_whole_graph_serves_as_either_recipe_s_prior(recipe, model, sighting
     assert not np.array_equal(*(run.belief.entropies for run in runs))
 
 
+@pytest.mark.slow
 def test_the_graph_believes_more_in_a_faint_fork_beside_a_plate(sighting_model):
     plate = default_fixtures.PLATE
     utensil = default_fixtures.UTENSIL
@@ -339,46 +346,56 @@ def test_a_prior_of_the_other_recipe_is_wrong_usage(epviewer, folder, tmp_path):
     assert epviewer("detect", folder, "--out", tmp_path / "f.json", "--prior", "mrf")[0] == 2
 
 
+@pytest.mark.slow
 def test_the_model_view_shows_what_is_learned_and_trains_with_cancel(new_user, project, model):
     source = dissertation_fixtures.FakeDissertationDetector(model)
     user = new_user(project, models=FakeModels(source))
-    modelling = user.session.model_manager
+    model_manager = user.session.model_manager
     user.keys("Ctrl+5", "A")
     page = user.window.model_view
     pictures = set()
     for tab in range(len(view.TABS)):
         page.tabs.setCurrentIndex(tab)
-        wait_until(lambda: not modelling.jobs.pending)
-        pictures.add((picture := pixels_of(page.loaded_photo)).tobytes())
+        wait_until(lambda: not model_manager.jobs.pending)
+        pictures.add((picture := pixels_of(page.diagram)).tobytes())
         assert (np.ptp(picture, axis=-1) > 60).mean() > 0.002  # something in a category's colour
     assert (len(pictures), user.banner) == (len(view.TABS), "")
-    survey = modelling.model_report
-    assert (len(survey.tables), len(survey.shown_tables), len(survey.samples_after)) == (10, 8, 8)
-    assert max(links.max(initial=0) for links in survey.link_probabilities.values()) > 0.8
+    model_report = model_manager.model_report
+    assert (
+        len(model_report.tables),
+        len(model_report.shown_tables),
+        len(model_report.samples_after),
+    ) == (10, 8, 8)
+    assert max(links.max(initial=0) for links in model_report.link_probabilities.values()) > 0.8
     assert "bottle on its own" in page.notes.toPlainText()
-    for strip in modelling.network_outputs.categories:
+    for strip in model_manager.network_outputs.categories:
         assert strip.real.shape[1:] == strip.sampled.shape[1:] == (5,)
 
     page.tabs.setCurrentIndex(0)
     choose_item(user.window.settings_bar.recipe, "Default recipe")
     for stage in (TrainingStage.DATA_MODELS, TrainingStage.CALIBRATION):
-        page.stages[stage].click()
-    out = modelling.output_folder(Recipe.DEFAULT)
+        page.stage_checkboxes[stage].click()
+    out = model_manager.output_folder(Recipe.DEFAULT)
     user.window.commands["Train"].trigger()
     user.window.commands["Cancel the training"].trigger()
     assert ("stopped" in user.status, out.exists()) == (True, False)
     user.command("Train")
-    wait_until(lambda: not modelling.training_jobs.pending)
-    assert (user.banner, modelling.active_folder(Recipe.DEFAULT), page.active_folder.text()) == (
+    wait_until(lambda: not model_manager.training_jobs.pending)
+    assert (
+        user.banner,
+        model_manager.active_folder(Recipe.DEFAULT),
+        page.active_model_label.text(),
+    ) == (
         "",
         out,
         out.name,
     )
-    assert model_files.read_model_priors(out).graph == survey.graph_history[-1]
+    assert model_files.read_model_priors(out).graph == model_report.graph_history[-1]
     user.command("Use the shipped model")
-    assert modelling.active_folder(Recipe.DEFAULT) is None
+    assert model_manager.active_folder(Recipe.DEFAULT) is None
 
 
+@pytest.mark.download
 def test_a_fifth_category_goes_through_training_pursuit_and_the_window(
     new_user, shared, tmp_path, epviewer
 ):

@@ -14,6 +14,8 @@ from PIL import Image
 
 from tests.support.paths import ROOT
 
+pytestmark = pytest.mark.download
+
 BROUGHT_BY = {"drjit": "mitsuba", "pydantic-core": "pydantic", "shiboken6": "pyside6-essentials"}
 
 # A first launch, which closes once the demo's saved run is on the screen.
@@ -25,10 +27,10 @@ from epviewer.cli.main import main
 def watch(app):
     (window,) = (one for one in app.topLevelWidgets() if hasattr(one, "playback"))
     end = time.monotonic() + 60
-    while not window.playback.shown and time.monotonic() < end:
+    while not window.playback.shown_steps and time.monotonic() < end:
         app.processEvents()
         time.sleep(0.01)
-    print(epviewer.__file__, bool(window.playback.shown), window.grab().width() > 0, sep="\\n")
+    print(epviewer.__file__, bool(window.playback.shown_steps), window.grab().width() > 0, sep="\\n")
     window.close()
     return 0
 
