@@ -4,15 +4,27 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
+from epviewer.pursuit.recipe_spec import PriorKind, Recipe
+from epviewer.pursuit.rules import QuestionRule
 from epviewer.util.errors import UserError
 
+__all__ = [
+    "METHOD_NAMES",
+    "RECIPE_PRIORS",
+    "DeviceChoice",
+    "PriorKind",
+    "PursuitMethod",
+    "PursuitSettings",
+    "QuestionRule",
+    "Recipe",
+]
 
-class Recipe(StrEnum):
-    DEFAULT = "default"
-    DISSERTATION = "dissertation"
+RECIPE_PRIORS = {recipe: recipe.spec.priors for recipe in Recipe}
 
 
 class DeviceChoice(StrEnum):
+    """Where the networks run."""
+
     AUTO = "auto"
     CPU = "cpu"
     CUDA = "cuda"
@@ -20,12 +32,14 @@ class DeviceChoice(StrEnum):
 
 
 class PursuitMethod(StrEnum):
-    EP = "ep"
-    RANDOM = "random"
-    TILING = "tiling"
-    ALL = "all"
-    PRIOR = "prior"
-    CNN = "cnn"
+    """Entropy Pursuit, or one of the baselines that it is compared with."""
+
+    EP = "ep"  # questions chosen by a `QuestionRule`
+    RANDOM = "random"  # questions drawn at random
+    TILING = "tiling"  # questions in a fixed order, from coarse to fine
+    ALL = "all"  # every question
+    PRIOR = "prior"  # no question
+    CNN = "cnn"  # the networks' answers with no scene model
 
     @property
     def takes_budget(self) -> bool:
@@ -42,57 +56,37 @@ METHOD_NAMES = {
 }
 
 
-class QuestionRule(StrEnum):
-    """What `ep` maximises."""
-
-    ENTROPY = "entropy"  # of the annoint (eq. 2.7)
-    INFORMATION = "information"  # between a step's answers and the scene (eq. 2.3)
-
-
-class PriorKind(StrEnum):
-    """Over the objects on a table."""
-
-    GAG = "gag"  # the whole attributed graph
-    MRF = "mrf"  # the field that stands in for it, in the dissertation's recipe
-    EVEN = "even"  # a Poisson process, in the default recipe
-
-
-# The first is the usual one.
-RECIPE_PRIORS = {
-    Recipe.DEFAULT: (PriorKind.GAG, PriorKind.EVEN),
-    Recipe.DISSERTATION: (PriorKind.MRF, PriorKind.GAG),
-}
-
-
 @dataclass(frozen=True)
 class PursuitSettings:
-    """Where one is None, the recipe decides."""
+    """How to run one pursuit. Where a field is None, the recipe decides."""
 
     method: PursuitMethod = PursuitMethod.EP
-    questions: int | None = None
+    questions: int | None = None  # the budget
     seed: int = 0
     rule: QuestionRule | None = None
     prior: PriorKind | None = None
 
     def to_resolved_dict(self, recipe: Recipe) -> dict[str, Any]:
-        """For a result's record."""
+        """The settings as a result records them, with the recipe's rule and prior filled in."""
         return asdict(self) | {
             "rule": self.resolve_rule(recipe),
             "prior": self.resolve_prior(recipe),
         }
 
     def resolve_rule(self, recipe: Recipe) -> QuestionRule:
-        return self.rule or (
-            QuestionRule.ENTROPY if recipe is Recipe.DISSERTATION else QuestionRule.INFORMATION
-        )
+        """The chosen rule, or else the recipe's."""
+        return self.rule or recipe.spec.default_rule
 
     def resolve_prior(self, recipe: Recipe) -> PriorKind:
-        usual, other = RECIPE_PRIORS[recipe]
-        if self.prior not in (None, usual, other):
-            raise UserError(
-                f"the {recipe} recipe has no {self.prior} prior: it takes {usual} or {other}"
-            )
-        return self.prior or usual
+        """The chosen prior, or else the recipe's. One that the recipe lacks is a `UserError`."""
+        spec = recipe.spec
+        if self.prior is not None and self.prior not in spec.priors:
+            choices = " or ".join(spec.priors)
+            raise UserError(f"the {recipe} recipe has no {self.prior} prior: it takes {choices}")
+        return self.prior or spec.default_prior
 
-    def resolve_budget(self, usual: int) -> int:
-        return usual if self.questions is None or not self.method.takes_budget else self.questions
+    def resolve_budget(self, default: int) -> int:
+        """The chosen number of questions, if the method takes one, or else `default`."""
+        if self.questions is None or not self.method.takes_budget:
+            return default
+        return self.questions

@@ -1,19 +1,7 @@
-"""The stages of a training. Importing this loads nothing heavy."""
+"""To be deleted: use `epviewer.pursuit.recipe_spec`."""
 
-from enum import StrEnum
+from epviewer.pursuit.recipe_spec import Recipe, TrainingStage
 
-from epviewer.pursuit.settings import Recipe
+__all__ = ["RECIPE_STAGES", "TrainingStage"]
 
-
-class TrainingStage(StrEnum):
-    GRAPH = "graph"
-    FIELDS = "fields"
-    HEADS = "heads"
-    DATA_MODELS = "data-models"
-    CALIBRATION = "calibration"
-
-
-RECIPE_STAGES = {
-    Recipe.DEFAULT: (TrainingStage.GRAPH, TrainingStage.DATA_MODELS, TrainingStage.CALIBRATION),
-    Recipe.DISSERTATION: tuple(TrainingStage),
-}
+RECIPE_STAGES = {recipe: recipe.spec.stages for recipe in Recipe}
