@@ -14,7 +14,9 @@ from epviewer.formats.common.parsing import parse_frame
 from epviewer.formats.common.plane_sizes import check_plane_sizes
 from epviewer.formats.common.spreadsheets import SpreadsheetNumberParser
 from epviewer.formats.labels.reading.listing import LabelListing, ListedPhoto, parse_photo_name
+from epviewer.formats.labels.writing.export_context import ExportContext
 from epviewer.formats.results.tables import escape_formula, unescape_formula
+from epviewer.outputs.guard import OutputGuard
 from epviewer.records.labels import LabelledPhoto
 from epviewer.util.errors import UserError
 from epviewer.util.text import format_list
@@ -36,6 +38,12 @@ COLUMNS = (
 )
 
 
+def write_file(context: ExportContext, file: Path, guard: OutputGuard) -> None:
+    text = planes_to_csv((photo, photo.attributes["file_name"]) for photo in context.photos)
+    with guard.writing(file) as temporary:
+        temporary.write_text(text, "utf-8")
+
+
 def planes_to_csv(photos: Iterable[tuple[LabelledPhoto, str]]) -> str:
     """Each photo has a plane, and comes with its name."""
     writer = csv.DictWriter(text := io.StringIO(), COLUMNS, lineterminator="\n")
@@ -54,7 +62,7 @@ def planes_to_csv(photos: Iterable[tuple[LabelledPhoto, str]]) -> str:
     return text.getvalue()
 
 
-def recognises(text: str) -> bool:
+def recognises(_file: Path, text: str) -> bool:
     return _header(text.split("\n", 20)) is not None
 
 

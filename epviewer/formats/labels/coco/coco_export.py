@@ -30,6 +30,10 @@ def copies_folder(file: Path) -> Path:
     return file.with_name(file.stem + COPIES_SUFFIX)
 
 
+def write_file(context: ExportContext, file: Path, guard: OutputGuard) -> None:
+    export_coco(file, context, context.image_ids, context.orientations, guard)
+
+
 def export_coco(
     file: Path,
     out: ExportContext,

@@ -118,7 +118,7 @@ def read_coco(path: Path, images: Path | None = None) -> CocoLabels:
     return CocoLabels(photos, listing.messages.problems, list(listing.categories))
 
 
-def recognises(content: object) -> bool:
+def recognises(_file: Path, content: object) -> bool:
     return isinstance(content, dict) and {"images", "categories"} <= {*content}
 
 

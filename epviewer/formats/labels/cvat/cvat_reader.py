@@ -47,7 +47,7 @@ _COLOUR = re.compile(r"#[0-9a-fA-F]{6}")
 AttributeTypes = dict[str, dict[str, str]]  # of each attribute's input, by label
 
 
-def recognises(root: Element) -> bool:
+def recognises(_file: Path, root: Element) -> bool:
     return root.tag == "annotations"
 
 

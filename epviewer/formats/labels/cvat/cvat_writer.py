@@ -26,7 +26,7 @@ _TAGS = {kind: tag for tag, kind in KIND_BY_TAG.items()}
 _DEFAULTS = {"checkbox": "false", "number": "0", "text": ""}
 
 
-def write(out: ExportContext) -> None:
+def write_folder(out: ExportContext) -> None:
     root = Element("annotations")
     types = _types(out)
     add_child(root, "version", "1.1")
@@ -116,3 +116,6 @@ def _pieces(shape: Shape) -> list[tuple[str, dict[str, str]]]:
         for part in shape.parts
     )
     return [(_TAGS[shape.kind], {"points": text}) for text in lists]
+
+
+write = write_folder  # until services/exporting.py uses the table

@@ -35,7 +35,7 @@ _PHOTO_FOLDERS = "", "images", "upload", "media/upload"  # beside the file
 _PERCENT = 100
 
 
-def recognises(content: object) -> bool:
+def recognises(_file: Path, content: object) -> bool:
     tasks = content if isinstance(content, list) else [content]
     return any(_is_task(task) or _is_minimal(task) for task in tasks[:1])
 

@@ -46,7 +46,7 @@ _OF_SHAPE = {"label", "points", "shape_type", "mask", "flags", EXTENSION_KEY}
 _COLOURS = {"lineColor", "fillColor", "line_color", "fill_color"}  # of old versions' drawing
 
 
-def recognises(content: object) -> bool:
+def recognises(_file: Path, content: object) -> bool:
     return isinstance(content, dict) and isinstance(content.get("shapes"), list)
 
 

@@ -21,7 +21,7 @@ from epviewer.records.labels import EXTENSION_KEY, LabelledPhoto, Shape, ShapeKi
 LABELME_VERSION = "5.7.0"  # of labelme, whose fields these are
 
 
-def write(out: ExportContext) -> None:
+def write_folder(out: ExportContext) -> None:
     for photo, name in out.place_photos(""):
         flags = photo.flags
         content = {
@@ -88,3 +88,6 @@ def _pieces(shape: Shape, out: ExportContext) -> list[dict[str, Any]]:
             ]
         out.note_substitution(shape, "a polygon")
     return [{"shape_type": "polygon", "points": part} for part in shape.outline_points]
+
+
+write = write_folder  # until services/exporting.py uses the table

@@ -40,7 +40,7 @@ _ONLY_IN_VOC = "size", "*/bndbox", "*/robndbox"
 BOOLEAN_TAGS = {"verified": ("0", "1"), "occluded": ("no", "yes")}
 
 
-def recognises(root: Element) -> bool:
+def recognises(_file: Path, root: Element) -> bool:
     """VOC's files have the same root, but a size and boxes."""
     return root.tag == "annotation" and all(root.find(p) is None for p in _ONLY_IN_VOC)
 

@@ -18,7 +18,7 @@ from epviewer.formats.labels.writing.export_context import ExportContext
 from epviewer.records.labels import EXTENSION_KEY, LabelledPhoto, ShapeKind
 
 
-def write(out: ExportContext) -> None:
+def write_folder(out: ExportContext) -> None:
     for photo, name in out.place_photos("Images"):
         root = Element("annotation")
         add_child(root, "filename", name.name)
@@ -70,3 +70,6 @@ def _write_attributes(element: Element, attributes: Mapping[str, Any]) -> list[s
     for name in ("attributes", "date"):
         add_child(element, name, attributes[name] if name in texts else None)
     return texts + [name for name in BOOLEAN_TAGS if attributes.get(name) is True]
+
+
+write = write_folder  # until services/exporting.py uses the table

@@ -56,8 +56,10 @@ _SET_FOLDERS = "ImageSets/Main", "ImageSets/Segmentation", "ImageSets"  # the fi
 _OF_ONE_CLASS = re.compile(r"\s(-1|0|1)$")  # ends the lines of cat_train.txt, which is no split
 
 
-def recognises(root: Element) -> bool:
-    return root.tag == "annotation"
+def recognises(_file: Path, root: Element) -> bool:
+    return root.tag == "annotation" and any(
+        root.find(p) is not None for p in ("size", "*/bndbox", "*/robndbox")
+    )
 
 
 def parse_box(element: Element | None) -> Floats:

@@ -21,7 +21,7 @@ from epviewer.records.labels import EXTENSION_KEY, Shape, ShapeKind
 from epviewer.records.splits import TRAIN, split_role
 
 
-def write(out: ExportContext) -> None:
+def write_folder(out: ExportContext) -> None:
     sets = defaultdict(list)
     for photo, name in out.place_photos("JPEGImages", flat=True, as_jpeg=True):
         root = Element("annotation")
@@ -76,3 +76,6 @@ def _write_object(element: Element, shape: Shape, out: ExportContext) -> Element
     if shape.kind is not ShapeKind.BOX:
         out.note_substitution(shape, "a box")
     return element
+
+
+write = write_folder  # until services/exporting.py uses the table

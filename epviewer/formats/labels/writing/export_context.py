@@ -29,6 +29,8 @@ class ExportContext:
     messages: Messages
     progress: ProgressCallback
     photo_root: Path | None  # from which the `file_name`s count, unless the photos lie far apart
+    image_ids: Sequence[int] = ()
+    orientations: dict[Path, int] = field(default_factory=dict)
     copies: dict[Path, PurePosixPath] = field(default_factory=dict)  # in the folder, by original
 
     def place_photos(

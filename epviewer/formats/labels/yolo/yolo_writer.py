@@ -32,7 +32,7 @@ def has_only_ignored_shapes(photo: LabelledPhoto) -> bool:
     return has_regions and not any(can_write_shape(shape, photo.frame) for shape in photo.shapes)
 
 
-def write(out: ExportContext) -> None:
+def write_folder(out: ExportContext) -> None:
     numbers = {label.name: index for index, label in enumerate(out.labels)}
     # Ultralytics misreads a box's row in a file that has a polygon's.
     as_polygons = any(
@@ -151,3 +151,6 @@ def _path(parts: list[Floats]) -> Floats:
         return parts[0]
     loops = [np.vstack([part, part[:1]]) for part in parts]
     return np.vstack([*loops, *(part[:1] for part in parts[-2:0:-1])])
+
+
+write = write_folder  # until services/exporting.py uses the table
