@@ -1,4 +1,4 @@
-"""Starting Qt, with a window or without a display."""
+"""Starting Qt and opening the main window."""
 
 import os
 import signal
@@ -8,27 +8,32 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication
 
 from epviewer.pursuit.settings import Recipe
+from epviewer.ui import style
 from epviewer.ui.shell import preferences
 from epviewer.ui.shell.window import MainWindow
-from epviewer.ui.style import apply_theme
 from epviewer.util.errors import UserError
 from epviewer.workspace.background.model_loader import ModelLoader
 
+DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")  # Linux needs one of them
+
 
 def ensure_application(*arguments: str, theme: str | None = None) -> QApplication:
+    """Return Qt's application. A new one gets `arguments`, and `theme` or else the user's."""
     app = QApplication.instance()
     if not isinstance(app, QApplication):
-        app = QApplication(["epviewer", *arguments])
-        app.setStyle("Fusion")
-        apply_theme(theme or preferences.theme())
+        app = style.create_application(*arguments)
+        style.apply_theme(theme or preferences.theme())
     return app
 
 
 def run_window(path: Path | None, model: Path | None, recipe: Recipe, device: str) -> int:
+    """Show the window until it is closed, and return the exit status.
+
+    It opens `path`, or else the last project, or else the demo.
+    """
     if path and not os.path.exists(path):
         raise UserError(f"{path}: no such file or folder")
-    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-    if sys.platform == "linux" and not any(map(os.environ.get, screens)):
+    if sys.platform == "linux" and not any(os.environ.get(name) for name in DISPLAY_VARIABLES):
         raise UserError(
             "there is no display for the window; "
             "'epviewer detect PHOTO --out found.json --figures DIR' needs none"
@@ -36,7 +41,8 @@ def run_window(path: Path | None, model: Path | None, recipe: Recipe, device: st
     app = ensure_application()
     window = MainWindow(ModelLoader(model, recipe, device))
     signal.signal(signal.SIGINT, lambda *_: window.close())
-    if path := path or preferences.last_project():
+    path = path or preferences.last_project()
+    if path:
         window.open([path])
     else:
         window.session.open_demo()

@@ -1,132 +1,107 @@
-"""The menus, the toolbar and the key sheet, built from the table of actions."""
+"""The menu bar and the toolbar, built from the specs of the menus."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
-from html import escape
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence, QPalette
-from PySide6.QtWidgets import QDialog, QLabel, QMenu, QToolButton
+from PySide6.QtWidgets import QMainWindow, QMenu, QToolButton
 
 from epviewer.ui.shell import icons
-from epviewer.ui.shell.action_spec import ActionSpec
-from epviewer.ui.shell.menus import GESTURES, MENUS
-from epviewer.ui.widgets import controls
+from epviewer.ui.shell.action_spec import ActionSpec, MenuSpec
+from epviewer.ui.shell.shortcuts_dialog import shortcut_text
+from epviewer.workspace.session import Session
 
-if TYPE_CHECKING:
-    from epviewer.ui.shell.window import MainWindow
-
-SHORTCUT_COLUMNS = (
-    ("File", "View", "Photo", "Labels"),
-    ("Edit", "Help"),
-    ("Tools", "Drafts"),
-    ("Pursuit", "Take part"),
-    ("Comparison", "Evaluation", "Training", "Pointer"),
-)
+ICON_SIZE = QSize(20, 20)
 
 
 class ActionRegistry(dict[str, QAction]):
-    def __init__(self, window: "MainWindow") -> None:
+    """Every action of a window, by title. The views know it as `ActionButtons`."""
+
+    def __init__(
+        self,
+        window: QMainWindow,
+        session: Session,
+        menu_specs: Sequence[MenuSpec],
+        after_action: Callable[[], None],
+    ) -> None:
+        """Give `window` its menus and its toolbar."""
         super().__init__()
         self._window = window
+        self._session = session
+        self._after_action = after_action
+        self.menu_specs = menu_specs
         self.menus: dict[str, QMenu] = {}
+        self._toolbar_separators: dict[str, QAction] = {}  # by the title of the menu after each
+
         self.toolbar = window.addToolBar("Commands")
         self.toolbar.setMovable(False)
-        self.toolbar.setIconSize(QSize(20, 20))
+        self.toolbar.setIconSize(ICON_SIZE)
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toolbar.toggleViewAction().setVisible(False)
-        self._separators: dict[str, QAction] = {}
-        for menu in MENUS:
-            self.menus[menu.title] = window.menuBar().addMenu(menu.title)
-            if menu.view and any(action.icon and action.on_toolbar for action in menu.actions):
-                self._separators[menu.title] = self.toolbar.addSeparator()
-            for action in menu.actions:
-                self._add(action, self.menus[menu.title])
+        for menu_spec in menu_specs:
+            self._add_menu(menu_spec)
 
     def refresh(self) -> None:
-        window = self._window
-        for menu in MENUS:
-            applies = menu.view in (None, window.session.view)
-            self.menus[menu.title].menuAction().setVisible(applies)
-            if separator := self._separators.get(menu.title):
+        """Show the current view's menus, and enable and check each action as its spec says."""
+        for menu_spec in self.menu_specs:
+            applies = menu_spec.view in (None, self._session.view)
+            self.menus[menu_spec.title].menuAction().setVisible(applies)
+            if separator := self._toolbar_separators.get(menu_spec.title):
                 separator.setVisible(applies)
-            for action in menu.actions:
-                command = self[action.title]
-                command.setVisible(applies)
-                command.setEnabled(applies and bool(action.is_enabled(window)))
-                if action.is_checked and applies:
-                    command.setChecked(bool(action.is_checked(window)))
+            for spec in menu_spec.actions:
+                action = self[spec.title]
+                action.setVisible(applies)
+                action.setEnabled(applies and bool(spec.is_enabled()))
+                if spec.is_checked and applies:
+                    action.setChecked(bool(spec.is_checked()))
 
-    def create_button(self, title: str, words: str | None = None) -> QToolButton:
-        """For a view's own use. With no words it shows the icon."""
-        button = QToolButton(autoRaise=not words)
+    def create_button(self, title: str, text: str | None = None) -> QToolButton:
+        """Return a button for the action called `title`. It shows `text`, or else the icon."""
+        button = QToolButton(autoRaise=not text)
         button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self[title].setIconText(words or title)
+        self[title].setIconText(text or title)
         button.setDefaultAction(self[title])
-        button.setIconSize(QSize(20, 20))
+        button.setIconSize(ICON_SIZE)
         return button
 
     def update_icons(self, palette: QPalette) -> None:
-        normal = palette.color(QPalette.ColorRole.ButtonText)
-        faint = palette.color(QPalette.ColorGroup.Disabled, QPalette.ColorRole.ButtonText)
-        for action in (action for menu in MENUS for action in menu.actions):
-            if action.icon:
-                self[action.title].setIcon(icons.render_icon(action.icon, normal, faint))
+        """Draw every icon anew, in the palette's colours."""
+        role = QPalette.ColorRole.ButtonText
+        colour = palette.color(role)
+        disabled_colour = palette.color(QPalette.ColorGroup.Disabled, role)
+        for menu_spec in self.menu_specs:
+            for spec in menu_spec.actions:
+                if spec.icon:
+                    self[spec.title].setIcon(icons.render_icon(spec.icon, colour, disabled_colour))
 
-    def _add(self, action: ActionSpec, menu: QMenu) -> None:
-        command = self[action.title] = QAction(action.title, self._window)
-        command.setShortcuts([QKeySequence(key) for key in action.shortcuts.split()])
-        command.setToolTip(action.title + f" ({_shown(action)})" * bool(action.shortcuts))
-        command.setCheckable(action.is_checked is not None)
-        command.triggered.connect(partial(self._run, action))
-        self._window.addAction(command)
-        if action.in_menu:
-            menu.addAction(command)
-        if action.icon and action.on_toolbar:
-            self.toolbar.addAction(command)
-            button = self.toolbar.widgetForAction(command)
-            if isinstance(button, QToolButton) and not action.shows_text:
+    def _add_menu(self, menu_spec: MenuSpec) -> None:
+        menu = self._window.menuBar().addMenu(menu_spec.title)
+        self.menus[menu_spec.title] = menu
+        if menu_spec.view and any(spec.has_toolbar_button for spec in menu_spec.actions):
+            self._toolbar_separators[menu_spec.title] = self.toolbar.addSeparator()
+        for spec in menu_spec.actions:
+            self._add_action(spec, menu)
+
+    def _add_action(self, spec: ActionSpec, menu: QMenu) -> None:
+        action = QAction(spec.title, self._window)
+        action.setShortcuts([QKeySequence(key) for key in spec.shortcuts.split()])
+        action.setToolTip(f"{spec.title} ({shortcut_text(spec)})" if spec.shortcuts else spec.title)
+        action.setCheckable(spec.is_checked is not None)
+        action.triggered.connect(partial(self._run, spec))
+        self[spec.title] = action
+        self._window.addAction(action)
+        if spec.in_menu:
+            menu.addAction(action)
+        if spec.has_toolbar_button:
+            self.toolbar.addAction(action)
+            button = self.toolbar.widgetForAction(action)
+            if isinstance(button, QToolButton) and not spec.shows_text:
                 button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
 
-    def _run(self, action: ActionSpec, _: bool = False) -> None:
+    def _run(self, spec: ActionSpec, _checked: bool = False) -> None:
         self._window.setFocus()  # a field that is being typed in is applied first
-        if action.title != "Cancel":
-            self._window.session.tools.select.end_drag()
-        action.run(self._window)
-        self._window.refresh()
-
-
-def create_shortcuts_dialog(window: "MainWindow") -> QDialog:
-    rows = {menu.title: _rows(menu.actions) for menu in MENUS}
-    rows["Pointer"] = list(GESTURES)
-    sheet = QDialog(window)
-    sheet.setWindowTitle("Keys")
-    sheet.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    columns = []
-    for titles in SHORTCUT_COLUMNS:
-        html = "".join(
-            f"<tr><th colspan=2 align=left><br>{title}</th></tr>"
-            + "".join(
-                f"<tr><td>{a}&nbsp;&nbsp;</td><td>{escape(k)}</td></tr>" for a, k in rows[title]
-            )
-            for title in titles
-        )
-        columns.append(QLabel(f"<table>{html}</table>", alignment=Qt.AlignmentFlag.AlignTop))
-    sheet.setLayout(layout := controls.hbox(*columns))
-    layout.setSpacing(24)
-    return sheet
-
-
-def _rows(actions: tuple[ActionSpec, ...]) -> list[tuple[str, str]]:
-    """The keys that have no menu entry come in families, each of which gets one row."""
-    rows = [
-        (action.title, _shown(action)) for action in actions if action.shortcuts and action.in_menu
-    ]
-    if family := [action for action in actions if not action.in_menu]:
-        rows.append((family[0].title.split()[0], f"{_shown(family[0])} … {_shown(family[-1])}"))
-    return rows
-
-
-def _shown(action: ActionSpec) -> str:
-    first = "".join(action.shortcuts.split()[:1])
-    return QKeySequence(first).toString(QKeySequence.SequenceFormat.NativeText)
+        if spec.ends_drag:
+            self._session.tools.select.end_drag()
+        spec.run()
+        self._after_action()

@@ -1,33 +1,39 @@
-"""A command of the window, and a menu of them, as data."""
+"""An action of the window, and a menu of them, as data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import KW_ONLY, dataclass
 
 from epviewer.workspace.session import ViewKind
 
-if TYPE_CHECKING:
-    from epviewer.ui.shell.window import MainWindow
-
-ActionPredicate = Callable[["MainWindow"], object]
-ActionHandler = Callable[["MainWindow"], object]
+ActionPredicate = Callable[[], object]  # only the truth of its result counts
+ActionHandler = Callable[[], object]
 
 
 @dataclass(frozen=True)
 class ActionSpec:
-    title: str
+    """Something that the user can ask for by a menu entry, a key or a button."""
+
+    title: str  # unique among all the menus, since the action is looked up by it
     shortcuts: str  # separated by spaces; the first is the one that is shown
     run: ActionHandler
-    is_enabled: ActionPredicate = lambda _: True
-    icon: str | None = None
-    is_checked: ActionPredicate | None = None
-    shows_text: bool = True  # whether its button shows the title
+    is_enabled: ActionPredicate = lambda: True
+    _: KW_ONLY
+    icon: str | None = None  # an SVG path, like those in `icons`
+    is_checked: ActionPredicate | None = None  # None if it cannot be checked
+    shows_text: bool = True  # whether its toolbar button shows the title
     in_menu: bool = True  # or it is only a key
     on_toolbar: bool = True  # if it has an icon
+    ends_drag: bool = True  # whether a drag in progress is completed before it runs
+
+    @property
+    def has_toolbar_button(self) -> bool:
+        return self.icon is not None and self.on_toolbar
 
 
 @dataclass(frozen=True)
 class MenuSpec:
+    """A menu of the menu bar."""
+
     title: str
-    view: ViewKind | None  # the only one in which its commands work
+    view: ViewKind | None  # the only view in which its actions work; None for all views
     actions: tuple[ActionSpec, ...]

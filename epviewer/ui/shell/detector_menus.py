@@ -1,123 +1,212 @@
 """The menus of the views that work with the detector."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import partial
 
 from epviewer.geometry.annocells import LEVEL_COUNT
-from epviewer.ui.figures import image_files, saving
+from epviewer.ui.figures import image_files
+from epviewer.ui.shell import icons
+from epviewer.ui.shell.action_context import ActionContext
 from epviewer.ui.shell.action_spec import ActionSpec, MenuSpec
-from epviewer.workspace.session import ViewKind
-
-if TYPE_CHECKING:
-    from epviewer.ui.shell.window import MainWindow
+from epviewer.workspace.pursue.playback import Playback
+from epviewer.workspace.session import Session, ViewKind
 
 
-def _has_step(w: "MainWindow") -> object:
-    return w.playback.shown_steps
+def pursuit_menu(context: ActionContext) -> MenuSpec:
+    session = context.session
+    actions = (*_playback_actions(session), *_step_actions(session), *_run_actions(context))
+    return MenuSpec("Pursuit", ViewKind.PURSUE, actions)
 
 
-def _has_question(w: "MainWindow") -> object:
-    return len(w.playback.shown_steps) > 1
+def take_part_menu(context: ActionContext) -> MenuSpec:
+    """The ways in which the user can ask and answer questions."""
+    session = context.session
+    playback = session.playback
+    inspector = session.inspector
+    window = context.window
+    has_step = partial(_has_step, playback)
+
+    def ask() -> None:
+        _with_hovered_cell(session, inspector.ask)
+
+    def answer() -> None:
+        _with_hovered_cell(session, window.pursue_view.open_answer_dialog)
+
+    def labels_can_answer() -> bool:
+        run = playback.current_run
+        if not run or not has_step() or run.steps[0].is_last:
+            return False
+        return bool(session.ground_truth.example(run.categories))
+
+    def is_branch() -> bool:
+        return bool(playback.current_run and playback.current_run.branch_title)
+
+    actions = (
+        ActionSpec("Ask the annocell", "Q", ask, has_step),
+        ActionSpec("Answer the annocell", "E", answer, has_step),
+        ActionSpec(
+            "Overrule the answer",
+            "O",
+            lambda: window.pursue_view.overrule(),
+            is_enabled=lambda: _has_question(playback),
+        ),
+        ActionSpec("Let the labels answer", "L", inspector.let_labels_answer, labels_can_answer),
+        ActionSpec("Compare with the original", "B", session.compare_with_original, is_branch),
+        *(_level_action(session, level) for level in range(LEVEL_COUNT)),
+    )
+    return MenuSpec("Take part", ViewKind.PURSUE, actions)
 
 
-def _has_oracle(w: "MainWindow") -> object:
-    run = w.playback.current_run
+def comparison_menu(session: Session) -> MenuSpec:
+    actions = (
+        ActionSpec("Stop the runs", "Esc", session.comparison.stop),
+        ActionSpec("Go on with the runs", "R", session.comparison.resume),
+    )
+    return MenuSpec("Comparison", ViewKind.COMPARE, actions)
+
+
+def evaluation_menu(session: Session) -> MenuSpec:
+    evaluation = session.evaluation
+
+    def start() -> None:
+        evaluation.start(session.playback.setup, session.comparison.shown_result_files)
+
+    def is_running() -> bool:
+        return bool(evaluation.jobs.pending)
+
+    actions = (
+        ActionSpec("Start the evaluation", "R", start, lambda: not is_running()),
+        ActionSpec("Cancel the evaluation", "Esc", evaluation.cancel, is_running),
+    )
+    return MenuSpec("Evaluation", ViewKind.EVALUATE, actions)
+
+
+def training_menu(context: ActionContext) -> MenuSpec:
+    manager = context.session.model_manager
+    playback = context.session.playback
+    window = context.window
+
+    def is_training() -> bool:
+        return bool(manager.training_jobs.pending)
+
+    actions = (
+        ActionSpec(
+            "Train", "Ctrl+R", lambda: manager.train(playback.setup), lambda: not is_training()
+        ),
+        ActionSpec("Cancel the training", "Esc", manager.cancel_training, is_training),
+        ActionSpec("Choose where to train", "", lambda: window.model_view.choose_output_folder()),
+        ActionSpec("Edit the categories", "", lambda: window.model_view.edit_priors()),
+        ActionSpec("Use a model folder", "", lambda: window.model_view.choose_model()),
+        ActionSpec(
+            "Use the shipped model",
+            "",
+            lambda: manager.use_model(None, playback.setup.recipe),
+            is_enabled=lambda: manager.active_folder(playback.setup.recipe),
+        ),
+    )
+    return MenuSpec("Training", ViewKind.MODEL, actions)
+
+
+def _playback_actions(session: Session) -> tuple[ActionSpec, ...]:
+    """Moving through the steps of the current run."""
+    playback = session.playback
+    has_step = partial(_has_step, playback)
+    has_question = partial(_has_question, playback)
+
+    def can_play() -> bool:
+        return playback.current_run is not None and not playback.is_playing
+
+    def is_busy() -> bool:
+        return playback.is_playing or playback.is_waiting
+
+    def run_or_stop() -> None:
+        if is_busy():
+            playback.stop()
+        else:
+            playback.play()
+
+    def stop_and_deselect() -> None:
+        playback.stop()
+        session.inspector.select_detection_at(None)
+
+    view_button = partial(ActionSpec, on_toolbar=False)  # the Pursue view shows these buttons
     return (
-        run
-        and _has_step(w)
-        and not run.steps[0].is_last
-        and w.session.ground_truth.example(run.categories)
+        view_button("Back", "Left", playback.step_back, has_question, icon=icons.BACK),
+        view_button(
+            "Step", "Right", playback.step_forward, lambda: playback.can_step, icon=icons.STEP
+        ),
+        view_button("Run", "R", playback.play, can_play, icon=icons.RUN),
+        view_button("Stop", "", playback.stop, is_busy, icon=icons.STOP),
+        ActionSpec("Run or stop", "Space", run_or_stop),
+        ActionSpec("Stop, and deselect", "Esc", stop_and_deselect),
+        ActionSpec("First step", "Home", lambda: playback.seek(0), has_step),
+        ActionSpec("Latest step", "End", lambda: playback.seek(len(playback.steps)), has_step),
     )
 
 
-def _is_busy(w: "MainWindow") -> object:
-    return w.playback.is_playing or w.playback.is_waiting
+def _step_actions(session: Session) -> tuple[ActionSpec, ...]:
+    """Looking into the step that is shown."""
+    playback = session.playback
+    inspector = session.inspector
+    has_question = partial(_has_question, playback)
+    next_question = partial(inspector.cycle_question_row, 1)
+    previous_question = partial(inspector.cycle_question_row, -1)
+
+    def has_belief() -> bool:
+        return _has_step(playback) and playback.shown_steps[-1].belief is not None
+
+    return (
+        ActionSpec("Next question of the step", "Down", next_question, has_question),
+        ActionSpec("Previous question of the step", "Up", previous_question, has_question),
+        ActionSpec("Another sampled scene", "S", inspector.show_next_scene, has_belief),
+    )
 
 
-def _escape(w: "MainWindow") -> None:
-    w.playback.stop()
-    w.session.inspector.select_detection_at(None)
+def _run_actions(context: ActionContext) -> tuple[ActionSpec, ...]:
+    """Starting, saving and exporting a run."""
+    session = context.session
+    playback = session.playback
+    has_step = partial(_has_step, playback)
+    export_animation = partial(context.exporter.export_run, image_files.ANIMATION_FORMATS)
+    export_json = partial(context.exporter.export_run, {".json": "JSON"})
+
+    def can_save() -> bool:
+        return session.editor.is_editable and has_step()
+
+    def is_saved() -> bool:
+        return bool(playback.current_run and playback.current_run.saved_run)
+
+    return (
+        ActionSpec(
+            "New run",
+            "N",
+            lambda: playback.start_run(playback.setup),
+            is_enabled=lambda: session.runs.loaded_photo,
+        ),
+        ActionSpec("Save the run", "Ctrl+S", session.save_run, can_save),
+        ActionSpec("Delete the saved run", "", session.delete_run, is_saved),
+        ActionSpec("Export the run as an animation", "", export_animation, has_step),
+        ActionSpec("Export the run as JSON", "", export_json, has_step),
+    )
 
 
-def _at_pointer(w: "MainWindow", act: Callable[[int], None]) -> None:
-    if (cell := w.session.inspector.hovered_cell) is None:
-        w.editor.show_status("Point at the photo first, or right-click it")
+def _level_action(session: Session, level: int) -> ActionSpec:
+    set_level = partial(session.inspector.set_pointer_level, level)
+    return ActionSpec(f"Level {level}", str(level), set_level, in_menu=False)
+
+
+def _with_hovered_cell(session: Session, use_cell: Callable[[int], None]) -> None:
+    cell = session.inspector.hovered_cell
+    if cell is None:
+        session.editor.show_status("Point at the photo first, or right-click it")
     else:
-        act(cell)
+        use_cell(cell)
 
 
-def _level(level: int) -> ActionSpec:
-    def run(w: "MainWindow") -> None:
-        w.session.inspector.set_pointer_level(level)
-
-    return ActionSpec(f"Level {level}", str(level), run, in_menu=False)
+def _has_step(playback: Playback) -> bool:
+    return bool(playback.shown_steps)
 
 
-# fmt: off
-DETECTOR_MENUS = (
-    MenuSpec("Pursuit", ViewKind.PURSUE, (
-        ActionSpec("Back", "Left", lambda w: w.playback.step_back(),
-               lambda w: len(w.playback.shown_steps) > 1, "back", on_toolbar=False),
-        ActionSpec("Step", "Right", lambda w: w.playback.step_forward(),
-               lambda w: w.playback.can_step, "step", on_toolbar=False),
-        ActionSpec("Run", "R", lambda w: w.playback.play(),
-               lambda w: w.playback.current_run and not w.playback.is_playing, "run", on_toolbar=False),
-        ActionSpec("Stop", "", lambda w: w.playback.stop(), _is_busy, "stop", on_toolbar=False),
-        ActionSpec("Run or stop", "Space",
-               lambda w: w.playback.stop() if _is_busy(w) else w.playback.play()),
-        ActionSpec("Stop, and deselect", "Esc", _escape),
-        ActionSpec("First step", "Home", lambda w: w.playback.seek(0), _has_step),
-        ActionSpec("Latest step", "End", lambda w: w.playback.seek(len(w.playback.steps)), _has_step),
-        ActionSpec("Next question of the step", "Down", lambda w: w.session.inspector.cycle_question_row(1),
-               _has_question),
-        ActionSpec("Previous question of the step", "Up", lambda w: w.session.inspector.cycle_question_row(-1),
-               _has_question),
-        ActionSpec("Another sampled scene", "S", lambda w: w.session.inspector.show_next_scene(),
-               lambda w: w.playback.shown_steps and w.playback.shown_steps[-1].belief),
-        ActionSpec("New run", "N", lambda w: w.playback.start_run(w.playback.setup),
-               lambda w: w.session.runs.loaded_photo),
-        ActionSpec("Save the run", "Ctrl+S", lambda w: w.session.save_run(),
-               lambda w: w.editor.is_editable and _has_step(w)),
-        ActionSpec("Delete the saved run", "", lambda w: w.session.delete_run(),
-               lambda w: w.playback.current_run and w.playback.current_run.saved_run),
-        ActionSpec("Export the run as an animation", "",
-               lambda w: saving.export_run(w, image_files.ANIMATION_FORMATS), _has_step),
-        ActionSpec("Export the run as JSON", "",
-               lambda w: saving.export_run(w, {".json": "JSON"}), _has_step),
-    )),
-    MenuSpec("Take part", ViewKind.PURSUE, (
-        ActionSpec("Ask the annocell", "Q", lambda w: _at_pointer(w, w.session.inspector.ask), _has_step),
-        ActionSpec("Answer the annocell", "E", lambda w: _at_pointer(w, w.pursue_view.open_answer_dialog),
-               _has_step),
-        ActionSpec("Overrule the answer", "O", lambda w: w.pursue_view.overrule(), _has_question),
-        ActionSpec("Let the labels answer", "L", lambda w: w.session.inspector.let_labels_answer(),
-               _has_oracle),
-        ActionSpec("Compare with the original", "B", lambda w: w.session.compare_with_original(),
-               lambda w: w.playback.current_run and w.playback.current_run.branch_title),
-        *map(_level, range(LEVEL_COUNT)),
-    )),
-    MenuSpec("Comparison", ViewKind.COMPARE, (
-        ActionSpec("Stop the runs", "Esc", lambda w: w.session.comparison.stop()),
-        ActionSpec("Go on with the runs", "R", lambda w: w.session.comparison.resume()),
-    )),
-    MenuSpec("Evaluation", ViewKind.EVALUATE, (
-        ActionSpec("Start the evaluation", "R",
-               lambda w: w.session.evaluation.start(w.playback.setup, w.session.comparison.shown_result_files),
-               lambda w: not w.session.evaluation.jobs.pending),
-        ActionSpec("Cancel the evaluation", "Esc", lambda w: w.session.evaluation.cancel(),
-               lambda w: w.session.evaluation.jobs.pending),
-    )),
-    MenuSpec("Training", ViewKind.MODEL, (
-        ActionSpec("Train", "Ctrl+R", lambda w: w.session.model_manager.train(w.playback.setup),
-               lambda w: not w.session.model_manager.training_jobs.pending),
-        ActionSpec("Cancel the training", "Esc", lambda w: w.session.model_manager.cancel_training(),
-               lambda w: w.session.model_manager.training_jobs.pending),
-        ActionSpec("Choose where to train", "", lambda w: w.model_view.choose_output_folder()),
-        ActionSpec("Edit the categories", "", lambda w: w.model_view.edit_priors()),
-        ActionSpec("Use a model folder", "", lambda w: w.model_view.choose_model()),
-        ActionSpec("Use the shipped model", "",
-               lambda w: w.session.model_manager.use_model(None, w.playback.setup.recipe),
-               lambda w: w.session.model_manager.active_folder(w.playback.setup.recipe)),
-    )),
-)
-# fmt: on
+def _has_question(playback: Playback) -> bool:
+    """Whether the shown step asked anything. The first step comes before any question."""
+    return len(playback.shown_steps) > 1

@@ -1,201 +1,145 @@
-"""Every command of the window, as data. The menus, the toolbar and the key sheet come from here."""
+"""The list of all the menus, and those that every view has.
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+The menu bar, the toolbar and the shortcuts dialog are all built from these specs.
+"""
 
-from epviewer.ui.figures import saving
-from epviewer.ui.shell import dialogs, transfer_dialogs
-from epviewer.ui.shell.action_spec import ActionPredicate, ActionSpec, MenuSpec
-from epviewer.ui.shell.detector_menus import DETECTOR_MENUS
+from functools import partial
+
+from epviewer.ui import style
+from epviewer.ui.shell import detector_menus, dialogs, icons, label_menus, transfer_dialogs
+from epviewer.ui.shell.action_context import ActionContext, WindowControls
+from epviewer.ui.shell.action_spec import ActionSpec, MenuSpec
 from epviewer.ui.shell.history_dialog import HistoryDialog
-from epviewer.workspace.label import label_edits, shape_edits, table_plane
-from epviewer.workspace.session import ViewKind
-
-if TYPE_CHECKING:
-    from epviewer.ui.shell.window import MainWindow
+from epviewer.ui.shell.tool_menu import tools_menu
+from epviewer.workspace.label import label_edits
+from epviewer.workspace.session import Session, ViewKind
 
 
-def _is_open(w: "MainWindow") -> object:
-    return w.editor.edit_history
-
-
-def _editable(w: "MainWindow") -> object:
-    return w.editor.is_editable
-
-
-def _selected(w: "MainWindow") -> object:
-    return w.editor.is_editable and w.editor.selected_ids
-
-
-def _has_drafts(w: "MainWindow") -> object:
-    return w.editor.is_editable and w.session.suggester.drafts
-
-
-def _has_label(w: "MainWindow") -> object:
-    return w.editor.current_label
-
-
-def _edit(
-    title: str, keys: str, edit: Callable[..., None], enabled: ActionPredicate = _selected
-) -> ActionSpec:
-    return ActionSpec(title, keys, lambda w: edit(w.editor), enabled)
-
-
-def _view(view: ViewKind, key: str) -> ActionSpec:
-    def shown(w: "MainWindow") -> bool:
-        return w.session.view is view
-
-    return ActionSpec(
-        view.value, key, lambda w: w.session.show_view(view), _is_open, view.value.lower(), shown
+def create_menu_specs(context: ActionContext) -> tuple[MenuSpec, ...]:
+    """Every menu, in the order of the menu bar."""
+    session = context.session
+    return (
+        _file_menu(context),
+        _view_menu(context),
+        _photo_menu(session),
+        label_menus.edit_menu(context),
+        tools_menu(context),
+        label_menus.labels_menu(context),
+        label_menus.drafts_menu(session),
+        detector_menus.pursuit_menu(context),
+        detector_menus.take_part_menu(context),
+        detector_menus.comparison_menu(session),
+        detector_menus.evaluation_menu(session),
+        detector_menus.training_menu(context),
+        _help_menu(context),
     )
 
 
-def _tool(name: str, key: str) -> ActionSpec:
-    def take(w: "MainWindow") -> None:
-        w.session.suggester.activate_tool(getattr(w.session.tools, name))
+def _file_menu(context: ActionContext) -> MenuSpec:
+    session = context.session
+    editor = session.editor
+    window = context.window
+    parent = context.parent
 
-    def in_hand(w: "MainWindow") -> bool:
-        return w.session.tools.current is getattr(w.session.tools, name)
+    def is_open() -> bool:
+        return _has_project(session)
 
-    return ActionSpec(name.capitalize(), key, take, icon=name, is_checked=in_hand)
+    def export_labels() -> None:
+        transfer_dialogs.ExportDialog(parent, session).open()
+
+    def export_view() -> None:
+        context.exporter.export_widget(window.current_page)
+
+    open_photo = partial(dialogs.open_photo, parent, editor, window.open)
+    open_folder = partial(dialogs.open_folder, parent, editor, window.open)
+    open_project = partial(dialogs.open_project, parent, editor, window.open)
+    import_file = partial(transfer_dialogs.import_file, parent, session)
+    import_folder = partial(transfer_dialogs.import_folder, parent, session)
+    save_copy = partial(dialogs.save_copy, parent, editor)
+    actions = (
+        ActionSpec("Open photo", "Ctrl+O", open_photo),
+        ActionSpec("Open folder", "Ctrl+Shift+O", open_folder),
+        ActionSpec("Open project", "", open_project),
+        ActionSpec("Open the demo", "", window.open_demo),
+        ActionSpec("Import labels", "Ctrl+I", import_file, is_open),
+        ActionSpec("Import a folder of labels", "Ctrl+Shift+I", import_folder, is_open),
+        ActionSpec("Export labels", "Ctrl+E", export_labels, is_open),
+        ActionSpec("Export this view", "Ctrl+Shift+E", export_view, is_open),
+        ActionSpec(
+            "History", "Ctrl+Shift+H", lambda: HistoryDialog(parent, session).open(), is_open
+        ),
+        ActionSpec("Save the project elsewhere", "", save_copy, is_open),
+        ActionSpec("Quit", "Ctrl+Q", window.close),
+    )
+    return MenuSpec("File", None, actions)
 
 
-def _nudge(key: str, right: int, down: int, pixels: int) -> ActionSpec:
-    def run(w: "MainWindow") -> None:
-        w.session.tools.nudge(right * pixels, down * pixels)
-
-    title = f"Nudge {key.lower()} by {pixels}"
-    keys = f"{'Shift+' * (pixels > 1)}{key}"
-    return ActionSpec(title, keys, run, _editable, in_menu=False)
-
-
-def _digit(number: int) -> ActionSpec:
-    def run(w: "MainWindow") -> None:
-        shape_edits.choose_label(w.editor, w.editor.labels[number].name)
-
-    def exists(w: "MainWindow") -> bool:
-        return number < len(w.editor.labels)
-
-    return ActionSpec(f"Label {number + 1}", str((number + 1) % 10), run, exists, in_menu=False)
+def _view_menu(context: ActionContext) -> MenuSpec:
+    session = context.session
+    actions = (
+        _view_action(session, ViewKind.LABEL, "Ctrl+1", icons.LABEL),
+        _view_action(session, ViewKind.PURSUE, "Ctrl+2", icons.PURSUE),
+        _view_action(session, ViewKind.COMPARE, "Ctrl+3", icons.COMPARE),
+        _view_action(session, ViewKind.EVALUATE, "Ctrl+4", icons.EVALUATE),
+        _view_action(session, ViewKind.MODEL, "Ctrl+5", icons.MODEL),
+        ActionSpec("Fit", "F", context.window.zoom_to_fit, lambda: session.editor.loaded_photo),
+        *(_theme_action(context.window, name) for name in style.THEMES),
+    )
+    return MenuSpec("View", None, actions)
 
 
-def _theme(name: str) -> ActionSpec:
-    title = f"{name.capitalize()} theme"
-    return ActionSpec(title, "", lambda w: w.set_theme(name), is_checked=lambda w: w.theme == name)
+def _photo_menu(session: Session) -> MenuSpec:
+    editor = session.editor
+
+    def is_open() -> bool:
+        return _has_project(session)
+
+    def is_labelling() -> bool:
+        return editor.is_editable and session.view is ViewKind.LABEL
+
+    actions = (
+        ActionSpec("Previous photo", "A PgUp", lambda: editor.go_by_offset(-1), is_open),
+        ActionSpec("Next photo", "D PgDown", lambda: editor.go_by_offset(1), is_open),
+        ActionSpec("Next unlabelled", "U", editor.go_to_next_unlabelled, is_open),
+        ActionSpec("Done, and next", "W Ctrl+Return", session.finish_photo, is_labelling),
+        ActionSpec("Look for photos again", "F5", editor.rescan, is_open),
+        ActionSpec(
+            "Forget this photo's labels",
+            "",
+            lambda: label_edits.forget_photo(editor),
+            is_enabled=lambda: editor.photo_name,
+        ),
+    )
+    return MenuSpec("Photo", None, actions)
 
 
-_ARROWS = (("Left", -1, 0), ("Right", 1, 0), ("Up", 0, -1), ("Down", 0, 1))
+def _help_menu(context: ActionContext) -> MenuSpec:
+    actions = (
+        ActionSpec("Keys", "F1 ?", context.window.show_shortcuts),
+        ActionSpec("About", "", lambda: dialogs.show_about(context.parent)),
+    )
+    return MenuSpec("Help", None, actions)
 
-# fmt: off
-MENUS = (
-    MenuSpec("File", None, (
-        ActionSpec("Open photo", "Ctrl+O", dialogs.open_photo),
-        ActionSpec("Open folder", "Ctrl+Shift+O", dialogs.open_folder),
-        ActionSpec("Open project", "", dialogs.open_project),
-        ActionSpec("Open the demo", "", lambda w: w.open_demo()),
-        ActionSpec("Import labels", "Ctrl+I", transfer_dialogs.import_file, _is_open),
-        ActionSpec("Import a folder of labels", "Ctrl+Shift+I", transfer_dialogs.import_folder,
-               _is_open),
-        ActionSpec("Export labels", "Ctrl+E", lambda w: transfer_dialogs.ExportDialog(w).open(),
-               _is_open),
-        ActionSpec("Export this view", "Ctrl+Shift+E", lambda w: saving.export_widget(w.current_page),
-               _is_open),
-        ActionSpec("History", "Ctrl+Shift+H", lambda w: HistoryDialog(w, w.session).open(), _is_open),
-        ActionSpec("Save the project elsewhere", "", dialogs.save_copy, _is_open),
-        ActionSpec("Quit", "Ctrl+Q", lambda w: w.close()),
-    )),
-    MenuSpec("View", None, (
-        _view(ViewKind.LABEL, "Ctrl+1"),
-        _view(ViewKind.PURSUE, "Ctrl+2"),
-        _view(ViewKind.COMPARE, "Ctrl+3"),
-        _view(ViewKind.EVALUATE, "Ctrl+4"),
-        _view(ViewKind.MODEL, "Ctrl+5"),
-        ActionSpec("Fit", "F", lambda w: w.zoom_to_fit(), lambda w: w.editor.loaded_photo),
-        _theme("dark"),
-        _theme("light"),
-    )),
-    MenuSpec("Photo", None, (
-        ActionSpec("Previous photo", "A PgUp", lambda w: w.editor.go_by_offset(-1), _is_open),
-        ActionSpec("Next photo", "D PgDown", lambda w: w.editor.go_by_offset(1), _is_open),
-        ActionSpec("Next unlabelled", "U", lambda w: w.editor.go_to_next_unlabelled(), _is_open),
-        ActionSpec("Done, and next", "W Ctrl+Return", lambda w: w.session.finish_photo(),
-               lambda w: _editable(w) and w.session.view is ViewKind.LABEL),
-        ActionSpec("Look for photos again", "F5", lambda w: w.editor.rescan(), _is_open),
-        _edit("Forget this photo's labels", "", label_edits.forget_photo, lambda w: w.editor.photo_name),
-    )),
-    MenuSpec("Edit", ViewKind.LABEL, (
-        ActionSpec("Undo", "Ctrl+Z", lambda w: w.session.tools.undo(), _is_open,
-               "undo", shows_text=False),
-        ActionSpec("Redo", "Ctrl+Shift+Z Ctrl+Y", lambda w: w.editor.redo(),
-               lambda w: w.editor.edit_history and w.editor.edit_history.redo_stack, "redo", shows_text=False),
-        ActionSpec("Finish the shape", "Return Enter", lambda w: w.session.tools.current.finish(),
-               _editable),
-        ActionSpec("Cancel", "Esc", lambda w: w.session.tools.escape()),
-        _edit("Select all", "Ctrl+A", shape_edits.select_all, _editable),
-        _edit("Copy", "Ctrl+C", shape_edits.copy_selected),
-        _edit("Paste", "Ctrl+V", shape_edits.paste, lambda w: _editable(w) and w.editor.clipboard),
-        _edit("Duplicate", "Ctrl+D", shape_edits.duplicate_selected),
-        _edit("Delete", "Del Backspace", shape_edits.delete_selected),
-        _edit("Join into one", "J", shape_edits.join_selected),
-        _edit("Split into parts", "Shift+J", shape_edits.split_selected),
-        _edit("Lock or unlock", "K", shape_edits.toggle_lock),
-        _edit("Hide or show", "H", shape_edits.toggle_hidden),
-        _edit("Show all", "Shift+H", shape_edits.show_all, _editable),
-        ActionSpec("Attributes", "I", dialogs.set_attributes, lambda w: len(w.editor.selected_ids) == 1),
-        _edit("Remove the homography", "", table_plane.clear_plane, lambda w: w.editor.photo_labels.plane),
-        *(_nudge(*arrow, pixels) for pixels in (1, 10) for arrow in _ARROWS),
-    )),
-    MenuSpec("Tools", ViewKind.LABEL, (
-        _tool("select", "V"),
-        _tool("polygon", "P"),
-        _tool("box", "B"),
-        _tool("ellipse", "E"),
-        _tool("segment", "S"),
-        _tool("corners", "C"),
-        _tool("ruler", "R"),
-        ActionSpec("Zoom in", "+ =", lambda w: w.label_view.canvas.zoom(1.5)),
-        ActionSpec("Zoom out", "-", lambda w: w.label_view.canvas.zoom(1 / 1.5)),
-        ActionSpec("Brighter", "]", lambda w: w.label_view.canvas.brighten(1)),
-        ActionSpec("Darker", "[", lambda w: w.label_view.canvas.brighten(-1)),
-        ActionSpec("Names on shapes", "T", lambda w: w.label_view.canvas.toggle_names(),
-               is_checked=lambda w: w.label_view.canvas.shows_names),
-        ActionSpec("Search the photos", "Ctrl+F", lambda w: w.label_view.photos.search.setFocus()),
-    )),
-    MenuSpec("Labels", ViewKind.LABEL, (
-        ActionSpec("New label", "L", lambda w: w.label_view.panel.new_label.setFocus()),
-        ActionSpec("Rename label", "F2", dialogs.rename_label, _has_label),
-        ActionSpec("Merge label", "", dialogs.merge_label, lambda w: len(w.editor.labels) > 1),
-        ActionSpec("Label colour", "", dialogs.set_colour, _has_label),
-        ActionSpec("Label synonyms", "", dialogs.set_synonyms, _has_label),
-        ActionSpec("Move label to the top", "", dialogs.move_label_to_top, _has_label),
-        ActionSpec("Delete label", "", dialogs.delete_label, _has_label),
-        *map(_digit, range(10)),
-    )),
-    MenuSpec("Drafts", ViewKind.LABEL, (
-        ActionSpec("Suggest", "G", lambda w: w.session.suggester.suggest(),
-               lambda w: _editable(w) and not w.session.suggester.jobs.pending, "suggest"),
-        ActionSpec("Accept", "Y", lambda w: w.session.suggester.accept(), _has_drafts, "accept"),
-        ActionSpec("Fix", "X", lambda w: w.session.suggester.start_fixing(), _has_drafts, "fix"),
-        ActionSpec("Reject", "N", lambda w: w.session.suggester.reject(), _has_drafts, "reject"),
-        ActionSpec("Accept all", "Shift+Y", lambda w: w.session.suggester.accept(True), _has_drafts),
-        ActionSpec("Reject all", "Shift+N", lambda w: w.session.suggester.reject(True), _has_drafts),
-    )),
-    *DETECTOR_MENUS,
-    MenuSpec("Help", None, (
-        ActionSpec("Keys", "F1 ?", lambda w: w.show_shortcuts()),
-        ActionSpec("About", "", dialogs.show_about),
-    )),
-)
-# fmt: on
 
-# What the pointer does, for the key sheet.
-GESTURES = (
-    ("Zoom at the pointer", "Wheel"),
-    ("Pan", "Right, middle or Space drag"),
-    ("Select more", "Shift+click, Shift+drag"),
-    ("Insert a vertex", "Drag or double-click an edge"),
-    ("Delete a vertex", "Right-click it"),
-    ("Pursue: a detection's grounds", "Click it"),
-    ("Pursue: ask an annocell", "Double-click"),
-    ("Export one picture", "Right-click it"),
-)
+def _view_action(session: Session, view: ViewKind, shortcut: str, icon: str) -> ActionSpec:
+    return ActionSpec(
+        view.value,
+        shortcut,
+        lambda: session.show_view(view),
+        is_enabled=lambda: _has_project(session),
+        icon=icon,
+        is_checked=lambda: session.view is view,
+    )
+
+
+def _theme_action(window: WindowControls, name: str) -> ActionSpec:
+    return ActionSpec(
+        f"{name.capitalize()} theme",
+        "",
+        lambda: window.set_theme(name),
+        is_checked=lambda: window.theme == name,
+    )
+
+
+def _has_project(session: Session) -> bool:
+    return session.editor.edit_history is not None

@@ -8,13 +8,10 @@ from PySide6.QtGui import QGuiApplication
 from epviewer.ui.style import THEMES
 
 
-def _settings() -> QSettings:
-    return QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "epviewer", "epviewer")
-
-
 def theme() -> str:
-    """Until one is chosen, the system's."""
-    if (chosen := str(_settings().value("theme"))) in THEMES:
+    """The name of the theme that the user chose, or else of the system's."""
+    chosen = str(_settings().value("theme"))
+    if chosen in THEMES:
         return chosen
     return "light" if QGuiApplication.styleHints().colorScheme() is Qt.ColorScheme.Light else "dark"
 
@@ -24,9 +21,14 @@ def set_theme(name: str) -> None:
 
 
 def last_project() -> Path | None:
+    """The folder or project file that was opened last, if it still exists."""
     path = _settings().value("project")
     return Path(path) if isinstance(path, str) and Path(path).exists() else None
 
 
 def set_last_project(path: Path) -> None:
     _settings().setValue("project", str(path.absolute()))
+
+
+def _settings() -> QSettings:
+    return QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "epviewer", "epviewer")

@@ -1,47 +1,40 @@
 """Restoring a damaged project from the window."""
 
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox
+from PySide6.QtWidgets import QMessageBox, QWidget
 
 from epviewer.outputs.project_files import PROJECT_SUFFIX
 from epviewer.store.recovery.restore import RestoreResult, restore_project
-from epviewer.ui.shell.dialogs import PROJECT_FILE_FILTER
-
-if TYPE_CHECKING:
-    from epviewer.ui.shell.window import MainWindow
+from epviewer.ui.shell.dialogs import OpenCallback, ask_new_project_path
+from epviewer.workspace.project.editor import ProjectEditor
 
 MAX_NOTES = 12  # in the message; the rest are among its details
 
 
-def offer_restore(window: "MainWindow") -> None:
-    """Ask where the new project goes, make it in the background, and go on in it."""
-    damaged = window.editor.damaged_project
+def offer_restore(parent: QWidget, editor: ProjectEditor, open_paths: OpenCallback) -> None:
+    """Ask where the restored project goes, make it in the background, and open it."""
+    damaged = editor.damaged_project
     if damaged is None:
         return
     suggested = damaged.with_name(f"{damaged.stem}-restored{PROJECT_SUFFIX}")
-    name, _ = QFileDialog.getSaveFileName(
-        window,
-        "Restore as a new project",
-        str(suggested),
-        PROJECT_FILE_FILTER,
-        options=QFileDialog.Option.DontConfirmOverwrite,  # nothing is ever replaced
-    )
-    if name:
-        out = Path(name.removesuffix(PROJECT_SUFFIX) + PROJECT_SUFFIX)
-        work = partial(restore_project, damaged, out)
-        window.editor.jobs.submit(work, partial(_go_on_in, window, out))
+    destination = ask_new_project_path(parent, "Restore as a new project", suggested)
+    if destination is None:
+        return
+
+    def on_restore_done(result: RestoreResult) -> None:
+        open_paths([destination])
+        _show_result(parent, result)
+
+    editor.jobs.submit(partial(restore_project, damaged, destination), on_restore_done)
 
 
-def _go_on_in(window: "MainWindow", out: Path, restored: RestoreResult) -> None:
-    window.open([out])
-    box = QMessageBox(QMessageBox.Icon.Information, "Restored", "", parent=window)
+def _show_result(parent: QWidget, result: RestoreResult) -> None:
+    box = QMessageBox(QMessageBox.Icon.Information, "Restored", "", parent=parent)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText("\n\n".join([restored.summary, *restored.notes[:MAX_NOTES]]))
-    if len(restored.notes) > MAX_NOTES:
-        box.setDetailedText("\n".join(restored.notes))
+    box.setText("\n\n".join([result.summary, *result.notes[:MAX_NOTES]]))
+    if len(result.notes) > MAX_NOTES:
+        box.setDetailedText("\n".join(result.notes))
     box.open()

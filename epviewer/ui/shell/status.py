@@ -6,41 +6,51 @@ from epviewer.workspace.session import Session, ViewKind
 
 def window_title(session: Session) -> str:
     editor = session.editor
+    if not editor.photo_name:
+        return "epviewer"
     row = editor.photo_index.row_of(editor.photo_name)
     count = len(editor.photo_index.filtered_names)
-    among = f" ({row + 1:,} of {count:,})" if row is not None and count > 1 else ""
-    return f"{editor.photo_name}{among} - epviewer" if editor.photo_name else "epviewer"
+    if row is None or count <= 1:
+        return f"{editor.photo_name} - epviewer"
+    return f"{editor.photo_name} ({row + 1:,} of {count:,}) - epviewer"
 
 
 def status_line(session: Session) -> str:
+    """The job in progress, or else the latest message and what the current view has to say."""
     if session.progress:
         return session.progress.task
-    standing = {ViewKind.LABEL: _labelling, ViewKind.PURSUE: _pursuing}.get(
-        session.view, lambda _: ""
-    )(session)
-    return ".   ".join(filter(None, (session.editor.status_message, standing)))
+    parts = [session.editor.status_message]
+    if session.view is ViewKind.LABEL:
+        parts.append(_label_hint(session))
+    elif session.view is ViewKind.PURSUE:
+        parts.append(_step_summary(session))
+    return ".   ".join(part for part in parts if part)
 
 
-def _labelling(session: Session) -> str:
+def _label_hint(session: Session) -> str:
     drafts = session.suggester.drafts
     tool = session.tools.current
     if session.suggester.fixing_id:
         return f"Draw this {session.editor.current_label} anew. {tool.hint}"
     if drafts and tool is session.tools.select:
-        return f"{format_count(len(drafts), 'draft')}: Y accepts, X redraws, N rejects, a digit relabels"
+        count = format_count(len(drafts), "draft")
+        return f"{count}: Y accepts, X redraws, N rejects, a digit relabels"
     return tool.hint
 
 
-def _pursuing(session: Session) -> str:
-    playback = session.playback
-    if not playback.shown_steps:
+def _step_summary(session: Session) -> str:
+    """How long the shown step took, and what it knows of the table."""
+    if not session.playback.shown_steps:
         return ""
-    step = playback.shown_steps[-1]
-    table = None
-    times = f"networks {step.network_seconds:.2f} s, inference {step.inference_seconds:.2f} s"
+    step = session.playback.shown_steps[-1]
+    parts = [
+        f"This step: networks {step.network_seconds:.2f} s, "
+        f"inference {step.inference_seconds:.2f} s"
+    ]
     if step.belief and step.belief.is_table_stored:
-        table = "the table and the camera are the stored homography's"
+        parts.append("the table and the camera are the stored homography's")
     elif step.belief and (step.belief.table or step.note):
-        table = step.note or f"the table is about {step.belief.table_side:.1f} m across"
-        table += "; the stored homography was not usable" * bool(session.runs.plane_marks)
-    return "; ".join(filter(None, (f"This step: {times}", table)))
+        parts.append(step.note or f"the table is about {step.belief.table_side:.1f} m across")
+        if session.runs.plane_marks:
+            parts.append("the stored homography was not usable")
+    return "; ".join(parts)

@@ -1,9 +1,9 @@
-"""The main window."""
+"""The main window. Only `app` imports this: everything else is passed what it needs."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal, Slot
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
@@ -21,9 +21,13 @@ from epviewer.formats.common import label_formats
 from epviewer.ui import style
 from epviewer.ui.label.view import LabelView
 from epviewer.ui.shell import dialogs, preferences
-from epviewer.ui.shell.action_registry import ActionRegistry, create_shortcuts_dialog
+from epviewer.ui.shell.action_context import ActionContext
+from epviewer.ui.shell.action_registry import ActionRegistry
 from epviewer.ui.shell.banner import Banner
+from epviewer.ui.shell.exporter import Exporter
+from epviewer.ui.shell.menus import create_menu_specs
 from epviewer.ui.shell.settings_bar import SettingsBar
+from epviewer.ui.shell.shortcuts_dialog import create_shortcuts_dialog
 from epviewer.ui.shell.status import status_line, window_title
 from epviewer.ui.shell.transfer_dialogs import show_transfer_result
 from epviewer.ui.shell.welcome import create_welcome_page
@@ -43,56 +47,55 @@ if TYPE_CHECKING:
 STEP_MILLISECONDS = 300  # slow enough to follow
 POLL_MILLISECONDS = 1000
 WINDOW_FRAME_SIZE = QSize(8, 40)  # the frame is not known until the window is shown
+PREFERRED_SIZE = QSize(1600, 960)
+PROGRESS_STEPS = 1000
 
 
 class MainWindow(QMainWindow):
-    # A plain function connected to a signal would run on the thread that emits it.
+    """Owns a `Session`, and shows it: its current view, the menus, the banner and the status.
+
+    The session calls `refresh` after every change. Each view but the Label view is imported and
+    made when it is first needed.
+    """
+
+    # Brings a job's callback to the GUI thread. It needs a slot: a plain function connected to a
+    # signal would run on the thread that emits it.
     _posted = Signal(object)
 
-    def __init__(self, models: ModelLoader) -> None:
+    def __init__(self, model_loader: ModelLoader) -> None:
         super().__init__()
-        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
-        self._closed = False
-        self.export_folder = Path.home()
-        self.session: Session = Session(models, self._posted.emit, self.refresh)
+        self._posted.connect(self._run_posted, Qt.ConnectionType.QueuedConnection)
+        self._is_closed = False
+        self.theme = preferences.theme()
+        self.session: Session = Session(model_loader, self._posted.emit, self.refresh)
         self.editor: ProjectEditor = self.session.editor
         self.playback: Playback = self.session.playback
-        self.commands: ActionRegistry = ActionRegistry(self)
+        self._exporter = Exporter(self, self.session)
+
+        context = ActionContext(self.session, window=self, parent=self, exporter=self._exporter)
+        self.action_registry: ActionRegistry = ActionRegistry(
+            self, self.session, create_menu_specs(context), after_action=self.refresh
+        )
+        self.commands = self.action_registry
+        self.action_registry.update_icons(QApplication.palette())
         self.settings_bar = SettingsBar(self.session)
-        self._settings_place = self.commands.toolbar.addWidget(self.settings_bar)
-        self.label_view: LabelView = LabelView(self.session, self.commands.menus)
+        self._settings_bar_action = self.action_registry.toolbar.addWidget(self.settings_bar)
 
-        self.banner = Banner(self.session, partial(dialogs.save_copy, self), self._restore)
+        self.label_view: LabelView = LabelView(self.session, self.action_registry.menus)
+        save_copy = partial(dialogs.save_copy, self, self.editor)
+        self.banner = Banner(self.session, save_copy, self._offer_restore)
         self._pages = QStackedWidget()
-        self._welcome = create_welcome_page(self.commands)
-        self._pages.addWidget(self._welcome)
-        self._pages.addWidget(self.label_view)
-        self.setCentralWidget(centre := QWidget())
-        column = QVBoxLayout(centre)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.banner)
-        column.addWidget(self._pages, 1)
-
+        self._welcome_page = create_welcome_page(self.action_registry)
         self.status_label = style.plain_label()
-        self.status_label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.progress_bar = QProgressBar(textVisible=False)
-        self.progress_bar.setFixedSize(200, 12)
-        self.statusBar().addWidget(self.status_label, 1)
-        self.statusBar().addPermanentWidget(self.progress_bar)
+        self._lay_out()
 
-        self.playback_timer = QTimer(self, interval=STEP_MILLISECONDS)
-        self.playback_timer.timeout.connect(self.playback.tick)
-        self.poll_timer = QTimer(self, interval=POLL_MILLISECONDS)
-        self.poll_timer.timeout.connect(self.editor.poll)
-        for timer in (self.playback_timer, self.poll_timer):
-            timer.start()
-        self.theme = preferences.theme()
-        self.commands.update_icons(QApplication.palette())
+        self.playback_timer = self._start_timer(STEP_MILLISECONDS, self.playback.tick)
+        self.poll_timer = self._start_timer(POLL_MILLISECONDS, self.editor.poll)
         self.setWindowIcon(QIcon(str(resource_path("icons/epviewer.svg"))))
         self.setAcceptDrops(True)
-        room = self.screen().availableSize() - WINDOW_FRAME_SIZE
-        self.resize(room.boundedTo(QSize(1600, 960)))
+        available_size = self.screen().availableSize() - WINDOW_FRAME_SIZE
+        self.resize(available_size.boundedTo(PREFERRED_SIZE))
         self.setFocus()
         self.refresh()
 
@@ -100,51 +103,55 @@ class MainWindow(QMainWindow):
     def pursue_view(self) -> "PursueView":
         from epviewer.ui.pursue.view import PursueView
 
-        self._pages.addWidget(view := PursueView(self.session, self.commands))
+        view = PursueView(self.session, self.action_registry)
+        self._pages.addWidget(view)
         return view
 
     @cached_property
     def compare_view(self) -> "CompareView":
         from epviewer.ui.compare.view import CompareView
 
-        self._pages.addWidget(view := CompareView(self.session))
+        view = CompareView(self.session)
+        self._pages.addWidget(view)
         return view
 
     @cached_property
     def evaluate_view(self) -> "EvaluateView":
         from epviewer.ui.evaluate.view import EvaluateView
 
-        self._pages.addWidget(view := EvaluateView(self.session, self.commands))
+        view = EvaluateView(self.session, self.action_registry)
+        self._pages.addWidget(view)
         return view
 
     @cached_property
     def model_view(self) -> "ModelView":
         from epviewer.ui.model.view import ModelView
 
-        self._pages.addWidget(view := ModelView(self.session, self.commands))
+        view = ModelView(self.session, self.action_registry)
+        self._pages.addWidget(view)
         return view
 
     @property
-    def current_page(self) -> Any:
-        """The view on show. Each but the Label view is made when it is first wanted."""
-        view = self.session.view
-        return (
-            self._welcome
-            if view is ViewKind.WELCOME
-            else getattr(self, f"{view.value.lower()}_view")
-        )
+    def current_page(self) -> QWidget:
+        """The widget of the session's view, or the first screen."""
+        return self._current_view() or self._welcome_page
 
     def open(self, paths: Sequence[Path]) -> None:
+        """Open photos, a folder or a project, if the user lets the current project be closed."""
         self.session.run_archive.flush()
-        if dialogs.confirm_close_project(self):
+        if dialogs.confirm_close_project(self, self.session):
             self.session.open(paths)
             if self.editor.opened_path == paths[0] and not is_photo_path(paths[0]):
                 preferences.set_last_project(paths[0])
 
     def open_demo(self) -> None:
         self.session.run_archive.flush()
-        if dialogs.confirm_close_project(self):
+        if dialogs.confirm_close_project(self, self.session):
             self.session.open_demo()
+
+    def export_widget(self, widget: QWidget) -> None:
+        """Ask where an image of `widget` goes, and save it. Widgets know this as WidgetExporter."""
+        self._exporter.export_widget(widget)
 
     def zoom_to_fit(self) -> None:
         if self.session.view is ViewKind.PURSUE:
@@ -157,35 +164,33 @@ class MainWindow(QMainWindow):
             self.label_view.canvas.zoom_to_fit()
 
     def set_theme(self, name: str) -> None:
+        """Apply one of `style.THEMES`, and remember it for the next launch."""
         self.theme = name
         preferences.set_theme(name)
         style.apply_theme(name)
-        self.commands.update_icons(QApplication.palette())
+        self.action_registry.update_icons(QApplication.palette())
 
     def show_shortcuts(self) -> None:
-        create_shortcuts_dialog(self).show()
+        create_shortcuts_dialog(self, self.action_registry.menu_specs).show()
 
     def refresh(self) -> None:
+        """Bring everything that is shown up to date with the session."""
         session = self.session
-        if ended := session.transfers.pending_result:
+        if transfer_result := session.transfers.pending_result:
             session.transfers.pending_result = None
-            show_transfer_result(self, ended)
-        self.commands.refresh()
-        self._settings_place.setVisible(
-            has_settings := session.view not in (ViewKind.WELCOME, ViewKind.LABEL)
-        )
+            show_transfer_result(self, session, transfer_result)
+        self.action_registry.refresh()
+        has_settings = session.view not in (ViewKind.WELCOME, ViewKind.LABEL)
+        self._settings_bar_action.setVisible(has_settings)
         if has_settings:
             self.settings_bar.refresh()
-        if session.view is not ViewKind.WELCOME:
-            self._pages.setCurrentWidget(self.current_page)
-            self.current_page.refresh()
+        if view := self._current_view():
+            self._pages.setCurrentWidget(view)
+            view.refresh()
         self.banner.refresh()
         self.setWindowTitle(window_title(session))
         self.status_label.setText(status_line(session))
-        self.progress_bar.setVisible(session.progress is not None)
-        if activity := session.progress:
-            self.progress_bar.setMaximum(1000 if activity.total else 0)
-            self.progress_bar.setValue(round(1000 * activity.done / (activity.total or 1)))
+        self._refresh_progress_bar()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
@@ -193,9 +198,8 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         """While labelling, photos and folders join the project, and labels are imported."""
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        if self.session.view is not ViewKind.LABEL or not (
-            paths[0].is_dir() or is_photo_path(paths[0])
-        ):
+        is_labelling = self.session.view is ViewKind.LABEL
+        if not (is_labelling and (paths[0].is_dir() or is_photo_path(paths[0]))):
             self.open(paths)
         elif paths[0].suffix.lower() in label_formats.IMPORT_SUFFIXES:
             self.session.transfers.import_from(paths[0])
@@ -205,25 +209,71 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         self.setFocus()  # a field that is being typed in is applied
         self.session.run_archive.flush()
-        if not self._closed and not dialogs.confirm_close_project(self):
+        if not self._is_closed and not dialogs.confirm_close_project(self, self.session):
             event.ignore()
             return
-        self._closed = True
-        self.hide()  # the job in hand may need a moment
+        self._is_closed = True
+        self.hide()  # the current job may need a moment
         for timer in self.findChildren(QTimer):
             timer.stop()
         self.label_view.photos.thumbnails.close()
         self.session.close()
         super().closeEvent(event)
 
-    def _restore(self) -> None:
-        from epviewer.ui.shell.restore_dialog import (
-            offer_restore,  # which a launch need not wait for
-        )
+    def _lay_out(self) -> None:
+        self._pages.addWidget(self._welcome_page)
+        self._pages.addWidget(self.label_view)
+        centre = QWidget()
+        self.setCentralWidget(centre)
+        column = QVBoxLayout(centre)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.banner)
+        column.addWidget(self._pages, 1)
 
-        offer_restore(self)
+        self.status_label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.progress_bar.setFixedSize(200, 12)
+        self.statusBar().addWidget(self.status_label, 1)
+        self.statusBar().addPermanentWidget(self.progress_bar)
+
+    def _start_timer(self, milliseconds: int, on_timeout: Callable[[], object]) -> QTimer:
+        timer = QTimer(self, interval=milliseconds)
+        timer.timeout.connect(on_timeout)
+        timer.start()
+        return timer
+
+    def _current_view(
+        self,
+    ) -> "LabelView | PursueView | CompareView | EvaluateView | ModelView | None":
+        match self.session.view:
+            case ViewKind.WELCOME:
+                return None
+            case ViewKind.LABEL:
+                return self.label_view
+            case ViewKind.PURSUE:
+                return self.pursue_view
+            case ViewKind.COMPARE:
+                return self.compare_view
+            case ViewKind.EVALUATE:
+                return self.evaluate_view
+            case ViewKind.MODEL:
+                return self.model_view
+
+    def _refresh_progress_bar(self) -> None:
+        progress = self.session.progress
+        self.progress_bar.setVisible(progress is not None)
+        if progress:
+            # With a maximum of 0 the bar shows only that something is going on.
+            self.progress_bar.setMaximum(PROGRESS_STEPS if progress.total else 0)
+            total = progress.total or 1
+            self.progress_bar.setValue(round(PROGRESS_STEPS * progress.done / total))
+
+    def _offer_restore(self) -> None:
+        from epviewer.ui.shell import restore_dialog  # which a launch need not wait for
+
+        restore_dialog.offer_restore(self, self.editor, self.open)
 
     @Slot(object)
-    def _call(self, function: Callable[[], None]) -> None:
-        if not self._closed:
-            function()
+    def _run_posted(self, callback: Callable[[], None]) -> None:
+        if not self._is_closed:
+            callback()

@@ -1,4 +1,8 @@
-"""Small widgets that leave the keyboard to the window's commands."""
+"""Small widgets that leave the keyboard to the window's actions.
+
+They report only what the user does, never what a `refresh` sets, so that showing a change cannot
+make another.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -23,7 +27,7 @@ ModelIndex = QModelIndex | QPersistentModelIndex  # as Qt gives it to a model
 
 
 class TextField(QLineEdit):
-    """Enter applies what was typed, Esc drops it, and either gives the keys back."""
+    """A line of text. Enter applies what was typed, Esc drops it; either gives the keys back."""
 
     def __init__(
         self,
@@ -31,162 +35,193 @@ class TextField(QLineEdit):
         apply: Callable[[str], object] | None = None,
         on_leaving: bool = True,
     ) -> None:
+        """With `on_leaving`, the text is also applied when the field loses the focus."""
         super().__init__(placeholderText=placeholder)
         self._apply = apply
-        self._shown = ""
-        (self.editingFinished if on_leaving else self.returnPressed).connect(self._finished)
+        self._stored_text = ""
+        finished = self.editingFinished if on_leaving else self.returnPressed
+        finished.connect(self._apply_typed_text)
 
     def set_stored_text(self, text: str) -> None:
-        self._shown = text
+        """Set the text that the field goes back to, and show it unless the user is typing."""
+        self._stored_text = text
         if not (self.hasFocus() and self.isModified()):
             self.setText(text)
 
     def event(self, event: QEvent) -> bool:
-        if event.type() is QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
-            plain = not event.modifiers() & Qt.KeyboardModifier.ControlModifier
-            if plain:
-                event.accept()
-                return True
+        if (
+            event.type() is QEvent.Type.ShortcutOverride
+            and isinstance(event, QKeyEvent)
+            and not event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        ):
+            event.accept()  # so that the key is typed, and runs no action
+            return True
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
-            self.setText(self._shown)
+            self.setText(self._stored_text)
         super().keyPressEvent(event)
         if event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.window().setFocus()
 
-    def _finished(self) -> None:
+    def _apply_typed_text(self) -> None:
         if self._apply and self.isModified():
-            text = self.text()
-            self.setText(self._shown)
-            self._apply(text)
+            typed_text = self.text()
+            self.setText(self._stored_text)
+            self._apply(typed_text)
 
 
-class _Choice(QComboBox):
+class _ComboBox(QComboBox):
+    """Reports the index of the item that the user chooses."""
+
+    def __init__(self, on_chosen: Callable[[int], object]) -> None:
+        super().__init__()
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.activated.connect(lambda index: _call_after_fields(self, on_chosen, index))
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # a stray scroll must not make an edit
 
 
-class ValueComboBox(_Choice):
-    """A choice among values, each with its words. Only the user's choices are reported."""
+class ValueComboBox(_ComboBox):
+    """A choice among values, each with its text. It reports the value that the user chooses."""
 
-    def __init__(self, chosen: Callable[[Any], object], tip: str = "", least: int = 4) -> None:
-        """It is at least `least` letters wide."""
-        super().__init__()
-        self._offered: list[tuple[str, Any]] = []
-        _wire(self, lambda index: chosen(self._offered[index][1]))
-        self.setMinimumContentsLength(least)
+    def __init__(
+        self,
+        on_chosen: Callable[[Any], object],
+        tooltip: str = "",
+        min_letters: int = 4,
+        least: int = 0,
+    ) -> None:
+        """It is at least `min_letters` letters wide."""
+        super().__init__(lambda index: on_chosen(self._values[index]))
+        self._texts: list[str] = []
+        self._values: list[Any] = []
+        self.setMinimumContentsLength(least or min_letters)
         self.setMaxVisibleItems(24)
-        self.setToolTip(tip)
+        self.setToolTip(tooltip)
 
     def set_options(
-        self, values: Mapping[str, Any] | Sequence[tuple[str, Any]], current: Any
+        self, options: Mapping[str, Any] | Sequence[tuple[str, Any]], current: Any
     ) -> None:
-        offered = list(values.items() if isinstance(values, Mapping) else values)
-        if offered != self._offered:
-            self._offered = offered
+        """Offer values by their texts, and show `current`, unless the list is dropped down."""
+        pairs = list(options.items() if isinstance(options, Mapping) else options)
+        texts = [text for text, _ in pairs]
+        values = [value for _, value in pairs]
+        if texts != self._texts or values != self._values:
+            self._texts = texts
+            self._values = values
             self.clear()
-            self.addItems([words for words, _ in offered])
+            self.addItems(texts)
             self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 30)
         if not self.view().isVisible():
-            self.setCurrentIndex(next((n for n, (_, v) in enumerate(offered) if v == current), -1))
+            self.setCurrentIndex(values.index(current) if current in values else -1)
 
     @property
     def elided_text(self) -> str:
-        """Words that do not fit lose their closing remark in brackets, and then their end."""
-        self.initStyleOption(option := QStyleOptionComboBox())
-        parts = QStyle.ComplexControl.CC_ComboBox, option, QStyle.SubControl.SC_ComboBoxEditField
-        room = self.style().subControlRect(*parts, self).width() - 2
-        words = self.currentText()
+        """The current text, made to fit: it loses a closing remark in brackets, then its end."""
+        text_rect = self.style().subControlRect(
+            QStyle.ComplexControl.CC_ComboBox,
+            self._style_option(),
+            QStyle.SubControl.SC_ComboBoxEditField,
+            self,
+        )
+        available_width = text_rect.width() - 2
+        text = self.currentText()
         metrics = self.fontMetrics()
-        if metrics.horizontalAdvance(words) > room and words.endswith(")"):
-            words = words.rsplit(" (", 1)[0]
-        return metrics.elidedText(words, Qt.TextElideMode.ElideRight, room)
+        if metrics.horizontalAdvance(text) > available_width and text.endswith(")"):
+            text = text.rsplit(" (", 1)[0]
+        return metrics.elidedText(text, Qt.TextElideMode.ElideRight, available_width)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        self.initStyleOption(option := QStyleOptionComboBox())
+        option = self._style_option()
         option.currentText = self.elided_text
-        with (painter := QStylePainter(self)):
+        painter = QStylePainter(self)
+        with painter:
             painter.setPen(self.palette().text().color())
             painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
             painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
+    def _style_option(self) -> QStyleOptionComboBox:
+        option = QStyleOptionComboBox()
+        self.initStyleOption(option)
+        return option
+
 
 class NumberSpinBox(QSpinBox):
-    """From zero up. Only the user's changes are reported, and Enter gives the keys back."""
+    """A whole number from zero up. Enter gives the keys back."""
 
-    def __init__(self, most: int, changed: Callable[[int], object], tip: str) -> None:
-        super().__init__(maximum=most)
+    def __init__(self, maximum: int, on_changed: Callable[[int], object], tooltip: str) -> None:
+        super().__init__(maximum=maximum)
         self.setKeyboardTracking(False)
-        self.setToolTip(tip)
+        self.setToolTip(tooltip)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.valueChanged.connect(changed)
+        self.valueChanged.connect(on_changed)
         self.editingFinished.connect(self.clearFocus)
 
-    def set_value_silently(self, value: int, most: int | None = None) -> None:
+    def set_value_silently(self, value: int, maximum: int | None = None) -> None:
+        """Show a value, and perhaps change the maximum, without calling `on_changed`."""
         with QSignalBlocker(self):
-            if most not in (None, self.maximum()):
-                self.setMaximum(most)
+            if maximum is not None and maximum != self.maximum():
+                self.setMaximum(maximum)
             if value != self.value():  # or what is being typed would be lost
                 self.setValue(value)
 
 
 class _Slider(QSlider):
+    """A slider whose handle comes to the pointer at a press."""
+
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        """The handle comes to the pointer."""
-        room = self.width()
-        handle = self.style().pixelMetric(QStyle.PixelMetric.PM_SliderLength)
-        at = round(event.position().x() - handle / 2)
+        handle_width = self.style().pixelMetric(QStyle.PixelMetric.PM_SliderLength)
+        position = round(event.position().x() - handle_width / 2)
+        span = self.width() - handle_width
         self.setValue(
-            QStyle.sliderValueFromPosition(self.minimum(), self.maximum(), at, room - handle)
+            QStyle.sliderValueFromPosition(self.minimum(), self.maximum(), position, span)
         )
         super().mousePressEvent(event)
 
 
-def slider(least: int, most: int, changed: Callable[[int], object]) -> QSlider:
+def slider(minimum: int, maximum: int, on_changed: Callable[[int], object]) -> QSlider:
     widget = _Slider(Qt.Orientation.Horizontal)
-    widget.setRange(least, most)
+    widget.setRange(minimum, maximum)
     widget.setPageStep(1)
     widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    widget.valueChanged.connect(changed)
+    widget.valueChanged.connect(on_changed)
     return widget
 
 
-def set_slider_value(widget: QSlider, value: int, most: int | None = None) -> None:
+def set_slider_value(widget: QSlider, value: int, maximum: int | None = None) -> None:
+    """Move a slider, and perhaps change its maximum, without calling its `on_changed`."""
     with QSignalBlocker(widget):
-        widget.setMaximum(widget.maximum() if most is None else most)
+        if maximum is not None:
+            widget.setMaximum(maximum)
         widget.setValue(value)
 
 
-def button(title: str, clicked: Callable[[], object]) -> QPushButton:
+def button(title: str, on_clicked: Callable[[], object]) -> QPushButton:
     widget = QPushButton(title)
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    widget.clicked.connect(lambda: _after_fields(widget, clicked))
+    widget.clicked.connect(lambda: _call_after_fields(widget, on_clicked))
     return widget
 
 
-def checkbox(title: str, clicked: Callable[[bool], object]) -> QCheckBox:
-    """Only the user's clicks are reported, not `setChecked`."""
+def checkbox(title: str, on_clicked: Callable[[bool], object]) -> QCheckBox:
+    """A checkbox that reports its new state after the user's clicks, not after `setChecked`."""
     widget = QCheckBox(title)
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    widget.clicked.connect(lambda on: _after_fields(widget, lambda: clicked(on)))
+    widget.clicked.connect(lambda checked: _call_after_fields(widget, on_clicked, checked))
     return widget
 
 
-def combo_box(chosen: Callable[[int], object]) -> QComboBox:
-    return _wire(_Choice(), chosen)
-
-
-def _wire(widget: QComboBox, chosen: Callable[[int], object]) -> QComboBox:
-    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    widget.activated.connect(lambda index: _after_fields(widget, lambda: chosen(index)))
-    return widget
+def combo_box(on_chosen: Callable[[int], object]) -> QComboBox:
+    """An empty combo box that reports the index of the item that the user chooses."""
+    return _ComboBox(on_chosen)
 
 
 def hbox(*widgets: QWidget | None) -> QHBoxLayout:
-    """None stands for a gap that stretches."""
+    """A row of widgets. None stands for a gap that stretches."""
     layout = QHBoxLayout()
     layout.setSpacing(6)
     for widget in widgets:
@@ -197,8 +232,10 @@ def hbox(*widgets: QWidget | None) -> QHBoxLayout:
     return layout
 
 
-def _after_fields(widget: QWidget, call: Callable[[], object]) -> None:
-    """A field that is being typed in is applied first."""
+def _call_after_fields(
+    widget: QWidget, callback: Callable[..., object], *arguments: object
+) -> None:
+    """Apply the field of `widget`'s window that is being typed in, if any, and then call back."""
     if isinstance(widget.window().focusWidget(), QLineEdit):
         widget.window().setFocus()
-    call()
+    callback(*arguments)

@@ -1,0 +1,117 @@
+"""Asking where a figure or a run should go, and writing it there."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from epviewer.outputs.guard import NeedsForceError, OutputGuard
+from epviewer.ui.figures import image_files
+from epviewer.ui.figures.saving import save_widget
+from epviewer.util.errors import UserError
+from epviewer.util.progress import ProgressCallback
+from epviewer.workspace.session import Session
+
+
+class Exporter:
+    """Writes widgets and runs to files that the user chooses, and remembers the last folder."""
+
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        self._parent = parent
+        self._session = session
+        self._editor = session.editor
+        # It starts outside the project's folder, where a figure would count as a photo.
+        self._folder = Path.home()
+
+    def export_widget(self, widget: QWidget) -> None:
+        """Save an image of `widget`, named after its accessible name."""
+        with self._editor.catch_user_errors():
+            destination = self._ask_destination(widget.accessibleName(), image_files.IMAGE_FORMATS)
+            if destination is None:
+                return
+            path, guard = destination
+            with guard.writing(path) as temporary:
+                save_widget(temporary, widget)
+            self._editor.show_status(_written_message(path, guard))
+
+    def export_run(self, formats: Mapping[str, str]) -> None:
+        """Save all the computed steps of the current run, with the layers that are shown.
+
+        `formats` has the names of the formats on offer, by suffix. The file is written in the
+        background.
+        """
+        from epviewer.ui.offscreen import save_run_file  # which a launch need not wait for
+
+        run = self._session.playback.current_run
+        shown_snapshot = self._session.inspector.snapshot
+        if not (run and run.detector_info and shown_snapshot):
+            return
+        snapshot = shown_snapshot.with_steps(run.steps)
+        title = run.title
+        info = {
+            "recipe": run.setup.recipe,
+            "model": run.detector_info.identity,
+            "branch": run.branch_title,
+        }
+        info |= run.setup.settings.to_resolved_dict(run.setup.recipe)
+        with self._editor.catch_user_errors():
+            destination = self._ask_destination("run", formats)
+            if destination is None:
+                return
+            path, guard = destination
+
+            def write(on_progress: ProgressCallback) -> str:
+                save_run_file(path, guard, snapshot, title, info, on_progress)
+                return _written_message(path, guard)
+
+            self._session.figure_jobs.submit(write, self._editor.show_status)
+
+    def _ask_destination(
+        self, subject: str, formats: Mapping[str, str]
+    ) -> tuple[Path, OutputGuard] | None:
+        """The path that the user chooses, and a guard that allows it. None if they cancel."""
+        suffix_by_filter = {f"{name} (*{suffix})": suffix for suffix, name in formats.items()}
+        photo_stem = Path(self._editor.photo_name or "epviewer").stem
+        suggested = self._folder / f"{photo_stem}-{subject}"
+        name, chosen_filter = QFileDialog.getSaveFileName(
+            self._parent, f"Export the {subject}", str(suggested), ";;".join(suffix_by_filter)
+        )
+        if not name:
+            return None
+        path = Path(name)
+        # The dialog asks "replace?" only about an existing file of the very name that it returns.
+        agreed_to_replace = os.path.lexists(path)
+        if path.suffix.lower() not in formats:
+            default_suffix = next(iter(formats))
+            path = Path(name + suffix_by_filter.get(chosen_filter, default_suffix))
+            agreed_to_replace = False
+        guard = self._checked_guard(path, f"exported {subject}", force=agreed_to_replace)
+        self._folder = path.parent
+        return path, guard
+
+    def _checked_guard(self, path: Path, output_kind: str, force: bool) -> OutputGuard:
+        """A guard for writing `path`; raises UserError if that may not be written.
+
+        The open project's photos are given to it, since that project may have no file yet.
+        """
+        editor = self._editor
+        photo_paths = []
+        is_listed_photo = False  # even if its file is missing just now
+        if editor.edit_history:
+            photo_names = editor.photo_index.names
+            is_listed_photo = editor.project.relative_name(path) in photo_names
+            if os.path.exists(path):
+                photo_paths = [editor.project.absolute_path(name) for name in photo_names]
+        guard = OutputGuard(output_kind, force, photo_paths)
+        if is_listed_photo or guard.is_input(path):
+            raise UserError(f"{path}: that is one of the project's photos; choose another name")
+        try:
+            guard.check(path)
+        except NeedsForceError as refusal:
+            raise UserError(f"{refusal.reason}; to replace it, choose it by name") from refusal
+        return guard
+
+
+def _written_message(path: Path, guard: OutputGuard) -> str:
+    return "; ".join([f"Wrote {path}", *guard.notes])

@@ -1,0 +1,153 @@
+"""The Label view's Edit, Labels and Drafts menus."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from epviewer.ui.shell import icons, label_dialogs
+from epviewer.ui.shell.action_context import ActionContext
+from epviewer.ui.shell.action_spec import ActionPredicate, ActionSpec, MenuSpec
+from epviewer.workspace.label import label_edits, shape_edits, table_plane
+from epviewer.workspace.project.editor import ProjectEditor
+from epviewer.workspace.session import Session, ViewKind
+
+ARROW_DIRECTIONS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
+NUDGE_PIXELS = {"": 1, "Shift+": 10}  # by the modifier that is held with the arrow
+DIGIT_KEYS = "1234567890"  # which choose the first ten labels
+
+
+def edit_menu(context: ActionContext) -> MenuSpec:
+    session = context.session
+    editor = session.editor
+    tools = session.tools
+
+    def is_open() -> bool:
+        return editor.edit_history is not None
+
+    def is_editable() -> bool:
+        return editor.is_editable
+
+    def can_redo() -> bool:
+        return bool(editor.edit_history and editor.edit_history.redo_stack)
+
+    def has_selection() -> bool:
+        return editor.is_editable and bool(editor.selected_ids)
+
+    def can_paste() -> bool:
+        return editor.is_editable and bool(editor.clipboard)
+
+    def has_plane() -> bool:
+        return editor.photo_labels.plane is not None
+
+    def edit(
+        title: str,
+        shortcuts: str,
+        make_edit: Callable[[ProjectEditor], object],
+        is_enabled: ActionPredicate,
+    ) -> ActionSpec:
+        return ActionSpec(title, shortcuts, partial(make_edit, editor), is_enabled)
+
+    actions = (
+        ActionSpec("Undo", "Ctrl+Z", tools.undo, is_open, icon=icons.UNDO, shows_text=False),
+        ActionSpec(
+            "Redo", "Ctrl+Shift+Z Ctrl+Y", editor.redo, can_redo, icon=icons.REDO, shows_text=False
+        ),
+        ActionSpec("Finish the shape", "Return Enter", lambda: tools.current.finish(), is_editable),
+        ActionSpec("Cancel", "Esc", tools.escape, ends_drag=False),
+        edit("Select all", "Ctrl+A", shape_edits.select_all, is_editable),
+        edit("Copy", "Ctrl+C", shape_edits.copy_selected, has_selection),
+        edit("Paste", "Ctrl+V", shape_edits.paste, can_paste),
+        edit("Duplicate", "Ctrl+D", shape_edits.duplicate_selected, has_selection),
+        edit("Delete", "Del Backspace", shape_edits.delete_selected, has_selection),
+        edit("Join into one", "J", shape_edits.join_selected, has_selection),
+        edit("Split into parts", "Shift+J", shape_edits.split_selected, has_selection),
+        edit("Lock or unlock", "K", shape_edits.toggle_lock, has_selection),
+        edit("Hide or show", "H", shape_edits.toggle_hidden, has_selection),
+        edit("Show all", "Shift+H", shape_edits.show_all, is_editable),
+        ActionSpec(
+            "Attributes",
+            "I",
+            lambda: label_dialogs.set_attributes(context.parent, editor),
+            is_enabled=lambda: len(editor.selected_ids) == 1,
+        ),
+        edit("Remove the homography", "", table_plane.clear_plane, has_plane),
+        *_nudge_actions(session),
+    )
+    return MenuSpec("Edit", ViewKind.LABEL, actions)
+
+
+def labels_menu(context: ActionContext) -> MenuSpec:
+    editor = context.session.editor
+
+    def has_label() -> bool:
+        return bool(editor.current_label)
+
+    def asking(dialog: Callable[[QWidget, ProjectEditor], None]) -> Callable[[], None]:
+        return partial(dialog, context.parent, editor)
+
+    def move_to_top() -> None:
+        label_edits.move_to_top(editor, label_dialogs.current_label(editor))
+
+    def delete() -> None:
+        label_edits.delete_label(editor, label_dialogs.current_label(editor))
+
+    actions = (
+        ActionSpec("New label", "L", lambda: context.window.label_view.panel.new_label.setFocus()),
+        ActionSpec("Rename label", "F2", asking(label_dialogs.rename_label), has_label),
+        ActionSpec(
+            "Merge label", "", asking(label_dialogs.merge_label), lambda: len(editor.labels) > 1
+        ),
+        ActionSpec("Label colour", "", asking(label_dialogs.set_colour), has_label),
+        ActionSpec("Label synonyms", "", asking(label_dialogs.set_synonyms), has_label),
+        ActionSpec("Move label to the top", "", move_to_top, has_label),
+        ActionSpec("Delete label", "", delete, has_label),
+        *(_choose_label_action(editor, index) for index in range(len(DIGIT_KEYS))),
+    )
+    return MenuSpec("Labels", ViewKind.LABEL, actions)
+
+
+def drafts_menu(session: Session) -> MenuSpec:
+    editor = session.editor
+    suggester = session.suggester
+
+    def can_suggest() -> bool:
+        return editor.is_editable and not suggester.jobs.pending
+
+    def has_drafts() -> bool:
+        return editor.is_editable and bool(suggester.drafts)
+
+    actions = (
+        ActionSpec("Suggest", "G", suggester.suggest, can_suggest, icon=icons.SUGGEST),
+        ActionSpec("Accept", "Y", suggester.accept, has_drafts, icon=icons.ACCEPT),
+        ActionSpec("Fix", "X", suggester.start_fixing, has_drafts, icon=icons.FIX),
+        ActionSpec("Reject", "N", suggester.reject, has_drafts, icon=icons.REJECT),
+        ActionSpec("Accept all", "Shift+Y", lambda: suggester.accept(True), has_drafts),
+        ActionSpec("Reject all", "Shift+N", lambda: suggester.reject(True), has_drafts),
+    )
+    return MenuSpec("Drafts", ViewKind.LABEL, actions)
+
+
+def _nudge_actions(session: Session) -> list[ActionSpec]:
+    actions = []
+    for modifier, pixels in NUDGE_PIXELS.items():
+        for arrow, (right, down) in ARROW_DIRECTIONS.items():
+            action = ActionSpec(
+                f"Nudge {arrow.lower()} by {pixels}",
+                modifier + arrow,
+                partial(session.tools.nudge, right * pixels, down * pixels),
+                is_enabled=lambda: session.editor.is_editable,
+                in_menu=False,
+            )
+            actions.append(action)
+    return actions
+
+
+def _choose_label_action(editor: ProjectEditor, index: int) -> ActionSpec:
+    return ActionSpec(
+        f"Label {index + 1}",
+        DIGIT_KEYS[index],
+        lambda: shape_edits.choose_label(editor, editor.labels[index].name),
+        is_enabled=lambda: index < len(editor.labels),
+        in_menu=False,
+    )
