@@ -83,7 +83,7 @@ def plot_precision_recall(sheet: Any, tables: ResultTables) -> Iterator[None]:
                 points = _where(own, run=run)
                 envelope = np.maximum.accumulate(_values(points, "precision")[::-1])[::-1]
                 recalls = [0, *_values(points, "recall")]
-                plot.precision_recall_plot(recalls, envelope, stepMode="center", pen=pens[run])
+                plot.plot(recalls, envelope, stepMode="center", pen=pens[run])
     _run_key(sheet, pens)
 
 
@@ -103,7 +103,7 @@ def plot_progress(sheet: Any, tables: ResultTables) -> Iterator[None]:
             for run in reversed(_each(own, "run")):
                 points = _where(own, run=run)
                 marks = {"symbolSize": 5, "symbolPen": None, "symbolBrush": pens[run].color()}
-                plot.precision_recall_plot(
+                plot.plot(
                     _values(points, cost), _values(points, "ap"), pen=pens[run], **marks
                 )
     _run_key(sheet, {run: pen for run, pen in pens.items() if run != "prior"})
@@ -123,7 +123,7 @@ def plot_entropy(sheet: Any, tables: ResultTables) -> Iterator[None]:
         plot.setYRange(0, top)
         rows = _where(tables["steps"], run=run)
         for name, colour in colours.items():
-            plot.precision_recall_plot(
+            plot.plot(
                 _values(rows, "step"), _values(rows, name), pen=pg.mkPen(colour, width=2)
             )
     _key(sheet, {ENTROPY_LABELS[name]: colour for name, colour in colours.items()})
@@ -180,7 +180,7 @@ def plot_reliability(sheet: Any, tables: ResultTables) -> Iterator[None]:
         title = f"by the {measure} measure" + "".join(f": ep's error is {e:.3f}" for e in errors)
         yield
         plot = _panel(sheet, 0, column, title, "score", "share that is right")
-        plot.precision_recall_plot(
+        plot.plot(
             [0, 1], [0, 1], pen=pg.mkPen(style.MUTED, style=Qt.PenStyle.DashLine)
         )
         for run, pen in reversed(pens.items()):
@@ -188,7 +188,7 @@ def plot_reliability(sheet: Any, tables: ResultTables) -> Iterator[None]:
             counts = np.array(_values(rows, "detections"))
             sizes = 4 + 12 * np.sqrt(counts / counts.max(initial=1))
             marks = {"symbolSize": sizes, "symbolPen": None, "symbolBrush": pen.color()}
-            plot.precision_recall_plot(
+            plot.plot(
                 _values(rows, "mean_score"), _values(rows, "share_right"), pen=pen, **marks
             )
     _run_key(sheet, pens)
@@ -207,8 +207,8 @@ def plot_intervals(sheet: Any, tables: ResultTables) -> Iterator[None]:
             _where(tables["summary"], measure=measure, category=MEAN_CATEGORY)
         ):
             pen = pens[row["run"]]
-            plot.precision_recall_plot([row["low"], row["high"]], [place, place], pen=pen)
-            plot.precision_recall_plot(
+            plot.plot([row["low"], row["high"]], [place, place], pen=pen)
+            plot.plot(
                 [row["ap"]], [place], symbolSize=9, symbolPen=None, symbolBrush=pen.color()
             )
     _key(sheet, {"95% of the resamplings of the photos fall on each line": style.TEXT})
