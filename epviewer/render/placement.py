@@ -19,20 +19,24 @@ CLEARANCE = 0.004  # metres between objects
 LIFT = 0.0006  # metres, which leaves room for a mat
 MAX_SHIFT = 0.14  # metres that an object is moved to make it fit; beyond that it is left out
 SHIFT_TRIES = 240
-PLATE_WELL_SHARE = (
-    0.55  # of a plate's radius: a utensil whose centre is within it lies on the plate
-)
-FOOD_SHARE = 0.3
+# Of a plate's radius. A utensil whose centre is within it lies on the plate.
+PLATE_WELL_FRACTION = 0.55
+MAX_OVERHANG = 0.04  # metres, of a utensil beyond the plate that it lies on
+UTENSIL_TILTS = np.linspace(-0.2, 0.2, 17)  # radians: those that are tried on a plate
+FOOD_PROBABILITY = 0.3  # of a plate with no utensil on it
 
 
 @dataclass(frozen=True)
 class TablewareDesign:
+    """One kind of object in a category, and the function that builds its meshes in a size."""
+
     kind: str
     make: Callable[[float, np.random.Generator], list[Mesh]]
     min_size: float  # metres along its longest side
     max_size: float
 
 
+# By category, in the order in which they are placed.
 DESIGNS = {
     "plate": (
         TablewareDesign("rimmed plate", crockery.plate, 0.15, 0.32),
@@ -61,21 +65,23 @@ DESIGNS = {
 
 @dataclass(frozen=True, eq=False)
 class PlacedObject:
-    """An object in the table's frame."""
+    """An object on the table, in the table's coordinates."""
 
     category: str
-    kind: str
-    x: float
+    kind: str  # of its design
+    x: float  # metres, like y
     y: float
-    angle: float
+    angle: float  # radians
     size: float  # metres along its longest side
     meshes: tuple[Mesh, ...]
 
     @property
     def footprint(self) -> BaseGeometry:
+        """Its convex hull as seen from above."""
         return shapely.LineString(stack_vertices(self.meshes)[:, :2]).convex_hull
 
     def translated(self, x: float, y: float, z: float = 0) -> "PlacedObject":
+        """A copy that is moved by these distances in metres."""
         meshes = tuple(mesh.transformed(x, y, z) for mesh in self.meshes)
         return replace(self, x=self.x + x, y=self.y + y, meshes=meshes)
 
@@ -83,90 +89,130 @@ class PlacedObject:
 def place_objects(
     nodes: Sequence[SceneNode],
     categories: Sequence[Category],
-    top: TableShape,
+    table: TableShape,
     rng: np.random.Generator,
 ) -> list[PlacedObject]:
-    """The graph lets flat objects overlap and hang over the edge, which solid ones cannot."""
-    free: BaseGeometry = shapely.Polygon(top.outline).buffer(-CLEARANCE)
-    pieces = list[PlacedObject]()
-    bare_plates = list[PlacedObject]()
+    """A solid object for each node of a sampled graph that there is room for on the table.
+
+    The graph lets flat objects overlap and hang over the edge, which solid ones cannot.
+    """
+    free_area: BaseGeometry = shapely.Polygon(table.outline).buffer(-CLEARANCE)
+    objects: list[PlacedObject] = []
+    bare_plates: list[PlacedObject] = []
     order = list(DESIGNS)
     for node in sorted(nodes, key=lambda node: order.index(categories[node.category].name)):
-        piece = _piece(node, categories[node.category], top, rng)
-        under = [
-            p
-            for p in bare_plates
-            if math.hypot(p.x - node.x, p.y - node.y) < PLATE_WELL_SHARE * p.size / 2
-        ]
-        if piece.category == "utensil" and under:
-            plate = under[0]
-            room = shapely.union(free, plate.footprint.buffer(2 * CLEARANCE))
-            fitted = _fitted(piece, room.intersection(plate.footprint.buffer(0.04)))
-            if fitted:
-                fitted = _resting_on(fitted, plate)
-                bare_plates.remove(plate)
+        candidate = _build_object(node, categories[node.category], table, rng)
+        plate = _plate_under(candidate, bare_plates) if candidate.category == "utensil" else None
+        if plate:
+            placed = _place_on_plate(candidate, plate, free_area)
         else:
-            fitted = _fitted(piece, free)
-        if fitted:
-            pieces.append(fitted)
-            free = free.difference(fitted.footprint.buffer(CLEARANCE, quad_segs=2))
-            bare_plates += [fitted] * (fitted.category == "plate")
-    served = [plate for plate in bare_plates if rng.random() < FOOD_SHARE]
-    return [_with_food(piece, rng) if piece in served else piece for piece in pieces]
+            placed = _shift_to_fit(candidate, free_area)
+        if placed is None:
+            continue
+        objects.append(placed)
+        free_area = free_area.difference(placed.footprint.buffer(CLEARANCE, quad_segs=2))
+        if plate:
+            bare_plates.remove(plate)
+        if placed.category == "plate":
+            bare_plates.append(placed)
+    served = [plate for plate in bare_plates if rng.random() < FOOD_PROBABILITY]
+    return [_with_food(placed, rng) if placed in served else placed for placed in objects]
 
 
-def _piece(
-    node: SceneNode, category: Category, top: TableShape, rng: np.random.Generator
+def _build_object(
+    node: SceneNode, category: Category, table: TableShape, rng: np.random.Generator
 ) -> PlacedObject:
-    """Of a design that is made in the node's size, or else in the nearest."""
+    """An object at the node, of a design that comes in the node's size, or else in the nearest."""
     designs = DESIGNS[category.name]
+    min_size = min(design.min_size for design in designs)
+    max_size = max(design.max_size for design in designs)
     size = node.size * max(category.length, category.height)
-    size = min(max(size, min(d.min_size for d in designs)), max(d.max_size for d in designs))
-    fitting = [design for design in designs if design.min_size <= size <= design.max_size]
-    design = fitting[rng.integers(len(fitting))]
+    size = min(max(size, min_size), max_size)
+    suitable = [design for design in designs if design.min_size <= size <= design.max_size]
+    design = suitable[rng.integers(len(suitable))]
+
     # The graph gives a utensil a line, not a direction. Its handle goes towards the diner.
-    outwards = math.cos(node.angle - top.nearest_edge(node.x, node.y)[1]) < 0
-    angle = (node.angle + math.pi * (outwards and not category.upright)) % math.tau
-    meshes = tuple(mesh.transformed(node.x, node.y, LIFT, angle) for mesh in design.make(size, rng))
-    return PlacedObject(category.name, design.kind, node.x, node.y, angle, size, meshes)
+    angle = node.angle
+    _, inwards = table.nearest_edge(node.x, node.y)
+    if not category.upright and math.cos(angle - inwards) < 0:
+        angle += math.pi
+    angle %= math.tau
+    meshes = design.make(size, rng)
+    return PlacedObject(
+        category=category.name,
+        kind=design.kind,
+        x=node.x,
+        y=node.y,
+        angle=angle,
+        size=size,
+        meshes=tuple(mesh.transformed(node.x, node.y, LIFT, angle) for mesh in meshes),
+    )
 
 
-def _fitted(piece: PlacedObject, room: BaseGeometry) -> PlacedObject | None:
-    """Moved as little as will do, along a sunflower's spiral."""
+def _plate_under(utensil: PlacedObject, plates: Sequence[PlacedObject]) -> PlacedObject | None:
+    for plate in plates:
+        distance = math.hypot(plate.x - utensil.x, plate.y - utensil.y)
+        if distance < PLATE_WELL_FRACTION * plate.size / 2:
+            return plate
+    return None
+
+
+def _place_on_plate(
+    utensil: PlacedObject, plate: PlacedObject, free_area: BaseGeometry
+) -> PlacedObject | None:
+    """The utensil as it rests on the plate, or None if there is no room for it."""
+    area = shapely.union(free_area, plate.footprint.buffer(2 * CLEARANCE))
+    shifted = _shift_to_fit(utensil, area.intersection(plate.footprint.buffer(MAX_OVERHANG)))
+    return _rest_on_plate(shifted, plate) if shifted else None
+
+
+def _shift_to_fit(candidate: PlacedObject, area: BaseGeometry) -> PlacedObject | None:
+    """The object moved into an area by as little as will do, or None if it does not fit."""
+    # The shifts lie on a sunflower's spiral, which fills a disc evenly from its centre.
     steps = np.arange(SHIFT_TRIES)
     spiral = MAX_SHIFT * np.sqrt(steps / SHIFT_TRIES) * np.exp(1j * steps * np.pi * (3 - 5**0.5))
     shifts = np.column_stack([spiral.real, spiral.imag])
-    shapely.prepare(room)
-    outline = shapely.get_coordinates(piece.footprint)
-    fits = shapely.contains(room, shapely.polygons(outline + shifts[:, None]))
-    return piece.translated(*shifts[fits.argmax()].tolist()) if fits.any() else None
+    shapely.prepare(area)
+    outline = shapely.get_coordinates(candidate.footprint)
+    fits = shapely.contains(area, shapely.polygons(outline + shifts[:, None]))
+    if not fits.any():
+        return None
+    x, y = shifts[fits.argmax()].tolist()
+    return candidate.translated(x, y)
 
 
-def _resting_on(piece: PlacedObject, plate: PlacedObject) -> PlacedObject:
-    """At the tilt that lets it lie lowest."""
+def _rest_on_plate(utensil: PlacedObject, plate: PlacedObject) -> PlacedObject:
+    """The utensil raised onto the plate, at the tilt that lets it lie lowest."""
 
     def radii(points: Floats) -> Floats:
         return np.asarray(np.hypot(points[:, 0] - plate.x, points[:, 1] - plate.y))
 
-    dish = stack_vertices(plate.meshes)
-    rings, which = np.unique(radii(dish).round(5), return_inverse=True)
-    heights = np.zeros(len(rings))
-    np.maximum.at(heights, which, dish[:, 2])
-    heights = np.maximum.accumulate(heights)
+    # The height of the plate's upper face at each distance from its centre.
+    plate_points = stack_vertices(plate.meshes)
+    ring_radii, ring_of_point = np.unique(radii(plate_points).round(5), return_inverse=True)
+    ring_heights = np.zeros(len(ring_radii))
+    np.maximum.at(ring_heights, ring_of_point, plate_points[:, 2])
+    ring_heights = np.maximum.accumulate(ring_heights)
+
     centred = [
-        mesh.transformed(-piece.x, -piece.y).transformed(0, 0, 0, -piece.angle)
-        for mesh in piece.meshes
+        mesh.transformed(-utensil.x, -utensil.y).transformed(0, 0, angle=-utensil.angle)
+        for mesh in utensil.meshes
     ]
     poses = []
-    for tilt in np.linspace(-0.2, 0.2, 17).tolist():
-        meshes = tuple(mesh.transformed(piece.x, piece.y, 0, piece.angle, tilt) for mesh in centred)
+    for tilt in UTENSIL_TILTS.tolist():
+        meshes = tuple(
+            mesh.transformed(utensil.x, utensil.y, angle=utensil.angle, tilt=tilt)
+            for mesh in centred
+        )
         points = stack_vertices(meshes)
-        lift = (np.interp(radii(points), rings, heights, right=LIFT) - points[:, 2]).max()
-        poses.append((float(lift), meshes))
+        heights_beneath = np.interp(radii(points), ring_radii, ring_heights, right=LIFT)
+        lift = float((heights_beneath - points[:, 2]).max())
+        poses.append((lift, meshes))
     lift, meshes = min(poses, key=lambda pose: pose[0])
-    return replace(piece, meshes=meshes).translated(0, 0, lift)
+    return replace(utensil, meshes=meshes).translated(0, 0, lift)
 
 
 def _with_food(plate: PlacedObject, rng: np.random.Generator) -> PlacedObject:
-    served = (m.transformed(plate.x, plate.y, 0.006) for m in crockery.food(0.3 * plate.size, rng))
-    return replace(plate, meshes=(*plate.meshes, *served))
+    food = crockery.food(0.3 * plate.size, rng)
+    on_plate = [mesh.transformed(plate.x, plate.y, crockery.WELL_HEIGHT) for mesh in food]
+    return replace(plate, meshes=(*plate.meshes, *on_plate))

@@ -18,15 +18,15 @@ from epviewer.render.meshes import Mesh
 from epviewer.render.placement import PlacedObject, place_objects
 from epviewer.util.errors import UserError
 
-ROUND_SHARE = 0.2
-CLOTH_SHARE = 0.5
-MAT_SHARE = 0.4
-LONG_LENGTHS = (3.0, 4.5)
+ROUND_PROBABILITY = 0.2
+CLOTH_PROBABILITY = 0.5
+MAT_PROBABILITY = 0.4  # on a table with no cloth
+LONG_LENGTHS = (3.0, 4.5)  # metres, of a long table
 LONG_WIDTHS = (0.9, 1.2)  # metres
 LONG_CROWDING = 3  # times the prior's rates
 MIN_OBJECTS = 5  # in view
-LONG_VISIBLE_SHARE = 0.85  # of the objects
-MIN_TABLE_SHARE = 0.25  # of the picture
+LONG_VISIBLE_FRACTION = 0.85  # of a long table's objects, which must be in view
+MIN_TABLE_FRACTION = 0.25  # of the photo
 MIN_ELEVATION = np.radians(18)  # of the camera, from the median object in view
 MIN_DEPTH = 0.1  # metres, of the table's corners, so that each has a place in the image's plane
 MIN_DISTANCE = 0.4  # metres from the camera to any object
@@ -36,12 +36,14 @@ CAMERA_TRIES = 600
 
 @dataclass(frozen=True, eq=False)
 class SyntheticScene:
+    """All that is needed to render a photo and to label it."""
+
     frame: Frame
     camera: Camera  # in pixels
     table_shape: TableShape
     objects: Sequence[PlacedObject]
-    furniture: Sequence[Mesh]
-    top_texture: Floats
+    furniture: Sequence[Mesh]  # with the floor
+    top_texture: Floats  # (rows, columns, 3), like the floor's and the environment map
     has_cloth: bool
     floor_texture: Floats
     environment_map: Floats
@@ -50,72 +52,95 @@ class SyntheticScene:
 def sample_synthetic_scene(
     priors: PriorParameters, frame: Frame, long: bool, rng: np.random.Generator
 ) -> SyntheticScene:
-    top, pieces, camera = _table_in_view(priors, frame, long, rng)
-    clothed = rng.random() < CLOTH_SHARE
+    """A random scene in which the camera sees enough of a laid table.
+
+    If `long`, the table is a long and crowded one, with most of its objects in view.
+    """
+    table, objects, camera = _sample_table_in_view(priors, frame, long, rng)
+    has_cloth = rng.random() < CLOTH_PROBABILITY
     wood = rng.choice(textures.WOOD_COLOURS)
-    meshes = (furniture.clothed_top if clothed else furniture.bare_top)(top, rng)
-    meshes += [furniture.floor(top, rng), *furniture.legs(top, wood)]
-    meshes += furniture.chairs(top, camera, wood, rng)
-    if not clothed and rng.random() < MAT_SHARE:
-        meshes += furniture.mats(top, pieces, rng)
-    surface = (textures.cloth if clothed else textures.wood)(rng)
-    ground = (textures.wood if rng.random() < (0.7 if clothed else 0.2) else textures.tiles)(rng)
-    light = textures.room_light(rng)
-    return SyntheticScene(frame, camera, top, pieces, meshes, surface, clothed, ground, light)
+    meshes = furniture.clothed_top(table, rng) if has_cloth else furniture.bare_top(table, rng)
+    meshes.append(furniture.floor(table, rng))
+    meshes += furniture.legs(table, wood)
+    meshes += furniture.chairs(table, camera, wood, rng)
+    if not has_cloth and rng.random() < MAT_PROBABILITY:
+        meshes += furniture.mats(table, objects, rng)
+    top_texture = textures.cloth(rng) if has_cloth else textures.wood(rng)
+    has_wooden_floor = rng.random() < (0.7 if has_cloth else 0.2)
+    floor_texture = textures.wood(rng) if has_wooden_floor else textures.tiles(rng)
+    return SyntheticScene(
+        frame=frame,
+        camera=camera,
+        table_shape=table,
+        objects=objects,
+        furniture=meshes,
+        top_texture=top_texture,
+        has_cloth=has_cloth,
+        floor_texture=floor_texture,
+        environment_map=textures.room_light(rng),
+    )
 
 
-def _table_in_view(
+def _sample_table_in_view(
     priors: PriorParameters, frame: Frame, long: bool, rng: np.random.Generator
 ) -> tuple[TableShape, list[PlacedObject], Camera]:
     crowding = LONG_CROWDING if long else 1
-    graph = priors.graph
-    roots = {name: replace(root, rate=crowding * root.rate) for name, root in graph.roots.items()}
+    roots = {
+        name: replace(root, rate=crowding * root.rate) for name, root in priors.graph.roots.items()
+    }
+    graph = replace(priors.graph, roots=roots)
     for _ in range(TABLE_TRIES):
+        table = _sample_table_shape(priors, long, rng)
+        nodes = sample_scene(graph, priors.categories, table, rng)
+        objects = place_objects(nodes, priors.categories, table, rng)
+        if len(objects) < MIN_OBJECTS:
+            continue
+        min_visible: float = MIN_OBJECTS
         if long:
-            top = TableShape(rng.uniform(*LONG_LENGTHS), rng.uniform(*LONG_WIDTHS))
-        else:
-            length, width = priors.table.sample(rng, 1)[0].tolist()
-            top = (
-                TableShape(length, length, True)
-                if rng.random() < ROUND_SHARE
-                else TableShape(length, width)
-            )
-        nodes = sample_scene(replace(graph, roots=roots), priors.categories, top, rng)
-        pieces = place_objects(nodes, priors.categories, top, rng)
-        least = max(MIN_OBJECTS, long * LONG_VISIBLE_SHARE * len(pieces))
-        if len(pieces) >= least and (
-            camera := _view(priors.camera, frame, top, pieces, least, rng)
-        ):
-            return top, pieces, camera
+            min_visible = max(MIN_OBJECTS, LONG_VISIBLE_FRACTION * len(objects))
+        if camera := _sample_camera(priors.camera, frame, table, objects, min_visible, rng):
+            return table, objects, camera
     raise UserError(f"no view of a laid table fits {frame.width} x {frame.height} pixels")
 
 
-def _view(
+def _sample_table_shape(
+    priors: PriorParameters, long: bool, rng: np.random.Generator
+) -> TableShape:
+    if long:
+        return TableShape(rng.uniform(*LONG_LENGTHS), rng.uniform(*LONG_WIDTHS))
+    length, width = priors.table.sample(rng, 1)[0].tolist()
+    if rng.random() < ROUND_PROBABILITY:
+        return TableShape(length, length, round=True)
+    return TableShape(length, width)
+
+
+def _sample_camera(
     prior: CameraPrior,
     frame: Frame,
-    top: TableShape,
-    pieces: Sequence[PlacedObject],
-    least: float,
+    table: TableShape,
+    objects: Sequence[PlacedObject],
+    min_visible: float,
     rng: np.random.Generator,
 ) -> Camera | None:
-    """The first of the prior's cameras that shows enough."""
-    view = np.array([0.0, 0.0, frame.width, frame.height])
-    places = np.array([(piece.x, piece.y) for piece in pieces])
-    corners = polygons.rectangle(top.length, top.width)
+    """The first of the prior's cameras that shows enough of the table and its objects, if any."""
+    photo_box = np.array([0.0, 0.0, frame.width, frame.height])
+    positions = np.array([(placed.x, placed.y) for placed in objects])
+    corners = polygons.rectangle(table.length, table.width)
     for parameters in prior.sample(rng, CAMERA_TRIES):
-        camera = camera_from_parameters(parameters, view)
+        camera = camera_from_parameters(parameters, photo_box)
         homography = camera.homography()
         height = camera.position[2]
-        if (corners @ homography[2, :2] + homography[2, 2]).min() < MIN_DEPTH:
+        corner_depths = corners @ homography[2, :2] + homography[2, 2]
+        if corner_depths.min() < MIN_DEPTH:
             continue
-        pixels = project_points(homography, places)
-        shown = ((pixels > 0) & (pixels < view[2:])).all(axis=1)
-        away = np.linalg.norm(places - camera.position[:2], axis=1)
-        if shown.sum() < least or np.hypot(away, height).min() < MIN_DISTANCE:
+        pixels = project_points(homography, positions)
+        is_visible = ((pixels > 0) & (pixels < photo_box[2:])).all(axis=1)
+        distances = np.linalg.norm(positions - camera.position[:2], axis=1)  # along the table
+        if is_visible.sum() < min_visible or np.hypot(distances, height).min() < MIN_DISTANCE:
             continue
-        if np.arctan2(height, np.median(away[shown])) < MIN_ELEVATION:
+        if np.arctan2(height, np.median(distances[is_visible])) < MIN_ELEVATION:
             continue
-        outline = polygons.visible_part(top.outline, homography, view)
-        if abs(polygons.signed_area(outline)) >= MIN_TABLE_SHARE * frame.width * frame.height:
+        outline = polygons.visible_part(table.outline, homography, photo_box)
+        if abs(polygons.signed_area(outline)) >= MIN_TABLE_FRACTION * frame.width * frame.height:
             return camera
     return None

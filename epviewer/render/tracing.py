@@ -27,6 +27,8 @@ MAX_RAYS = 2**21  # at a time
 
 @dataclass(frozen=True, eq=False)
 class RenderBuffers:
+    """What the path tracer gives for each pixel: its light, and what a denoiser needs."""
+
     radiance: Floats  # (rows, columns, 3), like the next two
     albedo: Floats
     normals: Floats
@@ -35,97 +37,120 @@ class RenderBuffers:
 
 @cache
 def load_mitsuba() -> Any:
-    """With its LLVM variant where that works, which is about three times faster than the scalar."""
+    """The Mitsuba module, ready to render.
+
+    It uses the LLVM variant where that works, which is about three times faster than the scalar.
+    """
     try:
         import drjit
-        import mitsuba as library
+        import mitsuba
     except ImportError as error:
         raise UserError("rendering needs Mitsuba: pip install 'mitsuba>=3.9,<4'") from error
-    vectorised = drjit.has_backend(drjit.JitBackend.LLVM) and "llvm_ad_rgb" in library.variants()
-    vectorised = vectorised and drjit.detail.llvm_version()[0] >= MIN_LLVM
-    library.set_variant("llvm_ad_rgb" if vectorised else "scalar_rgb")
-    library.set_log_level(library.LogLevel.Error)
-    return library
+    can_vectorise = (
+        drjit.has_backend(drjit.JitBackend.LLVM)
+        and "llvm_ad_rgb" in mitsuba.variants()
+        and drjit.detail.llvm_version()[0] >= MIN_LLVM
+    )
+    mitsuba.set_variant("llvm_ad_rgb" if can_vectorise else "scalar_rgb")
+    mitsuba.set_log_level(mitsuba.LogLevel.Error)
+    return mitsuba
 
 
-def trace_scene(stage: SyntheticScene, samples: int, rng: np.random.Generator) -> RenderBuffers:
-    """One shape a material, so that every scene runs the same compiled kernel."""
+def trace_scene(scene: SyntheticScene, samples: int, rng: np.random.Generator) -> RenderBuffers:
+    """Trace `samples` paths through each pixel, and more where it shows glass."""
     mi = load_mitsuba()
-    meshes = [*stage.furniture, *(mesh for piece in stage.objects for mesh in piece.meshes)]
-    upright = mi.ScalarTransform4f().rotate([1, 0, 0], 90)  # Mitsuba's zenith is +y
-    scene = {
-        "light": {"type": "envmap", "bitmap": _bitmap(stage.environment_map), "to_world": upright}
-    }
-    for material, surface in _surfaces(stage).items():
-        if own := [mesh for mesh in meshes if mesh.material is material]:
-            scene[material.value] = _shape(merge_meshes(own), surface)
     sampler = {"type": "multijitter", "sample_count": samples}
-    loaded = _loaded(scene, _sensor(stage.camera, stage.frame, 1, sampler))
-    paths = mi.load_dict({"type": "path", "max_depth": MAX_BOUNCES, "block_size": BLOCK_SIZE})
+    loaded = _load_scene(_light_and_shapes(scene), _sensor(scene.camera, scene.frame, 1, sampler))
+    integrator = mi.load_dict({"type": "path", "max_depth": MAX_BOUNCES, "block_size": BLOCK_SIZE})
     seed = int(rng.integers(2**30))
     # With one seed, both passes sample the same points of each pixel.
-    radiance = _finite(mi.render(loaded, integrator=paths, seed=seed))
-    guides = _layers(loaded, "albedo:albedo,normal:sh_normal", seed)
+    radiance = _to_finite_array(mi.render(loaded, integrator=integrator, seed=seed))
+    guides = _render_aovs(loaded, "albedo:albedo,normal:sh_normal", seed)
     albedo = guides[..., -6:-3]
     normals = guides[..., -3:]
-    counts = np.full(radiance.shape[:2], samples, np.float32)
+    sample_counts = np.full(radiance.shape[:2], samples, np.float32)
     if mi.variant().startswith("llvm"):
-        clear = (albedo.max(axis=-1) < MIN_ALBEDO) & normals.any(axis=-1)
-        clear = cv2.dilate(clear.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
-        counts[clear] = more = GLASS_SAMPLE_FACTOR * samples
-        radiance[clear] = _radiance_at(loaded, paths, np.argwhere(clear)[:, ::-1], more, seed + 1)
-    return RenderBuffers(radiance, albedo, normals, counts)
+        is_glass = (albedo.max(axis=-1) < MIN_ALBEDO) & normals.any(axis=-1)
+        near_glass = cv2.dilate(is_glass.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+        glass_samples = GLASS_SAMPLE_FACTOR * samples
+        pixels = np.argwhere(near_glass)[:, ::-1]
+        radiance[near_glass] = _trace_pixels(loaded, integrator, pixels, glass_samples, seed + 1)
+        sample_counts[near_glass] = glass_samples
+    return RenderBuffers(
+        radiance=radiance, albedo=albedo, normals=normals, sample_counts=sample_counts
+    )
 
 
 def render_instance_ids(
-    groups: Sequence[Sequence[Mesh]], camera: Camera, frame: Frame, fineness: int
+    groups: Sequence[Sequence[Mesh]], camera: Camera, frame: Frame, supersampling: int
 ) -> Ints:
-    """The group that is nearest at each pixel's centre, or NOTHING, on a grid this much finer."""
-    whole = _shape(merge_meshes([mesh for group in groups for mesh in group]), {"type": "diffuse"})
-    centres = {"type": "stratified", "sample_count": 1, "jitter": False}
-    loaded = _loaded({"all": whole}, _sensor(camera, frame, fineness, centres))
-    layers = _layers(loaded, "face:prim_index,depth:depth", 0)
-    counts = [sum(len(mesh.faces) for mesh in group) for group in groups]
-    by_face = np.repeat(np.arange(len(groups), dtype=np.int16), counts)
-    faces = np.where(hit := layers[..., -1] > 0, layers[..., -2], 0).astype(np.int32)
-    return np.where(hit, by_face[faces], NO_OBJECT)
+    """The index of the group of meshes that is nearest at each pixel's centre, or NO_OBJECT.
+
+    The result has `supersampling` times the frame's rows and columns.
+    """
+    merged = merge_meshes([mesh for group in groups for mesh in group])
+    shape = _shape(merged, {"type": "diffuse"})
+    pixel_centres = {"type": "stratified", "sample_count": 1, "jitter": False}
+    loaded = _load_scene({"all": shape}, _sensor(camera, frame, supersampling, pixel_centres))
+    channels = _render_aovs(loaded, "face:prim_index,depth:depth", 0)
+    is_hit = channels[..., -1] > 0
+    faces = np.where(is_hit, channels[..., -2], 0).astype(np.int32)
+    face_counts = [sum(len(mesh.faces) for mesh in group) for group in groups]
+    group_of_face = np.repeat(np.arange(len(groups), dtype=np.int16), face_counts)
+    return np.where(is_hit, group_of_face[faces], NO_OBJECT)
 
 
-def _radiance_at(scene: Any, paths: Any, pixels: Ints, samples: int, seed: int) -> Floats:
-    """Of some pixels alone, given as x and y. Only a vectorised variant can do this."""
+def _light_and_shapes(scene: SyntheticScene) -> dict[str, Any]:
+    """The scene in Mitsuba's terms. One shape a material, so all scenes compile to one kernel."""
+    meshes = [*scene.furniture, *(mesh for placed in scene.objects for mesh in placed.meshes)]
+    upright = load_mitsuba().ScalarTransform4f().rotate([1, 0, 0], 90)  # Mitsuba's zenith is +y
+    contents = {
+        "light": {"type": "envmap", "bitmap": _bitmap(scene.environment_map), "to_world": upright}
+    }
+    for material, bsdf in _bsdfs(scene).items():
+        if of_material := [mesh for mesh in meshes if mesh.material is material]:
+            contents[material.value] = _shape(merge_meshes(of_material), bsdf)
+    return contents
+
+
+def _trace_pixels(loaded: Any, integrator: Any, pixels: Ints, samples: int, seed: int) -> Floats:
+    """The radiance (pixels, 3) at rows of x and y. Only a vectorised variant can do this."""
     mi = load_mitsuba()
     rng = np.random.default_rng(seed)
     means = [np.zeros((0, 3), np.float32)]
-    sensor = scene.sensors()[0]
+    sensor = loaded.sensors()[0]
     sampler = mi.load_dict({"type": "independent"})
-    for first in range(0, len(pixels), batch := max(MAX_RAYS // samples, 1)):
-        points = pixels[first : first + batch].repeat(samples, axis=0)
-        shares = (points + rng.random(points.shape)) / np.array(sensor.film().size())
-        sampler.seed(int(rng.integers(2**30)), len(shares))
-        at = mi.Point2f(np.ascontiguousarray(shares.T, np.float32))
-        rays = sensor.sample_ray_differential(0, 0.5, at, mi.Point2f(0.5))[0]
-        light = _finite(paths.sample(scene, sampler, rays)[0])
-        means.append(light.reshape(3, -1, samples).mean(axis=-1).T)
+    batch_size = max(MAX_RAYS // samples, 1)
+    for start in range(0, len(pixels), batch_size):
+        corners = pixels[start : start + batch_size].repeat(samples, axis=0)
+        normalised = (corners + rng.random(corners.shape)) / np.array(sensor.film().size())
+        sampler.seed(int(rng.integers(2**30)), len(normalised))
+        film_points = mi.Point2f(np.ascontiguousarray(normalised.T, np.float32))
+        rays = sensor.sample_ray_differential(0, 0.5, film_points, mi.Point2f(0.5))[0]
+        radiance = _to_finite_array(integrator.sample(loaded, sampler, rays)[0])
+        means.append(radiance.reshape(3, -1, samples).mean(axis=-1).T)
     return np.vstack(means)
 
 
-def _loaded(scene: dict[str, Any], sensor: Any) -> Any:
-    return load_mitsuba().load_dict({"type": "scene", "sensor": sensor, **scene})
+def _load_scene(contents: dict[str, Any], sensor: Any) -> Any:
+    return load_mitsuba().load_dict({"type": "scene", "sensor": sensor, **contents})
 
 
-def _layers(scene: Any, names: str, seed: int) -> Floats:
-    integrator = load_mitsuba().load_dict({"type": "aov", "aovs": names, "block_size": BLOCK_SIZE})
-    return _finite(load_mitsuba().render(scene, integrator=integrator, seed=seed))
+def _render_aovs(loaded: Any, aovs: str, seed: int) -> Floats:
+    """An image whose last channels are these of Mitsuba's "arbitrary output variables"."""
+    mi = load_mitsuba()
+    integrator = mi.load_dict({"type": "aov", "aovs": aovs, "block_size": BLOCK_SIZE})
+    return _to_finite_array(mi.render(loaded, integrator=integrator, seed=seed))
 
 
-def _finite(values: Any) -> Floats:
+def _to_finite_array(values: Any) -> Floats:
     return np.asarray(np.nan_to_num(np.array(values), copy=False, posinf=0, neginf=0))
 
 
-def _sensor(camera: Camera, frame: Frame, fineness: int, sampler: dict[str, Any]) -> Any:
+def _sensor(camera: Camera, frame: Frame, supersampling: int, sampler: dict[str, Any]) -> Any:
     right, down, forward = camera.axes
     pose = np.vstack([np.column_stack([-right, -down, forward, camera.position]), [0, 0, 0, 1]])
-    film = {"width": frame.width * fineness, "height": frame.height * fineness}
+    film = {"width": frame.width * supersampling, "height": frame.height * supersampling}
     return {
         "type": "perspective",
         "to_world": load_mitsuba().ScalarTransform4f(pose.tolist()),
@@ -137,13 +162,16 @@ def _sensor(camera: Camera, frame: Frame, fineness: int, sampler: dict[str, Any]
     }
 
 
-def _surfaces(stage: SyntheticScene) -> dict[Material, dict[str, Any]]:
+def _bsdfs(scene: SyntheticScene) -> dict[Material, dict[str, Any]]:
+    """How each material scatters light."""
+
     def texture(pixels: Floats) -> dict[str, Any]:
         return {"type": "bitmap", "bitmap": _bitmap(pixels.clip(0, 0.9)), "raw": True}
 
     colour = {"type": "mesh_attribute", "name": "vertex_color"}
-    varnished = {"type": "principled", "roughness": 0.38, "specular": 0.3}
-    top = texture(stage.top_texture)
+    top_texture = texture(scene.top_texture)
+    cloth = {"type": "diffuse", "reflectance": top_texture}
+    varnish = {"type": "principled", "roughness": 0.38, "specular": 0.3, "base_color": top_texture}
     return {
         Material.GLAZE: {"type": "principled", "roughness": 0.14, "base_color": colour},
         Material.GLASS: {"type": "dielectric", "int_ior": 1.45, "specular_transmittance": colour},
@@ -154,10 +182,8 @@ def _surfaces(stage: SyntheticScene) -> dict[Material, dict[str, Any]]:
             "specular_reflectance": colour,
         },
         Material.MATTE: {"type": "diffuse", "reflectance": colour},
-        Material.TOP: {"type": "diffuse", "reflectance": top}
-        if stage.has_cloth
-        else varnished | {"base_color": top},
-        Material.FLOOR: {"type": "diffuse", "reflectance": texture(stage.floor_texture)},
+        Material.TOP: cloth if scene.has_cloth else varnish,
+        Material.FLOOR: {"type": "diffuse", "reflectance": texture(scene.floor_texture)},
     }
 
 
@@ -165,10 +191,10 @@ def _bitmap(pixels: Floats) -> Any:
     return load_mitsuba().Bitmap(np.ascontiguousarray(pixels, np.float32))
 
 
-def _shape(mesh: Mesh, surface: dict[str, Any]) -> Any:
+def _shape(mesh: Mesh, bsdf: dict[str, Any]) -> Any:
     mi = load_mitsuba()
     properties = mi.Properties()
-    properties["bsdf"] = mi.load_dict(surface)
+    properties["bsdf"] = mi.load_dict(bsdf)
     shape = mi.Mesh(
         mesh.material.value,
         len(mesh.vertices),
@@ -180,9 +206,8 @@ def _shape(mesh: Mesh, surface: dict[str, Any]) -> Any:
     buffers = mi.traverse(shape)
     buffers["vertex_positions"] = mesh.vertices.astype(np.float32).ravel()
     buffers["faces"] = mesh.faces.astype(np.uint32).ravel()
-    buffers["vertex_texcoords"] = (
-        (mesh.texture_coordinates / TEXTURE_PERIOD).astype(np.float32).ravel()
-    )
+    texture_coordinates = mesh.texture_coordinates / TEXTURE_PERIOD
+    buffers["vertex_texcoords"] = texture_coordinates.astype(np.float32).ravel()
     buffers.update()
     buffers["vertex_normals"] = mesh.normals.astype(np.float32).ravel()  # which an update replaces
     buffers.update()

@@ -1,5 +1,6 @@
 """The Compare view: panes that zoom together, their curves, and where two of them disagree."""
 
+import math
 from functools import partial
 from itertools import permutations
 
@@ -28,214 +29,258 @@ from epviewer.ui.widgets.photo_view import PhotoPainter, SharedZoom
 from epviewer.workspace.compare.panes import MAX_PANES, MIN_PANES, CaptionMode
 from epviewer.workspace.session import Session
 
-SIDE_WIDTH = 310
+SIDE_WIDTH = 310  # pixels, like the next two
 PANE_HEADER_HEIGHT = 70
-ZOOM_MARGIN = 0.9
-MIN_ZOOM_EXTENT = 0.1  # of the box's longer side, and of the photo's
+MIN_PANE_WIDTH = 340  # with more than two columns
+# A zoom to a disagreement shows the larger of these two on each side of its centre.
+ZOOM_MARGIN = 0.9  # of its box's longer side
+MIN_ZOOM_EXTENT = 0.1  # of the photo's longer side
 MEASURES = {"Boxes overlap by half": "box", "Annocells agree": "cell"}
 COLOURINGS = {"Colour by outcome": True, "Colour by category": False}
 
 
 class CompareView(QWidget):
+    """Draws the session's comparison, which holds its state."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.setAccessibleName("comparison")
+        comparison = session.comparison
         self._session = session
-        self._comparing = (comparing := session.comparison)
-        self._listed: tuple[object, list[DetectionDifference]] = (None, [])
-        self._arranged = (0, 0)
+        self._comparison = comparison
+        self._disagreements: list[DetectionDifference] = []  # those that are listed
+        self._disagreements_key: object = None  # all that they depend on
+        self._arranged_pane_count = 0
+        self._column_count = 0
+
         self.shared_zoom = SharedZoom()
         self.panes = [
-            PaneView(session, n, self.shared_zoom, self._paint_chosen) for n in range(MAX_PANES)
+            PaneView(session, index, self.shared_zoom, self._paint_selected_disagreement)
+            for index in range(MAX_PANES)
         ]
-        self.pane_count = controls.ValueComboBox(comparing.set_pane_count, least=5)
-        self.threshold = controls.slider(1, 100, lambda n: comparing.set_options(threshold=n / 100))
-        self._threshold = style.plain_label()
+        self.pane_count = controls.ValueComboBox(comparison.set_pane_count, min_letters=5)
+        self.threshold = controls.slider(
+            1, 100, lambda percent: comparison.set_options(threshold=percent / 100)
+        )
+        self._threshold_label = style.plain_label()
         self.categories: dict[str, QCheckBox] = {}
         self.caption = controls.ValueComboBox(
-            lambda caption: comparing.set_options(caption=caption), "Captions", 11
+            lambda caption: comparison.set_options(caption=caption), "Captions", min_letters=11
         )
         self.colouring = controls.ValueComboBox(
-            lambda by: comparing.set_options(by_outcome=by), least=13
+            lambda by_outcome: comparison.set_options(by_outcome=by_outcome), min_letters=13
         )
         self.measure = controls.ValueComboBox(
-            lambda name: comparing.set_options(measure=name), "What counts as a hit", 15
+            lambda measure: comparison.set_options(measure=measure),
+            "What counts as a hit",
+            min_letters=15,
         )
+
         self.curves = PaintWidget("curves", self._paint_curves)
         self.curves.setFixedHeight(240)
         self.legend = PaintWidget("legend", self._paint_legend)
         self.legend.setFixedHeight(primitives.LINE_HEIGHT + 8)
-        self.pair = controls.ValueComboBox(lambda pair: comparing.set_options(pair=pair))
-        self._summary = style.plain_label(faint=True)
+
+        self.pair = controls.ValueComboBox(lambda pair: comparison.set_options(pair=pair))
+        self._summary_label = style.plain_label(faint=True)
         self.disagreement_list = QListWidget()
         self.disagreement_list.setWordWrap(True)
         self.disagreement_list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.disagreement_list.currentRowChanged.connect(self._zoom_to)
+        self.disagreement_list.currentRowChanged.connect(self._zoom_to_disagreement)
         self.disagreement_list.itemClicked.connect(
-            lambda item: self._zoom_to(self.disagreement_list.row(item))
+            lambda item: self._zoom_to_disagreement(self.disagreement_list.row(item))
         )
         self._lay_out()
 
     def refresh(self) -> None:
-        comparing = self._comparing
-        judging = self._comparing.options
-        count = len(comparing.panes)
-        self.pane_count.set_options(
-            {f"{n} panes": n for n in range(MIN_PANES, MAX_PANES + 1)}, count
-        )
-        controls.set_slider_value(self.threshold, round(100 * judging.threshold))
-        self._threshold.setText(f"From score {judging.threshold:.2f}")
-        self.caption.set_options(
-            {caption.value: caption for caption in CaptionMode}, judging.caption
-        )
-        self.colouring.set_options(COLOURINGS, judging.by_outcome)
-        self.measure.set_options(MEASURES, judging.measure)
-        pairs = permutations(range(count), 2)
-        self.pair.set_options(
-            {f"from {PANE_LETTERS[a]} to {PANE_LETTERS[b]}": (a, b) for a, b in pairs}, judging.pair
-        )
+        """Catch up with the session."""
+        self._show_options()
         self._show_categories()
-        self._arrange()
-        for pane in self.panes[:count]:
+        self._arrange_panes()
+        for pane in self.panes[: len(self._comparison.panes)]:
             pane.refresh()
-        for choice in (self.colouring, self.measure):
-            choice.setEnabled(self._scored)
+        self.colouring.setEnabled(self._is_scored)
+        self.measure.setEnabled(self._is_scored)
         self._show_disagreements()
         self.curves.update()
         self.legend.update()
 
     def precision_recall_plot(self) -> LinePlot:
+        """A curve for each pane that is scored, with a mark at the threshold."""
         series = []
-        for number in range(len(self._comparing.panes)):
-            card = self._comparing.pane_content(number).scorecard
-            tally = self._comparing.pane_tally(number)
-            if card and tally:
-                curve = card.precision_recall_curve(self._comparing.category_mask)
-                point = (tally.recall, tally.precision)
-                series.append(
-                    PlotSeries(
-                        PANE_LETTERS[number], PANE_COLOURS[number], *curve, marked_point=point
-                    )
+        for index in range(len(self._comparison.panes)):
+            scorecard = self._comparison.pane_content(index).scorecard
+            matches = self._comparison.pane_tally(index)
+            if not (scorecard and matches):
+                continue
+            recalls, precisions = scorecard.precision_recall_curve(self._comparison.category_mask)
+            series.append(
+                PlotSeries(
+                    label=PANE_LETTERS[index],
+                    colour=PANE_COLOURS[index],
+                    xs=recalls,
+                    ys=precisions,
+                    marked_point=(matches.recall, matches.precision),
                 )
-        return LinePlot("Precision against recall", series, 1, 1, empty_text="no finished labels")
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._arrange()
-
-    @property
-    def _scored(self) -> bool:
-        return any(
-            self._comparing.pane_content(n).scorecard for n in range(len(self._comparing.panes))
+            )
+        return LinePlot(
+            "Precision against recall", series, x_max=1, y_max=1, empty_text="no finished labels"
         )
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange_panes()
+
+    @property
+    def _is_scored(self) -> bool:
+        """Whether any pane has been matched against labels."""
+        indices = range(len(self._comparison.panes))
+        return any(self._comparison.pane_content(index).scorecard for index in indices)
+
     def _lay_out(self) -> None:
-        self._grid = QGridLayout()
-        self._switches = controls.hbox()
-        self._grid.setSpacing(2)
-        bar = controls.hbox(self.pane_count, self._threshold, self.threshold)
-        bar.addLayout(self._switches)
-        for choice in (self.caption, self.colouring, self.measure):
-            bar.addWidget(choice)
+        self._pane_grid = QGridLayout()
+        self._pane_grid.setSpacing(2)
+        self._category_row = controls.hbox()
+        bar = controls.hbox(self.pane_count, self._threshold_label, self.threshold)
+        bar.addLayout(self._category_row)
+        for combo_box in (self.caption, self.colouring, self.measure):
+            bar.addWidget(combo_box)
         bar.setContentsMargins(4, 3, 4, 3)
-        bar.setStretch(2, 1)
-        side = QWidget()
-        side.setFixedWidth(SIDE_WIDTH)
-        column = QVBoxLayout(side)
+        bar.setStretch(bar.indexOf(self.threshold), 1)
+
+        side_panel = QWidget()
+        side_panel.setFixedWidth(SIDE_WIDTH)
+        column = QVBoxLayout(side_panel)
         column.setContentsMargins(2, 0, 0, 0)
         column.addWidget(self.curves)
         column.addLayout(controls.hbox(style.heading_label("Disagreements"), self.pair))
-        column.addWidget(self._summary)
+        column.addWidget(self._summary_label)
         column.addWidget(self.disagreement_list, 1)
-        whole = QGridLayout(self)
-        whole.setContentsMargins(0, 0, 0, 0)
-        whole.setSpacing(2)
-        whole.addLayout(bar, 0, 0, 1, 2)
-        whole.addLayout(self._grid, 1, 0)
-        whole.addWidget(self.legend, 2, 0)
-        whole.addWidget(side, 1, 1, 2, 1)
-        whole.setRowStretch(1, 1)
 
-    def _arrange(self) -> None:
-        """In as many columns as show the photo largest."""
-        count = len(self._comparing.panes)
-        picture = self._session.runs.loaded_photo
-        if not picture and count == self._arranged[0]:
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setSpacing(2)
+        grid.addLayout(bar, 0, 0, 1, 2)
+        grid.addLayout(self._pane_grid, 1, 0)
+        grid.addWidget(self.legend, 2, 0)
+        grid.addWidget(side_panel, 1, 1, 2, 1)
+        grid.setRowStretch(1, 1)
+
+    def _arrange_panes(self) -> None:
+        """Put the panes in as many columns as show the photo largest."""
+        count = len(self._comparison.panes)
+        if not self._session.runs.loaded_photo and count == self._arranged_pane_count:
             return
-        width, height = (picture.entry.width, picture.entry.height) if picture else (4, 3)
+        column_count = max(range(1, count + 1), key=self._photo_scale)
+        if count == self._arranged_pane_count and column_count == self._column_count:
+            return
+        self._arranged_pane_count = count
+        self._column_count = column_count
+        row_count = math.ceil(count / column_count)
+        for index, pane in enumerate(self.panes):
+            # Hidden panes share the cell of the last one that is shown.
+            row, column = divmod(min(index, count - 1), column_count)
+            self._pane_grid.removeWidget(pane)
+            self._pane_grid.addWidget(pane, row, column)
+            pane.setVisible(index < count)
+            self._pane_grid.setColumnStretch(index, 1 if index < column_count else 0)
+            self._pane_grid.setRowStretch(index, 1 if index < row_count else 0)
 
-        def zoom(columns: int) -> float:
-            room = (
-                (self.width() - SIDE_WIDTH) / columns,
-                self.height() / -(-count // columns) - PANE_HEADER_HEIGHT,
-            )
-            return min(room[0] / width, room[1] / height) * (room[0] > 340 or columns <= 2)
+    def _photo_scale(self, column_count: int) -> float:
+        """How large the photo would be with the panes in so many columns, or 0 if too narrow."""
+        row_count = math.ceil(len(self._comparison.panes) / column_count)
+        width = (self.width() - SIDE_WIDTH) / column_count
+        height = self.height() / row_count - PANE_HEADER_HEIGHT
+        if column_count > 2 and width <= MIN_PANE_WIDTH:
+            return 0
+        if loaded_photo := self._session.runs.loaded_photo:
+            return min(width / loaded_photo.entry.width, height / loaded_photo.entry.height)
+        return min(width / 4, height / 3)  # the usual proportions
 
-        columns = max(range(1, count + 1), key=zoom)
-        if (count, columns) != self._arranged:
-            self._arranged = count, columns
-            for number, pane in enumerate(self.panes):
-                self._grid.removeWidget(pane)
-                self._grid.addWidget(pane, *divmod(min(number, count - 1), columns))
-                pane.setVisible(number < count)
-                self._grid.setColumnStretch(number, int(number < columns))
-                self._grid.setRowStretch(number, int(number * columns < count))
+    def _show_options(self) -> None:
+        options = self._comparison.options
+        pane_count = len(self._comparison.panes)
+        counts = {f"{count} panes": count for count in range(MIN_PANES, MAX_PANES + 1)}
+        self.pane_count.set_options(counts, pane_count)
+        controls.set_slider_value(self.threshold, round(100 * options.threshold))
+        self._threshold_label.setText(f"From score {options.threshold:.2f}")
+        self.caption.set_options({mode.value: mode for mode in CaptionMode}, options.caption)
+        self.colouring.set_options(COLOURINGS, options.by_outcome)
+        self.measure.set_options(MEASURES, options.measure)
+        pairs = {
+            f"from {PANE_LETTERS[first]} to {PANE_LETTERS[second]}": (first, second)
+            for first, second in permutations(range(pane_count), 2)
+        }
+        self.pair.set_options(pairs, options.pair)
 
     def _show_categories(self) -> None:
-        names = [category.name for category in self._comparing.categories]
+        names = [category.name for category in self._comparison.categories]
         if names != list(self.categories):
-            for old in self.categories.values():
-                old.deleteLater()
-            self.categories = {
-                n: controls.checkbox(n.replace("&", "&&"), partial(self._filter, n)) for n in names
-            }
-            for number, switch in enumerate(self.categories.values()):
-                switch.setIcon(style.swatch_icon(style.category_colour(number)))
-                self._switches.addWidget(switch)
-        for name, switch in self.categories.items():
-            switch.setChecked(name not in self._comparing.options.hidden)
+            self._create_category_checkboxes(names)
+        for name, checkbox in self.categories.items():
+            checkbox.setChecked(name not in self._comparison.options.hidden)
 
-    def _filter(self, name: str, shown: bool) -> None:
-        hidden = self._comparing.options.hidden
-        self._comparing.set_options(hidden=hidden - {name} if shown else hidden | {name})
+    def _create_category_checkboxes(self, names: list[str]) -> None:
+        for checkbox in self.categories.values():
+            checkbox.deleteLater()
+        self.categories = {}
+        for category, name in enumerate(names):
+            title = name.replace("&", "&&")  # to Qt, a single one marks a mnemonic
+            checkbox = controls.checkbox(title, partial(self._set_category_shown, name))
+            checkbox.setIcon(style.swatch_icon(style.category_colour(category)))
+            self._category_row.addWidget(checkbox)
+            self.categories[name] = checkbox
+
+    def _set_category_shown(self, name: str, shown: bool) -> None:
+        hidden = self._comparison.options.hidden
+        self._comparison.set_options(hidden=hidden - {name} if shown else hidden | {name})
 
     def _show_disagreements(self) -> None:
-        comparing = self._comparing
-        judging = self._comparing.options
-        key = [*map(comparing.pane_content, judging.pair)], judging.threshold, judging.hidden
-        if key == self._listed[0]:
+        comparison = self._comparison
+        options = comparison.options
+        contents = [comparison.pane_content(index) for index in options.pair]
+        key = (contents, options.threshold, options.hidden)
+        if key == self._disagreements_key:
             return
-        self._listed = key, (found := comparing.disagreements)
-        changes = [difference.kind for difference in found]
-        self._summary.setText(
-            ", ".join(f"{changes.count(change)} {change}" for change in DifferenceKind)
+        self._disagreements = comparison.disagreements
+        self._disagreements_key = key
+        kinds = [difference.kind for difference in self._disagreements]
+        self._summary_label.setText(
+            ", ".join(f"{kinds.count(kind)} {kind}" for kind in DifferenceKind)
         )
+        texts = comparison.describe_differences(self._disagreements)
         with QSignalBlocker(self.disagreement_list):
             self.disagreement_list.clear()
-            for difference, words in zip(found, comparing.describe_differences(found), strict=True):
+            for difference, text in zip(self._disagreements, texts, strict=True):
                 swatch = style.swatch_icon(style.category_colour(difference.category))
-                self.disagreement_list.addItem(QListWidgetItem(swatch, words))
-        self.shared_zoom.zoom_to(self.shared_zoom.box)
+                self.disagreement_list.addItem(QListWidgetItem(swatch, text))
+        self.shared_zoom.zoom_to(self.shared_zoom.box)  # repaints the panes, with no row selected
 
-    def _zoom_to(self, row: int) -> None:
-        if row >= 0 and (picture := self._session.runs.loaded_photo):
-            box = self._listed[1][row].box
-            reach = max(
-                ZOOM_MARGIN * boxes.longest_side(box),
-                MIN_ZOOM_EXTENT * picture.photo.frame.long_side,
-            )
-            self.shared_zoom.zoom_to(
-                np.tile(boxes.centres(box), 2) + reach * np.array([-1, -1, 1, 1])
-            )
+    def _zoom_to_disagreement(self, row: int) -> None:
+        loaded_photo = self._session.runs.loaded_photo
+        if row < 0 or not loaded_photo:
+            return
+        box = self._disagreements[row].box
+        half_side = max(
+            ZOOM_MARGIN * boxes.longest_side(box),
+            MIN_ZOOM_EXTENT * loaded_photo.photo.frame.long_side,
+        )
+        square = np.tile(boxes.centres(box), 2) + half_side * np.array([-1, -1, 1, 1])
+        self.shared_zoom.zoom_to(square)
 
-    def _paint_chosen(self, easel: PhotoPainter) -> None:
-        if 0 <= (row := self.disagreement_list.currentRow()) < len(self._listed[1]):
-            rect = easel.screen_rect(easel.frame.to_unit(self._listed[1][row].box))
-            primitives.draw_box(easel.painter, rect.adjusted(-8, -22, 8, 8), "white", 3, True)
+    def _paint_selected_disagreement(self, photo_painter: PhotoPainter) -> None:
+        row = self.disagreement_list.currentRow()
+        if 0 <= row < len(self._disagreements):
+            unit_box = photo_painter.frame.to_unit(self._disagreements[row].box)
+            with_caption = photo_painter.screen_rect(unit_box).adjusted(-8, -22, 8, 8)
+            primitives.draw_box(photo_painter.painter, with_caption, "white", 3, dashed=True)
 
     def _paint_curves(self, painter: QPainter, rect: QRectF) -> None:
         paint_plot(painter, rect, self.precision_recall_plot(), "recall")
 
     def _paint_legend(self, painter: QPainter, rect: QRectF) -> None:
-        keys = primitives.category_legend(category.name for category in self._comparing.categories)
-        by_outcome = self._scored and self._comparing.options.by_outcome
-        primitives.draw_legend(painter, rect, [OUTCOME_LEGEND if by_outcome else keys])
+        if self._is_scored and self._comparison.options.by_outcome:
+            entries = OUTCOME_LEGEND
+        else:
+            names = [category.name for category in self._comparison.categories]
+            entries = primitives.category_legend(names)
+        primitives.draw_legend(painter, rect, [entries])

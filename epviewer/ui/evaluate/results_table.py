@@ -1,6 +1,7 @@
 """Rows of the evaluation's tables in a widget."""
 
 from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
@@ -13,30 +14,33 @@ from epviewer.ui.widgets.controls import ModelIndex
 Role = Qt.ItemDataRole
 ROOT = QModelIndex()
 CENTRED = int(Qt.AlignmentFlag.AlignCenter)
+ROW_HEIGHT = 22  # pixels
 
 
 class ResultsTableModel(QAbstractTableModel):
-    """Each column is a heading and the key of its values. After them come the `links`."""
+    """Rows of results that can be sorted, with perhaps some links at the end of each."""
 
     def __init__(self, columns: Mapping[str, str], links: Sequence[str] = ()) -> None:
+        """`columns` gives the key in a row for each heading. `links` are the links' texts."""
         super().__init__()
         self.rows: list[ResultRow] = []
         self.headings = [*columns, *links]
         self._keys = list(columns.values())
-        self._order: tuple[int, Qt.SortOrder] | None = None
+        self._sort_key: str | None = None
+        self._is_descending = False
 
     def set_rows(self, rows: Sequence[ResultRow]) -> None:
+        """Replace the rows, and keep to the order that was chosen."""
         self.beginResetModel()
         self.rows = list(rows)
-        if self._order:
-            key = self._keys[self._order[0]]
-            down = self._order[1] is Qt.SortOrder.DescendingOrder
-            self.rows.sort(key=lambda row: row[key], reverse=down)
+        if self._sort_key is not None:
+            self.rows.sort(key=itemgetter(self._sort_key), reverse=self._is_descending)
         self.endResetModel()
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         if 0 <= column < len(self._keys):
-            self._order = column, order
+            self._sort_key = self._keys[column]
+            self._is_descending = order is Qt.SortOrder.DescendingOrder
             self.set_rows(self.rows)
 
     def rowCount(self, parent: ModelIndex = ROOT) -> int:
@@ -50,40 +54,45 @@ class ResultsTableModel(QAbstractTableModel):
     ) -> Any:
         if role == Role.DisplayRole and orientation is Qt.Orientation.Horizontal:
             return self.headings[section] if section < len(self._keys) else ""
-        if role == Role.InitialSortOrderRole and section:
+        if role == Role.InitialSortOrderRole and section > 0:
             return Qt.SortOrder.DescendingOrder.value
         return None
 
     def data(self, index: ModelIndex, role: int = Role.DisplayRole) -> Any:
         column = index.column()
+        is_link = column >= len(self._keys)
+        if role == Role.DisplayRole and is_link:
+            return self.headings[column]
         if role == Role.DisplayRole:
-            is_link = column >= len(self._keys)
-            return (
-                self.headings[column]
-                if is_link
-                else str(self.rows[index.row()][self._keys[column]])
-            )
-        if role == Role.ForegroundRole and column >= len(self._keys):
+            return str(self.rows[index.row()][self._keys[column]])
+        if role == Role.ForegroundRole and is_link:
             return QApplication.palette().brush(QPalette.ColorRole.Link)
-        return CENTRED if role == Role.TextAlignmentRole and column else None
+        if role == Role.TextAlignmentRole and column > 0:
+            return CENTRED
+        return None
 
 
 def create_results_table(
-    rows: ResultsTableModel,
+    model: ResultsTableModel,
     widths: Sequence[int],
-    clicked: Callable[[ResultRow, str], None] | None = None,
+    on_click: Callable[[ResultRow, str], None] | None = None,
 ) -> QTableView:
-    """`widths` are those of the columns after the first, which takes the rest."""
+    """A read-only table of a model's rows. `on_click` gets the row and the column's heading.
+
+    `widths` are those of the columns after the first, in pixels. The first takes the rest.
+    """
     table = QTableView(showGrid=False, wordWrap=False)
     table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    table.setModel(rows)
+    table.setModel(model)
     table.setTextElideMode(Qt.TextElideMode.ElideLeft)
     table.setSelectionMode(QTableView.SelectionMode.NoSelection)
     table.verticalHeader().hide()
-    table.verticalHeader().setDefaultSectionSize(22)
+    table.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
     table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
     for column, width in enumerate(widths, 1):
         table.setColumnWidth(column, width)
-    if clicked:
-        table.clicked.connect(lambda at: clicked(rows.rows[at.row()], rows.headings[at.column()]))
+    if on_click:
+        table.clicked.connect(
+            lambda index: on_click(model.rows[index.row()], model.headings[index.column()])
+        )
     return table

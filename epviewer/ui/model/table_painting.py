@@ -18,108 +18,115 @@ from epviewer.workspace.model.model_report import TABLES_PER_ROW, ModelReport
 
 MIN_LINK_PROBABILITY = 0.1
 VISIBLE_AREA_COLOUR = "#3a3f48"
-GAP = 10
+GAP = 10  # pixels between tables
+MAX_ROW_ASPECT = 1.6  # a row's height, over the width that each of its tables has
+OBJECT_MARGIN = 0.2  # metres shown round the objects of a table whose edges are not known
 
 
-def paint_tables(painter: QPainter, rect: QRectF, survey: ModelReport) -> None:
+def paint_tables(painter: QPainter, rect: QRectF, model_report: ModelReport) -> None:
+    """Paint a row of the user's tables and rows of sampled ones, all at one scale."""
+    all_rows = [
+        ("Your tables", "The lighter part is what the photo shows", model_report.shown_tables),
+        ("Samples of the graph learned from them", "", model_report.samples_after),
+        ("Samples of the graph that learning starts from", "", model_report.samples_before),
+    ]
+    rows = [(title, note, tables) for title, note, tables in all_rows if tables]
+    priors = model_report.priors
+    heading_height = primitives.LINE_HEIGHT + 4
     column = primitives.ColumnPainter(painter, rect)
-    categories = survey.priors.categories
-    rows = {
-        "Your tables": (survey.shown_tables, "The lighter part is what the photo shows"),
-        "Samples of the graph learned from them": (survey.samples_after, ""),
-        "Samples of the graph that learning starts from": (survey.samples_before, ""),
-    }
-    rows = {title: row for title, row in rows.items() if row[0]}
-    primitives.draw_legend(
-        painter,
-        column.take_row(primitives.LINE_HEIGHT + 4),
-        [primitives.category_legend(survey.priors.category_names)],
-    )
-    height = (
-        min(column.remaining.height() / len(rows), rect.width() / TABLES_PER_ROW * 1.6)
-        - primitives.LINE_HEIGHT
-        - 4
-    )
-    widest = max(boxes.longest_side(_extent(t)) for tables, _ in rows.values() for t in tables)
-    for title, (tables, aside) in rows.items():
-        column.draw_heading(title, aside)
+    legend = primitives.category_legend(priors.category_names)
+    primitives.draw_legend(painter, column.take_row(heading_height), [legend])
+
+    width = rect.width() / TABLES_PER_ROW
+    height = min(column.remaining.height() / len(rows), width * MAX_ROW_ASPECT) - heading_height
+    longest = max(boxes.longest_side(_extent(table)) for _, _, tables in rows for table in tables)
+    scale = (min(width, height) - GAP) / float(longest)
+    for title, note, tables in rows:
+        column.draw_heading(title, note)
         row = column.take_row(height)
-        width = rect.width() / TABLES_PER_ROW
-        scale = (min(width, height) - GAP) / float(widest)
-        for place, table in enumerate(tables):
-            middle = QPointF(row.x() + (place + 0.5) * width, row.center().y())
-            paint_table(painter, middle, scale, table, categories)
+        for index, table in enumerate(tables):
+            centre = QPointF(row.x() + (index + 0.5) * width, row.center().y())
+            paint_table(painter, centre, scale, table, priors.categories)
 
 
-def _extent(table: TableLayout) -> Floats:
-    if table.has_known_edges or not len(table.objects):
-        return boxes.bounding_box(table.table_shape.outline)
-    return np.add(boxes.bounding_box(table.objects[:, 1:3]), [-0.2, -0.2, 0.2, 0.2], dtype=float)
+def paint_photo_table(
+    painter: QPainter, rect: QRectF, model_report: ModelReport, photo: Path
+) -> None:
+    """Paint the table of one photo, with the likely links between its objects."""
+    table = model_report.tables[photo]
+    priors = model_report.priors
+    column = primitives.ColumnPainter(painter, rect)
+    column.draw_heading("From parent to child", "the likelier, the bolder")
+    legend = primitives.category_legend(priors.category_names)
+    primitives.draw_legend(painter, column.take_row(2 * primitives.LINE_HEIGHT), [legend])
+    area = column.remaining
+    scale = Viewport.fitting(_extent(table), area.size().toSize(), 0.94).scale
+    links = model_report.link_probabilities[photo]
+    paint_table(painter, area.center(), scale, table, priors.categories, links)
 
 
 def paint_table(
     painter: QPainter,
-    middle: QPointF,
+    centre: QPointF,
     scale: float,
     table: TableLayout,
     categories: Sequence[Category],
     links: Floats | None = None,
 ) -> None:
-    """`scale` is in pixels a metre. An object whose direction is not known is a dot."""
+    """Paint a table and its objects from above, at `scale` pixels a metre.
 
-    def placed(points: Floats) -> Floats:
-        return np.asarray(
-            (points - boxes.centres(_extent(table))) * (scale, -scale) + middle.toTuple()
-        )
+    `links` is as for `paint_links`. The outline is dashed if the table's edges are not known.
+    """
+    extent = _extent(table)
+
+    def to_screen(points: Floats) -> Floats:
+        return np.asarray((points - boxes.centres(extent)) * (scale, -scale) + centre.toTuple())
 
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    outline = table.table_shape.outline if table.has_known_edges else boxes.corners(_extent(table))
-    painter.setPen(primitives.cached_pen(style.MUTED, 1, not table.has_known_edges))
+    outline = table.table_shape.outline if table.has_known_edges else boxes.corners(extent)
+    painter.setPen(primitives.cached_pen(style.MUTED, 1, dashed=not table.has_known_edges))
     painter.setBrush(QColor(style.PANEL))
-    painter.drawPolygon(to_qpolygon(placed(outline)))
+    painter.drawPolygon(to_qpolygon(to_screen(outline)))
+
+    visible_part = polygons.clip_to_half_planes(outline, table.view_half_planes)
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(QColor(VISIBLE_AREA_COLOUR))
-    painter.drawPolygon(
-        to_qpolygon(placed(polygons.clip_to_half_planes(outline, table.view_half_planes)))
-    )
-    for number, x, y, angle in table.objects[
-        np.argsort(table.objects[:, 0], kind="stable")
-    ].tolist():
-        row = np.array([categories[int(number)].make_solid(x, y, np.nan_to_num(angle), 1).as_row])
-        row[:, 2] = row[:, 3] if np.isnan(angle) else row[:, 2]
-        colour = style.category_colour(int(number))
+    painter.drawPolygon(to_qpolygon(to_screen(visible_part)))
+
+    by_category = table.objects[np.argsort(table.objects[:, 0], kind="stable")]
+    for category, x, y, angle in by_category.tolist():
+        colour = style.category_colour(int(category))
+        footprint = _footprint(categories[int(category)], x, y, angle)
         painter.setPen(primitives.cached_pen(colour, 1))
         painter.setBrush(style.translucent(colour, 0.55))
-        painter.drawPolygon(to_qpolygon(placed(solids.base_rims(row)[0])))
+        painter.drawPolygon(to_qpolygon(to_screen(footprint)))
     painter.setBrush(Qt.BrushStyle.NoBrush)
     if links is not None:
-        paint_links(painter, placed(table.objects[:, 1:3]), links)
+        paint_links(painter, to_screen(table.objects[:, 1:3]), links)
 
 
-def paint_photo_table(painter: QPainter, rect: QRectF, survey: ModelReport, photo: Path) -> None:
-    """With its links."""
-    column = primitives.ColumnPainter(painter, rect)
-    table = survey.tables[photo]
-    priors = survey.priors
-    column.draw_heading("From parent to child", "the likelier, the bolder")
-    primitives.draw_legend(
-        painter,
-        column.take_row(2 * primitives.LINE_HEIGHT),
-        [primitives.category_legend(priors.category_names)],
-    )
-    scale = Viewport.fitting(_extent(table), column.remaining.size().toSize(), 0.94).scale
-    paint_table(
-        painter,
-        column.remaining.center(),
-        scale,
-        table,
-        priors.categories,
-        survey.link_probabilities[photo],
-    )
+def paint_links(painter: QPainter, positions: Floats, links: Floats) -> None:
+    """Paint an arrow from each parent to its child, as opaque as it is likely (fig. 3.1).
 
-
-def paint_links(painter: QPainter, places: Floats, links: Floats) -> None:
-    """From parent to child, each as opaque as it is likely (fig. 3.1)."""
+    `positions` (objects, 2) are on the screen. `links[child, parent]` is a probability.
+    """
     for child, parent in np.argwhere(links >= MIN_LINK_PROBABILITY).tolist():
         colour = style.translucent("white", min(float(links[child, parent]), 1))
-        primitives.draw_arrow(painter, QPointF(*places[parent]), QPointF(*places[child]), colour)
+        tail, head = QPointF(*positions[parent]), QPointF(*positions[child])
+        primitives.draw_arrow(painter, tail, head, colour)
+
+
+def _extent(table: TableLayout) -> Floats:
+    """The box to show of a table, in metres."""
+    if table.has_known_edges or len(table.objects) == 0:
+        return boxes.bounding_box(table.table_shape.outline)
+    margins = OBJECT_MARGIN * np.array([-1, -1, 1, 1])
+    return np.add(boxes.bounding_box(table.objects[:, 1:3]), margins, dtype=float)
+
+
+def _footprint(category: Category, x: float, y: float, angle: float) -> Floats:
+    """The base (points, 2) of an object of typical size. With an angle of NaN it is a dot."""
+    solid = np.array([category.make_solid(x, y, np.nan_to_num(angle), 1).as_row])
+    if np.isnan(angle):
+        solid[:, 2] = solid[:, 3]  # as long as it is wide
+    return np.asarray(solids.base_rims(solid)[0])

@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
@@ -18,19 +17,17 @@ from PySide6.QtWidgets import (
 )
 
 from epviewer.outputs.guard import REPLACED_FOLDER
-from epviewer.training.stage import RECIPE_STAGES, TrainingStage
+from epviewer.pursuit.recipe_spec import TrainingStage
 from epviewer.ui import style
 from epviewer.ui.model import diagrams, table_painting
 from epviewer.ui.model.priors_dialog import PriorsDialog
 from epviewer.ui.painting import primitives
 from epviewer.ui.widgets import controls
+from epviewer.ui.widgets.action_buttons import ActionButtons
 from epviewer.ui.widgets.paint_widget import PaintWidget
-from epviewer.ui.widgets.photo_view import PhotoPainter, SharedZoom
-from epviewer.ui.widgets.photo_view import PhotoView as PhotoStage
+from epviewer.ui.widgets.photo_view import PhotoPainter, PhotoView, SharedZoom
+from epviewer.workspace.model.model_report import ModelReport
 from epviewer.workspace.session import Session
-
-if TYPE_CHECKING:
-    from epviewer.ui.shell.action_registry import ActionRegistry
 
 TABS = (
     "Tables",
@@ -41,6 +38,7 @@ TABS = (
     "ScaleNet's outputs",
 )
 TABLES, GRAPH, LINKS, LEARNING, CATEGORIES, SCALES = range(len(TABS))
+NETWORK_TABS = (CATEGORIES, SCALES)
 STAGE_NAMES = {
     TrainingStage.GRAPH: "The graph",
     TrainingStage.FIELDS: "The fields (MRFs)",
@@ -54,27 +52,31 @@ LEARNING_MESSAGE = (
 RUNNING_NETWORKS_MESSAGE = (
     "Asking the networks of the dissertation's recipe about this project's photos."
 )
-PANEL_WIDTH = 300
+PANEL_WIDTH = 300  # pixels
 
 
 class ModelView(QWidget):
-    def __init__(self, session: Session, commands: "ActionRegistry") -> None:
+    """Draws the session's model manager: a panel for training, and a diagram for each tab."""
+
+    def __init__(self, session: Session, buttons: ActionButtons) -> None:
         super().__init__()
         self.setAccessibleName("model")
         self._session = session
-        self._modelling = session.model_manager
-        self._drawn = object()
-        self._modelling.confirm_replace = self._may_replace
+        self._model_manager = session.model_manager
+        self._model_manager.confirm_replace = self._confirm_replace
+        self._diagram_key: object = None  # all that the diagram was last painted from
+
         self.tabs = QTabBar(drawBase=False, expanding=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         for title in TABS:
             self.tabs.addTab(title)
-        self.tabs.currentChanged.connect(self._turn)
-        self.diagram = PaintWidget("picture", self._paint, 12)
-        self.photo_view = PhotoStage("links", SharedZoom())
+        self.tabs.currentChanged.connect(self._on_tab_changed)
+        self.diagram = PaintWidget("picture", self._paint_diagram, 12)
+        self.photo_view = PhotoView("links", SharedZoom())
+
         self.stage_checkboxes = {
-            s: controls.checkbox(n, partial(self._modelling.set_stage_enabled, s))
-            for s, n in STAGE_NAMES.items()
+            stage: controls.checkbox(name, partial(self._model_manager.set_stage_enabled, stage))
+            for stage, name in STAGE_NAMES.items()
         }
         self.active_model_label = style.plain_label(faint=True)
         self.output_label = style.plain_label(faint=True)
@@ -83,136 +85,157 @@ class ModelView(QWidget):
         self.notes = QPlainTextEdit(readOnly=True)
         self.notes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
-        (panel := QWidget()).setFixedWidth(PANEL_WIDTH)
+        panel = self._create_panel(buttons)
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(0)
+        self._grid.addWidget(panel, 0, 0, 2, 1)
+        self._grid.addWidget(self.tabs, 0, 1, 1, 2)
+        self._grid.addWidget(self.photo_view, 1, 1)
+        self._grid.addWidget(self.diagram, 1, 2)
+        self._grid.setRowStretch(1, 1)
+        self._grid.setColumnStretch(2, 2)
+
+    def refresh(self) -> None:
+        """Catch up with the session."""
+        self._refresh_panel()
+        self._refresh_tab()
+
+    def edit_priors(self) -> None:
+        """Open the dialog of the categories and the master graph."""
+        setup = self._session.playback.setup
+        with self._session.editor.catch_user_errors():
+            save = partial(self._model_manager.set_priors, setup=setup)
+            PriorsDialog(self, self._model_manager.priors(setup.recipe), save).open()
+
+    def choose_output_folder(self) -> None:
+        """Ask where the next training should put its model."""
+        if folder := self._ask_for_folder("Train into a folder"):
+            self._model_manager.set_output_folder(self._session.playback.setup.recipe, folder)
+
+    def choose_model(self) -> None:
+        """Ask for a model's folder, and use it for the current recipe."""
+        if folder := self._ask_for_folder("Use a model folder"):
+            self._model_manager.use_model(folder, self._session.playback.setup.recipe)
+
+    def _create_panel(self, buttons: ActionButtons) -> QWidget:
+        panel = QWidget()
+        panel.setFixedWidth(PANEL_WIDTH)
         column = QVBoxLayout(panel)
         column.addWidget(style.heading_label("The model in use"))
         column.addWidget(self.active_model_label)
-        uses = {"Use a model folder": "Use another", "Use the shipped model": "Use the shipped one"}
-        column.addLayout(
-            controls.hbox(*(commands.create_button(*pair) for pair in uses.items()), None)
+        model_buttons = (
+            buttons.create_button("Use a model folder", "Use another"),
+            buttons.create_button("Use the shipped model", "Use the shipped one"),
         )
+        column.addLayout(controls.hbox(*model_buttons, None))
         column.addSpacing(8)
+
         column.addWidget(style.heading_label("Train from this project"))
         column.addWidget(
-            commands.create_button("Edit the categories", "Categories and master graph")
+            buttons.create_button("Edit the categories", "Categories and master graph")
         )
-        for switch in self.stage_checkboxes.values():
-            column.addWidget(switch)
+        for checkbox in self.stage_checkboxes.values():
+            column.addWidget(checkbox)
         column.addWidget(self.output_label)
-        trains = {
-            "Train": "Train",
-            "Cancel the training": "Cancel",
-            "Choose where to train": "Elsewhere",
-        }
-        column.addLayout(
-            controls.hbox(*(commands.create_button(*pair) for pair in trains.items()), None)
+        training_buttons = (
+            buttons.create_button("Train", "Train"),
+            buttons.create_button("Cancel the training", "Cancel"),
+            buttons.create_button("Choose where to train", "Elsewhere"),
         )
+        column.addLayout(controls.hbox(*training_buttons, None))
         column.addWidget(self.notes, 1)
-        self._grid = grid = QGridLayout(self)
-        grid.setContentsMargins(0, 0, 0, 0)
-        grid.setSpacing(0)
-        grid.addWidget(panel, 0, 0, 2, 1)
-        grid.addWidget(self.tabs, 0, 1, 1, 2)
-        grid.addWidget(self.photo_view, 1, 1)
-        grid.addWidget(self.diagram, 1, 2)
-        grid.setRowStretch(1, 1)
-        grid.setColumnStretch(2, 2)
+        return panel
 
-    def refresh(self) -> None:
-        modelling = self._modelling
-        picture = self._session.editor.loaded_photo
+    def _refresh_panel(self) -> None:
+        manager = self._model_manager
         recipe = self._session.playback.setup.recipe
-        folder = modelling.active_folder(recipe)
-        out = modelling.output_folder(recipe)
-        survey = modelling.model_report
+        folder = manager.active_folder(recipe)
         self.active_model_label.setText(folder.name if folder else f"The shipped {recipe} model")
-        self.output_label.setText(f"Into {out.name}")
-        for stage, switch in self.stage_checkboxes.items():
-            switch.setVisible(stage in RECIPE_STAGES[recipe])
-            switch.setChecked(stage not in modelling.skipped_stages)
-        notes = "\n\n".join(
-            dict.fromkeys([*modelling.training_notes, *(survey.notes if survey else ())])
-        )
-        if notes != self.notes.toPlainText():
-            self.notes.setPlainText(notes)
-        if self.tabs.currentIndex() in (CATEGORIES, SCALES):
-            modelling.request_network_outputs(self._session.playback.setup)
-        with_photo = self.tabs.currentIndex() == LINKS
-        self.photo_view.setVisible(with_photo)
-        self._grid.setColumnStretch(1, 3 * with_photo)
-        self.photo_view.show_photo(picture, self._paint_links, survey)
-        drawn = survey, modelling.network_outputs, picture, bool(modelling.jobs.pending)
-        if drawn != self._drawn:
-            self._drawn = drawn
+        self.output_label.setText(f"Into {manager.output_folder(recipe).name}")
+        for stage, checkbox in self.stage_checkboxes.items():
+            checkbox.setVisible(stage in recipe.spec.stages)
+            checkbox.setChecked(stage not in manager.skipped_stages)
+        notes = list(manager.training_notes)
+        if manager.model_report:
+            notes += manager.model_report.notes
+        text = "\n\n".join(dict.fromkeys(notes))  # each note once
+        if text != self.notes.toPlainText():
+            self.notes.setPlainText(text)
+
+    def _refresh_tab(self) -> None:
+        manager = self._model_manager
+        model_report = manager.model_report
+        loaded_photo = self._session.editor.loaded_photo
+        tab = self.tabs.currentIndex()
+        if tab in NETWORK_TABS:
+            manager.request_network_outputs(self._session.playback.setup)
+        self.photo_view.setVisible(tab == LINKS)
+        self._grid.setColumnStretch(1, 3 if tab == LINKS else 0)
+        self.photo_view.show_photo(loaded_photo, self._paint_links, model_report)
+        key = (model_report, manager.network_outputs, loaded_photo, bool(manager.jobs.pending))
+        if key != self._diagram_key:
+            self._diagram_key = key
             self.diagram.update()
 
-    def edit_priors(self) -> None:
-        setup = self._session.playback.setup
-        with self._session.editor.catch_user_errors():
-            save = partial(self._modelling.set_priors, setup=setup)
-            PriorsDialog(self, self._modelling.priors(setup.recipe), save).open()
-
-    def choose_output_folder(self) -> None:
-        if folder := self._folder("Train into a folder"):
-            self._modelling.set_output_folder(self._session.playback.setup.recipe, folder)
-
-    def choose_model(self) -> None:
-        if folder := self._folder("Use a model folder"):
-            self._modelling.use_model(folder, self._session.playback.setup.recipe)
-
-    def _may_replace(self, reason: str) -> bool:
+    def _confirm_replace(self, reason: str) -> bool:
         question = f"{reason}.\n\nReplace it? What is there now will be kept in {REPLACED_FOLDER}."
-        buttons = QMessageBox.StandardButton
+        standard = QMessageBox.StandardButton
         answer = QMessageBox.question(
-            self, "Replace", question, buttons.Yes | buttons.Cancel, buttons.Cancel
+            self, "Replace", question, standard.Yes | standard.Cancel, standard.Cancel
         )
-        return answer == buttons.Yes
+        return answer == standard.Yes
 
-    def _folder(self, title: str) -> Path | None:
+    def _ask_for_folder(self, title: str) -> Path | None:
         name = QFileDialog.getExistingDirectory(self, title, self._session.editor.project.folder)
         return Path(name) if name else None
 
-    def _turn(self, _: int) -> None:
+    def _on_tab_changed(self, _: int) -> None:
         self.diagram.update()
         self.refresh()
 
-    def _paint_links(self, easel: PhotoPainter) -> None:
-        survey = self._modelling.model_report
-        picture = self._session.editor.loaded_photo
-        if survey and picture and (table := survey.tables.get(picture.photo.path)):
+    def _paint_links(self, photo_painter: PhotoPainter) -> None:
+        model_report = self._model_manager.model_report
+        loaded_photo = self._session.editor.loaded_photo
+        if not (model_report and loaded_photo):
+            return
+        path = loaded_photo.photo.path
+        if table := model_report.tables.get(path):
             assert table.pixel_centres is not None
-            table_painting.paint_links(
-                easel.painter,
-                easel.viewport.to_screen(table.pixel_centres),
-                survey.link_probabilities[picture.photo.path],
-            )
+            positions = photo_painter.viewport.to_screen(table.pixel_centres)
+            links = model_report.link_probabilities[path]
+            table_painting.paint_links(photo_painter.painter, positions, links)
 
-    def _paint(self, painter: QPainter, rect: QRectF) -> None:
+    def _paint_diagram(self, painter: QPainter, rect: QRectF) -> None:
         tab = self.tabs.currentIndex()
-        modelling = self._modelling
-        survey = modelling.model_report
-        picture = self._session.editor.loaded_photo
-        of_outputs = tab in (CATEGORIES, SCALES)
-        if of_outputs and modelling.network_outputs:
-            diagrams.paint_network_outputs(painter, rect, modelling.network_outputs, tab == SCALES)
-        elif of_outputs or not survey:
-            words = RUNNING_NETWORKS_MESSAGE if of_outputs else LEARNING_MESSAGE
-            _paint_excuse(painter, rect, words if modelling.jobs.pending else "")
-        elif tab == TABLES:
-            table_painting.paint_tables(painter, rect, survey)
+        manager = self._model_manager
+        if tab in NETWORK_TABS and manager.network_outputs:
+            diagrams.paint_network_outputs(painter, rect, manager.network_outputs, tab == SCALES)
+        elif tab not in NETWORK_TABS and manager.model_report:
+            self._paint_report(painter, rect, tab, manager.model_report)
+        elif manager.jobs.pending:
+            text = RUNNING_NETWORKS_MESSAGE if tab in NETWORK_TABS else LEARNING_MESSAGE
+            _paint_placeholder(painter, rect, text)
+
+    def _paint_report(
+        self, painter: QPainter, rect: QRectF, tab: int, model_report: ModelReport
+    ) -> None:
+        loaded_photo = self._session.editor.loaded_photo
+        if tab == TABLES:
+            table_painting.paint_tables(painter, rect, model_report)
         elif tab == GRAPH:
-            diagrams.paint_master_graph(painter, rect, survey)
-        elif tab == LEARNING and survey.tables:
-            diagrams.paint_learning(painter, rect, survey)
-        elif tab == LINKS and picture and picture.photo.path in survey.tables:
-            table_painting.paint_photo_table(painter, rect, survey, picture.photo.path)
+            diagrams.paint_master_graph(painter, rect, model_report)
+        elif tab == LEARNING and model_report.tables:
+            diagrams.paint_learning(painter, rect, model_report)
+        elif tab == LINKS and loaded_photo and loaded_photo.photo.path in model_report.tables:
+            table_painting.paint_photo_table(painter, rect, model_report, loaded_photo.photo.path)
         else:
-            which = "This photo is not one" if tab == LINKS else "No photo is one"
+            subject = "This photo is not one" if tab == LINKS else "No photo is one"
             needs = "That takes complete labels, and a homography with a scale."
-            _paint_excuse(painter, rect, f"{which} that the graph learns from. {needs}")
+            _paint_placeholder(painter, rect, f"{subject} that the graph learns from. {needs}")
 
 
-def _paint_excuse(painter: QPainter, rect: QRectF, words: str) -> None:
-    primitives.ColumnPainter(painter, rect.adjusted(0, 20, 0, 0)).draw_paragraph(
-        words, colour=style.MUTED
-    )
+def _paint_placeholder(painter: QPainter, rect: QRectF, text: str) -> None:
+    """Say why there is no diagram."""
+    column = primitives.ColumnPainter(painter, rect.adjusted(0, 20, 0, 0))
+    column.draw_paragraph(text, colour=style.MUTED)

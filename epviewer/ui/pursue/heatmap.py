@@ -14,88 +14,97 @@ from epviewer.ui.painting import primitives
 from epviewer.ui.painting.plots import round_up_axis_limit
 from epviewer.workspace.pursue.snapshot import HeatmapQuantity, StepSnapshot
 
-GRID_SIDE = 64  # places across the unit square: two to the finest annocells' stride
-SMOOTHING = 2
-_STEPS = (np.arange(GRID_SIDE) + 0.5) / GRID_SIDE
-_PLACES = np.stack(np.meshgrid(_STEPS, _STEPS), axis=-1)
-_NEAREST = [annocells.nearest_cells(_PLACES, level) for level in range(annocells.LEVEL_COUNT)]
-_COARSE_PLACES = np.tile(_PLACES[::2, ::2], 2).reshape(-1, 1, 4)
-_COVERING = (boxes.contains(annocells.BOXES, _COARSE_PLACES) & (annocells.LEVELS > 1)).astype(
-    np.float32
-)
+GRID_SIDE = 64  # points across the unit square: two to the finest annocells' stride
+SMOOTHING = 2  # pixels of the smooth heatmap to a point of the grid
+
+_COORDINATES = (np.arange(GRID_SIDE) + 0.5) / GRID_SIDE
+_POINTS = np.stack(np.meshgrid(_COORDINATES, _COORDINATES), axis=-1)
+_NEAREST_CELLS = [annocells.nearest_cells(_POINTS, level) for level in range(annocells.LEVEL_COUNT)]
 
 
-def _ramp() -> Pixels:
-    """Clear where there is nothing to show, so that the photo comes through."""
-    levels = np.linspace(0, 1, 256)[:, None]
-    grey = np.uint8(50 + 205 * levels)
+def _covering_cells() -> Floats:
+    """1 where a cell of the finer levels covers a point of a grid half as fine: (points, cells)."""
+    points_as_boxes = np.tile(_POINTS[::2, ::2], 2).reshape(-1, 1, 4)
+    covers = boxes.contains(annocells.BOXES, points_as_boxes) & (annocells.LEVELS > 1)
+    return np.asarray(covers, np.float32)
+
+
+def _colour_ramp() -> Pixels:
+    """256 premultiplied RGBA colours. The lowest are clear, so that the photo comes through."""
+    values = np.linspace(0, 1, 256)[:, None]
+    grey = np.uint8(50 + 205 * values)
     colours = cv2.applyColorMap(grey, cv2.COLORMAP_INFERNO)[:, 0, ::-1]  # type: ignore[call-overload]
-    opacities = np.minimum(levels / 0.5, 1)
+    opacities = np.minimum(values / 0.5, 1)
     return np.asarray(np.hstack([colours * opacities, 255 * opacities]), np.uint8)
 
 
-COLOUR_RAMP = _ramp()
-
-
-def rasterise_cell_values(values: Floats, level: int | None, askable: Bools) -> Floats:
-    """At each place, the value of the nearest annocell of a level.
-
-    With no level, the mean of those of the two finer levels that cover it.
-    """
-    if level is not None:
-        return np.asarray(values[_NEAREST[level]])
-    both = np.einsum("pc,kc->kp", _COVERING, np.array([values * askable, askable], np.float32))
-    return np.asarray(both[0] / np.maximum(both[1], 1)).reshape(GRID_SIDE // 2, -1)
+_COVERING_CELLS = _covering_cells()
+COLOUR_RAMP = _colour_ramp()
 
 
 def cell_values(step: Step, quantity: HeatmapQuantity | int) -> Floats | None:
+    """The quantity for each annocell, or None if the step does not record it.
+
+    An integer stands for the probability that an annocell contains an object of that category.
+    """
     if quantity is HeatmapQuantity.INFORMATION:
         return step.diagnostics.information if step.diagnostics else None
     if not step.belief:
         return None
-    return (
-        step.belief.entropies
-        if quantity is HeatmapQuantity.ENTROPY
-        else annobit_probabilities(step.belief)[:, quantity]
-    )
+    if quantity is HeatmapQuantity.ENTROPY:
+        return step.belief.entropies
+    return annobit_probabilities(step.belief)[:, quantity]
+
+
+def rasterise_cell_values(values: Floats, level: int | None, askable: Bools) -> Floats:
+    """A grid over the unit square, in which each point has the value of a level's nearest annocell.
+
+    With no level, the grid is half as fine, and each point has the mean of those askable annocells
+    of the two finer levels that cover it.
+    """
+    if level is not None:
+        return np.asarray(values[_NEAREST_CELLS[level]])
+    terms = np.array([values * askable, askable], np.float32)
+    sums, counts = np.einsum("pc,kc->kp", _COVERING_CELLS, terms)
+    return np.asarray(sums / np.maximum(counts, 1)).reshape(GRID_SIDE // 2, -1)
 
 
 class Heatmap:
-    def __init__(self, still: StepSnapshot) -> None:
-        self._look = still.display_options
-        self._frame = still.frame
-        quantity = self._look.quantity
-        self.grid = self._places(still.step)
+    """The heatmap that a snapshot's display options ask for. `grid` is None if it has none."""
+
+    def __init__(self, snapshot: StepSnapshot) -> None:
+        self._options = snapshot.display_options
+        self._frame = snapshot.frame
+        self.grid = self._grid_of(snapshot.step)
         self.title = ""
-        self.max_value = 1.0
+        self.max_value = 1.0  # at the top of the colour ramp
+        quantity = self._options.quantity
         if isinstance(quantity, int):
-            self.title = f"chance of {still.category_names[quantity]}:"
+            self.title = f"chance of {snapshot.category_names[quantity]}:"
+        elif self.grid is not None and quantity is HeatmapQuantity.ENTROPY:
+            self.title = "entropy in bits:"
+            # The first answers set the scale, so that the colours fade as a run learns.
+            first_answers = snapshot.steps[min(1, len(snapshot.steps) - 1)]
+            first_grid = self._grid_of(first_answers)
+            reference = self.grid if first_grid is None else first_grid
+            self.max_value = round_up_axis_limit(float(reference.max()))
         elif self.grid is not None:
-            # The first answers set the scale, so that the colours fade as a run learns. Information
-            # soon falls to a small part of that, so it is scaled step by step.
-            first = (
-                self._places(still.steps[:2][-1]) if quantity is HeatmapQuantity.ENTROPY else None
-            )
-            self.title = (
-                "entropy in bits:" if quantity is HeatmapQuantity.ENTROPY else "bits expected:"
-            )
-            self.max_value = round_up_axis_limit(
-                float((self.grid if first is None else first).max())
-            )
+            self.title = "bits expected:"
+            # Information soon falls to a small part of what it was, so it is scaled step by step.
+            self.max_value = round_up_axis_limit(float(self.grid.max()))
 
     @property
     def colours(self) -> Pixels | None:
+        """An image of the unit square, for `primitives.draw_rgba`. One level is shown in blocks."""
         if self.grid is None:
             return None
-        if self._look.level is None:
-            fine = cv2.resize(
-                self.grid, (GRID_SIDE * SMOOTHING,) * 2, interpolation=cv2.INTER_CUBIC
-            )
+        if self._options.level is None:
+            side = GRID_SIDE * SMOOTHING
+            enlarged = cv2.resize(self.grid, (side, side), interpolation=cv2.INTER_CUBIC)
         else:
-            fine = self.grid.repeat(SMOOTHING * 2, 0).repeat(SMOOTHING * 2, 1)
-        return np.asarray(
-            COLOUR_RAMP.take((np.clip(fine / self.max_value, 0, 1) * 255).astype(np.uint8), axis=0)
-        )
+            enlarged = self.grid.repeat(SMOOTHING * 2, axis=0).repeat(SMOOTHING * 2, axis=1)
+        ramp_indices = (np.clip(enlarged / self.max_value, 0, 1) * 255).astype(np.uint8)
+        return np.asarray(COLOUR_RAMP.take(ramp_indices, axis=0))
 
     @property
     def legend_entries(self) -> list[primitives.LegendEntry]:
@@ -106,17 +115,15 @@ class Heatmap:
             primitives.LegendEntry(f"{self.max_value:g}", colour_ramp=COLOUR_RAMP[None]),
         ]
 
-    def _places(self, step: Step) -> Floats | None:
-        return _spread_out(step, self._look.quantity, self._look.level, self._frame)
+    def _grid_of(self, step: Step) -> Floats | None:
+        return _cached_grid(step, self._options.quantity, self._options.level, self._frame)
 
 
 @lru_cache(4)
-def _spread_out(
+def _cached_grid(
     step: Step, quantity: HeatmapQuantity | int, level: int | None, frame: Frame
 ) -> Floats | None:
     values = cell_values(step, quantity)
-    return (
-        None
-        if values is None
-        else rasterise_cell_values(values, level, annocells.overlaps_photo(frame))
-    )
+    if values is None:
+        return None
+    return rasterise_cell_values(values, level, annocells.overlaps_photo(frame))

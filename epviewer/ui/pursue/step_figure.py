@@ -1,4 +1,4 @@
-"""A step on one sheet: the questions beside the belief, why they were asked, and the plots."""
+"""A step as one figure: the questions beside the belief, why they were asked, and the plots."""
 
 from dataclasses import replace
 
@@ -14,75 +14,85 @@ from epviewer.ui.pursue.step_plots import paint_step_plots
 from epviewer.ui.widgets.photo_view import PhotoPainter, full_photo_box, render_backdrop
 from epviewer.workspace.pursue.snapshot import OverlayLayer, StepSnapshot
 
-MARGIN = 10
+MARGIN = 10  # pixels, like the other sizes
 MIN_PANE_WIDTH = 460
 MIN_PANE_HEIGHT = 200
 HEADING_HEIGHT = 26
 LEGEND_HEIGHT = 2 * primitives.LINE_HEIGHT + 6
 TEXT_HEIGHT = 72
 PLOTS_HEIGHT = 120
+# These go in the left pane, and all others in the right.
 QUESTION_LAYERS = frozenset({OverlayLayer.HEATMAP, OverlayLayer.CELLS, OverlayLayer.TABLE})
 
 
 class StepFigure:
-    def __init__(self, still: StepSnapshot, title: str, side: int) -> None:
-        """`still` is of the run's last step, and `side` the photo's longer one in pixels."""
-        self._still = still
-        self._title = title
-        frame = still.frame
-        width, height = (side * length // frame.long_side for length in (frame.width, frame.height))
-        self._pane = QSize(max(width, MIN_PANE_WIDTH), max(height, MIN_PANE_HEIGHT))
-        below = HEADING_HEIGHT + LEGEND_HEIGHT + TEXT_HEIGHT + PLOTS_HEIGHT + 2 * MARGIN
-        self.size = QSize(2 * self._pane.width() + 3 * MARGIN, self._pane.height() + below)
-        self._curves = RunCurves(frame, still.example)
-        self._curves.extend(still.steps)
+    """Paints any step of one run, at one size, for saving as a picture or a film."""
 
-    def paint(self, number: int, painter: QPainter) -> None:
-        still = self._still.with_steps(self._still.steps[: number + 1])
-        pane = self._pane
-        sheet = QRectF(
-            MARGIN, MARGIN, self.size.width() - 2 * MARGIN, self.size.height() - 2 * MARGIN
+    def __init__(self, snapshot: StepSnapshot, title: str, side: int) -> None:
+        """`snapshot` is of the run's last step, and `side` the photo's longer one in pixels."""
+        self._last_snapshot = snapshot
+        self._title = title
+        frame = snapshot.frame
+        self._pane_size = QSize(
+            max(side * frame.width // frame.long_side, MIN_PANE_WIDTH),
+            max(side * frame.height // frame.long_side, MIN_PANE_HEIGHT),
         )
-        column = primitives.ColumnPainter(painter, sheet)
-        primitives.ColumnPainter(painter, column.take_row(HEADING_HEIGHT)).draw_heading(
-            still.position_text, f"{still.loaded_photo.entry.path}: {self._title}"
+        other_heights = HEADING_HEIGHT + LEGEND_HEIGHT + TEXT_HEIGHT + PLOTS_HEIGHT + 2 * MARGIN
+        self.size = QSize(
+            2 * self._pane_size.width() + 3 * MARGIN, self._pane_size.height() + other_heights
         )
-        row = column.take_row(pane.height() + LEGEND_HEIGHT)
-        view = Viewport.fitting(full_photo_box(still.frame), pane, 1)
-        for place, layers in enumerate(
-            (
-                still.display_options.layers & QUESTION_LAYERS,
-                still.display_options.layers - QUESTION_LAYERS,
-            )
-        ):
-            half = replace(still, display_options=replace(still.display_options, layers=layers))
-            photo = render_backdrop(
-                still.loaded_photo,
-                view,
-                pane,
-                primitives.device_pixel_ratio(painter),
-                photo_desaturation(half),
-            )
-            painter.save()
-            painter.translate(row.x() + place * (pane.width() + MARGIN), row.y())
-            painter.drawImage(QRectF(0, 0, pane.width(), pane.height()), photo)
-            paint_layers(PhotoPainter(painter, view, still.frame, pane), half)
-            primitives.draw_legend(
-                painter,
-                QRectF(0, pane.height() + 4, pane.width(), LEGEND_HEIGHT),
-                legend_groups(half),
-            )
-            painter.restore()
-        words = column.take_row(TEXT_HEIGHT)
-        if not still.questions:
-            primitives.ColumnPainter(painter, words).draw_paragraph(
-                narration.describe_start(still.step)
-            )
-        for place, question in enumerate(still.questions[:2]):
-            own = QRectF(
-                words.x() + place * (pane.width() + MARGIN), words.y(), pane.width(), TEXT_HEIGHT
-            )
-            primitives.ColumnPainter(painter, own).draw_paragraph(
-                f"Question {question.number}. {question.reason_text}"
-            )
-        paint_step_plots(painter, column.take_row(PLOTS_HEIGHT), self._curves, number)
+        self._curves = RunCurves(frame, snapshot.example)
+        self._curves.extend(snapshot.steps)
+
+    def paint(self, step_number: int, painter: QPainter) -> None:
+        snapshot = self._last_snapshot.with_steps(self._last_snapshot.steps[: step_number + 1])
+        width, height = self.size.width() - 2 * MARGIN, self.size.height() - 2 * MARGIN
+        column = primitives.ColumnPainter(painter, QRectF(MARGIN, MARGIN, width, height))
+        heading = column.sub_column(column.take_row(HEADING_HEIGHT))
+        heading.draw_heading(
+            snapshot.position_text, f"{snapshot.loaded_photo.entry.path}: {self._title}"
+        )
+        panes_row = column.take_row(self._pane_size.height() + LEGEND_HEIGHT)
+        layers = snapshot.display_options.layers
+        self._paint_pane(painter, self._half(panes_row, 0), snapshot, layers & QUESTION_LAYERS)
+        self._paint_pane(painter, self._half(panes_row, 1), snapshot, layers - QUESTION_LAYERS)
+        self._paint_reasons(painter, column.take_row(TEXT_HEIGHT), snapshot)
+        paint_step_plots(painter, column.take_row(PLOTS_HEIGHT), self._curves, step_number)
+
+    def _half(self, row: QRectF, index: int) -> QRectF:
+        """The left (0) or right (1) half of a row."""
+        width = self._pane_size.width()
+        return QRectF(row.x() + index * (width + MARGIN), row.y(), width, row.height())
+
+    def _paint_pane(
+        self,
+        painter: QPainter,
+        rect: QRectF,
+        snapshot: StepSnapshot,
+        layers: frozenset[OverlayLayer],
+    ) -> None:
+        """The photo with some of the layers, and their legend below it."""
+        options = replace(snapshot.display_options, layers=layers)
+        snapshot = replace(snapshot, display_options=options)
+        size = self._pane_size
+        viewport = Viewport.fitting(full_photo_box(snapshot.frame), size, 1)
+        pixel_ratio = primitives.device_pixel_ratio(painter)
+        backdrop = render_backdrop(
+            snapshot.loaded_photo, viewport, size, pixel_ratio, photo_desaturation(snapshot)
+        )
+        painter.save()
+        painter.translate(rect.topLeft())
+        painter.drawImage(QRectF(0, 0, size.width(), size.height()), backdrop)
+        paint_layers(PhotoPainter(painter, viewport, snapshot.frame, size), snapshot)
+        legend_rect = QRectF(0, size.height() + 4, size.width(), LEGEND_HEIGHT)
+        primitives.draw_legend(painter, legend_rect, legend_groups(snapshot))
+        painter.restore()
+
+    def _paint_reasons(self, painter: QPainter, row: QRectF, snapshot: StepSnapshot) -> None:
+        """Why the step's first two questions were asked, or else how the run starts."""
+        if not snapshot.questions:
+            text = narration.describe_start(snapshot.step)
+            primitives.ColumnPainter(painter, row).draw_paragraph(text)
+        for index, question in enumerate(snapshot.questions[:2]):
+            text = f"Question {question.number}. {question.reason_text}"
+            primitives.ColumnPainter(painter, self._half(row, index)).draw_paragraph(text)

@@ -11,52 +11,77 @@ from epviewer.geometry.annocells import LEVEL_COUNT
 from epviewer.ui import style
 from epviewer.ui.painting.plots import LinePlot, PlotSeries, paint_plot, plot_area
 
-GAP = 6
+GAP = 6  # pixels
 WIDTHS = np.array([1.35, 0.8, 1, 1])  # relative
 BLUE = "#56b4e9"
 GREEN = "#00c08b"
 PINK = "#e58fc0"
 
 
-def build_step_plots(curves: RunCurves, number: int) -> list[LinePlot]:
-    """The keys give the values at the step of this number."""
+def build_step_plots(curves: RunCurves, step_number: int) -> list[LinePlot]:
+    """The four plots of a run, with the cursor on a step and that step's values in the legends."""
 
-    def series(column: str, words: str, colour: str, joined: bool = True) -> PlotSeries:
+    def series(column: str, label_format: str, colour: str, is_line: bool = True) -> PlotSeries:
         values = curves[column]
-        known = number < len(values) and np.isfinite(values[number])
-        key = words.format(values[number]) if known else ""
-        return PlotSeries(key, colour, np.arange(len(values), dtype=float), values, joined)
+        has_value = step_number < len(values) and np.isfinite(values[step_number])
+        return PlotSeries(
+            label=label_format.format(values[step_number]) if has_value else "",
+            colour=colour,
+            xs=np.arange(len(values), dtype=float),
+            ys=values,
+            is_line=is_line,
+        )
 
-    entropies = (
+    def plot(title: str, lines: list[PlotSeries], y_max: float, empty_text: str = "") -> LinePlot:
+        return LinePlot(
+            title=title,
+            series=lines,
+            x_max=_x_max(curves),
+            y_max=y_max,
+            cursor=step_number,
+            empty_text=empty_text,
+        )
+
+    entropies = [
         series("question_entropy", "asked {:.1f}", style.QUESTION),
         series("max_entropy", "max {:.1f}", PINK),
         series("mean_entropy", "mean {:.2f}", BLUE),
-    )
-    levels = [series("level", "{:.2g} on average", style.TEXT, False)]
-    precisions = series("box", "box {:.2f}", GREEN), series("cell", "cell {:.2f}", BLUE)
+    ]
+    levels = [series("level", "{:.2g} on average", style.TEXT, is_line=False)]
+    precisions = [series("box", "box {:.2f}", GREEN), series("cell", "cell {:.2f}", BLUE)]
     agreement = [series("agreement", "{:.0%} in common", PINK)]
-    last = max(len(curves) - 1, 1)
-    bits = math.ceil(np.nan_to_num(curves["max_entropy"]).max(initial=1))
+    max_bits = math.ceil(np.nan_to_num(curves["max_entropy"]).max(initial=1))
     return [
-        LinePlot("Entropy before, in bits", entropies, last, bits, number, "no scene model"),
-        LinePlot("Level asked", levels, last, LEVEL_COUNT - 1, number),
-        LinePlot("Average precision", precisions, last, 1, number, "no finished labels"),
-        LinePlot("Chains agree", agreement, last, 1, number, "not recorded"),
+        plot("Entropy before, in bits", entropies, max_bits, "no scene model"),
+        plot("Level asked", levels, LEVEL_COUNT - 1),
+        plot("Average precision", precisions, 1, "no finished labels"),
+        plot("Chains agree", agreement, 1, "not recorded"),
     ]
 
 
-def paint_step_plots(painter: QPainter, rect: QRectF, curves: RunCurves, number: int) -> None:
-    for plot, own in zip(build_step_plots(curves, number), plot_rects(rect), strict=True):
-        paint_plot(painter, own, plot, "step")
+def paint_step_plots(painter: QPainter, rect: QRectF, curves: RunCurves, step_number: int) -> None:
+    plots = build_step_plots(curves, step_number)
+    for plot, plot_rect in zip(plots, plot_rects(rect), strict=True):
+        paint_plot(painter, plot_rect, plot, "step")
 
 
-def step_at(rect: QRectF, curves: RunCurves, place: QPointF) -> int:
-    own = next((own for own in plot_rects(rect) if place.x() <= own.right()), plot_rects(rect)[-1])
-    field = plot_area(own)
-    return round((place.x() - field.x()) / field.width() * max(len(curves) - 1, 1))
+def step_at(rect: QRectF, curves: RunCurves, position: QPointF) -> int:
+    """The number of the step at a position in the plots. Beside the axes it is out of range."""
+    rects = plot_rects(rect)
+    plot_rect = next((each for each in rects if position.x() <= each.right()), rects[-1])
+    area = plot_area(plot_rect)
+    return round((position.x() - area.x()) / area.width() * _x_max(curves))
 
 
 def plot_rects(rect: QRectF) -> list[QRectF]:
+    """Each plot's part of the rectangle, from the left."""
     widths = (rect.width() + GAP) * WIDTHS / WIDTHS.sum()
     lefts = rect.x() + np.cumsum(widths) - widths
-    return [QRectF(x, rect.y(), w - GAP, rect.height()) for x, w in zip(lefts, widths, strict=True)]
+    return [
+        QRectF(left, rect.y(), width - GAP, rect.height())
+        for left, width in zip(lefts, widths, strict=True)
+    ]
+
+
+def _x_max(curves: RunCurves) -> int:
+    return max(len(curves) - 1, 1)

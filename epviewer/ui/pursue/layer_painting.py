@@ -1,0 +1,244 @@
+"""For each row of `layers.LAYERS`, the functions that paint it and give its legend."""
+
+from functools import lru_cache
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
+
+from epviewer.geometry import annocells
+from epviewer.geometry.arrays import Bools, Floats, Ints
+from epviewer.geometry.frame import Frame
+from epviewer.records.detections import Detections
+from epviewer.records.differences import DifferenceKind
+from epviewer.records.steps import asked_cells
+from epviewer.ui import style
+from epviewer.ui.painting import primitives
+from epviewer.ui.painting.primitives import LegendEntry
+from epviewer.ui.painting.viewport import Viewport, to_qpolygon
+from epviewer.ui.pursue import sampled_scenes
+from epviewer.ui.pursue.heatmap import Heatmap
+from epviewer.ui.widgets.photo_view import PhotoPainter, to_screen_rects
+from epviewer.workspace.pursue.snapshot import OverlayLayer, SceneDisplayMode, StepSnapshot
+
+CAMERA_COLOUR = "#7fd8ff"
+CLOUD_OPACITY = 0.7  # where every sampled scene has an object
+MAX_NUMBERED_QUESTIONS = 2
+SELECTION_LEGEND = [LegendEntry("supports", style.HIT), LegendEntry("opposes", style.FALSE_ALARM)]
+
+
+def paint_heatmap(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
+    colours = Heatmap(snapshot).colours
+    if colours is not None:
+        primitives.draw_rgba(photo_painter.painter, _unit_square_rect(photo_painter), colours)
+
+
+def heatmap_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
+    return Heatmap(snapshot).legend_entries
+
+
+def paint_cameras(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
+    """Paint the table's edges as each sampled scene has them, the likelier the bolder."""
+    belief = snapshot.step.belief
+    if not belief:
+        return
+    # A little beyond the photo, so that where a table is cut off shows as no edge.
+    bounds = snapshot.frame.photo_box + np.array([-1, -1, 1, 1]) * 0.02
+    for scene in belief.scenes:
+        opacity = min(0.05 + 0.4 * scene.weight * len(belief.scenes), 1)
+        outline = sampled_scenes.visible_table_outline(scene, bounds)
+        _draw_outline(photo_painter, outline, style.translucent(CAMERA_COLOUR, opacity))
+
+
+def cameras_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
+    if not snapshot.step.belief:
+        return []
+    return [LegendEntry("the table by each camera, the likelier the bolder", CAMERA_COLOUR)]
+
+
+def paint_table(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
+    """Paint the outline that the table is believed to have."""
+    belief = snapshot.step.belief
+    if belief and belief.table:
+        _draw_outline(photo_painter, belief.table.outline, QColor(style.TABLE), dashed=True)
+
+
+def table_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
+    belief = snapshot.step.belief
+    if not (belief and belief.table):
+        return []
+    return [LegendEntry("table outline", style.TABLE, dashed=True)]
+
+
+def paint_scenes(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
+    """Paint the current sampled scene, or all of them as a cloud."""
+    painter = photo_painter.painter
+    belief = snapshot.step.belief
+    scene = snapshot.scene
+    if not (belief and scene):
+        return
+    if snapshot.display_options.scenes is SceneDisplayMode.CLOUD:
+        coverage = sampled_scenes.category_coverage(belief.scenes, len(snapshot.category_names))
+        cloud = sampled_scenes.colourise_coverage(CLOUD_OPACITY * coverage)
+        primitives.draw_rgba(painter, _unit_square_rect(photo_painter), cloud)
+        return
+    table_outline = sampled_scenes.visible_table_outline(scene, snapshot.frame.photo_box)
+    _draw_outline(photo_painter, table_outline, QColor(CAMERA_COLOUR))
+    for category, outline in zip(scene.categories, sampled_scenes.silhouettes(scene), strict=True):
+        colour = style.category_colour(category)
+        painter.setBrush(style.translucent(colour, 0.45))
+        _draw_outline(photo_painter, outline, QColor(colour))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+
+
+def paint_cells(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
+    """Paint the annocells that have been asked: the earlier ones faint, and this step's bold."""
+    step = snapshot.step
+    earlier_count = step.question_count - len(step.answers.cells)
+    _paint_earlier_cells(photo_painter, asked_cells(snapshot.steps)[:earlier_count])
+    if snapshot.selected_detection is None:
+        _paint_latest_cells(photo_painter, snapshot, first_number=earlier_count + 1)
+
+
+def _paint_earlier_cells(photo_painter: PhotoPainter, cells: Ints) -> None:
+    painter = photo_painter.painter
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    all_rects = _all_cell_rects(photo_painter.viewport, photo_painter.frame)
+    opacity = float(np.clip(10 / max(len(cells), 1), 0.15, 0.55))  # the more, the fainter
+    for level, colour in enumerate(style.LEVEL_COLOURS):
+        of_level = cells[annocells.LEVELS[cells] == level]
+        painter.setPen(primitives.cached_pen(style.translucent(colour, opacity), 1))
+        painter.drawRects([all_rects[cell] for cell in of_level.tolist()])
+
+
+def _paint_latest_cells(
+    photo_painter: PhotoPainter, snapshot: StepSnapshot, first_number: int
+) -> None:
+    """The question that is being explained is the boldest, lies on top, and is numbered first."""
+    cells = snapshot.step.answers.cells.tolist()
+    all_rects = _all_cell_rects(photo_painter.viewport, photo_painter.frame)
+    rects = [all_rects[cell] for cell in cells]
+    colours = [style.LEVEL_COLOURS[annocells.LEVELS[cell]] for cell in cells]
+    explained = [row for row in range(len(cells)) if row == snapshot.question_row]
+    others = [row for row in range(len(cells)) if row != snapshot.question_row]
+    for row in others + explained:
+        width = 4 if row == snapshot.question_row else 2
+        inset = rects[row].adjusted(1, 1, -1, -1)
+        primitives.draw_box(photo_painter.painter, inset, colours[row], width)
+    captions = []
+    for row in (explained + others)[:MAX_NUMBERED_QUESTIONS]:
+        rect = rects[row]
+        bottom_edge = QRectF(rect.x() + 4, rect.bottom() - 2, rect.width() - 8, 1)
+        number = first_number + row
+        captions.append((f"question {number}", f"Q{number}", bottom_edge, colours[row]))
+    photo_painter.draw_captions(captions)
+
+
+def cells_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
+    levels = [LegendEntry(str(level), colour) for level, colour in enumerate(style.LEVEL_COLOURS)]
+    return [LegendEntry("annocells of level"), *levels]
+
+
+def paint_labels(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
+    """Paint the ground truth as tinted boxes."""
+    if not snapshot.example:
+        return
+    unit_boxes, categories = snapshot.example.certain_objects
+    for rect, category in zip(photo_painter.screen_rects(unit_boxes), categories, strict=True):
+        colour = style.category_colour(category)
+        photo_painter.painter.fillRect(rect, style.translucent(colour, 0.22))
+        primitives.draw_box(photo_painter.painter, rect, colour, 1, dashed=True)
+
+
+def labels_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
+    return [LegendEntry("tinted: the labels")] if snapshot.example else []
+
+
+def paint_detections(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
+    """Paint the detections above the threshold, and those that this step removed.
+
+    The best is drawn last, on top. One that is off the table is dashed.
+    """
+    painter = photo_painter.painter
+    detections = _shown_detections(snapshot)
+    rects = photo_painter.screen_rects(snapshot.frame.to_unit(detections.boxes))
+    categories = detections.categories.tolist()
+    is_off_table = _is_off_table(detections).tolist()
+
+    # At the first answers everything is new.
+    changes = snapshot.detection_changes if snapshot.step.number > 1 else []
+    new_rows = {change.after for change in changes if change.kind is DifferenceKind.ADDED}
+    removed = [change.box for change in changes if change.kind is DifferenceKind.REMOVED]
+    removed_rects = photo_painter.screen_rects(snapshot.frame.to_unit(np.reshape(removed, (-1, 4))))
+
+    for rect in removed_rects:
+        primitives.draw_box(painter, rect, style.UNSCORED, 1, dashed=True)
+    for row in reversed(range(len(rects))):
+        colour = style.category_colour(categories[row])
+        primitives.draw_box(painter, rects[row], colour, 2, dashed=is_off_table[row])
+
+    captions = []
+    new_rows_first = sorted(range(len(rects)), key=lambda row: row not in new_rows)
+    for row in new_rows_first:
+        prefix = "new: " if row in new_rows else ""
+        suffix = ", off the table" if is_off_table[row] else ""
+        score = f"{detections.scores[row]:.2f}"
+        text = f"{prefix}{snapshot.category_names[categories[row]]} {score}{suffix}"
+        captions.append((text, prefix + score, rects[row], style.category_colour(categories[row])))
+    captions += [("removed", "removed", rect, style.UNSCORED) for rect in removed_rects]
+    photo_painter.draw_captions(captions)
+
+
+def detections_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
+    if not _is_off_table(_shown_detections(snapshot)).any():
+        return []
+    return [LegendEntry("off the table", style.MUTED, dashed=True)]
+
+
+def categories_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
+    """The categories' colours, with the number of detections of each if those are shown."""
+    names = snapshot.category_names
+    if OverlayLayer.DETECTIONS in snapshot.display_options.layers:
+        counts = np.bincount(_shown_detections(snapshot).categories, minlength=len(names))
+        names = [f"{name} ({count})" for name, count in zip(names, counts, strict=True)]
+    return primitives.category_legend(names)
+
+
+def paint_selection(photo_painter: PhotoPainter, snapshot: StepSnapshot, detection: int) -> None:
+    """Paint the selected detection, and the annocells whose answers support or oppose it."""
+    painter = photo_painter.painter
+    for evidence in snapshot.evidence:
+        colour = style.HIT if evidence.is_supporting else style.FALSE_ALARM
+        rect = photo_painter.screen_rect(annocells.BOXES[evidence.cell])
+        primitives.draw_box(painter, rect, colour, 1)
+    unit_box = snapshot.frame.to_unit(snapshot.step.detections.boxes[detection])
+    primitives.draw_box(painter, photo_painter.screen_rect(unit_box), "white", 4)
+
+
+def _shown_detections(snapshot: StepSnapshot) -> Detections:
+    return snapshot.step.detections.above_threshold(snapshot.display_options.threshold)
+
+
+def _is_off_table(detections: Detections) -> Bools:
+    if not detections.table_positions:
+        return np.zeros(len(detections.boxes), bool)
+    return np.isnan(detections.table_positions.spreads)
+
+
+def _unit_square_rect(photo_painter: PhotoPainter) -> QRectF:
+    """The whole unit square on the screen. `screen_rect` would leave out the padding."""
+    return primitives.to_qrect(photo_painter.to_screen(np.array([[0.0, 0], [1, 1]])).ravel())
+
+
+@lru_cache(4)
+def _all_cell_rects(viewport: Viewport, frame: Frame) -> list[QRectF]:
+    return to_screen_rects(annocells.BOXES, viewport, frame)
+
+
+def _draw_outline(
+    photo_painter: PhotoPainter, unit_points: Floats, colour: QColor, dashed: bool = False
+) -> None:
+    painter = photo_painter.painter
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(primitives.cached_pen(colour, 1, dashed))
+    painter.drawPolygon(to_qpolygon(photo_painter.to_screen(unit_points)))
