@@ -16,7 +16,7 @@ from epviewer.formats.labels.coco.coco_reader import read_coco
 from epviewer.networks.caches import photo_cache_path
 from epviewer.photos.decoder import read_photo
 from epviewer.pursuit.recipes import load_detector
-from epviewer.pursuit.settings import RECIPE_PRIORS, PriorKind, PursuitSettings, Recipe
+from epviewer.pursuit.settings import PriorKind, PursuitSettings, Recipe
 from epviewer.records.ground_truth import to_ground_truth
 
 SEEDS = {Recipe.DEFAULT: (0, 1), Recipe.DISSERTATION: (0,)}
@@ -24,7 +24,7 @@ SEEDS = {Recipe.DEFAULT: (0, 1), Recipe.DISSERTATION: (0,)}
 
 def compare(recipe, photos, cache):
     detector = load_detector(None, recipe, "cpu")
-    priors = sorted(RECIPE_PRIORS[recipe], key=lambda prior: prior is PriorKind.GAG)
+    priors = sorted(recipe.spec.priors, key=lambda prior: prior is PriorKind.GAG)
     judged = {(prior, seed): [] for prior in priors for seed in SEEDS[recipe]}
     seconds = {prior: [] for prior in priors}
     for number, labelled in enumerate(photos, 1):

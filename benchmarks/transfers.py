@@ -206,7 +206,8 @@ def main() -> None:
                 _timed, run_import, ImportRequest(again, out), False, ignore_progress
             )
             print(
-                f"{label_format}, over the peer: export {writing / peer:.0f}, import {reading / peer:.0f}"
+                f"{label_format}, over the peer:",
+                f"export {writing / peer:.0f}, import {reading / peer:.0f}",
             )
             shutil.rmtree(out)
     sys.exit(goals.missed)

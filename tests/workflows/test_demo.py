@@ -80,10 +80,10 @@ def test_the_file_menu_opens_the_demo_if_the_project_may_be_left(launch, home, f
     window = launch()
     window.session.model_manager.training_notes = ["of the project before"]
     with monkeypatch.context() as patch:
-        patch.setattr(dialogs, "confirm_close_project", lambda _: False)
-        window.commands["Open the demo"].trigger()
+        patch.setattr(dialogs, "confirm_close_project", lambda *_: False)
+        window.action_registry["Open the demo"].trigger()
     assert window.editor.opened_path == folder
-    window.commands["Open the demo"].trigger()
+    window.action_registry["Open the demo"].trigger()
     wait_until(lambda: window.playback.shown_steps)
     assert (window.session.view, window.editor.opened_path) == (ViewKind.PURSUE, home / "demo")
     assert (window.session.model_manager.training_notes, window.models.asked_for) == ([], [])

@@ -22,7 +22,8 @@ from epviewer.priors.table_layout import extract_table_layout
 from epviewer.pursuit import model_folder as model_files
 from epviewer.pursuit.default.model import DefaultModel
 from epviewer.pursuit.dissertation.model import read_dissertation_model
-from epviewer.pursuit.settings import RECIPE_PRIORS, PriorKind, PursuitSettings, Recipe
+from epviewer.pursuit.recipe_spec import TrainingStage
+from epviewer.pursuit.settings import PriorKind, PursuitSettings, Recipe
 from epviewer.records.labels import (
     Label,
     LabelledPhoto,
@@ -35,7 +36,6 @@ from epviewer.records.labels import (
 from epviewer.training import publishing
 from epviewer.training.default import inherited_fits, trainer
 from epviewer.training.dissertation import trainer as dissertation_stages
-from epviewer.training.stage import TrainingStage
 from epviewer.ui.model import priors_dialog, view
 from epviewer.util.errors import UserError
 from epviewer.util.files import read_json_record, resource_path, write_json_record
@@ -317,7 +317,7 @@ def test_the_whole_graph_serves_as_either_recipe_s_prior(recipe, model, sighting
             ).steps()
         )[-1]
         for questions in [4 if recipe is Recipe.DEFAULT else 60]
-        for prior in (PriorKind.GAG, *{*RECIPE_PRIORS[recipe]} - {PriorKind.GAG})
+        for prior in (PriorKind.GAG, *{*recipe.spec.priors} - {PriorKind.GAG})
     ]
     found = FRAME.to_unit(runs[0].detections.above_threshold(0.4).boxes)
     apart = np.abs(true[:, None] - found).max(axis=-1).min(axis=1)
@@ -376,8 +376,8 @@ def test_the_model_view_shows_what_is_learned_and_trains_with_cancel(new_user, p
     for stage in (TrainingStage.DATA_MODELS, TrainingStage.CALIBRATION):
         page.stage_checkboxes[stage].click()
     out = model_manager.output_folder(Recipe.DEFAULT)
-    user.window.commands["Train"].trigger()
-    user.window.commands["Cancel the training"].trigger()
+    user.window.action_registry["Train"].trigger()
+    user.window.action_registry["Cancel the training"].trigger()
     assert ("stopped" in user.status, out.exists()) == (True, False)
     user.command("Train")
     wait_until(lambda: not model_manager.training_jobs.pending)

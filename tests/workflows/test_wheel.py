@@ -30,7 +30,8 @@ def watch(app):
     while not window.playback.shown_steps and time.monotonic() < end:
         app.processEvents()
         time.sleep(0.01)
-    print(epviewer.__file__, bool(window.playback.shown_steps), window.grab().width() > 0, sep="\\n")
+    shows_run = bool(window.playback.shown_steps)
+    print(epviewer.__file__, shows_run, window.grab().width() > 0, sep="\\n")
     window.close()
     return 0
 
