@@ -83,7 +83,7 @@ class InlineWorker:
     def call(self, function, *arguments):
         return function(*arguments)
 
-    keep = call
+    call_for_handle = call
 
 
 class FakeModels:

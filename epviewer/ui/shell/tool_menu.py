@@ -55,7 +55,7 @@ def tools_menu(context: ActionContext) -> MenuSpec:
 
 
 def _tool_action(session: Session, tool_spec: ToolSpec) -> ActionSpec:
-    tool = getattr(session.tools, tool_spec.name)
+    tool = session.tools.by_name[tool_spec.name]
     return ActionSpec(
         tool_spec.name.capitalize(),
         tool_spec.shortcut,
