@@ -12,14 +12,18 @@ from epviewer.geometry.frame import Frame
 from epviewer.records.ground_truth import GroundTruth
 from epviewer.records.steps import Step
 
-CURVE_COLUMNS = "question_entropy", "max_entropy", "mean_entropy", "level", "agreement", *MEASURES
+CURVE_COLUMNS = ("question_entropy", "max_entropy", "mean_entropy", "level", "agreement", *MEASURES)
 
 
 class RunCurves:
-    """The entropies are from before the step. A figure that a step does not have is NaN."""
+    """A run's figures, with a row a step. `curves[column]` is one of the `CURVE_COLUMNS`.
 
-    def __init__(self, frame: Frame, example: GroundTruth | None) -> None:
-        self.example = example
+    The entropies are from before the step. A figure that a step does not have is NaN, as are the
+    average precisions of a photo with no labels.
+    """
+
+    def __init__(self, frame: Frame, ground_truth: GroundTruth | None) -> None:
+        self.example = ground_truth
         self._askable = annocells.overlaps_photo(frame)
         self._rows = np.zeros((0, len(CURVE_COLUMNS)))
 
@@ -30,28 +34,28 @@ class RunCurves:
         return self._rows[:, CURVE_COLUMNS.index(column)]
 
     def extend(self, steps: Sequence[Step], seconds: float = np.inf) -> None:
-        """As far as it gets in the time, and by one step at least."""
+        """Add rows for the new steps: as many as there is time for, and one at least."""
         started = monotonic()
         for number in range(len(self), len(steps)):
-            self._rows = np.vstack(
-                [self._rows, self._row(steps[max(number - 1, 0)], steps[number])]
-            )
+            previous_step = steps[max(number - 1, 0)]
+            self._rows = np.vstack([self._rows, self._row(previous_step, steps[number])])
             if monotonic() - started > seconds:
                 break
 
-    def _row(self, before: Step, step: Step) -> list[float]:
+    def _row(self, previous_step: Step, step: Step) -> list[float]:
         row = dict.fromkeys(CURVE_COLUMNS, np.nan)
         cells = step.answers.cells
         if len(cells):
             row["level"] = annocells.LEVELS[cells].mean()
-        if len(cells) and before.belief:
-            row["question_entropy"] = before.belief.entropies[cells].mean()
-        if before.belief:
-            bits = before.belief.entropies[self._askable]
-            row |= {"max_entropy": bits.max(), "mean_entropy": bits.mean()}
+        if previous_step.belief:
+            entropies = previous_step.belief.entropies
+            row["max_entropy"] = entropies[self._askable].max()
+            row["mean_entropy"] = entropies[self._askable].mean()
+            if len(cells):
+                row["question_entropy"] = entropies[cells].mean()
         if step.diagnostics:
             row["agreement"] = step.diagnostics.chain_agreement
         if self.example:
-            for measure, judged in match_by_measure(self.example, step.detections).items():
-                row[measure] = append_mean(average_precisions([judged]))[0, -1]
+            for measure, matches in match_by_measure(self.example, step.detections).items():
+                row[measure] = append_mean(average_precisions([matches]))[0, -1]
         return list(row.values())

@@ -10,6 +10,7 @@ from epviewer.geometry.arrays import Bools, Floats, Ints
 from epviewer.records.detections import Detections
 from epviewer.records.ground_truth import GroundTruth
 
+# The ways to tell whether a detection hits a labelled object.
 MEASURES = {"cell": matching.cell_overlap, "box": matching.box_overlap}
 MEASURE_NAMES = {"cell": "cell AP", "box": "box AP50"}
 DUPLICATE_IOU = 0.7  # the cell measure would reward a box that overlaps a better one this much
@@ -18,103 +19,122 @@ MAX_DETECTIONS = 100  # of a category in a photo
 
 @dataclass(frozen=True, eq=False)
 class MatchResults:
-    """The detections of one photo that count."""
+    """The detections that count, by one measure, and how many objects there were to find."""
 
-    categories: Ints
+    categories: Ints  # (detections,)
     scores: Floats
     hits: Bools
-    positive_counts: Ints  # by category
+    positive_counts: Ints  # (categories,): labelled objects
 
 
-def filter_scorable(examples: Sequence[GroundTruth]) -> list[GroundTruth]:
-    """A category, or the table, that no photo has to score is taken as one that nobody labelled."""
-    if not examples:
+def filter_scorable(ground_truths: Sequence[GroundTruth]) -> list[GroundTruth]:
+    """The photos that have a completely labelled category to score.
+
+    A category, or the table, that no photo has to score is taken as one that nobody labelled.
+    """
+    if not ground_truths:
         return []
-    present = np.zeros(len(examples[0].is_complete), bool)
-    for example in examples:
-        own = example.categories[~example.is_unscored]
-        present[own] |= example.is_complete[own]
-    has_tables = any(example.tables for example in examples)
-    return [
-        replace(e, is_complete=e.is_complete & present, tables=e.tables if has_tables else None)
-        for e in examples
-        if (e.is_complete & present).any()
-    ]
+    occurs = np.zeros(len(ground_truths[0].is_complete), bool)
+    for ground_truth in ground_truths:
+        categories = ground_truth.categories[~ground_truth.is_unscored]
+        occurs[categories] |= ground_truth.is_complete[categories]
+    has_tables = any(ground_truth.tables for ground_truth in ground_truths)
+
+    scorable = []
+    for ground_truth in ground_truths:
+        is_complete = ground_truth.is_complete & occurs
+        if is_complete.any():
+            tables = ground_truth.tables if has_tables else None
+            scorable.append(replace(ground_truth, is_complete=is_complete, tables=tables))
+    return scorable
 
 
-def match_to_objects(example: GroundTruth, found: Detections, measure: str) -> tuple[Ints, Bools]:
+def match_to_objects(
+    ground_truth: GroundTruth, detections: Detections, measure: str
+) -> tuple[Ints, Bools]:
     """The labelled object that each detection hits or -1, and whether the detection counts."""
-    unit = example.frame.to_unit(found.boxes)
-    ignored = example.is_unscored
-    agreement = MEASURES[measure]
-    objects = np.full(len(unit), -1)
-    counted = np.zeros(len(unit), bool)
-    for category in np.flatnonzero(example.is_complete).tolist():
-        ours = _distinct(unit, found.scores, found.categories == category)
-        objects[ours], counted[ours] = example.match_detections(
-            category, unit[ours], agreement, ignored
+    unit_boxes = ground_truth.frame.to_unit(detections.boxes)
+    is_unscored = ground_truth.is_unscored
+    hit_objects = np.full(len(unit_boxes), -1)
+    is_counted = np.zeros(len(unit_boxes), bool)
+    for category in np.flatnonzero(ground_truth.is_complete).tolist():
+        rows = _distinct_rows(unit_boxes, detections.scores, detections.categories == category)
+        hit_objects[rows], is_counted[rows] = ground_truth.match_detections(
+            category, unit_boxes[rows], MEASURES[measure], is_unscored
         )
-    return objects, counted
+    return hit_objects, is_counted
 
 
-def match_by_measure(example: GroundTruth, found: Detections) -> dict[str, MatchResults]:
-    """By measure."""
-    sure = np.bincount(example.categories[~example.is_unscored], minlength=len(example.is_complete))
-    judged = {name: match_to_objects(example, found, name) for name in MEASURES}
-    return {
-        name: MatchResults(
-            found.categories[kept],
-            found.scores[kept],
-            objects[kept] >= 0,
-            sure * example.is_complete,
+def match_by_measure(ground_truth: GroundTruth, detections: Detections) -> dict[str, MatchResults]:
+    """One photo's detections matched to its labels, under each of the `MEASURES`."""
+    scored_categories = ground_truth.categories[~ground_truth.is_unscored]
+    object_counts = np.bincount(scored_categories, minlength=len(ground_truth.is_complete))
+    results = {}
+    for measure in MEASURES:
+        hit_objects, is_counted = match_to_objects(ground_truth, detections, measure)
+        results[measure] = MatchResults(
+            categories=detections.categories[is_counted],
+            scores=detections.scores[is_counted],
+            hits=hit_objects[is_counted] >= 0,
+            positive_counts=object_counts * ground_truth.is_complete,
         )
-        for name, (objects, kept) in judged.items()
-    }
+    return results
 
 
-def _distinct(unit: Floats, scores: Floats, among: Bools) -> Ints:
-    """The best first."""
-    rows = np.flatnonzero(among & (boxes.longest_side(unit) >= matching.MIN_DETECTION_SIDE))
+def _distinct_rows(unit_boxes: Floats, scores: Floats, is_candidate: Bools) -> Ints:
+    """The candidates that are large enough and duplicate no better one, the best first."""
+    is_large = boxes.longest_side(unit_boxes) >= matching.MIN_DETECTION_SIDE
+    rows = np.flatnonzero(is_candidate & is_large)
     rows = rows[np.argsort(-scores[rows], kind="stable")]
-    copies = boxes.iou(unit[rows, None], unit[None, rows]) >= DUPLICATE_IOU
-    kept = np.ones(len(rows), bool)
-    for number in range(len(rows)):
-        kept[number] = not (copies[number, :number] & kept[:number]).any()
-    return rows[kept][:MAX_DETECTIONS]
+    duplicates = boxes.iou(unit_boxes[rows, None], unit_boxes[None, rows]) >= DUPLICATE_IOU
+    keep = np.ones(len(rows), bool)
+    for index in range(len(rows)):
+        keep[index] = not (duplicates[index, :index] & keep[:index]).any()
+    return rows[keep][:MAX_DETECTIONS]
 
 
 def pool_matches(photos: Sequence[MatchResults]) -> tuple[MatchResults, Ints]:
-    """All in one, the best first with ties counting against it, and each detection's photo."""
+    """All the photos' matches in one ranking, and the index of each detection's photo.
+
+    The best comes first. Among equal scores the hits come last, so a tie is never a gain.
+    """
     categories = np.concatenate([photo.categories for photo in photos])
     scores = np.concatenate([photo.scores for photo in photos])
     hits = np.concatenate([photo.hits for photo in photos])
-    owners = np.repeat(np.arange(len(photos)), [len(photo.scores) for photo in photos])
+    photo_indices = np.repeat(np.arange(len(photos)), [len(photo.scores) for photo in photos])
     order = np.lexsort((hits, -scores))
-    positives = np.sum([p.positive_counts for p in photos], axis=0)
-    return MatchResults(categories[order], scores[order], hits[order], positives), owners[order]
+    pooled = MatchResults(
+        categories=categories[order],
+        scores=scores[order],
+        hits=hits[order],
+        positive_counts=np.sum([photo.positive_counts for photo in photos], axis=0),
+    )
+    return pooled, photo_indices[order]
 
 
 def average_precisions(photos: Sequence[MatchResults], draws: Ints | None = None) -> Floats:
-    """Shape (draws, categories), with NaN where a category has no object.
+    """Interpolated average precision, shape (draws, categories). NaN where there is no object.
 
-    A row of `draws` says how often each photo is taken. By default each is taken once.
+    `draws` has shape (draws, photos): a row is a bootstrap sample, and says how often each photo is
+    taken. By default there is one row, which takes each once.
     """
-    draws = np.ones((1, len(photos)), int) if draws is None else draws
-    every, owners = pool_matches(photos)
+    if draws is None:
+        draws = np.ones((1, len(photos)), int)
+    pooled, photo_indices = pool_matches(photos)
     positives = draws @ np.array([photo.positive_counts for photo in photos])
     areas = np.zeros(positives.shape)
     for category in range(positives.shape[1]):
-        own = every.categories == category
-        taken = draws[:, owners[own]]
-        gained = taken * every.hits[own]
-        precision = gained.cumsum(axis=1) / np.maximum(taken.cumsum(axis=1), 1)
+        in_category = pooled.categories == category
+        times_taken = draws[:, photo_indices[in_category]]
+        hits = times_taken * pooled.hits[in_category]
+        precision = hits.cumsum(axis=1) / np.maximum(times_taken.cumsum(axis=1), 1)
         envelope = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
-        areas[:, category] = (envelope * gained).sum(axis=1)
+        areas[:, category] = (envelope * hits).sum(axis=1)
     return np.asarray(areas / np.where(positives > 0, positives, np.nan))
 
 
 def append_mean(precisions: Floats) -> Floats:
-    """A last column for the mean over the categories that have objects."""
+    """Add a last column to (draws, categories): the mean over the categories that have objects."""
     counts = np.isfinite(precisions).sum(axis=1)
     means = np.nansum(precisions, axis=1) / np.where(counts > 0, counts, np.nan)
     return np.column_stack([precisions, means])

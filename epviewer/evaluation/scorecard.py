@@ -12,51 +12,63 @@ from epviewer.records.ground_truth import GroundTruth
 
 @dataclass(frozen=True, eq=False)
 class ThresholdMatches:
-    hits: Bools  # of the detections
-    false_alarms: Bools
-    misses: Bools  # of the labelled objects
+    """What is right and wrong among the detections from some score up."""
+
+    hits: Bools  # (detections,)
+    false_alarms: Bools  # (detections,)
+    misses: Bools  # (labelled objects,)
 
     @property
     def precision(self) -> float:
-        return _share(self.hits, self.false_alarms)
+        """NaN if there is no detection."""
+        return _fraction(self.hits, self.false_alarms)
 
     @property
     def recall(self) -> float:
-        return _share(self.hits, self.misses)
+        """NaN if there is no object to find."""
+        return _fraction(self.hits, self.misses)
 
 
 class PhotoScorecard:
-    """`categories` says which of them are looked at."""
+    """Detections that are matched once, and can then be read at any threshold.
 
-    def __init__(self, example: GroundTruth, found: Detections, measure: str) -> None:
-        self._example = example
-        self._found = found
-        self._objects, self._counted = match_to_objects(example, found, measure)
+    In each method, `categories` is a mask of those to include.
+    """
+
+    def __init__(self, ground_truth: GroundTruth, detections: Detections, measure: str) -> None:
+        self._ground_truth = ground_truth
+        self._detections = detections
+        self._hit_objects, self._is_counted = match_to_objects(ground_truth, detections, measure)
 
     def at_threshold(self, threshold: float, categories: Bools) -> ThresholdMatches:
-        shown = (
-            self._counted & categories[self._found.categories] & (self._found.scores >= threshold)
-        )
-        hits = shown & (self._objects >= 0)
-        misses = self._wanted(categories)
-        misses[self._objects[hits]] = False
-        return ThresholdMatches(hits, shown & ~hits, misses)
+        """The hits, false alarms and misses of the detections that score `threshold` or more."""
+        is_shown = self._included(categories) & (self._detections.scores >= threshold)
+        hits = is_shown & (self._hit_objects >= 0)
+        misses = self._objects_to_find(categories)
+        misses[self._hit_objects[hits]] = False
+        return ThresholdMatches(hits=hits, false_alarms=is_shown & ~hits, misses=misses)
 
     def precision_recall_curve(self, categories: Bools) -> tuple[Floats, Floats]:
         """Recall and precision at each score, from the highest down, with the categories pooled."""
-        rows = np.flatnonzero(self._counted & categories[self._found.categories])
-        rows = rows[np.argsort(-self._found.scores[rows], kind="stable")]
-        found = np.cumsum(self._objects[rows] >= 0)
-        last_of_score = np.diff(self._found.scores[rows], append=-np.inf) < 0
-        recalls = found / (self._wanted(categories).sum() or np.nan)
-        return recalls[last_of_score], (found / np.arange(1, len(rows) + 1))[last_of_score]
+        scores = self._detections.scores
+        rows = np.flatnonzero(self._included(categories))
+        rows = rows[np.argsort(-scores[rows], kind="stable")]
+        hit_counts = np.cumsum(self._hit_objects[rows] >= 0)
+        recalls = hit_counts / (self._objects_to_find(categories).sum() or np.nan)
+        precisions = hit_counts / np.arange(1, len(rows) + 1)
+        is_last_of_score = np.diff(scores[rows], append=-np.inf) < 0
+        return recalls[is_last_of_score], precisions[is_last_of_score]
 
-    def _wanted(self, categories: Bools) -> Bools:
-        example = self._example
-        return np.asarray(
-            (categories & example.is_complete)[example.categories] & ~example.is_unscored
-        )
+    def _included(self, categories: Bools) -> Bools:
+        """Which detections count and are of these categories."""
+        return self._is_counted & categories[self._detections.categories]
+
+    def _objects_to_find(self, categories: Bools) -> Bools:
+        ground_truth = self._ground_truth
+        is_scored_category = categories & ground_truth.is_complete
+        return np.asarray(is_scored_category[ground_truth.categories] & ~ground_truth.is_unscored)
 
 
-def _share(part: Bools, rest: Bools) -> float:
-    return float(part.sum() / (part.sum() + rest.sum() or np.nan))
+def _fraction(part: Bools, rest: Bools) -> float:
+    total = part.sum() + rest.sum()
+    return float(part.sum() / total) if total else np.nan

@@ -21,8 +21,14 @@ ResultRow = dict[str, Any]
 ResultTables = dict[str, list[ResultRow]]
 
 TABLE_NAMES = (
-    *("summary", "precision_recall", "progress", "steps"),
-    *("confusion", "reliability", "calibration", "photos"),
+    "summary",
+    "precision_recall",
+    "progress",
+    "steps",
+    "confusion",
+    "reliability",
+    "calibration",
+    "photos",
 )
 PLOT_NAMES = (
     "precision_recall",
@@ -35,158 +41,185 @@ PLOT_NAMES = (
 )
 MEAN_CATEGORY = "mean"
 BOOTSTRAP_SAMPLES = 1000
+INTERVAL_PERCENTILES = (2.5, 97.5)
 RELIABILITY_BINS = 10
 MIN_CALIBRATION_SCORE = 0.3  # the calibration error is over the scores from this on
 
 
 def build_result_tables(
-    trials: Sequence[PhotoTrial], names: Sequence[str], rng: np.random.Generator
+    trials: Sequence[PhotoTrial], category_names: Sequence[str], rng: np.random.Generator
 ) -> ResultTables:
-    reliability = list(_reliability(trials))
-    rows = (
-        _summary(trials, names, rng),
-        _precision_recall(trials, names),
-        _progress(trials, names),
-        _steps(trials),
-        confusion_rows(trials, names),
-        reliability,
-        _calibration(reliability),
-        sorted(_photos(trials), key=lambda row: -row["misses"] - row["false_alarms"]),
-    )
-    return dict(zip(TABLE_NAMES, map(list, rows), strict=True))
+    """Every table of an evaluation, in the order of `TABLE_NAMES`. `rng` is for the bootstrap."""
+    reliability = list(_reliability_rows(trials))
+    worst_first = sorted(_photo_rows(trials), key=lambda row: -row["misses"] - row["false_alarms"])
+    return {
+        "summary": list(_summary_rows(trials, category_names, rng)),
+        "precision_recall": list(_precision_recall_rows(trials, category_names)),
+        "progress": list(_progress_rows(trials, category_names)),
+        "steps": list(_step_rows(trials)),
+        "confusion": confusion_rows(trials, category_names),
+        "reliability": reliability,
+        "calibration": list(_calibration_rows(reliability)),
+        "photos": worst_first,
+    }
 
 
-def _final(trials: Sequence[PhotoTrial], run: str, measure: str) -> list[MatchResults]:
+def _final_matches(trials: Sequence[PhotoTrial], run: str, measure: str) -> list[MatchResults]:
     return [trial.runs[run][-1].matches[measure] for trial in trials]
 
 
-def _summary(
-    trials: Sequence[PhotoTrial], names: Sequence[str], rng: np.random.Generator
+def _summary_rows(
+    trials: Sequence[PhotoTrial], category_names: Sequence[str], rng: np.random.Generator
 ) -> Iterator[ResultRow]:
-    """Every run has the same resamplings of the photos, so the differences are paired."""
-    count = len(trials)
-    draws = np.vstack(
-        [np.ones(count, int), rng.multinomial(count, [1 / count] * count, BOOTSTRAP_SAMPLES)]
-    )
+    """Each run's average precision and its difference from the main run's, with 95% intervals.
+
+    Every run has the same resamplings of the photos, so the differences are paired.
+    """
+    photo_count = len(trials)
+    resamplings = rng.multinomial(photo_count, [1 / photo_count] * photo_count, BOOTSTRAP_SAMPLES)
+    draws = np.vstack([np.ones(photo_count, int), resamplings])  # row 0 is the photos as they are
+    column_names = [*category_names, MEAN_CATEGORY]
     for measure in MEASURES:
-        main = append_mean(average_precisions(_final(trials, MAIN_RUN, measure), draws))
+        main_aps = append_mean(average_precisions(_final_matches(trials, MAIN_RUN, measure), draws))
         for run in trials[0].runs:
-            own = append_mean(average_precisions(_final(trials, run, measure), draws))
-            last = [trial.runs[run][-1] for trial in trials]
-            for column in np.flatnonzero(np.isfinite(own[0])):
-                precision = own[:, column]
-                gap = own[:, column] - main[:, column]
-                low, high = np.nanpercentile([precision, gap], [2.5, 97.5], axis=1)
+            run_aps = append_mean(average_precisions(_final_matches(trials, run, measure), draws))
+            last_steps = [trial.runs[run][-1] for trial in trials]
+            for column in np.flatnonzero(np.isfinite(run_aps[0])):
+                aps = run_aps[:, column]
+                differences = aps - main_aps[:, column]
+                low, high = np.nanpercentile(aps, INTERVAL_PERCENTILES)
+                difference_low, difference_high = np.nanpercentile(
+                    differences, INTERVAL_PERCENTILES
+                )
                 yield {
                     "run": run,
                     "measure": measure,
-                    "category": [*names, MEAN_CATEGORY][column],
-                    "ap": precision[0],
-                    "low": low[0],
-                    "high": high[0],
-                    "less_ep": gap[0],
-                    "less_ep_low": low[1],
-                    "less_ep_high": high[1],
-                    "questions": np.mean([moment.question_count for moment in last]),
-                    "seconds": np.mean([moment.seconds for moment in last]),
+                    "category": column_names[column],
+                    "ap": aps[0],
+                    "low": low,
+                    "high": high,
+                    "less_ep": differences[0],
+                    "less_ep_low": difference_low,
+                    "less_ep_high": difference_high,
+                    "questions": np.mean([metrics.question_count for metrics in last_steps]),
+                    "seconds": np.mean([metrics.seconds for metrics in last_steps]),
                 }
 
 
-def _precision_recall(trials: Sequence[PhotoTrial], names: Sequence[str]) -> Iterator[ResultRow]:
+def _precision_recall_rows(
+    trials: Sequence[PhotoTrial], category_names: Sequence[str]
+) -> Iterator[ResultRow]:
     """A row at each hit, which is where the interpolated curve can turn."""
     for measure in MEASURES:
         for run in trials[0].runs:
-            every = pool_matches(_final(trials, run, measure))[0]
-            for category in np.flatnonzero(every.positive_counts).tolist():
-                own = every.categories == category
-                for found, rank in enumerate(np.flatnonzero(every.hits[own]), 1):
+            pooled, _ = pool_matches(_final_matches(trials, run, measure))
+            for category in np.flatnonzero(pooled.positive_counts).tolist():
+                in_category = pooled.categories == category
+                scores = pooled.scores[in_category]
+                for hit_count, rank in enumerate(np.flatnonzero(pooled.hits[in_category]), 1):
                     yield {
                         "run": run,
                         "measure": measure,
-                        "category": names[category],
-                        "score": every.scores[own][rank],
-                        "recall": found / every.positive_counts[category],
-                        "precision": found / (rank + 1),
+                        "category": category_names[category],
+                        "score": scores[rank],
+                        "recall": hit_count / pooled.positive_counts[category],
+                        "precision": hit_count / (rank + 1),
                     }
 
 
-def _progress(trials: Sequence[PhotoTrial], names: Sequence[str]) -> Iterator[ResultRow]:
-    """A photo whose run has ended counts as it was at its end."""
+def _progress_rows(
+    trials: Sequence[PhotoTrial], category_names: Sequence[str]
+) -> Iterator[ResultRow]:
+    """Average precision after each step. A photo whose run has ended counts as it was then."""
+    column_names = [*category_names, MEAN_CATEGORY]
     for run in trials[0].runs:
-        for step in range(max(len(trial.runs[run]) for trial in trials)):
-            now = [trial.runs[run][: step + 1][-1] for trial in trials]
+        by_photo = [trial.runs[run] for trial in trials]
+        for step in range(max(map(len, by_photo))):
+            at_step = [steps[min(step, len(steps) - 1)] for steps in by_photo]
             for measure in MEASURES:
-                precisions = append_mean(average_precisions([m.matches[measure] for m in now]))[0]
-                for column in np.flatnonzero(np.isfinite(precisions)):
+                matches = [metrics.matches[measure] for metrics in at_step]
+                aps = append_mean(average_precisions(matches))[0]
+                for column in np.flatnonzero(np.isfinite(aps)):
                     yield {
                         "run": run,
                         "measure": measure,
-                        "category": [*names, MEAN_CATEGORY][column],
+                        "category": column_names[column],
                         "step": step,
-                        "questions": np.mean([moment.question_count for moment in now]),
-                        "seconds": np.mean([moment.seconds for moment in now]),
-                        "ap": precisions[column],
+                        "questions": np.mean([metrics.question_count for metrics in at_step]),
+                        "seconds": np.mean([metrics.seconds for metrics in at_step]),
+                        "ap": aps[column],
                     }
 
 
-def _steps(trials: Sequence[PhotoTrial]) -> Iterator[ResultRow]:
-    """Means over the photos that took the step."""
+def _step_rows(trials: Sequence[PhotoTrial]) -> Iterator[ResultRow]:
+    """The entropies and levels of each step's questions, as means over the photos that took it."""
     for run in trials[0].runs:
-        for step in range(1, max(len(trial.runs[run]) for trial in trials)):
-            now = [trial.runs[run][step] for trial in trials if step < len(trial.runs[run])]
-            if entropies := [moment.entropies for moment in now if moment.entropies]:
-                levels = np.concatenate([moment.levels for moment in now])
-                shares = np.bincount(levels, minlength=annocells.LEVEL_COUNT) / len(levels)
-                gains = [moment.gains.sum() for moment in now if moment.gains is not None]
-                chosen, greatest, mean = np.mean(entropies, axis=0)
-                yield {
-                    "run": run,
-                    "step": step,
-                    "photos": len(now),
-                    "expected_gain": np.mean(gains) if gains else None,
-                    "chosen_entropy": chosen,
-                    "max_entropy": greatest,
-                    "mean_entropy": mean,
-                } | {f"level_{level}": share for level, share in enumerate(shares)}
+        by_photo = [trial.runs[run] for trial in trials]
+        for step in range(1, max(map(len, by_photo))):
+            at_step = [steps[step] for steps in by_photo if step < len(steps)]
+            entropies = [metrics.entropies for metrics in at_step if metrics.entropies]
+            if not entropies:
+                continue
+            chosen_entropy, max_entropy, mean_entropy = np.mean(entropies, axis=0)
+            gains = [metrics.gains.sum() for metrics in at_step if metrics.gains is not None]
+            row = {
+                "run": run,
+                "step": step,
+                "photos": len(at_step),
+                "expected_gain": np.mean(gains) if gains else None,
+                "chosen_entropy": chosen_entropy,
+                "max_entropy": max_entropy,
+                "mean_entropy": mean_entropy,
+            }
+            levels = np.concatenate([metrics.levels for metrics in at_step])
+            fractions = np.bincount(levels, minlength=annocells.LEVEL_COUNT) / len(levels)
+            for level, fraction in enumerate(fractions):
+                row[f"level_{level}"] = fraction
+            yield row
 
 
-def _reliability(trials: Sequence[PhotoTrial]) -> Iterator[ResultRow]:
+def _reliability_rows(trials: Sequence[PhotoTrial]) -> Iterator[ResultRow]:
+    """For each bin of scores, how often its detections are right."""
     for measure in MEASURES:
         for run in trials[0].runs:
-            every = pool_matches(_final(trials, run, measure))[0]
-            bins = np.minimum(every.scores * RELIABILITY_BINS, RELIABILITY_BINS - 1).astype(int)
-            for number in np.unique(bins):
+            pooled, _ = pool_matches(_final_matches(trials, run, measure))
+            bins = np.minimum(pooled.scores * RELIABILITY_BINS, RELIABILITY_BINS - 1).astype(int)
+            for bin_index in np.unique(bins):
+                in_bin = bins == bin_index
                 yield {
                     "run": run,
                     "measure": measure,
-                    "from_score": number / RELIABILITY_BINS,
-                    "detections": (bins == number).sum(),
-                    "mean_score": every.scores[bins == number].mean(),
-                    "share_right": every.hits[bins == number].mean(),
+                    "from_score": bin_index / RELIABILITY_BINS,
+                    "detections": in_bin.sum(),
+                    "mean_score": pooled.scores[in_bin].mean(),
+                    "share_right": pooled.hits[in_bin].mean(),
                 }
 
 
-def _calibration(reliability: Sequence[ResultRow]) -> Iterator[ResultRow]:
-    rows = [row for row in reliability if row["from_score"] >= MIN_CALIBRATION_SCORE]
-    for run, measure in dict.fromkeys((row["run"], row["measure"]) for row in rows):
-        own = [row for row in rows if (row["run"], row["measure"]) == (run, measure)]
-        counts = [row["detections"] for row in own]
-        gaps = [abs(row["mean_score"] - row["share_right"]) for row in own]
+def _calibration_rows(reliability: Sequence[ResultRow]) -> Iterator[ResultRow]:
+    """Each run's expected calibration error: how far its scores are from how often it is right."""
+    bins_by_run: dict[tuple[str, str], list[ResultRow]] = {}
+    for row in reliability:
+        if row["from_score"] >= MIN_CALIBRATION_SCORE:
+            bins_by_run.setdefault((row["run"], row["measure"]), []).append(row)
+    for (run, measure), bins in bins_by_run.items():
+        counts = [row["detections"] for row in bins]
+        gaps = [abs(row["mean_score"] - row["share_right"]) for row in bins]
         error = np.average(gaps, weights=counts)
         yield {"run": run, "measure": measure, "detections": sum(counts), "error": error}
 
 
-def _photos(trials: Sequence[PhotoTrial]) -> Iterator[ResultRow]:
-    """Of the main run, by the box measure, at the score from which detections are shown."""
+def _photo_rows(trials: Sequence[PhotoTrial]) -> Iterator[ResultRow]:
+    """The main run's errors in each photo, by the box measure, among the detections shown."""
     for trial in trials:
-        last = trial.runs[MAIN_RUN][-1]
-        judged = last.matches["box"]
-        hits = judged.hits[judged.scores >= SCORE_THRESHOLD]
+        last_step = trial.runs[MAIN_RUN][-1]
+        matches = last_step.matches["box"]
+        hits = matches.hits[matches.scores >= SCORE_THRESHOLD]
         yield {
             "photo": trial.photo_name,
-            "questions": last.question_count,
+            "questions": last_step.question_count,
             "hits": hits.sum(),
             "false_alarms": (~hits).sum(),
-            "misses": judged.positive_counts.sum() - hits.sum(),
+            "misses": matches.positive_counts.sum() - hits.sum(),
             "disagreements": trial.disagreements,
         }

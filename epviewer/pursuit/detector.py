@@ -18,11 +18,14 @@ from epviewer.records.table import KnownTable
 
 PREPARING_MESSAGE = "Preparing the sampler (the first time takes half a minute)"
 
-# Answers about one photo that are kept on disk, and the seconds that some cells' networks took.
+# A factory of answerers whose answers are cached on disk, and a function from annocells to the
+# seconds that the networks took over them before they were cached.
 CachedAnswerers = tuple[Callable[[], Answerer], Callable[[Ints], float]]
 
 
 class RecipeDetector(ABC):
+    """A scene model with its networks. `recipes.load_detector` makes one, and `pursue` runs it."""
+
     def __init__(self, folder: Path, priors: PriorParameters) -> None:
         self.recipe = read_model_recipe(folder)
         self.model_hash = hash_model(folder)
@@ -30,19 +33,31 @@ class RecipeDetector(ABC):
         self.categories = priors.categories
         self.category_names = priors.category_names
 
+    def pursue(
+        self, photo: Photo, settings: PursuitSettings, known: KnownTable | None = None
+    ) -> Iterator[Step]:
+        """The steps of a pursuit of the photo. A `known` table is not looked for again."""
+        answerer = self.create_answerer(photo)
+        return self.create_pursuit(answerer, photo.frame, settings, known).steps()
+
     @abstractmethod
-    def create_answerer(self, photo: Photo) -> Answerer: ...
+    def create_answerer(self, photo: Photo) -> Answerer:
+        """The networks, ready to be asked about the photo's annocells."""
 
     def answerer_factory(self, photo: Photo) -> Callable[[], Answerer]:
-        """For several runs on one photo, which share any work that gives each the same result."""
+        """Makes answerers for several runs on one photo.
+
+        They share any work that would give each the same result.
+        """
         return lambda: self.create_answerer(photo)
 
     @abstractmethod
-    def patch_inputs(self, frame: Frame, cells: Ints) -> PatchInputs: ...
+    def cached_answerers(self, photo: Photo, folder: Path) -> CachedAnswerers:
+        """Answerers that cache the networks' outputs in `folder`, which is this photo's alone."""
 
     @abstractmethod
-    def cached_answerers(self, photo: Photo, folder: Path) -> CachedAnswerers:
-        """`folder` is for this photo alone."""
+    def patch_inputs(self, frame: Frame, cells: Ints) -> PatchInputs:
+        """How the networks are shown these annocells."""
 
     @abstractmethod
     def create_pursuit(
@@ -51,11 +66,5 @@ class RecipeDetector(ABC):
         frame: Frame,
         settings: PursuitSettings,
         known: KnownTable | None = None,
-    ) -> Pursuit[Any]: ...
-
-    def pursue(
-        self, photo: Photo, settings: PursuitSettings, known: KnownTable | None = None
-    ) -> Iterator[Step]:
-        return self.create_pursuit(
-            self.create_answerer(photo), photo.frame, settings, known
-        ).steps()
+    ) -> Pursuit[Any]:
+        """The recipe's scene model and question plan, joined to an answerer."""

@@ -1,6 +1,6 @@
 """A pursuit that someone watches and may take part in.
 
-Its steps carry more than `detect` needs. That is worked out with a generator of its own, so
+Its steps carry more than `detect` needs. That is worked out with a random generator of its own, so
 watching changes no result.
 """
 
@@ -23,6 +23,8 @@ from epviewer.records.steps import QuestionRanking, Step, StepDiagnostics
 from epviewer.records.table import KnownTable
 
 RUNNER_UP_COUNT = 3
+# A `QuestionRanking` is by one of these. Under any other rule it would give a false reason.
+RANKED_RULES = (QuestionRule.ENTROPY, QuestionRule.INFORMATION)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +33,12 @@ class Intervention:
 
     cell: int | None = None  # the one question to ask
     reused_answers: Answers | None = None  # or questions that were asked before, with their answers
-    given: Mapping[int, KnownObjects] = field(default_factory=dict)  # by annocell
-    oracle: KnownObjects | None = None  # answers for the networks
+    given: Mapping[int, KnownObjects] = field(default_factory=dict)  # answers, by annocell
+    oracle: KnownObjects | None = None  # answers every other question, in the networks' place
 
 
 class PhotoContext:
-    """One photo before one detector. Its runs share the networks' work."""
+    """One photo and one detector. The runs that are made from it share the networks' work."""
 
     def __init__(self, detector: RecipeDetector, photo: Photo) -> None:
         self.detector = detector
@@ -45,121 +47,155 @@ class PhotoContext:
 
 
 class InteractivePursuit:
+    """Drives a `Pursuit` step by step, and adds the diagnostics that the window shows."""
+
     def __init__(
-        self, sitting: PhotoContext, settings: PursuitSettings, known: KnownTable | None
+        self, photo_context: PhotoContext, settings: PursuitSettings, known: KnownTable | None
     ) -> None:
-        self._detector = sitting.detector
-        self._frame = sitting.frame
+        self._detector = photo_context.detector
+        self._frame = photo_context.frame
         self._seed = settings.seed
-        self._pursuit = sitting.detector.create_pursuit(
-            sitting.create_answerer(), self._frame, settings, known
+        self._pursuit = self._detector.create_pursuit(
+            photo_context.create_answerer(), self._frame, settings, known
         )
         self._rng = np.random.default_rng(settings.seed)
         self._state: PursuitState[Any]
         self._state, self._step = self._pursuit.start(self._rng)
-        self._outlook: PosteriorDiagnostics | None = None
-        self._repeated = 0  # patches
+        self._cached_diagnostics: PosteriorDiagnostics | None = None
+        self._reused_patch_count = 0  # patches whose answers came from an earlier run
 
     def steps(self) -> Iterator[Step]:
+        """The latest step and all that follow it, with no intervention."""
         yield self.latest_step()
         while not self._step.is_last:
             yield self.advance(Intervention())
 
     def replay(self, answers: Answers) -> None:
-        """Take a step of an earlier run again. The same seed leads to the same place."""
-        self._repeated += len(answers.cells)
-        self._absorb(answers, 0)
+        """Take a step of an earlier run again. The same seed leads to the same posterior."""
+        self._reused_patch_count += len(answers.cells)
+        self._apply_answers(answers, network_seconds=0)
 
-    def advance(self, turn: Intervention) -> Step:
-        pursuit = self._pursuit
-        chosen = self._state.next_choice[0]
+    def advance(self, intervention: Intervention) -> Step:
+        """Take the next step, with whatever questions or answers the user puts in."""
+        chosen_cells, _ = self._state.next_choice
         started = perf_counter()
-        new = turn.reused_answers or pursuit.answerer.ask(
-            chosen if turn.cell is None else np.array([turn.cell])
-        )
-        seconds = perf_counter() - started
-        self._repeated += len(new.cells) * bool(turn.reused_answers)
-        rows = []
-        for row, cell in enumerate(new.cells.tolist()):
-            objects = turn.given.get(cell, None if new.is_certain[row] else turn.oracle)
-            if objects and boxes.covered_share(objects.crowds, annocells.BOXES[cell]).any():
-                objects = None
-            rows.append(
-                pursuit.reasoner.override_answer(new.select_row(row), objects)
-                if objects
-                else new.select_row(row)
-            )
-        reasons = self._reasons(new.cells)
-        self._absorb(reduce(Answers.concatenate, rows), seconds)
+        if intervention.reused_answers:
+            answers = intervention.reused_answers
+            self._reused_patch_count += len(answers.cells)
+        elif intervention.cell is not None:
+            answers = self._pursuit.answerer.ask(np.array([intervention.cell]))
+        else:
+            answers = self._pursuit.answerer.ask(chosen_cells)
+        network_seconds = perf_counter() - started
+
+        answers = self._override_answers(answers, intervention)
+        ranking = self._rank_questions(answers.cells)
+        self._apply_answers(answers, network_seconds)
         return replace(
             self.latest_step(),
-            ranking=reasons,
-            is_user_chosen=not np.array_equal(new.cells, chosen),
+            ranking=ranking,
+            is_user_chosen=not np.array_equal(answers.cells, chosen_cells),
         )
 
     def latest_step(self) -> Step:
-        """Of the latest step."""
-        step = self._step
-        answers = self._state.answers
+        """The latest step's record, with its diagnostics and a scene from every chain."""
         step = replace(
-            step,
-            detections=step.detections.pack_support(),
-            patch_count=step.patch_count + self._repeated,
-            patch_inputs=self._detector.patch_inputs(self._frame, step.answers.cells),
+            self._step,
+            detections=self._step.detections.pack_support(),
+            patch_count=self._step.patch_count + self._reused_patch_count,
+            patch_inputs=self._detector.patch_inputs(self._frame, self._step.answers.cells),
         )
-        if not (step.belief and (outlook := self._current_outlook())):
+        diagnostics = self._diagnostics()
+        if not (step.belief and diagnostics):
             return step
-        scenes = outlook.sample_scenes(np.random.default_rng([self._seed, step.number]))
-        information = outlook.expected_information(None, self._pursuit.unasked_cells(self._state))
-        information = information.astype(np.float32)
+
+        answers = self._state.answers
+        scenes = diagnostics.sample_scenes(np.random.default_rng([self._seed, step.number]))
+        unasked = self._pursuit.unasked_cells(self._state)
+        information = diagnostics.expected_information(None, unasked).astype(np.float32)
         information[answers.cells] = 0
-        unaided = self._pursuit.reasoner.detect_without_prior(answers)
-        insight = StepDiagnostics(information, chain_agreement(*outlook.chain_annobits()), unaided)
-        return replace(step, belief=replace(step.belief, scenes=scenes), diagnostics=insight)
-
-    def _absorb(self, answers: Answers, seconds: float) -> None:
-        self._state, self._step = self._pursuit.apply_answers(
-            self._state, answers, seconds, self._rng
+        chain_weights, chain_annobits = diagnostics.chain_annobits()
+        step_diagnostics = StepDiagnostics(
+            information=information,
+            chain_agreement=chain_agreement(chain_weights, chain_annobits),
+            context_free_detections=self._pursuit.reasoner.detect_without_prior(answers),
         )
-        self._outlook = None
+        belief = replace(step.belief, scenes=scenes)
+        return replace(step, belief=belief, diagnostics=step_diagnostics)
 
-    def _current_outlook(self) -> PosteriorDiagnostics | None:
-        if self._step.belief and not self._outlook:
-            self._outlook = self._pursuit.reasoner.diagnostics(
+    def _override_answers(self, answers: Answers, intervention: Intervention) -> Answers:
+        """Put the user's or the oracle's answers in place of the networks'."""
+        rows = []
+        for row, cell in enumerate(answers.cells.tolist()):
+            answer = answers.select_row(row)
+            objects = intervention.given.get(cell)
+            if objects is None and not answers.is_certain[row]:
+                objects = intervention.oracle
+            # Nobody has said what a crowd contains, so there the networks' answer stands.
+            if objects and not boxes.covered_share(objects.crowds, annocells.BOXES[cell]).any():
+                answer = self._pursuit.reasoner.override_answer(answer, objects)
+            rows.append(answer)
+        return reduce(Answers.concatenate, rows)
+
+    def _apply_answers(self, answers: Answers, network_seconds: float) -> None:
+        self._state, self._step = self._pursuit.apply_answers(
+            self._state, answers, network_seconds, self._rng
+        )
+        self._cached_diagnostics = None
+
+    def _diagnostics(self) -> PosteriorDiagnostics | None:
+        """Of the current posterior. None for a method with no scene model."""
+        if self._step.belief and not self._cached_diagnostics:
+            self._cached_diagnostics = self._pursuit.reasoner.diagnostics(
                 self._state.posterior, self._step.belief
             )
-        return self._outlook
+        return self._cached_diagnostics
 
-    def _reasons(self, cells: Ints) -> QuestionRanking | None:
+    def _rank_questions(self, cells: Ints) -> QuestionRanking | None:
+        """How the annocells that are about to be applied stand against the other unasked ones."""
         belief = self._step.belief
-        outlook = self._current_outlook()
-        if not (belief and outlook):
+        diagnostics = self._diagnostics()
+        rule = self._pursuit.reasoner.rule
+        if not (belief and diagnostics) or rule not in RANKED_RULES:
             return None
-        open_cells = self._pursuit.unasked_cells(self._state)
-        others = np.setdiff1d(np.flatnonzero(open_cells), cells)
-        by_entropy = self._pursuit.reasoner.rule is QuestionRule.ENTROPY
-        firsts = [None, int(cells[0])] if len(cells) == 2 else [None] * len(cells)
-        scores = np.array(
-            [
-                belief.entropies if by_entropy else outlook.expected_information(f, open_cells)
-                for f in firsts
+
+        # The second of a pair is worth what it adds to the first. Any other is judged alone.
+        first_cells: list[int | None] = [None] * len(cells)
+        if len(cells) == 2:
+            first_cells[1] = int(cells[0])
+
+        unasked = self._pursuit.unasked_cells(self._state)
+        breakdown = None
+        if rule is QuestionRule.ENTROPY:
+            scores = np.array([belief.entropies] * len(cells))
+        else:
+            scores = np.array(
+                [diagnostics.expected_information(first, unasked) for first in first_cells]
+            )
+            breakdowns = [
+                diagnostics.information_breakdown(cell, first)
+                for cell, first in zip(cells.tolist(), first_cells, strict=True)
             ]
-        )
-        rivals = others[np.argsort(-scores[:, others], axis=1, kind="stable")[:, :RUNNER_UP_COUNT]]
-        motives = [
-            outlook.information_breakdown(c, f) for c, f in zip(cells.tolist(), firsts, strict=True)
-        ]
+            if breakdowns[0] is not None:
+                breakdown = np.array(breakdowns)
+
+        other_cells = np.setdiff1d(np.flatnonzero(unasked), cells)
+        best_first = np.argsort(-scores[:, other_cells], axis=1, kind="stable")
+        runners_up = other_cells[best_first[:, :RUNNER_UP_COUNT]]
         return QuestionRanking(
-            by_entropy,
-            scores[np.arange(len(cells)), cells],
-            rivals,
-            np.take_along_axis(scores, rivals, axis=1),
-            None if by_entropy or motives[0] is None else np.array(motives),
+            is_by_entropy=rule is QuestionRule.ENTROPY,
+            scores=scores[np.arange(len(cells)), cells],
+            runners_up=runners_up,
+            runner_up_scores=np.take_along_axis(scores, runners_up, axis=1),
+            information_breakdown=breakdown,
         )
 
 
 def chain_agreement(weights: Floats, annobits: Floats) -> float:
-    """1 if every chain gives every annobit the same chance, and near 0 if no two share any."""
+    """How far the chains agree: 1 if on every annobit's probability, and near 0 if on none.
+
+    `weights` has shape (chains,), and `annobits` (chains, cells, categories).
+    """
     pooled = np.tensordot(weights, annobits, 1)
     shared = weights @ np.minimum(annobits, pooled).sum(axis=(1, 2))
     return float(shared / pooled.sum()) if pooled.any() else 1.0

@@ -1,25 +1,26 @@
-"""Loading a model by its recipe. Each imports only its own networks and chains."""
+"""Loading a model by its recipe. Each recipe imports only its own networks and samplers."""
 
 from pathlib import Path
 
 from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.model_folder import read_model_recipe, resolve_model_folder
-from epviewer.pursuit.settings import Recipe
+from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE, Recipe
 from epviewer.util.progress import ProgressCallback, ignore_progress
 
 
 def load_detector(
     folder: Path | None = None,
-    recipe: Recipe = Recipe.DEFAULT,
+    recipe: Recipe = DEFAULT_RECIPE,
     device: str = "auto",
-    report: ProgressCallback = ignore_progress,
+    on_progress: ProgressCallback = ignore_progress,
 ) -> RecipeDetector:
-    """With no folder, the model that epviewer ships."""
+    """Load a model folder and its networks. With no folder, the recipe's shipped model."""
     folder = resolve_model_folder(folder, recipe)
     if read_model_recipe(folder) is Recipe.DISSERTATION:
         from epviewer.pursuit.dissertation.detector import DissertationDetector
 
-        return DissertationDetector(folder, device, report)
+        return DissertationDetector(folder, device, on_progress)
+
     from epviewer.pursuit.default.detector import DefaultDetector
 
-    return DefaultDetector(folder, device, report)
+    return DefaultDetector(folder, device, on_progress)

@@ -1,4 +1,4 @@
-"""The stage that learns the attributed graph from the photos that can be laid flat."""
+"""The stage that learns the attributed graph from the photos whose tables can be rectified."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -21,28 +21,32 @@ from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import format_count, format_list
 
-SCARCE_COUNT = 10  # objects, below which the start counts for more than they do
+SCARCE_COUNT = 10  # objects, below which the starting values count for more than they do
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
 class FittedGraph:
-    priors: PriorParameters
-    tables: dict[Path, TableLayout]
-    iterates: list[GraphPrior]  # by iteration
+    """The result of the graph stage."""
+
+    priors: PriorParameters  # with the learned graph
+    tables: dict[Path, TableLayout]  # what it was learned from, by photo
+    iterates: list[GraphPrior]  # the graph at each iteration of EM
     notes: list[str]  # on what was left out, and what was too scarce
     inherits_fit: bool = False  # it keeps something that an earlier training learned
 
     @property
     def summary(self) -> str:
+        """A sentence for the model card on what the graph was learned from."""
         if not self.tables:
             fate = "stays as it was learned before" if self.inherits_fit else "was set, not learned"
             return f"No photo could be laid flat, so the attributed graph {fate}."
-        fitted = sum(table.is_fitted_to_objects for table in self.tables.values())
+        by_plates = sum(table.is_fitted_to_objects for table in self.tables.values())
+        by_homographies = len(self.tables) - by_plates
         return (
             f"The attributed graph was learned from {format_count(len(self.tables), 'photo')}: "
-            f"{len(self.tables) - fitted} by stored homographies, and {fitted} by their plates."
+            f"{by_homographies} by stored homographies, and {by_plates} by their plates."
         )
 
 
@@ -51,89 +55,76 @@ def fit_graph(
     labels: Sequence[Label],
     priors: PriorParameters,
     seed: int,
-    report: ProgressCallback,
+    on_progress: ProgressCallback,
     base: PriorParameters | None = None,
 ) -> FittedGraph:
-    """Learning starts from the graph as it was set. The `base` gives what photos cannot teach."""
+    """Learn the attributed graph from the layouts of the photos' tables (section 3.3).
+
+    Learning starts from the graph as it was set. The `base` gives what the photos cannot teach.
+    """
     priors = add_missing_roots(priors.before_learning)
     start = priors.graph
     earlier = _as_learned_by(base, start)
-    tables, unlabelled, notes = _laid_flat(photos, labels, priors, report)
+    tables, unlabelled, notes = _rectify_photos(photos, labels, priors, on_progress)
     if not tables:
-        inherits = earlier != start
-        if inherits:
+        inherits_fit = earlier != start
+        fate = "is the one that was set"
+        if inherits_fit:
             priors = replace(priors, graph=earlier, initial_graph=start)
-        notes.append(
-            "no photo is left for the graph, so it "
-            + ("stays as it was learned before" if inherits else "is the one that was set")
+            fate = "stays as it was learned before"
+        notes.append(f"no photo is left for the graph, so it {fate}")
+        return FittedGraph(
+            priors=priors, tables={}, iterates=[earlier], notes=notes, inherits_fit=inherits_fit
         )
-        return FittedGraph(priors, {}, [earlier], notes, inherits)
 
+    layouts = list(tables.values())
     rng = np.random.default_rng(seed)
-    laid = list(tables.values())
-    learned = learn_graph(laid, start, priors.categories, rng, report)
-    evidence = _Evidence(
-        # Without its parents' labels, a child looks as if it lay on its own.
-        unknown={*unlabelled, *(link.child for link in start.links if link.parent in unlabelled)},
-        present={
-            priors.category_names[int(number)] for table in laid for number in table.objects[:, 0]
-        },
-        has_edges=any(table.has_known_edges for table in laid),
+    result = learn_graph(layouts, start, priors.categories, rng, on_progress)
+    coverage = _PhotoCoverage.from_layouts(layouts, unlabelled, priors)
+    iterates = [coverage.merge(graph, start, earlier) for graph in result.iterates]
+    return FittedGraph(
+        priors=replace(priors, graph=iterates[-1], initial_graph=start),
+        tables=tables,
+        iterates=iterates,
+        notes=notes + _coverage_notes(coverage, unlabelled, result, priors),
+        inherits_fit=iterates[-1] != coverage.merge(result.graph, start, earlier=start),
     )
-    path = [evidence.taught(graph, start, earlier) for graph in learned.iterates]
-    inherits = path[-1] != evidence.taught(learned.graph, start, start)
-
-    if unlabelled:
-        kept = format_list([name for name in priors.category_names if name in evidence.unknown])
-        notes.append(
-            f"no photo has complete labels for {format_list(unlabelled, 'or')}, "
-            f"so the graph stays as it was for {kept}"
-        )
-    if not evidence.has_edges:
-        notes.append(
-            "no table has known edges, so the rates stay as they were; mark its corners or outline"
-        )
-    if scarce := _scarce(learned, priors, evidence.unknown):
-        notes.append(f"too few to fit more than roughly: {format_list(scarce)}")
-    priors = replace(priors, graph=path[-1], initial_graph=start)
-    return FittedGraph(priors, tables, path, notes, inherits)
 
 
-def _laid_flat(
+def _rectify_photos(
     photos: Sequence[LabelledPhoto],
     labels: Sequence[Label],
     priors: PriorParameters,
-    report: ProgressCallback,
+    on_progress: ProgressCallback,
 ) -> tuple[dict[Path, TableLayout], list[str], list[str]]:
-    """The tables, the categories that no photo is labelled for, and notes on the other photos."""
+    """The tables' layouts, the categories that no photo is labelled for, and notes on the rest."""
     label_map = LabelMap(priors.categories, priors.table_labels, labels)
     examples = [label_map.ground_truth(photo) for photo in photos]
-    unlabelled = unlabelled_categories(examples, len(priors.category_names))
+    is_unlabelled = unlabelled_categories(examples, len(priors.category_names))
     # Completeness is judged here, where such categories are not waited for.
     usable_labels = [*label_map.labels, *map(Label, priors.category_names)]
     tables = {}
-    left_out = Counter[str]()
-    for number, (photo, example) in enumerate(zip(photos, examples, strict=True)):
-        report("Laying the photos flat", number, len(photos))
-        if not (example.is_complete.any() and (example.is_complete | unlabelled).all()):
-            left_out["its labels are not complete"] += 1
+    skipped_by_reason = Counter[str]()
+    for index, (photo, example) in enumerate(zip(photos, examples, strict=True)):
+        on_progress("Laying the photos flat", index, len(photos))
+        if not (example.is_complete.any() and (example.is_complete | is_unlabelled).all()):
+            skipped_by_reason["its labels are not complete"] += 1
             continue
         try:
             focal = read_header(photo.path).focal
-            table = extract_table_layout(
-                replace(photo, unlabelled=()), usable_labels, priors, focal
-            )
+            as_complete = replace(photo, unlabelled=())
+            layout_or_reason = extract_table_layout(as_complete, usable_labels, priors, focal)
         except UserError:
-            table = "it cannot be read"
-        if isinstance(table, str):
-            left_out[table] += 1
+            layout_or_reason = "it cannot be read"
+        if isinstance(layout_or_reason, str):
+            skipped_by_reason[layout_or_reason] += 1
         else:
-            tables[photo.path] = table
+            tables[photo.path] = layout_or_reason
     notes = [
-        f"the graph leaves out {format_count(count, 'photo')} where {why}"
-        for why, count in left_out.most_common()
+        f"the graph leaves out {format_count(count, 'photo')} where {reason}"
+        for reason, count in skipped_by_reason.most_common()
     ]
-    return tables, list(compress(priors.category_names, unlabelled)), notes
+    return tables, list(compress(priors.category_names, is_unlabelled)), notes
 
 
 def _as_learned_by(base: PriorParameters | None, start: GraphPrior) -> GraphPrior:
@@ -144,31 +135,45 @@ def _as_learned_by(base: PriorParameters | None, start: GraphPrior) -> GraphPrio
     for name, root in start.roots.items():
         if base.initial_graph.roots.get(name) == root:
             roots[name] = base.graph.roots.get(name, root)
-    learned = {(link.parent, link.child): link for link in base.graph.links}
-    links = [
-        learned.get((link.parent, link.child), link) if link in base.initial_graph.links else link
-        for link in start.links
-    ]
+    learned_links = {(link.parent, link.child): link for link in base.graph.links}
+    links = list(start.links)
+    for index, link in enumerate(start.links):
+        if link in base.initial_graph.links:
+            links[index] = learned_links.get((link.parent, link.child), link)
     return GraphPrior(roots, tuple(links))
 
 
 @dataclass(frozen=True)
-class _Evidence:
+class _PhotoCoverage:
     """What the photos can teach. A category that is labelled and absent teaches only its rarity."""
 
     unknown: set[str]  # categories of which the labels say nothing reliable
     present: set[str]  # categories that some table has
     has_edges: bool  # of some table, without which there is no area to count roots over
 
-    def taught(self, learned: GraphPrior, start: GraphPrior, earlier: GraphPrior) -> GraphPrior:
+    @classmethod
+    def from_layouts(
+        cls, layouts: Sequence[TableLayout], unlabelled: Collection[str], priors: PriorParameters
+    ) -> "_PhotoCoverage":
+        # Without its parents' labels, a child looks as if it lay on its own.
+        orphaned = {link.child for link in priors.graph.links if link.parent in unlabelled}
+        categories = {int(category) for layout in layouts for category in layout.objects[:, 0]}
+        return cls(
+            unknown=set(unlabelled) | orphaned,
+            present={priors.category_names[category] for category in categories},
+            has_edges=any(layout.has_known_edges for layout in layouts),
+        )
+
+    def merge(self, learned: GraphPrior, start: GraphPrior, earlier: GraphPrior) -> GraphPrior:
         """`learned` where the photos had something to teach, and `earlier` elsewhere."""
         roots = {
-            name: self._root(name, root, start.roots[name], earlier.roots[name])
+            name: self._merge_root(name, root, start.roots[name], earlier.roots[name])
             for name, root in learned.roots.items()
         }
-        return GraphPrior(roots, tuple(map(self._link, learned.links, start.links, earlier.links)))
+        links = tuple(map(self._merge_link, learned.links, start.links, earlier.links))
+        return GraphPrior(roots, links)
 
-    def _root(
+    def _merge_root(
         self, name: str, learned: RootPrior, start: RootPrior, earlier: RootPrior
     ) -> RootPrior:
         if name in self.unknown:
@@ -178,32 +183,59 @@ class _Evidence:
             root = replace(root, rate=learned.rate)
         if self.has_edges and name in self.present:
             root = replace(root, strip=learned.strip, inner_share=learned.inner_share)
-        return replace(root, alignment=_seen(learned.alignment, start.alignment, earlier.alignment))
+        alignment = _learned_or_earlier(learned.alignment, start.alignment, earlier.alignment)
+        return replace(root, alignment=alignment)
 
-    def _link(self, learned: LinkPrior, start: LinkPrior, earlier: LinkPrior) -> LinkPrior:
+    def _merge_link(self, learned: LinkPrior, start: LinkPrior, earlier: LinkPrior) -> LinkPrior:
         if learned.parent not in self.present or {learned.parent, learned.child} & self.unknown:
             return earlier
         return replace(
             learned,
-            distance=_seen(learned.distance, start.distance, earlier.distance),
-            bearings=_seen(learned.bearings, start.bearings, earlier.bearings),
-            turn=_seen(learned.turn, start.turn, earlier.turn),
+            distance=_learned_or_earlier(learned.distance, start.distance, earlier.distance),
+            bearings=_learned_or_earlier(learned.bearings, start.bearings, earlier.bearings),
+            turn=_learned_or_earlier(learned.turn, start.turn, earlier.turn),
         )
 
 
-def _seen(learned: T, start: T, earlier: T) -> T:
+def _learned_or_earlier(learned: T, start: T, earlier: T) -> T:
     """Learning gives back the start of a distribution of which it saw no sample."""
     return earlier if learned == start else learned
 
 
-def _scarce(learned: GraphEmResult, priors: PriorParameters, unknown: Collection[str]) -> list[str]:
-    counts = dict(zip(priors.category_names, learned.root_counts, strict=True))
+def _coverage_notes(
+    coverage: _PhotoCoverage,
+    unlabelled: Sequence[str],
+    result: GraphEmResult,
+    priors: PriorParameters,
+) -> list[str]:
+    """What the user should hear of the parts of the graph that the photos could not teach."""
+    notes = []
+    if unlabelled:
+        unchanged = [name for name in priors.category_names if name in coverage.unknown]
+        notes.append(
+            f"no photo has complete labels for {format_list(unlabelled, 'or')}, "
+            f"so the graph stays as it was for {format_list(unchanged)}"
+        )
+    if not coverage.has_edges:
+        notes.append(
+            "no table has known edges, so the rates stay as they were; mark its corners or outline"
+        )
+    if scarce := _scarce_parts(result, priors, coverage.unknown):
+        notes.append(f"too few to fit more than roughly: {format_list(scarce)}")
+    return notes
+
+
+def _scarce_parts(
+    result: GraphEmResult, priors: PriorParameters, unknown: Collection[str]
+) -> list[str]:
+    """The roots and links that rest on few objects, each with its count."""
+    root_counts = dict(zip(priors.category_names, result.root_counts, strict=True))
     scarce = [
-        f"{name} on its own ({counts[name]:.0f})"
+        f"{name} on its own ({root_counts[name]:.0f})"
         for name in priors.graph.roots
-        if counts[name] < SCARCE_COUNT and name not in unknown
+        if root_counts[name] < SCARCE_COUNT and name not in unknown
     ]
-    for link, count in zip(priors.graph.links, learned.child_counts, strict=True):
+    for link, count in zip(priors.graph.links, result.child_counts, strict=True):
         if count < SCARCE_COUNT and link.child not in unknown:
             scarce.append(f"{link.child} beside {link.parent} ({count:.0f})")
     return scarce

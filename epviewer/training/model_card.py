@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from epviewer.pursuit.model_folder import CARD_FILE, hash_model
+from epviewer.pursuit.recipe_spec import TrainingStage
 from epviewer.training.request import TrainRequest
-from epviewer.training.stage import TrainingStage
 from epviewer.util.files import read_text
 from epviewer.util.text import format_list
 
@@ -20,25 +20,43 @@ def write_model_card(
     path: Path,
     request: TrainRequest,
     stages: Sequence[TrainingStage],
-    fitted: str,
-    graph: str | None,
+    fit_text: str,
+    graph_text: str | None,
     base: Path | None,
 ) -> None:
-    """A model of which only some stages were run keeps the card of the one that it came from."""
+    """Write the card, around what the trainer and the graph stage say of their parts.
+
+    A model of which only some stages were run keeps the card of its `base`, and adds to it.
+    """
     source = f"from `{request.labels_path.name}` with seed {request.seed}"
     credit = request.credit or "No credit was given for the photos and their labels."
     if base is None:
-        heading = f"# Model card\n\nRecipe `{request.recipe}`, {MADE_BY_TEXT} {source}."
-        parts = [heading, credit, "## Fitted", fitted, "## Priors", f"{graph} {FIXED_PRIORS_TEXT}"]
+        paragraphs = [
+            "# Model card",
+            f"Recipe `{request.recipe}`, {MADE_BY_TEXT} {source}.",
+            credit,
+            "## Fitted",
+            fit_text,
+            "## Priors",
+            f"{graph_text} {FIXED_PRIORS_TEXT}",
+        ]
     else:
-        names = format_list([f"`{stage}`" for stage in stages]) or "no stage"
-        words = f"The above describes the model {hash_model(base)}. "
-        words += f"This one has {names} fitted again, {source}."
-        old = (
-            read_text(base / CARD_FILE).rstrip() if (base / CARD_FILE).is_file() else "# Model card"
+        base_card = base / CARD_FILE
+        stage_names = format_list([f"`{stage}`" for stage in stages]) or "no stage"
+        changes = (
+            f"The above describes the model {hash_model(base)}. "
+            f"This one has {stage_names} fitted again, {source}."
         )
-        parts = [old, "## Refitted", words, credit, fitted, graph or ""]
-    path.write_text("\n\n".join(filter(None, parts)) + "\n", encoding="utf-8", errors="replace")
+        paragraphs = [
+            read_text(base_card).rstrip() if base_card.is_file() else "# Model card",
+            "## Refitted",
+            changes,
+            credit,
+            fit_text,
+            graph_text or "",
+        ]
+    text = "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
+    path.write_text(text + "\n", encoding="utf-8", errors="replace")
 
 
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

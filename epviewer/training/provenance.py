@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from epviewer.pursuit.model_folder import PROVENANCE_FILE, read_model_recipe
-from epviewer.training.stage import RECIPE_STAGES, TrainingStage
+from epviewer.pursuit.recipe_spec import TrainingStage
 from epviewer.util.files import read_json_record, write_json_record
 
 
@@ -21,24 +21,24 @@ class TrainingPhotos:
         return cls(tuple(sorted(hashes)))
 
     def __or__(self, other: "TrainingPhotos") -> "TrainingPhotos":
-        hashes = sorted({*self.hashes, *other.hashes})
-        return TrainingPhotos(tuple(hashes), self.complete and other.complete)
+        hashes = tuple(sorted({*self.hashes, *other.hashes}))
+        return TrainingPhotos(hashes, complete=self.complete and other.complete)
 
 
 @dataclass(frozen=True)
 class _PhotosFile:
+    """What `PROVENANCE_FILE` holds."""
+
     stages: dict[TrainingStage, TrainingPhotos]
 
 
 def read_provenance(folder: Path) -> dict[TrainingStage, TrainingPhotos]:
-    """For every stage of the model's recipe, whether or not the folder has a record of it."""
+    """The photos behind every stage of the model. A stage with no record is marked incomplete."""
     recorded = {}
     if (folder / PROVENANCE_FILE).exists():
         recorded = read_json_record(folder / PROVENANCE_FILE, _PhotosFile).stages
     unknown = TrainingPhotos(complete=False)
-    return {
-        stage: recorded.get(stage, unknown) for stage in RECIPE_STAGES[read_model_recipe(folder)]
-    }
+    return {stage: recorded.get(stage, unknown) for stage in read_model_recipe(folder).spec.stages}
 
 
 def write_provenance(folder: Path, stages: Mapping[TrainingStage, TrainingPhotos]) -> None:
@@ -48,6 +48,6 @@ def write_provenance(folder: Path, stages: Mapping[TrainingStage, TrainingPhotos
 def read_training_photos(folder: Path) -> TrainingPhotos:
     """The photos behind any stage of the model."""
     photos = TrainingPhotos()
-    for of_stage in read_provenance(folder).values():
-        photos |= of_stage
+    for stage_photos in read_provenance(folder).values():
+        photos |= stage_photos
     return photos

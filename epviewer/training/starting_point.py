@@ -6,8 +6,8 @@ from pathlib import Path
 from epviewer.priors.editing import add_missing_roots, apply_category_edits, category_entries
 from epviewer.priors.parameters import PriorParameters, default_priors
 from epviewer.pursuit.model_folder import read_model_priors, read_model_recipe, resolve_model_folder
+from epviewer.pursuit.recipe_spec import TrainingStage
 from epviewer.training.request import TrainRequest
-from epviewer.training.stage import RECIPE_STAGES, TrainingStage
 from epviewer.util.errors import UserError
 from epviewer.util.text import format_list
 
@@ -24,36 +24,39 @@ def find_base_model(request: TrainRequest) -> Path | None:
 
 
 def resolve_starting_point(request: TrainRequest) -> tuple[PriorParameters, Path | None]:
-    """The priors and the base. There is no base for a model that is made afresh."""
-    if foreign := sorted(request.only_stages - {*RECIPE_STAGES[request.recipe]}):
-        raise UserError(f"the {request.recipe} recipe has no stage {format_list(foreign, 'or')}")
+    """The priors to start from, and the base model's folder, which is None for a fresh model."""
+    recipe = request.recipe
+    if unknown_stages := sorted(request.only_stages - set(recipe.spec.stages)):
+        raise UserError(f"the {recipe} recipe has no stage {format_list(unknown_stages, 'or')}")
     if not request.only_stages:
-        return add_missing_roots((request.priors or default_priors()).before_learning), None
-
-    base = resolve_model_folder(find_base_model(request), request.recipe)
-    if read_model_recipe(base) is not request.recipe:
-        raise UserError(
-            f"{base}: this model is for the {read_model_recipe(base)} recipe, not {request.recipe}"
-        )
-    own = read_model_priors(base)
-    priors = request.priors or own
-    is_shipped = base == resolve_model_folder(None, request.recipe)
-    if request.has_all_stages and (is_shipped or priors.vocabulary != own.vocabulary):
+        priors = request.priors or default_priors()
         return add_missing_roots(priors.before_learning), None
-    if priors.vocabulary != own.vocabulary:
+
+    base = resolve_model_folder(find_base_model(request), recipe)
+    base_recipe = read_model_recipe(base)
+    if base_recipe is not recipe:
+        raise UserError(f"{base}: this model is for the {base_recipe} recipe, not {recipe}")
+    base_priors = read_model_priors(base)
+    priors = request.priors or base_priors
+    is_shipped = base == resolve_model_folder(None, recipe)
+    has_new_vocabulary = priors.vocabulary != base_priors.vocabulary
+    if request.has_all_stages and (is_shipped or has_new_vocabulary):
+        return add_missing_roots(priors.before_learning), None
+    if has_new_vocabulary:
         raise UserError(
             f"{base}: this model has other categories or synonyms, so every stage is needed"
         )
     if TrainingStage.GRAPH not in request.stages:
-        priors = replace(priors, graph=own.graph, initial_graph=own.initial_graph)
+        priors = replace(priors, graph=base_priors.graph, initial_graph=base_priors.initial_graph)
     return add_missing_roots(priors), base
 
 
 def without_categories(priors: PriorParameters, names: list[str]) -> PriorParameters:
+    """The priors as they were set, less these categories and every link to them."""
     priors = priors.before_learning
-    entries = [
-        replace(entry, children=tuple(child for child in entry.children if child not in names))
-        for entry in category_entries(priors)
-        if entry.category.name not in names
-    ]
+    entries = []
+    for entry in category_entries(priors):
+        if entry.category.name not in names:
+            children = tuple(child for child in entry.children if child not in names)
+            entries.append(replace(entry, children=children))
     return apply_category_edits(priors, entries)

@@ -21,7 +21,7 @@ from epviewer.pursuit.loop import Pursuit
 from epviewer.pursuit.model_folder import MANIFEST_FILE
 from epviewer.pursuit.settings import PursuitSettings
 from epviewer.records.answers import Answerer
-from epviewer.records.raw_detections import memoise_detector
+from epviewer.records.raw_detections import PatchDetector, memoise_detector
 from epviewer.records.steps import PatchInputs
 from epviewer.records.table import KnownTable
 from epviewer.util.files import read_json_record
@@ -29,39 +29,41 @@ from epviewer.util.progress import ProgressCallback
 
 
 class DefaultDetector(RecipeDetector):
-    def __init__(self, folder: Path, device: str, report: ProgressCallback) -> None:
-        chosen = choose_device(device)
+    """Pretrained detectors answer with sightings, which `DefaultReasoner` explains."""
+
+    def __init__(self, folder: Path, device: str, on_progress: ProgressCallback) -> None:
+        torch_device = choose_device(device)
         self.model = read_json_record(folder / MANIFEST_FILE, DefaultModel)
         super().__init__(folder, self.model.priors)
-        self.device = chosen.type
+        self.device = torch_device.type
         self.ensemble = DetectorEnsemble(
-            self.priors.vocabulary, self.priors.distractor_names, chosen, report
+            self.priors.vocabulary, self.priors.distractor_names, torch_device, on_progress
         )
-        # Every kernel is compiled or loaded now, so that no photo's timings include that.
-        report(PREPARING_MESSAGE, 0, 0)
-        next(self.pursue(Photo(Path(), np.zeros((8, 8, 3), np.uint8)), PursuitSettings()))
+        on_progress(PREPARING_MESSAGE, 0, 0)
+        self._warm_up()
 
     def create_answerer(self, photo: Photo) -> Answerer:
-        return SightingAnswerer(
-            self.ensemble.make_patch_detector(photo), photo.frame, self.model.calibrations
-        )
+        return self._answerer(self.ensemble.make_patch_detector(photo), photo)
 
     def answerer_factory(self, photo: Photo) -> Callable[[], Answerer]:
-        looker = memoise_detector(self.ensemble.make_patch_detector(photo))
-        return lambda: SightingAnswerer(looker, photo.frame, self.model.calibrations)
+        patch_detector = memoise_detector(self.ensemble.make_patch_detector(photo))
+        return lambda: self._answerer(patch_detector, photo)
+
+    def cached_answerers(self, photo: Photo, folder: Path) -> CachedAnswerers:
+        patch_detector = disk_cached_detector(
+            folder / self.ensemble.identity, lambda: self.ensemble.make_patch_detector(photo)
+        )
+
+        def network_seconds(cells: Ints) -> float:
+            return sum(raw_detections.seconds for raw_detections in patch_detector(cells.tolist()))
+
+        return lambda: self._answerer(patch_detector, photo), network_seconds
 
     def patch_inputs(self, frame: Frame, cells: Ints) -> PatchInputs:
         return PatchInputs(
-            self.device, regions.input_pixels(frame)[cells].astype(int), IS_MIRRORED[cells]
-        )
-
-    def cached_answerers(self, photo: Photo, folder: Path) -> CachedAnswerers:
-        looker = disk_cached_detector(
-            folder / self.ensemble.identity, lambda: self.ensemble.make_patch_detector(photo)
-        )
-        return (
-            lambda: SightingAnswerer(looker, photo.frame, self.model.calibrations),
-            lambda cells: sum(look.seconds for look in looker(cells.tolist())),
+            device=self.device,
+            input_pixels=regions.input_pixels(frame)[cells].astype(int),
+            is_mirrored=IS_MIRRORED[cells],
         )
 
     def create_pursuit(
@@ -72,3 +74,11 @@ class DefaultDetector(RecipeDetector):
         known: KnownTable | None = None,
     ) -> Pursuit[DefaultPosterior]:
         return create_default_pursuit(self.model, answerer, frame, settings, known=known)
+
+    def _answerer(self, patch_detector: PatchDetector, photo: Photo) -> Answerer:
+        return SightingAnswerer(patch_detector, photo.frame, self.model.calibrations)
+
+    def _warm_up(self) -> None:
+        """Compile or load every kernel now, so that no photo's timings include that."""
+        blank_photo = Photo(Path(), np.zeros((8, 8, 3), np.uint8))
+        next(self.pursue(blank_photo, PursuitSettings()))

@@ -1,4 +1,4 @@
-"""The default recipe's posterior, for someone who is watching."""
+"""What the default recipe's posterior can tell someone who is watching."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,11 @@ import numpy as np
 
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.inference.objects.visibility import NOT_VISIBLE
-from epviewer.pursuit.default.posterior import DefaultPosterior, InformationTerms
+from epviewer.pursuit.default.posterior import (
+    TERMS_PER_CATEGORY,
+    DefaultPosterior,
+    InformationTerms,
+)
 from epviewer.pursuit.default.readout import sample_scenes
 from epviewer.records.labels import Category
 from epviewer.records.steps import SampledScene
@@ -15,48 +19,52 @@ SCENES_PER_CHAIN = 3
 
 
 class DefaultDiagnostics:
+    """The default recipe's `loop.PosteriorDiagnostics`, which documents the methods."""
+
     def __init__(
         self,
-        knowledge: DefaultPosterior,
-        stakes: InformationTerms,
+        posterior: DefaultPosterior,
+        information_terms: InformationTerms,
         categories: Sequence[Category],
-        windows: Floats,
-        photo: Floats,
+        patch_regions: Floats,
+        photo_box: Floats,
     ) -> None:
-        self._knowledge = knowledge
+        self._posterior = posterior
         self._categories = categories
-        self._photo = photo
-        self._parts = stakes.term_indices
-        self._prospects = stakes.for_cells(windows)
-        self._chains = len(knowledge.chains.chain_states)
+        self._photo_box = photo_box
+        self._term_indices = information_terms.term_indices
+        self._cell_information = information_terms.for_cells(patch_regions)
+        self._chain_count = len(posterior.chains.chain_states)
 
     def sample_scenes(self, rng: np.random.Generator) -> tuple[SampledScene, ...]:
-        count = SCENES_PER_CHAIN * self._chains
-        scenes = sample_scenes(self._knowledge, self._categories, self._photo, count, rng)
-        # One from each chain in turn.
-        return tuple(
-            s for first in range(SCENES_PER_CHAIN) for s in scenes[first::SCENES_PER_CHAIN]
-        )
+        """Scenes in an order that takes one from each chain in turn."""
+        count = SCENES_PER_CHAIN * self._chain_count
+        scenes = sample_scenes(self._posterior, self._categories, self._photo_box, count, rng)
+        interleaved: list[SampledScene] = []
+        for offset in range(SCENES_PER_CHAIN):
+            interleaved += scenes[offset::SCENES_PER_CHAIN]
+        return tuple(interleaved)
 
     def chain_annobits(self) -> tuple[Floats, Floats]:
-        knowledge = self._knowledge
-        count = len(self._categories)
-        each = len(knowledge.chains.samples) // self._chains
-        held = [
-            knowledge.expected_cell_counts(count, slice(n * each, (n + 1) * each))
-            for n in range(self._chains)
-        ]
-        return np.full(self._chains, 1 / self._chains), -np.expm1(-np.array(held))
+        samples_per_chain = len(self._posterior.chains.samples) // self._chain_count
+        counts = []
+        for chain in range(self._chain_count):
+            samples = slice(chain * samples_per_chain, (chain + 1) * samples_per_chain)
+            counts.append(self._posterior.expected_cell_counts(len(self._categories), samples))
+        weights = np.full(self._chain_count, 1 / self._chain_count)
+        return weights, -np.expm1(-np.array(counts))  # that a Poisson count is not zero
 
-    def expected_information(self, first: int | None, open_cells: Bools) -> Floats:
-        given = 0 if first is None else self._prospects.joint_bits(None)[first]
-        return np.maximum(self._prospects.joint_bits(first) - given, 0)
+    def expected_information(self, first_cell: int | None, unasked: Bools) -> Floats:
+        joint_bits = self._cell_information.joint_bits
+        first_bits = 0 if first_cell is None else joint_bits(None)[first_cell]
+        return np.maximum(joint_bits(first_cell) - first_bits, 0)
 
-    def information_breakdown(self, cell: int, first: int | None) -> Floats:
-        bits = self._prospects.bits
-        views = self._prospects.visibilities
-        given = bits[np.arange(len(bits)), NOT_VISIBLE if first is None else views[:, first]]
-        added = given[np.arange(len(bits)), views[:, cell]] - given[:, NOT_VISIBLE]
-        return (
-            np.bincount(self._parts, added, 3 * len(self._categories)).reshape(-1, 3).astype(float)
-        )
+    def information_breakdown(self, cell: int, first_cell: int | None) -> Floats:
+        bits = self._cell_information.bits
+        visibilities = self._cell_information.visibilities
+        rows = np.arange(len(bits))
+        first_visibilities = NOT_VISIBLE if first_cell is None else visibilities[:, first_cell]
+        with_first = bits[rows, first_visibilities]
+        added = with_first[rows, visibilities[:, cell]] - with_first[:, NOT_VISIBLE]
+        by_term = np.bincount(self._term_indices, added, TERMS_PER_CATEGORY * len(self._categories))
+        return by_term.reshape(-1, TERMS_PER_CATEGORY).astype(float)

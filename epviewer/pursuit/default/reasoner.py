@@ -1,4 +1,4 @@
-"""The default pursuit: chains of things explain the sightings, and information picks the cells."""
+"""The default recipe's scene model: chains of objects that explain the sightings."""
 
 import math
 from collections.abc import Sequence
@@ -34,7 +34,8 @@ from epviewer.pursuit.default.diagnostics import DefaultDiagnostics
 from epviewer.pursuit.default.graph_reweighting import GraphReweighter
 from epviewer.pursuit.default.model import DefaultModel
 from epviewer.pursuit.default.posterior import DefaultPosterior, estimate_unsighted
-from epviewer.pursuit.loop import CellChoice, Pursuit, QuestionPlan, choose_top_cells
+from epviewer.pursuit.loop import Pursuit, QuestionPlan
+from epviewer.pursuit.policies import CellChoice
 from epviewer.pursuit.settings import (
     PriorKind,
     PursuitMethod,
@@ -47,10 +48,10 @@ from epviewer.records.detections import Detections
 from epviewer.records.steps import SCENES_PER_STEP, Belief
 from epviewer.records.table import DetectedTable, KnownTable
 
-MAX_QUESTIONS = 48  # where no budget is given
+# Given no budget, `ep` by information stops at the first of these two.
+MAX_QUESTIONS = 48
 MIN_GAIN = 0.6  # bits a step
-MIN_OBJECT_PIXELS = 24  # of the photo's own: no question is spent on an object that has fewer
-DEFAULT_QUESTIONS = 8  # for the methods that cannot tell when to stop
+MIN_OBJECT_PIXELS = 24  # at the photo's own size: no question is spent on an object that has fewer
 
 
 def create_default_pursuit(
@@ -58,154 +59,207 @@ def create_default_pursuit(
     answerer: Answerer,
     frame: Frame,
     settings: PursuitSettings,
-    effort: ObjectSamplerSettings | None = None,
+    sampler_settings: ObjectSamplerSettings | None = None,
     known: KnownTable | None = None,
 ) -> Pursuit[DefaultPosterior]:
+    """A pursuit of one photo by the default recipe, with answers from any source."""
+    sampler_settings = sampler_settings or ObjectSamplerSettings()
+    reasoner = DefaultReasoner(model, frame, settings, sampler_settings, known)
+    return Pursuit(reasoner, answerer, _plan_questions(frame, settings), settings)
+
+
+def _plan_questions(frame: Frame, settings: PursuitSettings) -> QuestionPlan:
     method = settings.method
-    unbounded = settings.questions is None
-    stops = method is PursuitMethod.EP and unbounded and settings.rule is not QuestionRule.ENTROPY
-    wholesale = method is PursuitMethod.ALL or (method is PursuitMethod.CNN and unbounded)
-    budget = annocells.CELL_COUNT if wholesale else MAX_QUESTIONS if stops else DEFAULT_QUESTIONS
-    agenda = QuestionPlan(
-        regions.useful_cells(frame),
-        regions.coarse_to_fine_order(frame)
-        if wholesale or method is PursuitMethod.TILING
-        else None,
-        settings.resolve_budget(0 if method is PursuitMethod.PRIOR else budget),
-        min_gain=MIN_GAIN if stops else -math.inf,
+    has_budget = settings.questions is not None
+    is_by_information = settings.resolve_rule(Recipe.DEFAULT) is QuestionRule.INFORMATION
+    stops_by_itself = method is PursuitMethod.EP and is_by_information and not has_budget
+    asks_everything = method is PursuitMethod.ALL or (
+        method is PursuitMethod.CNN and not has_budget
     )
-    reasoner = DefaultReasoner(model, frame, settings, effort or ObjectSamplerSettings(), known)
-    return Pursuit(reasoner, answerer, agenda, settings)
+
+    if method is PursuitMethod.PRIOR:
+        default_budget = 0
+    elif asks_everything:
+        default_budget = annocells.CELL_COUNT
+    elif stops_by_itself:
+        default_budget = MAX_QUESTIONS
+    else:
+        default_budget = Recipe.DEFAULT.spec.default_budget
+
+    has_fixed_order = asks_everything or method is PursuitMethod.TILING
+    return QuestionPlan(
+        askable=regions.useful_cells(frame),
+        fixed_order=regions.coarse_to_fine_order(frame) if has_fixed_order else None,
+        budget=settings.resolve_budget(default_budget),
+        min_gain=MIN_GAIN if stops_by_itself else -math.inf,
+    )
+
+
+def _pose_freedom(known: KnownTable | None) -> int:
+    """How much of the camera and the table is left for the chains to sample."""
+    if not known:
+        return POSE_FREE
+    return POSE_FIXED if known.metric else POSE_SCALE_ONLY
 
 
 class DefaultReasoner:
+    """The default recipe's `loop.Reasoner`, which documents the methods."""
+
     def __init__(
         self,
         model: DefaultModel,
         frame: Frame,
         settings: PursuitSettings,
-        effort: ObjectSamplerSettings,
+        sampler_settings: ObjectSamplerSettings,
         known: KnownTable | None,
     ) -> None:
-        self._priors = model.priors
-        self._kinds = model.category_models
-        self._frame = frame
         self.rule = settings.resolve_rule(Recipe.DEFAULT)
-        self._effort = effort
-        self._known = known
-        self._weighed = None
+        self._priors = model.priors
+        self._category_models = model.category_models
+        self._score_weights = model.score_weights
+        self._frame = frame
+        self._sampler_settings = sampler_settings
+        self._known_table = known
+        self._reweight = None
         if settings.resolve_prior(Recipe.DEFAULT) is PriorKind.GAG:
-            self._weighed = GraphReweighter(model.priors.graph, model.priors.categories).reweight
-        self._scoring = model.score_weights
-        freedom = POSE_FREE if not known else POSE_FIXED if known.metric else POSE_SCALE_ONLY
-        self._stage = build_object_constants(
-            model.priors, model.category_models, frame.photo_box, freedom
+            self._reweight = GraphReweighter(model.priors.graph, model.priors.categories).reweight
+        self._constants = build_object_constants(
+            model.priors, model.category_models, frame.photo_box, _pose_freedom(known)
         )
-        self._windows = build_patch_regions(frame)
-        # The choice of questions and a viewer both ask for those of the latest step.
-        least_side = min(MIN_OBJECT_PIXELS / frame.long_side, annocells.SIDES.min())
-        kinds = model.category_models
-        self._stakes = lru_cache(1)(
-            lambda known: DefaultPosterior.information_terms(known, kinds, least_side)
+        self._patch_regions = build_patch_regions(frame)
+        min_side = min(MIN_OBJECT_PIXELS / frame.long_side, annocells.SIDES.min())
+        # Cached, since the choice of questions and a viewer both ask for those of the latest step.
+        self._information_terms = lru_cache(1)(
+            lambda posterior: DefaultPosterior.information_terms(
+                posterior, model.category_models, min_side
+            )
         )
 
     def start(self, rng: np.random.Generator) -> tuple[DefaultPosterior, float]:
-        scenes = empty_chain_states(self._stage, self._first_poses(rng))
-        return self._advanced(scenes, empty_answers(len(self._kinds)), rng), 0.0
+        chain_states = empty_chain_states(self._constants, self._initial_poses(rng))
+        no_answers = empty_answers(len(self._category_models))
+        return self._run_chains(chain_states, no_answers, rng), 0.0
 
     def update(
         self, posterior: DefaultPosterior, answers: Answers, rng: np.random.Generator
     ) -> DefaultPosterior:
-        return self._advanced(posterior.chains.chain_states, answers, rng)
+        return self._run_chains(posterior.chains.chain_states, answers, rng)
 
     def summarise(
         self, posterior: DefaultPosterior, answers: Answers, rng: np.random.Generator
     ) -> tuple[Belief, Detections]:
         samples = posterior.chains.samples
-        photo = self._stage.photo_box
-        outline = None
-        places = None
-        if self._known and len(samples[0].table_outline) >= 3:  # a mean would cut its blunt corners
-            outline = samples[0].table_outline
-        elif readout.is_table_sighted(answers):
-            outline = readout.mean_outline(samples)
+        photo_box = self._constants.photo_box
+        table = None
+        positions = None
+        outline = self._table_outline(posterior, answers)
         if outline is not None:
-            places = posterior.objects.places
-            if not self._known:
-                places = readout.align_table_frames(places, samples, outline, photo)
-        marginals = posterior.annoint_marginals(len(self._kinds))
-        belief = Belief(
-            None if outline is None else DetectedTable(outline, None),
-            marginals.astype(np.float32),
-            entropy_bits(marginals).astype(np.float32),
-            readout.sample_scenes(posterior, self._priors.categories, photo, SCENES_PER_STEP, rng),
-            self._known is not None,
-            float(np.mean([np.sqrt(s.pose[POSE_LENGTH] * s.pose[POSE_WIDTH]) for s in samples])),
-            self._effort.chains,
-        )
-        return belief, readout.extract_detections(posterior, self._scoring, self._frame, places)
+            table = DetectedTable(outline, size=None)
+            positions = posterior.objects.places
+            if not self._known_table:
+                positions = readout.align_table_frames(positions, samples, outline, photo_box)
 
-    def choose_cells(
+        marginals = posterior.annoint_marginals(len(self._category_models))
+        categories = self._priors.categories
+        table_areas = [sample.pose[POSE_LENGTH] * sample.pose[POSE_WIDTH] for sample in samples]
+        belief = Belief(
+            table=table,
+            marginals=marginals.astype(np.float32),
+            entropies=entropy_bits(marginals).astype(np.float32),
+            scenes=readout.sample_scenes(posterior, categories, photo_box, SCENES_PER_STEP, rng),
+            is_table_stored=self._known_table is not None,
+            table_side=float(np.sqrt(table_areas).mean()),
+            effective_particles=self._sampler_settings.chains,
+        )
+        detections = readout.extract_detections(
+            posterior, self._score_weights, self._frame, positions
+        )
+        return belief, detections
+
+    def cell_entropies(self, belief: Belief) -> Floats:
+        return belief.entropies
+
+    def choose_by_information(
         self,
         posterior: DefaultPosterior,
         belief: Belief,
-        open_cells: Bools,
+        unasked: Bools,
         count: int,
         rng: np.random.Generator,
     ) -> CellChoice:
-        if self.rule is QuestionRule.ENTROPY:
-            return choose_top_cells(belief.entropies, open_cells, count, rng)
-        cells = np.flatnonzero(open_cells)
-        best, gains = self._stakes(posterior).for_cells(self._windows[cells]).best_cells(count)
+        cells = np.flatnonzero(unasked)
+        cell_information = self._information_terms(posterior).for_cells(self._patch_regions[cells])
+        best, gains = cell_information.best_cells(count)
         return cells[best], gains
 
     def detect_without_prior(self, answers: Answers) -> Detections:
         assert answers.sightings
-        groups = group_sightings(
-            answers.sightings, self._windows[answers.cells, :4], len(self._kinds)
-        )
-        found = Detections(self._frame.to_pixels(groups.boxes), groups.categories, groups.scores)
-        return found.above_threshold(readout.MIN_DETECTION_SCORE)
+        patch_boxes = self._patch_regions[answers.cells, :4]
+        groups = group_sightings(answers.sightings, patch_boxes, len(self._category_models))
+        pixel_boxes = self._frame.to_pixels(groups.boxes)
+        detections = Detections(pixel_boxes, groups.categories, groups.scores)
+        return detections.above_threshold(readout.MIN_DETECTION_SCORE)
 
     def override_answer(self, answer: Answers, objects: KnownObjects) -> Answers:
         return certain_answers.override_answer(answer, objects, self._frame)
 
     def diagnostics(self, posterior: DefaultPosterior, belief: Belief) -> DefaultDiagnostics:
-        stakes = self._stakes(posterior)
-        categories = self._priors.categories
         return DefaultDiagnostics(
-            posterior, stakes, categories, self._windows, self._stage.photo_box
+            posterior=posterior,
+            information_terms=self._information_terms(posterior),
+            categories=self._priors.categories,
+            patch_regions=self._patch_regions,
+            photo_box=self._constants.photo_box,
         )
 
-    def _first_poses(self, rng: np.random.Generator) -> Floats:
-        count = self._effort.chains
-        known = self._known
-        frame = self._frame
-        if known:
-            camera = camera_to_parameters(known.camera, np.array([0, 0, frame.width, frame.height]))
-            top = known.top
-            return np.tile([*camera, top.length, top.width, top.round], (count, 1))
-        cameras = self._priors.camera.sample(rng, count)
-        sides = self._priors.table.sample(rng, count)
-        return np.column_stack([cameras, sides, rng.integers(2, size=count)])
+    def _table_outline(self, posterior: DefaultPosterior, answers: Answers) -> Floats | None:
+        """The table's outline in the unit square, or None if none is known or sighted."""
+        samples = posterior.chains.samples
+        if self._known_table and readout.has_outline(samples[0]):
+            return samples[0].table_outline  # a mean would cut its blunt corners
+        if readout.is_table_sighted(answers):
+            return readout.mean_outline(samples)
+        return None
 
-    def _advanced(
-        self, scenes: Sequence[ObjectChainState], answers: Answers, rng: np.random.Generator
+    def _initial_poses(self, rng: np.random.Generator) -> Floats:
+        """A row a chain: the camera's parameters, the table's sides, and 1 if it is round."""
+        chain_count = self._sampler_settings.chains
+        if known := self._known_table:
+            pixel_box = np.array([0, 0, self._frame.width, self._frame.height])
+            camera = camera_to_parameters(known.camera, pixel_box)
+            pose = [*camera, known.top.length, known.top.width, known.top.round]
+            return np.tile(pose, (chain_count, 1))
+        cameras = self._priors.camera.sample(rng, chain_count)
+        table_sides = self._priors.table.sample(rng, chain_count)
+        is_round = rng.integers(2, size=chain_count)
+        return np.column_stack([cameras, table_sides, is_round])
+
+    def _run_chains(
+        self, chain_states: Sequence[ObjectChainState], answers: Answers, rng: np.random.Generator
     ) -> DefaultPosterior:
-        stage = self._stage
-        seen = build_observations(answers, self._windows, self._kinds, stage)
-        posterior = advance_chains(stage, seen, scenes, self._effort, rng, self._weighed)
-        posterior = certain_answers.condition_posterior(
-            posterior, seen, answers.is_certain, stage.photo_box
+        """Go on from where the chains stand, under all the answers, and sum up their samples."""
+        constants = self._constants
+        category_models = self._category_models
+        observations = build_observations(answers, self._patch_regions, category_models, constants)
+        chains = advance_chains(
+            constants, observations, chain_states, self._sampler_settings, rng, self._reweight
         )
-        vouched = answers.is_certain[seen.answer_indices] & ~seen.cut
-        things = summarise_samples(
-            posterior.samples, certain_answers.upweight_sightings(seen, vouched), stage.photo_box
+        chains = certain_answers.condition_posterior(
+            chains, observations, answers.is_certain, constants.photo_box
         )
-        unsighted = estimate_unsighted(posterior, things, seen.patch_regions, self._kinds)
-        unsighted.expected_counts[
-            certain_answers.is_inside_any_patch(
-                unsighted.boxes, seen.patch_regions[answers.is_certain]
-            )
-        ] = 0
-        return DefaultPosterior(seen, posterior, things, unsighted, vouched)
+
+        certain_sightings = certain_answers.find_certain_sightings(observations, answers.is_certain)
+        upweighted = certain_answers.upweight_sightings(observations, certain_sightings)
+        objects = summarise_samples(chains.samples, upweighted, constants.photo_box)
+
+        unsighted = estimate_unsighted(chains, objects, observations.patch_regions, category_models)
+        certain_regions = observations.patch_regions[answers.is_certain]
+        is_ruled_out = certain_answers.is_inside_any_patch(unsighted.boxes, certain_regions)
+        unsighted.expected_counts[is_ruled_out] = 0
+        return DefaultPosterior(
+            observations=observations,
+            chains=chains,
+            objects=objects,
+            unsighted=unsighted,
+            certain_sightings=certain_sightings,
+        )

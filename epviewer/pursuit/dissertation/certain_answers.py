@@ -15,29 +15,37 @@ WRONG_SCALE_CASE_PENALTY = 1.0
 
 
 def override_answer(answer: Answers, objects: KnownObjects) -> Answers:
-    """The table is still as TableNet saw it."""
+    """One annocell's answer, as a perfect CatNet and ScaleNet would give it of the known objects.
+
+    The table is still as TableNet saw it.
+    """
     (cell,) = answer.cells
-    count = answer.categories.shape[1] - 1
-    held = boxes.contains(annocells.BOXES[cell], objects.boxes)
-    shares = np.append(not held.any(), np.isin(np.arange(count), objects.categories[held]))
-    ratios = boxes.longest_side(objects.boxes[held]) / annocells.SIDES[cell]
+    category_count = answer.categories.shape[1] - 1
+    is_contained = boxes.contains(annocells.BOXES[cell], objects.boxes)
+    is_present = np.isin(np.arange(category_count), objects.categories[is_contained])
+    true_classes = np.append(not is_contained.any(), is_present)  # the first is "no object"
+    scale_ratios = boxes.longest_side(objects.boxes[is_contained]) / annocells.SIDES[cell]
+    mean_ratio = scale_ratios.sum(keepdims=True) / max(len(scale_ratios), 1)
     return replace(
         answer,
-        categories=shares[None] / shares.sum(),
-        scales=annocells.scale_proportions(ratios.sum(keepdims=True) / max(len(ratios), 1)),
+        categories=true_classes[None] / true_classes.sum(),
+        scales=annocells.scale_proportions(mean_ratio),
         given_sources=np.array([objects.source]),
     )
 
 
-def override_likelihoods(evidence: AnswerLikelihoods, answers: Answers) -> None:
-    """Replace what the data models make of the certain answers."""
-    cells = answers.cells[answers.is_certain]
-    bits = answers.categories[answers.is_certain, 1:] > 0
-    wrong = (bits[:, None] != annocells.annoint_bits(bits.shape[1])).sum(axis=-1)
-    ratios = answers.scales[answers.is_certain] @ annocells.SCALE_RATIOS
-    cases = np.searchsorted(annocells.SCALE_CASE_ENDS, ratios)
-    off = np.abs(cases[:, None] - np.arange(annocells.SCALE_CASE_COUNT))
-    off *= bits.any(axis=1, keepdims=True)
-    off[:, annocells.EMPTY_CASE] = off.max(axis=1)
-    evidence.by_annoint[cells] = -WRONG_ANNOBIT_PENALTY * wrong
-    evidence.by_scale_case[cells] = -WRONG_SCALE_CASE_PENALTY * off
+def override_likelihoods(likelihoods: AnswerLikelihoods, answers: Answers) -> None:
+    """Replace, in place, what the data models make of the certain answers by fixed penalties."""
+    is_certain = answers.is_certain
+    cells = answers.cells[is_certain]
+
+    annobits = answers.categories[is_certain, 1:] > 0
+    wrong_counts = (annobits[:, None] != annocells.annoint_bits(annobits.shape[1])).sum(axis=-1)
+    likelihoods.by_annoint[cells] = -WRONG_ANNOBIT_PENALTY * wrong_counts
+
+    scale_ratios = answers.scales[is_certain] @ annocells.SCALE_RATIOS
+    scale_cases = np.searchsorted(annocells.SCALE_CASE_ENDS, scale_ratios)
+    distances = np.abs(scale_cases[:, None] - np.arange(annocells.SCALE_CASE_COUNT))
+    distances *= annobits.any(axis=1, keepdims=True)  # an empty annocell has no scale
+    distances[:, annocells.EMPTY_CASE] = distances.max(axis=1)
+    likelihoods.by_scale_case[cells] = -WRONG_SCALE_CASE_PENALTY * distances

@@ -30,42 +30,43 @@ from epviewer.util.progress import ProgressCallback
 
 
 class DissertationDetector(RecipeDetector):
-    def __init__(self, folder: Path, device: str, report: ProgressCallback) -> None:
-        chosen = choose_device(device)
+    """CatNet, ScaleNet and TableNet give the answers, which `DissertationReasoner` weighs."""
+
+    def __init__(self, folder: Path, device: str, on_progress: ProgressCallback) -> None:
+        torch_device = choose_device(device)
         self.model = read_dissertation_model(folder)
-        trunk = Trunk(read_manifest(folder).trunk, chosen, report)
-        self.networks = PatchNetworks(
-            trunk, folder / HEADS_FILE, len(self.model.priors.category_names)
-        )
+        trunk = Trunk(read_manifest(folder).trunk, torch_device, on_progress)
+        category_count = len(self.model.priors.category_names)
+        self.networks = PatchNetworks(trunk, folder / HEADS_FILE, category_count)
         super().__init__(folder, self.model.priors)
-        # Every kernel is compiled or loaded now, so that no photo's timings include that.
-        report(PREPARING_MESSAGE, 0, 0)
-        photo = Photo(Path(), np.zeros((8, 1024, 3), np.uint8))
-        effort = MrfSamplerSettings(1, samples_per_particle=1)
-        answerer = self.create_answerer(photo)
-        settings = PursuitSettings(PursuitMethod.PRIOR)
-        next(
-            create_dissertation_pursuit(self.model, answerer, photo.frame, settings, effort).steps()
-        )
+        on_progress(PREPARING_MESSAGE, 0, 0)
+        self._warm_up()
 
     def create_answerer(self, photo: Photo) -> Answerer:
         return self.networks.make_answerer(photo)
 
-    def patch_inputs(self, frame: Frame, cells: Ints) -> PatchInputs:
-        trunk = self.networks.trunk
-        pixels = np.full(len(cells), trunk.spec.patch_size)
-        return PatchInputs(trunk.device.type, pixels, np.zeros(len(cells), bool))
-
     def cached_answerers(self, photo: Photo, folder: Path) -> CachedAnswerers:
-        def every_output() -> dict[str, Floats]:
+        def predict_all_cells() -> dict[str, Floats]:
             started = perf_counter()
             outputs = self.networks.predict_all_cells(photo)
             seconds = (perf_counter() - started) / annocells.overlaps_photo(photo.frame).sum()
             return {"outputs": outputs, "seconds": seconds}
 
-        kept = kept_arrays(folder / f"{self.model_hash}.npz", every_output)
-        seconds = float(kept["seconds"])
-        return lambda: PrecomputedAnswerer(kept["outputs"]), lambda cells: len(cells) * seconds
+        cached = kept_arrays(folder / f"{self.model_hash}.npz", predict_all_cells)
+        seconds_per_cell = float(cached["seconds"])
+
+        def network_seconds(cells: Ints) -> float:
+            return len(cells) * seconds_per_cell
+
+        return lambda: PrecomputedAnswerer(cached["outputs"]), network_seconds
+
+    def patch_inputs(self, frame: Frame, cells: Ints) -> PatchInputs:
+        trunk = self.networks.trunk
+        return PatchInputs(
+            device=trunk.device.type,
+            input_pixels=np.full(len(cells), trunk.spec.patch_size),
+            is_mirrored=np.zeros(len(cells), bool),
+        )
 
     def create_pursuit(
         self,
@@ -75,3 +76,15 @@ class DissertationDetector(RecipeDetector):
         known: KnownTable | None = None,
     ) -> Pursuit[DissertationPosterior]:
         return create_dissertation_pursuit(self.model, answerer, frame, settings, known=known)
+
+    def _warm_up(self) -> None:
+        """Compile or load every kernel now, so that no photo's timings include that."""
+        thin_photo = Photo(Path(), np.zeros((8, 1024, 3), np.uint8))  # few annocells overlap it
+        pursuit = create_dissertation_pursuit(
+            self.model,
+            self.create_answerer(thin_photo),
+            thin_photo.frame,
+            PursuitSettings(PursuitMethod.PRIOR),
+            MrfSamplerSettings(particles=1, samples_per_particle=1),
+        )
+        next(pursuit.steps())

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from epviewer.geometry import polygons
+from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.table_shape import TableShape
 from epviewer.inference.graph.state import GraphArrays
@@ -18,54 +19,77 @@ from epviewer.priors.field import SITE_SIDE, MarkovField
 from epviewer.pursuit.dissertation.model import DissertationModel
 from epviewer.records.table import DetectedTable, KnownTable
 
-SIZE_QUANTILES = 1 / 2, 1 / 6, 5 / 6  # of the table prior, for a table with no scale
+SIZE_QUANTILES = (1 / 2, 1 / 6, 5 / 6)  # of the table prior, for a table with no scale
 
 
 def start_from_known_table(
     known: KnownTable,
     model: DissertationModel,
     frame: Frame,
-    effort: MrfSamplerSettings,
+    sampler_settings: MrfSamplerSettings,
     rng: np.random.Generator,
     graph: GraphArrays | None,
 ) -> tuple[DetectedTable, ParticlePosterior]:
-    """Without a scale, the particles differ in the table's size, and the answers weigh them."""
-    top = known.top
-    camera = known.camera
-    growths = np.ones(effort.particles)
-    if not known.metric:
-        sides = np.array([field.layout.side for field in model.fields])
-        typical = sides[np.searchsorted(np.cumsum(model.table_weights), SIZE_QUANTILES)]
-        growths = np.resize(typical, effort.particles) / np.sqrt(top.area)
+    """The known table's outline, and particles drawn from the prior on it.
 
-    pixels = np.array([0, 0, frame.width, frame.height])
-    bare = {}
-    for growth in set(growths.tolist()):
-        x, y, z = (growth * value for value in camera.position)
-        sites = round(growth * top.length / SITE_SIDE), round(growth * top.width / SITE_SIDE)
-        parameters = camera_to_parameters(replace(camera, position=(x, y, z)), pixels)
-        own = TableShape(sites[0] * SITE_SIDE, sites[1] * SITE_SIDE, top.round)
-        lattice = _lattice(model, own, learned=graph is None)
-        bare[growth] = Particle(lattice, parameters, graph=graph and graph.with_table(own))
+    Without a scale, the particles differ in the table's size, and the answers weigh them. Given a
+    `graph`, that is the prior in place of a field.
+    """
+    pixel_box = np.array([0, 0, frame.width, frame.height])
+    scales = _particle_scales(known, model, sampler_settings.particles).tolist()
+    empty_by_scale = {
+        scale: _empty_particle(known, scale, model, pixel_box, graph) for scale in set(scales)
+    }
+    priors = model.priors
+    constants = build_photo_constants(frame.photo_box, priors.categories, priors.camera, None)
+    constants = constants._replace(camera_known=True)
+    outline = polygons.visible_part(known.top.outline, known.camera.homography(), pixel_box)
+    empty_particles = [empty_by_scale[scale] for scale in scales]
+    posterior = particles.populate_tables(empty_particles, constants, sampler_settings, rng)
+    return DetectedTable(frame.to_unit(outline), size=None), posterior
 
-    view = build_photo_constants(
-        frame.photo_box, model.priors.categories, model.priors.camera, None
+
+def _particle_scales(known: KnownTable, model: DissertationModel, particle_count: int) -> Floats:
+    """For each particle, the metres in one unit of the known table."""
+    if known.metric:
+        return np.ones(particle_count)
+    sides = np.array([field.layout.side for field in model.fields])
+    typical_sides = sides[np.searchsorted(np.cumsum(model.table_weights), SIZE_QUANTILES)]
+    return np.asarray(np.resize(typical_sides, particle_count) / np.sqrt(known.top.area))
+
+
+def _empty_particle(
+    known: KnownTable,
+    scale: float,
+    model: DissertationModel,
+    pixel_box: Floats,
+    graph: GraphArrays | None,
+) -> Particle:
+    """The known table and camera at a scale, with no objects. Its sides are whole sites."""
+    x, y, z = (scale * coordinate for coordinate in known.camera.position)
+    camera = camera_to_parameters(replace(known.camera, position=(x, y, z)), pixel_box)
+    columns = round(scale * known.top.length / SITE_SIDE)
+    rows = round(scale * known.top.width / SITE_SIDE)
+    table_shape = TableShape(columns * SITE_SIDE, rows * SITE_SIDE, known.top.round)
+    return Particle(
+        lattice=_lattice_for(model, table_shape, needs_weights=graph is None),
+        camera=camera,
+        graph=None if graph is None else graph.with_table(table_shape),
     )
-    view = view._replace(camera_known=True)
-    outline = frame.to_unit(polygons.visible_part(top.outline, camera.homography(), pixels))
-    laid = particles.populate_tables(
-        [bare[growth] for growth in growths.tolist()], view, effort, rng
-    )
-    return DetectedTable(outline, None), laid
 
 
 @lru_cache(32)
-def _lattice(model: DissertationModel, top: TableShape, learned: bool) -> FieldLattice:
-    """The square fields' weights do not carry over to other shapes, so one is learned.
+def _lattice_for(
+    model: DissertationModel, table_shape: TableShape, needs_weights: bool
+) -> FieldLattice:
+    """A field for a table of this shape.
 
-    It is part of the model, not of a run, so its seed is fixed.
+    The square fields' weights do not carry over to other shapes, so new ones are learned. They are
+    part of the model, not of a run, so their seed is fixed.
     """
-    if not learned:
-        layout = model.priors.field_layout(top)
-        return build_lattice(MarkovField(layout, np.zeros(layout.group_count)))
-    return build_lattice(learn_field(top, model.priors, QUICK_SCHEDULE, np.random.default_rng(0)))
+    if needs_weights:
+        field = learn_field(table_shape, model.priors, QUICK_SCHEDULE, np.random.default_rng(0))
+    else:
+        layout = model.priors.field_layout(table_shape)
+        field = MarkovField(layout, np.zeros(layout.group_count))
+    return build_lattice(field)

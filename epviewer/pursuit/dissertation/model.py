@@ -31,19 +31,32 @@ from epviewer.util.stored_names import stored_as
 )
 @dataclass(frozen=True)
 class DissertationManifest:
+    """What `model.json` holds. The fields and the heads have files of their own."""
+
     format: Literal[1]
     recipe: Literal["dissertation"]
-    trunk: str
+    trunk: str  # its name in `TRUNKS`
     priors: PriorParameters
     data_models: DataModels
 
     def __post_init__(self) -> None:
         count = len(self.priors.categories)
-        models = self.data_models
-        shapes = np.shape(models.annoint_alphas), np.shape(models.scale_case_alphas)
-        scales = annocells.SCALE_CASE_COUNT, len(annocells.SCALE_RATIOS)
-        if shapes != ((2**count, count + 1), scales):
+        annoint_shape = (2**count, count + 1)
+        scale_shape = (annocells.SCALE_CASE_COUNT, len(annocells.SCALE_RATIOS))
+        if (
+            np.shape(self.data_models.annoint_alphas) != annoint_shape
+            or np.shape(self.data_models.scale_case_alphas) != scale_shape
+        ):
             raise ValueError(f"the data models are not for {count} categories")
+
+    @classmethod
+    def create(
+        cls, *, trunk: str, priors: PriorParameters, data_models: DataModels
+    ) -> "DissertationManifest":
+        """A manifest in the current format."""
+        return cls(
+            format=1, recipe="dissertation", trunk=trunk, priors=priors, data_models=data_models
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +64,17 @@ class DissertationModel:
     """All that a pursuit needs besides the answers."""
 
     priors: PriorParameters
-    fields: tuple[MarkovField, ...]  # from the smallest table up
+    fields: tuple[MarkovField, ...]  # for square tables, from the smallest up
     data_models: DataModels
 
     @cached_property
     def lattices(self) -> tuple[FieldLattice, ...]:
+        """The fields, in the form that the sampler reads."""
         return tuple(map(build_lattice, self.fields))
 
     @cached_property
     def table_weights(self) -> Floats:
+        """The prior probability of each field's size of table."""
         return self.priors.table.square_weights([field.layout.side for field in self.fields])
 
 
@@ -74,20 +89,22 @@ def read_dissertation_model(folder: Path) -> DissertationModel:
 
 
 def read_fields(path: Path, priors: PriorParameters) -> tuple[MarkovField, ...]:
+    """The stored fields, from the smallest table up. They must have been learned for `priors`."""
+    fields = []
     try:
-        stored = safetensors.numpy.load(path.read_bytes())
-        fields = tuple(
-            MarkovField(priors.field_layout(TableShape(float(side), float(side))), stored[side])
-            for side in sorted(stored, key=float)
-        )
+        weights_by_side = safetensors.numpy.load(path.read_bytes())
+        for side in sorted(weights_by_side, key=float):
+            layout = priors.field_layout(TableShape(float(side), float(side)))
+            fields.append(MarkovField(layout, weights_by_side[side]))
     except (OSError, ValueError, safetensors.SafetensorError) as error:
         raise UserError(f"{path}: cannot read the fields: {cause(error)}") from error
     if not fields or any(field.weights.shape != (field.layout.group_count,) for field in fields):
         raise UserError(f"{path}: the fields were learned for another graph; train the model again")
-    return fields
+    return tuple(fields)
 
 
 def write_fields(path: Path, fields: tuple[MarkovField, ...]) -> None:
-    with atomic_write(path) as draft:
-        by_side = {f"{field.layout.side:.2f}": field.weights for field in fields}
-        draft.write_bytes(safetensors.numpy.save(by_side))
+    """Store each field's weights under its table's side in metres."""
+    weights_by_side = {f"{field.layout.side:.2f}": field.weights for field in fields}
+    with atomic_write(path) as temporary:
+        temporary.write_bytes(safetensors.numpy.save(weights_by_side))

@@ -1,13 +1,14 @@
-"""The dissertation's pursuit: particles of table, camera and field, under Dirichlet data models."""
+"""The dissertation's scene model: particles of table, camera and objects (chapters 4 and 5)."""
 
 import math
 from functools import cached_property, partial
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 
 from epviewer.geometry import annocells, regions
-from epviewer.geometry.arrays import Bools
+from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.table_shape import TableShape
 from epviewer.inference.graph.state import build_graph_arrays
@@ -26,12 +27,12 @@ from epviewer.pursuit.dissertation.known_table import start_from_known_table
 from epviewer.pursuit.dissertation.model import DissertationModel
 from epviewer.pursuit.dissertation.ranking import rank_detections
 from epviewer.pursuit.dissertation.table_finder import find_table
-from epviewer.pursuit.loop import CellChoice, Pursuit, QuestionPlan, choose_top_cells
+from epviewer.pursuit.loop import QUESTIONS_PER_STEP, Pursuit, QuestionPlan
+from epviewer.pursuit.policies import CellChoice
 from epviewer.pursuit.settings import (
     PriorKind,
     PursuitMethod,
     PursuitSettings,
-    QuestionRule,
     Recipe,
 )
 from epviewer.records.answers import Answerer, Answers, KnownObjects
@@ -39,12 +40,17 @@ from epviewer.records.detections import Detections
 from epviewer.records.steps import SCENES_PER_STEP, Belief, SampledScene
 from epviewer.records.table import DetectedTable, KnownTable
 
-DEFAULT_QUESTIONS = 60
-BATCH_SIZE = 32  # for the methods that have nothing to choose
+BATCH_SIZE = 32  # questions a step, for the methods that have nothing to choose
 # Under a thousand answers each chain keeps to one reading of the photo, so more are needed.
 SAMPLER_SETTINGS_FOR_ALL = MrfSamplerSettings(particles=48)
+SOLID_COLUMNS = 6  # of `Solid.as_row`
 
-DissertationPosterior = tuple[DetectedTable | None, ParticlePosterior]
+
+class DissertationPosterior(NamedTuple):
+    """The table, which is found once at the start, and the particles."""
+
+    table: DetectedTable | None
+    chains: ParticlePosterior
 
 
 def create_dissertation_pursuit(
@@ -52,98 +58,129 @@ def create_dissertation_pursuit(
     answerer: Answerer,
     frame: Frame,
     settings: PursuitSettings,
-    effort: MrfSamplerSettings | None = None,
+    sampler_settings: MrfSamplerSettings | None = None,
     known: KnownTable | None = None,
 ) -> Pursuit[DissertationPosterior]:
+    """A pursuit of one photo by the dissertation's recipe, with answers from any source."""
+    if sampler_settings is None:
+        is_all = settings.method is PursuitMethod.ALL
+        sampler_settings = SAMPLER_SETTINGS_FOR_ALL if is_all else MrfSamplerSettings()
+    reasoner = DissertationReasoner(model, answerer, frame, settings, sampler_settings, known)
+    return Pursuit(reasoner, answerer, _plan_questions(frame, settings), settings)
+
+
+def _plan_questions(frame: Frame, settings: PursuitSettings) -> QuestionPlan:
     method = settings.method
-    wholesale = settings.method in (PursuitMethod.ALL, PursuitMethod.CNN)
-    budget = (
-        0
-        if method is PursuitMethod.PRIOR
-        else annocells.CELL_COUNT
-        if wholesale
-        else DEFAULT_QUESTIONS
+    asks_everything = method in (PursuitMethod.ALL, PursuitMethod.CNN)
+    if method is PursuitMethod.PRIOR:
+        default_budget = 0
+    elif asks_everything:
+        default_budget = annocells.CELL_COUNT
+    else:
+        default_budget = Recipe.DISSERTATION.spec.default_budget
+    return QuestionPlan(
+        askable=annocells.overlaps_photo(frame),
+        fixed_order=regions.coarse_to_fine_order(frame) if method is PursuitMethod.TILING else None,
+        budget=settings.resolve_budget(default_budget),
+        questions_per_step=BATCH_SIZE if asks_everything else QUESTIONS_PER_STEP,
     )
-    agenda = QuestionPlan(
-        annocells.overlaps_photo(frame),
-        regions.coarse_to_fine_order(frame) if method is PursuitMethod.TILING else None,
-        settings.resolve_budget(budget),
-        BATCH_SIZE if wholesale else 2,
-    )
-    effort = effort or (
-        SAMPLER_SETTINGS_FOR_ALL if method is PursuitMethod.ALL else MrfSamplerSettings()
-    )
-    reasoner = DissertationReasoner(model, answerer, frame, settings, effort, known)
-    return Pursuit(reasoner, answerer, agenda, settings)
 
 
 class DissertationReasoner:
+    """The dissertation recipe's `loop.Reasoner`, which documents the methods."""
+
     def __init__(
         self,
         model: DissertationModel,
         answerer: Answerer,
         frame: Frame,
         settings: PursuitSettings,
-        effort: MrfSamplerSettings,
+        sampler_settings: MrfSamplerSettings,
         known: KnownTable | None,
     ) -> None:
+        self.rule = settings.resolve_rule(Recipe.DISSERTATION)
         self._model = model
         self._answerer = answerer
         self._frame = frame
-        self._effort = effort
-        self._known = known
+        self._sampler_settings = sampler_settings
+        self._known_table = known
         self._seed = settings.seed
-        self.rule = settings.resolve_rule(Recipe.DISSERTATION)
         self._graph = None
         if settings.resolve_prior(Recipe.DISSERTATION) is PriorKind.GAG:
             self._graph = build_graph_arrays(model.priors.graph, model.priors.categories)
 
-    @cached_property
-    def _information(self) -> AnswerInformation:
-        return AnswerInformation(self._model.data_models, np.random.default_rng(self._seed))
-
     def start(self, rng: np.random.Generator) -> tuple[DissertationPosterior, float]:
         model = self._model
-        frame = self._frame
-        effort = self._effort
+        priors = model.priors
+        table: DetectedTable | None
+        if self._known_table:
+            table, chains = start_from_known_table(
+                self._known_table, model, self._frame, self._sampler_settings, rng, self._graph
+            )
+            return DissertationPosterior(table, chains), 0.0
+
         started = perf_counter()
-        if self._known:
-            return start_from_known_table(self._known, model, frame, effort, rng, self._graph), 0.0
-        table = find_table(self._answerer, frame)
-        seconds = perf_counter() - started
-        camera = model.priors.camera
-        view = build_photo_constants(frame.photo_box, model.priors.categories, camera, table)
-        laid = particles.sample_prior(
-            model.lattices, model.table_weights, camera, view, effort, rng, self._graph
+        table = find_table(self._answerer, self._frame)
+        network_seconds = perf_counter() - started
+        photo_box = self._frame.photo_box
+        constants = build_photo_constants(photo_box, priors.categories, priors.camera, table)
+        chains = particles.sample_prior(
+            model.lattices,
+            model.table_weights,
+            priors.camera,
+            constants,
+            self._sampler_settings,
+            rng,
+            self._graph,
         )
-        return (table, laid), seconds
+        return DissertationPosterior(table, chains), network_seconds
 
     def update(
         self, posterior: DissertationPosterior, answers: Answers, rng: np.random.Generator
     ) -> DissertationPosterior:
-        evidence = self._model.data_models.answer_likelihoods(answers)
-        certain_answers.override_likelihoods(evidence, answers)
-        return posterior[0], particles.update_posterior(posterior[1], evidence, self._effort, rng)
+        likelihoods = self._model.data_models.answer_likelihoods(answers)
+        certain_answers.override_likelihoods(likelihoods, answers)
+        chains = particles.update_posterior(
+            posterior.chains, likelihoods, self._sampler_settings, rng
+        )
+        return DissertationPosterior(posterior.table, chains)
 
     def summarise(
         self, posterior: DissertationPosterior, answers: Answers, rng: np.random.Generator
     ) -> tuple[Belief, Detections]:
-        clusters = cluster_samples(posterior[1].samples, len(self._model.priors.category_names))
-        return self._belief(*posterior, rng), rank_detections(*clusters, answers, self._frame)
+        chains = posterior.chains
+        samples = chains.samples
+        category_count = len(self._model.priors.categories)
+        unit_boxes, categories, probabilities = cluster_samples(samples, category_count)
+        detections = rank_detections(unit_boxes, categories, probabilities, answers, self._frame)
 
-    def choose_cells(
+        marginals = samples.annoint_marginals(category_count)
+        drawn = particles.systematic_resample(samples.weights, SCENES_PER_STEP, rng).tolist()
+        belief = Belief(
+            table=posterior.table,
+            marginals=marginals.astype(np.float32),
+            entropies=entropy_bits(marginals).astype(np.float32),
+            scenes=tuple(self._build_scene(chains, index, 1 / SCENES_PER_STEP) for index in drawn),
+            is_table_stored=self._known_table is not None,
+            table_side=float((samples.weights * samples.table_sides).sum()),
+            effective_particles=chains.effective_particles,
+        )
+        return belief, detections
+
+    def cell_entropies(self, belief: Belief) -> Floats:
+        # Not `belief.entropies`, which are rounded differently: that would change a seed's run.
+        return entropy_bits(belief.marginals)
+
+    def choose_by_information(
         self,
         posterior: DissertationPosterior,
         belief: Belief,
-        open_cells: Bools,
+        unasked: Bools,
         count: int,
         rng: np.random.Generator,
     ) -> CellChoice:
-        if self.rule is QuestionRule.ENTROPY:
-            return choose_top_cells(entropy_bits(belief.marginals), open_cells, count, rng)
-        return self._information.choose_cells(
-            posterior[1].samples, belief.marginals, open_cells, count, rng
-        )
+        samples = posterior.chains.samples
+        return self._information.choose_cells(samples, belief.marginals, unasked, count, rng)
 
     def detect_without_prior(self, answers: Answers) -> Detections:
         return cnn_detections(answers, self._frame)
@@ -154,37 +191,33 @@ class DissertationReasoner:
     def diagnostics(
         self, posterior: DissertationPosterior, belief: Belief
     ) -> DissertationDiagnostics:
-        scene = partial(self._scene, posterior[1])
-        return DissertationDiagnostics(posterior[1], belief.marginals, self._information, scene)
+        return DissertationDiagnostics(
+            posterior=posterior.chains,
+            marginals=belief.marginals,
+            information=self._information,
+            build_scene=partial(self._build_scene, posterior.chains),
+        )
 
-    def _scene(self, posterior: ParticlePosterior, sample: int, weight: float) -> SampledScene:
-        samples = posterior.samples
+    @cached_property
+    def _information(self) -> AnswerInformation:
+        return AnswerInformation(self._model.data_models, np.random.default_rng(self._seed))
+
+    def _build_scene(self, chains: ParticlePosterior, sample: int, weight: float) -> SampledScene:
+        """The record of one sample: its table, its camera, and the objects in the photo."""
         categories = self._model.priors.categories
-        objects = samples.sample_objects(sample)
-        seen = objects[objects[:, X1] > objects[:, X0], :PARENT]
+        objects = chains.samples.sample_objects(sample)
+        is_in_photo = objects[:, X1] > objects[:, X0]
+        visible = objects[is_in_photo, :PARENT]
         solids = [
             categories[int(category)].make_solid(x, y, angle, math.exp(log_size)).as_row
-            for category, x, y, angle, log_size in seen.tolist()
+            for category, x, y, angle, log_size in visible.tolist()
         ]
-        camera = camera_from_parameters(samples.cameras[sample], self._frame.photo_box)
-        lattice = posterior.particles[sample // self._effort.samples_per_particle].lattice
-        is_round = self._known is not None and self._known.top.round
-        top = TableShape(lattice.columns * SITE_SIDE, lattice.rows * SITE_SIDE, is_round)
-        rows = np.array(solids, np.float32).reshape(-1, 6)
-        return SampledScene(top, camera, seen[:, 0].astype(np.int16), rows, weight)
-
-    def _belief(
-        self, table: DetectedTable | None, posterior: ParticlePosterior, rng: np.random.Generator
-    ) -> Belief:
-        samples = posterior.samples
-        marginals = samples.annoint_marginals(len(self._model.priors.categories))
-        drawn = particles.systematic_resample(samples.weights, SCENES_PER_STEP, rng)
-        return Belief(
-            table,
-            marginals.astype(np.float32),
-            entropy_bits(marginals).astype(np.float32),
-            tuple(self._scene(posterior, sample, 1 / SCENES_PER_STEP) for sample in drawn.tolist()),
-            self._known is not None,
-            float((samples.weights * samples.table_sides).sum()),
-            posterior.effective_particles,
+        lattice = chains.particles[sample // self._sampler_settings.samples_per_particle].lattice
+        is_round = self._known_table is not None and self._known_table.top.round
+        return SampledScene(
+            table_shape=TableShape(lattice.columns * SITE_SIDE, lattice.rows * SITE_SIDE, is_round),
+            camera=camera_from_parameters(chains.samples.cameras[sample], self._frame.photo_box),
+            categories=visible[:, 0].astype(np.int16),
+            solids=np.array(solids, np.float32).reshape(-1, SOLID_COLUMNS),
+            weight=weight,
         )

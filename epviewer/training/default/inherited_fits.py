@@ -1,4 +1,4 @@
-"""The categories whose fit is kept, because the photos have too few of them to better it."""
+"""The categories whose fit is inherited, because the photos have too few of them to better it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,54 +21,66 @@ MIN_TABLES_TO_FIT = 30
 
 @dataclass(frozen=True)
 class InheritedFits:
-    """The category after the last is the table."""
+    """The categories whose fit is another model's. The one after the last is the table."""
 
     source: DefaultModel
     source_indices: dict[int, int]  # from a category of the new model to the same one of `source`
-    note: str
+    note: str  # for the user; empty if nothing is inherited
 
-    def merge(self, fitted: Sequence[T], old: Sequence[T]) -> tuple[T, ...]:
-        """`fitted` is by the new model's categories, and `old` by those of `source`."""
-        numbers = self.source_indices
-        return tuple(old[numbers[c]] if c in numbers else one for c, one in enumerate(fitted))
+    def merge(self, fitted: Sequence[T], from_source: Sequence[T]) -> tuple[T, ...]:
+        """`fitted`, with the inherited categories' entries taken from `from_source`.
+
+        The first is by the new model's categories, and the second by those of `source`.
+        """
+        merged = list(fitted)
+        for category in range(len(merged)):
+            if category in self.source_indices:
+                merged[category] = from_source[self.source_indices[category]]
+        return tuple(merged)
 
     def fully_inherited_model(self, priors: PriorParameters) -> DefaultModel | None:
-        """None if there is something to fit."""
+        """The new model, if every category and the table are inherited. Otherwise None."""
         if len(self.source_indices) < len(priors.vocabulary):
             return None
         source = self.source
-        order = list(self.source_indices.values())
-        return DefaultModel(
-            1,
-            "default",
-            priors,
-            tuple(source.calibrations[number] for number in order),
-            tuple(source.category_models[number] for number in order[:-1]),
-            tuple(source.score_weights[number] for number in order[:-1]),
+        with_table = list(self.source_indices.values())
+        categories = with_table[:-1]
+        return DefaultModel.create(
+            priors=priors,
+            calibrations=tuple(source.calibrations[index] for index in with_table),
+            category_models=tuple(source.category_models[index] for index in categories),
+            score_weights=tuple(source.score_weights[index] for index in categories),
         )
 
 
 def choose_inherited_fits(
     priors: PriorParameters, examples: Sequence[GroundTruth], base: DefaultModel | None
 ) -> InheritedFits:
-    """Of scarce shipped categories, and of any that a `base` has and the photos lack.
+    """Inherit the shipped categories that are scarce, and any that a `base` has and photos lack.
 
-    A `base` keeps its own fits, since its stages go together.
+    A `base` keeps its own fits and not the shipped ones, since its stages go together.
     """
     shipped = read_json_record(resolve_model_folder(None) / MANIFEST_FILE, DefaultModel)
-    known = {label_key(name): number for number, name in enumerate(shipped.priors.category_names)}
-    numbers = {}
-    scarce = []
-    counts = zip(priors.category_names, complete_object_counts(examples).tolist(), strict=True)
-    for category, (name, count) in enumerate(counts):
-        is_scarce = count < MIN_OBJECTS_TO_FIT and label_key(name) in known
-        if is_scarce or (base and not count):
-            numbers[category] = category if base else known[label_key(name)]
-            scarce.append(f"{name} ({count})")
+    shipped_indices = {
+        label_key(name): index for index, name in enumerate(shipped.priors.category_names)
+    }
     source = base or shipped
-    if (tables := sum(bool(example.tables) for example in examples)) < MIN_TABLES_TO_FIT:
-        numbers[len(priors.category_names)] = len(source.category_models)
-        scarce.append(f"table ({tables})")
-    whose = "the earlier" if base else "the shipped"
-    note = f"too few to fit anew, so {whose} fit is kept for {format_list(scarce)}"
-    return InheritedFits(source, numbers, note if scarce else "")
+    source_indices = {}
+    scarce = []
+    counts = complete_object_counts(examples).tolist()
+    for category, (name, count) in enumerate(zip(priors.category_names, counts, strict=True)):
+        is_scarce = count < MIN_OBJECTS_TO_FIT and label_key(name) in shipped_indices
+        if is_scarce or (base and count == 0):
+            source_indices[category] = category if base else shipped_indices[label_key(name)]
+            scarce.append(f"{name} ({count})")
+
+    table_count = len([example for example in examples if example.tables])
+    if table_count < MIN_TABLES_TO_FIT:
+        source_indices[len(priors.category_names)] = len(source.category_models)
+        scarce.append(f"table ({table_count})")
+
+    note = ""
+    if scarce:
+        whose = "the earlier" if base else "the shipped"
+        note = f"too few to fit anew, so {whose} fit is kept for {format_list(scarce)}"
+    return InheritedFits(source=source, source_indices=source_indices, note=note)

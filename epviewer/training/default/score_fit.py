@@ -1,26 +1,37 @@
-"""Fitting the last step, from a thing's posterior to the chance that its detection is right."""
+"""Fitting the scores: from an object's posterior to the probability that it is a hit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from epviewer.geometry import boxes, matching
+from epviewer.geometry.arrays import Bools, Floats, Ints
 from epviewer.inference.objects.posterior import ObjectSamplerSettings
 from epviewer.inference.sightings.scoring import SCORE_FEATURES, score_features
 from epviewer.pursuit.default.model import DefaultModel
+from epviewer.pursuit.default.posterior import DefaultPosterior
 from epviewer.pursuit.default.reasoner import DefaultReasoner
 from epviewer.pursuit.settings import PriorKind, PursuitSettings
 from epviewer.records.answers import Answers
 from epviewer.records.ground_truth import GroundTruth
-from epviewer.training.default.answer_fit import fit_logistic, match_to_labels
+from epviewer.training.default.answer_fit import WEIGHT_DECIMALS, fit_logistic, match_to_labels
 from epviewer.util.progress import ProgressCallback
 
-SCORING_START = np.array([float(name in ("clarity", "place")) for name in SCORE_FEATURES])
+SCORING_START = np.array([1.0 if name in ("clarity", "place") else 0.0 for name in SCORE_FEATURES])
 SAMPLER_SETTINGS = ObjectSamplerSettings(
     chains=4, initial_pose_moves=1000, samples_per_chain=5, pose_moves_per_sample=30
 )
 CATEGORY_L2_PENALTY = 30.0  # towards the weights of all the categories together
+
+
+class _LabelledObjects(NamedTuple):
+    """Objects of a posterior, each of which the labels show to be a hit or a false alarm."""
+
+    features: Floats  # (objects, `SCORE_FEATURES`)
+    hits: Bools
+    categories: Ints
 
 
 def fit_score_weights(
@@ -28,32 +39,45 @@ def fit_score_weights(
     examples: Sequence[GroundTruth],
     answers: Sequence[Sequence[Answers]],
     rng: np.random.Generator,
-    report: ProgressCallback,
+    on_progress: ProgressCallback,
 ) -> tuple[tuple[float, ...], ...]:
-    """Under the even prior, so that the scores hold whatever graph is learned later."""
-    parts = []
-    for number, (example, sets) in enumerate(zip(examples, answers, strict=True)):
-        report("Fitting the scores", number, len(examples))
-        reasoner = DefaultReasoner(
-            model, example.frame, PursuitSettings(prior=PriorKind.EVEN), SAMPLER_SETTINGS, None
-        )
+    """Each category's weights for `SCORE_FEATURES`, from some sets of answers about each photo.
+
+    They are fitted under the even prior, so that the scores hold whatever graph is learned later.
+    """
+    settings = PursuitSettings(prior=PriorKind.EVEN)
+    parts: list[_LabelledObjects] = []
+    for index, (example, answer_sets) in enumerate(zip(examples, answers, strict=True)):
+        on_progress("Fitting the scores", index, len(examples))
+        reasoner = DefaultReasoner(model, example.frame, settings, SAMPLER_SETTINGS, known=None)
         as_scored = replace(example, is_ignored=example.is_unscored)
-        for some in sets:
-            knowledge = reasoner.update(reasoner.start(rng)[0], some, rng)
-            things = knowledge.objects
-            features = score_features(things, knowledge.observations)
-            order = np.argsort(-things.p_real.mean(axis=1), kind="stable")
-            for category in range(len(model.category_models)):
-                own = order[things.categories[order] == category]
-                own = own[boxes.longest_side(things.boxes[own]) >= matching.MIN_DETECTION_SIDE]
-                hits, counted = match_to_labels(as_scored, category, things.boxes[own])
-                parts.append(
-                    (features[own][counted], hits[counted], things.categories[own][counted])
-                )
-    features, hits, categories = map(np.concatenate, zip(*parts, strict=True))
-    shared = fit_logistic(features, hits, SCORING_START)
-    own_weights = (
-        fit_logistic(features[categories == c], hits[categories == c], shared, CATEGORY_L2_PENALTY)
-        for c in range(len(model.category_models))
-    )
-    return tuple(tuple(weights.round(4).tolist()) for weights in own_weights)
+        for answer_set in answer_sets:
+            prior, _ = reasoner.start(rng)
+            posterior = reasoner.update(prior, answer_set, rng)
+            parts += _label_objects(posterior, as_scored, len(model.category_models))
+    features = np.concatenate([part.features for part in parts])
+    hits = np.concatenate([part.hits for part in parts])
+    categories = np.concatenate([part.categories for part in parts])
+
+    shared_weights = fit_logistic(features, hits, SCORING_START)
+    score_weights = []
+    for category in range(len(model.category_models)):
+        rows = categories == category
+        weights = fit_logistic(features[rows], hits[rows], shared_weights, CATEGORY_L2_PENALTY)
+        score_weights.append(tuple(weights.round(WEIGHT_DECIMALS).tolist()))
+    return tuple(score_weights)
+
+
+def _label_objects(
+    posterior: DefaultPosterior, example: GroundTruth, category_count: int
+) -> Iterator[_LabelledObjects]:
+    """Match each category's objects to the labels, the likeliest first."""
+    objects = posterior.objects
+    features = score_features(objects, posterior.observations)
+    likeliest_first = np.argsort(-objects.p_real.mean(axis=1), kind="stable")
+    for category in range(category_count):
+        rows = likeliest_first[objects.categories[likeliest_first] == category]
+        rows = rows[boxes.longest_side(objects.boxes[rows]) >= matching.MIN_DETECTION_SIDE]
+        hits, is_counted = match_to_labels(example, category, objects.boxes[rows])
+        rows = rows[is_counted]
+        yield _LabelledObjects(features[rows], hits[is_counted], objects.categories[rows])

@@ -1,4 +1,4 @@
-"""Looking at the labelled photos, and fitting the answer model to what was seen."""
+"""Running the detectors on the labelled photos, and fitting the answer model to their output."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -16,6 +16,7 @@ from epviewer.photos.decoder import read_photo
 from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.default.model import DefaultModel
 from epviewer.pursuit.model_folder import MANIFEST_FILE
+from epviewer.pursuit.recipe_spec import TrainingStage
 from epviewer.records.ground_truth import GroundTruth, object_counts
 from epviewer.records.labels import LabelledPhoto
 from epviewer.records.raw_detections import PatchDetector
@@ -26,24 +27,27 @@ from epviewer.training.default.selection import select_cells, select_examples
 from epviewer.training.dependencies import add_dependent_stages
 from epviewer.training.model_card import markdown_table
 from epviewer.training.request import TrainRequest
-from epviewer.training.stage import TrainingStage
+from epviewer.training.trainer import RecipeTrainer
 from epviewer.util.errors import UserError
 from epviewer.util.files import read_json_record, write_json_record
 from epviewer.util.progress import ProgressCallback
 
 MAX_SHORT_RUN_CELLS = 4  # cells besides the whole photo, in each photo's second set of answers
+FIT_TEXT = """\
+The calibration of sightings, the answer model and the scoring of detections come from such looks.
+Photos from COCO's train2017 were left out, because DETR was trained on them."""
 NETWORKS_TEXT = f"""\
 No network was trained. `{detr.REPOSITORY}` and `{owl.REPOSITORY}` are not in this
 folder: they are downloaded on first use, under their own licences."""
 
 
 def is_new_to_detr(photo: LabelledPhoto) -> bool:
-    """DETR is overconfident about the photos that it was trained on."""
+    """Whether DETR was not trained on the photo. It is overconfident about those that it was."""
     return photo.attributes.get("coco_split") != "train2017"
 
 
-class DefaultTrainer:
-    """Fits the `wanted` stages that have something to learn from, and those that depend on them."""
+class DefaultTrainer(RecipeTrainer):
+    """Fits the calibration, the category models and the scores. It trains no network."""
 
     def __init__(
         self,
@@ -52,114 +56,155 @@ class DefaultTrainer:
         priors: PriorParameters,
         examples: Sequence[GroundTruth],
         base: Path | None,
-        report: ProgressCallback,
+        on_progress: ProgressCallback,
     ) -> None:
         self.stages, self.notes = add_dependent_stages(request.recipe, wanted)
-        self.examples: list[GroundTruth] = []
-        self.inherited_fits: InheritedFits | None = None
+        self.examples = []
         self._priors = priors
-        self._report = report
+        self._on_progress = on_progress
         self._base = read_json_record(base / MANIFEST_FILE, DefaultModel) if base else None
-        self._choosing, self._fitting = np.random.default_rng(request.seed).spawn(2)
-        if {*self.stages} <= {TrainingStage.GRAPH}:
+        self._selection_rng, self._fit_rng = np.random.default_rng(request.seed).spawn(2)
+        if set(self.stages) <= {TrainingStage.GRAPH}:
             return
-        if sum(len(example.certain_objects[1]) > 0 for example in examples) < 2:
+
+        with_objects = [example for example in examples if not example.is_ignored.all()]
+        if len(with_objects) < 2:
             raise UserError(
                 f"{request.labels_path}: training needs at least two photos with complete labels "
                 f"and any of {', '.join(priors.category_names)}, from outside COCO's train2017"
             )
-        self.examples = select_examples(examples, self._choosing)
+        self.examples = select_examples(examples, self._selection_rng)
         self.inherited_fits = choose_inherited_fits(priors, self.examples, self._base)
         if self.inherited_fits.fully_inherited_model(priors):
             self.stages = [stage for stage in self.stages if stage is TrainingStage.GRAPH]
             self.notes = []
         else:
-            self._lookout = DetectorEnsemble(
-                priors.vocabulary, priors.distractor_names, choose_device(request.device), report
+            device = choose_device(request.device)
+            self._ensemble = DetectorEnsemble(
+                priors.vocabulary, priors.distractor_names, device, on_progress
             )
 
-    @property
-    def inherits_fit(self) -> bool:
-        """Whether the stages that are fitted keep a part of another model's fit."""
-        return bool(self.inherited_fits and self.inherited_fits.source_indices)
+    @staticmethod
+    def can_learn_from(photo: LabelledPhoto) -> bool:
+        return is_new_to_detr(photo)
 
     @property
     def relearns_objects(self) -> bool:
-        """Whether what the model knows of a category's looks will come from these photos alone."""
         return TrainingStage.DATA_MODELS in self.stages
 
     def stage_examples(self, stage: TrainingStage) -> list[GroundTruth]:
         """Every stage is fitted to the same photos."""
         return self.examples
 
-    def run(self, work: Path) -> str:
-        """Returns its part of the model's card."""
+    def run(self, work_folder: Path) -> str:
         priors = self._priors
+        manifest_path = work_folder / MANIFEST_FILE
         if self._base and not self.examples:
-            write_json_record(work / MANIFEST_FILE, replace(self._base, priors=priors))
+            write_json_record(manifest_path, replace(self._base, priors=priors))
             return ""
+
         assert self.inherited_fits
-        kept = self.inherited_fits.note and f"There were {self.inherited_fits.note}."
-        if kept and not self._base:
-            kept += " The shipped model's card says what that was fitted to, and its licences."
-        if model := self.inherited_fits.fully_inherited_model(priors):
-            write_json_record(work / MANIFEST_FILE, model)
-            return f"{kept}\n\n{NETWORKS_TEXT}"
-        examples = self.examples
-        lookers = list[PatchDetector]()
-        cells = [select_cells(example.frame, self._choosing) for example in examples]
-        for number, (example, asked) in enumerate(zip(examples, cells, strict=True)):
-            self._report("Looking at the photos", number, len(examples))
-            self._looker(work / str(number), example)(asked.tolist())
-            lookers.append(self._looker(work / str(number), example))  # which holds no pixels
-        fit = self.inherited_fits, self._fitting, self._report, self._base, self.stages
-        write_json_record(
-            work / MANIFEST_FILE, fit_default_model(priors, examples, lookers, cells, *fit)
+        if inherited_model := self.inherited_fits.fully_inherited_model(priors):
+            write_json_record(manifest_path, inherited_model)
+            return f"{self._describe_inheritance()}\n\n{NETWORKS_TEXT}"
+
+        cells = [select_cells(example.frame, self._selection_rng) for example in self.examples]
+        model = fit_default_model(
+            priors=priors,
+            examples=self.examples,
+            patch_detectors=self._run_detectors(cells, work_folder),
+            cells=cells,
+            inherited_fits=self.inherited_fits,
+            rng=self._fit_rng,
+            on_progress=self._on_progress,
+            base=self._base,
+            stages=self.stages,
         )
-        counts = [len(examples), f"{sum(map(len, cells)):,}", *object_counts(examples)]
-        exceptions = kept and f"{kept}\n"
-        return f"""{markdown_table(["photos", "patches", *priors.category_names], [counts])}
+        write_json_record(manifest_path, model)
+        return self._describe_fit(patch_count=sum(map(len, cells)))
 
-The calibration of sightings, the answer model and the scoring of detections come from such looks.
-Photos from COCO's train2017 were left out, because DETR was trained on them.
-{exceptions}
-{NETWORKS_TEXT}"""
+    def _run_detectors(self, cells: Sequence[Ints], work_folder: Path) -> list[PatchDetector]:
+        """Cache each photo's raw detections on disk, and return detectors that read them back."""
+        patch_detectors = []
+        for index, (example, photo_cells) in enumerate(zip(self.examples, cells, strict=True)):
+            self._on_progress("Looking at the photos", index, len(self.examples))
+            cache_folder = work_folder / str(index)
+            self._cached_detector(cache_folder, example)(photo_cells.tolist())
+            # A second one finds all in the cache, so it never holds the photo's pixels.
+            patch_detectors.append(self._cached_detector(cache_folder, example))
+        return patch_detectors
 
-    def _looker(self, folder: Path, example: GroundTruth) -> PatchDetector:
+    def _cached_detector(self, cache_folder: Path, example: GroundTruth) -> PatchDetector:
         return disk_cached_detector(
-            folder, lambda: self._lookout.make_patch_detector(read_photo(example.path))
+            cache_folder, lambda: self._ensemble.make_patch_detector(read_photo(example.path))
         )
+
+    def _describe_inheritance(self) -> str:
+        """What the model card says of the inherited fits, if there are any."""
+        if not (self.inherited_fits and self.inherited_fits.note):
+            return ""
+        text = f"There were {self.inherited_fits.note}."
+        if not self._base:
+            text += " The shipped model's card says what that was fitted to, and its licences."
+        return text
+
+    def _describe_fit(self, patch_count: int) -> str:
+        header = ["photos", "patches", *self._priors.category_names]
+        counts = [len(self.examples), f"{patch_count:,}", *object_counts(self.examples)]
+        fit_text = FIT_TEXT
+        if inheritance := self._describe_inheritance():
+            fit_text += f"\n{inheritance}"
+        return "\n\n".join([markdown_table(header, [counts]), fit_text, NETWORKS_TEXT])
 
 
 def fit_default_model(
     priors: PriorParameters,
     examples: Sequence[GroundTruth],
-    lookers: Sequence[PatchDetector],
+    patch_detectors: Sequence[PatchDetector],
     cells: Sequence[Ints],
-    kept: InheritedFits,
+    inherited_fits: InheritedFits,
     rng: np.random.Generator,
-    report: ProgressCallback,
+    on_progress: ProgressCallback,
     base: DefaultModel | None = None,
     stages: Sequence[TrainingStage] = (),
 ) -> DefaultModel:
-    """A `base` gives the calibration, unless that is among the `stages`."""
-    report("Fitting the answer model", 0, 0)
+    """Fit the calibration, then the category models, then the scores.
+
+    Each photo has a patch detector and some annocells. A `base` gives the calibration, unless that
+    is among the `stages`.
+    """
+    on_progress("Fitting the answer model", 0, 0)
+    source = inherited_fits.source
     if base and TrainingStage.CALIBRATION not in stages:
         calibrations = base.calibrations
     else:
-        kinds_and_table = range(len(priors.vocabulary))
-        calibrations = tuple(fit_calibration(c, examples, lookers, cells) for c in kinds_and_table)
-        calibrations = kept.merge(calibrations, kept.source.calibrations)
+        fitted_calibrations = [
+            fit_calibration(category, examples, patch_detectors, cells)
+            for category in range(len(priors.vocabulary))  # the last is the table
+        ]
+        calibrations = inherited_fits.merge(fitted_calibrations, source.calibrations)
+
+    # Scores must be right after a few questions as well as after many, so a photo gets two sets.
     answers = []
-    for example, looker, asked in zip(examples, lookers, cells, strict=True):
-        # Scores must be right after a few questions as well as after many.
-        few = np.append(
-            asked[0], rng.permutation(asked[1:])[: rng.integers(1, MAX_SHORT_RUN_CELLS + 1)]
-        )
-        answerer = SightingAnswerer(looker, example.frame, calibrations)
-        answers.append([answerer.ask(asked), answerer.ask(few)])
-    kinds = kept.merge(fit_category_models(examples, answers), kept.source.category_models)
-    scoring = (tuple(SCORING_START.tolist()),) * len(kinds)
-    model = DefaultModel(1, "default", priors, calibrations, kinds, scoring)
-    scoring = fit_score_weights(model, examples, answers, rng, report)
-    return replace(model, score_weights=kept.merge(scoring, kept.source.score_weights))
+    for example, patch_detector, photo_cells in zip(examples, patch_detectors, cells, strict=True):
+        answerer = SightingAnswerer(patch_detector, example.frame, calibrations)
+        short_run = _draw_short_run(photo_cells, rng)
+        answers.append([answerer.ask(photo_cells), answerer.ask(short_run)])
+
+    fitted_models = fit_category_models(examples, answers)
+    category_models = inherited_fits.merge(fitted_models, source.category_models)
+    model = DefaultModel.create(
+        priors=priors,
+        calibrations=calibrations,
+        category_models=category_models,
+        score_weights=(tuple(SCORING_START.tolist()),) * len(category_models),
+    )
+    score_weights = fit_score_weights(model, examples, answers, rng, on_progress)
+    return replace(model, score_weights=inherited_fits.merge(score_weights, source.score_weights))
+
+
+def _draw_short_run(cells: Ints, rng: np.random.Generator) -> Ints:
+    """The first annocell, which is the whole photo, and a few of the others."""
+    shuffled = rng.permutation(cells[1:])
+    count = rng.integers(1, MAX_SHORT_RUN_CELLS + 1)
+    return np.append(cells[0], shuffled[:count])

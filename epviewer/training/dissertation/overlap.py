@@ -39,37 +39,36 @@ def held_out_average_precision(
     examples: Sequence[GroundTruth],
     answerers: Sequence[Answerer],
     seed: int,
-    report: ProgressCallback,
+    on_progress: ProgressCallback,
 ) -> float:
-    """Average precision by the cell measure, with all categories ranked together."""
-    task = (
-        f"Trying {method} with an overlap discount of {model.data_models.discount.overlap_exponent}"
-    )
+    """Pursue each photo with short chains, and give the `pooled_average_precision`."""
+    exponent = model.data_models.discount.overlap_exponent
+    settings = PursuitSettings(method, seed=seed)
     results = []
-    for number, (example, answerer) in enumerate(zip(examples, answerers, strict=True)):
-        report(task, number, len(examples))
+    for index, (example, answerer) in enumerate(zip(examples, answerers, strict=True)):
+        on_progress(f"Trying {method} with an overlap discount of {exponent}", index, len(examples))
         pursuit = create_dissertation_pursuit(
-            model, answerer, example.frame, PursuitSettings(method, seed=seed), SAMPLER_SETTINGS
+            model, answerer, example.frame, settings, SAMPLER_SETTINGS
         )
-        results += [
-            (example, step.detections) for step in list(pursuit.steps())[-SCORED_LAST_STEPS:]
-        ]
+        for step in list(pursuit.steps())[-SCORED_LAST_STEPS:]:
+            results.append((example, step.detections))
     return pooled_average_precision(results)
 
 
 def pooled_average_precision(results: Sequence[tuple[GroundTruth, Detections]]) -> float:
+    """Average precision by the cell measure, with all photos and categories ranked together."""
     scores = [np.zeros(0)]
     hits = [np.zeros(0, bool)]
-    positives = 0
-    for example, found in results:
-        unit = example.frame.to_unit(found.boxes)
-        ignored = example.is_unscored
+    positive_count = 0
+    for example, detections in results:
+        unit_boxes = example.frame.to_unit(detections.boxes)
+        is_unscored = example.is_unscored
         for category in np.flatnonzero(example.is_complete).tolist():
-            own = found.categories == category
-            hit, counted = example.match_detections(
-                category, unit[own], matching.cell_overlap, ignored
+            in_category = detections.categories == category
+            hit_objects, is_counted = example.match_detections(
+                category, unit_boxes[in_category], matching.cell_overlap, is_unscored
             )
-            scores.append(found.scores[own][counted])
-            hits.append(hit[counted] >= 0)
-            positives += int(((example.categories == category) & ~ignored).sum())
-    return matching.average_precision(np.concatenate(scores), np.concatenate(hits), positives)
+            scores.append(detections.scores[in_category][is_counted])
+            hits.append(hit_objects[is_counted] >= 0)
+            positive_count += int(((example.categories == category) & ~is_unscored).sum())
+    return matching.average_precision(np.concatenate(scores), np.concatenate(hits), positive_count)
