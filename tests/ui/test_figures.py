@@ -1,4 +1,4 @@
-"""Views as pictures, and runs as animations and JSON."""
+"""Views as images, and runs as animations and JSON."""
 
 import json
 import re
@@ -8,19 +8,21 @@ import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtSvg import QSvgRenderer
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QFileDialog, QMenu
 
 from epviewer.cli import detect
 from epviewer.outputs.guard import REPLACED_FOLDER
 from epviewer.ui.figures import image_files
 from tests.support.gui_driver import pixels_of
 
+pytestmark = pytest.mark.slow  # every test runs the compiled sampler
+
 
 @pytest.fixture
 def export(inspector, monkeypatch):
-    def export(command, path, kind=""):
-        monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), kind))
-        inspector.user.command(command)
+    def export(title, path, name_filter=""):
+        monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), name_filter))
+        inspector.user.command(title)
         inspector.settle()
         return path
 
@@ -34,7 +36,7 @@ def texts_in(svg):
 def test_every_view_is_exported_as_png_svg_and_pdf(inspector, export, tmp_path):
     inspector.label()
     inspector.pursue(2)
-    for key, word in {
+    for key, text in {
         "1": None,
         "2": "Why it was asked",
         "3": "false alarm",
@@ -43,13 +45,13 @@ def test_every_view_is_exported_as_png_svg_and_pdf(inspector, export, tmp_path):
         inspector.keys(f"Ctrl+{key}")
         inspector.settle()
         page = inspector.window.current_page
-        with Image.open(export("Export this view", tmp_path / f"{key}.png")) as picture:
-            assert np.abs(np.asarray(picture.convert("RGB")) - pixels_of(page)).mean() < 1
+        with Image.open(export("Export this view", tmp_path / f"{key}.png")) as image:
+            assert np.abs(np.asarray(image.convert("RGB")) - pixels_of(page)).mean() < 1
         svg = export("Export this view", tmp_path / f"{key}.SVG")
-        assert word is None or word in texts_in(svg)
-        drawn = image_files.render_to_image(page.size(), QSvgRenderer(str(svg)).render)
-        drawn = np.array(drawn.constBits()).reshape(page.height(), -1, 4)[..., 2::-1]
-        assert np.abs(drawn - pixels_of(page)).mean() < 6
+        assert text is None or text in texts_in(svg)
+        svg_image = image_files.render_to_image(page.size(), QSvgRenderer(str(svg)).render)
+        svg_pixels = np.array(svg_image.constBits()).reshape(page.height(), -1, 4)[..., 2::-1]
+        assert np.abs(svg_pixels - pixels_of(page)).mean() < 6
         export("Export this view", tmp_path / key, "PDF (*.pdf)")
         pdf = (tmp_path / f"{key}.pdf").read_bytes()
         box = re.search(rb"/MediaBox \[0 0 ([\d.]+) ([\d.]+)", pdf).groups()
@@ -65,10 +67,8 @@ def test_an_export_replaces_no_photo_and_no_file_that_was_not_named(inspector, e
     photo = (inspector.folder / "b.png").read_bytes()
     export("Export this view", inspector.folder / "b.png")
     assert "one of the project's photos" in inspector.user.banner
-    assert ((tmp_path / "mine.png").read_text(), (inspector.folder / "b.png").read_bytes()) == (
-        "mine",
-        photo,
-    )
+    assert (tmp_path / "mine.png").read_text() == "mine"
+    assert (inspector.folder / "b.png").read_bytes() == photo
     export("Export the run as JSON", tmp_path / "mine.png/run.json")
     assert "cannot write" in inspector.user.banner
 
@@ -89,6 +89,18 @@ def test_agreeing_to_replace_keeps_the_old_file_and_never_costs_a_project(
     assert "one of the project's photos" in inspector.user.banner
 
 
+def test_a_picture_s_context_menu_exports_it_alone(inspector, monkeypatch, tmp_path):
+    inspector.pursue(2)
+    path = tmp_path / "plots.png"
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))
+    plots = inspector.window.pursue_view.plots
+    menu = QMenu(plots)
+    plots.fill_context_menu(menu)
+    menu.actions()[-1].trigger()
+    with Image.open(path) as image:
+        assert image.size == plots.size().toTuple()
+
+
 def test_a_run_is_exported_as_an_animation_and_as_json(inspector, export, tmp_path):
     inspector.pursue(4)
     inspector.keys("Home")
@@ -100,18 +112,16 @@ def test_a_run_is_exported_as_an_animation_and_as_json(inspector, export, tmp_pa
 
     run = json.loads(export("Export the run as JSON", tmp_path / "run.json").read_bytes())
     assert (run["info"]["model"], run["info"]["file_name"]) == ("stand-in", "<b>a.png")
-    for ours, theirs in zip(inspector.playback.steps, run["steps"], strict=True):
-        assert [q["annocell"] for q in theirs["questions"]] == ours.answers.cells.tolist()
-        assert [d["score"] for d in theirs["detections"]] == pytest.approx(
-            ours.detections.scores, abs=1e-5
-        )
+    for step, exported in zip(inspector.playback.steps, run["steps"], strict=True):
+        cells = [question["annocell"] for question in exported["questions"]]
+        scores = [detection["score"] for detection in exported["detections"]]
+        assert cells == step.answers.cells.tolist()
+        assert scores == pytest.approx(step.detections.scores, abs=1e-5)
     first = run["steps"][1]["questions"][0]
     assert run["annocells"][first["annocell"]] == [0, -80, 640]
-    assert (first["answered_by"], len(first["sightings"]), len(first["runners_up"])) == (
-        "networks",
-        7,
-        3,
-    )
+    assert first["answered_by"] == "networks"
+    assert len(first["sightings"]) == 7
+    assert len(first["runners_up"]) == 3
     assert np.argmax(first["annoints_after"]) == 15 != np.argmax(first["annoints_before"])
 
 
@@ -120,19 +130,21 @@ def test_detect_writes_each_kind_of_figure_and_the_same_detections(
 ):
     monkeypatch.setattr(detect, "load_detector", lambda *_: inspector.source)
     folder = inspector.folder
-    kinds = ("png", "svg", "pdf", "gif", "webp", "json")
+    all_formats = ("png", "svg", "pdf", "gif", "webp", "json")
     (folder / "b.png").unlink()
     options = "detect", folder, "--questions", 2, "--out", folder.parent / "found.json"
     results = []
-    for figures in (kinds, kinds[:1], ()):
-        formats = [part for kind in figures for part in ("--figure-format", kind)]
-        assert epviewer(*options, *(["--figures", folder / "f"] * bool(figures)), *formats)[0] == 0
+    for formats in (all_formats, all_formats[:1], ()):
+        figure_options = ["--figures", folder / "f"] if formats else []
+        for figure_format in formats:
+            figure_options += ["--figure-format", figure_format]
+        assert epviewer(*options, *figure_options)[0] == 0
         results.append(json.loads((folder.parent / "found.json").read_bytes()))
     assert {path.name for path in (folder / "f").glob("[!.]*")} == {
-        f"<b>a.png.{kind}" for kind in kinds
+        f"<b>a.png.{suffix}" for suffix in all_formats
     }
     assert "<b>a.png: Entropy Pursuit, 2 questions" in texts_in(folder / "f/<b>a.png.svg")
     assert len(results[1]["images"]) == 1  # its own figures are not taken for photos
-    own = [found for found in results[2]["annotations"] if found["image_id"] == 1]
-    assert results[0]["annotations"] == own
+    of_the_photo = [entry for entry in results[2]["annotations"] if entry["image_id"] == 1]
+    assert results[0]["annotations"] == of_the_photo
     assert epviewer(*options, "--figure-format", "svg")[0] == 2

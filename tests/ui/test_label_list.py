@@ -10,12 +10,12 @@ from epviewer.ui.label.label_list import LabelColumn, LabelRows
 from epviewer.workspace.label.shape_edits import assign_to_photo
 from tests.support.gui_driver import click, stored_records
 
-MANY = 3000
+LABEL_COUNT = 3000
 
 
 @pytest.fixture
 def crowded(user):
-    labels = [Label(f"kind {number}", position=100 + number) for number in range(MANY)]
+    labels = [Label(f"kind {number}", position=100 + number) for number in range(LABEL_COUNT)]
     user.editor.commit_to_project("Add labels", additions_of(labels))
     user.wait()
     return user
@@ -68,4 +68,4 @@ def test_neighbouring_shapes_are_selected_as_one_range(user):
     user.editor.commit("Add", additions_of(assign_to_photo(boxes, user.editor.photo_name)))
     user.editor.select(shape.id for row, shape in enumerate(user.shapes) if row != 100)
     ranges = user.view.panel.shapes.selectionModel().selection()
-    assert [(one.table_shape(), one.bottom()) for one in ranges] == [(0, 99), (101, 299)]
+    assert [(rows.top(), rows.bottom()) for rows in ranges] == [(0, 99), (101, 299)]

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 from PySide6.QtCore import Qt
 
 from epviewer.records.project import PhotoEntry
@@ -17,11 +17,11 @@ def test_a_folder_is_listed_in_order_with_thumbnails_and_nothing_is_written(user
     model = user.view.photos.model
     assert listed(user) == ["a2.png", "a10.png", "süd/b.png"]
 
-    def middle():
+    def thumbnail_colour():
         icon = model.data(model.index(1), Qt.ItemDataRole.DecorationRole)
         return icon.pixmap(56, 42).toImage().pixelColor(28, 21).name()
 
-    wait_until(lambda: middle() == "#a52a2a")
+    wait_until(lambda: thumbnail_colour() == "#a52a2a")
     user.keys("D", "D", "D", "A")
     assert user.window.windowTitle().startswith("a10.png (2 of 3)")
     assert not (folder / "labels.epv").exists()
@@ -35,7 +35,7 @@ def test_filters_search_progress_and_the_next_unlabelled(user):
     user.box(10, 10, 90, 90)
     user.type_in(user.view.panel.split, "val")
     assert photos.counts.text() == "1 of 3 done"
-    for name, wanted in {
+    for name, expected in {
         "Unlabelled": ["süd/b.png"],
         "No homography": ["a10.png", "süd/b.png"],
         "Has glass": ["a10.png"],
@@ -44,20 +44,26 @@ def test_filters_search_progress_and_the_next_unlabelled(user):
         "All photos": ["a2.png", "a10.png", "süd/b.png"],
     }.items():
         choose_item(photos.filter, name)
-        assert listed(user) == wanted
+        assert listed(user) == expected
     user.keys("A", "U")
     assert user.editor.photo_name == "süd/b.png"
-    user.type_in(photos.search, "A1")  # none of these keys is taken for a command
+    user.type_in(photos.search, "A1")  # none of these keys runs an action
     assert (listed(user), user.editor.photo_name) == (["a10.png"], "a10.png")
 
 
 def test_the_next_photo_is_decoded_ahead(new_user, folder, monkeypatch):
     loaded = []
-    load = photo_loader.load_photo
-    monkeypatch.setattr(photo_loader, "load_photo", lambda *a: (load(*a), loaded.append(a[1]))[0])
+    load_photo = photo_loader.load_photo
+
+    def recording_load_photo(*arguments):
+        loaded_photo = load_photo(*arguments)
+        loaded.append(arguments[1])  # its name
+        return loaded_photo
+
+    monkeypatch.setattr(photo_loader, "load_photo", recording_load_photo)
     user = new_user(folder)
     wait_until(lambda: len(loaded) == 3)
-    user.window.commands["Next photo"].trigger()
+    user.window.action_registry["Next photo"].trigger()
     assert user.editor.loaded_photo.entry.path == "a10.png"  # at once
     assert loaded == ["a2.png", "a10.png", "süd/b.png"]
 
@@ -71,7 +77,9 @@ def test_dropped_photos_join_the_project_and_undo_takes_them_out(user, new_user,
     assert len(listed(user)) == 3
 
 
-def test_labels_follow_moved_and_swapped_photos_and_a_missing_one_keeps_its(user, new_user, folder):
+def test_labels_follow_moved_and_swapped_photos_and_a_missing_one_keeps_them(
+    user, new_user, folder
+):
     for key in "123":
         user.keys(key)
         user.box(10, 10, 90, 90)
@@ -84,11 +92,11 @@ def test_labels_follow_moved_and_swapped_photos_and_a_missing_one_keeps_its(user
     moved = folder.rename(folder.with_name("moved"))
 
     later = new_user(moved)
-    wanted = {"plate": "a10.png", "bottle": "a2.png", "glass": "süd/b.png"}
-    assert {shape.label: shape.photo for shape in stored_records(moved)} == wanted
+    expected = {"plate": "a10.png", "bottle": "a2.png", "glass": "süd/b.png"}
+    assert {shape.label: shape.photo for shape in stored_records(moved)} == expected
     later.keys("D", "D")
     assert "b.png: No such file" in later.banner
-    assert "missing" in later.view.photos_model.model.index(2).data()
+    assert "missing" in later.view.photos.model.index(2).data()
     shutil.copy(folder.parent / "away", moved / "back.png")
     later.keys("F5")
     assert stored_records(moved, label="glass")[0].photo == "back.png"
@@ -113,12 +121,12 @@ def test_a_photo_opened_alone_has_the_labels_of_its_folder_s_project(user, new_u
     assert len(new_user(folder / "süd/b.png").shapes) == 1
 
 
-def test_a_turned_photo_is_labelled_upright(new_user, tmp_path):
+def test_a_rotated_photo_is_labelled_upright(new_user, tmp_path):
     image = Image.new("RGB", (400, 200), "blue")
     exif = Image.Exif()
     image.paste("red", (0, 0, 200, 200))
-    exif[0x112] = 6
-    image.save(tmp_path / "turned.jpg", exif=exif)
+    exif[ExifTags.Base.Orientation] = 6
+    image.save(tmp_path / "rotated.jpg", exif=exif)
     user = new_user(tmp_path)
     assert user.colour_at((100, 50)).argmax() == 0
     user.box(0, 0, 500, 500)

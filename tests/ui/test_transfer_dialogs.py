@@ -15,25 +15,30 @@ from tests.support.label_files import BOX, boxes_in, write_labels, write_photo
 SIZE = 640, 480
 
 
+def visible_dialog(user, dialog_class):
+    (dialog,) = [dialog for dialog in user.window.findChildren(dialog_class) if dialog.isVisible()]
+    return dialog
+
+
 def summary_of(user):
-    (summary,) = [one for one in user.window.findChildren(TransferSummaryDialog) if one.isVisible()]
-    return summary
+    return visible_dialog(user, TransferSummaryDialog)
 
 
-def button_of(user, words):
-    return next(one for one in summary_of(user).buttons.buttons() if one.text() == words)
+def button_of(user, text):
+    return next(button for button in summary_of(user).buttons.buttons() if button.text() == text)
 
 
-def press(user, words):
-    button_of(user, words).click()
+def press(user, text):
+    button_of(user, text).click()
     user.wait()
 
 
+@pytest.mark.slow
 def test_an_import_asks_for_what_it_lacks_and_is_undone_as_one(user, folder, tmp_path, monkeypatch):
     name = "<img src=x>.png"
     label = "<b>fork</b>"
-    for form in ("voc", "labelme"):
-        write_labels(form, tmp_path / "labels", {name: [(label, *BOX)]}, SIZE)
+    for label_format in ("voc", "labelme"):
+        write_labels(label_format, tmp_path / "labels", {name: [(label, *BOX)]}, SIZE)
     chosen = [write_photo(tmp_path / "far" / name, SIZE).parent, tmp_path / "labels"]
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(chosen.pop()))
     user.command("Import a folder of labels")
@@ -42,20 +47,20 @@ def test_an_import_asks_for_what_it_lacks_and_is_undone_as_one(user, folder, tmp
     assert summary_of(user).headline.textFormat() is Qt.TextFormat.PlainText
     press(user, "Import")
     user.command("Undo")
-    assert (stored_records(folder), len(stored_records(folder, Label))) == ([], 5)
+    assert stored_records(folder) == []
+    assert len(stored_records(folder, Label)) == 5
     user.command("Redo")
     press(user, "Find the photos…")
     press(user, "Import")
     assert boxes_in(folder) == {f"../far/{name}": [(label, *BOX)]}
-    assert (user.editor.photo_index.missing_names, "1 was there already" in user.status) == (
-        set(),
-        True,
-    )
+    assert user.editor.photo_index.missing_names == set()
+    assert "1 was there already" in user.status
     for _ in range(2):  # no step may use the photo's old name
         user.command("Undo")
         assert user.banner == ""
 
 
+@pytest.mark.slow
 def test_an_import_shows_its_changes_first_and_writes_nothing_if_cancelled(user, folder):
     (source,) = write_labels("cvat", folder, {"a2.png": [("glass", *BOX)]}, SIZE)
     user.drop(source)
@@ -65,6 +70,7 @@ def test_an_import_shows_its_changes_first_and_writes_nothing_if_cancelled(user,
     assert not (folder / "labels.epv").exists()
 
 
+@pytest.mark.slow
 def test_the_preview_offers_to_rescale(user, folder):
     (source,) = write_labels("cvat", folder, {"a2.png": [("glass", *BOX)]}, (320, 240))
     user.drop(source)
@@ -75,6 +81,7 @@ def test_the_preview_offers_to_rescale(user, folder):
 
 
 @pytest.mark.parametrize("has_file", [False, True])
+@pytest.mark.slow
 def test_what_is_drawn_while_an_import_writes_is_kept(user, folder, has_file):
     (source,) = write_labels("cvat", folder, {"a2.png": [("glass", *BOX)]}, SIZE)
     if has_file:
@@ -84,20 +91,19 @@ def test_what_is_drawn_while_an_import_writes_is_kept(user, folder, has_file):
     button_of(user, "Import").click()
     assert user.editor.edit_history.is_paused
     user.editor.commit("Draw", additions_of([box_shape("plate", BOX, id="mine", photo="a2.png")]))
-    assert ("mine" in [shape.id for shape in user.shapes], user.banner) == (True, "")
+    assert "mine" in [shape.id for shape in user.shapes]
+    assert user.banner == ""
     user.wait()
-    assert (len(stored_records(folder)), len(user.shapes)) == (2 + has_file,) * 2
+    labels_after_undo = ["glass", "plate"] if has_file else ["glass"]
+    assert len(stored_records(folder)) == len(user.shapes) == len(labels_after_undo) + 1
     user.command("Undo")
-    assert sorted(shape.label for shape in stored_records(folder)) == [
-        "glass",
-        *["plate"] * has_file,
-    ]
+    assert sorted(shape.label for shape in stored_records(folder)) == labels_after_undo
 
 
-def export_as(user, words, done_only=False):
+def export_as(user, format_name, done_only=False):
     user.command("Export labels")
-    (dialog,) = [one for one in user.window.findChildren(ExportDialog) if one.isVisible()]
-    choose_item(dialog.format_combo, words)
+    dialog = visible_dialog(user, ExportDialog)
+    choose_item(dialog.format_combo, format_name)
     dialog.done_only.setChecked(done_only)
     dialog.accept()
     user.wait()
@@ -125,15 +131,17 @@ def test_the_export_dialog_can_leave_out_unfinished_photos(user):
     assert "Wrote 1 shape on 1 photo" in user.status
 
 
-@pytest.mark.parametrize("place", ["~nobody-at-all/labels.json", "x" * 300])
-def test_the_export_dialog_names_a_place_that_cannot_be_used_and_stays_open(user, place):
+@pytest.mark.parametrize("path", ["~nobody-at-all/labels.json", "x" * 300])
+def test_the_export_dialog_names_a_path_that_cannot_be_used_and_stays_open(user, path):
     user.command("Export labels")
     dialog = user.window.findChild(ExportDialog)
-    dialog.path_edit.setText(place)
+    dialog.path_edit.setText(path)
     dialog.accept()
-    assert (user.banner.startswith(f"{place}: "), dialog.isVisible()) == (True, True)
+    assert user.banner.startswith(f"{path}: ")
+    assert dialog.isVisible()
 
 
+@pytest.mark.slow
 def test_a_shape_s_tooltip_shows_imported_text_as_text(user, folder):
     (source,) = write_labels("voc", folder, {"a2.png": [("plate", *BOX)]}, SIZE)
     source.write_text(source.read_text().replace("<bndbox>", "<pose>&lt;h1>x</pose><bndbox>"))
@@ -141,5 +149,5 @@ def test_a_shape_s_tooltip_shows_imported_text_as_text(user, folder):
     user.wait()
     press(user, "Import")
     model = user.view.findChild(ShapeList).model()
-    tip = model.data(model.index(0), Qt.ItemDataRole.ToolTipRole)
-    assert "pose = <h1>x" in QTextDocumentFragment.fromHtml(tip).toPlainText()
+    tooltip = model.data(model.index(0), Qt.ItemDataRole.ToolTipRole)
+    assert "pose = <h1>x" in QTextDocumentFragment.fromHtml(tooltip).toPlainText()

@@ -1,4 +1,4 @@
-"""The photo that is being labelled: zoom and pan, and the pointer's way to the tool in hand."""
+"""The photo that is being labelled: zooming, panning, and passing the pointer to the tool."""
 
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, QTimer
@@ -17,174 +17,192 @@ from PySide6.QtWidgets import QMenu, QWidget
 from epviewer.geometry import boxes
 from epviewer.ui import style
 from epviewer.ui.label.canvas_painter import CanvasPainter
-from epviewer.ui.painting.viewport import Viewport
+from epviewer.ui.painting.viewport import Viewport, wheel_zoom_factor
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.label.tools.base import PointerEvent
 from epviewer.workspace.session import Session
 
 HIT_RADIUS = 7  # pixels of the screen
-SETTLE_MILLISECONDS = 150
-FILL = 0.97
-FILL_FOR_CORNERS = 0.86
+SETTLE_MILLISECONDS = 150  # after a zoom or a pan, the viewport counts as moving for this long
+FILL = 0.97  # the fraction of the widget that a fitted photo covers
+FILL_FOR_CORNERS = 0.86  # which leaves space to place a corner outside the photo
 MIN_FILL = 0.1
-MAX_BRIGHTNESS = 6
+MAX_BRIGHTNESS = 6  # steps, either way
 LEFT = Qt.MouseButton.LeftButton
 RIGHT = Qt.MouseButton.RightButton
 
 
 class LabelCanvas(QWidget):
-    def __init__(self, session: Session, menu: QMenu) -> None:
+    """Shows the photo with its shapes, and turns mouse events into calls of the current tool.
+
+    The left button works the tool. Any other button, or the left one with Space, pans.
+    """
+
+    def __init__(self, session: Session, context_menu: QMenu) -> None:
         super().__init__()
         self.viewport = Viewport()
         self._session = session
-        self._menu = menu
-        self._scenery = CanvasPainter(self, session)
-        self._picture: LoadedPhoto | None = None
-        self._fitted = True
-        self._space = False
-        self._panned = False
-        self._pan_from: QPointF | None = None
-        self._settling = QTimer(self, singleShot=True, interval=SETTLE_MILLISECONDS)
-        self._settling.timeout.connect(self.refresh)
+        self._context_menu = context_menu
+        self._canvas_painter = CanvasPainter(self, session)
+        self._loaded_photo: LoadedPhoto | None = None
+        self._is_fitted = True  # until the user zooms or pans
+        self._is_space_held = False
+        self._pan_position: QPointF | None = None  # None unless a button that pans is down
+        self._has_panned = False  # since that button was pressed
+        self._settle_timer = QTimer(self, singleShot=True, interval=SETTLE_MILLISECONDS)
+        self._settle_timer.timeout.connect(self.refresh)
         self.setMouseTracking(True)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(240, 180)
 
     @property
     def shows_names(self) -> bool:
-        return self._scenery.shape_painter.shows_names
+        """Whether shapes are captioned with their labels."""
+        return self._canvas_painter.shape_painter.shows_names
 
     def refresh(self) -> None:
-        picture = self._session.editor.loaded_photo
+        loaded_photo = self._session.editor.loaded_photo
         tools = self._session.tools
-        if picture is not self._picture:
-            self._picture = picture
-            self._fitted = True
-            self._scenery.shape_painter.clear_cache()
-        # The view holds still under a gesture, and under corners that are being placed.
-        if self._fitted and not (
-            tools.current.press_event or tools.corners.active_corner is not None
-        ):
-            self.viewport = self._fitting(FILL_FOR_CORNERS if tools.current.is_plane_tool else FILL)
-        if tools.current is tools.segment and not self._settling.isActive():
+        if loaded_photo is not self._loaded_photo:
+            self._loaded_photo = loaded_photo
+            self._is_fitted = True
+            self._canvas_painter.shape_painter.clear_cache()
+        # The viewport must not move under a gesture, or under corners that are being placed.
+        is_in_use = tools.current.press_event is not None or tools.corners.active_corner is not None
+        if self._is_fitted and not is_in_use:
+            fill = FILL_FOR_CORNERS if tools.current.is_plane_tool else FILL
+            self.viewport = self._fitted_viewport(fill)
+        if tools.current is tools.segment and not self._is_moving:
             tools.segment.embed_region(self.viewport.visible_box(self.size()))
-        draws = tools.current is not tools.select
-        self.setCursor(Qt.CursorShape.CrossCursor if draws else Qt.CursorShape.ArrowCursor)
+        is_selecting = tools.current is tools.select
+        self.setCursor(Qt.CursorShape.ArrowCursor if is_selecting else Qt.CursorShape.CrossCursor)
         self.update()
 
     def zoom_to_fit(self) -> None:
-        self._fitted = True
+        self._is_fitted = True
         self._session.tools.corners.active_corner = None
         self.refresh()
 
     def zoom(self, factor: float, about: QPointF | None = None) -> None:
-        """By default at the pointer, or else at the middle."""
-        pointer = self._session.tools.current.pointer
-        if about is None and pointer:
-            about = QPointF(*self.viewport.to_screen(pointer.position))
-        about = QPointF(self.rect().center()) if about is None else about
-        self._move_view(self.viewport.zoomed(factor, about, self._fitting(MIN_FILL).scale))
+        """Zoom about a position in the widget: by default the pointer's, or else the middle."""
+        if about is None:
+            about = self._pointer_or_centre()
+        min_scale = self._fitted_viewport(MIN_FILL).scale
+        self._move_viewport(self.viewport.zoomed(factor, about, min_scale))
 
     def brighten(self, steps: int) -> None:
-        level = max(min(self._scenery.brightness + steps, MAX_BRIGHTNESS), -MAX_BRIGHTNESS)
-        self._scenery.brightness = level
-        self._session.editor.show_status(
-            f"Brightness {level:+d}" if level else "Brightness as in the file"
-        )
+        """Show the photo brighter, or darker for negative `steps`. Its file does not change."""
+        brightness = self._canvas_painter.brightness + steps
+        brightness = max(min(brightness, MAX_BRIGHTNESS), -MAX_BRIGHTNESS)
+        self._canvas_painter.brightness = brightness
+        message = f"Brightness {brightness:+d}" if brightness else "Brightness as in the file"
+        self._session.editor.show_status(message)
 
     def toggle_names(self) -> None:
-        self._scenery.shape_painter.shows_names = not self.shows_names
+        self._canvas_painter.shape_painter.shows_names = not self.shows_names
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(style.BACKGROUND))
-            if self._picture:
-                self._scenery.paint(
-                    painter, self._picture, self.viewport, self._settling.isActive()
+            if self._loaded_photo:
+                self._canvas_painter.paint(
+                    painter, self._loaded_photo, self.viewport, self._is_moving
                 )
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.window().installEventFilter(self)
+        self.window().installEventFilter(self)  # to see Space, since the window has the focus
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Space:
             if not event.isAutoRepeat():
-                self._space = event.type() is not QEvent.Type.KeyRelease
+                self._is_space_held = event.type() is not QEvent.Type.KeyRelease
         elif event.type() is QEvent.Type.WindowDeactivate:
-            self._space = False
+            self._is_space_held = False
         return False
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        self.zoom(1.25 ** (event.angleDelta().y() / 120), event.position())
+        self.zoom(wheel_zoom_factor(event), event.position())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.window().setFocus()
-        if event.button() is not LEFT or self._space:
-            self._pan_from = event.position()
-            self._panned = False
+        if event.button() is not LEFT or self._is_space_held:
+            self._pan_position = event.position()
+            self._has_panned = False
         elif self._session.editor.is_editable:
             tool = self._session.tools.current
-            pointer = self._pointer(event)
-            doubled = event.type() is QEvent.Type.MouseButtonDblClick
-            tool.double_click(pointer) if doubled else tool.press(pointer)
+            if event.type() is QEvent.Type.MouseButtonDblClick:
+                tool.double_click(self._to_pointer_event(event))
+            else:
+                tool.press(self._to_pointer_event(event))
             self.update()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._pan_from is not None:
-            by = event.position() - self._pan_from
-            if self._panned or by.manhattanLength() > HIT_RADIUS:
-                self._pan_from = event.position()
-                self._panned = True
-                self._move_view(self.viewport.panned(by))
+        if self._pan_position is not None:
+            offset = event.position() - self._pan_position
+            if self._has_panned or offset.manhattanLength() > HIT_RADIUS:
+                self._pan_position = event.position()
+                self._has_panned = True
+                self._move_viewport(self.viewport.panned(offset))
         elif self._session.editor.is_editable:
             tool = self._session.tools.current
-            tool.move(self._pointer(event))
+            tool.move(self._to_pointer_event(event))
             if tool.is_plane_tool and tool.press_event:
                 self._session.editor.notify_changed()  # the top view follows
             self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         tool = self._session.tools.current
-        editable = self._session.editor.is_editable
-        if self._pan_from is not None:
-            self._pan_from = None
-            clicked = (
-                event.button() is RIGHT and not self._panned and editable and not tool.press_event
-            )
-            if clicked and not tool.right_click(self._pointer(event)):
-                self._menu.popup(event.globalPosition().toPoint())
-        if event.button() is LEFT and editable:
-            tool.release(self._pointer(event))
+        is_editable = self._session.editor.is_editable
+        is_right_click = (
+            event.button() is RIGHT and self._pan_position is not None and not self._has_panned
+        )
+        self._pan_position = None
+        if is_right_click and is_editable and not tool.press_event:
+            is_handled = tool.right_click(self._to_pointer_event(event))
+            if not is_handled:
+                self._context_menu.popup(event.globalPosition().toPoint())
+        if event.button() is LEFT and is_editable:
+            tool.release(self._to_pointer_event(event))
         self.update()
 
     def leaveEvent(self, event: QEvent) -> None:
         self._session.tools.current.pointer = None
         self.update()
 
-    def _pointer(self, event: QMouseEvent) -> PointerEvent:
-        shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-        at = self.viewport.to_photo(event.position())
-        reach = HIT_RADIUS / self.viewport.scale
-        return PointerEvent(at, reach, shift, event.timestamp() / 1000)
+    @property
+    def _is_moving(self) -> bool:
+        return self._settle_timer.isActive()
 
-    def _fitting(self, fill: float) -> Viewport:
-        """The photo, with the corners outside it when they are being worked on."""
-        if not self._picture:
+    def _to_pointer_event(self, event: QMouseEvent) -> PointerEvent:
+        return PointerEvent(
+            position=self.viewport.to_photo(event.position()),
+            hit_radius=HIT_RADIUS / self.viewport.scale,
+            shift_held=bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier),
+            timestamp=event.timestamp() / 1000,
+        )
+
+    def _pointer_or_centre(self) -> QPointF:
+        if pointer := self._session.tools.current.pointer:
+            return QPointF(*self.viewport.to_screen(pointer.position))
+        return QPointF(self.rect().center())
+
+    def _fitted_viewport(self, fill: float) -> Viewport:
+        """The viewport that shows the photo, and any corners outside it that are worked on."""
+        if not self._loaded_photo:
             return self.viewport
-        frame = self._picture.photo.frame
+        frame = self._loaded_photo.photo.frame
         tools = self._session.tools
         points = np.array([[0.0, 0], [frame.width, frame.height]])
         if tools.current.is_plane_tool:
-            points = np.vstack(
-                [points, np.clip(tools.corners.corners, -frame.long_side, 2 * frame.long_side)]
-            )
+            corners = np.clip(tools.corners.corners, -frame.long_side, 2 * frame.long_side)
+            points = np.vstack([points, corners])
         return Viewport.fitting(boxes.bounding_box(points), self.size(), fill)
 
-    def _move_view(self, view: Viewport) -> None:
-        self.viewport = view
-        self._fitted = False
-        self._settling.start()
+    def _move_viewport(self, viewport: Viewport) -> None:
+        self.viewport = viewport
+        self._is_fitted = False
+        self._settle_timer.start()
         self.update()

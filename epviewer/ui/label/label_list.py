@@ -20,7 +20,7 @@ DIGIT_KEYS = "1234567890"  # of the first labels, in order
 TICKED = "☑"
 UNTICKED = "☐"
 CELL_MARGIN = 12  # pixels beside a cell's text
-ROW_MARGIN = 4
+ROW_MARGIN = 4  # pixels above and below it
 
 
 class LabelColumn(IntEnum):
@@ -48,7 +48,7 @@ class LabelRows:
     labels: Sequence[Label] = ()
     photo_counts: Mapping[str, int] = field(default_factory=dict)
     project_counts: Mapping[str, int] = field(default_factory=dict)
-    complete: frozenset[str] = frozenset()
+    complete: frozenset[str] = frozenset()  # the labels whose objects in this photo all have shapes
 
     def text(self, row: int, column: int) -> str:
         name = self.labels[row].name
@@ -66,11 +66,14 @@ class LabelRows:
 
 
 class LabelListModel(QAbstractTableModel):
+    """Gives `LabelRows` to Qt."""
+
     def __init__(self) -> None:
         super().__init__()
         self.rows = LabelRows()
 
     def set_rows(self, rows: LabelRows) -> None:
+        """Replace the rows. The model is reset only if their number changes."""
         if len(rows.labels) == len(self.rows.labels):
             self.rows = rows
         else:
@@ -102,12 +105,15 @@ class LabelListModel(QAbstractTableModel):
 
 
 class LabelList(QTableView):
-    """A table with set sizes, so that Qt asks only about the rows that are in view."""
+    """Lists the labels. A click chooses one, or ticks it as complete in this photo.
 
-    def __init__(self, editor: ProjectEditor, menu: QMenu) -> None:
+    Its sizes are fixed, so that Qt asks only about the rows that are in view.
+    """
+
+    def __init__(self, editor: ProjectEditor, context_menu: QMenu) -> None:
         super().__init__()
         self._editor = editor
-        self._menu = menu
+        self._context_menu = context_menu
         self._model = LabelListModel()
         self.setModel(self._model)
         self.setShowGrid(False)
@@ -116,20 +122,20 @@ class LabelList(QTableView):
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
 
-        rows = self.verticalHeader()
-        rows.hide()
-        rows.setMinimumSectionSize(0)
-        rows.setDefaultSectionSize(self.fontMetrics().height() + ROW_MARGIN)
-        columns = self.horizontalHeader()
-        columns.setSectionsClickable(False)
-        columns.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-        columns.setMinimumSectionSize(CELL_MARGIN)
-        columns.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        columns.setSectionResizeMode(LabelColumn.NAME, QHeaderView.ResizeMode.Stretch)
+        row_header = self.verticalHeader()
+        row_header.hide()
+        row_header.setMinimumSectionSize(0)
+        row_header.setDefaultSectionSize(self.fontMetrics().height() + ROW_MARGIN)
+        header = self.horizontalHeader()
+        header.setSectionsClickable(False)
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        header.setMinimumSectionSize(CELL_MARGIN)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        header.setSectionResizeMode(LabelColumn.NAME, QHeaderView.ResizeMode.Stretch)
 
-        self.clicked.connect(self._clicked)
+        self.clicked.connect(self._on_clicked)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.customContextMenuRequested.connect(self._show_menu)
+        self.customContextMenuRequested.connect(self._show_context_menu)
 
     def refresh(self) -> None:
         editor = self._editor
@@ -139,9 +145,9 @@ class LabelList(QTableView):
             project_counts=editor.photo_index.totals.shape_counts,
             complete=editor.photo_labels.complete,
         )
-        changed = rows != self._model.rows
+        has_changed = rows != self._model.rows
         self._model.set_rows(rows)
-        if changed:
+        if has_changed:
             self._fit_columns(rows)
             self.viewport().update()
         self._highlight(editor.current_label)
@@ -155,19 +161,18 @@ class LabelList(QTableView):
         }
         width_of = self.fontMetrics().horizontalAdvance
         for column, text in widest_texts.items():
-            self.setColumnWidth(
-                column, max(width_of(text), width_of(COLUMN_TITLES[column])) + CELL_MARGIN
-            )
+            text_width = max(width_of(text), width_of(COLUMN_TITLES[column]))
+            self.setColumnWidth(column, text_width + CELL_MARGIN)
 
     def _highlight(self, name: str | None) -> None:
-        """The list scrolls only when the label changes, so that it stays where the user put it."""
+        """Select a label's row. It scrolls only on a change, so it stays where the user put it."""
         names = [label.name for label in self._model.rows.labels]
         if name in names:
             row = names.index(name)
             if not self.selectionModel().isRowSelected(row):
                 self.setCurrentIndex(self._model.index(row, LabelColumn.NAME))
 
-    def _clicked(self, index: QModelIndex) -> None:
+    def _on_clicked(self, index: QModelIndex) -> None:
         editor = self._editor
         name = self._model.rows.labels[index.row()].name
         self.window().setFocus()
@@ -177,9 +182,9 @@ class LabelList(QTableView):
             shape_edits.choose_label(editor, name)
         self.refresh()
 
-    def _show_menu(self, at: QPoint) -> None:
-        index = self.indexAt(at)
+    def _show_context_menu(self, position: QPoint) -> None:
+        index = self.indexAt(position)
         if index.isValid():
             self._editor.current_label = self._model.rows.labels[index.row()].name
             self._editor.notify_changed()
-        self._menu.popup(self.viewport().mapToGlobal(at))
+        self._context_menu.popup(self.viewport().mapToGlobal(position))

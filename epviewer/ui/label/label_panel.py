@@ -13,6 +13,8 @@ from epviewer.workspace.session import Session
 
 
 class LabelPanel(QWidget):
+    """The right side of the Label view, while shapes are being drawn or selected."""
+
     def __init__(self, session: Session, menus: Mapping[str, QMenu]) -> None:
         super().__init__()
         editor = session.editor

@@ -1,4 +1,4 @@
-"""Drawing the table's plane: the metric grid, the bottle-high box, the corners and the ruler."""
+"""Painting the table's plane: the metric grid, the bottle-high box, the corners and the ruler."""
 
 import numpy as np
 import shapely
@@ -22,80 +22,110 @@ from epviewer.workspace.label.table_plane import format_distance
 
 GRID_COLOUR = "#7fe7ff"
 BOTTLE_COLOUR = "#00e0a0"
-BOTTLE_SIDE = 0.075
-BOTTLE_HEIGHT = 0.3  # metres
+BOTTLE_SIDE = 0.075  # metres
+BOTTLE_HEIGHT = 0.3
+DEFAULT_GRID_STEP = 0.1  # metres, for a table whose longer side is between the next two
+MIN_DEFAULT_SIDE = 0.2
+MAX_DEFAULT_SIDE = 6
+MAX_GRID_LINES = 40  # along the longer side of any other table
 NEAR_CLIP_FRACTION = 0.05  # of the origin's depth: what is nearer is too near the camera to draw
+MIN_DEPTH = 1e-3  # of a point that counts as in front of the camera
 
 
-def grid_step(top: TableFit) -> float:
-    """10 cm, where that gives a number of lines that can be seen."""
-    side = max(top.table_shape.length, top.table_shape.width)
-    return 0.1 if 0.2 < side < 6 else float(10 ** np.ceil(np.log10(side / 40)))
+def grid_step(table_fit: TableFit) -> float:
+    """The distance between grid lines in metres: 10 cm, or else a power of ten that can be seen."""
+    side = max(table_fit.table_shape.length, table_fit.table_shape.width)
+    if MIN_DEFAULT_SIDE < side < MAX_DEFAULT_SIDE:
+        return DEFAULT_GRID_STEP
+    return float(10 ** np.ceil(np.log10(side / MAX_GRID_LINES)))
 
 
-def grid_lines(top: TableFit) -> Floats:
-    """On the table, shape (lines, 2, 2). They count from a corner."""
-    half = np.array([top.table_shape.length, top.table_shape.width]) / 2
-    step = grid_step(top)
-    lines = [[(x, -half[1]), (x, half[1])] for x in np.arange(-half[0], half[0], step)[1:]]
-    lines += [[(-half[0], y), (half[0], y)] for y in np.arange(-half[1], half[1], step)[1:]]
-    cut = shapely.intersection(shapely.linestrings(lines), shapely.Polygon(top.table_shape.outline))
-    return np.asarray(shapely.get_coordinates(cut[shapely.length(cut) > 0]).reshape(-1, 2, 2))
+def grid_lines(table_fit: TableFit) -> Floats:
+    """The ends of the grid's lines on the table, of shape (lines, 2, 2), counted from a corner."""
+    table_shape = table_fit.table_shape
+    max_x = table_shape.length / 2
+    max_y = table_shape.width / 2
+    step = grid_step(table_fit)
+    lines = [[(x, -max_y), (x, max_y)] for x in np.arange(-max_x, max_x, step)[1:]]
+    lines += [[(-max_x, y), (max_x, y)] for y in np.arange(-max_y, max_y, step)[1:]]
+    clipped = shapely.intersection(shapely.linestrings(lines), shapely.Polygon(table_shape.outline))
+    clipped = clipped[shapely.length(clipped) > 0]
+    return np.asarray(shapely.get_coordinates(clipped).reshape(-1, 2, 2))
 
 
-def paint_grid(painter: QPainter, top: TableFit, to_screen: Floats) -> None:
-    """`to_screen` is a homography from the table."""
-    outline = top.table_shape.outline
-    edges = np.stack([outline, np.roll(outline, -1, axis=0)], axis=1)
-    faint = (
-        cached_pen(style.translucent(GRID_COLOUR, 0.55), 1),
-        cached_pen(style.translucent("black", 0.25), 2.4),
+def paint_grid(painter: QPainter, table_fit: TableFit, table_to_screen: Floats) -> None:
+    """Paint the grid through a homography, and the table's edges if they are known."""
+    lines = _project_lines(grid_lines(table_fit), table_to_screen)
+    painter.setPen(cached_pen(style.translucent("black", 0.25), 2.4))
+    painter.drawLines(lines)
+    painter.setPen(cached_pen(style.translucent(GRID_COLOUR, 0.55), 1))
+    painter.drawLines(lines)
+    if table_fit.has_known_edges:
+        outline = table_fit.table_shape.outline
+        edges = np.stack([outline, np.roll(outline, -1, axis=0)], axis=1)
+        painter.setPen(cached_pen(GRID_COLOUR, 2))
+        painter.drawLines(_project_lines(edges, table_to_screen))
+
+
+def paint_bottle(painter: QPainter, table_fit: TableFit, viewport: Viewport) -> None:
+    """Paint a box of a wine bottle's size on the table, if the scale is known.
+
+    If it looks like one, the camera and the scale are right.
+    """
+    if not table_fit.calibration.scale_source:
+        return
+    square = polygons.rectangle(BOTTLE_SIDE, BOTTLE_SIDE)
+    camera = table_fit.calibration.camera
+    bottom_to_screen = viewport.matrix @ camera.homography(0)
+    top_to_screen = viewport.matrix @ camera.homography(BOTTLE_HEIGHT)
+    if not (_is_in_front(square, bottom_to_screen) and _is_in_front(square, top_to_screen)):
+        return
+    bottom = project_points(bottom_to_screen, square)
+    top = project_points(top_to_screen, square)
+    upright_edges = np.stack([bottom, top], axis=1)
+    for points in (close_ring(bottom), close_ring(top), *upright_edges):
+        draw_polyline(painter, points, BOTTLE_COLOUR, width=1.4)
+    draw_caption_above(
+        painter, f"{100 * BOTTLE_HEIGHT:.0f} cm high", top.min(axis=0), BOTTLE_COLOUR
     )
-    for one in faint[::-1]:
-        painter.setPen(one)
-        painter.drawLines(_in_front(grid_lines(top), to_screen))
-    if top.has_known_edges:
-        painter.setPen(cached_pen(style.translucent(GRID_COLOUR, 1), 2))
-        painter.drawLines(_in_front(edges, to_screen))
 
 
-def paint_bottle(painter: QPainter, top: TableFit, view: Viewport) -> None:
-    """If it looks like a wine bottle standing on the table, the camera and the scale are right."""
-    base = polygons.rectangle(BOTTLE_SIDE, BOTTLE_SIDE)
-    camera = top.calibration.camera
-    faces = [view.matrix @ camera.homography(height) for height in (0, BOTTLE_HEIGHT)]
-    if top.calibration.scale_source and all(
-        (base @ h[2, :2] + h[2, 2] > 1e-3).all() for h in faces
-    ):
-        bottom, lid = (project_points(homography, base) for homography in faces)
-        for points in (close_ring(bottom), close_ring(lid), *np.stack([bottom, lid], axis=1)):
-            draw_polyline(painter, points, BOTTLE_COLOUR, 1.4)
-        draw_caption_above(
-            painter, f"{100 * BOTTLE_HEIGHT:.0f} cm high", lid.min(axis=0), BOTTLE_COLOUR
-        )
-
-
-def paint_corners(painter: QPainter, corners: Floats, faulty: bool, view: Viewport) -> None:
-    points = view.to_screen(corners)
-    colour = style.INVALID if faulty else GRID_COLOUR
+def paint_corners(painter: QPainter, corners: Floats, has_error: bool, viewport: Viewport) -> None:
+    """Paint up to four corners, given in the photo's pixels, joined and numbered."""
+    points = viewport.to_screen(corners)
+    colour = style.INVALID if has_error else GRID_COLOUR
     draw_polyline(painter, close_ring(points) if len(points) == 4 else points, colour)
-    draw_dots(painter, points, colour, 5)
-    for number, point in enumerate(points, 1):
+    draw_dots(painter, points, colour, radius=5)
+    for number, point in enumerate(points, start=1):
         draw_caption_above(painter, str(number), np.add(point, (6, -2)), colour)
 
 
-def paint_ruler(painter: QPainter, ends: Floats, top: TableFit | None, view: Viewport) -> None:
-    points = view.to_screen(ends)
+def paint_ruler(
+    painter: QPainter, endpoints: Floats, table_fit: TableFit | None, viewport: Viewport
+) -> None:
+    """Paint the ruler's one or two ends, given in the photo's pixels, and its length."""
+    points = viewport.to_screen(endpoints)
     draw_polyline(painter, points, style.QUESTION)
     draw_dots(painter, points, style.QUESTION)
-    if len(ends) == 2:
-        draw_caption_above(painter, format_distance(top, ends), points.mean(axis=0), style.QUESTION)
+    if len(endpoints) == 2:
+        length = format_distance(table_fit, endpoints)
+        draw_caption_above(painter, length, points.mean(axis=0), style.QUESTION)
 
 
-def _in_front(lines: Floats, homography: Floats) -> list[QLineF]:
+def _is_in_front(points: Floats, homography: Floats) -> bool:
+    depths = points @ homography[2, :2] + homography[2, 2]
+    return bool((depths > MIN_DEPTH).all())
+
+
+def _project_lines(lines: Floats, homography: Floats) -> list[QLineF]:
+    """Project lines of shape (n, 2, 2), less their parts behind the near clipping plane."""
+    # Of each end, beyond that plane, in units of the origin's depth.
     depths = lines @ homography[2, :2] / homography[2, 2] + 1 - NEAR_CLIP_FRACTION
-    lines = lines[depths.max(axis=1) > 0]
-    depths = depths[depths.max(axis=1) > 0]
-    behind = np.minimum(depths, 0) / np.maximum(np.ptp(depths, axis=1, keepdims=True), 1e-300)
-    cut = lines + behind[..., None] * (lines - lines[:, ::-1])
-    return [QLineF(*ends) for ends in project_points(homography, cut).reshape(-1, 4).tolist()]
+    is_visible = depths.max(axis=1) > 0
+    lines = lines[is_visible]
+    depths = depths[is_visible]
+    # An end that is behind the plane slides along its line, by minus this fraction, to the plane.
+    depth_spans = np.maximum(np.ptp(depths, axis=1, keepdims=True), 1e-300)
+    overshoots = np.minimum(depths, 0) / depth_spans
+    clipped = lines + overshoots[..., None] * (lines - lines[:, ::-1])
+    return [QLineF(*ends) for ends in project_points(homography, clipped).reshape(-1, 4).tolist()]

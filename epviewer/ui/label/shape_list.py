@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-from PySide6.QtCore import QAbstractListModel, QItemSelection, QItemSelectionModel, Qt
+from PySide6.QtCore import QAbstractListModel, QItemSelection, QItemSelectionModel, QPoint, Qt
 from PySide6.QtWidgets import QListView, QMenu
 
 from epviewer.records.labels import MANUAL_MAKER, Shape
@@ -15,14 +15,19 @@ from epviewer.workspace.project.editor import ProjectEditor
 
 Role = Qt.ItemDataRole
 
+MAX_TOOLTIP_LINE_LENGTH = 200
+
 
 class ShapeListModel(QAbstractListModel):
+    """A row for each shape: its tick, its label's colour and name, and its states."""
+
     def __init__(self, editor: ProjectEditor) -> None:
         super().__init__()
         self.shapes: Sequence[Shape] = ()
         self._editor = editor
 
     def set_shapes(self, shapes: Sequence[Shape]) -> None:
+        """Replace the rows. The model is reset only if their number changes."""
         if len(shapes) == len(self.shapes):
             self.shapes = shapes
         else:
@@ -39,18 +44,14 @@ class ShapeListModel(QAbstractListModel):
     def data(self, index: ModelIndex, role: int = Role.DisplayRole) -> Any:
         shape = self.shapes[index.row()]
         if role == Role.DisplayRole:
-            states = {"draft": shape.draft, "locked": shape.locked, "ignored": shape.is_ignored}
-            states |= {"crowd": shape.is_crowd, "model": shape.maker.startswith("model:")}
-            return " · ".join([shape.label, *(name for name, holds in states.items() if holds)])
+            return _row_text(shape)
         if role == Role.DecorationRole:
             colours = (label.colour for label in self._editor.labels if label.name == shape.label)
             return style.swatch_icon(next(colours, style.MUTED))
         if role == Role.CheckStateRole:
             return Qt.CheckState.Unchecked if shape.hidden else Qt.CheckState.Checked
         if role == Role.ToolTipRole:
-            maker = "drawn by hand" if shape.maker == MANUAL_MAKER else shape.maker
-            lines = [f"{shape.kind}, {maker}", *(f"{k} = {v}" for k, v in shape.attributes.items())]
-            return f"<qt>{'<br>'.join(escape(line[:200]) for line in lines)}</qt>"
+            return _tooltip(shape)
         return None
 
     def setData(self, index: ModelIndex, value: Any, role: int = Role.EditRole) -> bool:
@@ -61,52 +62,77 @@ class ShapeListModel(QAbstractListModel):
 
 
 class ShapeList(QListView):
-    def __init__(self, editor: ProjectEditor, menu: QMenu) -> None:
+    """Lists the photo's shapes. Its selection and the editor's follow each other."""
+
+    def __init__(self, editor: ProjectEditor, context_menu: QMenu) -> None:
         super().__init__()
         self._editor = editor
+        self._context_menu = context_menu
         self._model = ShapeListModel(editor)
-        self._following = False
-        self._shown: object = None
+        self._is_refreshing = False  # then a change of the selection is not the user's
+        self._shown_state: object = None
         self.setModel(self._model)
         self.setUniformItemSizes(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.customContextMenuRequested.connect(lambda at: menu.popup(self.mapToGlobal(at)))
-        self.selectionModel().selectionChanged.connect(self._chosen)
+        self.customContextMenuRequested.connect(self._show_context_menu)
+        self.selectionModel().selectionChanged.connect(self._on_selection_changed)
 
     def refresh(self) -> None:
-        editor = self._editor
-        if (
-            state := (editor.photo_labels.shapes, editor.selected_ids, editor.labels)
-        ) == self._shown:
+        shapes = self._editor.photo_labels.shapes
+        selected_ids = self._editor.selected_ids
+        state = shapes, selected_ids, self._editor.labels
+        if state == self._shown_state:
             return
-        self._shown = state
-        self._following = True
-        self._model.set_shapes(editor.photo_labels.shapes)
-        rows = [
-            row
-            for row, shape in enumerate(editor.photo_labels.shapes)
-            if shape.id in editor.selected_ids
-        ]
-        chosen = QItemSelection()
-        for first, last in _runs(rows):  # Qt's work grows with the square of the ranges
-            chosen.select(self._model.index(first), self._model.index(last))
-        self.selectionModel().select(chosen, QItemSelectionModel.SelectionFlag.ClearAndSelect)
-        if len(rows) == 1:
-            self.scrollTo(self._model.index(rows[0]))
-        self._following = False
+        self._shown_state = state
+        self._is_refreshing = True
+        self._model.set_shapes(shapes)
+        self._select_rows([row for row, shape in enumerate(shapes) if shape.id in selected_ids])
+        self._is_refreshing = False
         self.viewport().update()
 
-    def _chosen(self) -> None:
-        if not self._following:
+    def _select_rows(self, rows: Sequence[int]) -> None:
+        selection = QItemSelection()
+        for first, last in _consecutive_ranges(rows):  # Qt's work grows with the ranges squared
+            selection.select(self._model.index(first), self._model.index(last))
+        self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.ClearAndSelect)
+        if len(rows) == 1:
+            self.scrollTo(self._model.index(rows[0]))
+
+    def _on_selection_changed(self) -> None:
+        if not self._is_refreshing:
             self.window().setFocus()
-            self._editor.select(self._model.shapes[i.row()].id for i in self.selectedIndexes())
+            shapes = self._model.shapes
+            self._editor.select(shapes[index.row()].id for index in self.selectedIndexes())
+
+    def _show_context_menu(self, position: QPoint) -> None:
+        self._context_menu.popup(self.mapToGlobal(position))
 
 
-def _runs(rows: Sequence[int]) -> list[tuple[int, int]]:
-    """The first and the last of each run of consecutive rows."""
-    members = set(rows)
-    firsts = [row for row in rows if row - 1 not in members]
-    lasts = [row for row in rows if row + 1 not in members]
+def _row_text(shape: Shape) -> str:
+    states = {
+        "draft": shape.draft,
+        "locked": shape.locked,
+        "ignored": shape.is_ignored,
+        "crowd": shape.is_crowd,
+        "model": shape.maker.startswith("model:"),
+    }
+    return " · ".join([shape.label, *(name for name, applies in states.items() if applies)])
+
+
+def _tooltip(shape: Shape) -> str:
+    """A shape's kind, maker and attributes, escaped so that imported text is never markup."""
+    maker = "drawn by hand" if shape.maker == MANUAL_MAKER else shape.maker
+    lines = [f"{shape.kind}, {maker}"]
+    lines += [f"{name} = {value}" for name, value in shape.attributes.items()]
+    html = "<br>".join(escape(line[:MAX_TOOLTIP_LINE_LENGTH]) for line in lines)
+    return f"<qt>{html}</qt>"
+
+
+def _consecutive_ranges(rows: Sequence[int]) -> list[tuple[int, int]]:
+    """The first and the last of each stretch of consecutive rows. The rows must be in order."""
+    row_set = set(rows)
+    firsts = [row for row in rows if row - 1 not in row_set]
+    lasts = [row for row in rows if row + 1 not in row_set]
     return list(zip(firsts, lasts, strict=True))

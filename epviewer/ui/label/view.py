@@ -10,13 +10,17 @@ from epviewer.ui.label.photo_list import PhotoList
 from epviewer.ui.label.plane_panel import PlanePanel
 from epviewer.workspace.session import Session
 
-WIDTHS = 230, 900, 230, 360
+WIDTHS = 230, 900, 230, 360  # pixels, at first: the photos, the canvas and the two panels
 
 
 class LabelView(QWidget):
-    """While the plane is being worked on, its panel takes the place of the labels'."""
+    """The list of photos, the canvas and a panel, side by side.
+
+    While the table's plane is being worked on, its panel takes the place of the labels'.
+    """
 
     def __init__(self, session: Session, menus: Mapping[str, QMenu]) -> None:
+        """`menus` has the window's menus by title. Edit and Labels also serve as context menus."""
         super().__init__()
         self.setAccessibleName("labels")
         self._session = session
@@ -24,20 +28,25 @@ class LabelView(QWidget):
         self.canvas = LabelCanvas(session, menus["Edit"])
         self.panel = LabelPanel(session, menus)
         self.plane_panel = PlanePanel(session)
-        parts = QSplitter()
+
+        splitter = QSplitter()
         for widget in (self.photos, self.canvas, self.panel, self.plane_panel):
-            parts.addWidget(widget)
-        parts.setStretchFactor(1, 1)
-        parts.setCollapsible(1, False)
-        parts.setSizes(WIDTHS)
+            splitter.addWidget(widget)
+        canvas_index = splitter.indexOf(self.canvas)
+        splitter.setStretchFactor(canvas_index, 1)
+        splitter.setCollapsible(canvas_index, False)
+        splitter.setSizes(WIDTHS)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(parts)
+        layout.addWidget(splitter)
 
     def refresh(self) -> None:
-        on_plane = self._session.tools.current.is_plane_tool
-        self.panel.setVisible(not on_plane)
-        self.plane_panel.setVisible(on_plane)
+        is_on_plane = self._session.tools.current.is_plane_tool
+        self.panel.setVisible(not is_on_plane)
+        self.plane_panel.setVisible(is_on_plane)
         self.photos.refresh()
-        (self.plane_panel if on_plane else self.panel).refresh()
+        if is_on_plane:
+            self.plane_panel.refresh()
+        else:
+            self.panel.refresh()
         self.canvas.refresh()

@@ -1,4 +1,7 @@
-"""Text, bars and boxes, painted on the dark ground. The same calls serve a window and a file."""
+"""Text, bars and boxes, painted on the dark background. The same calls serve a window and a file.
+
+Positions and sizes are in the painter's pixels.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,36 +17,50 @@ from epviewer.ui import style
 ALIGN_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 ALIGN_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 ALIGN_CENTRE = Qt.AlignmentFlag.AlignCenter
-SMALL_FONT = 11
-NORMAL_FONT = 13  # pixels of type
-LINE_HEIGHT = 16  # of a row of small type
+SMALL_FONT = 11  # the fonts' sizes
+NORMAL_FONT = 13
+LINE_HEIGHT = 16  # of a row in the small font
 CAPTION_HEIGHT = 14
-VECTOR_PIXEL_RATIO = 2.0
-HALO = QColor(0, 0, 0, 110)
+CAPTION_PADDING = 6  # both sides together
+VECTOR_PIXEL_RATIO = 2.0  # of the images in an SVG or a PDF
+HALO = QColor(0, 0, 0, 110)  # a dark edge, which keeps a line visible on any photo
 
-Hotspots = list[tuple[QRectF, int]]  # places that can be pointed at, and what each stands for
+CROSS_ARM = 8
+BARB_LENGTH = 9  # of an arrow
+BARB_DEGREES = 25
+LEGEND_SWATCH_WIDTH = 14  # with the gap after it
+LEGEND_RAMP_WIDTH = 62
+LEGEND_ENTRY_GAP = 7
+LEGEND_GROUP_GAP = 14
+
+# Rectangles that can be pointed at, each with the index of what it stands for.
+Hotspots = list[tuple[QRectF, int]]
 
 
 def cached_pen(colour: QColor | str, width: float, dashed: bool = False) -> QPen:
-    """It is shared, so leave it as it is."""
-    return _pen(colour if isinstance(colour, str) else colour.rgba(), width, dashed)
+    """A pen whose width does not change with the zoom. It is shared, so do not modify it."""
+    return _create_pen(colour if isinstance(colour, str) else colour.rgba(), width, dashed)
 
 
 @lru_cache(1024)
-def _pen(colour: str | int, width: float, dashed: bool) -> QPen:
-    ink = QColor(colour) if isinstance(colour, str) else QColor.fromRgba(colour)
-    result = QPen(ink, width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
-    result.setCosmetic(True)
-    result.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
-    return result
+def _create_pen(name_or_rgba: str | int, width: float, dashed: bool) -> QPen:
+    if isinstance(name_or_rgba, str):
+        colour = QColor(name_or_rgba)
+    else:
+        colour = QColor.fromRgba(name_or_rgba)
+    pen = QPen(colour, width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
+    pen.setCosmetic(True)
+    pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+    return pen
 
 
 def is_vector(painter: QPainter) -> bool:
+    """Whether the painter writes an SVG or a PDF, rather than pixels."""
     return painter.paintEngine().type() is not QPaintEngine.Type.Raster
 
 
 def device_pixel_ratio(painter: QPainter) -> float:
-    """How many pixels a picture should have for each of the painter's."""
+    """How many pixels an image should have for each of the painter's."""
     return VECTOR_PIXEL_RATIO if is_vector(painter) else painter.device().devicePixelRatioF()
 
 
@@ -54,7 +71,7 @@ def to_qrect(box: Floats) -> QRectF:
 
 def set_font(painter: QPainter, size: int, bold: bool = False) -> None:
     font = painter.font()
-    if (font.pixelSize(), font.bold()) != (size, bold):
+    if font.pixelSize() != size or font.bold() != bold:
         font.setPixelSize(size)
         font.setBold(bold)
         painter.setFont(font)
@@ -63,67 +80,71 @@ def set_font(painter: QPainter, size: int, bold: bool = False) -> None:
 def draw_text(
     painter: QPainter,
     rect: QRectF,
-    words: str,
+    text: str,
     colour: str = style.TEXT,
     align: Qt.AlignmentFlag = ALIGN_LEFT,
     size: int = SMALL_FONT,
     bold: bool = False,
 ) -> float:
-    """One line, shortened if need be. Returns its width."""
+    """Draw one line of text, shortened if it does not fit, and return its width."""
     set_font(painter, size, bold)
     painter.setPen(cached_pen(colour, 1))
     metrics = painter.fontMetrics()
-    if (width := metrics.horizontalAdvance(words)) > rect.width():
-        words = metrics.elidedText(words, Qt.TextElideMode.ElideRight, int(rect.width()))
-    painter.drawText(rect, align | Qt.TextFlag.TextSingleLine, words)
+    width = metrics.horizontalAdvance(text)
+    if width > rect.width():
+        text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, int(rect.width()))
+    painter.drawText(rect, align | Qt.TextFlag.TextSingleLine, text)
     return min(width, rect.width())
 
 
-def draw_caption(painter: QPainter, words: str, at: QPointF, colour: str) -> None:
-    """On a plate whose top left corner is at a point."""
+def draw_caption(painter: QPainter, text: str, top_left: QPointF, colour: str) -> None:
+    """Draw text in black or white, whichever reads better on a background of `colour`."""
     set_font(painter, SMALL_FONT)
-    plate = QRectF(
-        at.x(), at.y(), painter.fontMetrics().horizontalAdvance(words) + 6, CAPTION_HEIGHT
-    )
-    painter.fillRect(plate, style.translucent(colour, 0.85))
+    width = painter.fontMetrics().horizontalAdvance(text) + CAPTION_PADDING
+    rect = QRectF(top_left.x(), top_left.y(), width, CAPTION_HEIGHT)
+    painter.fillRect(rect, style.translucent(colour, 0.85))
     painter.setPen(QColor("black" if QColor(colour).lightness() > 95 else "white"))
-    painter.drawText(plate, ALIGN_CENTRE, words)
+    painter.drawText(rect, ALIGN_CENTRE, text)
 
 
 def draw_box(
     painter: QPainter, rect: QRectF, colour: QColor | str, width: float = 2, dashed: bool = False
 ) -> None:
-    """With a dark edge that keeps it visible on any photo."""
+    """Draw the outline of a rectangle, with a halo."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     painter.setBrush(Qt.BrushStyle.NoBrush)
     rect = rect.intersected(QRectF(-50, -50, 1e4, 1e4))  # far larger ones take long to dash
-    for one in (cached_pen(HALO, width + 2), cached_pen(colour, width, dashed)):
-        painter.setPen(one)
+    for pen in (cached_pen(HALO, width + 2), cached_pen(colour, width, dashed)):
+        painter.setPen(pen)
         painter.drawRect(rect)
 
 
-def draw_cross(painter: QPainter, at: QPointF) -> None:
+def draw_cross(painter: QPainter, centre: QPointF) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-    for one in (cached_pen(HALO, 4), cached_pen("white", 2)):
-        painter.setPen(one)
-        for arm in (QPointF(8, 0), QPointF(0, 8)):
-            painter.drawLine(at - arm, at + arm)
+    for pen in (cached_pen(HALO, 4), cached_pen("white", 2)):
+        painter.setPen(pen)
+        for arm in (QPointF(CROSS_ARM, 0), QPointF(0, CROSS_ARM)):
+            painter.drawLine(centre - arm, centre + arm)
 
 
 def draw_arrow(painter: QPainter, start: QPointF, end: QPointF, colour: QColor) -> None:
     shaft = QLineF(end, start)
-    barbs = [QLineF.fromPolar(9, shaft.angle() + turn).translated(end) for turn in (-25, 25)]
+    barbs = [
+        QLineF.fromPolar(BARB_LENGTH, shaft.angle() + degrees).translated(end)
+        for degrees in (-BARB_DEGREES, BARB_DEGREES)
+    ]
+    halo = style.translucent("black", colour.alphaF() / 2)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    for one in (
-        cached_pen(style.translucent("black", colour.alphaF() / 2), 4),
-        cached_pen(colour, 2),
-    ):
-        painter.setPen(one)
+    for pen in (cached_pen(halo, 4), cached_pen(colour, 2)):
+        painter.setPen(pen)
         painter.drawLines([shaft, *barbs])
 
 
 def draw_rgba(painter: QPainter, rect: QRectF, colours: Pixels) -> None:
-    """Stretch an array of red, green, blue and opacity, the colours already multiplied by it."""
+    """Stretch an image of shape (height, width, 4) over `rect`.
+
+    The channels are red, green, blue and opacity, the colours already multiplied by the last.
+    """
     colours = np.ascontiguousarray(colours)
     height, width, _ = colours.shape
     image = QImage(
@@ -135,95 +156,99 @@ def draw_rgba(painter: QPainter, rect: QRectF, colours: Pixels) -> None:
 
 @dataclass(frozen=True)
 class BarRow:
+    """A horizontal bar, with its name on the left and its value on the right."""
+
     name: str
-    fraction: float
+    fraction: float  # of the full length
     colour: str
     value_text: str
     previous_fraction: float | None = None  # drawn as a thin bar above it
 
 
 class ColumnPainter:
-    """Lays things out from the top of a rectangle down."""
+    """Draws headings, text and bars below one another, from the top of a rectangle down."""
 
     def __init__(self, painter: QPainter, rect: QRectF, themed: bool = False) -> None:
-        """If `themed`, it is on the theme's ground, and adapts its colours to that."""
+        """If `themed`, it is on the theme's background, and adapts its colours to that."""
         self.painter = painter
-        self.remaining = QRectF(rect)
+        self.remaining = QRectF(rect)  # the part that is still empty
         self._themed = themed
 
     def sub_column(self, rect: QRectF) -> "ColumnPainter":
+        """A column in another rectangle, with the same painter and colours."""
         return ColumnPainter(self.painter, rect, self._themed)
 
     def themed_colour(self, colour: str) -> str:
         return style.themed(colour) if self._themed else colour
 
     def take_row(self, height: float) -> QRectF:
-        taken = QRectF(self.remaining.x(), self.remaining.y(), self.remaining.width(), height)
-        self.remaining.setTop(taken.bottom())
-        return taken
+        """Return the next `height` of the column, and go on below it."""
+        row = QRectF(self.remaining.x(), self.remaining.y(), self.remaining.width(), height)
+        self.remaining.setTop(row.bottom())
+        return row
 
-    def draw_heading(self, words: str, aside: str = "") -> None:
+    def draw_heading(self, text: str, right_text: str = "") -> None:
+        """Draw a bold line, with faint `right_text` in the space that it leaves."""
         row = self.take_row(LINE_HEIGHT + 4)
-        width = draw_text(
-            self.painter, row, words, self.themed_colour(style.TEXT), size=NORMAL_FONT, bold=True
-        )
-        draw_text(
-            self.painter,
-            row.adjusted(width + 10, 0, 0, 0),
-            aside,
-            self.themed_colour(style.MUTED),
-            ALIGN_RIGHT,
-        )
+        colour = self.themed_colour(style.TEXT)
+        width = draw_text(self.painter, row, text, colour, size=NORMAL_FONT, bold=True)
+        rest = row.adjusted(width + 10, 0, 0, 0)
+        draw_text(self.painter, rest, right_text, self.themed_colour(style.MUTED), ALIGN_RIGHT)
 
-    def draw_note(self, words: str, aside: str = "") -> None:
+    def draw_note(self, text: str, right_text: str = "") -> None:
+        """Draw a faint line, in the space that `right_text` leaves."""
         row = self.take_row(LINE_HEIGHT)
         faint = self.themed_colour(style.MUTED)
-        width = draw_text(self.painter, row, aside, faint, ALIGN_RIGHT) if aside else 0
-        draw_text(self.painter, row.adjusted(0, 0, -width, 0), words, faint)
+        if right_text:
+            width = draw_text(self.painter, row, right_text, faint, ALIGN_RIGHT)
+            row = row.adjusted(0, 0, -width, 0)
+        draw_text(self.painter, row, text, faint)
 
     def draw_paragraph(
-        self, words: str, lines: int = 1, colour: str = style.TEXT, size: int = NORMAL_FONT
+        self, text: str, lines: int = 1, colour: str = style.TEXT, size: int = NORMAL_FONT
     ) -> None:
-        """It takes at least `lines`, so that what follows holds still from step to step."""
+        """Draw wrapped text. It takes at least `lines`, so that what follows does not jump."""
         set_font(self.painter, size)
         self.painter.setPen(QColor(self.themed_colour(colour)))
-        used = self.painter.drawText(self.remaining, Qt.TextFlag.TextWordWrap, words)
-        self.take_row(max(used.height(), lines * self.painter.fontMetrics().lineSpacing()) + 3)
+        text_rect = self.painter.drawText(self.remaining, Qt.TextFlag.TextWordWrap, text)
+        min_height = lines * self.painter.fontMetrics().lineSpacing()
+        self.take_row(max(text_rect.height(), min_height) + 3)
 
     def draw_bars(
-        self, bars: Sequence[BarRow], names: float, values: float = 32, height: float = LINE_HEIGHT
+        self,
+        bars: Sequence[BarRow],
+        name_width: float,
+        value_width: float = 32,
+        height: float = LINE_HEIGHT,
     ) -> list[QRectF]:
-        """`names` and `values` are the widths of those columns."""
-        rows = [self.take_row(height) for _ in bars]
-        text, faint, panel = map(self.themed_colour, (style.TEXT, style.MUTED, style.PANEL))
-        for bar, row in zip(bars, rows, strict=True):
-            draw_text(
-                self.painter,
-                QRectF(row.x(), row.y(), names - 5, height),
-                bar.name,
-                text,
-                ALIGN_RIGHT,
-            )
+        """Draw each bar in a row of `height`, and return the rows."""
+        text_colour = self.themed_colour(style.TEXT)
+        faint = self.themed_colour(style.MUTED)
+        rows = []
+        for bar in bars:
+            row = self.take_row(height)
+            name_rect = QRectF(row.x(), row.y(), name_width - 5, height)
+            draw_text(self.painter, name_rect, bar.name, text_colour, ALIGN_RIGHT)
             draw_text(self.painter, row, bar.value_text, faint, ALIGN_RIGHT)
-            track = row.adjusted(names, 3, -values, -3)
-            self.painter.fillRect(track, QColor(panel))
-            if bar.previous_fraction is not None:
-                old = QRectF(
-                    track.x(),
-                    track.y(),
-                    bar.previous_fraction * track.width(),
-                    track.height() * 0.4,
-                )
-                self.painter.fillRect(old, QColor(faint))
-                track.setTop(old.bottom() + 1)
-            track.setWidth(min(bar.fraction, 1) * track.width())
-            self.painter.fillRect(track, QColor(bar.colour))
+            self._fill_bar(bar, track=row.adjusted(name_width, 3, -value_width, -3))
+            rows.append(row)
         return rows
+
+    def _fill_bar(self, bar: BarRow, track: QRectF) -> None:
+        self.painter.fillRect(track, QColor(self.themed_colour(style.PANEL)))
+        filled = QRectF(track)
+        if bar.previous_fraction is not None:
+            previous_width = bar.previous_fraction * track.width()
+            previous = QRectF(track.x(), track.y(), previous_width, track.height() * 0.4)
+            self.painter.fillRect(previous, QColor(self.themed_colour(style.MUTED)))
+            filled.setTop(previous.bottom() + 1)
+        filled.setWidth(min(bar.fraction, 1) * track.width())
+        self.painter.fillRect(filled, QColor(bar.colour))
 
 
 @dataclass(frozen=True)
 class LegendEntry:
-    """An entry of a legend."""
+    """A text in a legend, after a box of `colour`, or a colour ramp, or nothing."""
 
     text: str
     colour: str | None = None
@@ -232,28 +257,42 @@ class LegendEntry:
 
 
 def category_legend(names: Iterable[str]) -> list[LegendEntry]:
-    return [LegendEntry(name, style.category_colour(number)) for number, name in enumerate(names)]
+    return [LegendEntry(name, style.category_colour(index)) for index, name in enumerate(names)]
 
 
 def draw_legend(painter: QPainter, rect: QRectF, groups: Sequence[Sequence[LegendEntry]]) -> None:
-    """A group goes on the next line if it does not fit on this one."""
+    """Draw entries from left to right. A group that does not fit on a line starts the next."""
     set_font(painter, SMALL_FONT)
+    metrics = painter.fontMetrics()
     x = rect.x()
     y = rect.y()
-    metrics = painter.fontMetrics()
     for group in groups:
-        marks = [62 if key.colour_ramp is not None else 14 * bool(key.colour) for key in group]
         widths = [
-            m + metrics.horizontalAdvance(k.text) + 7 for m, k in zip(marks, group, strict=True)
+            _swatch_width(entry) + metrics.horizontalAdvance(entry.text) + LEGEND_ENTRY_GAP
+            for entry in group
         ]
-        if x > rect.x() and x + sum(widths) > rect.right() + 7:
-            x, y = rect.x(), y + LINE_HEIGHT
-        for key, mark, width in zip(group, marks, widths, strict=True):
-            swatch = QRectF(x + 1, y + 4, mark - 5, 9)
-            if key.colour_ramp is not None:
-                draw_rgba(painter, swatch, key.colour_ramp)
-            elif key.colour:
-                draw_box(painter, swatch, key.colour, 1 if key.dashed else 2, key.dashed)
-            draw_text(painter, QRectF(x + mark, y, width, LINE_HEIGHT), key.text, style.MUTED)
+        if x > rect.x() and x + sum(widths) > rect.right() + LEGEND_ENTRY_GAP:
+            x = rect.x()
+            y += LINE_HEIGHT
+        for entry, width in zip(group, widths, strict=True):
+            _draw_legend_entry(painter, entry, x, y, width)
             x += width
-        x += 14
+        x += LEGEND_GROUP_GAP
+
+
+def _swatch_width(entry: LegendEntry) -> int:
+    if entry.colour_ramp is not None:
+        return LEGEND_RAMP_WIDTH
+    return LEGEND_SWATCH_WIDTH if entry.colour else 0
+
+
+def _draw_legend_entry(
+    painter: QPainter, entry: LegendEntry, x: float, y: float, width: float
+) -> None:
+    swatch_width = _swatch_width(entry)
+    swatch = QRectF(x + 1, y + 4, swatch_width - 5, 9)
+    if entry.colour_ramp is not None:
+        draw_rgba(painter, swatch, entry.colour_ramp)
+    elif entry.colour:
+        draw_box(painter, swatch, entry.colour, 1 if entry.dashed else 2, entry.dashed)
+    draw_text(painter, QRectF(x + swatch_width, y, width, LINE_HEIGHT), entry.text, style.MUTED)

@@ -1,4 +1,4 @@
-"""The list of a project's steps, any of which can be undone or redone."""
+"""The list of a project's history steps, any of which can be undone or redone."""
 
 from typing import Any
 
@@ -12,14 +12,16 @@ from epviewer.ui.widgets import controls
 from epviewer.util.errors import UserError
 from epviewer.workspace.session import Session
 
-COLUMNS = {"Step": 60, "Time": 160, "Edit": 240, "What it changed": 300}  # with their widths
+COLUMNS = {"Step": 60, "Time": 160, "Edit": 240, "What it changed": 300}  # widths, in pixels
 SIZE = 900, 480
 HINT = "Any step can be undone by itself, unless a later one has changed the same thing."
 
-_TOP = QModelIndex()
+_ROOT = QModelIndex()
 
 
 class HistoryTableModel(QAbstractTableModel):
+    """A row for each history step. One that is undone is struck out."""
+
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.steps: list[HistoryStep] = []
@@ -29,10 +31,10 @@ class HistoryTableModel(QAbstractTableModel):
         self.steps = steps
         self.endResetModel()
 
-    def rowCount(self, parent: controls.ModelIndex = _TOP) -> int:
+    def rowCount(self, parent: controls.ModelIndex = _ROOT) -> int:
         return 0 if parent.isValid() else len(self.steps)
 
-    def columnCount(self, parent: controls.ModelIndex = _TOP) -> int:
+    def columnCount(self, parent: controls.ModelIndex = _ROOT) -> int:
         return len(COLUMNS)
 
     def headerData(
@@ -43,7 +45,8 @@ class HistoryTableModel(QAbstractTableModel):
     def data(self, index: controls.ModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         step = self.steps[index.row()]
         if role == Qt.ItemDataRole.DisplayRole:
-            return (str(step.number), step.local_time, step.title, step.description)[index.column()]
+            texts = (str(step.number), step.local_time, step.title, step.description)
+            return texts[index.column()]
         if role == Qt.ItemDataRole.FontRole and step.undone:
             font = QFont()
             font.setStrikeOut(True)
@@ -52,6 +55,8 @@ class HistoryTableModel(QAbstractTableModel):
 
 
 class HistoryDialog(QDialog):
+    """Lists the history steps, newest first, with a button that reverses the selected one."""
+
     def __init__(self, parent: QWidget, session: Session) -> None:
         super().__init__(parent)
         self._session = session
@@ -64,45 +69,45 @@ class HistoryDialog(QDialog):
         self.view.setModel(self.model)
         for column, width in enumerate(COLUMNS.values()):
             self.view.setColumnWidth(column, width)
-        self.view.selectionModel().currentChanged.connect(self._offer)
+        self.view.selectionModel().currentChanged.connect(self._refresh_reverse_button)
         self.message = style.plain_label(HINT)
         self.message.setWordWrap(True)
-        self.reverse_button = controls.button("", self._reverse)
+        self.reverse_button = controls.button("", self._reverse_selected_step)
         self.reverse_button.setAutoDefault(False)
+        close_button = controls.button("Close", self.accept)
 
         layout = QVBoxLayout(self)
         layout.addWidget(self.view)
         layout.addWidget(self.message)
-        layout.addLayout(
-            controls.hbox(None, self.reverse_button, controls.button("Close", self.accept))
-        )
-        self._list_steps(row=0)
+        layout.addLayout(controls.hbox(None, self.reverse_button, close_button))
+        self._load_steps(selected_row=0)
 
     @property
-    def _chosen(self) -> HistoryStep | None:
+    def _selected_step(self) -> HistoryStep | None:
         index = self.view.currentIndex()
         return self.model.steps[index.row()] if index.isValid() else None
 
-    def _list_steps(self, row: int) -> None:
-        """The newest first."""
+    def _load_steps(self, selected_row: int) -> None:
         editor = self._session.editor
         with editor.catch_user_errors():
             self.model.set_steps(editor.project.history.steps()[::-1])
-        self.view.setCurrentIndex(self.model.index(row, 0))
-        self._offer()
+        self.view.setCurrentIndex(self.model.index(selected_row, 0))
+        self._refresh_reverse_button()
 
-    def _offer(self) -> None:
-        step = self._chosen
+    def _refresh_reverse_button(self) -> None:
+        step = self._selected_step
         self.reverse_button.setEnabled(step is not None)
         self.reverse_button.setText("Redo this step" if step and step.undone else "Undo this step")
 
-    def _reverse(self) -> None:
-        if step := self._chosen:
-            self._session.tools.current.reset()
-            try:
-                self._session.editor.reverse_history_step(step)
-            except UserError as error:
-                self.message.setText(str(error))
-            else:
-                self.message.setText(HINT)
-            self._list_steps(self.view.currentIndex().row())
+    def _reverse_selected_step(self) -> None:
+        step = self._selected_step
+        if step is None:
+            return
+        self._session.tools.current.reset()
+        try:
+            self._session.editor.reverse_history_step(step)
+        except UserError as error:
+            self.message.setText(str(error))
+        else:
+            self.message.setText(HINT)
+        self._load_steps(self.view.currentIndex().row())

@@ -89,17 +89,13 @@ class ValueComboBox(_ComboBox):
     """A choice among values, each with its text. It reports the value that the user chooses."""
 
     def __init__(
-        self,
-        on_chosen: Callable[[Any], object],
-        tooltip: str = "",
-        min_letters: int = 4,
-        least: int = 0,
+        self, on_chosen: Callable[[Any], object], tooltip: str = "", min_letters: int = 4
     ) -> None:
         """It is at least `min_letters` letters wide."""
         super().__init__(lambda index: on_chosen(self._values[index]))
         self._texts: list[str] = []
         self._values: list[Any] = []
-        self.setMinimumContentsLength(least or min_letters)
+        self.setMinimumContentsLength(min_letters)
         self.setMaxVisibleItems(24)
         self.setToolTip(tooltip)
 

@@ -1,4 +1,8 @@
-"""A photo that can be zoomed and panned, with something painted over it."""
+"""A photo that can be zoomed and panned, with something painted over it.
+
+Three kinds of coordinates meet here: the unit square, in which the detector works; the photo's
+pixels; and the screen, which is the widget's or the figure's pixels.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -12,20 +16,22 @@ from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
 from epviewer.ui.painting import primitives
-from epviewer.ui.painting.viewport import Viewport, render_warped_photo
+from epviewer.ui.painting.viewport import Viewport, render_warped_photo, wheel_zoom_factor
 from epviewer.ui.widgets.paint_widget import PaintWidget
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 
 CLICK_TOLERANCE = 5  # pixels that the pointer may move in a click
-MIN_FILL = 0.5
-MAX_CAPTION_WIDTH_RATIO = 1.7  # times its box
+MIN_FILL = 0.5  # the fraction of the widget that the photo covers when zoomed right out
+MAX_CAPTION_WIDTH_RATIO = 1.7  # times its box's width; a wider caption is shortened
+# How far a caption's top is above its box's, in order of preference: above it, or just inside.
+CAPTION_LIFTS = (primitives.CAPTION_HEIGHT + 1, -1)
 
 
-def to_screen_rects(unit: Floats, view: Viewport, frame: Frame) -> list[QRectF]:
-    """From boxes of the unit square, less what is outside the photo."""
-    pixels = frame.to_pixels(boxes.intersection(unit, frame.photo_box))
-    corners = view.to_screen(pixels.reshape(-1, 2)).reshape(-1, 4).tolist()
-    return [QRectF(x0, y0, x1 - x0, y1 - y0) for x0, y0, x1, y1 in corners]
+def to_screen_rects(unit_boxes: Floats, viewport: Viewport, frame: Frame) -> list[QRectF]:
+    """The screen's rectangles for boxes of the unit square, clipped to the photo."""
+    pixel_boxes = frame.to_pixels(boxes.intersection(unit_boxes, frame.photo_box))
+    screen_boxes = viewport.to_screen(pixel_boxes.reshape(-1, 2)).reshape(-1, 4)
+    return [QRectF(x0, y0, x1 - x0, y1 - y0) for x0, y0, x1, y1 in screen_boxes.tolist()]
 
 
 @dataclass(frozen=True)
@@ -37,40 +43,40 @@ class PhotoPainter:
     frame: Frame
     size: QSize
 
-    def to_screen(self, unit: Floats) -> Floats:
-        """From points of the unit square."""
-        return self.viewport.to_screen(self.frame.to_pixels(unit))
+    def to_screen(self, unit_points: Floats) -> Floats:
+        """The screen's positions for points of the unit square, of shape (..., 2)."""
+        return self.viewport.to_screen(self.frame.to_pixels(unit_points))
 
-    def screen_rects(self, unit: Floats) -> list[QRectF]:
-        return to_screen_rects(unit, self.viewport, self.frame)
+    def screen_rects(self, unit_boxes: Floats) -> list[QRectF]:
+        """The screen's rectangles for boxes of the unit square, clipped to the photo."""
+        return to_screen_rects(unit_boxes, self.viewport, self.frame)
 
-    def screen_rect(self, unit: Floats) -> QRectF:
-        return self.screen_rects(unit)[0]
+    def screen_rect(self, unit_box: Floats) -> QRectF:
+        return self.screen_rects(unit_box)[0]
 
-    def draw_captions(self, wanted: Iterable[tuple[str, str, QRectF, str]]) -> None:
-        """Each has its words, a short form, its box and its colour. The first have the first pick.
+    def draw_captions(self, captions: Iterable[tuple[str, str, QRectF, str]]) -> None:
+        """Draw captions by their boxes so that none overlap. The earlier ones choose first.
 
-        One goes above its box or just inside. Where neither form has room, it is left out.
+        Each has its text, a short form of that, its box on the screen and its colour. It goes
+        above its box or just inside. Where neither form fits, it is left out.
         """
-        size = self.size
-        taken = QRegion()
-        seen = self.screen_rect(self.frame.photo_box).intersected(
-            QRectF(0, 0, size.width(), size.height())
-        )
+        whole_screen = QRectF(0, 0, self.size.width(), self.size.height())
+        visible = self.screen_rect(self.frame.photo_box).intersected(whole_screen)
+        occupied = QRegion()
         primitives.set_font(self.painter, primitives.SMALL_FONT)
         metrics = self.painter.fontMetrics()
-        height = primitives.CAPTION_HEIGHT
-        for full, short, box, colour in wanted:
-            for words, lift in (
-                product((full, short), (height + 1, -1)) if box.intersects(seen) else ()
-            ):
-                width = metrics.horizontalAdvance(words) + 6
-                x = max(min(box.x() - 1, seen.right() - width), seen.x())
-                plate = QRectF(x, max(box.y() - lift, seen.y()), width, height)
-                fits = words == short or width < MAX_CAPTION_WIDTH_RATIO * box.width()
-                if fits and not taken.intersects(plate.toRect()):
-                    primitives.draw_caption(self.painter, words, plate.topLeft(), colour)
-                    taken += plate.toRect()
+        for full_text, short_text, box, colour in captions:
+            if not box.intersects(visible):
+                continue
+            for text, lift in product((full_text, short_text), CAPTION_LIFTS):
+                width = metrics.horizontalAdvance(text) + primitives.CAPTION_PADDING
+                x = max(min(box.x() - 1, visible.right() - width), visible.x())
+                y = max(box.y() - lift, visible.y())
+                rect = QRectF(x, y, width, primitives.CAPTION_HEIGHT)
+                fits = text == short_text or width < MAX_CAPTION_WIDTH_RATIO * box.width()
+                if fits and not occupied.intersects(rect.toRect()):
+                    primitives.draw_caption(self.painter, text, rect.topLeft(), colour)
+                    occupied += rect.toRect()
                     break
 
 
@@ -78,142 +84,172 @@ OverlayCallback = Callable[[PhotoPainter], None]
 
 
 def full_photo_box(frame: Frame) -> Floats:
+    """The box of the whole photo, in its pixels."""
     return np.array([0.0, 0, frame.width, frame.height])
 
 
 def render_backdrop(
-    picture: LoadedPhoto, view: Viewport, size: QSize, density: float, greyness: float
+    loaded_photo: LoadedPhoto,
+    viewport: Viewport,
+    size: QSize,
+    pixel_ratio: float,
+    desaturation: float,
 ) -> QImage:
+    """Render the part of the photo that `viewport` shows, with nothing over it."""
+    to_photo = np.linalg.inv(viewport.matrix)
     return render_warped_photo(
-        picture, np.linalg.inv(view.matrix), size, density, view.scale, 0, greyness
+        loaded_photo, to_photo, size, pixel_ratio, viewport.scale, desaturation=desaturation
     )
 
 
 class SharedZoom:
-    """The part of the photo that is looked at. Stages that share one zoom together."""
+    """The part of the photo that is looked at. Views that share one zoom and pan together."""
 
     def __init__(self) -> None:
-        self.box: Floats | None = None  # None for all of it
+        self.box: Floats | None = None  # in the photo's pixels; None for all of it
         self.views: list[PhotoView] = []
 
     def zoom_to(self, box: Floats | None) -> None:
         self.box = box
-        for stage in self.views:
-            stage.update()
+        for view in self.views:
+            view.update()
 
 
 class PhotoView(PaintWidget):
+    """Shows a photo and an overlay. The wheel zooms, and a drag pans."""
+
     clicked = Signal(object)  # a point of the unit square
     double_clicked = Signal(object)
 
-    def __init__(self, name: str, lens: SharedZoom, front: OverlayCallback | None = None) -> None:
-        """`front` is painted afresh whenever the pointer moves; the rest is kept."""
-        super().__init__(name, self._paint_all, 0)
-        self.shared_zoom = lens
-        self._front = front
-        lens.views.append(self)
-        self._picture: LoadedPhoto | None = None
-        self._overlay: OverlayCallback = lambda _: None
-        self._key: object = None
-        self._bare: tuple[object, QImage] = (None, QImage())
-        self._dressed: tuple[object, QImage] = (None, QImage())
-        self._held: QPointF | None = None
-        self._moved = False
-        self._greyness = 0.0
+    def __init__(
+        self, name: str, shared_zoom: SharedZoom, paint_front: OverlayCallback | None = None
+    ) -> None:
+        """`paint_front` is called at every painting, for what follows the pointer.
+
+        The photo and the overlay under it are cached.
+        """
+        super().__init__(name, self._paint_layers, margin=0)
+        self.shared_zoom = shared_zoom
+        shared_zoom.views.append(self)
+        self._paint_front = paint_front
+        self._loaded_photo: LoadedPhoto | None = None
+        self._paint_overlay: OverlayCallback = lambda _: None
+        self._overlay_key: object = None
+        self._desaturation = 0.0
+        # Two cached images, each with all that it depends on.
+        self._backdrop = QImage()
+        self._backdrop_key: object = None
+        self._composite = QImage()  # the backdrop with the overlay
+        self._composite_key: object = None
+        self._press_position: QPointF | None = None  # None while no button is down
+        self._is_dragging = False
         self.setMinimumSize(160, 120)
 
     @property
     def viewport(self) -> Viewport:
-        if not self._picture:
+        if not self._loaded_photo:
             return Viewport()
-        box = (
-            full_photo_box(self._picture.photo.frame)
-            if self.shared_zoom.box is None
-            else self.shared_zoom.box
-        )
+        box = self.shared_zoom.box
+        if box is None:
+            box = full_photo_box(self._loaded_photo.photo.frame)
         return Viewport.fitting(box, self.size(), 1)
 
     def show_photo(
         self,
-        picture: LoadedPhoto | None,
-        overlay: OverlayCallback,
-        key: object,
-        greyness: float = 0,
+        loaded_photo: LoadedPhoto | None,
+        paint_overlay: OverlayCallback,
+        overlay_key: object,
+        desaturation: float = 0,
     ) -> None:
-        """The overlay is painted again only when `key` changes."""
-        if picture is not self._picture and self._picture:
+        """Show a photo with an overlay, which is painted again only when its key changes.
+
+        Another photo is shown whole.
+        """
+        if self._loaded_photo and loaded_photo is not self._loaded_photo:
             self.shared_zoom.box = None
-        if (picture, key) != (self._picture, self._key):
-            self._picture = picture
-            self._overlay = overlay
-            self._key = key
-            self._greyness = greyness
+        if (loaded_photo, overlay_key) != (self._loaded_photo, self._overlay_key):
+            self._loaded_photo = loaded_photo
+            self._paint_overlay = paint_overlay
+            self._overlay_key = overlay_key
+            self._desaturation = desaturation
             self.update()
 
-    def unit_point_at(self, place: QPointF | None) -> Floats | None:
-        if place is None or not self._picture:
+    def unit_point_at(self, position: QPointF | None) -> Floats | None:
+        """The point of the unit square that is at a position in the widget."""
+        if position is None or not self._loaded_photo:
             return None
-        return self._picture.photo.frame.to_unit(self.viewport.to_photo(place))
+        return self._loaded_photo.photo.frame.to_unit(self.viewport.to_photo(position))
 
-    def drag(self, start: QPointF, place: QPointF) -> None:
-        self._held = place
-        self.shared_zoom.zoom_to(self.viewport.panned(place - start).visible_box(self.size()))
+    def drag(self, start: QPointF, position: QPointF) -> None:
+        """Pan as the pointer is dragged. In an override, `start` stays where the drag began."""
+        self._press_position = position
+        self.shared_zoom.zoom_to(self.viewport.panned(position - start).visible_box(self.size()))
 
     def drop(self) -> None:
-        """A drag has ended."""
+        """Called when a drag has ended, for subclasses."""
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        if self._picture:
-            least = Viewport.fitting(
-                full_photo_box(self._picture.photo.frame), self.size(), MIN_FILL
-            ).scale
-            view = self.viewport.zoomed(
-                1.25 ** (event.angleDelta().y() / 120), event.position(), least
-            )
-            self.shared_zoom.zoom_to(view.visible_box(self.size()))
+        if not self._loaded_photo:
+            return
+        photo_box = full_photo_box(self._loaded_photo.photo.frame)
+        min_scale = Viewport.fitting(photo_box, self.size(), MIN_FILL).scale
+        viewport = self.viewport.zoomed(wheel_zoom_factor(event), event.position(), min_scale)
+        self.shared_zoom.zoom_to(viewport.visible_box(self.size()))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.window().setFocus()
-        if event.button() is not Qt.MouseButton.RightButton and self._picture:
-            self._held = event.position()
-            self._moved = False
+        if event.button() is not Qt.MouseButton.RightButton and self._loaded_photo:
+            self._press_position = event.position()
+            self._is_dragging = False
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._held is None:
+        if self._press_position is None:
             self.hovered.emit(event.position())
-        elif self._moved or (event.position() - self._held).manhattanLength() > CLICK_TOLERANCE:
-            self._moved = True
-            self.drag(self._held, event.position())
+            return
+        distance = (event.position() - self._press_position).manhattanLength()
+        if self._is_dragging or distance > CLICK_TOLERANCE:
+            self._is_dragging = True
+            self.drag(self._press_position, event.position())
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        held = self._held
-        self._held = None
-        if held is not None and self._moved:
+        press_position = self._press_position
+        self._press_position = None
+        if press_position is None:
+            return
+        if self._is_dragging:
             self.drop()
-        elif held is not None and event.button() is Qt.MouseButton.LeftButton:
-            self.clicked.emit(self.unit_point_at(held))
+        elif event.button() is Qt.MouseButton.LeftButton:
+            self.clicked.emit(self.unit_point_at(press_position))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if event.button() is Qt.MouseButton.LeftButton and self._picture:
+        if event.button() is Qt.MouseButton.LeftButton and self._loaded_photo:
             self.double_clicked.emit(self.unit_point_at(event.position()))
 
-    def _paint_all(self, painter: QPainter, _: QRectF) -> None:
-        if not (picture := self._picture):
+    def _paint_layers(self, painter: QPainter, _rect: QRectF) -> None:
+        loaded_photo = self._loaded_photo
+        if not loaded_photo:
             return
-        view = self.viewport
+        viewport = self.viewport
         size = self.size()
-        density = primitives.device_pixel_ratio(painter)
-        if (where := (picture, view, size, density, self._greyness)) != self._bare[0]:
-            self._bare = where, render_backdrop(*where)
-        if primitives.is_vector(painter):
-            painter.drawImage(self.rect(), self._bare[1])
-            self._overlay(PhotoPainter(painter, view, picture.photo.frame, size))
+        frame = loaded_photo.photo.frame
+        pixel_ratio = primitives.device_pixel_ratio(painter)
+        backdrop_key = (loaded_photo, viewport, size, pixel_ratio, self._desaturation)
+        if backdrop_key != self._backdrop_key:
+            self._backdrop = render_backdrop(
+                loaded_photo, viewport, size, pixel_ratio, self._desaturation
+            )
+            self._backdrop_key = backdrop_key
+        if primitives.is_vector(painter):  # where the overlay should stay lines and text
+            painter.drawImage(self.rect(), self._backdrop)
+            self._paint_overlay(PhotoPainter(painter, viewport, frame, size))
             return
-        if (where, self._key) != self._dressed[0]:
-            self._dressed = (where, self._key), self._bare[1].copy()
-            with QPainter(self._dressed[1]) as onto:
-                onto.setFont(self.font())
-                self._overlay(PhotoPainter(onto, view, picture.photo.frame, size))
-        painter.drawImage(0, 0, self._dressed[1])
-        if self._front:
-            self._front(PhotoPainter(painter, view, picture.photo.frame, size))
+        composite_key = (backdrop_key, self._overlay_key)
+        if composite_key != self._composite_key:
+            self._composite = self._backdrop.copy()
+            self._composite_key = composite_key
+            with QPainter(self._composite) as composite_painter:
+                composite_painter.setFont(self.font())
+                self._paint_overlay(PhotoPainter(composite_painter, viewport, frame, size))
+        painter.drawImage(0, 0, self._composite)
+        if self._paint_front:
+            self._paint_front(PhotoPainter(painter, viewport, frame, size))
