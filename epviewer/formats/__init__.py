@@ -1,1 +1,1 @@
-"""One module per file format."""
+"""Reading and writing files: other tools' labels, and the results of pursuits."""

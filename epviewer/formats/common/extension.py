@@ -1,20 +1,18 @@
-"""What epviewer adds to a format, under the name `epviewer`, for what that has no field for."""
+"""The extension: a field called `epviewer` in an export, for all that the format has no field for.
+
+A photo has one and so has each shape. Other tools pass it over, and it lets an import bring back
+exactly what was exported.
+"""
 
 import json
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
-from itertools import count
-from typing import Any, NamedTuple, Self, TypeVar
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pydantic
 
-from epviewer.formats.common.dialects import is_box_outline
-from epviewer.geometry import boxes
-from epviewer.geometry.arrays import Floats
 from epviewer.geometry.calibration import check_corners
-from epviewer.geometry.ellipses import Ellipse
 from epviewer.records.completeness import IncompleteLabels
 from epviewer.records.labels import (
     EXTENSION_KEY,
@@ -23,28 +21,21 @@ from epviewer.records.labels import (
     Points,
     Shape,
     ShapeKind,
-    as_points,
 )
 from epviewer.records.reframing import UnsizedReason
 
-DERIVED_ATTRIBUTES = (
-    "homography",
-    "metric",
-    "reliable",
-)  # what an export works out from a photo's plane
-PART_ID = "part_id"
-PART_OF = "part_of"  # attributes: a part's `part_of` is its whole's `part_id`
-UNCHANGED_TOLERANCE = (
-    0.02  # pixels by which a shape may differ from what was written, and count as untouched
-)
+# The attributes that an export works out from a photo's plane.
+DERIVED_ATTRIBUTES = ("homography", "metric", "reliable")
 MAX_LISTED_UNLABELLED = 50  # beyond this many, a photo lists its complete labels if those are fewer
 
 
-class _Own(pydantic.BaseModel, frozen=True):
-    attributes: dict[str, Any] = {}
+class _Extension(pydantic.BaseModel, frozen=True):
+    attributes: dict[str, Any] = {}  # those for which the format has no field
 
 
-class PhotoExtension(_Own, allow_inf_nan=False, frozen=True):
+class PhotoExtension(_Extension, allow_inf_nan=False, frozen=True):
+    """The extension of a photo, as it is read."""
+
     done: bool | None = None
     plane: PlaneAnnotation | None = None
     split: str = ""
@@ -64,13 +55,15 @@ class PhotoExtension(_Own, allow_inf_nan=False, frozen=True):
         return self
 
 
-class ShapeExtension(_Own, frozen=True):
-    maker: str | None = None
-    kind: ShapeKind | None = None  # with `parts`, the shape that the format's own stands in for
+class ShapeExtension(_Extension, frozen=True):
+    """The extension of a shape, as it is read."""
+
+    maker: str | None = None  # every shape that epviewer exports has one
+    kind: ShapeKind | None = None  # with `parts`, the shape for which a substitute was written
     parts: tuple[Points, ...] = ()
     whole: int | None = None  # shared by the pieces in which one shape was written
-    box: tuple[float, float, float, float] | None = None  # written for it, if not its own box
-    crowd: bool | None = None  # False if COCO's `iscrowd` only stands in for `ignore`
+    box: tuple[float, float, float, float] | None = None  # written for it, if not its true box
+    crowd: bool | None = None  # False if COCO's `iscrowd` is only a substitute for `ignore`
 
 
 ExtensionT = TypeVar("ExtensionT", PhotoExtension, ShapeExtension)
@@ -78,50 +71,47 @@ EMPTY_PHOTO_EXTENSION = PhotoExtension()
 EMPTY_SHAPE_EXTENSION = ShapeExtension()
 
 
-class ShapePiece(NamedTuple):
-    """A shape as a format has it, which may be one part of several."""
+def parse_extension(empty: ExtensionT, value: object) -> ExtensionT:
+    """Parse an extension of the same class as `empty`, from an object or from JSON text.
 
-    shape: Shape
-    extension: ShapeExtension = EMPTY_SHAPE_EXTENSION
-
-
-def parse_extension(blank: ExtensionT, value: object) -> ExtensionT:
-    """From an object, or from JSON inside XML. Raises ValueError."""
+    Returns `empty` if there is no value. Raises ValueError.
+    """
     if not value:
-        return blank
+        return empty
     if isinstance(value, str):
-        return blank.model_validate_json(value)
-    return blank.model_validate(value)
+        return empty.model_validate_json(value)
+    return empty.model_validate(value)
 
 
-def serialise_extension(own: Mapping[str, Any]) -> str:
-    return json.dumps(own, allow_nan=False)
+def serialise_extension(extension: Mapping[str, Any]) -> str:
+    """An extension as JSON text, which is how XML formats hold it."""
+    return json.dumps(extension, allow_nan=False)
 
 
 def build_photo_extension(photo: LabelledPhoto, native: Iterable[str] = ()) -> dict[str, Any]:
-    """`native` are the attributes for which the format has a place."""
-    attributes = _without(
-        photo.attributes, {"file_name", EXTENSION_KEY, *DERIVED_ATTRIBUTES, *native}
-    )
-    optional = {
+    """The extension to write for a photo. `native` are the attributes that the format holds."""
+    written_elsewhere = {"file_name", EXTENSION_KEY, *DERIVED_ATTRIBUTES, *native}
+    optional_fields = {
         "split": photo.split,
-        "attributes": attributes,
+        "attributes": without_keys(photo.attributes, written_elsewhere),
         "unsized": photo.extension.get("unsized"),
         "hash": photo.extension.get("hash"),
         "copy_hash": photo.extension.get("copy_hash"),
         "baseline": photo.extension.get("baseline"),
     }
-    own = {"done": photo.done} | {name: value for name, value in optional.items() if value}
-    own |= _completeness(photo)
+    extension: dict[str, Any] = {"done": photo.done}
+    extension |= {name: value for name, value in optional_fields.items() if value}
+    extension |= _completeness_fields(photo)
     if photo.plane:
-        own["plane"] = _without(asdict(photo.plane), {"photo"})
-    return own | {
-        name: photo.attributes[name] for name in DERIVED_ATTRIBUTES if name in photo.attributes
-    }
+        extension["plane"] = without_keys(asdict(photo.plane), {"photo"})
+    for name in DERIVED_ATTRIBUTES:
+        if name in photo.attributes:
+            extension[name] = photo.attributes[name]
+    return extension
 
 
-def _completeness(photo: LabelledPhoto) -> dict[str, list[str]]:
-    """Among thousands of labels, a list of the open ones for each photo would swamp the file."""
+def _completeness_fields(photo: LabelledPhoto) -> dict[str, list[str]]:
+    """The photo's incomplete labels or, where thousands would swamp the file, its complete ones."""
     unlabelled = photo.unlabelled
     if isinstance(unlabelled, IncompleteLabels) and len(unlabelled) > MAX_LISTED_UNLABELLED:
         complete = sorted(unlabelled.complete)
@@ -130,136 +120,24 @@ def _completeness(photo: LabelledPhoto) -> dict[str, list[str]]:
     return {"unlabelled": list(unlabelled)} if unlabelled else {}
 
 
-def round_box(box: Floats) -> Floats:
-    """The nearest box of whole numbers that is at least a pixel wide and high."""
-    rounded = np.floor(box + 0.5)
-    return np.concatenate([rounded[:2], np.maximum(rounded[2:], rounded[:2] + 1)])
-
-
 def build_shape_extension(
-    shape: Shape, native: Iterable[str], stands_in: bool = False, whole: int | None = None
+    shape: Shape, native: Iterable[str], is_substituted: bool = False, whole: int | None = None
 ) -> dict[str, Any]:
-    own: dict[str, Any] = {"maker": shape.maker}
-    if rest := _without(shape.attributes, set(native)):
-        own["attributes"] = rest
-    if stands_in:
-        own |= {"kind": shape.kind, "parts": shape.parts}
-    return own if whole is None else own | {"whole": whole}
+    """The extension to write for a shape. `native` are the attributes that the format holds.
+
+    `is_substituted` says that other geometry is written in its place, such as a box for a polygon.
+    `whole` is the number that its pieces share, if it is written as several.
+    """
+    extension: dict[str, Any] = {"maker": shape.maker}
+    if other_attributes := without_keys(shape.attributes, set(native)):
+        extension["attributes"] = other_attributes
+    if is_substituted:
+        extension["kind"] = shape.kind
+        extension["parts"] = shape.parts
+    if whole is not None:
+        extension["whole"] = whole
+    return extension
 
 
-def join_pieces(pieces: Sequence[ShapePiece], maker: str) -> list[Shape]:
-    """The polygons of one label and group are parts of one shape, as in labelme and CVAT."""
-    groups: dict[object, list[ShapePiece]] = {}
-    for number, (shape, own) in enumerate(pieces):
-        group = shape.attributes.get("group_id") if shape.kind is ShapeKind.POLYGON else None
-        group = ("whole", own.whole) if own.whole is not None else None if own.maker else group
-        key = number if group is None else (shape.label, shape.is_closed, str(group))
-        groups.setdefault(key, []).append(pieces[number])
-    shapes = []
-    for (first, own), *others in groups.values():
-        attributes = dict(first.attributes)
-        if own.whole is not None:  # its group was made up to hold it together
-            attributes.pop("group_id", None)
-        shape = replace(first, attributes=attributes | own.attributes, maker=own.maker or maker)
-        if others:
-            members = first, *(other.shape for other in others)
-            shape = shape.with_parts(outline for member in members for outline in member.outlines)
-            shape = replace(shape, kind=ShapeKind.POLYGON) if shape.is_closed else shape
-        shapes.append(restore_exported_shape(shape, own))
-    return shapes
-
-
-def restore_exported_shape(seen: Shape, own: ShapeExtension) -> Shape:
-    """The shape that was exported, but for what another tool has changed in its stand-in since."""
-    if own.crowd is False and seen.is_ignored:
-        seen = replace(seen, attributes=_without(seen.attributes, {"iscrowd"}))
-    if not own.kind:
-        return seen
-    exact = replace(seen, kind=own.kind, parts=own.parts, original={})
-    try:
-        exact.validate()
-    except ValueError:
-        return seen
-    written_box = np.array(own.box) if own.box else exact.box
-    if seen.kind is ShapeKind.BOX:
-        if _is_near(seen.box, written_box):
-            return _with_stated_area(exact, seen)
-        return replace(seen, original={})
-    if seen.kind is ShapeKind.ELLIPSE:
-        return exact if _is_same_ellipse(seen, exact) else seen
-    if "box" in seen.original:
-        return _restored_from_coco(seen, exact, written_box)
-    return exact if _is_near(np.vstack(seen.outlines), np.vstack(exact.outlines)) else seen
-
-
-def _restored_from_coco(seen: Shape, exact: Shape, written_box: Floats) -> Shape:
-    """COCO has both a box and an outline. A tool may change one, and leave the other stale."""
-    is_ellipse = exact.kind is ShapeKind.ELLIPSE
-    written_outline = exact.outlines[0] if is_ellipse else boxes.corners(written_box)
-    has_same_box = _is_near(seen.box, written_box)
-    if _is_near(np.vstack(seen.outlines), written_outline):
-        if has_same_box:
-            return _with_stated_area(exact, seen)
-        return seen if is_ellipse else _as_box(seen, seen.box)
-    if "segmentation" in seen.original:
-        mask = seen.original["segmentation"]
-        return replace(seen, original={"segmentation": mask}) if has_same_box else seen
-    if is_box_outline(seen.parts, as_points(seen.extent.reshape(2, 2))):
-        return _as_box(seen, seen.extent)
-    return replace(seen, original={})
-
-
-def _with_stated_area(exact: Shape, seen: Shape) -> Shape:
-    """A box from a COCO file may have the area of the object inside it."""
-    area = seen.original.get("area")
-    if area is None or exact.kind is not ShapeKind.BOX:
-        return exact
-    if math.isclose(area, boxes.area(exact.box), abs_tol=UNCHANGED_TOLERANCE):
-        return exact
-    return replace(exact, original={"area": area})
-
-
-def _as_box(shape: Shape, box: Floats) -> Shape:
-    return replace(shape, kind=ShapeKind.BOX, parts=(as_points(box.reshape(2, 2)),), original={})
-
-
-def _is_same_ellipse(seen: Shape, exact: Shape) -> bool:
-    ellipse = Ellipse.from_five_points(np.array(seen.parts[0]))
-    given = np.vstack(exact.parts)
-    unit = np.linalg.solve(
-        ellipse.from_unit_circle, np.column_stack([given, np.ones(len(given))]).T
-    )
-    is_on_rim = np.abs(np.hypot(*unit[:2]) - 1).max() * ellipse.minor <= UNCHANGED_TOLERANCE
-    return bool(is_on_rim) and _is_near(seen.box, exact.box)
-
-
-def _is_near(one: Floats, other: Floats) -> bool:
-    return one.shape == other.shape and bool(np.abs(one - other).max() <= UNCHANGED_TOLERANCE)
-
-
-def group_id_allocator(
-    shapes: Sequence[Shape], first: int = 0
-) -> Callable[[Shape, int], int | None]:
-    """From a shape and the number of its pieces to its group. Several pieces always get one."""
-
-    def stated(shape: Shape) -> int | None:
-        group = shape.attributes.get("group_id")
-        return group if type(group) is int and group >= first else None
-
-    free = count(1 + max([0, *(stated(shape) or 0 for shape in shapes)]))
-    return lambda shape, pieces: (
-        next(free) if pieces > 1 and stated(shape) is None else stated(shape)
-    )
-
-
-def parent_indices(shapes: Sequence[Shape]) -> dict[int, int]:
-    """From each part's place among the shapes to its whole's."""
-    wholes = {
-        str(s.attributes[PART_ID]): n for n, s in enumerate(shapes) if PART_ID in s.attributes
-    }
-    parts = {n: str(s.attributes[PART_OF]) for n, s in enumerate(shapes) if PART_OF in s.attributes}
-    return {number: wholes[whole] for number, whole in parts.items() if whole in wholes}
-
-
-def _without(values: Mapping[str, Any], names: set[str]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if name not in names}
+def without_keys(values: Mapping[str, Any], keys: set[str]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if key not in keys}

@@ -1,4 +1,4 @@
-"""Masks. A shape is a mask's outline, and keeps its run lengths, as COCO's, until it is edited."""
+"""Masks. A shape is a mask's outline, and keeps its run lengths (RLE) until it is edited."""
 
 import base64
 import io
@@ -18,80 +18,107 @@ from epviewer.formats.common.parsing import check_vertex_count, parse_frame
 from epviewer.geometry.arrays import Bools
 from epviewer.geometry.frame import Frame
 from epviewer.photos.decoder import open_image
-from epviewer.records.labels import Shape, ShapeKind, as_points
+from epviewer.records.labels import Points, Shape, ShapeKind, as_points
 
 SIMPLIFY_TOLERANCE = 0.75  # pixels: just enough to straighten a staircase
-_PACKED = re.compile(r"(?:[P-o]{0,6}[0-O])++")  # pycocotools would read past the end of other text
+_MAX_UNSIMPLIFIED_VERTICES = 8
+_MIN_CONTOUR_VERTICES = 4  # those of a single pixel
+# pycocotools would read past the end of any other text.
+_COMPRESSED_COUNTS = re.compile(r"(?:[P-o]{0,6}[0-O])++")
 
 
 def mask_to_shape(label: str, mask: Bools, left: int, top: int, frame: Frame | None) -> Shape:
-    """Its parts follow the pixels' outer edges, so they have no holes."""
+    """The polygon around a (height, width) mask whose first pixel is at `left`, `top`.
+
+    It keeps the mask's run lengths if the mask lies inside `frame`. Raises ValueError.
+    """
     x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
     if not width:
         raise ValueError("its mask is empty")
     mask = mask[y : y + height, x : x + width]
-    left = left + x
-    top = top + y
+    left += x
+    top += y
+    right = left + width
+    bottom = top + height
+    parts = _trace_outlines(mask, left, top)
+    original: dict[str, Any] = {
+        "box": [float(side) for side in (left, top, right, bottom)],
+        "area": int(mask.sum()),
+    }
+    if frame and min(left, top) >= 0 and right <= frame.width and bottom <= frame.height:
+        full_mask = np.zeros((frame.height, frame.width), np.uint8, order="F")
+        full_mask[top:bottom, left:right] = mask
+        rle: Any = pycocotools.mask.encode(full_mask)
+        original["segmentation"] = {"size": rle["size"], "counts": rle["counts"].decode()}
+    return Shape(label, ShapeKind.POLYGON, parts, original=original)
+
+
+def _trace_outlines(mask: Bools, left: int, top: int) -> tuple[Points, ...]:
+    """They follow the pixels' outer edges, so they have no holes."""
     # OpenCV traces the centres of pixels. At twice the size, those round to the corners of ours.
     doubled = mask.astype(np.uint8).repeat(2, axis=0).repeat(2, axis=1)
-    contours = cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    check_vertex_count(4 * len(contours))
+    contours, _ = cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    check_vertex_count(_MIN_CONTOUR_VERTICES * len(contours))
     parts = []
-    for contour in contours[::-1]:
+    for contour in reversed(contours):
         ring = shapely.linearrings((contour[:, 0] + 1) // 2 + (left, top))
-        ring = shapely.simplify(ring, SIMPLIFY_TOLERANCE * (len(contour) > 8))
+        tolerance = SIMPLIFY_TOLERANCE if len(contour) > _MAX_UNSIMPLIFIED_VERTICES else 0.0
+        ring = shapely.simplify(ring, tolerance)
         parts.append(as_points(shapely.get_coordinates(ring)[:-1]))
     check_vertex_count(sum(map(len, parts)))
-    box = [left, top, left + width, top + height]
-    original: dict[str, Any] = {"box": list(map(float, box)), "area": int(mask.sum())}
-    if frame and min(left, top) >= 0 and box[2] <= frame.width and box[3] <= frame.height:
-        whole = np.zeros((frame.height, frame.width), np.uint8, order="F")
-        whole[top : top + height, left : left + width] = mask
-        packed: Any = pycocotools.mask.encode(whole)
-        original["segmentation"] = {"size": packed["size"], "counts": packed["counts"].decode()}
-    return Shape(label, ShapeKind.POLYGON, tuple(parts), original=original)
+    return tuple(parts)
 
 
-def decode_rle(runs: Mapping[str, Any]) -> tuple[Bools, int, int]:
-    """COCO's run lengths, packed or not, as the mask inside its box, with the left and the top."""
-    counts = runs.get("counts")
-    size = runs.get("size")
-    frame = parse_frame(*size[::-1]) if isinstance(size, list) and len(size) == 2 else None
+def decode_rle(rle: Mapping[str, Any]) -> tuple[Bools, int, int]:
+    """Decode COCO's run lengths, compressed or not. Raises ValueError.
+
+    Returns the mask cropped to its box, and that box's left and top in pixels.
+    """
+    counts = rle.get("counts")
+    size = rle.get("size")
+    frame = None
+    if isinstance(size, list) and len(size) == 2:
+        frame = parse_frame(width=size[1], height=size[0])
     if not frame:
         raise ValueError("its mask has no size")
-    packed: Any = {"size": [frame.height, frame.width], "counts": counts}
+    compressed: Any = {"size": [frame.height, frame.width], "counts": counts}
     if isinstance(counts, list):
         if not all(type(count) is int and count >= 0 for count in counts):
             raise ValueError("its mask's run lengths are not whole numbers")
         if sum(counts) != frame.width * frame.height:
             raise ValueError("its mask's run lengths do not add up to its size")
-        packed = pycocotools.mask.frPyObjects(packed, frame.height, frame.width)
-    elif not (isinstance(counts, str) and _PACKED.fullmatch(counts)):
+        compressed = pycocotools.mask.frPyObjects(compressed, frame.height, frame.width)
+    elif not (isinstance(counts, str) and _COMPRESSED_COUNTS.fullmatch(counts)):
         raise ValueError("its mask's run lengths are damaged")
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # from NumPy 2
-        whole = pycocotools.mask.decode(packed)
-    if np.count_nonzero(whole) != pycocotools.mask.area(packed):
+        full_mask = pycocotools.mask.decode(compressed)
+    if np.count_nonzero(full_mask) != pycocotools.mask.area(compressed):
         raise ValueError("its mask's run lengths do not add up to its size")
-    top, left, height, width = cv2.boundingRect(whole.T)
-    return whole[top : top + height, left : left + width].astype(bool), left, top
+    top, left, height, width = cv2.boundingRect(full_mask.T)
+    return full_mask[top : top + height, left : left + width].astype(bool), left, top
 
 
 def stored_mask(shape: Shape) -> tuple[Bools, int, int] | None:
+    """The mask that a shape was imported from, as `decode_rle` gives it, if it still has one."""
     try:
-        found = decode_rle(shape.original["segmentation"])
+        mask, left, top = decode_rle(shape.original["segmentation"])
     except (KeyError, ValueError):
         return None
-    return found if found[0].size else None
+    return (mask, left, top) if mask.size else None
 
 
 def read_mask(file: Path, content: bytes | None = None) -> Bools:
-    """From an image, in which the background is transparent or else black."""
+    """Read a (height, width) mask from an image whose background is transparent or else black.
+
+    If the image's `content` is given, `file` only names it in errors.
+    """
     with open_image(file, content) as image:
         pixels = np.asarray(image.convert("RGBA"))
-    opaque = pixels[..., 3] > 0
-    return np.asarray(pixels[..., :3].any(axis=-1) if opaque.all() else opaque)
+    is_opaque = pixels[..., 3] > 0
+    return np.asarray(pixels[..., :3].any(axis=-1) if is_opaque.all() else is_opaque)
 
 
 def encode_base64_png(mask: Bools) -> str:
-    Image.fromarray(mask.astype(np.uint8)).save(png := io.BytesIO(), "PNG")
+    png = io.BytesIO()
+    Image.fromarray(mask.astype(np.uint8)).save(png, "PNG")
     return base64.b64encode(png.getvalue()).decode()

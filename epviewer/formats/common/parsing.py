@@ -1,4 +1,4 @@
-"""From other people's files to values, within limits."""
+"""Parsing other tools' JSON, XML and numbers within limits, and writing XML and numbers."""
 
 import math
 import re
@@ -17,24 +17,42 @@ from epviewer.records.labels import MAX_COORDINATE, MAX_VERTICES, Points
 from epviewer.util.errors import UserError
 from epviewer.util.files import read_text
 
-MAX_FILE_MEGABYTES = 2000  # of JSON or XML. COCO's own largest file has 470
-MAX_NESTING_DEPTH = 200  # of nesting. The JSON parser has the same limit
-_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+MAX_FILE_MEGABYTES = 2000  # of JSON or XML. COCO's largest file has 470
+MAX_NESTING_DEPTH = 200  # of XML. The JSON parser has the same limit
+# A normalised coordinate is a fraction of the photo's side. A shape may pass the photo's edge,
+# and a number above this is in pixels.
+MAX_NORMALISED_COORDINATE = 2
+_ILLEGAL_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 def read_json(path: Path) -> Any:
+    """Parse a JSON file. Raises UserError."""
     try:
         return pydantic_core.from_json(read_text(path, MAX_FILE_MEGABYTES))
     except ValueError as error:
         if "recursion limit" in str(error):
-            raise UserError(
-                f"{path}: nested beyond the limit of {MAX_NESTING_DEPTH} levels"
-            ) from error
-        cut = "it is cut short: " * str(error).startswith("EOF")
-        raise UserError(f"{path}: not valid JSON: {cut}{error}") from error
+            raise _too_deep_error(path) from error
+        if str(error).startswith("EOF"):
+            raise UserError(f"{path}: not valid JSON: it is cut short: {error}") from error
+        raise UserError(f"{path}: not valid JSON: {error}") from error
 
 
-class _Builder(ElementTree.TreeBuilder):
+def read_xml(path: Path) -> Element:
+    """Parse an XML file without expanding entities, and return its root. Raises UserError."""
+    parser = defusedxml.ElementTree.XMLParser(target=_DepthLimitedBuilder())
+    try:
+        parser.feed(read_text(path, MAX_FILE_MEGABYTES).lstrip())
+        root: Element = parser.close()
+    except defusedxml.DefusedXmlException as error:
+        raise UserError(f"{path}: it declares an XML entity, and none is expanded") from error
+    except RecursionError as error:
+        raise _too_deep_error(path) from error
+    except ElementTree.ParseError as error:
+        raise UserError(f"{path}: not valid XML, or cut short: {error}") from error
+    return root
+
+
+class _DepthLimitedBuilder(ElementTree.TreeBuilder):
     depth = 0
 
     def start(self, tag: str, attributes: dict[str, str]) -> Element:
@@ -48,48 +66,50 @@ class _Builder(ElementTree.TreeBuilder):
         return super().end(tag)
 
 
-def read_xml(path: Path) -> Element:
-    parser = defusedxml.ElementTree.XMLParser(target=_Builder())
-    try:
-        parser.feed(read_text(path, MAX_FILE_MEGABYTES).lstrip())
-        root: Element = parser.close()
-    except defusedxml.DefusedXmlException as error:
-        raise UserError(f"{path}: it declares an XML entity, and none is expanded") from error
-    except RecursionError as error:
-        raise UserError(f"{path}: nested beyond the limit of {MAX_NESTING_DEPTH} levels") from error
-    except ElementTree.ParseError as error:
-        raise UserError(f"{path}: not valid XML, or cut short: {error}") from error
-    return root
+def _too_deep_error(path: Path) -> UserError:
+    return UserError(f"{path}: nested beyond the limit of {MAX_NESTING_DEPTH} levels")
 
 
 def serialise_xml(root: Element) -> str:
+    """The indented text of an XML file, with U+FFFD for each character that XML cannot hold."""
     ElementTree.indent(root)
-    text = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, "unicode"))
+    text = _ILLEGAL_IN_XML.sub("\ufffd", ElementTree.tostring(root, "unicode"))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
 
 
-def add_child(parent: Element, tag: str, text: object = None, /, **below: object) -> Element:
-    """A new element, with one inside it for each keyword."""
+def add_child(parent: Element, tag: str, text: object = None, /, **children: object) -> Element:
+    """Add and return a new element, which has a child for each keyword."""
     element = ElementTree.SubElement(parent, tag)
     element.text = None if text is None else str(text)
-    for name, value in below.items():
+    for name, value in children.items():
         add_child(element, name, value)
     return element
 
 
 def child_text(element: Element, path: str) -> str:
+    """The stripped text of the first element at this path, or "" if there is none."""
     return (element.findtext(path) or "").strip()
 
 
-def read_unknown_children(element: Element, known: Iterable[str]) -> dict[str, Any]:
-    """What a reader has no place for. Empty elements say nothing, and repeated ones are a list."""
-    found = dict[str, list[Any]]()
-    known = set(known)
-    for one in element:
-        if one.tag not in known:
-            value = read_unknown_children(one, ()) if len(one) else (one.text or "").strip()
-            found.setdefault(one.tag, []).extend([value] * bool(value))
-    return {tag: values if values[1:] else values[0] for tag, values in found.items() if values}
+def read_unknown_children(element: Element, known_tags: Iterable[str]) -> dict[str, Any]:
+    """The children that a reader has no field for, by tag, to be kept as attributes.
+
+    Empty ones are left out, and repeated ones become a list.
+    """
+    known_tags = set(known_tags)
+    values_by_tag: dict[str, list[Any]] = {}
+    for child in element:
+        if child.tag in known_tags:
+            continue
+        values = values_by_tag.setdefault(child.tag, [])
+        value = read_unknown_children(child, ()) if len(child) else (child.text or "").strip()
+        if value:
+            values.append(value)
+    return {
+        tag: values if len(values) > 1 else values[0]
+        for tag, values in values_by_tag.items()
+        if values
+    }
 
 
 def is_truthy(text: object) -> bool:
@@ -97,19 +117,20 @@ def is_truthy(text: object) -> bool:
 
 
 def parse_number(value: Any) -> float:
-    """Raises ValueError, with the cause, unless it could be a coordinate."""
+    """A number that could be a coordinate. Raises ValueError, with the cause."""
     try:
-        found = float(value)
+        number = float(value)
     except (TypeError, ValueError, OverflowError):
-        found = math.nan
-    if not -MAX_COORDINATE < found < MAX_COORDINATE:
+        number = math.nan
+    if not -MAX_COORDINATE < number < MAX_COORDINATE:
         if value in (None, ""):
             raise ValueError("a number is missing")
         raise ValueError(f"{str(value)[:40]!r} is not a finite number under {MAX_COORDINATE:,}")
-    return found
+    return number
 
 
 def parse_points(pairs: Any) -> Points:
+    """Points from a list of x, y pairs. Raises ValueError."""
     if not isinstance(pairs, list):
         raise ValueError("it has no list of points")
     check_vertex_count(len(pairs))
@@ -119,12 +140,16 @@ def parse_points(pairs: Any) -> Points:
 
 
 def check_vertex_count(count: int) -> None:
+    """Raise ValueError if one shape may not have so many vertices."""
     if count > MAX_VERTICES:
         raise ValueError(f"its {count:,} vertices are over the limit of {MAX_VERTICES:,}")
 
 
 def parse_frame(width: Any, height: Any) -> Frame | None:
-    """Tools that do not know the size leave it out, or write 0 or -1."""
+    """A photo's size in pixels, or None if it is unknown. Raises ValueError.
+
+    Tools that do not know the size leave it out, or write 0 or -1.
+    """
     if width in (None, "") or height in (None, ""):
         return None
     frame = Frame(round(parse_number(width)), round(parse_number(height)))
@@ -136,13 +161,14 @@ def parse_frame(width: Any, height: Any) -> Frame | None:
     return frame
 
 
-def format_decimal(value: float, places: int = 4) -> str:
-    """A whole number has no point, since many readers take only those."""
-    return f"{round(value, places) + 0.0:.{places}f}".rstrip("0").rstrip(".")
+def format_decimal(value: float, decimals: int = 4) -> str:
+    """A number as text, with no trailing zeros or point, since many readers take only integers."""
+    rounded = round(value, decimals) + 0.0  # adding zero turns -0.0 into 0.0
+    return f"{rounded:.{decimals}f}".rstrip("0").rstrip(".")
 
 
 def replace_nans(values: dict[str, Any]) -> dict[str, Any]:
-    """Without the NaNs, which JSON proper cannot hold."""
+    """A copy with None for each NaN or infinity, which JSON proper cannot hold."""
     if not values:
         return {}
     return dict(pydantic_core.to_jsonable_python(values, inf_nan_mode="null"))

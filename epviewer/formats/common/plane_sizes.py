@@ -1,24 +1,26 @@
 """Refusing the lengths that no table can have, which come from a mistake of units."""
 
+from epviewer.formats.common.parsing import MAX_NORMALISED_COORDINATE
 from epviewer.records.labels import PlaneAnnotation
 
-MIN_LENGTH_METRES = 0.005  # metres
+MIN_LENGTH_METRES = 0.005
 MAX_LENGTH_METRES = 20.0  # a table's side in centimetres or inches is more than this
 MAX_PLATE_METRES = 1.0
 
 
 def check_plane_sizes(plane: PlaneAnnotation) -> None:
-    """Raises ValueError, with the likely cause."""
-    for name, metres, most in (
+    """Raise ValueError, with the likely cause, unless its numbers can be metres and pixels."""
+    for name, metres, max_metres in (
         ("length", plane.length, MAX_LENGTH_METRES),
         ("width", plane.width, MAX_LENGTH_METRES),
         ("span", plane.span_length, MAX_LENGTH_METRES),
         ("plate diameter", plane.plate_diameter, MAX_PLATE_METRES),
     ):
-        if metres is not None and not MIN_LENGTH_METRES <= metres <= most:
+        if metres is not None and not MIN_LENGTH_METRES <= metres <= max_metres:
             raise ValueError(
-                f"a {name} of {metres:g} m is outside {MIN_LENGTH_METRES:g} to {most:g} m, so it is likely "
-                "a mistake of units: give metres, not centimetres"
+                f"a {name} of {metres:g} m is outside {MIN_LENGTH_METRES:g} to {max_metres:g} m, "
+                "so it is likely a mistake of units: give metres, not centimetres"
             )
-    if plane.corners and max(abs(value) for corner in plane.corners for value in corner) <= 2:
+    magnitudes = [abs(coordinate) for corner in plane.corners for coordinate in corner]
+    if magnitudes and max(magnitudes) <= MAX_NORMALISED_COORDINATE:
         raise ValueError("its corners look like shares of the photo's sides; give pixels")

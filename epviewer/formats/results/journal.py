@@ -15,6 +15,7 @@ _START_AGAIN = "give --force instead of --resume to start again"
 
 
 def journal_path(out: Path) -> Path:
+    """The journal that goes with an output file."""
     return out.with_name(out.name + ".partial")
 
 
@@ -37,65 +38,69 @@ class DetectJournal:
 
     def __init__(self, out: Path, info: dict[str, Any], guard: OutputGuard, resume: bool) -> None:
         self.path = journal_path(out)
-        self._heading = f"{json.dumps(info)}\n".encode()
-        self._starts: dict[str, int] = {}  # of each photo's line
+        self._header_line = f"{json.dumps(info)}\n".encode()
+        self._line_offsets: dict[str, int] = {}  # in bytes, by each photo's key
         self._has_file = False
         check_journal(out, guard, resume)
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.path.parent).close()  # to fail before the work does
             if resume and self.path.exists():
-                self._read()
+                self._resume()
             else:
                 guard.remove_stale(self.path)
         except OSError as error:
             raise UserError(f"{out}: cannot write: {cause(error)}") from error
 
     def __contains__(self, key: str) -> bool:
-        return key in self._starts
+        return key in self._line_offsets
 
     def __getitem__(self, key: str) -> ImageEntry:
         with self.path.open("rb") as file:
-            file.seek(self._starts[key])
-            return dict(json.loads(file.readline())[1])
+            file.seek(self._line_offsets[key])
+            _, entry = json.loads(file.readline())
+        return dict(entry)
 
     def add(self, key: str, entry: ImageEntry) -> None:
+        """Append a finished photo, under the key by which a resumed run will ask for it."""
         if not self._has_file:
             self._create()
         try:
             with self.path.open("ab") as file:
-                start = file.tell()
+                offset = file.tell()
                 file.write(f"{json.dumps([key, entry])}\n".encode())
         except OSError as error:
             raise UserError(f"{self.path}: cannot write: {cause(error)}") from error
-        self._starts[key] = start
+        self._line_offsets[key] = offset
 
     def discard(self) -> None:
+        """Delete the journal, if this run has written or resumed one."""
         if self._has_file:
             self.path.unlink(missing_ok=True)
 
     def _create(self) -> None:
-        with atomic_write(self.path) as draft:
-            draft.write_bytes(self._heading)
+        with atomic_write(self.path) as temporary:
+            temporary.write_bytes(self._header_line)
             if os.path.lexists(self.path):
                 raise UserError(f"{self.path}: another run is writing it; choose another --out")
         self._has_file = True
 
-    def _read(self) -> None:
+    def _resume(self) -> None:
+        """Index an interrupted run's lines."""
         with self.path.open("rb+") as file:
-            if file.readline() != self._heading:
+            if file.readline() != self._header_line:
                 raise UserError(
                     f"{self.path}: that run had other settings or another model; "
                     f"repeat them, or {_START_AGAIN}"
                 )
-            start = len(self._heading)
+            offset = len(self._header_line)
             # What follows the last newline is a line that the interruption cut short.
             while (line := file.readline()).endswith(b"\n"):
                 try:
                     key, _ = json.loads(line)
-                    self._starts[key] = start
+                    self._line_offsets[key] = offset
                 except (ValueError, TypeError) as error:
                     raise UserError(f"{self.path}: damaged; {_START_AGAIN}") from error
-                start += len(line)
-            file.truncate(start)
+                offset += len(line)
+            file.truncate(offset)
         self._has_file = True

@@ -8,7 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from epviewer.formats.results.detections_json import annocell_squares, detections_to_annotations
+from epviewer.formats.results.detections_json import (
+    annocell_squares,
+    detections_to_annotations,
+    numbered_categories,
+)
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
@@ -21,93 +25,106 @@ from epviewer.util.files import atomic_write
 
 
 def write_run_json(
-    path: Path, frame: Frame, steps: Sequence[Step], names: Sequence[str], info: dict[str, Any]
+    path: Path,
+    frame: Frame,
+    steps: Sequence[Step],
+    category_names: Sequence[str],
+    info: dict[str, Any],
 ) -> None:
-    """`info` has the `file_name`, the model and the settings."""
-    heading = {
+    """Write a run, with a line a step. `info` has the `file_name`, the model and the settings."""
+    header = {
         "info": {"epviewer": version("epviewer")} | info,
         "width": frame.width,
         "height": frame.height,
-        "categories": [{"id": number, "name": name} for number, name in enumerate(names, 1)],
+        "categories": numbered_categories(category_names),
         "annocells": annocell_squares(np.arange(annocells.CELL_COUNT), frame),
     }
-    with atomic_write(path) as draft, draft.open("w", encoding="utf-8") as file:
+    method = PursuitMethod(info["method"])
+    with atomic_write(path) as temporary, temporary.open("w", encoding="utf-8") as file:
+        file.write("{")
+        for name, value in header.items():
+            file.write(f'"{name}": {json.dumps(value)}, ')
+        file.write('"steps": [')
         # A step at a time, since a long run's would take much memory and hold up other threads.
-        file.write(json.dumps(heading).removesuffix("}") + ', "steps": [')
-        for number, step in enumerate(steps):
-            questions = narrate_questions(steps[: number + 1], PursuitMethod(info["method"]), names)
-            entry = json.dumps(_step(step, questions, frame), allow_nan=False)
-            file.write("," * bool(number) + f"\n{entry}")
+        for index, step in enumerate(steps):
+            questions = narrate_questions(steps[: index + 1], method, category_names)
+            file.write(",\n" if index else "\n")
+            file.write(json.dumps(_step_entry(step, questions, frame), allow_nan=False))
         file.write("\n]}\n")
 
 
-def _rounded(values: Floats, places: int = 4) -> Any:
-    return (np.asarray(values, float).round(places) + 0.0).tolist()
+def _rounded(values: Floats, decimals: int = 4) -> Any:
+    """An array as nested lists, rounded and without negative zeros."""
+    return (np.asarray(values, float).round(decimals) + 0.0).tolist()
 
 
-def _step(step: Step, questions: Sequence[QuestionNarration], frame: Frame) -> dict[str, Any]:
+def _step_entry(step: Step, questions: Sequence[QuestionNarration], frame: Frame) -> dict[str, Any]:
     belief = step.belief
-    insight = step.diagnostics
+    table = belief.table if belief else None
+    diagnostics = step.diagnostics
     return {
         "step": step.number,
-        "questions": [_question(question, frame) for question in questions],
+        "questions": [_question_entry(question, frame) for question in questions],
         "detections": detections_to_annotations(step.detections),
-        "table": belief and belief.table and _rounded(frame.to_pixels(belief.table.outline), 2),
-        "entropies": belief and _rounded(belief.entropies, 3),
-        "chances": belief and _rounded(annobit_probabilities(belief).T, 3),
-        "information": insight and _rounded(insight.information, 3),
-        "agreement": insight and round(insight.chain_agreement, 4),
-        "device": step.patch_inputs and step.patch_inputs.device,
+        "table": _rounded(frame.to_pixels(table.outline), 2) if table else None,
+        "entropies": _rounded(belief.entropies, 3) if belief else None,
+        "chances": _rounded(annobit_probabilities(belief).T, 3) if belief else None,
+        "information": _rounded(diagnostics.information, 3) if diagnostics else None,
+        "agreement": round(diagnostics.chain_agreement, 4) if diagnostics else None,
+        "device": step.patch_inputs.device if step.patch_inputs else None,
         "network_seconds": round(step.network_seconds, 4),
         "inference_seconds": round(step.inference_seconds, 4),
     }
 
 
-def _question(question: QuestionNarration, frame: Frame) -> dict[str, Any]:
+def _question_entry(question: QuestionNarration, frame: Frame) -> dict[str, Any]:
     step = question.step
-    row = question.row
     cell = question.cell
-    answer = step.answers.select_row(row)
-    reasons = step.ranking
-    sightings = None
-    if seen := answer.sightings:
-        seen = seen.select(seen.categories < len(question.category_names))
-        pixels = frame.to_pixels(seen.boxes)
-        extents = _rounded(np.hstack([pixels[:, :2], boxes.sides(pixels)]), 2)
-        columns = (
-            seen.categories.tolist(),
-            extents,
-            _rounded(seen.scores),
-            seen.is_truncated.tolist(),
-        )
-        sightings = [
-            {"category_id": category + 1, "bbox": bbox, "score": score, "cut": cut}
-            for category, bbox, score, cut in zip(*columns, strict=True)
-        ]
-    before = question.previous_step.belief
-    after = step.belief
+    answer = step.answers.select_row(question.row)
+    changes = diff_detections(question.previous_step.detections, step.detections, SCORE_THRESHOLD)
+    belief_before = question.previous_step.belief
+    belief_after = step.belief
     return {
         "annocell": cell,
         "level": int(annocells.LEVELS[cell]),
         "asked_by": "user" if step.is_user_chosen else "method",
         "answered_by": question.source.name.lower(),
         "why": question.reason_text,
-        "effect": question.describe_effect(
-            diff_detections(question.previous_step.detections, step.detections, SCORE_THRESHOLD)
-        ),
-        "bits": reasons and _rounded(reasons.scores[row]),
-        "runners_up": reasons
-        and [
-            {"annocell": rival, "bits": bits}
-            for rival, bits in zip(
-                reasons.runners_up[row].tolist(),
-                _rounded(reasons.runner_up_scores[row]),
-                strict=True,
-            )
-        ],
+        "effect": question.describe_effect(changes),
+        "bits": _rounded(step.ranking.scores[question.row]) if step.ranking else None,
+        "runners_up": _runner_up_entries(question),
         "holds": _rounded(answer.categories[0]),
         "scales": _rounded(answer.scales[0]),
-        "sightings": sightings,
-        "annoints_before": before and _rounded(before.marginals[cell]),
-        "annoints_after": after and _rounded(after.marginals[cell]),
+        "sightings": _sighting_entries(question, frame),
+        "annoints_before": _rounded(belief_before.marginals[cell]) if belief_before else None,
+        "annoints_after": _rounded(belief_after.marginals[cell]) if belief_after else None,
     }
+
+
+def _runner_up_entries(question: QuestionNarration) -> list[dict[str, Any]] | None:
+    """The annocells that were nearly asked instead, or None if the question was not ranked."""
+    ranking = question.step.ranking
+    if not ranking:
+        return None
+    cells = ranking.runners_up[question.row].tolist()
+    scores = _rounded(ranking.runner_up_scores[question.row])
+    return [{"annocell": cell, "bits": bits} for cell, bits in zip(cells, scores, strict=True)]
+
+
+def _sighting_entries(question: QuestionNarration, frame: Frame) -> list[dict[str, Any]] | None:
+    """The answer's sightings of the model's categories, or None if the recipe makes none."""
+    sightings = question.step.answers.select_row(question.row).sightings
+    if not sightings:
+        return None
+    sightings = sightings.select(sightings.categories < len(question.category_names))
+    pixel_boxes = frame.to_pixels(sightings.boxes)
+    bboxes = _rounded(np.hstack([pixel_boxes[:, :2], boxes.sides(pixel_boxes)]), 2)
+    return [
+        {
+            "category_id": int(sightings.categories[index]) + 1,
+            "bbox": bbox,
+            "score": _rounded(sightings.scores[index]),
+            "cut": bool(sightings.is_truncated[index]),
+        }
+        for index, bbox in enumerate(bboxes)
+    ]

@@ -8,41 +8,46 @@ from typing import Any
 
 import numpy as np
 
+from epviewer.formats.common.spreadsheets import escape_formula
 from epviewer.util.files import atomic_write
 
 RESULTS_FILE = "results.json"
-_FORMULA_STARTS = tuple("=+-@\t\r")
+DECIMALS = 5
+
+TableRow = Mapping[str, Any]  # by column
 
 
 def write_tables(
-    folder: Path, tables: Mapping[str, Sequence[Mapping[str, Any]]], info: Mapping[str, Any]
+    folder: Path, tables: Mapping[str, Sequence[TableRow]], info: Mapping[str, Any]
 ) -> None:
-    plain = {
-        name: [{column: _plain(value) for column, value in row.items()} for row in rows]
-        for name, rows in tables.items()
-    }
-    with atomic_write(folder / RESULTS_FILE) as draft:
-        draft.write_text(json.dumps({"info": info} | plain, allow_nan=False) + "\n", "utf-8")
-    for name, rows in plain.items():
-        with (
-            atomic_write(folder / f"{name}.csv") as draft,
-            draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
-        ):
-            lines = [list(row) for row in rows[:1]] + [
-                map(escape_formula, row.values()) for row in rows
-            ]
-            csv.writer(file).writerows(lines)
+    """Write results.json, which has `info` and every table, and a NAME.csv for each table."""
+    plain_tables = {name: [_plain_row(row) for row in rows] for name, rows in tables.items()}
+    with atomic_write(folder / RESULTS_FILE) as temporary:
+        text = json.dumps({"info": info} | plain_tables, allow_nan=False)
+        temporary.write_text(text + "\n", "utf-8")
+    for name, rows in plain_tables.items():
+        _write_csv(folder / f"{name}.csv", rows)
 
 
-def _plain(value: Any) -> Any:
-    value = value.item() if isinstance(value, np.generic) else value
-    return round(value, 5) + 0.0 if isinstance(value, float) else value
+def _write_csv(path: Path, rows: Sequence[TableRow]) -> None:
+    with (
+        atomic_write(path) as temporary,
+        temporary.open("w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        if rows:
+            writer.writerow(rows[0].keys())
+        for row in rows:
+            writer.writerow(map(escape_formula, row.values()))
 
 
-def escape_formula(value: Any) -> Any:
-    """A spreadsheet would run a file's name that looks like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
-
-
-def unescape_formula(text: str) -> str:
-    return text[1:] if text.startswith("'") and text[1:].startswith(_FORMULA_STARTS) else text
+def _plain_row(row: TableRow) -> dict[str, Any]:
+    """The row with Python's numbers in place of NumPy's, rounded."""
+    plain_row = {}
+    for column, value in row.items():
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, float):
+            value = round(value, DECIMALS) + 0.0  # adding zero turns -0.0 into 0.0
+        plain_row[column] = value
+    return plain_row

@@ -1,4 +1,8 @@
-"""Another detector's results, as a COCO file with scores or as COCO's bare list of detections."""
+"""Another detector's results, as a COCO file with scores or as COCO's list of detections.
+
+A detection list has only ids for its photos and categories. Its "id file" is the COCO file that
+says what they mean.
+"""
 
 import math
 from collections import defaultdict
@@ -6,13 +10,14 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from epviewer.formats.common.label_formats import UnknownIdsError
 from epviewer.formats.common.parsing import read_json
 from epviewer.formats.labels.coco import coco_reader
+from epviewer.formats.labels.coco.coco_reader import normalise_id
 from epviewer.formats.labels.reading.listing import LabelListing, ListedPhoto
 from epviewer.photos.name_matching import fold_name, path_tails
 from epviewer.records.detections import Detections
@@ -20,117 +25,133 @@ from epviewer.records.external_results import ExternalDetections, ExternalResult
 from epviewer.records.labels import Shape, label_key
 from epviewer.util.errors import UserError
 
-A = TypeVar("A")
-B = TypeVar("B")
-
-MAX_SIBLING_FILES = 20  # JSON files beside a list, among which its key is looked for
+MAX_SIBLING_FILES = 20  # JSON files beside a detection list, among which its id file is looked for
 
 
 @dataclass(frozen=True)
 class CocoIdFiles:
-    """The COCO files whose ids a bare list may use."""
+    """The COCO files whose ids a detection list may use."""
 
-    chosen_file: Path | None = None
+    chosen_file: Path | None = None  # by the user
     list_imported_files: Callable[[], Sequence[Path]] = tuple
-    build_project_ids: Callable[[], Mapping[str, Any] | None] = lambda: (
-        None
-    )  # the project, as it is now
+    # The images and categories that an export of the project would have now.
+    build_project_ids: Callable[[], Mapping[str, Any] | None] = lambda: None
 
 
 def is_detection_list(content: object) -> bool:
-    first = content[0] if isinstance(content, list) and content else None
-    return isinstance(first, dict) and "image_id" in first
+    if not isinstance(content, list) or not content:
+        return False
+    return isinstance(content[0], dict) and "image_id" in content[0]
 
 
 def read_detection_list(
-    listing: LabelListing, path: Path, detections: list[Any], keys: CocoIdFiles
+    listing: LabelListing, file: Path, detections: list[Any], id_files: CocoIdFiles
 ) -> None:
-    """As drafts, on the photos that have any."""
-    key = keys.chosen_file or _likely_key(path, detections, keys)
-    coco_reader.read(listing, path, _key_in(key) | {"annotations": detections}, named_by=key)
+    """Add the detections to the listing as drafts, with only the photos that have any."""
+    id_file = id_files.chosen_file or _find_id_file(file, detections, id_files)
+    content = _read_id_file(id_file) | {"annotations": detections}
+    coco_reader.read(listing, file, content, id_file=id_file)
     listing.photos = [photo for photo in listing.photos if photo.shapes]
     for photo in listing.photos:
         photo.is_exhaustive = False
         # What an export says of its own labels does not go for these.
         photo.extension = photo.extension.model_copy(update={"done": None, "baseline": None})
         photo.shapes = [replace(shape, draft=True) for shape in photo.shapes]
-    listing.messages.add_note("list", "of detections, read with the ids of this file", str(key))
+    listing.messages.add_note("list", "of detections, read with the ids of this file", str(id_file))
 
 
-def _name_of(image: Mapping[str, Any]) -> Any:
-    return image.get("file_name") or image["coco_url"]
-
-
-def _key_in(file: Path) -> dict[str, Any]:
-    if not isinstance(ids := read_json(file), dict) or not {"images", "categories"} <= {*ids}:
+def _read_id_file(file: Path) -> dict[str, Any]:
+    content = read_json(file)
+    if not coco_reader.recognises(file, content):
         raise UserError(f"{file}: not a COCO file with images and categories")
-    return ids
+    return dict(content)
 
 
-def _likely_key(path: Path, detections: list[Any], keys: CocoIdFiles) -> Path:
-    """Only if all the files that have the ids agree on what they mean."""
-    used = [
-        {coco_reader.normalise_id(one.get(field)) for one in detections if isinstance(one, dict)}
-        for field in ("image_id", "category_id")
-    ]
+class _IdMeaning(NamedTuple):
+    """The names that one id file gives to the ids of a detection list."""
 
-    def meaning(key: Mapping[str, Any]) -> str | None:
-        with suppress(KeyError, TypeError, AttributeError):
-            photos = {coco_reader.normalise_id(one["id"]): _name_of(one) for one in key["images"]}
-            labels = {coco_reader.normalise_id(one["id"]): one["name"] for one in key["categories"]}
-            names = [PureWindowsPath(photos[one]).name for one in sorted(used[0])]
-            return repr((names, [label_key(labels[one]) for one in sorted(used[1])]))
-        return None
+    photo_names: tuple[str, ...]
+    label_keys: tuple[str, ...]
 
-    beside = sorted(file for file in path.parent.glob("*.json") if file != path)
-    meanings = {}
-    for file in dict.fromkeys([*keys.list_imported_files(), *beside[:MAX_SIBLING_FILES]]):
+
+def _find_id_file(file: Path, detections: list[Any], id_files: CocoIdFiles) -> Path:
+    """A file that has all the list's ids, if every such file agrees on what they mean."""
+    entries = [detection for detection in detections if isinstance(detection, dict)]
+    image_ids = sorted({normalise_id(entry.get("image_id")) for entry in entries})
+    category_ids = sorted({normalise_id(entry.get("category_id")) for entry in entries})
+
+    siblings = sorted(sibling for sibling in file.parent.glob("*.json") if sibling != file)
+    candidates = dict.fromkeys([*id_files.list_imported_files(), *siblings[:MAX_SIBLING_FILES]])
+    meaning_by_file = {}
+    for candidate in candidates:
         with suppress(UserError):
-            meanings[file] = meaning(_key_in(file))
-    fitting = [file for file in meanings if meanings[file]]
-    if (
-        not fitting
-        or len({*meanings.values(), meaning(keys.build_project_ids() or {})} - {None}) > 1
-    ):
-        why = "which fit several sets of photos" if fitting else "and no names"
-        raise UnknownIdsError(
-            f"{path}: it has ids, {why}; give the COCO file that they are from with --ids"
+            if meaning := _meaning_of_ids(_read_id_file(candidate), image_ids, category_ids):
+                meaning_by_file[candidate] = meaning
+
+    advice = "give the COCO file that they are from with --ids"
+    if not meaning_by_file:
+        raise UnknownIdsError(f"{file}: it has ids, and no names; {advice}")
+    project_meaning = _meaning_of_ids(id_files.build_project_ids() or {}, image_ids, category_ids)
+    if len({*meaning_by_file.values(), project_meaning} - {None}) > 1:
+        raise UnknownIdsError(f"{file}: it has ids, which fit several sets of photos; {advice}")
+    return next(iter(meaning_by_file))
+
+
+def _meaning_of_ids(
+    coco: Mapping[str, Any], image_ids: Sequence[str], category_ids: Sequence[str]
+) -> _IdMeaning | None:
+    """None if the COCO content lacks one of the ids, or is malformed."""
+    try:
+        paths = {
+            normalise_id(image["id"]): image.get("file_name") or image["coco_url"]
+            for image in coco["images"]
+        }
+        labels = {normalise_id(category["id"]): category["name"] for category in coco["categories"]}
+        return _IdMeaning(
+            photo_names=tuple(PureWindowsPath(paths[image_id]).name for image_id in image_ids),
+            label_keys=tuple(label_key(labels[category_id]) for category_id in category_ids),
         )
-    return fitting[0]
+    except (KeyError, TypeError, AttributeError):
+        return None
 
 
 def read_external_results(
-    path: Path, key: Path | None, photos: Mapping[str, Path]
+    path: Path, id_file: Path | None, photos: Mapping[str, Path]
 ) -> ExternalResults | None:
-    """For those of a project's `photos` that it has.
+    """Read a detector's results for those of a project's `photos`, by name, that it has.
 
-    A bare list needs as its `key` the COCO file whose ids it uses. Without that, None is returned.
+    Returns None for a detection list that is given no `id_file`.
     """
     content = read_json(path)
     if isinstance(content, list):
-        if key is None:
+        if id_file is None:
             return None
-        content = _key_in(key) | {"annotations": content}
-    coco_reader.read(listing := LabelListing(path.parent), path, content, traces=False)
+        content = _read_id_file(id_file) | {"annotations": content}
+    listing = LabelListing(path.parent)
+    coco_reader.read(listing, path, content, trace_masks=False)
     labels = sorted(listing.categories)
-    found = {
-        name: ExternalDetections(entry.frame, _detections(path, entry.shapes, labels))
-        for name, entry in _paired(listing.photos, photos).items()
-        if entry.frame
+    detections_by_photo = {
+        name: ExternalDetections(listed.frame, _to_detections(path, listed.shapes, labels))
+        for name, listed in _match_photos(listing.photos, photos).items()
+        if listed.frame
     }
-    if not found:
+    if not detections_by_photo:
         raise UserError(f"{path}: none of its images is one of this project's photos")
-    return ExternalResults(path, tuple(labels), found, listing.messages.problems)
+    return ExternalResults(path, tuple(labels), detections_by_photo, listing.messages.problems)
 
 
-def _detections(path: Path, shapes: Sequence[Shape], labels: list[str]) -> Detections:
-    scores = np.array([_score(path, shape.attributes.get("score", 1)) for shape in shapes])
-    categories = np.array([labels.index(shape.label) for shape in shapes], int)
-    found = Detections(np.reshape([shape.box for shape in shapes], (-1, 4)), categories, scores)
-    return found.select(np.argsort(-scores, kind="stable"))
+def _to_detections(path: Path, shapes: Sequence[Shape], labels: list[str]) -> Detections:
+    """The highest score comes first. A shape without a score has 1."""
+    scores = np.array([_parse_score(path, shape.attributes.get("score", 1)) for shape in shapes])
+    detections = Detections(
+        boxes=np.reshape([shape.box for shape in shapes], (-1, 4)),
+        categories=np.array([labels.index(shape.label) for shape in shapes], int),
+        scores=scores,
+    )
+    return detections.select(np.argsort(-scores, kind="stable"))
 
 
-def _score(path: Path, value: object) -> float:
+def _parse_score(path: Path, value: object) -> float:
     try:
         score = float(str(value))
     except ValueError:
@@ -140,39 +161,54 @@ def _score(path: Path, value: object) -> float:
     return score
 
 
-def _paired(entries: Sequence[ListedPhoto], photos: Mapping[str, Path]) -> dict[str, ListedPhoto]:
-    """A photo and an entry of one file name go together if each fits the other better than any.
+class _MatchKey(NamedTuple):
+    """What a photo is matched by, all with folded case."""
 
-    This is more lenient than `names.paired`, which serves imports: a/1.jpg may be b/1.jpg.
+    name: str
+    path_endings: list[str]  # the longest first
+
+
+def _match_photos(
+    listed_photos: Sequence[ListedPhoto], photos: Mapping[str, Path]
+) -> dict[str, ListedPhoto]:
+    """A project's photo and a listed one go together if each fits the other better than any.
+
+    This is more lenient than `match_names_to_paths`, which serves imports: a/1.jpg may be b/1.jpg.
     """
-    endings = {name: path_tails(fold_name(file.as_posix())) for name, file in photos.items()}
-    entry_endings = {
-        number: path_tails(fold_name(entry.name)) for number, entry in enumerate(entries)
+    project_keys = [
+        _MatchKey(fold_name(name), path_tails(fold_name(file.as_posix())))
+        for name, file in photos.items()
+    ]
+    listed_keys = [
+        _MatchKey(fold_name(listed.name), path_tails(fold_name(listed.name)))
+        for listed in listed_photos
+    ]
+    best_listed = _best_matches(project_keys, listed_keys)
+    best_project = _best_matches(listed_keys, project_keys)
+    names = list(photos)
+    return {
+        names[project_index]: listed_photos[listed_index]
+        for project_index, listed_index in best_listed.items()
+        if best_project.get(listed_index) == project_index
     }
-    names = {name: fold_name(name) for name in photos}
-    entry_names = {number: fold_name(entry.name) for number, entry in enumerate(entries)}
-    wishes = _best_fits(endings, names, entry_endings, entry_names)
-    claims = _best_fits(entry_endings, entry_names, endings, names)
-    return {name: entries[number] for name, number in wishes.items() if claims.get(number) == name}
 
 
-def _best_fits(
-    endings: Mapping[A, list[str]],
-    names: Mapping[A, str],
-    other_endings: Mapping[B, list[str]],
-    other_names: Mapping[B, str],
-) -> dict[A, B]:
-    """For each, the sole other whose path ends alike in the most parts. A same name ends a tie."""
+def _best_matches(keys: Sequence[_MatchKey], candidates: Sequence[_MatchKey]) -> dict[int, int]:
+    """From each key's index to that of the sole candidate whose path ends alike in the most parts.
+
+    In a tie, a candidate with the same name wins.
+    """
     by_ending = defaultdict(list)
     by_ending_and_name = defaultdict(list)
-    for other, own in other_endings.items():
-        for ending in own:
-            by_ending[ending].append(other)
-            by_ending_and_name[ending, other_names[other]].append(other)
-    fits = {}
-    for one, own in endings.items():
-        if longest := next(filter(by_ending.get, own), None):
-            best = by_ending_and_name.get((longest, names[one])) or by_ending[longest]
+    for index, candidate in enumerate(candidates):
+        for ending in candidate.path_endings:
+            by_ending[ending].append(index)
+            by_ending_and_name[ending, candidate.name].append(index)
+    matches = {}
+    for index, key in enumerate(keys):
+        longest_ending = next((ending for ending in key.path_endings if ending in by_ending), None)
+        if longest_ending:
+            best = by_ending_and_name.get((longest_ending, key.name)) or by_ending[longest_ending]
             if len(best) == 1:
-                fits[one] = best[0]
-    return fits
+                matches[index] = best[0]
+    return matches

@@ -1,111 +1,107 @@
-"""A COCO export: the file, the way to its photos, and their copies where others need those."""
+"""A COCO export: the file, the path to its photos, and their copies where others need those."""
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
 from epviewer.formats.common.hashed_paths import HASHED_IMAGES_FIELD, hash_path
-from epviewer.formats.common.privacy import (
-    is_generic_folder_name,
-    is_home_or_above,
-    relative_path_between,
-)
+from epviewer.formats.common.privacy import is_generic_folder_name, is_home_or_above
 from epviewer.formats.labels.coco.coco_writer import write_coco
 from epviewer.formats.labels.writing.atomic_folder import write_folder_atomically
 from epviewer.formats.labels.writing.export_context import ExportContext
 from epviewer.formats.labels.writing.photo_copies import is_misread_by_pillow
 from epviewer.outputs.guard import OutputGuard
-from epviewer.outputs.manifest import file_sha256
 from epviewer.records.labels import EXTENSION_KEY, LabelledPhoto, ShapeKind
+from epviewer.util.files import file_sha256, relative_path_between
 from epviewer.util.text import format_count
 
 COPIES_SUFFIX = "-images"  # of the folder beside the file
-_STAND_INS = {ShapeKind.ELLIPSE: "a polygon", ShapeKind.POLYLINE: "a box", ShapeKind.POINT: "a box"}
+_SUBSTITUTES = {
+    ShapeKind.ELLIPSE: "a polygon",
+    ShapeKind.POLYLINE: "a box",
+    ShapeKind.POINT: "a box",
+}
 
 
 def copies_folder(file: Path) -> Path:
+    """The folder beside a COCO file that gets the copies of its photos, if any are needed."""
     return file.with_name(file.stem + COPIES_SUFFIX)
 
 
 def write_file(context: ExportContext, file: Path, guard: OutputGuard) -> None:
-    export_coco(file, context, context.image_ids, context.orientations, guard)
-
-
-def export_coco(
-    file: Path,
-    out: ExportContext,
-    image_ids: Sequence[int],
-    orientations: Mapping[Path, int],
-    guard: OutputGuard,
-) -> None:
-    """`out.final` is the folder for copies. All the photos go there, or none.
-
-    `orientations` are EXIF's, as far as they are known without opening a photo.
-    """
-    reasons = _reasons_to_copy(out, orientations)
+    """Write a COCO file. If other tools cannot use some photo where it is, all are copied."""
+    reasons = " and ".join(_reasons_to_copy(context))
     info = {"epviewer": version("epviewer")}
-    if reasons and out.with_photos:
-        info["images"] = copies_folder(file).name
+    if reasons and context.with_photos:
+        folder = copies_folder(file)
+        info["images"] = folder.name
         # The file is the outer one, so that it appears last and never lacks its photos.
         with (
-            guard.writing(file) as draft,
-            write_folder_atomically(copies_folder(file), guard) as folder,
+            guard.writing(file) as temporary,
+            write_folder_atomically(folder, guard) as temporary_folder,
         ):
-            write_coco(
-                draft, out.labels, _copied(replace(out, temporary_folder=folder)), info, image_ids
-            )
-        words = f"copied to {copies_folder(file)}, from which file_name counts, because "
-        out.messages.add_note("photo", words + " and ".join(reasons), count=len(out.copies))
+            photos = _copy_photos(replace(context, temporary_folder=temporary_folder))
+            write_coco(temporary, context.labels, photos, info, context.image_ids)
+        message = f"copied to {folder}, from which file_name counts, because {reasons}"
+        context.messages.add_note("photo", message, count=len(context.copies))
     else:
-        info |= _way_to_photos(file, out)
-        with guard.writing(file) as draft:
-            write_coco(draft, out.labels, out.photos, info, image_ids)
+        info |= _photo_root_fields(file, context)
+        with guard.writing(file) as temporary:
+            write_coco(temporary, context.labels, context.photos, info, context.image_ids)
         if reasons:
-            words = f"not copied, as you asked, although {' and '.join(reasons)}"
-            out.messages.add_note("photo", words, count=len(out.photos))
+            message = f"not copied, as you asked, although {reasons}"
+            context.messages.add_note("photo", message, count=len(context.photos))
 
-    kinds = Counter(shape.kind for photo in out.photos for shape in photo.shapes)
-    for kind, by in _STAND_INS.items():
-        out.messages.add_note(kind, f"written as {by}", count=kinds[kind])
+    kind_counts = Counter(shape.kind for photo in context.photos for shape in photo.shapes)
+    for kind, substitute in _SUBSTITUTES.items():
+        context.messages.add_note(kind, f"written as {substitute}", count=kind_counts[kind])
 
 
-def _reasons_to_copy(out: ExportContext, orientations: Mapping[Path, int]) -> list[str]:
+def _reasons_to_copy(context: ExportContext) -> list[str]:
     """Why other tools cannot use the photos where they are."""
     reasons = []
-    if not out.photo_root:
+    if not context.photo_root:
         reasons.append("they lie far apart, so that no one folder leads to them all")
-    if turned := sum(is_misread_by_pillow(p.path, orientations.get(p.path)) for p in out.photos):
-        those = format_count(turned, "photo that is", "photos that are")
-        reasons.append(f"torchvision would misread {those} turned by EXIF, or HEIC")
+    misread = [
+        photo
+        for photo in context.photos
+        if is_misread_by_pillow(photo.path, context.orientations.get(photo.path))
+    ]
+    if misread:
+        photos_that_are = format_count(len(misread), "photo that is", "photos that are")
+        reasons.append(f"torchvision would misread {photos_that_are} turned by EXIF, or HEIC")
     return reasons
 
 
-def _copied(out: ExportContext) -> list[LabelledPhoto]:
-    """Copies the photos, and returns them under the names of their copies."""
+def _copy_photos(context: ExportContext) -> list[LabelledPhoto]:
+    """Copy the photos, and return them under the names of their copies."""
     photos = []
-    for photo, name in out.place_photos(""):
-        own = dict(photo.extension)
-        if photo.path in out.copies:
-            own["copy_hash"] = file_sha256(out.temporary_folder / out.copies[photo.path])
-        attributes = {**photo.attributes, "file_name": str(name), EXTENSION_KEY: own}
+    for photo, name in context.place_photos(""):
+        extension = dict(photo.extension)
+        if photo.path in context.copies:
+            copy = context.temporary_folder / context.copies[photo.path]
+            extension["copy_hash"] = file_sha256(copy)
+        attributes = {**photo.attributes, "file_name": str(name), EXTENSION_KEY: extension}
         photos.append(replace(photo, attributes=attributes))
     return photos
 
 
-def _way_to_photos(file: Path, out: ExportContext) -> dict[str, str]:
-    """Fields for `info`. The way is veiled if it would name a folder above the photos."""
-    way = out.photo_root and relative_path_between(file.parent.resolve(), out.photo_root)
-    if not (out.photo_root and way):
+def _photo_root_fields(file: Path, context: ExportContext) -> dict[str, str]:
+    """The field of `info` that leads to the photos, hashed if it would name a folder above them."""
+    root = context.photo_root
+    if root is None:
         return {}
-    names = [part for part in way.parts if part != os.pardir]
-    holds_photos = any("/" not in photo.attributes["file_name"] for photo in out.photos)
-    if holds_photos and not is_home_or_above(out.photo_root):
-        names = names[:-1]
-    if all(map(is_generic_folder_name, names)):
-        return {"images": way.as_posix()}
-    words = f"named from {out.photo_root}, a path that the file does not tell; other tools need it"
-    out.messages.add_note("photo", words, count=len(out.photos))
-    return {HASHED_IMAGES_FIELD: hash_path(way)}
+    relative_path = relative_path_between(file.parent.resolve(), root)
+    if relative_path is None:
+        return {}
+    folder_names = [part for part in relative_path.parts if part != os.pardir]
+    has_photos = any("/" not in photo.attributes["file_name"] for photo in context.photos)
+    if has_photos and not is_home_or_above(root):
+        folder_names = folder_names[:-1]  # the photos' own folder may be named
+    if all(map(is_generic_folder_name, folder_names)):
+        return {"images": relative_path.as_posix()}
+    message = f"named from {root}, a path that the file does not tell; other tools need it"
+    context.messages.add_note("photo", message, count=len(context.photos))
+    return {HASHED_IMAGES_FIELD: hash_path(relative_path)}

@@ -1,58 +1,49 @@
-"""COCO JSON: reading labelled photos. What epviewer has no place for becomes attributes."""
+"""COCO JSON: reading labelled photos. What epviewer has no field for becomes attributes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import pydantic
-from pydantic import BeforeValidator, Field
-from typing_extensions import TypedDict
+from pydantic import BeforeValidator
 
-from epviewer.formats.common import masks
-from epviewer.formats.common.dialects import is_box_outline, normalise_attributes
-from epviewer.formats.common.extension import (
-    DERIVED_ATTRIBUTES,
-    EMPTY_SHAPE_EXTENSION,
-    parse_extension,
-    restore_exported_shape,
-)
+from epviewer.formats.common.extension import DERIVED_ATTRIBUTES
 from epviewer.formats.common.hashed_paths import HASHED_IMAGES_FIELD, resolve_hashed_path
 from epviewer.formats.common.label_formats import LabelFormat
-from epviewer.formats.common.parsing import check_vertex_count, parse_frame, read_json, replace_nans
+from epviewer.formats.common.parsing import parse_frame, read_json, replace_nans
+from epviewer.formats.labels.coco.coco_annotations import parse_annotation
 from epviewer.formats.labels.reading.conversion import to_labelled_photo
-from epviewer.formats.labels.reading.listing import LabelListing, ListedPhoto, parse_photo_name
+from epviewer.formats.labels.reading.listing import (
+    LabelListing,
+    ListedPhoto,
+    NameSet,
+    parse_photo_name,
+)
 from epviewer.formats.labels.reading.photo_search import PhotoSearchOptions, find_photos
 from epviewer.formats.labels.reading.source_checks import apply_source_checks
-from epviewer.geometry.frame import Frame
-from epviewer.records.labels import (
-    EXTENSION_KEY,
-    MAX_COORDINATE,
-    LabelledPhoto,
-    Points,
-    Shape,
-    ShapeKind,
-)
+from epviewer.records.labels import LabelledPhoto
 from epviewer.records.splits import split_from_file_stem, split_from_name
 from epviewer.util.errors import UserError
 from epviewer.util.files import describe_validation_error
 
+# What may name a photo that has no `file_name`. LVIS has only an address.
+_OTHER_NAME_FIELDS = ("coco_url", "filename", "path", "url", "flickr_url")
+
 
 def normalise_id(value: object) -> str:
-    """Writers disagree on 7, 7.0 and "7", sometimes within one file."""
-    return str(int(value) if type(value) is float and value.is_integer() else value).strip()
-
-
-_Id = Annotated[str, BeforeValidator(normalise_id)]
-_Numbers = list[Annotated[float, Field(allow_inf_nan=False, gt=-MAX_COORDINATE, lt=MAX_COORDINATE)]]
-_OTHER_NAMES = "coco_url", "filename", "path", "url", "flickr_url"
+    """An id as text. Writers disagree on 7, 7.0 and "7", sometimes within one file."""
+    if type(value) is float and value.is_integer():
+        value = int(value)
+    return str(value).strip()
 
 
 class _Entry(pydantic.BaseModel, extra="allow", coerce_numbers_to_str=True):
-    id: _Id
+    id: Annotated[str, BeforeValidator(normalise_id)]
 
     @property
     def extras(self) -> dict[str, Any]:
+        """The fields that the class does not name."""
         return replace_nans(self.model_extra or {})
 
 
@@ -70,21 +61,14 @@ class _Image(_Entry):
 
     @property
     def name(self) -> object:
-        """LVIS names a photo only by its address."""
-        others = self.model_extra or {}
-        return self.file_name or next(filter(None, map(others.get, _OTHER_NAMES)), None)
-
-
-class _Annotation(TypedDict, total=False):
-    """Not a model, which would take several times as long."""
-
-    bbox: _Numbers | None
-    segmentation: list[Annotated[_Numbers, Field(fail_fast=True)]]
-    iscrowd: bool | None
-    ignore: bool | None
+        extras = self.model_extra or {}
+        other_names = (extras[field] for field in _OTHER_NAME_FIELDS if extras.get(field))
+        return self.file_name or next(other_names, None)
 
 
 class _File(pydantic.BaseModel):
+    """Its images and annotations are validated one by one, so that a bad one costs only itself."""
+
     categories: list[_Category]
     images: list[Any]
     annotations: list[Any] = []  # a list of test photos has none
@@ -92,272 +76,234 @@ class _File(pydantic.BaseModel):
     info: Any = None
 
 
-_checked_annotation = pydantic.TypeAdapter(_Annotation).validator.validate_python
-_READ = {"id", "image_id", "category_id", "area", EXTENSION_KEY, *_Annotation.__annotations__}
-
-
 @dataclass(frozen=True)
 class CocoLabels:
     photos: list[LabelledPhoto]
-    problems: list[str]  # one line for each entry that was set aside
+    problems: list[str]  # one line for each entry that was skipped
     categories: list[str]  # those that the file declares. Nobody looked for any other
 
 
 def read_coco(path: Path, images: Path | None = None) -> CocoLabels:
-    """Photos are looked for in `images` or, without it, in the usual places beside the file."""
+    """Read a COCO file without a project, as training and evaluation do.
+
+    Photos are looked for in `images` or, without it, in the usual folders beside the file.
+    """
     listing = LabelListing(path.parent)
     read(listing, path, read_json(path))
     listing.formats = [LabelFormat.COCO]
     apply_source_checks(listing)
-    found = zip(
-        listing.photos,
-        find_photos(listing, PhotoSearchOptions(images, search_subfolders=False)),
-        strict=True,
+    locations = find_photos(listing, PhotoSearchOptions(images, search_subfolders=False))
+    photos = [
+        to_labelled_photo(listing, listed_photo, location)
+        for listed_photo, location in zip(listing.photos, locations, strict=True)
+    ]
+    return CocoLabels(
+        photos=photos, problems=listing.messages.problems, categories=list(listing.categories)
     )
-    photos = [to_labelled_photo(listing, listed, where) for listed, where in found]
-    return CocoLabels(photos, listing.messages.problems, list(listing.categories))
 
 
 def recognises(_file: Path, content: object) -> bool:
-    return isinstance(content, dict) and {"images", "categories"} <= {*content}
+    return isinstance(content, dict) and "images" in content and "categories" in content
 
 
 def read(
     listing: LabelListing,
-    path: Path,
+    file: Path,
     content: object,
-    traces: bool = True,
-    named_by: Path | None = None,
+    trace_masks: bool = True,
+    id_file: Path | None = None,
 ) -> None:
-    """A bad entry is named and costs only itself. The `content` is used up.
+    """Add a COCO file's photos to the listing. A bad entry is named and costs only itself.
 
-    Without `traces`, a mask is its box. `named_by` is the file that lists the photos, if another.
+    Without `trace_masks`, a mask is its box. `id_file` is the file from which the images were
+    taken, if that is another one.
     """
     try:
-        file = _File.model_validate(content)
-        names = {
-            category.id: listing.register_label(category.name, path) for category in file.categories
+        coco = _File.model_validate(content)
+        label_by_id = {
+            category.id: listing.register_label(category.name, file) for category in coco.categories
         }
     except ValueError as error:
-        raise UserError(
-            f"{path}: not a COCO file of labels: {describe_validation_error(error)}"
-        ) from error
-    if len(names) < len(file.categories):
-        raise UserError(f"{path}: two categories have the same id")
-    listing.categories |= {names[category.id]: category.extras for category in file.categories}
+        reason = describe_validation_error(error)
+        raise UserError(f"{file}: not a COCO file of labels: {reason}") from error
+    if len(label_by_id) < len(coco.categories):
+        raise UserError(f"{file}: two categories have the same id")
+    for category in coco.categories:
+        listing.categories[label_by_id[category.id]] = category.extras
     listing.declares_categories = True
-    photos, refused = _images(listing, named_by or path, file, tuple(names.values()))
-    maker = f"import:{path.name}"
-    for listed in photos.values():
-        listed.label_file = path
 
-    strays: set[str | None] = set()  # the labels of the annotations that fit no photo
-    for number, raw in enumerate(file.annotations):
-        photo = label = None
-        try:
-            if not isinstance(raw, dict):
-                raise ValueError("it is not an object")
-            photo = photos.get(normalise_id(raw.get("image_id")))
-            label = names.get(normalise_id(raw.get("category_id")))
-            if photo is None:
-                raise ValueError(f"no image has the id {raw.get('image_id')!s:.40}")
-            if label is None:
-                raise ValueError(f"no category has the id {raw.get('category_id')!s:.40}")
-            shape, flaw = _shape(raw, label, maker, photo.frame, traces)
-            photo.shapes.append(shape)
-            raw.clear()  # so that the file and its shapes are never both in memory
-            if flaw:
-                listing.messages.add_note(
-                    "object", flaw, f"{path}: annotations[{number}] ({label})"
-                )
-        except ValueError as error:
-            if photo:
-                listing.skip_shape(photo, f"annotations[{number}]", label, error)
-            else:
-                listing.report_problem(path, f"annotations[{number}]", error)
-                if not isinstance(raw, dict) or normalise_id(raw.get("image_id")) not in refused:
-                    strays.add(label)
+    images = _read_images(listing, id_file or file, coco, dict.fromkeys(label_by_id.values()))
+    for photo in images.photo_by_id.values():
+        photo.label_file = file
+    stray_labels = _read_annotations(listing, file, coco, images, label_by_id, trace_masks)
 
-    is_results = _is_detect_output(file.info)
-    for photo in photos.values():
-        if strays and not photo.shapes:  # they may be its own
-            photo.skipped_labels.append(next(iter(strays)) if len(strays) == 1 else None)
-        if is_results:
+    is_detect_output = _is_detect_output(coco.info)
+    for photo in images.photo_by_id.values():
+        if stray_labels and not photo.shapes:  # they may be its own
+            sole_label = next(iter(stray_labels)) if len(stray_labels) == 1 else None
+            photo.skipped_labels.append(sole_label)
+        if is_detect_output:
             photo.is_exhaustive = False
             photo.shapes = [replace(shape, draft=True) for shape in photo.shapes]
-        _read_lvis_lists(photo, names)
-    listing.photos += photos.values()
+        if not photo.is_epviewer_export:
+            _read_lvis_lists(photo, label_by_id)
+        listing.photos.append(photo)
+
+
+@dataclass(frozen=True)
+class _Images:
+    photo_by_id: dict[str, ListedPhoto]
+    skipped_ids: set[str]
+
+
+def _read_images(listing: LabelListing, file: Path, coco: _File, categories: NameSet) -> _Images:
+    licence_by_id = _licences_by_id(coco.licenses)
+    search_folders = _search_folders(file, coco.info)
+    dataset_folder = listing.dataset_folder_of(file, _trailing_split_name(file))
+    file_split = split_from_file_stem(file.stem)
+    images = _Images(photo_by_id={}, skipped_ids=set())
+    for index, raw in enumerate(coco.images):
+        try:
+            image = _Image.model_validate(raw)
+            name = parse_photo_name(image.name)
+            frame = parse_frame(image.width, image.height)
+        except ValueError as error:
+            listing.report_problem(file, f"images[{index}]", error)
+            images.skipped_ids.add(normalise_id(raw.get("id")) if isinstance(raw, dict) else "")
+            continue
+        if image.id in images.photo_by_id:
+            raise UserError(f"{file}: two images have the id {image.id}")
+        photo = ListedPhoto(
+            label_file=file,
+            name=name,
+            frame=frame,
+            search_folders=search_folders,
+            dataset_folder=dataset_folder,
+            split=(image.split or "").strip() or file_split,
+            attributes=_image_attributes(image, licence_by_id),
+            categories=categories,
+        )
+        listing.attach_extension(photo, image.epviewer)
+        if image.split and photo.is_epviewer_export:
+            photo.extension = photo.extension.model_copy(update={"split": image.split})
+        if image.unlabelled:
+            photo.extension = photo.extension.model_copy(update={"unlabelled": image.unlabelled})
+        images.photo_by_id[image.id] = photo
+    return images
+
+
+def _licences_by_id(licences: object) -> dict[str, dict[str, Any]]:
+    if not isinstance(licences, list):
+        return {}
+    return {
+        normalise_id(licence.get("id")): replace_nans(licence)
+        for licence in licences
+        if isinstance(licence, dict)
+    }
+
+
+def _image_attributes(image: _Image, licence_by_id: Mapping[str, Any]) -> dict[str, Any]:
+    attributes = image.extras
+    if image.epviewer:
+        for name in DERIVED_ATTRIBUTES:
+            attributes.pop(name, None)
+    if licence := licence_by_id.get(normalise_id(attributes.get("license"))):
+        attributes["license"] = licence
+    return attributes
+
+
+def _read_annotations(
+    listing: LabelListing,
+    file: Path,
+    coco: _File,
+    images: _Images,
+    label_by_id: Mapping[str, str],
+    trace_masks: bool,
+) -> set[str | None]:
+    """Give the photos their shapes. Returns the labels of the annotations that fit no photo."""
+    maker = f"import:{file.name}"
+    stray_labels: set[str | None] = set()
+    for index, raw in enumerate(coco.annotations):
+        location = f"annotations[{index}]"
+        if not isinstance(raw, dict):
+            listing.report_problem(file, location, ValueError("it is not an object"))
+            stray_labels.add(None)
+            continue
+        image_id = normalise_id(raw.get("image_id"))
+        photo = images.photo_by_id.get(image_id)
+        label = label_by_id.get(normalise_id(raw.get("category_id")))
+        if photo is None:
+            reason = f"no image has the id {raw.get('image_id')!s:.40}"
+            listing.report_problem(file, location, ValueError(reason))
+            if image_id not in images.skipped_ids:
+                stray_labels.add(label)
+            continue
+        try:
+            if label is None:
+                raise ValueError(f"no category has the id {raw.get('category_id')!s:.40}")
+            shape, warning = parse_annotation(raw, label, maker, photo.frame, trace_masks)
+        except ValueError as error:
+            listing.skip_shape(photo, location, label, error)
+            continue
+        photo.shapes.append(shape)
+        if warning:
+            listing.messages.add_note("object", warning, f"{file}: {location} ({label})")
+    return stray_labels
 
 
 def _is_detect_output(info: object) -> bool:
     return isinstance(info, dict) and "epviewer" in info and "recipe" in info
 
 
-def _read_lvis_lists(photo: ListedPhoto, names: Mapping[str, str]) -> None:
+def _read_lvis_lists(photo: ListedPhoto, label_by_id: Mapping[str, str]) -> None:
     """LVIS looks for a few categories in each photo, and may outline only some of their objects."""
 
-    def labels_in(field: str) -> set[str] | None:
-        if photo.is_epviewer_export or not isinstance(ids := photo.attributes.get(field), list):
+    def pop_labels(field: str) -> set[str] | None:
+        if not isinstance(photo.attributes.get(field), list):
             return None
-        del photo.attributes[field]  # an export numbers the categories anew
-        return {names[one] for one in map(normalise_id, ids) if one in names}
+        ids = map(normalise_id, photo.attributes.pop(field))  # an export numbers them anew
+        return {label_by_id[category_id] for category_id in ids if category_id in label_by_id}
 
-    photo.skipped_labels += sorted(labels_in("not_exhaustive_category_ids") or ())
-    if (absent := labels_in("neg_category_ids")) is not None:
-        photo.complete_labels = absent | {shape.label for shape in photo.shapes}
-
-
-def _images(
-    listing: LabelListing, path: Path, file: _File, labels: Sequence[str]
-) -> tuple[dict[str, ListedPhoto], set[str]]:
-    """The photos by their ids, and the ids of those that were set aside."""
-    listed = file.licenses if isinstance(file.licenses, list) else []
-    licences = {
-        normalise_id(one.get("id")): replace_nans(one) for one in listed if isinstance(one, dict)
-    }
-    folders = _usual_folders(path, file.info)
-    within = listing.dataset_folder_of(path, _split_part(path))
-    file_split = split_from_file_stem(path.stem)
-    photos: dict[str, ListedPhoto] = {}
-    refused = set()
-    for number, raw in enumerate(file.images):
-        try:
-            entry = _Image.model_validate(raw)
-            name = parse_photo_name(entry.name)
-            frame = parse_frame(entry.width, entry.height)
-        except ValueError as error:
-            listing.report_problem(path, f"images[{number}]", error)
-            refused.add(normalise_id(raw.get("id")) if isinstance(raw, dict) else "")
-            continue
-        if entry.id in photos:
-            raise UserError(f"{path}: two images have the id {entry.id}")
-        photo = photos[entry.id] = ListedPhoto(
-            path, name, frame, folders, within, categories=labels
-        )
-        listing.attach_extension(photo, entry.epviewer)
-        photo.split = (entry.split or "").strip() or file_split
-        photo.attributes = entry.extras
-        if entry.split and photo.is_epviewer_export:
-            photo.extension = photo.extension.model_copy(update={"split": entry.split})
-        if entry.unlabelled:
-            photo.extension = photo.extension.model_copy(update={"unlabelled": entry.unlabelled})
-        for derived in DERIVED_ATTRIBUTES if entry.epviewer else ():
-            photo.attributes.pop(derived, None)
-        if licence := licences.get(normalise_id(photo.attributes.get("license"))):
-            photo.attributes["license"] = licence
-    return photos, refused
+    photo.skipped_labels += sorted(pop_labels("not_exhaustive_category_ids") or ())
+    absent_labels = pop_labels("neg_category_ids")
+    if absent_labels is not None:
+        photo.complete_labels = absent_labels | {shape.label for shape in photo.shapes}
 
 
-def _shape(
-    raw: dict[str, Any], label: str, maker: str, frame: Frame | None, traces: bool
-) -> tuple[Shape, str | None]:
-    """And what is wrong with it, if it can be used all the same."""
-    mask = raw.get("segmentation") or []
-    runs = mask if isinstance(mask, dict) else None
-    flat = isinstance(mask, list) and mask and not isinstance(mask[0], list)
-    raw["segmentation"] = [] if runs else [mask] if flat else mask
-    annotation = _checked_annotation(raw)
-    own = parse_extension(EMPTY_SHAPE_EXTENSION, raw.get(EXTENSION_KEY))
-
-    attributes = {}
-    if not _READ.issuperset(raw):
-        attributes = replace_nans({name: raw[name] for name in raw if name not in _READ})
-        if isinstance(attributes.get("attributes"), dict):
-            attributes |= attributes.pop("attributes")
-    for name in ("iscrowd", "ignore"):
-        if annotation.get(name):
-            attributes[name] = 1
-
-    outlines = annotation["segmentation"]
-    flaw = None
-    parts = _parts(outlines)
-    if len(parts) < len(outlines) and any(0 < len(outline) < 6 for outline in outlines):
-        flaw = "with a polygon of under three points, kept without it"
-    original: dict[str, Any] = {}
-    if (
-        type(area := raw.get("area", "")) in (int, float)
-        and 0 <= area < MAX_COORDINATE * MAX_COORDINATE
-    ):
-        original["area"] = area
-    corners = _corners(annotation.get("bbox"), bool(own.kind))
-    if runs and (traces or not corners):
-        try:
-            outline = _traced(runs, label, frame)
-        except ValueError as error:
-            if not corners:
-                raise
-            flaw = f"kept as only a box, because {error}"
-        else:
-            parts = outline.parts
-            original = {**outline.original, **original, "segmentation": runs}
-    if not own.maker and not runs and is_box_outline(parts, corners):
-        parts = ()  # many tools give a box this outline, so that it has a mask
-    if parts and corners:
-        original["box"] = [*corners[0], *corners[1]]
-    elif not (parts or corners):
-        raise ValueError("it has neither a box nor a polygon of three points")
-    shape = Shape(
-        label=label,
-        kind=ShapeKind.POLYGON if parts else ShapeKind.BOX,
-        parts=parts or (corners,),
-        attributes=attributes,
-        maker=own.maker or maker,
-        original=original,
-    )
-    return restore_exported_shape(shape, own) if own.maker or own.kind else normalise_attributes(
-        shape
-    ), flaw
+def _trailing_split_name(file: Path) -> str:
+    """The "val2017" of person_keypoints_val2017.json, or "" if the name ends in no split."""
+    _, _, ending = file.stem.rpartition("_")
+    return ending if split_from_name(ending) else ""
 
 
-def _parts(outlines: Sequence[list[float]]) -> tuple[Points, ...]:
-    parts = []
-    count = 0
-    for outline in outlines:
-        if len(outline) % 2:
-            raise ValueError("a polygon has an odd number of coordinates")
-        check_vertex_count(count := count + len(outline) // 2)
-        if len(outline) >= 6:
-            parts.append(tuple(zip(outline[::2], outline[1::2], strict=True)))
-    return tuple(parts)
+def _search_folders(file: Path, info: object) -> list[Path]:
+    """The folders in which a file's photos usually are, the likeliest first."""
+    folder = file.parent
+    parent = folder.resolve().parent
+    name = file.stem.removeprefix("instances_")
+    folders = [
+        folder / name,
+        folder,
+        folder / "images",
+        parent / name,
+        parent / "images" / name,
+        parent / "images",
+        folder / "data",
+    ]
+    if split := _trailing_split_name(file):
+        folders += [folder / split, parent / split, parent / "images" / split]
+    if declared := _declared_images_folder(folder, info):
+        folders.insert(0, declared)
+    return folders
 
 
-def _corners(bbox: list[float] | None, may_be_zero: bool) -> Points:
-    if bbox and len(bbox) != 4:
-        raise ValueError("bbox needs four numbers")
-    if not bbox or not (may_be_zero or any(bbox)):
-        return ()
-    x, y, width, height = bbox
-    if width < 0:
-        x = x + width
-        width = -width
-    if height < 0:
-        y = y + height
-        height = -height
-    return (x, y), (x + width, y + height)
-
-
-def _traced(runs: Mapping[str, Any], label: str, frame: Frame | None) -> Shape:
-    if frame and runs.get("size") != [frame.height, frame.width]:
-        raise ValueError("its mask is not of the photo's size")
-    return masks.mask_to_shape(label, *masks.decode_rle(runs), None)
-
-
-def _split_part(path: Path) -> str:
-    last = path.stem.rpartition("_")[2]
-    return last if split_from_name(last) else ""
-
-
-def _usual_folders(path: Path, info: object) -> list[Path]:
-    here = path.parent
-    split = path.stem.removeprefix("instances_")
-    above = here.resolve().parent
-    usual = [here / split, here, here / "images", above / split, above / "images" / split]
-    usual += [above / "images", here / "data"]
-    if part := _split_part(path):  # as for person_keypoints_val2017.json
-        usual += [here / part, above / part, above / "images" / part]
+def _declared_images_folder(folder: Path, info: object) -> Path | None:
+    """The photos' folder as an export of ours gives it in `info`, counted from the file's."""
     if not isinstance(info, dict):
-        return usual
-    if veiled := resolve_hashed_path(here, info.get(HASHED_IMAGES_FIELD)):
-        return [veiled, *usual]
-    stated = info.get("images")
-    return [here / stated, *usual] if isinstance(stated, str) and stated.isprintable() else usual
+        return None
+    if resolved := resolve_hashed_path(folder, info.get(HASHED_IMAGES_FIELD)):
+        return resolved
+    relative_path = info.get("images")
+    if isinstance(relative_path, str) and relative_path.isprintable():
+        return folder / relative_path
+    return None

@@ -1,8 +1,7 @@
 """COCO JSON: writing labelled photos. What COCO has no field for goes under `epviewer`."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,16 +24,12 @@ from epviewer.records.labels import (
 )
 from epviewer.util.files import atomic_write
 
-TOP_LEVEL_ATTRIBUTES = (
-    "ignore",
-    "score",
-    "keypoints",
-    "num_keypoints",
-)  # where COCO's readers look for them
+# COCO's readers look for these in the annotation itself. Others go under its `attributes`.
+TOP_LEVEL_ATTRIBUTES = ("ignore", "score", "keypoints", "num_keypoints")
 DECIMALS = 4
-BATCH_SIZE = 500  # annotations that are in memory at one time
-MIN_BOX_SIDE = 1.0  # pixels, of the box that stands in for a line or a point
-_UNDER_OWN = "done", "plane", "unsized", "complete", "hash", "copy_hash", "baseline"  # of an image
+MIN_BOX_SIDE = 1.0  # pixels, of the box that is written for a line or a point
+# The fields of a photo's extension that stay under `epviewer`. The others go in the image itself.
+_EXTENSION_ONLY_FIELDS = ("done", "plane", "unsized", "complete", "hash", "copy_hash", "baseline")
 
 
 def write_coco(
@@ -44,116 +39,136 @@ def write_coco(
     info: Mapping[str, Any],
     photo_ids: Sequence[int] = (),
 ) -> None:
-    """Each photo's attributes hold its `file_name`. Ids count from 1, unless they are given."""
-    by_id = dict(zip(photo_ids or count(1), photos, strict=False))
-    numbers = {label.name: number for number, label in enumerate(labels, 1)}
-    images = [_image(photo) | {"id": image_id} for image_id, photo in by_id.items()]
-    licences = _number_licences(images)
-    head = {
+    """Write photos, each with the attribute `file_name`. Ids count from 1 unless they are given."""
+    photos_by_id = dict(zip(photo_ids or range(1, len(photos) + 1), photos, strict=True))
+    category_ids = {label.name: index + 1 for index, label in enumerate(labels)}
+    images = [_image(photo) | {"id": image_id} for image_id, photo in photos_by_id.items()]
+    licences = _extract_licences(images)
+    content = {
         "info": info,
         "licenses": licences,
-        "categories": [{**c.attributes, "id": numbers[c.name], "name": c.name} for c in labels],
+        "categories": [
+            {**label.attributes, "id": category_ids[label.name], "name": label.name}
+            for label in labels
+        ],
         "images": images,
-        "annotations": [],
+        "annotations": _annotations(photos_by_id, category_ids),
     }
-    shapes = [shape for photo in photos for shape in photo.shapes]
-    image_ids = [image_id for image_id, photo in by_id.items() for _ in photo.shapes]
-    with atomic_write(path) as draft, draft.open("wb") as file:
-        file.write(_json(head).removesuffix(b"]}"))
-        for start in range(0, len(shapes), BATCH_SIZE):
-            annotations = [
-                {"id": n + 1, "image_id": image_ids[n], "category_id": numbers[shapes[n].label]}
-                | geometry
-                | _facts(shapes[n])
-                for n, geometry in enumerate(_geometries(shapes[start : start + BATCH_SIZE]), start)
-            ]
-            if start:
-                file.write(b",")
-            file.write(_json(annotations)[1:-1])
-        file.write(b"]}\n")
-
-
-def _json(value: object) -> bytes:
-    """In ASCII, because pycocotools reads it in the locale's encoding."""
-    return pydantic_core.to_json(value, ensure_ascii=True, inf_nan_mode="null")
+    with atomic_write(path) as temporary, temporary.open("wb") as file:
+        # In ASCII, because pycocotools reads it in the locale's encoding.
+        file.write(pydantic_core.to_json(content, ensure_ascii=True, inf_nan_mode="null"))
+        file.write(b"\n")
 
 
 def _image(photo: LabelledPhoto) -> dict[str, Any]:
-    added = build_photo_extension(photo, photo.attributes)
-    own = {name: value for name, value in added.items() if name in _UNDER_OWN}
-    shown = {name: value for name, value in added.items() if name not in _UNDER_OWN}
-    size = {"width": photo.frame.width, "height": photo.frame.height}
-    return {**photo.attributes, **size, **shown, EXTENSION_KEY: own}
+    image = {**photo.attributes, "width": photo.frame.width, "height": photo.frame.height}
+    extension = {}
+    for name, value in build_photo_extension(photo, native=photo.attributes).items():
+        if name in _EXTENSION_ONLY_FIELDS:
+            extension[name] = value
+        else:
+            image[name] = value
+    image[EXTENSION_KEY] = extension
+    return image
 
 
-def _number_licences(images: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Puts an id in the place of each image's licence, and returns those that differ."""
-    by_content: dict[str, dict[str, Any]] = {}
+def _extract_licences(images: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Put an id in the place of each image's licence, and return the distinct licences."""
+    licences_by_text: dict[str, dict[str, Any]] = {}
     for image in images:
         if isinstance(image.get("license"), dict):
             licence = {name: value for name, value in image["license"].items() if name != "id"}
-            content = json.dumps(licence, sort_keys=True)
-            by_content.setdefault(content, licence | {"id": len(by_content) + 1})
-            image["license"] = by_content[content]["id"]
-    return list(by_content.values())
+            text = json.dumps(licence, sort_keys=True)
+            licences_by_text.setdefault(text, licence | {"id": len(licences_by_text) + 1})
+            image["license"] = licences_by_text[text]["id"]
+    return list(licences_by_text.values())
 
 
-def _box_for_open(shape: Shape) -> Floats:
-    """For a line or points. With no area, it would have no mask and match no detection."""
+def _annotations(
+    photos_by_id: Mapping[int, LabelledPhoto], category_ids: Mapping[str, int]
+) -> list[dict[str, Any]]:
+    annotations: list[dict[str, Any]] = []
+    for image_id, photo in photos_by_id.items():
+        for shape, area in zip(photo.shapes, _areas(photo.shapes), strict=True):
+            polygons = [np.array(polygon, float) for polygon in _polygons(shape)]
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": image_id,
+                    "category_id": category_ids[shape.label],
+                    "bbox": _bbox(shape, polygons),
+                    "area": area,
+                    "segmentation": _segmentation(shape, polygons),
+                    **_attribute_fields(shape),
+                }
+            )
+    return annotations
+
+
+def _polygons(shape: Shape) -> tuple[Points, ...]:
+    """A shape's polygons. Each has some, because `annToMask` raises on an empty segmentation."""
+    if shape.is_closed:
+        return shape.outline_points
+    return (as_points(boxes.corners(_substitute_box(shape))),)
+
+
+def _substitute_box(shape: Shape) -> Floats:
+    """The box for a line or points. With no area, it would have no mask and match no detection."""
     box = shape.extent
     margins = np.maximum(MIN_BOX_SIDE - boxes.sides(box), 0) / 2
     return np.concatenate([box[:2] - margins, box[2:] + margins])
 
 
-def _polygons(shape: Shape) -> tuple[Points, ...]:
-    """Every annotation has some, because `annToMask` raises on an empty segmentation."""
-    return (
-        shape.outline_points
-        if shape.is_closed
-        else (as_points(boxes.corners(_box_for_open(shape))),)
-    )
+def _bbox(shape: Shape, polygons: Sequence[Floats]) -> Any:
+    """A list of the left, top, width and height, in pixels."""
+    if shape.kind is ShapeKind.ELLIPSE or "box" in shape.original:
+        box = shape.box
+    else:
+        box = boxes.bounding_box(np.concatenate(polygons))
+    return np.concatenate([box[:2], boxes.sides(box)]).round(DECIMALS).tolist()
 
 
-def _geometries(shapes: Sequence[Shape]) -> Iterator[dict[str, Any]]:
-    drawn = [_polygons(shape) for shape in shapes]
-    outlines = OutlineBatch([part for parts in drawn for part in parts])
-    numbers = outlines.points.round(DECIMALS).ravel()
-    ends = [0, *(2 * outlines.ends).tolist()]  # of each part, among the numbers
-    firsts = np.cumsum([0, *map(len, drawn)])[:-1]  # of each shape, among the parts
-    lows = np.minimum.reduceat(outlines.boxes[:, :2], firsts)
-    extents = np.hstack([lows, np.maximum.reduceat(outlines.boxes[:, 2:], firsts)]).tolist()
-    stated = (
-        shape.box if shape.kind is ShapeKind.ELLIPSE else shape.original.get("box", extent)
-        for shape, extent in zip(shapes, extents, strict=True)
-    )
-    corners = np.reshape([*stated], (-1, 4))
-    bboxes = np.hstack([corners[:, :2], boxes.sides(corners)]).round(DECIMALS).tolist()
-    for shape, first, parts, bbox in zip(shapes, firsts.tolist(), drawn, bboxes, strict=True):
-        area = shape.original.get("area")
-        if area is None:
-            is_simple = len(parts) == 1 and not outlines.is_self_intersecting[first]
-            area = outlines.areas[first] if is_simple else union_area(list(map(np.array, parts)))
-            area = round(float(area), DECIMALS)
-        places = range(first, first + len(parts))
-        polygons = [numbers[ends[n] : ends[n + 1]].tolist() for n in places]
-        mask = shape.original.get("segmentation", polygons)
-        yield {"bbox": bbox, "area": area, "segmentation": mask}
+def _segmentation(shape: Shape, polygons: Sequence[Floats]) -> Any:
+    """The run lengths that the shape was imported with, or else a list of x, y, x, y a polygon."""
+    if "segmentation" in shape.original:
+        return shape.original["segmentation"]
+    return [polygon.round(DECIMALS).ravel().tolist() for polygon in polygons]
 
 
-def _facts(shape: Shape) -> dict[str, Any]:
-    own: dict[str, Any] = {"maker": shape.maker}
+def _areas(shapes: Sequence[Shape]) -> list[float]:
+    """Each shape's area in square pixels: the one that it was imported with, or its polygons'."""
+    areas: list[Any] = [shape.original.get("area") for shape in shapes]
+    unmeasured = {
+        index: _polygons(shape) for index, shape in enumerate(shapes) if areas[index] is None
+    }
+    if not unmeasured:
+        return areas
+    first_polygons = OutlineBatch([polygons[0] for polygons in unmeasured.values()])
+    for row, (index, polygons) in enumerate(unmeasured.items()):
+        if len(polygons) == 1 and not first_polygons.is_self_intersecting[row]:
+            area = first_polygons.areas[row]
+        else:
+            area = union_area([np.array(polygon) for polygon in polygons])
+        areas[index] = round(float(area), DECIMALS)
+    return areas
+
+
+def _attribute_fields(shape: Shape) -> dict[str, Any]:
+    """An annotation's fields but for its ids and its geometry."""
+    extension: dict[str, Any] = {"maker": shape.maker}
     if shape.kind is not ShapeKind.POLYGON:
-        own |= {"kind": shape.kind, "parts": shape.parts}
+        extension["kind"] = shape.kind
+        extension["parts"] = shape.parts
     if not shape.is_closed:
-        own["box"] = _box_for_open(shape).tolist()
-    facts: dict[str, Any] = {"iscrowd": int(shape.is_crowd)}
+        extension["box"] = _substitute_box(shape).tolist()
+    fields: dict[str, Any] = {"iscrowd": int(shape.is_crowd)}
     if shape.is_ignored and not shape.is_crowd:  # pycocotools overwrites `ignore` with `iscrowd`
-        facts["iscrowd"] = 1
-        own["crowd"] = False
+        fields["iscrowd"] = 1
+        extension["crowd"] = False
     for name, value in shape.attributes.items():
         if name in TOP_LEVEL_ATTRIBUTES:
-            facts[name] = value
+            fields[name] = value
         elif name != "iscrowd":
-            facts.setdefault("attributes", {})[name] = value
-    facts[EXTENSION_KEY] = own
-    return facts
+            fields.setdefault("attributes", {})[name] = value
+    fields[EXTENSION_KEY] = extension
+    return fields

@@ -2,20 +2,14 @@
 
 import os
 import posixpath
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
 from epviewer.formats.common import masks
-from epviewer.formats.common.extension import (
-    EMPTY_SHAPE_EXTENSION,
-    PART_ID,
-    PART_OF,
-    ShapeExtension,
-    ShapePiece,
-    parse_extension,
-)
+from epviewer.formats.common.extension import EMPTY_SHAPE_EXTENSION, ShapeExtension, parse_extension
 from epviewer.formats.common.parsing import (
     child_text,
     is_truthy,
@@ -23,103 +17,125 @@ from epviewer.formats.common.parsing import (
     parse_points,
     read_unknown_children,
 )
+from epviewer.formats.common.pieces import PART_ID, PART_OF, ShapePiece
 from epviewer.formats.labels.reading.listing import (
     LabelListing,
     ListedPhoto,
     parse_photo_name,
     validate_shape,
 )
-from epviewer.formats.labels.voc.voc_reader import parse_box
+from epviewer.formats.labels.voc import voc_reader
 from epviewer.photos.name_matching import ANY_SUFFIX
 from epviewer.records.labels import EXTENSION_KEY, Shape, ShapeKind, box_shape
 from epviewer.util.errors import UserError
 
-_OF_PHOTO = "filename", "folder", "imagesize", "object", "flags", EXTENSION_KEY
-_OF_OBJECT = "name", "deleted", "id", "type", "polygon", "segm", "parts", EXTENSION_KEY
-_ONLY_IN_VOC = "size", "*/bndbox", "*/robndbox"
-BOOLEAN_TAGS = {"verified": ("0", "1"), "occluded": ("no", "yes")}
+BOOLEAN_TAGS = {"verified": ("0", "1"), "occluded": ("no", "yes")}  # the texts for false and true
+_PHOTO_TAGS = ("filename", "folder", "imagesize", "object", "flags", EXTENSION_KEY)
+_OBJECT_TAGS = ("name", "deleted", "id", "type", "polygon", "segm", "parts", EXTENSION_KEY)
 
 
-def recognises(_file: Path, root: Element) -> bool:
-    """VOC's files have the same root, but a size and boxes."""
-    return root.tag == "annotation" and all(root.find(p) is None for p in _ONLY_IN_VOC)
+def recognises(file: Path, root: Element) -> bool:
+    """VOC's files have the same root element, but a size and boxes."""
+    return root.tag == "annotation" and not voc_reader.recognises(file, root)
 
 
 def read(listing: LabelListing, file: Path, root: Element) -> None:
-    top, below = listing.find_ancestor(file, "annotations")
-    folders = [file.parent]
-    if top:
-        stated = child_text(root, "folder")
-        folders[:0] = [
-            top.parent / n / way for way in (below, stated) for n in ("Images", "images")
-        ]
-    name = parse_photo_name(child_text(root, "filename") or file.stem + ANY_SUFFIX)
-    frame = parse_frame(child_text(root, "imagesize/ncols"), child_text(root, "imagesize/nrows"))
+    """Add one file's photo to the listing."""
+    label_folder, subfolder = listing.find_ancestor(file, "annotations")
+    image_folders = []
+    mask_folders = []
+    if label_folder:
+        dataset_root = label_folder.parent
+        for folder in (subfolder, child_text(root, "folder")):
+            image_folders += [dataset_root / "Images" / folder, dataset_root / "images" / folder]
+        mask_folders.append(dataset_root / "Masks" / subfolder)
+    image_folders.append(file.parent)
+    mask_folders.append(file.parent)
     photo = ListedPhoto(
-        file, name, frame, folders, listing.dataset_folder_of(file), may_share_file_stem=True
+        label_file=file,
+        name=parse_photo_name(child_text(root, "filename") or file.stem + ANY_SUFFIX),
+        frame=parse_frame(child_text(root, "imagesize/ncols"), child_text(root, "imagesize/nrows")),
+        search_folders=image_folders,
+        dataset_folder=listing.dataset_folder_of(file),
+        may_share_file_stem=True,
+        attributes=read_unknown_children(root, _PHOTO_TAGS),
     )
-    photo.attributes = read_unknown_children(root, _OF_PHOTO)
-    mask_folders = [top.parent / "Masks" / below] if top else []
 
     pieces = []
     for number, element in enumerate(root.iterfind("object"), 1):
-        given = child_text(element, "name")
         if is_truthy(child_text(element, "deleted")):
             listing.messages.add_note("object", "marked as deleted, and left out")
             continue
-        with listing.catch_shape_errors(photo, f"object {number}", given):
-            label = listing.register_label(given, file)
-            own = parse_extension(EMPTY_SHAPE_EXTENSION, child_text(element, EXTENSION_KEY))
+        label_name = child_text(element, "name")
+        with listing.catch_shape_errors(photo, f"object {number}", label_name):
+            label = listing.register_label(label_name, file)
+            extension = parse_extension(EMPTY_SHAPE_EXTENSION, child_text(element, EXTENSION_KEY))
+            segment = element.find("segm")
             if element.find("polygon/pt") is not None:
-                shape = _polygon(element, label, own)
-            elif (segment := element.find("segm")) is not None:
-                shape = _masked(segment, label, [*mask_folders, file.parent], photo, listing)
+                shape = _parse_polygon(element, label, extension)
+            elif segment is not None:
+                shape = _parse_segment(segment, label, mask_folders, photo, listing)
             else:
                 photo.attributes.setdefault("flags", {})[label] = True
-                photo.skipped_labels += [label] * (not own.maker)
-                words = "with no outline, kept as a flag of its photo"
-                listing.messages.add_note("object", words, f"{file}: object {number} ({label})")
+                if not extension.maker:
+                    photo.skipped_labels.append(label)
+                message = "with no outline, kept as a flag of its photo"
+                listing.messages.add_note("object", message, f"{file}: object {number} ({label})")
                 continue
-            pieces.append(ShapePiece(replace(shape, attributes=_attributes(element)), own))
+            pieces.append(ShapePiece(replace(shape, attributes=_attributes(element)), extension))
     listing.add_photo(photo, pieces, child_text(root, EXTENSION_KEY))
 
 
-def _polygon(element: Element, label: str, own: ShapeExtension) -> Shape:
-    parts = tuple(
-        parse_points([(pt.findtext("x"), pt.findtext("y")) for pt in polygon.iterfind("pt")])
-        for polygon in element.iterfind("polygon")
-    )
-    kind = (
-        ShapeKind.POINT if len(parts[0]) == 1 else ShapeKind.POLYGON
-    )  # the web tool's way to mark one
-    if child_text(element, "type") == "bounding_box" and kind is ShapeKind.POLYGON:
-        return box_shape(label, validate_shape(Shape(label, ShapeKind.POINT, parts)).box)
-    return validate_shape(
-        Shape(label, own.kind if own.kind in (ShapeKind.POLYLINE, ShapeKind.POINT) else kind, parts)
-    )
+def _parse_polygon(element: Element, label: str, extension: ShapeExtension) -> Shape:
+    """The format writes boxes, lines and points as polygons too."""
+    parts = []
+    for polygon in element.iterfind("polygon"):
+        pairs = [(point.findtext("x"), point.findtext("y")) for point in polygon.iterfind("pt")]
+        parts.append(parse_points(pairs))
+    is_point = len(parts[0]) == 1  # as the web tool marks one
+    if child_text(element, "type") == "bounding_box" and not is_point:
+        corners = validate_shape(Shape(label, ShapeKind.POINT, tuple(parts)))
+        return box_shape(label, corners.box)
+    kind = ShapeKind.POINT if is_point else ShapeKind.POLYGON
+    if extension.kind in (ShapeKind.POLYLINE, ShapeKind.POINT):
+        kind = extension.kind
+    return validate_shape(Shape(label, kind, tuple(parts)))
 
 
-def _masked(
-    segment: Element, label: str, folders: list[Path], photo: ListedPhoto, listing: LabelListing
+def _parse_segment(
+    segment: Element,
+    label: str,
+    mask_folders: Sequence[Path],
+    photo: ListedPhoto,
+    listing: LabelListing,
 ) -> Shape:
-    name = posixpath.basename(child_text(segment, "mask").replace("\\", "/"))
-    why = f"{photo.label_file}: no mask {name}"
-    for file in filter(os.path.isfile, (folder / name for folder in folders)):
+    """The outline of an object's mask, which is a file by itself, or else its box."""
+    mask_name = posixpath.basename(child_text(segment, "mask").replace("\\", "/"))
+    reason = f"no mask {mask_name}"
+    for folder in mask_folders:
+        if not os.path.isfile(folder / mask_name):
+            continue
         try:
-            return masks.mask_to_shape(label, masks.read_mask(file), 0, 0, photo.frame)
+            mask = masks.read_mask(folder / mask_name)
+            return masks.mask_to_shape(label, mask, left=0, top=0, frame=photo.frame)
         except (UserError, ValueError) as error:
-            why = f"{photo.label_file}: {error}"
-    box = box_shape(label, parse_box(segment.find("box")))
-    listing.messages.add_note("object", "kept as only a box, for want of its mask", why)
+            reason = str(error)
+    box = box_shape(label, voc_reader.parse_box(segment.find("box")))
+    message = "kept as only a box, for want of its mask"
+    listing.messages.add_note("object", message, f"{photo.label_file}: {reason}")
     return box
 
 
 def _attributes(element: Element) -> dict[str, Any]:
-    found = read_unknown_children(element, _OF_OBJECT)
-    found |= {name: True for name in BOOLEAN_TAGS if is_truthy(found.pop(name, ""))}
-    stated = {
-        "username": child_text(element, "*/username"),
-        PART_ID: child_text(element, "parts/hasparts") and child_text(element, "id"),
-        PART_OF: child_text(element, "parts/ispartof"),
-    }
-    return found | {name: value for name, value in stated.items() if value}
+    attributes = read_unknown_children(element, _OBJECT_TAGS)
+    for name in BOOLEAN_TAGS:
+        if is_truthy(attributes.pop(name, "")):
+            attributes[name] = True
+    if username := child_text(element, "*/username"):
+        attributes["username"] = username
+    object_id = child_text(element, "id")
+    if object_id and child_text(element, "parts/hasparts"):
+        attributes[PART_ID] = object_id
+    if parent_id := child_text(element, "parts/ispartof"):
+        attributes[PART_OF] = parent_id
+    return attributes

@@ -1,7 +1,7 @@
 """Writing MIT's LabelMe XML: one file a photo, under Annotations, beside Images."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -9,67 +9,78 @@ from xml.etree.ElementTree import Element
 from epviewer.formats.common.extension import (
     build_photo_extension,
     build_shape_extension,
-    parent_indices,
     serialise_extension,
 )
 from epviewer.formats.common.parsing import add_child, format_decimal, is_truthy, serialise_xml
+from epviewer.formats.common.pieces import parent_indices
 from epviewer.formats.labels.labelme_xml.labelme_xml_reader import BOOLEAN_TAGS
 from epviewer.formats.labels.writing.export_context import ExportContext
-from epviewer.records.labels import EXTENSION_KEY, LabelledPhoto, ShapeKind
+from epviewer.records.labels import EXTENSION_KEY, Shape, ShapeKind
 
 
-def write_folder(out: ExportContext) -> None:
-    for photo, name in out.place_photos("Images"):
+def write_folder(context: ExportContext) -> None:
+    for photo, name in context.place_photos("Images"):
         root = Element("annotation")
         add_child(root, "filename", name.name)
         add_child(root, "folder", "/".join(name.parent.parts))
         add_child(root, "imagesize", nrows=photo.frame.height, ncols=photo.frame.width)
-        _write_objects(root, photo, out)
+        _add_objects(root, photo.shapes, context)
         add_child(root, EXTENSION_KEY, serialise_extension(build_photo_extension(photo)))
-        out.write_text(PurePosixPath("Annotations", name.with_suffix(".xml")), serialise_xml(root))
+        text = serialise_xml(root)
+        context.write_text(PurePosixPath("Annotations", name.with_suffix(".xml")), text)
 
 
-def _write_objects(root: Element, photo: LabelledPhoto, out: ExportContext) -> None:
-    """An object has one polygon, so a shape's further parts come last, as objects of their own."""
-    shapes = photo.shapes
-    parents = parent_indices(photo.shapes)
-    pieces = [(number, 0) for number in range(len(shapes))]
-    pieces += [(n, part) for n, shape in enumerate(shapes) for part in range(1, len(shape.parts))]
+def _add_objects(root: Element, shapes: Sequence[Shape], context: ExportContext) -> None:
+    """An object has one polygon, so a shape's further outlines come last, as objects of their own.
+
+    The first outline's object therefore has the shape's index as its id.
+    """
+    pieces = [(shape_index, 0) for shape_index in range(len(shapes))]
+    for shape_index, shape in enumerate(shapes):
+        pieces += [(shape_index, outline_index) for outline_index in range(1, len(shape.parts))]
+    parents = parent_indices(shapes)
     children = defaultdict(list)
-    for one, parent in parents.items():
-        children[parent].append(str(one))
-    for identity, (number, part) in enumerate(pieces):
-        shape = shapes[number]
+    for child, parent in parents.items():
+        children[parent].append(str(child))
+
+    for object_id, (shape_index, outline_index) in enumerate(pieces):
+        shape = shapes[shape_index]
         element = add_child(root, "object", name=shape.label, deleted=0)
-        native = _write_attributes(element, shape.attributes)
-        add_child(
-            element, "parts", hasparts=",".join(children[identity]), ispartof=parents.get(identity)
-        )
-        add_child(element, "id", identity)
+        native = _add_attributes(element, shape.attributes)
+        child_ids = ",".join(children[object_id])
+        add_child(element, "parts", hasparts=child_ids, ispartof=parents.get(object_id))
+        add_child(element, "id", object_id)
         if shape.kind is ShapeKind.BOX:
             add_child(element, "type", "bounding_box")
         polygon = add_child(element, "polygon", username=shape.attributes.get("username"))
-        for x, y in shape.outline_points[part]:
+        for x, y in shape.outline_points[outline_index]:
             add_child(polygon, "pt", x=format_decimal(x), y=format_decimal(y))
-        stands_in = shape.kind not in (ShapeKind.POLYGON, ShapeKind.BOX)
-        own = build_shape_extension(shape, native, stands_in, number if shape.parts[1:] else None)
-        add_child(element, EXTENSION_KEY, serialise_extension(own))
-        if not part:
-            out.note_extension_attributes(own)
-            if stands_in or "segmentation" in shape.original:
-                out.note_substitution(shape, "a polygon")
-            if shape.parts[1:]:
-                out.messages.add_note("shape", "of several parts, written as an object for each")
+
+        is_substituted = shape.kind not in (ShapeKind.POLYGON, ShapeKind.BOX)
+        whole = shape_index if len(shape.parts) > 1 else None
+        extension = build_shape_extension(shape, native, is_substituted, whole)
+        add_child(element, EXTENSION_KEY, serialise_extension(extension))
+        if outline_index == 0:
+            context.note_extension_attributes(extension)
+            if is_substituted or "segmentation" in shape.original:
+                context.note_substitution(shape, "a polygon")
+            if len(shape.parts) > 1:
+                message = "of several parts, written as an object for each"
+                context.messages.add_note("shape", message)
 
 
-def _write_attributes(element: Element, attributes: Mapping[str, Any]) -> list[str]:
-    """Returns the names of those for which there was a place."""
-    for name, words in BOOLEAN_TAGS.items():
-        add_child(element, name, words[is_truthy(attributes.get(name))])
-    texts = [n for n in ("attributes", "date", "username") if isinstance(attributes.get(n), str)]
+def _add_attributes(element: Element, attributes: Mapping[str, Any]) -> list[str]:
+    """Add the attributes for which the format has a tag, and return their names."""
+    native = []
+    for name, (false_text, true_text) in BOOLEAN_TAGS.items():
+        add_child(element, name, true_text if is_truthy(attributes.get(name)) else false_text)
+        if attributes.get(name) is True:
+            native.append(name)
     for name in ("attributes", "date"):
-        add_child(element, name, attributes[name] if name in texts else None)
-    return texts + [name for name in BOOLEAN_TAGS if attributes.get(name) is True]
-
-
-write = write_folder  # until services/exporting.py uses the table
+        is_text = isinstance(attributes.get(name), str)
+        add_child(element, name, attributes[name] if is_text else None)
+        if is_text:
+            native.append(name)
+    if isinstance(attributes.get("username"), str):  # which goes in the polygon
+        native.append("username")
+    return native

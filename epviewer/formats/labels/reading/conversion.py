@@ -12,56 +12,65 @@ from epviewer.records.reframing import UnsizedReason
 
 
 def to_labelled_photo(
-    listing: LabelListing, listed: ListedPhoto, where: PhotoLocation
+    listing: LabelListing, listed_photo: ListedPhoto, location: PhotoLocation
 ) -> LabelledPhoto:
-    """Its `unlabelled` has only those of `source_categories` it that are open."""
-    own = listed.extension
-    private = {
-        "unsized": own.unsized
-        or listed.unsized
-        or (None if listed.frame else UnsizedReason.UNKNOWN),
-        "hash": own.hash,
-        "copy_hash": own.copy_hash,
-    }
-    attributes = {**listed.attributes, **own.attributes, "file_name": listed.name}
-    attributes[EXTENSION_KEY] = {name: value for name, value in private.items() if value}
-    unlabelled = _open_labels(listing, listed)
+    """The record of a listed photo, at the location that the search gave it.
+
+    Its `unlabelled` says nothing of the labels that are not among its `source_categories`.
+    """
+    extension = listed_photo.extension
+    unsized = extension.unsized or listed_photo.unsized
+    if not unsized and not listed_photo.frame:
+        unsized = UnsizedReason.UNKNOWN
+    remembered = {"unsized": unsized, "hash": extension.hash, "copy_hash": extension.copy_hash}
+    attributes = {**listed_photo.attributes, **extension.attributes, "file_name": listed_photo.name}
+    attributes[EXTENSION_KEY] = {name: value for name, value in remembered.items() if value}
+    unlabelled = _incomplete_labels(listing, listed_photo)
     return LabelledPhoto(
-        path=where.path,
-        frame=listed.frame or _around(listed.shapes),
-        shapes=tuple(listed.shapes),
+        path=location.path,
+        frame=listed_photo.frame or _frame_around(listed_photo.shapes),
+        shapes=tuple(listed_photo.shapes),
         unlabelled=unlabelled,
-        plane=own.plane,
-        split=own.split or listed.split,
-        done=_is_done(listed, unlabelled),
+        plane=extension.plane,
+        split=extension.split or listed_photo.split,
+        done=_is_done(listed_photo, unlabelled),
         attributes=attributes,
     )
 
 
-def source_categories(listing: LabelListing, listed: ListedPhoto) -> Sequence[str]:
-    """Those that the photo's source has. Photos share the one sequence, so it costs nothing."""
-    return listing.category_names() if listed.categories is None else listed.categories
+def source_categories(listing: LabelListing, listed_photo: ListedPhoto) -> Collection[str]:
+    """The categories that a photo was labelled for, in order. Photos share the collection."""
+    return listing.categories if listed_photo.categories is None else listed_photo.categories
 
 
-def _is_done(listed: ListedPhoto, unlabelled: Collection[str]) -> bool:
+def _is_done(photo: ListedPhoto, unlabelled: Collection[str]) -> bool:
     """Only if its source says so, or is a complete set of labels."""
-    if listed.skipped_labels or listed.is_unfinished or not listed.is_exhaustive:
+    if photo.skipped_labels or photo.is_unfinished or not photo.is_exhaustive:
         return False
-    return not unlabelled if listed.extension.done is None else listed.extension.done
+    if photo.extension.done is not None:
+        return photo.extension.done
+    return not unlabelled
 
 
-def _open_labels(listing: LabelListing, listed: ListedPhoto) -> Collection[str]:
-    """Those of which the photo may have objects that have no shape."""
-    names = listing.cached_name_set(source_categories(listing, listed))
-    if None in listed.skipped_labels or listed.is_unfinished or not listed.is_exhaustive:
-        return IncompleteLabels(names, ())
-    gaps = (*listed.extension.unlabelled, *filter(None, listed.skipped_labels))
-    complete = (
-        listed.complete_labels if listed.extension.complete is None else listed.extension.complete
-    )
-    return gaps if complete is None else IncompleteLabels(names, set(complete).difference(gaps))
+def _incomplete_labels(listing: LabelListing, photo: ListedPhoto) -> Collection[str]:
+    """The labels of which the photo may have objects that have no shape."""
+    categories = source_categories(listing, photo)
+    if None in photo.skipped_labels or photo.is_unfinished or not photo.is_exhaustive:
+        return IncompleteLabels(categories, ())
+    incomplete = (*photo.extension.unlabelled, *filter(None, photo.skipped_labels))
+    complete: Collection[str] | None = photo.extension.complete
+    if complete is None:
+        complete = photo.complete_labels
+    if complete is None:
+        return incomplete
+    return IncompleteLabels(categories, set(complete).difference(incomplete))
 
 
-def _around(shapes: Sequence[Shape]) -> Frame:
-    right, bottom = (max([1, *(math.ceil(shape.box[n]) for shape in shapes)]) for n in (2, 3))
-    return Frame(right, bottom)
+def _frame_around(shapes: Sequence[Shape]) -> Frame:
+    """The smallest frame that contains the shapes, for a photo of unknown size."""
+    width = height = 1
+    for shape in shapes:
+        _, _, right, bottom = shape.box
+        width = max(width, math.ceil(right))
+        height = max(height, math.ceil(bottom))
+    return Frame(width, height)

@@ -4,11 +4,12 @@ import os
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
+from epviewer.formats.labels.reading.file_lookup import FileLookup
 from epviewer.formats.labels.reading.listing import LabelListing, ListedPhoto
 from epviewer.formats.labels.reading.split_assignment import assign_splits
 from epviewer.photos.listing import list_photo_names
@@ -23,257 +24,298 @@ from epviewer.photos.name_matching import (
 )
 from epviewer.records.splits import split_from_path
 
-MAX_CASE_FIX_DEPTH = 50  # in a path whose letter case is mended
+_PhotoKey = tuple[str, str]  # listed photos with the same dataset folder and name are one photo
 
 
 @dataclass(frozen=True)
 class PhotoSearchOptions:
-    images_folder: Path | None = None  # the user's word, which sets the usual places aside
-    extra_folders: Sequence[Path] = ()  # after the usual ones
-    list_project_photos: Callable[[], Iterable[Path]] = (
-        tuple  # the project's photos that have no labels
-    )
-    search_subfolders: bool = True  # subfolders, for the name alone
+    """Where to look for photos, besides the usual folders of their format."""
+
+    images_folder: Path | None = None  # the user's choice, which replaces all other folders
+    extra_folders: Sequence[Path] = ()  # tried after the usual ones
+    list_project_photos: Callable[[], Iterable[Path]] = tuple  # those that have no labels yet
+    search_subfolders: bool = True  # for a photo's name alone
 
 
 @dataclass(frozen=True)
 class PhotoLocation:
-    path: Path  # if it is absent, where it is expected
+    """The result of the search for one photo."""
+
+    path: Path  # if it is missing, where it is expected
     is_found: bool
     relative_name: str = ""  # in which its path should end
     ambiguous_matches: Sequence[str] = ()  # files among which nothing decides
 
 
-def find_photos(listing: LabelListing, places: PhotoSearchOptions) -> list[PhotoLocation]:
-    """Each way of looking is tried for all the photos before the next, which is less sure.
+def find_photos(listing: LabelListing, options: PhotoSearchOptions) -> list[PhotoLocation]:
+    """The location of each of the listing's photos, in their order.
 
-    The later ways never take a file that an earlier one gave to another photo. The photos get
-    their splits here too, since lists of splits go by the photos' paths.
+    Each way of looking is tried for all the photos before the next, which is less sure. The later
+    ways never take a file that an earlier one gave to another photo. The photos get their splits
+    here too, since lists of splits go by the photos' paths.
     """
-    photos = listing.photos
-    search = _Search(listing.photos, places)
-    found = search.found
-    names = _full_names(photos)
-
-    search.in_usual_folders(_renamed, sure=True)
-    for number, own in found.items():
-        words = f"{photos[number].label_file} names {photos[number].name}, and goes with {own}"
-        listing.messages.add_note("file", "of labels that named another photo than its own", words)
-    search.in_usual_folders(lambda photo: _as_given(photo, places), sure=not places.images_folder)
-    right = {photos[number].label_file for number in found}  # whose names need no mending
-    search.in_usual_folders(
-        lambda p: (
-            _shortened(p.name) if is_external_path(p.name) or p.label_file not in right else []
-        )
-    )
-    search.in_usual_folders(
-        lambda photo: [photo.label_file.stem + ANY_SUFFIX] * photo.may_share_file_stem
-    )
-    search.in_usual_folders(_respellings)
-    likeliest = search.choices.most_common(1)[0][0] if search.choices else 0
-
-    if not places.images_folder:
-        also = [folder.absolute().as_posix() for folder in places.extra_folders]
-        search.look(lambda n: ((0, posixpath.join(folder, names[n])) for folder in also))
-    if places.search_subfolders and (lost := search.lost()):
-        files = _files_below(listing.root, places)
-        for spelling in (lambda name: [name], name_variants):
-            wanted = {one: one for number in lost for one in spelling(names[number])}
-            by_name = match_names_to_paths(wanted, files - set(found.values())) if wanted else {}
-            for number in lost:
-                file = next(filter(None, map(by_name.get, spelling(names[number]))), None)
-                if file and _may_hold(file, photos[number]):
-                    listing.messages.add_note("photo", "found in another folder, by name", file)
-                    found[number] = file
-            lost = search.lost()
-    if not places.images_folder:
-        search.look(
-            lambda n: [(0, photos[n].original_path)] * os.path.isabs(photos[n].original_path)  # noqa: PTH117
-        )
-
-    expected = _expected(photos, search.usual, likeliest, found)
-    whereabouts = [
-        PhotoLocation(Path(found.get(n) or expected[n]), n in found, name, search.rivals.get(n, ()))
-        for n, name in enumerate(names)
-    ]
-    assign_splits(listing, [where.path for where in whereabouts])
-    return whereabouts
+    search = _PhotoSearch(listing, options)
+    search.try_usual_folders()
+    if not options.images_folder:
+        search.try_extra_folders()
+    if options.search_subfolders:
+        search.try_names_alone()
+    if not options.images_folder:
+        search.try_original_paths()
+    locations = search.locations()
+    assign_splits(listing, [location.path for location in locations])
+    return locations
 
 
-class _Search:
-    """What has been found so far. Photos go by their number in the listing."""
+class _Candidate(NamedTuple):
+    """A path at which a photo may be."""
 
-    def __init__(self, photos: Sequence[ListedPhoto], places: PhotoSearchOptions) -> None:
-        self._photos = photos
-        self._shelf = _Shelf()
-        spelled = cache(lambda folders: [folder.absolute().as_posix() for folder in folders])
-        self.usual: list[list[str]] = [spelled(_usual(photo, places)) for photo in photos]
-        self.found: dict[int, str] = {}
-        self.rivals: dict[int, list[str]] = {}
-        self.choices = Counter[int]()  # the photos found in the first usual folder, the second...
-
-    def lost(self) -> list[int]:
-        return [n for n in range(len(self._photos)) if n not in self.found and n not in self.rivals]
-
-    def in_usual_folders(
-        self, names: Callable[[ListedPhoto], Iterable[str]], sure: bool = False
-    ) -> None:
-        def tries(number: int) -> Iterator[tuple[int, str]]:
-            for name in names(self._photos[number]):
-                for choice, folder in enumerate(self.usual[number]):
-                    yield choice, posixpath.join(folder, name)
-
-        self.look(tries, sure)
-
-    def look(self, tries: Callable[[int], Iterable[tuple[int, str]]], sure: bool = False) -> None:
-        """`tries` gives a lost photo's possible paths, the likeliest first, each with its choice.
-
-        Unless the way is `sure`, a file that several photos want goes to the one that tried it
-        soonest, or in a tie to none.
-        """
-        taken = set() if sure else set(self.found.values())
-        wishes = {}
-        claims = defaultdict[str, dict[object, int]](dict)
-        for number in self.lost():
-            who = self._photos[number].dataset_folder, self._photos[number].name
-            for rank, (choice, path) in enumerate(tries(number)):
-                files = [file for file in self._shelf.files(path) if file not in taken]
-                if len(files) > 1:
-                    self.rivals[number] = files
-                elif files:
-                    wishes[number] = who, files[0], choice
-                    claims[files[0]][who] = rank
-                if files:
-                    break
-        for number, (who, file, choice) in wishes.items():
-            if sure or unique_best((-rank, one) for one, rank in claims[file].items()) == [who]:
-                self.found[number] = file
-                self.choices[choice] += 1
+    path: str
+    usual_folder_index: int = 0  # among the photo's usual folders, if it is in one
 
 
-class _Shelf:
-    """Each folder is listed once, however many names are tried in it."""
+class _PhotoSearch:
+    """The state of a search. Photos go by their index in the listing, and paths are text."""
 
-    def __init__(self) -> None:
-        self._listed = cache(self._list)
-
-    def files(self, path: str) -> list[str]:
-        """The file of that name or, failing that, those that differ only by letter case."""
-        way, name = posixpath.split(posixpath.normpath(path))
-        folder, index = self._listed(way)
-        if not index:
-            return []
-        stem = strip_photo_suffix(name)
-        names = index.get(fold_name(name)) or index.get(
-            fold_name(name) + ANY_SUFFIX * (stem == name), []
-        )
-        likeliest = [n for n in names if n == name] or [
-            n for n in names if strip_photo_suffix(n) == stem
+    def __init__(self, listing: LabelListing, options: PhotoSearchOptions) -> None:
+        self._listing = listing
+        self._photos = listing.photos
+        self._options = options
+        self._lookup = FileLookup()
+        self._relative_names = _relative_names(listing.photos)
+        absolute_paths = cache(_absolute_paths)  # most photos have the same folders
+        self._usual_folders = [
+            absolute_paths(_usual_folders(photo, options)) for photo in listing.photos
         ]
-        return [posixpath.join(folder, one) for one in sorted(likeliest or names)]
+        self._file_of: dict[int, str] = {}
+        self._ambiguous_matches: dict[int, list[str]] = {}
+        self._finds_by_folder_index = Counter[int]()
+        self._likeliest_folder_index = 0
 
-    def _list(self, folder: str) -> tuple[str, dict[str, list[str]]]:
-        """The folder as it is really spelled, and its names by their keys. Folders' end in /."""
-        above, own = posixpath.split(folder)
-        if own and folder.count("/") < MAX_CASE_FIX_DEPTH and not os.path.isdir(folder):
-            above, siblings = self._listed(above)
-            folder = posixpath.join(above, *siblings.get(f"{fold_name(own)}/", [own])[:1])
-        index: dict[str, list[str]] = defaultdict(list)
-        with suppress(OSError, ValueError), os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.is_dir():
-                    index[f"{fold_name(entry.name)}/"].append(entry.name)
-                elif entry.is_file():
-                    index[fold_name(entry.name)].append(entry.name)
-                    if (stem := strip_photo_suffix(entry.name)) != entry.name:
-                        index[fold_name(stem) + ANY_SUFFIX].append(entry.name)
-        return folder, index
+    def try_usual_folders(self) -> None:
+        """Look in each photo's usual folders, under ever looser readings of its name."""
+        self._try_names(_name_if_renamed, is_certain=True)
+        for index, file in self._file_of.items():
+            photo = self._photos[index]
+            detail = f"{photo.label_file} names {photo.name}, and goes with {file}"
+            message = "of labels that named another photo than its own"
+            self._listing.messages.add_note("file", message, detail)
 
+        has_images_folder = bool(self._options.images_folder)
 
-def _usual(photo: ListedPhoto, places: PhotoSearchOptions) -> tuple[Path, ...]:
-    return (
-        (places.images_folder / photo.dataset_folder, places.images_folder)
-        if places.images_folder
-        else (*photo.search_folders,)
-    )
+        def given_name(photo: ListedPhoto) -> list[str]:
+            return [] if has_images_folder and is_external_path(photo.name) else [photo.name]
 
+        self._try_names(given_name, is_certain=not has_images_folder)
 
-def _renamed(photo: ListedPhoto) -> list[str]:
-    """A file of labels that was copied, or renamed with its photo, still names the old one."""
-    stem = photo.label_file.stem
-    same = fold_name(stem) in (
-        fold_name(one.rpartition("/")[2]) for one in (photo.name, strip_photo_suffix(photo.name))
-    )
-    return [stem + ANY_SUFFIX] * (photo.may_share_file_stem and not same)
+        files_with_right_names = {self._photos[index].label_file for index in self._file_of}
 
+        def shortened_names(photo: ListedPhoto) -> list[str]:
+            if photo.label_file in files_with_right_names and not is_external_path(photo.name):
+                return []
+            return _shortened_names(photo.name)
 
-def _as_given(photo: ListedPhoto, places: PhotoSearchOptions) -> list[str]:
-    return [] if places.images_folder and is_external_path(photo.name) else [photo.name]
+        self._try_names(shortened_names)
+        self._try_names(_name_of_label_file)
+        self._try_names(_respelled_names)
+        if self._finds_by_folder_index:
+            self._likeliest_folder_index, _ = self._finds_by_folder_index.most_common(1)[0]
 
+    def try_extra_folders(self) -> None:
+        folders = _absolute_paths(self._options.extra_folders)
 
-def _shortened(name: str) -> list[str]:
-    """Without more and more of its leading folders."""
-    parts = name.split("/")
-    return ["/".join(parts[n:]) for n in range(1, len(parts)) if parts[n] != ".."]
+        def candidates(index: int) -> Iterator[_Candidate]:
+            for folder in folders:
+                yield _Candidate(posixpath.join(folder, self._relative_names[index]))
 
+        self._try_candidates(candidates)
 
-def _respellings(photo: ListedPhoto) -> list[str]:
-    names = name_variants(photo.name)
-    if is_external_path(photo.name):
-        return [short for name in names for short in _shortened(name)]
-    return names
+    def try_names_alone(self) -> None:
+        """Look in every subfolder, for the names as they are and then for other spellings."""
+        if not self._missing_indices():
+            return
+        files = _all_photo_files(self._listing.root, self._options)
+        self._match_by_name(files, lambda name: [name])
+        self._match_by_name(files, name_variants)
 
+    def try_original_paths(self) -> None:
+        """Look where each photo was on the machine that labelled it, which may be this one."""
 
-def _full_names(photos: Sequence[ListedPhoto]) -> list[str]:
-    """With as much of the labels' own folders as tells the parts of the data set apart."""
-    shared = len(
-        PurePosixPath(posixpath.commonpath({p.dataset_folder for p in photos} or [""])).parts
-    )
-    return [
-        p.name
-        if is_external_path(p.name)
-        else "/".join([*p.dataset_folder.split("/")[shared:], p.name]).lstrip("/")
-        for p in photos
-    ]
+        def candidates(index: int) -> list[_Candidate]:
+            path = self._photos[index].original_path
+            return [_Candidate(path)] if os.path.isabs(path) else []  # noqa: PTH117
 
+        self._try_candidates(candidates)
 
-def _files_below(root: Path, places: PhotoSearchOptions) -> set[str]:
-    """The photos among which a name alone is looked for."""
-    top = (places.images_folder or root).absolute()
-    files = {Path(os.path.normpath(top / name)) for name in list_photo_names(top)}
-    files |= set(() if places.images_folder else places.list_project_photos())
-    return {file.as_posix() for file in files}
+    def locations(self) -> list[PhotoLocation]:
+        """The result so far. A missing photo gets a path that no other photo has."""
+        owners: dict[str, _PhotoKey | None] = dict.fromkeys(self._file_of.values())
+        locations = []
+        for index, relative_name in enumerate(self._relative_names):
+            path = self._file_of.get(index) or self._reserve_expected_path(index, owners)
+            locations.append(
+                PhotoLocation(
+                    path=Path(path),
+                    is_found=index in self._file_of,
+                    relative_name=relative_name,
+                    ambiguous_matches=self._ambiguous_matches.get(index, ()),
+                )
+            )
+        return locations
 
+    def _missing_indices(self) -> list[int]:
+        return [
+            index
+            for index in range(len(self._photos))
+            if index not in self._file_of and index not in self._ambiguous_matches
+        ]
 
-def _may_hold(file: str, photo: ListedPhoto) -> bool:
-    """The splits of a data set often number their photos alike."""
-    ours = split_from_path(photo.dataset_folder) or split_from_path(photo.split)
-    theirs = split_from_path("/".join(file.split("/")[-3:-1]))
-    return not (ours and theirs) or ours == theirs
+    def _try_names(
+        self, names_of: Callable[[ListedPhoto], Iterable[str]], is_certain: bool = False
+    ) -> None:
+        def candidates(index: int) -> Iterator[_Candidate]:
+            for name in names_of(self._photos[index]):
+                for folder_index, folder in enumerate(self._usual_folders[index]):
+                    yield _Candidate(posixpath.join(folder, name), folder_index)
 
+        self._try_candidates(candidates, is_certain)
 
-def _expected(
-    photos: Sequence[ListedPhoto], usual: Sequence[list[str]], likeliest: int, found: dict[int, str]
-) -> dict[int, str]:
-    """Where the others were found, and apart from every other photo."""
-    expected = {}
-    owners = dict[str, object]((file, None) for file in found.values())
-    for number, photo in enumerate(photos):
-        if number in found:
-            continue
+    def _try_candidates(
+        self, candidates_of: Callable[[int], Iterable[_Candidate]], is_certain: bool = False
+    ) -> None:
+        """Give each missing photo the first of its candidates that exists.
+
+        Unless this way of looking `is_certain`, a file that several photos want goes to the one
+        that tried it soonest, or in a tie to none.
+        """
+        taken = set() if is_certain else set(self._file_of.values())
+        wanted: dict[int, _Candidate] = {}
+        ranks_by_file: dict[str, dict[_PhotoKey, int]] = defaultdict(dict)
+        for index in self._missing_indices():
+            for rank, candidate in enumerate(candidates_of(index)):
+                files = [file for file in self._lookup.matches(candidate.path) if file not in taken]
+                if not files:
+                    continue
+                if len(files) > 1:
+                    self._ambiguous_matches[index] = files
+                else:
+                    wanted[index] = candidate._replace(path=files[0])
+                    ranks_by_file[files[0]][_photo_key(self._photos[index])] = rank
+                break
+        for index, (file, folder_index) in wanted.items():
+            claims = ((-rank, key) for key, rank in ranks_by_file[file].items())
+            if is_certain or unique_best(claims) == [_photo_key(self._photos[index])]:
+                self._file_of[index] = file
+                self._finds_by_folder_index[folder_index] += 1
+
+    def _match_by_name(self, files: set[str], spellings_of: Callable[[str], list[str]]) -> None:
+        spellings = {
+            index: spellings_of(self._relative_names[index]) for index in self._missing_indices()
+        }
+        wanted = {name: name for names in spellings.values() for name in names}
+        if not wanted:
+            return
+        file_by_name = match_names_to_paths(wanted, files - set(self._file_of.values()))
+        for index, names in spellings.items():
+            file = next(filter(None, map(file_by_name.get, names)), None)
+            if file and _splits_agree(file, self._photos[index]):
+                self._listing.messages.add_note("photo", "found in another folder, by name", file)
+                self._file_of[index] = file
+
+    def _reserve_expected_path(self, index: int, owners: dict[str, _PhotoKey | None]) -> str:
+        """A free path for a missing photo, if possible where the others were found."""
+        photo = self._photos[index]
         name = photo.name
         if name.endswith(ANY_SUFFIX) or name == strip_photo_suffix(name):
             name = f"{strip_photo_suffix(name)}.jpg"
-        names = [name]
-        if is_external_path(name) and not name.startswith("../"):  # on another machine
-            names = _shortened(name)[::-1]
-        folders = [usual[number][min(likeliest, len(usual[number]) - 1)], usual[number][0]]
-        tries = [posixpath.normpath(f"{folder}/{one}") for one in names for folder in folders]
-        tries.append(f"{folders[0]}/absent-{number}/{posixpath.basename(name)}")
-        who = photo.dataset_folder, photo.name
-        expected[number] = next(
-            path
-            for path in tries
-            if not os.path.lexists(path) and owners.setdefault(path, who) == who
+        is_on_another_machine = is_external_path(name) and not name.startswith("../")
+        endings = _shortened_names(name)[::-1] if is_on_another_machine else [name]
+
+        usual_folders = self._usual_folders[index]
+        likeliest_folder = usual_folders[min(self._likeliest_folder_index, len(usual_folders) - 1)]
+        paths = [
+            posixpath.normpath(f"{folder}/{ending}")
+            for ending in endings
+            for folder in (likeliest_folder, usual_folders[0])
+        ]
+        paths.append(f"{likeliest_folder}/absent-{index}/{posixpath.basename(name)}")
+        key = _photo_key(photo)
+        free_path = next(
+            path for path in paths if not os.path.lexists(path) and owners.get(path, key) == key
         )
-    return expected
+        owners[free_path] = key
+        return free_path
+
+
+def _photo_key(photo: ListedPhoto) -> _PhotoKey:
+    return photo.dataset_folder, photo.name
+
+
+def _absolute_paths(folders: Sequence[Path]) -> list[str]:
+    return [folder.absolute().as_posix() for folder in folders]
+
+
+def _usual_folders(photo: ListedPhoto, options: PhotoSearchOptions) -> tuple[Path, ...]:
+    if options.images_folder:
+        return options.images_folder / photo.dataset_folder, options.images_folder
+    return tuple(photo.search_folders)
+
+
+def _name_of_label_file(photo: ListedPhoto) -> list[str]:
+    """The name that the photo has if it is named as its file of labels is."""
+    return [photo.label_file.stem + ANY_SUFFIX] if photo.may_share_file_stem else []
+
+
+def _name_if_renamed(photo: ListedPhoto) -> list[str]:
+    """A file of labels that was copied, or renamed with its photo, still names the old one."""
+    folded_stem = fold_name(photo.label_file.stem)
+    for name in (photo.name, strip_photo_suffix(photo.name)):
+        if fold_name(posixpath.basename(name)) == folded_stem:
+            return []
+    return _name_of_label_file(photo)
+
+
+def _shortened_names(name: str) -> list[str]:
+    """The name without more and more of its leading folders."""
+    parts = name.split("/")
+    return ["/".join(parts[start:]) for start in range(1, len(parts)) if parts[start] != ".."]
+
+
+def _respelled_names(photo: ListedPhoto) -> list[str]:
+    names = name_variants(photo.name)
+    if is_external_path(photo.name):
+        return [shortened for name in names for shortened in _shortened_names(name)]
+    return names
+
+
+def _relative_names(photos: Sequence[ListedPhoto]) -> list[str]:
+    """The names, each with as much of its dataset folder as tells the data set's parts apart."""
+    if not photos:
+        return []
+    common_folder = posixpath.commonpath({photo.dataset_folder for photo in photos})
+    common_depth = len(PurePosixPath(common_folder).parts)
+    names = []
+    for photo in photos:
+        if is_external_path(photo.name):
+            names.append(photo.name)
+        else:
+            folders = photo.dataset_folder.split("/")[common_depth:]
+            names.append("/".join([*folders, photo.name]).lstrip("/"))
+    return names
+
+
+def _all_photo_files(root: Path, options: PhotoSearchOptions) -> set[str]:
+    """The photos among which a name alone is looked for."""
+    folder = (options.images_folder or root).absolute()
+    files = {Path(os.path.normpath(folder / name)) for name in list_photo_names(folder)}
+    if not options.images_folder:
+        files.update(options.list_project_photos())
+    return {file.as_posix() for file in files}
+
+
+def _splits_agree(file: str, photo: ListedPhoto) -> bool:
+    """Whether the file may be this photo. A data set's splits often number their photos alike."""
+    photo_split = split_from_path(photo.dataset_folder) or split_from_path(photo.split)
+    last_two_folders = "/".join(file.split("/")[-3:-1])
+    file_split = split_from_path(last_two_folders)
+    return not photo_split or not file_split or photo_split == file_split

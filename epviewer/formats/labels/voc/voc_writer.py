@@ -9,73 +9,86 @@ import numpy as np
 from epviewer.formats.common.extension import (
     build_photo_extension,
     build_shape_extension,
-    parent_indices,
-    round_box,
     serialise_extension,
 )
 from epviewer.formats.common.parsing import add_child, format_decimal, is_truthy, serialise_xml
+from epviewer.formats.common.pieces import parent_indices
 from epviewer.formats.labels.voc.voc_reader import BOOLEAN_TAGS, BOX_TAGS, UNSPECIFIED_POSE
 from epviewer.formats.labels.writing.export_context import ExportContext
 from epviewer.formats.labels.writing.photo_copies import JPEG_SUFFIX
-from epviewer.records.labels import EXTENSION_KEY, Shape, ShapeKind
+from epviewer.geometry.arrays import Floats
+from epviewer.records.labels import EXTENSION_KEY, LabelledPhoto, Shape, ShapeKind
 from epviewer.records.splits import TRAIN, split_role
 
 
-def write_folder(out: ExportContext) -> None:
-    sets = defaultdict(list)
-    for photo, name in out.place_photos("JPEGImages", flat=True, as_jpeg=True):
-        root = Element("annotation")
-        add_child(root, "folder", "/".join(name.parent.parts))
-        add_child(root, "filename", name.name)
-        add_child(root, "size", width=photo.frame.width, height=photo.frame.height, depth=3)
-        add_child(root, "segmented", 0)
-        parents = parent_indices(photo.shapes)
-        written = dict[int, Element]()
-        for index, shape in enumerate(photo.shapes):
-            parent = parents.get(index, -1)
-            is_part = parent in written and parent not in parents
-            element = add_child(written[parent], "part") if is_part else add_child(root, "object")
-            written[index] = _write_object(element, shape, out)
-        add_child(root, EXTENSION_KEY, serialise_extension(build_photo_extension(photo)))
-        out.write_text(PurePosixPath("Annotations", name.with_suffix(".xml")), serialise_xml(root))
+def write_folder(context: ExportContext) -> None:
+    """Write a file for each photo, and the lists of ImageSets, which have only the done photos."""
+    lines_by_split = defaultdict(list)
+    for photo, name in context.place_photos("JPEGImages", flat=True, as_jpeg=True):
+        text = serialise_xml(_annotation(photo, name, context))
+        context.write_text(PurePosixPath("Annotations", name.with_suffix(".xml")), text)
         if photo.done:
-            sets[split_role(photo.split) or TRAIN].append(f"{name.with_suffix('')}\n")
+            lines_by_split[split_role(photo.split) or TRAIN].append(f"{name.with_suffix('')}\n")
         else:
-            out.messages.add_note("photo", "not done, and so in no list of ImageSets", str(name))
+            message = "not done, and so in no list of ImageSets"
+            context.messages.add_note("photo", message, str(name))
         if name.suffix != JPEG_SUFFIX:
-            out.messages.add_note(
-                "photo", f"that torchvision will look for as a {JPEG_SUFFIX} file"
-            )
-    for split, names in sets.items():
-        out.write_text(f"ImageSets/Main/{split}.txt", "".join(names))
+            message = f"that torchvision will look for as a {JPEG_SUFFIX} file"
+            context.messages.add_note("photo", message)
+    for split, lines in lines_by_split.items():
+        context.write_text(f"ImageSets/Main/{split}.txt", "".join(lines))
 
 
-def _write_object(element: Element, shape: Shape, out: ExportContext) -> Element:
+def _annotation(photo: LabelledPhoto, name: PurePosixPath, context: ExportContext) -> Element:
+    root = Element("annotation")
+    add_child(root, "folder", "/".join(name.parent.parts))
+    add_child(root, "filename", name.name)
+    add_child(root, "size", width=photo.frame.width, height=photo.frame.height, depth=3)
+    add_child(root, "segmented", 0)
+    parents = parent_indices(photo.shapes)
+    elements: list[Element] = []
+    for index, shape in enumerate(photo.shapes):
+        parent = parents.get(index)
+        # A part goes inside its whole, if that is written already and is no part itself.
+        if parent is not None and parent < index and parent not in parents:
+            element = add_child(elements[parent], "part")
+        else:
+            element = add_child(root, "object")
+        _fill_object(element, shape, context)
+        elements.append(element)
+    add_child(root, EXTENSION_KEY, serialise_extension(build_photo_extension(photo)))
+    return root
+
+
+def _fill_object(element: Element, shape: Shape, context: ExportContext) -> None:
     attributes = shape.attributes
-    pose = shape.attributes.get("pose")
+    has_pose = isinstance(attributes.get("pose"), str)
     add_child(element, "name", shape.label)
-    add_child(element, "pose", pose if isinstance(pose, str) else UNSPECIFIED_POSE)
+    add_child(element, "pose", attributes["pose"] if has_pose else UNSPECIFIED_POSE)
     for name in BOOLEAN_TAGS:
         add_child(element, name, int(is_truthy(attributes.get(name))))
     add_child(element, "difficult", int(shape.is_ignored or shape.is_crowd))
-    box = round_box(shape.extent)  # readers call int() on the numbers
-    add_child(
-        element, "bndbox", **dict(zip(BOX_TAGS, map(format_decimal, box.tolist()), strict=True))
-    )
+    box = _round_box(shape.extent)  # readers call int() on the numbers
+    box_element = add_child(element, "bndbox")
+    for tag, side in zip(BOX_TAGS, box.tolist(), strict=True):
+        add_child(box_element, tag, format_decimal(side))
+
     native = [name for name in BOOLEAN_TAGS if attributes.get(name) is True]
-    if isinstance(pose, str):
+    if has_pose:
         native.append("pose")
     if shape.is_ignored:
         native.append("ignore")
-    stands_in = shape.kind is not ShapeKind.BOX or not np.array_equal(box, shape.extent)
-    own = build_shape_extension(shape, native, stands_in)
-    if stands_in:
-        own["box"] = box.tolist()
-    add_child(element, EXTENSION_KEY, serialise_extension(own))
-    out.note_extension_attributes(own)
+    is_substituted = shape.kind is not ShapeKind.BOX or not np.array_equal(box, shape.extent)
+    extension = build_shape_extension(shape, native, is_substituted)
+    if is_substituted:
+        extension["box"] = box.tolist()
+    add_child(element, EXTENSION_KEY, serialise_extension(extension))
+    context.note_extension_attributes(extension)
     if shape.kind is not ShapeKind.BOX:
-        out.note_substitution(shape, "a box")
-    return element
+        context.note_substitution(shape, "a box")
 
 
-write = write_folder  # until services/exporting.py uses the table
+def _round_box(box: Floats) -> Floats:
+    """The nearest box of whole numbers that is at least a pixel wide and high."""
+    rounded = np.floor(box + 0.5)
+    return np.concatenate([rounded[:2], np.maximum(rounded[2:], rounded[:2] + 1)])

@@ -2,101 +2,114 @@
 
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
 
 from epviewer.formats.labels.writing.previous_export import (
     HIDDEN_PREFIX,
-    MANIFEST_FILE,
     CleanupPlan,
     PreviousExport,
     list_folder_files,
 )
 from epviewer.outputs.guard import OutputGuard
-from epviewer.outputs.manifest import OutputEntry, OutputManifest, file_sha256
+from epviewer.outputs.manifest import OutputEntry, OutputManifest
+from epviewer.photos.listing import EXPORT_MANIFEST_NAME
 from epviewer.util.errors import UserError, cause
+from epviewer.util.files import file_sha256
 
-FileMove = tuple[Path, Path]
+
+class FileMove(NamedTuple):
+    source: Path
+    target: Path
 
 
-def check_export_folder(out: Path, guard: OutputGuard, beside_photos: bool = False) -> None:
-    """Raise for what is clear before any slow work."""
-    real = os.path.realpath(out)
-    if (os.path.lexists(out) or os.path.exists(real)) and not os.path.isdir(real):
-        raise UserError(f"{out}: this format needs the name of a folder, not of a file")
+def check_export_folder(destination: Path, guard: OutputGuard, beside_photos: bool = False) -> None:
+    """Raise UserError if it is clear, before any slow work, that the folder may not be written."""
+    real_path = os.path.realpath(destination)
+    exists = os.path.lexists(destination) or os.path.exists(real_path)
+    if exists and not os.path.isdir(real_path):
+        raise UserError(f"{destination}: this format needs the name of a folder, not of a file")
     try:
-        PreviousExport(out, guard, beside_photos).check_replaceable()
+        PreviousExport(destination, guard, beside_photos).check_replaceable()
     except OSError as error:
-        raise UserError(f"{out}: cannot write: {cause(error)}") from error
+        raise UserError(f"{destination}: cannot write: {cause(error)}") from error
 
 
 @contextmanager
 def write_folder_atomically(
-    out: Path, guard: OutputGuard, beside_photos: bool = False
+    destination: Path, guard: OutputGuard, beside_photos: bool = False
 ) -> Iterator[Path]:
-    """A folder to fill, whose files appear in `out` once the block has ended well.
+    """Yield a temporary folder, whose files appear in `destination` once the block has ended well.
 
-    They take the place of an earlier export's, by the guard's rule.
+    They take the place of an earlier export's, by the guard's rule. `beside_photos` is for files
+    that belong in the photos' own folder, among others.
     """
-    check_export_folder(out, guard, beside_photos)
-    real = Path(os.path.realpath(out))
-    home = real if _is_fixed(real) else real.parent  # for hidden folders, on the same volume
-    work = home / f"{HIDDEN_PREFIX}{uuid4().hex[:8]}"
-    draft = work / "new"
-    discarded = work / "old"
+    check_export_folder(destination, guard, beside_photos)
+    folder = Path(os.path.realpath(destination))
+    can_swap = _can_swap(folder)
+    hidden_parent = folder.parent if can_swap else folder  # on the same volume either way
+    work_folder = hidden_parent / f"{HIDDEN_PREFIX}{uuid4().hex[:8]}"
+    temporary = work_folder / "new"
+    trash = work_folder / "old"
     try:
-        draft.mkdir(parents=True)
-        yield draft
-        names = list_folder_files(draft)
-        _check_inside(real, names)
-        new = [OutputEntry(name, guard.kind, file_sha256(draft / name)) for name in sorted(names)]
-        clearing = PreviousExport(out, guard, beside_photos).plan_cleanup(draft, new)
-        written = [output for output in new if output.name not in clearing.identical_photos]
-        recorded = sorted([*written, *clearing.retained_outputs], key=lambda output: output.name)
-        (draft / MANIFEST_FILE).touch()
-        OutputManifest(draft / MANIFEST_FILE).add(recorded)
+        temporary.mkdir(parents=True)
+        yield temporary
+        names = list_folder_files(temporary)
+        _check_inside(folder, names)
+        outputs = [
+            OutputEntry(name, guard.kind, file_sha256(temporary / name)) for name in sorted(names)
+        ]
+        plan = PreviousExport(destination, guard, beside_photos).plan_cleanup(temporary, outputs)
+        new_outputs = [output for output in outputs if output.name not in plan.identical_photos]
+        _write_manifest(temporary, [*new_outputs, *plan.retained_outputs])
 
         moves = []
-        if clearing.to_back_up:
-            shelf = guard.replaced_folder(home) / real.name
-            moves += [(real / name, shelf / name) for name in clearing.to_back_up]
-        if home != real and _nothing_stays(real, clearing):
-            if real.exists():
-                moves.append((real, discarded))
-            moves.append((draft, real))
+        if plan.to_back_up:
+            backup = guard.replaced_folder(hidden_parent) / folder.name
+            moves += [FileMove(folder / name, backup / name) for name in plan.to_back_up]
+        if can_swap and _nothing_stays(folder, plan):
+            if folder.exists():
+                moves.append(FileMove(folder, trash))
+            moves.append(FileMove(temporary, folder))
         else:
-            # The records go last and come first, so that a kill leaves no file unrecorded.
-            moves += [(real / name, discarded / name) for name in clearing.to_delete]
-            if os.path.lexists(real / MANIFEST_FILE):
-                moves.append((real / MANIFEST_FILE, discarded / MANIFEST_FILE))
-            moves.append((draft / MANIFEST_FILE, real / MANIFEST_FILE))
-            moves += [(draft / output.name, real / output.name) for output in written]
-        _move_all(moves)
-        shutil.rmtree(discarded, ignore_errors=True)
-        _remove_emptied_folders(real, clearing.to_delete | clearing.to_back_up)
+            # The manifest goes last and comes first, so that a kill leaves no file unrecorded.
+            outgoing = list(plan.to_delete)
+            if os.path.lexists(folder / EXPORT_MANIFEST_NAME):
+                outgoing.append(EXPORT_MANIFEST_NAME)
+            incoming = [EXPORT_MANIFEST_NAME, *(output.name for output in new_outputs)]
+            moves += [FileMove(folder / name, trash / name) for name in outgoing]
+            moves += [FileMove(temporary / name, folder / name) for name in incoming]
+        _move_all_or_none(moves)
+        shutil.rmtree(trash, ignore_errors=True)
+        _remove_emptied_folders(folder, plan.to_delete | plan.to_back_up)
     except OSError as error:
-        raise UserError(f"{out}: cannot write: {cause(error)}") from error
+        raise UserError(f"{destination}: cannot write: {cause(error)}") from error
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        with suppress(OSError):  # it keeps any old file that could not be put back
-            for folder, _, _ in os.walk(work, topdown=False):
-                Path(folder).rmdir()
+        shutil.rmtree(temporary, ignore_errors=True)
+        _remove_if_only_folders(work_folder)  # it keeps any old file that could not be put back
 
 
-def _is_fixed(folder: Path) -> bool:
-    """Whether it cannot be swapped for a new one, being in use or fixed in its place."""
+def _can_swap(folder: Path) -> bool:
+    """Whether a new folder can take its place: it is neither in use nor fixed where it is."""
     if not folder.is_dir():
-        return False
-    in_use = Path.cwd().is_relative_to(folder)
-    return in_use or folder.is_mount() or not os.access(folder.parent, os.W_OK)
+        return True
+    is_in_use = Path.cwd().is_relative_to(folder)
+    return not is_in_use and not folder.is_mount() and os.access(folder.parent, os.W_OK)
 
 
-def _nothing_stays(folder: Path, clearing: CleanupPlan) -> bool:
-    going = {MANIFEST_FILE, *clearing.to_delete, *clearing.to_back_up}
+def _write_manifest(folder: Path, outputs: Sequence[OutputEntry]) -> None:
+    path = folder / EXPORT_MANIFEST_NAME
+    path.touch()
+    OutputManifest(path).add(sorted(outputs, key=lambda output: output.name))
+
+
+def _nothing_stays(folder: Path, plan: CleanupPlan) -> bool:
+    outgoing = {EXPORT_MANIFEST_NAME, *plan.to_delete, *plan.to_back_up}
     return all(
-        path.relative_to(folder).as_posix() in going
+        path.relative_to(folder).as_posix() in outgoing
         for path in folder.rglob("*")
         if path.is_symlink() or not path.is_dir()
     )
@@ -108,22 +121,27 @@ def _check_inside(folder: Path, names: Collection[str]) -> None:
             raise UserError(f"{parent}: a link leads out of the folder; choose another folder")
 
 
-def _move_all(moves: list[FileMove]) -> None:
-    """Or, if one fails, none."""
-    done = []
+def _move_all_or_none(moves: Sequence[FileMove]) -> None:
+    completed = []
     try:
-        for source, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            source.rename(target)
-            done.append((source, target))
+        for move in moves:
+            move.target.parent.mkdir(parents=True, exist_ok=True)
+            move.source.rename(move.target)
+            completed.append(move)
     except BaseException:
-        for source, target in reversed(done):
-            target.rename(source)
+        for move in reversed(completed):
+            move.target.rename(move.source)
         raise
 
 
-def _remove_emptied_folders(folder: Path, gone: Collection[str]) -> None:
-    parents = {parent for name in gone for parent in Path(name).parents[:-1]}
+def _remove_emptied_folders(folder: Path, removed_names: Collection[str]) -> None:
+    parents = {parent for name in removed_names for parent in Path(name).parents[:-1]}
     for parent in sorted(parents, reverse=True):
         with suppress(OSError):
             (folder / parent).rmdir()
+
+
+def _remove_if_only_folders(root: Path) -> None:
+    with suppress(OSError):
+        for folder, _, _ in os.walk(root, topdown=False):
+            Path(folder).rmdir()

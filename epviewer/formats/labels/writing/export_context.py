@@ -1,9 +1,9 @@
-"""What the writers of folders share: names that are safe and apart, and the photos' copies."""
+"""What a writer is given: the photos and labels to export, and the means to write files."""
 
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -15,132 +15,162 @@ from epviewer.util.errors import UserError
 from epviewer.util.messages import Messages
 from epviewer.util.progress import ProgressCallback
 
-MAX_NAME_BYTES = 240  # of a name, which leaves room for a suffix
-_UNSAFE = re.compile(r"[\x00-\x1f\\]|^\." + r'|[<>:"|?*]' * (os.name == "nt"))
+MAX_NAME_BYTES = 240  # of a name's stem, which leaves room for a suffix
+MAX_SUFFIX_LENGTH = 6
+_UNSAFE_IN_NAME = re.compile(r"[\x00-\x1f\\/]|^\.")
+_ILLEGAL_ON_WINDOWS = re.compile(r'[<>:"|?*]')
+
+RenamePhoto = Callable[[LabelledPhoto, PurePosixPath], PurePosixPath]
 
 
 @dataclass(frozen=True)
 class ExportContext:
+    """One export in progress. The photos have no drafts, and nothing private."""
+
     temporary_folder: Path  # the folder that is written
-    final_folder: Path  # and what it will be called
+    final_folder: Path  # what it will be called. For one file, the folder for any copies of photos
     labels: Sequence[Label]
-    photos: Sequence[LabelledPhoto]  # each with its `file_name`
-    with_photos: bool
+    photos: Sequence[LabelledPhoto]  # each with its exported name as the attribute `file_name`
+    with_photos: bool  # whether the export gets copies of the photos
     messages: Messages
     progress: ProgressCallback
     photo_root: Path | None  # from which the `file_name`s count, unless the photos lie far apart
-    image_ids: Sequence[int] = ()
-    orientations: dict[Path, int] = field(default_factory=dict)
-    copies: dict[Path, PurePosixPath] = field(default_factory=dict)  # in the folder, by original
+    image_ids: Sequence[int] = ()  # of the photos, which leaving out other photos does not change
+    # EXIF's, by photo, as far as they are known without opening it.
+    orientations: Mapping[Path, int] = field(default_factory=dict)
+    # Filled in by `place_photos`: from each original to its copy, counted from the folder.
+    copies: dict[Path, PurePosixPath] = field(default_factory=dict)
 
     def place_photos(
         self,
-        top: str,
+        images_folder: str,
         flat: bool = False,
         as_jpeg: bool = False,
-        rename: Callable[[LabelledPhoto, PurePosixPath], PurePosixPath] = lambda _, name: name,
+        rename: RenamePhoto | None = None,
     ) -> Iterator[tuple[LabelledPhoto, PurePosixPath]]:
-        """Copies each photo below `top`, and gives its name there. No two names have one stem.
+        """Yield each photo with its name below `images_folder`, and copy it there if wanted.
 
-        `flat` is for formats whose readers look in one folder. Then only namesakes keep folders,
-        as many as tell them apart. `as_jpeg` is for those whose readers take only .jpg files.
+        No two names have the same stem, so each can name a file of labels too. `flat` is for
+        formats whose readers look in one folder: then a photo keeps only as many folders as tell
+        it from others of the same name. `as_jpeg` is for readers that take only .jpg files.
         """
-        ways = [photo.attributes["file_name"].split("/") for photo in self.photos]
+        name_parts = [photo.attributes["file_name"].split("/") for photo in self.photos]
         if flat and self.with_photos:
-            ways = _shortest_apart(ways)
-        names = _Names(self.messages)
-        for number, (photo, way) in enumerate(zip(self.photos, ways, strict=True)):
-            self.progress("Writing the labels", number, len(self.photos))
-            name = rename(photo, PurePosixPath(*map(sanitise_file_name, way)))
+            name_parts = _shortest_unique_endings(name_parts)
+        unique_names = _UniqueNames(self.messages)
+        for index, (photo, parts) in enumerate(zip(self.photos, name_parts, strict=True)):
+            self.progress("Writing the labels", index, len(self.photos))
+            name = PurePosixPath(*map(sanitise_file_name, parts))
+            if rename:
+                name = rename(photo, name)
             if self.with_photos and os.path.isfile(photo.path):
-                name = self._copy(photo.path, top, name, as_jpeg, names)
+                name = self._copy_photo(photo.path, images_folder, name, as_jpeg, unique_names)
             else:
-                name = names.apart(name)
+                name = unique_names.reserve(name)
             yield photo, name
 
     def write_text(self, name: PurePosixPath | str, text: str) -> None:
-        self._made(PurePosixPath(name)).write_text(text, "utf-8", newline="\n")
+        """Write a UTF-8 file, whose name counts from the export's folder."""
+        self._prepare_path(PurePosixPath(name)).write_text(text, "utf-8", newline="\n")
 
-    def note_substitution(self, shape: Shape, by: str) -> None:
-        """The format has no such shape."""
+    def note_substitution(self, shape: Shape, substitute: str) -> None:
+        """Tell the user that a shape was written as another kind, such as "a box"."""
         kind = "mask" if "segmentation" in shape.original else str(shape.kind)
-        self.messages.add_note(kind, f"written as {by}")
+        self.messages.add_note(kind, f"written as {substitute}")
 
-    def note_extension_attributes(self, own: dict[str, object]) -> None:
-        """Call it with each shape's own data."""
-        if "attributes" in own:
+    def note_extension_attributes(self, extension: dict[str, object]) -> None:
+        """Tell the user if a shape's extension has attributes, which other tools will not see."""
+        if "attributes" in extension:
             self.messages.add_note("shape", "with attributes that only epviewer will read")
 
-    def _copy(
-        self, photo: Path, top: str, wanted: PurePosixPath, as_jpeg: bool, names: "_Names"
+    def _copy_photo(
+        self,
+        original: Path,
+        images_folder: str,
+        wanted_name: PurePosixPath,
+        as_jpeg: bool,
+        unique_names: "_UniqueNames",
     ) -> PurePosixPath:
-        """Returns the name that the photo has below `top`."""
+        """Returns the name that the photo has below `images_folder`."""
         try:
-            copy = plan_photo_copy(photo, as_jpeg)
+            copy = plan_photo_copy(original, as_jpeg)
         except UserError as error:
             self.messages.problems.append(f"{error}; it was not copied")
-            return names.apart(wanted)
-        is_in_place = _is_same_file(self.final_folder / top / wanted, photo)
+            return unique_names.reserve(wanted_name)
+        # labelme's files may go beside the photos themselves.
+        is_in_place = _is_same_file(self.final_folder / images_folder / wanted_name, original)
         if copy.new_suffix and not is_in_place:
-            name = names.apart(wanted.with_suffix(copy.new_suffix), wanted.suffix)
+            name = unique_names.reserve(
+                wanted_name.with_suffix(copy.new_suffix), wanted_name.suffix
+            )
         else:
-            name = names.apart(wanted)
-        if is_in_place and name == wanted:  # labelme's files may go beside the photos themselves
+            name = unique_names.reserve(wanted_name)
+        if is_in_place and name == wanted_name:
             return name
-        place = PurePosixPath(top, name)
+        destination = PurePosixPath(images_folder, name)
         try:
-            was_encoded = copy.write(self._made(place))
+            was_encoded = copy.write(self._prepare_path(destination))
         except UserError as error:
             self.messages.problems.append(f"{error}; it was not copied")
             return name
-        self.copies[photo] = place
+        self.copies[original] = destination
         if was_encoded:
-            self.messages.add_note("photo", "encoded anew, upright, for other tools", str(photo))
+            self.messages.add_note("photo", "encoded anew, upright, for other tools", str(original))
         return name
 
-    def _made(self, name: PurePosixPath) -> Path:
-        (path := self.temporary_folder / name).parent.mkdir(parents=True, exist_ok=True)
+    def _prepare_path(self, name: PurePosixPath) -> Path:
+        """The path at which to write a file, with its folders made."""
+        path = self.temporary_folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
 
-class _Names:
-    """The labels of a.jpg and a.png would share a file, so the second photo gets a folder."""
+class _UniqueNames:
+    """The labels of a.jpg and a.png would share a file, so the second photo becomes png/a.png."""
 
-    def __init__(self, remarks: Messages) -> None:
-        self._remarks = remarks
-        self._taken = set[str]()
-        self._numbers: dict[tuple[str, str], Iterator[int]] = defaultdict(lambda: count(1))
+    def __init__(self, messages: Messages) -> None:
+        self._messages = messages
+        self._taken_stems = set[str]()
+        self._folder_numbers: dict[tuple[str, str], Iterator[int]] = defaultdict(lambda: count(1))
 
-    def apart(self, name: PurePosixPath, original_suffix: str = "") -> PurePosixPath:
-        kind = (original_suffix or name.suffix)[1:].lower() or "other"
-        free = name
-        while self._key(free) in self._taken:
-            number = next(self._numbers[self._key(name), kind])
-            free = name.parent / (kind if number == 1 else f"{kind}-{number}") / name.name
-        if free != name:
-            self._remarks.add_note("photo", "put in a folder, apart from a namesake", str(free))
-        self._taken.add(self._key(free))
-        return free
+    def reserve(self, name: PurePosixPath, original_suffix: str = "") -> PurePosixPath:
+        """The name itself if its stem is free, and otherwise the name inside a further folder."""
+        file_type = (original_suffix or name.suffix).removeprefix(".").lower() or "other"
+        unique = name
+        while _folded_stem(unique) in self._taken_stems:
+            number = next(self._folder_numbers[_folded_stem(name), file_type])
+            folder = file_type if number == 1 else f"{file_type}-{number}"
+            unique = name.parent / folder / name.name
+        if unique != name:
+            self._messages.add_note("photo", "put in a folder, apart from a namesake", str(unique))
+        self._taken_stems.add(_folded_stem(unique))
+        return unique
 
-    @staticmethod
-    def _key(name: PurePosixPath) -> str:
-        return fold_name(str(name.with_suffix("")))
+
+def _folded_stem(name: PurePosixPath) -> str:
+    return fold_name(str(name.with_suffix("")))
 
 
 def sanitise_file_name(text: str) -> str:
-    """One part of a path, which is neither hidden nor a way up."""
-    stem, suffix = os.path.splitext(_UNSAFE.sub("_", text.replace("/", "_")) or "_")  # noqa: PTH122
-    return stem.encode()[:MAX_NAME_BYTES].decode(errors="ignore") + suffix[:6]
+    """Make text safe as one part of a path: not hidden, not "..", and not too long."""
+    name = _UNSAFE_IN_NAME.sub("_", text) or "_"
+    if os.name == "nt":
+        name = _ILLEGAL_ON_WINDOWS.sub("_", name)
+    stem, suffix = os.path.splitext(name)  # noqa: PTH122
+    return stem.encode()[:MAX_NAME_BYTES].decode(errors="ignore") + suffix[:MAX_SUFFIX_LENGTH]
 
 
-def _shortest_apart(ways: Sequence[list[str]]) -> list[list[str]]:
-    """Of each path, the shortest ending that no other has."""
-    endings = Counter(tuple(way[-n:]) for way in ways for n in range(1, len(way) + 1))
-    return [
-        next((way[-n:] for n in range(1, len(way)) if endings[tuple(way[-n:])] == 1), way)
-        for way in ways
-    ]
+def _shortest_unique_endings(paths: Sequence[list[str]]) -> list[list[str]]:
+    """Of each path, given by its parts, the shortest ending that no other has."""
+    ending_counts = Counter(tuple(parts[start:]) for parts in paths for start in range(len(parts)))
+    endings = []
+    for parts in paths:
+        length = 1
+        while length < len(parts) and ending_counts[tuple(parts[-length:])] > 1:
+            length += 1
+        endings.append(parts[-length:])
+    return endings
 
 
-def _is_same_file(one: Path, other: Path) -> bool:
-    return os.path.isfile(one) and one.samefile(other)
+def _is_same_file(path: Path, existing: Path) -> bool:
+    return os.path.isfile(path) and path.samefile(existing)

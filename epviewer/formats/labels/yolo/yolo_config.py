@@ -22,6 +22,7 @@ def is_yaml(file: Path) -> bool:
 
 
 def read_yaml(file: Path) -> dict[str, Any]:
+    """A YAML file's mapping, with every value as text. Raises UserError."""
     try:
         # This loader builds nothing but text, so a class called "no" stays that.
         content = yaml.load(read_text(file, MAX_CONFIG_MEGABYTES), yaml.BaseLoader)
@@ -31,63 +32,68 @@ def read_yaml(file: Path) -> dict[str, Any]:
 
 
 def find_dataset_root(file: Path) -> Path:
-    """That which holds the splits that a file names, as far as they are on this machine."""
-    settings = _settings(file)
-    root = _root(file, settings)
-    places = _split_places(root, settings)
-    tops = [place.as_posix().rsplit("/images", 1)[0] for place in places if place.is_dir()]
-    if not tops or len(tops) < len(places):  # a list may name photos anywhere below the root
-        tops.append(os.path.abspath(root))  # noqa: PTH100 (keeps links)
-    return Path(os.path.commonpath(tops))
+    """The folder that contains the splits that a file names, as far as they are on this machine."""
+    settings = _read_settings(file)
+    declared_root = _declared_root(file, settings)
+    split_paths = _split_paths(declared_root, settings)
+    roots = [path.as_posix().rsplit("/images", 1)[0] for path in split_paths if path.is_dir()]
+    has_lists = len(roots) < len(split_paths)  # which may name photos anywhere below the root
+    if not roots or has_lists:
+        roots.append(os.path.abspath(declared_root))  # noqa: PTH100 (keeps links)
+    return Path(os.path.commonpath(roots))
 
 
 def read_split_paths(file: Path) -> dict[Path, set[str]]:
     """The folders of photos and the lists of photos that a file names, with their splits."""
-    settings = _settings(file)
-    return _split_places(_root(file, settings), settings)
+    settings = _read_settings(file)
+    return _split_paths(_declared_root(file, settings), settings)
 
 
 def find_darknet_class_list(file: Path) -> Path | None:
     """The list of classes that an obj.data names."""
-    return _on_this_machine(file.parent, _settings(file).get("names"))
+    return _find_on_this_machine(file.parent, _read_settings(file).get("names"))
 
 
-def _settings(file: Path) -> dict[str, Any]:
+def _read_settings(file: Path) -> dict[str, Any]:
     if file.suffix.lower() == DARKNET_SUFFIX:
         return dict(_DARKNET_LINE.findall(read_text(file, MAX_CONFIG_MEGABYTES)))
     return read_yaml(file) if is_yaml(file) else {}
 
 
-def _root(file: Path, settings: dict[str, Any]) -> Path:
-    stated = settings["path"] if isinstance(settings.get("path"), str) else ""
-    roots = file.parent / stated, file.parent / "../datasets" / stated, file.parent
-    return next(filter(os.path.isdir, roots))
+def _declared_root(file: Path, settings: dict[str, Any]) -> Path:
+    """The folder that the setting `path` means, or else the file's."""
+    path = settings["path"] if isinstance(settings.get("path"), str) else ""
+    candidates = (file.parent / path, file.parent / "../datasets" / path, file.parent)
+    return next(filter(os.path.isdir, candidates))
 
 
-def _split_places(root: Path, settings: dict[str, Any]) -> dict[Path, set[str]]:
-    places = defaultdict(set)
-    for key, ways in settings.items():
-        if split := split_from_name(key):
-            for way in ways if isinstance(ways, list) else [ways]:
-                if place := _on_this_machine(root, way):
-                    places[place].add(split)
-    return places
+def _split_paths(root: Path, settings: dict[str, Any]) -> dict[Path, set[str]]:
+    splits_by_path = defaultdict(set)
+    for key, value in settings.items():
+        split = split_from_name(key)
+        if not split:
+            continue
+        declared_paths = value if isinstance(value, list) else [value]
+        for declared_path in declared_paths:
+            if path := _find_on_this_machine(root, declared_path):
+                splits_by_path[path].add(split)
+    return splits_by_path
 
 
-def _on_this_machine(root: Path, way: object) -> Path | None:
-    """Leading folders are dropped until it leads somewhere.
+def _find_on_this_machine(root: Path, declared_path: object) -> Path | None:
+    """Find a declared path, by dropping its leading folders until it leads somewhere.
 
-    Roboflow's ways begin with a step up that leads nowhere, Darknet's count from the program's
+    Roboflow's paths begin with a step up that leads nowhere, Darknet's count from the program's
     folder, and an absolute one is usually another machine's.
     """
-    if not isinstance(way, str) or not way.strip():
+    if not isinstance(declared_path, str) or not declared_path.strip():
         return None
-    parts = PurePosixPath(way.replace("\\", "/")).parts or (".",)
-    tries = [root.joinpath(*parts[start:]) for start in range(len(parts))]
-    if parts[0] == ".." and len(parts) > 1:
-        tries.insert(0, tries.pop(1))
-    for place in filter(os.path.exists, tries):
+    parts = PurePosixPath(declared_path.replace("\\", "/")).parts or (".",)
+    candidates = [root.joinpath(*parts[start:]) for start in range(len(parts))]
+    if parts[0] == ".." and len(parts) > 1:  # it is likelier without the step up
+        candidates[0], candidates[1] = candidates[1], candidates[0]
+    for candidate in filter(os.path.exists, candidates):
         # What is left of valid/images must not be taken for a folder of all the images.
-        if place == tries[0] or place != root / "images":
-            return Path(os.path.abspath(place))  # noqa: PTH100 (keeps links)
+        if candidate == candidates[0] or candidate != root / "images":
+            return Path(os.path.abspath(candidate))  # noqa: PTH100 (keeps links)
     return None

@@ -1,6 +1,7 @@
 """What a YOLO data set says beside its rows: its splits, its empty photos and its homographies."""
 
 import os
+import posixpath
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,185 +12,198 @@ from epviewer.formats.labels.reading.split_assignment import (
     add_split_lists_in,
     resolve_split,
 )
-from epviewer.formats.labels.writing.previous_export import MANIFEST_FILE
+from epviewer.formats.labels.writing.previous_export import read_manifest_lines
 from epviewer.formats.labels.yolo.yolo_classes import find_classes
 from epviewer.formats.labels.yolo.yolo_config import DARKNET_SUFFIX, is_yaml, read_split_paths
+from epviewer.photos.exif import UPRIGHT
 from epviewer.photos.listing import list_photo_names
 from epviewer.photos.name_matching import ANY_SUFFIX, fold_name, name_variants, strip_photo_suffix
 from epviewer.records.reframing import RELATIVE_FRAME, UnsizedReason, find_reframing
 from epviewer.records.splits import TEST, TRAIN, VAL
 from epviewer.util.errors import UserError
-from epviewer.util.files import read_text
 
 
-def new_listed_photo(file: Path, name: str, folders: list[Path], within: str) -> ListedPhoto:
+def new_listed_photo(
+    label_file: Path, name: str, search_folders: list[Path], dataset_folder: str
+) -> ListedPhoto:
+    """A photo whose size is unknown, as YOLO's are, so that its shapes are in a relative frame."""
     return ListedPhoto(
-        label_file=file,
+        label_file=label_file,
         name=name,
         frame=RELATIVE_FRAME,
-        search_folders=folders,
-        dataset_folder=within,
+        search_folders=search_folders,
+        dataset_folder=dataset_folder,
         unsized=UnsizedReason.RELATIVE,
     )
 
 
-def is_epviewer_export(listing: LabelListing, folder: Path) -> bool:
+def is_epviewer_export(listing: LabelListing, label_folder: Path) -> bool:
     """Whether epviewer wrote the files of labels in this folder."""
-    return bool(_export_record(listing, folder))
+    return bool(_manifest_lines(listing, label_folder))
 
 
 def mark_old_exports_unfinished(listing: LabelListing) -> None:
-    """0.4.0 wrote a file for every photo, finished or not, and nothing that tells them apart."""
+    """Mark the photos of an export of 0.4.0, which wrote a file for each, finished or not."""
     for photo in listing.photos:
-        if photo.unsized and "data.yaml" in _export_record(listing, photo.label_file.parent):
+        # Only 0.4.0's manifest has a file's bare name as a line.
+        if photo.unsized and "data.yaml" in _manifest_lines(listing, photo.label_file.parent):
             photo.is_unfinished = True
-            words = "from a YOLO export of epviewer 0.4.0, which does not say what is done"
-            listing.messages.add_note("photo", words)
+            message = "from a YOLO export of epviewer 0.4.0, which does not say what is done"
+            listing.messages.add_note("photo", message)
 
 
-def _export_record(listing: LabelListing, folder: Path) -> Collection[str]:
-    """The lines of an export's record of its files. Those of 0.4.0 are bare names."""
-    names_file = listing.cached(find_classes, folder, listing).file
-    return listing.cached(_record_in, names_file.parent) if names_file else ()
+def _classes_file(listing: LabelListing, label_folder: Path) -> Path | None:
+    return listing.cached(find_classes, label_folder, listing).file
 
 
-def _record_in(folder: Path) -> Collection[str]:
-    with suppress(UserError):
-        return set(read_text(folder / MANIFEST_FILE).split("\n"))
-    return ()
+def _manifest_lines(listing: LabelListing, label_folder: Path) -> Collection[str]:
+    """The lines of the manifest beside a folder's file of classes, if it is part of an export."""
+    classes_file = _classes_file(listing, label_folder)
+    return listing.cached(read_manifest_lines, classes_file.parent) if classes_file else ()
 
 
-def read_split_layout(listing: LabelListing, folders: Iterable[Path]) -> dict[Path, set[str]]:
-    """The splits of each folder of photos, for the labels in `folders`. Enters the lists too."""
-    files = {listing.cached(find_classes, folder, listing).file for folder in folders}
-    described = sorted(filter(None, files))
-    homes = sorted({listing.root, *(file.parent for file in described)})
-    for home in homes:
-        described += sorted(filter(os.path.isfile, home.glob(f"*{DARKNET_SUFFIX}")))
+def read_split_layout(listing: LabelListing, label_folders: Iterable[Path]) -> dict[Path, set[str]]:
+    """The splits of each folder of photos. The lists of photos are entered in the listing."""
+    classes_files = {_classes_file(listing, folder) for folder in label_folders}
+    config_files = sorted(filter(None, classes_files))
+    config_folders = sorted({listing.root, *(file.parent for file in config_files)})
+    for folder in config_folders:
+        config_files += sorted(filter(os.path.isfile, folder.glob(f"*{DARKNET_SUFFIX}")))
 
-    of_folder: dict[Path, set[str]] = {}
-    for file in described:
+    splits_by_folder: dict[Path, set[str]] = {}
+    for file in config_files:
         with suppress(UserError):  # any other file may be called .data
-            of_folder |= _split_folders(listing, file)
-    for home in homes:
-        add_split_lists_in(listing, home)
-    return of_folder
+            splits_by_folder |= _read_config_splits(listing, file)
+    for folder in config_folders:
+        add_split_lists_in(listing, folder)
+    return splits_by_folder
 
 
-def assign_splits_by_folder(listing: LabelListing, of_folder: Mapping[Path, set[str]]) -> None:
-    if not of_folder:
-        return
-    for photo in listing.photos:
-        # One split's folder may be inside another's, and then the nearer counts.
-        around = (one for folder in photo.search_folders for one in (folder, *folder.parents))
-        nearest = next(filter(of_folder.__contains__, around), None)
-        if nearest:
-            photo.split = resolve_split(of_folder[nearest], str(photo.label_file), listing.messages)
-
-
-def _split_folders(listing: LabelListing, file: Path) -> dict[Path, set[str]]:
-    """Enters the file's lists too."""
-    places = read_split_paths(file)
+def _read_config_splits(listing: LabelListing, file: Path) -> dict[Path, set[str]]:
+    """`read_split_layout` for one data.yaml or obj.data."""
+    splits_by_path = read_split_paths(file)
     # Trainers insist on `val`, so a data set that has none names its training photos again.
-    repeats = {
+    repeats_of_train = {
         split
         for split in (VAL, TEST)
-        if all((split in splits) == (TRAIN in splits) for splits in places.values())
+        if all((split in splits) == (TRAIN in splits) for splits in splits_by_path.values())
     }
-    folders = {}
-    for place, splits in places.items():
-        if splits & repeats:
+    splits_by_folder = {}
+    for path, splits in splits_by_path.items():
+        if splits & repeats_of_train:
             splits = {""}
-        if place.is_dir():
-            folders[place] = splits
+        if path.is_dir():
+            splits_by_folder[path] = splits
         else:
             for split in sorted(splits):
-                add_split_list(listing, place, split, is_named=True)
-    return folders
+                add_split_list(listing, path, split, is_declared=True)
+    return splits_by_folder
 
 
-def add_background_photos(listing: LabelListing, files: Sequence[Path]) -> None:
-    """In a data set with a data.yaml, a photo with no file of labels has no objects.
+def assign_splits_by_folder(
+    listing: LabelListing, splits_by_folder: Mapping[Path, set[str]]
+) -> None:
+    """Give each photo the split of the folder that it is in, of nested ones the innermost."""
+    if not splits_by_folder:
+        return
+    for photo in listing.photos:
+        enclosing_folders = (
+            enclosing for folder in photo.search_folders for enclosing in (folder, *folder.parents)
+        )
+        for folder in enclosing_folders:
+            if folder in splits_by_folder:
+                splits = splits_by_folder[folder]
+                photo.split = resolve_split(splits, str(photo.label_file), listing.messages)
+                break
 
-    `files` are all the files of labels, also those that could not be read.
+
+def add_background_photos(listing: LabelListing, label_files: Sequence[Path]) -> None:
+    """Add the photos that have no file of labels. With a data.yaml, that means no objects.
+
+    `label_files` include those that could not be read.
     """
     if any(shape.draft for photo in listing.photos for shape in photo.shapes):
         return
-    by_top: dict[Path, list[Path]] = {}
-    for file in files:
-        if top := listing.find_ancestor(file, "labels")[0]:
-            by_top.setdefault(top, []).append(file)
-    listed = {
-        fold_name(strip_photo_suffix(entry.rpartition("/")[2]))
+    files_by_labels_folder: dict[Path, list[Path]] = {}
+    for file in label_files:
+        labels_folder, _ = listing.find_ancestor(file, "labels")
+        if labels_folder:
+            files_by_labels_folder.setdefault(labels_folder, []).append(file)
+    listed_stems = {
+        _folded_stem(posixpath.basename(entry))
         for split_list in listing.split_lists.values()
         for entry in split_list.entries
     }
-    for top, own_files in by_top.items():
-        names_file = listing.cached(find_classes, top, listing).file
-        if names_file and is_yaml(names_file) and not is_epviewer_export(listing, top):
-            _add_backgrounds_of(listing, top, own_files, names_file, listed)
+    for labels_folder, files in files_by_labels_folder.items():
+        classes_file = _classes_file(listing, labels_folder)
+        if not classes_file or not is_yaml(classes_file):
+            continue
+        if not is_epviewer_export(listing, labels_folder):
+            _add_backgrounds_beside(listing, labels_folder, files, classes_file, listed_stems)
 
 
-def _add_backgrounds_of(
+def _add_backgrounds_beside(
     listing: LabelListing,
-    top: Path,
-    files: Sequence[Path],
-    names_file: Path,
-    listed: Collection[str],
+    labels_folder: Path,
+    label_files: Sequence[Path],
+    classes_file: Path,
+    listed_stems: Collection[str],
 ) -> None:
-    """`listed` are the stems in the data set's lists of photos, if it has any."""
-    images = top.parent / "images"
-    names = sorted(list_photo_names(images))
-    by_stem = {fold_name(strip_photo_suffix(name)) for name in names}
-    claimed = set()
-    has_strays = False
-    for file in files:
-        name = file.relative_to(top).with_suffix("").as_posix() + ANY_SUFFIX
-        stems = (
-            fold_name(strip_photo_suffix(spelling)) for spelling in (name, *name_variants(name))
-        )
-        if fitting := next(filter(by_stem.__contains__, stems), None):
-            claimed.add(fitting)
-        else:
-            has_strays = True
+    """`listed_stems` are those in the data set's lists of photos, if it has any."""
+    images_folder = labels_folder.parent / "images"
+    photo_names = sorted(list_photo_names(images_folder))
+    photo_stems = {_folded_stem(name) for name in photo_names}
+    labelled_stems = {_matching_stem(file, labels_folder, photo_stems) for file in label_files}
+    has_stray_files = None in labelled_stems
+    folders_with_labels = {file.parent for file in label_files}
 
-    labelled_folders = {file.parent for file in files}
-    for name in names:
-        stem = top / strip_photo_suffix(name)
-        if fold_name(strip_photo_suffix(name)) in claimed or stem.parent not in labelled_folders:
+    for name in photo_names:
+        label_path = labels_folder / strip_photo_suffix(name)  # without a suffix
+        if _folded_stem(name) in labelled_stems or label_path.parent not in folders_with_labels:
             continue
-        if listed and fold_name(stem.name) not in listed:
+        if listed_stems and fold_name(label_path.name) not in listed_stems:
             continue
-        file = images / name
+        file = images_folder / name
         photo = new_listed_photo(
-            names_file, file.name, [file.parent], listing.dataset_folder_of(stem)
+            classes_file, file.name, [file.parent], listing.dataset_folder_of(label_path)
         )
-        photo.is_exhaustive = not has_strays
+        photo.is_exhaustive = not has_stray_files
         listing.photos.append(photo)
-        if has_strays:
-            words = "with no file of labels, left unfinished since some files fit no photo"
+        if has_stray_files:
+            message = "with no file of labels, left unfinished since some files fit no photo"
         else:
-            words = "with no file of labels, taken as empty"
-        listing.messages.add_note("photo", words, name)
+            message = "with no file of labels, taken as empty"
+        listing.messages.add_note("photo", message, name)
+
+
+def _matching_stem(label_file: Path, labels_folder: Path, photo_stems: set[str]) -> str | None:
+    """The stem of the photo that a file of labels is for, or None if it fits none."""
+    name = label_file.relative_to(labels_folder).with_suffix("").as_posix() + ANY_SUFFIX
+    for spelling in (name, *name_variants(name)):
+        if _folded_stem(spelling) in photo_stems:
+            return _folded_stem(spelling)
+    return None
+
+
+def _folded_stem(name: str) -> str:
+    return fold_name(strip_photo_suffix(name))
 
 
 def attach_planes(listing: LabelListing) -> None:
-    """Each row of a CSV file joins its photo's labels, to which it also gives the size."""
-    labels = {
-        p.search_folders[0] / strip_photo_suffix(p.name): p for p in listing.photos if p.unsized
-    }
-    rows = listing.photos
-    listing.photos = []
-    for row in rows:
-        photo = (
-            labels.get(row.search_folders[0] / strip_photo_suffix(row.name))
-            if row.extension.plane
-            else None
-        )
-        if photo is None or photo is row or not row.frame or not photo.unsized:
-            listing.photos.append(row)
-        elif change := find_reframing(RELATIVE_FRAME, photo.unsized, row.frame, 1):
-            photo.shapes = list(map(change.apply_to_shape, photo.shapes))
-            photo.frame = row.frame
+    """Merge each row of a CSV of homographies into its photo's labels, which so get their size."""
+    yolo_photos = {_path_without_suffix(photo): photo for photo in listing.photos if photo.unsized}
+    remaining = []
+    for entry in listing.photos:
+        photo = yolo_photos.get(_path_without_suffix(entry)) if entry.extension.plane else None
+        if photo is None or photo is entry or not entry.frame or not photo.unsized:
+            remaining.append(entry)
+        elif reframing := find_reframing(RELATIVE_FRAME, photo.unsized, entry.frame, UPRIGHT):
+            photo.shapes = [reframing.apply_to_shape(shape) for shape in photo.shapes]
+            photo.frame = entry.frame
             photo.unsized = None
-            photo.extension = row.extension
+            photo.extension = entry.extension
+    listing.photos = remaining
+
+
+def _path_without_suffix(photo: ListedPhoto) -> Path:
+    return photo.search_folders[0] / strip_photo_suffix(photo.name)

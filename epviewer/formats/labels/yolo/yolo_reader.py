@@ -1,14 +1,17 @@
-"""YOLO's text files: one a photo, with a row an object, in shares of the photo's sides."""
+"""YOLO's text files: one a photo, with a row an object, in normalised coordinates."""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from epviewer.formats.common.parsing import check_vertex_count, parse_number
+from epviewer.formats.common.parsing import (
+    MAX_NORMALISED_COORDINATE,
+    check_vertex_count,
+    parse_number,
+)
 from epviewer.formats.labels.reading.listing import LabelListing, ListedPhoto, validate_shape
 from epviewer.formats.labels.yolo import yolo_dataset
 from epviewer.formats.labels.yolo.yolo_classes import (
@@ -18,20 +21,23 @@ from epviewer.formats.labels.yolo.yolo_classes import (
     is_class_list,
 )
 from epviewer.formats.labels.yolo.yolo_columns import BOX_VALUE_COUNT, YoloColumns, infer_columns
+from epviewer.formats.labels.yolo.yolo_outlines import closed_box_outline, split_outlines
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.photos.name_matching import ANY_SUFFIX
-from epviewer.records.labels import Points, Shape, ShapeKind, as_points, box_shape
+from epviewer.records.labels import Shape, ShapeKind, as_points, box_shape
 from epviewer.records.reframing import RELATIVE_FRAME
 
 _ROW = re.compile(r"\s*\d+([.,]0*)?([ \t,]++[-+.\deE]++){2,}+[ \t]*(\n|$)", re.ASCII)
-_LARGEST_SHARE = 2  # a shape may pass the photo's edge, and a larger number is in pixels
+_MAX_CLASS_DIGITS = 9
 
 
 @dataclass(frozen=True, slots=True)
 class _Row:
+    """A row whose numbers are parsed, but whose columns are not yet known."""
+
     photo: ListedPhoto
-    line: int
+    line_number: int
     label: str
     values: list[float]  # after the class, and without the keypoints
     keypoints: list[float]
@@ -42,7 +48,7 @@ def recognises(file: Path, text: str) -> bool:
 
 
 def read(listing: LabelListing, file: Path, text: str) -> None:
-    """One file alone."""
+    """Read a file that is imported alone."""
     read_files(listing, {file: text}, with_backgrounds=False)
 
 
@@ -52,105 +58,112 @@ def read_files(
     unreadable: Sequence[Path] = (),
     with_backgrounds: bool = True,
 ) -> None:
-    """All the files of a source at once, since their rows together show what the columns are."""
+    """Read all the files of a source at once, since their rows together show what the columns are.
+
+    `with_backgrounds` adds the data set's photos that have no file, not even an `unreadable` one.
+    """
     rows = []
     for file, text in texts.items():
         rows += _read_rows(listing, file, text)
     folders = {file.parent for file in texts}
-    is_ours = all(yolo_dataset.is_epviewer_export(listing, folder) for folder in folders)
-    columns = infer_columns([row.values for row in rows], expects_triangles=is_ours)
+    is_our_export = all(yolo_dataset.is_epviewer_export(listing, folder) for folder in folders)
+    columns = infer_columns([row.values for row in rows], expects_triangles=is_our_export)
     for row in rows:
-        with listing.catch_shape_errors(row.photo, f"line {row.line}", row.label):
-            row.photo.shapes.append(_shape(row, columns))
+        with listing.catch_shape_errors(row.photo, f"line {row.line_number}", row.label):
+            row.photo.shapes.append(_parse_shape(row, columns))
     if columns.warning:
-        drafts = sum(shape.draft for photo in listing.photos for shape in photo.shapes)
-        listing.messages.add_note("row", columns.warning, count=drafts)
+        drafts = [shape for photo in listing.photos for shape in photo.shapes if shape.draft]
+        listing.messages.add_note("row", columns.warning, count=len(drafts))
 
-    split_folders = yolo_dataset.read_split_layout(listing, folders)
+    splits_by_folder = yolo_dataset.read_split_layout(listing, folders)
     if with_backgrounds:
         yolo_dataset.add_background_photos(listing, [*texts, *unreadable])
-    yolo_dataset.assign_splits_by_folder(listing, split_folders)
+    yolo_dataset.assign_splits_by_folder(listing, splits_by_folder)
     yolo_dataset.mark_old_exports_unfinished(listing)
     yolo_dataset.attach_planes(listing)
 
 
 def _read_rows(listing: LabelListing, file: Path, text: str) -> list[_Row]:
-    """Enters the file's photo, as yet without shapes."""
-    top, below = listing.find_ancestor(file, "labels")
+    """Parse a file's rows, and add its photo to the listing, as yet without shapes."""
     classes = listing.cached(find_classes, file.parent, listing)
-    folders = [top.parent / "images" / below, file.parent] if top else [file.parent]
+    labels_folder, subfolder = listing.find_ancestor(file, "labels")
+    search_folders = [file.parent]
+    if labels_folder:
+        search_folders.insert(0, labels_folder.parent / "images" / subfolder)
     photo = yolo_dataset.new_listed_photo(
-        file, file.stem + ANY_SUFFIX, folders, listing.dataset_folder_of(file)
+        file, file.stem + ANY_SUFFIX, search_folders, listing.dataset_folder_of(file)
     )
     listing.photos.append(photo)
+
     rows = []
     for line_number, line in enumerate(text.split("\n"), 1):
-        if not (fields := _fields(line)):
+        fields = _split_fields(line)
+        if not fields:
             continue
-        name = classes.names.get(int(fields[0][:9])) if fields[0].isdecimal() else None
-        with listing.catch_shape_errors(photo, f"line {line_number}", name):
-            label = listing.register_label(_name(fields[0], classes), file)
+        class_field, *value_fields = fields
+        known_name = None  # for the message, if the row turns out to be bad
+        if class_field.isdecimal():
+            known_name = classes.names.get(int(class_field[:_MAX_CLASS_DIGITS]))
+        with listing.catch_shape_errors(photo, f"line {line_number}", known_name):
+            label = listing.register_label(_class_name(class_field, classes), file)
             check_vertex_count(len(fields) // 2)
-            values = [parse_number(field) for field in fields[1:]]
+            values = [parse_number(field) for field in value_fields]
             keypoints = []
-            if (
-                classes.keypoint_value_count
-                and len(values) >= BOX_VALUE_COUNT + classes.keypoint_value_count
-            ):
-                keypoints = values[BOX_VALUE_COUNT : BOX_VALUE_COUNT + classes.keypoint_value_count]
-                del values[BOX_VALUE_COUNT : BOX_VALUE_COUNT + classes.keypoint_value_count]
-            rows.append(_Row(photo, line_number, label, values, keypoints))
+            keypoints_end = BOX_VALUE_COUNT + classes.keypoint_value_count
+            if classes.keypoint_value_count and len(values) >= keypoints_end:
+                keypoints = values[BOX_VALUE_COUNT:keypoints_end]
+                del values[BOX_VALUE_COUNT:keypoints_end]
+            rows.append(
+                _Row(
+                    photo=photo,
+                    line_number=line_number,
+                    label=label,
+                    values=values,
+                    keypoints=keypoints,
+                )
+            )
     return rows
 
 
-def _fields(line: str) -> list[str]:
-    """A comma is a decimal mark, as many locales write it, unless points are that."""
-    if "," not in line:
-        return line.split()
-    return line.replace(",", " " if "." in line else ".").split()
+def _split_fields(line: str) -> list[str]:
+    """A comma is a decimal separator, as in many locales, unless the line has points for that."""
+    if "." in line:
+        return line.replace(",", " ").split()
+    return line.replace(",", ".").split()
 
 
-def _name(field: str, classes: YoloClasses) -> str:
-    if not (index := parse_number(field)).is_integer() or index < 0:
+def _class_name(field: str, classes: YoloClasses) -> str:
+    number = parse_number(field)
+    if not number.is_integer() or number < 0:
         raise ValueError(f"{field} is not the number of a class")
+    index = int(number)
     if classes.file and index not in classes.names:
         raise ValueError(f"{classes.file.name} has no class {field}")
-    return classes.names.get(int(index), default_class_name(int(index)))
+    return classes.names.get(index, default_class_name(index))
 
 
-def _shape(row: _Row, columns: YoloColumns) -> Shape:
-    values, extras = columns.parse_row(row.values)
-    if max(map(abs, values)) >= _LARGEST_SHARE:
+def _parse_shape(row: _Row, columns: YoloColumns) -> Shape:
+    coordinates, extras = columns.parse_row(row.values)
+    if max(map(abs, coordinates)) >= MAX_NORMALISED_COORDINATE:
         raise ValueError(
             "its numbers are not shares from 0 to 1; a pose needs a data.yaml with kpt_shape"
         )
-    facts: dict[str, Any] = {
-        "attributes": {"yolo_keypoints": row.keypoints, **extras} if row.keypoints else extras,
-        "maker": f"import:{row.photo.label_file.name}",
-        "draft": bool(extras),  # only a detector or a tracker writes more columns
-    }
-    given = np.reshape(values, (-1, 2)) * RELATIVE_FRAME.long_side
-    if len(given) == 2:
-        centre, sides = given
-        return box_shape(row.label, boxes.bounding_box(centre + sides * [[-0.5], [0.5]]), **facts)
-    if np.array_equal(given, closed_box_outline(box := boxes.bounding_box(given))):
-        return box_shape(row.label, box, **facts)
-    return validate_shape(Shape(row.label, ShapeKind.POLYGON, _loops(as_points(given)), **facts))
+    pairs = np.reshape(coordinates, (-1, 2)) * RELATIVE_FRAME.long_side
+    return replace(
+        _shape_from_pairs(row.label, pairs),
+        attributes={"yolo_keypoints": row.keypoints, **extras} if row.keypoints else extras,
+        maker=f"import:{row.photo.label_file.name}",
+        draft=bool(extras),  # only a detector or a tracker writes more columns
+    )
 
 
-def closed_box_outline(box: Floats) -> Floats:
-    return boxes.corners(box)[[0, 1, 2, 3, 0]]
-
-
-def _loops(path: Points) -> tuple[Points, ...]:
-    """The parts that `_path` joined, or else the one that it is."""
-    loops = list[Points]()
-    start = 0
-    while len(path) - start > max(len(loops) - 2, 0):
-        try:
-            end = path.index(path[start], start + 3)
-        except ValueError:
-            return (path,)
-        loops.append(path[start:end])
-        start = end + 1
-    return tuple(loops) if path[start:] == tuple(loop[0] for loop in loops[-2:0:-1]) else (path,)
+def _shape_from_pairs(label: str, pairs: Floats) -> Shape:
+    """`pairs` has the shape (n, 2): a box's centre and sides, or else a polygon's vertices."""
+    if len(pairs) == 2:
+        centre, sides = pairs
+        corners = np.array([centre - sides / 2, centre + sides / 2])
+        return box_shape(label, boxes.bounding_box(corners))
+    box = boxes.bounding_box(pairs)
+    if np.array_equal(pairs, closed_box_outline(box)):
+        return box_shape(label, box)
+    return validate_shape(Shape(label, ShapeKind.POLYGON, split_outlines(as_points(pairs))))
