@@ -13,6 +13,7 @@ from epviewer.workspace.evaluate.evaluation import Evaluation
 from epviewer.workspace.label import label_edits
 from epviewer.workspace.label.suggester import Suggester
 from epviewer.workspace.label.table_plane import PlaneEstimator, plane_marks_for_pursuit
+from epviewer.workspace.label.tools.plane import CORNER_COUNT
 from epviewer.workspace.label.tools.toolbox import Toolbox
 from epviewer.workspace.model.model_manager import ModelManager
 from epviewer.workspace.project.demo import ensure_demo_copy
@@ -27,6 +28,8 @@ from epviewer.workspace.pursue.runs import PhotoRuns
 
 
 class ViewKind(Enum):
+    """The pages of the window, with their titles."""
+
     WELCOME = "Welcome"
     LABEL = "Label"
     PURSUE = "Pursue"
@@ -39,60 +42,74 @@ PURSUIT_VIEWS = ViewKind.PURSUE, ViewKind.COMPARE
 
 
 class Session:
+    """All the state of one window, with no Qt in it.
+
+    `post` has a function called on the window's thread. `on_changed` is called there whenever
+    the window should refresh.
+    """
+
     def __init__(
-        self, models: ModelLoader, post: PostCallback, changed: Callable[[], None]
+        self, model_loader: ModelLoader, post: PostCallback, on_changed: Callable[[], None]
     ) -> None:
         self.view = ViewKind.WELCOME
-        self._models = models
-        self._changed = changed
-        self.editor: ProjectEditor = ProjectEditor(post, self._follow)
-        self.tools = Toolbox(self.editor, models)
+        self._model_loader = model_loader
+        self._on_changed = on_changed
+        self.editor: ProjectEditor = ProjectEditor(post, self._sync)
+        self.tools = Toolbox(self.editor, model_loader)
         self.plane_estimator = PlaneEstimator(self.editor)
-        self.suggester = Suggester(self.editor, self.tools, models)
+        self.suggester = Suggester(self.editor, self.tools, model_loader)
         self.run_archive = RunArchive(self.editor)
         self.runs: PhotoRuns = PhotoRuns(
-            models, post, self._follow, self._halt, self.run_archive.save
+            model_loader,
+            post,
+            on_changed=self._sync,
+            on_halted=self._stop_runs,
+            on_user_answer=self.run_archive.save,
         )
-        self.playback = Playback(self.runs, self.run_archive, models, self._follow)
+        self.playback = Playback(self.runs, self.run_archive, model_loader, self._sync)
         self.ground_truth = GroundTruthCache(self.editor)
-        self.inspector = Inspector(self.editor, self.playback, self.ground_truth, changed)
-        self.comparison = Comparison(self.editor, self.playback, self.ground_truth, models)
-        self.evaluation = Evaluation(self.editor, models)
+        self.inspector = Inspector(self.editor, self.playback, self.ground_truth, on_changed)
+        self.comparison = Comparison(self.editor, self.playback, self.ground_truth, model_loader)
+        self.evaluation = Evaluation(self.editor, model_loader)
         self.model_manager = ModelManager(
-            self.editor, models, self._use_model, lambda: self.view is ViewKind.MODEL
+            self.editor,
+            model_loader,
+            on_model_replaced=self._use_model,
+            is_view_shown=lambda: self.view is ViewKind.MODEL,
         )
         self.transfers = Transfers(self.editor)
-        self.figure_jobs = JobQueue(post, changed, self.editor.show_error)
+        self.figure_jobs = JobQueue(post, on_changed, self.editor.show_error)
 
     @property
     def progress(self) -> JobProgress | None:
-        return next(filter(None, (jobs.progress for jobs in self._jobs)), None)
+        """How far the first job that reports any progress has got, for the progress bar."""
+        return next((jobs.progress for jobs in self._job_queues if jobs.progress), None)
 
     @property
     def live_tabletop(self) -> TableFit | None:
-        """The table, following a corner that is being dragged."""
-        top = self.plane_estimator.tabletop
-        corners = self.tools.corners
-        if not top or corners.unsaved_corners is None:
-            return top
-        return (
-            None
-            if corners.error or len(corners.unsaved_corners) < 4
-            else top.with_corners(corners.unsaved_corners)
-        )
+        """The table's fit, following a corner that is being dragged."""
+        tabletop = self.plane_estimator.tabletop
+        unsaved_corners = self.tools.corners.unsaved_corners
+        if not tabletop or unsaved_corners is None:
+            return tabletop
+        if self.tools.corners.error or len(unsaved_corners) < CORNER_COUNT:
+            return None
+        return tabletop.with_corners(unsaved_corners)
 
     def open(self, paths: Sequence[Path]) -> None:
-        """A photo opens in Pursue, unless the user is labelling. A project or folder, in Label."""
-        if self._open(paths):
-            pursues = (
-                len(paths) == 1 and is_photo_path(paths[0]) and self.view is not ViewKind.LABEL
-            )
-            self.show_view(ViewKind.PURSUE if pursues else ViewKind.LABEL)
+        """Open a photo in Pursue, unless the user is labelling, and anything else in Label."""
+        if not self._open_project(paths):
+            return
+        is_one_photo = len(paths) == 1 and is_photo_path(paths[0])
+        if is_one_photo and self.view is not ViewKind.LABEL:
+            self.show_view(ViewKind.PURSUE)
+        else:
+            self.show_view(ViewKind.LABEL)
 
     def open_demo(self) -> None:
-        """In Pursue, where its saved runs need no model."""
+        """Open the demo in Pursue, where its saved runs need no model."""
         with self.editor.catch_user_errors():
-            if self._open([ensure_demo_copy()]):
+            if self._open_project([ensure_demo_copy()]):
                 self.show_view(ViewKind.PURSUE)
 
     def show_view(self, view: ViewKind) -> None:
@@ -103,67 +120,84 @@ class Session:
             self.comparison.resume()
         if view is not ViewKind.PURSUE:
             self.playback.stop()
-        self._follow()
+        self._sync()
 
     def set_done(self, done: bool) -> bool:
-        """Returns whether it could. What is still open would otherwise count as background."""
+        """Mark the current photo as done or not, and return whether that was allowed.
+
+        A draft or an unfinished shape forbids it, since its object would count as background.
+        """
         self.tools.current.finish()
-        working = self.suggester.jobs.pending or self.tools.segment.pending_prompts
-        if done and (working or self.suggester.drafts or self.editor.photo_labels.sketch):
+        is_working = self.suggester.jobs.pending or self.tools.segment.pending_prompts
+        if done and (is_working or self.suggester.drafts or self.editor.photo_labels.sketch):
             self.editor.show_status("Not done yet: there are drafts, or a shape is unfinished")
             return False
         label_edits.set_done(self.editor, done)
         return True
 
     def finish_photo(self) -> None:
+        """Mark the current photo as done, and go on to the next."""
         name = self.editor.photo_name
         if self.set_done(True):
             self.editor.go_by_offset(1)
             self.editor.show_status(f"{name} is done")
 
     def save_run(self) -> None:
+        """Save the current run in the project."""
         if self.playback.current_run and self.runs.loaded_photo:
             self.run_archive.save(self.playback.current_run, self.runs.loaded_photo)
 
     def delete_run(self) -> None:
+        """Remove the current run from the project. It stays on the screen."""
         if self.playback.current_run:
             self.run_archive.delete(self.playback.current_run)
 
     def compare_with_original(self) -> None:
-        if branch := self.playback.current_run:
-            # One that was put by is compared at that step, so that only the user's part differs.
-            step = None if branch.is_finished or self.playback.is_playing else len(branch.steps) - 1
-            self.comparison.set_sources(
-                [branch.parent or branch.setup.settings.method, branch], step
-            )
-            self.show_view(ViewKind.COMPARE)
+        """Show the current branch in Compare, beside the run that it left."""
+        branch = self.playback.current_run
+        if not branch:
+            return
+        # A paused branch is compared at its last step, so that only the user's part differs.
+        is_paused = not (branch.is_finished or self.playback.is_playing)
+        step = len(branch.steps) - 1 if is_paused else None
+        original = branch.parent or branch.setup.settings.method
+        self.comparison.set_sources([original, branch], step)
+        self.show_view(ViewKind.COMPARE)
 
     def show_photo_in(self, name: str, view: ViewKind) -> None:
         self.editor.go_to_photo(name)
         self.show_view(view)
 
     def close(self) -> None:
+        """Wait for the figures that are being saved, stop all other work, and close the project."""
         self.figure_jobs.wait_and_close()
         self.transfers.cancel()
-        for jobs in self._jobs:
+        for jobs in self._job_queues:
             jobs.cancel()
-        self._models.close()  # which frees the threads that wait for it
-        for jobs in self._jobs:
+        self._model_loader.close()  # which frees the threads that wait for it
+        for jobs in self._job_queues:
             jobs.close()
         self.editor.close()
 
     @property
-    def _jobs(self) -> list[JobQueue]:
-        labelling = self.editor, self.suggester, self.tools.segment, self.plane_estimator
-        pursuing = self.run_archive, self.runs, self.comparison, self.evaluation, self.model_manager
+    def _job_queues(self) -> list[JobQueue]:
+        """In the order in which they get the progress bar."""
         return [
             self.figure_jobs,
             self.transfers.jobs,
             self.model_manager.training_jobs,
-            *(part.jobs for part in (*labelling, *pursuing)),
+            self.editor.jobs,
+            self.suggester.jobs,
+            self.tools.segment.jobs,
+            self.plane_estimator.jobs,
+            self.run_archive.jobs,
+            self.runs.jobs,
+            self.comparison.jobs,
+            self.evaluation.jobs,
+            self.model_manager.jobs,
         ]
 
-    def _open(self, paths: Sequence[Path]) -> bool:
+    def _open_project(self, paths: Sequence[Path]) -> bool:
         if not self.editor.open(paths):
             return False
         self.playback.clear()
@@ -174,18 +208,12 @@ class Session:
             jobs.discard_pending()  # their results belong to the project before
         return True
 
-    def _follow(self) -> None:
-        editor = self.editor
-        for part in (self.tools, self.plane_estimator, self.suggester):
-            part.sync()
-        if self.view in PURSUIT_VIEWS:
-            self.playback.show_photo(
-                editor.loaded_photo, plane_marks_for_pursuit(editor), self.view is ViewKind.PURSUE
-            )
-        elif self.runs.loaded_photo is editor.loaded_photo:
-            self.playback.show_photo(editor.loaded_photo, self.runs.plane_marks, False)
-        else:
-            self.playback.show_photo(None, None, False)
+    def _sync(self) -> None:
+        """Bring every part up to date after a change, and then tell the window."""
+        self.tools.sync()
+        self.plane_estimator.sync()
+        self.suggester.sync()
+        self._sync_playback_photo()
         if self.view is ViewKind.PURSUE:
             self.playback.sync()
         elif self.view is ViewKind.COMPARE:
@@ -194,7 +222,20 @@ class Session:
             setup = self.playback.setup
             if self.model_manager.report_key != (setup.recipe, setup.settings.seed):
                 self.model_manager.refresh_report(setup)
-        self._changed()
+        self._on_changed()
+
+    def _sync_playback_photo(self) -> None:
+        """The runs follow the current photo only in the views that show them."""
+        loaded_photo = self.editor.loaded_photo
+        if self.view in PURSUIT_VIEWS:
+            plane_marks = plane_marks_for_pursuit(self.editor)
+            self.playback.show_photo(
+                loaded_photo, plane_marks, autoplay=self.view is ViewKind.PURSUE
+            )
+        elif self.runs.loaded_photo is loaded_photo:
+            self.playback.show_photo(loaded_photo, self.runs.plane_marks, autoplay=False)
+        else:
+            self.playback.show_photo(None, None, autoplay=False)
 
     def _use_model(self, recipe: Recipe) -> None:
         setup = self.playback.setup.with_recipe(recipe)
@@ -203,6 +244,6 @@ class Session:
         self.playback.start_run(setup)
         self.show_view(self.view)
 
-    def _halt(self) -> None:
+    def _stop_runs(self) -> None:
         self.comparison.stop()
         self.playback.stop()

@@ -17,12 +17,8 @@ def test_a_polygon_is_stored_as_it_was_clicked_with_the_digit_s_label(user, fold
     user.keys("3")
     user.polygon(*TRIANGLE)
     (shape,) = stored_records(folder)
-    assert (shape.label, shape.kind, shape.photo, shape.maker) == (
-        "glass",
-        "polygon",
-        "a2.png",
-        "hand",
-    )
+    assert (shape.label, shape.kind) == ("glass", "polygon")
+    assert (shape.photo, shape.maker) == ("a2.png", "hand")
     assert points(shape) == pytest.approx(np.array(TRIANGLE))
     user.keys("4")  # for the next shape: the last one keeps its label
     assert user.shapes[0].label == "glass"
@@ -32,11 +28,11 @@ def test_a_polygon_is_stored_as_it_was_clicked_with_the_digit_s_label(user, fold
 
 def test_eight_fast_clicks_give_eight_vertices(user):
     ring = Ellipse(300, 200, 12, 10).rim_points(8)
-    for number, at in enumerate(ring):
+    for index, position in enumerate(ring):
         # Qt takes every other one for a double click, and the hand moves on with the button down.
-        user.mouse(DOUBLE if number % 2 else PRESS, at, after=5)
-        user.mouse(MOVE, at + 6, after=5)
-        user.mouse(RELEASE, at + 6, after=5)
+        user.mouse(DOUBLE if index % 2 else PRESS, position, after=5)
+        user.mouse(MOVE, position + 6, after=5)
+        user.mouse(RELEASE, position + 6, after=5)
     user.keys("Return")
     assert points(user.shapes[0]) == pytest.approx(ring)
 
@@ -90,20 +86,20 @@ def test_a_box_is_drawn_from_any_corner_and_stays_in_the_photo(user):
     user.box(300, 200, -5, 100)
     user.click((400, 300), (350, 350))
     user.click((500, 100), (500, 100))
-    assert np.array([s.box for s in user.shapes]) == pytest.approx(
+    assert np.array([shape.box for shape in user.shapes]) == pytest.approx(
         np.array([[0, 100, 300, 200], [350, 300, 400, 350]])
     )
     assert "no area" in user.status
 
 
 def test_five_rim_points_give_the_ellipse(user):
-    true = Ellipse(300, 200, 120, 50, 0.3)
+    ellipse = Ellipse(300, 200, 120, 50, 0.3)
     user.keys("E")
-    user.click(*true.rim_points(7)[:4], true.rim_points(7)[:4].mean(axis=0))
+    user.click(*ellipse.rim_points(7)[:4], ellipse.rim_points(7)[:4].mean(axis=0))
     assert "No ellipse" in user.status
-    user.click(true.rim_points(7)[4])
+    user.click(ellipse.rim_points(7)[4])
     assert user.shapes[0].kind is ShapeKind.ELLIPSE
-    assert user.shapes[0].box == pytest.approx(true.box)
+    assert user.shapes[0].box == pytest.approx(ellipse.box)
 
 
 def test_an_unfinished_polygon_waits_on_its_photo(user):
@@ -119,14 +115,14 @@ def test_an_unfinished_polygon_waits_on_its_photo(user):
 
 def test_zoom_keeps_the_point_under_the_pointer_and_fit_comes_back(user):
     fitted = user.canvas.viewport
-    at = np.array([500.0, 100])
-    user.wheel(at, 5)
+    position = np.array([500.0, 100])
+    user.wheel(position, 5)
     assert user.canvas.viewport.scale == pytest.approx(fitted.scale * 1.25**5)
-    assert user.canvas.viewport.to_screen(at) == pytest.approx(fitted.to_screen(at))
+    assert user.canvas.viewport.to_screen(position) == pytest.approx(fitted.to_screen(position))
     before = user.canvas.viewport
-    user.drag(at, at + 20, button=RIGHT, drop=False)
+    user.drag(position, position + 20, button=RIGHT, drop=False)
     assert user.canvas.viewport.x - before.x == pytest.approx(20 * before.scale)
-    user.mouse(RELEASE, at, RIGHT)
+    user.mouse(RELEASE, position, RIGHT)
     user.keys("F")
     assert (user.canvas.viewport, user.shapes) == (fitted, ())
 

@@ -30,11 +30,11 @@ def boxes_of(user):
 
 
 def test_the_smallest_shape_wins_the_click_and_clicking_again_cycles(nested):
-    seen = []
+    selections = []
     for _ in range(4):
         nested.click((300, 200))
-        seen += selected(nested)
-    assert seen == ["utensil", "plate", "table", "utensil"]
+        selections += selected(nested)
+    assert selections == ["utensil", "plate", "table", "utensil"]
     nested.click((100, 350), (220, 120))
     assert selected(nested) == ["plate"]
     nested.click((20, 20))
@@ -90,7 +90,7 @@ def test_locked_and_hidden_shapes_let_clicks_through_and_stay(nested, folder):
     assert (nested.colour_at((220, 280)) != tinted).any()
     nested.click((300, 200))
     assert selected(nested) == ["table"]
-    assert [(s.label, s.locked, s.hidden) for s in stored_records(folder)[:2]] == [
+    assert [(shape.label, shape.locked, shape.hidden) for shape in stored_records(folder)[:2]] == [
         ("utensil", True, False),
         ("plate", False, True),
     ]
@@ -137,7 +137,7 @@ def test_attributes_keep_their_types(nested, folder, monkeypatch):
     monkeypatch.setattr(QInputDialog, "getMultiLineText", lambda *_: (text, True))
     nested.click((300, 200))
     nested.keys("I")
-    wanted = {
+    expected = {
         "ignore": 1,
         "lot": "1.10",
         "n": 2,
@@ -146,7 +146,7 @@ def test_attributes_keep_their_types(nested, folder, monkeypatch):
         "chipped": True,
         "size": "12",
     }
-    assert stored_records(folder)[0].attributes == wanted
+    assert stored_records(folder)[0].attributes == expected
 
 
 def counts(user):
@@ -157,17 +157,18 @@ def counts(user):
     return {name: (here, in_all) for name, here, in_all in rows}
 
 
+def shapes_and_labels(folder):
+    complete = set(stored_records(folder, CompleteLabel))
+    return stored_records(folder), stored_records(folder, Label), complete
+
+
 def test_a_label_is_renamed_and_merged_across_the_project_and_back(nested, folder, monkeypatch):
     nested.keys("W")
     nested.type_in(nested.view.panel.new_label, " Fork ")
     nested.box(10, 10, 50, 50)
     nested.type_in(nested.view.panel.new_label, "FORK")
     assert (counts(nested)["Fork"], counts(nested)["utensil"]) == (("1", "1"), ("0", "1"))
-    before = [
-        stored_records(folder),
-        stored_records(folder, Label),
-        set(stored_records(folder, CompleteLabel)),
-    ]
+    before = shapes_and_labels(folder)
 
     monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("Plate", True))
     nested.keys("4", "F2")
@@ -180,16 +181,11 @@ def test_a_label_is_renamed_and_merged_across_the_project_and_back(nested, folde
     nested.command("Merge label")
     assert counts(nested)["cutlery"] == ("1", "2")
     assert stored_records(folder, Label, name="cutlery")[0].synonyms == ("utensil", "Fork")
-    assert stored_records(folder, CompleteLabel, label="cutlery") == [
-        CompleteLabel("a2.png", "cutlery")
-    ]  # it is done
+    complete = stored_records(folder, CompleteLabel, label="cutlery")
+    assert complete == [CompleteLabel("a2.png", "cutlery")]  # it is done
 
     nested.keys("Ctrl+Z", "Ctrl+Z")
-    assert [
-        stored_records(folder),
-        stored_records(folder, Label),
-        set(stored_records(folder, CompleteLabel)),
-    ] == before
+    assert shapes_and_labels(folder) == before
 
 
 def test_a_key_in_the_middle_of_a_drag_acts_on_what_is_seen(nested):
@@ -217,19 +213,15 @@ def test_forgetting_a_photo_is_undone_past_later_edits(nested, folder):
     nested.command("Forget this photo's labels")
     nested.box(10, 10, 50, 50)
     nested.keys("Ctrl+Z", "Ctrl+Z")
-    assert (stored_records(folder), nested.banner, nested.editor.photo_labels.entry.done) == (
-        before,
-        "",
-        True,
-    )
+    assert stored_records(folder) == before
+    assert nested.banner == ""
+    assert nested.editor.photo_labels.entry.done
 
 
-def test_choosing_from_the_list_finishes_the_polygon_in_hand(nested):
+def test_choosing_from_the_list_finishes_the_unfinished_polygon(nested):
     nested.keys("P")
     nested.click((10, 10), (40, 10), (40, 40))
     nested.view.panel.shapes.setCurrentIndex(nested.view.panel.shapes.model().index(0))
-    assert (len(nested.shapes), nested.editor.photo_labels.sketch, selected(nested)) == (
-        4,
-        None,
-        ["utensil"],
-    )
+    assert len(nested.shapes) == 4
+    assert nested.editor.photo_labels.sketch is None
+    assert selected(nested) == ["utensil"]

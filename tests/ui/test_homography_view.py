@@ -19,18 +19,18 @@ CAMERA = Camera((0.5, -1.3, 0.9), 1.95, 0.6, 0.02, 620, (320, 240))
 PLATES = [(-0.45, -0.2), (0.4, -0.2), (0.0, 0.25), (-0.4, 0.2)]
 
 
-def seen(points):
+def to_pixels(points):
     return project_points(CAMERA.homography(), np.array(points, float))
 
 
-CORNERS = seen(polygons.rectangle(1.6, 0.9))
+CORNERS = to_pixels(polygons.rectangle(1.6, 0.9))
 
 
 @pytest.fixture
 def user(new_user, tmp_path, model):
     image = Image.new("RGB", (640, 480), "grey")
     ImageDraw.Draw(image).polygon(
-        seen(Ellipse(0.35, 0.25, 0.04, 0.04).rim_points()).ravel().tolist(), "red"
+        to_pixels(Ellipse(0.35, 0.25, 0.04, 0.04).rim_points()).ravel().tolist(), "red"
     )
     image.save(tmp_path / "table.png")
     return new_user(
@@ -38,7 +38,7 @@ def user(new_user, tmp_path, model):
     )
 
 
-def mark(user, corners):
+def mark_corners(user, corners):
     user.keys("C")
     user.click(*corners)
     user.wait()
@@ -47,29 +47,28 @@ def mark(user, corners):
 def label_plates(user, diameter=0.25):
     user.keys("E", "1")
     for x, y in PLATES:
-        user.click(*seen(Ellipse(x, y, diameter / 2, diameter / 2).rim_points(5)))
+        user.click(*to_pixels(Ellipse(x, y, diameter / 2, diameter / 2).rim_points(5)))
 
 
-def measured(user):
+def measure_with_ruler(user):
     """What the ruler says of a line that is 50 cm long."""
     user.keys("R")
-    user.drag(*seen([(-0.2, -0.2), (0.2, 0.1)]))
-    return float(
-        format_distance(user.session.live_tabletop, user.session.tools.ruler.endpoints).split()[0]
-    )
+    user.drag(*to_pixels([(-0.2, -0.2), (0.2, 0.1)]))
+    text = format_distance(user.session.live_tabletop, user.session.tools.ruler.endpoints)
+    return float(text.split()[0])
 
 
 @pytest.mark.parametrize("order", [[0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1]])
 def test_corners_either_way_round_and_typed_sizes_give_the_table_from_above(user, order):
     assert CORNERS[:, 0].max() > 640  # one lies outside the photo
     panel = user.view.plane_panel
-    mark(user, CORNERS[order])
+    mark_corners(user, CORNERS[order])
     user.type_in(panel.fields["length"], "1.6 m")
     user.type_in(panel.fields["width"], "90,0")
     assert "Table: 160 by 90 cm\n" in panel.result.text()
     assert "Camera: 90 cm up" in panel.result.text()
     assert not panel.warning.isVisible()
-    assert measured(user) == 50
+    assert measure_with_ruler(user) == 50
 
     # The red spot is at the back right, and the view is not mirrored.
     image = panel.top_view.grab().toImage()
@@ -80,17 +79,17 @@ def test_corners_either_way_round_and_typed_sizes_give_the_table_from_above(user
 
 
 def test_the_grid_follows_a_corner_under_the_magnifier(user, tmp_path):
-    mark(user, CORNERS)
+    mark_corners(user, CORNERS)
     before = stored_records(tmp_path, PlaneAnnotation)
-    spot = seen([(0.35, 0.25)])[0]
-    lens = spot - 87 / user.canvas.viewport.scale + 8
-    assert user.colour_at(lens)[0] < 200
+    spot = to_pixels([(0.35, 0.25)])[0]
+    magnifier = spot - 87 / user.canvas.viewport.scale + 8
+    assert user.colour_at(magnifier)[0] < 200
     user.drag(CORNERS[2], np.add(spot, (40, 0)), spot, drop=False)
-    top = user.session.live_tabletop
-    assert project_points(top.calibration.homography, top.table_shape.outline)[2] == pytest.approx(
-        spot
-    )
-    assert user.colour_at(lens)[0] > 240
+    tabletop = user.session.live_tabletop
+    assert project_points(tabletop.calibration.homography, tabletop.table_shape.outline)[
+        2
+    ] == pytest.approx(spot)
+    assert user.colour_at(magnifier)[0] > 240
     assert stored_records(tmp_path, PlaneAnnotation) == before
     user.mouse(RELEASE, spot)
     user.keys("Left")
@@ -98,7 +97,7 @@ def test_the_grid_follows_a_corner_under_the_magnifier(user, tmp_path):
 
 
 def test_crossed_corners_get_a_message_and_can_be_dragged_right(user, tmp_path):
-    mark(user, CORNERS[[0, 1, 3, 2]])
+    mark_corners(user, CORNERS[[0, 1, 3, 2]])
     assert "sides cross" in user.view.plane_panel.warning.text()
     assert user.editor.photo_labels.plane is None
     user.drag(CORNERS[3], CORNERS[2] + (30, 0))
@@ -108,7 +107,7 @@ def test_crossed_corners_get_a_message_and_can_be_dragged_right(user, tmp_path):
 
 def test_an_end_on_table_asks_for_its_sizes_until_plates_settle_it(user):
     camera = Camera((0, -1.5, 0.8), np.pi / 2, 0.5, 0, 620, (320, 240))
-    mark(user, project_points(camera.homography(), polygons.rectangle(0.9, 1.6)))
+    mark_corners(user, project_points(camera.homography(), polygons.rectangle(0.9, 1.6)))
     panel = user.view.plane_panel
     assert "give the length and the width" in panel.warning.text()
     user.type_in(panel.fields["length"], "1,200")
@@ -126,32 +125,35 @@ def test_an_end_on_table_asks_for_its_sizes_until_plates_settle_it(user):
 def test_the_scale_comes_from_plates_or_from_a_known_distance(user):
     label_plates(user, 0.2)
     rename_label(user.editor, user.editor.labels[0], "Teller")
-    mark(user, CORNERS)
-    assert measured(user) == pytest.approx(50 * 25 / 20, rel=0.03)
+    mark_corners(user, CORNERS)
+    assert measure_with_ruler(user) == pytest.approx(50 * 25 / 20, rel=0.03)
     user.type_in(user.view.plane_panel.fields["plate_diameter"], "20")
-    assert measured(user) == pytest.approx(50, rel=0.03)
+    assert measure_with_ruler(user) == pytest.approx(50, rel=0.03)
     user.type_in(user.view.plane_panel.fields["span_length"], "55")
     assert (
         format_distance(user.session.live_tabletop, user.session.tools.ruler.endpoints) == "55.0 cm"
     )
-    assert measured(user) == 55
+    assert measure_with_ruler(user) == 55
 
 
 def test_a_round_table_is_measured_from_its_plates_alone(user):
     label_plates(user)
     user.keys("5")
-    user.click(*seen(Ellipse(0, 0, 0.65, 0.65).rim_points(5)))
+    user.click(*to_pixels(Ellipse(0, 0, 0.65, 0.65).rim_points(5)))
     user.keys("C")
     choose_item(user.view.plane_panel.source, "From the plates, on a round table")
     user.wait()
-    top = user.session.live_tabletop
-    assert (top.table_shape.round, top.table_shape.length) == (True, pytest.approx(1.3, rel=0.05))
-    assert project_points(top.calibration.homography, np.zeros(2)) == pytest.approx(
-        seen([0, 0]), abs=4
+    tabletop = user.session.live_tabletop
+    assert (tabletop.table_shape.round, tabletop.table_shape.length) == (
+        True,
+        pytest.approx(1.3, rel=0.05),
+    )
+    assert project_points(tabletop.calibration.homography, np.zeros(2)) == pytest.approx(
+        to_pixels([0, 0]), abs=4
     )
     assert not user.view.plane_panel.warning.isVisible()
     assert plane_marks_for_pursuit(user.editor).known_table()
-    assert measured(user) == pytest.approx(50, rel=0.05)
+    assert measure_with_ruler(user) == pytest.approx(50, rel=0.05)
 
 
 def test_a_table_that_the_plates_leave_open_is_warned_of_and_kept_from_pursuits(user):
@@ -166,7 +168,8 @@ def test_a_table_that_the_plates_leave_open_is_warned_of_and_kept_from_pursuits(
     assert "leave the table's size open" in panel.warning.text()
     assert user.session.live_tabletop.known_table
     assert plane_marks_for_pursuit(user.editor).known_table() is None
-    assert ("The plates give" in user.status, "four corners" in user.status) == (True, False)
+    assert "The plates give" in user.status
+    assert "four corners" not in user.status
     choose_item(panel.source, "A rectangle on a round table")
     user.wait()
     assert "Click the four corners" in user.status
@@ -174,31 +177,28 @@ def test_a_table_that_the_plates_leave_open_is_warned_of_and_kept_from_pursuits(
 
 def test_a_place_mat_gives_the_plane_and_the_outline_gives_the_table(user, priors):
     user.keys("5")
-    user.polygon(*seen(polygons.rectangle(1.0, 0.7)))
+    user.polygon(*to_pixels(polygons.rectangle(1.0, 0.7)))
     bottle = Solid(Ellipse(0.2, 0.1, 0.035, 0.035), 0.3)
     user.keys("2")
     user.polygon(*bottle.silhouette(CAMERA)[::3])
     user.keys("C")
     choose_item(user.view.plane_panel.source, "A rectangle on an oblong table")
-    mark(
-        user,
-        seen(
-            project_points(
-                Ellipse(0.1, -0.1, 1, 1, 0.3).from_unit_circle, polygons.rectangle(0.45, 0.3)
-            )
-        ),
-    )
+    placement = Ellipse(0.1, -0.1, 1, 1, 0.3).from_unit_circle
+    place_mat = project_points(placement, polygons.rectangle(0.45, 0.3))
+    mark_corners(user, to_pixels(place_mat))
     user.type_in(user.view.plane_panel.fields["length"], "45")
     user.type_in(user.view.plane_panel.fields["width"], "30")
-    top = user.session.live_tabletop
-    assert sorted([top.table_shape.length, top.table_shape.width]) == pytest.approx([0.7, 1.0])
-    (base,) = shape_footprints(user.shapes[1], top, priors)
-    true = back_project(top.calibration.homography, seen([0.2, 0.1]))
-    assert base.mean(axis=0) == pytest.approx(true, abs=0.015)
+    tabletop = user.session.live_tabletop
+    assert sorted([tabletop.table_shape.length, tabletop.table_shape.width]) == pytest.approx(
+        [0.7, 1.0]
+    )
+    (base,) = shape_footprints(user.shapes[1], tabletop, priors)
+    expected = back_project(tabletop.calibration.homography, to_pixels([0.2, 0.1]))
+    assert base.mean(axis=0) == pytest.approx(expected, abs=0.015)
 
 
 def test_the_pursuit_uses_the_stored_table_unless_that_is_turned_off(user):
-    mark(user, CORNERS)
+    mark_corners(user, CORNERS)
     user.type_in(user.view.plane_panel.fields["length"], "160")
     user.type_in(user.view.plane_panel.fields["width"], "90")
     user.keys("Ctrl+2")

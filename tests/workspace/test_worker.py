@@ -15,25 +15,27 @@ from epviewer.workspace.background.model_loader import ModelLoader
 from epviewer.workspace.background.worker import WorkerProcess
 from tests.support.gui_driver import wait_until
 
+pytestmark = pytest.mark.slow  # each test starts a process
+
 ALIVE = weakref.WeakSet()
 
 
-class Thing:
+class Tracked:
     def __init__(self):
         ALIVE.add(self)
 
 
-def count_things():
+def count_tracked():
     return len(ALIVE)
 
 
 def refuse():
-    raise UserError("no such thing")
+    raise UserError("no such file")
 
 
-def for_ever(report):
+def report_for_ever(on_progress):
     while True:
-        report("Working", 1, 2)
+        on_progress("Working", 1, 2)
         time.sleep(0.005)
 
 
@@ -45,14 +47,14 @@ def worker():
     assert multiprocessing.active_children() == []
 
 
-def test_results_errors_and_kept_things(worker):
+def test_results_errors_and_handles(worker):
     assert worker.call(os.getpid) != os.getpid()
     assert worker.call(len, worker.call_for_handle(list, "abc")) == 3
-    thing = worker.call_for_handle(Thing)
-    assert worker.call(count_things) == 1
-    del thing
-    assert worker.call(count_things) == 0
-    with pytest.raises(UserError, match="no such thing"):
+    handle = worker.call_for_handle(Tracked)
+    assert worker.call(count_tracked) == 1
+    del handle
+    assert worker.call(count_tracked) == 0
+    with pytest.raises(UserError, match="no such file"):
         worker.call(refuse)
     with pytest.raises(RuntimeError, match="division by zero"):
         worker.call(operator.truediv, 1, 0)
@@ -61,38 +63,38 @@ def test_results_errors_and_kept_things(worker):
     assert worker.call(abs, -1) == 1
 
 
-def test_a_long_call_reports_holds_no_other_up_and_ends_when_its_report_raises(worker):
-    heard = []
-    enough = threading.Event()
+def test_a_long_call_reports_blocks_no_other_and_ends_when_its_callback_raises(worker):
+    updates = []
+    should_stop = threading.Event()
 
-    def report(*progress):
-        heard.append(progress)
-        if enough.is_set():
+    def on_progress(*progress):
+        updates.append(progress)
+        if should_stop.is_set():
             raise InterruptedError
 
     with ThreadPoolExecutor() as pool:
-        long = pool.submit(worker.call, for_ever, report)
-        while not (heard or long.done()):
+        long_call = pool.submit(worker.call, report_for_ever, on_progress)
+        while not (updates or long_call.done()):
             time.sleep(0.01)
         assert worker.call(abs, -1) == 1
-        enough.set()
-    assert (set(heard), type(long.exception())) == ({("Working", 1, 2)}, InterruptedError)
+        should_stop.set()
+    assert (set(updates), type(long_call.exception())) == ({("Working", 1, 2)}, InterruptedError)
 
 
-def test_a_crash_is_put_in_words_and_the_next_call_works(worker):
-    kept = worker.call_for_handle(list)
+def test_a_crash_is_a_user_error_and_the_next_call_works(worker):
+    handle = worker.call_for_handle(list)
     with pytest.raises(UserError, match="has stopped"):
         worker.call(os._exit, 9)
     assert worker.call(abs, -1) == 1
     with pytest.raises(UserError, match="try again"):
-        worker.call(len, kept)
+        worker.call(len, handle)
 
 
 def test_closing_the_window_ends_a_call_that_never_reports(new_user, folder):
     class Stuck(ModelLoader):
-        def load_detector(self, report, *_):
+        def load_detector(self, on_progress, *_):
             self.worker.call(abs, 0)
-            report("Stuck", 0, 0)
+            on_progress("Stuck", 0, 0)
             self.worker.call(time.sleep, 3600)
 
     user = new_user(folder / "a2.png", models=Stuck())
@@ -101,6 +103,7 @@ def test_closing_the_window_ends_a_call_that_never_reports(new_user, folder):
     assert multiprocessing.active_children() == []
 
 
+@pytest.mark.download
 def test_the_shipped_model_runs_in_the_worker(new_user, folder):
     user = new_user(models=ModelLoader(device="cpu"))
     user.window.settings_bar.questions.setValue(1)

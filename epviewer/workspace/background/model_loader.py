@@ -10,6 +10,7 @@ from epviewer.geometry.frame import Frame
 from epviewer.photos.decoder import Photo, read_photo
 from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.model_folder import hash_model, read_model_recipe, resolve_model_folder
+from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import DeviceChoice, Recipe
 from epviewer.records.labels import Label
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 
 class SegmenterLike(Protocol):
+    """The methods of `networks.segmenter.Segmenter`, without importing torch."""
+
     def embed(self, pixels: Pixels, region: Floats) -> Any: ...
 
     def segment(self, embedding: Any, prompt: SegmenterPrompt) -> list[Floats]: ...
@@ -30,103 +33,124 @@ class SegmenterLike(Protocol):
 
 @dataclass(frozen=True)
 class DetectorInfo:
-    identity: str
+    """What the window knows of a detector that stays in the worker."""
+
+    identity: str  # the model's hash
     categories: tuple[Label, ...]
 
 
 class ModelLoader:
-    """`folder` is used for its own recipe, and the shipped model for the other."""
+    """Owns the worker, and knows which model to load there for each recipe.
+
+    `folder` is used for its own recipe, and the shipped model for any other.
+    """
 
     def __init__(
-        self, folder: Path | None = None, recipe: Recipe = Recipe.DEFAULT, device: str = "auto"
+        self, folder: Path | None = None, recipe: Recipe = DEFAULT_RECIPE, device: str = "auto"
     ) -> None:
         self.recipe = read_model_recipe(resolve_model_folder(folder, recipe)) if folder else recipe
         self.device = DeviceChoice(device)
         self.worker = WorkerProcess()
-        self.folders = {self.recipe: folder}
+        self.folders = {self.recipe: folder}  # None or no entry stands for the shipped model
 
     def load_detector(
         self,
-        report: ProgressCallback,
+        on_progress: ProgressCallback,
         recipe: Recipe | None = None,
         device: DeviceChoice | None = None,
     ) -> RecipeDetector:
-        """As `WorkerProcess.keep` gives it."""
+        """A handle to the detector, which serves only as an argument of calls to the worker."""
         recipe = recipe or self.recipe
         device = device or self.device
-        report("Loading the networks", 0, 0)
+        on_progress("Loading the networks", 0, 0)
         return self.worker.call_for_handle(
-            _detector, self.folders.get(recipe), recipe, device, report
+            _get_detector, self.folders.get(recipe), recipe, device, on_progress
         )
 
     def use_model(self, recipe: Recipe, folder: Path | None) -> None:
-        """From now on, and for suggestions too."""
+        """Use this model from now on, for suggestions too. None is the shipped one."""
         self.folders[recipe] = folder
         self.recipe = recipe
 
-    def load_segmenter(self, report: ProgressCallback) -> SegmenterLike:
-        return _FarSegmenter(
-            self.worker, self.worker.call_for_handle(_segmenter, self.device, report)
-        )
+    def load_segmenter(self, on_progress: ProgressCallback) -> SegmenterLike:
+        """A segmenter whose methods run in the worker."""
+        handle = self.worker.call_for_handle(_get_segmenter, self.device, on_progress)
+        return _RemoteSegmenter(self.worker, handle)
 
     def close(self) -> None:
         self.worker.close()
 
 
 @dataclass(frozen=True)
-class _FarSegmenter:
+class _RemoteSegmenter:
     worker: WorkerProcess
-    segmenter: "Segmenter"
+    handle: "Segmenter"
 
     def embed(self, pixels: Pixels, region: Floats) -> Any:
-        return self.worker.call_for_handle(_embed, self.segmenter, pixels, region)
+        return self.worker.call_for_handle(_embed, self.handle, pixels, region)
 
     def segment(self, embedding: Any, prompt: SegmenterPrompt) -> list[Floats]:
-        return self.worker.call(_outlines, self.segmenter, embedding, prompt)
+        return self.worker.call(_segment, self.handle, embedding, prompt)
 
 
 # The rest runs in the worker.
 
-_loading = threading.Lock()
-_detectors: dict[Recipe, tuple[tuple[str, DeviceChoice], RecipeDetector]] = {}
-_segmenters: dict[DeviceChoice, "Segmenter"] = {}
+_loading_lock = threading.Lock()
+_cached_detectors: dict[Recipe, "_CachedDetector"] = {}
+_cached_segmenters: dict[DeviceChoice, "Segmenter"] = {}
+
+
+@dataclass(frozen=True)
+class _CachedDetector:
+    model_hash: str
+    device: DeviceChoice
+    detector: RecipeDetector
 
 
 def describe_detector(detector: RecipeDetector) -> DetectorInfo:
-    categories = tuple(Label(c.name, synonyms=c.synonyms) for c in detector.categories)
+    categories = tuple(
+        Label(category.name, synonyms=category.synonyms) for category in detector.categories
+    )
     return DetectorInfo(detector.model_hash, categories)
 
 
 def reread_photo(path: Path, frame: Frame) -> Photo:
-    """Sending the pixels would hold the window up for longer than reading them again takes here."""
-    if (photo := read_photo(path)).frame != frame:
+    """Decode in the worker a photo that the window has open, and check that its size is the same.
+
+    Sending the pixels would hold the window up for longer than reading them again takes here.
+    """
+    photo = read_photo(path)
+    if photo.frame != frame:
         raise UserError(f"{path}: the file has changed since it was opened; press F5")
     return photo
 
 
-def _detector(
-    folder: Path | None, recipe: Recipe, device: DeviceChoice, report: ProgressCallback
+def _get_detector(
+    folder: Path | None, recipe: Recipe, device: DeviceChoice, on_progress: ProgressCallback
 ) -> RecipeDetector:
-    with _loading:
-        wanted = hash_model(resolve_model_folder(folder, recipe)), device
-        if recipe not in _detectors or _detectors[recipe][0] != wanted:
-            _detectors[recipe] = wanted, load_detector(folder, recipe, device, report)
-        return _detectors[recipe][1]
+    with _loading_lock:
+        model_hash = hash_model(resolve_model_folder(folder, recipe))
+        cached = _cached_detectors.get(recipe)
+        if not cached or cached.model_hash != model_hash or cached.device != device:
+            detector = load_detector(folder, recipe, device, on_progress)
+            cached = _CachedDetector(model_hash, device, detector)
+            _cached_detectors[recipe] = cached
+        return cached.detector
 
 
-def _segmenter(device: DeviceChoice, report: ProgressCallback) -> "Segmenter":
-    if device not in _segmenters:
-        report("Loading the segmenter", 0, 0)
-        with _loading:
+def _get_segmenter(device: DeviceChoice, on_progress: ProgressCallback) -> "Segmenter":
+    if device not in _cached_segmenters:
+        on_progress("Loading the segmenter", 0, 0)
+        with _loading_lock:
             from epviewer.networks.segmenter import Segmenter
 
-            _segmenters[device] = Segmenter(device, report)
-    return _segmenters[device]
+            _cached_segmenters[device] = Segmenter(device, on_progress)
+    return _cached_segmenters[device]
 
 
 def _embed(segmenter: SegmenterLike, pixels: Pixels, region: Floats) -> Any:
     return segmenter.embed(pixels, region)
 
 
-def _outlines(segmenter: SegmenterLike, embedding: Any, prompt: SegmenterPrompt) -> list[Floats]:
+def _segment(segmenter: SegmenterLike, embedding: Any, prompt: SegmenterPrompt) -> list[Floats]:
     return segmenter.segment(embedding, prompt)

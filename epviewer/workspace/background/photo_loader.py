@@ -1,4 +1,4 @@
-"""Decoding photos in the background, the neighbours of the one in hand included."""
+"""Decoding photos in the background, the neighbours of the current one included."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,30 +16,39 @@ from epviewer.util.progress import ProgressCallback
 from epviewer.workspace.background.jobs import JobQueue, PostCallback
 
 MIN_PYRAMID_SIDE = 600  # pixels along the longer side
-MAX_PREFETCHED_PIXELS = 80e6  # pixels, beyond which no further neighbour is decoded
+MAX_PREFETCHED_PIXELS = 80e6  # beyond which no further neighbour is decoded
+
+PhotoKey = tuple[Path, str]  # a photo's file, and its name in the project
 
 
 @dataclass(frozen=True, eq=False)
 class LoadedPhoto:
+    """A decoded photo, with smaller copies that are quicker to paint."""
+
     photo: Photo
     entry: PhotoEntry  # as the file is now
     pyramid: tuple[Pixels, ...]  # each half the size of the one before
 
     def pixels_for_scale(self, scale: float) -> Pixels:
-        """The smallest with at least `scale` pixels for each of the photo's."""
-        wanted = scale * self.photo.frame.width
-        return next((lv for lv in self.pyramid[::-1] if lv.shape[1] >= wanted), self.pyramid[0])
+        """The pyramid's smallest level with at least `scale` pixels for each of the photo's."""
+        min_width = scale * self.photo.frame.width
+        for level in reversed(self.pyramid):
+            if level.shape[1] >= min_width:
+                return level
+        return self.pyramid[0]
 
 
 def load_photo(file: Path, name: str) -> LoadedPhoto:
-    return _with_levels(read_photo_entry(file, name), read_photo(file))
+    """Decode and hash a photo's file. `name` is its path in the project."""
+    return _with_pyramid(read_photo_entry(file, name), read_photo(file))
 
 
 def as_loaded_photo(photo: Photo, name: str) -> LoadedPhoto:
-    return _with_levels(PhotoEntry(name, photo.frame.width, photo.frame.height), photo)
+    """Wrap a photo that is decoded already. Its entry has only its name and size."""
+    return _with_pyramid(PhotoEntry(name, photo.frame.width, photo.frame.height), photo)
 
 
-def _with_levels(entry: PhotoEntry, photo: Photo) -> LoadedPhoto:
+def _with_pyramid(entry: PhotoEntry, photo: Photo) -> LoadedPhoto:
     levels = [photo.pixels]
     while max(levels[-1].shape[:2]) > 2 * MIN_PYRAMID_SIDE and min(levels[-1].shape[:2]) > 1:
         size = levels[-1].shape[1] // 2, levels[-1].shape[0] // 2
@@ -48,42 +57,44 @@ def _with_levels(entry: PhotoEntry, photo: Photo) -> LoadedPhoto:
 
 
 class PhotoLoader:
-    def __init__(self, post: PostCallback, failed: Callable[[str], None]) -> None:
-        self._jobs = JobQueue(post, lambda: None, failed)
-        self._cache: dict[tuple[Path, str], LoadedPhoto] = {}
+    """Decodes photos on a thread, and caches those of the latest request."""
 
-    def request(
-        self, files: Sequence[tuple[Path, str]], show: Callable[[LoadedPhoto], None]
-    ) -> None:
-        """Show the first of some files and their names, and get the others ready."""
+    def __init__(self, post: PostCallback, on_failed: Callable[[str], None]) -> None:
+        self._jobs = JobQueue(post, lambda: None, on_failed)
+        self._cache: dict[PhotoKey, LoadedPhoto] = {}
+
+    def request(self, files: Sequence[PhotoKey], on_loaded: Callable[[LoadedPhoto], None]) -> None:
+        """Pass the first photo to `on_loaded`, at once if it is cached, and prefetch the rest."""
         self._jobs.discard_pending()
         self._cache = {key: self._cache[key] for key in files if key in self._cache}
-        if picture := self._cached(files[0]):
-            show(picture)
+        if loaded_photo := self._cached_if_fresh(files[0]):
+            on_loaded(loaded_photo)
         else:
-            self._jobs.submit(partial(self._load, files[0]), show)
+            self._jobs.submit(partial(self._load, files[0]), on_loaded)
         for key in files[1:]:
             self._jobs.submit(partial(self._prefetch, key), lambda _: None)
 
     def close(self) -> None:
         self._jobs.close()
 
-    def _cached(self, key: tuple[Path, str]) -> LoadedPhoto | None:
-        picture = self._cache.get(key)
-        fresh = picture and size_and_mtime(key[0]) == (
-            picture.entry.byte_count,
-            picture.entry.modified,
-        )
-        return picture if fresh else None
+    def _cached_if_fresh(self, key: PhotoKey) -> LoadedPhoto | None:
+        loaded_photo = self._cache.get(key)
+        if not loaded_photo:
+            return None
+        file, _ = key
+        entry = loaded_photo.entry
+        is_fresh = size_and_mtime(file) == (entry.byte_count, entry.modified)
+        return loaded_photo if is_fresh else None
 
-    def _load(self, key: tuple[Path, str], _: ProgressCallback) -> LoadedPhoto:
-        picture = self._cached(key) or load_photo(*key)
-        self._cache[key] = picture
-        return picture
+    def _load(self, key: PhotoKey, _: ProgressCallback) -> LoadedPhoto:
+        loaded_photo = self._cached_if_fresh(key) or load_photo(*key)
+        self._cache[key] = loaded_photo
+        return loaded_photo
 
-    def _prefetch(self, key: tuple[Path, str], report: ProgressCallback) -> None:
-        if sum(p.photo.pixels.size / 3 for p in list(self._cache.values())) < MAX_PREFETCHED_PIXELS:
+    def _prefetch(self, key: PhotoKey, on_progress: ProgressCallback) -> None:
+        frames = [cached.photo.frame for cached in list(self._cache.values())]
+        if sum(frame.width * frame.height for frame in frames) < MAX_PREFETCHED_PIXELS:
             try:
-                self._load(key, report)
+                self._load(key, on_progress)
             except UserError:
-                return  # it is named when its turn comes
+                return  # it is reported when the user goes to that photo

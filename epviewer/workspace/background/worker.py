@@ -15,6 +15,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import count
 from multiprocessing.connection import Connection
 from time import monotonic
@@ -32,148 +33,176 @@ PROGRESS_UPDATES_PER_SECOND = 20
 WORKER_STOPPED_MESSAGE = (
     "the process that runs the models has stopped, perhaps for lack of memory; try again"
 )
-_DONE, _FAILED, _REPORT = range(3)
+
+
+class _Reply(Enum):
+    """The worker sends pairs of one of these and a payload."""
+
+    DONE = auto()  # the result
+    FAILED = auto()  # the exception
+    PROGRESS = auto()  # the callback's arguments; the window answers whether to give up
 
 
 @dataclass(frozen=True)
 class _Handle:
-    number: int
+    """Stands for a result that the worker holds, for as long as this object lives."""
+
+    id: int
 
 
 class _Abandoned(Exception):
-    pass
+    """Stops a call in the worker, after its progress callback has raised in the window."""
 
 
 class WorkerProcess:
-    """It starts at the first call, and again after a crash. Call it from background threads.
+    """Calls functions in another process, which starts at the first call and after a crash.
 
-    An argument that can be called is taken for a `ProgressCallback`.
+    Call it from background threads, with positional arguments only. An argument that can be
+    called is taken for a `ProgressCallback`, and is called in this process.
     """
 
     def __init__(self) -> None:
         self._process: multiprocessing.process.BaseProcess | None = None
-        self._lanes: queue.SimpleQueue[Connection] = queue.SimpleQueue()
-        self._numbers = count()
-        self._dropped = deque[int]()
+        self._idle_pipes: queue.SimpleQueue[Connection] = queue.SimpleQueue()
+        self._handle_ids = count()
+        self._released_ids = deque[int]()  # of handles that were garbage collected
         self._lock = threading.Lock()
-        self._closed = False
+        self._is_closed = False
 
     def call(self, function: Callable[P, R], /, *arguments: P.args, **_: P.kwargs) -> R:
-        return cast(R, self._converse(function, arguments, None))
+        """Run a module-level function in the worker, and return its result."""
+        return cast(R, self._call_remotely(function, arguments, None))
 
     def call_for_handle(self, function: Callable[P, R], /, *arguments: P.args, **_: P.kwargs) -> R:
-        """The result stays in the worker. What comes back stands for it as an argument, only."""
-        handle = _Handle(next(self._numbers))
-        weakref.finalize(handle, self._dropped.append, handle.number)
-        self._converse(function, arguments, handle.number)
+        """As `call`, but the result stays in the worker.
+
+        What comes back has the result's type only in name: use it as an argument of later calls.
+        """
+        handle = _Handle(next(self._handle_ids))
+        weakref.finalize(handle, self._released_ids.append, handle.id)
+        self._call_remotely(function, arguments, handle.id)
         return cast(R, handle)
 
     def close(self) -> None:
+        """End the process at once, and for good. Calls that are under way raise a UserError."""
         with self._lock:
-            self._closed = True
-            self._end()
+            self._is_closed = True
+            self._kill()
 
-    def _end(self) -> None:
+    def _kill(self) -> None:
         if self._process:
             self._process.kill()
             self._process.join()
 
-    def _converse(self, function: Any, arguments: tuple[Any, ...], number: int | None) -> Any:
-        report = next(filter(callable, arguments), None)
-        sent = [... if callable(argument) else argument for argument in arguments]
-        lanes = self._running()
-        abandoned = None
-        lane = lanes.get()
+    def _call_remotely(
+        self, function: Any, arguments: tuple[Any, ...], handle_id: int | None
+    ) -> Any:
+        on_progress = next(filter(callable, arguments), None)
+        # A callback cannot be sent, so an ellipsis holds its place.
+        sent_arguments = [... if callable(argument) else argument for argument in arguments]
+        pipes = self._start_if_needed()
+        callback_error = None
+        pipe = pipes.get()
         try:
-            lane.send((function, sent, number, self._forgotten()))
-            while (message := lane.recv())[0] == _REPORT:
+            pipe.send((function, sent_arguments, handle_id, self._take_released_ids()))
+            reply, payload = pipe.recv()
+            while reply is _Reply.PROGRESS:
                 try:
-                    cast(ProgressCallback, report)(*message[1])
+                    cast(ProgressCallback, on_progress)(*payload)
                 except Exception as error:
-                    abandoned = error
-                lane.send(abandoned is not None)
+                    callback_error = error
+                pipe.send(callback_error is not None)
+                reply, payload = pipe.recv()
         except (EOFError, OSError) as error:
             with self._lock:  # its pipes close a moment before it is seen to have ended
-                if lanes is self._lanes:
-                    self._end()
+                if pipes is self._idle_pipes:
+                    self._kill()
             raise UserError(WORKER_STOPPED_MESSAGE) from error
         finally:
-            lanes.put(lane)
-        if abandoned or message[0] == _FAILED:
-            raise abandoned or message[1]
-        return message[1]
+            pipes.put(pipe)
+        if callback_error:
+            raise callback_error
+        if reply is _Reply.FAILED:
+            raise payload
+        return payload
 
-    def _forgotten(self) -> list[int]:
+    def _take_released_ids(self) -> list[int]:
         with self._lock:
-            return [self._dropped.popleft() for _ in range(len(self._dropped))]
+            return [self._released_ids.popleft() for _ in range(len(self._released_ids))]
 
-    def _running(self) -> "queue.SimpleQueue[Connection]":
+    def _start_if_needed(self) -> "queue.SimpleQueue[Connection]":
         with self._lock:
-            if self._closed:
+            if self._is_closed:
                 raise UserError(WORKER_STOPPED_MESSAGE)
             if not (self._process and self._process.is_alive()):
                 context = multiprocessing.get_context("spawn")
-                self._lanes = queue.SimpleQueue()
-                ours, theirs = zip(*(context.Pipe() for _ in range(PIPE_COUNT)), strict=True)
-                self._process = context.Process(target=_serve, args=theirs, daemon=True)
+                self._idle_pipes = queue.SimpleQueue()
+                window_ends, worker_ends = zip(
+                    *(context.Pipe() for _ in range(PIPE_COUNT)), strict=True
+                )
+                self._process = context.Process(target=_serve, args=worker_ends, daemon=True)
                 self._process.start()
-                for near, far in zip(ours, theirs, strict=True):
-                    self._lanes.put(near)
-                    far.close()
-            return self._lanes
+                for window_end, worker_end in zip(window_ends, worker_ends, strict=True):
+                    self._idle_pipes.put(window_end)
+                    worker_end.close()
+            return self._idle_pipes
 
 
-def _serve(*lanes: Connection) -> None:
+def _serve(*pipes: Connection) -> None:
+    """The worker's main function: serve each pipe on a thread, until the window has gone."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the window decides
     if hasattr(os, "nice"):
         os.nice(NICENESS)
-    kept: dict[int, Any] = {}
-    for lane in lanes:
-        threading.Thread(target=_serve_lane, args=(lane, kept), daemon=True).start()
+    held_results: dict[int, Any] = {}  # by the id of the window's handle
+    for pipe in pipes:
+        threading.Thread(target=_serve_pipe, args=(pipe, held_results), daemon=True).start()
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
     os._exit(0)
 
 
-def _serve_lane(lane: Connection, kept: dict[int, Any]) -> None:
-    reported = ("", 0)
-    talking = threading.Lock()
+def _serve_pipe(pipe: Connection, held_results: dict[int, Any]) -> None:
+    last_update = ("", 0)
+    pipe_lock = threading.Lock()
 
-    def report(task: str, done: float, total: float) -> None:
-        nonlocal reported
-        with talking:  # a download reports from threads of its own
-            if (now := (task, int(PROGRESS_UPDATES_PER_SECOND * monotonic()))) != reported:
-                reported = now
-                lane.send((_REPORT, (task, done, total)))
-                if lane.recv():
+    def on_progress(task: str, done: float, total: float) -> None:
+        nonlocal last_update
+        with pipe_lock:  # a download reports from threads of its own
+            update = (task, int(PROGRESS_UPDATES_PER_SECOND * monotonic()))
+            if update != last_update:
+                last_update = update
+                pipe.send((_Reply.PROGRESS, (task, done, total)))
+                if pipe.recv():
                     raise _Abandoned
 
-    def meant(argument: Any) -> Any:
+    def resolve(argument: Any) -> Any:
+        if argument is ...:
+            return on_progress
         if not isinstance(argument, _Handle):
-            return report if argument is ... else argument
-        if argument.number not in kept:
+            return argument
+        if argument.id not in held_results:
             raise UserError(WORKER_STOPPED_MESSAGE)
-        return kept[argument.number]
+        return held_results[argument.id]
 
-    def answer() -> Any:
-        function, arguments, number, dropped = lane.recv()
-        for old in dropped:
-            kept.pop(old, None)
-        result = function(*map(meant, arguments))
-        if number is None:
+    def serve_one_call() -> Any:
+        function, arguments, handle_id, released_ids = pipe.recv()
+        for released_id in released_ids:
+            held_results.pop(released_id, None)
+        result = function(*map(resolve, arguments))
+        if handle_id is None:
             return result
-        kept[number] = result
+        held_results[handle_id] = result
         return None
 
     while True:
-        reported = "", 0
+        last_update = "", 0
         try:
-            lane.send((_DONE, answer()))
+            pipe.send((_Reply.DONE, serve_one_call()))
         except (UserError, _Abandoned) as error:
-            lane.send((_FAILED, error))
+            pipe.send((_Reply.FAILED, error))
         except Exception as error:
-            if isinstance(error, EOFError | ConnectionError) and lane.poll():
+            if isinstance(error, EOFError | ConnectionError) and pipe.poll():
                 return  # the window has gone
             logging.getLogger(__name__).exception("a call in the worker failed")
-            lane.send((_FAILED, RuntimeError(cause(error))))
+            pipe.send((_Reply.FAILED, RuntimeError(cause(error))))

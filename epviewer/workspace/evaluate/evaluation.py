@@ -19,21 +19,23 @@ from epviewer.workspace.pursue.runs import RunSetup
 
 
 class Evaluation:
-    def __init__(self, editor: ProjectEditor, models: ModelLoader) -> None:
+    """Drives an `EvaluationJob` in the worker, and holds its latest status for the view."""
+
+    def __init__(self, editor: ProjectEditor, model_loader: ModelLoader) -> None:
         self.status: EvaluationStatus | None = None
         self.setup: RunSetup | None = None  # with which that was reached
-        self.all_methods = False
+        self.all_methods = False  # or only Entropy Pursuit
         self.all_splits = False  # or only the held-out photos, if there are any
         self.cache_folder = platformdirs.user_cache_path("epviewer") / "answers"
         self.jobs = JobQueue(editor.post, editor.notify_changed, editor.show_error)
         self._editor = editor
-        self._models = models
-        self._study: EvaluationJob | None = None
+        self._model_loader = model_loader
+        self._job: EvaluationJob | None = None  # a handle to it in the worker, while it runs
 
-    def start(self, setup: RunSetup, files: Sequence[ExternalResults]) -> None:
-        """On the photos that the list shows. The networks' earlier answers are reused."""
+    def start(self, setup: RunSetup, result_files: Sequence[ExternalResults]) -> None:
+        """Score the photos that the list shows. The networks' earlier answers are reused."""
         editor = self._editor
-        models = self._models
+        model_loader = self._model_loader
         if not (editor.edit_history and editor.edit_history.path.exists()):
             editor.show_error("There is nothing to score: no photo has labels yet")
             return
@@ -42,57 +44,63 @@ class Evaluation:
             editor.project.absolute_path(name): name for name in editor.photo_index.filtered_names
         }
         project = editor.edit_history.path
-        every_method = self.all_methods
+        all_methods = self.all_methods
         split = ALL_SPLITS if self.all_splits else None
 
-        def prepare(report: ProgressCallback) -> EvaluationJob:
-            brief = EvaluationRequest(
+        def create_job(on_progress: ProgressCallback) -> EvaluationJob:
+            folder = model_loader.folders.get(setup.recipe)
+            request = EvaluationRequest(
                 project=project,
                 photos=photos,
                 settings=setup.settings,
-                all_methods=every_method,
-                result_files=[*files],
+                all_methods=all_methods,
+                result_files=[*result_files],
                 cache_folder=self.cache_folder,
-                model_folder=resolve_model_folder(models.folders.get(setup.recipe), setup.recipe),
+                model_folder=resolve_model_folder(folder, setup.recipe),
                 split=split,
             )
-            detector = models.load_detector(report, setup.recipe, setup.device)
-            return models.worker.call_for_handle(EvaluationJob, detector, brief, report)
+            detector = model_loader.load_detector(on_progress, setup.recipe, setup.device)
+            return model_loader.worker.call_for_handle(
+                EvaluationJob, detector, request, on_progress
+            )
 
         self.clear()
         self.setup = setup
-        self.jobs.submit(prepare, self._go_on)
+        self.jobs.submit(create_job, self._advance)
         editor.status_message = None
         editor.show_error(None)
 
     def cancel(self) -> None:
-        """The photos that are finished still count."""
+        """Stop, and show the results of the photos that are finished."""
         self.jobs.cancel()
         self._editor.status_message = "The evaluation is cancelled"
-        if study := self._study:
-            self._study = None
-            call = self._models.worker.call
+        if job := self._job:
+            self._job = None
+            call = self._model_loader.worker.call
             self.jobs.submit(
-                lambda _: call(EvaluationJob.status, study), partial(self._arrived, None)
+                lambda _: call(EvaluationJob.status, job), partial(self._on_status_done, None)
             )
         self._editor.notify_changed()
 
     def clear(self) -> None:
         self.jobs.cancel()
-        self.status = self.setup = self._study = None
+        self.status = None
+        self.setup = None
+        self._job = None
 
-    def _go_on(self, study: EvaluationJob) -> None:
-        self._study = study
-        call = self._models.worker.call
+    def _advance(self, job: EvaluationJob) -> None:
+        self._job = job
+        call = self._model_loader.worker.call
         self.jobs.submit(
-            lambda report: call(EvaluationJob.advance, study, report), partial(self._arrived, study)
+            lambda on_progress: call(EvaluationJob.advance, job, on_progress),
+            partial(self._on_status_done, job),
         )
 
-    def _arrived(self, study: EvaluationJob | None, standing: EvaluationStatus) -> None:
-        self.status = standing
-        self._study = None
-        if study and standing.done_count < standing.total_count:
-            self._go_on(study)
-        elif problems := standing.problems:
+    def _on_status_done(self, job: EvaluationJob | None, status: EvaluationStatus) -> None:
+        self.status = status
+        self._job = None
+        if job and status.done_count < status.total_count:
+            self._advance(job)
+        elif problems := status.problems:
             self._editor.show_error(summarise_lines(problems))
         self._editor.notify_changed()

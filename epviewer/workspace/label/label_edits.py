@@ -14,64 +14,83 @@ from epviewer.records.project import (
     Sketch,
 )
 from epviewer.store.edits import RecordChange, additions_of, removals_of
+from epviewer.store.project import Project
 from epviewer.util.errors import UserError
 from epviewer.util.text import format_count
 from epviewer.workspace.project.editor import ProjectEditor
 
+_RECORDS_ON_A_PHOTO: Any = (Shape, CompleteLabel, PlaneAnnotation, Sketch, SavedRun, LabelBaseline)
+
 
 def add_label(editor: ProjectEditor, name: str) -> None:
-    """A label's own name chooses it. A synonym becomes a label of its own."""
+    """Make a name the current label, adding it if it is new or was only a synonym."""
     if not label_key(name):
         return
     label = resolve_label([replace(label, synonyms=()) for label in editor.labels], [name])
-    changes = list[RecordChange]()
-    if owner := find_label_named(editor, name):
-        changes.append(RecordChange(owner, replace(owner, synonyms=_without(owner.synonyms, name))))
-    if not (owner and owner.name == label.name):
-        editor.commit_to_project(f"Add the label {label.name}", [*changes, *additions_of([label])])
+    existing = find_label_named(editor, name)
+    if not existing or existing.name != label.name:
+        changes = []
+        if existing:  # the name was one of its synonyms
+            synonyms = _without_name(existing.synonyms, name)
+            changes.append(RecordChange(existing, replace(existing, synonyms=synonyms)))
+        changes += additions_of([label])
+        editor.commit_to_project(f"Add the label {label.name}", changes)
     editor.current_label = label.name
     editor.notify_changed()
 
 
-def find_label_named(editor: ProjectEditor, name: str, but: Label | None = None) -> Label | None:
-    """The other label that goes by this name."""
-    return next((x for x in editor.labels if x != but and label_key(name) in x.keys), None)
+def find_label_named(
+    editor: ProjectEditor, name: str, excluding: Label | None = None
+) -> Label | None:
+    """The label that has this name, as its own or as a synonym."""
+    for label in editor.labels:
+        if label != excluding and label_key(name) in label.keys:
+            return label
+    return None
 
 
 def rename_label(editor: ProjectEditor, label: Label, name: str) -> None:
     name = " ".join(name.split())
-    if other := find_label_named(editor, name, label):
+    if taken_by := find_label_named(editor, name, label):
         editor.show_error(
-            f"{name} already stands for the label {other.name}; merge the two instead"
+            f"{name} already stands for the label {taken_by.name}; merge the two instead"
         )
     elif label_key(name) and name != label.name:
-        editor.current_label = name if editor.current_label == label.name else editor.current_label
+        if editor.current_label == label.name:
+            editor.current_label = name
         # The old name stays as a synonym, so that imports and the models still know the label.
-        synonyms = _without((*label.synonyms, label.name), name)
+        synonyms = _without_name((*label.synonyms, label.name), name)
         change = RecordChange(label, replace(label, name=name, synonyms=synonyms))
         editor.commit_to_project(f"Rename {label.name} to {name}", [change])
 
 
 def merge_label(editor: ProjectEditor, label: Label, into: Label) -> None:
-    """The old name becomes a synonym. In a photo that is not done, both must be complete."""
+    """Give a label's shapes to another, of which its names become synonyms."""
     with editor.catch_user_errors():
         shapes = editor.project.records(Shape, label=label.name)
-        ours, theirs = (editor.project.records(CompleteLabel, label=x.name) for x in (label, into))
-        one, other = ({mark.photo for mark in marks} for marks in (ours, theirs))
-        done = {entry.path for entry in editor.project.records(PhotoEntry, done=True)}
-        kept = one & other | (one | other) & done
         synonyms = (*into.synonyms, label.name, *label.synonyms)
-        changes = (
-            *(RecordChange(shape, replace(shape, label=into.name)) for shape in shapes),
-            *removals_of([*ours, *(mark for mark in theirs if mark.photo not in kept)]),
-            *additions_of(CompleteLabel(photo, into.name) for photo in sorted(kept - other)),
-            RecordChange(label, None),
-            RecordChange(into, replace(into, synonyms=synonyms)),
-        )
+        changes = [RecordChange(shape, replace(shape, label=into.name)) for shape in shapes]
+        changes += _merge_completeness(editor.project, label, into)
+        changes.append(RecordChange(label, None))
+        changes.append(RecordChange(into, replace(into, synonyms=synonyms)))
         editor.commit_to_project(f"Merge {label.name} into {into.name}", changes)
 
 
+def _merge_completeness(project: Project, label: Label, into: Label) -> list[RecordChange]:
+    """The merged label is complete where both were, and in a done photo where either was."""
+    label_marks = project.records(CompleteLabel, label=label.name)
+    into_marks = project.records(CompleteLabel, label=into.name)
+    label_photos = {mark.photo for mark in label_marks}
+    into_photos = {mark.photo for mark in into_marks}
+    done_photos = {entry.path for entry in project.records(PhotoEntry, done=True)}
+    complete_photos = (label_photos & into_photos) | ((label_photos | into_photos) & done_photos)
+    stale_marks = [mark for mark in into_marks if mark.photo not in complete_photos]
+    new_marks = [CompleteLabel(photo, into.name) for photo in sorted(complete_photos - into_photos)]
+    return [*removals_of(label_marks), *removals_of(stale_marks), *additions_of(new_marks)]
+
+
 def delete_label(editor: ProjectEditor, label: Label) -> None:
+    """Delete a label, unless shapes have it."""
     with editor.catch_user_errors():
         if shapes := editor.project.records(Shape, label=label.name):
             raise UserError(
@@ -83,69 +102,82 @@ def delete_label(editor: ProjectEditor, label: Label) -> None:
 
 
 def set_colour(editor: ProjectEditor, label: Label, colour: str) -> None:
-    editor.commit_to_project(
-        f"Recolour {label.name}", [RecordChange(label, replace(label, colour=colour))]
-    )
+    change = RecordChange(label, replace(label, colour=colour))
+    editor.commit_to_project(f"Recolour {label.name}", [change])
 
 
 def set_synonyms(editor: ProjectEditor, label: Label, names: Sequence[str]) -> None:
+    """Replace the other names by which imports and models know a label."""
     synonyms = tuple(" ".join(name.split()) for name in names if label_key(name))
     for name in synonyms:
-        if other := find_label_named(editor, name, label):
-            editor.show_error(f"{name} already stands for the label {other.name}")
+        if taken_by := find_label_named(editor, name, label):
+            editor.show_error(f"{name} already stands for the label {taken_by.name}")
             return
     change = RecordChange(label, replace(label, synonyms=synonyms))
     editor.commit_to_project(f"Set the synonyms of {label.name}", [change])
 
 
 def move_to_top(editor: ProjectEditor, label: Label) -> None:
-    """Which gives it the key 1."""
+    """Move a label to the top of the list, which gives it the shortcut 1."""
     change = RecordChange(label, replace(label, position=editor.labels[0].position - 1))
     editor.commit_to_project(f"Move {label.name} to the top", [change])
 
 
 def set_done(editor: ProjectEditor, done: bool) -> None:
-    """Done means that every label is complete in the photo, as its file is now."""
-    if (entry := _entry(editor)) and editor.loaded_photo:
-        file = editor.loaded_photo.entry
-        accepted = entry.relinked_to(file) if done and entry.hash != file.hash else entry
-        complete = editor.photo_labels.complete
-        names = {label.name for label in editor.labels} - complete if done else complete
-        marks = (additions_of if done else removals_of)(
-            CompleteLabel(entry.path, name) for name in sorted(names)
-        )
-        title = "Mark as done" if done else "Mark as not done"
-        editor.commit(title, [RecordChange(entry, replace(accepted, done=done)), *marks])
+    """Mark the current photo as done or not. Done: every label is complete in its file as it is."""
+    entry = _current_entry(editor)
+    if not (entry and editor.loaded_photo):
+        return
+    file_entry = editor.loaded_photo.entry
+    complete_names = editor.photo_labels.complete
+    if done:
+        new_entry = entry if entry.hash == file_entry.hash else entry.relinked_to(file_entry)
+        incomplete_names = {label.name for label in editor.labels} - complete_names
+        marks = additions_of(CompleteLabel(entry.path, name) for name in sorted(incomplete_names))
+    else:
+        new_entry = entry
+        marks = removals_of(CompleteLabel(entry.path, name) for name in sorted(complete_names))
+    title = "Mark as done" if done else "Mark as not done"
+    editor.commit(title, [RecordChange(entry, replace(new_entry, done=done)), *marks])
 
 
 def set_complete(editor: ProjectEditor, label: str, complete: bool) -> None:
-    if (entry := _entry(editor)) and complete != (label in editor.photo_labels.complete):
-        changes = [*(additions_of if complete else removals_of)([CompleteLabel(entry.path, label)])]
-        changes.append(RecordChange(entry, replace(entry, done=entry.done and complete)))
-        editor.commit(f"Mark {label} as {'complete' if complete else 'incomplete'}", changes)
+    """Say whether every object of one label has a shape in the current photo."""
+    entry = _current_entry(editor)
+    if not entry or complete == (label in editor.photo_labels.complete):
+        return
+    mark = CompleteLabel(entry.path, label)
+    if complete:
+        editor.commit(f"Mark {label} as complete", additions_of([mark]))
+    else:
+        not_done = RecordChange(entry, replace(entry, done=False))
+        editor.commit(f"Mark {label} as incomplete", [*removals_of([mark]), not_done])
 
 
 def set_split(editor: ProjectEditor, split: str) -> None:
-    if entry := _entry(editor):
+    """Put the current photo in a split, such as "train", or with an empty name in none."""
+    if entry := _current_entry(editor):
         editor.commit("Set the split", [RecordChange(entry, replace(entry, split=split.strip()))])
 
 
 def forget_photo(editor: ProjectEditor) -> None:
-    """Remove all that is stored about the photo in hand. Its file is not touched."""
+    """Remove all that is stored about the current photo. Its file is not touched."""
     with editor.catch_user_errors():
-        kinds: Any = Shape, CompleteLabel, PlaneAnnotation, Sketch, SavedRun, LabelBaseline
-        records = [
-            r for kind in kinds for r in editor.project.records(kind, photo=editor.photo_name)
-        ]
-        for kind in (PhotoEntry, PhotoSource):
-            records += editor.project.records(kind, path=editor.photo_name)
+        records = []
+        for record_type in _RECORDS_ON_A_PHOTO:
+            records += editor.project.records(record_type, photo=editor.photo_name)
+        records += editor.project.records(PhotoEntry, path=editor.photo_name)
+        records += editor.project.records(PhotoSource, path=editor.photo_name)
         editor.commit_to_project(f"Forget {editor.photo_name}", removals_of(records))
         editor.rescan()
 
 
-def _without(names: Sequence[str], name: str) -> tuple[str, ...]:
-    return tuple(other for other in names if label_key(other) != label_key(name))
+def _without_name(names: Sequence[str], unwanted: str) -> tuple[str, ...]:
+    return tuple(name for name in names if label_key(name) != label_key(unwanted))
 
 
-def _entry(editor: ProjectEditor) -> PhotoEntry | None:
-    return (editor.photo_labels.entry or editor.loaded_photo.entry) if editor.loaded_photo else None
+def _current_entry(editor: ProjectEditor) -> PhotoEntry | None:
+    """The current photo's stored entry, or else the one that its first edit will store."""
+    if not editor.loaded_photo:
+        return None
+    return editor.photo_labels.entry or editor.loaded_photo.entry

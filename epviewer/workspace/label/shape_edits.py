@@ -1,4 +1,4 @@
-"""What can be done to the shapes of the photo in hand. Each function is one edit."""
+"""What can be done to the shapes of the current photo. Each function is one edit."""
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,26 +17,29 @@ from epviewer.util.text import format_count
 from epviewer.workspace.project.editor import ProjectEditor
 
 DUPLICATE_OFFSET = 0.015  # of the photo's longer side
+FLAG_ATTRIBUTES = {"ignore", "iscrowd"}  # COCO's, which must be 0 or 1
 FLAG_VALUES = {"0": 0, "false": 0, "no": 0, "1": 1, "true": 1, "yes": 1}
 
 
 def assign_to_photo(shapes: Iterable[Shape], photo: str) -> list[Shape]:
-    """New shapes for a photo, after all that it has."""
+    """Copies of shapes with new ids, to be added to a photo after all that it has."""
+    first_position = time.time_ns() // 1000  # the clock's microseconds, so later than any other
     return [
         replace(shape, id=uuid4().hex, photo=photo, position=position)
-        for position, shape in enumerate(shapes, time.time_ns() // 1000)
+        for position, shape in enumerate(shapes, first_position)
     ]
 
 
-def clamp_offset(shapes: Sequence[Shape], by: Floats, frame: Frame) -> Floats:
-    """A move, cut short where it would take the shapes further out of the photo."""
+def clamp_offset(shapes: Sequence[Shape], offset: Floats, frame: Frame) -> Floats:
+    """A move in pixels, cut short where it would take the shapes further out of the photo."""
     box = _box_around(shapes)
-    room = np.maximum((frame.width, frame.height) - box[2:], 0)
-    return np.asarray(np.clip(by, np.minimum(-box[:2], 0), room))
+    min_offset = np.minimum(-box[:2], 0)
+    max_offset = np.maximum((frame.width, frame.height) - box[2:], 0)
+    return np.asarray(np.clip(offset, min_offset, max_offset))
 
 
 def unlocked_selection(editor: ProjectEditor) -> list[Shape]:
-    """The selected shapes that may be changed."""
+    """The selected shapes that may be changed. If all are locked, the status bar says so."""
     shapes = [shape for shape in editor.selected_shapes if not shape.locked]
     if editor.selected_ids and not shapes:
         editor.show_status("It is locked; press K to unlock it")
@@ -46,6 +49,7 @@ def unlocked_selection(editor: ProjectEditor) -> list[Shape]:
 def update_shapes(
     editor: ProjectEditor, title: str, shapes: Iterable[Shape], **fields: Any
 ) -> None:
+    """Set some fields of each shape, in one edit."""
     editor.commit(title, [RecordChange(shape, replace(shape, **fields)) for shape in shapes])
 
 
@@ -54,16 +58,19 @@ def delete_selected(editor: ProjectEditor) -> None:
     editor.commit(f"Delete {format_count(len(shapes), 'shape')}", removals_of(shapes))
 
 
-def nudge_selected(editor: ProjectEditor, by: Floats) -> None:
-    if editor.loaded_photo and (shapes := unlocked_selection(editor)):
-        by = clamp_offset(shapes, by, editor.loaded_photo.photo.frame)
-        editor.commit(
-            "Nudge", [RecordChange(shape, shape.translated(by)) for shape in shapes if by.any()]
-        )
+def nudge_selected(editor: ProjectEditor, offset: Floats) -> None:
+    """Move the selected shapes by (right, down) pixels, as far as the photo allows."""
+    if not editor.loaded_photo:
+        return
+    if shapes := unlocked_selection(editor):
+        offset = clamp_offset(shapes, offset, editor.loaded_photo.photo.frame)
+        if offset.any():
+            changes = [RecordChange(shape, shape.translated(offset)) for shape in shapes]
+            editor.commit("Nudge", changes)
 
 
 def choose_label(editor: ProjectEditor, name: str) -> None:
-    """For the next shape, the one being drawn, and those that are selected."""
+    """Set the label of the next shape, the one being drawn, and those that are selected."""
     editor.current_label = name
     if sketch := editor.photo_labels.sketch:
         editor.commit("Draw", [RecordChange(sketch, replace(sketch, label=name))])
@@ -94,9 +101,11 @@ def select_all(editor: ProjectEditor) -> None:
 
 
 def set_attributes(editor: ProjectEditor, attributes: Mapping[str, Any]) -> None:
+    """Replace the attributes of the selected shapes."""
     attributes = dict(attributes)
-    for name in attributes.keys() & {"ignore", "iscrowd"}:
-        if (flag := FLAG_VALUES.get(str(attributes[name]).lower())) is None:
+    for name in attributes.keys() & FLAG_ATTRIBUTES:
+        flag = FLAG_VALUES.get(str(attributes[name]).lower())
+        if flag is None:
             editor.show_error(f"The attributes were not changed: {name} must be 0 or 1")
             return
         attributes[name] = flag
@@ -104,21 +113,22 @@ def set_attributes(editor: ProjectEditor, attributes: Mapping[str, Any]) -> None
 
 
 def join_selected(editor: ProjectEditor) -> None:
-    """One polygon of several parts, such as a fork on both sides of a napkin."""
+    """Join the selected shapes into one polygon, such as a fork on both sides of a napkin."""
     shapes = unlocked_selection(editor)
     if len(shapes) < 2 or not all(shape.is_closed for shape in shapes):
         editor.show_status("Select two or more closed shapes to join")
         return
     outlines = [outline for shape in shapes for outline in shape.outlines]
-    whole = replace(shapes[0], kind=ShapeKind.POLYGON, draft=all(shape.draft for shape in shapes))
-    whole = whole.with_parts(outlines)
-    editor.commit("Join", [RecordChange(shapes[0], whole), *removals_of(shapes[1:])])
+    joined = replace(shapes[0], kind=ShapeKind.POLYGON, draft=all(shape.draft for shape in shapes))
+    joined = joined.with_parts(outlines)
+    editor.commit("Join", [RecordChange(shapes[0], joined), *removals_of(shapes[1:])])
 
 
 def split_selected(editor: ProjectEditor) -> None:
-    wholes = [shape for shape in unlocked_selection(editor) if len(shape.parts) > 1]
-    pieces = [shape.with_parts([part]) for shape in wholes for part in shape.outlines]
-    _add_selected(editor, "Split", pieces, wholes)
+    """Make each part of the selected shapes a shape of its own."""
+    multipart_shapes = [shape for shape in unlocked_selection(editor) if len(shape.parts) > 1]
+    pieces = [shape.with_parts([part]) for shape in multipart_shapes for part in shape.outlines]
+    _add_and_select(editor, "Split", pieces, multipart_shapes)
 
 
 def copy_selected(editor: ProjectEditor) -> None:
@@ -127,54 +137,65 @@ def copy_selected(editor: ProjectEditor) -> None:
 
 
 def paste(editor: ProjectEditor) -> None:
-    """In the same place, unless the shapes are there already or the photo is too small."""
+    """Add the copied shapes where they were, unless they are there already or would not fit."""
     if not editor.loaded_photo or not editor.clipboard:
         return
     frame = editor.loaded_photo.photo.frame
     shapes = list(editor.clipboard)
     box = _box_around(shapes)
-    if (by := -np.clip(box[2:] - (frame.width, frame.height), 0, np.maximum(box[:2], 0))).any():
-        shapes = [shape.translated(by) for shape in shapes]
+    overhang = box[2:] - (frame.width, frame.height)
+    offset = -np.clip(overhang, 0, np.maximum(box[:2], 0))
+    if offset.any():
+        shapes = [shape.translated(offset) for shape in shapes]
     if {shape.parts for shape in shapes} & {shape.parts for shape in editor.photo_labels.shapes}:
-        shapes = _offset(shapes, frame)
-    _add_selected(editor, "Paste", shapes)
+        shapes = _shifted_aside(shapes, frame)
+    _add_and_select(editor, "Paste", shapes)
 
 
 def duplicate_selected(editor: ProjectEditor) -> None:
     if editor.loaded_photo and editor.selected_ids:
-        _add_selected(
-            editor, "Duplicate", _offset(editor.selected_shapes, editor.loaded_photo.photo.frame)
-        )
+        shapes = _shifted_aside(editor.selected_shapes, editor.loaded_photo.photo.frame)
+        _add_and_select(editor, "Duplicate", shapes)
 
 
 def _box_around(shapes: Sequence[Shape]) -> Floats:
     return boxes.bounding_box(np.reshape([shape.box for shape in shapes], (-1, 2)))
 
 
-def _offset(shapes: Sequence[Shape], frame: Frame) -> list[Shape]:
-    step = np.full(2, DUPLICATE_OFFSET * frame.long_side)
-    by = clamp_offset(shapes, step, frame)
-    return [shape.translated(by if by.any() else -step) for shape in shapes]
+def _shifted_aside(shapes: Sequence[Shape], frame: Frame) -> list[Shape]:
+    wanted_offset = np.full(2, DUPLICATE_OFFSET * frame.long_side)
+    offset = clamp_offset(shapes, wanted_offset, frame)
+    if not offset.any():  # they are in the bottom right corner
+        offset = -wanted_offset
+    return [shape.translated(offset) for shape in shapes]
 
 
-def _add_selected(
-    editor: ProjectEditor, title: str, shapes: Sequence[Shape], instead: Sequence[Shape] = ()
+def _add_and_select(
+    editor: ProjectEditor,
+    title: str,
+    shapes: Sequence[Shape],
+    replaced_shapes: Sequence[Shape] = (),
 ) -> None:
     """The shapes may come from another project, whose labels this one lacks."""
     labels = resolve_labels(editor.labels, [shape.label for shape in shapes])
-    new = [
+    new_shapes = [
         replace(shape, label=labels[shape.label].name, locked=False, hidden=False, original={})
         for shape in assign_to_photo(shapes, editor.photo_name or "")
     ]
-    if new and editor.is_editable:
+    if new_shapes and editor.is_editable:
         editor.commit(
             title,
-            [*label_additions(editor, labels.values()), *removals_of(instead), *additions_of(new)],
+            [
+                *label_additions(editor, labels.values()),
+                *removals_of(replaced_shapes),
+                *additions_of(new_shapes),
+            ],
         )
-        editor.select(shape.id for shape in new)
+        editor.select(shape.id for shape in new_shapes)
 
 
 def label_additions(editor: ProjectEditor, labels: Iterable[Label]) -> tuple[RecordChange, ...]:
     """The changes that add those of the labels which the project lacks."""
-    known = {label.name for label in editor.labels}
-    return additions_of({label.name: label for label in labels if label.name not in known}.values())
+    known_names = {label.name for label in editor.labels}
+    new_labels = {label.name: label for label in labels if label.name not in known_names}
+    return additions_of(new_labels.values())

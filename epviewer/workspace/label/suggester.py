@@ -1,10 +1,9 @@
 """Drafts from a pursuit, and going through them one key at a time."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,12 @@ from epviewer.store.edits import additions_of, removals_of
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import format_count
 from epviewer.workspace.background.jobs import JobQueue
-from epviewer.workspace.background.model_loader import ModelLoader, describe_detector, reread_photo
+from epviewer.workspace.background.model_loader import (
+    DetectorInfo,
+    ModelLoader,
+    describe_detector,
+    reread_photo,
+)
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.label.shape_edits import assign_to_photo, label_additions, update_shapes
 from epviewer.workspace.label.table_plane import plane_marks_for_pursuit
@@ -32,42 +36,57 @@ from epviewer.workspace.project.editor import ProjectEditor
 
 DUPLICATE_COVERAGE = 0.5  # of the smaller of two boxes with one label, that the other covers
 
-Suggestion = tuple[Sequence[str], Shape]  # the names that its label may have, and the draft
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A draft that has no label yet, since the project may know its category by any name."""
+
+    label_names: tuple[str, ...]
+    draft: Shape
 
 
 class Suggester:
-    def __init__(self, editor: ProjectEditor, toolbox: Toolbox, models: ModelLoader) -> None:
+    """Puts a detector's drafts on a photo, for the user to accept, fix or reject."""
+
+    def __init__(self, editor: ProjectEditor, toolbox: Toolbox, model_loader: ModelLoader) -> None:
         self.jobs = JobQueue(editor.post, editor.notify_changed, editor.show_error)
         self._editor = editor
         self._toolbox = toolbox
-        self._models = models
-        self.fixing_id: str | None = None
+        self._model_loader = model_loader
+        self.fixing_id: str | None = None  # of the draft that the next shape replaces
 
     @property
     def drafts(self) -> list[Shape]:
+        """The current photo's drafts."""
         return [shape for shape in self._editor.photo_labels.shapes if shape.draft]
 
     def suggest(self) -> None:
-        if picture := self._editor.loaded_photo:
-            work = partial(self._find, picture, plane_marks_for_pursuit(self._editor))
-            self.jobs.submit(work, partial(self._arrived, picture))
+        """Run a pursuit of the current photo in the background, and add its drafts."""
+        if loaded_photo := self._editor.loaded_photo:
+            work = partial(
+                self._find_suggestions, loaded_photo, plane_marks_for_pursuit(self._editor)
+            )
+            self.jobs.submit(work, partial(self._on_suggestions_done, loaded_photo))
             self._editor.notify_changed()
 
-    def accept(self, every: bool = False) -> None:
-        if drafts := self.drafts if every else self._in_hand():
-            update_shapes(
-                self._editor, f"Accept {format_count(len(drafts), 'draft')}", drafts, draft=False
-            )
-            self._next()
+    def accept(self, all_drafts: bool = False) -> None:
+        """Turn the selected drafts, or all, into ordinary shapes, and go on to the next."""
+        drafts = self.drafts if all_drafts else self._drafts_to_judge()
+        if drafts:
+            title = f"Accept {format_count(len(drafts), 'draft')}"
+            update_shapes(self._editor, title, drafts, draft=False)
+            self._select_next_draft()
 
-    def reject(self, every: bool = False) -> None:
-        if drafts := self.drafts if every else self._in_hand():
+    def reject(self, all_drafts: bool = False) -> None:
+        """Delete the selected drafts, or all, and go on to the next."""
+        drafts = self.drafts if all_drafts else self._drafts_to_judge()
+        if drafts:
             self._editor.commit(f"Reject {format_count(len(drafts), 'draft')}", removals_of(drafts))
-            self._next()
+            self._select_next_draft()
 
     def start_fixing(self) -> None:
-        """The next shape that is drawn takes the draft's label and its place."""
-        if drafts := self._in_hand():
+        """Let the next shape that is drawn take the selected draft's label and its place."""
+        if drafts := self._drafts_to_judge():
             editor = self._editor
             editor.select([drafts[0].id])
             self._toolbox.activate(self._toolbox.last_shape_tool, keep_selection=True)
@@ -76,95 +95,118 @@ class Suggester:
             editor.notify_changed()
 
     def activate_tool(self, tool: Tool) -> None:
-        """While a draft is being fixed, any tool that draws may do it."""
+        """Switch tools. A draft that is being fixed stays selected, so any tool may fix it."""
         self._toolbox.activate(tool, keep_selection=self.fixing_id is not None)
 
     def sync(self) -> None:
-        """Call this when the workbench has changed. Once a draft is fixed, on to the next."""
-        given_up = self._toolbox.current is self._toolbox.select
-        if self.fixing_id and (given_up or self.fixing_id not in self._editor.selected_ids):
-            fixed = self.fixing_id not in [draft.id for draft in self.drafts]
+        """Notice that fixing has ended and, if the draft was replaced, go on to the next."""
+        has_given_up = self._toolbox.current is self._toolbox.select
+        if self.fixing_id and (has_given_up or self.fixing_id not in self._editor.selected_ids):
+            is_fixed = self.fixing_id not in [draft.id for draft in self.drafts]
             self.fixing_id = None
-            if fixed and self.drafts:
-                self._next()
+            if is_fixed and self.drafts:
+                self._select_next_draft()
 
-    def _in_hand(self) -> list[Shape]:
+    def _drafts_to_judge(self) -> list[Shape]:
         """The selected drafts. With none, the first is selected, so that it is seen first."""
-        drafts = [shape for shape in self._editor.selected_shapes if shape.draft]
+        drafts = self._editor.selected_drafts
         if not drafts:
-            self._next()
+            self._select_next_draft()
         return drafts
 
-    def _next(self) -> None:
+    def _select_next_draft(self) -> None:
         self._editor.select(draft.id for draft in self.drafts[:1])
         if self.drafts:
             self._toolbox.activate(self._toolbox.select)
 
-    def _find(
-        self, picture: LoadedPhoto, marks: PlaneMarks | None, report: ProgressCallback
+    def _find_suggestions(
+        self,
+        loaded_photo: LoadedPhoto,
+        plane_marks: PlaneMarks | None,
+        on_progress: ProgressCallback,
     ) -> list[Suggestion]:
-        worker = self._models.worker
-        detector = self._models.load_detector(report)
-        photo = picture.photo
-        source = worker.call(describe_detector, detector)
-        known = marks.known_table() if marks else None
-        step = worker.call(_last_step, detector, photo.path, photo.frame, known, report)
-        fields: dict[str, Any] = {"maker": f"model:{source.identity}", "draft": True}
-        found = step.detections.above_threshold(SCORE_THRESHOLD)
-        suggestions = list[Suggestion]()
-        for box, number, score in zip(found.boxes, found.categories, found.scores, strict=True):
-            category = source.categories[number]
-            attributes = {"score": round(float(score), 3)}
-            draft = box_shape("", box, attributes=attributes, **fields)
-            suggestions.append(((category.name, *category.synonyms), draft))
-        if step.belief and step.belief.table and len(step.belief.table.outline) >= 3:
-            outline = as_points(photo.frame.to_pixels(step.belief.table.outline))
-            table = Shape("", ShapeKind.POLYGON, (outline,), **fields)
-            suggestions.append((default_priors().table_labels, table))
-        return suggestions
+        worker = self._model_loader.worker
+        detector = self._model_loader.load_detector(on_progress)
+        photo = loaded_photo.photo
+        detector_info = worker.call(describe_detector, detector)
+        known_table = plane_marks.known_table() if plane_marks else None
+        step = worker.call(
+            _pursue_to_end, detector, photo.path, photo.frame, known_table, on_progress
+        )
+        return _suggestions_from(step, detector_info, photo.frame)
 
-    def _arrived(self, picture: LoadedPhoto, suggestions: list[Suggestion]) -> None:
+    def _on_suggestions_done(
+        self, loaded_photo: LoadedPhoto, suggestions: list[Suggestion]
+    ) -> None:
+        """The drafts go on the photo that they are for, even if another is shown by now."""
         editor = self._editor
-        name = picture.entry.path
+        name = loaded_photo.entry.path
         with editor.catch_user_errors():
-            sheet = editor.project.photo_labels(name)
-            labels = _labels_by_names(editor.labels, [names for names, _ in suggestions])
+            photo_labels = editor.project.photo_labels(name)
+            labels_by_names = _resolve_labels(editor.labels, suggestions)
             drafts = []
-            used = []
-            for names, draft in suggestions:
-                label = labels[tuple(names)]
-                same = np.reshape([s.box for s in sheet.shapes if s.label == label.name], (-1, 4))
-                shares = boxes.covered_share(same, draft.box), boxes.covered_share(draft.box, same)
-                if (
-                    label.name not in sheet.complete
-                    and not (np.array(shares) > DUPLICATE_COVERAGE).any()
-                ):
-                    used.append(label)
-                    drafts.append(replace(draft, label=label.name))
-            changes = [*label_additions(editor, used), *additions_of(assign_to_photo(drafts, name))]
-            editor.commit("Suggest", changes, picture)
+            used_labels = []
+            for suggestion in suggestions:
+                label = labels_by_names[suggestion.label_names]
+                draft = replace(suggestion.draft, label=label.name)
+                if label.name in photo_labels.complete or _is_duplicate(draft, photo_labels.shapes):
+                    continue
+                used_labels.append(label)
+                drafts.append(draft)
+            drafts = assign_to_photo(drafts, name)
+            changes = [*label_additions(editor, used_labels), *additions_of(drafts)]
+            editor.commit("Suggest", changes, loaded_photo)
             if name == editor.photo_name and self._toolbox.is_idle:
-                self._next()
+                self._select_next_draft()
             editor.show_status(f"{format_count(len(drafts), 'new draft')} for {name}")
 
 
-def _labels_by_names(
-    labels: Sequence[Label], namings: Sequence[Sequence[str]]
+def _suggestions_from(step: Step, detector_info: DetectorInfo, frame: Frame) -> list[Suggestion]:
+    """A box for each of a step's likely detections, and a polygon for its table."""
+    maker = f"model:{detector_info.identity}"
+    detections = step.detections.above_threshold(SCORE_THRESHOLD)
+    rows = zip(detections.boxes, detections.categories, detections.scores, strict=True)
+    suggestions = []
+    for box, category_index, score in rows:
+        category = detector_info.categories[category_index]
+        attributes = {"score": round(float(score), 3)}
+        draft = box_shape("", box, attributes=attributes, maker=maker, draft=True)
+        suggestions.append(Suggestion((category.name, *category.synonyms), draft))
+    table = step.belief.table if step.belief else None
+    if table and len(table.outline) >= 3:
+        outline = as_points(frame.to_pixels(table.outline))
+        draft = Shape(label="", kind=ShapeKind.POLYGON, parts=(outline,), maker=maker, draft=True)
+        suggestions.append(Suggestion(tuple(default_priors().table_labels), draft))
+    return suggestions
+
+
+def _is_duplicate(draft: Shape, shapes: Sequence[Shape]) -> bool:
+    """Whether a shape with the draft's label is in its place already."""
+    existing = np.reshape([shape.box for shape in shapes if shape.label == draft.label], (-1, 4))
+    coverages = [boxes.covered_share(existing, draft.box), boxes.covered_share(draft.box, existing)]
+    return bool((np.array(coverages) > DUPLICATE_COVERAGE).any())
+
+
+def _resolve_labels(
+    labels: Sequence[Label], suggestions: Sequence[Suggestion]
 ) -> dict[tuple[str, ...], Label]:
     """For each category's names, the project's label that goes by one, or else a new label."""
-    found: dict[tuple[str, ...], Label] = {}
-    for names in dict.fromkeys(map(tuple, namings)):
-        found[names] = resolve_label([*labels, *found.values()], names)
-    return found
+    resolved: dict[tuple[str, ...], Label] = {}
+    for suggestion in suggestions:
+        names = suggestion.label_names
+        if names not in resolved:
+            resolved[names] = resolve_label([*labels, *resolved.values()], names)
+    return resolved
 
 
-def _last_step(
+def _pursue_to_end(
     detector: RecipeDetector,
     path: Path,
     frame: Frame,
-    known: KnownTable | None,
-    report: ProgressCallback,
+    known_table: KnownTable | None,
+    on_progress: ProgressCallback,
 ) -> Step:
-    for step in detector.pursue(reread_photo(path, frame), PursuitSettings(), known):
-        report("Suggesting", step.question_count, step.budget)
+    """Runs in the worker, and returns the last step."""
+    for step in detector.pursue(reread_photo(path, frame), PursuitSettings(), known_table):
+        on_progress("Suggesting", step.question_count, step.budget)
     return step

@@ -13,24 +13,22 @@ from epviewer.util.files import shipped_folder
 
 
 def ensure_demo_copy() -> Path:
-    """The copy's folder. It appears whole or not at all, and one that is there is left alone."""
+    """The folder of the user's copy of the demo, which is made atomically if it is not there."""
     source = shipped_folder("data")
     copy = platformdirs.user_data_path("epviewer") / "demo"
     try:
         if copy.exists():
             return copy
         copy.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=copy.parent) as work:
+        with TemporaryDirectory(dir=copy.parent) as temporary:
+            temporary_copy = Path(temporary, "demo")
+            files = [source / DEFAULT_PROJECT_NAME, source / "README.md", *source.glob("images/*")]
             # File by file, since an installation's read-only modes must not come along.
-            for file in (
-                source / DEFAULT_PROJECT_NAME,
-                source / "README.md",
-                *source.glob("images/*"),
-            ):
-                target = Path(work, "demo", file.relative_to(source))
+            for file in files:
+                target = temporary_copy / file.relative_to(source)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, target)
-            Path(work, "demo").rename(copy)
+            temporary_copy.rename(copy)
     except OSError as error:
         if not os.path.isfile(copy / DEFAULT_PROJECT_NAME):  # or another window got there first
             raise UserError(f"{copy}: cannot copy the demo: {cause(error)}") from error

@@ -1,7 +1,7 @@
 """Edits on their way to the project's file, and which steps this window may undo.
 
-An edit that cannot be written waits, and the project is then shown from a copy in memory that
-has it. A project whose file does not exist yet is such a copy too, until its first edit.
+An edit that cannot be written stays unsaved, and the project is then shown from a copy in memory
+that has it. A project whose file does not exist yet is such a copy too, until its first edit.
 """
 
 import os
@@ -20,15 +20,15 @@ from epviewer.store.project import Project
 from epviewer.store.schema import StoredRecord
 from epviewer.util.errors import UserError
 
-LOCK_TIMEOUT_SECONDS = 1.0  # seconds for which the window waits for another writer
+LOCK_TIMEOUT_SECONDS = 1.0  # for which the window waits for another writer
 
 
 @dataclass
 class _Write:
-    """Something to be done to the project, which may have to wait."""
+    """An edit, undo or redo, which is kept until it is in the file."""
 
     action: Callable[[Project, bool], Edit | None]  # takes whether to force it; returns its edit
-    step_id: str | None  # of the step that it makes, undoes or redoes
+    step_id: str | None  # of the history step that it makes, undoes or redoes
     edit: Edit | None = None  # once it has been made, in the file or in the copy
 
     def make(self, project: Project, force: bool) -> None:
@@ -36,53 +36,60 @@ class _Write:
 
 
 @dataclass(frozen=True)
-class _Hold:
+class _ImportPause:
     """Where the history stood when an import began to write."""
 
-    done_count: int
-    last_number: int
+    undo_count: int
+    last_step_number: int
 
 
 class EditHistory:
-    def __init__(self, path: Path, seed: tuple[StoredRecord, ...]) -> None:
-        """`initial_records` goes in with the first edit. Its labels are for a new project only."""
+    """Writes a window's edits to the project's file in order, and undoes and redoes them.
+
+    Read from `project`, which is the file or, while edits are unsaved, the copy in memory.
+    """
+
+    def __init__(self, path: Path, initial_records: tuple[StoredRecord, ...]) -> None:
+        """`initial_records` go in with the first edit. Their labels are for a new project only."""
         self.path = path
-        self.write_error: UserError | None = None  # why edits are waiting
+        self.write_error: UserError | None = None  # why edits are unsaved
         # The ids of the steps for Undo and Redo, the next one last: those that the project had
         # when it was opened, and this window's own. Another window's later work is not among them.
         self.undo_stack: list[str] = []
         self.redo_stack: list[str] = []
-        self._waiting: list[_Write] = []
-        self._file: Project | None = None
-        self._version = 0
-        self.initial_records = seed
-        self._hold: _Hold | None = None
+        self._unsaved: list[_Write] = []
+        self._file_project: Project | None = None  # once the file exists
+        self._data_version = 0  # SQLite's, which changes when another program writes
+        self.initial_records = initial_records
+        self._pause: _ImportPause | None = None
         try:
-            has_file = self._attach()
+            has_file = self._open_file_if_present()
             if has_file:
                 self._inherit_history()
         except UserError:
-            if self._file:
-                self._file.database.close()
+            if self._file_project:
+                self._file_project.database.close()
             raise
         if not has_file:
             self.project = Project(Database.empty_in_memory(path))
-            self.project.apply(Edit("Begin", (), seed))
+            self.project.apply(Edit("Begin", changes=(), prerequisites=initial_records))
 
     @property
     def unsaved_count(self) -> int:
-        return len(self._waiting)
+        return len(self._unsaved)
 
     @property
     def is_paused(self) -> bool:
-        return self._hold is not None
+        """Whether the file is left to an import."""
+        return self._pause is not None
 
     @property
     def can_undo(self) -> bool:
-        """An import that is writing relies on what was there before it."""
-        return self._hold is None or len(self.undo_stack) > self._hold.done_count
+        """Whether Undo is allowed: an import that is writing relies on the steps before it."""
+        return self._pause is None or len(self.undo_stack) > self._pause.undo_count
 
     def apply(self, edit: Edit, undoable: bool = True) -> None:
+        """Make an edit. If it cannot be written it stays unsaved, and `write_error` says why."""
         edit = replace(edit, prerequisites=(*self.initial_records, *edit.prerequisites))
         step_id = uuid4().hex if undoable else None
 
@@ -96,91 +103,101 @@ class EditHistory:
         if step_id:
             self.undo_stack.append(step_id)
             self.redo_stack.clear()
-        self._write(_Write(action, step_id))
+        self._queue_write(_Write(action, step_id))
         self.initial_records = ()
 
     def undo(self) -> Edit | None:
-        """Returns the edit that it took, or none if there was nothing to undo."""
-        return self._turn(self.undo_stack, self.redo_stack, undone=True)
+        """Undo the latest step, and return the edit that did so, or None if there was no step."""
+        return self._reverse_latest(self.undo_stack, self.redo_stack, undone=True)
 
     def redo(self) -> Edit | None:
-        return self._turn(self.redo_stack, self.undo_stack, undone=False)
+        """Redo the step that was undone last, and return the edit that did so, or None."""
+        return self._reverse_latest(self.redo_stack, self.undo_stack, undone=False)
 
     def reverse(self, step: HistoryStep) -> Edit | None:
         """Undo or redo any step, now or not at all."""
-        if self._waiting or self.is_paused:
+        if self._unsaved or self.is_paused:
             raise UserError("That has to wait until every edit and import is saved")
         edit = self.project.history.toggle_undone(step)
-        self._forget(step.id)
-        (self.undo_stack if step.undone else self.redo_stack).append(step.id)
+        self._remove_from_stacks(step.id)
+        if step.undone:
+            self.undo_stack.append(step.id)
+        else:
+            self.redo_stack.append(step.id)
         return edit
 
     def pause_for_import(self) -> tuple[StoredRecord, ...]:
-        """Edits wait, and the file is left to an import. Returns the seed, for that to write."""
-        self._hold = _Hold(len(self.undo_stack), self.project.history.last_number())
+        """Leave the file to an import, and return the initial records for that to write.
+
+        Edits stay unsaved until `resume_after_import`.
+        """
+        self._pause = _ImportPause(
+            undo_count=len(self.undo_stack), last_step_number=self.project.history.last_number()
+        )
         self.redo_stack.clear()
-        if self._file is self.project:
-            self._show_waiting(self.project)
+        if self._file_project is self.project:
+            self._switch_to_memory_copy(self.project)
         return self.initial_records
 
     def resume_after_import(self, written: bool) -> None:
-        """The import has ended. If it has `written` a step, that can be undone from here."""
-        hold = self._hold
-        self._hold = None
-        if self._waiting or os.path.lexists(self.path):
+        """Write the edits made during an import. If that has `written` a step, it can be undone."""
+        pause = self._pause
+        self._pause = None
+        if self._unsaved or os.path.lexists(self.path):
             self.retry_writes()
-        if not self._file:
+        if not self._file_project:
             return
-        if hold:
-            steps = self._file.history.steps(after=hold.last_number)
-            imported = [step.id for step in steps if not step.by_window]
-            self.undo_stack[hold.done_count : hold.done_count] = imported
+        if pause:
+            steps = self._file_project.history.steps(after=pause.last_step_number)
+            imported_ids = [step.id for step in steps if not step.by_window]
+            self.undo_stack[pause.undo_count : pause.undo_count] = imported_ids
         if written:
             self.initial_records = ()
-            self._version = self._file.data_version()
+            self._data_version = self._file_project.data_version()
         elif self.initial_records:  # an import that failed has left a new file empty
-            self.apply(Edit("Begin", ()), undoable=False)
+            self.apply(Edit("Begin", changes=()), undoable=False)
 
     def retry_writes(self, force: bool = False) -> None:
-        """With `force`, the first waiting edit overwrites whatever it conflicts with."""
+        """Write the unsaved edits. With `force`, the first overwrites what it conflicts with."""
         if self.is_paused:
             return
         try:
-            self._file = self._file or Project.open(
-                self.path, create=True, patience=LOCK_TIMEOUT_SECONDS
-            )
-            while self._waiting:
-                self._waiting[0].make(self._file, force)
-                del self._waiting[0]
+            if not self._file_project:
+                self._file_project = Project.open(
+                    self.path, create=True, busy_timeout=LOCK_TIMEOUT_SECONDS
+                )
+            while self._unsaved:
+                self._unsaved[0].make(self._file_project, force)
+                del self._unsaved[0]
                 force = False
         except UserError as error:
             self.write_error = error
-            if self.project is self._file:
-                self._show_waiting(self._file)
+            if self.project is self._file_project:
+                self._switch_to_memory_copy(self._file_project)
         else:
             self.write_error = None
-            self._show(self._file)
+            self._switch_to_file(self._file_project)
 
     def discard_first_unsaved(self) -> None:
         """Give up the edit that the others are waiting behind."""
-        self._forget(self._waiting.pop(0).step_id)
-        if self._file:
-            self._show(self._file)
+        self._remove_from_stacks(self._unsaved.pop(0).step_id)
+        if self._file_project:
+            self._switch_to_file(self._file_project)
         self.retry_writes()
 
     def has_external_changes(self) -> bool:
         """Whether another window or program has written since the last call."""
-        if self._waiting or self.is_paused:
+        if self._unsaved or self.is_paused:
             return False
-        if not self._file:
-            return self._attach()
-        before = self._version
-        self._version = self._file.data_version()
-        return before != self._version
+        if not self._file_project:
+            return self._open_file_if_present()
+        previous_version = self._data_version
+        self._data_version = self._file_project.data_version()
+        return previous_version != self._data_version
 
     def back_up_if_due(self) -> UserError | None:
-        """Returns why the last backup failed, if it did."""
-        backups = self._file.database.backups if self._file else None
+        """Start a backup if it is time for one, and return why the last failed, if it did."""
+        backups = self._file_project.database.backups if self._file_project else None
         if backups is None:
             return None
         if not self.is_paused:
@@ -188,16 +205,17 @@ class EditHistory:
         return backups.last_error
 
     def close(self) -> None:
-        for project in filter(None, {self.project, self._file}):
+        for project in filter(None, {self.project, self._file_project}):
             project.database.close()
 
-    def _attach(self) -> bool:
+    def _open_file_if_present(self) -> bool:
         if not os.path.lexists(self.path):
             return False
-        self.project = self._file = Project.open(self.path, patience=LOCK_TIMEOUT_SECONDS)
+        self._file_project = Project.open(self.path, busy_timeout=LOCK_TIMEOUT_SECONDS)
+        self.project = self._file_project
         with suppress(UserError):  # it can still be read, and the first edit says what is wrong
-            self._file.database.upgrade_file()  # only the file shows what other windows do
-        self._version = self._file.data_version()
+            self._file_project.database.upgrade_file()  # only the file shows what other windows do
+        self._data_version = self._file_project.data_version()
         self.initial_records = tuple(
             record for record in self.initial_records if not isinstance(record, Label)
         )
@@ -207,12 +225,13 @@ class EditHistory:
         """Undo and Redo go on where the project was left."""
         steps = self.project.history.latest(RETAINED_HISTORY_STEPS)
         self.undo_stack = [step.id for step in reversed(steps) if not step.undone]
-        self.redo_stack = [step.id for step in takewhile(lambda step: step.undone, steps)][::-1]
+        latest_undone = list(takewhile(lambda step: step.undone, steps))
+        self.redo_stack = [step.id for step in reversed(latest_undone)]
 
-    def _turn(self, source: list[str], target: list[str], undone: bool) -> Edit | None:
-        """Undo or redo the last step of one list, and move it to the other."""
+    def _reverse_latest(self, source: list[str], target: list[str], undone: bool) -> Edit | None:
+        """Undo or redo the last step of one stack, and move it to the other."""
         while source and not self.project.history.find(id=source[-1], undone=not undone):
-            source.pop()  # another window has turned it, or it changed nothing
+            source.pop()  # another window has reversed it, or it changed nothing
         if not source or (undone and not self.can_undo):
             return None
         step_id = source.pop()
@@ -222,29 +241,29 @@ class EditHistory:
             return project.history.set_undone(step_id, undone, force)
 
         write = _Write(action, step_id)
-        self._write(write)
+        self._queue_write(write)
         return write.edit
 
-    def _forget(self, step_id: str | None) -> None:
-        for steps in (self.undo_stack, self.redo_stack):
-            if step_id in steps:
-                steps.remove(step_id)
+    def _remove_from_stacks(self, step_id: str | None) -> None:
+        for stack in (self.undo_stack, self.redo_stack):
+            if step_id in stack:
+                stack.remove(step_id)
 
-    def _write(self, write: _Write) -> None:
-        self._waiting.append(write)
-        if self.project is not self._file:
+    def _queue_write(self, write: _Write) -> None:
+        self._unsaved.append(write)
+        if self.project is not self._file_project:
             with suppress(UserError):
                 write.make(self.project, force=True)
         self.retry_writes()
 
-    def _show_waiting(self, file: Project) -> None:
-        with suppress(UserError):  # the edits still wait, even where they cannot be shown
-            self.project = Project(file.database.copy_to_memory())
-            for write in self._waiting:
+    def _switch_to_memory_copy(self, file_project: Project) -> None:
+        with suppress(UserError):  # the edits are kept, even where they cannot be shown
+            self.project = Project(file_project.database.copy_to_memory())
+            for write in self._unsaved:
                 with suppress(UserError):
                     write.make(self.project, force=True)
 
-    def _show(self, file: Project) -> None:
-        if self.project is not file:
+    def _switch_to_file(self, file_project: Project) -> None:
+        if self.project is not file_project:
             self.project.database.close()
-            self.project = file
+            self.project = file_project

@@ -1,14 +1,12 @@
-"""The workbench: the open project, the photo in hand, and what is selected on it."""
+"""The open project, its current photo, and what is selected on that."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import cast
 
-from epviewer.photos.decoder import size_mismatch_message
 from epviewer.records.labels import Label, Shape
 from epviewer.records.project import PhotoEntry, PhotoSource, Sketch
 from epviewer.store.connections import DamagedProjectError
@@ -22,69 +20,74 @@ from epviewer.workspace.background.jobs import JobQueue, PostCallback
 from epviewer.workspace.background.photo_loader import LoadedPhoto, PhotoLoader
 from epviewer.workspace.project import opening
 from epviewer.workspace.project.edit_history import EditHistory
-from epviewer.workspace.project.photo_changes import confirms_changed_photo
+from epviewer.workspace.project.messages import UserMessages
+from epviewer.workspace.project.photo_changes import changed_photo_warning, relinking_changes
 from epviewer.workspace.project.photo_index import PhotoFilter, PhotoIndex
 
-PREFETCH_OFFSETS = (1, -1, 2)  # the photos that are decoded ahead, in order
+PREFETCH_OFFSETS = (1, -1, 2)  # the rows, from the current photo's, that are decoded ahead
 
 
-class ProjectEditor:
-    """Call it from one thread only; `notify_changed` is called on that thread."""
+class ProjectEditor(UserMessages):
+    """The open project as the window sees it. Every edit goes through `commit` or its like.
 
-    def __init__(self, post: PostCallback, changed: Callable[[], None]) -> None:
+    Call it from one thread only; `notify_changed` is called on that thread.
+    """
+
+    def __init__(self, post: PostCallback, on_changed: Callable[[], None]) -> None:
+        super().__init__(on_changed)
         self.post = post
-        self.notify_changed = changed
         self.opened_path: Path | None = None
-        self.edit_history: EditHistory | None = None
+        self.sources: list[str] = []  # the folders and photos that were opened
+        self.edit_history: EditHistory | None = None  # None until a project is open
         self.photo_index = PhotoIndex((), {}, set())
         self.labels: list[Label] = []
         self.current_label: str | None = None  # what the next shape gets
-        self.photo_name: str | None = None  # of the photo in hand
-        self.loaded_photo: LoadedPhoto | None = None
+        self.photo_name: str | None = None  # of the current photo
+        self.loaded_photo: LoadedPhoto | None = None  # None until that is decoded
         self.photo_labels = PhotoLabels()
         self.selected_ids: frozenset[str] = frozenset()
         self.clipboard: tuple[Shape, ...] = ()
-        self.error: str | None = None  # shown until it is dismissed or the photo changes
-        self._damage: DamagedProjectError | None = None  # if that is what the error is about
-        self._backup_problem: str | None = None  # the last that was shown
-        self.status_message: str | None = None  # shown until the next edit
-        self.jobs = JobQueue(post, changed, self.show_error)
+        self.jobs = JobQueue(post, on_changed, self.show_error)  # the scans for photos
         self._reloaded: list[str | None] = []
-        self._pictures = PhotoLoader(post, self.show_error)
-        self._preloading = JobQueue(post, changed, self.show_error)
-        self._preloaded = False
-        self.sources: list[str] = []  # the folders and photos that were opened
+        self._photo_loader = PhotoLoader(post, self.show_error)
+        self._preload_jobs = JobQueue(post, on_changed, self.show_error)
+        self._has_preloaded = False
+        self._shown_backup_error: str | None = None
 
     @property
     def project(self) -> Project:
+        """The open project, with any unsaved edits in it. Read from it, but do not write."""
         assert self.edit_history is not None
         return self.edit_history.project
 
     @property
     def is_editable(self) -> bool:
-        entry = self.photo_labels.entry
-        return self.loaded_photo is not None and (
-            not entry or entry.frame == self.loaded_photo.entry.frame
-        )
+        """Whether the current photo is decoded, and has the size that its labels were made for."""
+        if self.loaded_photo is None:
+            return False
+        stored_entry = self.photo_labels.entry
+        return not stored_entry or stored_entry.frame == self.loaded_photo.entry.frame
 
     @property
     def selected_shapes(self) -> list[Shape]:
         return [shape for shape in self.photo_labels.shapes if shape.id in self.selected_ids]
 
     @property
+    def selected_drafts(self) -> list[Shape]:
+        return [shape for shape in self.selected_shapes if shape.draft]
+
+    @property
     def damaged_project(self) -> Path | None:
         """The project to restore, while an error about its damage is shown."""
         if self.error and self._damage:
             return self._damage.path
-        stuck = (
-            self.edit_history.write_error
-            if self.edit_history and self.edit_history.unsaved_count
-            else None
-        )
-        return stuck.path if isinstance(stuck, DamagedProjectError) else None
+        if not (self.edit_history and self.edit_history.unsaved_count):
+            return None
+        error = self.edit_history.write_error
+        return error.path if isinstance(error, DamagedProjectError) else None
 
     def open(self, paths: Sequence[Path]) -> bool:
-        """A project, a folder, or some photos. What is open stays if that fails."""
+        """Open a project, a folder, or some photos. If that fails, what is open stays open."""
         with self.catch_user_errors():
             file = opening.find_project_file(paths[0])
             sources = [path for path in paths if path.is_dir() or opening.is_photo_path(path)]
@@ -105,74 +108,54 @@ class ProjectEditor:
         return False
 
     def add_photos(self, paths: Sequence[Path]) -> None:
+        """Add photos or folders to the open project, and go to the first."""
         with self.catch_user_errors():
             sources = {PhotoSource(self.project.relative_name(path)) for path in paths}
-            new = sources - {*self.project.records(PhotoSource), *map(PhotoSource, self.sources)}
-            self.commit_to_project("Add photos", additions_of(new))
+            known = {*self.project.records(PhotoSource), *map(PhotoSource, self.sources)}
+            self.commit_to_project("Add photos", additions_of(sources - known))
             self.rescan(self.project.relative_name(paths[0]))
 
-    def rescan(self, then: str | None = None, after: Callable[[], None] | None = None) -> bool:
-        """List the photos afresh, if that can be done, and go to one of them.
+    def rescan(self, go_to: str | None = None, after: Callable[[], None] | None = None) -> bool:
+        """List the photos afresh in the background, and go to one. Returns whether it has begun.
 
         With `after`, the user has not asked for it, so their work on the photo is not disturbed.
         """
-
-        mark = len(self._reloaded)
-
-        def listed(found: opening.PhotoIndexResult | DamagedProjectError) -> None:
-            if isinstance(found, DamagedProjectError):
-                self.show_error(found)
-                return
-            with self.catch_user_errors():
-                show(found)
-
-        def show(found: opening.PhotoIndexResult) -> None:
-            library = found.photo_index
-            library.set_filter(self.photo_index.filter)
-            self.photo_index = library
-            for photo in {*self._reloaded[mark:], self.photo_name or ""}:  # those edited meanwhile
-                self.reload(photo)
-            wanted = then or self.photo_name
-            if not (after and self.loaded_photo and wanted in library.names):
-                self.go_to_photo(wanted if wanted in library.names else self._starting_photo())
-            if found.moved_count:
-                self.show_status(
-                    f"The labels of {format_count(found.moved_count, 'photo')} followed their files"
-                )
-            if after:
-                after()
-            elif self.opened_path and (
-                warning := opening.nearby_project_warning(self.opened_path, found.nested_projects)
-            ):
-                self.show_error(warning)
-            elif not library.names:
-                self.show_error(f"{self.opened_path}: no photos in it; drop some here")
-
         if not self.edit_history or self.edit_history.unsaved_count or self.edit_history.is_paused:
             return False
-        self.jobs.submit(partial(opening.build_photo_index, self.project, self.sources), listed)
+        mark = len(self._reloaded)
+
+        def on_scan_done(scan: opening.PhotoIndexResult | DamagedProjectError) -> None:
+            if isinstance(scan, DamagedProjectError):
+                self.show_error(scan)
+                return
+            with self.catch_user_errors():
+                self._replace_photo_index(scan.photo_index, mark)
+                self._show_scan(scan, go_to, after)
+
+        scan_photos = partial(opening.build_photo_index, self.project, self.sources)
+        self.jobs.submit(scan_photos, on_scan_done)
         return True
 
     def go_to_photo(self, name: str | None) -> None:
+        """Make a photo the current one. Its labels are there at once, and its pixels soon."""
         self.photo_name = name
         self.loaded_photo = None
         self.photo_labels = PhotoLabels()
         self.selected_ids = frozenset()
-        self.error = None
-        self.status_message = None
-        self._damage = None
+        self._clear_messages()
         if name is not None:
             with self.catch_user_errors():
                 self.photo_labels = self.project.photo_labels(name)
-                near = filter(
-                    None, (self.photo_index.name_at_offset(name, step) for step in PREFETCH_OFFSETS)
-                )
-                files = [(self.project.absolute_path(one), one) for one in (name, *near)]
-                self._pictures.request(files, self._show)
+                files = [(self.project.absolute_path(name), name)]
+                for offset in PREFETCH_OFFSETS:
+                    if neighbour := self.photo_index.name_at_offset(name, offset):
+                        files.append((self.project.absolute_path(neighbour), neighbour))
+                self._photo_loader.request(files, self._on_photo_loaded)
         self.notify_changed()
 
-    def go_by_offset(self, step: int) -> None:
-        if name := self.photo_index.name_at_offset(self.photo_name, step):
+    def go_by_offset(self, offset: int) -> None:
+        """Go down the filtered list of photos by some rows, or up it."""
+        if name := self.photo_index.name_at_offset(self.photo_name, offset):
             self.go_to_photo(name)
 
     def go_to_next_unlabelled(self) -> None:
@@ -181,47 +164,47 @@ class ProjectEditor:
         else:
             self.show_status("No other photo in the list is unlabelled")
 
-    def set_filter(self, wanted: PhotoFilter) -> None:
-        self.photo_index.set_filter(wanted)
+    def set_filter(self, photo_filter: PhotoFilter) -> None:
+        self.photo_index.set_filter(photo_filter)
         self.notify_changed()
 
-    def select(self, ids: Iterable[str]) -> None:
-        self.selected_ids = frozenset(ids)
+    def select(self, shape_ids: Iterable[str]) -> None:
+        """Select these shapes of the current photo, and no others."""
+        self.selected_ids = frozenset(shape_ids)
         self.notify_changed()
 
     def commit(
         self,
         title: str,
         changes: Iterable[RecordChange],
-        picture: LoadedPhoto | None = None,
+        loaded_photo: LoadedPhoto | None = None,
         undoable: bool = True,
     ) -> None:
-        """An edit of one photo, by default the one in hand."""
+        """Make an edit of one photo, by default the current one. `title` is what Undo calls it."""
         changes = [change for change in changes if change.before != change.after]
-        if not changes or not self.edit_history or not (picture or self.is_editable):
+        if not changes or not self.edit_history or not (loaded_photo or self.is_editable):
             return
-        picture = picture or self.loaded_photo
-        assert picture is not None
-        file = picture.entry
-        stored = self.photo_labels.entry
-        has_changed = stored and stored.path == file.path and stored.hash != file.hash
-        if stored and has_changed and any(map(confirms_changed_photo, changes)):
-            changes.append(RecordChange(stored, stored.relinked_to(file)))
+        loaded_photo = loaded_photo or self.loaded_photo
+        assert loaded_photo is not None
+        file_entry = loaded_photo.entry
+        changes += relinking_changes(self.photo_labels.entry, file_entry, changes)
         for change in changes:
             if isinstance(change.record, Sketch):
-                self.photo_labels = replace(
-                    self.photo_labels, sketch=cast(Sketch | None, change.after)
-                )
-        undoable = undoable and not all(isinstance(change.record, Sketch) for change in changes)
-        used = {getattr(record, "label", None) for change in changes for record in change}
-        labels = [label for label in self.labels if label.name in used]
+                sketch = cast(Sketch | None, change.after)
+                self.photo_labels = replace(self.photo_labels, sketch=sketch)
+        if all(isinstance(change.record, Sketch) for change in changes):
+            undoable = False
+        label_names = {getattr(record, "label", None) for change in changes for record in change}
+        labels = [label for label in self.labels if label.name in label_names]
+        edit = Edit(
+            title, tuple(changes), prerequisites=(file_entry, *labels), photo=file_entry.path
+        )
         with self.catch_user_errors():
-            self.edit_history.apply(
-                Edit(title, tuple(changes), (file, *labels), file.path), undoable
-            )
-            self.reload(file.path)
+            self.edit_history.apply(edit, undoable)
+            self.reload(file_entry.path)
 
     def commit_to_project(self, title: str, changes: Sequence[RecordChange]) -> None:
+        """Make an edit that may touch any photo, or the project's labels."""
         if changes and self.edit_history:
             with self.catch_user_errors():
                 self.edit_history.apply(Edit(title, tuple(changes)))
@@ -231,28 +214,27 @@ class ProjectEditor:
         assert self.edit_history is not None
         if self.edit_history.can_undo:
             with self.catch_user_errors():
-                self._revisit(self.edit_history.undo(), "Undid")
+                self._show_reversed(self.edit_history.undo(), "Undid")
         else:
             self.show_status("That can be undone once the import has ended")
 
     def redo(self) -> None:
         assert self.edit_history is not None
         with self.catch_user_errors():
-            self._revisit(self.edit_history.redo(), "Redid")
+            self._show_reversed(self.edit_history.redo(), "Redid")
 
     def reverse_history_step(self, step: HistoryStep) -> None:
         """Undo or redo any step of the history. Raises a UserError that says why it cannot."""
         assert self.edit_history is not None
-        self._revisit(self.edit_history.reverse(step), "Redid" if step.undone else "Undid")
+        self._show_reversed(self.edit_history.reverse(step), "Redid" if step.undone else "Undid")
 
     def resolve_unsaved_edit(self, keep: bool) -> None:
-        """Try the waiting edit again, over another window's if need be, or give it up."""
+        """Try the first unsaved edit again, over another window's if need be, or give it up."""
         assert self.edit_history is not None
         with self.catch_user_errors():
             if keep:
-                self.edit_history.retry_writes(
-                    force=isinstance(self.edit_history.write_error, EditConflictError)
-                )
+                is_conflict = isinstance(self.edit_history.write_error, EditConflictError)
+                self.edit_history.retry_writes(force=is_conflict)
             else:
                 self.edit_history.discard_first_unsaved()
             self.reload()
@@ -263,34 +245,30 @@ class ProjectEditor:
         with self.catch_user_errors():
             self.project.copy_to(path)
             with Project.open(path) as copy:
-                sources = (
-                    PhotoSource(copy.relative_name(self.project.absolute_path(s)))
-                    for s in self.sources
-                )
-                copy.apply(Edit("Copy", (), tuple(sources)))
+                paths = map(self.project.absolute_path, self.sources)
+                sources = tuple(PhotoSource(copy.relative_name(source)) for source in paths)
+                copy.apply(Edit("Copy", changes=(), prerequisites=sources))
             self.open([path])
 
     def poll(self) -> None:
-        """Call this now and then, to see what other windows have done."""
-        self._preload()
-        self._back_up()
+        """Show what other windows have done, and back up if it is time. Call it now and then."""
+        self._preload_alembic()
+        self._back_up_if_due()
+        if not self.edit_history or self.jobs.pending:
+            return
         try:
-            if (
-                self.edit_history
-                and not self.jobs.pending
-                and self.edit_history.has_external_changes()
-            ):
-                note = self.status_message
-                known = self.photo_index.stored_names
+            if self.edit_history.has_external_changes():
+                message = self.status_message
+                names_before = self.photo_index.stored_names
                 self.reload()
-                self.show_status(note)
-                if known - self.photo_index.stored_names:  # photos have moved, or are forgotten
+                self.show_status(message)
+                if names_before - self.photo_index.stored_names:  # photos moved, or were forgotten
                     self.rescan()
         except UserError:
-            return  # they are in the middle of it
+            return  # the other window is in the middle of a write
 
     def reload(self, photo: str | None = None) -> None:
-        """After a change to one photo, or to anything."""
+        """Read the project again after a change to one photo or, with None, to anything."""
         project = self.project
         self._reloaded.append(photo)
         with project.database.transaction():
@@ -298,80 +276,78 @@ class ProjectEditor:
             self.photo_index.update(project.photo_summaries(photo), photo)
             if self.photo_name is not None:
                 # The stored sketch may be another window's, so it is read only with a new photo.
-                self.photo_labels = replace(
-                    project.photo_labels(self.photo_name), sketch=self.photo_labels.sketch
-                )
+                stored = project.photo_labels(self.photo_name)
+                self.photo_labels = replace(stored, sketch=self.photo_labels.sketch)
         if self.current_label not in [label.name for label in self.labels]:
             self.current_label = self.labels[0].name if self.labels else None
         self.selected_ids &= {shape.id for shape in self.photo_labels.shapes}
         self.status_message = None
         self.notify_changed()
 
-    def show_status(self, note: str | None) -> None:
-        self.status_message = note
-        self.notify_changed()
-
-    def show_error(self, problem: UserError | str | None) -> None:
-        self.error = None if problem is None else str(problem)
-        self._damage = problem if isinstance(problem, DamagedProjectError) else None
-        self.notify_changed()
-
-    @contextmanager
-    def catch_user_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except UserError as error:
-            self.show_error(error)
-
     def close(self) -> None:
-        self._pictures.close()
-        self._preloading.close()
+        self._photo_loader.close()
+        self._preload_jobs.close()
         self.jobs.close()
         if self.edit_history:
             self.edit_history.close()
 
-    def _back_up(self) -> None:
-        """A backup that fails is said once, and stops nothing."""
-        problem = self.edit_history.back_up_if_due() if self.edit_history else None
-        if problem and str(problem) != self._backup_problem:
-            self._backup_problem = str(problem)
-            self.show_error(problem)
+    def _replace_photo_index(self, photo_index: PhotoIndex, mark: int) -> None:
+        """Take over a scan's list, and add what was edited while the scan ran."""
+        photo_index.set_filter(self.photo_index.filter)
+        self.photo_index = photo_index
+        for photo in {*self._reloaded[mark:], self.photo_name or ""}:
+            self.reload(photo)
 
-    def _preload(self) -> None:
-        """Only once a photo is on show, so that it does not compete with the launch."""
-        if self.loaded_photo and not (self._preloaded or os.path.lexists(self.project.path)):
-            self._preloaded = True
-            self._preloading.submit(lambda _: preload_alembic(), lambda _: None)
+    def _show_scan(
+        self, scan: opening.PhotoIndexResult, go_to: str | None, after: Callable[[], None] | None
+    ) -> None:
+        names = scan.photo_index.names
+        wanted_name = go_to or self.photo_name
+        if wanted_name not in names:
+            self.go_to_photo(self.photo_index.first_not_done())
+        elif not (after and self.loaded_photo):
+            self.go_to_photo(wanted_name)
+        if scan.moved_count:
+            moved = format_count(scan.moved_count, "photo")
+            self.show_status(f"The labels of {moved} followed their files")
+        if after:
+            after()
+            return
+        assert self.opened_path is not None
+        if warning := opening.nearby_project_warning(self.opened_path, scan.nested_projects):
+            self.show_error(warning)
+        elif not names:
+            self.show_error(f"{self.opened_path}: no photos in it; drop some here")
 
-    def _starting_photo(self) -> str | None:
-        """The first that is not done: where the work was left."""
-        library = self.photo_index
-        open_ones = (name for name in library.filtered_names if not library.summary(name).done)
-        return next(open_ones, library.name_at_offset(None, 0))
+    def _back_up_if_due(self) -> None:
+        """A backup that fails is reported once, and stops nothing."""
+        error = self.edit_history.back_up_if_due() if self.edit_history else None
+        if error and str(error) != self._shown_backup_error:
+            self._shown_backup_error = str(error)
+            self.show_error(error)
 
-    def _revisit(self, edit: Edit | None, verb: str) -> None:
+    def _preload_alembic(self) -> None:
+        """A new project's first edit needs it. Waiting for a photo keeps it out of the launch."""
+        if self.loaded_photo and not (self._has_preloaded or os.path.lexists(self.project.path)):
+            self._has_preloaded = True
+            self._preload_jobs.submit(lambda _: preload_alembic(), lambda _: None)
+
+    def _show_reversed(self, edit: Edit | None, verb: str) -> None:
         """Show what undoing or redoing has changed."""
         if edit is None:
             self.reload()
             return
-        note = f"{verb}: {edit.title}"
+        message = f"{verb}: {edit.title}"
         self.reload(edit.photo)
         if edit.photo not in (None, self.photo_name):
             self.go_to_photo(edit.photo)
-        kinds = {type(change.record) for change in edit.changes}
-        if PhotoSource in kinds or (PhotoEntry in kinds and edit.photo is None):
-            self.rescan(after=partial(self.show_status, note))  # photos have come, gone or moved
-        self.show_status(note)
+        record_types = {type(change.record) for change in edit.changes}
+        if PhotoSource in record_types or (PhotoEntry in record_types and edit.photo is None):
+            self.rescan(after=partial(self.show_status, message))  # photos came, went or moved
+        self.show_status(message)
 
-    def _show(self, picture: LoadedPhoto) -> None:
-        self.loaded_photo = picture
-        stored = self.photo_labels.entry
-        file = picture.entry
-        if stored and stored.frame != file.frame:
-            self.error = size_mismatch_message(picture.photo.path, file.frame, stored.frame)
-        elif stored and stored.hash not in (None, file.hash):
-            self.error = (
-                f"{picture.photo.path}: the file has changed since it was labelled. "
-                "If photos were renamed, press F5. If the labels still fit, mark it as done"
-            )
+    def _on_photo_loaded(self, loaded_photo: LoadedPhoto) -> None:
+        self.loaded_photo = loaded_photo
+        if warning := changed_photo_warning(self.photo_labels.entry, loaded_photo):
+            self.error = warning
         self.notify_changed()

@@ -26,30 +26,35 @@ def is_photo_path(path: Path) -> bool:
 
 
 def find_project_file(path: Path) -> Path:
-    """A photo belongs to the project of the nearest folder above it that has one."""
+    """The file of the project that a path stands for, which need not exist yet.
+
+    A photo belongs to the project of the nearest folder above it that has one.
+    """
     if not os.path.exists(path):
         if list_backups(path):
             raise DamagedProjectError(path, "the project is gone, but it has backups")
         raise UserError(f"{path}: no such file or folder")
     if not is_photo_path(path):
         return project_file(path)
-    read_header(path)
+    read_header(path)  # raises if it is no photo
     return _project_above(path) or path.parent / DEFAULT_PROJECT_NAME
 
 
-def nearby_project_warning(path: Path, projects_inside: Sequence[Path]) -> UserError | None:
+def nearby_project_warning(path: Path, nested_projects: Sequence[Path]) -> UserError | None:
     """For a folder with no project of its own, a warning that its photos may have labels."""
-    own = project_file(path)
-    if not path.is_dir() or own.exists():
+    project_path = project_file(path)
+    if not path.is_dir() or project_path.exists():
         return None
-    if list_backups(own):
-        return DamagedProjectError(own, "the project is gone, but it has backups")
-    if above := _project_above(path):
-        return UserError(f"This folder starts a new project. To go on with {above}, open that")
-    if projects_inside:
-        inside = summarise_lines([str(project) for project in projects_inside])
+    if list_backups(project_path):
+        return DamagedProjectError(project_path, "the project is gone, but it has backups")
+    if project_above := _project_above(path):
         return UserError(
-            f"This folder starts a new project, but there is a project inside: {inside}. "
+            f"This folder starts a new project. To go on with {project_above}, open that"
+        )
+    if nested_projects:
+        project_list = summarise_lines([str(project) for project in nested_projects])
+        return UserError(
+            f"This folder starts a new project, but there is a project inside: {project_list}. "
             "To go on with its labels, open that"
         )
     return None
@@ -57,12 +62,15 @@ def nearby_project_warning(path: Path, projects_inside: Sequence[Path]) -> UserE
 
 def _project_above(path: Path) -> Path | None:
     parents = Path(os.path.abspath(path)).parents  # noqa: PTH100 (keeps links)
-    return next(filter(os.path.isfile, (parent / DEFAULT_PROJECT_NAME for parent in parents)), None)
+    for parent in parents:
+        if os.path.isfile(parent / DEFAULT_PROJECT_NAME):
+            return parent / DEFAULT_PROJECT_NAME
+    return None
 
 
 def default_labels() -> list[Label]:
-    """What a new project begins with."""
-    labels = list[Label]()
+    """The labels that a new project begins with."""
+    labels: list[Label] = []
     for name in DEFAULT_LABEL_NAMES:
         labels.append(resolve_label(labels, [name]))
     return labels
@@ -70,37 +78,44 @@ def default_labels() -> list[Label]:
 
 @dataclass(frozen=True)
 class PhotoIndexResult:
+    """What a scan for a project's photos found."""
+
     photo_index: PhotoIndex
     moved_count: int  # photos whose labels have followed them
     nested_projects: list[Path]  # that lie among the photos
 
 
 def build_photo_index(
-    project: Project, opened: Sequence[str], report: ProgressCallback
+    project: Project, opened_sources: Sequence[str], on_progress: ProgressCallback
 ) -> PhotoIndexResult | DamagedProjectError:
-    """Labels follow the photos that have moved, before anything is shown."""
-    report("Listing the photos", 0, 0)
+    """List a project's photos, after moving the labels of those that have moved.
+
+    Damage is returned and not raised, so that it reaches the window with its type.
+    """
+    on_progress("Listing the photos", 0, 0)
     try:
-        survey = _follow_photos(project, opened, report)
-        sources = {*opened, *(source.path for source in project.records(PhotoSource))}
+        scan = _record_moved_photos(project, opened_sources, on_progress)
+        sources = {*opened_sources, *(source.path for source in project.records(PhotoSource))}
         summaries = project.photo_summaries()
     except DamagedProjectError as damage:
         return damage
     names = list_source_photos(project, sources, also=(PROJECT_SUFFIX,))
-    projects = {name for name in names if name.lower().endswith(PROJECT_SUFFIX)}
+    project_names = {name for name in names if name.lower().endswith(PROJECT_SUFFIX)}
     return PhotoIndexResult(
-        photo_index=PhotoIndex(names - projects, summaries, survey.missing),
-        moved_count=len(survey.moves),
-        nested_projects=sorted(map(project.absolute_path, projects)),
+        photo_index=PhotoIndex(names - project_names, summaries, scan.missing),
+        moved_count=len(scan.moves),
+        nested_projects=sorted(map(project.absolute_path, project_names)),
     )
 
 
-def _follow_photos(project: Project, opened: Sequence[str], report: ProgressCallback) -> PhotoScan:
-    survey = scan_photos(project, report, opened)
+def _record_moved_photos(
+    project: Project, opened_sources: Sequence[str], on_progress: ProgressCallback
+) -> PhotoScan:
+    scan = scan_photos(project, on_progress, opened_sources)
     try:
-        survey.write_to(project)
+        scan.write_to(project)
     except UserError as error:
         # With no move to record, a project that cannot be written can still be looked at.
-        if survey.moves or isinstance(error, DamagedProjectError):
+        if scan.moves or isinstance(error, DamagedProjectError):
             raise
-    return survey
+    return scan

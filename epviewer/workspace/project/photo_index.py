@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from epviewer.photos.listing import sort_naturally
 from epviewer.store.project import PhotoSummary
 
-EMPTY_SUMMARY = PhotoSummary()
+EMPTY_SUMMARY = PhotoSummary()  # of a photo about which nothing is stored
 
 
 def is_unlabelled(summary: PhotoSummary) -> bool:
+    """Whether a photo has no shapes, and is not marked as done either."""
     return not (summary.done or summary.shape_counts)
 
 
@@ -26,8 +26,10 @@ STATE_FILTERS: dict[str, Callable[[PhotoSummary], bool]] = {
 
 @dataclass(frozen=True)
 class PhotoFilter:
-    search: str = ""
-    state: str | None = None  # one of STATES
+    """Which photos the list shows. By default, all."""
+
+    search: str = ""  # every word of it must be in the photo's name
+    state: str | None = None  # a key of STATE_FILTERS
     label: str | None = None
     split: str | None = None
     missing_only: bool = False
@@ -36,87 +38,111 @@ class PhotoFilter:
         return replace(self, search=search)
 
 
+@dataclass(frozen=True)
+class LabellingTotals:
+    """How far labelling has got, over all photos."""
+
+    done_count: int
+    shape_counts: Counter[str]  # by label
+    splits: list[str]
+
+
 class PhotoIndex:
-    """The filter is applied when it is set, so a photo does not leave the list while in hand."""
+    """The names of a project's photos in order, with a summary of each one's labels.
+
+    The filter is applied when it is set, so a photo does not leave the list as it is edited.
+    """
 
     def __init__(
-        self, names: Iterable[str], summaries: dict[str, PhotoSummary], missing: set[str]
+        self, names: Iterable[str], summaries: dict[str, PhotoSummary], missing_names: set[str]
     ) -> None:
-        self.names = self.filtered_names = sort_naturally({*names, *summaries})
+        self.names = sort_naturally({*names, *summaries})
+        self.filtered_names = self.names
         self.summaries = summaries
-        self.missing_names = missing
+        self.missing_names = missing_names  # of photos that have labels, but no file
         self.filter = PhotoFilter()
+        self._cached_totals: LabellingTotals | None = None
 
     @property
     def stored_names(self) -> set[str]:
+        """The photos about which the project stores something."""
         return {name for name, summary in self.summaries.items() if summary is not EMPTY_SUMMARY}
+
+    @property
+    def totals(self) -> LabellingTotals:
+        if self._cached_totals is None:
+            self._cached_totals = self._count_totals()
+        return self._cached_totals
 
     def summary(self, name: str) -> PhotoSummary:
         return self.summaries.get(name, EMPTY_SUMMARY)
 
     def update(self, summaries: dict[str, PhotoSummary], photo: str | None) -> None:
-        """The summary of one photo, or of all."""
+        """Take over the summary of one photo or, with None, of all. An empty name is no photo."""
         if photo is None:
             self.summaries = summaries
-            if new := summaries.keys() - set(self.names):
-                self.names = sort_naturally({*self.names, *new})
+            if new_names := summaries.keys() - set(self.names):
+                self.names = sort_naturally({*self.names, *new_names})
                 self.set_filter(self.filter)
         elif photo:
             self.summaries[photo] = summaries.get(photo, EMPTY_SUMMARY)
-        self.__dict__.pop("totals", None)
+        self._cached_totals = None
 
-    def set_filter(self, wanted: PhotoFilter) -> None:
-        words = wanted.search.casefold().split()
+    def set_filter(self, photo_filter: PhotoFilter) -> None:
+        search_terms = photo_filter.search.casefold().split()
 
         def passes(name: str) -> bool:
             summary = self.summary(name)
             return (
-                all(word in name.casefold() for word in words)
-                and (wanted.state is None or STATE_FILTERS[wanted.state](summary))
-                and (wanted.label is None or wanted.label in summary.shape_counts)
-                and (wanted.split is None or wanted.split == summary.split)
-                and (not wanted.missing_only or name in self.missing_names)
+                all(term in name.casefold() for term in search_terms)
+                and (photo_filter.state is None or STATE_FILTERS[photo_filter.state](summary))
+                and (photo_filter.label is None or photo_filter.label in summary.shape_counts)
+                and (photo_filter.split is None or photo_filter.split == summary.split)
+                and (not photo_filter.missing_only or name in self.missing_names)
             )
 
-        self.filter = wanted
-        self.filtered_names = (
-            self.names if wanted == PhotoFilter() else list(filter(passes, self.names))
-        )
+        self.filter = photo_filter
+        if photo_filter == PhotoFilter():
+            self.filtered_names = self.names
+        else:
+            self.filtered_names = list(filter(passes, self.names))
 
     def row_of(self, name: str | None) -> int | None:
+        """A photo's row in the filtered list, if it is there."""
         try:
             return self.filtered_names.index(name or "")
         except ValueError:
             return None
 
-    def name_at_offset(self, name: str | None, step: int) -> str | None:
+    def name_at_offset(self, name: str | None, offset: int) -> str | None:
         """The photo some rows from this one. From one that is not listed, the first."""
         row = self.row_of(name)
-        row = 0 if row is None else row + step
+        row = 0 if row is None else row + offset
         return self.filtered_names[row] if 0 <= row < len(self.filtered_names) else None
 
     def next_unlabelled(self, name: str | None) -> str | None:
+        """The first unlabelled photo after this one, going round the filtered list."""
         row = self.row_of(name) or 0
-        others = (
-            other
-            for other in self.filtered_names[row:] + self.filtered_names[:row]
-            if other != name
-        )
-        return next((other for other in others if is_unlabelled(self.summary(other))), None)
+        for candidate in self.filtered_names[row:] + self.filtered_names[:row]:
+            if candidate != name and is_unlabelled(self.summary(candidate)):
+                return candidate
+        return None
 
-    @cached_property
-    def totals(self) -> "LabellingTotals":
-        shapes = Counter[str]()
-        for summary in self.summaries.values():
-            for label, count in summary.shape_counts.items():
-                shapes[label] += count
+    def first_not_done(self) -> str | None:
+        """The photo at which the work was left. If all are done, the first."""
+        for name in self.filtered_names:
+            if not self.summary(name).done:
+                return name
+        return self.name_at_offset(None, 0)
+
+    def _count_totals(self) -> LabellingTotals:
         summaries = self.summaries.values()
-        splits = sorted({summary.split for summary in summaries} - {""})
-        return LabellingTotals(sum(summary.done for summary in summaries), shapes, splits)
-
-
-@dataclass(frozen=True)
-class LabellingTotals:
-    done_count: int
-    shape_counts: Counter[str]  # by label
-    splits: list[str]
+        shape_counts = Counter[str]()
+        for summary in summaries:
+            for label, count in summary.shape_counts.items():
+                shape_counts[label] += count
+        return LabellingTotals(
+            done_count=sum(1 for summary in summaries if summary.done),
+            shape_counts=shape_counts,
+            splits=sorted({summary.split for summary in summaries} - {""}),
+        )

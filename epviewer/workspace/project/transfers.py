@@ -33,174 +33,206 @@ class TransferResult:
 
     request: ImportRequest | ExportRequest
     result: TransferOutcome | UserError
-    is_preview: bool = False  # the import waits for `confirm`
+    is_preview: bool = False  # the import waits for `confirm_import`
 
 
 @dataclass
-class _ImportInHand:
+class _OpenImport:
+    """An import from when it is read until it is written or given up."""
+
     request: ImportRequest
     edit_history: EditHistory  # of the project that it is for
     worker: WorkerProcess = field(default_factory=WorkerProcess)
-    scratch: TemporaryDirectory[str] = field(
+    scratch_folder: TemporaryDirectory[str] = field(
         default_factory=partial(TemporaryDirectory, prefix="epviewer-", ignore_cleanup_errors=True)
     )
-    incoming: "IncomingLabels | None" = None  # in the worker, once it has been read and previewed
+    # A handle to them in the worker, once they have been read and previewed.
+    incoming_labels: "IncomingLabels | None" = None
     is_writing: bool = False
 
 
 class Transfers:
+    """Runs one import or export at a time, and leaves its result in `pending_result`."""
+
     def __init__(self, editor: ProjectEditor) -> None:
         self._editor = editor
-        self.jobs = JobQueue(editor.post, editor.notify_changed, self._broke)
+        self.jobs = JobQueue(editor.post, editor.notify_changed, self._on_job_failed)
         self.pending_result: TransferResult | None = None  # until the window has shown it
-        self._import: _ImportInHand | None = None
+        self._open_import: _OpenImport | None = None
 
     def import_from(self, source: Path) -> None:
+        """Preview the import of a file or a folder, with the default options."""
         assert self._editor.edit_history is not None
+        project = self._editor.edit_history.path
         self.start_import(
-            ImportRequest(
-                self._editor.edit_history.path, source, opened_sources=tuple(self._editor.sources)
-            )
+            ImportRequest(project, source, opened_sources=tuple(self._editor.sources))
         )
 
     def start_import(self, request: ImportRequest) -> None:
-        """Read the source, and show what it would change. Nothing is written before `confirm_import`."""
+        """Read the source, and show what it would change. Only `confirm_import` writes."""
         edit_history = self._editor.edit_history
-        if self._is_busy() or not edit_history or edit_history.path != request.project:
+        if self._refuse_if_busy() or not edit_history or edit_history.path != request.project:
             return
-        self._let_go(written=False)
-        in_hand = self._import = _ImportInHand(request, edit_history)
-        seed = edit_history.initial_records
+        self._release_import(written=False)
+        open_import = _OpenImport(request, edit_history)
+        self._open_import = open_import
+        initial_records = edit_history.initial_records
 
-        def read(report: ProgressCallback) -> tuple["IncomingLabels", TransferOutcome]:
-            incoming = in_hand.worker.call_for_handle(
-                _read, request, Path(in_hand.scratch.name), report
+        def read(on_progress: ProgressCallback) -> tuple["IncomingLabels", TransferOutcome]:
+            worker = open_import.worker
+            scratch_folder = Path(open_import.scratch_folder.name)
+            incoming_labels = worker.call_for_handle(
+                _read_in_worker, request, scratch_folder, on_progress
             )
-            return incoming, in_hand.worker.call(_preview, incoming, seed, report)
+            outcome = worker.call(_preview_in_worker, incoming_labels, initial_records, on_progress)
+            return incoming_labels, outcome
 
-        def previewed(result: tuple["IncomingLabels", TransferOutcome] | UserError) -> None:
+        def on_preview_done(result: tuple["IncomingLabels", TransferOutcome] | UserError) -> None:
             if isinstance(result, UserError):
-                self._end(request, result)
+                self._end_import(request, result)
                 return
-            in_hand.incoming, outcome = result
-            self._tell(TransferResult(request, outcome, is_preview=True))
+            open_import.incoming_labels, outcome = result
+            self._show_result(TransferResult(request, outcome, is_preview=True))
 
-        self._submit(read, previewed)
+        self._submit(read, on_preview_done)
 
     def confirm_import(self, request: ImportRequest) -> None:
-        """Write the import that was previewed. The changes are worked out anew, as things are."""
-        in_hand = self._import
-        if not in_hand or in_hand.request is not request or in_hand.incoming is None:
+        """Write the import that was previewed, with its changes worked out anew."""
+        open_import = self._open_import
+        if (
+            not open_import
+            or open_import.request is not request
+            or open_import.incoming_labels is None
+        ):
             self._editor.show_error(
                 f"{request.source}: not imported; another import took its place"
             )
             return
-        if self._is_busy():
+        if self._refuse_if_busy():
             return
-        if in_hand.edit_history is not self._editor.edit_history:
-            self._end(request, UserError(f"{request.source}: not imported; the project was closed"))
+        if open_import.edit_history is not self._editor.edit_history:
+            self._end_import(
+                request, UserError(f"{request.source}: not imported; the project was closed")
+            )
             return
-        if in_hand.edit_history.unsaved_count:
-            self._end(request, UserError(f"{request.source}: not imported; edits wait to be saved"))
+        if open_import.edit_history.unsaved_count:
+            self._end_import(
+                request, UserError(f"{request.source}: not imported; edits wait to be saved")
+            )
             return
-        incoming = in_hand.incoming
-        in_hand.is_writing = True
-        seed = in_hand.edit_history.pause_for_import()
+        incoming_labels = open_import.incoming_labels
+        open_import.is_writing = True
+        initial_records = open_import.edit_history.pause_for_import()
 
-        def write(report: ProgressCallback) -> TransferOutcome:
-            with closing(in_hand.worker):  # which takes a moment, with all its memory
-                return in_hand.worker.call(_write, incoming, seed, report)
+        def write(on_progress: ProgressCallback) -> TransferOutcome:
+            with closing(open_import.worker):  # which takes a moment, with all its memory
+                return open_import.worker.call(
+                    _write_in_worker, incoming_labels, initial_records, on_progress
+                )
 
-        self._submit(write, partial(self._end, request))
+        self._submit(write, partial(self._end_import, request))
 
     def decline_import(self, request: ImportRequest) -> None:
         """Give up the import that was previewed."""
-        if self._import and self._import.request is request and not self._import.is_writing:
-            self._let_go(written=False)
+        if (
+            self._open_import
+            and self._open_import.request is request
+            and not self._open_import.is_writing
+        ):
+            self._release_import(written=False)
 
     def start_export(self, request: ExportRequest) -> None:
         project = self._editor.project
-        if self._is_busy():
+        if self._refuse_if_busy():
             return
 
-        def write(report: ProgressCallback) -> TransferOutcome:
+        def write(on_progress: ProgressCallback) -> TransferOutcome:
             from epviewer.services.exporting import export_labels
 
             with gc_paused():
-                return export_labels(project, request, report)
+                return export_labels(project, request, on_progress)
 
-        self._submit(write, lambda result: self._tell(TransferResult(request, result)))
+        self._submit(write, lambda result: self._show_result(TransferResult(request, result)))
 
     def cancel(self) -> None:
-        """Either is then there whole or not at all."""
+        """Stop the import or export, which is then there whole or not at all."""
         self.jobs.cancel()
-        self._let_go(written=False)
+        self._release_import(written=False)
 
-    def _is_busy(self) -> bool:
+    def _refuse_if_busy(self) -> bool:
         if self.jobs.pending:
             self._editor.show_error("Wait until the import or export in hand has ended")
         return bool(self.jobs.pending)
 
-    def _submit(self, work: Callable[[ProgressCallback], Any], done: Callable[[Any], None]) -> None:
-        """Some errors can be mended by asking the user, so they are results too."""
+    def _submit(
+        self, work: Callable[[ProgressCallback], Any], on_done: Callable[[Any], None]
+    ) -> None:
+        """Run a job. A UserError counts as a result, since asking the user can mend some."""
 
-        def attempt(report: ProgressCallback) -> Any:
+        def work_or_error(on_progress: ProgressCallback) -> Any:
             try:
-                return work(report)
+                return work(on_progress)
             except UserError as error:
                 return error
 
-        self.jobs.submit(attempt, done)
+        self.jobs.submit(work_or_error, on_done)
 
-    def _end(self, request: ImportRequest, result: TransferOutcome | UserError) -> None:
+    def _end_import(self, request: ImportRequest, result: TransferOutcome | UserError) -> None:
         written = isinstance(result, TransferOutcome)
-        self._let_go(written)
-        tell = partial(self._tell, TransferResult(request, result))
-        if not (written and self._editor.rescan(after=tell)):
-            tell()
+        self._release_import(written)
+        show_result = partial(self._show_result, TransferResult(request, result))
+        is_rescanning = written and self._editor.rescan(after=show_result)
+        if not is_rescanning:
+            show_result()
 
-    def _broke(self, message: str) -> None:
-        self._let_go(written=False)
+    def _on_job_failed(self, message: str) -> None:
+        self._release_import(written=False)
         self._editor.show_error(message)
 
-    def _let_go(self, written: bool) -> None:
-        in_hand = self._import
-        self._import = None
-        if not in_hand:
+    def _release_import(self, written: bool) -> None:
+        open_import = self._open_import
+        self._open_import = None
+        if not open_import:
             return
-        in_hand.worker.close()
-        in_hand.scratch.cleanup()
+        open_import.worker.close()
+        open_import.scratch_folder.cleanup()
         editor = self._editor
-        if in_hand.is_writing and in_hand.edit_history is editor.edit_history:
+        if open_import.is_writing and open_import.edit_history is editor.edit_history:
             with editor.catch_user_errors():
-                in_hand.edit_history.resume_after_import(written)
+                open_import.edit_history.resume_after_import(written)
                 editor.reload(editor.photo_name or "")  # the rest is listed in the background
 
-    def _tell(self, ended: TransferResult) -> None:
-        self.pending_result = ended
+    def _show_result(self, result: TransferResult) -> None:
+        self.pending_result = result
         self._editor.notify_changed()
 
 
-def _read(request: ImportRequest, scratch: Path, report: ProgressCallback) -> "IncomingLabels":
+def _read_in_worker(
+    request: ImportRequest, scratch_folder: Path, on_progress: ProgressCallback
+) -> "IncomingLabels":
     from epviewer.services.importing.reading import read_import
 
     with gc_paused():
-        return read_import(request, scratch, report)
+        return read_import(request, scratch_folder, on_progress)
 
 
-def _preview(
-    incoming: "IncomingLabels", seed: tuple[StoredRecord, ...], report: ProgressCallback
+def _preview_in_worker(
+    incoming_labels: "IncomingLabels",
+    initial_records: tuple[StoredRecord, ...],
+    on_progress: ProgressCallback,
 ) -> TransferOutcome:
     from epviewer.services.importing.importer import preview_import
 
     with gc_paused():
-        return preview_import(incoming, seed, report)
+        return preview_import(incoming_labels, initial_records, on_progress)
 
 
-def _write(
-    incoming: "IncomingLabels", seed: tuple[StoredRecord, ...], report: ProgressCallback
+def _write_in_worker(
+    incoming_labels: "IncomingLabels",
+    initial_records: tuple[StoredRecord, ...],
+    on_progress: ProgressCallback,
 ) -> TransferOutcome:
     from epviewer.services.importing.importer import write_import
 
     with gc_paused():
-        return write_import(incoming, seed, report)
+        return write_import(incoming_labels, initial_records, on_progress)

@@ -1,4 +1,4 @@
-"""The labels of the photo in hand, in a model's terms."""
+"""The labels of the current photo, in a model's terms."""
 
 from collections.abc import Sequence
 
@@ -13,44 +13,65 @@ from epviewer.workspace.project.editor import ProjectEditor
 
 
 class GroundTruthCache:
+    """Gives the same `GroundTruth` object until the labels change, so views can compare by `is`."""
+
     def __init__(self, editor: ProjectEditor) -> None:
         self._editor = editor
-        self._key: object = None
-        self._example: GroundTruth | None = None
+        self._cache_key: object = None
+        self._cached: GroundTruth | None = None
 
     def example(self, categories: Sequence[Label]) -> GroundTruth | None:
-        """None for a photo with no labels. A category that the project lacks is unlabelled."""
+        """The ground truth for these categories, or None for a photo with no labels.
+
+        A category that the project lacks is unlabelled.
+        """
         editor = self._editor
-        sheet = self._editor.photo_labels
-        if (
-            key := (editor.loaded_photo, sheet.shapes, sheet.complete, editor.labels, categories)
-        ) != self._key:
-            self._key = key
-            self._example = None
-            if editor.loaded_photo and editor.is_editable and categories and editor.labels:
-                photo = editor.loaded_photo.photo
-                unlabelled = [
-                    label.name for label in editor.labels if label.name not in sheet.complete
-                ]
-                labelled = LabelledPhoto(photo.path, photo.frame, sheet.shapes, tuple(unlabelled))
-                example = to_ground_truth(labelled, categories, (), editor.labels)
-                self._example = example if len(example.boxes) or example.is_complete.any() else None
-        return self._example
+        photo_labels = editor.photo_labels
+        key = (
+            editor.loaded_photo,
+            photo_labels.shapes,
+            photo_labels.complete,
+            editor.labels,
+            categories,
+        )
+        if key != self._cache_key:
+            self._cached = self._convert_labels(categories)
+            self._cache_key = key
+        return self._cached
 
     def oracle(self, categories: Sequence[Label]) -> KnownObjects:
-        example = self.example(categories)
-        if not example:
+        """The labelled objects, to answer questions with. Raises unless the labels are complete."""
+        ground_truth = self.example(categories)
+        if not ground_truth:
             raise UserError("this photo has no labels to answer with")
-        if (unfinished := ~example.is_complete).any():
-            names = format_list(
-                [categories[number].name for number in np.flatnonzero(unfinished).tolist()]
-            )
+        incomplete = np.flatnonzero(~ground_truth.is_complete).tolist()
+        if incomplete:
+            names = format_list([categories[index].name for index in incomplete])
             raise UserError(
                 f"the labels cannot answer yet: {names} may be incomplete. "
                 "Add any label that is missing, and mark the photo as done"
             )
-        single = ~example.is_crowd
-        crowds = example.boxes[example.is_crowd]
+        is_single = ~ground_truth.is_crowd
         return KnownObjects(
-            example.boxes[single], example.categories[single], AnswerSource.LABELS, crowds
+            boxes=ground_truth.boxes[is_single],
+            categories=ground_truth.categories[is_single],
+            source=AnswerSource.LABELS,
+            crowds=ground_truth.boxes[ground_truth.is_crowd],
         )
+
+    def _convert_labels(self, categories: Sequence[Label]) -> GroundTruth | None:
+        editor = self._editor
+        if not (editor.loaded_photo and editor.is_editable and categories and editor.labels):
+            return None
+        complete_names = editor.photo_labels.complete
+        labelled_photo = LabelledPhoto(
+            path=editor.loaded_photo.photo.path,
+            frame=editor.loaded_photo.photo.frame,
+            shapes=editor.photo_labels.shapes,
+            unlabelled=tuple(
+                label.name for label in editor.labels if label.name not in complete_names
+            ),
+        )
+        ground_truth = to_ground_truth(labelled_photo, categories, (), editor.labels)
+        has_labels = len(ground_truth.boxes) > 0 or ground_truth.is_complete.any()
+        return ground_truth if has_labels else None

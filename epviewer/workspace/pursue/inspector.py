@@ -1,7 +1,7 @@
 """What the user is looking at in the Pursue view, and how they take part in the run."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from epviewer.pursuit.interactive import Intervention
 from epviewer.records.answers import AnswerSource, KnownObjects
 from epviewer.records.detections import Detections
 from epviewer.records.differences import match_overlaps
-from epviewer.records.steps import asked_cells
+from epviewer.records.steps import Step, asked_cells
+from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.pursue.ground_truth import GroundTruthCache
 from epviewer.workspace.pursue.playback import Playback
@@ -29,90 +30,96 @@ from epviewer.workspace.pursue.snapshot import (
 CURVES_TIME_SLICE = 0.008  # seconds of the window's time, for working out the plots
 
 
+@dataclass(frozen=True, eq=False)
+class _Selection:
+    """The detection that was clicked. It is matched to the same object at any other step."""
+
+    loaded_photo: LoadedPhoto
+    detection: Detections  # of one row
+
+
 class Inspector:
+    """Holds the Pursue view's options and selection, and turns clicks into the user's steps."""
+
     def __init__(
         self,
         editor: ProjectEditor,
         playback: Playback,
-        truth: GroundTruthCache,
-        changed: Callable[[], None],
+        ground_truth: GroundTruthCache,
+        on_changed: Callable[[], None],
     ) -> None:
         self.display_options = DisplayOptions()
         self.pointer: Floats | None = None  # in the unit square
-        self.pointer_level = 2
+        self.pointer_level = 2  # of the annocells that the pointer picks
         self._editor = editor
         self._playback = playback
-        self._truth = truth
-        self._changed = changed
-        self._row = (0, 0)  # the step in which a question was chosen, and its row
-        self._selected: tuple[object, Detections] | None = None  # with its picture
+        self._ground_truth = ground_truth
+        self._on_changed = on_changed
+        self._chosen_question = (0, 0)  # the number of its step, and its row there
+        self._selection: _Selection | None = None
         self._curves: dict[PursuitRun, RunCurves] = {}
-        self._catching_up = False
+        self._is_refresh_posted = False
 
     @property
     def snapshot(self) -> StepSnapshot | None:
+        """All that the view draws of the shown step, or None while there is no step."""
         run = self._playback.current_run
-        picture = self._playback.runs.loaded_photo
-        shown = self._playback.shown_steps
-        if not (run and picture and shown):
+        loaded_photo = self._playback.runs.loaded_photo
+        shown_steps = self._playback.shown_steps
+        if not (run and loaded_photo and shown_steps):
             return None
-        example = self._truth.example(run.categories)
-        row = self._row[1] if self._row[0] == shown[-1].number else 0
-        row = min(row, max(len(shown[-1].answers.cells) - 1, 0))
-        look = self.display_options
-        if isinstance(look.quantity, int) and look.quantity >= len(
-            run.category_names
-        ):  # another model's
-            look = replace(look, quantity=HeatmapQuantity.ENTROPY)
-        still = StepSnapshot(
-            picture, shown, run.category_names, run.setup.settings, look, example, row
+        step = shown_steps[-1]
+        chosen_step, chosen_row = self._chosen_question
+        last_row = max(len(step.answers.cells) - 1, 0)
+        options = self.display_options
+        if isinstance(options.quantity, int) and options.quantity >= len(run.category_names):
+            options = replace(options, quantity=HeatmapQuantity.ENTROPY)  # it was another model's
+        return StepSnapshot(
+            loaded_photo=loaded_photo,
+            steps=shown_steps,
+            category_names=run.category_names,
+            settings=run.setup.settings,
+            display_options=options,
+            example=self._ground_truth.example(run.categories),
+            question_row=min(chosen_row, last_row) if chosen_step == step.number else 0,
+            selected_detection=self._selected_index(loaded_photo, step.detections),
         )
-        if self._selected and self._selected[0] is picture:  # the same object, at any step
-            fits = match_overlaps(self._selected[1], still.step.detections)[0]
-            return replace(still, selected_detection=int(fits.argmax()) if fits.any() else None)
-        return still
 
     @property
     def curves(self) -> RunCurves | None:
-        """A long run's are filled in bit by bit, between the window's events."""
+        """The current run's plots. A long run's fill in bit by bit, between the window's events."""
         run = self._playback.current_run
-        picture = self._playback.runs.loaded_photo
-        if not (run and picture):
+        loaded_photo = self._playback.runs.loaded_photo
+        if not (run and loaded_photo):
             return None
-        example = self._truth.example(run.categories)
-        if run not in self._curves or self._curves[run].example is not example:
-            kept = {
-                other: self._curves[other]
-                for other in self._playback.runs.all
-                if other in self._curves
-            }
-            self._curves = kept | {run: RunCurves(picture.photo.frame, example)}
+        ground_truth = self._ground_truth.example(run.categories)
+        if run not in self._curves or self._curves[run].example is not ground_truth:
+            live_runs = self._playback.runs.all
+            self._curves = {key: curves for key, curves in self._curves.items() if key in live_runs}
+            self._curves[run] = RunCurves(loaded_photo.photo.frame, ground_truth)
         self._curves[run].extend(run.steps, CURVES_TIME_SLICE)
-        if len(self._curves[run]) < len(run.steps) and not self._catching_up:
-            self._catching_up = True
-            self._editor.post(self._catch_up)
+        if len(self._curves[run]) < len(run.steps) and not self._is_refresh_posted:
+            self._is_refresh_posted = True
+            self._editor.post(self._refresh_for_curves)
         return self._curves[run]
 
     @property
     def hovered_cell(self) -> int | None:
         """Of the pointer's level, the annocell whose centre is nearest."""
-        picture = self._playback.runs.loaded_photo
-        if self.pointer is None or not picture:
+        loaded_photo = self._playback.runs.loaded_photo
+        if self.pointer is None or not loaded_photo:
             return None
-        if not boxes.contains(picture.photo.frame.photo_box, np.tile(self.pointer, 2)):
+        if not boxes.contains(loaded_photo.photo.frame.photo_box, np.tile(self.pointer, 2)):
             return None
         return int(annocells.nearest_cells(self.pointer, self.pointer_level))
 
     def set_display_options(self, **changes: Any) -> None:
         self.display_options = replace(self.display_options, **changes)
-        self._changed()
+        self._on_changed()
 
-    def set_layer_visible(self, layer: OverlayLayer, on: bool) -> None:
-        self.set_display_options(
-            layers=self.display_options.layers | {layer}
-            if on
-            else self.display_options.layers - {layer}
-        )
+    def set_layer_visible(self, layer: OverlayLayer, visible: bool) -> None:
+        layers = self.display_options.layers
+        self.set_display_options(layers=layers | {layer} if visible else layers - {layer})
 
     def show_next_scene(self) -> None:
         self.set_display_options(
@@ -122,89 +129,103 @@ class Inspector:
 
     def set_pointer_level(self, level: int) -> None:
         self.pointer_level = level
-        self._changed()
+        self._on_changed()
 
     def select_question_row(self, row: int) -> None:
-        self._row = (len(self._playback.shown_steps) - 1, row)
-        self._selected = None
-        self._changed()
+        """Explain this one of the shown step's questions."""
+        self._chosen_question = (len(self._playback.shown_steps) - 1, row)
+        self._selection = None
+        self._on_changed()
 
-    def cycle_question_row(self, by: int) -> None:
-        if (still := self.snapshot) and still.questions:
-            self.select_question_row((still.question_row + by) % len(still.questions))
+    def cycle_question_row(self, offset: int) -> None:
+        snapshot = self.snapshot
+        if snapshot and snapshot.questions:
+            self.select_question_row((snapshot.question_row + offset) % len(snapshot.questions))
 
     def go_to_question(self, question: int) -> None:
-        self._row = locate_question(self._playback.steps, question)
-        self._selected = None
-        self._playback.seek(self._row[0])
+        """Show the step that asked a question, counted from 0 over the run, and explain it."""
+        step_number, row = locate_question(self._playback.steps, question)
+        self._chosen_question = (step_number, row)
+        self._selection = None
+        self._playback.seek(step_number)
 
     def select_detection_at(self, point: Floats | None) -> None:
-        """The smallest detection on show that holds a point of the unit square, or none."""
-        self._selected = None
-        if (
-            (still := self.snapshot)
-            and point is not None
-            and OverlayLayer.DETECTIONS in self.display_options.layers
-        ):
-            found = still.step.detections.above_threshold(self.display_options.threshold)
-            if (
-                row := boxes.smallest_containing(still.frame.to_unit(found.boxes), point)
-            ) is not None:
-                self._selected = still.loaded_photo, found.select(np.array([row]))
-        self._changed()
+        """Select the smallest shown detection that contains a point of the unit square, or none."""
+        self._selection = None
+        snapshot = self.snapshot
+        are_detections_shown = OverlayLayer.DETECTIONS in self.display_options.layers
+        if snapshot and point is not None and are_detections_shown:
+            detections = snapshot.step.detections.above_threshold(self.display_options.threshold)
+            row = boxes.smallest_containing(snapshot.frame.to_unit(detections.boxes), point)
+            if row is not None:
+                detection = detections.select(np.array([row]))
+                self._selection = _Selection(snapshot.loaded_photo, detection)
+        self._on_changed()
 
     def ask(self, cell: int) -> None:
-        """As the step after the one on show."""
-        shown = self._playback.shown_steps
-        if (earlier := np.flatnonzero(asked_cells(shown) == cell)).size:
+        """Ask about an annocell in the step after the shown one, unless it was asked already."""
+        shown_steps = self._playback.shown_steps
+        if earlier := _questions_about(cell, shown_steps):
             self._editor.show_status(f"That annocell was question {earlier[0] + 1}")
             return
-        self._selected = None
-        self._playback.apply_user_input(
-            len(shown) - 1, f"you asked at step {len(shown)}", Intervention(cell)
-        )
+        self._selection = None
+        description = f"you asked at step {len(shown_steps)}"
+        self._playback.apply_user_input(len(shown_steps) - 1, description, Intervention(cell))
 
     def answer(self, cell: int, objects: KnownObjects) -> None:
-        """If the annocell was asked already, that answer is overruled."""
-        shown = self._playback.shown_steps
-        told = {cell: objects}
-        self._selected = None
-        if (earlier := np.flatnonzero(asked_cells(shown) == cell)).size:
-            self._row = number, _ = locate_question(shown, int(earlier[0]))
-            turn = Intervention(reused_answers=shown[number].answers, given=told)
-            self._playback.apply_user_input(
-                number - 1, f"you overruled question {earlier[0] + 1}", turn
-            )
+        """Give the user's answer for an annocell, which overrules any earlier one."""
+        shown_steps = self._playback.shown_steps
+        given = {cell: objects}
+        self._selection = None
+        if earlier := _questions_about(cell, shown_steps):
+            step_number, row = locate_question(shown_steps, earlier[0])
+            self._chosen_question = (step_number, row)
+            description = f"you overruled question {earlier[0] + 1}"
+            user_input = Intervention(reused_answers=shown_steps[step_number].answers, given=given)
         else:
-            words = f"you answered at step {len(shown)}"
-            self._playback.apply_user_input(len(shown) - 1, words, Intervention(cell, given=told))
+            step_number = len(shown_steps)
+            description = f"you answered at step {step_number}"
+            user_input = Intervention(cell, given=given)
+        self._playback.apply_user_input(step_number - 1, description, user_input)
 
     def initial_answer(self, cell: int) -> KnownObjects:
-        """For the user to correct: the annocell's clear sightings, or else the detections in it."""
-        still = self.snapshot
-        assert still is not None
-        found = still.step.detections.above_threshold(self.display_options.threshold)
-        unit = still.frame.to_unit(found.boxes)
-        categories = found.categories
-        for question in np.flatnonzero(asked_cells(still.steps) == cell).tolist():
-            number, row = locate_question(still.steps, question)
-            if seen := still.steps[number].answers.select_row(row).sightings:
-                seen = seen.select(
-                    ~seen.is_truncated & (seen.categories < len(still.category_names))
-                )
-                clear = seen.select(seen.scores >= self.display_options.threshold)
-                unit = clear.boxes
-                categories = clear.categories
-        held = boxes.contains(annocells.BOXES[cell], unit)
-        return KnownObjects(unit[held], categories[held], AnswerSource.USER)
+        """An answer for the user to correct: the annocell's clear sightings, or its detections."""
+        snapshot = self.snapshot
+        assert snapshot is not None
+        threshold = self.display_options.threshold
+        detections = snapshot.step.detections.above_threshold(threshold)
+        unit_boxes = snapshot.frame.to_unit(detections.boxes)
+        categories = detections.categories
+        for question in _questions_about(cell, snapshot.steps):
+            step_number, row = locate_question(snapshot.steps, question)
+            if sightings := snapshot.steps[step_number].answers.select_row(row).sightings:
+                is_object = sightings.categories < len(snapshot.category_names)
+                is_clear = is_object & ~sightings.is_truncated & (sightings.scores >= threshold)
+                unit_boxes = sightings.boxes[is_clear]
+                categories = sightings.categories[is_clear]
+        is_contained = boxes.contains(annocells.BOXES[cell], unit_boxes)
+        return KnownObjects(unit_boxes[is_contained], categories[is_contained], AnswerSource.USER)
 
     def let_labels_answer(self) -> None:
+        """Start a branch in which the photo's labels answer in place of the networks."""
         with self._editor.catch_user_errors():
             assert self._playback.current_run is not None
-            oracle = self._truth.oracle(self._playback.current_run.categories)
-            self._selected = None
+            oracle = self._ground_truth.oracle(self._playback.current_run.categories)
+            self._selection = None
             self._playback.branch_with_oracle(oracle)
 
-    def _catch_up(self) -> None:
-        self._catching_up = False
-        self._changed()
+    def _selected_index(self, loaded_photo: LoadedPhoto, detections: Detections) -> int | None:
+        """Which of a step's detections is of the object that was clicked, if any."""
+        if not self._selection or self._selection.loaded_photo is not loaded_photo:
+            return None
+        overlaps = match_overlaps(self._selection.detection, detections)[0]
+        return int(overlaps.argmax()) if overlaps.any() else None
+
+    def _refresh_for_curves(self) -> None:
+        self._is_refresh_posted = False
+        self._on_changed()
+
+
+def _questions_about(cell: int, steps: Sequence[Step]) -> list[int]:
+    """Which questions of these steps, counted from 0, were about an annocell."""
+    return [int(question) for question in np.flatnonzero(asked_cells(steps) == cell)]

@@ -1,4 +1,4 @@
-"""The run and the step that are on show."""
+"""Which run and which of its steps the Pursue view shows."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,21 +14,28 @@ from epviewer.workspace.pursue.runs import PhotoRuns, PursuitRun, RunSetup
 
 
 class Playback:
-    """Call it from one thread only; `changed` is called on that thread."""
+    """Plays, steps through and branches the current run, asking for steps as they are needed.
+
+    Call it from one thread only; `on_changed` is called on that thread.
+    """
 
     def __init__(
-        self, runs: PhotoRuns, archive: RunArchive, models: ModelLoader, changed: Callable[[], None]
+        self,
+        runs: PhotoRuns,
+        run_archive: RunArchive,
+        model_loader: ModelLoader,
+        on_changed: Callable[[], None],
     ) -> None:
         self.runs = runs
         self.is_playing = False
-        self._archive = archive
-        self._changed = changed
-        self._usual = RunSetup(models.recipe, models.device)
-        self._chosen: RunSetup | None = None  # by the user, for this photo and the next
-        self._wanted = -1
-        self._plays = False  # whether the Pursue view is on show
-        # Of the photos that were left with an unsaved branch: their runs, and the one on show.
-        self._left: dict[object, tuple[list[PursuitRun], PursuitRun | None]] = {}
+        self._run_archive = run_archive
+        self._on_changed = on_changed
+        self._default_setup = RunSetup(model_loader.recipe, model_loader.device)
+        self._chosen_setup: RunSetup | None = None  # by the user, for this photo and the next
+        self._target_step = -1  # the step to show, which may be still to come; -1 for none
+        self._autoplay = False  # whether the Pursue view is shown
+        # Of the photos that were left with an unsaved branch: their runs, and the shown one.
+        self._left_runs: dict[object, tuple[list[PursuitRun], PursuitRun | None]] = {}
 
     @property
     def current_run(self) -> PursuitRun | None:
@@ -36,172 +43,186 @@ class Playback:
 
     @property
     def setup(self) -> RunSetup:
+        """The current run's setup, or else the next one's."""
         return self.current_run.setup if self.current_run else self.next_setup
 
     @property
     def next_setup(self) -> RunSetup:
-        return self._chosen or self._usual
+        """The setup that a new run gets."""
+        return self._chosen_setup or self._default_setup
 
     @property
     def steps(self) -> list[Step]:
+        """All of the current run's steps that are worked out."""
         return self.current_run.steps if self.current_run else []
 
     @property
     def shown_steps(self) -> list[Step]:
-        """The steps up to the one on show."""
-        return self.steps[: self._wanted + 1]
+        """The steps up to the shown one."""
+        return self.steps[: self._target_step + 1]
 
     @property
     def can_step(self) -> bool:
+        """Whether there is a step after the shown one, worked out or not."""
         run = self.current_run
-        return run is not None and not (run.is_finished and self._wanted >= len(run.steps) - 1)
+        return run is not None and not (run.is_finished and self._target_step >= len(run.steps) - 1)
 
     @property
     def is_waiting(self) -> bool:
         """Whether a step that was asked for is still to come."""
-        return self.can_step and self._wanted >= len(self.steps)
+        return self.can_step and self._target_step >= len(self.steps)
 
     def show_photo(
-        self, picture: LoadedPhoto | None, marks: PlaneMarks | None, plays: bool
+        self, loaded_photo: LoadedPhoto | None, plane_marks: PlaneMarks | None, autoplay: bool
     ) -> None:
         """Turn to a photo: to the branch that was left, its latest saved run, or a new one."""
         runs = self.runs
-        began = plays and not self._plays
-        self._plays = plays
-        if (picture, marks) == (runs.loaded_photo, runs.plane_marks):
-            if (
-                began
-                and self.current_run
-                and not self.current_run.branch_title
-                and not self.shown_steps
-            ):
-                self.select_run(self.current_run)
+        has_entered_view = autoplay and not self._autoplay
+        self._autoplay = autoplay
+        if loaded_photo is runs.loaded_photo and plane_marks == runs.plane_marks:
+            run = self.current_run
+            if has_entered_view and run and not run.branch_title and not self.shown_steps:
+                self.select_run(run)
             return
-        same_photo = picture is runs.loaded_photo
-        before = runs.loaded_photo
+        is_same_photo = loaded_photo is runs.loaded_photo
         parents = [run.parent for run in runs.all]
-        kept = [run for run in runs.all if run.saved_run or run.branch_title or run in parents]
-        if (
-            before
-            and not same_photo
-            and any(run.branch_title and run.has_unsaved_steps for run in kept)
-        ):
-            self._left[_key(before)] = kept, self.current_run
-        runs.reset(picture, marks)
+        lasting_runs = [
+            run for run in runs.all if run.saved_run or run.branch_title or run in parents
+        ]
+        has_unsaved_branch = any(run.branch_title and run.has_unsaved_steps for run in lasting_runs)
+        if runs.loaded_photo and not is_same_photo and has_unsaved_branch:
+            self._left_runs[_photo_key(runs.loaded_photo)] = lasting_runs, self.current_run
+        runs.reset(loaded_photo, plane_marks)
         self.is_playing = False
-        self._wanted = -1
-        if picture and same_photo:  # the homography has changed
-            runs.all += kept
+        self._target_step = -1
+        if loaded_photo and is_same_photo:  # the homography has changed
+            runs.all += lasting_runs
             self.start_run()
-        elif picture:
-            runs.all, shown = self._left.pop(_key(picture), ([], None))
-            has_saved = self._archive.load_runs(picture, partial(self._opened, picture))
-            if shown and shown.branch_title:
-                self.select_run(shown)
-            elif not has_saved:
-                self.start_run()
+        elif loaded_photo:
+            self._restore_runs(loaded_photo)
 
     def clear(self) -> None:
-        """The runs of every photo, when another project or model takes over."""
-        self.show_photo(None, None, False)
-        self._left.clear()
+        """Discard the runs of every photo, when another project or model takes over."""
+        self.show_photo(None, None, autoplay=False)
+        self._left_runs.clear()
 
     def start_run(self, setup: RunSetup | None = None) -> None:
-        """A run that is not a saved one."""
-        self._chosen = setup or self._chosen
+        """Show a run that is not a saved one. A setup that is given holds for later photos too."""
+        self._chosen_setup = setup or self._chosen_setup
         if self.runs.loaded_photo:
             self.select_run(self.runs.get_or_create(self.next_setup))
 
     def select_run(self, run: PursuitRun) -> None:
-        """At its latest step. One that has not got to its end plays on, unless it was put by."""
+        """Show a run at its latest step. It plays on, unless it is finished, saved or a branch."""
         self.runs.current = run
         self.runs.error = None
-        self._wanted = len(run.steps) - 1
-        self.is_playing = self._plays and not (run.is_finished or run.saved_run or run.branch_title)
-        self._want(max(self._wanted, 0) if self.is_playing else self._wanted)
+        self._target_step = len(run.steps) - 1
+        self.is_playing = self._autoplay and not (
+            run.is_finished or run.saved_run or run.branch_title
+        )
+        self._go_to_step(max(self._target_step, 0) if self.is_playing else self._target_step)
 
-    def apply_user_input(self, number: int, words: str, turn: Intervention) -> None:
-        """The step after this number is the user's. Only a branch's own end is built on."""
+    def apply_user_input(
+        self, step_number: int, description: str, user_input: Intervention
+    ) -> None:
+        """Make the step after `step_number` the user's: at a branch's end, or in a new branch."""
         assert self.current_run is not None
         run = self.current_run
-        busy = bool(self.runs.jobs.pending)
-        if run.branch_title and number == len(run.steps) - 1 and not (busy or run.pending_input):
-            run.pending_input = turn
+        is_busy = bool(self.runs.jobs.pending)
+        is_end_of_branch = run.branch_title and step_number == len(run.steps) - 1
+        if is_end_of_branch and not (is_busy or run.pending_input):
+            run.pending_input = user_input
         else:
-            self.runs.current = self.runs.create_branch(run, number, words, turn)
+            self.runs.current = self.runs.create_branch(run, step_number, description, user_input)
         self.is_playing = False
-        self._want(number + 1)
+        self._go_to_step(step_number + 1)
 
     def branch_with_oracle(self, oracle: KnownObjects) -> None:
-        """From the step on show, or from the start if that is the last."""
+        """Let an oracle answer from the shown step on, or from the start if that is the last."""
         assert self.current_run is not None
-        number = len(self.shown_steps) - 1 if self.can_step else 0
-        words = f"the labels answer from step {number + 1}"
-        self.runs.current = branch = self.runs.create_branch(self.current_run, number, words, None)
+        step_number = len(self.shown_steps) - 1 if self.can_step else 0
+        description = f"the labels answer from step {step_number + 1}"
+        branch = self.runs.create_branch(self.current_run, step_number, description, None)
         branch.oracle = oracle
+        self.runs.current = branch
         self.is_playing = True
-        self._want(number + 1)
+        self._go_to_step(step_number + 1)
 
     def step_forward(self) -> None:
         self.is_playing = False
-        self._want(self._wanted + 1 if self.can_step else self._wanted)
+        self._go_to_step(self._target_step + 1 if self.can_step else self._target_step)
 
     def step_back(self) -> None:
         self.seek(len(self.shown_steps) - 2)
 
-    def seek(self, number: int) -> None:
+    def seek(self, step_number: int) -> None:
         """Show a step that is already worked out."""
         self.is_playing = False
-        self._want(min(max(number, 0), len(self.steps) - 1))
+        self._go_to_step(min(max(step_number, 0), len(self.steps) - 1))
 
     def play(self) -> None:
-        """Play on, or from the start if the last step is on show."""
+        """Play on, or from the start if the last step is shown."""
         self.is_playing = self.current_run is not None
-        self._want(len(self.shown_steps) if self.can_step else 0)
+        self._go_to_step(len(self.shown_steps) if self.can_step else 0)
 
     def stop(self) -> None:
         self.seek(len(self.shown_steps) - 1)
 
     def tick(self) -> None:
-        """Call this at the pace at which a run should be played."""
+        """Go on by a step, if playing. Call this at the pace at which a run should be played."""
         if self.is_playing and not self.is_waiting:
-            self._want(self._wanted + 1)
+            self._go_to_step(self._target_step + 1)
 
     def sync(self) -> None:
-        """Call this when the runs have changed."""
-        if self._plays and self.steps:
-            self._wanted = max(self._wanted, 0)
+        """Stop at the run's end, or ask for the step that is awaited, after the runs changed."""
+        if self._autoplay and self.steps:
+            self._target_step = max(self._target_step, 0)
         if not self.can_step:
             self.is_playing = False
-            self._wanted = min(self._wanted, len(self.steps) - 1)
+            self._target_step = min(self._target_step, len(self.steps) - 1)
         self.runs.request_next_step(self.current_run if self.is_waiting else None)
 
-    def _want(self, number: int) -> None:
-        self._wanted = number
-        self.sync()
-        self._changed()
+    def _restore_runs(self, loaded_photo: LoadedPhoto) -> None:
+        """Bring back the runs that were left on a photo, and start to read its saved ones."""
+        self.runs.all, last_shown = self._left_runs.pop(_photo_key(loaded_photo), ([], None))
+        on_loaded = partial(self._on_saved_runs_loaded, loaded_photo)
+        has_saved_runs = self._run_archive.load_runs(loaded_photo, on_loaded)
+        if last_shown and last_shown.branch_title:
+            self.select_run(last_shown)
+        elif not has_saved_runs:
+            self.start_run()
 
-    def _opened(self, picture: LoadedPhoto, saved: list[PursuitRun]) -> None:
-        if picture is not self.runs.loaded_photo:
+    def _go_to_step(self, step_number: int) -> None:
+        self._target_step = step_number
+        self.sync()
+        self._on_changed()
+
+    def _on_saved_runs_loaded(
+        self, loaded_photo: LoadedPhoto, saved_runs: list[PursuitRun]
+    ) -> None:
+        if loaded_photo is not self.runs.loaded_photo:
             return
-        known = {run.saved_run.id for run in self.runs.all if run.saved_run}
-        self.runs.all[:0] = saved = [
-            run for run in saved if run.saved_run and run.saved_run.id not in known
+        known_ids = {run.saved_run.id for run in self.runs.all if run.saved_run}
+        new_runs = [
+            run for run in saved_runs if run.saved_run and run.saved_run.id not in known_ids
         ]
-        for run in saved:  # one from version 0.2 has not kept its homography
+        self.runs.all[:0] = new_runs
+        for run in new_runs:  # one from version 0.2 has not kept its homography
             belief = run.steps[0].belief
             run.plane_marks = self.runs.plane_marks if belief and belief.is_table_stored else None
-        fitting = [
-            run for run in self.runs.all if run.saved_run and self._chosen in (None, run.setup)
+        matching_runs = [
+            run
+            for run in self.runs.all
+            if run.saved_run and self._chosen_setup in (None, run.setup)
         ]
         if self.current_run:
-            self._changed()
-        elif fitting:
-            self.select_run(fitting[-1])
+            self._on_changed()
+        elif matching_runs:
+            self.select_run(matching_runs[-1])
         else:
             self.start_run()
 
 
-def _key(picture: LoadedPhoto) -> object:
-    """The same when the photo is decoded again, unless its file has changed."""
-    return picture.photo.path, picture.entry.hash
+def _photo_key(loaded_photo: LoadedPhoto) -> object:
+    """A key that is the same when a photo is decoded again, unless its file has changed."""
+    return loaded_photo.photo.path, loaded_photo.entry.hash

@@ -1,161 +1,117 @@
 """Runs that are kept in the project. Opening one needs no network."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
 from uuid import uuid4
 
-import numpy as np
-
-from epviewer.geometry.camera import Camera
-from epviewer.geometry.table_shape import TableShape
-from epviewer.priors.parameters import default_priors
-from epviewer.pursuit.settings import (
-    DeviceChoice,
-    PriorKind,
-    PursuitMethod,
-    PursuitSettings,
-    QuestionRule,
-    Recipe,
-)
-from epviewer.records.answers import AnswerSource, KnownObjects
-from epviewer.records.labels import Label
 from epviewer.records.project import SavedRun
 from epviewer.records.steps import Step
-from epviewer.records.table import KnownTable
 from epviewer.store.edits import additions_of, removals_of
-from epviewer.store.run_encoding import decode_steps, encode_steps
-from epviewer.util.errors import UserError, cause
+from epviewer.store.run_encoding import encode_steps
+from epviewer.util.errors import UserError
 from epviewer.util.text import summarise_lines
 from epviewer.workspace.background.jobs import JobQueue
-from epviewer.workspace.background.model_loader import DetectorInfo
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.project.editor import ProjectEditor
-from epviewer.workspace.pursue.runs import PursuitRun, RunSetup
+from epviewer.workspace.pursue.runs import PursuitRun
+from epviewer.workspace.pursue.stored_runs import encode_run_settings, restore_run
+
+
+@dataclass(frozen=True, eq=False)
+class _PendingSave:
+    """A run as it was when the user saved it, while its steps are being encoded."""
+
+    loaded_photo: LoadedPhoto
+    record: SavedRun  # without the steps
+    steps: list[Step]
 
 
 class RunArchive:
+    """Saves runs in the project and reads them back, encoding them in the background."""
+
     def __init__(self, editor: ProjectEditor) -> None:
         self.jobs = JobQueue(editor.post, editor.notify_changed, editor.show_error)
         self._editor = editor
-        self._waiting: dict[PursuitRun, tuple[LoadedPhoto, SavedRun, list[Step]]] = {}
+        self._pending_saves: dict[PursuitRun, _PendingSave] = {}
 
-    def load_runs(self, picture: LoadedPhoto, arrived: Callable[[list[PursuitRun]], None]) -> bool:
-        """Whether the photo has any. They arrive with the oldest first, less the damaged ones."""
+    def load_runs(
+        self, loaded_photo: LoadedPhoto, on_loaded: Callable[[list[PursuitRun]], None]
+    ) -> bool:
+        """Start to read a photo's saved runs, and return whether it has any.
 
-        def read(saved: list[SavedRun]) -> tuple[list[PursuitRun], list[str]]:
-            runs = []
-            problems = []
-            for one in sorted(saved, key=lambda one: one.created):
-                try:
-                    runs.append(_opened(one))
-                except UserError as error:
-                    problems.append(f"{one.photo}: {error}")
-            return runs, problems
+        They go to `on_loaded` with the oldest first, less the damaged ones.
+        """
 
-        def done(result: tuple[list[PursuitRun], list[str]]) -> None:
-            if result[1] and picture is self._editor.loaded_photo:
-                self._editor.show_error(summarise_lines(result[1]))
-            arrived(result[0])
+        def on_restore_done(result: tuple[list[PursuitRun], list[str]]) -> None:
+            runs, problems = result
+            if problems and loaded_photo is self._editor.loaded_photo:
+                self._editor.show_error(summarise_lines(problems))
+            on_loaded(runs)
 
         with self._editor.catch_user_errors():
-            if saved := self._editor.project.records(SavedRun, photo=picture.entry.path):
-                self.jobs.submit(lambda _: read(saved), done)
+            if records := self._editor.project.records(SavedRun, photo=loaded_photo.entry.path):
+                self.jobs.submit(lambda _: _restore_runs(records), on_restore_done)
                 return True
         return False
 
-    def save(self, run: PursuitRun, picture: LoadedPhoto) -> None:
-        """It replaces what was saved of the same run before."""
+    def save(self, run: PursuitRun, loaded_photo: LoadedPhoto) -> None:
+        """Save a run's steps so far, in place of what was saved of it before."""
         assert run.detector_info is not None
-        setup = run.setup
-        steps = [*run.steps]
-        settings = asdict(setup.settings) | {"device": setup.device, "branch": run.branch_title}
-        settings["prior"] = setup.settings.resolve_prior(setup.recipe)
-        settings["synonyms"] = [list(category.synonyms) for category in run.categories]
-        settings["known"] = run.known_table and asdict(run.known_table)
-        settings["oracle"] = run.oracle and [
-            part.tolist() for part in (run.oracle.boxes, run.oracle.categories, run.oracle.crowds)
-        ]
-        when = datetime.now(UTC).isoformat(timespec="seconds")
-        path = picture.entry.path
-        heading = SavedRun(
-            uuid4().hex,
-            path,
-            when,
-            run.detector_info.identity,
-            settings,
-            (*run.category_names,),
-            b"",
+        record = SavedRun(
+            id=uuid4().hex,
+            photo=loaded_photo.entry.path,
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            model=run.detector_info.identity,
+            settings=encode_run_settings(run),
+            categories=tuple(run.category_names),
+            steps=b"",
         )
-        self._waiting[run] = waiting = picture, heading, steps
-        self.jobs.submit(lambda _: encode_steps(steps), partial(self._write, run, waiting))
+        pending = _PendingSave(loaded_photo, record, list(run.steps))
+        self._pending_saves[run] = pending
+        self.jobs.submit(lambda _: encode_steps(pending.steps), partial(self._write, run, pending))
         self._editor.show_status("Saving the run")
 
     def delete(self, run: PursuitRun) -> None:
+        """Remove a run from the project, if it is saved there."""
         if run.saved_run:
-            self._editor.commit("Delete the saved run", removals_of(self._stored(run.saved_run)))
+            self._editor.commit("Delete the saved run", removals_of(self._stored_records(run)))
             run.saved_run = None
             self._editor.show_status("The run is no longer in the project")
 
     def flush(self) -> None:
-        """Call this before the project is closed."""
-        for run, waiting in list(self._waiting.items()):
-            self._write(run, waiting, encode_steps(waiting[2]))
+        """Finish the pending saves now. Call this before the project is closed."""
+        for run, pending in list(self._pending_saves.items()):
+            self._write(run, pending, encode_steps(pending.steps))
 
-    def _write(
-        self, run: PursuitRun, waiting: tuple[LoadedPhoto, SavedRun, list[Step]], steps: bytes
-    ) -> None:
-        if self._waiting.get(run) is waiting:
-            picture, heading, written = self._waiting.pop(run)
-            older = self._stored(run.saved_run) if run.saved_run else []
-            run.saved_run = replace(heading, steps=steps)
-            run.saved_step_count = len(written)
-            changes = [*removals_of(older), *additions_of([run.saved_run])]
-            self._editor.commit("Save the run", changes, picture, undoable=False)
-            stuck = self._editor.edit_history and self._editor.edit_history.unsaved_count
-            self._editor.show_status(None if stuck else "The run is saved in the project")
+    def _write(self, run: PursuitRun, pending: _PendingSave, encoded_steps: bytes) -> None:
+        if self._pending_saves.get(run) is not pending:  # it was flushed, or saved again since
+            return
+        del self._pending_saves[run]
+        older_records = self._stored_records(run)
+        run.saved_run = replace(pending.record, steps=encoded_steps)
+        run.saved_step_count = len(pending.steps)
+        changes = [*removals_of(older_records), *additions_of([run.saved_run])]
+        self._editor.commit("Save the run", changes, pending.loaded_photo, undoable=False)
+        is_unsaved = self._editor.edit_history and self._editor.edit_history.unsaved_count
+        self._editor.show_status(None if is_unsaved else "The run is saved in the project")
 
-    def _stored(self, saved: SavedRun) -> list[SavedRun]:
-        """Another window may have removed it."""
-        with self._editor.catch_user_errors():
-            return self._editor.project.records(SavedRun, id=saved.id)
+    def _stored_records(self, run: PursuitRun) -> list[SavedRun]:
+        """A run's record, if the project has it: another window may have removed it."""
+        if run.saved_run:
+            with self._editor.catch_user_errors():
+                return self._editor.project.records(SavedRun, id=run.saved_run.id)
         return []
 
 
-def _opened(saved: SavedRun) -> PursuitRun:
-    steps = decode_steps(saved.steps)
-    said = saved.settings
-    try:
-        rule = said["rule"] and QuestionRule(said["rule"])
-        recipe = Recipe.DEFAULT if steps[0].answers.sightings else Recipe.DISSERTATION
-        prior = PriorKind(
-            said.get("prior") or (PriorKind.EVEN if recipe is Recipe.DEFAULT else PriorKind.MRF)
-        )
-        settings = PursuitSettings(
-            PursuitMethod(said["method"]), said["questions"], said["seed"], rule
-        )
-        if prior is not settings.resolve_prior(recipe):
-            settings = replace(settings, prior=prior)
-        setup = RunSetup(recipe, DeviceChoice(said.get("device", DeviceChoice.AUTO)), settings)
-        shipped = {category.name: category.synonyms for category in default_priors().categories}
-        synonyms = said.get("synonyms", [shipped.get(name, ()) for name in saved.categories])
-        named = zip(saved.categories, synonyms, strict=True)
-        model = DetectorInfo(saved.model, tuple(Label(n, synonyms=tuple(s)) for n, s in named))
-        run = PursuitRun(
-            setup, steps, model, said.get("branch"), saved_run=saved, saved_step_count=len(steps)
-        )
-        if known := said.get("known"):
-            lens: Any = {
-                k: tuple(v) if isinstance(v, list) else v for k, v in known["camera"].items()
-            }
-            run.known_table = KnownTable(
-                TableShape(**known["top"]), Camera(**lens), known["metric"]
-            )
-        if oracle := said.get("oracle"):
-            found, crowds = (np.reshape(oracle[part], (-1, 4)) for part in (0, 2))
-            run.oracle = KnownObjects(found, np.array(oracle[1], int), AnswerSource.LABELS, crowds)
-    except (LookupError, ValueError, TypeError) as error:
-        raise UserError(f"a saved run is damaged: {cause(error)}") from error
-    return run
+def _restore_runs(records: list[SavedRun]) -> tuple[list[PursuitRun], list[str]]:
+    """The runs that can be read, the oldest first, and a message for each of the others."""
+    runs = []
+    problems = []
+    for record in sorted(records, key=lambda record: record.created):
+        try:
+            runs.append(restore_run(record))
+        except UserError as error:
+            problems.append(f"{record.photo}: {error}")
+    return runs, problems

@@ -9,16 +9,18 @@ from epviewer.geometry.frame import Frame
 from epviewer.pursuit import narration
 from epviewer.pursuit.evidence import DetectionEvidence, collect_evidence
 from epviewer.pursuit.narration import QuestionNarration
-from epviewer.pursuit.settings import PursuitMethod, PursuitSettings
+from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
+from epviewer.pursuit.settings import METHOD_NAMES, PursuitMethod, PursuitSettings, Recipe
 from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.records.differences import DetectionDifference, diff_detections
 from epviewer.records.ground_truth import GroundTruth
 from epviewer.records.steps import SampledScene, Step
+from epviewer.util.text import format_count
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 
 
 class OverlayLayer(Enum):
-    """From the bottom up."""
+    """What can be drawn over the photo, from the bottom up, with its title."""
 
     HEATMAP = "Map"
     CAMERAS = "Cameras"
@@ -30,11 +32,15 @@ class OverlayLayer(Enum):
 
 
 class HeatmapQuantity(Enum):
+    """What the heatmap shows of each annocell."""
+
     ENTROPY = "Entropy"
     INFORMATION = "Information"
 
 
 class SceneDisplayMode(Enum):
+    """How the sampled scenes are drawn."""
+
     ONE = "One at a time"
     CLOUD = "As a cloud"
     ANIMATED = "Animated"
@@ -42,34 +48,36 @@ class SceneDisplayMode(Enum):
 
 @dataclass(frozen=True)
 class DisplayOptions:
+    """The user's choices of how a step is drawn."""
+
     layers: frozenset[OverlayLayer] = frozenset(
         {OverlayLayer.HEATMAP, OverlayLayer.TABLE, OverlayLayer.CELLS, OverlayLayer.DETECTIONS}
     )
     opacities: Mapping[OverlayLayer, float] = field(
         default_factory=lambda: dict.fromkeys(OverlayLayer, 1.0) | {OverlayLayer.HEATMAP: 0.65}
     )
-    quantity: HeatmapQuantity | int = (
-        HeatmapQuantity.ENTROPY
-    )  # a number stands for that category's chance
-    level: int | None = None  # of the map; None combines them
+    quantity: HeatmapQuantity | int = HeatmapQuantity.ENTROPY  # or a category, for its probability
+    level: int | None = None  # of the heatmap's annocells; None combines them
     scenes: SceneDisplayMode = SceneDisplayMode.ONE
-    scene: int = 0
-    threshold: float = SCORE_THRESHOLD
+    scene: int = 0  # the index of the sampled scene, which wraps round
+    threshold: float = SCORE_THRESHOLD  # the lowest score of a detection that is shown
 
 
 @dataclass(frozen=True)
 class StepSnapshot:
+    """The shown step, the steps that led to it, and what the user has picked out in it."""
+
     loaded_photo: LoadedPhoto
-    steps: Sequence[Step]  # up to the one on show
+    steps: Sequence[Step]  # up to the shown one
     category_names: Sequence[str]
     settings: PursuitSettings
     display_options: DisplayOptions = field(default_factory=DisplayOptions)
     example: GroundTruth | None = None
     question_row: int = 0  # of the question that is explained
-    selected_detection: int | None = None  # a detection
+    selected_detection: int | None = None  # its index among the step's detections
 
     def with_steps(self, steps: Sequence[Step]) -> "StepSnapshot":
-        """Another step of the run."""
+        """The snapshot of another step of the run, with nothing picked out."""
         return replace(self, steps=[*steps], question_row=0, selected_detection=None)
 
     @property
@@ -82,33 +90,53 @@ class StepSnapshot:
 
     @property
     def position_text(self) -> str:
+        """How far the run has got at this step, as text."""
         open_ended = self.settings.method is PursuitMethod.EP and self.settings.questions is None
         return narration.describe_progress(self.step, open_ended)
 
     @property
     def scene(self) -> SampledScene | None:
+        """The sampled scene that is shown."""
         belief = self.step.belief
         return belief.scenes[self.display_options.scene % len(belief.scenes)] if belief else None
 
     @cached_property
     def questions(self) -> list[QuestionNarration]:
+        """A narration of each of this step's questions."""
         return narration.narrate_questions(self.steps, self.settings.method, self.category_names)
 
     @property
     def question(self) -> QuestionNarration | None:
+        """The narration of the question that is explained."""
         return self.questions[self.question_row] if self.questions else None
 
     @cached_property
     def detection_changes(self) -> list[DetectionDifference]:
         """What this step did to the detections."""
+        previous = self.steps[-2] if len(self.steps) > 1 else self.step
         return diff_detections(
-            self.steps[-2:][0].detections, self.step.detections, self.display_options.threshold
+            previous.detections, self.step.detections, self.display_options.threshold
         )
 
     @cached_property
     def evidence(self) -> list[DetectionEvidence]:
-        return (
-            []
-            if self.selected_detection is None
-            else collect_evidence(self.steps, self.selected_detection, self.frame)
-        )
+        """What the answers so far say about the selected detection."""
+        if self.selected_detection is None:
+            return []
+        return collect_evidence(self.steps, self.selected_detection, self.frame)
+
+
+def run_title(recipe: Recipe, settings: PursuitSettings) -> str:
+    """The name of a run's method, and those of its settings that differ from the defaults."""
+    parts = [METHOD_NAMES[settings.method]]
+    if recipe is not DEFAULT_RECIPE:
+        parts.append(f"{recipe} recipe")
+    if settings.rule and settings.method is PursuitMethod.EP:
+        parts.append(f"by {settings.rule}")
+    if settings.prior:
+        parts.append(f"{settings.prior} prior")
+    if settings.questions:
+        parts.append(format_count(settings.questions, "question"))
+    if settings.seed:
+        parts.append(f"seed {settings.seed}")
+    return ", ".join(parts)

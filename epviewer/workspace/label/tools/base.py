@@ -1,4 +1,4 @@
-"""What every tool is given, and what the canvas may ask of it."""
+"""The base class of the tools, which turns the pointer's events into clicks and drags."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,98 +9,118 @@ from epviewer.geometry.arrays import Floats
 from epviewer.records.labels import Shape
 from epviewer.workspace.project.editor import ProjectEditor
 
+MAX_CLICK_RADII = 0.6  # hit radii that the pointer may move during a click
+
 
 @dataclass(frozen=True, eq=False)
 class PointerEvent:
-    position: Floats
-    hit_radius: float  # how near counts as touching, which depends on the zoom
+    """A press, move or release of the pointer over the canvas."""
+
+    position: Floats  # (2,), in the photo's pixels
+    hit_radius: float  # how near counts as touching, in the photo's pixels: it depends on the zoom
     shift_held: bool = False
-    timestamp: float = 0.0
+    timestamp: float = 0.0  # seconds
 
     def distance_in_radii(self, point: Floats | tuple[float, float]) -> float:
-        """In reaches."""
+        """The distance from the pointer to a point of the photo, in hit radii."""
         return float(np.linalg.norm(self.position - point) / self.hit_radius)
 
 
 class Tool:
-    """A tool does nothing about an event unless it says otherwise."""
+    """What the pointer does on the canvas.
 
-    is_plane_tool = False
+    The canvas calls `press`, `move` and `release`. A subclass overrides what those lead to:
+    `click`, or `drag` and then `drop`. By default they do nothing.
+    """
+
+    is_plane_tool = False  # whether it marks the table's plane, and not shapes
 
     def __init__(self, editor: ProjectEditor) -> None:
         self.editor = editor
         self.pointer: PointerEvent | None = None  # where it last was over the canvas
-        self.press_event: PointerEvent | None = None
+        self.press_event: PointerEvent | None = None  # while the button is down
         self.is_dragging = False  # whether it has gone further since the press than a click does
-        self.preview_shapes: Mapping[
-            str, Shape
-        ] = {}  # by id, the shapes as the drag would leave them
-        self.rubber_band: Floats | None = None  # two corners of a rubber band
+        self.preview_shapes: Mapping[str, Shape] = {}  # by id, as the drag would leave them
+        self.rubber_band: Floats | None = None  # (2, 2): two opposite corners
 
     @property
     def hint(self) -> str:
+        """How to use the tool, for the status bar."""
         return ""
 
     def press(self, pointer: PointerEvent) -> None:
+        """Begin a gesture, which may turn out to be a click or a drag."""
         self.pointer = pointer
         self.press_event = pointer
         self.is_dragging = False
 
     def move(self, pointer: PointerEvent) -> None:
+        """Track the pointer, and call `drag` once it has left the place of the press."""
         self.pointer = pointer
-        if self.press_event:
-            self.is_dragging |= pointer.distance_in_radii(self.press_event.position) > 0.6
-            if self.is_dragging:
-                self.drag(self.press_event, pointer)
+        if not self.press_event:
+            return
+        if pointer.distance_in_radii(self.press_event.position) > MAX_CLICK_RADII:
+            self.is_dragging = True
+        if self.is_dragging:
+            self.drag(self.press_event, pointer)
 
     def release(self, pointer: PointerEvent) -> None:
+        """End the gesture with `drop` or `click`."""
         self.move(pointer)
-        if pressed := self.press_event:
-            try:
-                self.drop(pressed, pointer) if self.is_dragging else self.click(pressed)
-            finally:
-                self.reset()
+        start = self.press_event
+        if not start:
+            return
+        try:
+            if self.is_dragging:
+                self.drop(start, pointer)
+            else:
+                self.click(start)
+        finally:
+            self.reset()
 
     def double_click(self, pointer: PointerEvent) -> None:
-        """Comes in place of the second press."""
+        """Handle the second press of a double click, which comes in place of `press`."""
         self.press(pointer)
 
-    def click(self, pointer: PointerEvent) -> None: ...
+    def click(self, pointer: PointerEvent) -> None:
+        """Handle a press and a release in one place."""
 
     def right_click(self, pointer: PointerEvent) -> bool:
-        """Returns whether it was used. If not, the canvas shows its menu."""
+        """Handle a right click, and return whether it was used. If not, the canvas shows a menu."""
         return False
 
-    def drag(self, start: PointerEvent, pointer: PointerEvent) -> None: ...
+    def drag(self, start: PointerEvent, pointer: PointerEvent) -> None:
+        """Preview a drag that began at `start`."""
 
-    def drop(self, start: PointerEvent, pointer: PointerEvent) -> None: ...
+    def drop(self, start: PointerEvent, pointer: PointerEvent) -> None:
+        """Complete a drag that began at `start`."""
 
     def finish(self) -> None:
-        """Enter."""
+        """Handle Enter."""
 
     def cancel(self) -> bool:
-        """Esc. Returns whether there was anything to cancel."""
-        busy = self.press_event is not None
+        """Handle Esc, and return whether there was anything to cancel."""
+        was_pressed = self.press_event is not None
         self.reset()
-        return busy
+        return was_pressed
 
     def undo_last_input(self) -> bool:
-        """Undo, for a tool in the middle of something. Returns whether it was."""
+        """Take back the latest part of unfinished work, and return whether there was any."""
         return False
 
     def reset(self) -> None:
-        """The gesture is over."""
+        """Clear the state of the current gesture."""
         self.press_event = None
         self.is_dragging = False
         self.preview_shapes = {}
         self.rubber_band = None
 
     def deactivate(self) -> None:
-        """Another tool or photo is taken up."""
+        """Clear what must not carry over to another tool or photo."""
         self.reset()
 
     def clamp_to_photo(self, point: Floats) -> Floats:
-        """The nearest point of the photo."""
+        """The nearest point within the photo, for each of some points of shape (..., 2)."""
         assert self.editor.loaded_photo is not None
         frame = self.editor.loaded_photo.photo.frame
         return np.asarray(np.clip(point, 0, (frame.width, frame.height)))

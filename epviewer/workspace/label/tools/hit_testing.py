@@ -14,72 +14,85 @@ from epviewer.geometry.arrays import Floats
 from epviewer.records.labels import Shape, ShapeKind
 from epviewer.workspace.label.tools.base import PointerEvent
 
+EDGE_HIT_RADII = 0.6  # an edge must be nearer than a vertex, which may be one hit radius away
+
 
 @dataclass(frozen=True, eq=False)
 class ShapeHandle:
-    """A handle, or the place on an edge where one could be inserted."""
+    """A point by which a shape is reshaped: a vertex, or where one could be inserted."""
 
     shape: Shape
     part: int
-    index: int
+    index: int  # among the part's handles
     position: Floats
-    is_new: bool
+    is_new: bool  # whether it is a point on an edge, and no vertex yet
 
 
 def handle_positions(shape: Shape) -> list[Floats]:
-    """By part."""
-    return list(shape.outlines) if shape.kind is ShapeKind.BOX else list(map(np.array, shape.parts))
+    """Where a shape's handles are: an (n, 2) array for each part. A box has four."""
+    if shape.kind is ShapeKind.BOX:
+        return list(shape.outlines)
+    return [np.array(part) for part in shape.parts]
 
 
 def handle_at(shape: Shape, pointer: PointerEvent) -> ShapeHandle | None:
-    grips = []
+    """The nearest of a shape's vertices under the pointer, or else a point on an edge."""
+    vertices = []
+    edge_points = []
     for part, points in enumerate(handle_positions(shape)):
         index = int(np.linalg.norm(points - pointer.position, axis=1).argmin())
-        grips.append(ShapeHandle(shape, part, index, points[index], False))
+        if pointer.distance_in_radii(points[index]) <= 1:
+            vertices.append(ShapeHandle(shape, part, index, position=points[index], is_new=False))
         if shape.kind in (ShapeKind.POLYGON, ShapeKind.POLYLINE):
-            edge, at, _ = polygons.nearest_on_edges(points, pointer.position, shape.is_closed)
-            grips.append(ShapeHandle(shape, part, edge + 1, at, True))
-    near = [
-        grip
-        for grip in grips
-        if pointer.distance_in_radii(grip.position) <= (0.6 if grip.is_new else 1)
-    ]
+            edge, nearest, _ = polygons.nearest_on_edges(points, pointer.position, shape.is_closed)
+            if pointer.distance_in_radii(nearest) <= EDGE_HIT_RADII:
+                edge_points.append(
+                    ShapeHandle(shape, part, index=edge + 1, position=nearest, is_new=True)
+                )
     return min(
-        near, key=lambda grip: (grip.is_new, pointer.distance_in_radii(grip.position)), default=None
+        vertices or edge_points,
+        key=lambda handle: pointer.distance_in_radii(handle.position),
+        default=None,
     )
 
 
 def shapes_at(shapes: Sequence[Shape], pointer: PointerEvent) -> list[Shape]:
-    """The smallest first."""
-    (x, y) = pointer.position.tolist()
-    reach = pointer.hit_radius
-    found = []
-    for shape in filter(_touchable, shapes):
-        x0, y0, x1, y1 = shape.box.tolist()
-        if x0 - reach <= x <= x1 + reach and y0 - reach <= y <= y1 + reach:
-            found += [shape] * any(_touches(shape, part, pointer) for part in shape.outlines)
-    return sorted(found, key=_area)
+    """The shapes under the pointer, the smallest first."""
+    x, y = pointer.position.tolist()
+    radius = pointer.hit_radius
+    touched = []
+    for shape in filter(is_touchable, shapes):
+        left, top, right, bottom = shape.box.tolist()
+        is_near = left - radius <= x <= right + radius and top - radius <= y <= bottom + radius
+        if is_near and any(_touches(shape, outline, pointer) for outline in shape.outlines):
+            touched.append(shape)
+    return sorted(touched, key=_area)
 
 
-def shapes_within(shapes: Sequence[Shape], band: Floats) -> list[Shape]:
-    box = boxes.bounding_box(band)
-    return [shape for shape in filter(_touchable, shapes) if boxes.contains(box, shape.box)]
+def shapes_within(shapes: Sequence[Shape], rubber_band: Floats) -> list[Shape]:
+    """The shapes that lie wholly between a rubber band's two corners."""
+    box = boxes.bounding_box(rubber_band)
+    return [shape for shape in filter(is_touchable, shapes) if boxes.contains(box, shape.box)]
 
 
-def move_handle(grip: ShapeHandle, point: Floats | None) -> Shape:
+def move_handle(handle: ShapeHandle, point: Floats | None) -> Shape:
     """The shape with a handle moved, inserted or (for None) removed. It may be no valid shape."""
-    parts = handle_positions(grip.shape)
-    points = parts[grip.part]
-    if grip.shape.kind is ShapeKind.BOX:
-        corners = points[[(grip.index + 2) % 4]], *([] if point is None else [point])
-        return grip.shape.with_parts([np.sort(np.vstack(corners), axis=0)])
-    if not grip.is_new:
-        points = np.delete(points, grip.index, axis=0)
-    parts[grip.part] = points if point is None else np.insert(points, grip.index, point, axis=0)
-    return grip.shape.with_parts(parts)
+    parts = handle_positions(handle.shape)
+    points = parts[handle.part]
+    if handle.shape.kind is ShapeKind.BOX:
+        opposite_corner = points[(handle.index + 2) % 4]
+        corners = [opposite_corner] if point is None else [opposite_corner, point]
+        return handle.shape.with_parts([np.sort(np.vstack(corners), axis=0)])
+    if not handle.is_new:
+        points = np.delete(points, handle.index, axis=0)
+    if point is not None:
+        points = np.insert(points, handle.index, point, axis=0)
+    parts[handle.part] = points
+    return handle.shape.with_parts(parts)
 
 
-def _touchable(shape: Shape) -> bool:
+def is_touchable(shape: Shape) -> bool:
+    """Whether the pointer can select or move a shape."""
     return not (shape.hidden or shape.locked)
 
 
@@ -88,11 +101,11 @@ def _touches(shape: Shape, outline: Floats, pointer: PointerEvent) -> bool:
         return min(map(pointer.distance_in_radii, outline)) <= 1
     if shape.is_closed and polygons.contains_point(outline, pointer.position):
         return True
-    return (
-        polygons.nearest_on_edges(outline, pointer.position, shape.is_closed)[2]
-        <= 0.6 * pointer.hit_radius
-    )
+    _, _, distance = polygons.nearest_on_edges(outline, pointer.position, shape.is_closed)
+    return distance <= EDGE_HIT_RADII * pointer.hit_radius
 
 
 def _area(shape: Shape) -> float:
-    return sum(abs(polygons.signed_area(part)) for part in shape.outlines) * shape.is_closed
+    if not shape.is_closed:
+        return 0.0
+    return sum(abs(polygons.signed_area(outline)) for outline in shape.outlines)

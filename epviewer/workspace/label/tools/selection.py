@@ -2,15 +2,19 @@
 
 import numpy as np
 
+from epviewer.geometry.arrays import Floats
 from epviewer.records.labels import Shape, ShapeKind
 from epviewer.store.edits import RecordChange
 from epviewer.workspace.label.shape_edits import clamp_offset
 from epviewer.workspace.label.tools import hit_testing
 from epviewer.workspace.label.tools.base import PointerEvent, Tool
+from epviewer.workspace.label.tools.hit_testing import ShapeHandle, is_touchable
 from epviewer.workspace.project.editor import ProjectEditor
 
 
 class SelectTool(Tool):
+    """Selects with a click or a rubber band, and drags shapes or their handles."""
+
     hint = (
         "Click to select, and again for what is underneath. Drag a shape, a vertex or an edge. "
         "Right-click deletes a vertex"
@@ -18,95 +22,99 @@ class SelectTool(Tool):
 
     def __init__(self, editor: ProjectEditor) -> None:
         super().__init__(editor)
-        self._grip: hit_testing.ShapeHandle | None = None
-        self._under: list[Shape] = []
-        self._moving: list[Shape] = []  # as they were at the press
-        self._cycles = False
-        self._last: PointerEvent | None = None  # the click before
+        self._previous_click: PointerEvent | None = None
+        # The rest is as it was at the latest press.
+        self._pressed_handle: ShapeHandle | None = None
+        self._pressed_shapes: list[Shape] = []  # under the pointer, the smallest first
+        self._pressed_on_selection = False
+        self._movable_shapes: list[Shape] = []
 
     @property
     def shape_with_handles(self) -> Shape | None:
-        """The shape that shows its handles."""
-        selected = self.editor.selected_shapes if len(self.editor.selected_ids) == 1 else []
-        return next((shape for shape in selected if not (shape.locked or shape.hidden)), None)
+        """The shape that shows its handles: the only selected one, if it can be changed."""
+        if len(self.editor.selected_ids) != 1:
+            return None
+        return next(filter(is_touchable, self.editor.selected_shapes), None)
 
-    def handle_at(self, pointer: PointerEvent) -> hit_testing.ShapeHandle | None:
-        return hit_testing.handle_at(shape, pointer) if (shape := self.shape_with_handles) else None
+    def handle_at(self, pointer: PointerEvent) -> ShapeHandle | None:
+        """The handle under the pointer, of those that are shown."""
+        shape = self.shape_with_handles
+        return hit_testing.handle_at(shape, pointer) if shape else None
 
     def press(self, pointer: PointerEvent) -> None:
         super().press(pointer)
         editor = self.editor
-        self._grip = None if pointer.shift_held else self.handle_at(pointer)
-        self._under = hit_testing.shapes_at(editor.photo_labels.shapes, pointer)
+        self._pressed_handle = None if pointer.shift_held else self.handle_at(pointer)
+        self._pressed_shapes = hit_testing.shapes_at(editor.photo_labels.shapes, pointer)
+        smallest = self._pressed_shapes[:1]
         # Only where the last click was does a larger shape stay selected, to be dragged or cycled.
-        candidates = self._under if self._is_again(pointer) else self._under[:1]
-        self._cycles = any(shape.id in editor.selected_ids for shape in candidates)
-        if not (self._grip or self._cycles or pointer.shift_held):
-            editor.select(shape.id for shape in self._under[:1])
-        self._moving = [
-            shape for shape in editor.selected_shapes if not (shape.locked or shape.hidden)
-        ]
+        candidates = self._pressed_shapes if self._is_at_previous_click(pointer) else smallest
+        self._pressed_on_selection = any(shape.id in editor.selected_ids for shape in candidates)
+        if not (self._pressed_handle or self._pressed_on_selection or pointer.shift_held):
+            editor.select(shape.id for shape in smallest)
+        self._movable_shapes = list(filter(is_touchable, editor.selected_shapes))
 
     def double_click(self, pointer: PointerEvent) -> None:
-        if (grip := self.handle_at(pointer)) and grip.is_new and self._grip and self._grip.is_new:
-            self._reshape(
-                "Insert a vertex", grip.shape, hit_testing.move_handle(grip, grip.position)
-            )
+        """Insert a vertex, if both presses were on an edge."""
+        first = self._pressed_handle
+        handle = self.handle_at(pointer)
+        if first and first.is_new and handle and handle.is_new:
+            reshaped = hit_testing.move_handle(handle, handle.position)
+            self._commit_if_valid("Insert a vertex", handle.shape, reshaped)
         else:
             self.press(pointer)
 
     def click(self, pointer: PointerEvent) -> None:
-        ids = [shape.id for shape in self._under]
-        selection = self.editor.selected_ids
         if pointer.shift_held:
-            self.editor.select(selection ^ set(ids[:1]))
-        elif self._cycles and not self._grip:
-            again = self._is_again(pointer)
-            now = [n for n, one in enumerate(ids) if {one} == selection]
-            self.editor.select([ids[(now[0] + 1) % len(ids) if now and again else 0]])
-        self._last = pointer
+            toggled_ids = {shape.id for shape in self._pressed_shapes[:1]}
+            self.editor.select(self.editor.selected_ids ^ toggled_ids)
+        elif self._pressed_on_selection and not self._pressed_handle:
+            self.editor.select([self._next_in_cycle(pointer).id])
+        self._previous_click = pointer
 
     def right_click(self, pointer: PointerEvent) -> bool:
-        if (grip := self.handle_at(pointer)) and not grip.is_new:
-            self._reshape("Delete a vertex", grip.shape, hit_testing.move_handle(grip, None))
+        """Delete a vertex, or else select the shape that the canvas's menu is to act on."""
+        handle = self.handle_at(pointer)
+        if handle and not handle.is_new:
+            reshaped = hit_testing.move_handle(handle, None)
+            self._commit_if_valid("Delete a vertex", handle.shape, reshaped)
             return True
-        under = [
-            shape.id for shape in hit_testing.shapes_at(self.editor.photo_labels.shapes, pointer)
-        ]
-        if not self.editor.selected_ids & set(under[:1]):
-            self.editor.select(under[:1])
+        smallest = hit_testing.shapes_at(self.editor.photo_labels.shapes, pointer)[:1]
+        if not any(shape.id in self.editor.selected_ids for shape in smallest):
+            self.editor.select(shape.id for shape in smallest)
         return False
 
     def drag(self, start: PointerEvent, pointer: PointerEvent) -> None:
         assert self.editor.loaded_photo is not None
-        if grip := self._grip:
-            point = grip.position + pointer.position - start.position
-            free = grip.shape.kind is ShapeKind.ELLIPSE  # a plate may run out of the photo
-            shape = hit_testing.move_handle(grip, point if free else self.clamp_to_photo(point))
-            if _fault(shape) is None:
-                self.preview_shapes = {shape.id: shape}
-        elif self._under and self._moving and not start.shift_held:
-            by = clamp_offset(
-                self._moving,
-                pointer.position - start.position,
-                self.editor.loaded_photo.photo.frame,
-            )
-            self.preview_shapes = {shape.id: shape.translated(by) for shape in self._moving}
+        if handle := self._pressed_handle:
+            point: Floats = handle.position + pointer.position - start.position
+            if handle.shape.kind is not ShapeKind.ELLIPSE:  # a plate may run out of the photo
+                point = self.clamp_to_photo(point)
+            reshaped = hit_testing.move_handle(handle, point)
+            if _validation_error(reshaped) is None:
+                self.preview_shapes = {reshaped.id: reshaped}
+        elif self._pressed_shapes and self._movable_shapes and not start.shift_held:
+            shapes = self._movable_shapes
+            frame = self.editor.loaded_photo.photo.frame
+            offset = clamp_offset(shapes, pointer.position - start.position, frame)
+            self.preview_shapes = {shape.id: shape.translated(offset) for shape in shapes}
         else:
             self.rubber_band = np.array([start.position, pointer.position])
 
     def drop(self, start: PointerEvent, pointer: PointerEvent) -> None:
         if self.rubber_band is not None:
-            within = hit_testing.shapes_within(self.editor.photo_labels.shapes, self.rubber_band)
-            self.editor.select(self.editor.selected_ids | {shape.id for shape in within})
+            enclosed = hit_testing.shapes_within(self.editor.photo_labels.shapes, self.rubber_band)
+            self.editor.select(self.editor.selected_ids | {shape.id for shape in enclosed})
             return
         title = "Move"
-        if self._grip:
-            title = "Insert a vertex" if self._grip.is_new else "Move a vertex"
-        moved = [shape for shape in self._moving if shape.id in self.preview_shapes]
-        self.editor.commit(
-            title, [RecordChange(shape, self.preview_shapes[shape.id]) for shape in moved]
-        )
+        if self._pressed_handle:
+            title = "Insert a vertex" if self._pressed_handle.is_new else "Move a vertex"
+        changes = [
+            RecordChange(shape, self.preview_shapes[shape.id])
+            for shape in self._movable_shapes
+            if shape.id in self.preview_shapes
+        ]
+        self.editor.commit(title, changes)
 
     def end_drag(self) -> None:
         """Put down what is being dragged, so that a command acts on the shape as it is seen."""
@@ -114,23 +122,35 @@ class SelectTool(Tool):
             self.release(self.pointer)
 
     def cancel(self) -> bool:
-        busy = super().cancel()
-        if not busy and self.editor.selected_ids:
+        """Give up the drag, or else clear the selection."""
+        if super().cancel():
+            return True
+        if self.editor.selected_ids:
             self.editor.select(())
             return True
-        return busy
+        return False
 
-    def _is_again(self, pointer: PointerEvent) -> bool:
-        return self._last is not None and pointer.distance_in_radii(self._last.position) <= 1
+    def _is_at_previous_click(self, pointer: PointerEvent) -> bool:
+        previous = self._previous_click
+        return previous is not None and pointer.distance_in_radii(previous.position) <= 1
 
-    def _reshape(self, title: str, before: Shape, after: Shape) -> None:
-        if fault := _fault(after):
-            self.editor.show_status(fault.capitalize())
+    def _next_in_cycle(self, pointer: PointerEvent) -> Shape:
+        """Clicks in one place go through the shapes there, from the smallest up."""
+        shapes = self._pressed_shapes
+        if self._is_at_previous_click(pointer):
+            for index, shape in enumerate(shapes):
+                if self.editor.selected_ids == {shape.id}:
+                    return shapes[(index + 1) % len(shapes)]
+        return shapes[0]
+
+    def _commit_if_valid(self, title: str, before: Shape, after: Shape) -> None:
+        if error := _validation_error(after):
+            self.editor.show_status(error.capitalize())
         else:
             self.editor.commit(title, [RecordChange(before, after)])
 
 
-def _fault(shape: Shape) -> str | None:
+def _validation_error(shape: Shape) -> str | None:
     try:
         shape.validate()
     except ValueError as error:
