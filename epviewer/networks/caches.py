@@ -1,9 +1,7 @@
 """The networks' outputs kept on disk, so that no patch of a photo goes through them twice."""
 
-import hashlib
 import zipfile
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,47 +9,73 @@ from typing import Any
 import numpy as np
 
 from epviewer.records.raw_detections import PatchDetector, RawDetections, memoise_detector
-from epviewer.util.files import atomic_write
+from epviewer.util.files import atomic_write, file_sha256
+
+NAME_LENGTH = 24  # hexadecimal digits of a photo's hash
 
 
 def photo_cache_path(folder: Path, photo: Path) -> Path:
-    """Named by the photo's content, so that an edited photo is looked at again."""
-    with photo.open("rb") as file:
-        return folder / hashlib.file_digest(file, "sha256").hexdigest()[:24]
+    """Where a photo's outputs are cached: under its hash, so that an edited photo starts anew."""
+    return folder / file_sha256(photo)[:NAME_LENGTH]
 
 
-def kept_arrays(path: Path, make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    """A file that is missing or damaged is made again."""
-    return _read(path) or _written(path, make())
+def kept_arrays(path: Path, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """The arrays in an .npz file, which are computed and written if it is missing or damaged."""
+    arrays = _read_arrays(path)
+    if not arrays:
+        arrays = compute()
+        _write_arrays(path, arrays)
+    return arrays
 
 
-def disk_cached_detector(folder: Path, make_looker: Callable[[], PatchDetector]) -> PatchDetector:
-    """`folder` is the photo's own. `make_looker` is called at the first look that is not there."""
-    looker = cache(make_looker)
+def disk_cached_detector(folder: Path, make_detector: Callable[[], PatchDetector]) -> PatchDetector:
+    """A patch detector that caches each annocell's raw detections in `folder`, the photo's own.
 
-    def look(cells: Sequence[int]) -> list[RawDetections]:
-        kept = {cell: _read(folder / f"{cell}.npz") for cell in cells}
-        if new := [cell for cell in kept if not kept[cell]]:
-            for cell, fresh in zip(new, looker()(new), strict=True):
-                kept[cell] = _written(folder / f"{cell}.npz", asdict(fresh))
-        found = (kept[cell] for cell in cells)
-        return [
-            RawDetections(k["networks"], k["boxes"], k["scores"], float(k["seconds"]))
-            for k in found
-        ]
+    `make_detector` is not called until an annocell is asked for that is not there.
+    """
+    get_detector = cache(make_detector)
 
-    return memoise_detector(look)
+    def detect(cells: Sequence[int]) -> list[RawDetections]:
+        arrays_by_cell = {cell: _read_arrays(folder / f"{cell}.npz") for cell in cells}
+        new_cells = [cell for cell, arrays in arrays_by_cell.items() if not arrays]
+        if new_cells:
+            patch_detector = get_detector()
+            for cell, detections in zip(new_cells, patch_detector(new_cells), strict=True):
+                arrays_by_cell[cell] = _to_arrays(detections)
+                _write_arrays(folder / f"{cell}.npz", arrays_by_cell[cell])
+        return [_from_arrays(arrays_by_cell[cell]) for cell in cells]
+
+    return memoise_detector(detect)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _to_arrays(detections: RawDetections) -> dict[str, Any]:
+    """The keys are in users' caches, so they do not follow the fields' names."""
+    return {
+        "networks": detections.networks,
+        "boxes": detections.boxes,
+        "scores": detections.scores,
+        "seconds": detections.seconds,
+    }
+
+
+def _from_arrays(arrays: dict[str, Any]) -> RawDetections:
+    return RawDetections(
+        networks=arrays["networks"],
+        boxes=arrays["boxes"],
+        scores=arrays["scores"],
+        seconds=float(arrays["seconds"]),
+    )
+
+
+def _read_arrays(path: Path) -> dict[str, Any]:
+    """Empty if the file is missing or damaged."""
     try:
-        with np.load(path, allow_pickle=False) as kept:
-            return dict(kept)
+        with np.load(path, allow_pickle=False) as archive:
+            return dict(archive)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         return {}
 
 
-def _written(path: Path, arrays: dict[str, Any]) -> dict[str, Any]:
-    with atomic_write(path) as draft:
-        np.savez(draft, **arrays)
-    return arrays
+def _write_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    with atomic_write(path) as temporary:
+        np.savez(temporary, **arrays)

@@ -13,14 +13,15 @@ R = TypeVar("R")
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    present = {
+    """The device of this name or, for "auto", the best there is."""
+    is_available = {
         "cuda": torch.cuda.is_available(),
         "mps": torch.backends.mps.is_available(),
         "cpu": True,
     }
     if name == "auto":
-        name = next(device for device, there in present.items() if there)
-    if not present[name]:
+        name = next(device for device, available in is_available.items() if available)
+    if not is_available[name]:
         raise UserError(f"device {name}: this computer has no such GPU; choose cpu")
     return torch.device(name)
 
@@ -36,8 +37,10 @@ def fast_precision(device: torch.device) -> torch.dtype:
     """Half precision, but not on a CPU that lacks it: emulated, it is slower than float32."""
     if device.type == "cpu":
         return torch.bfloat16 if has_bfloat16() else torch.float32
-    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.bfloat16 if native else torch.float16
+    has_native_bfloat16 = device.type == "cuda" and torch.cuda.is_bf16_supported(
+        including_emulation=False
+    )
+    return torch.bfloat16 if has_native_bfloat16 else torch.float16
 
 
 @dataclass
@@ -47,6 +50,7 @@ class BatchRunner:
     size: int
 
     def __call__(self, work: Callable[[Sequence[T]], R], items: Sequence[T]) -> list[R]:
+        """The result of `work` for each batch of the items, in order."""
         results = []
         start = 0
         while start < len(items):

@@ -10,23 +10,32 @@ from epviewer.geometry.arrays import Pixels
 
 
 def to_image_tensor(pixels: Pixels, device: torch.device) -> Tensor:
+    """A batch of one image, from pixels of shape (height, width, 3)."""
     return torch.tensor(pixels, device=device)[None].permute(0, 3, 1, 2)
 
 
 def resize_images(images: Tensor, height: int, width: int) -> Tensor:
-    """As Pillow's bicubic filter. Only the CPU can do that in bytes."""
-    given = images if can_resize_bytes(images.device) else images.float()
-    given = given.contiguous(memory_format=torch.channels_last)
-    result = functional.interpolate(given, (height, width), mode="bicubic", antialias=True)
-    return result.round_().clamp_(0, 255).byte() if result.is_floating_point() else result
+    """Resize a batch as Pillow's bicubic filter does."""
+    inputs = images if can_resize_bytes(images.device) else images.float()
+    inputs = inputs.contiguous(memory_format=torch.channels_last)
+    resized = functional.interpolate(inputs, (height, width), mode="bicubic", antialias=True)
+    return resized.round_().clamp_(0, 255).byte() if resized.is_floating_point() else resized
 
 
 def can_resize_bytes(device: torch.device) -> bool:
+    """Whether torch resizes bytes on this device. Elsewhere they go through floats."""
     return device.type == "cpu"
 
 
 def standardised(
-    images: Tensor, mean: Sequence[float], spread: Sequence[float], precision: torch.dtype
+    images: Tensor, mean: Sequence[float], std: Sequence[float], precision: torch.dtype
 ) -> Tensor:
-    low, step = (255 * torch.tensor(v, device=images.device).view(3, 1, 1) for v in (mean, spread))
-    return images.float().sub_(low).div_(step).to(precision, memory_format=torch.channels_last)
+    """A batch as a network's input. `mean` and `std` are by channel, for values from 0 to 1."""
+    byte_mean = 255 * torch.tensor(mean, device=images.device).view(3, 1, 1)
+    byte_std = 255 * torch.tensor(std, device=images.device).view(3, 1, 1)
+    return (
+        images.float()
+        .sub_(byte_mean)
+        .div_(byte_std)
+        .to(precision, memory_format=torch.channels_last)
+    )

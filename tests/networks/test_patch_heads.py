@@ -60,6 +60,7 @@ def test_ten_crops_are_torchvision_s():
 
 
 @pytest.mark.usefixtures("precision")
+@pytest.mark.download
 def test_vgg16_averages_its_answers_over_ten_crops(photo, tmp_path):
     import timm
 
@@ -81,6 +82,7 @@ def test_vgg16_averages_its_answers_over_ten_crops(photo, tmp_path):
 
 
 @pytest.mark.usefixtures("precision")
+@pytest.mark.download
 def test_a_batch_gives_the_answers_that_single_questions_do(photo):
     detector = load_detector(None, Recipe.DISSERTATION, "cpu")
     cells = np.arange(40, 1000, 48)
@@ -94,6 +96,7 @@ def test_a_batch_gives_the_answers_that_single_questions_do(photo):
 
 
 @pytest.mark.usefixtures("precision")
+@pytest.mark.download
 def test_the_segmenter_outlines_a_plate():
     plate = Ellipse(220, 300, 130, 70)
     image = Image.new("RGB", (800, 500), (120, 80, 40))
@@ -103,12 +106,13 @@ def test_the_segmenter_outlines_a_plate():
     embedding = segmenter.embed(np.asarray(image), np.array([0, 0, *image.size]))
     (outline,) = segmenter.segment(embedding, SegmenterPrompt(positive_points=((220, 300),)))
 
-    true = shapely.Polygon(plate.rim_points(200))
-    found = shapely.Polygon(outline)
-    assert found.intersection(true).area > 0.95 * found.union(true).area
+    expected = shapely.Polygon(plate.rim_points(200))
+    outlined = shapely.Polygon(outline)
+    assert outlined.intersection(expected).area > 0.95 * outlined.union(expected).area
 
 
 @pytest.mark.usefixtures("precision")
+@pytest.mark.download
 def test_the_heads_learn_to_tell_two_kinds_of_patch_apart(tmp_path, rng):
     trunk = Trunk("dinov2-112", torch.device("cpu"))
     store = TokenStore(tmp_path / "tokens", trunk)
@@ -134,14 +138,15 @@ def test_the_heads_learn_to_tell_two_kinds_of_patch_apart(tmp_path, rng):
 
     heads = PatchHeads(store.shape[1], 1)
     heads.load_state_dict(safetensors.torch.load_file(fitted))
-    chances = heads(store.read(np.arange(8)).float()).present[:, 0].sigmoid()
-    assert chances.tolist() == pytest.approx(is_white.astype(float), abs=0.2)
+    probabilities = heads(store.read(np.arange(8)).float()).present[:, 0].sigmoid()
+    assert probabilities.tolist() == pytest.approx(is_white.astype(float), abs=0.2)
 
 
 def test_the_precision_follows_the_processor(precision):
     assert devices.fast_precision(torch.device("cpu")) is getattr(torch, precision)
 
 
+@pytest.mark.slow
 def test_bfloat16_is_not_used_where_onednn_is_kept_from_it():
     script = "from epviewer.networks.devices import has_bfloat16; print(has_bfloat16())"
     limited = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
@@ -160,6 +165,7 @@ def test_a_gpu_is_used_when_there_is_one(monkeypatch, cuda, mps, chosen):
 
 @pytest.mark.gpu
 @pytest.mark.skipif(not HAS_GPU, reason="no GPU")
+@pytest.mark.download
 def test_a_gpu_answers_as_the_cpu_does(detector, photo):
     on_gpu = load_detector(None, Recipe.DISSERTATION).networks.predict_all_cells(photo)
     assert np.abs(on_gpu - detector.networks.predict_all_cells(photo)).mean() < 0.01
@@ -171,17 +177,23 @@ def download_from(port, tmp_path):
         from epviewer.networks.download import cached_file
         from epviewer.util.errors import UserError
         try:
-            print(cached_file("some/model", lambda *report: print(*report)).stat().st_size)
+            print(cached_file("some/model", lambda *progress: print(*progress)).stat().st_size)
         except UserError as error:
             print(error)
     """
-    clean = {k: v for k, v in os.environ.items() if not k.upper().endswith("_PROXY")}
+    without_proxies = {
+        name: value for name, value in os.environ.items() if not name.upper().endswith("_PROXY")
+    }
     hub = {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "HF_HUB_CACHE": str(tmp_path)}
-    done = subprocess.run(
-        [sys.executable, "-c", script], env=clean | hub, capture_output=True, text=True, check=True
+    process = subprocess.run(
+        [sys.executable, "-c", script],
+        env=without_proxies | hub,
+        capture_output=True,
+        text=True,
+        check=True,
     )
-    assert done.stderr == ""
-    return done.stdout.splitlines()
+    assert process.stderr == ""
+    return process.stdout.splitlines()
 
 
 class Hub(http.server.BaseHTTPRequestHandler):
@@ -200,6 +212,7 @@ class Hub(http.server.BaseHTTPRequestHandler):
         pass
 
 
+@pytest.mark.slow
 def test_weights_are_downloaded_once_with_progress_and_then_need_no_network(tmp_path):
     with http.server.HTTPServer(("127.0.0.1", 0), Hub) as server:
         threading.Thread(target=server.serve_forever).start()
@@ -212,6 +225,7 @@ def test_weights_are_downloaded_once_with_progress_and_then_need_no_network(tmp_
     assert download_from(server.server_port, tmp_path) == ["25000000"]
 
 
+@pytest.mark.slow
 def test_no_network_for_a_download_is_one_clear_line(tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

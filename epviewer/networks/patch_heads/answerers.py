@@ -18,6 +18,8 @@ from epviewer.util.errors import UserError, cause
 
 
 class PatchNetworks:
+    """A trunk with trained heads: CatNet, ScaleNet and TableNet (section 5.1)."""
+
     def __init__(self, trunk: Trunk, heads_file: Path, category_count: int) -> None:
         self.trunk = trunk
         self.category_count = category_count
@@ -30,47 +32,55 @@ class PatchNetworks:
         self._heads.eval().to(trunk.device)
 
     def predict(self, patches: Pixels) -> Floats:
-        """One row a patch: CatNet's proportions, ScaleNet's, then TableNet's probability."""
+        """A row for each patch: CatNet's proportions, ScaleNet's, then TableNet's probability.
+
+        `patches` has the shape (n, size, size, 3).
+        """
         return self.predict_in_batches(lambda rows: patches[list(rows)], range(len(patches)))
 
     @torch.no_grad()
     def predict_in_batches(
-        self, cut: Callable[[Sequence[int]], Pixels | torch.Tensor], numbers: Sequence[int]
+        self, cut_patches: Callable[[Sequence[int]], Pixels | torch.Tensor], indices: Sequence[int]
     ) -> Floats:
-        """The same, for patches that are cut a batch at a time."""
+        """As `predict`, for patches that are cut a batch of `indices` at a time."""
 
-        def batch(some: Sequence[int]) -> torch.Tensor:
-            views = self.trunk.preprocess(cut(some))
-            return torch.stack([self._one_view(view) for view in views]).mean(dim=0)
+        def predict_batch(batch: Sequence[int]) -> torch.Tensor:
+            views = self.trunk.preprocess(cut_patches(batch))
+            return torch.stack([self._predict_view(view) for view in views]).mean(dim=0)
 
-        return torch.cat(self.trunk.run_batches(batch, numbers)).cpu().numpy()
+        return torch.cat(self.trunk.run_batches(predict_batch, indices)).cpu().numpy()
 
-    def _one_view(self, view: torch.Tensor) -> torch.Tensor:
+    def _predict_view(self, view: torch.Tensor) -> torch.Tensor:
         logits = self._heads(self.trunk.encode(view).float())
         parts = [logits.category.softmax(1), logits.scale.softmax(1), logits.table.sigmoid()]
         return torch.column_stack(parts)
 
     def predict_all_cells(self, photo: Photo) -> Floats:
         """A row of `predict` for each annocell. Those that are all padding get zeros."""
-        askable = annocells.overlaps_photo(photo.frame)
+        is_askable = annocells.overlaps_photo(photo.frame)
         patches = AnnocellCutter(photo, self.trunk.spec.patch_size, self.trunk.device)
-        some = self.predict_in_batches(patches.cut, np.flatnonzero(askable).tolist())
-        every = np.zeros((annocells.CELL_COUNT, some.shape[1]))
-        every[askable] = some
-        return every
+        outputs = self.predict_in_batches(patches.cut, np.flatnonzero(is_askable).tolist())
+        all_outputs = np.zeros((annocells.CELL_COUNT, outputs.shape[1]))
+        all_outputs[is_askable] = outputs
+        return all_outputs
 
     def make_answerer(self, photo: Photo) -> "PatchHeadAnswerer":
         return PatchHeadAnswerer(self, photo)
 
 
 def outputs_to_answers(cells: Ints, outputs: Floats) -> Answers:
-    """Name the columns of `PatchNetworks.outputs`."""
+    """Split rows of `PatchNetworks.predict` into the three networks' answers."""
     first_scale = -1 - len(annocells.SCALE_RATIOS)
-    return Answers(cells, outputs[:, :first_scale], outputs[:, first_scale:-1], outputs[:, -1])
+    return Answers(
+        cells,
+        categories=outputs[:, :first_scale],
+        scales=outputs[:, first_scale:-1],
+        table=outputs[:, -1],
+    )
 
 
 class PrecomputedAnswerer:
-    """Gives back answers that were worked out earlier, by `PatchNetworks.every_output`."""
+    """Gives back answers that were worked out earlier, by `PatchNetworks.predict_all_cells`."""
 
     patch_count = 0
 
@@ -82,23 +92,27 @@ class PrecomputedAnswerer:
 
 
 class PatchHeadAnswerer:
-    """No annocell goes through the trunk twice."""
+    """Answers questions about one photo. No annocell goes through the trunk twice."""
 
     def __init__(self, networks: PatchNetworks, photo: Photo) -> None:
         self._networks = networks
         trunk = networks.trunk
-        self._cut = AnnocellCutter(photo, trunk.spec.patch_size, trunk.device).cut
-        columns = networks.category_count + len(annocells.SCALE_RATIOS) + 2
-        self._outputs = np.zeros((annocells.CELL_COUNT, columns))
-        self._known = np.zeros(annocells.CELL_COUNT, bool)
+        self._cut_patches = AnnocellCutter(photo, trunk.spec.patch_size, trunk.device).cut
+        # One more for CatNet's "no object", and one for TableNet.
+        column_count = networks.category_count + len(annocells.SCALE_RATIOS) + 2
+        self._outputs = np.zeros((annocells.CELL_COUNT, column_count))
+        self._is_predicted = np.zeros(annocells.CELL_COUNT, bool)
 
     @property
     def patch_count(self) -> int:
-        return int(self._known.sum())
+        """How many annocells have gone through the trunk."""
+        return int(self._is_predicted.sum())
 
     def ask(self, cells: Ints) -> Answers:
-        new = cells[~self._known[cells]]
-        if len(new):
-            self._outputs[new] = self._networks.predict_in_batches(self._cut, new.tolist())
-            self._known[new] = True
+        new_cells = cells[~self._is_predicted[cells]]
+        if len(new_cells):
+            self._outputs[new_cells] = self._networks.predict_in_batches(
+                self._cut_patches, new_cells.tolist()
+            )
+            self._is_predicted[new_cells] = True
         return outputs_to_answers(cells, self._outputs[cells])

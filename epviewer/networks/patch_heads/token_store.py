@@ -17,23 +17,26 @@ class TokenStore:
         self._path = path
         self._trunk = trunk
         size = trunk.spec.patch_size
-        self.shape = tuple(self._tokens(np.zeros((1, size, size, 3), np.uint8)).shape[1:])
-        self.row_bytes = 2 * self.shape[0] * self.shape[1]
+        blank_patch = np.zeros((1, size, size, 3), np.uint8)
+        self.shape = tuple(self._encode(blank_patch).shape[1:])  # of a row: (tokens, width)
+        self.row_bytes = np.dtype(np.float16).itemsize * self.shape[0] * self.shape[1]
         path.touch()
 
     def __len__(self) -> int:
         return self._path.stat().st_size // self.row_bytes
 
     def append(self, patches: Pixels) -> None:
+        """Encode patches of shape (n, size, size, 3), and add a row for each."""
         with self._path.open("rb+") as file:
             file.seek(len(self) * self.row_bytes)
 
             def write(rows: Sequence[int]) -> None:
-                file.write(self._tokens(patches[list(rows)]).half().cpu().numpy().tobytes())
+                file.write(self._encode(patches[list(rows)]).half().cpu().numpy().tobytes())
 
             self._trunk.run_batches(write, range(len(patches)))
 
     def read(self, rows: Ints) -> torch.Tensor:
+        """The tokens of some rows, of shape (rows, tokens, width)."""
         # Plain reads, because the pages of a memory map would count as this process's memory.
         tokens = np.empty((len(rows), *self.shape), np.float16)
         with self._path.open("rb", buffering=0) as file:
@@ -42,5 +45,5 @@ class TokenStore:
                 file.readinto(target.data)
         return torch.from_numpy(tokens)
 
-    def _tokens(self, patches: Pixels) -> torch.Tensor:
+    def _encode(self, patches: Pixels) -> torch.Tensor:
         return self._trunk.encode(self._trunk.preprocess(patches)[0])
