@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from epviewer.geometry.arrays import Bools, Floats
+from epviewer.geometry.arrays import TINY, Bools, Floats
 
 
 def sides(boxes: Floats) -> Floats:
@@ -11,7 +11,7 @@ def sides(boxes: Floats) -> Floats:
 
 
 def longest_side(boxes: Floats) -> Floats:
-    """What the dissertation calls an object's scale."""
+    """The larger of width and height, which the dissertation calls an object's scale."""
     return np.asarray(sides(boxes).max(axis=-1))
 
 
@@ -31,30 +31,34 @@ def intersection(a: Floats, b: Floats) -> Floats:
 
 
 def _shared_area(a: Floats, b: Floats) -> Floats:
-    """Edge by edge, since NumPy is several times slower along an axis of two."""
-    wide = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
-    high = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
-    return np.asarray(np.maximum(wide, 0.0) * np.maximum(high, 0.0))
+    """The area of the `intersection`. NumPy is several times quicker edge by edge."""
+    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
+    return np.asarray(np.maximum(width, 0.0) * np.maximum(height, 0.0))
 
 
 def covered_share(covered: Floats, cover: Floats) -> Floats:
-    """The share of the area of `covered` that lies inside `cover`."""
-    return _shared_area(covered, cover) / np.maximum(area(covered), 1e-300)
+    """The fraction of the area of `covered` that lies inside `cover`."""
+    return _shared_area(covered, cover) / np.maximum(area(covered), TINY)
 
 
 def iou(a: Floats, b: Floats) -> Floats:
+    """Intersection over union."""
     shared = _shared_area(a, b)
-    return shared / np.maximum(area(a) + area(b) - shared, 1e-300)
+    return shared / np.maximum(area(a) + area(b) - shared, TINY)
 
 
-def contains(outer: Floats, inner: Floats, slack: float = 1e-9) -> Bools:
-    low, high = inner[..., :2] + slack, inner[..., 2:] - slack
-    before = (outer[..., 0] <= low[..., 0]) & (outer[..., 1] <= low[..., 1])
-    return np.asarray(before & (outer[..., 2] >= high[..., 0]) & (outer[..., 3] >= high[..., 1]))
+def contains(outer: Floats, inner: Floats, tolerance: float = 1e-9) -> Bools:
+    """Whether `inner` lies within `outer`, or sticks out by no more than the tolerance."""
+    low = inner[..., :2] + tolerance
+    high = inner[..., 2:] - tolerance
+    starts_before = (outer[..., 0] <= low[..., 0]) & (outer[..., 1] <= low[..., 1])
+    ends_after = (outer[..., 2] >= high[..., 0]) & (outer[..., 3] >= high[..., 1])
+    return np.asarray(starts_before & ends_after)
 
 
 def bounding_box(points: Floats) -> Floats:
-    """The smallest box that holds points of shape (..., n, 2)."""
+    """The smallest box that contains points of shape (..., n, 2)."""
     return np.concatenate([points.min(axis=-2), points.max(axis=-2)], axis=-1)
 
 
@@ -64,5 +68,8 @@ def corners(box: Floats) -> Floats:
 
 
 def smallest_containing(boxes: Floats, point: Floats) -> int | None:
-    holds = contains(boxes, np.tile(point, 2))
-    return int(np.where(holds, area(boxes), np.inf).argmin()) if holds.any() else None
+    """The index of the smallest of boxes (n, 4) that contains the point, if any does."""
+    is_containing = contains(boxes, np.tile(point, 2))
+    if not is_containing.any():
+        return None
+    return int(np.where(is_containing, area(boxes), np.inf).argmin())

@@ -23,6 +23,8 @@ from epviewer.util.stored_names import stored_as
 )
 @dataclass(frozen=True)
 class Camera:
+    """A pinhole camera with square pixels, placed in the table frame."""
+
     position: tuple[float, float, float]
     yaw: float  # radians from the table's x axis towards its y axis
     pitch: float  # radians below the horizontal: pi / 2 looks straight down
@@ -34,18 +36,28 @@ class Camera:
     def from_axes(
         cls, axes: Floats, position: Floats, focal: float, principal: tuple[float, float]
     ) -> Self:
+        """The camera whose `axes` are these rows, shape (3, 3)."""
         right, _, forward = axes
         yaw = float(np.arctan2(forward[1], forward[0]))
         pitch = float(np.arctan2(-forward[2], np.hypot(*forward[:2])))
-        level = cls(tuple(position.tolist()), yaw, pitch, 0.0, focal, principal)
+        level = cls(
+            position=tuple(position.tolist()),
+            yaw=yaw,
+            pitch=pitch,
+            roll=0.0,
+            focal=focal,
+            principal=principal,
+        )
         cos, sin, _ = level.axes @ right
         return replace(level, roll=float(np.arctan2(sin, cos)))
 
     @property
     def axes(self) -> Floats:
         """Rows: the image's right and down and the line of sight, in the table frame."""
-        flat = np.cos(self.pitch)
-        forward = np.array([flat * np.cos(self.yaw), flat * np.sin(self.yaw), -np.sin(self.pitch)])
+        horizontal = np.cos(self.pitch)
+        forward = np.array(
+            [horizontal * np.cos(self.yaw), horizontal * np.sin(self.yaw), -np.sin(self.pitch)]
+        )
         right = np.array([np.sin(self.yaw), -np.cos(self.yaw), 0.0])
         down = np.cross(forward, right)
         cos, sin = np.cos(self.roll), np.sin(self.roll)
@@ -55,9 +67,9 @@ class Camera:
     def matrix(self) -> Floats:
         """The 3 x 4 projection of eq. A.1. Its last row gives a point's depth."""
         x0, y0 = self.principal
-        calibration = np.array([[self.focal, 0, x0], [0, self.focal, y0], [0, 0, 1]])
+        intrinsics = np.array([[self.focal, 0, x0], [0, self.focal, y0], [0, 0, 1]])
         axes = self.axes
-        return np.asarray(calibration @ np.column_stack([axes, -axes @ self.position]))
+        return np.asarray(intrinsics @ np.column_stack([axes, -axes @ self.position]))
 
     def homography(self, height: float = 0.0) -> Floats:
         """From the plane `height` metres above the table to the image (eq. A.2)."""
@@ -72,9 +84,13 @@ def project_points(matrix: Floats, points: Floats) -> Floats:
 
 
 def homography_between(source: Floats, target: Floats) -> Floats:
-    """The one that takes four points to four others. The first of them gets a positive depth."""
+    """The homography that takes four points to four others, each of shape (4, 2).
+
+    The first point gets a positive depth.
+    """
 
     def from_basis(points: Floats) -> Floats:
+        """The homography from (1, 0, 0), (0, 1, 0), (0, 0, 1) and (1, 1, 1) to the points."""
         columns = np.vstack([points.T, np.ones(4)])
         return np.asarray(columns[:, :3] * np.linalg.solve(columns[:, :3], columns[:, 3]))
 
@@ -83,7 +99,8 @@ def homography_between(source: Floats, target: Floats) -> Floats:
 
 
 def back_project(homography: Floats, pixels: Floats) -> Floats:
-    """Pixels back to the plane. Those on the horizon or above it become NaN."""
+    """Map pixels (..., 2) back to the plane. Those on the horizon or above it become NaN."""
     inverse = np.linalg.inv(homography)
     mapped = pixels @ inverse[:, :2].T + inverse[:, 2]
-    return np.asarray(mapped[..., :2] / np.where(mapped[..., 2:] > 0, mapped[..., 2:], np.nan))
+    divisors = np.where(mapped[..., 2:] > 0, mapped[..., 2:], np.nan)
+    return np.asarray(mapped[..., :2] / divisors)

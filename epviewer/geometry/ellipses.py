@@ -6,13 +6,19 @@ from typing import Self
 import cv2
 import numpy as np
 
-from epviewer.geometry.arrays import Floats
+from epviewer.geometry.arrays import TINY, Floats
 from epviewer.util.stored_names import stored_as
+
+_MIN_SINGULAR_VALUE = 1e-9  # below it, five points do not determine one conic
+_MIN_DISCRIMINANT = 1e-9  # below it, a conic is a parabola or a hyperbola
+_FIT_RADIUS = 100  # to which points are scaled for OpenCV
 
 
 @stored_as("Ellipse", x="x", y="y", major="major", minor="minor", angle="angle")
 @dataclass(frozen=True)
 class Ellipse:
+    """An ellipse by its centre, its two radii and its direction."""
+
     x: float
     y: float
     major: float  # radii
@@ -21,33 +27,48 @@ class Ellipse:
 
     @classmethod
     def from_conic(cls, conic: Floats) -> Self:
-        """Raises ValueError for a conic that is no ellipse."""
+        """The ellipse of a symmetric 3 x 3 conic matrix. Raises ValueError if it is none."""
         quadratic = conic[:2, :2]
         linear = conic[:2, 2]
         if np.linalg.det(quadratic) <= 0:
             raise ValueError("the conic is not an ellipse")
         centre = -np.linalg.solve(quadratic, linear)
         # The eigenvalues give the radii only once the conic is -1 at the centre.
-        values, vectors = np.linalg.eigh(quadratic / -(conic[2, 2] + linear @ centre))
-        if values[0] <= 0:
+        value_at_centre = conic[2, 2] + linear @ centre
+        eigenvalues, eigenvectors = np.linalg.eigh(quadratic / -value_at_centre)
+        if eigenvalues[0] <= 0:
             raise ValueError("the conic has no real points")
-        major, minor = values**-0.5
-        angle = np.arctan2(vectors[1, 0], vectors[0, 0]) % np.pi
-        return cls(float(centre[0]), float(centre[1]), float(major), float(minor), float(angle))
+        major, minor = eigenvalues**-0.5
+        angle = np.arctan2(eigenvectors[1, 0], eigenvectors[0, 0]) % np.pi
+        return cls(
+            x=float(centre[0]),
+            y=float(centre[1]),
+            major=float(major),
+            minor=float(minor),
+            angle=float(angle),
+        )
 
     @classmethod
     def from_five_points(cls, points: Floats) -> Self:
-        """The one conic through five points. Raises ValueError if that is no ellipse."""
+        """The one conic through five points, shape (5, 2). Raises ValueError if no ellipse."""
         mean = points.mean(axis=0)
-        reach = max(np.abs(points - mean).max(), 1e-300)
-        x, y = ((points - mean) / reach).T
-        _, values, vectors = np.linalg.svd(np.column_stack([x * x, x * y, y * y, x, y, x**0]))
-        a, b, c, d, e, f = vectors[-1]
-        if values[-1] < 1e-9 or 4 * a * c - b * b < 1e-9:
+        scale = max(np.abs(points - mean).max(), TINY)
+        x, y = ((points - mean) / scale).T
+        # The conic is a x^2 + b x y + c y^2 + d x + e y + f = 0.
+        terms = np.column_stack([x * x, x * y, y * y, x, y, np.ones_like(x)])
+        _, singular_values, singular_vectors = np.linalg.svd(terms)
+        a, b, c, d, e, f = singular_vectors[-1]
+        if singular_values[-1] < _MIN_SINGULAR_VALUE or 4 * a * c - b * b < _MIN_DISCRIMINANT:
             raise ValueError("no ellipse passes through these five points")
-        unit = cls.from_conic(np.array([[2 * a, b, d], [b, 2 * c, e], [d, e, 2 * f]]))
-        centre_x, centre_y = (np.array([unit.x, unit.y]) * reach + mean).tolist()
-        return cls(centre_x, centre_y, unit.major * reach, unit.minor * reach, unit.angle)
+        normalised = cls.from_conic(np.array([[2 * a, b, d], [b, 2 * c, e], [d, e, 2 * f]]))
+        centre_x, centre_y = (np.array([normalised.x, normalised.y]) * scale + mean).tolist()
+        return cls(
+            x=centre_x,
+            y=centre_y,
+            major=normalised.major * scale,
+            minor=normalised.minor * scale,
+            angle=normalised.angle,
+        )
 
     @classmethod
     def fit(cls, points: Floats) -> Self:
@@ -56,15 +77,18 @@ class Ellipse:
             raise ValueError("an ellipse needs five points that are not on one line")
         # OpenCV works in float32, with thresholds that expect the size of an image.
         mean = points.mean(axis=0)
-        gain = 100 / np.abs(points - mean).max()
-        centre, sides, degrees = cv2.fitEllipseDirect(((points - mean) * gain).astype(np.float32))
+        gain = _FIT_RADIUS / np.abs(points - mean).max()
+        scaled_points = ((points - mean) * gain).astype(np.float32)
+        centre, sides, degrees = cv2.fitEllipseDirect(scaled_points)
         x, y = np.array(centre) / gain + mean
-        angle = np.radians(degrees + 90 * (sides[1] > sides[0])) % np.pi
-        return cls(x, y, max(sides) / 2 / gain, min(sides) / 2 / gain, angle)
+        if sides[1] > sides[0]:  # OpenCV's angle is that of the first side
+            degrees += 90
+        angle = np.radians(degrees) % np.pi
+        return cls(x=x, y=y, major=max(sides) / 2 / gain, minor=min(sides) / 2 / gain, angle=angle)
 
     @property
     def from_unit_circle(self) -> Floats:
-        """The affine map that takes the unit circle to this ellipse."""
+        """The 3 x 3 affine map that takes the unit circle to this ellipse."""
         cos, sin = np.cos(self.angle), np.sin(self.angle)
         return np.array(
             [
@@ -76,19 +100,22 @@ class Ellipse:
 
     @property
     def box(self) -> Floats:
-        reach = np.linalg.norm(self.from_unit_circle[:2, :2], axis=1)
+        """The smallest box around it: x0, y0, x1, y1."""
+        half_sides = np.linalg.norm(self.from_unit_circle[:2, :2], axis=1)
         centre = np.array([self.x, self.y])
-        return np.concatenate([centre - reach, centre + reach])
+        return np.concatenate([centre - half_sides, centre + half_sides])
 
     def rim_points(self, count: int = 32) -> Floats:
-        turn = np.linspace(0, 2 * np.pi, count, endpoint=False)
-        return np.asarray(
-            np.column_stack([np.cos(turn), np.sin(turn), np.ones(count)])
-            @ self.from_unit_circle[:2].T
-        )
+        """Points on the rim, at even steps of its parameter, shape (count, 2)."""
+        angles = np.linspace(0, 2 * np.pi, count, endpoint=False)
+        on_circle = np.column_stack([np.cos(angles), np.sin(angles), np.ones(count)])
+        return np.asarray(on_circle @ self.from_unit_circle[:2].T)
 
     def project(self, homography: Floats) -> Self:
-        """The exact image. Raises ValueError unless all of it is in front of the camera."""
+        """Its exact image under a homography (appendix B).
+
+        Raises ValueError unless all of it is in front of the camera.
+        """
         from_circle = homography @ self.from_unit_circle
         if from_circle[2, 2] <= np.hypot(*from_circle[2, :2]):
             raise ValueError("the ellipse reaches behind the camera")

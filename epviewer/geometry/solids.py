@@ -11,19 +11,21 @@ from epviewer.geometry.camera import Camera
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.util.stored_names import stored_as
 
-_TURNS = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-_CIRCLE = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
+_RIM_ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+_UNIT_CIRCLE = np.column_stack([np.cos(_RIM_ANGLES), np.sin(_RIM_ANGLES)])
 
 
 @stored_as("Solid", base="base", height="height")
 @dataclass(frozen=True)
 class Solid:
+    """An upright elliptical cylinder."""
+
     base: Ellipse  # on the table, in metres
     height: float
 
     @property
     def as_row(self) -> tuple[float, ...]:
-        """Many solids are kept as an array of these."""
+        """Its x, y, major, minor, angle and height. Many solids are an array of such rows."""
         base = self.base
         return base.x, base.y, base.major, base.minor, base.angle, self.height
 
@@ -34,36 +36,40 @@ class Solid:
             self.base.project(camera.homography(self.height)),
         )
 
-    def is_in_front(self, depths: Floats) -> bool:
+    def is_in_front(self, depth_row: Floats) -> bool:
         """Whether all of it is in front of a camera, given the last row of that one's matrix."""
-        (x, y, z, offset) = depths.tolist()
+        per_x, per_y, per_z, offset = depth_row.tolist()
         base = self.base
-        centre = x * base.x + y * base.y + min(z * self.height, 0) + offset
-        return bool(centre > max(base.major, base.minor) * math.hypot(x, y))
+        centre_depth = per_x * base.x + per_y * base.y + min(per_z * self.height, 0) + offset
+        return bool(centre_depth > max(base.major, base.minor) * math.hypot(per_x, per_y))
 
     def box(self, camera: Camera) -> Floats:
-        return boxes.bounding_box(
-            np.reshape([face.box for face in self.projected_faces(camera)], (-1, 2))
-        )
+        """The smallest box around its image: x0, y0, x1, y1."""
+        face_boxes = [face.box for face in self.projected_faces(camera)]
+        return boxes.bounding_box(np.reshape(face_boxes, (-1, 2)))
 
     def silhouette(self, camera: Camera) -> Floats:
-        return polygons.convex_hull(
-            np.vstack([face.rim_points() for face in self.projected_faces(camera)])
-        )
+        """The outline of its image, as a convex polygon."""
+        rims = [face.rim_points() for face in self.projected_faces(camera)]
+        return polygons.convex_hull(np.vstack(rims))
 
 
-def _rim_points(centres: Floats, rows: Floats, onto: Floats) -> Floats:
-    """Shape (solids, points, dimensions). `onto` is a linear map from the table's plane."""
+def _rim_points(centres: Floats, rows: Floats, linear_map: Floats) -> Floats:
+    """Each base's rim under a linear map from the table's plane, about its mapped centre.
+
+    The shape is (solids, points, dimensions).
+    """
     major = rows[:, 2]
     minor = rows[:, 3]
     cos = np.cos(rows[:, 4])
     sin = np.sin(rows[:, 4])
     axes = np.column_stack([major * cos, major * sin, -minor * sin, minor * cos]).reshape(-1, 2)
-    return np.asarray(centres[:, None] + _CIRCLE @ (axes @ onto.T).reshape(-1, 2, len(onto)))
+    mapped_axes = (axes @ linear_map.T).reshape(-1, 2, len(linear_map))
+    return np.asarray(centres[:, None] + _UNIT_CIRCLE @ mapped_axes)
 
 
 def base_rims(rows: Floats) -> Floats:
-    """The rim on which each solid stands, shape (solids, points, 2)."""
+    """The rim on which each `Solid.as_row` stands, shape (solids, points, 2)."""
     return _rim_points(rows[:, :2], rows, np.eye(2))
 
 
@@ -72,6 +78,9 @@ def project_rims(rows: Floats, matrix: Floats) -> Floats:
 
     Their convex hull is its silhouette.
     """
-    low = _rim_points(rows[:, :2] @ matrix[:, :2].T + matrix[:, 3], rows, matrix[:, :2])
-    both = np.hstack([low, low + rows[:, None, 5:] * matrix[:, 2]])
-    return np.asarray(both[..., :2] / both[..., 2:])
+    centres = rows[:, :2] @ matrix[:, :2].T + matrix[:, 3]  # homogeneous, as the rims are
+    heights = rows[:, None, 5:]
+    bottom_rims = _rim_points(centres, rows, matrix[:, :2])
+    top_rims = bottom_rims + heights * matrix[:, 2]
+    rims = np.hstack([bottom_rims, top_rims])
+    return np.asarray(rims[..., :2] / rims[..., 2:])

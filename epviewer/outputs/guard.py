@@ -12,11 +12,13 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from epviewer.outputs.manifest import OutputEntry, OutputManifest, file_sha256, fold_name
+from epviewer.outputs.manifest import OutputEntry, OutputManifest
 from epviewer.outputs.project_files import ProjectPhotoLookup, file_id, is_project_file
-from epviewer.photos.decoder import PHOTO_SUFFIXES
+from epviewer.photos.decoder import has_photo_suffix
+from epviewer.photos.name_matching import fold_name
 from epviewer.util.errors import UserError, cause
-from epviewer.util.files import atomic_write
+from epviewer.util.files import atomic_write, file_sha256
+from epviewer.util.text import summarise_lines
 
 MANIFEST_NAME = ".epviewer-outputs"
 REPLACED_FOLDER = ".epviewer-replaced"
@@ -45,9 +47,10 @@ class OutputGuard:
         self.force = force
         self.notes: list[str] = []
         self.project_photos = ProjectPhotoLookup()
-        self._protected = set(map(file_id, protected)) - {None}
-        self._records: dict[Path, OutputManifest] = {}
-        self._shelves: dict[Path, Path] = {}
+        self._input_ids = set(map(file_id, protected)) - {None}
+        # Both are keyed by the folder that is written to.
+        self._manifests: dict[Path, OutputManifest] = {}
+        self._replaced_folders: dict[Path, Path] = {}
 
     def check(self, *paths: Path) -> None:
         """Raise unless all these may be written. Call it before any slow work."""
@@ -55,123 +58,134 @@ class OutputGuard:
             self.check_replaceable(path)
         if self.force:
             return
-        taken = [
-            p
-            for p in paths
-            if os.path.lexists(resolve_parent(p)) and not self.is_unchanged_output(p)
-        ]
+        taken = [path for path in paths if self._needs_force(path)]
         if taken:
-            raise NeedsForceError(f"{summarise_paths(taken)}: {self._why_not_own(taken[0])}")
+            raise NeedsForceError(f"{summarise_lines(taken)}: {self._why_needs_force(taken[0])}")
 
-    def check_replaceable(self, path: Path, own: bool | None = None) -> None:
-        """Raise for what even --force does not replace. `own` is for a caller that knows."""
-        place = resolve_parent(path)
-        if is_project_file(place):
+    def check_replaceable(self, path: Path, is_unchanged: bool | None = None) -> None:
+        """Raise for what even --force does not replace.
+
+        A caller that knows whether the file is an unchanged output says so in `is_unchanged`.
+        """
+        resolved = resolve_parent(path)
+        if is_project_file(resolved):
             raise UserError(f"{path}: that is a project's name or file; choose another name")
-        if os.path.isdir(place):
+        if os.path.isdir(resolved):
             raise UserError(f"{path}: that is a folder; give the name of a file")
-        if not os.path.exists(place):
-            if blocker := _file_above(place):
+        if not os.path.exists(resolved):
+            if blocker := _file_above(resolved):
                 raise UserError(f"{path}: cannot write: {blocker.name} is not a folder")
             return
-        if not os.path.isfile(place):
+        if not os.path.isfile(resolved):
             raise UserError(f"{path}: not a regular file; choose another name")
-        if project := self._project_with_photo(place, own):
+        if project := self._project_with_photo(resolved, is_unchanged):
             raise UserError(f"{path}: that is a photo of {project}; choose another name")
-        if self.is_input(place):
+        if self.is_input(resolved):
             raise UserError(f"{path}: that is one of the inputs; choose another name")
 
     def is_input(self, path: Path) -> bool:
-        return file_id(path) in self._protected
+        """Whether it is one of the `protected` files, under any of that file's names."""
+        return file_id(path) in self._input_ids
 
     def is_unchanged_output(self, path: Path) -> bool:
         """Whether it is an earlier output of this kind, unchanged since."""
-        place = resolve_parent(path)
-        return self._record_of(place.parent).is_unchanged(place.name, self.kind)
+        resolved = resolve_parent(path)
+        return self._manifest(resolved.parent).is_unchanged(resolved.name, self.kind)
 
     @contextmanager
     def writing(self, path: Path) -> Iterator[Path]:
-        """A draft to write to, which takes the place of `path` once the block has ended well."""
+        """Yield a temporary path, which replaces `path` if the block ends without an error."""
         self.check(path)
-        with atomic_write(path) as draft:
-            yield draft
+        with atomic_write(path) as temporary:
+            yield temporary
             self.check(path)  # the block may have taken long
-            place = resolve_parent(path)
-            is_foreign = os.path.lexists(place) and not self.is_unchanged_output(place)
-            # Recorded first, so that the file is known as ours wherever a kill comes.
-            self._record(place, draft)
+            resolved = resolve_parent(path)
+            is_foreign = self._needs_force(resolved)
+            # Listed first, so that the file is known as ours whenever the process is killed.
+            self._add_to_manifest(resolved, temporary)
             if is_foreign:
-                place.rename(self.replaced_folder(place.parent) / place.name)
+                self._move_to_replaced(resolved)
 
     def register(self, *paths: Path) -> None:
-        """Take for our own the files that another function has written, after a `check`."""
+        """List as outputs the files that another function has written, after a `check`."""
         for path in paths:
             try:
-                self._record(resolve_parent(path), path)
+                self._add_to_manifest(resolve_parent(path), path)
             except OSError as error:
                 raise UserError(f"{path}: cannot write: {cause(error)}") from error
 
     def unchanged_outputs(self, folder: Path) -> list[Path]:
         """The earlier outputs of this kind that lie in the folder itself, unchanged since."""
-        outputs = self._record_of(Path(os.path.realpath(folder))).entries()
-        names = {output.name for output in outputs if Path(output.name).name == output.name}
+        entries = self._manifest(Path(os.path.realpath(folder))).entries()
+        names = {entry.name for entry in entries if Path(entry.name).name == entry.name}
         return [folder / name for name in sorted(names) if self.is_unchanged_output(folder / name)]
 
     def remove_stale(self, *paths: Path) -> list[Path]:
-        """Delete outputs that are out of date. With --force, others' files of those names go aside.
+        """Delete outputs that are out of date, and return the paths that had to stay.
 
-        Returns those that had to stay.
+        With --force, other files of those names are moved to the replaced folder.
         """
         staying = []
         for path in paths:
-            place = resolve_parent(path)
-            if not os.path.lexists(place):
+            resolved = resolve_parent(path)
+            if not os.path.lexists(resolved):
                 continue
             try:
                 self.check(path)
-                if self.is_unchanged_output(place):
-                    place.unlink()
+                if self.is_unchanged_output(resolved):
+                    resolved.unlink()
                 else:
-                    place.rename(self.replaced_folder(place.parent) / place.name)
+                    self._move_to_replaced(resolved)
             except (UserError, OSError):
                 staying.append(path)
         return staying
 
     def replaced_folder(self, folder: Path) -> Path:
-        """A new hidden folder, which keeps what this run would otherwise destroy."""
-        if folder not in self._shelves:
-            (folder / REPLACED_FOLDER).mkdir(exist_ok=True)
+        """This run's hidden folder within `folder`, which keeps what it would otherwise destroy."""
+        if folder not in self._replaced_folders:
+            parent = folder / REPLACED_FOLDER
+            parent.mkdir(exist_ok=True)
             now = datetime.now().astimezone().strftime("%Y-%m-%d-%H%M%S-")
-            self._shelves[folder] = Path(tempfile.mkdtemp(prefix=now, dir=folder / REPLACED_FOLDER))
-            self.notes.append(f"what was replaced is kept in {self._shelves[folder]}")
-        return self._shelves[folder]
+            created = Path(tempfile.mkdtemp(prefix=now, dir=parent))
+            self._replaced_folders[folder] = created
+            self.notes.append(f"what was replaced is kept in {created}")
+        return self._replaced_folders[folder]
 
-    def _project_with_photo(self, place: Path, own: bool | None) -> Path | None:
-        """A picture of ours in a project's folder becomes its photo once it is labelled."""
-        if not has_photo_suffix(place) and not has_photo_suffix(Path(os.path.realpath(place))):
+    def _move_to_replaced(self, path: Path) -> None:
+        path.rename(self.replaced_folder(path.parent) / path.name)
+
+    def _project_with_photo(self, path: Path, is_unchanged: bool | None) -> Path | None:
+        """The project whose photo this file is, if any.
+
+        An image that we wrote into a project's folder becomes its photo once it is labelled.
+        """
+        if not has_photo_suffix(path) and not has_photo_suffix(os.path.realpath(path)):
             return None
-        if project := self.project_photos.project_storing(place):
+        if project := self.project_photos.project_storing(path):
             return project
-        project = self.project_photos.project_listing(place)
-        if project and own is None:
-            own = self.is_unchanged_output(place)
-        return None if own else project
+        project = self.project_photos.project_listing(path)
+        if project and is_unchanged is None:
+            is_unchanged = self.is_unchanged_output(path)
+        return None if is_unchanged else project
 
-    def _why_not_own(self, path: Path) -> str:
-        place = resolve_parent(path)
-        for output in self._record_of(place.parent).entries():
-            if fold_name(output.name) == fold_name(place.name) and output.kind == self.kind:
+    def _needs_force(self, path: Path) -> bool:
+        return os.path.lexists(resolve_parent(path)) and not self.is_unchanged_output(path)
+
+    def _why_needs_force(self, path: Path) -> str:
+        resolved = resolve_parent(path)
+        for entry in self._manifest(resolved.parent).entries():
+            if fold_name(entry.name) == fold_name(resolved.name) and entry.kind == self.kind:
                 return "it has changed since epviewer wrote it"
         return "there is a file of that name already"
 
-    def _record(self, place: Path, content: Path) -> None:
-        output = OutputEntry(name=place.name, kind=self.kind, sha256=file_sha256(content))
-        self._record_of(place.parent).add([output])
+    def _add_to_manifest(self, destination: Path, written_file: Path) -> None:
+        entry = OutputEntry(name=destination.name, kind=self.kind, sha256=file_sha256(written_file))
+        self._manifest(destination.parent).add([entry])
 
-    def _record_of(self, folder: Path) -> OutputManifest:
-        if folder not in self._records:
-            self._records[folder] = OutputManifest(folder / MANIFEST_NAME)
-        return self._records[folder]
+    def _manifest(self, folder: Path) -> OutputManifest:
+        if folder not in self._manifests:
+            self._manifests[folder] = OutputManifest(folder / MANIFEST_NAME)
+        return self._manifests[folder]
 
 
 def resolve_parent(path: Path) -> Path:
@@ -179,16 +193,9 @@ def resolve_parent(path: Path) -> Path:
     return Path(os.path.realpath(path.parent), path.name)
 
 
-def has_photo_suffix(path: Path | str) -> bool:
-    return str(path).lower().endswith(PHOTO_SUFFIXES)
-
-
-def summarise_paths(paths: list[Path]) -> str:
-    """For the start of a message about them all."""
-    return f"{paths[0]} (and {len(paths) - 1:,} more)" if len(paths) > 1 else str(paths[0])
-
-
-def _file_above(place: Path) -> Path | None:
-    """A file that stands where a folder is needed."""
-    nearest = next(filter(os.path.exists, place.parents), None)
-    return None if nearest is None or nearest.is_dir() else nearest
+def _file_above(path: Path) -> Path | None:
+    """A file that stands where one of the path's folders is needed."""
+    for parent in path.parents:
+        if os.path.exists(parent):
+            return None if parent.is_dir() else parent
+    return None

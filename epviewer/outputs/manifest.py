@@ -1,27 +1,28 @@
-"""The hidden file in a folder that says which of its files epviewer wrote, and what they held."""
+"""The hidden file in a folder that says which of its files epviewer wrote, and their hashes."""
 
-import hashlib
 import json
 import os
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from epviewer.photos.name_matching import fold_name
+from epviewer.util.files import file_sha256
+
 
 @dataclass(frozen=True)
 class OutputEntry:
-    """One version of a file, as it was written."""
+    """One version of a file, as it was written. The fields' names are the manifest's keys."""
 
-    name: str  # its path from the record's folder, with forward slashes
+    name: str  # its path from the manifest's folder, with forward slashes
     kind: str
     sha256: str
 
 
 class OutputManifest:
-    """A JSON line for each output.
+    """The file that lists a folder's outputs, with a line of JSON for each.
 
     Lines are only appended, so several runs can share a folder without a lock, and each line is
     read once. A line that is lost or damaged only makes its file count as somebody else's.
@@ -29,18 +30,18 @@ class OutputManifest:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._by_name: dict[str, set[OutputEntry]] = defaultdict(set)
+        self._by_folded_name: dict[str, set[OutputEntry]] = defaultdict(set)
         self._bytes_read = 0
 
     def entries(self) -> list[OutputEntry]:
+        """Every version of every output, whether or not its file is still there."""
         self._read_new_lines()
-        return [output for versions in self._by_name.values() for output in versions]
+        return [entry for versions in self._by_folded_name.values() for entry in versions]
 
-    def is_unchanged(self, name: str, kind: str) -> bool:
+    def is_unchanged(self, name: str, output_kind: str) -> bool:
         """Whether the file is an output of this kind that has not changed since."""
         self._read_new_lines()
-        versions = self._by_name.get(fold_name(name), ())
-        hashes = {output.sha256 for output in versions if output.kind == kind}
+        hashes = {entry.sha256 for entry in self._versions(name) if entry.kind == output_kind}
         file = self.path.parent / name
         if not hashes or not is_regular_file(file):
             return False
@@ -49,40 +50,37 @@ class OutputManifest:
         except OSError:
             return False
 
-    def add(self, outputs: Iterable[OutputEntry]) -> None:
+    def add(self, entries: Iterable[OutputEntry]) -> None:
+        """Append those entries that the file does not have yet."""
         self._read_new_lines()
-        new = [one for one in outputs if one not in self._by_name.get(fold_name(one.name), ())]
-        if not new:
+        new_entries = [entry for entry in entries if entry not in self._versions(entry.name)]
+        if not new_entries:
             return
         if self.path.is_symlink():  # appending would change the file that it leads to
             self.path.unlink()
-        lines = "".join(json.dumps(asdict(output)) + "\n" for output in new)
+        lines = "".join(json.dumps(asdict(entry)) + "\n" for entry in new_entries)
         with self.path.open("ab") as file:
             if file.tell() > self._bytes_read:  # a full disk may have cut the last line short
                 lines = "\n" + lines
             file.write(lines.encode())
+
+    def _versions(self, name: str) -> Collection[OutputEntry]:
+        return self._by_folded_name.get(fold_name(name), ())
 
     def _read_new_lines(self) -> None:
         if not is_regular_file(self.path):
             return
         with suppress(OSError), self.path.open("rb") as file:
             file.seek(self._bytes_read)
-            while (line := file.readline()).endswith(b"\n"):
+            for line in file:
+                if not line.endswith(b"\n"):  # another run may still be writing it
+                    break
                 self._bytes_read += len(line)
                 with suppress(ValueError, TypeError):
-                    output = OutputEntry(**json.loads(line))
-                    self._by_name[fold_name(output.name)].add(output)
-
-
-def fold_name(name: str) -> str:
-    """One spelling for all that a file system may take for the same name."""
-    return unicodedata.normalize("NFC", name).casefold()
+                    entry = OutputEntry(**json.loads(line))
+                    self._by_folded_name[fold_name(entry.name)].add(entry)
 
 
 def is_regular_file(path: Path) -> bool:
+    """Whether it is a file, and not a link to one."""
     return os.path.isfile(path) and not os.path.islink(path)  # noqa: PTH114 (never raises)
-
-
-def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,4 +1,4 @@
-"""Pixels of more than 8 bits, whole or floating, brought to 8 so that they can be seen."""
+"""Pixels of more than 8 bits, integer or floating-point, brought to 8 so that they can be seen."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,7 +18,7 @@ OUTPUT_LEVELS = 256
 INTEGER_WHITE_LEVELS = (2**8, 2**10, 2**12, 2**16, 2**31, 2**32)
 FLOAT_WHITE_LEVELS = (1, *INTEGER_WHITE_LEVELS)
 FLOAT_OVERSHOOT = 0.1  # of white, either way, as sharpening and resampling leave
-FLOAT_OUTLIER_PERCENT = 0.1  # percent at either end, such as glints
+FLOAT_OUTLIER_PERCENT = 0.1  # at either end, such as glints
 NO_DATA_THRESHOLD = 1e30  # values beyond it mark pixels that are missing
 MIN_BRIGHTNESS = 1 / 8  # of white, for the brightest pixel
 COLOUR_CHANNELS = 3
@@ -29,33 +29,36 @@ _TIFF_SEPARATE_PLANES = 2
 
 
 def load_upright_8_bit(path: Path, image: Image.Image, orientation: int) -> Image.Image:
-    """The opened image of a file, decoded anew where Pillow would lose its depth."""
+    """Load an opened image upright and in 8 bits, by OpenCV where Pillow would spoil it."""
     upright = apply_orientation(image, orientation)
     if needs_opencv_decoder(path, image):
-        deep = decode_high_depth(path.read_bytes())
-        if deep is not None:
-            shown = Image.fromarray(to_8_bit(deep))
+        samples = decode_high_depth(path.read_bytes())
+        if samples is not None:
+            decoded = Image.fromarray(to_8_bit(samples))
             if image.format != "TIFF":  # the only format that OpenCV turns upright
-                shown = apply_orientation(shown, orientation)
-            if shown.size == upright.size:
-                return shown
-    if upright.mode.startswith(("I", "F")):  # deep grey, which Pillow would clip at 255
+                decoded = apply_orientation(decoded, orientation)
+            if decoded.size == upright.size:
+                return decoded
+    if upright.mode.startswith(("I", "F")):  # grey of over 8 bits, which Pillow would clip at 255
         return Image.fromarray(to_8_bit(np.asarray(upright)))
     return upright
 
 
 def needs_opencv_decoder(path: Path, image: Image.Image) -> bool:
-    """Whether Pillow's reading of the samples is not to be trusted. Turn the image first."""
+    """Whether Pillow's reading of the samples is not to be trusted.
+
+    Call `apply_orientation` on the image first.
+    """
     if image.mode in ("I", "F"):
         return True  # it takes unsigned for signed, and some big-endian TIFFs for little-endian
     if image.mode not in ("RGB", "RGBA"):
         return False
     if isinstance(image, TiffImageFile):
-        is_16_bit = 16 in image.tag_v2.get(Base.BitsPerSample, ())
-        is_16_bit = is_16_bit and not is_planar_high_depth(image.tag_v2)
+        depths = image.tag_v2.get(Base.BitsPerSample, ())
+        is_16_bit = 16 in depths and not is_planar_high_depth(image.tag_v2)
     else:
         is_16_bit = image.format == "PNG" and _png_depth(path) == 16
-    # It keeps only the upper byte, which is all but empty for a 12-bit sensor.
+    # Pillow keeps only the upper byte, which is all but empty for a 12-bit sensor.
     return is_16_bit and np.asarray(image)[..., :COLOUR_CHANNELS].max() <= MAX_12_BIT_HIGH_BYTE
 
 
@@ -67,19 +70,21 @@ def _png_depth(path: Path) -> int:
 def is_planar_high_depth(tags: Mapping[int, Any]) -> bool:
     """Whether a TIFF has channels of over 8 bits, one after another. OpenCV jumbles those."""
     depths = tags.get(Base.BitsPerSample)
-    is_deep_colour = isinstance(depths, tuple) and len(depths) > 1 and depths[0] > 8
-    return is_deep_colour and tags.get(Base.PlanarConfiguration) == _TIFF_SEPARATE_PLANES
+    is_high_depth_colour = isinstance(depths, tuple) and len(depths) > 1 and depths[0] > 8
+    return is_high_depth_colour and tags.get(Base.PlanarConfiguration) == _TIFF_SEPARATE_PLANES
 
 
 def to_8_bit(samples: NDArray[Any]) -> Pixels:
-    """Values in a usual range keep their brightness, and any other range is stretched to fit.
+    """Scale samples of shape (height, width) or (height, width, channels) to 8 bits.
 
-    What is not a number is black. A fourth channel is opacity, and has a range of its own.
+    Values in a usual range keep their brightness, and any other range is stretched to fit. NaN is
+    black. A fourth channel is opacity, and has a range of its own.
     """
     if samples.ndim == 3 and samples.shape[2] > COLOUR_CHANNELS:
         colour = to_8_bit(samples[..., :COLOUR_CHANNELS])
-        return np.dstack([colour, to_8_bit(samples[..., COLOUR_CHANNELS])])
-    black, white = _range_of(samples)
+        opacity = to_8_bit(samples[..., COLOUR_CHANNELS])
+        return np.dstack([colour, opacity])
+    black, white = _black_and_white(samples)
     with np.errstate(over="ignore", invalid="ignore"):
         levels = (samples.astype(np.float64) - black) * (OUTPUT_LEVELS / (white - black))
     return np.nan_to_num(levels, copy=False).clip(0, OUTPUT_LEVELS - 1).astype(np.uint8)
@@ -102,27 +107,30 @@ def decode_high_depth(content: bytes) -> NDArray[Any] | None:
     return np.dstack([red, green, blue, *opacity])
 
 
-def _range_of(samples: NDArray[Any]) -> tuple[float, float]:
+def _black_and_white(samples: NDArray[Any]) -> tuple[float, float]:
     """The values that become black and white."""
     if np.issubdtype(samples.dtype, np.floating):
-        known = samples[np.abs(samples) < np.float64(NO_DATA_THRESHOLD)]
-        if not known.size:
+        valid = samples[np.abs(samples) < np.float64(NO_DATA_THRESHOLD)]
+        if not valid.size:
             return 0, 1
-        darkest, brightest = np.percentile(
-            known, [FLOAT_OUTLIER_PERCENT, 100 - FLOAT_OUTLIER_PERCENT]
-        ).tolist()
+        percentiles = [FLOAT_OUTLIER_PERCENT, 100 - FLOAT_OUTLIER_PERCENT]
+        darkest, brightest = np.percentile(valid, percentiles).tolist()
         is_signed = darkest < -FLOAT_OVERSHOOT * brightest
-        whites = [
+        white_levels = [
             white for white in FLOAT_WHITE_LEVELS if brightest <= (1 + FLOAT_OVERSHOOT) * white
         ]
     else:
         darkest = float(samples.min())
         brightest = float(samples.max())
         is_signed = darkest < 0
-        whites = [white for white in INTEGER_WHITE_LEVELS if brightest < white]
+        white_levels = [white for white in INTEGER_WHITE_LEVELS if brightest < white]
     is_flat = darkest == brightest
-    if whites and not is_signed and (is_flat or brightest >= MIN_BRIGHTNESS * whites[0]):
-        return 0, whites[0]
+    if (
+        white_levels
+        and not is_signed
+        and (is_flat or brightest >= MIN_BRIGHTNESS * white_levels[0])
+    ):
+        return 0, white_levels[0]
     if is_flat:
         return min(2 * darkest, 0), max(2 * darkest, 0)  # mid grey
     return darkest, brightest

@@ -1,11 +1,10 @@
 """The one image decoder. Every photo comes out upright, as 8-bit sRGB."""
 
-import ctypes
 import io
 import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -33,8 +32,19 @@ from epviewer.photos.orientation import apply_orientation, undo_orientation, upr
 from epviewer.util.errors import UserError, cause
 
 PHOTO_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".webp", ".avif"),
-    *(".heic", ".heif", ".tif", ".tiff", ".bmp", ".gif"),
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".mpo",
+    ".png",
+    ".webp",
+    ".avif",
+    ".heic",
+    ".heif",
+    ".tif",
+    ".tiff",
+    ".bmp",
+    ".gif",
 )
 PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 MAX_MEGAPIXELS = 120
@@ -42,16 +52,14 @@ MAX_REPAIR_BYTES = 2 * 10**9  # of a file that Pillow refuses, and that is read 
 PREVIEW_SIDE = 320  # pixels: enough to compare a photo with its camera's thumbnail
 
 _LOSSLESS_FORMATS = ("PNG", "TIFF")
+_INFO_TO_COPY = ("icc_profile", "transparency")
 _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 95, "subsampling": "4:4:4"},
     "WEBP": {"lossless": True, "method": 1},
 }
 
 pillow_heif.register_heif_opener()
-Image.MAX_IMAGE_PIXELS = None  # opened_image has its own limit, with its own message
-# libtiff prints what it dislikes, and Pillow has no switch for that. Real damage still raises.
-with suppress(OSError, AttributeError):
-    ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)  # type: ignore[attr-defined]
+Image.MAX_IMAGE_PIXELS = None  # open_image has its own limit, with its own message
 
 
 @dataclass(frozen=True)
@@ -65,32 +73,43 @@ class PhotoHeader:
 
 @dataclass(frozen=True, eq=False)
 class Photo:
+    """A decoded photo: upright, in 8-bit sRGB."""
+
     path: Path
     pixels: Pixels  # (height, width, 3)
 
     @property
     def frame(self) -> Frame:
-        return Frame(self.pixels.shape[1], self.pixels.shape[0])
+        return Frame(width=self.pixels.shape[1], height=self.pixels.shape[0])
 
 
-def read_photo(path: Path, most_side: int | None = None) -> Photo:
-    """With `most_side` it is a thumbnail, which is much quicker to decode."""
+def has_photo_suffix(path: Path | str) -> bool:
+    """Whether the name ends as a photo's does, in any letter case."""
+    return str(path).lower().endswith(PHOTO_SUFFIXES)
+
+
+def read_photo(path: Path, max_side: int | None = None) -> Photo:
+    """Decode a photo. With `max_side`, in pixels, it is a thumbnail, which is much quicker."""
     with open_image(path) as image:
-        return Photo(path, np.asarray(_shown(path, image, read_exif_tags(image), most_side)))
+        tags = read_exif_tags(image)
+        return Photo(path, np.asarray(_decode(path, image, tags, max_side)))
 
 
 def read_header(path: Path) -> PhotoHeader:
+    """A photo's size, orientation and focal length, mostly without decoding its pixels."""
     with open_image(path) as image:
         tags = read_exif_tags(image)
         frame = upright_frame(image, tags.orientation)
-        glance = partial(_shown, path, image, tags, PREVIEW_SIDE)
-        return PhotoHeader(frame, tags.orientation, focal_in_pixels(tags, frame, glance))
+        decode_preview = partial(_decode, path, image, tags, PREVIEW_SIDE)
+        focal = focal_in_pixels(tags, frame, decode_preview)
+        return PhotoHeader(frame=frame, orientation=tags.orientation, focal=focal)
 
 
 def write_upright(path: Path, out: Path) -> None:
-    """A copy that needs no EXIF to stand upright. Of the metadata it keeps only the focal length.
+    """Write a copy of a photo that needs no EXIF to stand upright.
 
-    The suffix of `out` gives its format. Only JPEG loses anything, and little.
+    Of the metadata it keeps only the focal length. The suffix of `out` gives its format. Only JPEG
+    loses anything, and little.
     """
     header = read_header(path)
     out_format = Image.registered_extensions().get(out.suffix.lower(), "JPEG")
@@ -100,8 +119,7 @@ def write_upright(path: Path, out: Path) -> None:
         upright = apply_orientation(image, tags.orientation) if is_lossless else None
         if upright and not needs_opencv_decoder(path, image):
             copy = upright.copy()  # with its opacity and its profile
-            kept = ("icc_profile", "transparency")
-            copy.info = {name: copy.info[name] for name in kept if name in copy.info}
+            copy.info = {name: copy.info[name] for name in _INFO_TO_COPY if name in copy.info}
         else:
             copy = Image.fromarray(read_photo(path).pixels)
     exif = build_focal_exif(header.focal, header.frame, tags).tobytes()
@@ -109,6 +127,7 @@ def write_upright(path: Path, out: Path) -> None:
 
 
 def size_mismatch_message(file: Path, actual: Frame, labelled: Frame) -> str:
+    """The line for a photo whose size is not the one that its labels were made for."""
     return (
         f"{file}: upright it is {actual.width} x {actual.height} pixels, "
         f"but it was labelled as {labelled.width} x {labelled.height}"
@@ -117,13 +136,16 @@ def size_mismatch_message(file: Path, actual: Frame, labelled: Frame) -> str:
 
 @contextmanager
 def open_image(path: Path, content: bytes | None = None) -> Iterator[Image.Image]:
-    """With `content`, the image is those bytes, which came out of the file."""
+    """Open a photo with Pillow, as it is stored. Damage found in the block becomes a UserError.
+
+    With `content`, the image is those bytes, which came out of the file.
+    """
     # Pillow warns of each odd tag. `catch_warnings` is not safe among the threads that decode.
     warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
     try:
         with (
             path.open("rb") if content is None else io.BytesIO(content) as stream,
-            _open(path, stream) as image,
+            _open_or_repair(path, stream) as image,
         ):
             _check_size(path, image.width, image.height)
             # Pillow reads such planes rightly only through libtiff, which it uses if compressed.
@@ -134,12 +156,13 @@ def open_image(path: Path, content: bytes | None = None) -> Iterator[Image.Image
     except UnidentifiedImageError as error:
         raise UserError(f"{path}: not an image that epviewer can read") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        damage = "" if getattr(error, "errno", None) else "the image is damaged or cut short: "
-        raise UserError(f"{path}: {damage}{cause(error)}") from error
+        if getattr(error, "errno", None):  # the file system's error, and not a decoder's
+            raise UserError(f"{path}: {cause(error)}") from error
+        raise UserError(f"{path}: the image is damaged or cut short: {cause(error)}") from error
 
 
-def _open(path: Path, stream: IO[bytes]) -> Image.Image:
-    """Pillow refuses some files whose pixels are sound."""
+def _open_or_repair(path: Path, stream: IO[bytes]) -> Image.Image:
+    """Open an image, and repair it if Pillow refuses it although its pixels are intact."""
     try:
         return Image.open(stream, formats=PILLOW_FORMATS)
     except (UnidentifiedImageError, ValueError, RuntimeError, AttributeError):
@@ -147,12 +170,14 @@ def _open(path: Path, stream: IO[bytes]) -> Image.Image:
             raise
         stream.seek(0)
         content = stream.read()
-        if content.startswith(tuple(TIFF_PREFIXES)) and (image := _deep_tiff(path, content)):
-            return image
+        if content.startswith(tuple(TIFF_PREFIXES)):
+            image = _open_high_depth_tiff(path, content)
+            if image is not None:
+                return image
     return Image.open(io.BytesIO(strip_exif(content)), formats=PILLOW_FORMATS)
 
 
-def _deep_tiff(path: Path, content: bytes) -> Image.Image | None:
+def _open_high_depth_tiff(path: Path, content: bytes) -> Image.Image | None:
     """A TIFF with samples that Pillow has no mode for, such as colour in floating point."""
     exif = Image.Exif()
     try:
@@ -179,17 +204,18 @@ def _check_size(path: Path, width: int, height: int) -> None:
         raise UserError(f"{path}: {size} is over the limit of {MAX_MEGAPIXELS} megapixels")
 
 
-def _shown(
-    path: Path, image: Image.Image, tags: ExifTags, most_side: int | None = None
+def _decode(
+    path: Path, image: Image.Image, tags: ExifTags, max_side: int | None = None
 ) -> Image.Image:
-    """The image as it is meant to be seen."""
-    if most_side:
-        image.draft(None, (most_side, most_side))
+    """The image as it is meant to be seen: upright, in 8-bit sRGB."""
+    if max_side:
+        image.draft(None, (max_side, max_side))
     profile = image.info.get("icc_profile")
-    shown = _as_srgb(load_upright_8_bit(path, image, tags.orientation), profile)
-    if most_side:
-        shown.thumbnail((most_side, most_side))
-    return shown
+    upright = load_upright_8_bit(path, image, tags.orientation)
+    decoded = _as_srgb(upright, profile)
+    if max_side:
+        decoded.thumbnail((max_side, max_side))
+    return decoded
 
 
 def _planes_error(path: Path) -> UserError:
@@ -197,14 +223,17 @@ def _planes_error(path: Path) -> UserError:
 
 
 def _as_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    """Convert to RGB through the ICC profile, if any. What is transparent becomes white."""
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
     if isinstance(profile, bytes) and image.mode in ("RGB", "CMYK"):
         try:
             srgb = ImageCms.createProfile("sRGB")
-            managed = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
-            image = managed or image
+            converted = ImageCms.profileToProfile(
+                image, io.BytesIO(profile), srgb, outputMode="RGB"
+            )
+            image = converted or image
         except ImageCms.PyCMSError:
             pass  # a profile that does not fit the pixels says nothing about them
     return image if image.mode == "RGB" else image.convert("RGB")

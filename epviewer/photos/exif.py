@@ -17,20 +17,18 @@ from epviewer.geometry.frame import Frame
 UPRIGHT = 1
 ORIENTATIONS = range(1, 9)
 SIDEWAYS_ORIENTATIONS = range(5, 9)  # the orientations that swap width and height
+# EXIF's codes for the units of resolution.
 INCHES = 2
 CENTIMETRES = 3
-MILLIMETRES_PER_UNIT = {
-    INCHES: 25.4,
-    CENTIMETRES: 10.0,
-    4: 1.0,
-    5: 0.001,
-}  # EXIF's units of resolution
+MILLIMETRES = 4
+MICROMETRES = 5
+MILLIMETRES_PER_UNIT = {INCHES: 25.4, CENTIMETRES: 10.0, MILLIMETRES: 1.0, MICROMETRES: 0.001}
 
-_PREFIX = b"Exif\0\0"
+_EXIF_PREFIX = b"Exif\0\0"
 _XMP_CROP = re.compile(rb'crs:HasCrop(="|>)True')  # as Lightroom and Camera Raw write it
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_PNG_METADATA = {b"eXIf", b"tEXt", b"zTXt", b"iTXt"}
-_PNG_CHUNK_FRAME = 12  # bytes of length, name and checksum
+_PNG_METADATA_CHUNKS = {b"eXIf", b"tEXt", b"zTXt", b"iTXt"}
+_PNG_CHUNK_OVERHEAD_BYTES = 12  # of length, name and checksum
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class ExifTags:
 
 
 def read_exif_tags(image: Image.Image) -> ExifTags:
-    """Call it before the image is loaded, which takes a TIFF's orientation away."""
+    """The tags of an opened image. Call it before loading, which drops a TIFF's orientation."""
     if image.format == "PNG" and "exif" not in image.info:
         image.load()  # the tags may follow the pixels, and damage to those must not be hidden
     # Pillow parses lazily, and raises almost any kind of exception for malformed tags.
@@ -59,10 +57,9 @@ def read_exif_tags(image: Image.Image) -> ExifTags:
         exif = image.getexif()
     camera = _directory(exif, IFD.Exif)
 
-    orientation = _number(exif, Base.Orientation)
     xmp = image.info.get("xmp")
     return ExifTags(
-        orientation=int(orientation) if orientation and orientation in ORIENTATIONS else UPRIGHT,
+        orientation=_orientation(exif),
         maker=_text(exif, Base.Make),
         software=_text(exif, Base.Software),
         size=_tagged_size(camera, image),
@@ -76,17 +73,19 @@ def read_exif_tags(image: Image.Image) -> ExifTags:
 
 
 def strip_exif(content: bytes) -> bytes:
-    """A file whose EXIF is so damaged that Pillow refuses it, in a form that Pillow opens."""
+    """A file's content without its EXIF, for when that is so damaged that Pillow refuses it."""
     if not content.startswith(_PNG_SIGNATURE):
         # JPEG, AVIF and HEIF find their EXIF by this name, and pass over what they do not know.
         return content.replace(b"Exif", b"skip", 1)
     stream = io.BytesIO(content)
-    kept = [stream.read(len(_PNG_SIGNATURE))]
-    while start := stream.read(_PNG_CHUNK_FRAME):
-        chunk = start + stream.read(int.from_bytes(start[:4]))
-        if start[4:8] not in _PNG_METADATA:
-            kept.append(chunk)
-    return b"".join(kept)
+    pieces = [stream.read(len(_PNG_SIGNATURE))]
+    while chunk_start := stream.read(_PNG_CHUNK_OVERHEAD_BYTES):
+        data_length = int.from_bytes(chunk_start[:4])
+        chunk_name = chunk_start[4:8]
+        chunk = chunk_start + stream.read(data_length)
+        if chunk_name not in _PNG_METADATA_CHUNKS:
+            pieces.append(chunk)
+    return b"".join(pieces)
 
 
 def _directory(exif: Image.Exif, name: IFD) -> Mapping[int, Any]:
@@ -102,7 +101,7 @@ def _value(tags: Mapping[int, Any], tag: int) -> object:
 
 
 def _number(tags: Mapping[int, Any], tag: int) -> float | None:
-    """Cameras write zero, or 0/0, for what they do not know."""
+    """A tag's value if it is positive. Cameras write zero, or 0/0, for what they do not know."""
     value = _value(tags, tag)
     if isinstance(value, Real) and 0 < float(value) < math.inf:
         return float(value)
@@ -114,8 +113,15 @@ def _text(tags: Mapping[int, Any], tag: int) -> str:
     return value.strip("\0 ") if isinstance(value, str) else ""
 
 
+def _orientation(exif: Image.Exif) -> int:
+    value = _number(exif, Base.Orientation)
+    if value is not None and value in ORIENTATIONS:
+        return int(value)
+    return UPRIGHT
+
+
 def _tagged_size(camera: Mapping[int, Any], image: Image.Image) -> Frame | None:
-    """A width alone is taken to go with the photo's own ratio."""
+    """The size in the tags. A width alone is taken to go with the photo's aspect ratio."""
     width = _number(camera, Base.ExifImageWidth)
     if not width:
         return None
@@ -126,17 +132,15 @@ def _tagged_size(camera: Mapping[int, Any], image: Image.Image) -> Frame | None:
 def _pixels_per_millimetre(camera: Mapping[int, Any]) -> float | None:
     resolution = _number(camera, Base.FocalPlaneXResolution)
     unit = int(_number(camera, Base.FocalPlaneResolutionUnit) or INCHES)
-    return (
-        resolution / MILLIMETRES_PER_UNIT[unit]
-        if resolution and unit in MILLIMETRES_PER_UNIT
-        else None
-    )
+    if resolution and unit in MILLIMETRES_PER_UNIT:
+        return resolution / MILLIMETRES_PER_UNIT[unit]
+    return None
 
 
-def _thumbnail(exif: Image.Exif, raw: object) -> bytes:
+def _thumbnail(exif: Image.Exif, raw_exif: object) -> bytes:
     directory = _directory(exif, IFD.IFD1)
     start = _number(directory, Base.JpegIFOffset)
     length = _number(directory, Base.JpegIFByteCount)
-    if not (start and length and isinstance(raw, bytes)):
+    if not (start and length and isinstance(raw_exif, bytes)):
         return b""
-    return raw.removeprefix(_PREFIX)[int(start) : int(start + length)]
+    return raw_exif.removeprefix(_EXIF_PREFIX)[int(start) : int(start + length)]

@@ -7,60 +7,79 @@ from pathlib import Path
 
 from epviewer.photos.decoder import PHOTO_SUFFIXES
 
-_MASK_FOLDERS = "Masks", "Scribbles", "SegmentationClass", "SegmentationObject"  # LabelMe's, VOC's
-_COPIES_SUFFIX = "-images"
-_EXPORT_RECORD = ".epviewer-export"
+EXPORT_MANIFEST_NAME = ".epviewer-export"  # the file that lists what an export wrote to a folder
+
+# LabelMe and VOC put these beside a folder "Annotations". Their images are no photos.
+_MASK_FOLDERS = ("Masks", "Scribbles", "SegmentationClass", "SegmentationObject")
+_COPIES_SUFFIX = "-images"  # of the folder of photos beside a COCO export
 _DIGITS = re.compile(r"(\d+)")
+_PADDED_DIGIT_COUNT = 20
+
+
+def list_photos(folder: Path) -> list[Path]:
+    """The photos of a folder and its subfolders, in natural order."""
+    return [folder / name for name in sort_naturally(list_photo_names(folder))]
 
 
 def list_photo_names(folder: Path) -> list[str]:
+    """The photos of a folder and its subfolders, as unsorted relative names."""
     return list_file_names(folder, PHOTO_SUFFIXES)
 
 
 def list_file_names(folder: Path, suffixes: tuple[str, ...]) -> list[str]:
     """The files of a folder and its subfolders, without hidden ones, as relative names."""
     names = []
-    root = folder.resolve()
-    linked = set[Path]()
-
-    def is_new(path: Path) -> bool:
-        """A link is followed once, and only out of the folder."""
-        if not path.is_symlink():
-            return True
-        target = path.resolve()
-        if any(
-            target.is_relative_to(seen) or seen.is_relative_to(target) for seen in (root, *linked)
-        ):
-            return False
-        linked.add(target)
-        return True
-
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        folders[:] = [n for n in sorted(folders) if n[0] != "." and is_new(Path(parent, n))]
-        folders[:] = [name for name in folders if not _holds_only_copies(parent, name)]
-        if "Annotations" in folders:
-            folders[:] = [name for name in folders if name not in _MASK_FOLDERS]
-        within = Path(parent).relative_to(folder).as_posix()
-        prefix = "" if within == "." else f"{within}/"
-        names += [prefix + f for f in files if f.lower().endswith(suffixes) and f[0] != "."]
+    walked_trees = [folder.resolve()]
+    for parent, subfolders, files in os.walk(folder, followlinks=True):
+        subfolders[:] = _subfolders_to_walk(parent, subfolders, walked_trees)
+        relative_parent = Path(parent).relative_to(folder).as_posix()
+        prefix = "" if relative_parent == "." else f"{relative_parent}/"
+        for file in files:
+            if file.lower().endswith(suffixes) and not file.startswith("."):
+                names.append(prefix + file)
     return names
 
 
-def _holds_only_copies(parent: str, name: str) -> bool:
+def _subfolders_to_walk(parent: str, names: list[str], walked_trees: list[Path]) -> list[str]:
+    """Choose among a folder's subfolders, and add the targets of links to `walked_trees`.
+
+    A link is followed once, and only out of the trees that are walked anyway.
+    """
+    chosen = []
+    for name in sorted(names):
+        if name.startswith("."):
+            continue
+        path = Path(parent, name)
+        if path.is_symlink():
+            target = path.resolve()
+            if any(_is_nested(target, tree) for tree in walked_trees):
+                continue
+            walked_trees.append(target)
+        if not _contains_only_copies(parent, name):
+            chosen.append(name)
+    if "Annotations" in chosen:
+        return [name for name in chosen if name not in _MASK_FOLDERS]
+    return chosen
+
+
+def _is_nested(first: Path, second: Path) -> bool:
+    return first.is_relative_to(second) or second.is_relative_to(first)
+
+
+def _contains_only_copies(parent: str, name: str) -> bool:
     """Whether it is Finder's folder in an archive, or the photos of one of our COCO exports."""
     if name.endswith(_COPIES_SUFFIX):
         export = Path(parent, name.removesuffix(_COPIES_SUFFIX) + ".json")
-        return os.path.isfile(export) and os.path.isfile(Path(parent, name, _EXPORT_RECORD))
+        return os.path.isfile(export) and os.path.isfile(Path(parent, name, EXPORT_MANIFEST_NAME))
     return name == "__MACOSX"
 
 
 def sort_naturally(names: Iterable[str]) -> list[str]:
-    """With img2 before img10. All the names are padded in one pass, which is much quicker."""
-    names = list(names)
-    pieces = _DIGITS.split("\0".join(names).lower())
-    pieces[1::2] = [digits.zfill(20) for digits in pieces[1::2]]
-    return [name for _, name in sorted(zip("".join(pieces).split("\0"), names, strict=False))]
+    """Sort names with img2 before img10, and without regard to case."""
+    return sorted(names, key=_natural_key)
 
 
-def list_photos(folder: Path) -> list[Path]:
-    return [folder / name for name in sort_naturally(list_photo_names(folder))]
+def _natural_key(name: str) -> tuple[str, str]:
+    pieces = _DIGITS.split(name.lower())  # every second piece is a run of digits
+    pieces[1::2] = [digits.zfill(_PADDED_DIGIT_COUNT) for digits in pieces[1::2]]
+    return "".join(pieces), name

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import takewhile
 from typing import TypeVar
 from urllib.parse import quote, unquote
 
@@ -14,41 +13,48 @@ from epviewer.photos.decoder import PHOTO_SUFFIXES
 K = TypeVar("K")
 
 ANY_SUFFIX = ".*"  # ends the name of a photo whose suffix is not known
-MAX_CANDIDATES = 20  # paths that end alike: among so many, none is the one
-_ELSEWHERE = re.compile(r"/|\.\./|~/|\w+:/")
-# What Label Studio puts before an upload's name. Eight digits alone may be a date, in a name that
-# is meant as it stands.
+MAX_CANDIDATES = 20  # paths that end alike: among so many, none is taken for the match
+_EXTERNAL_START = re.compile(r"/|\.\./|~/|\w+:/")
+# What Label Studio puts before an upload's name.
 _UPLOAD_PREFIX = re.compile(r"(?:[0-9a-f]{8}-|[0-9a-f]{8}__)(?=.)")
 
 
 def fold_name(name: str) -> str:
-    """Windows ignores letter case, and macOS writes an accent as a character of its own."""
+    """One spelling for all that a file system may take for the same name.
+
+    Windows ignores letter case, and macOS writes an accent as a character of its own.
+    """
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def is_external_path(name: str) -> bool:
     """Whether it is absolute, or climbs out of its folder."""
-    return bool(_ELSEWHERE.match(name))
+    return bool(_EXTERNAL_START.match(name))
 
 
 def strip_photo_suffix(name: str) -> str:
-    """Only a photo's suffix is taken off, and only one."""
+    """The name without its last suffix, if that is a photo's or `ANY_SUFFIX`."""
     stem, suffix = posixpath.splitext(name)
-    return stem if suffix.lower() in (*PHOTO_SUFFIXES, ANY_SUFFIX) else name
+    if suffix.lower() in PHOTO_SUFFIXES or suffix == ANY_SUFFIX:
+        return stem
+    return name
 
 
 def name_variants(name: str) -> list[str]:
-    """Other names that the same photo may have, since tools on the web change its own."""
+    """Other names that the same photo may have, since tools on the web rename their uploads."""
     decoded = unquote(name)
-    names = [decoded, quote(name, safe="/*")]
-    folder, own = posixpath.split(decoded)
-    if (prefix := _UPLOAD_PREFIX.match(own)) and ("upload" in folder or not own[:8].isdigit()):
-        original = own[prefix.end() :]
-        names += [posixpath.join(folder, one) for one in (original, original.replace("_", " "))]
+    variants = [decoded, quote(name, safe="/*")]
+    folder, file_name = posixpath.split(decoded)
+    prefix = _UPLOAD_PREFIX.match(file_name)
+    # Eight digits alone may be a date, in a name that is meant as it stands.
+    if prefix and ("upload" in folder or not file_name[:8].isdigit()):
+        original = file_name[prefix.end() :]
+        variants.append(posixpath.join(folder, original))
+        variants.append(posixpath.join(folder, original.replace("_", " ")))
     stem = name.removesuffix(ANY_SUFFIX)
     if strip_photo_suffix(stem) != stem:  # the labels of a.jpg may be in a.jpg.txt
-        names.append(stem)
-    return [other for other in dict.fromkeys(names) if other != name]
+        variants.append(stem)
+    return [variant for variant in dict.fromkeys(variants) if variant != name]
 
 
 def path_match_score(name: str, path: str) -> int:
@@ -58,42 +64,66 @@ def path_match_score(name: str, path: str) -> int:
     """
     if name.endswith(ANY_SUFFIX):
         path = strip_photo_suffix(path) + ANY_SUFFIX
-    parts, actual = (fold_name(one).split("/")[::-1] for one in (name, path))
-    alike = len(list(takewhile(bool, map(str.__eq__, parts, actual))))
-    return alike if alike == len(parts) or is_external_path(name) else 0
+    name_parts = fold_name(name).split("/")
+    path_parts = fold_name(path).split("/")
+    score = 0
+    for name_part, path_part in zip(reversed(name_parts), reversed(path_parts), strict=False):
+        if name_part != path_part:
+            break
+        score += 1
+    if score == len(name_parts) or is_external_path(name):
+        return score
+    return 0
 
 
 def match_names_to_paths(names: Mapping[K, str], paths: Iterable[str]) -> dict[K, str]:
-    """A name and a path go together if each fits the other better than any other does."""
-    by_ending: dict[str, list[str]] = defaultdict(list)
+    """The path for each name's key, where each of the two fits the other better than any else."""
+    paths_by_tail: dict[str, list[str]] = defaultdict(list)
     for path in set(paths):
-        for ending in _endings(path):
-            by_ending[ending].append(path)
-    claims: dict[str, list[tuple[int, K]]] = defaultdict(list)
+        for tail in _folded_tails(path):
+            paths_by_tail[tail].append(path)
+
+    scored_keys_by_path: dict[str, list[tuple[int, K]]] = defaultdict(list)
     for key, name in names.items():
-        endings = _endings(name) if is_external_path(name) else _endings(name)[:1]
-        alike = by_ending[next(filter(by_ending.get, endings), "")][:MAX_CANDIDATES]
-        fits = {
-            path: fit
-            for path in alike
-            if len(alike) < MAX_CANDIDATES and (fit := path_match_score(name, path))
-        }
-        for path in unique_best((fit, path) for path, fit in fits.items()):
-            claims[path].append((fits[path], key))
-    return {key: path for path, rivals in claims.items() for key in unique_best(rivals)}
+        scores = {}
+        for path in _candidate_paths(name, paths_by_tail):
+            if score := path_match_score(name, path):
+                scores[path] = score
+        for path in unique_best((score, path) for path, score in scores.items()):
+            scored_keys_by_path[path].append((scores[path], key))
+
+    matches = {}
+    for path, scored_keys in scored_keys_by_path.items():
+        for key in unique_best(scored_keys):
+            matches[key] = path
+    return matches
+
+
+def _candidate_paths(name: str, paths_by_tail: Mapping[str, list[str]]) -> list[str]:
+    """The paths that share the longest tail with the name, unless they are too many."""
+    tails = _folded_tails(name)
+    if not is_external_path(name):
+        tails = tails[:1]  # a relative name has to fit whole
+    longest_shared = next((tail for tail in tails if tail in paths_by_tail), "")
+    candidates = paths_by_tail.get(longest_shared, [])
+    return candidates if len(candidates) < MAX_CANDIDATES else []
 
 
 def unique_best(scored: Iterable[tuple[float, K]]) -> list[K]:
-    """The one with the highest score, or none in a tie."""
-    top = sorted(scored, key=lambda pair: -pair[0])[:2]
-    return [top[0][1]] if top and not (top[1:] and top[1][0] == top[0][0]) else []
+    """A list of the one item with the highest score. It is empty in a tie, or without items."""
+    ranked = sorted(scored, key=lambda pair: -pair[0])
+    if not ranked:
+        return []
+    best_score, best_item = ranked[0]
+    is_tie = len(ranked) > 1 and ranked[1][0] == best_score
+    return [] if is_tie else [best_item]
 
 
 def path_tails(path: str) -> list[str]:
-    """From the whole path to the file's own name."""
+    """Every ending of a path, longest first: a/b/c, b/c and c."""
     parts = path.split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-def _endings(name: str) -> list[str]:
+def _folded_tails(name: str) -> list[str]:
     return path_tails(fold_name(strip_photo_suffix(name)))

@@ -1,4 +1,4 @@
-"""Turning an image as its EXIF orientation says."""
+"""Rotating and flipping an image as its EXIF orientation says."""
 
 from PIL import Image
 from PIL.ExifTags import IFD, Base
@@ -7,7 +7,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 from epviewer.geometry.frame import Frame
 from epviewer.photos.exif import SIDEWAYS_ORIENTATIONS, UPRIGHT
 
-_TURNS_UPRIGHT = {
+_TRANSPOSE_TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -20,17 +20,21 @@ _INVERSE_ORIENTATIONS = {6: 8, 8: 6}  # each of the others undoes itself
 
 
 def upright_frame(image: Image.Image, orientation: int) -> Frame:
+    """The size that an opened image has once it is upright."""
     width, height = image.size
-    if isinstance(image, TiffImageFile):  # whose size Pillow may have turned already
+    if isinstance(image, TiffImageFile):  # whose size Pillow may have swapped already
         width = image.tag_v2[Base.ImageWidth]
         height = image.tag_v2[Base.ImageLength]
     return Frame(height, width) if orientation in SIDEWAYS_ORIENTATIONS else Frame(width, height)
 
 
 def apply_orientation(image: Image.Image, orientation: int) -> Image.Image:
-    """Pillow's own `exif_transpose` writes the tags anew, which fails on odd ones."""
+    """Load an opened image, and return it upright.
+
+    Pillow's own `exif_transpose` writes the tags anew, which fails on odd ones.
+    """
     if isinstance(image, TiffImageFile):
-        # Loading one turns it, and reads all its tags. Leave it only the one that was checked.
+        # Loading one orients it, and reads all its tags. Leave it only the one that was checked.
         exif = image.getexif()
         for pointer in (IFD.Exif, IFD.GPSInfo, IFD.Interop):
             if pointer in exif:
@@ -40,7 +44,7 @@ def apply_orientation(image: Image.Image, orientation: int) -> Image.Image:
         image.load()
         return image
     image.load()
-    return image if orientation == UPRIGHT else image.transpose(_TURNS_UPRIGHT[orientation])
+    return image if orientation == UPRIGHT else image.transpose(_TRANSPOSE_TO_UPRIGHT[orientation])
 
 
 def undo_orientation(upright: Image.Image, orientation: int) -> Image.Image:

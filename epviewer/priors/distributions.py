@@ -9,10 +9,14 @@ from epviewer.geometry.arrays import Floats
 from epviewer.util.bounds import NonNegative, Positive
 from epviewer.util.stored_names import stored_as
 
+_END_MARGIN = 1e-9  # keeps a beta density finite and above zero at the ends of its range
+
 
 @stored_as("ScaledBeta", low="low", high="high", a="a", b="b")
 @dataclass(frozen=True)
 class ScaledBeta:
+    """The distribution Beta(a, b), stretched from 0 to 1 onto `low` to `high`."""
+
     low: float
     high: float
     a: Positive
@@ -26,14 +30,17 @@ class ScaledBeta:
         return self.low + (self.high - self.low) * rng.beta(self.a, self.b, count)
 
     def density(self, values: Floats) -> Floats:
-        """Up to a constant."""
-        shares = np.clip((values - self.low) / (self.high - self.low), 1e-9, 1 - 1e-9)
-        return np.asarray(shares ** (self.a - 1) * (1 - shares) ** (self.b - 1))
+        """The density at each value, up to a constant."""
+        fractions = (values - self.low) / (self.high - self.low)
+        fractions = np.clip(fractions, _END_MARGIN, 1 - _END_MARGIN)
+        return np.asarray(fractions ** (self.a - 1) * (1 - fractions) ** (self.b - 1))
 
 
 @stored_as("VonMises", mean="mean", concentration="concentration")
 @dataclass(frozen=True)
 class VonMises:
+    """The circle's counterpart of a Gaussian, for angles."""
+
     mean: float  # radians
     concentration: NonNegative  # 0 is uniform
 
@@ -41,6 +48,6 @@ class VonMises:
         return rng.vonmises(self.mean, self.concentration, count)
 
     def density(self, angles: Floats) -> Floats:
-        """Relative to the uniform one."""
-        peaked = np.exp(self.concentration * (np.cos(angles - self.mean) - 1))
-        return np.asarray(peaked / scipy.special.i0e(self.concentration))
+        """The density at each angle, relative to the uniform one."""
+        relative_to_peak = np.exp(self.concentration * (np.cos(angles - self.mean) - 1))
+        return np.asarray(relative_to_peak / scipy.special.i0e(self.concentration))

@@ -11,75 +11,113 @@ from epviewer.util.errors import UserError
 
 MAX_CATEGORIES = 8  # each one doubles the annoints
 DEFAULT_SIZE_SPREAD = 0.17
+_ANY_DIRECTION = VonMises(mean=0, concentration=0)
 # What is new starts with no preference, and learns its own from labels.
-DEFAULT_ROOT = RootPrior(0.7, 0.15, 0.6, 0)
+DEFAULT_ROOT = RootPrior(rate=0.7, strip=0.15, inner_share=0.6, alignment=0)
 DEFAULT_LINK = LinkPrior(
-    "", "", (0.7, 0.2, 0.08, 0.02), ScaledBeta(0, 0.4, 3, 3), (VonMises(0, 0),), VonMises(0, 0)
+    parent="",
+    child="",
+    counts=(0.7, 0.2, 0.08, 0.02),
+    distance=ScaledBeta(low=0, high=0.4, a=3, b=3),
+    bearings=(_ANY_DIRECTION,),
+    turn=_ANY_DIRECTION,
 )
 
 
 @dataclass(frozen=True)
 class CategoryEntry:
+    """One category as the user edits it."""
+
     category: Category
     children: tuple[str, ...]  # the categories that may be laid beside it
-    previous_name: str | None = None  # its name before the edit
+    previous_name: str | None = None  # its name before the edit; None if it is new
 
 
 def category_entries(priors: PriorParameters) -> list[CategoryEntry]:
-    links = priors.graph.links
-    return [
-        CategoryEntry(
-            category, tuple(k.child for k in links if k.parent == category.name), category.name
-        )
-        for category in priors.categories
-    ]
+    """An entry for each category, as it stands before any edit."""
+    entries = []
+    for category in priors.categories:
+        children = tuple(link.child for link in priors.graph.links if link.parent == category.name)
+        entries.append(CategoryEntry(category, children, previous_name=category.name))
+    return entries
 
 
 def apply_category_edits(
     priors: PriorParameters, entries: Sequence[CategoryEntry]
 ) -> PriorParameters:
-    """What is known of a root or a link is kept, through a change of name too."""
+    """The priors with the edited categories. Raises UserError if the entries make no model.
+
+    What is known of a root or a link is kept, through a change of name too.
+    """
     if not 1 <= len(entries) <= MAX_CATEGORIES:
         raise UserError(f"a model has from 1 to {MAX_CATEGORIES} categories")
-    owners = dict.fromkeys(map(label_key, priors.table_labels), -1)
-    for number, entry in enumerate(entries):
-        for word in (entry.category.name, *entry.category.synonyms):
-            if not label_key(word):
-                raise UserError("every category needs a name")
-            if owners.setdefault(label_key(word), number) != number:
-                raise UserError(f"{word} is the name of two things")
-    renamed = {
-        label_key(entry.previous_name): number
-        for number, entry in enumerate(entries)
-        if entry.previous_name
-    }
-    known = {(k.parent, k.child): k for k in priors.graph.links}
-    links = {}
-    for entry in entries:
-        for word in entry.children:
-            if (number := (renamed | owners).get(label_key(word), -1)) < 0:
-                raise UserError(f"{word}, beside {entry.category.name}, is no category")
-            ends = entry.category.name, entries[number].category.name
-            link = known.get(
-                (entry.previous_name or "", entries[number].previous_name or ""), DEFAULT_LINK
-            )
-            links[ends] = replace(link, parent=ends[0], child=ends[1])
-    old = priors.graph.roots
-    roots = {
-        e.category.name: old.get(e.previous_name or "", DEFAULT_ROOT)
-        for e in entries
-        if e.previous_name in (*old, None)
-    }
+    index_by_key = _index_names(entries, priors.table_labels)
+    graph = GraphPrior(
+        roots=_edited_roots(priors.graph, entries),
+        links=_edited_links(priors.graph, entries, index_by_key),
+    )
     categories = tuple(entry.category for entry in entries)
-    graph = GraphPrior(roots, tuple(links.values()))
     return add_missing_roots(replace(priors, categories=categories, graph=graph))
 
 
 def add_missing_roots(priors: PriorParameters) -> PriorParameters:
-    """One that the graph does not name could never be on a table, so it becomes a root."""
+    """Make a root of each category that is no root and no child, or it could never appear."""
     graph = priors.graph
-    named = {*graph.roots, *(link.child for link in graph.links)}
-    roots = graph.roots | {
-        name: DEFAULT_ROOT for name in priors.category_names if name not in named
-    }
+    children = {link.child for link in graph.links}
+    roots = dict(graph.roots)
+    for name in priors.category_names:
+        if name not in roots and name not in children:
+            roots[name] = DEFAULT_ROOT
     return replace(priors, graph=replace(graph, roots=roots))
+
+
+def _index_names(
+    entries: Sequence[CategoryEntry], table_labels: Sequence[str]
+) -> dict[str, int | None]:
+    """From the key of each name, synonym and previous name to its entry, or None for the table.
+
+    Raises UserError if a name or a synonym is empty or taken.
+    """
+    current: dict[str, int | None] = dict.fromkeys(map(label_key, table_labels))
+    previous: dict[str, int | None] = {}
+    for index, entry in enumerate(entries):
+        for name in (entry.category.name, *entry.category.synonyms):
+            key = label_key(name)
+            if not key:
+                raise UserError("every category needs a name")
+            if current.setdefault(key, index) != index:
+                raise UserError(f"{name} is the name of two things")
+        if entry.previous_name:
+            previous[label_key(entry.previous_name)] = index
+    return previous | current
+
+
+def _edited_roots(graph: GraphPrior, entries: Sequence[CategoryEntry]) -> dict[str, RootPrior]:
+    """The old roots under their new names, and one for each new category."""
+    roots = {}
+    for entry in entries:
+        if entry.previous_name is None:
+            roots[entry.category.name] = DEFAULT_ROOT
+        elif entry.previous_name in graph.roots:
+            roots[entry.category.name] = graph.roots[entry.previous_name]
+    return roots
+
+
+def _edited_links(
+    graph: GraphPrior, entries: Sequence[CategoryEntry], index_by_key: dict[str, int | None]
+) -> tuple[LinkPrior, ...]:
+    """A link to each entry's children: the old one if there was one, or else the default."""
+    old_links = {(link.parent, link.child): link for link in graph.links}
+    links = {}
+    for parent in entries:
+        parent_name = parent.category.name
+        for typed_name in parent.children:
+            index = index_by_key.get(label_key(typed_name))
+            if index is None:
+                raise UserError(f"{typed_name}, beside {parent_name}, is no category")
+            child = entries[index]
+            child_name = child.category.name
+            previous_names = parent.previous_name or "", child.previous_name or ""
+            link = old_links.get(previous_names, DEFAULT_LINK)
+            links[parent_name, child_name] = replace(link, parent=parent_name, child=child_name)
+    return tuple(links.values())

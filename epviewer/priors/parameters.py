@@ -25,24 +25,28 @@ from epviewer.util.stored_names import stored_as
 )
 @dataclass(frozen=True)
 class PriorParameters:
+    """What a model assumes of a scene before it has seen the photo."""
+
     categories: tuple[Category, ...]
     table_labels: tuple[str, ...]
     camera: CameraPrior
     table: TablePrior
     graph: GraphPrior
     look_alikes: tuple[str, ...] = ()  # what detectors take for one of the categories
-    initial_graph: GraphPrior | None = (
-        None  # where `graph` was learned, the one that it started from
-    )
+    initial_graph: GraphPrior | None = None  # if `graph` was learned, the one that it started from
 
     def __post_init__(self) -> None:
         linked = {name for link in self.graph.links for name in (link.parent, link.child)}
-        if unknown := (linked | self.graph.roots.keys()) - set(self.category_names):
+        unknown = (linked | self.graph.roots.keys()) - set(self.category_names)
+        if unknown:
             raise ValueError(f"the graph names {', '.join(sorted(unknown))}, which is no category")
 
     @property
     def before_learning(self) -> "PriorParameters":
-        """Learning always starts from these, or it would count the same photos again."""
+        """These priors with the graph as it was before any learning.
+
+        Learning always starts from them, or it would count the same photos again.
+        """
         return replace(self, graph=self.initial_graph or self.graph, initial_graph=None)
 
     @property
@@ -52,20 +56,22 @@ class PriorParameters:
     @property
     def vocabulary(self) -> list[tuple[str, ...]]:
         """What each category is called, and then what a table is."""
-        return [*((c.name, *c.synonyms) for c in self.categories), self.table_labels]
+        names = [(category.name, *category.synonyms) for category in self.categories]
+        return [*names, self.table_labels]
 
     @property
     def distractor_names(self) -> list[str]:
         """The look-alikes that are not themselves a category."""
         taken = category_indices(self.categories)
-        return [word for word in self.look_alikes if label_key(word) not in taken]
+        return [name for name in self.look_alikes if label_key(name) not in taken]
 
-    def field_layout(self, top: TableShape) -> FieldLayout:
-        return build_field_layout(
-            top, len(self.categories), pair_reaches(self.graph, self.categories)
-        )
+    def field_layout(self, table_shape: TableShape) -> FieldLayout:
+        """The layout of the Markov random field (chapter 4) on a table of this shape."""
+        reaches = pair_reaches(self.graph, self.categories)
+        return build_field_layout(table_shape, len(self.categories), reaches)
 
 
 @cache
 def default_priors() -> PriorParameters:
+    """The priors that ship with epviewer."""
     return read_json_record(resource_path("priors.json"), PriorParameters)

@@ -11,11 +11,14 @@ from epviewer.priors.distributions import ScaledBeta
 from epviewer.util.stored_names import stored_as
 
 TABLE_SIDES = (0.9, 1.1, 1.3, 1.5, 1.7, 1.9, 2.1, 2.3, 2.5, 2.7)  # metres (chapter 6)
+_QUANTILE_COUNT = 400  # of a side, over which `square_weights` integrates
 
 
 @stored_as("TablePrior", side="side")
 @dataclass(frozen=True)
 class TablePrior:
+    """The distribution of a rectangular table's size in metres."""
+
     side: ScaledBeta  # of the length and of the width, which are independent
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
@@ -23,10 +26,12 @@ class TablePrior:
         return self.side.sample(rng, 2 * count).reshape(count, 2)
 
     def square_weights(self, sides: Sequence[float]) -> Floats:
-        """For rising sides, the chance that each is the nearest to the root of a table's area."""
+        """For rising sides, the probability that each is nearest to the root of a table's area."""
         beta = self.side
-        quantiles = scipy.special.betaincinv(beta.a, beta.b, (np.arange(400) + 0.5) / 400)
+        probabilities = (np.arange(_QUANTILE_COUNT) + 0.5) / _QUANTILE_COUNT
+        quantiles = scipy.special.betaincinv(beta.a, beta.b, probabilities)
         lengths = beta.low + (beta.high - beta.low) * quantiles
         borders = (np.array(sides[1:]) + sides[:-1]) / 2
-        nearest = np.searchsorted(borders, np.sqrt(np.outer(lengths, lengths)).ravel())
+        equal_area_sides = np.sqrt(np.outer(lengths, lengths)).ravel()
+        nearest = np.searchsorted(borders, equal_area_sides)
         return np.bincount(nearest, minlength=len(sides)) / nearest.size

@@ -20,12 +20,13 @@ class AnswerSource(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class KnownObjects:
-    """Every object in a photo or in an annocell, on the word of someone who cannot be wrong."""
+    """Every object in a photo or an annocell, as the user or the labels give it: for certain."""
 
-    boxes: Floats  # in the unit square
+    boxes: Floats  # (objects, 4) in the unit square
     categories: Ints
     source: AnswerSource
-    crowds: Floats = field(default_factory=lambda: np.zeros((0, 4)))  # where the word is not given
+    # The boxes within which objects are not listed one by one.
+    crowds: Floats = field(default_factory=lambda: np.zeros((0, 4)))
 
 
 @stored_as(
@@ -38,17 +39,23 @@ class KnownObjects:
 )
 @dataclass(frozen=True, eq=False)
 class Sightings:
-    """One row a box that a detector drew, in order of answer and then of category."""
+    """The boxes that a detector drew: one row each, in order of answer and then of category."""
 
-    answer_rows: Ints  # of the answers
+    answer_rows: Ints  # each one's row in the `Answers`
     categories: Ints  # the table comes after the last category
-    boxes: Floats  # in the unit square
-    scores: Floats  # the chance that the box is right
+    boxes: Floats  # (sightings, 4) in the unit square
+    scores: Floats  # the probability that the box is right
     is_truncated: Bools  # by an edge of the patch that is not the photo's
 
-    def select(self, kept: Bools | Ints) -> "Sightings":
-        columns = self.answer_rows, self.categories, self.boxes, self.scores, self.is_truncated
-        return Sightings(*(column[kept] for column in columns))  # type: ignore[arg-type]
+    def select(self, rows: Bools | Ints) -> "Sightings":
+        """The sightings at these indices, or under this mask."""
+        return Sightings(
+            answer_rows=self.answer_rows[rows],
+            categories=self.categories[rows],
+            boxes=self.boxes[rows],
+            scores=self.scores[rows],
+            is_truncated=self.is_truncated[rows],
+        )
 
 
 @stored_as(
@@ -62,7 +69,7 @@ class Sightings:
 )
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """One row an annocell."""
+    """The answers to some questions: one row for each annocell that was asked about."""
 
     cells: Ints
     categories: Floats  # CatNet's proportions: no object, then each category
@@ -73,43 +80,54 @@ class Answers:
 
     @property
     def sources(self) -> Ints:
-        return np.zeros(len(self.cells), int) if self.given_sources is None else self.given_sources
+        """Each row's `AnswerSource`."""
+        if self.given_sources is None:
+            return np.full(len(self.cells), AnswerSource.NETWORKS, int)
+        return self.given_sources
 
     @property
     def is_certain(self) -> Bools:
+        """For each row, whether the user or the labels gave it, so that it cannot be wrong."""
         return np.asarray(self.sources != AnswerSource.NETWORKS)
 
     def select_row(self, row: int) -> "Answers":
-        sightings = self.sightings and self.sightings.select(self.sightings.answer_rows == row)
+        """One answer alone, with its sightings."""
+        sightings = None
+        if self.sightings:
+            sightings = self.sightings.select(self.sightings.answer_rows == row)
+            sightings = replace(sightings, answer_rows=np.zeros_like(sightings.answer_rows))
         return Answers(
-            self.cells[[row]],
-            self.categories[[row]],
-            self.scales[[row]],
-            self.table[[row]],
-            sightings and replace(sightings, answer_rows=np.zeros_like(sightings.answer_rows)),
-            None if self.given_sources is None else self.given_sources[[row]],
+            cells=self.cells[[row]],
+            categories=self.categories[[row]],
+            scales=self.scales[[row]],
+            table=self.table[[row]],
+            sightings=sightings,
+            given_sources=None if self.given_sources is None else self.given_sources[[row]],
         )
 
     def concatenate(self, later: "Answers") -> "Answers":
-        ours = self.sightings
-        theirs = later.sightings
+        """These answers, and then the later ones. It has sightings only if both have."""
+        first = self.sightings
+        second = later.sightings
         sightings = None
-        if ours and theirs:
+        if first and second:
             sightings = Sightings(
-                np.concatenate([ours.answer_rows, theirs.answer_rows + len(self.cells)]),
-                np.concatenate([ours.categories, theirs.categories]),
-                np.concatenate([ours.boxes, theirs.boxes]),
-                np.concatenate([ours.scores, theirs.scores]),
-                np.concatenate([ours.is_truncated, theirs.is_truncated]),
+                answer_rows=np.concatenate(
+                    [first.answer_rows, second.answer_rows + len(self.cells)]
+                ),
+                categories=np.concatenate([first.categories, second.categories]),
+                boxes=np.concatenate([first.boxes, second.boxes]),
+                scores=np.concatenate([first.scores, second.scores]),
+                is_truncated=np.concatenate([first.is_truncated, second.is_truncated]),
             )
-        tellers = np.concatenate([self.sources, later.sources])
+        sources = np.concatenate([self.sources, later.sources])
         return Answers(
-            np.concatenate([self.cells, later.cells]),
-            np.concatenate([self.categories, later.categories]),
-            np.concatenate([self.scales, later.scales]),
-            np.concatenate([self.table, later.table]),
-            sightings,
-            tellers if tellers.any() else None,
+            cells=np.concatenate([self.cells, later.cells]),
+            categories=np.concatenate([self.categories, later.categories]),
+            scales=np.concatenate([self.scales, later.scales]),
+            table=np.concatenate([self.table, later.table]),
+            sightings=sightings,
+            given_sources=sources if sources.any() else None,
         )
 
 
@@ -120,4 +138,5 @@ class Answerer(Protocol):
     def patch_count(self) -> int:
         """How many patches have gone through a network so far."""
 
-    def ask(self, cells: Ints) -> Answers: ...
+    def ask(self, cells: Ints) -> Answers:
+        """The answers about these annocells, in their order."""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 
 class IncompleteLabels(Collection[str]):
-    """All the `names` but the `complete` ones, at the cost of only those.
+    """All the `names` but the `complete` ones, stored at the cost of only the latter.
 
     Every photo shares one `names`, which is a set or a dict so that looking up is quick.
     """

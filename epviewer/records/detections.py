@@ -1,4 +1,4 @@
-"""Detections, column by column."""
+"""A photo's detections, as one array for each of their fields."""
 
 from dataclasses import dataclass, replace
 
@@ -13,9 +13,19 @@ SCORE_THRESHOLD = 0.4  # the dissertation's: from this score on, a detection is 
 @stored_as("Places", on_table_probability="on_table", positions="positions", spreads="spreads")
 @dataclass(frozen=True, eq=False)
 class TablePositions:
-    on_table_probability: Floats  # the chance
-    positions: Floats  # x and y in metres. NaN for an object that is off the table.
+    """Where on the table each detection stands."""
+
+    on_table_probability: Floats
+    positions: Floats  # (detections, 2): x and y in metres. NaN for an object off the table.
     spreads: Floats  # metres: the root mean square distance of the samples from the position
+
+    def select(self, rows: Bools | Ints) -> "TablePositions":
+        """The rows at these indices, or under this mask."""
+        return TablePositions(
+            on_table_probability=self.on_table_probability[rows],
+            positions=self.positions[rows],
+            spreads=self.spreads[rows],
+        )
 
 
 @stored_as(
@@ -29,52 +39,55 @@ class TablePositions:
 )
 @dataclass(frozen=True, eq=False)
 class Detections:
-    """The best comes first."""
+    """The objects that were found in a photo: one row each, the highest score first."""
 
-    boxes: Floats  # x0, y0, x1, y1 in pixels
+    boxes: Floats  # (detections, 4): x0, y0, x1, y1 in pixels
     categories: Ints
     scores: Floats
     table_positions: TablePositions | None = None
     # (detections, questions so far): the score of its sighting in each answer. It is zero where the
-    # patch held the object and it was not sighted, and NaN where the patch did not hold it.
+    # patch contained the object and it was missed, and NaN where the patch did not contain it.
     support: Floats | None = None
-    support_questions: Ints | None = (
-        None  # each entry's question, once most of the NaNs are packed away
-    )
+    # The question of each entry of `support`, once `pack_support` has dropped most of the NaNs.
+    support_questions: Ints | None = None
 
-    def evidence(self, number: int) -> tuple[Ints, Floats]:
+    def evidence(self, index: int) -> tuple[Ints, Floats]:
         """The questions that bear on a detection, and its `support` in each."""
         assert self.support is not None
-        columns = np.flatnonzero(np.isfinite(self.support[number]))
-        questions = (
-            columns if self.support_questions is None else self.support_questions[number, columns]
-        )
-        return questions, self.support[number, columns]
+        columns = np.flatnonzero(np.isfinite(self.support[index]))
+        support = self.support[index, columns]
+        if self.support_questions is None:
+            return columns, support
+        return self.support_questions[index, columns], support
 
     def pack_support(self) -> "Detections":
-        """Few patches hold any one object, so this takes far less room late in a long run."""
+        """A copy whose `support` has each row's numbers first, and no column of NaNs alone.
+
+        Few patches contain any one object, so this takes far less memory late in a long run.
+        """
         if self.support is None:
             return self
-        blank = np.isnan(self.support)
-        order = np.argsort(blank, axis=1, kind="stable")[:, : (~blank).sum(axis=1).max(initial=0)]
-        support = np.take_along_axis(self.support, order, axis=1)
+        is_blank = np.isnan(self.support)
+        column_count = (~is_blank).sum(axis=1).max(initial=0)
+        questions = np.argsort(is_blank, axis=1, kind="stable")[:, :column_count]
+        support = np.take_along_axis(self.support, questions, axis=1)
         return replace(
-            self, support=support.astype(np.float16), support_questions=order.astype(np.int16)
+            self, support=support.astype(np.float16), support_questions=questions.astype(np.int16)
         )
 
-    def select(self, kept: Bools | Ints) -> "Detections":
-        places = self.table_positions
+    def select(self, rows: Bools | Ints) -> "Detections":
+        """The detections at these indices, or under this mask."""
+        positions = self.table_positions
+        questions = self.support_questions
         return Detections(
-            self.boxes[kept],
-            self.categories[kept],
-            self.scores[kept],
-            places
-            and TablePositions(
-                places.on_table_probability[kept], places.positions[kept], places.spreads[kept]
-            ),
-            None if self.support is None else self.support[kept],
-            None if self.support_questions is None else self.support_questions[kept],
+            boxes=self.boxes[rows],
+            categories=self.categories[rows],
+            scores=self.scores[rows],
+            table_positions=None if positions is None else positions.select(rows),
+            support=None if self.support is None else self.support[rows],
+            support_questions=None if questions is None else questions[rows],
         )
 
     def above_threshold(self, threshold: float) -> "Detections":
+        """Those whose score is `threshold` or more."""
         return self.select(self.scores >= threshold)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,9 +10,8 @@ from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.records.detections import Detections
 
-# Two boxes are of one object from this intersection over union on. So are a box and one that holds
-# it, as an annocell holds its object, from the second.
-MIN_MATCH_IOU = 0.3
+MIN_MATCH_IOU = 0.3  # from this intersection over union on, two boxes are of one object
+# Less will do if one contains this share of the other, as an annocell contains its object.
 MIN_NESTED_MATCH_IOU = 0.1
 MIN_NESTED_SHARE = 0.8
 MIN_UNMOVED_IOU = 0.75
@@ -25,6 +25,8 @@ class DifferenceKind(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class DetectionDifference:
+    """One object on which the two sets disagree."""
+
     kind: DifferenceKind
     category: int
     before: int | None  # its row in each set, even if its score there is under the threshold
@@ -32,65 +34,82 @@ class DetectionDifference:
     box: Floats  # around both
 
 
-def match_overlaps(a: Detections, b: Detections) -> Floats:
-    """Shape (a, b): the intersection over union of those that may be one object, or else zero."""
-    shared = boxes.area(boxes.intersection(a.boxes[:, None], b.boxes[None]))
-    ours = boxes.area(a.boxes)[:, None]
-    theirs = boxes.area(b.boxes)
-    overlaps = shared / np.maximum(ours + theirs - shared, 1e-300)
-    held = shared >= MIN_NESTED_SHARE * np.minimum(ours, theirs)
-    alike = overlaps >= np.where(held, MIN_NESTED_MATCH_IOU, MIN_MATCH_IOU)
-    return np.asarray(overlaps * alike * (a.categories[:, None] == b.categories))
+class _Pair(NamedTuple):
+    before: int  # the object's row in each set
+    after: int
+    overlap: float
+
+
+def match_overlaps(first: Detections, second: Detections) -> Floats:
+    """The intersection over union of the pairs that may be one object, or else zero.
+
+    The shape is (first, second).
+    """
+    overlaps = boxes.iou(first.boxes[:, None], second.boxes[None])
+    shared_areas = boxes.area(boxes.intersection(first.boxes[:, None], second.boxes[None]))
+    smaller_areas = np.minimum(boxes.area(first.boxes)[:, None], boxes.area(second.boxes))
+    is_nested = shared_areas >= MIN_NESTED_SHARE * smaller_areas
+    is_close = overlaps >= np.where(is_nested, MIN_NESTED_MATCH_IOU, MIN_MATCH_IOU)
+    is_same_category = first.categories[:, None] == second.categories
+    return np.asarray(overlaps * is_close * is_same_category)
 
 
 def diff_detections(
     before: Detections, after: Detections, threshold: float
 ) -> list[DetectionDifference]:
     """What was removed, then added, then moved, each with the highest score first."""
-    olds, news = (np.flatnonzero(found.scores >= threshold) for found in (before, after))
-    alike = match_overlaps(before.select(olds), after.select(news))
+    before_rows = np.flatnonzero(before.scores >= threshold)
+    after_rows = np.flatnonzero(after.scores >= threshold)
+    pairs = _pair_greedily(before, before_rows, after, after_rows)
+    removed = np.setdiff1d(before_rows, [pair.before for pair in pairs]).astype(int)
+    added = np.setdiff1d(after_rows, [pair.after for pair in pairs]).astype(int)
+
+    def difference(
+        kind: DifferenceKind, before_row: int | None, after_row: int | None
+    ) -> DetectionDifference:
+        corners = []
+        for detections, row in ((before, before_row), (after, after_row)):
+            if row is not None:
+                corners.append(detections.boxes[row])
+                category = int(detections.categories[row])  # the same in both sets
+        box = boxes.bounding_box(np.reshape(corners, (-1, 2)))
+        return DetectionDifference(
+            kind=kind, category=category, before=before_row, after=after_row, box=box
+        )
+
+    differences = []
+    for row, counterpart in _weak_counterparts(before, removed, after, threshold):
+        differences.append(difference(DifferenceKind.REMOVED, row, counterpart))
+    for row, counterpart in _weak_counterparts(after, added, before, threshold):
+        differences.append(difference(DifferenceKind.ADDED, counterpart, row))
+    for pair in sorted(pairs):
+        if pair.overlap < MIN_UNMOVED_IOU:
+            differences.append(difference(DifferenceKind.MOVED, pair.before, pair.after))
+    return differences
+
+
+def _pair_greedily(
+    before: Detections, before_rows: Ints, after: Detections, after_rows: Ints
+) -> list[_Pair]:
+    """Pair these rows of the two sets, the largest overlap first."""
+    overlaps = match_overlaps(before.select(before_rows), after.select(after_rows))
     pairs = []
-    while alike.any():
-        row, column = np.unravel_index(alike.argmax(), alike.shape)
-        pairs.append((int(olds[row]), int(news[column]), alike[row, column]))
-        alike[row] = 0
-        alike[:, column] = 0
-
-    lost = np.setdiff1d(olds, [old for old, _, _ in pairs]).astype(int)
-    gained = np.setdiff1d(news, [new for _, new, _ in pairs]).astype(int)
-    rows = [
-        *(
-            (DifferenceKind.REMOVED, old, new)
-            for old, new in _twins(before, lost, after, threshold)
-        ),
-        *(
-            (DifferenceKind.ADDED, old, new)
-            for new, old in _twins(after, gained, before, threshold)
-        ),
-        *(
-            (DifferenceKind.MOVED, old, new)
-            for old, new, fit in sorted(pairs)
-            if fit < MIN_UNMOVED_IOU
-        ),
-    ]
-
-    def difference(change: DifferenceKind, old: int | None, new: int | None) -> DetectionDifference:
-        known = [(f, row) for f, row in ((before, old), (after, new)) if row is not None]
-        corners = np.reshape([found.boxes[row] for found, row in known], (-1, 2))
-        category = int(known[0][0].categories[known[0][1]])
-        return DetectionDifference(change, category, old, new, boxes.bounding_box(corners))
-
-    return [difference(*row) for row in rows]
+    while overlaps.any():
+        row, column = np.unravel_index(overlaps.argmax(), overlaps.shape)
+        pairs.append(_Pair(int(before_rows[row]), int(after_rows[column]), overlaps[row, column]))
+        overlaps[row] = 0
+        overlaps[:, column] = 0
+    return pairs
 
 
-def _twins(
-    ours: Detections, rows: Ints, theirs: Detections, threshold: float
+def _weak_counterparts(
+    detections: Detections, rows: Ints, other_set: Detections, threshold: float
 ) -> list[tuple[int, int | None]]:
-    """Each row, with the same object's among the other set's that are under the threshold."""
+    """Each row, with the same object's row in the other set, if it is there under the threshold."""
     if not len(rows):
         return []
-    fits = match_overlaps(ours.select(rows), theirs) * (theirs.scores < threshold)
+    overlaps = match_overlaps(detections.select(rows), other_set) * (other_set.scores < threshold)
     return [
-        (row, int(own.argmax()) if own.any() else None)
-        for row, own in zip(rows.tolist(), fits, strict=True)
+        (row, int(row_overlaps.argmax()) if row_overlaps.any() else None)
+        for row, row_overlaps in zip(rows.tolist(), overlaps, strict=True)
     ]

@@ -14,32 +14,47 @@ from epviewer.util.errors import UserError
 
 @dataclass(frozen=True, eq=False)
 class ExternalDetections:
+    """One photo's detections, with the size of the photo that they were made for."""
+
     frame: Frame
     detections: Detections
 
 
 @dataclass(frozen=True, eq=False)
 class ExternalResults:
+    """The content of another detector's results file."""
+
     path: Path
     labels: tuple[str, ...]  # its own categories
     photos: Mapping[str, ExternalDetections]  # by their names in the project
-    problems: list[str]  # one line for each entry that was set aside
+    problems: list[str]  # one line for each entry that was skipped
 
     def detections_for(
         self, name: str, frame: Frame, categories: Sequence[Category | Label]
     ) -> Detections:
+        """A photo's detections, in these categories.
+
+        Raises UserError if the file lacks the photo, or has it at another size than `frame`.
+        """
         if name not in self.photos:
             raise UserError(f"{self.path.name} does not have this photo")
-        if (theirs := self.photos[name].frame) != frame:
-            sizes = f"{theirs.width} by {theirs.height}, not {frame.width} by {frame.height}"
+        file_frame = self.photos[name].frame
+        if file_frame != frame:
+            sizes = (
+                f"{file_frame.width} by {file_frame.height}, not {frame.width} by {frame.height}"
+            )
             raise UserError(f"{self.path.name} has this photo at {sizes}")
         return remap_categories(self.photos[name].detections, self.labels, categories)
 
 
 def remap_categories(
-    found: Detections, labels: Sequence[str], categories: Sequence[Category | Label]
+    detections: Detections, labels: Sequence[str], categories: Sequence[Category | Label]
 ) -> Detections:
-    """Into other categories, by name or synonym. What has no place among them is left out."""
-    known = category_indices(categories)
-    numbers = np.array([known.get(label_key(label), -1) for label in labels], int)[found.categories]
-    return replace(found, categories=numbers).select(numbers >= 0)
+    """Renumber detections from `labels` to `categories`, by name or synonym.
+
+    Those whose label is none of the categories are left out.
+    """
+    index_by_key = category_indices(categories)
+    index_by_label = np.array([index_by_key.get(label_key(label), -1) for label in labels], int)
+    new_categories = index_by_label[detections.categories]
+    return replace(detections, categories=new_categories).select(new_categories >= 0)

@@ -19,9 +19,11 @@ from epviewer.util.progress import ProgressCallback
 
 @dataclass(frozen=True, eq=False)
 class GroundTruth:
+    """One photo's labelled objects, a row each, and its tables."""
+
     path: Path
     frame: Frame
-    boxes: Floats  # of the objects, clipped to the photo
+    boxes: Floats  # (objects, 4) in the unit square, clipped to the photo
     categories: Ints
     is_ignored: Bools  # ignored objects and crowds: neither positives nor background
     is_crowd: Bools
@@ -30,59 +32,67 @@ class GroundTruth:
 
     @property
     def certain_objects(self) -> tuple[Floats, Ints]:
-        """Boxes and categories of the objects that are not in doubt."""
+        """The boxes and the categories of the objects that are not ignored."""
         return self.boxes[~self.is_ignored], self.categories[~self.is_ignored]
 
     @property
     def is_unscored(self) -> Bools:
-        """Objects that are no misses, and to find which is no false alarm."""
-        return np.asarray(
-            self.is_ignored | (boxes.longest_side(self.boxes) < matching.MIN_OBJECT_SIDE)
-        )
+        """Which objects are ignored or too small: neither missing nor finding one is an error."""
+        is_too_small = boxes.longest_side(self.boxes) < matching.MIN_OBJECT_SIDE
+        return np.asarray(self.is_ignored | is_too_small)
 
     def match_detections(
-        self, category: int, found: Floats, agreement: matching.OverlapMeasure, ignored: Bools
+        self,
+        category: int,
+        detected_boxes: Floats,
+        overlap: matching.OverlapMeasure,
+        ignored: Bools,
     ) -> tuple[Ints, Bools]:
-        """For a category's boxes, the best first: the object that each hits or -1, and which count.
+        """Match one category's detections, the best first, to the objects.
 
-        A box that only matches an `ignored` object, or lies in a crowd, is no false alarm.
+        Returns the index of the object that each hits, or -1, and whether each counts. One that
+        only matches an `ignored` object, or lies in a crowd, does not count as a false alarm.
         """
-        own = np.flatnonzero(self.categories == category)
-        hit, counts = matching.assign_detections(agreement(found, self.boxes[own]), ignored[own])
-        crowded = matching.is_in_crowd(found, self.boxes[own[self.is_crowd[own]]])
-        return np.append(own, -1)[hit], (hit >= 0) | counts & ~crowded
+        in_category = np.flatnonzero(self.categories == category)
+        overlaps = overlap(detected_boxes, self.boxes[in_category])
+        assigned, is_counted = matching.assign_detections(overlaps, ignored[in_category])
+        crowds = in_category[self.is_crowd[in_category]]
+        is_in_crowd = matching.is_in_crowd(detected_boxes, self.boxes[crowds])
+        objects = np.append(in_category, -1)[assigned]  # so that -1 stays -1
+        return objects, (assigned >= 0) | (is_counted & ~is_in_crowd)
 
     def is_presence_known(self, squares: Floats) -> Bools:
-        """Whether the labels settle each category's presence in each square."""
-        of_category = self.categories[:, None] == np.arange(len(self.is_complete))
-        held = boxes.contains(squares[:, None], self.boxes[None])
-        touched = boxes.covered_share(self.boxes[None], squares[:, None]) > 0
-        in_doubt = (held & self.is_ignored | touched & self.is_crowd) @ of_category
-        return np.asarray((held & ~self.is_ignored) @ of_category | self.is_complete & ~in_doubt)
+        """Whether the labels say if a category is in a square, shape (squares, categories)."""
+        is_of_category = self.categories[:, None] == np.arange(len(self.is_complete))
+        contains = boxes.contains(squares[:, None], self.boxes[None])
+        touches = boxes.covered_share(self.boxes[None], squares[:, None]) > 0
+        is_present = (contains & ~self.is_ignored) @ is_of_category
+        is_uncertain = ((contains & self.is_ignored) | (touches & self.is_crowd)) @ is_of_category
+        return np.asarray(is_present | (self.is_complete & ~is_uncertain))
 
 
-def object_counts(examples: Sequence[GroundTruth]) -> Ints:
-    """By category, without the doubtful ones."""
-    categories = np.concatenate([example.certain_objects[1] for example in examples])
-    return np.bincount(categories, minlength=len(examples[0].is_complete))
+def object_counts(ground_truths: Sequence[GroundTruth]) -> Ints:
+    """How many objects of each category these photos have, without the ignored ones."""
+    categories = np.concatenate([truth.certain_objects[1] for truth in ground_truths])
+    return np.bincount(categories, minlength=len(ground_truths[0].is_complete))
 
 
-def complete_object_counts(examples: Sequence[GroundTruth]) -> Ints:
+def complete_object_counts(ground_truths: Sequence[GroundTruth]) -> Ints:
     """As `object_counts`, but a category counts only where its labels are complete."""
-    counts = [object_counts([example]) * example.is_complete for example in examples]
+    counts = [object_counts([truth]) * truth.is_complete for truth in ground_truths]
     return np.asarray(np.sum(counts, axis=0))
 
 
-def unlabelled_categories(examples: Sequence[GroundTruth], category_count: int) -> Bools:
+def unlabelled_categories(ground_truths: Sequence[GroundTruth], category_count: int) -> Bools:
     """By category: whether no photo has complete labels for it."""
-    labelled = np.zeros(category_count, bool)
-    for example in examples:
-        labelled |= example.is_complete
-    return ~labelled
+    is_labelled = np.zeros(category_count, bool)
+    for truth in ground_truths:
+        is_labelled |= truth.is_complete
+    return ~is_labelled
 
 
 class LabelMap:
-    """From the labels of a project or a file to a model's categories and its table.
+    """Maps the labels of a project or a file to a model's categories and its table.
 
     A label counts as what any of its synonyms names. What none of the `labels` names was never
     looked for, so it is unlabelled in every photo, and not absent. With no `labels` given, all
@@ -95,52 +105,66 @@ class LabelMap:
         table_labels: Sequence[str],
         labels: Sequence[Label] = (),
     ) -> None:
-        self._table = len(categories)  # it is numbered after them
-        known = dict.fromkeys(map(label_key, table_labels), self._table)
-        known |= category_indices(categories)
-        self.labels = [label for label in labels if label.keys & known.keys()]  # that matter
-        self._numbers = dict(known)
+        self._table_index = len(categories)  # the table is numbered after the categories
+        model_indices = dict.fromkeys(map(label_key, table_labels), self._table_index)
+        model_indices |= category_indices(categories)
+        # Only the labels that name something in the model matter.
+        self.labels = [label for label in labels if label.keys & model_indices.keys()]
+
+        self._index_by_key = dict(model_indices)
+        self._was_looked_for = np.full(self._table_index + 1, not labels)
         for label in self.labels:
-            meant = min(label.keys & known.keys())
-            self._numbers.setdefault(label_key(label.name), known[meant])
-        self._looked_for = np.full(self._table + 1, not labels)
-        for label in self.labels:
-            self._looked_for[self._numbers[label_key(label.name)]] = True
+            shared_key = min(label.keys & model_indices.keys())
+            index = self._index_by_key.setdefault(label_key(label.name), model_indices[shared_key])
+            self._was_looked_for[index] = True
 
     def ground_truth(self, photo: LabelledPhoto) -> GroundTruth:
-        complete = self._looked_for.copy()
-        for name in self._unlabelled_in(photo):
-            if (number := self._number_of(name)) is not None:
-                complete[number] = False
-
-        shapes = [shape for shape in photo.shapes if shape.is_closed and not shape.draft]
-        tops = [shape for shape in shapes if self._number_of(shape.label) == self._table]
-        objects = [s for s in shapes if self._number_of(s.label) not in (None, self._table)]
+        """A photo's labels in the model's terms, without drafts, lines and points."""
         frame = photo.frame
-        unit = frame.to_unit(np.reshape([shape.box for shape in objects], (-1, 4)))
-        unit = boxes.intersection(unit, frame.photo_box)
-        seen = boxes.area(unit) > 0
-        objects = list(compress(objects, seen))
-        tables = tuple(frame.to_unit(part) for shape in tops for part in shape.outlines)
+        objects = []
+        table_outlines: list[Floats] = []
+        for shape in photo.shapes:
+            index = self._index_of(shape.label)
+            if index is None or shape.draft or not shape.is_closed:
+                continue
+            if index == self._table_index:
+                table_outlines.extend(map(frame.to_unit, shape.outlines))
+            else:
+                objects.append(shape)
+
+        unit_boxes = frame.to_unit(np.reshape([shape.box for shape in objects], (-1, 4)))
+        unit_boxes = boxes.intersection(unit_boxes, frame.photo_box)
+        is_visible = boxes.area(unit_boxes) > 0
+        objects = list(compress(objects, is_visible))
+        is_complete = self._completeness(photo)
         return GroundTruth(
             path=photo.path,
             frame=frame,
-            boxes=unit[seen],
-            categories=np.array([self._number_of(shape.label) for shape in objects], int),
+            boxes=unit_boxes[is_visible],
+            categories=np.array([self._index_of(shape.label) for shape in objects], int),
             is_ignored=np.array([shape.is_ignored or shape.is_crowd for shape in objects], bool),
             is_crowd=np.array([shape.is_crowd for shape in objects], bool),
-            is_complete=complete[: self._table],
-            tables=tables if complete[self._table] else None,
+            is_complete=is_complete[: self._table_index],
+            tables=tuple(table_outlines) if is_complete[self._table_index] else None,
         )
 
+    def _completeness(self, photo: LabelledPhoto) -> Bools:
+        """For each category, and then the table: whether its labels are complete in the photo."""
+        is_complete = self._was_looked_for.copy()
+        for name in self._unlabelled_in(photo):
+            index = self._index_of(name)
+            if index is not None:
+                is_complete[index] = False
+        return is_complete
+
     def _unlabelled_in(self, photo: LabelledPhoto) -> Collection[str]:
-        """Of thousands of labels, only the few that matter are looked up."""
+        """The photo's incomplete labels. Of thousands, only the few that matter are looked up."""
         if self.labels and isinstance(photo.unlabelled, IncompleteLabels):
             return [label.name for label in self.labels if label.name in photo.unlabelled]
         return photo.unlabelled
 
-    def _number_of(self, name: str) -> int | None:
-        return self._numbers.get(label_key(name))
+    def _index_of(self, name: str) -> int | None:
+        return self._index_by_key.get(label_key(name))
 
 
 def to_ground_truth(
@@ -149,27 +173,27 @@ def to_ground_truth(
     table_labels: Sequence[str],
     labels: Sequence[Label] = (),
 ) -> GroundTruth:
-    """For a single photo. See `LabelMap`."""
+    """One photo's labels in a model's terms. For many photos, build a `LabelMap` once."""
     return LabelMap(categories, table_labels, labels).ground_truth(photo)
 
 
 def filter_readable(
-    photos: Sequence[LabelledPhoto], report: ProgressCallback
+    photos: Sequence[LabelledPhoto], on_progress: ProgressCallback
 ) -> tuple[list[LabelledPhoto], list[str]]:
-    """Those that decode at their labelled size, and a line for each of the others."""
-    good = []
+    """The photos that decode at their labelled size, and a line for each of the others."""
+    readable = []
     problems = []
-    for number, photo in enumerate(photos):
-        report("Checking the photos", number, len(photos))
+    for index, photo in enumerate(photos):
+        on_progress("Checking the photos", index, len(photos))
         try:
             frame = read_photo(photo.path).frame
         except UserError as error:
             problems.append(str(error))
             continue
         if frame == photo.frame:
-            good.append(photo)
+            readable.append(photo)
         else:
             problems.append(size_mismatch_message(photo.path, frame, photo.frame))
-    if problems and not good:
+    if problems and not readable:
         raise UserError(f"{problems[0]}; no other photo can be used either: is --images right?")
-    return good, problems
+    return readable, problems

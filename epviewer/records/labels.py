@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property, lru_cache
-from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,18 +29,27 @@ MAX_COORDINATE = 10**7  # pixels from the origin
 EXTENSION_KEY = "epviewer"  # the attribute of a photo that holds what an import has to remember
 # Okabe and Ito's colours, which stay apart for colour-blind eyes, then some of Paul Tol's.
 PALETTE = (
-    *("#e69f00", "#00c08b", "#56b4e9", "#e58fc0", "#f0e442"),
-    *("#d55e00", "#0072b2", "#bbbbbb", "#aa4499", "#999933"),
+    "#e69f00",
+    "#00c08b",
+    "#56b4e9",
+    "#e58fc0",
+    "#f0e442",
+    "#d55e00",
+    "#0072b2",
+    "#bbbbbb",
+    "#aa4499",
+    "#999933",
 )
 
 
 @lru_cache(4096)
 def label_key(label: str) -> str:
-    """What stays of a label when case, spacing and underscores are set aside."""
+    """The form in which labels are compared: without regard to case, spacing and underscores."""
     return " ".join(unicodedata.normalize("NFKC", label).replace("_", " ").casefold().split())
 
 
 def as_points(array: Floats) -> Points:
+    """An array of shape (n, 2) as tuples, which a frozen record can hold and compare."""
     return tuple((x, y) for x, y in np.asarray(array, float).tolist())
 
 
@@ -69,21 +77,25 @@ class Category:
 
     def make_solid(self, x: float, y: float, angle: float, size: float) -> Solid:
         """One such object on the table, `size` times as large as is typical."""
-        base = Ellipse(x, y, size * self.length / 2, size * self.width / 2, angle)
+        base = Ellipse(
+            x=x, y=y, major=size * self.length / 2, minor=size * self.width / 2, angle=angle
+        )
         return Solid(base, size * self.height)
 
 
 def category_indices(categories: Sequence["Category | Label"]) -> dict[str, int]:
-    """From the key of each name and synonym to its category's number."""
+    """From the key of each name and synonym to its category's index."""
     return {
-        label_key(label): number
-        for number, category in enumerate(categories)
+        label_key(label): index
+        for index, category in enumerate(categories)
         for label in (category.name, *category.synonyms)
     }
 
 
 @dataclass(frozen=True)
 class Label:
+    """A name that shapes can carry, in a project or a file. A model has a `Category` instead."""
+
     name: str
     colour: str = PALETTE[0]
     synonyms: tuple[str, ...] = ()
@@ -92,31 +104,41 @@ class Label:
 
     @property
     def keys(self) -> set[str]:
+        """The `label_key` of its name and of each synonym."""
         return {label_key(name) for name in (self.name, *self.synonyms)}
 
 
 def resolve_label(labels: Sequence[Label], names: Iterable[str]) -> Label:
     """The label that goes by one of the names, the earlier the better, or else a new one."""
-    found = list(resolve_labels(labels, names).values())
-    return next((label for label in found if label in labels), found[0])
+    resolved = list(resolve_labels(labels, names).values())
+    for label in resolved:
+        if label in labels:
+            return label
+    return resolved[0]
 
 
 def resolve_labels(labels: Sequence[Label], names: Iterable[str]) -> dict[str, Label]:
-    """For each name, the label that goes by it, or else a new one."""
-    by_key = {key: label for label in labels[::-1] for key in label.keys}
-    by_key |= {label_key(label.name): label for label in labels[::-1]}
-    used = Counter(label.colour for label in labels)
-    found = {}
-    positions = count(max((label.position + 1 for label in labels), default=0))
+    """For each name, the label that goes by it, or else a new one in the least used colour."""
+    # An earlier label wins over a later one, and a name over a synonym.
+    by_key = {key: label for label in reversed(labels) for key in label.keys}
+    by_key |= {label_key(label.name): label for label in reversed(labels)}
+    colour_counts = Counter(label.colour for label in labels)
+    next_position = max((label.position + 1 for label in labels), default=0)
+    resolved = {}
     for name in names:
-        if (key := label_key(name)) not in by_key:
-            used[colour := min(PALETTE, key=used.__getitem__)] += 1
-            by_key[key] = Label(" ".join(name.split()), colour, (), next(positions))
-        found[name] = by_key[key]
-    return found
+        key = label_key(name)
+        if key not in by_key:
+            colour = min(PALETTE, key=colour_counts.__getitem__)
+            by_key[key] = Label(name=" ".join(name.split()), colour=colour, position=next_position)
+            colour_counts[colour] += 1
+            next_position += 1
+        resolved[name] = by_key[key]
+    return resolved
 
 
 class ShapeKind(StrEnum):
+    """How a shape's points are to be read."""
+
     POLYGON = "polygon"  # of one part or several
     BOX = "box"  # two opposite corners
     ELLIPSE = "ellipse"  # five points of its rim
@@ -126,6 +148,8 @@ class ShapeKind(StrEnum):
 
 @dataclass(frozen=True)
 class Shape:
+    """One labelled object, line or point in a photo."""
+
     label: str
     kind: ShapeKind
     parts: tuple[Points, ...]  # in pixels
@@ -142,7 +166,7 @@ class Shape:
 
     @cached_property
     def outlines(self) -> tuple[Floats, ...]:
-        """The vertices that are drawn, part by part."""
+        """The vertices that are drawn: an array of shape (n, 2) for each part."""
         parts = tuple(np.array(part, float) for part in self.parts)
         if self.kind is ShapeKind.BOX:
             return (boxes.corners(boxes.bounding_box(parts[0])),)
@@ -153,54 +177,62 @@ class Shape:
     @property
     def outline_points(self) -> tuple[Points, ...]:
         """`outlines` as plain numbers, which a polygon has without any work."""
-        is_derived = self.kind is ShapeKind.BOX or self.kind is ShapeKind.ELLIPSE
-        return tuple(map(as_points, self.outlines)) if is_derived else self.parts
+        if self.kind is ShapeKind.BOX or self.kind is ShapeKind.ELLIPSE:
+            return tuple(map(as_points, self.outlines))
+        return self.parts
 
     @cached_property
     def box(self) -> Floats:
-        """A file may have stated one that differs a little from the `extent`."""
+        """The box that its file stated, which may differ a little, or else the `extent`."""
         return np.array(self.original["box"]) if "box" in self.original else self.extent
 
     @property
     def extent(self) -> Floats:
+        """The smallest box around the geometry: x0, y0, x1, y1 in pixels."""
         if self.kind is ShapeKind.ELLIPSE:
             return Ellipse.from_five_points(np.array(self.parts[0])).box
         return boxes.bounding_box(np.vstack(self.outlines))
 
     @property
     def is_closed(self) -> bool:
+        """Whether it encloses an area."""
         return self.kind not in (ShapeKind.POLYLINE, ShapeKind.POINT)
 
     @property
     def is_crowd(self) -> bool:
+        """Whether it stands for several objects, as COCO's `iscrowd` says."""
         return bool(self.attributes.get("iscrowd"))
 
     @property
     def is_ignored(self) -> bool:
-        """Neither an object nor background."""
+        """Whether it counts neither as an object nor as background."""
         return bool(self.attributes.get("ignore"))
 
     def with_parts(self, parts: Iterable[Floats]) -> Self:
+        """A copy with new geometry, to which its `original` no longer applies."""
         return replace(self, parts=tuple(map(as_points, parts)), original={})
 
-    def translated(self, by: Floats) -> Self:
-        return self.with_parts(np.array(part) + by for part in self.parts)
+    def translated(self, offset: Floats) -> Self:
+        """A copy that is moved by (dx, dy) pixels."""
+        return self.with_parts(np.array(part) + offset for part in self.parts)
 
     def validate(self) -> None:
         """Raises ValueError, with the cause, unless the points make a shape of this kind."""
-        least, most = _POINT_COUNTS[self.kind]
-        if not self.parts or not all(least <= len(part) <= most for part in self.parts):
-            raise ValueError(f"a {self.kind} needs {'at least ' * (most > least)}{least} points")
-        if len(self.parts) > 1 and least == most:
+        min_points, max_points = _POINT_COUNTS[self.kind]
+        if not self.parts or not all(min_points <= len(part) <= max_points for part in self.parts):
+            needed = min_points if min_points == max_points else f"at least {min_points}"
+            raise ValueError(f"a {self.kind} needs {needed} points")
+        if len(self.parts) > 1 and min_points == max_points:
             raise ValueError(f"a {self.kind} has one part")
-        if not all(
-            np.shape(p)[1:] == (2,) and np.abs(p).max() < MAX_COORDINATE for p in self.parts
-        ):
-            raise ValueError("a point is not two finite numbers")
+        for part in self.parts:
+            is_valid = np.shape(part)[1:] == (2,) and np.abs(part).max() < MAX_COORDINATE
+            if not is_valid:
+                raise ValueError("a point is not two finite numbers")
         if self.kind is ShapeKind.ELLIPSE:
             Ellipse.from_five_points(np.array(self.parts[0]))
 
 
+# The fewest and the most points in a part.
 _POINT_COUNTS = {
     ShapeKind.POLYGON: (3, np.inf),
     ShapeKind.BOX: (2, 2),
@@ -211,7 +243,9 @@ _POINT_COUNTS = {
 
 
 def box_shape(label: str, box: Floats, **fields: Any) -> Shape:
-    return Shape(label, ShapeKind.BOX, (as_points(np.reshape(box, (2, 2))),), **fields)
+    """A box shape from x0, y0, x1, y1 in pixels, with any other of `Shape`'s fields."""
+    corners = as_points(np.reshape(box, (2, 2)))
+    return Shape(label=label, kind=ShapeKind.BOX, parts=(corners,), **fields)
 
 
 @dataclass(frozen=True)
@@ -245,16 +279,19 @@ class LabelledPhoto:
 
     @property
     def extension(self) -> Mapping[str, Any]:
+        """See `get_extension`."""
         return get_extension(self.attributes)
 
     @property
     def flags(self) -> dict[str, bool]:
-        """What is said of the photo as a whole."""
+        """The true-or-false tags on the photo as a whole."""
         flags = self.attributes.get("flags")
-        is_plain = isinstance(flags, dict) and all(type(on) is bool for on in flags.values())
-        return dict(flags) if flags and is_plain else {}
+        if isinstance(flags, dict) and all(type(value) is bool for value in flags.values()):
+            return dict(flags)
+        return {}
 
 
 def get_extension(attributes: Mapping[str, Any]) -> Mapping[str, Any]:
-    own = attributes.get(EXTENSION_KEY)
-    return own if isinstance(own, dict) else {}
+    """What epviewer keeps for itself among a photo's attributes, under `EXTENSION_KEY`."""
+    extension = attributes.get(EXTENSION_KEY)
+    return extension if isinstance(extension, dict) else {}

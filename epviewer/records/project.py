@@ -1,4 +1,7 @@
-"""What a project keeps besides labels and shapes. Photos go by their path from its folder."""
+"""What a project stores besides labels and shapes.
+
+A photo is named by its path from the project's folder.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -7,6 +10,9 @@ from typing import Any
 from epviewer.geometry.frame import Frame
 from epviewer.records.labels import EXTENSION_KEY, LabelledPhoto, Points, ShapeKind, get_extension
 from epviewer.records.reframing import Reframing, find_reframing
+
+# Of a photo's extension, what outlasts relinking. The rest describes a photo that is missing.
+_LASTING_EXTENSION_KEYS = ("ids", "origin")
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,7 @@ class PhotoEntry:
     path: str
     width: int  # upright
     height: int
-    orientation: int = 1
+    orientation: int = 1  # EXIF's
     hash: str | None = None  # SHA-256 of the file; None until it has been seen
     byte_count: int | None = None
     modified: int | None = None  # nanoseconds
@@ -37,26 +43,26 @@ class PhotoEntry:
         return Frame(self.width, self.height)
 
     def relinked_to(self, file: "PhotoEntry") -> "PhotoEntry":
-        """This entry, for another file."""
+        """The entry of another file, with this one's split, attributes and `done`."""
         attributes = {
             name: value for name, value in self.attributes.items() if name != EXTENSION_KEY
         }
-        own = get_extension(self.attributes)
-        # The rest was for an absent photo.
-        if lasting := {name: own[name] for name in ("ids", "origin") if own.get(name)}:
+        extension = get_extension(self.attributes)
+        lasting = {key: extension[key] for key in _LASTING_EXTENSION_KEYS if extension.get(key)}
+        if lasting:
             attributes[EXTENSION_KEY] = lasting
         return replace(file, split=self.split, done=self.done, attributes=attributes)
 
     def reframing_to(self, file: "PhotoEntry", rescale: bool = False) -> Reframing | None:
-        """For the labels of a photo that has not been seen, if they can be this file's."""
+        """How to move the labels of this photo, not yet seen, onto a file, if they fit it."""
         unsized = get_extension(self.attributes).get("unsized")
         return find_reframing(self.frame, unsized, file.frame, file.orientation, rescale)
 
     def reframe_labels(self, photo: LabelledPhoto, rescale: bool = False) -> LabelledPhoto | None:
-        """Its labels in this photo's frame, if they can be this photo's."""
+        """Move incoming labels into this photo's frame. None if they cannot be this photo's."""
         unsized = photo.extension.get("unsized")
-        change = find_reframing(photo.frame, unsized, self.frame, self.orientation, rescale)
-        return change.apply_to_photo(photo) if change else None
+        reframing = find_reframing(photo.frame, unsized, self.frame, self.orientation, rescale)
+        return reframing.apply_to_photo(photo) if reframing else None
 
 
 @dataclass(frozen=True)
@@ -79,13 +85,15 @@ class Sketch:
 
 @dataclass(frozen=True)
 class SavedRun:
+    """A pursuit of one photo, stored so that it can be played back."""
+
     id: str
     photo: str
     created: str  # ISO 8601
-    model: str  # its identity
+    model: str  # its hash
     settings: Mapping[str, Any]
     categories: tuple[str, ...]
-    steps: bytes
+    steps: bytes  # the encoded `Step` records
 
 
 @dataclass(frozen=True)
@@ -96,7 +104,7 @@ class LabelBaseline:
     """
 
     photo: str
-    id: str  # which an exported file carries, where its format has room
+    id: str  # which an exported file carries, where its format has a field for it
     origin: str  # the id of the exported baseline from which an imported one descends, if any
     exported: bool
     places: tuple[str, ...]  # the files or folders that had these labels, from the project's folder

@@ -9,8 +9,8 @@ SEGMENTER_REPOSITORY = "facebook/sam2.1-hiera-tiny"
 
 @dataclass(frozen=True)
 class SegmenterPrompt:
-    """In the photo's pixels."""
+    """Clicks and a box that point out one object, in the photo's pixels."""
 
-    positive_points: Points = ()  # the object
-    negative_points: Points = ()
+    positive_points: Points = ()  # on the object
+    negative_points: Points = ()  # off it
     box: Points = ()  # its top left and bottom right, or none

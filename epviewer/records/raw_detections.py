@@ -1,36 +1,37 @@
-"""What the pretrained detectors make of one annocell, before any calibration."""
+"""What the pretrained detectors find in one annocell, before any calibration."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from epviewer.geometry.arrays import Floats, Ints
 
+# The values of `RawDetections.networks`.
 DETR = 0
 OWL = 1
 
 
 @dataclass(frozen=True, eq=False)
 class RawDetections:
-    """One row a box."""
+    """The boxes that the networks drew in one patch, one row each."""
 
     networks: Ints  # which of them drew it
-    boxes: Floats  # in the unit square
-    scores: Floats  # for each category, for the table, and for anything else
+    boxes: Floats  # (boxes, 4) in the unit square
+    scores: Floats  # a column for each category, for the table, and for anything else
     seconds: float
 
 
-PatchDetector = Callable[
-    [Sequence[int]], list[RawDetections]
-]  # looks at some annocells of one photo
+# Runs the networks on some annocells of one photo.
+PatchDetector = Callable[[Sequence[int]], list[RawDetections]]
 
 
-def memoise_detector(looker: PatchDetector) -> PatchDetector:
-    """No annocell is looked at twice."""
-    known: dict[int, RawDetections] = {}
+def memoise_detector(patch_detector: PatchDetector) -> PatchDetector:
+    """Wrap a detector so that it is run at most once on each annocell."""
+    cache: dict[int, RawDetections] = {}
 
-    def look(cells: Sequence[int]) -> list[RawDetections]:
-        if new := [cell for cell in cells if cell not in known]:
-            known.update(zip(new, looker(new), strict=True))
-        return [known[cell] for cell in cells]
+    def detect(cells: Sequence[int]) -> list[RawDetections]:
+        new_cells = [cell for cell in cells if cell not in cache]
+        if new_cells:
+            cache.update(zip(new_cells, patch_detector(new_cells), strict=True))
+        return [cache[cell] for cell in cells]
 
-    return look
+    return detect

@@ -10,26 +10,51 @@ VAL = "val"
 TEST = "test"
 
 # The first that fits a name wins, so that test-dev is a test split and train-dev is held out.
-_WORDS = {
+_WORDS_BY_ROLE = {
     TEST: {"test", "testing", "holdout", "heldout", "unseen"},
     VAL: {
-        *("val", "valid", "validate", "validating", "validation", "minival"),
-        *("dev", "devel", "development", "eval", "evaluation"),
+        "val",
+        "valid",
+        "validate",
+        "validating",
+        "validation",
+        "minival",
+        "dev",
+        "devel",
+        "development",
+        "eval",
+        "evaluation",
     },
     TRAIN: {"train", "training", "trainval", "minitrain"},
 }
-_FILLERS = {
-    *("set", "split", "data", "images", "std", "standard", "challenge", "list", "obj"),
-    *("instances", "annotation", "annotations", "labels", "coco"),
+# Words that may stand in a split's name without changing what it means.
+_FILLER_WORDS = {
+    "set",
+    "split",
+    "data",
+    "images",
+    "std",
+    "standard",
+    "challenge",
+    "list",
+    "obj",
+    "instances",
+    "annotation",
+    "annotations",
+    "labels",
+    "coco",
 }
-_KNOWN = _FILLERS.union(*_WORDS.values())
+_KNOWN_WORDS = _FILLER_WORDS.union(*_WORDS_BY_ROLE.values())
 
 
 @lru_cache(4096)
 def split_role(name: str) -> str:
-    """TRAIN, VAL or TEST, for a name such as val2017, test-dev or Testing. Else nothing."""
+    """TRAIN, VAL or TEST, for a name such as val2017, test-dev or Testing. Else ""."""
     words = _words_of(name)
-    return next((meaning for meaning, known in _WORDS.items() if words & known), "")
+    for role, role_words in _WORDS_BY_ROLE.items():
+        if words & role_words:
+            return role
+    return ""
 
 
 def is_held_out(name: str) -> bool:
@@ -38,13 +63,16 @@ def is_held_out(name: str) -> bool:
 
 
 def split_from_name(name: str) -> str:
-    """The meaning of a folder's or a file's name, if it says no more: test_kitchen is no split."""
-    return split_role(name) if _words_of(name) <= _KNOWN else ""
+    """The role of a folder's or a file's name, if it says no more: test_kitchen is no split."""
+    return split_role(name) if _words_of(name) <= _KNOWN_WORDS else ""
 
 
 def split_from_path(path: str) -> str:
-    """The meaning of the last folder in a path that is named as a split."""
-    return next(filter(None, map(split_from_name, reversed(path.split("/")))), "")
+    """The role of the last folder in a path that is named as a split."""
+    for part in reversed(path.split("/")):
+        if role := split_from_name(part):
+            return role
+    return ""
 
 
 def is_combined_split(name: str) -> bool:
@@ -53,17 +81,19 @@ def is_combined_split(name: str) -> bool:
 
 
 def split_from_file_stem(stem: str) -> str:
-    """The meaning of a name such as instances_val2017, lvis_v1_train or valid.coco."""
+    """The role of a name such as instances_val2017, lvis_v1_train or valid.coco."""
     return split_from_name(stem) or split_from_name(stem.rpartition("_")[2])
 
 
 def strictest_split(names: Iterable[str]) -> str:
     """The split of a photo that is in all of these: test before val, and val before train."""
-    order = (*_WORDS, "")
-    return min(filter(None, names), key=lambda n: (order.index(split_role(n)), n), default="")
+    roles = (TEST, VAL, TRAIN, "")
+    ranked = [(roles.index(split_role(name)), name) for name in names if name]
+    return min(ranked)[1] if ranked else ""
 
 
 def _words_of(name: str) -> set[str]:
+    """The words of a name, in lower case and without digits. "MyTestset2" gives my and test."""
     text = unicodedata.normalize("NFKC", name)
     text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold()
     text = re.sub(r"(hold|held)[\W_]+out", r"\1out", text)

@@ -29,18 +29,22 @@ SCENES_PER_STEP = 6  # in each step's record
 )
 @dataclass(frozen=True, eq=False)
 class SampledScene:
+    """One draw from the posterior: a table, a camera and the objects on the table."""
+
     table_shape: TableShape
     camera: Camera  # in the unit square
     categories: Ints  # of the objects that the camera sees
-    solids: Floats  # one `Solid.row` each
+    solids: Floats  # (objects, 6): one `Solid.as_row` each
     weight: float = 1.0
 
     @cached_property
     def camera_matrix(self) -> Floats:
+        """From the table's frame to the unit square, shape (3, 4)."""
         return self.camera.matrix
 
     @property
     def homography(self) -> Floats:
+        """From the table's plane to the unit square, shape (3, 3)."""
         return self.camera_matrix[:, [0, 1, 3]]
 
 
@@ -78,7 +82,7 @@ class StepDiagnostics:
     """More about the posterior than a pursuit needs."""
 
     information: Floats  # bits expected of each annocell's answer
-    chain_agreement: float  # the share of its annobits that a chain has in common with the rest
+    chain_agreement: float  # the fraction of its annobits that a chain has in common with the rest
     context_free_detections: Detections  # what the same answers show with no scene model
 
 
@@ -98,9 +102,8 @@ class QuestionRanking:
     scores: Floats  # bits. A second question's information is what it adds to the first's.
     runners_up: Ints  # the annocells that came closest
     runner_up_scores: Floats
-    information_breakdown: (
-        Floats | None
-    )  # (questions, categories, 3): bits to confirm, to outline, to discover
+    # (questions, categories, 3): bits on existence, on localisation and on discovery.
+    information_breakdown: Floats | None
 
 
 @stored_as("Exposure", device="device", input_pixels="pixels", is_mirrored="mirrored")
@@ -133,11 +136,11 @@ class PatchInputs:
 )
 @dataclass(frozen=True, eq=False)
 class Step:
+    """One step of a pursuit: what was asked and answered, and what is believed afterwards."""
+
     number: int  # step 0 finds the table, and asks no question
     answers: Answers  # to this step's questions
-    expected_information: (
-        Floats | None
-    )  # bits expected of each question, where they were chosen by that
+    expected_information: Floats | None  # bits for each question, if they were chosen by that
     belief: Belief | None  # None without a scene model
     detections: Detections
     question_count: int  # asked so far
@@ -146,7 +149,7 @@ class Step:
     network_seconds: float
     inference_seconds: float
     has_converged: bool = False  # the next step would tell too little to be worth taking
-    # The rest is recorded only where someone watches.
+    # The rest is recorded only in an interactive pursuit.
     diagnostics: StepDiagnostics | None = None
     ranking: QuestionRanking | None = None
     patch_inputs: PatchInputs | None = None
@@ -158,6 +161,7 @@ class Step:
 
     @property
     def note(self) -> str | None:
+        """What to tell the user if no table was found."""
         if not self.belief or self.belief.table:
             return None
         if not self.answers.sightings:
@@ -166,8 +170,10 @@ class Step:
 
 
 def asked_cells(steps: Sequence[Step]) -> Ints:
+    """The annocells of all these steps, in the order in which they were asked."""
     return np.concatenate([step.answers.cells for step in steps])
 
 
 def collect_answers(steps: Sequence[Step]) -> Answers:
+    """The answers of all these steps as one record."""
     return reduce(Answers.concatenate, (step.answers for step in steps))

@@ -1,11 +1,11 @@
-"""The error for a mistake or a mishap that the user can mend."""
+"""The error for a mistake or a mishap that the user can put right."""
 
 
 class UserError(Exception):
-    """Its message is one line that names the file, where there is one, and the cause."""
+    """An error to show without a traceback: one line with the file, if any, and the cause."""
 
 
 def cause(error: Exception) -> str:
-    """An error's own words on one line, without the errno and the path."""
-    words = getattr(error, "strerror", None) or str(error) or type(error).__name__
-    return " ".join(words.split())
+    """An error's message on one line, without the errno and the path."""
+    message = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return " ".join(message.split())

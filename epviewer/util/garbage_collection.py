@@ -7,9 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def gc_paused(for_good: bool = False) -> Iterator[None]:
-    """Looking for cycles would double an import's time, and add a fifth to a launch's.
+    """Turn the cycle collector off for a block.
 
-    With `for_good`, what exists by the end is never looked through again.
+    Looking for cycles would double an import's time, and add a fifth to a launch's. With
+    `for_good`, the objects that exist by the end are never searched again.
     """
     gc.disable()
     try:

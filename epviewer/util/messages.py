@@ -1,4 +1,4 @@
-"""What an import or an export has to say, gathered by kind so that it stays short."""
+"""What an import or an export has to tell the user, gathered by kind so that it stays short."""
 
 from collections import Counter, defaultdict
 
@@ -8,24 +8,35 @@ MAX_NAMES_LISTED = 10
 
 
 class Messages:
-    def __init__(self) -> None:
-        self.problems: list[str] = []  # one line for each thing that could not be used
-        self._counts = Counter[tuple[str, str]]()
-        self._named: dict[tuple[str, str], list[str]] = defaultdict(list)
+    """Collects problems, a line each, and notes, which are counted and merged into one line."""
 
-    def add_note(self, noun: str, what: str, name: str | None = None, count: int = 1) -> None:
-        """Reads as "3 NOUNs WHAT: a; b; c"."""
-        self._counts[noun, what] += count
-        if name and len(self._named[noun, what]) < MAX_NAMES_LISTED:
-            self._named[noun, what].append(name)
+    def __init__(self) -> None:
+        self.problems: list[str] = []  # one line for each entry or file that could not be used
+        # Both are keyed by a note's noun and description.
+        self._counts = Counter[tuple[str, str]]()
+        self._names: dict[tuple[str, str], list[str]] = defaultdict(list)
+
+    def add_note(
+        self, noun: str, description: str, name: str | None = None, count: int = 1
+    ) -> None:
+        """Count an event. Those alike read as "3 NOUNs DESCRIPTION: NAME; NAME; NAME"."""
+        key = noun, description
+        self._counts[key] += count
+        if name and len(self._names[key]) < MAX_NAMES_LISTED:
+            self._names[key].append(name)
 
     @property
     def notes(self) -> list[str]:
+        """One line for each kind of note, in the order of their first appearance."""
         lines = []
-        for (noun, what), count in (+self._counts).items():
-            named = self._named[noun, what]
-            more = [f"and {count - len(named):,} more"] * (0 < len(named) < count)
-            lines.append(
-                f"{format_count(count, noun)} {what}{': ' * bool(named)}{'; '.join(named + more)}"
-            )
+        for (noun, description), count in self._counts.items():
+            if count <= 0:
+                continue
+            line = f"{format_count(count, noun)} {description}"
+            names = self._names[noun, description]
+            if names:
+                line += ": " + "; ".join(names)
+                if len(names) < count:
+                    line += f"; and {count - len(names):,} more"
+            lines.append(line)
         return lines

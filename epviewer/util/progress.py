@@ -1,4 +1,4 @@
-"""How slow work says where it has got to."""
+"""How slow work reports its progress."""
 
 from collections.abc import Callable
 
@@ -8,4 +8,4 @@ ProgressCallback = Callable[[str, float, float], None]
 
 
 def ignore_progress(task: str, done: float, total: float) -> None:
-    """A report that goes nowhere."""
+    """The `ProgressCallback` for callers that show no progress."""

@@ -1,4 +1,4 @@
-"""The names under which records are kept in users' files: saved runs, models and priors.
+"""The names under which records are stored in users' files: saved runs, models and priors.
 
 They are stated apart from the names in the code, which can then change without breaking a file.
 """
@@ -12,6 +12,8 @@ T = TypeVar("T", bound=type)
 
 @dataclass(frozen=True)
 class StoredNames:
+    """What one dataclass and its fields are called in a file."""
+
     record: str
     fields: Mapping[str, str]  # from each field's name in the code to its name in a file
 
@@ -25,18 +27,20 @@ def stored_as(record: str, /, **field_names: str) -> Callable[[T], T]:
     The strings are part of a released format, and never change. A new field needs a default.
     """
 
-    def declare(kind: Any) -> Any:
-        in_code = {field.name for field in fields(kind)}
-        if mismatched := in_code.symmetric_difference(field_names):
-            raise TypeError(f"{kind.__name__}: fields and stored names differ in {mismatched}")
-        _STORED_NAMES[kind] = StoredNames(record, field_names)
+    def declare(record_type: Any) -> Any:
+        names_in_code = {field.name for field in fields(record_type)}
+        if mismatched := names_in_code.symmetric_difference(field_names):
+            raise TypeError(
+                f"{record_type.__name__}: fields and stored names differ in {mismatched}"
+            )
+        _STORED_NAMES[record_type] = StoredNames(record, field_names)
         # pydantic reads and writes the fields by these, without having to be imported here.
-        kind.__pydantic_config__ = {"alias_generator": field_names.__getitem__}
-        return kind
+        record_type.__pydantic_config__ = {"alias_generator": field_names.__getitem__}
+        return record_type
 
     return declare
 
 
-def stored_names(kind: type) -> StoredNames:
-    """Those that `stored_as` has declared for a class."""
-    return _STORED_NAMES[kind]
+def stored_names(record_type: type) -> StoredNames:
+    """The names that `stored_as` has declared for a class."""
+    return _STORED_NAMES[record_type]

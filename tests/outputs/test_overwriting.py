@@ -21,17 +21,17 @@ WRITE_LOCK = "import sqlite3, sys; sqlite3.connect(sys.argv[1], 0).execute('BEGI
 
 def write(path, text="ours", kind="notes", **options):
     guard = OutputGuard(kind, **options)
-    with guard.writing(path) as draft:
-        draft.write_text(text)
+    with guard.writing(path) as temporary:
+        temporary.write_text(text)
     return guard
 
 
-def kept_in(folder):
+def replaced_contents(folder):
     return sorted(path.read_text() for path in (folder / REPLACED_FOLDER).glob("*/*"))
 
 
-def assert_never_replaced(path, why, **options):
-    with pytest.raises(UserError, match=why) as refusal:
+def assert_never_replaced(path, reason, **options):
+    with pytest.raises(UserError, match=reason) as refusal:
         write(path, force=True, **options)
     assert not isinstance(refusal.value, NeedsForceError)
 
@@ -54,9 +54,9 @@ def test_anything_else_needs_force_and_is_then_kept(tmp_path, earlier):
         write(path, "mine", kind="lists")
     elif earlier == "changed":
         write(path, "ours")
-        stamp = path.stat().st_mtime_ns
+        mtime = path.stat().st_mtime_ns
         path.write_text("mine")
-        os.utime(path, ns=(stamp, stamp))
+        os.utime(path, ns=(mtime, mtime))
     else:
         write(tmp_path / "b.txt", "mine")
         shutil.copy(tmp_path / "b.txt", path)
@@ -65,13 +65,14 @@ def test_anything_else_needs_force_and_is_then_kept(tmp_path, earlier):
     assert path.read_text() == "mine"
     (note,) = write(path, force=True).notes
     assert REPLACED_FOLDER in note
-    assert (path.read_text(), kept_in(tmp_path)) == ("ours", ["mine"])
+    assert path.read_text() == "ours"
+    assert replaced_contents(tmp_path) == ["mine"]
 
 
 def test_a_file_that_appears_during_the_work_is_not_replaced(tmp_path):
     def work():
-        with OutputGuard("notes").writing(tmp_path / "a.txt") as draft:
-            draft.write_text("ours")
+        with OutputGuard("notes").writing(tmp_path / "a.txt") as temporary:
+            temporary.write_text("ours")
             (tmp_path / "a.txt").write_text("mine")
 
     with pytest.raises(NeedsForceError):
@@ -100,7 +101,8 @@ def test_a_project_is_never_replaced_whatever_its_name(tmp_path):
     assert_never_replaced(tmp_path / ".a.epv.backups/damaged.backup", "project")
 
 
-def test_looking_at_a_project_keeps_this_process_s_lock_on_it(tmp_path):
+@pytest.mark.slow
+def test_checking_a_project_keeps_this_process_s_lock_on_it(tmp_path):
     with Project.open(tmp_path / "a.epv", create=True):
         pass
     path = (tmp_path / "a.epv").rename(tmp_path / "a.json")
@@ -108,8 +110,8 @@ def test_looking_at_a_project_keeps_this_process_s_lock_on_it(tmp_path):
         connection.execute("BEGIN IMMEDIATE")
         assert_never_replaced(path, "project")
         command = [sys.executable, "-c", WRITE_LOCK, path]
-        other = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert "locked" in other.stderr
+        other_process = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert "locked" in other_process.stderr
 
 
 def test_a_photo_is_never_replaced_wherever_its_project_lies(epviewer, tmp_path):
@@ -119,7 +121,7 @@ def test_a_photo_is_never_replaced_wherever_its_project_lies(epviewer, tmp_path)
     assert_never_replaced(path, "photo of .*away.epv")
 
 
-def test_in_a_project_s_folder_only_our_own_picture_is_replaced(tmp_path):
+def test_in_a_project_s_folder_only_our_own_image_is_replaced(tmp_path):
     with Project.open(tmp_path / "labels.epv", create=True):
         pass
     assert_never_replaced(write_photo(tmp_path / "deep/unlabelled.png"), "photo of")
@@ -137,33 +139,41 @@ def test_what_is_no_file_is_never_replaced(tmp_path):
 
 
 def test_only_unchanged_outputs_are_removed_as_stale(tmp_path):
-    paths = [tmp_path / name for name in ("changed", "stale", "stranger")]
-    write(paths[0])
-    write(paths[1])
-    paths[0].write_text("mine")
-    paths[2].write_text("ours")
+    changed = tmp_path / "changed"
+    stale = tmp_path / "stale"
+    foreign = tmp_path / "foreign"
+    paths = [changed, stale, foreign]
+    write(changed)
+    write(stale)
+    changed.write_text("mine")
+    foreign.write_text("ours")
     guard = OutputGuard("notes")
-    assert guard.unchanged_outputs(tmp_path) == [paths[1]]
-    assert guard.remove_stale(*paths) == [paths[0], paths[2]]
+    assert guard.unchanged_outputs(tmp_path) == [stale]
+    assert guard.remove_stale(*paths) == [changed, foreign]
     assert [path.exists() for path in paths] == [True, False, True]
 
 
-def test_runs_share_a_folder_whose_record_is_damaged(tmp_path):
+def test_runs_share_a_folder_whose_manifest_is_damaged(tmp_path):
     (tmp_path / MANIFEST_NAME).write_bytes(
         b'\xff\n[]\n{"name": 1, "kind": 2, "sha256": 3}\n{"name": "cu'
     )
-    paths = [tmp_path / f"{number:02}.txt" for number in range(40)]
+    paths = [tmp_path / f"{index:02}.txt" for index in range(40)]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(write, paths))
     assert OutputGuard("notes").unchanged_outputs(tmp_path) == paths
 
 
-def test_a_run_reads_each_line_of_the_record_once(tmp_path, monkeypatch):
+def test_a_run_reads_each_line_of_the_manifest_once(tmp_path, monkeypatch):
     parsed = []
     loads = manifest.json.loads
-    monkeypatch.setattr(manifest.json, "loads", lambda line: parsed.append(line) or loads(line))
+
+    def counting_loads(line):
+        parsed.append(line)
+        return loads(line)
+
+    monkeypatch.setattr(manifest.json, "loads", counting_loads)
     guard = OutputGuard("notes")
-    for number in range(30):
-        with guard.writing(tmp_path / f"{number}.txt") as draft:
-            draft.write_text("ours")
+    for index in range(30):
+        with guard.writing(tmp_path / f"{index}.txt") as temporary:
+            temporary.write_text("ours")
     assert 0 < len(parsed) <= 30

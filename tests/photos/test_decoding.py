@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
+from PIL.ExifTags import IFD, Base
 
 from epviewer.photos.decoder import read_header, read_photo, write_upright
-from epviewer.photos.listing import list_photos
+from epviewer.photos.listing import list_photos, sort_naturally
 from epviewer.util.errors import UserError
 
 UPRIGHT = np.arange(4 * 6 * 3, dtype=np.uint8).reshape(4, 6, 3)
@@ -30,7 +31,7 @@ UPRIGHT = np.arange(4 * 6 * 3, dtype=np.uint8).reshape(4, 6, 3)
 @pytest.mark.parametrize("suffix", ["png", "tif"])
 def test_a_photo_comes_out_upright(tmp_path, orientation, stored, suffix):
     exif = Image.Exif()
-    exif[0x0112] = orientation
+    exif[Base.Orientation] = orientation
     Image.fromarray(stored).save(tmp_path / f"a.{suffix}", exif=exif)
     assert np.array_equal(read_photo(tmp_path / f"a.{suffix}").pixels, UPRIGHT)
 
@@ -63,12 +64,9 @@ def test_a_truncated_photo_is_named(tmp_path, rng, suffix):
 def test_what_is_no_photo_is_named_with_the_cause(tmp_path):
     (tmp_path / "notes.jpg").write_text("a table")
     Image.new("1", (20_000, 10_000)).save(tmp_path / "huge.png")
-    for name, why in {
-        "notes.jpg": "not an image",
-        "gone.jpg": "No such",
-        "huge.png": "limit",
-    }.items():
-        with pytest.raises(UserError, match=f"{name}: .*{why}"):
+    causes = {"notes.jpg": "not an image", "gone.jpg": "No such", "huge.png": "limit"}
+    for name, cause in causes.items():
+        with pytest.raises(UserError, match=f"{name}: .*{cause}"):
             read_photo(tmp_path / name)
 
 
@@ -79,6 +77,13 @@ def test_a_folder_s_photos_leave_out_hidden_and_other_files(tmp_path):
     assert list_photos(tmp_path) == [tmp_path / "b.JPG", tmp_path / "sub/a.png"]
 
 
+def test_names_sort_by_their_numbers_and_then_by_case():
+    names = ["a/9.jpg", "B.jpg", "b.jpg", "img02.jpg", "img2.jpg", "IMG10.jpg"]
+    assert sort_naturally(reversed(names)) == names
+    assert sort_naturally([]) == []
+
+
+@pytest.mark.slow
 def test_real_cameras_and_editors_files_open(shared):
     folders = ("camera_exif", "exif_orientation", "other_images", "png")
     paths = [path for name in folders for path in list_photos(shared / "formats" / name)]
@@ -93,13 +98,13 @@ RAMP = np.arange(256, dtype=np.uint8).reshape(8, 32)
 COLOUR_RAMP = np.dstack([RAMP, RAMP[::-1], RAMP // 2])
 
 
-def write_deep(path, samples):
+def write_high_depth(path, samples):
     assert cv2.imwrite(path, samples[..., ::-1] if samples.ndim == 3 else samples)
 
 
 @pytest.mark.parametrize("pixels", [RAMP, COLOUR_RAMP], ids=["grey", "colour"])
 @pytest.mark.parametrize(
-    ("suffix", "kind", "black", "white"),
+    ("suffix", "dtype", "black", "white"),
     [
         ("tif", np.float32, 0, 1),
         ("tif", np.float64, 0, 1),
@@ -117,9 +122,11 @@ def write_deep(path, samples):
         ("png", np.uint16, 0, 1023),
     ],
 )
-def test_deep_pixels_of_any_range_can_be_seen(tmp_path, capfd, pixels, suffix, kind, black, white):
+def test_high_depth_pixels_of_any_range_can_be_seen(
+    tmp_path, capfd, pixels, suffix, dtype, black, white
+):
     path = tmp_path / f"a.{suffix}"
-    write_deep(path, (black + pixels / 255 * (white - black)).astype(kind))
+    write_high_depth(path, (black + pixels / 255 * (white - black)).astype(dtype))
     photo = read_photo(path)
     assert np.abs(photo.pixels - np.atleast_3d(pixels).astype(int)).max() <= 1
     assert read_header(path).frame == photo.frame
@@ -129,11 +136,11 @@ def test_deep_pixels_of_any_range_can_be_seen(tmp_path, capfd, pixels, suffix, k
 def test_what_is_no_number_does_not_spoil_the_rest(tmp_path):
     samples = (RAMP / 255).astype(np.float32)
     samples[0, :4] = np.nan, np.inf, -np.inf, np.finfo(np.float32).min
-    write_deep(tmp_path / "a.tif", samples)
+    write_high_depth(tmp_path / "a.tif", samples)
     grey = read_photo(tmp_path / "a.tif").pixels[..., 0]
     assert grey[0, :4].tolist() == [0, 255, 0, 0]
     assert np.array_equal(grey[1:], RAMP[1:])
-    write_deep(tmp_path / "a.tif", np.full((4, 4), np.nan, np.float32))
+    write_high_depth(tmp_path / "a.tif", np.full((4, 4), np.nan, np.float32))
     assert not read_photo(tmp_path / "a.tif").pixels.any()
 
 
@@ -143,32 +150,40 @@ def exif_with(*entries):
     return b"II*\0" + struct.pack("<IH", 8, len(entries)) + fields + bytes(4)
 
 
-TURNED = (0x0112, 3, 1, b"\6")
-FAR_AWAY = b"\xff\xff\xff\x7f"
+ROTATED_TAG = (Base.Orientation, 3, 1, b"\6")
+OFFSET_BEYOND_THE_END = b"\xff\xff\xff\x7f"
 # With the orientation that can still be read.
 ODD_EXIF = {
     "no TIFF header": (b"not EXIF at all", 1),
     "a header cut short": (b"II*\0\x08", 1),
-    "a directory cut short": (exif_with(TURNED)[:15], 1),
-    "an orientation out of range": (exif_with((0x0112, 3, 1, b"\x09")), 1),
-    "an orientation in words": (exif_with((0x0112, 2, 4, b"top")), 1),
-    "a pointer to nowhere": (exif_with(TURNED, (0x8769, 4, 1, FAR_AWAY)), 6),
-    "a negative pointer": (exif_with(TURNED, (0x8769, 9, 1, b"\xff" * 4)), 6),
-    "a value beyond the end": (exif_with(TURNED, (0x0131, 2, 99, FAR_AWAY)), 6),
-    "a number for a name": (exif_with((0x010F, 11, 1, b"1234"), TURNED), 6),
-    "a letter for a resolution": (exif_with((0x011A, 2, 2, b"7"), (0x0128, 3, 1, b"\2")), 1),
+    "a directory cut short": (exif_with(ROTATED_TAG)[:15], 1),
+    "an orientation out of range": (exif_with((Base.Orientation, 3, 1, b"\x09")), 1),
+    "an orientation in words": (exif_with((Base.Orientation, 2, 4, b"top")), 1),
+    "a pointer to nowhere": (exif_with(ROTATED_TAG, (IFD.Exif, 4, 1, OFFSET_BEYOND_THE_END)), 6),
+    "a negative pointer": (exif_with(ROTATED_TAG, (IFD.Exif, 9, 1, b"\xff" * 4)), 6),
+    "a value beyond the end": (
+        exif_with(ROTATED_TAG, (Base.Software, 2, 99, OFFSET_BEYOND_THE_END)),
+        6,
+    ),
+    "a number for a name": (exif_with((Base.Make, 11, 1, b"1234"), ROTATED_TAG), 6),
+    "a letter for a resolution": (
+        exif_with((Base.XResolution, 2, 2, b"7"), (Base.ResolutionUnit, 3, 1, b"\2")),
+        1,
+    ),
 }
 
 
 def file_with_exif(suffix, exif):
-    """The EXIF takes the place of a sound one, since Pillow would not write all of them."""
-    sound = exif_with(*[(0x9000 + number, 3, 1, b"\1") for number in range(4)])
-    Image.fromarray(COLOUR_RAMP).save(file := io.BytesIO(), suffix, exif=b"Exif\0\0" + sound)
-    exif = exif.ljust(len(sound), b"\0")
-    content = file.getvalue().replace(sound, exif)
+    """The EXIF takes the place of a valid one, since Pillow would not write all of them."""
+    valid = exif_with(*[(0x9000 + number, 3, 1, b"\1") for number in range(4)])
+    file = io.BytesIO()
+    Image.fromarray(COLOUR_RAMP).save(file, suffix, exif=b"Exif\0\0" + valid)
+    exif = exif.ljust(len(valid), b"\0")
+    content = file.getvalue().replace(valid, exif)
     assert exif in content
-    checksums = (zlib.crc32(b"eXIf" + data).to_bytes(4) for data in (sound, exif))
-    return content.replace(*checksums)
+    old_checksum = zlib.crc32(b"eXIf" + valid).to_bytes(4)
+    new_checksum = zlib.crc32(b"eXIf" + exif).to_bytes(4)
+    return content.replace(old_checksum, new_checksum)
 
 
 @pytest.mark.parametrize(("exif", "orientation"), ODD_EXIF.values(), ids=ODD_EXIF)
@@ -185,7 +200,7 @@ def test_odd_exif_does_not_spoil_a_photo(tmp_path, recwarn, suffix, exif, orient
 
 
 def test_a_png_whose_exif_fails_its_checksum_opens(tmp_path):
-    content = file_with_exif("png", exif_with(TURNED))
+    content = file_with_exif("png", exif_with(ROTATED_TAG))
     (tmp_path / "a.png").write_bytes(content.replace(b"II*", b"IJ*"))
     assert np.array_equal(read_photo(tmp_path / "a.png").pixels, COLOUR_RAMP)
 
@@ -193,28 +208,36 @@ def test_a_png_whose_exif_fails_its_checksum_opens(tmp_path):
 @pytest.mark.parametrize("compression", ["raw", "tiff_lzw"])
 @pytest.mark.parametrize(
     "entry",
-    [(0x0112, 3, 1, b"\x09"), (0x0112, 2, 4, b"top"), (0x8769, 9, 1, b"\xff" * 4)],
+    [
+        (Base.Orientation, 3, 1, b"\x09"),
+        (Base.Orientation, 2, 4, b"top"),
+        (IFD.Exif, 9, 1, b"\xff" * 4),
+    ],
     ids=["out of range", "in words", "a negative pointer"],
 )
-def test_a_tiff_s_odd_tag_is_passed_over_in_silence(tmp_path, capfd, compression, entry):
+def test_a_tiff_s_odd_tag_is_passed_over(tmp_path, capfd, compression, entry):
     path = tmp_path / "a.tif"
-    Image.fromarray(COLOUR_RAMP).save(path, compression=compression, tiffinfo={0x0112: 1})
-    sound = struct.pack("<HHI4s", 0x0112, 3, 1, b"\1")
-    assert sound in path.read_bytes()
-    path.write_bytes(path.read_bytes().replace(sound, struct.pack("<HHI4s", *entry)))
+    Image.fromarray(COLOUR_RAMP).save(path, compression=compression, tiffinfo={Base.Orientation: 1})
+    valid = struct.pack("<HHI4s", Base.Orientation, 3, 1, b"\1")
+    assert valid in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(valid, struct.pack("<HHI4s", *entry)))
     assert np.array_equal(read_photo(path).pixels, COLOUR_RAMP)
     assert read_header(path).orientation == 1
-    assert capfd.readouterr().err == ""
+    # Pillow has no public way to keep libtiff from printing this one complaint.
+    lines = capfd.readouterr().err.splitlines()
+    assert [line for line in lines if 'Bad value 9 for "Orientation"' not in line] == []
 
 
-def test_a_tiff_that_only_its_xmp_turns_has_one_frame(tmp_path):
-    Image.fromarray(RAMP).save(tmp_path / "a.tif", tiffinfo={700: b'<a tiff:Orientation="6"/>'})
+def test_a_tiff_that_only_its_xmp_rotates_has_one_frame(tmp_path):
+    Image.fromarray(RAMP).save(
+        tmp_path / "a.tif", tiffinfo={Base.XMLPacket: b'<a tiff:Orientation="6"/>'}
+    )
     assert read_header(tmp_path / "a.tif").frame == read_photo(tmp_path / "a.tif").frame
 
 
 @pytest.mark.parametrize("pixels", [np.dstack([COLOUR_RAMP, RAMP]), RAMP.astype(np.uint16) * 251])
 def test_an_upright_png_keeps_its_opacity_and_its_depth(tmp_path, pixels):
-    Image.fromarray(pixels).save(tmp_path / "a.png", exif=exif_with(TURNED))
+    Image.fromarray(pixels).save(tmp_path / "a.png", exif=exif_with(ROTATED_TAG))
     write_upright(tmp_path / "a.png", tmp_path / "copy.png")
     with Image.open(tmp_path / "copy.png") as copy:
         assert np.array_equal(copy, np.rot90(pixels, -1))

@@ -27,22 +27,24 @@ def exif_of(tags, tagged_size=None):
         tags = tags | {"ExifImageWidth": tagged_size[0], "ExifImageHeight": tagged_size[1]}
     exif = Image.Exif()
     for name, value in tags.items():
-        is_main = name in ("Make", "Software", "Orientation")
-        (exif if is_main else exif.get_ifd(IFD.Exif))[Base[name]] = value
+        if name in ("Make", "Software", "Orientation"):
+            exif[Base[name]] = value
+        else:
+            exif.get_ifd(IFD.Exif)[Base[name]] = value
     return exif
 
 
-def about(focal):
-    return focal and pytest.approx(focal, rel=0.01)
+def about(focal, tolerance=0.01):
+    return None if focal is None else pytest.approx(focal, rel=tolerance)
 
 
 CASES = {
     # The tags, the size in the tags, the photo's size, and its focal length.
     "untouched": (PHONE, (1200, 900), (1200, 900), 901),
-    "turned by its tag": (PHONE | {"Orientation": 6}, (1200, 900), (1200, 900), 901),
-    "turned by a program": (PHONE, (1200, 900), (900, 1200), 901),
+    "rotated by its tag": (PHONE | {"Orientation": 6}, (1200, 900), (1200, 900), 901),
+    "rotated by a program": (PHONE, (1200, 900), (900, 1200), 901),
     "resized": (PHONE, (1200, 900), (400, 300), 300),
-    "resized and turned": (PHONE, (1200, 900), (300, 400), 300),
+    "resized and rotated": (PHONE, (1200, 900), (300, 400), 300),
     "resized, size rewritten": (PHONE | EDITED, (400, 300), (400, 300), 300),
     "resized, no size": (PHONE, None, (400, 300), 300),
     "cut along one side": (PHONE, (1200, 900), (1200, 400), 901),
@@ -92,18 +94,19 @@ def test_a_crop_that_the_editor_recorded_gives_none(tmp_path):
 
 def with_thumbnail(exif, photo):
     """Pillow writes none, so it gets a second directory by hand."""
-    photo.resize((160, 120)).save(thumbnail := io.BytesIO(), "JPEG")
+    thumbnail = io.BytesIO()
+    photo.resize((160, 120)).save(thumbnail, "JPEG")
     exif.endian = ">"
     tiff = bytearray(exif.tobytes().removeprefix(b"Exif\0\0"))
     link = 10 + 12 * int.from_bytes(tiff[8:10])
     tiff[link : link + 4] = len(tiff).to_bytes(4)
-    place = struct.pack(">HHII", Base.JpegIFOffset, 4, 1, len(tiff) + 30)
-    length = struct.pack(">HHII", Base.JpegIFByteCount, 4, 1, thumbnail.tell())
-    return b"Exif\0\0" + tiff + b"\0\2" + place + length + bytes(4) + thumbnail.getvalue()
+    offset_tag = struct.pack(">HHII", Base.JpegIFOffset, 4, 1, len(tiff) + 30)
+    length_tag = struct.pack(">HHII", Base.JpegIFByteCount, 4, 1, thumbnail.tell())
+    return b"Exif\0\0" + tiff + b"\0\2" + offset_tag + length_tag + bytes(4) + thumbnail.getvalue()
 
 
 @pytest.mark.parametrize(
-    ("box", "size", "turn", "focal"),
+    ("box", "size", "degrees", "focal"),
     [
         ((0, 0, 1200, 900), (600, 450), 0, 450),
         ((0, 0, 1200, 900), (600, 450), 90, 450),
@@ -114,11 +117,13 @@ def with_thumbnail(exif, photo):
         ((550, 410, 650, 485), (100, 75), 0, None),  # too small to find
     ],
 )
-def test_the_camera_s_thumbnail_tells_a_crop_from_a_resize(tmp_path, rng, box, size, turn, focal):
+def test_the_camera_s_thumbnail_tells_a_crop_from_a_resize(
+    tmp_path, rng, box, size, degrees, focal
+):
     taken = Image.fromarray(rng.integers(256, size=(18, 24, 3), dtype=np.uint8)).resize((1200, 900))
-    edited = taken.crop(box).resize(size).rotate(turn, expand=True)
+    edited = taken.crop(box).resize(size).rotate(degrees, expand=True)
     edited.save(tmp_path / "a.jpg", exif=with_thumbnail(exif_of(PHONE, taken.size), taken))
-    assert read_header(tmp_path / "a.jpg").focal == (focal and pytest.approx(focal, rel=0.025))
+    assert read_header(tmp_path / "a.jpg").focal == about(focal, tolerance=0.025)
 
 
 def test_real_cameras_files(shared):
@@ -132,7 +137,7 @@ def test_real_cameras_files(shared):
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
-def test_an_upright_copy_keeps_the_focal_length_and_no_place(tmp_path, rng, suffix):
+def test_an_upright_copy_keeps_the_focal_length_and_no_location(tmp_path, rng, suffix):
     exif = exif_of(PHONE | {"Orientation": 6, "Make": "Somebody"}, (120, 90))
     exif.get_ifd(IFD.GPSInfo)[GPS.GPSLatitude] = (48.0, 51.0, 30.0)
     photo = Image.fromarray(rng.integers(256, size=(5, 12, 3), dtype=np.uint8)).resize((120, 50))
@@ -160,11 +165,12 @@ def test_a_copy_that_is_resized_later_is_judged_anew(tmp_path):
     assert read_header(tmp_path / "small.jpg").focal == about(300)
 
 
+@pytest.mark.slow
 def test_corners_that_contradict_a_crop_s_tags_are_not_called_reliable():
     benchmark = runpy.run_path(str(ROOT / "benchmarks/calibration.py"))
     outcomes = benchmark["simulated_with_exif"](
         40, "a crop from anywhere", np.random.default_rng(0)
     )
-    errors, reliable, held = outcomes.T
+    errors, reliable, is_in_range = outcomes.T
     assert (errors * reliable > 0.1).sum() <= 1
-    assert held.mean() >= 0.7
+    assert is_in_range.mean() >= 0.7

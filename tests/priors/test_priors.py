@@ -19,6 +19,13 @@ from epviewer.priors.table import TABLE_SIDES
 VIEW = np.array([0, 0.125, 1, 0.875])
 
 
+def as_scipy(distribution):
+    if isinstance(distribution, VonMises):
+        return scipy.stats.vonmises(max(distribution.concentration, 1e-12), distribution.mean)
+    scale = distribution.high - distribution.low
+    return scipy.stats.beta(distribution.a, distribution.b, distribution.low, scale)
+
+
 @pytest.fixture(scope="module")
 def scenes(priors):
     rng = np.random.default_rng(0)
@@ -28,32 +35,32 @@ def scenes(priors):
     ]
 
 
-def test_the_camera_prior_covers_close_ups_overhead_views_and_cut_tables(priors, rng):
-    cameras = [camera_from_parameters(p, VIEW) for p in priors.camera.sample(rng, 3000)]
+def test_the_camera_prior_covers_close_ups_overhead_views_and_truncated_tables(priors, rng):
+    cameras = [camera_from_parameters(row, VIEW) for row in priors.camera.sample(rng, 3000)]
     corners = np.array(
-        [project_points(c.homography(), polygons.rectangle(1.1, 1.1)) for c in cameras]
+        [project_points(camera.homography(), polygons.rectangle(1.1, 1.1)) for camera in cameras]
     )
     whole = ((corners >= VIEW[:2]) & (corners <= VIEW[2:])).all(axis=(1, 2))
-    assert np.mean([c.position[2] < 0.3 for c in cameras]) > 0.05
-    assert np.mean([c.pitch > np.radians(70) for c in cameras]) > 0.03
+    assert np.mean([camera.position[2] < 0.3 for camera in cameras]) > 0.05
+    assert np.mean([camera.pitch > np.radians(70) for camera in cameras]) > 0.03
     assert 0.02 < whole.mean() < 0.6
 
 
+@pytest.mark.slow
 def test_the_compiled_camera_density_agrees_with_scipy(priors, rng):
-    table = build_photo_constants(VIEW, priors.categories, priors.camera, None).camera_prior
-    families = [
-        scipy.stats.vonmises(max(p.concentration, 1e-12), p.mean)
-        if isinstance(p, VonMises)
-        else scipy.stats.beta(p.a, p.b, p.low, p.high - p.low)
-        for p in priors.camera.distributions
-    ]
+    compiled_prior = build_photo_constants(
+        VIEW, priors.categories, priors.camera, None
+    ).camera_prior
+    families = [as_scipy(distribution) for distribution in priors.camera.distributions]
     cameras = priors.camera.sample(rng, 400)
-    expected = sum(f.logpdf(column) for f, column in zip(families, cameras.T, strict=True))
-    ours = [camera_log_prior(camera, table) for camera in cameras]
-    assert np.diff(ours) == pytest.approx(np.diff(expected))
+    expected = sum(
+        family.logpdf(column) for family, column in zip(families, cameras.T, strict=True)
+    )
+    log_densities = [camera_log_prior(camera, compiled_prior) for camera in cameras]
+    assert np.diff(log_densities) == pytest.approx(np.diff(expected))
     for family, column in zip(families, cameras.T, strict=True):
         assert scipy.stats.kstest(column, family.cdf).pvalue > 1e-4
-    assert camera_log_prior(-cameras[0], table) == -np.inf
+    assert camera_log_prior(-cameras[0], compiled_prior) == -np.inf
 
 
 def test_square_tables_get_the_weight_of_the_rectangles_nearest_in_area(priors, rng):
@@ -64,15 +71,19 @@ def test_square_tables_get_the_weight_of_the_rectangles_nearest_in_area(priors, 
 
 
 def test_roots_are_poisson_in_the_table_s_area(priors, scenes):
-    for number, name in enumerate(priors.category_names):
-        counts = [sum(n.category == number and n.parent < 0 for n in scene) for scene in scenes]
+    for index, name in enumerate(priors.category_names):
+        counts = [
+            sum(node.category == index and node.parent < 0 for node in scene) for scene in scenes
+        ]
         rate = priors.graph.roots[name].rate * 2.0 * 1.2
         assert np.mean(counts) == pytest.approx(rate, abs=4 * np.sqrt(rate / len(scenes)))
         assert np.var(counts) == pytest.approx(rate, rel=0.15)
 
 
 def test_roots_keep_to_the_edge_as_often_as_set(priors, scenes):
-    plates = np.array([n[1:3] for scene in scenes for n in scene if n.category == 0])
+    plates = np.array(
+        [(node.x, node.y) for scene in scenes for node in scene if node.category == 0]
+    )
     root = priors.graph.roots["plate"]
     inner = (np.abs(plates) <= np.array([1.0, 0.6]) - root.strip).all(axis=1)
     assert inner.mean() == pytest.approx(root.inner_share, abs=0.02)
@@ -80,18 +91,20 @@ def test_roots_keep_to_the_edge_as_often_as_set(priors, scenes):
 
 def test_children_follow_the_master_graph_for_three_generations(priors, scenes):
     depths = set()
-    most = Counter()
+    max_children = Counter()
     for scene in scenes:
         depth = []
         for node in scene:
             depth.append(1 if node.parent < 0 else depth[node.parent] + 1)
         depths.update(depth)
-        for (parent, child), n in Counter((n.parent, n.category) for n in scene).items():
+        for (parent, child), count in Counter(
+            (node.parent, node.category) for node in scene
+        ).items():
             if parent >= 0:
                 link = priors.category_names[scene[parent].category], priors.category_names[child]
-                most[link] = max(most[link], n)
+                max_children[link] = max(max_children[link], count)
     assert depths == {1, 2, 3}
-    assert most == {
+    assert max_children == {
         ("plate", "utensil"): 3,
         ("plate", "glass"): 3,
         ("bottle", "glass"): 4,
@@ -120,12 +133,14 @@ def test_upright_objects_never_overlap_even_on_a_crowded_table(priors, rng):
         scene = sample_scene(
             GraphPrior(roots, priors.graph.links), priors.categories, TableShape(1, 1), rng
         )
-        upright = [n for n in scene if priors.categories[n.category].upright]
+        upright = [node for node in scene if priors.categories[node.category].upright]
         assert len(upright) > 40
-        assert all(max(abs(n.x), abs(n.y)) < 0.5 for n in scene)
+        assert all(max(abs(node.x), abs(node.y)) < 0.5 for node in scene)
         for a, b in combinations(upright, 2):
-            reach = sum(n.size * priors.categories[n.category].length / 2 for n in (a, b))
-            assert np.hypot(a.x - b.x, a.y - b.y) >= reach
+            radius_sum = sum(
+                node.size * priors.categories[node.category].length / 2 for node in (a, b)
+            )
+            assert np.hypot(a.x - b.x, a.y - b.y) >= radius_sum
 
 
 def test_a_graph_with_an_unknown_category_is_refused(priors):

@@ -43,10 +43,10 @@ def keys_in(content, path=""):
 
 
 @pytest.mark.parametrize(
-    ("recipe", "kind"), [("default", DefaultModel), ("dissertation", DissertationManifest)]
+    ("recipe", "record_type"), [("default", DefaultModel), ("dissertation", DissertationManifest)]
 )
-def test_a_released_model_is_written_back_with_the_names_that_it_has(tmp_path, recipe, kind):
+def test_a_released_model_is_written_back_with_the_names_that_it_has(tmp_path, recipe, record_type):
     released = resource_path(f"models/{recipe}/model.json")
-    write_json_record(tmp_path / "model.json", read_json_record(released, kind))
+    write_json_record(tmp_path / "model.json", read_json_record(released, record_type))
     written = json.loads((tmp_path / "model.json").read_text())
     assert keys_in(written) == keys_in(json.loads(released.read_text()))
