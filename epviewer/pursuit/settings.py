@@ -10,7 +10,6 @@ from epviewer.util.errors import UserError
 
 __all__ = [
     "METHOD_NAMES",
-    "RECIPE_PRIORS",
     "DeviceChoice",
     "PriorKind",
     "PursuitMethod",
@@ -18,8 +17,6 @@ __all__ = [
     "QuestionRule",
     "Recipe",
 ]
-
-RECIPE_PRIORS = {recipe: recipe.spec.priors for recipe in Recipe}
 
 
 class DeviceChoice(StrEnum):
