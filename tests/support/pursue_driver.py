@@ -1,7 +1,7 @@
 """A user of the Pursue, Compare and Evaluate views.
 
-The stand-ins see the same in both photos. The first has the right labels but for one glass, and
-has a utensil that they do not see. The second has no labels.
+The fake detectors see the same in both photos. The first has the right labels but for one glass,
+and has a utensil that they do not see. The second has no labels.
 """
 
 import json
@@ -9,7 +9,6 @@ import json
 import numpy as np
 from PIL import Image
 
-from epviewer.geometry import boxes
 from epviewer.pursuit.settings import Recipe
 from epviewer.services.importing.importer import write_import
 from epviewer.services.importing.reading import read_import
@@ -22,45 +21,60 @@ from tests.support.gui_driver import FakeModels, wait_until
 NAMES = ["plate", "bottle", "glass", "utensil"]
 FRAME = default_fixtures.FRAME
 UNLABELLED = 4  # the row of that glass
-UNSEEN = np.array([500.0, 400, 580, 430])
+UNSEEN = np.array([500.0, 400, 580, 430])  # the box of that utensil
 
 
 def coco_content(images, rows):
-    """`rows` are an image's id, a category from 0, a box in pixels and perhaps a score."""
+    """A COCO file's content, from file names by id and from a row for each annotation.
+
+    A row is an image's id, a category from 0, a box in pixels and perhaps a score.
+    """
     return {
         "images": [
-            {"id": n, "file_name": f, "width": 640, "height": 480} for n, f in images.items()
+            {"id": image_id, "file_name": name, "width": 640, "height": 480}
+            for image_id, name in images.items()
         ],
         "categories": [{"id": number, "name": name} for number, name in enumerate(NAMES, 1)],
-        "annotations": [
-            {"image_id": image, "category_id": int(category) + 1}
-            | {"bbox": [*map(float, box[:2]), *map(float, boxes.sides(np.array(box)))]}
-            | dict(zip(["score"], score, strict=False))
-            for image, category, box, *score in rows
-        ],
+        "annotations": [coco_annotation(*row) for row in rows],
     }
 
 
+def coco_annotation(image_id, category, box, score=None):
+    left, top, right, bottom = map(float, box)
+    annotation = {
+        "image_id": image_id,
+        "category_id": int(category) + 1,
+        "bbox": [left, top, right - left, bottom - top],
+    }
+    if score is not None:
+        annotation["score"] = score
+    return annotation
+
+
 class PursueDriver:
-    def __init__(self, new_user, tmp_path, things, sighting_model, model):
+    def __init__(self, new_user, tmp_path, fake_objects, sighting_model, model):
+        """`fake_objects` is what the default recipe's fake detector sees. The table comes last."""
         self.folder = tmp_path / "photos"
         self._new_user = new_user
         self.folder.mkdir()
-        self.things = [(int(row[0]), FRAME.to_pixels(row[1:5])) for row in things[:-1]]
-        self.labels = [*self.things[:UNLABELLED], *self.things[UNLABELLED + 1 :], (3, UNSEEN)]
+        # Both are lists of a category and a box in pixels.
+        self.objects = [(int(row[0]), FRAME.to_pixels(row[1:5])) for row in fake_objects[:-1]]
+        self.labels = [*self.objects[:UNLABELLED], *self.objects[UNLABELLED + 1 :], (3, UNSEEN)]
         pixels = np.full((480, 640, 3), 90, np.uint8)
         pixels[:, :320, 0] = 200
         Image.fromarray(pixels).save(self.folder / "<b>a.png")
         Image.new("RGB", (640, 480), "brown").save(self.folder / "b.png")
         self.sources = {
-            Recipe.DEFAULT: default_fixtures.FakeDefaultDetector(sighting_model, things),
+            Recipe.DEFAULT: default_fixtures.FakeDefaultDetector(sighting_model, fake_objects),
             Recipe.DISSERTATION: dissertation_fixtures.FakeDissertationDetector(model),
         }
         self.source = self.sources[Recipe.DEFAULT]
         self.open(FakeModels(self.sources))
 
     def open(self, models):
-        self.models, self.user = models, self._new_user(self.folder, models=models)
+        """Open the project in a new window."""
+        self.models = models
+        self.user = self._new_user(self.folder, models=models)
         self.window = self.user.window
         self.session = self.user.session
         self.keys = self.user.keys
@@ -70,18 +84,16 @@ class PursueDriver:
         self.bar.refresh()  # so that it can be set before a run starts
 
     def label(self, more=()):
+        """Import the first photo's labels, and `more` as the second's."""
         rows = [(1, *label) for label in self.labels] + [(2, *label) for label in more]
-        images = {1: "<b>a.png"} | ({2: "b.png"} if more else {})
-        (file := self.folder / "labels.json").write_text(json.dumps(coco_content(images, rows)))
-        write_import(
-            read_import(
-                ImportRequest(self.session.editor.edit_history.path, file),
-                self.folder,
-                ignore_progress,
-            ),
-            tuple(default_labels()),
-            ignore_progress,
-        )
+        images = {1: "<b>a.png"}
+        if more:
+            images[2] = "b.png"
+        file = self.folder / "labels.json"
+        file.write_text(json.dumps(coco_content(images, rows)))
+        request = ImportRequest(self.session.editor.edit_history.path, file)
+        incoming_labels = read_import(request, self.folder, ignore_progress)
+        write_import(incoming_labels, tuple(default_labels()), ignore_progress)
         self.session.editor.poll()
         self.user.wait()
         self.session.editor.go_to_photo("<b>a.png")
@@ -100,13 +112,13 @@ class PursueDriver:
         return self.window.compare_view
 
     def settle(self):
-        """Until nothing is being worked out or played."""
+        """Wait until nothing is being worked out or played."""
         session = self.session
-        jobs = (
+        queues = (
             session.runs.jobs,
             session.run_archive.jobs,
             session.comparison.jobs,
             session.figure_jobs,
         )
-        wait_until(lambda: not (self.playback.is_playing or any(one.pending for one in jobs)))
+        wait_until(lambda: not (self.playback.is_playing or any(jobs.pending for jobs in queues)))
         self.user.wait()

@@ -17,15 +17,15 @@ from tests.support.pursue_driver import UNLABELLED, UNSEEN, coco_content
 NOWHERE = [20.0, 20, 120, 90]
 
 
-def words(pane):
+def outcomes(pane):
     return ", ".join(text for text, _ in pane.overlay.outcome_texts)
 
 
 @pytest.fixture
-def theirs(inspector, tmp_path):
+def results_file(inspector, tmp_path):
     """Another detector's results: a hit, a false alarm, a box that is off, and a faint hit."""
-    (_, plate), (_, other), *_ = inspector.things
-    moved = other + boxes.sides(other)[0] * np.array([0.25, 0, 0.25, 0])
+    (_, plate), (_, second_plate), *_ = inspector.objects
+    moved = second_plate + boxes.sides(second_plate)[0] * np.array([0.25, 0, 0.25, 0])
     rows = (7, 0, plate, 0.9), (7, 1, NOWHERE, 0.8), (7, 0, moved, 0.7), (7, 3, UNSEEN, 0.2)
     content = coco_content({7: "elsewhere\\<b>a.png"}, rows)
     content["categories"][3]["name"] = "Fork"
@@ -33,13 +33,14 @@ def theirs(inspector, tmp_path):
     return tmp_path / "theirs.json"
 
 
-def open_in(inspector, pane, monkeypatch, *paths):
+def open_in_pane(inspector, pane, monkeypatch, *paths):
     names = iter(paths)
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(next(names, "")), ""))
     pane.source.activated.emit(pane.source.findText(OPEN_FILE_ITEM))
     inspector.settle()
 
 
+@pytest.mark.slow
 def test_every_source_can_be_shown_in_two_to_four_panes_that_zoom_together(inspector):
     inspector.label()
     view = inspector.compare()
@@ -55,57 +56,64 @@ def test_every_source_can_be_shown_in_two_to_four_panes_that_zoom_together(inspe
         inspector.settle()
         assert view.panes[3].note.startswith(note)
 
-    stage = view.panes[2].photo_view
-    place = point_in_photo_view(view.panes[2].photo_view, (100, 100))
-    fitted = stage.viewport.scale
+    photo_view = view.panes[2].photo_view
+    position = point_in_photo_view(view.panes[2].photo_view, (100, 100))
+    fitted_scale = photo_view.viewport.scale
     phase = Qt.ScrollPhase.NoScrollPhase
-    wheel = QWheelEvent(place, place, QPoint(), QPoint(0, 600), NONE, PLAIN, phase, False)
-    QApplication.sendEvent(stage, wheel)
+    wheel = QWheelEvent(position, position, QPoint(), QPoint(0, 600), NONE, PLAIN, phase, False)
+    QApplication.sendEvent(photo_view, wheel)
     for pane in view.panes:
-        assert pane.photo_view.viewport.scale == pytest.approx(3.05 * fitted, rel=0.02)
-        assert pane.photo_view.viewport.to_photo(place) == pytest.approx([100, 100], abs=2)
+        assert pane.photo_view.viewport.scale == pytest.approx(3.05 * fitted_scale, rel=0.02)
+        assert pane.photo_view.viewport.to_photo(position) == pytest.approx([100, 100], abs=2)
     inspector.keys("F")
-    assert stage.viewport.scale == fitted
+    assert photo_view.viewport.scale == fitted_scale
 
 
+@pytest.mark.slow
 def test_counts_colours_and_the_curve_follow_the_threshold_and_the_filters(
-    inspector, theirs, monkeypatch
+    inspector, results_file, monkeypatch
 ):
     inspector.label()
     view = inspector.compare()
-    open_in(inspector, view.panes[0], monkeypatch, theirs)
-    ours = view.panes[1]
-    other = view.panes[0]
-    assert words(ours) == "6 hits, 1 false alarm, 1 miss, precision 86%, recall 86%"
-    assert words(other) == "2 hits, 1 false alarm, 5 misses, precision 67%, recall 29%"
+    open_in_pane(inspector, view.panes[0], monkeypatch, results_file)
+    file_pane, run_pane = view.panes[:2]
+    assert outcomes(run_pane) == "6 hits, 1 false alarm, 1 miss, precision 86%, recall 86%"
+    assert outcomes(file_pane) == "2 hits, 1 false alarm, 5 misses, precision 67%, recall 29%"
     choose_item(view.caption, "No captions")
-    picture = pixels_of(ours.photo_view)
-    edges = {style.HIT: inspector.things[0][1], style.MISS: UNSEEN}
-    for colour, box in (edges | {style.FALSE_ALARM: inspector.things[UNLABELLED][1]}).items():
-        x0, y0, x1, y1 = ours.photo_view.viewport.to_screen(box.reshape(2, 2)).ravel().astype(int)
-        part = picture[y0 - 4 : y1 + 4, x0 - 4 : x1 + 4]
+    image = pixels_of(run_pane.photo_view)
+    box_of_colour = {
+        style.HIT: inspector.objects[0][1],
+        style.MISS: UNSEEN,
+        style.FALSE_ALARM: inspector.objects[UNLABELLED][1],
+    }
+    for colour, box in box_of_colour.items():
+        x0, y0, x1, y1 = (
+            run_pane.photo_view.viewport.to_screen(box.reshape(2, 2)).ravel().astype(int)
+        )
+        part = image[y0 - 4 : y1 + 4, x0 - 4 : x1 + 4]
         assert (part == QColor(colour).getRgb()[:3]).all(axis=-1).sum() > x1 - x0
 
     view.threshold.setValue(15)
-    assert words(other) == "3 hits, 1 false alarm, 4 misses, precision 75%, recall 43%"
+    assert outcomes(file_pane) == "3 hits, 1 false alarm, 4 misses, precision 75%, recall 43%"
     series = view.precision_recall_plot().series[0]
     assert series.marked_point == pytest.approx((3 / 7, 3 / 4))
     assert series.xs == pytest.approx(np.array([1, 1, 2, 3]) / 7)
     assert series.ys == pytest.approx([1, 1 / 2, 2 / 3, 3 / 4])
     for name in ("bottle", "glass", "utensil"):
         view.categories[name].click()
-    assert words(other) == "2 hits, 0 false alarms, 1 miss, precision 100%, recall 67%"
+    assert outcomes(file_pane) == "2 hits, 0 false alarms, 1 miss, precision 100%, recall 67%"
     choose_item(view.caption, "Rank and scale")
     frame = inspector.session.editor.loaded_photo.photo.frame
-    longest = boxes.longest_side(inspector.things[0][1])
-    assert other.overlay.captions(frame)[0][0] == f"plate #1 {longest / 640:.0%}"
-    assert other.overlay.captions(frame)[2][0].startswith("plate #2 ")
+    longest = boxes.longest_side(inspector.objects[0][1])
+    assert file_pane.overlay.captions(frame)[0][0] == f"plate #1 {longest / 640:.0%}"
+    assert file_pane.overlay.captions(frame)[2][0].startswith("plate #2 ")
 
 
-def test_a_disagreement_is_listed_and_zoomed_to(inspector, theirs, monkeypatch):
+@pytest.mark.slow
+def test_a_disagreement_is_listed_and_zoomed_to(inspector, results_file, monkeypatch):
     inspector.label()
     view = inspector.compare()
-    open_in(inspector, view.panes[0], monkeypatch, theirs)
+    open_in_pane(inspector, view.panes[0], monkeypatch, results_file)
     lines = [
         view.disagreement_list.item(row).text() for row in range(view.disagreement_list.count())
     ]
@@ -113,9 +121,9 @@ def test_a_disagreement_is_listed_and_zoomed_to(inspector, theirs, monkeypatch):
     assert [line.split()[0] for line in lines] == ["Removed", *["Added"] * 5, "Moved"]
     view.disagreement_list.setCurrentRow(0)
     for pane in view.panes[:2]:
-        seen = pane.photo_view.viewport.visible_box(pane.photo_view.size())
-        assert boxes.centres(seen) == pytest.approx([70, 55])
-        assert boxes.sides(seen).min() < 300
+        visible = pane.photo_view.viewport.visible_box(pane.photo_view.size())
+        assert boxes.centres(visible) == pytest.approx([70, 55])
+        assert boxes.sides(visible).min() < 300
     choose_item(view.pair, "from B to A")
     assert view.disagreement_list.count() == 7
     assert view.disagreement_list.item(5).text() == "Added bottle: none → 0.80 (a false alarm)"
@@ -123,51 +131,50 @@ def test_a_disagreement_is_listed_and_zoomed_to(inspector, theirs, monkeypatch):
     inspector.keys("D")
     inspector.settle()
     assert view.panes[0].note == "theirs.json does not have this photo"
-    assert (view.disagreement_list.count(), view.panes[1].overlay.tally, view.shared_zoom.box) == (
-        0,
-        None,
-        None,
-    )
+    assert view.disagreement_list.count() == 0
+    assert view.panes[1].overlay.tally is None
+    assert view.shared_zoom.box is None
 
 
-def test_a_bare_list_of_results_is_read_by_the_file_that_its_ids_refer_to(
-    inspector, theirs, monkeypatch
+@pytest.mark.slow
+def test_a_detection_list_is_read_by_the_file_that_its_ids_refer_to(
+    inspector, results_file, monkeypatch
 ):
     view = inspector.compare()
-    bare = theirs.with_name("bare.json")
-    bare.write_text(json.dumps(json.loads(theirs.read_text())["annotations"]))
-    open_in(inspector, view.panes[0], monkeypatch, bare)
+    detection_list = results_file.with_name("bare.json")
+    detection_list.write_text(json.dumps(json.loads(results_file.read_text())["annotations"]))
+    open_in_pane(inspector, view.panes[0], monkeypatch, detection_list)
     assert "bare.json has only ids" in inspector.user.status
-    open_in(inspector, view.panes[0], monkeypatch, bare, theirs)
+    open_in_pane(inspector, view.panes[0], monkeypatch, detection_list, results_file)
     assert view.panes[0].overlay.detections.scores.tolist() == [0.9, 0.8, 0.7, 0.2]
-    bare.write_text("[{")
-    open_in(inspector, view.panes[1], monkeypatch, bare)
+    detection_list.write_text("[{")
+    open_in_pane(inspector, view.panes[1], monkeypatch, detection_list)
     assert "bare.json: not valid JSON" in inspector.user.banner
     assert view.panes[1].source.currentText() == "Entropy Pursuit"
 
 
-def test_the_panes_that_need_no_network_work_without_one(inspector, theirs, monkeypatch):
+@pytest.mark.slow
+def test_the_panes_that_need_no_network_work_without_one(inspector, results_file, monkeypatch):
     inspector.label()
     inspector.source.error = UserError("cannot download")
     view = inspector.compare()
     assert (inspector.user.banner, view.panes[1].note) == ("cannot download", "Stopped")
     choose_item(view.panes[1].source, "The labels")
-    open_in(inspector, view.panes[0], monkeypatch, theirs)
-    assert words(view.panes[0]).startswith("2 hits")
+    open_in_pane(inspector, view.panes[0], monkeypatch, results_file)
+    assert outcomes(view.panes[0]).startswith("2 hits")
     assert inspector.source.asked == 0
 
 
 def test_photos_of_one_name_get_their_own_results_or_none(tmp_path):
-    def read(given, names, score=0.5):
-        content = coco_content(
-            dict(enumerate(given)), [(n, n, NOWHERE, score) for n in range(len(given))]
-        )
-        (tmp_path / "r.json").write_text(json.dumps(content))
-        found = read_external_results(
-            tmp_path / "r.json", None, {name: tmp_path / name for name in names}
-        )
+    def read(file_names, photo_names, score=0.5):
+        """Each image has one detection, of a category of its own. Returns that for each photo."""
+        rows = [(index, index, NOWHERE, score) for index in range(len(file_names))]
+        file = tmp_path / "r.json"
+        file.write_text(json.dumps(coco_content(dict(enumerate(file_names)), rows)))
+        results = read_external_results(file, None, {name: tmp_path / name for name in photo_names})
         return {
-            name: found.labels[one.detections.categories[0]] for name, one in found.photos.items()
+            name: results.labels[photo.detections.categories[0]]
+            for name, photo in results.photos.items()
         }
 
     photos = ["a/1.jpg", "b/1.jpg", "1.jpg", "c/2.jpg"]

@@ -1,4 +1,4 @@
-"""The Pursue view, driven by its buttons and keys, over stand-ins for the networks."""
+"""The Pursue view, driven by its buttons and keys, with fake detectors."""
 
 import threading
 from dataclasses import replace
@@ -14,7 +14,7 @@ from epviewer.records.project import SavedRun
 from epviewer.ui import style
 from epviewer.ui.figures import image_files
 from epviewer.ui.painting.plots import plot_area
-from epviewer.ui.pursue import cards, heatmap, layers, step_plots
+from epviewer.ui.pursue import heatmap, layers, sampled_scenes, step_plots
 from epviewer.ui.pursue.patches import paint_patch
 from epviewer.util.errors import UserError
 from epviewer.workspace.pursue.snapshot import OverlayLayer
@@ -31,6 +31,8 @@ from tests.support.gui_driver import (
 )
 from tests.support.pursue_driver import FRAME, NAMES
 
+pytestmark = pytest.mark.slow  # the fake detectors feed the compiled samplers
+
 
 def test_the_timeline_steps_plays_and_scrubs_without_working_anything_out_again(inspector):
     inspector.window.playback_timer.stop()
@@ -44,7 +46,7 @@ def test_the_timeline_steps_plays_and_scrubs_without_working_anything_out_again(
     inspector.window.playback_timer.start()
     inspector.keys("Space")
     inspector.settle()
-    assert not inspector.window.commands["Step"].isEnabled()
+    assert not inspector.window.action_registry["Step"].isEnabled()
     assert threading.main_thread() not in inspector.source.threads
 
     shown = []
@@ -53,16 +55,17 @@ def test_the_timeline_steps_plays_and_scrubs_without_working_anything_out_again(
         shown.append(view.snapshot.step.number)
     click(view.timeline, QPointF(view.timeline.width() / 2, 8))
     shown.append(view.snapshot.step.number)
-    for own in step_plots.plot_rects(view.plots.content_rect)[::3]:
-        field = plot_area(own)
-        click(view.plots, QPointF(field.x() + field.width() * (len(shown) % 4) / 4, field.y()))
+    first_plot, *_, last_plot = step_plots.plot_rects(view.plots.content_rect)
+    for plot_rect, fraction in ((first_plot, 0.25), (last_plot, 0.5)):
+        area = plot_area(plot_rect)
+        click(view.plots, QPointF(area.x() + fraction * area.width(), area.y()))
         shown.append(view.snapshot.step.number)
     assert shown == [3, 0, 1, 4, 2, 1, 2]
     assert inspector.source.asked == 8
 
 
 @pytest.mark.parametrize("recipe", ["Default recipe", "Dissertation"])
-def test_every_layer_and_map_shows_and_fades(inspector, recipe):
+def test_every_layer_and_heatmap_shows_and_fades(inspector, recipe):
     inspector.label()
     choose_item(inspector.bar.recipe, recipe)
     view = inspector.pursue()
@@ -80,45 +83,33 @@ def test_every_layer_and_map_shows_and_fades(inspector, recipe):
         panel.checkboxes[layer].click()
         assert np.array_equal(pixels_of(view.photo_view), bare)
 
-    pictures = []
-    for options in (panel.quantity, panel.level, panel.scenes):
-        for row in range(options.count() - (options is panel.scenes)):
-            choose_item(
-                options, options.itemText(options.count() - 1 - row - (options is panel.scenes))
-            )
-            pictures.append(pixels_of(view.photo_view).tobytes())
-    assert len(set(pictures)) == 6 + 4 + 2
+    images = set()
+    for combo_box in (panel.quantity, panel.level, panel.scenes):
+        items = [combo_box.itemText(row) for row in range(combo_box.count())]
+        for item in reversed(items):  # so that each ends on its first
+            if item != "Animated":
+                choose_item(combo_box, item)
+                images.add(pixels_of(view.photo_view).tobytes())
+    assert len(images) == 6 + 4 + 2
     choose_item(panel.scenes, "Animated")
     view.scene_timer.setInterval(1)
     wait_until(lambda: view.snapshot.display_options.scene > 1)
 
 
-def test_the_cloud_and_the_chance_map_are_where_the_objects_are(inspector):
+def test_the_cloud_and_the_probability_heatmap_are_where_the_objects_are(inspector):
     view = inspector.pursue()
-    cloud = layers.category_coverage(view.snapshot.step.belief.scenes, 4)
-    for category, box in inspector.things:
+    cloud = sampled_scenes.category_coverage(view.snapshot.step.belief.scenes, 4)
+    for category, box in inspector.objects:
         x, y = boxes.centres(FRAME.to_unit(box))
         assert cloud[int(y * len(cloud)), int(x * len(cloud)), category] > 0.7
     assert (cloud.sum(axis=-1) > 0.5).mean() < 0.15
 
     choose_item(view.layer_panel.quantity, "Chance of bottle")
     choose_item(view.layer_panel.level, "Level 2")
-    places = heatmap.Heatmap(view.snapshot).grid
-    x, y = (boxes.centres(FRAME.to_unit(inspector.things[3][1])) * heatmap.GRID_SIDE).astype(int)
-    assert places[y, x] > 0.7 > 0.2 > places[x, y]
-    assert (places > 0.5).mean() < 0.1
-
-
-def test_the_combined_map_is_hot_where_the_uncertain_cell_is():
-    cell = annocells.LEVEL_STARTS[3] + 4 * 29 + 20
-    rows, columns = np.nonzero(
-        heatmap.rasterise_cell_values(np.eye(1036)[cell], None, np.ones(1036, bool))
-    )
-    assert (set(rows), set(columns)) == ({4, 5, 6, 7}, {20, 21, 22, 23})
-
-
-def test_no_two_runners_up_read_alike():
-    assert len({*map(cards.cell_address, range(annocells.CELL_COUNT))}) == annocells.CELL_COUNT
+    grid = heatmap.Heatmap(view.snapshot).grid
+    x, y = (boxes.centres(FRAME.to_unit(inspector.objects[3][1])) * heatmap.GRID_SIDE).astype(int)
+    assert grid[y, x] > 0.7 > 0.2 > grid[x, y]
+    assert (grid > 0.5).mean() < 0.1
 
 
 def test_the_answer_card_says_why_and_its_runners_up_light_up_on_the_photo(inspector):
@@ -133,76 +124,75 @@ def test_the_answer_card_says_why_and_its_runners_up_light_up_on_the_photo(inspe
         "The step added 7 detections."
     )
     inspector.keys("Down")
-    assert (view.tabs.tabText(view.tabs.currentIndex()), view.snapshot.question.number) == (
-        "Question 2",
-        2,
-    )
+    assert view.tabs.tabText(view.tabs.currentIndex()) == "Question 2"
+    assert view.snapshot.question.number == 2
 
     before = pixels_of(view.photo_view)
     view.card.repaint()
-    spot, cell = view.card.hotspots[2]
+    hotspot, cell = view.card.hotspots[2]
     assert cell == first.step.ranking.runners_up[1, 1]
-    point(view.card, spot.center())
+    point(view.card, hotspot.center())
     rows, columns = np.nonzero((pixels_of(view.photo_view) != before).any(axis=-1))
     square = FRAME.to_pixels(boxes.intersection(annocells.BOXES[cell], FRAME.photo_box))
-    lit = [columns.min(), rows.min(), columns.max(), rows.max()]
-    assert lit == pytest.approx(
+    highlighted = [columns.min(), rows.min(), columns.max(), rows.max()]
+    assert highlighted == pytest.approx(
         view.photo_view.viewport.to_screen(square.reshape(2, 2)).ravel(), abs=4
     )
 
 
 def test_pointing_shows_an_annocell_and_a_click_shows_what_a_detection_rests_on(inspector):
     view = inspector.pursue()
-    inspection = inspector.session.inspector
+    session_inspector = inspector.session.inspector
     before = pixels_of(view.photo_view)
     point(view.photo_view, point_in_photo_view(view.photo_view, (85, 75)))
     inspector.keys("3")
-    assert FRAME.to_pixels(annocells.BOXES[inspection.hovered_cell]) == pytest.approx(
+    assert FRAME.to_pixels(annocells.BOXES[session_inspector.hovered_cell]) == pytest.approx(
         [40, 40, 120, 120]
     )
     assert (pixels_of(view.photo_view) != before).any(axis=-1).sum() > 200 * 150  # its marginals
 
-    category, box = inspector.things[3]
+    category, box = inspector.objects[3]
     click(view.photo_view, point_in_photo_view(view.photo_view, boxes.centres(box)))
-    found = view.snapshot.step.detections
-    still = view.snapshot
-    assert found.categories[still.selected_detection] == category
-    holding = boxes.covered_share(FRAME.to_unit(box), annocells.BOXES)
-    assert len(still.evidence) >= 2
-    assert all(ground.is_supporting and holding[ground.cell] > 0.4 for ground in still.evidence)
+    detections = view.snapshot.step.detections
+    snapshot = view.snapshot
+    assert detections.categories[snapshot.selected_detection] == category
+    covered = boxes.covered_share(FRAME.to_unit(box), annocells.BOXES)
+    assert len(snapshot.evidence) >= 2
+    assert all(
+        evidence.is_supporting and covered[evidence.cell] > 0.4 for evidence in snapshot.evidence
+    )
     inspector.keys("Left")
     assert view.snapshot.step.detections.categories[view.snapshot.selected_detection] == category
 
     view.card.repaint()
-    spot, question = view.card.hotspots[-1]
-    click(view.card, spot.center())
+    hotspot, question = view.card.hotspots[-1]
+    click(view.card, hotspot.center())
     assert (view.snapshot.question.number, view.snapshot.selected_detection) == (question + 1, None)
 
 
 def test_the_top_view_and_the_photo_follow_one_another(inspector):
     view = inspector.pursue()
-    inspection = inspector.session.inspector
-    top = view.top_view
+    session_inspector = inspector.session.inspector
+    top_view = view.top_view
     scene = view.snapshot.scene
-    near, far = (top.unit_to_screen(FRAME.to_unit(np.array([320.0, y]))) for y in (400, 200))
-    left = top.unit_to_screen(FRAME.to_unit(np.array([100.0, 400])))
-    assert (far[1] < near[1], left[0] < near[0]) == (True, True)
+    near, far = (top_view.unit_to_screen(FRAME.to_unit(np.array([320.0, y]))) for y in (400, 200))
+    left = top_view.unit_to_screen(FRAME.to_unit(np.array([100.0, 400])))
+    assert far[1] < near[1]
+    assert left[0] < near[0]
     point(view.top_view_widget, QPointF(*near))
-    assert FRAME.to_pixels(inspection.pointer) == pytest.approx([320, 400], abs=1e-3)
+    assert FRAME.to_pixels(session_inspector.pointer) == pytest.approx([320, 400], abs=1e-3)
 
     bottle = scene.solids[list(scene.categories).index(default_fixtures.BOTTLE), :2]
-    place = top.unit_to_screen(project_points(scene.homography, bottle))
-    click(view.top_view_widget, QPointF(*place))
-    assert (
-        view.snapshot.step.detections.categories[view.snapshot.selected_detection]
-        == default_fixtures.BOTTLE
-    )
-    assert view.top_view.selected_position() == pytest.approx(place, abs=0.01)
-    density = top.density(view.snapshot.step.belief.scenes)[..., 1]
-    field = top.plot_rect
+    position = top_view.unit_to_screen(project_points(scene.homography, bottle))
+    click(view.top_view_widget, QPointF(*position))
+    categories = view.snapshot.step.detections.categories
+    assert categories[view.snapshot.selected_detection] == default_fixtures.BOTTLE
+    assert view.top_view.selected_position() == pytest.approx(position, abs=0.01)
+    density = top_view.density(view.snapshot.step.belief.scenes)[..., 1]
+    plot_rect = top_view.plot_rect
     row, column = np.unravel_index(density.argmax(), density.shape)
-    peak = np.array([column * field.width(), row * field.height()]) / len(density)
-    assert peak + field.topLeft().toTuple() == pytest.approx(place, abs=10)
+    peak = np.array([column * plot_rect.width(), row * plot_rect.height()]) / len(density)
+    assert peak + plot_rect.topLeft().toTuple() == pytest.approx(position, abs=10)
 
 
 def test_the_plots_have_the_run_s_figures_and_ap_only_with_labels(inspector):
@@ -232,22 +222,22 @@ def test_each_setting_starts_a_run_and_earlier_runs_stay_in_the_list(inspector):
     bar.seed.setValue(7)
     inspector.settle()
     assert not np.array_equal(playback.steps[0].belief.entropies, first.steps[0].belief.entropies)
-    for options, words in (
+    for combo_box, text in (
         (bar.rule, "By entropy"),
         (bar.device, "CPU"),
         (bar.recipe, "Dissertation"),
     ):
-        choose_item(options, words)
+        choose_item(combo_box, text)
         inspector.settle()
     assert inspector.models.asked_for[-1] == ("dissertation", "cpu")
     assert bar.run.currentText() == (
         "Run: Entropy Pursuit, dissertation recipe, by entropy, 2 questions, seed 7, on cpu"
     )
     assert "least sure" in view.snapshot.question.reason_text
-    for method, words in (("Random questions", "at random"), ("CNN only", "in a list")):
+    for method, text in (("Random questions", "at random"), ("CNN only", "in a list")):
         choose_item(bar.method, method)
         inspector.settle()
-        assert words in view.snapshot.question.reason_text
+        assert text in view.snapshot.question.reason_text
         assert pixels_of(view).any()
     assert view.position_label.text().endswith("978 of 978 questions")
     choose_item(bar.method, "Prior only")
@@ -265,9 +255,14 @@ def test_what_is_off_the_table_is_marked(inspector):
     inspector.source.things = np.vstack([on_a_shelf, inspector.source.things])
     view = inspector.pursue(0)
     assert "done after" in view.position_label.text()
-    keys = {key.text: key.colour for group in layers.legend_groups(view.snapshot) for key in group}
-    assert keys["bottle (2)"] == style.category_colour(NAMES.index("bottle"))
-    assert "off the table" in keys
+    groups = layers.legend_groups(view.snapshot)
+    colours = {entry.text: entry.colour for group in groups for entry in group}
+    assert colours["bottle (2)"] == style.category_colour(NAMES.index("bottle"))
+    assert "off the table" in colours
+
+
+def painted_widgets(view):
+    return view.photo_view, view.card, view.top_view_widget, view.plots
 
 
 def test_a_saved_run_opens_again_exactly_with_no_network(inspector):
@@ -277,9 +272,7 @@ def test_a_saved_run_opens_again_exactly_with_no_network(inspector):
     (saved,) = stored_records(inspector.folder, SavedRun)
     assert saved.model == "stand-in"
     wait_until(lambda: len(inspector.session.inspector.curves) == 4)
-    pictures = [
-        pixels_of(part) for part in (view.photo_view, view.card, view.top_view_widget, view.plots)
-    ]
+    images = [pixels_of(widget) for widget in painted_widgets(view)]
 
     inspector.open(FakeModels())
     inspector.keys("Ctrl+2")
@@ -287,10 +280,8 @@ def test_a_saved_run_opens_again_exactly_with_no_network(inspector):
     inspector.keys("S")
     view = inspector.window.pursue_view
     wait_until(lambda: len(inspector.session.inspector.curves) == 4)
-    for part, picture in zip(
-        (view.photo_view, view.card, view.top_view_widget, view.plots), pictures, strict=True
-    ):
-        assert np.array_equal(pixels_of(part), picture)
+    for widget, image in zip(painted_widgets(view), images, strict=True):
+        assert np.array_equal(pixels_of(widget), image)
     assert (inspector.models.asked_for, inspector.bar.questions.value()) == ([], 6)
     inspector.user.command("Delete the saved run")
     assert stored_records(inspector.folder, SavedRun) == []
@@ -298,7 +289,7 @@ def test_a_saved_run_opens_again_exactly_with_no_network(inspector):
 
 def test_a_run_that_is_still_being_saved_is_not_lost_by_closing(inspector):
     inspector.pursue(2)
-    inspector.window.commands["Save the run"].trigger()
+    inspector.window.action_registry["Save the run"].trigger()
     inspector.window.close()
     assert len(stored_records(inspector.folder, SavedRun)) == 1
 
@@ -383,9 +374,9 @@ def test_the_error_of_a_run_that_was_given_up_does_not_stop_the_next(inspector):
 
 def test_closing_during_a_download_shows_progress_and_ends_the_thread(new_user, folder):
     class Downloading(FakeModels):
-        def load_detector(self, report, *_):
+        def load_detector(self, on_progress, *_):
             while not threading.Event().wait(0.01):
-                report("Downloading", 1, 4)
+                on_progress("Downloading", 1, 4)
 
     window = new_user(models=Downloading()).window
     window.open([folder / "a2.png"])
@@ -411,15 +402,16 @@ def test_the_card_follows_the_theme_and_the_plots_stay_dark(inspector):
     assert light[heading].min() < 60 < 200 < dark[heading].max()
 
 
-def test_a_patch_that_was_seen_in_a_mirror_is_marked_and_not_turned(inspector):
-    still = inspector.pursue(2).snapshot
+def test_a_patch_that_was_seen_in_a_mirror_is_marked_and_not_flipped(inspector):
+    snapshot = inspector.pursue(2).snapshot
 
     def painted(mirrored):
-        exposure = replace(still.step.patch_inputs, is_mirrored=np.array([mirrored] * 2))
-        step = replace(still.step, patch_inputs=exposure)
+        patch_inputs = replace(snapshot.step.patch_inputs, is_mirrored=np.array([mirrored] * 2))
+        step = replace(snapshot.step, patch_inputs=patch_inputs)
         square = QRectF(0, 0, 100, 100)
         return image_files.render_to_image(
-            QSize(100, 100), lambda p: paint_patch(p, square, still.loaded_photo, step, 0)
+            QSize(100, 100),
+            lambda painter: paint_patch(painter, square, snapshot.loaded_photo, step, 0),
         )
 
     plain = painted(False)

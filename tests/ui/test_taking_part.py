@@ -26,10 +26,12 @@ from tests.support.gui_driver import (
 )
 from tests.support.pursue_driver import FRAME, UNLABELLED, UNSEEN
 
+pytestmark = pytest.mark.slow  # the fake detectors feed the compiled samplers
+
 
 def score_of(step, box):
-    fits = boxes.iou(step.detections.boxes, box) > 0.5
-    return step.detections.scores[fits].max(initial=0)
+    overlaps = boxes.iou(step.detections.boxes, box) > 0.5
+    return step.detections.scores[overlaps].max(initial=0)
 
 
 def test_a_question_of_one_s_own_starts_a_branch_and_leaves_the_original(inspector):
@@ -42,11 +44,9 @@ def test_a_question_of_one_s_own_starts_a_branch_and_leaves_the_original(inspect
     inspector.settle()
     branch = playback.current_run
     step = view.snapshot.step
-    assert (branch.title, branch.steps[:2], original.steps) == (
-        "Branch 1: you asked at step 2",
-        steps[:2],
-        steps,
-    )
+    assert branch.title == "Branch 1: you asked at step 2"
+    assert branch.steps[:2] == steps[:2]
+    assert original.steps == steps
     assert FRAME.to_pixels(annocells.BOXES[step.answers.cells]).tolist() == [[40, 40, 120, 120]]
     assert view.snapshot.question.reason_text.startswith(
         "You chose this annocell: its answer was expected"
@@ -56,33 +56,29 @@ def test_a_question_of_one_s_own_starts_a_branch_and_leaves_the_original(inspect
 
     inspector.keys("R")
     inspector.settle()
-    assert len(set(asked_cells(branch.steps))) == branch.steps[-1].questions == 6
+    assert len(set(asked_cells(branch.steps))) == branch.steps[-1].question_count == 6
     inspector.keys("2", "Q")  # beyond the budget, and in the same branch
     inspector.settle()
-    assert (playback.current_run, view.position_label.text()) == (
-        branch,
-        "Step 5: 7 of 7 questions",
-    )
+    assert playback.current_run == branch
+    assert view.position_label.text() == "Step 5: 7 of 7 questions"
     inspector.keys("B")
-    compared = [pane.overlay.detections.scores for pane in inspector.window.compare_view.panes[:2]]
-    assert list(map(list, compared)) == [
-        list(r.steps[-1].detections.scores) for r in (original, branch)
-    ]
+    for pane, run in zip(inspector.window.compare_view.panes[:2], (original, branch), strict=True):
+        assert list(pane.overlay.detections.scores) == list(run.steps[-1].detections.scores)
 
 
 def test_an_overruled_answer_removes_one_object_and_adds_another_for_good(inspector):
     view = inspector.pursue()
     playback = inspector.playback
-    glass = inspector.things[UNLABELLED][1]
+    glass = inspector.objects[UNLABELLED][1]
     original = playback.steps[-1]
     inspector.keys("Home", "Right", "O")
     dialog = view.findChild(AnswerDialog)
-    pad = dialog.canvas
-    assert len(pad.objects.boxes) == 7
-    click(pad, point_in_photo_view(pad, boxes.centres(glass)))
+    canvas = dialog.canvas
+    assert len(canvas.objects.boxes) == 7
+    click(canvas, point_in_photo_view(canvas, boxes.centres(glass)))
     dialog.categories.button(3).click()
-    for kind, place in ((PRESS, UNSEEN[:2]), (MOVE, UNSEEN[2:]), (RELEASE, UNSEEN[2:])):
-        point(pad, point_in_photo_view(pad, place), kind, LEFT)
+    for kind, position in ((PRESS, UNSEEN[:2]), (MOVE, UNSEEN[2:]), (RELEASE, UNSEEN[2:])):
+        point(canvas, point_in_photo_view(canvas, position), kind, LEFT)
     dialog.accept()
     inspector.settle()
     assert playback.current_run.title == "Branch 1: you overruled question 1"
@@ -92,8 +88,10 @@ def test_an_overruled_answer_removes_one_object_and_adds_another_for_good(inspec
     inspector.keys("R")
     inspector.settle()
     last = playback.steps[-1]
-    assert (score_of(original, glass) > 0.9, score_of(original, UNSEEN)) == (True, 0)
-    assert (score_of(last, glass), score_of(last, UNSEEN) > 0.99) == (0, True)
+    assert score_of(original, glass) > 0.9
+    assert score_of(original, UNSEEN) == 0
+    assert score_of(last, glass) == 0
+    assert score_of(last, UNSEEN) > 0.99
     row = boxes.iou(last.detections.boxes, UNSEEN).argmax()
     assert last.detections.boxes[row] == pytest.approx(UNSEEN, abs=0.5)
 
@@ -101,18 +99,18 @@ def test_an_overruled_answer_removes_one_object_and_adds_another_for_good(inspec
 def test_an_answer_of_one_s_own_settles_an_annocell_in_the_dissertation_s_recipe(inspector):
     choose_item(inspector.bar.recipe, "Dissertation")
     view = inspector.pursue(2)
-    inspection = inspector.session.inspector
-    doubts = np.abs(annobit_probabilities(view.snapshot.step.belief)[:, 0] - 0.5) + (
-        annocells.LEVELS != 1
-    )
-    doubts[asked_cells(view.snapshot.steps)] = 1
-    cell = int(doubts.argmin())
+    session_inspector = inspector.session.inspector
+    # The unasked annocell of level 1 about whose plates the model is least sure.
+    certainty = np.abs(annobit_probabilities(view.snapshot.step.belief)[:, 0] - 0.5)
+    certainty[annocells.LEVELS != 1] = 1
+    certainty[asked_cells(view.snapshot.steps)] = 1
+    cell = int(certainty.argmin())
     original = inspector.playback.current_run
     middle = np.tile(boxes.centres(annocells.BOXES[cell]), 2) + np.array([-1, -1, 1, 1]) * 0.1
     for count in (0, 1):
         inspector.playback.select_run(original)
-        objects = inspection.initial_answer(cell)
-        inspection.answer(
+        objects = session_inspector.initial_answer(cell)
+        session_inspector.answer(
             cell, replace(objects, boxes=middle[None][:count], categories=np.zeros(count, int))
         )
         inspector.settle()
@@ -128,23 +126,23 @@ def test_the_labels_answer_as_an_oracle(inspector, recipe):
     inspector.settle()
     run = inspector.playback.current_run
     assert (run.title, run.is_finished) == ("Branch 1: the labels answer from step 1", True)
-    true = (
-        np.array([box for _, box in inspector.labels]),
-        np.array([c for c, _ in inspector.labels]),
-    )
-    bits = annocells.annobits(FRAME.to_unit(true[0]), true[1], 4)
+    true_boxes = np.array([box for _, box in inspector.labels])
+    true_categories = np.array([category for category, _ in inspector.labels])
+    bits = annocells.annobits(FRAME.to_unit(true_boxes), true_categories, 4)
     for step in run.steps[1:]:
         assert (step.answers.sources == AnswerSource.LABELS).all()
         assert np.array_equal(step.answers.categories[:, 1:] > 0, bits[step.answers.cells])
     if recipe == "Default recipe":
-        found = run.steps[-1].detections.above_threshold(0.05)
-        assert boxes.iou(true[0][:, None], found.boxes).max(axis=1) == pytest.approx(1, abs=0.02)
-        assert len(found.scores) == len(inspector.labels)
+        detections = run.steps[-1].detections.above_threshold(0.05)
+        assert boxes.iou(true_boxes[:, None], detections.boxes).max(axis=1) == pytest.approx(
+            1, abs=0.02
+        )
+        assert len(detections.scores) == len(inspector.labels)
 
 
 def test_labels_that_are_absent_or_unfinished_do_not_answer(inspector):
     inspector.pursue(2)
-    assert not inspector.window.commands["Let the labels answer"].isEnabled()
+    assert not inspector.window.action_registry["Let the labels answer"].isEnabled()
     inspector.keys("Ctrl+1")
     inspector.user.box(10, 10, 90, 90)
     inspector.keys("Ctrl+2", "L")
@@ -164,14 +162,16 @@ def test_a_saved_branch_goes_on_as_it_would_have_but_only_with_its_own_model(ins
     inspector.settle()
     expected = view.snapshot.step.detections.scores
 
-    for identity in ("another", "stand-in"):
-        inspector.source.model_hash = identity
+    for model_hash in ("another", "stand-in"):
+        inspector.source.model_hash = model_hash
         inspector.open(FakeModels(inspector.sources))
         inspector.keys("Ctrl+2")
         inspector.settle()
         inspector.keys("R")
         inspector.settle()
-        assert ("made with the model stand-in" in inspector.user.banner) == (identity == "another")
+        assert ("made with the model stand-in" in inspector.user.banner) == (
+            model_hash == "another"
+        )
     assert inspector.playback is not playback
     assert np.array_equal(inspector.playback.steps[-1].detections.scores, expected)
 
@@ -186,20 +186,18 @@ def reopen(inspector):
 def test_an_answer_of_one_s_own_is_saved_at_once_and_undo_does_not_touch_it(inspector):
     inspector.label()
     inspector.pursue(2)
-    inspection = inspector.session.inspector
+    session_inspector = inspector.session.inspector
     for cell in (40, 41):
-        inspection.answer(cell, inspection.initial_answer(cell))
+        session_inspector.answer(cell, session_inspector.initial_answer(cell))
         inspector.settle()
     inspector.keys("Ctrl+1")
     inspector.user.box(10, 10, 90, 90)
     inspector.keys("Ctrl+Z", "Ctrl+Z", "Ctrl+2")
     assert (inspector.user.banner, len(inspector.user.shapes)) == ("", len(inspector.labels))
     run = reopen(inspector)
-    assert (run.title, asked_cells(run.steps)[2:].tolist()) == (
-        "Branch 1: you answered at step 2",
-        [40, 41],
-    )
-    inspection.ask(42)
+    assert run.title == "Branch 1: you answered at step 2"
+    assert asked_cells(run.steps)[2:].tolist() == [40, 41]
+    session_inspector.ask(42)
     inspector.settle()
     assert run.display_title.endswith("up to step 3)")
     inspector.keys("B")
@@ -263,4 +261,4 @@ def test_the_labels_leave_a_crowd_to_the_networks(inspector):
     inspector.keys("L")
     inspector.settle()
     assert inspector.playback.current_run.branch_title
-    assert score_of(inspector.playback.steps[-1], inspector.things[0][1]) > 0.9
+    assert score_of(inspector.playback.steps[-1], inspector.objects[0][1]) > 0.9

@@ -121,7 +121,7 @@ def _extent(table: TableLayout) -> Floats:
     if table.has_known_edges or len(table.objects) == 0:
         return boxes.bounding_box(table.table_shape.outline)
     margins = OBJECT_MARGIN * np.array([-1, -1, 1, 1])
-    return np.add(boxes.bounding_box(table.objects[:, 1:3]), margins, dtype=float)
+    return np.asarray(boxes.bounding_box(table.objects[:, 1:3]) + margins)
 
 
 def _footprint(category: Category, x: float, y: float, angle: float) -> Floats:
