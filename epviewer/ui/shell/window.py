@@ -76,7 +76,6 @@ class MainWindow(QMainWindow):
         self.action_registry: ActionRegistry = ActionRegistry(
             self, self.session, create_menu_specs(context), after_action=self.refresh
         )
-        self.commands = self.action_registry
         self.action_registry.update_icons(QApplication.palette())
         self.settings_bar = SettingsBar(self.session)
         self._settings_bar_action = self.action_registry.toolbar.addWidget(self.settings_bar)
