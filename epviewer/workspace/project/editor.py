@@ -48,7 +48,7 @@ class ProjectEditor(UserMessages):
         self.selected_ids: frozenset[str] = frozenset()
         self.clipboard: tuple[Shape, ...] = ()
         self.jobs = JobQueue(post, on_changed, self.show_error)  # the scans for photos
-        self._reloaded: list[str | None] = []
+        self._reloaded_during_scan: set[str | None] = set()  # arguments of `reload`
         self._photo_loader = PhotoLoader(post, self.show_error)
         self._preload_jobs = JobQueue(post, on_changed, self.show_error)
         self._has_preloaded = False
@@ -122,14 +122,15 @@ class ProjectEditor(UserMessages):
         """
         if not self.edit_history or self.edit_history.unsaved_count or self.edit_history.is_paused:
             return False
-        mark = len(self._reloaded)
+        if not self.jobs.pending:
+            self._reloaded_during_scan.clear()
 
         def on_scan_done(scan: opening.PhotoIndexResult | DamagedProjectError) -> None:
             if isinstance(scan, DamagedProjectError):
                 self.show_error(scan)
                 return
             with self.catch_user_errors():
-                self._replace_photo_index(scan.photo_index, mark)
+                self._replace_photo_index(scan.photo_index)
                 self._show_scan(scan, go_to, after)
 
         scan_photos = partial(opening.build_photo_index, self.project, self.sources)
@@ -270,7 +271,8 @@ class ProjectEditor(UserMessages):
     def reload(self, photo: str | None = None) -> None:
         """Read the project again after a change to one photo or, with None, to anything."""
         project = self.project
-        self._reloaded.append(photo)
+        if self.jobs.pending:
+            self._reloaded_during_scan.add(photo)
         with project.database.transaction():
             self.labels = project.labels()
             self.photo_index.update(project.photo_summaries(photo), photo)
@@ -291,11 +293,11 @@ class ProjectEditor(UserMessages):
         if self.edit_history:
             self.edit_history.close()
 
-    def _replace_photo_index(self, photo_index: PhotoIndex, mark: int) -> None:
+    def _replace_photo_index(self, photo_index: PhotoIndex) -> None:
         """Take over a scan's list, and add what was edited while the scan ran."""
         photo_index.set_filter(self.photo_index.filter)
         self.photo_index = photo_index
-        for photo in {*self._reloaded[mark:], self.photo_name or ""}:
+        for photo in {*self._reloaded_during_scan, self.photo_name or ""}:
             self.reload(photo)
 
     def _show_scan(
