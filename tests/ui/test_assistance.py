@@ -93,6 +93,7 @@ def test_with_no_network_the_tools_say_so_and_drawing_goes_on(new_user, folder):
     assert len(user.shapes) == 1
 
 
+@pytest.mark.slow
 def test_drafts_are_accepted_fixed_or_rejected_with_a_key_and_stay_out_of_exports(
     user, folder, epviewer, tmp_path
 ):
@@ -157,6 +158,7 @@ def test_undo_takes_back_a_click_that_is_not_answered_yet(user, segmenter):
     assert not user.editor.photo_labels.entry.done
 
 
+@pytest.mark.slow
 def test_suggestions_that_arrive_late_leave_the_corners_tool_active(user):
     user.window.action_registry["Suggest"].trigger()
     user.window.action_registry["Corners"].trigger()

@@ -112,6 +112,7 @@ def test_shapes_are_copied_between_photos_duplicated_and_relabelled(nested, fold
     assert len(stored_records(folder)) == 3
 
 
+@pytest.mark.slow
 def test_undo_and_redo_go_back_to_the_photo_of_each_edit(nested, folder):
     nested.keys("D")
     for step in range(60):

@@ -197,6 +197,7 @@ def test_a_place_mat_gives_the_plane_and_the_outline_gives_the_table(user, prior
     assert base.mean(axis=0) == pytest.approx(expected, abs=0.015)
 
 
+@pytest.mark.slow
 def test_the_pursuit_uses_the_stored_table_unless_that_is_turned_off(user):
     mark_corners(user, CORNERS)
     user.type_in(user.view.plane_panel.fields["length"], "160")
