@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -40,6 +40,8 @@ Outline = tuple[Point, ...]
 
 @dataclass(frozen=True)
 class Shape:
+    """One labelled object of a photo."""
+
     label: str
     kind: str  # polygon, box, ellipse, polyline or point
     box: Box
@@ -72,6 +74,7 @@ class Project:
     problems: tuple[str, ...]  # a line for each photo whose labels no longer fit it
 
     def photo(self, name: str) -> Photo:
+        """The photo of this name. Raises UserError if there is none."""
         for photo in self.photos:
             if photo.name == name:
                 return photo
@@ -80,6 +83,8 @@ class Project:
 
 @dataclass(frozen=True)
 class Question:
+    """An annocell that a step asked about."""
+
     box: Box  # a square, which may reach into the padding beyond the photo
     level: int  # its side is the photo's longer side over 2 ** level
     expected_bits: float | None  # None unless it was chosen by that
@@ -87,6 +92,8 @@ class Question:
 
 @dataclass(frozen=True)
 class Detection:
+    """One object that a pursuit believes in."""
+
     category: str
     box: Box
     score: float
@@ -95,6 +102,8 @@ class Detection:
 
 @dataclass(frozen=True)
 class Step:
+    """What a pursuit asked in one step, and what it believed afterwards."""
+
     number: int  # step 0 asks nothing
     questions: tuple[Question, ...]  # this step's
     detections: tuple[Detection, ...]  # by all the answers so far, the best first
@@ -127,19 +136,19 @@ class Detector:
         Detections that score under `threshold` are left out. The rest is as for `epviewer detect`.
         """
         settings = PursuitSettings(
-            PursuitMethod(method),
-            questions,
-            seed,
-            None if rule is None else QuestionRule(rule),
-            None if prior is None else PriorKind(prior),
+            method=PursuitMethod(method),
+            questions=questions,
+            seed=seed,
+            rule=None if rule is None else QuestionRule(rule),
+            prior=None if prior is None else PriorKind(prior),
         )
         if questions is not None and not settings.method.takes_budget:
             raise ValueError(f"the method {method} takes no number of questions")
-        if min(questions or 0, seed) < 0:
+        if seed < 0 or (questions is not None and questions < 0):
             raise ValueError("neither questions nor seed may be negative")
         decoded = read_photo(photo.path if isinstance(photo, Photo) else Path(photo))
-        known = _load_known_table(photo) if isinstance(photo, Photo) else None
-        run = self._detector.pursue(decoded, settings, known)
+        known_table = _load_known_table(photo) if isinstance(photo, Photo) else None
+        run = self._detector.pursue(decoded, settings, known_table)
         return (_to_public_step(step, decoded.frame, self.categories, threshold) for step in run)
 
 
@@ -157,44 +166,60 @@ def load_detector(
 def open_project(path: str | PathLike[str]) -> Project:
     """Reads an .epv file, or a folder's labels.epv. Nothing is changed, and nothing stays open."""
     with store.Project.open(store.project_file(Path(path))) as project:
-        found = read_project_labels(project, ignore_progress)
+        project_labels = read_project_labels(project, ignore_progress)
         summaries = project.photo_summaries()
-        labelled = {project.relative_name(photo.path): photo for photo in found.photos}
-        sources = [source.path for source in project.records(PhotoSource)] + ["."] * Path(
-            path
-        ).is_dir()
+        labelled = {project.relative_name(photo.path): photo for photo in project_labels.photos}
+        sources = {source.path for source in project.records(PhotoSource)}
+        if Path(path).is_dir():
+            sources.add(".")
         listed = list_source_photos(project, {*sources, *summaries})
 
-    def photo(name: str) -> Photo:
-        file = project.absolute_path(name)
-        own = labelled.get(name)
-        if own is None:
-            split = summaries[name].split if name in summaries else ""
-            return Photo(name, file, False, split, (), None, False, None, found.labels)
-        homography, metric, _ = map(own.attributes.get, DERIVED_ATTRIBUTES)
-        facts = (
-            own.done,
-            own.split,
-            tuple(map(_to_public_shape, own.shapes)),
-            homography,
-            bool(metric),
+    photos = []
+    for name in sort_naturally({*labelled, *listed}):
+        photo = Photo(
+            name=name,
+            path=project.absolute_path(name),
+            done=False,
+            split=summaries[name].split if name in summaries else "",
+            shapes=(),
+            homography=None,
+            metric=False,
+            _labelled_photo=None,
+            _project_labels=project_labels.labels,
         )
-        return Photo(name, file, *facts, own, found.labels)
+        photos.append(_with_labels(photo, labelled[name]) if name in labelled else photo)
+    return Project(
+        path=project.path,
+        labels=tuple(label.name for label in project_labels.labels),
+        photos=tuple(photos),
+        problems=tuple(project_labels.problems),
+    )
 
-    photos = tuple(map(photo, sort_naturally({*labelled, *listed})))
-    names = tuple(label.name for label in found.labels)
-    return Project(project.path, names, photos, tuple(found.problems))
+
+def _with_labels(photo: Photo, labelled_photo: labels.LabelledPhoto) -> Photo:
+    homography, metric, _ = (labelled_photo.attributes.get(name) for name in DERIVED_ATTRIBUTES)
+    return replace(
+        photo,
+        done=labelled_photo.done,
+        split=labelled_photo.split,
+        shapes=tuple(_to_public_shape(shape) for shape in labelled_photo.shapes),
+        homography=homography,
+        metric=bool(metric),
+        _labelled_photo=labelled_photo,
+    )
 
 
 def _load_known_table(photo: Photo) -> KnownTable | None:
-    own = photo._labelled_photo
-    if not (own and own.plane and own.plane.for_pursuit):
+    """The table from the photo's stored homography, if that is meant for pursuits."""
+    labelled = photo._labelled_photo
+    if not (labelled and labelled.plane and labelled.plane.for_pursuit):
         return None
     header = read_header(photo.path)
-    if header.frame != own.frame:
-        raise UserError(size_mismatch_message(photo.path, header.frame, own.frame))
-    entry = PhotoEntry(photo.name, own.frame.width, own.frame.height, focal=header.focal)
-    return collect_plane_marks(own.plane, own.shapes, photo._project_labels, entry).known_table()
+    if header.frame != labelled.frame:
+        raise UserError(size_mismatch_message(photo.path, header.frame, labelled.frame))
+    entry = PhotoEntry(photo.name, header.frame.width, header.frame.height, focal=header.focal)
+    plane_marks = collect_plane_marks(labelled.plane, labelled.shapes, photo._project_labels, entry)
+    return plane_marks.known_table()
 
 
 def _to_box(corners: Floats) -> Box:
@@ -207,33 +232,53 @@ def _to_public_shape(shape: labels.Shape) -> Shape:
         name: value for name, value in shape.attributes.items() if name != labels.EXTENSION_KEY
     }
     return Shape(
-        shape.label, shape.kind.value, _to_box(shape.box), shape.outline_points, attributes
+        label=shape.label,
+        kind=shape.kind.value,
+        box=_to_box(shape.box),
+        outlines=shape.outline_points,
+        attributes=attributes,
     )
 
 
 def _to_public_step(
-    step: steps.Step, frame: Frame, names: tuple[str, ...], threshold: float
+    step: steps.Step, frame: Frame, category_names: tuple[str, ...], threshold: float
 ) -> Step:
-    questions = tuple(
-        Question(
-            _to_box(frame.to_pixels(annocells.BOXES[cell])),
-            int(annocells.LEVELS[cell]),
-            None if step.expected_information is None else float(step.expected_information[row]),
-        )
-        for row, cell in enumerate(step.answers.cells)
-    )
-    detections = tuple(_to_public_detections(step.detections.above_threshold(threshold), names))
+    detections = step.detections.above_threshold(threshold)
     table = step.belief.table if step.belief else None
-    outline = labels.as_points(frame.to_pixels(table.outline)) if table else None
-    return Step(step.number, questions, detections, outline, step.note, bool(step.is_last))
+    return Step(
+        number=step.number,
+        questions=tuple(_to_public_questions(step, frame)),
+        detections=tuple(_to_public_detections(detections, category_names)),
+        table=labels.as_points(frame.to_pixels(table.outline)) if table else None,
+        note=step.note,
+        is_last=bool(step.is_last),
+    )
 
 
-def _to_public_detections(found: Detections, names: tuple[str, ...]) -> Iterator[Detection]:
-    for row, category in enumerate(found.categories):
-        x, y = (
-            found.table_positions.positions[row].tolist()
-            if found.table_positions
-            else (math.nan, math.nan)
+def _to_public_questions(step: steps.Step, frame: Frame) -> Iterator[Question]:
+    information = step.expected_information
+    for row, cell in enumerate(step.answers.cells):
+        yield Question(
+            box=_to_box(frame.to_pixels(annocells.BOXES[cell])),
+            level=int(annocells.LEVELS[cell]),
+            expected_bits=None if information is None else float(information[row]),
         )
-        place = None if math.isnan(x) else (x, y)
-        yield Detection(names[category], _to_box(found.boxes[row]), float(found.scores[row]), place)
+
+
+def _to_public_detections(
+    detections: Detections, category_names: tuple[str, ...]
+) -> Iterator[Detection]:
+    for row, category in enumerate(detections.categories):
+        yield Detection(
+            category=category_names[category],
+            box=_to_box(detections.boxes[row]),
+            score=float(detections.scores[row]),
+            place=_table_position(detections, row),
+        )
+
+
+def _table_position(detections: Detections, row: int) -> Point | None:
+    if not detections.table_positions:
+        return None
+    x, y = detections.table_positions.positions[row].tolist()
+    return None if math.isnan(x) else (x, y)

@@ -27,10 +27,11 @@ def demo(tmp_path):
 
 
 @pytest.fixture
-def stand_in(sighting_model, things):
+def fake_detector(sighting_model, things):
     return ep.Detector(FakeDefaultDetector(sighting_model, things))
 
 
+@pytest.mark.download
 def test_the_manuals_example_finds_what_is_labelled(demo, monkeypatch, capsys):
     monkeypatch.chdir(demo.parent)
     names = {}
@@ -47,11 +48,13 @@ def test_the_manuals_example_finds_what_is_labelled(demo, monkeypatch, capsys):
 def test_the_manual_has_every_name_and_field():
     for name in ep.__all__:
         assert name in PAGE
-        if dataclasses.is_dataclass(record := getattr(ep, name)):
-            fields = [one.name for one in dataclasses.fields(record) if one.name[0] != "_"]
+        record = getattr(ep, name)
+        if dataclasses.is_dataclass(record):
+            fields = [field.name for field in dataclasses.fields(record) if field.name[0] != "_"]
             assert [field for field in fields if f"`{field}`" not in PAGE] == []
 
 
+@pytest.mark.slow
 def test_importing_is_free_and_a_project_needs_no_model_and_no_qt():
     script = """if True:
         import sys, epviewer
@@ -63,6 +66,7 @@ def test_importing_is_free_and_a_project_needs_no_model_and_no_qt():
     assert printed.split() == ["[]", "8", "set()"]
 
 
+@pytest.mark.slow
 def test_a_project_lists_new_moved_and_resized_photos_and_is_left_unchanged(demo):
     before = (demo / "labels.epv").read_bytes()
     shapes = ep.open_project(demo).photos[0].shapes
@@ -78,42 +82,57 @@ def test_a_project_lists_new_moved_and_resized_photos_and_is_left_unchanged(demo
     assert (demo / "labels.epv").read_bytes() == before
 
 
-def test_the_steps_are_those_of_detect(stand_in, epviewer, tmp_path, monkeypatch):
-    monkeypatch.setattr("epviewer.cli.detect.load_detector", lambda *_, **__: stand_in._detector)
-    Image.new("RGB", (FRAME.width, FRAME.height)).save(photo := tmp_path / "a.png")
+@pytest.mark.slow
+def test_the_steps_are_those_of_detect(fake_detector, epviewer, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "epviewer.cli.detect.load_detector", lambda *_, **__: fake_detector._detector
+    )
+    photo = tmp_path / "a.png"
+    Image.new("RGB", (FRAME.width, FRAME.height)).save(photo)
     epviewer("detect", photo, "--out", tmp_path / "found.json", "--questions", 3, "--seed", 5)
     coco = json.loads((tmp_path / "found.json").read_text())
-    steps = list(stand_in.pursue(str(photo), questions=3, seed=5, threshold=0))
-    assert [(len(s.questions), s.is_last) for s in steps] == [(0, False), (2, False), (1, True)]
-    asked = [question for step in steps for question in step.question_count]
+    steps = list(fake_detector.pursue(str(photo), questions=3, seed=5, threshold=0))
+    assert [(len(step.questions), step.is_last) for step in steps] == [
+        (0, False),
+        (2, False),
+        (1, True),
+    ]
+    asked = [question for step in steps for question in step.questions]
     squares = [[*question.box[:2], FRAME.long_side / 2**question.level] for question in asked]
     assert squares == coco["images"][0]["questions"]
     assert np.array(steps[-1].table).round(2).tolist() == coco["images"][0]["table"]
     assert steps[-1].detections
-    for found, written in zip(steps[-1].detections, coco["annotations"], strict=True):
+    for detection, written in zip(steps[-1].detections, coco["annotations"], strict=True):
         x, y, width, height = written["bbox"]
-        assert found.box == pytest.approx((x, y, x + width, y + height), abs=0.02)
-        assert found.category == stand_in.categories[written["category_id"] - 1]
-        assert (found.place and [round(100 * one, 1) for one in found.place]) == written["place_cm"]
+        assert detection.box == pytest.approx((x, y, x + width, y + height), abs=0.02)
+        assert detection.category == fake_detector.categories[written["category_id"] - 1]
+        if detection.place is None:
+            assert written["place_cm"] is None
+        else:
+            assert [round(100 * metres, 1) for metres in detection.place] == written["place_cm"]
 
 
-def test_only_a_projects_photo_brings_its_homography_and_only_if_that_is_ticked(demo, stand_in):
+@pytest.mark.slow
+def test_only_a_projects_photo_brings_its_homography_and_only_if_that_is_ticked(
+    demo, fake_detector
+):
     photo = ep.open_project(demo).photos[0]
-    assert next(stand_in.pursue(photo)).table
-    assert next(stand_in.pursue(photo.path)).table is None
+    assert next(fake_detector.pursue(photo)).table
+    assert next(fake_detector.pursue(photo.path)).table is None
     with Project.open(demo / "labels.epv") as stored:
         (plane,) = stored.records(PlaneAnnotation, photo=photo.name)
         stored.apply(
             Edit("", (RecordChange(plane, dataclasses.replace(plane, for_pursuit=False)),))
         )
-    assert next(stand_in.pursue(ep.open_project(demo).photos[0])).table is None
+    assert next(fake_detector.pursue(ep.open_project(demo).photos[0])).table is None
 
 
-def test_mistakes_are_raised_at_the_call(demo, stand_in):
+@pytest.mark.slow
+def test_mistakes_are_raised_at_the_call(demo, fake_detector):
     project = ep.open_project(demo)
     for wrong in ({"method": "best"}, {"questions": -1}, {"method": "all", "questions": 2}):
         with pytest.raises(ValueError, match=r"best|questions"):
-            stand_in.pursue(project.photos[0], **wrong)
-    for call in (ep.open_project, ep.load_detector, stand_in.pursue, project.photo):
+            fake_detector.pursue(project.photos[0], **wrong)
+    for call in (ep.open_project, ep.load_detector, fake_detector.pursue, project.photo):
         with pytest.raises(ep.UserError, match="absent"):
             call(demo / "absent")

@@ -14,16 +14,18 @@ from epviewer.photos.decoder import read_header
 from epviewer.photos.focal_length import MIN_FOCAL
 from epviewer.priors.parameters import default_priors
 from epviewer.priors.table_fit import calibration_warning
+from epviewer.records.labels import MAX_COORDINATE
 from epviewer.util.errors import UserError
 
 
 def parse_points_option(text: str, count: int, option: str) -> Floats:
+    """The points in "X,Y X,Y ...", of shape (count, 2). `option` is named in an error."""
     try:
         pairs = re.sub(r"\s*,\s*", ",", text).split()
         points = np.array([pair.split(",") for pair in pairs], float)
     except ValueError:
         points = np.zeros(0)
-    if points.shape != (count, 2) or not (np.abs(points) < 1e7).all():
+    if points.shape != (count, 2) or not (np.abs(points) < MAX_COORDINATE).all():
         raise typer.BadParameter(f'expected "{" ".join(["X,Y"] * count)}"', param_hint=option)
     return points
 
@@ -37,33 +39,45 @@ def print_calibration(
     principal: Floats | None,
     as_json: bool,
 ) -> None:
+    """Print a rectangle's homography and proportions, with a warning if they are unreliable.
+
+    `corners` has shape (4, 2) and `principal` (2,), in pixels as `focal` is. Sides are in metres.
+    """
     header = read_header(photo)
     if focal and focal < MIN_FOCAL * header.frame.long_side:
         raise UserError(f"{photo}: --focal is in pixels, and {focal:g} is too few for this photo")
-    marks = CalibrationInput(
-        header.frame,
-        corners,
-        length,
-        width,
+    calibration_input = CalibrationInput(
+        frame=header.frame,
+        corners=corners,
+        length=length,
+        width=width,
         focal=focal,
         principal=principal,
         exif_focal=header.focal,
     )
     try:
-        found = calibrate(marks, default_priors().camera.lens_prior)
+        calibration = calibrate(calibration_input, default_priors().camera.lens_prior)
     except ValueError as error:
         raise UserError(f"{photo}: {error}") from error
-    assert found.size is not None
+    assert calibration.size is not None
+    fitted_length, fitted_width = calibration.size
+    length_in_metres, width_in_metres = length, width
+    if calibration.scale_source:
+        length_in_metres = length or fitted_length
+        width_in_metres = width or fitted_width
     fields = {
-        "homography": found.corner_homography.tolist(),
-        "focal": found.focal,
-        "length": length or (found.size[0] if found.scale_source else None),
-        "width": width or (found.size[1] if found.scale_source else None),
-        "aspect": found.size[0] / found.size[1],
-        "aspect_range": found.aspect_range,
-        "reliable": found.is_reliable,
+        "homography": calibration.corner_homography.tolist(),
+        "focal": calibration.focal,
+        "length": length_in_metres,
+        "width": width_in_metres,
+        "aspect": fitted_length / fitted_width,
+        "aspect_range": calibration.aspect_range,
+        "reliable": calibration.is_reliable,
     }
-    lines = (f"{name}: {json.dumps(value)}" for name, value in fields.items())
-    print(json.dumps(fields) if as_json else "\n".join(lines))
-    if not found.is_reliable:
-        print_message(f"{photo}: {calibration_warning(found, length, width)}")
+    if as_json:
+        print(json.dumps(fields))
+    else:
+        for name, value in fields.items():
+            print(f"{name}: {json.dumps(value)}")
+    if not calibration.is_reliable:
+        print_message(f"{photo}: {calibration_warning(calibration, length, width)}")

@@ -8,13 +8,13 @@ from epviewer.util.progress import ProgressCallback
 
 
 def print_message(message: str) -> None:
-    """One line, even if a file's name has a line break in it."""
+    """Print a message as one line, even if a file's name in it has a line break."""
     print("epviewer:", "\\n".join(message.splitlines()), file=sys.stderr, flush=True)
 
 
 @contextmanager
 def progress_bar() -> Iterator[ProgressCallback]:
-    """A bar on a terminal. In a log, one line as each task begins."""
+    """A progress callback that draws a bar on a terminal, and in a log names each task."""
     from rich.console import Console
     from rich.progress import (
         BarColumn,
@@ -33,10 +33,10 @@ def progress_bar() -> Iterator[ProgressCallback]:
     )
     progress = Progress(*columns, console=console, transient=True, redirect_stdout=False)
 
-    def report(task: str, done: float, total: float) -> None:
+    def on_progress(task: str, done: float, total: float) -> None:
         if not progress.tasks or progress.tasks[0].description != task:
-            for old in progress.task_ids:
-                progress.remove_task(old)
+            for task_id in progress.task_ids:
+                progress.remove_task(task_id)
             progress.add_task(task, total=None)
             if not console.is_terminal:
                 print(task, file=sys.stderr, flush=True)
@@ -44,6 +44,6 @@ def progress_bar() -> Iterator[ProgressCallback]:
 
     if console.is_terminal:
         with progress:
-            yield report
+            yield on_progress
     else:
-        yield report
+        yield on_progress

@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 from epviewer.cli.console import print_message
 from epviewer.cli.detect_files import DetectOutputGuards, DetectOutputs, collect_photos
+from epviewer.cli.result_info import describe_detector
 from epviewer.formats.results.detections_json import build_image_entry, write_detections
 from epviewer.formats.results.journal import DetectJournal
 from epviewer.outputs.guard import OutputGuard
@@ -19,7 +19,7 @@ from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.interactive import InteractivePursuit, PhotoContext
 from epviewer.pursuit.model_folder import resolve_model_folder
 from epviewer.pursuit.recipes import load_detector
-from epviewer.pursuit.settings import DeviceChoice, PursuitSettings, Recipe
+from epviewer.pursuit.settings import PursuitSettings, Recipe
 from epviewer.records.steps import Step
 from epviewer.util.errors import UserError, cause
 from epviewer.util.garbage_collection import gc_paused
@@ -28,70 +28,72 @@ from epviewer.util.progress import ProgressCallback
 
 def run_detect(
     sources: Sequence[Path],
-    to: DetectOutputs,
+    outputs: DetectOutputs,
     settings: PursuitSettings,
     recipe: Recipe,
     model: Path | None,
     device: str,
-    report: ProgressCallback,
+    on_progress: ProgressCallback,
 ) -> bool:
-    """Returns whether every input could be used. One that cannot is named, and costs no other."""
-    photos, complete = collect_photos(sources, to.figures)
+    """Detect objects in every photo, and write the results.
+
+    Returns whether every input could be used. One that cannot is named, and costs no other.
+    """
+    photos, all_sources_had_photos = collect_photos(sources, outputs.figures)
     if not photos:
         return False
     model_files = resolve_model_folder(model, recipe).glob("*")
-    guards = DetectOutputGuards(to, photos, inputs=[*photos.values(), *model_files])
+    guards = DetectOutputGuards(outputs, photos, inputs=[*photos.values(), *model_files])
     with gc_paused(for_good=True):
-        detector = load_detector(model, recipe, device, report)
+        detector = load_detector(model, recipe, device, on_progress)
     try:
-        return _detect(photos, to, guards, detector, settings, report) and complete
+        succeeded = _detect_photos(photos, outputs, guards, detector, settings, on_progress)
     finally:
         for note in guards.notes:
             print_message(note)
+    return succeeded and all_sources_had_photos
 
 
-def _detect(
+def _detect_photos(
     photos: dict[str, Path],
-    to: DetectOutputs,
+    outputs: DetectOutputs,
     guards: DetectOutputGuards,
     detector: RecipeDetector,
     settings: PursuitSettings,
-    report: ProgressCallback,
+    on_progress: ProgressCallback,
 ) -> bool:
-    info = {
-        "epviewer": version("epviewer"),
-        "recipe": detector.recipe,
-        "model": detector.model_hash,
-    }
-    info |= settings.to_resolved_dict(detector.recipe)
-    journal = DetectJournal(to.out, info, guards.detections, to.resume)
+    info = describe_detector(detector) | settings.to_resolved_dict(detector.recipe)
+    journal = DetectJournal(outputs.out, info, guards.detections, outputs.resume)
     keys = {name: _journal_key(name, path) for name, path in photos.items()}
 
     def is_finished(name: str) -> bool:
-        return keys[name] in journal and all(
-            map(guards.figures.is_unchanged_output, to.figure_paths(name))
-        )
+        if keys[name] not in journal:
+            return False
+        return all(guards.figures.is_unchanged_output(path) for path in outputs.figure_paths(name))
 
-    undone = {name: path for name, path in photos.items() if not is_finished(name)}
-    first = len(photos) - len(undone)
-    complete = True
-    with closing(prefetch_photos(list(undone.values()))) as decoded:
-        for done, (name, coming) in enumerate(zip(undone, decoded, strict=True), first):
+    unfinished = {name: path for name, path in photos.items() if not is_finished(name)}
+    finished_count = len(photos) - len(unfinished)
+    succeeded = True
+    with closing(prefetch_photos(list(unfinished.values()))) as decoded:
+        for done, (name, pending) in enumerate(
+            zip(unfinished, decoded, strict=True), finished_count
+        ):
             started = perf_counter()
             try:
-                photo = coming.result()
+                photo = pending.result()
             except UserError as error:
                 print_message(str(error))
-                complete = False
+                succeeded = False
                 del keys[name]
                 continue
             steps = []
-            for step in _steps(detector, photo, settings, watched=bool(to.figures)):
+            for step in _pursue(detector, photo, settings, for_figures=bool(outputs.figures)):
                 steps.append(step)
-                report("Detecting", done + step.question_count / max(step.budget, 1), len(photos))
+                fraction = step.question_count / max(step.budget, 1)
+                on_progress("Detecting", done + fraction, len(photos))
             entry = build_image_entry(name, photo.frame, steps, perf_counter() - started)
-            if paths := to.figure_paths(name):
-                complete &= _draw(
+            if paths := outputs.figure_paths(name):
+                succeeded &= _draw_figures(
                     paths, guards.figures, name, photo, steps, detector, settings, info
                 )
             journal.add(keys[name], entry)
@@ -99,36 +101,36 @@ def _detect(
                 print_message(f"{photo.path}: {entry['note']}")
 
     if keys:  # a run that did nothing leaves an earlier result alone
-        with guards.detections.writing(to.out) as draft:
-            write_detections(
-                draft, detector.category_names, (journal[key] for key in keys.values()), info
-            )
-        drawn = f", and the figures to {to.figures.folder}" if to.figures else ""
-        print_message(f"wrote {len(keys)} of {len(photos)} photos to {to.out}{drawn}")
+        entries = (journal[key] for key in keys.values())
+        with guards.detections.writing(outputs.out) as temporary:
+            write_detections(temporary, detector.category_names, entries, info)
+        figures_note = f", and the figures to {outputs.figures.folder}" if outputs.figures else ""
+        print_message(f"wrote {len(keys)} of {len(photos)} photos to {outputs.out}{figures_note}")
         journal.discard()
-    return complete
+    return succeeded
 
 
 def prefetch_photos(paths: Sequence[Path]) -> Generator[Future[Photo], None, None]:
-    """Each photo is decoded while the one before it is worked on."""
+    """A future for each photo, which is decoded while the one before it is worked on."""
     with ThreadPoolExecutor(1, "job") as pool:
-        coming = deque(pool.submit(read_photo, path) for path in paths[:1])
+        pending = deque(pool.submit(read_photo, path) for path in paths[:1])
         for path in paths[1:]:
-            coming.append(pool.submit(read_photo, path))
-            yield coming.popleft()
-        yield from coming
+            pending.append(pool.submit(read_photo, path))
+            yield pending.popleft()
+        yield from pending
 
 
-def _steps(
-    detector: RecipeDetector, photo: Photo, settings: PursuitSettings, watched: bool
+def _pursue(
+    detector: RecipeDetector, photo: Photo, settings: PursuitSettings, for_figures: bool
 ) -> Iterator[Step]:
-    if watched:
+    """A pursuit's steps. For figures, they carry the diagnostics that the window draws."""
+    if for_figures:
         return InteractivePursuit(PhotoContext(detector, photo), settings, None).steps()
     return detector.pursue(photo, settings)
 
 
 def _journal_key(name: str, path: Path) -> str:
-    """A photo that changed since the interruption is done again."""
+    """A photo's name, size and date: one that changed since an interruption is done again."""
     try:
         status = path.stat()
     except OSError:
@@ -136,7 +138,7 @@ def _journal_key(name: str, path: Path) -> str:
     return f"{name} {status.st_size} {status.st_mtime_ns}"
 
 
-def _draw(
+def _draw_figures(
     paths: list[Path],
     guard: OutputGuard,
     name: str,
@@ -146,23 +148,23 @@ def _draw(
     settings: PursuitSettings,
     info: dict[str, Any],
 ) -> bool:
-    """Its modules take a while to load, and most runs need none of them."""
+    """Write one photo's figures. Returns whether all could be written; the others are named."""
+    # These take a while to load, and most runs need none of them.
     from epviewer.workspace.background.photo_loader import as_loaded_photo
-    from epviewer.workspace.pursue.runs import RunSetup
-    from epviewer.workspace.pursue.snapshot import StepSnapshot
+    from epviewer.workspace.pursue.snapshot import StepSnapshot, run_title
 
-    title = RunSetup(detector.recipe, DeviceChoice.AUTO, settings).title
-    still = StepSnapshot(as_loaded_photo(photo, name), steps, detector.category_names, settings)
-    complete = True
+    title = run_title(detector.recipe, settings)
+    snapshot = StepSnapshot(as_loaded_photo(photo, name), steps, detector.category_names, settings)
+    succeeded = True
     for path in paths:
         try:
-            from epviewer.ui.figures.offscreen import save_run_file
+            from epviewer.ui.offscreen import save_run_file
 
-            save_run_file(path, guard, still, title, info)
+            save_run_file(path, guard, snapshot, title, info)
         except ImportError as error:
             print_message(f"{path}: cannot draw without Qt's system libraries: {cause(error)}")
-            complete = False
+            succeeded = False
         except UserError as error:
             print_message(str(error))
-            complete = False
-    return complete
+            succeeded = False
+    return succeeded

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from epviewer.cli.console import print_message
 from epviewer.formats.results.journal import check_journal
-from epviewer.outputs.guard import OutputGuard, has_photo_suffix, resolve_parent
-from epviewer.outputs.manifest import fold_name
+from epviewer.outputs.guard import OutputGuard, resolve_parent
 from epviewer.outputs.project_files import file_id
+from epviewer.photos.decoder import has_photo_suffix
 from epviewer.photos.listing import list_photos
+from epviewer.photos.name_matching import fold_name
 from epviewer.util.errors import UserError
 
 DETECTIONS_OUTPUT_KIND = "detections"
@@ -19,6 +20,8 @@ FIGURE_OUTPUT_KIND = "figure"
 
 @dataclass(frozen=True)
 class FigureOutputs:
+    """Where the figures go, and in which formats, by their suffixes."""
+
     folder: Path
     formats: tuple[str, ...]
 
@@ -36,56 +39,66 @@ class DetectOutputs:
     force: bool = False
 
     def figure_paths(self, name: str) -> list[Path]:
+        """The figures of the photo of this name: none, unless they were asked for."""
         return self.figures.paths_for(name) if self.figures else []
 
 
 class DetectOutputGuards:
-    """One for the detections and one for the figures. Making them checks every output's name."""
+    """A guard for the detections and one for the figures. Making them checks every output."""
 
-    def __init__(self, to: DetectOutputs, names: Iterable[str], inputs: Sequence[Path]) -> None:
-        self.detections = OutputGuard(DETECTIONS_OUTPUT_KIND, to.force, inputs)
-        self.figures = OutputGuard(FIGURE_OUTPUT_KIND, to.force, inputs)
-        if os.path.isdir(to.out) or has_photo_suffix(to.out):
+    def __init__(
+        self, outputs: DetectOutputs, names: Iterable[str], inputs: Sequence[Path]
+    ) -> None:
+        self.detections = OutputGuard(DETECTIONS_OUTPUT_KIND, outputs.force, inputs)
+        self.figures = OutputGuard(FIGURE_OUTPUT_KIND, outputs.force, inputs)
+        if os.path.isdir(outputs.out) or has_photo_suffix(outputs.out):
             raise UserError(
-                f"{to.out}: --out needs the name of a JSON file, not of a folder or a photo"
+                f"{outputs.out}: --out needs the name of a JSON file, not of a folder or a photo"
             )
-        figures = [path for name in names for path in to.figure_paths(name)]
-        out = fold_name(str(resolve_parent(to.out)))
-        if to.figures and any(
-            fold_name(str(resolve_parent(path))) == out for path in (to.figures.folder, *figures)
-        ):
-            raise UserError(f"{to.out}: --figures needs that name too; choose another")
-        self.detections.check(to.out)
+        figures = [path for name in names for path in outputs.figure_paths(name)]
+        if outputs.figures:
+            taken = {_folded_path(path) for path in (outputs.figures.folder, *figures)}
+            if _folded_path(outputs.out) in taken:
+                raise UserError(f"{outputs.out}: --figures needs that name too; choose another")
+        self.detections.check(outputs.out)
         self.figures.check(*figures)
-        check_journal(to.out, self.detections, to.resume)
+        check_journal(outputs.out, self.detections, outputs.resume)
 
     @property
     def notes(self) -> list[str]:
         return [*self.detections.notes, *self.figures.notes]
 
 
+def _folded_path(path: Path) -> str:
+    """The same for two paths that some file system takes for one."""
+    return fold_name(str(resolve_parent(path)))
+
+
 def collect_photos(
     sources: Sequence[Path], figures: FigureOutputs | None
 ) -> tuple[dict[str, Path], bool]:
     """Each photo once, by its `file_name`, and whether every source had some."""
-    found: dict[str, tuple[str, Path]] = {}
-    complete = True
+    by_absolute_path: dict[str, tuple[str, Path]] = {}
+    all_had_photos = True
     for source in sources:
-        named = _photos_of(source, figures)
-        if not named:
-            print_message(
-                f"{source}: {'no photos in it' if source.is_dir() else 'no such file or folder'}"
-            )
-            complete = False
-        for name, path in named.items():
-            found.setdefault(os.path.abspath(path), (name, path))  # noqa: PTH100 (keeps links)
+        source_photos = _photos_of(source, figures)
+        if not source_photos:
+            reason = "no photos in it" if source.is_dir() else "no such file or folder"
+            print_message(f"{source}: {reason}")
+            all_had_photos = False
+        for name, path in source_photos.items():
+            absolute = os.path.abspath(path)  # noqa: PTH100 (keeps links)
+            by_absolute_path.setdefault(absolute, (name, path))
 
-    photos = dict(found.values())
-    if len(photos) < len(found):
+    photos = dict(by_absolute_path.values())
+    if len(photos) < len(by_absolute_path):
         # Two sources use one name, so all are named from the folder that holds them all.
-        root = os.path.commonpath(list(found))
-        photos = {Path(full).relative_to(root).as_posix(): p for full, (_, p) in found.items()}
-    return photos, complete
+        root = os.path.commonpath(list(by_absolute_path))
+        photos = {
+            Path(absolute).relative_to(root).as_posix(): path
+            for absolute, (_, path) in by_absolute_path.items()
+        }
+    return photos, all_had_photos
 
 
 def _photos_of(source: Path, figures: FigureOutputs | None) -> dict[str, Path]:

@@ -5,13 +5,13 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from epviewer.cli.console import print_message
+from epviewer.cli.result_info import describe_detector
 from epviewer.evaluation.tables import (
     MEAN_CATEGORY,
     PLOT_NAMES,
@@ -34,7 +34,9 @@ from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.model_folder import read_model_priors, read_model_recipe, resolve_model_folder
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import PriorKind, PursuitSettings, Recipe
+from epviewer.records.dataset import Dataset
 from epviewer.records.ground_truth import GroundTruth, filter_readable
+from epviewer.records.labels import LabelledPhoto
 from epviewer.services.datasets import read_dataset
 from epviewer.services.scoring import select_photos_to_score
 from epviewer.util.errors import cause
@@ -47,6 +49,8 @@ DETECTIONS_FOLDER = "found"  # the folder of each run's detections
 
 @dataclass(frozen=True)
 class EvaluateRequest:
+    """The arguments of `epviewer evaluate`."""
+
     source: Path
     out: Path
     images: Path | None
@@ -60,68 +64,80 @@ class EvaluateRequest:
     force: bool
 
 
-def run_evaluate(request: EvaluateRequest, report: ProgressCallback) -> bool:
-    """Returns whether every photo and label could be used. Those that could not are named."""
+def run_evaluate(request: EvaluateRequest, on_progress: ProgressCallback) -> bool:
+    """Score every method. Returns whether every photo and label could be used."""
     source = request.source
     out = request.out
     model = resolve_model_folder(request.model, request.recipe)
     plan = plan_runs(read_model_recipe(model), request.questions, request.seed, request.prior)
-    outputs = _outputs(out, [*plan, NO_PRIOR_RUN])
-    OutputGuard(EVALUATION_OUTPUT_KIND, request.force, [source]).check(
-        *outputs
-    )  # before the photos are read
-    dataset = read_dataset(source, request.images, report)
+    outputs = _output_paths(out, [*plan, NO_PRIOR_RUN])
+    # Once before the photos are read, which is slow, and again when they are known.
+    OutputGuard(EVALUATION_OUTPUT_KIND, request.force, [source]).check(*outputs)
+    dataset = read_dataset(source, request.images, on_progress)
     guard = OutputGuard(EVALUATION_OUTPUT_KIND, request.force, [source, *dataset.hashes])
     guard.check(*outputs)
 
-    for problem in dataset.problems:
-        print_message(problem)
-    chosen = select_photos_to_score(dataset, model, request.split)
-    for note in chosen.notes:
-        print_message(f"{source}: {note}")
-    photos, unreadable = filter_readable(chosen.photos, report)
-    for problem in chosen.problems + unreadable:
-        print_message(problem)
+    photos, used_everything = _usable_photos(dataset, model, request, on_progress)
     priors = read_model_priors(model)
-    examples = examples_to_score(source, photos, dataset.labels, priors)
-    if left_out := len(photos) - len(examples):
-        print_message(
-            f"{source}: {format_count(left_out, 'photo')} left out, since no label is complete there"
-        )
+    ground_truths = examples_to_score(source, photos, dataset.labels, priors)
+    if left_out := len(photos) - len(ground_truths):
+        count = format_count(left_out, "photo")
+        print_message(f"{source}: {count} left out, since no label is complete there")
 
-    detector = load_detector(request.model, request.recipe, request.device, report)
-    trials = _run_trials(detector, examples, plan, out / "cache", report)
-    report("Writing the tables and plots", 0, 0)
-    info = {
-        "epviewer": version("epviewer"),
-        "recipe": detector.recipe,
-        "model": detector.model_hash,
-    }
+    detector = load_detector(request.model, request.recipe, request.device, on_progress)
+    trials = _run_trials(detector, ground_truths, plan, out / "cache", on_progress)
+    on_progress("Writing the tables and plots", 0, 0)
     tables = build_result_tables(trials, priors.category_names, np.random.default_rng(request.seed))
-    with TemporaryDirectory() as temporary:
-        drafts = Path(temporary)
-        for run in trials[0].result_entries:
-            entries = [trial.result_entries[run] for trial in trials]
-            settings = plan.get(run, plan[MAIN_RUN]).to_resolved_dict(detector.recipe)
-            write_detections(
-                drafts / DETECTIONS_FOLDER / f"{run}.json",
-                priors.category_names,
-                entries,
-                info | settings,
-            )
-        splits = sorted({photo.split for photo in photos} - {""})
-        facts = {"seed": request.seed, "photos": len(trials), "splits": splits}
-        write_tables(drafts, tables, info | facts)
-        drawn = _draw(drafts, tables)
-        _move_in(drafts, out, outputs, guard)
+    splits = sorted({photo.split for photo in photos} - {""})
+    info = describe_detector(detector) | {
+        "seed": request.seed,
+        "photos": len(trials),
+        "splits": splits,
+    }
+    with TemporaryDirectory() as scratch_name:
+        scratch = Path(scratch_name)
+        _write_run_detections(scratch, detector, priors.category_names, trials, plan)
+        write_tables(scratch, tables, info)
+        drew_charts = _draw_charts(scratch, tables)
+        _publish(scratch, out, outputs, guard)
     _print_summary(tables)
     for note in guard.notes:
         print_message(note)
     print_message(f"wrote the results for {format_count(len(trials), 'photo')} to {out}")
-    return drawn and not (dataset.problems or chosen.problems or unreadable)
+    return drew_charts and used_everything
 
 
-def _outputs(out: Path, runs: Sequence[str]) -> list[Path]:
+def _usable_photos(
+    dataset: Dataset, model: Path, request: EvaluateRequest, on_progress: ProgressCallback
+) -> tuple[list[LabelledPhoto], bool]:
+    """The photos that can be scored, and whether there was no problem. Each problem is printed."""
+    for problem in dataset.problems:
+        print_message(problem)
+    selection = select_photos_to_score(dataset, model, request.split)
+    for note in selection.notes:
+        print_message(f"{request.source}: {note}")
+    photos, unreadable = filter_readable(selection.photos, on_progress)
+    for problem in selection.problems + unreadable:
+        print_message(problem)
+    return photos, not (dataset.problems or selection.problems or unreadable)
+
+
+def _write_run_detections(
+    folder: Path,
+    detector: RecipeDetector,
+    category_names: Sequence[str],
+    trials: Sequence[PhotoTrial],
+    plan: dict[str, PursuitSettings],
+) -> None:
+    """Write a COCO file for each run."""
+    for run in trials[0].result_entries:
+        entries = [trial.result_entries[run] for trial in trials]
+        settings = plan.get(run, plan[MAIN_RUN])
+        info = describe_detector(detector) | settings.to_resolved_dict(detector.recipe)
+        write_detections(folder / DETECTIONS_FOLDER / f"{run}.json", category_names, entries, info)
+
+
+def _output_paths(out: Path, runs: Sequence[str]) -> list[Path]:
     return [
         out / RESULTS_FILE,
         *(out / f"{name}.csv" for name in TABLE_NAMES),
@@ -132,35 +148,37 @@ def _outputs(out: Path, runs: Sequence[str]) -> list[Path]:
 
 def _run_trials(
     detector: RecipeDetector,
-    examples: Sequence[GroundTruth],
+    ground_truths: Sequence[GroundTruth],
     plan: dict[str, PursuitSettings],
     cache: Path,
-    report: ProgressCallback,
+    on_progress: ProgressCallback,
 ) -> list[PhotoTrial]:
-    paths = [os.path.abspath(example.path) for example in examples]  # noqa: PTH100 (keeps links)
+    paths = [os.path.abspath(ground_truth.path) for ground_truth in ground_truths]  # noqa: PTH100 (keeps links)
     root = os.path.commonpath([Path(path).parent for path in paths])
     trials = []
-    for done, (path, example) in enumerate(zip(paths, examples, strict=True)):
+    for done, (path, ground_truth) in enumerate(zip(paths, ground_truths, strict=True)):
         name = Path(path).relative_to(root).as_posix()
-        tick = partial(report, "Evaluating", done, len(examples))
-        trials.append(run_trial(detector, name, example, plan, cache, tick))
+        on_step = partial(on_progress, "Evaluating", done, len(ground_truths))
+        trials.append(run_trial(detector, name, ground_truth, plan, cache, on_step))
     return trials
 
 
-def _move_in(drafts: Path, out: Path, outputs: Sequence[Path], guard: OutputGuard) -> None:
-    """Earlier results that get no successor, such as another budget's, are removed."""
+def _publish(scratch: Path, out: Path, outputs: Sequence[Path], guard: OutputGuard) -> None:
+    """Copy the results into `out`. Earlier ones with no successor, such as another budget's, go."""
     stale = {*guard.unchanged_outputs(out), *guard.unchanged_outputs(out / DETECTIONS_FOLDER)}
     for path in outputs:
-        if (made := drafts / path.relative_to(out)).exists():
-            with guard.writing(path) as draft:
-                shutil.copyfile(made, draft)
+        written = scratch / path.relative_to(out)
+        if written.exists():
+            with guard.writing(path) as temporary:
+                shutil.copyfile(written, temporary)
             stale.discard(path)
     guard.remove_stale(*stale)
 
 
-def _draw(out: Path, tables: ResultTables) -> bool:
+def _draw_charts(out: Path, tables: ResultTables) -> bool:
+    """Write the charts as images. Returns whether Qt could be loaded to do so."""
     try:
-        from epviewer.ui.figures.offscreen import save_charts
+        from epviewer.ui.offscreen import save_charts
     except ImportError as error:
         print_message(f"cannot draw the plots without Qt's system libraries: {cause(error)}")
         return False
@@ -169,8 +187,11 @@ def _draw(out: Path, tables: ResultTables) -> bool:
 
 
 def _print_summary(tables: ResultTables) -> None:
+    """Print a line for each run, with its mean precisions and their 95% ranges."""
     means = {
-        (r["run"], r["measure"]): r for r in tables["summary"] if r["category"] == MEAN_CATEGORY
+        (row["run"], row["measure"]): row
+        for row in tables["summary"]
+        if row["category"] == MEAN_CATEGORY
     }
     print(f"{'run':12} {'questions':>9} {'seconds':>8}  {'cell AP (95%)':22} box AP50 (95%)")
     for run in dict.fromkeys(run for run, _ in means):

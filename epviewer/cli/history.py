@@ -1,4 +1,4 @@
-"""`epviewer history`, `undo`, `redo` and `restore_project`."""
+"""`epviewer history`, `undo`, `redo` and `restore`."""
 
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from epviewer.util.progress import ProgressCallback
 
 
 def print_history(path: Path) -> None:
+    """Print a line for each history step, the oldest first."""
     with Project.open(project_file(path)) as project:
         steps = project.history.steps()
     if not steps:
@@ -24,26 +25,29 @@ def print_history(path: Path) -> None:
 
 
 def run_undo(path: Path, number: int | None) -> None:
+    """Undo the history step of this number, or else the latest that is not undone."""
     with Project.open(project_file(path)) as project:
-        step = _chosen(project, number, undone=False)
+        step = _find_step(project, number, undone=False)
         project.history.toggle_undone(step)
-    print_message(f"{project.path}: undid {_in_words(step)}; 'epviewer redo' brings it back")
+    print_message(f"{project.path}: undid {_describe(step)}; 'epviewer redo' brings it back")
 
 
 def run_redo(path: Path, number: int | None) -> None:
+    """Redo the history step of this number, or else the one that was last undone."""
     with Project.open(project_file(path)) as project:
-        step = _chosen(project, number, undone=True)
+        step = _find_step(project, number, undone=True)
         project.history.toggle_undone(step)
-    print_message(f"{project.path}: redid {_in_words(step)}")
+    print_message(f"{project.path}: redid {_describe(step)}")
 
 
-def run_restore(path: Path, out: Path, report: ProgressCallback) -> None:
-    restored = restore_project(project_file(path), out, report)
+def run_restore(path: Path, out: Path, on_progress: ProgressCallback) -> None:
+    """Make the project `out` from a damaged one, and say what is missing."""
+    restored = restore_project(project_file(path), out, on_progress)
     for line in (*restored.notes, restored.summary):
         print_message(line)
 
 
-def _chosen(project: Project, number: int | None, undone: bool) -> HistoryStep:
+def _find_step(project: Project, number: int | None, undone: bool) -> HistoryStep:
     """The step with this number, or else the latest, which must be `undone` or not."""
     if number is None:
         if step := project.history.find(undone=undone):
@@ -58,5 +62,5 @@ def _chosen(project: Project, number: int | None, undone: bool) -> HistoryStep:
     return step
 
 
-def _in_words(step: HistoryStep) -> str:
+def _describe(step: HistoryStep) -> str:
     return f"step {step.number} ({step.title}), which {step.description}"

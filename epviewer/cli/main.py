@@ -29,6 +29,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "synth": synth.synth,
 }
 HELP_OPTIONS = ["-h", "--help"]
+MIN_TYPO_SIMILARITY = 0.75  # by difflib, for a word to be taken for a mistyped command
 
 app = typer.Typer(
     add_completion=False,
@@ -40,8 +41,8 @@ for name, command in COMMANDS.items():
     app.command(name)(command)
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
+def _print_version(requested: bool) -> None:
+    if requested:
         print("epviewer", epviewer.__version__)
         raise typer.Exit
 
@@ -66,22 +67,23 @@ def _overview(
 
 
 def _with_command(arguments: list[str]) -> list[str]:
-    """What names no command is for the window, unless it is a slip for one."""
+    """The arguments with a command first: `open`, if they name none and are no typo for one."""
     first = arguments[0] if arguments else ""
     if first in (*COMMANDS, *HELP_OPTIONS, "--version"):
         return arguments
     if first.isalpha() and not os.path.lexists(first):
         if first == "help":
             return [*arguments[1:], "--help"]
-        if meant := get_close_matches(first, COMMANDS, 1, 0.75):
+        if similar := get_close_matches(first, COMMANDS, n=1, cutoff=MIN_TYPO_SIMILARITY):
             print_message(
-                f"{first}: no such command, file or folder; did you mean 'epviewer {meant[0]}'?"
+                f"{first}: no such command, file or folder; did you mean 'epviewer {similar[0]}'?"
             )
             sys.exit(2)
     return ["open", *arguments]
 
 
 def main() -> None:
+    """Run the command line. An error that the user can mend is one line, with no traceback."""
     arguments = sys.argv[1:]
     if sys.getfilesystemencoding() != "utf-8":  # names in labels and projects are, in any locale
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "epviewer", *arguments])

@@ -21,26 +21,33 @@ from epviewer.util.progress import ProgressCallback
 
 
 def run_train(
-    request: TrainRequest, images: Path | None, report: ProgressCallback, priors: Path | None = None
+    request: TrainRequest,
+    images: Path | None,
+    on_progress: ProgressCallback,
+    priors: Path | None = None,
 ) -> bool:
-    """Returns whether every photo and label could be used. Those that could not are named."""
-    if (
-        is_project(request.labels_path)
-        and (own := project_priors_path(project_file(request.labels_path))).exists()
-    ):
-        priors = priors or own
-    if request.only_stages and (base := find_base_model(request)):  # which brings its own recipe
-        request = replace(
-            request, recipe=read_model_recipe(resolve_model_folder(base, request.recipe))
-        )
+    """Train a model. Returns whether every photo and label could be used; the others are named."""
+    priors = priors or _project_priors(request.labels_path)
+    base_model = find_base_model(request) if request.only_stages else None
+    if base_model:  # which brings its own recipe
+        base_folder = resolve_model_folder(base_model, request.recipe)
+        request = replace(request, recipe=read_model_recipe(base_folder))
     inputs = [priors] if priors else []
     create_output_guard(request, inputs)  # before the labels and photos are read
     if priors:
         request = replace(request, priors=read_json_record(priors, PriorParameters))
-    dataset = read_dataset(request.labels_path, images, report)
+    dataset = read_dataset(request.labels_path, images, on_progress)
     for problem in dataset.problems:
         print_message(problem)
-    trained = train_model(request, dataset, report, print_message, inputs)
+    trained = train_model(request, dataset, on_progress, print_message, inputs)
     if trained.wrote_model:
         print_message(f"wrote the model to {request.output_folder}")
     return trained.used_all_photos and not dataset.problems
+
+
+def _project_priors(source: Path) -> Path | None:
+    """The file of priors beside a project, if the source is one that has it."""
+    if not is_project(source):
+        return None
+    path = project_priors_path(project_file(source))
+    return path if path.exists() else None

@@ -1,6 +1,5 @@
 """Remembering what went out in an export or came in by an import, for when the file comes back."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,25 +18,17 @@ from epviewer.services.requests import ExportRequest
 from epviewer.store.edits import Edit, RecordChange, removals_of
 from epviewer.store.project import Project
 from epviewer.util.errors import UserError
+from epviewer.util.files import file_sha256
 from epviewer.util.messages import Messages
 
 MAX_BASELINES = 20  # of one photo's exports, and as many of its imports
 MAX_PLACES = 20  # of one baseline, and as many copies
 ID_LENGTH = 12
 
-# Where an export's files of labels are, in its folder. labelme's lie among other people's files.
-_LABELS_IN = {
-    LabelFormat.COCO: ".",
-    LabelFormat.LABELME_XML: "Annotations",
-    LabelFormat.VOC: "Annotations",
-    LabelFormat.YOLO: "labels",
-    LabelFormat.CVAT: "annotations.xml",
-}
-
 
 @dataclass(frozen=True)
 class PlannedBaselines:
-    """Those of an export that is about to be written."""
+    """The baselines of an export that is about to be written."""
 
     by_photo: dict[Path, LabelBaseline]
     labels_path: str | None  # where its files of labels will be, from the project's folder
@@ -52,7 +43,7 @@ def plan_baselines(
     names = {project.absolute_path(entry.path): entry.path for entry in project.records(PhotoEntry)}
     stored = baselines_by_photo(project)
     created = current_timestamp()
-    marked = []
+    with_ids = []
     planned = {}
     for photo in photos:
         shapes = [
@@ -61,31 +52,30 @@ def plan_baselines(
         # A photo that has moved since the project last looked is known by its shapes.
         name = shapes[0].photo if shapes else names.get(photo.path)
         if name is None:
-            marked.append(photo)
+            with_ids.append(photo)
             continue
         baseline = new_baseline(name, shapes, photo.frame, photo.done, created)
         baseline = replace(baseline, exported=True)
-        earlier = [one for one in stored[name] if one.exported]
-        if earlier and has_same_labels(earlier[-1], baseline):
-            baseline = earlier[-1]
+        exports = [export for export in stored[name] if export.exported]
+        if exports and has_same_labels(exports[-1], baseline):
+            baseline = exports[-1]
         planned[photo.path] = baseline
-        own = {**photo.extension, "baseline": baseline.id}
-        marked.append(replace(photo, attributes={**photo.attributes, EXTENSION_KEY: own}))
-    place = None
-    if request.format in _LABELS_IN:
-        place = project.relative_name(request.out / _LABELS_IN[request.format])
-    return marked, PlannedBaselines(planned, place)
+        extension = {**photo.extension, "baseline": baseline.id}
+        with_ids.append(replace(photo, attributes={**photo.attributes, EXTENSION_KEY: extension}))
+    labels_path = None
+    if request.format.spec.labels_path:
+        labels_path = project.relative_name(request.out / request.format.spec.labels_path)
+    return with_ids, PlannedBaselines(planned, labels_path)
 
 
 def store_baselines(
-    project: Project, planned: PlannedBaselines, copies: Mapping[Path, Path], remarks: Messages
+    project: Project, planned: PlannedBaselines, copies: Mapping[Path, Path], messages: Messages
 ) -> None:
     """Store the baselines of a finished export. `copies` leads from each photo to its copy."""
     baselines = []
     for photo, baseline in planned.by_photo.items():
         if photo in copies:
-            with copies[photo].open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            digest = file_sha256(copies[photo])
             baseline = replace(baseline, copies=_with_latest(baseline.copies, digest))
         baselines.append(baseline)
     if not baselines:
@@ -100,42 +90,45 @@ def store_baselines(
         if changes:
             project.apply(Edit("Remember an export", changes))
     except UserError as error:
-        words = f"whose corrections an import will add, and not update, because of this: {error}"
-        remarks.add_note("photo", words, count=len(baselines))
+        message = f"whose corrections an import will add, and not update, because of this: {error}"
+        messages.add_note("photo", message, count=len(baselines))
 
 
 def changes_to_store(
     baseline: LabelBaseline, place: str | None, stored: Sequence[LabelBaseline]
 ) -> list[RecordChange]:
-    """The changes that make this the baseline of a place. `stored` are its photo's, in order."""
+    """The changes that make this the baseline of a file or folder, which no other then is.
+
+    `stored` are its photo's baselines, the oldest first.
+    """
     changes = []
-    others = [one for one in stored if one.id != baseline.id]
-    of_its_kind = [one for one in others if one.exported == baseline.exported]
-    outdated = of_its_kind[: -(MAX_BASELINES - 1)]
+    others = [other for other in stored if other.id != baseline.id]
+    same_direction = [other for other in others if other.exported == baseline.exported]
+    outdated = same_direction[: -(MAX_BASELINES - 1)]
     if place is not None:
         baseline = replace(baseline, places=_with_latest(baseline.places, place))
         for other in others:
-            places = tuple(one for one in other.places if not is_within(one, place))
-            if places != other.places and other not in outdated:
-                changes.append(RecordChange(other, replace(other, places=places)))
-    before = next((one for one in stored if one.id == baseline.id), None)
+            remaining = tuple(path for path in other.places if not is_within(path, place))
+            if remaining != other.places and other not in outdated:
+                changes.append(RecordChange(other, replace(other, places=remaining)))
+    before = next((old for old in stored if old.id == baseline.id), None)
     if before != baseline:
         changes.append(RecordChange(before, baseline))
     return [*changes, *removals_of(outdated)]
 
 
 def baselines_by_photo(project: Project) -> defaultdict[str, list[LabelBaseline]]:
-    """Each photo's, the oldest first."""
-    found = defaultdict[str, list[LabelBaseline]](list)
-    for baseline in sorted(project.records(LabelBaseline), key=lambda one: one.created):
-        found[baseline.photo].append(baseline)
-    return found
+    """Each photo's baselines by its name, the oldest first."""
+    by_photo = defaultdict[str, list[LabelBaseline]](list)
+    for baseline in sorted(project.records(LabelBaseline), key=lambda baseline: baseline.created):
+        by_photo[baseline.photo].append(baseline)
+    return by_photo
 
 
 def new_baseline(
     photo: str, shapes: Iterable[Shape], frame: Frame, done: bool, created: str
 ) -> LabelBaseline:
-    """As for an import that descends from no export."""
+    """A baseline with a new id, as for an import that descends from no export."""
     return LabelBaseline(
         photo=photo,
         id=uuid4().hex[:ID_LENGTH],
@@ -144,17 +137,21 @@ def new_baseline(
         places=(),
         created=created,
         done=done,
-        shapes=_encoded(shapes),
+        shapes=_encode_shapes(shapes),
         width=frame.width,
         height=frame.height,
     )
 
 
-def has_same_labels(one: LabelBaseline, other: LabelBaseline) -> bool:
-    return (one.shapes, one.done, one.frame) == (other.shapes, other.done, other.frame)
+def has_same_labels(first: LabelBaseline, second: LabelBaseline) -> bool:
+    """Whether two baselines say the same of their photo, whenever and however they were made."""
+    return (
+        first.shapes == second.shapes and first.done == second.done and first.frame == second.frame
+    )
 
 
 def decode_shapes(baseline: LabelBaseline) -> list[Shape]:
+    """A baseline's shapes, with only the fields that a file of labels can change."""
     return [
         Shape(
             id=row["id"],
@@ -169,9 +166,9 @@ def decode_shapes(baseline: LabelBaseline) -> list[Shape]:
     ]
 
 
-def format_can_hold(form: LabelFormat, shape: Shape, frame: Frame) -> bool:
+def format_can_hold(label_format: LabelFormat, shape: Shape, frame: Frame) -> bool:
     """Whether a file of this format would list the shape at all."""
-    return form is not LabelFormat.YOLO or can_write_shape(shape, frame)
+    return label_format is not LabelFormat.YOLO or can_write_shape(shape, frame)
 
 
 def is_within(file: str, place: str) -> bool:
@@ -180,11 +177,12 @@ def is_within(file: str, place: str) -> bool:
 
 
 def current_timestamp() -> str:
+    """The time now, as `LabelBaseline.created` has it."""
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
-def _encoded(shapes: Iterable[Shape]) -> str:
-    """These names are part of the project's format."""
+def _encode_shapes(shapes: Iterable[Shape]) -> str:
+    """The JSON of `LabelBaseline.shapes`. Its names are part of the project's format."""
     rows = [
         {
             "id": shape.id,

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from epviewer.formats.common.extension import DERIVED_ATTRIBUTES
 from epviewer.formats.labels.coco.coco_reader import read_coco
-from epviewer.outputs.manifest import file_sha256
 from epviewer.photos.decoder import read_header, size_mismatch_message
 from epviewer.photos.listing import sort_naturally
 from epviewer.records.completeness import IncompleteLabels
@@ -27,145 +26,170 @@ from epviewer.services.plane_marks import PlaneMarks, collect_plane_marks
 from epviewer.store.photo_files import PhotoScan, scan_photos
 from epviewer.store.project import PROJECT_SUFFIX, Project, project_file
 from epviewer.util.errors import UserError
+from epviewer.util.files import file_sha256
 from epviewer.util.messages import Messages
 from epviewer.util.progress import ProgressCallback
 
 
 @dataclass(frozen=True)
 class ProjectLabels:
+    """A project's labels and labelled photos, with what the user should hear about them."""
+
     labels: list[Label]
     photos: list[LabelledPhoto]
     notes: list[str]
     problems: list[str]
 
 
-def read_project_labels(project: Project, report: ProgressCallback) -> ProjectLabels:
-    """For an export. A photo that has changed keeps its shapes, but is no longer finished."""
-    survey = scan_photos(project, report)
-    found = _labelled_photos(project, survey, report)
-    changed = {project.absolute_path(name) for name in survey.replaced}
-    every_label = IncompleteLabels({label.name: None for label in found.labels}, complete=())
+def read_project_labels(project: Project, on_progress: ProgressCallback) -> ProjectLabels:
+    """What an export writes: each photo that has anything stored, without its drafts.
+
+    A photo that has changed keeps its shapes, but is no longer finished.
+    """
+    scan = scan_photos(project, on_progress)
+    project_labels = _labelled_photos(project, scan, on_progress)
+    changed = {project.absolute_path(name) for name in scan.replaced}
+    all_labels = IncompleteLabels(
+        {label.name: None for label in project_labels.labels}, complete=()
+    )
     photos = [
-        replace(photo, done=False, unlabelled=every_label) if photo.path in changed else photo
-        for photo in found.photos
+        replace(photo, done=False, unlabelled=all_labels) if photo.path in changed else photo
+        for photo in project_labels.photos
     ]
-    return replace(found, photos=photos)
+    return replace(project_labels, photos=photos)
 
 
 def _labelled_photos(
-    project: Project, survey: PhotoScan, report: ProgressCallback
+    project: Project, scan: PhotoScan, on_progress: ProgressCallback
 ) -> ProjectLabels:
-    shapes = defaultdict(list)
-    complete = defaultdict(set)
-    remarks = Messages()
+    """The labelled photos where the scan has found them, in natural order."""
     with project.database.transaction():
         labels = project.labels()
         entries = {entry.path: entry for entry in project.records(PhotoEntry)}
         planes = {plane.photo: plane for plane in project.records(PlaneAnnotation)}
-        every_shape = project.records(Shape)
-        for mark in project.records(CompleteLabel):
-            complete[mark.photo].add(mark.label)
-    for shape in every_shape:
+        all_shapes = project.records(Shape)
+        complete_records = project.records(CompleteLabel)
+    complete_labels = defaultdict(set)
+    for record in complete_records:
+        complete_labels[record.photo].add(record.label)
+    shapes_by_photo = defaultdict(list)
+    for shape in all_shapes:
         if not shape.draft:
-            shapes[shape.photo].append(shape)
+            shapes_by_photo[shape.photo].append(shape)
 
     label_names = dict.fromkeys(label.name for label in labels)
+    current_entries = {old.path: new for old, new in scan.matches}
+    messages = Messages()
     photos = []
-    found = {old.path: new for old, new in survey.matches}
-    for number, name in enumerate(sort_naturally(entries)):
-        report("Reading the labels", number, len(entries))
-        entry = found.get(name, entries[name])
+    for index, name in enumerate(sort_naturally(entries)):
+        on_progress("Reading the labels", index, len(entries))
+        entry = current_entries.get(name, entries[name])
         plane = planes.get(name)
-        own = shapes[name]
+        shapes = shapes_by_photo[name]
+        if not (shapes or complete_labels[name] or entry.done or plane):
+            continue
         file = project.absolute_path(entry.path)
-        if not (own or complete[name] or entry.done or plane):
-            continue
-        if (now := survey.replaced.get(name)) and now.frame != entry.frame:
-            remarks.problems.append(
-                f"{size_mismatch_message(file, now.frame, entry.frame)}; it was left out"
-            )
-            continue
-        if now:
-            remarks.add_note("photo", "changed since it was labelled, and so not done", str(file))
-        if change := survey.reframings.get(name):
-            own = [*map(change.apply_to_shape, own)]
-            plane = plane and change.apply_to_plane(plane)
-        derived = _homography(collect_plane_marks(plane, own, labels, entry)) if plane else {}
-        private = {"hash": entry.hash, "unsized": get_extension(entry.attributes).get("unsized")}
-        unlabelled = IncompleteLabels(label_names, complete[name])
-        facts = (
-            plane,
-            entry.split,
-            entry.done,
-            {**entry.attributes, **derived, EXTENSION_KEY: private},
+        if replacement := scan.replaced.get(name):
+            if replacement.frame != entry.frame:
+                mismatch = size_mismatch_message(file, replacement.frame, entry.frame)
+                messages.problems.append(f"{mismatch}; it was left out")
+                continue
+            messages.add_note("photo", "changed since it was labelled, and so not done", str(file))
+        if reframing := scan.reframings.get(name):
+            shapes = [reframing.apply_to_shape(shape) for shape in shapes]
+            plane = reframing.apply_to_plane(plane) if plane else None
+        photo = LabelledPhoto(
+            path=file,
+            frame=entry.frame,
+            shapes=tuple(shapes),
+            unlabelled=IncompleteLabels(label_names, complete_labels[name]),
+            plane=plane,
+            split=entry.split,
+            done=entry.done,
+            attributes=_photo_attributes(entry, plane, shapes, labels),
         )
-        photos.append(LabelledPhoto(file, entry.frame, tuple(own), unlabelled, *facts))
-    for name in sorted(survey.missing):
-        remarks.add_note("photo", "could not be found", name)
-    remarks.add_note("draft", "left out", count=sum(shape.draft for shape in every_shape))
-    return ProjectLabels(list(labels), photos, remarks.notes, remarks.problems)
+        photos.append(photo)
+    for name in sorted(scan.missing):
+        messages.add_note("photo", "could not be found", name)
+    messages.add_note("draft", "left out", count=sum(shape.draft for shape in all_shapes))
+    return ProjectLabels(labels, photos, notes=messages.notes, problems=messages.problems)
+
+
+def _photo_attributes(
+    entry: PhotoEntry, plane: PlaneAnnotation | None, shapes: list[Shape], labels: list[Label]
+) -> dict[str, object]:
+    """The entry's attributes, with the homography and with what an export needs to know."""
+    attributes = dict(entry.attributes)
+    if plane:
+        attributes |= _derived_attributes(collect_plane_marks(plane, shapes, labels, entry))
+    unsized = get_extension(entry.attributes).get("unsized")
+    attributes[EXTENSION_KEY] = {"hash": entry.hash, "unsized": unsized}
+    return attributes
 
 
 def is_project(source: Path) -> bool:
+    """Whether a source of labels is a project or its folder, rather than a COCO file."""
     return source.is_dir() or source.suffix.lower() == PROJECT_SUFFIX
 
 
-def read_dataset(source: Path, images: Path | None, report: ProgressCallback) -> Dataset:
-    """For training and scoring."""
+def read_dataset(source: Path, images: Path | None, on_progress: ProgressCallback) -> Dataset:
+    """The photos to train on or to score, from a project or from a COCO file."""
     if is_project(source):
         with Project.open(project_file(source)) as project:
-            dataset = _project_dataset(source, project, report)
+            dataset = _project_dataset(source, project, on_progress)
     else:
-        dataset = _coco_dataset(source, images, report)
+        dataset = _coco_dataset(source, images, on_progress)
     # Where there is no label at all, nobody has looked for anything.
     return dataset if dataset.labels else replace(dataset, photos=[])
 
 
-def _project_dataset(source: Path, project: Project, report: ProgressCallback) -> Dataset:
-    survey = scan_photos(project, report)
-    found = _labelled_photos(project, survey, report)
-    now = {old.path: new for old, new in survey.matches}
+def _project_dataset(source: Path, project: Project, on_progress: ProgressCallback) -> Dataset:
+    scan = scan_photos(project, on_progress)
+    project_labels = _labelled_photos(project, scan, on_progress)
+    current_entries = {old.path: new for old, new in scan.matches}
     hashes = {}
     held_out: set[str] = set()
     for stored in project.records(PhotoEntry):
-        entry = now.get(stored.path, stored)
-        in_its_place = survey.replaced.get(stored.path, entry)
-        known = entry.hash, in_its_place.hash, get_extension(stored.attributes).get("origin")
-        hashes[project.absolute_path(entry.path)] = own = frozenset(filter(None, known))
+        entry = current_entries.get(stored.path, stored)
+        file_entry = scan.replaced.get(stored.path, entry)
+        known = entry.hash, file_entry.hash, get_extension(stored.attributes).get("origin")
+        photo_hashes = frozenset(filter(None, known))
+        hashes[project.absolute_path(entry.path)] = photo_hashes
         if is_held_out(entry.split):
-            held_out |= own
+            held_out |= photo_hashes
     return Dataset(
         source=source,
-        labels=found.labels,
-        photos=found.photos,
-        problems=found.problems,
+        labels=project_labels.labels,
+        photos=project_labels.photos,
+        problems=project_labels.problems,
         hashes=hashes,
         held_out_hashes=frozenset(held_out),
-        changed_paths=frozenset(map(project.absolute_path, survey.replaced)),
+        changed_paths=frozenset(map(project.absolute_path, scan.replaced)),
     )
 
 
-def _coco_dataset(source: Path, images: Path | None, report: ProgressCallback) -> Dataset:
+def _coco_dataset(source: Path, images: Path | None, on_progress: ProgressCallback) -> Dataset:
     coco = read_coco(source, images)
     hashes = {}
     held_out: set[str] = set()
     changed = set()
-    for number, photo in enumerate(coco.photos):
-        report("Reading the photos", number, len(coco.photos))
-        actual = _hash_of(photo.path)
+    for index, photo in enumerate(coco.photos):
+        on_progress("Reading the photos", index, len(coco.photos))
+        actual = _try_hash(photo.path)
         # Only our own exports say what was labelled, and what they made of it.
         stated = {
             photo.extension[name] for name in ("hash", "copy_hash") if name in photo.extension
         }
         if actual and stated and actual not in stated:
             changed.add(photo.path)
-        hashes[photo.path] = own = frozenset(filter(None, (actual, *stated)))
+        photo_hashes = frozenset(filter(None, (actual, *stated)))
+        hashes[photo.path] = photo_hashes
         if is_held_out(photo.split):
-            held_out |= own
+            held_out |= photo_hashes
     return Dataset(
         source=source,
         labels=[Label(name) for name in coco.categories],
-        photos=[_upright(photo, Messages()) for photo in coco.photos],
+        photos=[_in_upright_frame(photo) for photo in coco.photos],
         problems=coco.problems,
         hashes=hashes,
         held_out_hashes=frozenset(held_out),
@@ -173,28 +197,33 @@ def _coco_dataset(source: Path, images: Path | None, report: ProgressCallback) -
     )
 
 
-def _hash_of(file: Path) -> str | None:
-    """None for a file that cannot be read, which is named when its pixels are wanted."""
+def _try_hash(file: Path) -> str | None:
+    """A file's SHA-256. None if it cannot be read, which is said when its pixels are wanted."""
     try:
         return file_sha256(file) if file.is_file() else None
     except (OSError, ValueError):
         return None
 
 
-def _upright(photo: LabelledPhoto, remarks: Messages) -> LabelledPhoto:
-    """A photo that is absent, or of another size, is named when its pixels are read."""
+def _in_upright_frame(photo: LabelledPhoto) -> LabelledPhoto:
+    """The photo's labels in the frame of its file, as EXIF orients it.
+
+    A photo that is missing, or of another size, is named when its pixels are read.
+    """
     with suppress(UserError):
         header = read_header(photo.path)
-        if change := find_reframing(
-            photo.frame, photo.extension.get("unsized"), header.frame, header.orientation
-        ):
-            return change.apply_and_note(photo, remarks)
+        unsized = photo.extension.get("unsized")
+        if reframing := find_reframing(photo.frame, unsized, header.frame, header.orientation):
+            return reframing.apply_and_note(photo, Messages())
     return photo
 
 
-def _homography(marks: PlaneMarks) -> dict[str, object]:
-    if isinstance(top := marks.solve(), str):
+def _derived_attributes(plane_marks: PlaneMarks) -> dict[str, object]:
+    """The homography, whether it is metric and whether it is reliable; or nothing."""
+    table_fit = plane_marks.solve()
+    if isinstance(table_fit, str):
         return {}
-    found = top.calibration
-    values = found.corner_homography.tolist(), found.scale_source is not None, found.is_reliable
+    calibration = table_fit.calibration
+    is_metric = calibration.scale_source is not None
+    values = calibration.corner_homography.tolist(), is_metric, calibration.is_reliable
     return dict(zip(DERIVED_ATTRIBUTES, values, strict=True))

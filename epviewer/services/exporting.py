@@ -1,26 +1,20 @@
 """Writing a project's labels to a file or a folder. Drafts and untouched photos stay out."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from epviewer.formats.common.label_formats import LabelFormat
 from epviewer.formats.common.privacy import redact_attributes, redact_photo
-from epviewer.formats.labels.coco.coco_export import copies_folder, export_coco
-from epviewer.formats.labels.cvat import cvat_writer
-from epviewer.formats.labels.labelme import labelme_writer
-from epviewer.formats.labels.labelme_xml import labelme_xml_writer
-from epviewer.formats.labels.plane_csv import planes_to_csv
-from epviewer.formats.labels.voc import voc_writer
-from epviewer.formats.labels.writing.atomic_folder import (
-    check_export_folder,
-    write_folder_atomically,
-)
+from epviewer.formats.labels.coco.coco_export import copies_folder
+from epviewer.formats.labels.writers import write_labels
+from epviewer.formats.labels.writing.atomic_folder import check_export_folder
 from epviewer.formats.labels.writing.export_context import ExportContext
 from epviewer.formats.labels.writing.export_names import choose_export_names
-from epviewer.formats.labels.yolo import yolo_writer
-from epviewer.outputs.guard import OutputGuard, has_photo_suffix
+from epviewer.formats.labels.yolo.yolo_writer import has_only_ignored_shapes
+from epviewer.outputs.guard import OutputGuard
+from epviewer.photos.decoder import has_photo_suffix
 from epviewer.records.labels import LabelledPhoto
 from epviewer.records.project import PhotoEntry
 from epviewer.records.splits import TRAIN, split_role, strictest_split
@@ -33,146 +27,138 @@ from epviewer.util.messages import Messages
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import format_count
 
-_FOLDER_WRITERS: dict[LabelFormat, Callable[[ExportContext], None]] = {
-    LabelFormat.LABELME: labelme_writer.write,
-    LabelFormat.LABELME_XML: labelme_xml_writer.write,
-    LabelFormat.VOC: voc_writer.write,
-    LabelFormat.YOLO: yolo_writer.write,
-    LabelFormat.CVAT: cvat_writer.write,
-}
-
 
 def export_labels(
-    project: Project, request: ExportRequest, report: ProgressCallback
+    project: Project, request: ExportRequest, on_progress: ProgressCallback
 ) -> TransferOutcome:
-    remarks = Messages()
+    """Write the export, and store its baselines so that its corrections can come back."""
+    messages = Messages()
     entries = {project.absolute_path(entry.path): entry for entry in project.records(PhotoEntry)}
     guard = _checked_guard(request, protected=[project.path, *entries])
-    found = read_project_labels(project, report)
-    chosen = _chosen(_twins_together(found.photos, entries.values(), remarks), request, remarks)
-    photos, baselines = plan_baselines(project, list(chosen.values()), request)
-    names = choose_export_names(photos, Path(project.folder, project.path.name))
-    photos = [_outgoing(*pair, remarks) for pair in zip(photos, names.names, strict=True)]
+    project_labels = read_project_labels(project, on_progress)
+    photos = _unify_splits_of_copies(project_labels.photos, entries.values(), messages)
+    selected = _select_photos(photos, request, messages)
+    photos, baselines = plan_baselines(project, list(selected.values()), request)
+    export_names = choose_export_names(photos, Path(project.folder, project.path.name))
+    photos = [
+        _named_and_redacted(photo, name, messages)
+        for photo, name in zip(photos, export_names.names, strict=True)
+    ]
+    labels = [
+        replace(label, attributes=redact_attributes(label.attributes))
+        for label in project_labels.labels
+    ]
 
     folder = request.out if request.format.is_folder else copies_folder(request.out)
-    out = ExportContext(
+    context = ExportContext(
         temporary_folder=folder,
         final_folder=folder.resolve(),
-        labels=[replace(one, attributes=redact_attributes(one.attributes)) for one in found.labels],
+        labels=labels,
         photos=photos,
         with_photos=request.with_photos,
-        messages=remarks,
-        progress=report,
-        photo_root=names.root,
+        messages=messages,
+        progress=on_progress,
+        photo_root=export_names.root,
+        image_ids=list(selected),
+        orientations={file: entry.orientation for file, entry in entries.items() if entry.hash},
     )
-    if request.format is LabelFormat.CSV:
-        _write_planes(request.out, photos, guard)
-    elif request.format is LabelFormat.COCO:
-        orientations = {file: entry.orientation for file, entry in entries.items() if entry.hash}
-        export_coco(request.out, out, list(chosen), orientations, guard)
-    else:
-        _write_folder(request, out, guard)
-    copies = {photo: out.final_folder / name for photo, name in out.copies.items()}
-    store_baselines(project, baselines, copies, remarks)
+    write_labels(request.format, request.out, context, guard)
+    copies = {photo: context.final_folder / name for photo, name in context.copies.items()}
+    store_baselines(project, baselines, copies, messages)
 
-    if request.format is LabelFormat.CSV:
-        taken = format_count(len(photos), "homography", "homographies")
-    else:
-        written = (format_can_hold(request.format, s, p.frame) for p in photos for s in p.shapes)
-        taken = format_count(sum(written), "shape")
-        words = "with labels that are not marked complete, which other tools will take for absent"
-        remarks.add_note("photo", words, count=sum(bool(photo.unlabelled) for photo in photos))
+    if request.format is not LabelFormat.CSV:
+        message = "with labels that are not marked complete, which other tools will take for absent"
+        messages.add_note("photo", message, count=sum(bool(photo.unlabelled) for photo in photos))
     return TransferOutcome(
-        summary=f"wrote {taken} on {format_count(len(photos), 'photo')} to {request.out}",
-        notes=[*found.notes, *remarks.notes, *guard.notes],
-        problems=[*found.problems, *remarks.problems],
+        summary=_summary(request, photos),
+        notes=[*project_labels.notes, *messages.notes, *guard.notes],
+        problems=[*project_labels.problems, *messages.problems],
     )
 
 
 def _checked_guard(request: ExportRequest, protected: Sequence[Path]) -> OutputGuard:
-    """Refuses, before any slow work, a target that may not be written."""
+    """The export's guard. Refuses, before any slow work, a target that may not be written."""
     out = request.out
-    form = request.format
-    if not form.is_writable:
-        raise UserError(f"epviewer reads {form.display_name}, but does not write it; export COCO")
-    guard = OutputGuard(f"export {form}", request.force, protected)
-    if form.is_folder:
+    label_format = request.format
+    if not label_format.is_writable:
+        name = label_format.display_name
+        raise UserError(f"epviewer reads {name}, but does not write it; export COCO")
+    guard = OutputGuard(f"export {label_format}", request.force, protected)
+    if label_format.is_folder:
         # Whether labelme's files do go beside the photos is known only once those are named.
-        check_export_folder(out, guard, beside_photos=form is LabelFormat.LABELME)
+        check_export_folder(out, guard, beside_photos=label_format is LabelFormat.LABELME)
     elif has_photo_suffix(out):
-        raise UserError(f"{out}: this format needs the name of a {form.suffix} file")
+        raise UserError(f"{out}: this format needs the name of a {label_format.suffix} file")
     else:
         guard.check(out)
     return guard
 
 
-def _twins_together(
-    photos: Sequence[LabelledPhoto], entries: Iterable[PhotoEntry], remarks: Messages
+def _unify_splits_of_copies(
+    photos: Sequence[LabelledPhoto], entries: Iterable[PhotoEntry], messages: Messages
 ) -> list[LabelledPhoto]:
     """Identical photos take the strictest of their splits, so that held out stays held out."""
     splits_by_hash = defaultdict(set)
     for entry in entries:
         if entry.hash:
             splits_by_hash[entry.hash].add(entry.split)
-    together = []
+    unified = []
     for photo in photos:
         split = strictest_split([photo.split, *splits_by_hash[photo.extension.get("hash", "")]])
         if (split_role(split) or TRAIN) == (split_role(photo.split) or TRAIN):
-            together.append(photo)
+            unified.append(photo)
         else:
-            remarks.add_note("photo", f"put in '{split}', with an identical one", photo.path.name)
-            together.append(replace(photo, split=split))
-    return together
+            messages.add_note("photo", f"put in '{split}', with an identical one", photo.path.name)
+            unified.append(replace(photo, split=split))
+    return unified
 
 
-def _chosen(
-    photos: Sequence[LabelledPhoto], request: ExportRequest, remarks: Messages
+def _select_photos(
+    photos: Sequence[LabelledPhoto], request: ExportRequest, messages: Messages
 ) -> dict[int, LabelledPhoto]:
-    """Those that are written, by their ids in COCO, which leaving out others does not change."""
+    """The photos to write, by their ids in COCO, which leaving out others does not change."""
     is_yolo = request.format is LabelFormat.YOLO
     needs_done = is_yolo or request.done_only
-    chosen = {}
+    selected = {}
     for image_id, photo in enumerate(photos, 1):
         if request.format is LabelFormat.CSV and not photo.plane:
             continue
         if needs_done and not photo.done:
-            why = ", which YOLO cannot say" if is_yolo else ""
-            remarks.add_note("photo", f"left out for being not done{why}", photo.path.name)
-        elif is_yolo and yolo_writer.has_only_ignored_shapes(photo):
-            words = "left out for having only crowds or ignored objects, which YOLO cannot say"
-            remarks.add_note("photo", words, photo.path.name)
+            reason = ", which YOLO cannot say" if is_yolo else ""
+            messages.add_note("photo", f"left out for being not done{reason}", photo.path.name)
+        elif is_yolo and has_only_ignored_shapes(photo):
+            message = "left out for having only crowds or ignored objects, which YOLO cannot say"
+            messages.add_note("photo", message, photo.path.name)
         else:
-            chosen[image_id] = photo
-    if needs_done and not chosen:
-        why = "; ".join(remarks.notes) or "no photo is done"
+            selected[image_id] = photo
+    if needs_done and not selected:
+        reason = "; ".join(messages.notes) or "no photo is done"
         advice = "mark the finished photos as done"
-        advice += ", or choose another format" if is_yolo else ""
-        raise UserError(f"there is nothing to export, so {advice} ({why})")
-    return chosen
+        if is_yolo:
+            advice += ", or choose another format"
+        raise UserError(f"there is nothing to export, so {advice} ({reason})")
+    return selected
 
 
-def _outgoing(photo: LabelledPhoto, name: str, remarks: Messages) -> LabelledPhoto:
+def _named_and_redacted(photo: LabelledPhoto, name: str, messages: Messages) -> LabelledPhoto:
     """The photo under its exported name, and without what is private."""
     named = replace(photo, attributes={**photo.attributes, "file_name": name})
     if photo.extension.get("unsized"):
-        remarks.add_note("photo", "never seen, so the size that is written is a stand-in", name)
-    public = redact_photo(named)
-    if public is not named:
-        remarks.add_note("photo", "with a position or a folder taken out of the attributes", name)
-    return public
+        messages.add_note("photo", "never seen, so the size that is written is a stand-in", name)
+    redacted = redact_photo(named)
+    if redacted is not named:
+        messages.add_note("photo", "with a position or a folder taken out of the attributes", name)
+    return redacted
 
 
-def _write_planes(file: Path, photos: Sequence[LabelledPhoto], guard: OutputGuard) -> None:
-    text = planes_to_csv((photo, photo.attributes["file_name"]) for photo in photos)
-    with guard.writing(file) as draft:
-        draft.write_text(text, "utf-8")
-
-
-def _write_folder(request: ExportRequest, out: ExportContext, guard: OutputGuard) -> None:
-    # labelme's files belong beside the photos. Other formats would add a copy of each.
-    holds_photos = any(photo.path.is_relative_to(out.final_folder) for photo in out.photos)
-    if holds_photos and request.format is not LabelFormat.LABELME:
-        raise UserError(f"{request.out}: the project's photos are in it; choose another folder")
-    beside_photos = request.format is LabelFormat.LABELME and out.photo_root == out.final_folder
-    with write_folder_atomically(request.out, guard, beside_photos) as draft:
-        _FOLDER_WRITERS[request.format](replace(out, temporary_folder=draft))
+def _summary(request: ExportRequest, photos: Sequence[LabelledPhoto]) -> str:
+    if request.format is LabelFormat.CSV:
+        written = format_count(len(photos), "homography", "homographies")
+    else:
+        shape_count = sum(
+            format_can_hold(request.format, shape, photo.frame)
+            for photo in photos
+            for shape in photo.shapes
+        )
+        written = format_count(shape_count, "shape")
+    return f"wrote {written} on {format_count(len(photos), 'photo')} to {request.out}"

@@ -18,7 +18,7 @@ class PlaneMarks:
     plane: PlaneAnnotation
     shapes: tuple[Shape, ...]
     frame: Frame
-    focal: float | None
+    focal: float | None  # in pixels, from EXIF
 
     def solve(self) -> TableFit | str:
         """The table, or why there is none."""
@@ -28,15 +28,17 @@ class PlaneMarks:
             return str(error)
 
     def known_table(self) -> KnownTable | None:
-        top = self.solve()
-        return (
-            top.known_table if isinstance(top, TableFit) and not top.is_outline_unreliable else None
-        )
+        """The table as a pursuit takes it, or None if there is none with a reliable outline."""
+        table_fit = self.solve()
+        if isinstance(table_fit, str) or table_fit.is_outline_unreliable:
+            return None
+        return table_fit.known_table
 
 
 def collect_plane_marks(
     plane: PlaneAnnotation, shapes: Sequence[Shape], labels: Sequence[Label], entry: PhotoEntry
 ) -> PlaneMarks:
+    """A photo's plane marks, with only those of its shapes that bear on the homography."""
     priors = default_priors()
-    bearing = calibration_shapes(canonicalise_labels(shapes, labels, priors), priors)
-    return PlaneMarks(plane, tuple(bearing), entry.frame, entry.focal)
+    relevant_shapes = calibration_shapes(canonicalise_labels(shapes, labels, priors), priors)
+    return PlaneMarks(plane, tuple(relevant_shapes), frame=entry.frame, focal=entry.focal)

@@ -8,19 +8,22 @@ from epviewer.formats.common.label_formats import LabelFormat
 
 @dataclass(frozen=True)
 class ImportRequest:
+    """Which labels to bring into which project, and how."""
+
     project: Path
     source: Path
-    images: Path | None = None
-    format: LabelFormat | None = None
+    images: Path | None = None  # the folder of the source's photos
+    format: LabelFormat | None = None  # None tells it from the content
     ids_file: Path | None = None  # the COCO file whose ids a bare list of detections uses
-    opened_sources: tuple[
-        str, ...
-    ] = ()  # the window's folders and photos, which may not be stored yet
+    # The window's folders and photos, which may not be stored yet.
+    opened_sources: tuple[str, ...] = ()
     rescale: bool = False  # take labels that were made on another size of their photo
 
 
 @dataclass(frozen=True)
 class ExportRequest:
+    """Where to write a project's labels, and how."""
+
     out: Path
     format: LabelFormat = LabelFormat.COCO
     force: bool = False
@@ -30,9 +33,11 @@ class ExportRequest:
 
 @dataclass(frozen=True)
 class TransferOutcome:
+    """What an import or an export has to tell the user."""
+
     summary: str
     notes: list[str]
-    problems: list[str]  # one line for each thing that was set aside
+    problems: list[str]  # one line for each entry that was skipped
     missing_count: int = 0  # photos that an import did not find
     moved_count: int = 0  # photos of the project that it found under other names
     resized_count: int = 0  # photos whose labels an import would take with `rescale`

@@ -15,13 +15,11 @@ UNKNOWN_TRAINING_PHOTOS_NOTE = (
 
 
 def select_photos_to_score(dataset: Dataset, model: Path, split: str | None) -> PhotoSelection:
-    """Those of the split that the model in this folder has never seen."""
-    seen = read_training_photos(model)
-    chosen = dataset.select_for_scoring(split, seen.hashes)
-    if chosen.problems and not chosen.photos:
-        raise UserError(f"{summarise_lines(chosen.problems)}; no other photo can be scored")
-    return (
-        chosen
-        if seen.complete
-        else replace(chosen, notes=[*chosen.notes, UNKNOWN_TRAINING_PHOTOS_NOTE])
-    )
+    """The photos of the split that the model in this folder has never seen."""
+    training_photos = read_training_photos(model)
+    selection = dataset.select_for_scoring(split, training_photos.hashes)
+    if selection.problems and not selection.photos:
+        raise UserError(f"{summarise_lines(selection.problems)}; no other photo can be scored")
+    if training_photos.complete:
+        return selection
+    return replace(selection, notes=[*selection.notes, UNKNOWN_TRAINING_PHOTOS_NOTE])

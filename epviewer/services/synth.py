@@ -11,7 +11,7 @@ from PIL import Image
 
 from epviewer.formats.labels.coco.coco_writer import write_coco
 from epviewer.geometry.frame import Frame
-from epviewer.outputs.guard import NeedsForceError, OutputGuard, summarise_paths
+from epviewer.outputs.guard import NeedsForceError, OutputGuard
 from epviewer.priors.parameters import default_priors
 from epviewer.records.labels import Label, LabelledPhoto
 from epviewer.render.annotation import TABLE_LABEL, annotate_scene
@@ -20,17 +20,20 @@ from epviewer.render.scene_sampling import sample_synthetic_scene
 from epviewer.render.tracing import load_mitsuba, trace_scene
 from epviewer.util.files import atomic_write
 from epviewer.util.progress import ProgressCallback
+from epviewer.util.text import summarise_lines
 
 IMAGES_FOLDER = "images"
 LABELS_FILE = "labels.json"
 JPEG_QUALITY = 92
-SYNTH_OUTPUT_KIND = "rendered scenes"  # the kind of output
+SYNTH_OUTPUT_KIND = "rendered scenes"
 
 
 @dataclass(frozen=True)
 class RenderSettings:
+    """What all the photos of one folder have in common."""
+
     frame: Frame
-    samples_per_pixel: int  # paths a pixel
+    samples_per_pixel: int  # light paths
     long_tables: bool = False  # the tables are long and full
 
 
@@ -38,53 +41,66 @@ def render_folder(
     out: Path,
     count: int,
     seed: int,
-    shoot: RenderSettings,
-    report: ProgressCallback,
+    render_settings: RenderSettings,
+    on_progress: ProgressCallback,
     guard: OutputGuard | None = None,
 ) -> int:
-    """Returns the number of shapes. If it is cut short, the finished photos get their labels."""
+    """Render `count` photos into a folder with their COCO file. Returns the number of shapes.
+
+    If it is cut short, the finished photos get their labels.
+    """
     guard = guard or OutputGuard(SYNTH_OUTPUT_KIND)
-    paths = [out / IMAGES_FOLDER / f"{seed}-{number:04}.jpg" for number in range(count)]
+    paths = [out / IMAGES_FOLDER / f"{seed}-{index:04}.jpg" for index in range(count)]
     guard.check(out / LABELS_FILE, *paths)
     stale = sorted(set(guard.unchanged_outputs(out / IMAGES_FOLDER)) - set(paths))
     for path in stale:
         guard.check_replaceable(path)
     if stale and not guard.force:
         raise NeedsForceError(
-            f"{summarise_paths(stale)}: an earlier picture, which would lose its labels"
+            f"{summarise_lines(stale)}: an earlier picture, which would lose its labels"
         )
 
     variant = load_mitsuba().variant()
     photos = []
     try:
-        for number, path in enumerate(paths):
-            report("Rendering", number, count)
-            rng = np.random.default_rng([seed, number])
-            photos.append(render_photo(path, shoot, rng, guard.writing))
+        for index, path in enumerate(paths):
+            on_progress("Rendering", index, count)
+            rng = np.random.default_rng([seed, index])
+            photos.append(render_photo(path, render_settings, rng, guard.writing))
     finally:
         if photos:
-            info = {"description": "Rendered scenes, not photographs", "images": IMAGES_FOLDER}
-            info |= {"epviewer": version("epviewer"), "variant": variant}
-            settings = {"seed": seed, "samples": shoot.samples_per_pixel, "long": shoot.long_tables}
-            with guard.writing(out / LABELS_FILE) as draft:
-                write_coco(draft, rendered_labels(), photos, info | settings)
+            info = {
+                "description": "Rendered scenes, not photographs",
+                "images": IMAGES_FOLDER,
+                "epviewer": version("epviewer"),
+                "variant": variant,
+                "seed": seed,
+                "samples": render_settings.samples_per_pixel,
+                "long": render_settings.long_tables,
+            }
+            with guard.writing(out / LABELS_FILE) as temporary:
+                write_coco(temporary, rendered_labels(), photos, info)
             guard.remove_stale(*stale)
     return sum(len(photo.shapes) for photo in photos)
 
 
 def rendered_labels() -> list[Label]:
+    """The labels that rendered photos have: the shipped categories, and the table."""
     return [Label(name) for name in (*default_priors().category_names, TABLE_LABEL)]
 
 
 def render_photo(
     path: Path,
-    shoot: RenderSettings,
+    render_settings: RenderSettings,
     rng: np.random.Generator,
     writing: Callable[[Path], AbstractContextManager[Path]] = atomic_write,
 ) -> LabelledPhoto:
-    stage = sample_synthetic_scene(default_priors(), shoot.frame, shoot.long_tables, rng)
-    photo = annotate_scene(stage, path)
-    pixels = postprocess(trace_scene(stage, shoot.samples_per_pixel, rng), rng)
-    with writing(path) as draft:
-        Image.fromarray(pixels).save(draft, quality=JPEG_QUALITY)
+    """Sample a scene, render it to a JPEG file, and return its exact labels."""
+    scene = sample_synthetic_scene(
+        default_priors(), render_settings.frame, render_settings.long_tables, rng
+    )
+    photo = annotate_scene(scene, path)
+    pixels = postprocess(trace_scene(scene, render_settings.samples_per_pixel, rng), rng)
+    with writing(path) as temporary:
+        Image.fromarray(pixels).save(temporary, quality=JPEG_QUALITY)
     return replace(photo, attributes={**photo.attributes, "file_name": path.name})

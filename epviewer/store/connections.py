@@ -25,16 +25,21 @@ _CAUSES = {
     "SQLITE_BUSY": "another program is writing to it",
 }
 _DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
-_DAMAGE_WORDS = ("no such table", "no such column", "Could not decode", "unsupported file format")
+_DAMAGE_MESSAGES = (
+    "no such table",
+    "no such column",
+    "Could not decode",
+    "unsupported file format",
+)
 
 
 class DamagedProjectError(UserError):
     """A project that `epviewer restore` can make anew."""
 
-    def __init__(self, path: Path, what: str) -> None:
-        super().__init__(path, what)
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(path, reason)
         self.path = path
-        self.reason = what
+        self.reason = reason
 
     def __str__(self) -> str:
         argument = f'"{self.path}"' if " " in str(self.path) else self.path
@@ -43,44 +48,45 @@ class DamagedProjectError(UserError):
 
 
 def connect(
-    path: Path, options: str = "mode=rw", patience: float = BUSY_TIMEOUT_SECONDS
+    path: Path, options: str = "mode=rw", busy_timeout: float = BUSY_TIMEOUT_SECONDS
 ) -> sqlite3.Connection:
-    """`options` are those of SQLite's URIs."""
-    return _connect(f"{sqlite_uri(path)}?{options}", patience)
+    """Connect to a file, with the `options` of SQLite's URIs and a timeout in seconds."""
+    return _connect(f"{sqlite_uri(path)}?{options}", busy_timeout)
 
 
 def connect_to_memory() -> sqlite3.Connection:
     return _connect(":memory:", BUSY_TIMEOUT_SECONDS)
 
 
-def _connect(address: str, patience: float) -> sqlite3.Connection:
+def _connect(address: str, busy_timeout: float) -> sqlite3.Connection:
     # With no isolation level, pysqlite leaves BEGIN to us.
     return sqlite3.connect(
-        address, patience, uri=True, isolation_level=None, check_same_thread=False
+        address, busy_timeout, uri=True, isolation_level=None, check_same_thread=False
     )
 
 
 def engine_for(connection: sqlite3.Connection) -> sa.Engine:
+    """An SQLAlchemy engine that always uses this one connection."""
     return sa.create_engine("sqlite://", creator=lambda: connection, poolclass=sa.StaticPool)
 
 
 @contextmanager
 def translate_sqlite_errors(path: Path, verb: str) -> Iterator[None]:
     """Turns SQLite's errors into a UserError that says "cannot VERB", and why."""
-    damaged = f"cannot {verb}: the file is damaged"
+    damage_message = f"cannot {verb}: the file is damaged"
     try:
         yield
     except (sa.exc.DBAPIError, sqlite3.Error) as error:
-        own = getattr(error, "orig", error)
-        name = getattr(own, "sqlite_errorname", "")
+        sqlite_error = getattr(error, "orig", error)
+        name = getattr(sqlite_error, "sqlite_errorname", "")
         family = "_".join(name.split("_")[:2])
         if family in _DAMAGE_CODES:
-            raise DamagedProjectError(path, damaged) from error
-        if str(own).startswith(_DAMAGE_WORDS):
-            raise DamagedProjectError(path, f"{damaged}: {cause(own)}") from error
-        why = _CAUSES.get(name) or _CAUSES.get(family) or cause(own)
-        raise UserError(f"{path}: cannot {verb}: {why}") from error
+            raise DamagedProjectError(path, damage_message) from error
+        if str(sqlite_error).startswith(_DAMAGE_MESSAGES):
+            raise DamagedProjectError(path, f"{damage_message}: {cause(sqlite_error)}") from error
+        reason = _CAUSES.get(name) or _CAUSES.get(family) or cause(sqlite_error)
+        raise UserError(f"{path}: cannot {verb}: {reason}") from error
     except UnicodeDecodeError as error:
-        raise DamagedProjectError(path, damaged) from error
+        raise DamagedProjectError(path, damage_message) from error
     except UnicodeEncodeError as error:
         raise UserError(f"{path}: the name {error.object!a} is not UTF-8; rename it") from error

@@ -46,17 +46,17 @@ class Database:
         self.path = path
         self.backups: BackupSchedule | None = None  # only a file has them
         self._old_file: sqlite3.Connection | None = None  # until it is upgraded
-        self._turn = threading.RLock()
-        self._open: sa.Connection | None = None
+        self._lock = threading.RLock()
+        self._transaction: sa.Connection | None = None
         self._change_count = 0  # in the open transaction
-        self._use(connection)
+        self._switch_to(connection)
 
     @classmethod
-    def open(cls, path: Path, patience: float = BUSY_TIMEOUT_SECONDS) -> Self:
-        """A file that is no project, or a newer one, is refused with no byte of it changed."""
+    def open(cls, path: Path, busy_timeout: float = BUSY_TIMEOUT_SECONDS) -> Self:
+        """Open a project's file. One that is no project, or a newer one, is refused unchanged."""
         _refuse_unless_project(path)
         with translate_sqlite_errors(path, "read"):
-            file = connect(path, patience=patience)
+            file = connect(path, busy_timeout=busy_timeout)
             try:
                 _configure(file)
                 if read_format_version(file, path) == FORMAT_VERSION:
@@ -81,49 +81,52 @@ class Database:
 
     def copy_to_memory(self) -> Self:
         """A copy that can be written without touching the file."""
-        with self._turn, translate_sqlite_errors(self.path, "read"):
+        with self._lock, translate_sqlite_errors(self.path, "read"):
             return type(self)(_copy_in_memory(self._connection), self.path)
 
     def upgrade_file(self) -> None:
-        """If it has an older format. A backup of it is made first, and kept."""
-        with self._turn, translate_sqlite_errors(self.path, "save"):
+        """Bring the file to the newest format, if it is older. A backup is made first, and kept."""
+        with self._lock, translate_sqlite_errors(self.path, "save"):
             if self._old_file is None:
                 return
-            if self._open is not None:
+            if self._transaction is not None:
                 raise RuntimeError("a transaction that writes began inside one that reads")
-            keep_old = partial(back_up, self.path, kept_as=f"before-format-{FORMAT_VERSION}")
-            upgrade_format(self._old_file, self.path, keep_old)
+            back_up_old_format = partial(
+                back_up, self.path, retain_as=f"before-format-{FORMAT_VERSION}"
+            )
+            upgrade_format(self._old_file, self.path, back_up_old_format)
             self._engine.dispose()
-            self._use(self._old_file)
+            self._switch_to(self._old_file)
             self._old_file = None
 
     @contextmanager
     def transaction(self, writing: bool = False) -> Iterator[sa.Connection]:
-        """All of it happens, or none. Inside another, it is part of that one."""
-        with self._turn, translate_sqlite_errors(self.path, "save" if writing else "read"):
+        """A block of which all happens, or none. Inside another, it is part of that one."""
+        with self._lock, translate_sqlite_errors(self.path, "save" if writing else "read"):
             if writing:
                 self.upgrade_file()
-            if self._open is not None:
-                yield self._open
+            if self._transaction is not None:
+                yield self._transaction
                 return
             self._change_count = 0
             with self._engine.connect() as connection:
                 connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
-                self._open = connection
+                self._transaction = connection
                 try:
                     yield connection
                     self._connection.commit()
                 finally:
-                    self._open = None
+                    self._transaction = None
             if self._change_count and self.backups:
-                self.backups.note_write(is_big=self._change_count >= LARGE_WRITE_CHANGES)
+                self.backups.note_write(is_large=self._change_count >= LARGE_WRITE_CHANGES)
 
     def note_changes(self, count: int) -> None:
-        """That the open transaction has made changes which are worth a backup."""
+        """Count changes of the open transaction that are worth a backup."""
         self._change_count += count
 
     def close(self) -> None:
-        with self._turn:
+        """Close the file, and back it up if it has changed since the last backup."""
+        with self._lock:
             self._engine.dispose()
             self._connection.close()
             if self._old_file:
@@ -131,39 +134,39 @@ class Database:
             if self.backups:
                 self.backups.finish()
 
-    def _use(self, connection: sqlite3.Connection) -> None:
+    def _switch_to(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self._engine = engine_for(connection)
         connection.execute("PRAGMA foreign_keys = ON")
 
 
 def create_project_file(path: Path) -> None:
-    """An empty project, which appears whole or not at all. An existing file is left alone."""
+    """Make an empty project, atomically. An existing file is left alone."""
     with closing(create_in_memory_project()) as connection:
         write_if_absent(connection, path)
 
 
 def write_if_absent(project: sqlite3.Connection, path: Path) -> bool:
     """Put a project that is in memory into a file, unless there is one. Returns whether it did."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    temporary = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
+        with temporary.open("wb") as file:
             file.write(project.serialize())
             file.flush()
             os.fsync(file.fileno())
         with suppress(OSError):  # a link replaces nothing, but memory cards have no links
-            os.link(draft, path)
+            os.link(temporary, path)
             return True
         if os.path.lexists(path):
             return False
-        draft.rename(path)
+        temporary.rename(path)
         return True
     except OSError as error:
         raise UserError(f"{path}: cannot save: {cause(error)}") from error
     finally:
         with suppress(OSError):
-            draft.unlink()
+            temporary.unlink()
 
 
 def _refuse_unless_project(path: Path) -> None:
@@ -183,7 +186,10 @@ def _refuse_unless_project(path: Path) -> None:
 
 
 def _may_be_project(path: Path) -> bool:
-    """Looks as if the file were immutable, so that another program's journal is left alone."""
+    """Whether the file has a project's application id, or is too damaged to tell.
+
+    It is opened as if it were immutable, so that another program's journal is left alone.
+    """
     try:
         with closing(connect(path, "mode=ro&immutable=1")) as connection:
             connection.execute("PRAGMA writable_schema = ON")  # a file that is cut short will do

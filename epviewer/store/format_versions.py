@@ -14,11 +14,11 @@ from epviewer.util.errors import UserError
 FORMAT_VERSION = "2"  # the newest revision under migrations/
 KNOWN_FORMAT_VERSIONS = tuple(str(number) for number in range(1, int(FORMAT_VERSION) + 1))
 
-_ALEMBIC_IN_USE = threading.Lock()  # it keeps the migration in hand in global variables
+_ALEMBIC_IN_USE = threading.Lock()  # it keeps the current migration in global variables
 
 
 def read_format_version(connection: sqlite3.Connection, path: Path) -> str:
-    """Raises a UserError for a format that this version does not know."""
+    """The format that a project states. Raises a UserError for one that is not known here."""
     rows = connection.execute("SELECT version_num FROM alembic_version").fetchall()
     version = str(rows[0][0]) if rows else ""
     if not version or not version.isprintable():
@@ -28,6 +28,7 @@ def read_format_version(connection: sqlite3.Connection, path: Path) -> str:
 
 
 def check_format_version(version: str, path: Path) -> None:
+    """Raise a UserError unless this version of epviewer can read the format."""
     if version not in KNOWN_FORMAT_VERSIONS:
         raise UserError(
             f"{path}: a newer epviewer wrote this project (format {version}; "
@@ -36,7 +37,7 @@ def check_format_version(version: str, path: Path) -> None:
 
 
 def preload_alembic() -> None:
-    """It takes a fifth of a second, which would otherwise hold up a project's first edit."""
+    """Import Alembic now: its fifth of a second would hold up a project's first edit."""
     from alembic import command, config, op  # noqa: F401
 
 
@@ -52,16 +53,17 @@ def create_in_memory_project(version: str = FORMAT_VERSION) -> sqlite3.Connectio
 def upgrade_format(
     connection: sqlite3.Connection, path: Path, back_up: Callable[[], object] | None = None
 ) -> None:
-    """All of it happens, or none. `back_up` is called first, while nobody else can write."""
+    """Migrate a project to the newest format, in one transaction.
+
+    `back_up` is called first, while nobody else can write.
+    """
     # With foreign keys on, a migration that rebuilds a table fails, or deletes its children.
     connection.execute("PRAGMA foreign_keys = OFF")
     try:
         with engine_for(connection).begin() as transaction:
             transaction.exec_driver_sql("BEGIN IMMEDIATE")
-            if (
-                read_format_version(connection, path) == FORMAT_VERSION
-            ):  # another program got there first
-                return
+            if read_format_version(connection, path) == FORMAT_VERSION:
+                return  # another program got there first
             if back_up:
                 back_up()
             orphans_before = _orphan_count(connection)

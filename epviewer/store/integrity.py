@@ -23,40 +23,57 @@ from epviewer.util.text import format_list
 CheckResult = tuple[bool, str]  # whether it is a fault, rather than a note, and its line
 
 
-def check_project(project: Project, report: ProgressCallback) -> Iterator[CheckResult]:
+def check_project(project: Project, on_progress: ProgressCallback) -> Iterator[CheckResult]:
+    """Faults and notes about a project's file, its records and its photos.
+
+    Raises DamagedProjectError if some of the file cannot be read.
+    """
     with project.database.transaction() as connection:
         damage = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar_one()
         if damage != "ok":
-            raise DamagedProjectError(
-                project.path, f"the file is damaged: {' '.join(damage.split())}"
-            )
+            reason = f"the file is damaged: {' '.join(damage.split())}"
+            raise DamagedProjectError(project.path, reason)
         orphans = connection.exec_driver_sql("PRAGMA foreign_key_check").all()
-        records: dict[type, list[Any]] = {kind: project.records(kind) for kind in TABLES}
+        records: dict[type, list[Any]] = {
+            record_type: project.records(record_type) for record_type in TABLES
+        }
         for step in project.history.steps():
             project.history.load_edit(step)  # which says so if it is damaged
-    for table, parent in sorted({(row[0], row[2]) for row in orphans}):
-        yield (
-            True,
-            str(DamagedProjectError(project.path, f"some {table} refer to {parent} that are gone")),
-        )
+    for table, parent in sorted({(row.table, row.parent) for row in orphans}):
+        reason = f"some {table} refer to {parent} that are gone"
+        yield _fault(str(DamagedProjectError(project.path, reason)))
 
-    for record in (*records[Shape], *records[PlaneAnnotation], *records[SavedRun]):
+    for record in records[Shape] + records[PlaneAnnotation] + records[SavedRun]:
         if fault := find_record_fault(record):
-            yield True, f"{record.photo}: {fault}"
+            yield _fault(f"{record.photo}: {fault}")
         elif isinstance(record, Shape) and _crosses_itself(record):
-            yield False, f"{record.photo}: the outline of a {record.label} crosses itself"
+            yield _note(f"{record.photo}: the outline of a {record.label} crosses itself")
 
-    survey = scan_photos(project, report, thorough=True)
-    for old, new in survey.moves.items():
-        yield False, f"{old}: it has moved to {new}, where its labels will follow"
-    for name in sorted(survey.missing):
-        yield True, f"{name}: the photo is missing or unreadable; its labels are kept"
-    for name in survey.replaced:
-        yield True, f"{name}: the photo is not the one that was labelled"
+    yield from _check_photos(project, records[PhotoEntry], on_progress)
 
-    entries = {entry.path: entry for entry in records[PhotoEntry]}
-    entries.update((old.path, new) for old, new in survey.matches)
+
+def _check_photos(
+    project: Project, stored_entries: list[PhotoEntry], on_progress: ProgressCallback
+) -> Iterator[CheckResult]:
+    scan = scan_photos(project, on_progress, thorough=True)
+    for old, new in scan.moves.items():
+        yield _note(f"{old}: it has moved to {new}, where its labels will follow")
+    for name in sorted(scan.missing):
+        yield _fault(f"{name}: the photo is missing or unreadable; its labels are kept")
+    for name in scan.replaced:
+        yield _fault(f"{name}: the photo is not the one that was labelled")
+
+    entries = {entry.path: entry for entry in stored_entries}
+    entries.update((old.path, new) for old, new in scan.matches)
     yield from _copies_in_two_splits(entries.values())
+
+
+def _fault(line: str) -> CheckResult:
+    return True, line
+
+
+def _note(line: str) -> CheckResult:
+    return False, line
 
 
 def find_record_fault(record: object) -> str | None:
@@ -71,8 +88,8 @@ def find_record_fault(record: object) -> str | None:
     except UserError as error:
         return str(error)
     except (ValueError, TypeError) as error:
-        what = f"a {record.label}" if isinstance(record, Shape) else "the homography"
-        return f"{what}: {error}"
+        subject = f"a {record.label}" if isinstance(record, Shape) else "the homography"
+        return f"{subject}: {error}"
     return None
 
 
@@ -83,7 +100,7 @@ def _crosses_itself(shape: Shape) -> bool:
 
 
 def _copies_in_two_splits(entries: Iterable[PhotoEntry]) -> Iterator[CheckResult]:
-    """It is a fault if one copy is held out while another would be trained on."""
+    """Name identical photos whose splits differ: a fault if only some of them are held out."""
     by_content = defaultdict(list)
     for entry in entries:
         # An exported copy may have other bytes, and knows its original's hash.
@@ -95,4 +112,7 @@ def _copies_in_two_splits(entries: Iterable[PhotoEntry]) -> Iterator[CheckResult
         if leaks or len(splits - {""}) > 1:
             names = format_list([f"{entry.path} ({entry.split or 'no split'})" for entry in copies])
             line = f"{names} are the same photo, in different splits"
-            yield leaks, f"{line}: it is both held out and trained on" if leaks else line
+            if leaks:
+                yield _fault(f"{line}: it is both held out and trained on")
+            else:
+                yield _note(line)

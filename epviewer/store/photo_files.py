@@ -24,6 +24,7 @@ from epviewer.util.progress import ProgressCallback, ignore_progress
 
 
 def read_photo_entry(file: Path, name: str) -> PhotoEntry:
+    """A new entry called `name`, from a photo's header and hash. No pixel is decoded."""
     header = read_header(file)
     try:
         with file.open("rb") as opened:
@@ -31,15 +32,25 @@ def read_photo_entry(file: Path, name: str) -> PhotoEntry:
             digest = hashlib.file_digest(opened, "sha256").hexdigest()
     except OSError as error:
         raise UserError(f"{file}: {cause(error)}") from error
-    size = header.frame.width, header.frame.height
-    stamp = status.st_size, status.st_mtime_ns
-    return PhotoEntry(name, *size, header.orientation, digest, *stamp, header.focal)
+    return PhotoEntry(
+        path=name,
+        width=header.frame.width,
+        height=header.frame.height,
+        orientation=header.orientation,
+        hash=digest,
+        byte_count=status.st_size,
+        modified=status.st_mtime_ns,
+        focal=header.focal,
+    )
 
 
 def list_source_photos(
     project: Project, sources: Iterable[str], also: tuple[str, ...] = ()
 ) -> set[str]:
-    """With the files whose suffixes are in `also`, which saves a second walk."""
+    """The names of the photos in some sources, each of which is a folder or a photo.
+
+    Files whose suffixes are in `also` are listed too, which saves a second walk.
+    """
     names = set()
     for source in sources:
         file = project.absolute_path(source)
@@ -69,14 +80,19 @@ class PhotoScan:
 
     @property
     def moves(self) -> dict[str, str]:
+        """From each moved photo's old name to its new one."""
         return {old.path: new.path for old, new in self.matches if old.path != new.path}
 
     def write_to(self, project: Project) -> None:
-        """It is no step of the history: the steps follow the photos, as their labels do."""
+        """Bring the project's entries up to date.
+
+        It is no step of the history: the steps follow the photos, as their labels do.
+        """
         if not self.matches:
             return
+        # Each photo goes by way of a spare name, since two may have swapped theirs.
         to_spare_names = []
-        to_new_names = []  # photos may have swapped names
+        to_new_names = []
         for old, new in self.matches:
             parked = old if old.path == new.path else replace(old, path=uuid4().hex)
             to_spare_names.append(RecordChange(old, parked))
@@ -91,9 +107,9 @@ class PhotoScan:
         files = {new.path: new for _, new in self.matches}
         moves = self.moves
         reframings = {
-            moves.get(name, name): change
-            for name, change in self.reframings.items()
-            if change.moves_points
+            moves.get(name, name): reframing
+            for name, reframing in self.reframings.items()
+            if reframing.moves_points
         }
 
         def reframed(record: StoredRecord) -> StoredRecord:
@@ -106,127 +122,158 @@ class PhotoScan:
             return record
 
         for name in reframings:
-            sheet = project.photo_labels(name)
-            records: list[StoredRecord] = [*sheet.shapes, *filter(None, [sheet.plane])]
-            project.apply(
-                Edit("Find photos", [RecordChange(old, reframed(old)) for old in records])
-            )
+            photo_labels = project.photo_labels(name)
+            records: list[StoredRecord] = list(photo_labels.shapes)
+            if photo_labels.plane:
+                records.append(photo_labels.plane)
+            changes = [RecordChange(old, reframed(old)) for old in records]
+            project.apply(Edit("Find photos", changes))
         if reframings:
             project.history.rewrite_records(reframed)
 
-    def try_match(self, entry: PhotoEntry, now: PhotoEntry | None) -> bool:
-        """Whether a file is the entry's photo or, if that has never been seen, could be."""
-        if now and not entry.hash and (change := entry.reframing_to(now)):
-            self.reframings[entry.path] = change
-        elif not now or now.hash != entry.hash:
+    def try_match(self, entry: PhotoEntry, current: PhotoEntry | None) -> bool:
+        """Match an entry to a file that is its photo or, if that was never seen, could be.
+
+        Returns whether it did.
+        """
+        if not current:
             return False
-        self.matches.append((entry, entry.relinked_to(now)))
+        if not entry.hash:
+            reframing = entry.reframing_to(current)
+            if not reframing:
+                return False
+            self.reframings[entry.path] = reframing
+        elif current.hash != entry.hash:
+            return False
+        self.matches.append((entry, entry.relinked_to(current)))
         return True
 
 
 def scan_photos(
     project: Project,
-    report: ProgressCallback = ignore_progress,
+    on_progress: ProgressCallback = ignore_progress,
     sources: Iterable[str] = (),
     thorough: bool = False,
     also: Iterable[str] = (),
 ) -> PhotoScan:
-    """Unless it is thorough, it reads only files with a new size or date, or a lost photo's size.
+    """Find out which of a project's photos have moved, gone or been replaced. Nothing is written.
+
+    Unless it is thorough, it reads only files with a new size or date, or a lost photo's size.
 
     A lost photo is looked for in the project's sources and in `sources`, in the project's folder,
     where it used to be, and in `also`. One that was never seen has no hash to go by, so it is
     looked for by name: only in the sources, and beside its file of labels.
     """
     entries = project.records(PhotoEntry)
-    result = PhotoScan()
-    seen = {}
+    scan = PhotoScan()
+    files: dict[str, PhotoEntry | None] = {}  # what is now under each name that had to be read
     lost = []
-    for number, entry in enumerate(entries):
-        stamp = size_and_mtime(os.path.join(project.folder, entry.path))  # noqa: PTH118 (pathlib is slow)
-        if stamp == (entry.byte_count, entry.modified) and not thorough:
+    for index, entry in enumerate(entries):
+        file = os.path.join(project.folder, entry.path)  # noqa: PTH118 (pathlib is slow)
+        status = size_and_mtime(file)
+        if status == (entry.byte_count, entry.modified) and not thorough:
             continue
-        report("Checking the photos", number, len(entries))
-        seen[entry.path] = _described(project, entry.path) if stamp else None
-        if not result.try_match(entry, seen[entry.path]):
+        on_progress("Checking the photos", index, len(entries))
+        files[entry.path] = _try_read_entry(project, entry.path) if status else None
+        if not scan.try_match(entry, files[entry.path]):
             lost.append(entry)
+    if not lost:
+        return scan
 
-    sources = {*sources, *(source.path for source in project.records(PhotoSource) if lost)}
-    taken = {entry.path for entry in entries} - {entry.path for entry in lost}
-    moves = _by_hash(project, lost, {*sources, *also}, taken, seen, report)
-    claimed = {new.path for new in moves.values()}
+    sources = {*sources, *(source.path for source in project.records(PhotoSource))}
+    names = {entry.path for entry in entries}
+    taken = names - {entry.path for entry in lost}
+    by_hash = _find_by_hash(project, lost, sources | set(also), taken, files, on_progress)
+    claimed = {new.path for new in by_hash.values()}
     unseen = [
         entry
         for entry in lost
-        if "name" in get_extension(entry.attributes) and not seen[entry.path]
+        if "name" in get_extension(entry.attributes) and not files[entry.path]
     ]
-    named = _by_name(project, unseen, sources, {*claimed, *(entry.path for entry in entries)})
+    by_name = _find_by_name(project, unseen, sources, claimed | names)
     for entry in lost:
-        if entry.path in named and result.try_match(entry, _described(project, named[entry.path])):
+        new_name = by_name.get(entry.path)
+        if new_name and scan.try_match(entry, _try_read_entry(project, new_name)):
             continue
-        if entry.path in moves:
-            result.matches.append((entry, moves[entry.path]))
+        if entry.path in by_hash:
+            scan.matches.append((entry, by_hash[entry.path]))
         elif entry.path in claimed:  # it was deleted, and the others were renumbered
-            stem, suffix = posixpath.splitext(entry.path)
-            spare = f"{stem} (was here {(entry.hash or uuid4().hex)[:6]}){suffix}"
-            result.matches.append((entry, replace(entry, path=spare)))
-            result.missing.add(spare)
-        elif now := seen[entry.path]:
-            result.replaced[entry.path] = now
+            spare_name = _spare_name(entry)
+            scan.matches.append((entry, replace(entry, path=spare_name)))
+            scan.missing.add(spare_name)
+        elif current := files[entry.path]:
+            scan.replaced[entry.path] = current
         else:
-            result.missing.add(entry.path)
-    return result
+            scan.missing.add(entry.path)
+    return scan
 
 
-def _by_hash(
+def _spare_name(entry: PhotoEntry) -> str:
+    """A name for a missing photo whose own has gone to another photo."""
+    stem, suffix = posixpath.splitext(entry.path)
+    tag = (entry.hash or uuid4().hex)[:6]
+    return f"{stem} (was here {tag}){suffix}"
+
+
+def _find_by_hash(
     project: Project,
     lost: list[PhotoEntry],
     sources: set[str],
     taken: set[str],
-    seen: dict[str, PhotoEntry | None],
-    report: ProgressCallback,
+    already_read: dict[str, PhotoEntry | None],
+    on_progress: ProgressCallback,
 ) -> dict[str, PhotoEntry]:
-    """From a lost photo's path to its new entry. Among copies, its namesake is preferred."""
-    if not (sizes := {entry.byte_count for entry in lost if entry.hash}):
+    """From a lost photo's path to its new entry. Among copies, one of its name is preferred."""
+    sizes = {entry.byte_count for entry in lost if entry.hash}
+    if not sizes:
         return {}
     folders = {".", *(posixpath.dirname(entry.path) or "." for entry in lost)}
     candidates = sorted(list_source_photos(project, folders | sources) - taken)
-    files = defaultdict(list)
-    for number, name in enumerate(candidates):
-        if (stamp := size_and_mtime(project.absolute_path(name))) and stamp[0] in sizes:
-            report("Looking for moved photos", number, len(candidates))
-            if now := seen.get(name) or _described(project, name):
-                files[now.hash].append(now)
+    files_by_hash = defaultdict(list)
+    for index, name in enumerate(candidates):
+        status = size_and_mtime(project.absolute_path(name))
+        if status and status[0] in sizes:
+            on_progress("Looking for moved photos", index, len(candidates))
+            if file := already_read.get(name) or _try_read_entry(project, name):
+                files_by_hash[file.hash].append(file)
     moves = {}
     for entry in lost:
-        if twins := files.get(entry.hash):
-            base = posixpath.basename(entry.path)
-            twins.sort(key=lambda twin: posixpath.basename(twin.path) == base)
-            moves[entry.path] = entry.relinked_to(twins.pop())
+        if copies := files_by_hash.get(entry.hash):
+            file_name = posixpath.basename(entry.path)
+            copies.sort(key=lambda copy: posixpath.basename(copy.path) == file_name)
+            moves[entry.path] = entry.relinked_to(copies.pop())
     return moves
 
 
-def _by_name(
+def _find_by_name(
     project: Project, unseen: list[PhotoEntry], sources: set[str], taken: set[str]
 ) -> dict[str, str]:
+    """From the path of a photo that was never seen to a file with the name that its labels gave."""
     if not unseen:
         return {}
-    owns = {entry.path: get_extension(entry.attributes) for entry in unseen}
-    files = list_source_photos(project, sources)
-    for near in {own["near"] for own in owns.values()}:
-        for folder in (posixpath.normpath(f"{near}/{below}") for below in ("", "images")):
-            with suppress(OSError):
-                beside = (file.name for file in project.absolute_path(folder).iterdir())
-                files |= {
-                    posixpath.normpath(f"{folder}/{name}")
-                    for name in beside
-                    if strip_photo_suffix(name) != name
-                }
-    free = {project.absolute_path(name).as_posix(): name for name in files - taken}
-    pairs = match_names_to_paths({path: own["name"] for path, own in owns.items()}, free)
-    return {path: free[file] for path, file in pairs.items()}
+    extensions = {entry.path: get_extension(entry.attributes) for entry in unseen}
+    names = list_source_photos(project, sources)
+    for labels_folder in {extension["near"] for extension in extensions.values()}:
+        names |= _photos_directly_in(project, labels_folder)
+        names |= _photos_directly_in(project, f"{labels_folder}/images")
+    free_names = {project.absolute_path(name).as_posix(): name for name in names - taken}
+    given_names = {path: extension["name"] for path, extension in extensions.items()}
+    matches = match_names_to_paths(given_names, free_names)
+    return {path: free_names[file] for path, file in matches.items()}
+
+
+def _photos_directly_in(project: Project, folder: str) -> set[str]:
+    with suppress(OSError):
+        return {
+            posixpath.normpath(f"{folder}/{file.name}")
+            for file in project.absolute_path(folder).iterdir()
+            if strip_photo_suffix(file.name) != file.name
+        }
+    return set()
 
 
 def size_and_mtime(file: Path | str) -> tuple[int, int] | None:
+    """A file's size in bytes and its date in nanoseconds, or None if it is not there."""
     try:
         status = os.stat(file)  # noqa: PTH116
     except (OSError, ValueError):
@@ -234,7 +281,7 @@ def size_and_mtime(file: Path | str) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
-def _described(project: Project, name: str) -> PhotoEntry | None:
+def _try_read_entry(project: Project, name: str) -> PhotoEntry | None:
     try:
         return read_photo_entry(project.absolute_path(name), name)
     except UserError:

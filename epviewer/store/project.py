@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -17,15 +17,17 @@ from epviewer.outputs.project_files import PROJECT_SUFFIX as PROJECT_SUFFIX
 from epviewer.outputs.project_files import remember_project
 from epviewer.records.labels import Label, PlaneAnnotation, Shape
 from epviewer.records.project import CompleteLabel, LabelBaseline, PhotoEntry, Sketch
-from epviewer.store import database, schema
+from epviewer.store import schema
 from epviewer.store.backups import back_up
 from epviewer.store.connections import BUSY_TIMEOUT_SECONDS, DamagedProjectError
-from epviewer.store.database import Database
-from epviewer.store.edits import Edit, WrittenRows, additions_of, write_edit
+from epviewer.store.database import Database, create_project_file, write_if_absent
+from epviewer.store.edits import Edit, additions_of
 from epviewer.store.format_versions import create_in_memory_project
 from epviewer.store.history.stored_history import HistoryStep, StoredHistory
 from epviewer.store.relative_paths import rebase_paths
+from epviewer.store.writing import WrittenRows, write_edit
 from epviewer.util.errors import UserError, cause
+from epviewer.util.files import relative_path_between
 
 RecordT = TypeVar("RecordT", bound=schema.StoredRecord)
 
@@ -48,23 +50,31 @@ class PhotoSummary:
     split: str = ""
     done: bool = False
     has_plane: bool = False
-    has_sketch: bool = False  # it has a sketch
+    has_sketch: bool = False  # a shape is still being drawn
     draft_count: int = 0
     shape_counts: dict[str, int] = field(default_factory=dict)  # of shapes by label, without drafts
 
 
 class Project:
-    def __init__(self, stored: Database) -> None:
-        self.database = stored
-        self.path = stored.path
+    """An open project. As a context manager, it closes its database at the end.
+
+    Photos go by name: their path from the project's folder, with forward slashes.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.path = database.path
         self.folder = str(self.path.resolve().parent)
-        self.history = StoredHistory(stored)
+        self.history = StoredHistory(database)
 
     @classmethod
-    def open(cls, path: Path, create: bool = False, patience: float = BUSY_TIMEOUT_SECONDS) -> Self:
+    def open(
+        cls, path: Path, create: bool = False, busy_timeout: float = BUSY_TIMEOUT_SECONDS
+    ) -> Self:
+        """Open a project's file, and wait `busy_timeout` seconds whenever another is writing it."""
         if create and not os.path.lexists(path):
-            database.create_project_file(path)
-        project = cls(Database.open(path, patience))
+            create_project_file(path)
+        project = cls(Database.open(path, busy_timeout))
         remember_project(path)
         return project
 
@@ -75,21 +85,24 @@ class Project:
         self.database.close()
 
     def relative_name(self, file: Path) -> str:
+        """The name by which the project knows a file or a folder."""
         return relative_posix_path(Path(self.folder), file)
 
     def absolute_path(self, name: str) -> Path:
+        """The file or folder that the project knows by this name."""
         return Path(os.path.normpath(Path(self.folder, name)))
 
     def commit(self, edit: Edit, force: bool = False, step_id: str | None = None) -> None:
         """Apply an edit, and make it a step of the history. A window chooses the step's id."""
         with self.database.transaction(writing=True):
             written = self.apply(edit, force)
-            self.history.record_edit(edit, written, step_id or uuid4().hex, step_id is not None)
+            by_window = step_id is not None
+            self.history.record_edit(edit, written, step_id or uuid4().hex, by_window)
 
     def apply(self, edit: Edit, force: bool = False) -> list[WrittenRows]:
         """Write an edit that is not to be undone, and return what it changed.
 
-        Raises Conflict, unless forced, if the edit would overwrite someone else's.
+        Raises EditConflictError, unless forced, if the edit would overwrite someone else's.
         """
         with self.database.transaction(writing=True) as connection:
             written = write_edit(connection, edit, force)
@@ -97,13 +110,14 @@ class Project:
             self.database.note_changes(count)
         return written
 
-    def records(self, kind: type[RecordT], **where: Any) -> list[RecordT]:
-        table = schema.TABLES[kind]
+    def records(self, record_type: type[RecordT], **where: Any) -> list[RecordT]:
+        """The records of a type whose fields equal `where`, by position or else by first column."""
+        table = schema.TABLES[record_type]
         order = table.c.get("position", table.c[0])
         with self.database.transaction() as connection:
             rows = connection.execute(table.select().filter_by(**where).order_by(order)).all()
         try:
-            return [schema.row_to_record(kind, tuple(row)) for row in rows]
+            return [schema.row_to_record(record_type, tuple(row)) for row in rows]
         except (ValueError, TypeError) as error:
             raise DamagedProjectError(
                 self.path, f"the {table.name} are damaged: {cause(error)}"
@@ -113,42 +127,50 @@ class Project:
         return self.records(Label)
 
     def photo_labels(self, photo: str) -> PhotoLabels:
+        """What is stored about the photo of this name, which may be nothing."""
         with self.database.transaction():
+            complete = self.records(CompleteLabel, photo=photo)
             return PhotoLabels(
-                next(iter(self.records(PhotoEntry, path=photo)), None),
-                tuple(self.records(Shape, photo=photo)),
-                frozenset(mark.label for mark in self.records(CompleteLabel, photo=photo)),
-                next(iter(self.records(PlaneAnnotation, photo=photo)), None),
-                next(iter(self.records(Sketch, photo=photo)), None),
+                entry=self._first_record(PhotoEntry, path=photo),
+                shapes=tuple(self.records(Shape, photo=photo)),
+                complete=frozenset(record.label for record in complete),
+                plane=self._first_record(PlaneAnnotation, photo=photo),
+                sketch=self._first_record(Sketch, photo=photo),
             )
 
     def photo_summaries(self, photo: str | None = None) -> dict[str, PhotoSummary]:
-        """Of every photo that has an entry, or of one."""
+        """A summary of each photo that has an entry, or only of `photo`, by name."""
         photos = schema.photos.c
         shapes = schema.shapes.c
         planes = schema.planes.c
+        has_marks = (planes.corners != "[]") | ~planes.is_table
         groups = shapes.photo, shapes.label, shapes.draft
-        queries: list[Any] = [
-            sa.select(photos.path, photos.split, photos.done),
-            sa.select(planes.photo).where((planes.corners != "[]") | ~planes.is_table),
-            sa.select(schema.sketches.c.photo),
-            sa.select(*groups, sa.func.count()).group_by(*groups),
-        ]
-        if photo is not None:
-            queries = [query.where(query.selected_columns[0] == photo) for query in queries]
         with self.database.transaction() as connection:
-            entries, marked, begun, counts = (connection.execute(query).all() for query in queries)
-        found = defaultdict(PhotoSummary, {path: PhotoSummary(*rest) for path, *rest in entries})
-        for (path,) in begun:
-            found[path].has_sketch = True
-        for (path,) in marked:
-            found[path].has_plane = True
+
+            def rows(query: Any) -> Sequence[Any]:
+                """The photo's name must be the query's first column."""
+                if photo is not None:
+                    query = query.where(query.selected_columns[0] == photo)
+                return connection.execute(query).all()
+
+            entries = rows(sa.select(photos.path, photos.split, photos.done))
+            with_plane = rows(sa.select(planes.photo).where(has_marks))
+            with_sketch = rows(sa.select(schema.sketches.c.photo))
+            counts = rows(sa.select(*groups, sa.func.count()).group_by(*groups))
+
+        summaries: dict[str, PhotoSummary] = defaultdict(PhotoSummary)
+        for path, split, done in entries:
+            summaries[path] = PhotoSummary(split, done)
+        for (path,) in with_sketch:
+            summaries[path].has_sketch = True
+        for (path,) in with_plane:
+            summaries[path].has_plane = True
         for path, label, draft, count in counts:
             if draft:
-                found[path].draft_count += count
+                summaries[path].draft_count += count
             else:
-                found[path].shape_counts[label] = count
-        return dict(found)
+                summaries[path].shape_counts[label] = count
+        return dict(summaries)
 
     def data_version(self) -> int:
         """A number that changes whenever another window or program has written."""
@@ -156,11 +178,17 @@ class Project:
             return int(connection.exec_driver_sql("PRAGMA data_version").scalar_one())
 
     def copy_to(self, path: Path) -> None:
-        """A new project with the same content, which finds the same photos from where it is."""
+        """Make a new project of the same content, which finds the same photos from where it is."""
         with self.database.transaction():
-            records = [record for kind in schema.TABLES for record in list[Any](self.records(kind))]
+            records: list[schema.StoredRecord] = []
+            for record_type in schema.TABLES:
+                records += self.records(record_type)
             steps = ((step, self.history.load_edit(step)) for step in self.history.steps())
             write_project(path, records, steps, Path(self.folder))
+
+    def _first_record(self, record_type: type[RecordT], **where: Any) -> RecordT | None:
+        records = self.records(record_type, **where)
+        return records[0] if records else None
 
 
 def write_project(
@@ -169,28 +197,29 @@ def write_project(
     steps: Iterable[tuple[HistoryStep, Edit]],
     old_folder: Path,
 ) -> None:
-    """Make a project, whole or not at all, of records and steps whose paths start elsewhere."""
+    """Make a project, atomically, of records and steps whose paths count from `old_folder`."""
     check_path_is_free(path)
     connection = create_in_memory_project()
-    with Project(Database(connection, path)) as new:
+    with Project(Database(connection, path)) as project:
 
         @cache
-        def moved(name: str) -> str:
-            return new.relative_name(Path(os.path.normpath(old_folder / name)))
+        def new_name(name: str) -> str:
+            return project.relative_name(Path(os.path.normpath(old_folder / name)))
 
-        move = partial(rebase_paths, moved=moved)
-        with new.database.transaction(writing=True):
-            new.apply(Edit("Copy", additions_of(map(move, records))))
+        rebase = partial(rebase_paths, new_name=new_name)
+        with project.database.transaction(writing=True):
+            project.apply(Edit("Copy", additions_of(map(rebase, records))))
             for step, edit in steps:
-                changes = [change.map_records(move) for change in edit.changes]
-                new.history.import_step(move(replace(step, photo=edit.photo)), changes)
-        if not database.write_if_absent(connection, path):
+                changes = [change.map_records(rebase) for change in edit.changes]
+                project.history.import_step(rebase(replace(step, photo=edit.photo)), changes)
+        if not write_if_absent(connection, path):
             check_path_is_free(path)
     with suppress(UserError):  # the next edit tries again, and says what is wrong
         back_up(path)
 
 
 def check_path_is_free(path: Path) -> None:
+    """Raise a UserError unless a new project can be given this path."""
     if os.path.lexists(path):
         raise UserError(f"{path}: there is a file of that name already; choose another")
     if os.path.lexists(f"{path}-journal"):  # SQLite would play it back into the new project
@@ -198,21 +227,22 @@ def check_path_is_free(path: Path) -> None:
 
 
 def project_file(path: Path) -> Path:
-    """A folder stands for the project inside it."""
+    """The project that a user's path means: a folder stands for the one inside it."""
     return path / DEFAULT_PROJECT_NAME if os.path.isdir(path) else path
 
 
 def relative_posix_path(folder: Path, file: Path) -> str:
-    """A file's path from a folder, with forward slashes. A link inside it keeps its name."""
+    """A file's path from a folder, with forward slashes. A link inside it keeps its name.
+
+    For a file on another Windows drive, it is the absolute path.
+    """
     folder = folder.resolve()
     file = file.absolute()
     for parent in (file, *file.parents):
-        if ".." in (inside := file.relative_to(parent)).parts:
+        inside = file.relative_to(parent)
+        if ".." in inside.parts:
             break
         if os.path.realpath(parent) == str(folder):
             return inside.as_posix()
-    full = file.resolve() if os.path.isdir(file) else file.parent.resolve() / file.name
-    try:
-        return Path(os.path.relpath(full, folder)).as_posix()
-    except ValueError:  # on another Windows drive
-        return full.as_posix()
+    resolved = file.resolve() if os.path.isdir(file) else file.parent.resolve() / file.name
+    return (relative_path_between(folder, resolved) or resolved).as_posix()

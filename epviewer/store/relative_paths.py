@@ -8,14 +8,18 @@ from epviewer.records.labels import EXTENSION_KEY, get_extension
 from epviewer.records.project import LabelBaseline, PhotoEntry
 
 
-def rebase_paths(record: Any, moved: Callable[[str], str]) -> Any:
-    """The record with each of its paths moved."""
-    changes: dict[str, Any] = {
-        name: moved(path) for name in ("path", "photo") if (path := getattr(record, name, None))
-    }
-    if isinstance(record, PhotoEntry) and (own := get_extension(record.attributes)):
-        origins = {name: moved(own[name]) for name in ("ids", "near") if own.get(name)}
-        changes["attributes"] = {**record.attributes, EXTENSION_KEY: {**own, **origins}}
+def rebase_paths(record: Any, new_name: Callable[[str], str]) -> Any:
+    """The record or history step, with `new_name` applied to each path in it."""
+    changes: dict[str, Any] = {}
+    for field in ("path", "photo"):
+        if path := getattr(record, field, None):
+            changes[field] = new_name(path)
+    if isinstance(record, PhotoEntry) and get_extension(record.attributes):
+        extension = dict(get_extension(record.attributes))
+        for key in ("ids", "near"):
+            if extension.get(key):
+                extension[key] = new_name(extension[key])
+        changes["attributes"] = {**record.attributes, EXTENSION_KEY: extension}
     if isinstance(record, LabelBaseline):
-        changes["places"] = tuple(map(moved, record.places))
+        changes["places"] = tuple(map(new_name, record.places))
     return replace(record, **changes)

@@ -28,49 +28,69 @@ from epviewer.util.errors import UserError, cause
 from epviewer.util.stored_names import stored_names
 
 # All that a saved run may hold. Each declares its stored names.
-_RECORDS = (
-    *(Step, Answers, Sightings, Belief, Detections, TablePositions, DetectedTable),
-    *(StepDiagnostics, QuestionRanking, PatchInputs),
-    *(SampledScene, TableShape, Camera, Solid, Ellipse),
+_RECORD_TYPES = (
+    Step,
+    Answers,
+    Sightings,
+    Belief,
+    Detections,
+    TablePositions,
+    DetectedTable,
+    StepDiagnostics,
+    QuestionRanking,
+    PatchInputs,
+    SampledScene,
+    TableShape,
+    Camera,
+    Solid,
+    Ellipse,
 )
-_BY_NAME: dict[str, Any] = {stored_names(record).record: record for record in _RECORDS}
+_TYPE_BY_STORED_NAME: dict[str, Any] = {
+    stored_names(record_type).record: record_type for record_type in _RECORD_TYPES
+}
 
 
 def encode_steps(steps: Sequence[Step]) -> bytes:
+    """The bytes that `SavedRun.steps` holds."""
     arrays: dict[str, Any] = {}
 
-    def plain(value: Any) -> Any:
+    def to_json_value(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
         if isinstance(value, np.ndarray):
-            arrays[str(len(arrays))] = value
-            return {"array": str(len(arrays) - 1)}
+            key = str(len(arrays))
+            arrays[key] = value
+            return {"array": key}
         names = stored_names(type(value))
         members = {stored: getattr(value, name) for name, stored in names.fields.items()}
         return {"record": names.record} | members
 
-    arrays["steps"] = np.frombuffer(json.dumps(list(steps), default=plain).encode(), np.uint8)
+    text = json.dumps(list(steps), default=to_json_value)
+    arrays["steps"] = np.frombuffer(text.encode(), np.uint8)
     packed = io.BytesIO()
     np.savez_compressed(packed, **arrays)
     return packed.getvalue()
 
 
 def decode_steps(content: bytes) -> list[Step]:
-    def built(members: dict[str, Any]) -> Any:
+    """The steps of a saved run. Raises a UserError if they are damaged."""
+
+    def from_json_object(members: dict[str, Any]) -> Any:
         if "array" in members:
             return arrays[members["array"]]
-        record = _BY_NAME[members.pop("record")]
-        if isinstance(solids := members.get("solids"), list):  # as saved up to version 0.2
+        record_type = _TYPE_BY_STORED_NAME[members.pop("record")]
+        solids = members.get("solids")
+        if isinstance(solids, list):  # as saved up to version 0.2
             members["solids"] = np.reshape([solid.as_row for solid in solids], (-1, 6))
-        in_code = {stored: name for name, stored in stored_names(record).fields.items()}
+        field_names = {stored: name for name, stored in stored_names(record_type).fields.items()}
         values = {
-            in_code[stored]: tuple(value) if isinstance(value, list) else value
+            field_names[stored]: tuple(value) if isinstance(value, list) else value
             for stored, value in members.items()
         }
-        return record(**values)
+        return record_type(**values)
 
     try:
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
-            return list(json.loads(arrays["steps"].tobytes(), object_hook=built))
+            return list(json.loads(arrays["steps"].tobytes(), object_hook=from_json_object))
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise UserError(f"a saved run is damaged: {cause(error)}") from error

@@ -1,19 +1,20 @@
-"""The tables. Each holds one kind of record, with a column for each of its fields.
+"""The project's tables, and the conversion between their rows and records.
 
-Records refer to one another by name, and a rename cascades. Nothing cascades on deletion, so no
-edit can remove more than it lists.
+Each table holds one type of record, with a column for each of its fields. Records refer to one
+another by name, and a rename cascades. Nothing cascades on deletion, so no edit can remove more
+than it lists.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any
 
+import pydantic_core
 import sqlalchemy as sa
-from pydantic_core import from_json, to_json
 
-from epviewer.records.labels import Label, PlaneAnnotation, Shape, ShapeKind
+from epviewer.records.labels import Label, PlaneAnnotation, Points, Shape, ShapeKind
 from epviewer.records.project import (
     CompleteLabel,
     LabelBaseline,
@@ -34,26 +35,63 @@ StoredRecord = (
     | SavedRun
     | LabelBaseline
 )
+RecordKey = tuple[str, ...]  # a record's values in its table's primary key
+TableRow = tuple[Any, ...]  # a record's stored values, in the order of its table's columns
 
-TableRow = tuple[Any, ...]  # a record's values, in the order of its table's columns
+MAX_CACHED_RECORDS = 20_000
+
+
+@dataclass(frozen=True)
+class _Codec:
+    """How a field's value becomes the text in its column, and comes back."""
+
+    encode: Callable[[Any], str]
+    decode: Callable[[str], Any]
+
+
+def _as_tuples(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(_as_tuples(item) for item in value)
+    return value
+
+
+def _decode_json(text: str) -> Any:
+    return _as_tuples(json.loads(text))
+
+
+def _encode_geometry(value: object) -> str:
+    return pydantic_core.to_json(value).decode()
+
+
+def _decode_parts(text: str) -> tuple[Points, ...]:
+    return tuple(tuple(map(tuple, part)) for part in pydantic_core.from_json(text))
+
+
+# The standard library can hold any text, even a file's name that is not UTF-8.
+_JSON = _Codec(json.dumps, _decode_json)
+# Geometry is the bulk of a project, and pydantic writes numbers five times as fast.
+_GEOMETRY = _Codec(_encode_geometry, pydantic_core.from_json)
+_PARTS = _Codec(_encode_geometry, _decode_parts)
+_SHAPE_KIND = _Codec(str, ShapeKind)
 
 metadata = sa.MetaData()
 
 
-def _column(name: str, kind: Any = sa.Text, *rest: Any, **options: Any) -> sa.Column[Any]:
-    options.setdefault("nullable", False)
-    return sa.Column(name, kind, *rest, **options)
+def _column(
+    name: str, sql_type: Any = sa.Text, *constraints: Any, nullable: bool = False, **options: Any
+) -> sa.Column[Any]:
+    return sa.Column(name, sql_type, *constraints, nullable=nullable, **options)
 
 
-def _json(name: str) -> sa.Column[Any]:
-    return _column(name, info={"json": True})
+def _encoded_column(name: str, codec: _Codec) -> sa.Column[Any]:
+    return _column(name, info={"codec": codec})
 
 
-def _photo(**options: Any) -> sa.Column[Any]:
+def _photo_column(**options: Any) -> sa.Column[Any]:
     return _column("photo", sa.Text, sa.ForeignKey("photos.path", onupdate="CASCADE"), **options)
 
 
-def _label(**options: Any) -> sa.Column[Any]:
+def _label_column(**options: Any) -> sa.Column[Any]:
     return _column("label", sa.Text, sa.ForeignKey("labels.name", onupdate="CASCADE"), **options)
 
 
@@ -62,78 +100,93 @@ photos = sa.Table(
     "photos",
     metadata,
     _column("path", primary_key=True),
-    *(_column(name, sa.Integer) for name in ("width", "height", "orientation")),
+    _column("width", sa.Integer),
+    _column("height", sa.Integer),
+    _column("orientation", sa.Integer),
     _column("hash", nullable=True),
-    *(_column(name, sa.Integer, nullable=True) for name in ("byte_count", "modified")),
+    _column("byte_count", sa.Integer, nullable=True),
+    _column("modified", sa.Integer, nullable=True),
     _column("focal", sa.Float, nullable=True),
     _column("split"),
     _column("done", sa.Boolean),
-    _json("attributes"),
+    _encoded_column("attributes", _JSON),
 )
 labels = sa.Table(
     "labels",
     metadata,
     _column("name", primary_key=True),
     _column("colour"),
-    _json("synonyms"),
+    _encoded_column("synonyms", _JSON),
     _column("position", sa.Integer),
-    _json("attributes"),
+    _encoded_column("attributes", _JSON),
 )
-complete = sa.Table("complete", metadata, _photo(primary_key=True), _label(primary_key=True))
+complete = sa.Table(
+    "complete", metadata, _photo_column(primary_key=True), _label_column(primary_key=True)
+)
 shapes = sa.Table(
     "shapes",
     metadata,
     _column("id", primary_key=True),
-    _photo(),
-    _label(),
+    _photo_column(),
+    _label_column(),
     _column("position", sa.Integer),
-    _column("kind"),
+    _encoded_column("kind", _SHAPE_KIND),
     _column("maker"),
-    *(_column(name, sa.Boolean) for name in ("draft", "locked", "hidden")),
-    *map(_json, ("attributes", "parts", "original")),
+    _column("draft", sa.Boolean),
+    _column("locked", sa.Boolean),
+    _column("hidden", sa.Boolean),
+    _encoded_column("attributes", _JSON),
+    _encoded_column("parts", _PARTS),
+    _encoded_column("original", _GEOMETRY),
     sa.Index("shapes_by_photo", "photo", "label", "draft"),
 )
 planes = sa.Table(
     "planes",
     metadata,
-    _photo(primary_key=True),
-    *map(_json, ("corners", "span")),
-    *(_column(name, sa.Boolean) for name in ("is_table", "round", "for_pursuit")),
-    *(
-        _column(name, sa.Float, nullable=True)
-        for name in ("length", "width", "span_length", "plate_diameter")
-    ),
+    _photo_column(primary_key=True),
+    _encoded_column("corners", _JSON),
+    _encoded_column("span", _JSON),
+    _column("is_table", sa.Boolean),
+    _column("round", sa.Boolean),
+    _column("for_pursuit", sa.Boolean),
+    _column("length", sa.Float, nullable=True),
+    _column("width", sa.Float, nullable=True),
+    _column("span_length", sa.Float, nullable=True),
+    _column("plate_diameter", sa.Float, nullable=True),
 )
 sketches = sa.Table(
     "sketches",
     metadata,
-    _photo(primary_key=True),
-    *map(_column, ("kind", "label")),
-    _json("points"),
+    _photo_column(primary_key=True),
+    _encoded_column("kind", _SHAPE_KIND),
+    _column("label"),
+    _encoded_column("points", _JSON),
 )
 runs = sa.Table(
     "runs",
     metadata,
     _column("id", primary_key=True),
-    _photo(index=True),
-    *map(_column, ("created", "model")),
-    *map(_json, ("settings", "categories")),
+    _photo_column(index=True),
+    _column("created"),
+    _column("model"),
+    _encoded_column("settings", _JSON),
+    _encoded_column("categories", _JSON),
     _column("steps", sa.LargeBinary),
 )
 baselines = sa.Table(
     "baselines",
     metadata,
-    _photo(primary_key=True),
+    _photo_column(primary_key=True),
     _column("id", primary_key=True),
     _column("origin"),
     _column("exported", sa.Boolean),
-    _json("places"),
+    _encoded_column("places", _JSON),
     _column("created"),
     _column("done", sa.Boolean),
     _column("shapes"),
     _column("width", sa.Integer),
     _column("height", sa.Integer),
-    _json("copies"),
+    _encoded_column("copies", _JSON),
 )
 
 # The history. `HistoryStep` says what the columns of a step mean.
@@ -170,7 +223,7 @@ renames = sa.Table(
 # One random row, which tells this project's backups from those of an earlier one of its name.
 identity = sa.Table("identity", metadata, _column("id", primary_key=True))
 
-# Those that others refer to come first.
+# The table of each type of record. Those that others refer to come first.
 TABLES: dict[type, sa.Table] = {
     PhotoSource: sources,
     PhotoEntry: photos,
@@ -183,74 +236,43 @@ TABLES: dict[type, sa.Table] = {
     LabelBaseline: baselines,
 }
 KEY_COLUMNS = {
-    kind: [column.name for column in table.primary_key] for kind, table in TABLES.items()
+    record_type: [column.name for column in table.primary_key]
+    for record_type, table in TABLES.items()
 }
-_IS_JSON = {kind: {c.name: "json" in c.info for c in table.c} for kind, table in TABLES.items()}
+_COLUMNS = {record_type: table.c.keys() for record_type, table in TABLES.items()}
+_CODECS: dict[type, dict[str, _Codec]] = {
+    record_type: {column.name: column.info["codec"] for column in table.c if column.info}
+    for record_type, table in TABLES.items()
+}
 
 
-def record_key(record: StoredRecord) -> tuple[str, ...]:
+def record_key(record: StoredRecord) -> RecordKey:
+    """What tells a record from the others of its type."""
     return tuple(getattr(record, name) for name in KEY_COLUMNS[type(record)])
 
 
-def records_to_rows(kind: type, records: Sequence[StoredRecord]) -> list[tuple[Any, ...]]:
-    """In the order of the table's columns. A column at a time is much quicker."""
-    columns = []
-    for name, is_json in _IS_JSON[kind].items():
-        values = map(attrgetter(name), records)
-        write = _numbers_text if name in ("parts", "original") else _text
-        columns.append(map(write, values) if is_json else values)
-    return list(zip(*columns, strict=True))
-
-
 def record_to_columns(record: StoredRecord) -> dict[str, Any]:
-    return dict(
-        zip(_IS_JSON[type(record)], records_to_rows(type(record), [record])[0], strict=True)
-    )
+    """A record's stored values by the names of its table's columns, in their order."""
+    columns = {name: getattr(record, name) for name in _COLUMNS[type(record)]}
+    for name, codec in _CODECS[type(record)].items():
+        columns[name] = codec.encode(columns[name])
+    return columns
 
 
-def row_to_record(kind: type, row: tuple[Any, ...]) -> Any:
-    if kind is Shape:
-        return _shape_of(row)
-    return _label_of(row) if kind is Label else _decoded(kind, row)
+def row_to_record(record_type: type, row: TableRow) -> Any:
+    """The record that a row holds. Raises ValueError or TypeError if the row is damaged."""
+    # The window reads these again after each edit. An unchanged shape then comes back as the same
+    # object, with its geometry already worked out.
+    if record_type in (Shape, Label):
+        return _decode_row_cached(record_type, row)
+    return _decode_row(record_type, row)
 
 
-@lru_cache(20_000)
-def _label_of(row: TableRow) -> Any:
-    """The window reads every label again after each edit."""
-    return _decoded(Label, row)
+def _decode_row(record_type: type, row: TableRow) -> Any:
+    fields = dict(zip(_COLUMNS[record_type], row, strict=True))
+    for name, codec in _CODECS[record_type].items():
+        fields[name] = codec.decode(fields[name])
+    return record_type(**fields)
 
 
-@lru_cache(10_000)
-def _shape_of(row: tuple[Any, ...]) -> Any:
-    """An unchanged shape comes back as the same object, with its geometry already worked out."""
-    shape_id, photo, label, position, kind, maker, draft, locked, hidden, *texts = row
-    attributes = json.loads(texts[0]) if texts[0] != "{}" else {}
-    original = from_json(texts[2])
-    parts = tuple([tuple(map(tuple, part)) for part in from_json(texts[1])])
-    facts = attributes, maker, draft, locked, hidden, original, shape_id, photo, position
-    return Shape(label, ShapeKind(kind), parts, *facts)
-
-
-def _numbers_text(value: object) -> str:
-    """Five times as quick as the standard library."""
-    return to_json(value).decode()
-
-
-def _text(value: object) -> str:
-    return "{}" if value == {} else json.dumps(value)
-
-
-def _decoded(kind: type, row: tuple[Any, ...]) -> Any:
-    values = {
-        name: _tupled(json.loads(value)) if is_json else value
-        for (name, is_json), value in zip(_IS_JSON[kind].items(), row, strict=True)
-    }
-    if "kind" in values:
-        values["kind"] = ShapeKind(values["kind"])
-    return kind(**values)
-
-
-def _tupled(value: Any) -> Any:
-    if not isinstance(value, list):
-        return value
-    return tuple(map(_tupled, value) if value and isinstance(value[0], list) else value)
+_decode_row_cached = lru_cache(MAX_CACHED_RECORDS)(_decode_row)

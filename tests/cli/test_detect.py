@@ -30,21 +30,27 @@ def out(tmp_path):
     return tmp_path / "results/found.json"
 
 
-def read(path):
+def read_json(path):
     return json.loads(path.read_bytes())
 
 
-def names(path):
-    return [image["file_name"] for image in read(path)["images"]]
+def file_names(path):
+    return [image["file_name"] for image in read_json(path)["images"]]
 
 
+@pytest.mark.download
 def test_the_output_is_a_coco_file_with_the_documented_fields(epviewer, photos, out, qapp):
     options = "--recipe", "dissertation", "--method", "random", "--questions", 41
     code, _ = epviewer("detect", photos, "--out", out, *options, "--figures", photos / "figures")
     coco = pycocotools.coco.COCO(out)
     assert code == 0
-    assert [c["name"] for c in coco.cats.values()] == ["plate", "bottle", "glass", "utensil"]
-    assert names(out) == ["a.png", "süd/a.png"]
+    assert [category["name"] for category in coco.cats.values()] == [
+        "plate",
+        "bottle",
+        "glass",
+        "utensil",
+    ]
+    assert file_names(out) == ["a.png", "süd/a.png"]
     for image in coco.imgs.values():
         x, y, side = np.transpose(image["questions"])
         assert (len(side), image["steps"]) == (41, 21)
@@ -63,33 +69,32 @@ def test_the_output_is_a_coco_file_with_the_documented_fields(epviewer, photos, 
     assert sorted(path.name for path in out.parent.iterdir()) == [MANIFEST_NAME, "found.json"]
 
     epviewer("detect", photos, "--out", out, "--method", "prior", "--figures", photos / "figures")
-    assert names(out) == ["a.png", "süd/a.png"]  # its own figures are not taken for photos
+    assert file_names(out) == ["a.png", "süd/a.png"]  # its own figures are not taken for photos
 
 
+@pytest.mark.download
 def test_each_bad_input_gets_one_line_and_the_rest_are_done(epviewer, photos, out):
     (photos / "notes.jpg").write_text("not a photo")
     (photos / "cut.png").write_bytes((photos / "a.png").read_bytes()[:300])
     code, messages = epviewer("detect", photos, photos / "gone.jpg", "--out", out, "--questions", 2)
     assert code == 1
-    for name, why in {
-        "notes.jpg": "not an image",
-        "cut.png": "cut short",
-        "gone.jpg": "no such",
-    }.items():
+    reasons = {"notes.jpg": "not an image", "cut.png": "cut short", "gone.jpg": "no such"}
+    for name, why in reasons.items():
         (line,) = (message for message in messages if name in message)
         assert why in line
-    assert names(out) == ["a.png", "süd/a.png"]
+    assert file_names(out) == ["a.png", "süd/a.png"]
 
 
 @pytest.mark.parametrize(("recipe", "asked"), [("dissertation", [60]), ("default", range(2, 9))])
+@pytest.mark.download
 def test_a_photo_with_no_table_gets_a_note_and_a_result(epviewer, tmp_path, out, recipe, asked):
     sky = np.linspace([70, 130, 230], [200, 220, 250], 240)[:, None].repeat(320, 1)
     Image.fromarray(sky.astype(np.uint8)).save(tmp_path / "sky.png")
     code, messages = epviewer("detect", tmp_path / "sky.png", "--out", out, "--recipe", recipe)
     assert code == 0
     assert "sky.png: no table was found" in messages[0]
-    assert len(read(out)["images"][0]["questions"]) in asked
-    assert all(annotation["score"] < 0.4 for annotation in read(out)["annotations"])
+    assert len(read_json(out)["images"][0]["questions"]) in asked
+    assert all(annotation["score"] < 0.4 for annotation in read_json(out)["annotations"])
 
 
 def test_cuda_with_no_gpu_is_one_line(epviewer, photos, out, monkeypatch):
@@ -113,6 +118,7 @@ def test_wrong_usage_exits_with_2(epviewer, photos, out, options):
 
 
 @pytest.mark.parametrize("name", ["model.json", "heads.safetensors", "fields.safetensors"])
+@pytest.mark.download
 def test_a_damaged_model_is_named(epviewer, photos, out, tmp_path, name):
     folder = shutil.copytree(resolve_model_folder(None, Recipe.DISSERTATION), tmp_path / "model")
     (folder / name).write_bytes((folder / name).read_bytes()[:200])
@@ -121,16 +127,18 @@ def test_a_damaged_model_is_named(epviewer, photos, out, tmp_path, name):
     assert name in line
 
 
+@pytest.mark.download
 def test_a_model_brings_its_recipe_and_cannot_be_given_another(epviewer, photos, out):
     command = "detect", photos, "--out", out, "--method", "prior", "--model"
     assert epviewer(*command, resolve_model_folder(None, Recipe.DISSERTATION))[0] == 0
-    assert read(out)["info"]["recipe"] == "dissertation"
-    assert read(out)["info"]["rule"] == "entropy"
+    assert read_json(out)["info"]["recipe"] == "dissertation"
+    assert read_json(out)["info"]["rule"] == "entropy"
     code, (line,) = epviewer(*command, resolve_model_folder(None), "--recipe", "dissertation")
     assert code == 1
     assert "for the default recipe" in line
 
 
+@pytest.mark.download
 def test_nothing_is_lost_to_a_failed_run_or_a_mistaken_output(epviewer, photos, out):
     out.parent.mkdir()
     out.write_text("earlier")
@@ -142,16 +150,18 @@ def test_nothing_is_lost_to_a_failed_run_or_a_mistaken_output(epviewer, photos, 
     assert (photos / "a.png").read_bytes() == before
 
 
+@pytest.mark.download
 def test_photos_of_one_name_from_two_sources_are_kept_apart(epviewer, photos, out):
     sources = photos / "a.png", photos / "süd", photos / "a.png"
     epviewer("detect", *sources, "--out", out, "--method", "prior")
-    assert names(out) == ["a.png", "süd/a.png"]
+    assert file_names(out) == ["a.png", "süd/a.png"]
 
 
+@pytest.mark.download
 def test_an_interrupted_run_resumes_to_the_same_result(epviewer, photos, out, monkeypatch):
     command = "detect", photos, "--out", out, "--questions", 4
     epviewer(*command)
-    whole = out.read_bytes()
+    uninterrupted = out.read_bytes()
     decoded = []
     read_photo = detect.read_photo
 
@@ -163,7 +173,7 @@ def test_an_interrupted_run_resumes_to_the_same_result(epviewer, photos, out, mo
 
     monkeypatch.setattr(detect, "read_photo", interrupted_once)
     assert epviewer(*command)[0] == 130
-    assert out.read_bytes() == whole
+    assert out.read_bytes() == uninterrupted
     with out.with_name("found.json.partial").open("a") as journal:
         journal.write('["half a line')
 
@@ -172,12 +182,17 @@ def test_an_interrupted_run_resumes_to_the_same_result(epviewer, photos, out, mo
     assert "other settings" in line
     assert epviewer(*command, "--resume")[0] == 0
     assert decoded == ["photos", "süd", "süd"]
-    assert read(out)["annotations"] == json.loads(whole)["annotations"]
+    assert read_json(out)["annotations"] == json.loads(uninterrupted)["annotations"]
 
 
 def test_the_next_photo_is_decoded_while_one_is_worked_on(monkeypatch):
     decoded = queue.SimpleQueue()
-    monkeypatch.setattr(detect, "read_photo", lambda path: (decoded.put(path), path)[1])
+
+    def read_photo(path):
+        decoded.put(path)
+        return path
+
+    monkeypatch.setattr(detect, "read_photo", read_photo)
     photos = detect.prefetch_photos(["a", "b", "c"])
     assert next(photos).result() == "a"
     assert [decoded.get(timeout=60) for _ in range(2)] == ["a", "b"]
@@ -186,24 +201,37 @@ def test_the_next_photo_is_decoded_while_one_is_worked_on(monkeypatch):
 
 
 @pytest.mark.usefixtures("precision")
+@pytest.mark.download
 def test_the_shipped_models_find_tableware_in_real_photos(epviewer, shared, out):
-    truth = read(shared / "photos/val.json")
-    truth["images"] = truth["images"][:8]
-    kept = {image["id"] for image in truth["images"]}
-    truth["annotations"] = [a for a in truth["annotations"] if a["image_id"] in kept]
-    paths = [shared / "photos/val" / image["file_name"] for image in truth["images"]]
+    ground_truth = read_json(shared / "photos/val.json")
+    ground_truth["images"] = ground_truth["images"][:8]
+    image_ids = {image["id"] for image in ground_truth["images"]}
+    ground_truth["annotations"] = [
+        annotation
+        for annotation in ground_truth["annotations"]
+        if annotation["image_id"] in image_ids
+    ]
+    paths = [shared / "photos/val" / image["file_name"] for image in ground_truth["images"]]
     score = runpy.run_path(str(shared / "tools/score.py"))["score"]
     precision = {}
     command = ("detect", *paths, "--out", out)
     for method in ("ep", "prior"):
         assert epviewer(*command, "--method", method, "--recipe", "dissertation")[0] == 0
-        precision[method] = score(truth, read(out))["cell"]["mean"]
+        precision[method] = score(ground_truth, read_json(out))["cell"]["mean"]
     assert precision["ep"] > precision["prior"] + 0.2
 
     assert epviewer(*command, "--questions", 4)[0] == 0
-    assert score(truth, read(out))["box"]["mean"] > 0.65
-    sure = [a for a in read(out)["annotations"] if a["score"] > 0.8]
-    placed = [a for a in sure if a["on_table"]]
-    assert len(placed) > 0.6 * len(sure)
-    assert all(np.hypot(*a["place_cm"]) < 300 and 0 < a["spread_cm"] < 200 for a in placed)
-    assert all(a["sighted_in"] and max(a["sighted_in"] + a["missed_in"]) < 4 for a in sure)
+    assert score(ground_truth, read_json(out))["box"]["mean"] > 0.65
+    confident = [
+        annotation for annotation in read_json(out)["annotations"] if annotation["score"] > 0.8
+    ]
+    placed = [annotation for annotation in confident if annotation["on_table"]]
+    assert len(placed) > 0.6 * len(confident)
+    assert all(
+        np.hypot(*annotation["place_cm"]) < 300 and 0 < annotation["spread_cm"] < 200
+        for annotation in placed
+    )
+    assert all(
+        annotation["sighted_in"] and max(annotation["sighted_in"] + annotation["missed_in"]) < 4
+        for annotation in confident
+    )

@@ -26,7 +26,12 @@ def out(tmp_path):
 def loads(inspector, monkeypatch):
     """One entry for each time that the models were loaded."""
     loads = []
-    monkeypatch.setattr(detect, "load_detector", lambda *_: loads.append(1) or inspector.source)
+
+    def load_detector(*_):
+        loads.append(1)
+        return inspector.source
+
+    monkeypatch.setattr(detect, "load_detector", load_detector)
     return loads
 
 
@@ -38,18 +43,18 @@ def run(epviewer, loads, photos, out):
     return run
 
 
-def names(path):
+def file_names(path):
     return [image["file_name"] for image in json.loads(path.read_bytes())["images"]]
 
 
-def label(epviewer, project, folder, name):
+def import_label(epviewer, project, folder, name):
     (labels,) = write_labels("coco", folder, {name: [("plate", *BOX)]})
     assert epviewer("import", project, labels)[0] == 0
     return labels
 
 
 def test_neither_a_project_nor_its_labels_become_detections(epviewer, run, loads, photos):
-    labels = label(epviewer, photos, photos, "a.jpg")
+    labels = import_label(epviewer, photos, photos, "a.jpg")
     renamed = shutil.copy(photos / "labels.epv", photos / "renamed.json")
     for target, options in (
         (labels, []),
@@ -65,7 +70,7 @@ def test_neither_a_project_nor_its_labels_become_detections(epviewer, run, loads
 def test_figures_among_the_photos_are_drawn_again_and_not_taken_for_photos(run, photos, out):
     for _ in range(2):
         assert run("--figures", photos)[0] == 0
-        assert names(out) == ["a.jpg", "b.jpg"]
+        assert file_names(out) == ["a.jpg", "b.jpg"]
     assert not list(photos.parent.rglob(REPLACED_FOLDER))
 
 
@@ -74,7 +79,7 @@ def test_a_photo_named_like_a_figure_is_an_input(run, photos, out):
     code, (line,) = run("--figures", photos, "--force")
     assert (code, "a.jpg.png" in line) == (1, True)
     assert run("--figures", photos, "--figure-format", "json")[0] == 0
-    assert "a.jpg.png" in names(out)
+    assert "a.jpg.png" in file_names(out)
     assert (photos / "a.jpg.png").read_bytes() == before
 
 
@@ -94,8 +99,8 @@ def test_a_file_named_like_a_figure_needs_force_and_is_kept(run, loads, photos):
     code, (line,) = run(*options)
     assert (code, "--force" in line, loads) == (1, True, [])
     code, lines = run(*options, "--force")
-    (kept,) = (photos / REPLACED_FOLDER).glob("*/*")
-    assert (code, kept.read_text(), str(kept.parent) in lines[-1]) == (0, "mine", True)
+    (backup,) = (photos / REPLACED_FOLDER).glob("*/*")
+    assert (code, backup.read_text(), str(backup.parent) in lines[-1]) == (0, "mine", True)
 
 
 def test_two_outputs_cannot_share_a_name(run, tmp_path):

@@ -24,9 +24,9 @@ def test_every_argument_is_explained_and_every_example_parses(name, epviewer):
     examples = [line for line in lines if line.startswith("epviewer ")]
     assert examples
     for example in examples:
-        words = shlex.split(example)[1:]
-        assert name in ("open", words[0])
-        command.make_context(name, words if name == "open" else words[1:])
+        arguments = shlex.split(example)[1:]
+        assert name in ("open", arguments[0])
+        command.make_context(name, arguments if name == "open" else arguments[1:])
     assert epviewer("help", name, prints=examples[0].split("  ")[0]) == (0, [])
 
 
@@ -43,6 +43,7 @@ def test_a_mistyped_command_is_named_unless_a_folder_has_that_name(epviewer, tmp
     assert opened == [Path("exports")]
 
 
+@pytest.mark.slow
 def test_nothing_heavy_is_imported_before_a_command_runs():
     script = "import sys, epviewer.cli.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -23,8 +23,10 @@ def coco_file(folder, *annotations, name="a2.png", size=(640, 480), categories=(
     image = {"id": 0, "file_name": name, "width": size[0], "height": size[1]}
     content = {
         "images": [image],
-        "annotations": [{"image_id": 0, "category_id": 0} | one for one in annotations],
-        "categories": [{"id": n, "name": name} for n, name in enumerate(categories)],
+        "annotations": [
+            {"image_id": 0, "category_id": 0} | annotation for annotation in annotations
+        ],
+        "categories": [{"id": index, "name": name} for index, name in enumerate(categories)],
     }
     (folder / "in.json").write_text(json.dumps(content))
     return folder / "in.json"
@@ -33,11 +35,9 @@ def coco_file(folder, *annotations, name="a2.png", size=(640, 480), categories=(
 @pytest.fixture
 def exported(epviewer, tmp_path):
     def export(project):
-        assert (
-            epviewer("export", project, tmp_path / "out/o.json", "--format", "coco", "--force")[0]
-            == 0
-        )
-        return json.loads((tmp_path / "out/o.json").read_bytes())
+        out = tmp_path / "out/o.json"
+        assert epviewer("export", project, out, "--format", "coco", "--force")[0] == 0
+        return json.loads(out.read_bytes())
 
     return export
 
@@ -47,10 +47,8 @@ def test_a_triangle_is_exported_as_coco_wants_it(epviewer, folder, exported, tmp
     assert epviewer("import", folder, coco_file(folder, triangle))[0] == 0
     (annotation,) = exported(folder)["annotations"]
     assert [annotation[key] for key in ("id", "image_id", "category_id", "area")] == [1, 1, 1, 50]
-    assert (annotation["bbox"], annotation["segmentation"]) == (
-        [0, 0, 10, 10],
-        [[0, 0, 10, 0, 0, 10]],
-    )
+    assert annotation["bbox"] == [0, 0, 10, 10]
+    assert annotation["segmentation"] == [[0, 0, 10, 0, 0, 10]]
     coco = pycocotools.coco.COCO(tmp_path / "out/o.json")
     assert 40 < coco.annToMask(coco.anns[1]).sum() < 60
     assert read_coco(tmp_path / "out/o.json").photos[0].path.samefile(folder / "a2.png")
@@ -60,21 +58,21 @@ def test_everything_but_drafts_survives_export_and_import(epviewer, exported, tm
     first = shutil.copytree(RELEASED_PROJECTS, tmp_path / "p") / "format-1.epv"
     (image,) = exported(first)["images"]
     assert (image["unlabelled"], image["split"], image["metric"]) == (["Löffel"], "val", True)
-    flat = project_points(
+    rectified = project_points(
         np.linalg.inv(image["homography"]),
         np.array(stored_records(first, PlaneAnnotation)[0].corners),
     )
-    assert flat == pytest.approx(polygons.rectangle(1.2, 2 * flat[2, 1]))
+    assert rectified == pytest.approx(polygons.rectangle(1.2, 2 * rectified[2, 1]))
 
     second = tmp_path / "p/second.epv"
     assert epviewer("import", second, tmp_path / "out/o.json")[0] == 0
-    for kind in (PlaneAnnotation, CompleteLabel):
-        assert stored_records(second, kind) == stored_records(first, kind)
+    for record_type in (PlaneAnnotation, CompleteLabel):
+        assert stored_records(second, record_type) == stored_records(first, record_type)
     ours, theirs = (
         [
-            (s.label, s.kind, s.parts, s.attributes, s.maker)
-            for s in stored_records(path)
-            if not s.draft
+            (shape.label, shape.kind, shape.parts, shape.attributes, shape.maker)
+            for shape in stored_records(path)
+            if not shape.draft
         ]
         for path in (first, second)
     )
@@ -103,7 +101,7 @@ def test_spellings_and_synonyms_give_one_label(epviewer, folder):
     (label,) = stored_records(folder, Label)
     with Project.open(folder / "labels.epv") as project:
         project.apply(Edit("", (RecordChange(label, replace(label, synonyms=("dish",))),)))
-    boxes = [{"category_id": n, "bbox": [n, 0, 9, 9]} for n in range(3)]
+    boxes = [{"category_id": index, "bbox": [index, 0, 9, 9]} for index in range(3)]
     epviewer("import", folder, coco_file(folder, *boxes, categories=("Plate", " plate\n", "DISH")))
     assert [shape.label for shape in stored_records(folder)] == ["plate"] * 3
     assert len(stored_records(folder, Label)) == 1
@@ -114,8 +112,10 @@ def test_a_detector_s_results_are_drafts_and_no_training_labels(epviewer, folder
     epviewer("import", folder, source)
     assert [shape.draft for shape in stored_records(folder)] == [True]
     assert exported(folder)["images"] == []
-    example = to_ground_truth(read_coco(source).photos[0], priors.categories, priors.table_labels)
-    assert (len(example.boxes), example.is_complete[0]) == (0, False)
+    ground_truth = to_ground_truth(
+        read_coco(source).photos[0], priors.categories, priors.table_labels
+    )
+    assert (len(ground_truth.boxes), ground_truth.is_complete[0]) == (0, False)
 
 
 def test_labels_wait_for_a_photo_that_is_not_found(epviewer, folder, tmp_path, exported):
@@ -134,7 +134,7 @@ def test_labels_wait_for_a_photo_that_is_not_found(epviewer, folder, tmp_path, e
 
 @pytest.mark.parametrize("late", [False, True])
 @pytest.mark.parametrize("orientation", range(5, 9))
-def test_labels_made_on_the_unturned_photo_are_turned_with_it(
+def test_labels_made_before_exif_orientation_are_oriented_with_the_photo(
     epviewer, tmp_path, orientation, late
 ):
     image = Image.new("L", (60, 40))
@@ -181,24 +181,31 @@ def test_bad_entries_are_named_and_mistaken_arguments_lose_nothing(epviewer, fol
         "formats/coco_json/datumaro/annotations/instances_val.json",
     ],
 )
+@pytest.mark.slow
 def test_real_files_come_back_as_they_went_in(epviewer, shared, tmp_path, exported, name):
     def by_photo(coco):
         names = {category["id"]: category["name"] for category in coco["categories"]}
-        found = {image["id"]: (image["file_name"], []) for image in coco["images"]}
-        for a in coco["annotations"]:
-            ignored = bool(a.get("ignore"))  # which pycocotools honours only in a crowd
-            facts = names[a["category_id"]], ignored or bool(a.get("iscrowd")), ignored
-            x, y, width, height = a["bbox"]
+        photos = {image["id"]: (image["file_name"], []) for image in coco["images"]}
+        for annotation in coco["annotations"]:
+            ignored = bool(annotation.get("ignore"))  # which pycocotools honours only in a crowd
+            fields = (
+                names[annotation["category_id"]],
+                ignored or bool(annotation.get("iscrowd")),
+                ignored,
+            )
+            x, y, width, height = annotation["bbox"]
             right, bottom = round(x + width, 4), round(y + height, 4)
-            outlines = a.get("segmentation") or [[x, y, right, y, right, bottom, x, bottom]]
-            shape = np.round(a["bbox"], 3).tolist(), outlines, a["area"]
-            found[a["image_id"]][1].append((*facts, *shape))
-        return dict(found.values())
+            outlines = annotation.get("segmentation") or [
+                [x, y, right, y, right, bottom, x, bottom]
+            ]
+            shape = np.round(annotation["bbox"], 3).tolist(), outlines, annotation["area"]
+            photos[annotation["image_id"]][1].append((*fields, *shape))
+        return dict(photos.values())
 
     epviewer("import", tmp_path / "a.epv", shared / name)
     given = json.loads((shared / name).read_bytes(), parse_float=lambda text: round(float(text), 4))
     returned = json.loads(
-        json.dumps(exported(tmp_path / "a.epv")), parse_float=lambda t: round(float(t), 4)
+        json.dumps(exported(tmp_path / "a.epv")), parse_float=lambda text: round(float(text), 4)
     )
     assert by_photo(returned) == by_photo(given)
 
@@ -209,14 +216,13 @@ def test_absent_photos_of_one_name_from_two_files_are_kept_apart(epviewer, tmp_p
         coco_file(tmp_path, {"bbox": [left, 0, 9, 9]}).rename(tmp_path / f"{split}.json")
         epviewer("import", project, tmp_path / f"{split}.json")
     for colour, split in (("red", "val"), ("blue", "train")):
-        (images := tmp_path / f"far/{split}").mkdir(parents=True)
+        images = tmp_path / f"far/{split}"
+        images.mkdir(parents=True)
         Image.new("RGB", (640, 480), colour).save(images / "a2.png")
         epviewer("import", project, tmp_path / f"{split}.json", "--images", images)
-    found = {shape.photo: shape.box[0] for shape in stored_records(project)}
-    assert (found, len(stored_records(project))) == (
-        {"far/train/a2.png": 0, "far/val/a2.png": 1},
-        2,
-    )
+    left_edges = {shape.photo: shape.box[0] for shape in stored_records(project)}
+    assert left_edges == {"far/train/a2.png": 0, "far/val/a2.png": 1}
+    assert len(stored_records(project)) == 2
 
 
 def test_a_resized_photo_is_left_out_of_an_export_and_named(epviewer, folder):

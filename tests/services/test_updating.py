@@ -18,6 +18,7 @@ from epviewer.store.edits import Edit, RecordChange, additions_of, removals_of
 from epviewer.store.project import Project
 from tests.support.gui_driver import stored_records
 from tests.support.label_files import FORMATS, boxes_in, write_labels, write_photo
+from tests.support.projects import files_in
 
 SIZE = 200, 100
 PLATE = "plate", 10, 10, 50, 40
@@ -41,16 +42,16 @@ class Labeller:
     def boxes(self):
         return boxes_in(self.project).get("a.png", [])
 
-    def other_tool(self, form, folder, *rows, size=SIZE):
+    def other_tool(self, label_format, folder, *rows, size=SIZE):
         """Writes a file with nothing of ours in it."""
-        return write_labels(form, self.root / folder, {"a.png": rows}, size)
+        return write_labels(label_format, self.root / folder, {"a.png": rows}, size)
 
-    def export(self, form, name="out"):
-        out = self.root / (f"{name}.json" if form == "coco" else name)
-        assert self.run("export", self.project, out, "--format", form)[0] == 0
+    def export(self, label_format, name="out"):
+        out = self.root / (f"{name}.json" if label_format == "coco" else name)
+        assert self.run("export", self.project, out, "--format", label_format)[0] == 0
         return out
 
-    def bring(self, source, *options):
+    def import_from(self, source, *options):
         code, lines = self.run("import", self.project, source, *options)
         assert code == 0, lines
         return "\n".join(lines)
@@ -63,14 +64,12 @@ class Labeller:
         return next(shape for shape in stored_records(self.project) if shape.label == label)
 
     def draw(self, label, *box):
-        self.edit(
-            *additions_of([box_shape(label, np.array(box), id="drawn", photo="a.png", position=9)])
-        )
+        shape = box_shape(label, np.array(box), id="drawn", photo="a.png", position=9)
+        self.edit(RecordChange(None, shape))
 
     def move(self, label, right):
-        self.edit(
-            RecordChange(self.shape(label), self.shape(label).translated(np.array([right, 0])))
-        )
+        shape = self.shape(label)
+        self.edit(RecordChange(shape, shape.translated(np.array([right, 0]))))
 
 
 @pytest.fixture
@@ -78,21 +77,21 @@ def labeller(epviewer, tmp_path):
     return Labeller(epviewer, tmp_path)
 
 
-def correct_in_place(form, out):
+def correct_in_place(label_format, out):
     """Moves the first shape 4 px right, calls the second a plate, and deletes the third."""
-    if form == "yolo":
+    if label_format == "yolo":
         (file,) = out.glob("labels/**/*.txt")
         first, second, _ = (line.split() for line in file.read_text().splitlines())
         first[1] = f"{float(first[1]) + 4 / SIZE[0]:.6f}"
         second[0] = first[0]
         file.write_text(f"{' '.join(first)}\n{' '.join(second)}\n")
-    elif form == "coco":
+    elif label_format == "coco":
         content = json.loads(out.read_text())
         first, second, _ = content["annotations"]
         first["bbox"][0] += 4
         second["category_id"] = first["category_id"]
         out.write_text(json.dumps(content | {"annotations": [first, second]}))
-    elif form == "labelme":
+    elif label_format == "labelme":
         content = json.loads((out / "a.json").read_text())
         first, second, _ = content["shapes"]
         first["points"] = [[x + 4, y] for x, y in first["points"]]
@@ -122,56 +121,54 @@ def _correct_xml(root):
 
 
 @pytest.mark.parametrize("is_moved", [False, True])
-@pytest.mark.parametrize("form", FORMATS)
-def test_a_corrected_export_updates_its_shapes(labeller, form, is_moved):
+@pytest.mark.parametrize("label_format", FORMATS)
+def test_a_corrected_export_updates_its_shapes(labeller, label_format, is_moved):
     ids = [shape.id for shape in stored_records(labeller.project)]
-    out = labeller.export(form)
-    correct_in_place(form, out)
+    out = labeller.export(label_format)
+    correct_in_place(label_format, out)
     if is_moved:
         out = out.rename(out.with_stem("returned"))
-    assert "2 updated; 1 removed" in labeller.bring(out)
+    assert "2 updated; 1 removed" in labeller.import_from(out)
     assert boxes_in(labeller.project) == {"a.png": [MOVED, RELABELLED]}
     assert [shape.id for shape in stored_records(labeller.project)] == ids[:2]
-    assert labeller.bring(out).endswith("; 2 were there already")
+    assert labeller.import_from(out).endswith("; 2 were there already")
     assert labeller.run("undo", labeller.project)[0] == 0
     assert labeller.boxes == [PLATE, GLASS, FORK]
-    labeller.bring(out)
+    labeller.import_from(out)
     assert labeller.boxes == [MOVED, RELABELLED]
 
 
-@pytest.mark.parametrize("form", FORMATS)
-def test_a_tool_that_drops_all_of_ours_still_updates_round_after_round(labeller, form):
-    labeller.export(form)
+@pytest.mark.parametrize("label_format", FORMATS)
+def test_a_tool_that_drops_all_of_ours_still_updates_round_after_round(labeller, label_format):
+    labeller.export(label_format)
     labeller.other_tool(
-        form, "back", MOVED, RELABELLED, ("fork", 0, 80, 9, 99), ("glass", 2, 2, 6, 6)
+        label_format, "back", MOVED, RELABELLED, ("fork", 0, 80, 9, 99), ("glass", 2, 2, 6, 6)
     )
-    labeller.bring(labeller.root / "back")
+    labeller.import_from(labeller.root / "back")
     assert labeller.boxes == [MOVED, RELABELLED, ("fork", 0, 80, 9, 99), ("glass", 2, 2, 6, 6)]
-    labeller.other_tool(form, "back", MOVED, GLASS, ("fork", 0, 80, 9, 99))
-    labeller.bring(labeller.root / "back")
+    labeller.other_tool(label_format, "back", MOVED, GLASS, ("fork", 0, 80, 9, 99))
+    labeller.import_from(labeller.root / "back")
     assert labeller.boxes == [MOVED, GLASS, ("fork", 0, 80, 9, 99)]
 
 
-@pytest.mark.parametrize("form", ["coco", "yolo"])
-def test_a_shape_that_changed_on_both_sides_is_reported_and_both_versions_stay(labeller, form):
-    out = labeller.export(form)
+@pytest.mark.parametrize("label_format", ["coco", "yolo"])
+def test_a_shape_that_changed_on_both_sides_is_reported_and_both_versions_stay(
+    labeller, label_format
+):
+    out = labeller.export(label_format)
     labeller.move("plate", -5)
     labeller.move("fork", 5)
     labeller.edit(RecordChange(labeller.shape("glass"), None))
-    correct_in_place(form, out)
-    said = labeller.bring(out)
-    assert "3 changed on both sides" in said
-    assert all(f"a.png ({label})" in said for label in ("plate", "glass", "fork"))
+    correct_in_place(label_format, out)
+    messages = labeller.import_from(out)
+    assert "3 changed on both sides" in messages
+    assert all(f"a.png ({label})" in messages for label in ("plate", "glass", "fork"))
     ours = [("plate", 5, 10, 45, 40), ("fork", 125, 20, 185, 30)]
     for _ in range(2):
         assert labeller.boxes == [*ours, MOVED, RELABELLED]
-        assert [shape.draft for shape in stored_records(labeller.project)] == [
-            False,
-            False,
-            True,
-            True,
-        ]
-        labeller.bring(out)
+        drafts = [shape.draft for shape in stored_records(labeller.project)]
+        assert drafts == [False, False, True, True]
+        labeller.import_from(out)
 
 
 def test_what_changed_only_here_is_left_alone(labeller):
@@ -180,17 +177,17 @@ def test_what_changed_only_here_is_left_alone(labeller):
     labeller.edit(RecordChange(labeller.shape("fork"), None))
     labeller.draw("glass", 1, 1, 9, 9)
     before = stored_records(labeller.project)
-    assert "1 shape deleted here since" in labeller.bring(out)
+    assert "1 shape deleted here since" in labeller.import_from(out)
     assert stored_records(labeller.project) == before
 
 
-@pytest.mark.parametrize("form", ["cvat", "yolo"])
-def test_an_older_export_does_not_remove_what_was_drawn_after_it(labeller, form):
-    old = labeller.export(form, "old")
+@pytest.mark.parametrize("label_format", ["cvat", "yolo"])
+def test_an_older_export_does_not_remove_what_was_drawn_after_it(labeller, label_format):
+    old = labeller.export(label_format, "old")
     labeller.draw("glass", 1, 1, 9, 9)
-    labeller.export(form, "new")
-    correct_in_place(form, old)
-    labeller.bring(old.rename(labeller.root / "returned"))
+    labeller.export(label_format, "new")
+    correct_in_place(label_format, old)
+    labeller.import_from(old.rename(labeller.root / "returned"))
     assert labeller.boxes == [MOVED, RELABELLED, ("glass", 1, 1, 9, 9)]
 
 
@@ -204,7 +201,7 @@ def test_two_people_s_corrections_of_one_export_are_both_kept(labeller, keeps_ou
     for person, left in (("first", 14), ("second", 6), ("copy of the second", 6)):
         content["annotations"][0]["bbox"][0] = left
         (labeller.root / f"{person}.json").write_text(json.dumps(content))
-        labeller.bring(labeller.root / f"{person}.json")
+        labeller.import_from(labeller.root / f"{person}.json")
     assert labeller.boxes == [MOVED, GLASS, ("plate", 6, 10, 46, 40)]
     assert [shape.draft for shape in stored_records(labeller.project)] == [False, False, True]
 
@@ -214,7 +211,7 @@ def test_a_detector_s_guess_in_an_export_corrects_nothing(labeller):
     content = json.loads((out / "a.json").read_text())
     guess = {"label": "plate", "shape_type": "rectangle", "points": [[14, 10], [54, 40]]}
     (out / "a.json").write_text(json.dumps(content | {"shapes": [guess | {"score": 0.3}]}))
-    labeller.bring(out)
+    labeller.import_from(out)
     assert labeller.boxes == [PLATE, GLASS, FORK, MOVED]
     assert stored_records(labeller.project)[-1].draft
 
@@ -225,8 +222,8 @@ def test_an_export_that_has_no_baseline_gives_drafts_where_it_differs(labeller):
         project.apply(Edit("As in format 1", removals_of(project.records(LabelBaseline))))
     out.write_text(out.read_text().replace('"baseline"', '"unknown"'))
     correct_in_place("coco", out)
-    assert "kept: a.png (fork)" in labeller.bring(out)
-    labeller.bring(out)
+    assert "kept: a.png (fork)" in labeller.import_from(out)
+    labeller.import_from(out)
     assert labeller.boxes == [PLATE, GLASS, FORK, MOVED, RELABELLED]
     assert [shape.draft for shape in stored_records(labeller.project)] == [False] * 3 + [True] * 2
 
@@ -235,7 +232,7 @@ def test_labels_follow_a_renamed_photo_and_not_its_exported_copy(labeller):
     out = labeller.export("cvat")
     (labeller.project / "a.png").rename(labeller.project / "z.png")
     correct_in_place("cvat", out)
-    labeller.bring(out)
+    labeller.import_from(out)
     assert boxes_in(labeller.project) == {"z.png": [MOVED, RELABELLED]}
 
 
@@ -251,7 +248,7 @@ def test_an_export_s_photo_is_known_after_it_was_saved_anew_or_resized(labeller,
     assert labeller.boxes == [PLATE, GLASS, FORK]
     assert (code, "add --rescale" in lines[0]) == (1, True)
     write_photo(copy, SIZE)
-    labeller.bring(out)
+    labeller.import_from(out)
     assert boxes_in(labeller.project) == {"a.png": [MOVED, RELABELLED]}
 
 
@@ -266,7 +263,7 @@ def test_rounding_and_parted_outlines_are_no_change(labeller):
     (file,) = labeller.export("labelme-xml").glob("**/*.xml")
     text = re.sub(r"<epviewer>.*?</epviewer>", "", file.read_text())
     file.write_text(re.sub(r"(?<=>)\d+\.\d+", lambda number: f"{float(number[0]):.1f}", text))
-    labeller.bring(file)
+    labeller.import_from(file)
     assert stored_records(labeller.project) == before
 
 
@@ -274,35 +271,35 @@ def test_the_first_file_does_not_pass_for_a_later_export(labeller):
     labeller.draw("glass", 1, 1, 9, 9)
     labeller.export("coco")
     for folder in ("first", "a copy"):
-        labeller.bring(*labeller.other_tool("coco", folder, PLATE, GLASS, FORK))
+        labeller.import_from(*labeller.other_tool("coco", folder, PLATE, GLASS, FORK))
         assert len(labeller.boxes) == 4
 
 
 def test_somebody_else_s_labels_only_add(labeller):
     labeller.export("voc")
-    said = labeller.bring(*labeller.other_tool("voc", "theirs", MOVED))
-    assert "no later version of an export" in said
+    messages = labeller.import_from(*labeller.other_tool("voc", "theirs", MOVED))
+    assert "no later version of an export" in messages
     assert labeller.boxes == [PLATE, GLASS, FORK, MOVED]
 
 
 def test_a_file_that_was_imported_and_then_corrected_updates_too(labeller):
-    labeller.bring(*labeller.other_tool("coco", "first", MOVED, GLASS, ("fork", 1, 1, 9, 9)))
+    labeller.import_from(*labeller.other_tool("coco", "first", MOVED, GLASS, ("fork", 1, 1, 9, 9)))
     assert labeller.boxes == [MOVED, GLASS, ("fork", 1, 1, 9, 9)]
 
 
 def test_a_selection_of_the_classes_and_a_damaged_file_remove_nothing(labeller):
     out = labeller.export("yolo")
-    labeller.bring(*labeller.other_tool("coco", "plates", PLATE))
+    labeller.import_from(*labeller.other_tool("coco", "plates", PLATE))
     file = next(out.glob("labels/**/*.txt"))
     file.write_text(file.read_text().splitlines()[0] + "\n1 0.5 oops 0.1 0.1\n")
     assert labeller.run("import", labeller.project, out)[0] == 1
     assert labeller.boxes == [PLATE, GLASS, FORK]
 
 
-@pytest.mark.parametrize("form", FORMATS)
-def test_what_a_format_cannot_hold_comes_back_as_no_change(labeller, form):
-    rim = [(100 + 30 * np.cos(turn), 50 + 10 * np.sin(turn)) for turn in range(5)]
-    facts = [
+@pytest.mark.parametrize("label_format", FORMATS)
+def test_what_a_format_cannot_hold_comes_back_as_no_change(labeller, label_format):
+    rim = [(100 + 30 * np.cos(angle), 50 + 10 * np.sin(angle)) for angle in range(5)]
+    cases = [
         (ShapeKind.POLYGON, [(150.3, 60.7), (230.2, 70.1), (160.6, 95.5)], {"note": "cut"}),
         (ShapeKind.ELLIPSE, rim, {}),
         (ShapeKind.POLYLINE, [(1.5, 1.5), (30.5, 1.5)], {}),
@@ -311,12 +308,20 @@ def test_what_a_format_cannot_hold_comes_back_as_no_change(labeller, form):
         (ShapeKind.BOX, [(60.4, 70.6), (70.2, 80.9)], {"ignore": 1, "occluded": True}),
     ]
     shapes = [
-        Shape("plate", kind, (tuple(points),), attributes, id=str(n), photo="a.png", position=3 + n)
-        for n, (kind, points, attributes) in enumerate(facts)
+        Shape(
+            "plate",
+            kind,
+            (tuple(points),),
+            attributes,
+            id=str(index),
+            photo="a.png",
+            position=3 + index,
+        )
+        for index, (kind, points, attributes) in enumerate(cases)
     ]
     labeller.edit(*additions_of(shapes))
     before = stored_records(labeller.project)
-    labeller.bring(labeller.export(form))
+    labeller.import_from(labeller.export(label_format))
     assert stored_records(labeller.project) == before
 
 
@@ -327,7 +332,7 @@ def test_a_polygon_that_went_out_as_a_box_survives_being_relabelled(labeller):
         RecordChange(plate, replace(plate, kind=ShapeKind.POLYGON, parts=triangle, original={}))
     )
     labeller.export("voc")
-    labeller.bring(*labeller.other_tool("voc", "back", ("bowl", *PLATE[1:]), GLASS, FORK))
+    labeller.import_from(*labeller.other_tool("voc", "back", ("bowl", *PLATE[1:]), GLASS, FORK))
     assert labeller.shape("bowl").parts == triangle
     assert len(labeller.boxes) == 3
 
@@ -337,22 +342,24 @@ def test_a_label_that_was_renamed_since_the_export_is_no_conflict(labeller):
     plate = stored_records(labeller.project, Label)[0]
     labeller.edit(RecordChange(plate, replace(plate, name="dish", synonyms=("plate",))))
     correct_in_place("labelme", out)
-    labeller.bring(out)
+    labeller.import_from(out)
     assert labeller.boxes == [("dish", *MOVED[1:]), ("dish", *GLASS[1:])]
 
 
 def test_an_unfinished_photo_is_not_finished_by_a_trip_through_another_tool(labeller):
     (entry,) = stored_records(labeller.project, PhotoEntry)
-    marks = [RecordChange(mark, None) for mark in stored_records(labeller.project, CompleteLabel)]
-    labeller.edit(RecordChange(entry, replace(entry, done=False)), *marks)
+    removals = [
+        RecordChange(record, None) for record in stored_records(labeller.project, CompleteLabel)
+    ]
+    labeller.edit(RecordChange(entry, replace(entry, done=False)), *removals)
     labeller.export("cvat")
-    labeller.bring(*labeller.other_tool("cvat", "back", MOVED, GLASS, FORK))
+    labeller.import_from(*labeller.other_tool("cvat", "back", MOVED, GLASS, FORK))
     assert labeller.boxes == [MOVED, GLASS, FORK]
     assert not stored_records(labeller.project, PhotoEntry)[0].done
     assert stored_records(labeller.project, CompleteLabel) == []
 
 
-def test_a_turned_photo_s_copy_is_known_as_its_original(epviewer, tmp_path):
+def test_a_rotated_photo_s_copy_is_known_as_its_original(epviewer, tmp_path):
     exif = Image.Exif()
     exif[0x112] = 6
     project = write_photo(tmp_path / "photos/a.jpg", SIZE[::-1], exif=exif).parent
@@ -366,12 +373,12 @@ def test_a_turned_photo_s_copy_is_known_as_its_original(epviewer, tmp_path):
 @pytest.mark.parametrize("confirmed", [PLATE, MOVED, ("bowl", *PLATE[1:])])
 def test_a_confirmed_shape_takes_the_place_of_its_draft(epviewer, tmp_path, confirmed):
     project = write_photo(tmp_path / "photos/a.png", SIZE).parent
-    (found,) = write_labels("coco", tmp_path / "found", {"a.png": [PLATE, FORK]}, SIZE)
-    found.write_text(found.read_text().replace('"bbox"', '"score": 0.8, "bbox"'))
-    epviewer("import", project, found)
+    (detections,) = write_labels("coco", tmp_path / "found", {"a.png": [PLATE, FORK]}, SIZE)
+    detections.write_text(detections.read_text().replace('"bbox"', '"score": 0.8, "bbox"'))
+    epviewer("import", project, detections)
     (checked,) = write_labels("coco", tmp_path / "checked", {"a.png": [confirmed]}, SIZE)
     assert "1 draft confirmed" in epviewer("import", project, checked)[1][-1]
-    epviewer("import", project, found)
+    epviewer("import", project, detections)
     assert boxes_in(project) == {"a.png": [confirmed, FORK]}
     assert [shape.draft for shape in stored_records(project)] == [False, True]
 
@@ -379,12 +386,8 @@ def test_a_confirmed_shape_takes_the_place_of_its_draft(epviewer, tmp_path, conf
 def test_a_photo_that_either_side_holds_out_stays_held_out(labeller):
     for split, expected in (("train", "train"), ("val", "val"), ("train", "val")):
         labeller.other_tool("voc", f"{split}-set/{split}", PLATE)
-        labeller.bring(labeller.root / f"{split}-set")
+        labeller.import_from(labeller.root / f"{split}-set")
         assert stored_records(labeller.project, PhotoEntry)[0].split == expected
-
-
-def files_in(folder):
-    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
 def zipped(folder):
@@ -398,8 +401,8 @@ def test_a_dry_run_lists_the_changes_and_touches_no_file(labeller):
     correct_in_place("cvat", out)
     archive = zipped(out)
     before = files_in(labeller.root)
-    said = labeller.bring(archive, "--dry-run")
-    assert "a.png: updated glass to plate (1), plate (1); removed fork (1)" in said
+    messages = labeller.import_from(archive, "--dry-run")
+    assert "a.png: updated glass to plate (1), plate (1); removed fork (1)" in messages
     assert labeller.run("import", labeller.root / "new.epv", archive, "--dry-run")[0] == 0
     assert files_in(labeller.root) == before
 
@@ -412,9 +415,9 @@ def test_a_zip_s_photos_are_kept_only_if_the_project_lacks_them(labeller):
     content = write_photo(folder / "c.png", SIZE).read_bytes()
     archive = zipped(folder)
     for _ in range(2):
-        labeller.bring(archive)
-        kept = files_in(labeller.project / "labels-photos")
-        assert kept == {labeller.project / "labels-photos/job/c.png": content}
+        labeller.import_from(archive)
+        unpacked = files_in(labeller.project / "labels-photos")
+        assert unpacked == {labeller.project / "labels-photos/job/c.png": content}
         assert boxes_in(labeller.project) == {
             "a.png": [PLATE, GLASS, FORK],
             "more/b.png": [FORK],
@@ -435,7 +438,7 @@ def test_rescale_takes_the_labels_of_a_resized_photo_but_not_of_a_cropped_one(la
     (half,) = labeller.other_tool("voc", "half", ("cup", 1, 2, 3, 4), size=(100, 50))
     code, lines = labeller.run("import", labeller.project, half)
     assert (code, "add --rescale" in lines[0]) == (1, True)
-    labeller.bring(half, "--rescale")
+    labeller.import_from(half, "--rescale")
     assert labeller.boxes[3:] == [("cup", 2, 4, 6, 8)]
     (square,) = labeller.other_tool("voc", "square", ("mug", 1, 2, 3, 4), size=(100, 100))
     code, lines = labeller.run("import", labeller.project, square, "--rescale")
@@ -444,7 +447,7 @@ def test_rescale_takes_the_labels_of_a_resized_photo_but_not_of_a_cropped_one(la
 
 def test_rescale_takes_the_project_s_own_labels_along(labeller):
     write_photo(labeller.project / "a.png", (100, 50))
-    labeller.bring(labeller.root / "first", "--rescale")
+    labeller.import_from(labeller.root / "first", "--rescale")
     halves = [(label, *(side / 2 for side in box)) for label, *box in (PLATE, GLASS, FORK)]
     assert labeller.boxes == halves
     assert labeller.run("check", labeller.project)[0] == 0

@@ -18,8 +18,9 @@ from tests.support.gui_driver import stored_records
 from tests.support.label_files import BOX, FORMATS, SIZE, boxes_in, write_labels, write_photo
 
 PLATE = ("plate", *BOX)
-NAMING = [form for form in FORMATS if form != "yolo"]  # its files do not name their photos
-every_format = pytest.mark.parametrize("form", FORMATS)
+# YOLO's files do not name their photos.
+FORMATS_WITH_NAMES = [label_format for label_format in FORMATS if label_format != "yolo"]
+all_formats = pytest.mark.parametrize("label_format", FORMATS)
 
 
 def marked_photo(path, orientation):
@@ -40,12 +41,12 @@ def white_box(pixels):
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_view_export_and_detector_share_one_frame(epviewer, tmp_path, orientation):
     upright = marked_photo(tmp_path / "t.png", orientation)
-    turned = orientation > 4
+    is_rotated = orientation > 4
     (source,) = write_labels(
-        "coco", tmp_path, {"t.png": [("plate", *(BOX if turned else upright))]}
+        "coco", tmp_path, {"t.png": [("plate", *(BOX if is_rotated else upright))]}
     )
     code, lines = epviewer("import", tmp_path, source)
-    assert (code, "turned upright" in lines[0]) == (0, turned)
+    assert (code, "turned upright" in lines[0]) == (0, is_rotated)
     assert white_box(read_photo(tmp_path / "t.png").pixels) == upright
     assert tuple(stored_records(tmp_path)[0].box) == upright
     assert tuple(read_dataset(source, None, ignore_progress).photos[0].shapes[0].box) == upright
@@ -56,7 +57,7 @@ def test_view_export_and_detector_share_one_frame(epviewer, tmp_path, orientatio
     assert "1 was there already" in epviewer("import", tmp_path, tmp_path / "voc")[1][-1]
 
 
-@pytest.mark.parametrize("form", NAMING)
+@pytest.mark.parametrize("label_format", FORMATS_WITH_NAMES)
 @pytest.mark.parametrize(
     ("name", "actual"),
     [
@@ -69,18 +70,20 @@ def test_view_export_and_detector_share_one_frame(epviewer, tmp_path, orientatio
         ("su\u0308d.jpg", "labels/s\u00fcd.jpg"),
     ],
 )
-def test_a_photo_is_found_under_a_name_from_another_machine(epviewer, tmp_path, form, name, actual):
+def test_a_photo_is_found_under_a_name_from_another_machine(
+    epviewer, tmp_path, label_format, name, actual
+):
     write_photo(tmp_path / actual)
-    source = write_labels(form, tmp_path / "labels", {name: [PLATE]})[0]
+    source = write_labels(label_format, tmp_path / "labels", {name: [PLATE]})[0]
     assert epviewer("import", tmp_path, source)[0] == 0
     assert boxes_in(tmp_path) == {actual: [PLATE]}
 
 
-@every_format
-def test_photos_with_like_names_are_kept_apart(epviewer, tmp_path, form):
+@all_formats
+def test_photos_with_like_names_are_kept_apart(epviewer, tmp_path, label_format):
     names = ["a/1.jpg", "b/1.jpg", "a.jpg", "x.webp", "x.webp.jpg", "bee.jpg", "honeybee.jpg"]
-    photos = {name: [("plate", n, 0, 30, 30)] for n, name in enumerate([*names, "a.png"])}
-    given = {name: photos[name] for name in (names if form == "yolo" else photos)}
+    photos = {name: [("plate", index, 0, 30, 30)] for index, name in enumerate([*names, "a.png"])}
+    given = {name: photos[name] for name in (names if label_format == "yolo" else photos)}
     shades = {name: 20 * number for number, name in enumerate(photos)}
 
     def save(name):
@@ -88,14 +91,14 @@ def test_photos_with_like_names_are_kept_apart(epviewer, tmp_path, form):
 
     for name in given:
         save(name)
-    write_labels(form, tmp_path / "in", given)
+    write_labels(label_format, tmp_path / "in", given)
     assert epviewer("import", tmp_path / "in", tmp_path / "in")[0] == 0
     assert boxes_in(tmp_path / "in") == given
 
     save("a.png")
     epviewer("import", tmp_path / "in", *write_labels("coco", tmp_path / "in", photos))
-    out = tmp_path / ("out.json" if form == "coco" else "out")
-    assert epviewer("export", tmp_path / "in", out, "--format", form)[0] == 0
+    out = tmp_path / ("out.json" if label_format == "coco" else "out")
+    assert epviewer("export", tmp_path / "in", out, "--format", label_format)[0] == 0
     assert epviewer("import", tmp_path, out)[0] == 0
     back = {rows[0]: tmp_path / name for name, rows in boxes_in(tmp_path).items()}
     assert len(stored_records(tmp_path)) == len(back) == len(photos)
@@ -104,11 +107,11 @@ def test_photos_with_like_names_are_kept_apart(epviewer, tmp_path, form):
             assert np.mean(copy) == pytest.approx(shades[name], abs=2)
 
 
-@every_format
-def test_an_absent_photo_does_not_take_its_namesake(epviewer, tmp_path, form):
+@all_formats
+def test_an_absent_photo_does_not_take_another_of_its_name(epviewer, tmp_path, label_format):
     for name in ("b/1.jpg", "honeybee.jpg"):
         write_photo(tmp_path / name)
-    write_labels(form, tmp_path, {"a/1.jpg": [PLATE], "bee.jpg": [PLATE]})
+    write_labels(label_format, tmp_path, {"a/1.jpg": [PLATE], "bee.jpg": [PLATE]})
     code, lines = epviewer("import", tmp_path, tmp_path)
     assert (code, "2 photos not found" in lines[0]) == (0, True)
     epviewer("import", tmp_path, tmp_path)  # which looks for them again
@@ -124,56 +127,65 @@ def test_a_yolo_file_that_fits_two_photos_says_so(epviewer, tmp_path):
     assert boxes_in(tmp_path) == {"b.jpg": [PLATE]}
 
 
-@every_format
-def test_a_byte_order_mark_and_crlf_change_nothing(epviewer, tmp_path, form):
+@all_formats
+def test_a_byte_order_mark_and_crlf_change_nothing(epviewer, tmp_path, label_format):
     photos = {"食卓/süd 1.jpg": [("Löffel", *BOX), ("皿", 1, 2, 3, 4)]}
     write_photo(tmp_path / "食卓/süd 1.jpg")
-    write_labels(form, tmp_path, photos, encoding="utf-8-sig", newline="\r\n")
+    write_labels(label_format, tmp_path, photos, encoding="utf-8-sig", newline="\r\n")
     assert epviewer("import", tmp_path, tmp_path)[0] == 0
     assert boxes_in(tmp_path) == photos
 
 
-@every_format
+@all_formats
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
-def test_text_that_is_not_utf_8_is_refused(epviewer, tmp_path, form, encoding):
-    files = write_labels(form, tmp_path, {"a.jpg": [("Löffel", *BOX)]}, encoding=encoding)
+def test_text_that_is_not_utf_8_is_refused(epviewer, tmp_path, label_format, encoding):
+    files = write_labels(label_format, tmp_path, {"a.jpg": [("Löffel", *BOX)]}, encoding=encoding)
     code, (line,) = epviewer("import", tmp_path, files[0])
-    assert (code, "not UTF-8" in line, any(str(f) in line for f in files)) == (1, True, True)
+    assert (code, "not UTF-8" in line, any(str(file) in line for file in files)) == (1, True, True)
     assert not (tmp_path / "labels.epv").exists()
 
 
+@pytest.mark.slow
 def test_a_locale_without_utf_8_changes_nothing(tmp_path):
     photos = {"süd.jpg": [("皿", *BOX)]}
     write_photo(tmp_path / "食卓/süd.jpg")
     write_labels("voc", tmp_path / "食卓", photos)
-    plain = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    for words in (["import", "食卓", "食卓"], ["export", "食卓", "出", "--format", "yolo"]):
+    ascii_environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    for arguments in (["import", "食卓", "食卓"], ["export", "食卓", "出", "--format", "yolo"]):
         subprocess.run(
-            [sys.executable, "-m", "epviewer", *words], cwd=tmp_path, env=plain, check=True
+            [sys.executable, "-m", "epviewer", *arguments],
+            cwd=tmp_path,
+            env=ascii_environment,
+            check=True,
         )
     assert boxes_in(tmp_path / "食卓") == photos
     assert "皿" in (tmp_path / "出/data.yaml").read_text("utf-8")
     assert (tmp_path / "出/labels/süd.txt").exists()
 
 
-@every_format
-def test_spellings_give_one_label(epviewer, tmp_path, form):
-    rows = [(name, n, 0, 9, 9) for n, name in enumerate(["plate", "Plate", " plate ", "plate\n"])]
-    write_labels(form, tmp_path, {write_photo(tmp_path / "a.jpg").name: rows})
+@all_formats
+def test_spellings_give_one_label(epviewer, tmp_path, label_format):
+    rows = [
+        (name, index, 0, 9, 9)
+        for index, name in enumerate(["plate", "Plate", " plate ", "plate\n"])
+    ]
+    write_labels(label_format, tmp_path, {write_photo(tmp_path / "a.jpg").name: rows})
     assert epviewer("import", tmp_path, tmp_path)[0] == 0
     assert [label.name for label in stored_records(tmp_path, Label)] == ["plate"]
     assert len(stored_records(tmp_path)) == 4
 
 
-@every_format
-def test_a_box_may_be_drawn_from_any_corner_and_a_nan_costs_only_itself(epviewer, tmp_path, form):
+@all_formats
+def test_a_box_may_be_drawn_from_any_corner_and_a_nan_costs_only_itself(
+    epviewer, tmp_path, label_format
+):
     corners = BOX, (25, 18, 5, 10), (5, 18, 25, 10), (25, 10, 5, 18)
     rows = [("plate", *box) for box in corners] + [("glass", float("nan"), 1, 2, 3)]
-    file = write_labels(form, tmp_path, {write_photo(tmp_path / "a.jpg").name: rows})[0]
+    file = write_labels(label_format, tmp_path, {write_photo(tmp_path / "a.jpg").name: rows})[0]
     code, lines = epviewer("import", tmp_path, tmp_path)
     assert (code, str(file) in lines[0], "(glass)" in lines[0]) == (1, True, True)
     assert boxes_in(tmp_path) == {"a.jpg": [PLATE] * 4}
-    assert [mark.label for mark in stored_records(tmp_path, CompleteLabel)] == ["plate"]
+    assert [record.label for record in stored_records(tmp_path, CompleteLabel)] == ["plate"]
 
 
 def test_bad_polygons_are_named_and_never_block_an_export(epviewer, tmp_path):
@@ -195,9 +207,14 @@ def test_bad_polygons_are_named_and_never_block_an_export(epviewer, tmp_path):
     content["shapes"].pop(1)  # with it set aside, the photo is not done, and YOLO leaves it out
     (tmp_path / "in/a.json").write_text(json.dumps(content))
     assert epviewer("import", tmp_path, tmp_path / "in")[0] == 0
-    for form in FORMATS:
-        assert epviewer("export", tmp_path, tmp_path / form, "--format", form)[0] == 0
-    areas = [one["area"] for one in json.loads((tmp_path / "coco").read_bytes())["annotations"]]
+    for label_format in FORMATS:
+        assert (
+            epviewer("export", tmp_path, tmp_path / label_format, "--format", label_format)[0] == 0
+        )
+    areas = [
+        annotation["area"]
+        for annotation in json.loads((tmp_path / "coco").read_bytes())["annotations"]
+    ]
     assert areas == [50, 400, 200, 0, 50]
     rows = (tmp_path / "yolo/labels/a.txt").read_text().splitlines()
     numbers = [float(field) for row in rows for field in row.split()[1:]]
@@ -222,56 +239,57 @@ def test_labelme_xml_leaves_out_only_what_is_deleted(epviewer, tmp_path):
     for folder in ("Annotations", "Masks"):
         (tmp_path / folder / "f").mkdir(parents=True)
     write_photo(tmp_path / "Images/f/a.jpg")
-    (mask := Image.new("RGBA", SIZE)).paste("black", BOX)
+    mask = Image.new("RGBA", SIZE)
+    mask.paste("black", BOX)
     mask.save(tmp_path / "Masks/f/m.png")
     (tmp_path / "Annotations/f/a.xml").write_text(f"<annotation>{body}</annotation>")
     code, lines = epviewer("import", tmp_path, tmp_path)
     cup, handle, masked, maskless = stored_records(tmp_path)
     assert (code, cup.label, handle.attributes["part_of"]) == (0, "cup", cup.attributes["part_id"])
-    assert (masked.kind, tuple(masked.extent), maskless.kind) == (
-        ShapeKind.POLYGON,
-        BOX,
-        ShapeKind.BOX,
-    )
+    assert (masked.kind, tuple(masked.extent)) == (ShapeKind.POLYGON, BOX)
+    assert maskless.kind == ShapeKind.BOX
     assert stored_records(tmp_path, PhotoEntry)[0].attributes["flags"] == {"kitchen": True}
-    assert all(words in "".join(lines) for words in ("deleted", "lost.png", "(kitchen)"))
+    assert all(text in "".join(lines) for text in ("deleted", "lost.png", "(kitchen)"))
     epviewer("export", tmp_path, tmp_path / "voc", "--format", "voc")
     assert "<part>\n      <name>handle" in next((tmp_path / "voc").rglob("a.xml")).read_text()
 
 
-@pytest.mark.parametrize(("form", "count"), [("labelme", 3000), ("voc", 30), ("yolo", 30)])
-def test_one_truncated_file_costs_only_itself(epviewer, tmp_path, form, count):
+@pytest.mark.parametrize(("label_format", "count"), [("labelme", 3000), ("voc", 30), ("yolo", 30)])
+@pytest.mark.slow
+def test_one_truncated_file_costs_only_itself(epviewer, tmp_path, label_format, count):
     content = write_photo(tmp_path / "0.png").read_bytes()
     for number in range(count):
         (tmp_path / f"{number}.png").write_bytes(content)
-    files = write_labels(form, tmp_path, {f"{number}.png": [PLATE] for number in range(count)})
+    files = write_labels(
+        label_format, tmp_path, {f"{number}.png": [PLATE] for number in range(count)}
+    )
     files[17].write_bytes(files[17].read_bytes()[:9])
     code, lines = epviewer("import", tmp_path, tmp_path)
     assert (code, lines[0].startswith(f"epviewer: {files[17]}: "), len(lines)) == (1, True, 2)
     assert len(stored_records(tmp_path)) == count - 1
 
 
-@every_format
-def test_a_photo_with_no_objects_is_labelled_and_empty(epviewer, tmp_path, form):
+@all_formats
+def test_a_photo_with_no_objects_is_labelled_and_empty(epviewer, tmp_path, label_format):
     photos = {
         write_photo(tmp_path / "in/a.jpg").name: [PLATE],
         write_photo(tmp_path / "in/b.jpg").name: [],
     }
-    write_labels(form, tmp_path / "in", photos)
-    out = tmp_path / ("out.json" if form == "coco" else "out")
+    write_labels(label_format, tmp_path / "in", photos)
+    out = tmp_path / ("out.json" if label_format == "coco" else "out")
     epviewer("import", tmp_path / "in", tmp_path / "in")
-    epviewer("export", tmp_path / "in", out, "--format", form)
+    epviewer("export", tmp_path / "in", out, "--format", label_format)
     epviewer("import", tmp_path, out)
     for project in (tmp_path / "in", tmp_path):
         assert [entry.done for entry in stored_records(project, PhotoEntry)] == [True, True]
         assert (len(stored_records(project, CompleteLabel)), len(stored_records(project))) == (2, 1)
 
 
-@every_format
+@all_formats
 @pytest.mark.parametrize("way", ["put there", "put nearby", "imported again"])
-def test_labels_are_kept_until_their_photo_is_found(epviewer, tmp_path, form, way):
-    unknown = (0, 0) if form in ("voc", "labelme-xml") else SIZE
-    write_labels(form, tmp_path / "labels", {"a.png": [PLATE]}, unknown)
+def test_labels_are_kept_until_their_photo_is_found(epviewer, tmp_path, label_format, way):
+    unknown = (0, 0) if label_format in ("voc", "labelme-xml") else SIZE
+    write_labels(label_format, tmp_path / "labels", {"a.png": [PLATE]}, unknown)
     project = tmp_path / "a.epv"
     out = tmp_path / "o.json"
     assert epviewer("import", project, tmp_path / "labels")[0] == 0
@@ -282,7 +300,9 @@ def test_labels_are_kept_until_their_photo_is_found(epviewer, tmp_path, form, wa
     if way == "imported again":
         epviewer("import", project, tmp_path / "labels", "--images", file.parent)
     epviewer("export", project, out)  # which changes no project
-    (image,), (annotation,) = (json.loads(out.read_bytes())[k] for k in ("images", "annotations"))
+    (image,), (annotation,) = (
+        json.loads(out.read_bytes())[key] for key in ("images", "annotations")
+    )
     assert ((image["width"], image["height"]), annotation["bbox"]) == (SIZE, [5, 10, 20, 8])
     assert epviewer("import", project, tmp_path / "labels", "--images", file.parent)[0] == 0
     assert boxes_in(project) == {file.relative_to(tmp_path).as_posix(): [PLATE]}
@@ -294,14 +314,14 @@ def test_heic_is_exported_as_a_jpeg_that_other_tools_open(epviewer, tmp_path):
     epviewer("import", tmp_path, tmp_path)
     epviewer("export", tmp_path, tmp_path / "out", "--format", "yolo")
     with Image.open(tmp_path / "out/images/a.jpg") as copy:
-        assert (copy.format, copy.getpixel((9, 9))) == (
-            "JPEG",
-            pytest.approx((20, 120, 220), abs=5),
-        )
+        assert copy.format == "JPEG"
+        assert copy.getpixel((9, 9)) == pytest.approx((20, 120, 220), abs=5)
 
 
+@pytest.mark.slow
 def test_a_photo_of_100_megapixels_opens(epviewer, tmp_path):
-    (image := Image.new("L", (12_000, 8_400))).paste(255, (11_000, 8_000, 11_900, 8_300))
+    image = Image.new("L", (12_000, 8_400))
+    image.paste(255, (11_000, 8_000, 11_900, 8_300))
     image.save(tmp_path / "a.jpg")
     write_labels("yolo", tmp_path, {"a.jpg": [("plate", 11_000, 8_000, 11_900, 8_300)]}, image.size)
     assert epviewer("import", tmp_path, tmp_path)[0] == 0
@@ -323,7 +343,8 @@ def test_an_absent_photo_does_not_take_another_data_set_s(epviewer, tmp_path, or
 def test_one_split_does_not_take_another_s_photo(epviewer, tmp_path):
     write_photo(tmp_path / "train/0001.jpg")
     (file,) = write_labels("coco", tmp_path, {"0001.jpg": [PLATE]})
-    epviewer("import", tmp_path, file := file.rename(tmp_path / "val.json"))
+    file = file.rename(tmp_path / "val.json")
+    epviewer("import", tmp_path, file)
     assert list(boxes_in(tmp_path)) == ["val/0001.jpg"]
     assert not read_dataset(file, None, ignore_progress).photos[0].path.exists()
 

@@ -28,82 +28,84 @@ ADD_A_LABEL = Edit("Add", additions_of([Label("cup", position=9)]))
 
 
 @pytest.fixture
-def old(tmp_path):
+def old_project(tmp_path):
     """A project of format 1."""
-    projects = RELEASED_PROJECTS
-    return shutil.copytree(projects, tmp_path / "projects") / "format-1.epv"
+    return shutil.copytree(RELEASED_PROJECTS, tmp_path / "projects") / "format-1.epv"
 
 
-def ask(path, query):
+def run_sql(path, query):
     with closing(sqlite3.connect(path)) as connection, connection:
         return connection.execute(query).fetchall()
 
 
 def format_of(path):
-    return ask(path, "SELECT version_num FROM alembic_version")[0][0]
+    return run_sql(path, "SELECT version_num FROM alembic_version")[0][0]
 
 
-def test_an_old_project_is_upgraded_only_at_its_first_write_after_a_backup(old, epviewer):
-    before = files_in(old.parent)
-    assert epviewer("check", old)[0] == epviewer("history", old)[0] == 0
-    with Project.open(old) as project:
+def test_an_old_project_is_upgraded_only_at_its_first_write_after_a_backup(old_project, epviewer):
+    before = files_in(old_project.parent)
+    assert epviewer("check", old_project)[0] == epviewer("history", old_project)[0] == 0
+    with Project.open(old_project) as project:
         records = content(project)
-        assert files_in(old.parent) == before
+        assert files_in(old_project.parent) == before
         project.commit(ADD_A_LABEL)
-    assert epviewer("undo", old)[0] == 0
-    assert (format_of(old), content_at(old)) == (format_versions.FORMAT_VERSION, records)
-
-    for _ in range(backups.RETAINED_BACKUPS + 1):
-        back_up(old)
-    (kept,) = [backup for backup in list_backups(old) if not backup.is_routine]
-    assert (format_of(kept.file), content_at(kept.file)) == ("1", records)
-
-
-def test_the_upgrade_has_focal_lengths_read_again(old):
-    ask(old, "UPDATE photos SET focal = 5000")
-    ask(old, f"UPDATE photos SET modified = {(old.parent / 'table.png').stat().st_mtime_ns}")
-    shapes = stored_records(old)
-    with Project.open(old) as project:
-        scan_photos(project).write_to(project)
-    (entry,) = stored_records(old, PhotoEntry)
-    assert (entry.focal, entry.split, entry.done, stored_records(old)) == (
-        None,
-        "val",
-        True,
-        shapes,
+    assert epviewer("undo", old_project)[0] == 0
+    assert (format_of(old_project), content_at(old_project)) == (
+        format_versions.FORMAT_VERSION,
+        records,
     )
 
+    for _ in range(backups.RETAINED_BACKUPS + 1):
+        back_up(old_project)
+    (retained,) = [backup for backup in list_backups(old_project) if not backup.is_routine]
+    assert (format_of(retained.file), content_at(retained.file)) == ("1", records)
 
-def test_an_upgrade_that_fails_half_way_changes_nothing(old, monkeypatch):
+
+def test_the_upgrade_has_focal_lengths_read_again(old_project):
+    run_sql(old_project, "UPDATE photos SET focal = 5000")
+    run_sql(
+        old_project,
+        f"UPDATE photos SET modified = {(old_project.parent / 'table.png').stat().st_mtime_ns}",
+    )
+    shapes = stored_records(old_project)
+    with Project.open(old_project) as project:
+        scan_photos(project).write_to(project)
+    (entry,) = stored_records(old_project, PhotoEntry)
+    assert (entry.focal, entry.split, entry.done) == (None, "val", True)
+    assert stored_records(old_project) == shapes
+
+
+def test_an_upgrade_that_fails_half_way_changes_nothing(old_project, monkeypatch):
     migrate = format_versions._migrate
 
     def migrate_and_fail(*arguments):
         migrate(*arguments)
         raise sqlite3.OperationalError("the power is off")
 
-    before = old.read_bytes()
-    with Project.open(old) as project:
+    before = old_project.read_bytes()
+    with Project.open(old_project) as project:
         with monkeypatch.context() as patch:
             patch.setattr(format_versions, "_migrate", migrate_and_fail)
             with pytest.raises(UserError, match="power"):
                 project.commit(ADD_A_LABEL)
-        assert old.read_bytes() == before
+        assert old_project.read_bytes() == before
         project.commit(ADD_A_LABEL)
-    assert len(stored_records(old, Label)) == 3
+    assert len(stored_records(old_project, Label)) == 3
 
 
-def test_programs_that_upgrade_at_once_all_write(old):
+def test_programs_that_upgrade_at_once_all_write(old_project):
     def add_label(number):
         with projects[number] as project:
             project.commit(Edit("Add", additions_of([Label(f"label {number}")])))
 
-    projects = [Project.open(old) for _ in range(4)]
+    projects = [Project.open(old_project) for _ in range(4)]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(add_label, range(4)))
-    assert len(stored_records(old, Label)) == 6
-    assert sum(not backup.is_routine for backup in list_backups(old)) == 1
+    assert len(stored_records(old_project, Label)) == 6
+    assert sum(not backup.is_routine for backup in list_backups(old_project)) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="it tests POSIX's locks")
 def test_opening_a_project_again_keeps_the_process_s_lock(folder):
     take_lock = "import sqlite3, sys; sqlite3.connect(sys.argv[1], 0).execute('BEGIN IMMEDIATE')"
@@ -146,8 +148,8 @@ def test_the_newest_backups_are_kept_and_the_last_of_some_days(folder):
     noon = datetime.now().replace(hour=12).astimezone(UTC)
     for days in range(1, 9):
         for minutes in (1, 2):
-            made = noon - timedelta(days=days, minutes=minutes)
-            name = f"{made:%Y%m%d-%H%M%S-%f}-{first.series}.backup"
+            created = noon - timedelta(days=days, minutes=minutes)
+            name = f"{created:%Y%m%d-%H%M%S-%f}-{first.series}.backup"
             shutil.copy(first.file, backup_folder(path) / name)
     for _ in range(4):
         back_up(path)
@@ -171,7 +173,7 @@ def test_neither_a_damaged_file_nor_a_new_project_displaces_good_backups(folder)
     assert set(good) < set(list_backups(path))
 
 
-def test_a_backup_that_fails_is_said_and_costs_no_edit(user, folder):
+def test_a_backup_that_fails_is_reported_and_costs_no_edit(user, folder):
     backup_folder(folder / "labels.epv").write_text("in the way")
     user.box(10, 10, 90, 90)
     wait_until(lambda: "cannot back it up" in user.banner)

@@ -60,12 +60,8 @@ def test_a_project_of_each_format_opens_whole(name, tmp_path, epviewer, new_user
         [7, 8, 7, 8],
     ]
     assert (len(shapes[0].parts), shapes[0].attributes) == (2, {"ignore": 1, "note": "chipped"})
-    assert (shapes[1].maker, shapes[1].draft, shapes[2].locked, shapes[3].hidden) == (
-        "model:x",
-        True,
-        True,
-        True,
-    )
+    assert (shapes[1].maker, shapes[1].draft) == ("model:x", True)
+    assert (shapes[2].locked, shapes[3].hidden) == (True, True)
     corners = (10, 10), (50, 10), (70, 40), (0, 40)
     assert stored_records(path, PlaneAnnotation) == [
         PlaneAnnotation("table.png", corners, length=1.2, span=((5, 30), (40, 30)), span_length=0.7)
@@ -91,9 +87,9 @@ def test_a_project_of_each_format_opens_whole(name, tmp_path, epviewer, new_user
 
 def test_a_run_of_the_default_recipe_from_version_0_2_opens_whole():
     steps = decode_steps((RELEASED_PROJECTS / "default-run-0.2.0.npz").read_bytes())
-    found = steps[-1].detections
+    detections = steps[-1].detections
     scene = steps[-1].belief.scenes[0]
-    questions, support = found.evidence(4)
+    questions, support = detections.evidence(4)
     assert (questions.tolist(), support.tolist()) == ([0], [pytest.approx(0.97581257)])
     assert scene.solids[0] == pytest.approx(
         [0.0227, 0.3294, 0.0865, 0.0153, 2.8044, 0.0102], abs=1e-4
@@ -110,6 +106,7 @@ def test_an_edit_is_all_or_nothing(tmp_path):
         assert not any(content(project).values())
 
 
+@pytest.mark.slow
 def test_any_run_of_edits_is_undone_and_redone_exactly(tmp_path, rng):
     edit_history = EditHistory(tmp_path / "a.epv", (PHOTO, Label("a"), Label("b")))
     states = [content(edit_history.project)]
@@ -117,17 +114,17 @@ def test_any_run_of_edits_is_undone_and_redone_exactly(tmp_path, rng):
         labels = states[-1][Label]
         shapes = states[-1][Shape]
         label, other = rng.permutation(labels)
-        some = [shape for shape in shapes if rng.random() < 0.3]
+        some_shapes = [shape for shape in shapes if rng.random() < 0.3]
         new = Shape(
             label.name, ShapeKind.POINT, (((rng.random(), 1),),), id=str(number), photo="a.png"
         )
         choices = [
             additions_of([new]),
             additions_of([new]),
-            removals_of(some),
+            removals_of(some_shapes),
             [
                 RecordChange(shape, replace(shape.translated(rng.random(2)), label=other.name))
-                for shape in some
+                for shape in some_shapes
             ],
             [RecordChange(label, replace(label, name=str(number)))],
         ]

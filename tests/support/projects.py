@@ -8,7 +8,10 @@ from epviewer.store.project import Project
 
 
 def content(project):
-    return {kind: sorted(project.records(kind), key=schema.record_key) for kind in schema.TABLES}
+    return {
+        record_type: sorted(project.records(record_type), key=schema.record_key)
+        for record_type in schema.TABLES
+    }
 
 
 def content_at(path):
@@ -25,9 +28,8 @@ def begin(folder):
     """Opens a new project whose first step adds two labels and the entries of two photos."""
     project = Project.open(folder / "labels.epv", create=True)
     entries = [read_photo_entry(folder / name, name) for name in ("a2.png", "a10.png")]
-    project.commit(
-        Edit("Import", additions_of([Label("plate"), Label("glass", position=1), *entries]))
-    )
+    labels = [Label("plate"), Label("glass", position=1)]
+    project.commit(Edit("Import", additions_of(labels + entries)))
     return project
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from epviewer.pursuit.settings import RECIPE_PRIORS, DeviceChoice, PriorKind, Recipe
+from epviewer.pursuit.settings import DeviceChoice, PriorKind, Recipe
 
 ProjectArgument = Annotated[
     Path, typer.Argument(metavar="PROJECT", help="An .epv file, or a folder with labels.epv.")
@@ -56,7 +56,10 @@ ForceOption = Annotated[
 
 
 def check_prior(prior: PriorKind | None, recipe: Recipe, model: Path | None) -> None:
-    """A model folder brings its own recipe, so there the pursuit finds the fault."""
-    if prior and not model and prior not in RECIPE_PRIORS[recipe]:
-        words = f"the {recipe} recipe takes {' or '.join(RECIPE_PRIORS[recipe])}"
-        raise typer.BadParameter(words, param_hint="--prior")
+    """Refuse a prior that the recipe does not take.
+
+    A model folder brings its own recipe, so with one it is the pursuit that refuses.
+    """
+    if prior and not model and prior not in recipe.spec.priors:
+        message = f"the {recipe} recipe takes {' or '.join(recipe.spec.priors)}"
+        raise typer.BadParameter(message, param_hint="--prior")

@@ -16,12 +16,12 @@ from epviewer.cli.arguments.common import (
     check_prior,
 )
 from epviewer.cli.console import progress_bar
+from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
 from epviewer.pursuit.settings import (
     DeviceChoice,
     PursuitMethod,
     PursuitSettings,
     QuestionRule,
-    Recipe,
 )
 
 
@@ -44,7 +44,7 @@ def detect(
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="FOUND.json", help="The COCO file to write.")],
-    recipe: RecipeOption = Recipe.DEFAULT,
+    recipe: RecipeOption = DEFAULT_RECIPE,
     method: Annotated[
         PursuitMethod,
         typer.Option(
@@ -105,10 +105,14 @@ def detect(
     from epviewer.cli.detect import run_detect
     from epviewer.cli.detect_files import DetectOutputs, FigureOutputs
 
-    drawn = FigureOutputs(figures, tuple(figure_format or [FigureFormat.PNG])) if figures else None
-    destination = DetectOutputs(out=out, figures=drawn, resume=resume, force=force)
-    settings = PursuitSettings(method, questions, seed, rule, prior)
+    figure_outputs = None
+    if figures:
+        figure_outputs = FigureOutputs(figures, tuple(figure_format or [FigureFormat.PNG]))
+    outputs = DetectOutputs(out=out, figures=figure_outputs, resume=resume, force=force)
+    settings = PursuitSettings(
+        method=method, questions=questions, seed=seed, rule=rule, prior=prior
+    )
     check_prior(prior, recipe, model)
-    with progress_bar() as report:
-        complete = run_detect(sources, destination, settings, recipe, model, device, report)
-    raise typer.Exit(0 if complete else 1)
+    with progress_bar() as on_progress:
+        succeeded = run_detect(sources, outputs, settings, recipe, model, device, on_progress)
+    raise typer.Exit(0 if succeeded else 1)

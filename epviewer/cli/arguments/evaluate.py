@@ -17,7 +17,8 @@ from epviewer.cli.arguments.common import (
     check_prior,
 )
 from epviewer.cli.console import progress_bar
-from epviewer.pursuit.settings import DeviceChoice, Recipe
+from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
+from epviewer.pursuit.settings import DeviceChoice
 
 
 def evaluate(
@@ -35,7 +36,7 @@ def evaluate(
             "Default: the held-out photos if there are any, or else all.",
         ),
     ] = None,
-    recipe: RecipeOption = Recipe.DEFAULT,
+    recipe: RecipeOption = DEFAULT_RECIPE,
     model: ModelOption = None,
     questions: Annotated[
         int | None,
@@ -78,6 +79,6 @@ def evaluate(
         split=split,
         force=force,
     )
-    with progress_bar() as report:
-        complete = command.run_evaluate(request, report)
-    raise typer.Exit(0 if complete else 1)
+    with progress_bar() as on_progress:
+        succeeded = command.run_evaluate(request, on_progress)
+    raise typer.Exit(0 if succeeded else 1)

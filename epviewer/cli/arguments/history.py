@@ -74,5 +74,5 @@ def restore(
     """
     from epviewer.cli.history import run_restore
 
-    with progress_bar() as report:
-        run_restore(project, out, report)
+    with progress_bar() as on_progress:
+        run_restore(project, out, on_progress)

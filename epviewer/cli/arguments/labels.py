@@ -9,6 +9,14 @@ from epviewer.cli.arguments.common import ForceOption, ImagesOption, ProjectArgu
 from epviewer.cli.console import progress_bar
 from epviewer.formats.common.label_formats import LabelFormat
 from epviewer.services.requests import ExportRequest, ImportRequest
+from epviewer.util.text import format_list
+
+# The limits of a length in metres, or of a focal length in pixels.
+MIN_SIZE = 1e-6
+MAX_SIZE = 1e7
+
+_WRITABLE_FORMATS = [label_format for label_format in LabelFormat if label_format.is_writable]
+_FILE_FORMATS = [label_format for label_format in _WRITABLE_FORMATS if not label_format.is_folder]
 
 
 def import_labels(
@@ -48,21 +56,24 @@ def import_labels(
     request = ImportRequest(
         project, source, images=images, format=form, ids_file=ids, rescale=rescale
     )
-    with progress_bar() as report:
-        complete = run_import(request, dry_run, report)
-    raise typer.Exit(0 if complete else 1)
+    with progress_bar() as on_progress:
+        succeeded = run_import(request, dry_run, on_progress)
+    raise typer.Exit(0 if succeeded else 1)
 
 
 def export(
     project: ProjectArgument,
     out: Annotated[
-        Path, typer.Argument(metavar="OUT", help="A file for coco and csv; else a folder.")
+        Path,
+        typer.Argument(
+            metavar="OUT", help=f"A file for {format_list(_FILE_FORMATS)}; else a folder."
+        ),
     ],
     form: Annotated[
         LabelFormat | None,
         typer.Option(
             "--format",
-            metavar=f"<{'|'.join(form for form in LabelFormat if form.is_writable)}>",
+            metavar=f"<{'|'.join(_WRITABLE_FORMATS)}>",
             help="csv has only the homographies. Default: coco, or csv if OUT ends in .csv.",
         ),
     ] = None,
@@ -85,15 +96,14 @@ def export(
     """
     from epviewer.cli.projects import run_export
 
-    form = form or (
-        LabelFormat.CSV if out.suffix.lower() == LabelFormat.CSV.suffix else LabelFormat.COCO
-    )
+    if form is None:
+        form = LabelFormat.CSV if out.suffix.lower() == LabelFormat.CSV.suffix else LabelFormat.COCO
     if not form.is_writable:
         raise typer.BadParameter(f"{form.display_name} can only be imported", param_hint="--format")
     request = ExportRequest(out, form, force=force, with_photos=photos, done_only=done)
-    with progress_bar() as report:
-        complete = run_export(project, request, report)
-    raise typer.Exit(0 if complete else 1)
+    with progress_bar() as on_progress:
+        succeeded = run_export(project, request, on_progress)
+    raise typer.Exit(0 if succeeded else 1)
 
 
 def check(project: ProjectArgument) -> None:
@@ -105,19 +115,19 @@ def check(project: ProjectArgument) -> None:
     """
     from epviewer.cli.projects import run_check
 
-    with progress_bar() as report:
-        sound = run_check(project, report)
-    raise typer.Exit(0 if sound else 1)
+    with progress_bar() as on_progress:
+        succeeded = run_check(project, on_progress)
+    raise typer.Exit(0 if succeeded else 1)
 
 
-def _positive(value: float | None) -> float | None:
-    if value is not None and not 1e-6 < value < 1e7:
+def _check_positive(value: float | None) -> float | None:
+    if value is not None and not MIN_SIZE < value < MAX_SIZE:
         raise typer.BadParameter("it must be a positive number")
     return value
 
 
-def _size(metavar: str, words: str) -> Any:
-    return typer.Option(metavar=metavar, help=words, callback=_positive)
+def _size_option(metavar: str, help_text: str) -> Any:
+    return typer.Option(metavar=metavar, help=help_text, callback=_check_positive)
 
 
 def calibrate(
@@ -130,10 +140,11 @@ def calibrate(
             metavar='"X,Y X,Y X,Y X,Y"', help="The corners in pixels, in order, either way round."
         ),
     ],
-    length: Annotated[float | None, _size("M", "Metres from corner 1 to 2.")] = None,
-    width: Annotated[float | None, _size("M", "Metres from corner 1 to 4.")] = None,
+    length: Annotated[float | None, _size_option("M", "Metres from corner 1 to 2.")] = None,
+    width: Annotated[float | None, _size_option("M", "Metres from corner 1 to 4.")] = None,
     focal: Annotated[
-        float | None, _size("PX", "The focal length in pixels. Default: from EXIF and the corners.")
+        float | None,
+        _size_option("PX", "The focal length in pixels. Default: from EXIF and the corners."),
     ] = None,
     principal: Annotated[
         str | None,
@@ -152,6 +163,8 @@ def calibrate(
     """
     from epviewer.cli.calibrate import parse_points_option, print_calibration
 
-    centre = None if principal is None else parse_points_option(principal, 1, "--principal")[0]
-    marked = parse_points_option(corners, 4, "--corners")
-    print_calibration(photo, marked, length, width, focal, centre, as_json)
+    principal_point = (
+        None if principal is None else parse_points_option(principal, 1, "--principal")[0]
+    )
+    corner_points = parse_points_option(corners, 4, "--corners")
+    print_calibration(photo, corner_points, length, width, focal, principal_point, as_json)

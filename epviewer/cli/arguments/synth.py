@@ -1,6 +1,5 @@
 """The arguments of `epviewer synth`."""
 
-import math
 import re
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +10,7 @@ from epviewer.cli.arguments.common import ForceOption, SeedOption
 from epviewer.cli.console import print_message, progress_bar
 from epviewer.util.text import format_count
 
-MIN_SIDE = 32
+MIN_SIDE = 32  # pixels
 MAX_PIXELS = 25_000_000
 MAX_ASPECT_RATIO = 3
 MAX_LIGHT_PATHS = 2**31  # in a picture: Mitsuba numbers them in 32 bits
@@ -44,32 +43,37 @@ def synth(
       epviewer synth scenes/ --count 20
       epviewer synth banquets/ --count 5 --long --size 4000x3000
     """
-    width, height = _sides(size)
+    width, height = _parse_size(size)
     if width * height * samples > MAX_LIGHT_PATHS:
         raise typer.BadParameter("too many for this size", param_hint="--samples")
     from epviewer.geometry.frame import Frame
     from epviewer.outputs.guard import OutputGuard
     from epviewer.services.synth import SYNTH_OUTPUT_KIND, RenderSettings, render_folder
 
-    shoot = RenderSettings(Frame(width, height), samples, long)
+    render_settings = RenderSettings(
+        Frame(width, height), samples_per_pixel=samples, long_tables=long
+    )
     guard = OutputGuard(SYNTH_OUTPUT_KIND, force)
-    with progress_bar() as report:
-        shapes = render_folder(out, count, seed, shoot, report, guard)
+    with progress_bar() as on_progress:
+        shape_count = render_folder(out, count, seed, render_settings, on_progress, guard)
     for note in guard.notes:
         print_message(note)
     print_message(
-        f"wrote {format_count(shapes, 'shape')} on {format_count(count, 'picture')} to {out}"
+        f"wrote {format_count(shape_count, 'shape')} on {format_count(count, 'picture')} to {out}"
     )
 
 
-def _sides(size: str) -> list[int]:
-    if not (given := re.fullmatch(r"([0-9]{1,6})[xX]([0-9]{1,6})", size)):
+def _parse_size(size: str) -> tuple[int, int]:
+    """The width and the height in "1024x768"."""
+    match = re.fullmatch(r"([0-9]{1,6})[xX]([0-9]{1,6})", size)
+    if not match:
         raise typer.BadParameter("give a width and a height, as in 1024x768", param_hint="--size")
-    sides = [int(side) for side in given.groups()]
-    if min(sides) < max(MIN_SIDE, max(sides) / MAX_ASPECT_RATIO) or math.prod(sides) > MAX_PIXELS:
+    width, height = int(match[1]), int(match[2])
+    min_short_side = max(MIN_SIDE, max(width, height) / MAX_ASPECT_RATIO)
+    if min(width, height) < min_short_side or width * height > MAX_PIXELS:
         raise typer.BadParameter(
             f"from {MIN_SIDE} pixels a side to {MAX_PIXELS // 10**6} megapixels, "
             f"and no longer than {MAX_ASPECT_RATIO} to 1",
             param_hint="--size",
         )
-    return sides
+    return width, height

@@ -14,15 +14,15 @@ from epviewer.cli.arguments.common import (
     SeedOption,
 )
 from epviewer.cli.console import progress_bar
-from epviewer.pursuit.settings import DeviceChoice, Recipe
-from epviewer.training.stage import TrainingStage
+from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE, PATCH_HEADS_RECIPE, TrainingStage
+from epviewer.pursuit.settings import DeviceChoice
 
 
 def train(
     labels: LabelsArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to write.")],
     images: ImagesOption = None,
-    recipe: RecipeOption = Recipe.DEFAULT,
+    recipe: RecipeOption = DEFAULT_RECIPE,
     trunk: Annotated[
         str | None,
         typer.Option(
@@ -89,7 +89,7 @@ def train(
     if (trunk or patches) and stage and TrainingStage.HEADS not in stage:
         raise typer.BadParameter("--trunk and --patches are for the heads", param_hint="--stage")
     if trunk or patches:  # only that recipe has them
-        recipe = Recipe.DISSERTATION
+        recipe = PATCH_HEADS_RECIPE
     request = TrainRequest(
         labels_path=labels,
         output_folder=out,
@@ -103,6 +103,6 @@ def train(
         base_model=model,
         force=force,
     )
-    with progress_bar() as report:
-        complete = run_train(request, images, report, priors)
-    raise typer.Exit(0 if complete else 1)
+    with progress_bar() as on_progress:
+        succeeded = run_train(request, images, on_progress, priors)
+    raise typer.Exit(0 if succeeded else 1)

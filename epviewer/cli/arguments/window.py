@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from epviewer.cli.arguments.common import DeviceOption, ModelOption, RecipeOption
-from epviewer.pursuit.settings import DeviceChoice, Recipe
+from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
+from epviewer.pursuit.settings import DeviceChoice
 from epviewer.util.garbage_collection import gc_paused
 
 
@@ -20,7 +21,7 @@ def open_window(
         ),
     ] = None,
     device: DeviceOption = DeviceChoice.AUTO,
-    recipe: RecipeOption = Recipe.DEFAULT,
+    recipe: RecipeOption = DEFAULT_RECIPE,
     model: ModelOption = None,
 ) -> None:
     """Open the window. The word 'open' may be left out.

@@ -1,1 +1,5 @@
-"""Bringing files of labels into a project."""
+"""Bringing files of labels into a project.
+
+`importer` runs the whole: `reading` finds the labels and their photos, `plan` works out the
+changes, and `outcome` puts them into words.
+"""

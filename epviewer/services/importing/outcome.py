@@ -2,11 +2,13 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator
 
 from epviewer.photos.listing import sort_naturally
 from epviewer.records.labels import Shape
 from epviewer.records.project import LabelBaseline
-from epviewer.services.importing.plan import ImportPlan, PhotoImportPlan
+from epviewer.services.importing.context import PhotoImportPlan
+from epviewer.services.importing.plan import ImportPlan
 from epviewer.services.importing.reading import IncomingLabels
 from epviewer.services.importing.shape_merging import MergeEffect
 from epviewer.services.requests import TransferOutcome
@@ -15,103 +17,120 @@ from epviewer.util.text import format_count, format_list
 
 _NOT_FOUND = "not found; the labels are kept until the photo is there, or you import with --images"
 _NOTES = {
-    MergeEffect.BOTH_CHANGED: "changed both here and in the file; yours stays, and theirs is a draft",
+    MergeEffect.BOTH_CHANGED: (
+        "changed both here and in the file; yours stays, and theirs is a draft"
+    ),
     MergeEffect.CHANGED_THERE_ONLY: "deleted here but changed in the file, and now a draft",
     MergeEffect.CHANGED_HERE_ONLY: "deleted in the file but changed or locked here, and kept",
-    MergeEffect.DIFFERS: "unlike in this export of an earlier epviewer; yours stays, theirs is a draft",
+    MergeEffect.DIFFERS: (
+        "unlike in this export of an earlier epviewer; yours stays, theirs is a draft"
+    ),
     MergeEffect.ONLY_HERE: "not in this export of an earlier epviewer, and kept",
     MergeEffect.STAYS_DELETED: "deleted here since, and not brought back",
 }
 _AS_DRAFTS = MergeEffect.BOTH_CHANGED, MergeEffect.CHANGED_THERE_ONLY, MergeEffect.DIFFERS
 _CONFLICTS = MergeEffect.BOTH_CHANGED, MergeEffect.CHANGED_THERE_ONLY, MergeEffect.CHANGED_HERE_ONLY
+_CORRECTIONS = MergeEffect.UPDATED, MergeEffect.REMOVED, MergeEffect.CONFIRMED
 _NO_CHANGE = MergeEffect.ALREADY_PRESENT, MergeEffect.STAYS_DELETED, MergeEffect.ONLY_HERE
 
 
 def summarise_import(
-    plan: ImportPlan, incoming: IncomingLabels, flaws: Messages, moved: int, is_trial: bool
+    plan: ImportPlan,
+    incoming: IncomingLabels,
+    odd_shapes: Messages,
+    moved_count: int,
+    dry_run: bool,
 ) -> TransferOutcome:
-    """`moved` photos of the project were found under other names."""
-    remarks = plan.messages
-    by_path = {photo.entry.path: photo for photo in plan.photos.values()}
+    """All that the user is told. `moved_count` photos were found under other names."""
+    messages = plan.messages
+    by_path = {photo.entry.path: photo for photo in plan.photos}
     photos = [by_path[path] for path in sort_naturally(by_path)]
-    for place in plan.unpacked_photos:
-        remarks.add_note("photo", "taken out of the source, to lie beside the project", str(place))
-    unseen = [plan.project.absolute_path(one.entry.path) for one in photos if not one.entry.hash]
-    absent = [file for file in unseen if not os.path.isfile(file)]
-    for file in absent:
-        remarks.add_note("photo", _NOT_FOUND, str(file))
+    for file in plan.unpacked_photos:
+        messages.add_note("photo", "taken out of the source, to lie beside the project", str(file))
+    unseen = [photo.entry.path for photo in photos if not photo.entry.hash]
+    missing = [file for file in map(plan.project.absolute_path, unseen) if not os.path.isfile(file)]
+    for file in missing:
+        messages.add_note("photo", _NOT_FOUND, str(file))
     for photo in photos:
-        for effect, words in _NOTES.items():
+        for effect, note in _NOTES.items():
             for label in photo.effects.get(effect, Counter()).elements():
-                remarks.add_note("shape", words, f"{photo.entry.path} ({label})")
-    flaws.add_note("photo", "found at another place, where the labels have followed", count=moved)
+                messages.add_note("shape", note, f"{photo.entry.path} ({label})")
+    moved = Messages()
+    moved.add_note(
+        "photo", "found at another place, where the labels have followed", count=moved_count
+    )
 
-    changes = [line for photo in photos if (line := _line_for(photo))]
+    change_lines = []
     if plan.new_labels:
-        changes.insert(0, f"new labels: {', '.join(label.name for label in plan.new_labels)}")
-    in_words = incoming.unpacker.rewrite_paths
+        change_lines.append(f"new labels: {', '.join(label.name for label in plan.new_labels)}")
+    for photo in photos:
+        if line := _describe_changes(photo):
+            change_lines.append(line)
+    rewrite_paths = incoming.unpacker.rewrite_paths
     return TransferOutcome(
-        summary=_summary(plan, incoming, is_trial),
-        notes=[in_words(line) for line in remarks.notes + flaws.notes],
-        problems=[in_words(line) for line in remarks.problems],
-        missing_count=len(absent),
-        moved_count=moved,
+        summary=_summary(plan, incoming, dry_run),
+        notes=[rewrite_paths(line) for line in messages.notes + odd_shapes.notes + moved.notes],
+        problems=[rewrite_paths(line) for line in messages.problems],
+        missing_count=len(missing),
+        moved_count=moved_count,
         resized_count=plan.resized_count,
-        change_lines=changes,
+        change_lines=change_lines,
         has_changes=any(not isinstance(change.record, LabelBaseline) for change in plan.changes),
     )
 
 
-def _summary(plan: ImportPlan, incoming: IncomingLabels, is_trial: bool) -> str:
+def _summary(plan: ImportPlan, incoming: IncomingLabels, dry_run: bool) -> str:
+    """Such as "imported 3 new shapes on 2 photos from COCO JSON; 1 updated"."""
     totals = Counter[MergeEffect]()
-    for photo in plan.photos.values():
+    for photo in plan.photos:
         totals.update({effect: labels.total() for effect, labels in photo.effects.items()})
-    updates = (
-        totals[MergeEffect.UPDATED] or totals[MergeEffect.REMOVED] or totals[MergeEffect.CONFIRMED]
+
+    if not any(totals[effect] for effect in _CORRECTIONS):
+        imported = [format_count(totals[MergeEffect.ADDED], "shape")]
+    elif totals[MergeEffect.ADDED]:
+        imported = [format_count(totals[MergeEffect.ADDED], "new shape")]
+    else:
+        imported = ["corrections"]
+    if plane_count := sum(photo.has_new_plane for photo in plan.photos):
+        imported.append(format_count(plane_count, "homography", "homographies"))
+
+    verb = "would import" if dry_run else "imported"
+    photos = format_count(len(plan.photos), "photo")
+    formats = format_list([label_format.display_name for label_format in incoming.listing.formats])
+    headline = f"{verb} {format_list(imported)} on {photos} from {formats}"
+    return "; ".join([headline, *_summary_details(plan, totals)])
+
+
+def _summary_details(plan: ImportPlan, totals: Counter[MergeEffect]) -> Iterator[str]:
+    new_drafts = sum(
+        isinstance(after, Shape) and after.draft and not before for before, after in plan.changes
     )
-    taken = [format_count(totals[MergeEffect.ADDED], "new shape" if updates else "shape")]
-    if updates and not totals[MergeEffect.ADDED]:
-        taken = ["corrections"]
-    if planes := sum(photo.has_new_plane for photo in plan.photos.values()):
-        taken.append(format_count(planes, "homography", "homographies"))
-    verb = "would import" if is_trial else "imported"
-    formats = format_list([form.display_name for form in incoming.listing.formats])
-    parts = [
-        f"{verb} {format_list(taken)} on {format_count(len(plan.photos), 'photo')} from {formats}"
-    ]
-
-    conflicts = sum(totals[effect] for effect in _CONFLICTS)
-    drafts = sum(isinstance(new, Shape) and new.draft and not old for old, new in plan.changes)
-    drafts -= sum(totals[effect] for effect in _AS_DRAFTS)
-    problems = len(plan.messages.problems)
-    for count, words in (
-        (drafts, f"{format_count(drafts, 'is a draft', 'are drafts')}, having a detector's score"),
-        (totals[MergeEffect.UPDATED], f"{totals[MergeEffect.UPDATED]:,} updated"),
-        (totals[MergeEffect.REMOVED], f"{totals[MergeEffect.REMOVED]:,} removed"),
-        (
-            totals[MergeEffect.CONFIRMED],
-            f"{format_count(totals[MergeEffect.CONFIRMED], 'draft')} confirmed",
-        ),
-        (conflicts, f"{conflicts:,} changed on both sides"),
-        (totals[MergeEffect.DIFFERS], f"{totals[MergeEffect.DIFFERS]:,} to check against yours"),
-        (
-            totals[MergeEffect.ALREADY_PRESENT],
-            f"{format_count(totals[MergeEffect.ALREADY_PRESENT], 'was', 'were')} there already",
-        ),
-        (problems, f"{format_count(problems, 'entry', 'entries')} set aside"),
-    ):
-        if count:
-            parts.append(words)
-    return "; ".join(parts)
+    if scored := new_drafts - sum(totals[effect] for effect in _AS_DRAFTS):
+        yield f"{format_count(scored, 'is a draft', 'are drafts')}, having a detector's score"
+    if updated := totals[MergeEffect.UPDATED]:
+        yield f"{updated:,} updated"
+    if removed := totals[MergeEffect.REMOVED]:
+        yield f"{removed:,} removed"
+    if confirmed := totals[MergeEffect.CONFIRMED]:
+        yield f"{format_count(confirmed, 'draft')} confirmed"
+    if conflicts := sum(totals[effect] for effect in _CONFLICTS):
+        yield f"{conflicts:,} changed on both sides"
+    if differing := totals[MergeEffect.DIFFERS]:
+        yield f"{differing:,} to check against yours"
+    if present := totals[MergeEffect.ALREADY_PRESENT]:
+        yield f"{format_count(present, 'was', 'were')} there already"
+    if problems := len(plan.messages.problems):
+        yield f"{format_count(problems, 'entry', 'entries')} set aside"
 
 
-def _line_for(photo: PhotoImportPlan) -> str:
+def _describe_changes(photo: PhotoImportPlan) -> str:
     """Such as "a.jpg: updated plate (2); removed fork (1)". Empty if nothing changes."""
     parts = []
     for effect in MergeEffect:
         if effect in photo.effects and effect not in _NO_CHANGE:
             labels = sorted(photo.effects[effect].items())
-            parts.append(f"{effect} {', '.join(f'{label} ({n})' for label, n in labels)}")
+            counts = ", ".join(f"{label} ({count})" for label, count in labels)
+            parts.append(f"{effect} {counts}")
     if photo.has_new_plane:
         parts.append("gets a homography")
     if photo.entry.split != (photo.old_entry.split if photo.old_entry else ""):

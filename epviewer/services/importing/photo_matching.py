@@ -22,19 +22,22 @@ SharesShapes = Callable[[PhotoEntry, Sequence[Shape], str], bool]
 
 
 class PhotoMatcher:
-    """The labels may be there already: on the original of a copy, or on a photo never found."""
+    """Finds the project's photo for labels whose own path the project does not know.
+
+    The labels may be there already: on the original of a copy, or on a photo never found.
+    """
 
     def __init__(
         self,
         entries: Mapping[str, PhotoEntry],
         baselines: Mapping[str, Sequence[LabelBaseline]],
         shares_shapes: SharesShapes,
-        file_of: Callable[[IncomingPhoto], str],
+        label_file_of: Callable[[IncomingPhoto], str],
     ) -> None:
-        """`file_of` gives the path of an arrival's labels, from the project's folder."""
+        """`label_file_of` gives the path of a photo's labels, from the project's folder."""
         self._entries = entries
         self._shares_shapes = shares_shapes
-        self._file_of = file_of
+        self._label_file_of = label_file_of
         self._taken: set[str] = set()
         self._by_hash = defaultdict[str | None, list[PhotoEntry]](list)
         self._by_stem = defaultdict[str, list[PhotoEntry]](list)
@@ -42,82 +45,91 @@ class PhotoMatcher:
         self._by_baseline: dict[str | None, PhotoEntry] = {}
         self._export_places: dict[str, list[str]] = {}  # of each photo that was exported
         for entry in entries.values():
-            exports = [one for one in baselines.get(entry.path, ()) if one.exported]
+            exports = [export for export in baselines.get(entry.path, ()) if export.exported]
             if exports:
-                self._export_places[entry.path] = [place for one in exports for place in one.places]
-            self._by_baseline |= {one.id: entry for one in exports}
-            copies = {digest for one in exports for digest in one.copies}
+                self._export_places[entry.path] = [
+                    place for export in exports for place in export.places
+                ]
+            self._by_baseline |= {export.id: entry for export in exports}
+            copies = {digest for export in exports for digest in export.copies}
             for digest in {entry.hash, *copies} - {None}:
                 self._by_hash[digest].append(entry)
-            for ending in {_ending(entry.path, 1), _ending(entry.path, 2)}:
+            for ending in {_name_ending(entry.path, 1), _name_ending(entry.path, 2)}:
                 self._by_stem[ending].append(entry)
             self._by_given_name[entry.attributes.get("file_name", "")].append(entry)
 
-    def match_paths(self, arrivals: Sequence[IncomingPhoto], paths: Sequence[str]) -> list[str]:
-        """For each arrival, the path that its photo has in the project, or else its own."""
+    def match_paths(
+        self, incoming_photos: Sequence[IncomingPhoto], paths: Sequence[str]
+    ) -> list[str]:
+        """For each of them, the path that its photo has in the project, or else its own."""
         self._taken = set(paths)
         return [
-            path if path in self._entries else self._original_of(arrival) or path
-            for arrival, path in zip(arrivals, paths, strict=True)
+            path if path in self._entries else self._find_original(incoming) or path
+            for incoming, path in zip(incoming_photos, paths, strict=True)
         ]
 
-    def _original_of(self, arrival: IncomingPhoto) -> str | None:
-        stated_hash = arrival.as_read.extension.get("hash")
-        twins = self._by_hash.get(stated_hash or arrival.entry.hash, [])[:MAX_CANDIDATES]
-        namesakes = self._namesakes(arrival)
-        exported = [one for one in namesakes if one.path in self._export_places]
+    def _find_original(self, incoming: IncomingPhoto) -> str | None:
+        stated_hash = incoming.as_read.extension.get("hash")
+        same_hash = self._by_hash.get(stated_hash or incoming.entry.hash, [])[:MAX_CANDIDATES]
+        same_name = self._photos_of_same_name(incoming)
+        exported = [entry for entry in same_name if entry.path in self._export_places]
 
         # These are the photo even at another size, which is then the user's to settle.
-        sure = []
-        if named := self._by_baseline.get(arrival.parsed.extension.baseline):
-            sure.append(named)
-        if len(twins) == 1 and (stated_hash or twins[0].path in self._export_places):
-            sure.append(twins[0])
-        if len(namesakes) == len(exported) == 1 and self._is_export_of(exported[0], arrival):
-            sure.append(exported[0])
+        certain = []
+        if named := self._by_baseline.get(incoming.parsed.extension.baseline):
+            certain.append(named)
+        if len(same_hash) == 1 and (stated_hash or same_hash[0].path in self._export_places):
+            certain.append(same_hash[0])
+        if len(same_name) == len(exported) == 1 and self._is_export_of(exported[0], incoming):
+            certain.append(exported[0])
 
-        likely = [one for one in namesakes if one in twins] + twins
-        likely += [one for one in namesakes if not (one.hash and arrival.entry.hash)]
-        likely += [one for one in exported if arrival.photo.shapes]  # it may have been saved anew
-        for other in (*sure, *likely):
-            if other.path not in self._taken and (other in sure or self._fits(arrival, other)):
-                self._taken.add(other.path)
-                return other.path
+        likely = [entry for entry in same_name if entry in same_hash] + same_hash
+        likely += [entry for entry in same_name if not (entry.hash and incoming.entry.hash)]
+        if incoming.photo.shapes:
+            likely += exported  # the photo may have been saved anew
+        for entry in (*certain, *likely):
+            if entry.path not in self._taken and (entry in certain or self._fits(incoming, entry)):
+                self._taken.add(entry.path)
+                return entry.path
         return None
 
-    def _is_export_of(self, namesake: PhotoEntry, arrival: IncomingPhoto) -> bool:
-        """The labels are where that photo's were written, or they came back without photos."""
-        file = self._file_of(arrival)
-        if any(is_within(file, place) for place in self._export_places[namesake.path]):
+    def _is_export_of(self, entry: PhotoEntry, incoming: IncomingPhoto) -> bool:
+        """Whether the labels lie where that photo's were written, or came back without photos."""
+        file = self._label_file_of(incoming)
+        if any(is_within(file, place) for place in self._export_places[entry.path]):
             return True
-        return not arrival.entry.hash and namesake.reframe_labels(arrival.photo) is not None
+        return not incoming.entry.hash and entry.reframe_labels(incoming.photo) is not None
 
-    def _namesakes(self, arrival: IncomingPhoto) -> list[PhotoEntry]:
-        name = arrival.parsed.name
-        found = self._by_given_name.get(name, [])[:MAX_CANDIDATES]
-        alike = self._by_stem.get(_ending(name, 2)) or self._by_stem.get(_ending(name, 1), [])
-        for other in alike[:MAX_CANDIDATES]:
-            has_frame = other.hash or _is_relative(arrival)
+    def _photos_of_same_name(self, incoming: IncomingPhoto) -> list[PhotoEntry]:
+        name = incoming.parsed.name
+        matches = self._by_given_name.get(name, [])[:MAX_CANDIDATES]
+        alike = self._by_stem.get(_name_ending(name, 2)) or self._by_stem.get(
+            _name_ending(name, 1), []
+        )
+        for entry in alike[:MAX_CANDIDATES]:
+            has_frame = entry.hash or _is_relative(incoming)
             # An export may have converted the photo.
-            wanted = (
-                strip_photo_suffix(name) + ANY_SUFFIX if other.path in self._export_places else name
-            )
-            if has_frame and path_match_score(wanted, other.path) and other not in found:
-                found.append(other)
-        return found
+            was_exported = entry.path in self._export_places
+            wanted = strip_photo_suffix(name) + ANY_SUFFIX if was_exported else name
+            if has_frame and path_match_score(wanted, entry.path) and entry not in matches:
+                matches.append(entry)
+        return matches
 
-    def _fits(self, arrival: IncomingPhoto, other: PhotoEntry) -> bool:
-        fitted = arrival.as_read
-        if other.hash or _is_relative(arrival):
-            fitted = other.reframe_labels(arrival.photo, rescale=True) or arrival.photo
-        if fitted.frame != other.frame:
+    def _fits(self, incoming: IncomingPhoto, entry: PhotoEntry) -> bool:
+        """Whether the labels can be in that photo's frame, and some of them are on it already."""
+        fitted = incoming.as_read
+        if entry.hash or _is_relative(incoming):
+            fitted = entry.reframe_labels(incoming.photo, rescale=True) or incoming.photo
+        if fitted.frame != entry.frame:
             return False
-        return self._shares_shapes(other, fitted.shapes, arrival.parsed.name)
+        return self._shares_shapes(entry, fitted.shapes, incoming.parsed.name)
 
 
-def _is_relative(arrival: IncomingPhoto) -> bool:
-    return arrival.photo.extension.get("unsized") == UnsizedReason.RELATIVE
+def _is_relative(incoming: IncomingPhoto) -> bool:
+    """Whether its coordinates are normalised, and the photo that they are for was not found."""
+    return incoming.photo.extension.get("unsized") == UnsizedReason.RELATIVE
 
 
-def _ending(name: str, parts: int) -> str:
-    return fold_name(strip_photo_suffix("/".join(name.split("/")[-parts:])))
+def _name_ending(name: str, part_count: int) -> str:
+    """The last parts of a path, folded and without the photo's suffix."""
+    return fold_name(strip_photo_suffix("/".join(name.split("/")[-part_count:])))

@@ -30,7 +30,7 @@ from epviewer.store.photo_files import list_source_photos, read_photo_entry
 from epviewer.store.project import DEFAULT_PROJECT_NAME, Project
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback, ignore_progress
-from epviewer.util.text import format_list as in_words
+from epviewer.util.text import format_list
 
 T = TypeVar("T")
 
@@ -41,9 +41,8 @@ class SizeMismatchError(UserError):
     """Labels were made on a photo of another size."""
 
     def __init__(self, file: Path, actual: PhotoEntry, labelled: Frame) -> None:
-        self.is_resized = bool(
-            find_reframing(labelled, None, actual.frame, actual.orientation, True)
-        )
+        reframing = find_reframing(labelled, None, actual.frame, actual.orientation, rescale=True)
+        self.is_resized = bool(reframing)
         advice = "it has other proportions, so it may have been cropped or padded"
         if self.is_resized:
             advice = "if it was only resized, add --rescale"
@@ -64,6 +63,8 @@ class IncomingPhoto:
 
 @dataclass
 class IncomingLabels:
+    """A source that has been read, and is ready to be previewed or written."""
+
     request: ImportRequest
     listing: LabelListing
     unpacker: PhotoUnpacker
@@ -71,131 +72,162 @@ class IncomingLabels:
     resized_count: int = 0  # photos that were set aside, and that `rescale` would take
 
 
-def read_import(request: ImportRequest, scratch: Path, report: ProgressCallback) -> IncomingLabels:
-    """`scratch` is an empty folder, which must stay until the import has been written."""
+def read_import(
+    request: ImportRequest, scratch: Path, on_progress: ProgressCallback
+) -> IncomingLabels:
+    """Read a source's labels, and find and hash their photos.
+
+    `scratch` is an empty folder, which must stay until the import has been written.
+    """
     if request.images and not request.images.is_dir():
         raise UserError(f"{request.images}: no such folder")
-    staging = PhotoUnpacker(request, scratch, partial(_own_photos, request))
-    keys = CocoIdFiles(
+    unpacker = PhotoUnpacker(request, scratch, partial(_project_photos, request))
+    id_files = CocoIdFiles(
         chosen_file=request.ids_file,
-        list_imported_files=partial(_ask, request, _imported_files, list[Path]()),
-        build_project_ids=partial(_ask, request, _exported_ids, None),
+        list_imported_files=lambda: _query_project(request, _imported_files, default=[]),
+        build_project_ids=lambda: _query_project(request, _exported_ids, default=None),
     )
-    with staging.rewrite_error_paths():
-        listing = read_labels(staging.unpack_source(report), request.format, keys, report)
+    with unpacker.rewrite_error_paths():
+        listing = read_labels(
+            unpacker.unpack_source(on_progress), request.format, id_files, on_progress
+        )
 
-    report("Finding the photos", 0, 0)
-    folder = request.project.resolve().parent
-    also = [folder, *(folder / name for name in request.opened_sources)]
-    if is_archive(request.source):
-        also.append(request.source.absolute().parent)
-    known = partial(
-        _ask, request, partial(_unlabelled_photos, request.opened_sources), list[Path]()
-    )
-    found = find_photos(listing, PhotoSearchOptions(request.images, also, known))
+    on_progress("Finding the photos", 0, 0)
+    locations = find_photos(listing, _search_options(request))
 
-    incoming = IncomingLabels(request, listing, staging)
-    for number, (listed, where) in enumerate(zip(listing.photos, found, strict=True)):
-        report("Reading the photos", number, len(found))
+    incoming = IncomingLabels(request, listing, unpacker)
+    for index, (listed_photo, location) in enumerate(zip(listing.photos, locations, strict=True)):
+        on_progress("Reading the photos", index, len(locations))
         try:
-            incoming.photos.append(_arrival(incoming, listed, where))
+            incoming.photos.append(_read_photo(incoming, listed_photo, location))
         except UserError as error:
             listing.messages.problems.append(str(error))
-            incoming.resized_count += isinstance(error, SizeMismatchError) and error.is_resized
+            if isinstance(error, SizeMismatchError) and error.is_resized:
+                incoming.resized_count += 1
     return incoming
 
 
-def _ask(request: ImportRequest, question: Callable[[Project], T], otherwise: T) -> T:
+def _search_options(request: ImportRequest) -> PhotoSearchOptions:
+    """Where else to look for a photo that is not beside its labels."""
+    project_folder = request.project.resolve().parent
+    other_folders = [project_folder, *(project_folder / name for name in request.opened_sources)]
+    if is_archive(request.source):
+        other_folders.append(request.source.absolute().parent)
+
+    def list_unlabelled_photos() -> list[Path]:
+        return _query_project(request, partial(_unlabelled_photos, request.opened_sources), [])
+
+    return PhotoSearchOptions(request.images, other_folders, list_unlabelled_photos)
+
+
+def _query_project(request: ImportRequest, query: Callable[[Project], T], default: T) -> T:
     """What the project says, if there is one yet."""
     if not request.project.exists():
-        return otherwise
+        return default
     with Project.open(request.project) as project:
-        return question(project)
+        return query(project)
 
 
 def _imported_files(project: Project) -> list[Path]:
+    """The COCO files that the project's photos were imported from."""
     files = {get_extension(entry.attributes).get("ids") for entry in project.records(PhotoEntry)}
     return sorted(project.absolute_path(file) for file in files if file)
 
 
 def _exported_ids(project: Project) -> dict[str, object] | None:
-    found = read_project_labels(project, ignore_progress)
+    """The ids that a COCO export of the project would have."""
+    exported = read_project_labels(project, ignore_progress)
     return {
-        "images": [{"id": n, "file_name": p.path.name} for n, p in enumerate(found.photos, 1)],
-        "categories": [{"id": n, "name": c.name} for n, c in enumerate(found.labels, 1)],
+        "images": [
+            {"id": image_id, "file_name": photo.path.name}
+            for image_id, photo in enumerate(exported.photos, 1)
+        ],
+        "categories": [
+            {"id": category_id, "name": label.name}
+            for category_id, label in enumerate(exported.labels, 1)
+        ],
     }
 
 
-def _photo_names(opened: Sequence[str], project: Project) -> set[str]:
-    return list_source_photos(
-        project, {*opened, *(source.path for source in project.records(PhotoSource))}
-    )
+def _photo_names(opened_sources: Sequence[str], project: Project) -> set[str]:
+    stored_sources = [source.path for source in project.records(PhotoSource)]
+    return list_source_photos(project, {*opened_sources, *stored_sources})
 
 
-def _unlabelled_photos(opened: Sequence[str], project: Project) -> list[Path]:
-    labelled_ones = {
-        name for name, one in project.photo_summaries().items() if one.shape_counts or one.done
+def _unlabelled_photos(opened_sources: Sequence[str], project: Project) -> list[Path]:
+    labelled = {
+        name
+        for name, summary in project.photo_summaries().items()
+        if summary.shape_counts or summary.done
     }
-    return [project.absolute_path(name) for name in _photo_names(opened, project) - labelled_ones]
+    return [
+        project.absolute_path(name) for name in _photo_names(opened_sources, project) - labelled
+    ]
 
 
-def _own_photos(request: ImportRequest) -> set[Path]:
+def _project_photos(request: ImportRequest) -> set[Path]:
     def listed_by(project: Project) -> set[Path]:
         names = _photo_names(request.opened_sources, project) | project.photo_summaries().keys()
         return {project.absolute_path(name) for name in names}
 
-    photos = _ask(request, listed_by, set[Path]())
+    photos = _query_project(request, listed_by, set[Path]())
     if request.project.name == DEFAULT_PROJECT_NAME:
         photos.update(list_photos(request.project.resolve().parent))
     return photos
 
 
-def _arrival(incoming: IncomingLabels, listed: ListedPhoto, where: PhotoLocation) -> IncomingPhoto:
-    remarks = incoming.listing.messages
-    if any(
-        _UNDECODED.search(name)
-        for name in (where.path.name, listed.label_file.name, listed.dataset_folder)
-    ):
-        raise UserError(f"{listed.label_file}: its name or its photo's is not UTF-8; rename it")
-    where, seen = _photo_for(incoming.unpacker, listed, where)
-    if where.ambiguous_matches:
-        either = in_words([Path(rival).name for rival in where.ambiguous_matches], "or")
+def _read_photo(
+    incoming: IncomingLabels, listed_photo: ListedPhoto, location: PhotoLocation
+) -> IncomingPhoto:
+    messages = incoming.listing.messages
+    names = location.path.name, listed_photo.label_file.name, listed_photo.dataset_folder
+    if any(_UNDECODED.search(name) for name in names):
         raise UserError(
-            f"{listed.label_file}: its photo could be {either}; rename one, and import again"
+            f"{listed_photo.label_file}: its name or its photo's is not UTF-8; rename it"
         )
-    given = to_labelled_photo(incoming.listing, listed, where)
-    if not isinstance(seen, PhotoEntry):
-        if seen:
-            remarks.problems.append(f"{seen}; its labels are kept")
-        unseen = PhotoEntry("", given.frame.width, given.frame.height)
-        return IncomingPhoto(listed, where, given, given, unseen)
+    location, file_entry = _locate_photo(incoming.unpacker, listed_photo, location)
+    if location.ambiguous_matches:
+        either = format_list([Path(match).name for match in location.ambiguous_matches], "or")
+        raise UserError(
+            f"{listed_photo.label_file}: its photo could be {either}; rename one, and import again"
+        )
+    as_read = to_labelled_photo(incoming.listing, listed_photo, location)
+    if not isinstance(file_entry, PhotoEntry):
+        if file_entry:
+            messages.problems.append(f"{file_entry}; its labels are kept")
+        unseen = PhotoEntry("", as_read.frame.width, as_read.frame.height)
+        return IncomingPhoto(listed_photo, location, as_read=as_read, photo=as_read, entry=unseen)
 
-    unsized = given.extension.get("unsized")
-    change = find_reframing(
-        given.frame, unsized, seen.frame, seen.orientation, incoming.request.rescale
+    unsized = as_read.extension.get("unsized")
+    reframing = find_reframing(
+        as_read.frame, unsized, file_entry.frame, file_entry.orientation, incoming.request.rescale
     )
-    if not change:
-        raise SizeMismatchError(where.path, seen, given.frame)
-    return IncomingPhoto(listed, where, given, change.apply_and_note(given, remarks), seen)
+    if not reframing:
+        raise SizeMismatchError(location.path, file_entry, as_read.frame)
+    photo = reframing.apply_and_note(as_read, messages)
+    return IncomingPhoto(listed_photo, location, as_read=as_read, photo=photo, entry=file_entry)
 
 
-def _photo_for(
-    staging: PhotoUnpacker, listed: ListedPhoto, where: PhotoLocation
+def _locate_photo(
+    unpacker: PhotoUnpacker, listed_photo: ListedPhoto, location: PhotoLocation
 ) -> tuple[PhotoLocation, PhotoEntry | UserError | None]:
     """Where the photo is, or will be once it is unpacked, and what its file says."""
-    seen: PhotoEntry | UserError | None
+    file_entry: PhotoEntry | UserError | None
     try:
-        seen = read_photo_entry(where.path, "") if where.is_found else None
+        file_entry = read_photo_entry(location.path, "") if location.is_found else None
     except UserError as error:
-        seen = error
-    fits = isinstance(seen, PhotoEntry) and listed.frame in (None, seen.frame)
-    if listed.read_embedded_image and not fits:
-        file, wanted = staging.extract_embedded_photo(listed, listed.read_embedded_image())
-        seen = read_photo_entry(file, "")
-        return PhotoLocation(staging.reserve_destination(file, seen, wanted), is_found=True), seen
-    if staging.is_in_archive(where.path):
-        place = staging.default_destination(where.path)
-        if isinstance(seen, PhotoEntry):
-            place = staging.reserve_destination(where.path, seen, place)
-        where = replace(where, path=place)
-    return where, seen
+        file_entry = error
+    fits = isinstance(file_entry, PhotoEntry) and listed_photo.frame in (None, file_entry.frame)
+    if listed_photo.read_embedded_image and not fits:
+        file, wanted = unpacker.extract_embedded_photo(
+            listed_photo, listed_photo.read_embedded_image()
+        )
+        file_entry = read_photo_entry(file, "")
+        destination = unpacker.reserve_destination(file, file_entry, wanted)
+        return PhotoLocation(destination, is_found=True), file_entry
+    if unpacker.is_in_archive(location.path):
+        destination = unpacker.default_destination(location.path)
+        if isinstance(file_entry, PhotoEntry):
+            destination = unpacker.reserve_destination(location.path, file_entry, destination)
+        location = replace(location, path=destination)
+    return location, file_entry

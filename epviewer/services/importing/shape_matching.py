@@ -14,9 +14,9 @@ from epviewer.records.labels import Shape, ShapeKind
 
 # Pixels by which a point may differ from the one that was written, and be the same point.
 MIN_TOLERANCE = 0.11  # a box's corner and its side may each be rounded to one decimal
-RELATIVE_TOLERANCE = 1e-4  # of the photo's side, for YOLO's shares at four decimals
+RELATIVE_TOLERANCE = 1e-4  # of the photo's side, for YOLO's coordinates at four decimals
 MAX_TOLERANCE = 0.5
-NEARLY_WHOLE = 0.02
+NEARLY_WHOLE = 0.02  # coordinates this near to whole numbers were rounded to them
 INTEGER_TOLERANCE = 1 - NEARLY_WHOLE  # tools round up, down or to the nearest
 ELLIPSE_TOLERANCE = 0.002  # of its size, since tools put the vertices of a rim in other places
 MAX_COMPARISONS = 10**8  # of one outline's vertices with another's
@@ -43,22 +43,23 @@ class ShapeMatcher:
     def unmatched_theirs(self) -> list[int]:
         return [index for index in range(len(self.theirs)) if index not in self.pairs]
 
+    def match_by(self, key: Callable[[Shape], Hashable]) -> None:
+        """Pair shapes for which a function gives the same, in their order."""
+        if self.unmatched_ours and self.unmatched_theirs:
+            self.match_by_key(list(map(key, self.ours)), list(map(key, self.theirs)))
+
     def match_by_key(self, our_keys: Sequence[Hashable], their_keys: Sequence[Hashable]) -> None:
         """Pair shapes whose keys are equal, in their order."""
-        waiting = defaultdict[Hashable, deque[int]](deque)
+        ours_by_key = defaultdict[Hashable, deque[int]](deque)
         for our_index in self.unmatched_ours:
-            waiting[our_keys[our_index]].append(our_index)
+            ours_by_key[our_keys[our_index]].append(our_index)
         for their_index in self.unmatched_theirs:
-            if candidates := waiting.get(their_keys[their_index]):
+            if candidates := ours_by_key.get(their_keys[their_index]):
                 self._pair(candidates.popleft(), their_index)
 
     def match_by_geometry(self, allowed: Callable[[Shape, Shape], bool]) -> None:
         """Pair shapes that nobody has moved or reshaped."""
-        if not (self.unmatched_ours and self.unmatched_theirs):
-            return
-        our_keys = [(shape.label, shape.kind, shape.parts) for shape in self.ours]
-        their_keys = [(shape.label, shape.kind, shape.parts) for shape in self.theirs]
-        self.match_by_key(our_keys, their_keys)
+        self.match_by(lambda shape: (shape.label, shape.kind, shape.parts))
 
         def fits(ours: Shape, theirs: Shape, overlap: float) -> bool:
             return allowed(ours, theirs) and same_geometry(ours, theirs, self._frame)
@@ -77,6 +78,7 @@ class ShapeMatcher:
         self._taken.add(our_index)
 
     def _neighbours(self) -> Iterable[tuple[float, int, int]]:
+        """The IoU, our index and theirs for unpaired shapes whose boxes meet, the highest first."""
         ours_left = np.array(self.unmatched_ours)
         theirs_left = np.array(self.unmatched_theirs)
         if not (len(ours_left) and len(theirs_left)):
@@ -106,18 +108,18 @@ def any_label(ours: Shape, theirs: Shape) -> bool:
 
 def rejoin_parts(ours: Sequence[Shape], theirs: Sequence[Shape], frame: Frame) -> list[Shape]:
     """`theirs`, but with the parts of each of our shapes as one shape, where a tool parted them."""
-    wholes = [index for index, shape in enumerate(ours) if len(shape.parts) > 1]
-    owners = [index for index in wholes for _ in ours[index].parts]
+    multipart_indices = [index for index, shape in enumerate(ours) if len(shape.parts) > 1]
+    shape_of_part = [index for index in multipart_indices for _ in ours[index].parts]
     parts = [
         replace(ours[index], parts=(part,), original={})
-        for index in wholes
+        for index in multipart_indices
         for part in ours[index].parts
     ]
-    pairing = ShapeMatcher(parts, theirs, frame)
-    pairing.match_by_geometry(any_label)
+    matcher = ShapeMatcher(parts, theirs, frame)
+    matcher.match_by_geometry(any_label)
     groups = defaultdict[tuple[int, str], list[int]](list)
-    for their_index, part_index in sorted(pairing.pairs.items(), key=lambda pair: pair[1]):
-        groups[owners[part_index], theirs[their_index].label].append(their_index)
+    for their_index, part_index in sorted(matcher.pairs.items(), key=lambda pair: pair[1]):
+        groups[shape_of_part[part_index], theirs[their_index].label].append(their_index)
 
     joined = dict(enumerate(theirs))
     for first, *others in groups.values():
@@ -134,30 +136,31 @@ def same_geometry(ours: Shape, theirs: Shape, frame: Frame) -> bool:
     if ours.kind is theirs.kind and ours.parts == theirs.parts:
         return True
     their_points = np.vstack(theirs.outlines)
-    slack = _slack_of(their_points, frame)
+    tolerance = _tolerance_of(their_points, frame)
     if ShapeKind.ELLIPSE in (ours.kind, theirs.kind):
-        slack += ELLIPSE_TOLERANCE * float(boxes.longest_side(ours.extent))
+        tolerance += ELLIPSE_TOLERANCE * float(boxes.longest_side(ours.extent))
 
     if is_rectangle(theirs):
-        return any(is_near(box, theirs.extent, slack) for box in _boxes_of(ours, frame))
-    if is_near(np.vstack(ours.outlines), their_points, slack):
+        return any(is_near(box, theirs.extent, tolerance) for box in _boxes_of(ours, frame))
+    if is_near(np.vstack(ours.outlines), their_points, tolerance):
         return True
     if not (ours.is_closed and theirs.is_closed):
         return False
-    return _same_area(ours, theirs, frame, slack)
+    return _same_area(ours, theirs, frame, tolerance)
 
 
 def same_box(ours: Floats, theirs: Floats, frame: Frame) -> bool:
     """Whether a box that a file states is ours, but for rounding."""
-    return is_near(ours, theirs, _slack_of(theirs, frame))
+    return is_near(ours, theirs, _tolerance_of(theirs, frame))
 
 
-def is_near(ours: Floats, theirs: Floats, slack: float) -> bool:
-    return ours.shape == theirs.shape and bool(np.abs(ours - theirs).max() <= slack)
+def is_near(ours: Floats, theirs: Floats, tolerance: float) -> bool:
+    """Whether two arrays of coordinates have one shape, and agree within so many pixels."""
+    return ours.shape == theirs.shape and bool(np.abs(ours - theirs).max() <= tolerance)
 
 
 def is_rectangle(shape: Shape) -> bool:
-    """A box, or a polygon that stands in for one."""
+    """Whether it is a box, or a polygon that stands in for one."""
     if shape.kind is not ShapeKind.POLYGON or len(shape.parts) > 1:
         return shape.kind is ShapeKind.BOX
     if len(shape.parts[0]) > 5:  # with its first corner repeated
@@ -166,7 +169,8 @@ def is_rectangle(shape: Shape) -> bool:
     return set(shape.parts[0]) == set(map(tuple, corners))
 
 
-def _slack_of(coordinates: Floats, frame: Frame) -> float:
+def _tolerance_of(coordinates: Floats, frame: Frame) -> float:
+    """Pixels by which a format's rounding may have moved these coordinates."""
     if np.abs(coordinates - coordinates.round()).max() <= NEARLY_WHOLE:
         return INTEGER_TOLERANCE
     return float(np.clip(RELATIVE_TOLERANCE * frame.long_side, MIN_TOLERANCE, MAX_TOLERANCE))
@@ -177,15 +181,16 @@ def _photo_box(frame: Frame) -> Floats:
 
 
 def _boxes_of(shape: Shape, frame: Frame) -> list[Floats]:
+    """The boxes that a format may have written for a shape."""
     return [shape.box, shape.extent, boxes.intersection(shape.extent, _photo_box(frame))]
 
 
-def _same_area(ours: Shape, theirs: Shape, frame: Frame, slack: float) -> bool:
-    """Inside the photo, whichever vertex each outline starts from."""
+def _same_area(ours: Shape, theirs: Shape, frame: Frame, tolerance: float) -> bool:
+    """Whether two shapes cover the same part of the photo, whichever vertex each starts from."""
     if any(map(polygons.is_tangled, (*ours.outlines, *theirs.outlines))):  # too slow to fill
         box = _photo_box(frame)
-        cut = [part for outline in ours.outlines for part in polygons.clip_to_box(outline, box)]
-        return bool(cut) and is_near(np.vstack(cut), np.vstack(theirs.outlines), slack)
+        clipped = [part for outline in ours.outlines for part in polygons.clip_to_box(outline, box)]
+        return bool(clipped) and is_near(np.vstack(clipped), np.vstack(theirs.outlines), tolerance)
     our_vertices = sum(map(len, ours.outlines))
     their_vertices = sum(map(len, theirs.outlines))
     if our_vertices * their_vertices > MAX_COMPARISONS:
@@ -193,5 +198,5 @@ def _same_area(ours: Shape, theirs: Shape, frame: Frame, slack: float) -> bool:
     photo = shapely.box(*_photo_box(frame).tolist())
     our_area = polygons.union(ours.outlines).intersection(photo)
     their_area = polygons.union(theirs.outlines).intersection(photo)
-    diagonal_slack = slack * np.sqrt(2)
-    return bool(shapely.hausdorff_distance(our_area, their_area) <= diagonal_slack)
+    diagonal_tolerance = tolerance * np.sqrt(2)
+    return bool(shapely.hausdorff_distance(our_area, their_area) <= diagonal_tolerance)

@@ -53,97 +53,100 @@ class MergeBase:
 
     shapes: Sequence[Shape]
     may_remove: Callable[[Shape], bool]  # whether the file would have this one, unless deleted
-    keeps_attributes: bool  # whether a switch that it lacks, such as `ignore`, was turned off
+    keeps_attributes: bool  # whether a boolean that it lacks, such as `ignore`, was turned off
 
 
 @dataclass
 class ShapeMergeResult:
+    """The changes that a merge makes to one photo's shapes, and what each came from."""
+
     changes: list[RecordChange] = field(default_factory=list)
     effects: dict[MergeEffect, Counter[str]] = field(default_factory=dict)  # shapes, by label
-    baseline_shapes: list[Shape] = field(
-        default_factory=list
-    )  # for the next time that the file comes
+    # What the file holds now, for the next time that it comes.
+    baseline_shapes: list[Shape] = field(default_factory=list)
 
     def record_effect(self, effect: MergeEffect, label: str) -> None:
         self.effects.setdefault(effect, Counter())[label] += 1
 
 
 def merge_shapes(
-    ours: Sequence[Shape], theirs: Sequence[Shape], common: MergeBase | None, frame: Frame
+    ours: Sequence[Shape], theirs: Sequence[Shape], merge_base: MergeBase | None, frame: Frame
 ) -> ShapeMergeResult:
-    """`theirs` have the labels, ids and positions that they would get as new shapes."""
+    """Merge a file's shapes into ours. With no `merge_base`, it only adds and confirms.
+
+    `theirs` have the labels, ids and positions that they would get as new shapes.
+    """
     merged = ShapeMergeResult()
-    if common:
-        ours, theirs = _merge_common(merged, ours, theirs, common, frame)
-    _merge_others(merged, ours, theirs, frame)
+    if merge_base:
+        ours, theirs = _merge_against_base(merged, ours, theirs, merge_base, frame)
+    _add_new_shapes(merged, ours, theirs, frame)
     return merged
 
 
 def merge_old_export(
     ours: Sequence[Shape], theirs: Sequence[Shape], frame: Frame
 ) -> ShapeMergeResult:
-    """For an export of which no baseline was kept, so that nothing tells which side has changed."""
+    """Merge an export of which no baseline was kept, so that nothing tells who has changed what."""
     merged = ShapeMergeResult()
-    pairing = ShapeMatcher(ours, theirs, frame)
-    pairing.match_by_key([*map(stored_digest, ours)], [*map(stored_digest, theirs)])
-    pairing.match_by_geometry(same_label)
-    known = set(pairing.pairs)
-    pairing.match_by_overlap(
+    matcher = ShapeMatcher(ours, theirs, frame)
+    matcher.match_by(stored_digest)
+    matcher.match_by_geometry(same_label)
+    unchanged = set(matcher.pairs)
+    matcher.match_by_overlap(
         lambda old, given, iou: not old.draft and _is_reshaped(old, given, iou)
     )
     for index, given in enumerate(theirs):
-        if index in known:
+        if index in unchanged:
             merged.record_effect(MergeEffect.ALREADY_PRESENT, given.label)
             given = apply_their_changes(
-                ours[pairing.pairs[index]], given, frame, keeps_attributes=False
+                ours[matcher.pairs[index]], given, frame, keeps_attributes=False
             )
-        elif index in pairing.pairs:
+        elif index in matcher.pairs:
             merged.changes.append(RecordChange(None, replace(given, draft=True)))
             merged.record_effect(MergeEffect.DIFFERS, given.label)
         else:
             merged.changes.append(RecordChange(None, given))
             merged.record_effect(MergeEffect.ADDED, given.label)
         merged.baseline_shapes.append(given)
-    for index in pairing.unmatched_ours:
+    for index in matcher.unmatched_ours:
         if not ours[index].draft:
             merged.record_effect(MergeEffect.ONLY_HERE, ours[index].label)
     return merged
 
 
-def _merge_common(
+def _merge_against_base(
     merged: ShapeMergeResult,
     ours: Sequence[Shape],
     theirs: Sequence[Shape],
-    common: MergeBase,
+    merge_base: MergeBase,
     frame: Frame,
 ) -> tuple[list[Shape], list[Shape]]:
     """Settles the shapes of the baseline. Returns ours and theirs that are none of those."""
-    theirs = rejoin_parts(common.shapes, theirs, frame)
-    pairing = ShapeMatcher(common.shapes, theirs, frame)
-    pairing.match_by_geometry(same_label)
-    pairing.match_by_geometry(_may_correct)
-    pairing.match_by_overlap(_is_reshaped)
-    if pairing.unmatched_ours and pairing.unmatched_theirs:
-        pairing.match_by_key([*map(_size_key, common.shapes)], [*map(_size_key, theirs)])
+    theirs = rejoin_parts(merge_base.shapes, theirs, frame)
+    matcher = ShapeMatcher(merge_base.shapes, theirs, frame)
+    matcher.match_by_geometry(same_label)
+    matcher.match_by_geometry(_may_correct)
+    matcher.match_by_overlap(_is_reshaped)
+    matcher.match_by(_size_key)
 
     unsettled = {shape.id: shape for shape in ours}
     drafts = {(shape.label, shape.parts): shape for shape in ours if shape.draft}
-    for their_index, old_index in sorted(pairing.pairs.items()):
-        old = common.shapes[old_index]
+    for their_index, old_index in sorted(matcher.pairs.items()):
+        old = merge_base.shapes[old_index]
         given = theirs[their_index]
-        new = apply_their_changes(old, given, frame, common.keeps_attributes)
-        _settle_kept(merged, old, unsettled.pop(old.id, None), new, given, drafts)
-    for old_index in pairing.unmatched_ours:
-        old = common.shapes[old_index]
+        new = apply_their_changes(old, given, frame, merge_base.keeps_attributes)
+        _settle_retained(merged, old, unsettled.pop(old.id, None), new, given, drafts)
+    for old_index in matcher.unmatched_ours:
+        old = merge_base.shapes[old_index]
         our_shape = unsettled.pop(old.id, None)
-        if not common.may_remove(old):
+        if not merge_base.may_remove(old):
             merged.baseline_shapes.append(old)
         elif our_shape:
             _settle_deleted(merged, old, our_shape)
-    return list(unsettled.values()), [theirs[index] for index in pairing.unmatched_theirs]
+    return list(unsettled.values()), [theirs[index] for index in matcher.unmatched_theirs]
 
 
-def _settle_kept(
+def _settle_retained(
     merged: ShapeMergeResult,
     old: Shape,
     ours: Shape | None,
@@ -153,9 +156,8 @@ def _settle_kept(
 ) -> None:
     """A shape that the file still has. `new` is `old` with their changes, made from `given`."""
     if _is_alike(new, old) or (ours and _is_alike(new, ours)):
-        merged.record_effect(
-            MergeEffect.ALREADY_PRESENT if ours else MergeEffect.STAYS_DELETED, new.label
-        )
+        effect = MergeEffect.ALREADY_PRESENT if ours else MergeEffect.STAYS_DELETED
+        merged.record_effect(effect, new.label)
         merged.baseline_shapes.append(new)
     elif ours and _may_change(ours, old):
         updated = replace(
@@ -176,9 +178,8 @@ def _settle_kept(
     else:
         draft = replace(new, id=given.id, photo=given.photo, position=given.position)
         merged.changes.append(RecordChange(None, replace(draft, maker=given.maker, draft=True)))
-        merged.record_effect(
-            MergeEffect.BOTH_CHANGED if ours else MergeEffect.CHANGED_THERE_ONLY, old.label
-        )
+        effect = MergeEffect.BOTH_CHANGED if ours else MergeEffect.CHANGED_THERE_ONLY
+        merged.record_effect(effect, old.label)
         merged.baseline_shapes.append(draft)
 
 
@@ -191,22 +192,22 @@ def _settle_deleted(merged: ShapeMergeResult, old: Shape, ours: Shape) -> None:
         merged.record_effect(MergeEffect.CHANGED_HERE_ONLY, ours.label)
 
 
-def _merge_others(
+def _add_new_shapes(
     merged: ShapeMergeResult, ours: Sequence[Shape], theirs: Sequence[Shape], frame: Frame
 ) -> None:
     """Adds those of theirs that we lack. A confirmed one takes the place of its draft."""
-    pairing = ShapeMatcher(ours, theirs, frame)
+    matcher = ShapeMatcher(ours, theirs, frame)
     if ours and theirs:
-        pairing.match_by_key([*map(stored_digest, ours)], [*map(stored_digest, theirs)])
-        pairing.match_by_geometry(same_label)
-        pairing.match_by_overlap(_confirms)
+        matcher.match_by(stored_digest)
+        matcher.match_by_geometry(same_label)
+        matcher.match_by_overlap(_confirms)
     for index, given in enumerate(theirs):
-        if index not in pairing.pairs:
+        if index not in matcher.pairs:
             merged.changes.append(RecordChange(None, given))
             merged.record_effect(MergeEffect.ADDED, given.label)
             merged.baseline_shapes.append(given)
             continue
-        our_shape = ours[pairing.pairs[index]]
+        our_shape = ours[matcher.pairs[index]]
         new = apply_their_changes(our_shape, given, frame, keeps_attributes=False)
         if our_shape.draft and not given.draft:
             if new.parts != our_shape.parts:  # nothing of the draft is left
@@ -242,7 +243,7 @@ def _states_box_of(old: Shape, given: Shape, frame: Frame) -> bool:
 
 
 def _has_other_mask(old: Shape, given: Shape) -> bool:
-    """A hole may have been filled, which leaves the outline as it was."""
+    """Whether both are masks, of different areas: filling a hole leaves the outline as it was."""
     are_masks = all("segmentation" in shape.original for shape in (old, given))
     if not are_masks or old.original["segmentation"] == given.original["segmentation"]:
         return False
@@ -252,35 +253,41 @@ def _has_other_mask(old: Shape, given: Shape) -> bool:
 def _revised_attributes(
     old: Shape, given: Mapping[str, Any], keeps_attributes: bool
 ) -> Mapping[str, Any]:
+    """A shape's attributes, with those that the file has really changed."""
     if given == old.attributes:
         return old.attributes
-    written = redact_attributes(old.attributes)
+    exported = redact_attributes(old.attributes)
     # Tools fill in False, 0 or "" for an attribute that a shape did not have.
-    stated = {name: value for name, value in given.items() if value or name in old.attributes}
-    kept = dict(old.attributes)
-    if keeps_attributes:  # a switch that is off is left out of most files
-        kept = {name: value for name, value in kept.items() if name in stated or value != 1}
+    declared = {name: value for name, value in given.items() if value or name in old.attributes}
+    retained = dict(old.attributes)
+    if keeps_attributes:  # a boolean that is false is left out of most files
+        retained = {
+            name: value for name, value in retained.items() if name in declared or value != 1
+        }
     # VOC has one word for crowds and regions to ignore, and so has COCO.
-    if kept.get("iscrowd") and not old.is_ignored:
-        stated.pop("ignore", None)
-    if kept.get("ignore") and not old.is_crowd:
-        stated.pop("iscrowd", None)
-    return kept | {name: value for name, value in stated.items() if value != written.get(name)}
+    if retained.get("iscrowd") and not old.is_ignored:
+        declared.pop("ignore", None)
+    if retained.get("ignore") and not old.is_crowd:
+        declared.pop("iscrowd", None)
+    return retained | {
+        name: value for name, value in declared.items() if value != exported.get(name)
+    }
 
 
-def _is_alike(one: Shape, other: Shape) -> bool:
-    """In all that a file of labels can change."""
+def _is_alike(first: Shape, second: Shape) -> bool:
+    """Whether two shapes agree in all that a file of labels can change."""
     return (
-        one.label == other.label
-        and one.kind is other.kind
-        and one.parts == other.parts
-        and one.original == other.original
-        and one.attributes == other.attributes
-        and one.draft == other.draft
+        first.label == second.label
+        and first.kind is second.kind
+        and first.parts == second.parts
+        and first.original == second.original
+        and first.attributes == second.attributes
+        and first.draft == second.draft
     )
 
 
 def _may_change(ours: Shape, old: Shape) -> bool:
+    """Whether our shape is still as in the baseline, and not locked."""
     return _is_alike(ours, old) and not ours.locked
 
 
@@ -290,8 +297,8 @@ def _may_correct(old: Shape, given: Shape) -> bool:
 
 
 def _is_reshaped(old: Shape, given: Shape, overlap: float) -> bool:
-    least = MOVED_IOU if old.label == given.label else RELABELLED_IOU
-    return overlap >= least and _may_correct(old, given)
+    min_overlap = MOVED_IOU if old.label == given.label else RELABELLED_IOU
+    return overlap >= min_overlap and _may_correct(old, given)
 
 
 def _change_of_label(old: Shape, new: Shape) -> str:
@@ -299,6 +306,7 @@ def _change_of_label(old: Shape, new: Shape) -> str:
 
 
 def _confirms(ours: Shape, theirs: Shape, overlap: float) -> bool:
+    """Whether theirs is a confirmed shape of the object that our draft is of."""
     if theirs.draft or not ours.draft or theirs.is_crowd or theirs.is_ignored:
         return False
     return overlap >= (DRAFT_IOU if ours.label == theirs.label else RELABELLED_IOU)

@@ -5,6 +5,7 @@ They wait in a scratch folder, and are put beside the project only once the impo
 
 import filecmp
 import os
+import posixpath
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -25,26 +26,33 @@ from epviewer.util.errors import UserError
 from epviewer.util.files import atomic_write
 from epviewer.util.progress import ProgressCallback
 
-HASH_PREFIX_LENGTH = 12  # in the name of a folder that keeps a photo apart from its namesake
+HASH_PREFIX_LENGTH = 12  # in the name of a folder that keeps a photo apart from one of its name
 
 
 class PhotoUnpacker:
+    """Unpacks an import's source, and finds a lasting place for each photo that is inside it."""
+
     def __init__(
-        self, request: ImportRequest, scratch: Path, own_photos: Callable[[], Iterable[Path]]
+        self,
+        request: ImportRequest,
+        scratch: Path,
+        list_project_photos: Callable[[], Iterable[Path]],
     ) -> None:
-        """`own_photos` lists the files that the project has, of which a photo may be a copy."""
+        """`list_project_photos` gives the files of which an unpacked photo may be a copy."""
         self._source = Path(os.path.abspath(request.source))  # noqa: PTH100 (keeps links)
         self._scratch = scratch.resolve()
-        self._own_photos = own_photos
-        self._home = request.project.resolve().with_name(f"{request.project.stem}-photos")
+        self._list_project_photos = list_project_photos
+        self._photos_folder = request.project.resolve().with_name(f"{request.project.stem}-photos")
         self._archive: Path | None = None  # where the source is unpacked
-        self._waiting: dict[Path, Path] = {}  # from a photo's place to its file in the scratch
+        self._pending: dict[
+            Path, Path
+        ] = {}  # from a photo's destination to its file in the scratch
 
-    def unpack_source(self, report: ProgressCallback) -> Path:
-        """The file or folder to read."""
+    def unpack_source(self, on_progress: ProgressCallback) -> Path:
+        """The file or folder to read, after unpacking the source if it is an archive."""
         if not is_archive(self._source):
             return self._source
-        self._archive = unpack_archive(self._source, self._scratch, report)
+        self._archive = unpack_archive(self._source, self._scratch, on_progress)
         return self._archive
 
     def is_in_archive(self, path: Path) -> bool:
@@ -62,6 +70,7 @@ class PhotoUnpacker:
 
     @contextmanager
     def rewrite_error_paths(self) -> Iterator[None]:
+        """Apply `rewrite_paths` to a UserError that the block raises."""
         try:
             yield
         except UserError as error:
@@ -71,48 +80,53 @@ class PhotoUnpacker:
             )
             raise
 
-    def extract_embedded_photo(self, listed: ListedPhoto, content: bytes) -> tuple[Path, Path]:
+    def extract_embedded_photo(
+        self, listed_photo: ListedPhoto, content: bytes
+    ) -> tuple[Path, Path]:
         """Writes the photo that a file of labels holds. Returns that file, and its future place."""
-        with open_image(listed.label_file, content) as image:
+        with open_image(listed_photo.label_file, content) as image:
             suffix = "jpg" if image.format in ("JPEG", "MPO") else str(image.format).lower()
-        name = sanitise_file_name(f"{strip_photo_suffix(listed.name.rpartition('/')[2])}.{suffix}")
+        stem = strip_photo_suffix(posixpath.basename(listed_photo.name))
+        name = sanitise_file_name(f"{stem}.{suffix}")
         file = self._scratch / f"{uuid4().hex}.{suffix}"
         file.write_bytes(content)
-        return file, self._home / listed.dataset_folder / name
+        return file, self._photos_folder / listed_photo.dataset_folder / name
 
-    def default_destination(self, packed: Path) -> Path:
+    def default_destination(self, archived_file: Path) -> Path:
+        """Where a photo from the archive goes, unless another file is there."""
         assert self._archive is not None
-        return self._home / self._archive.name / packed.relative_to(self._archive)
+        return self._photos_folder / self._archive.name / archived_file.relative_to(self._archive)
 
     def reserve_destination(self, file: Path, entry: PhotoEntry, wanted: Path) -> Path:
-        """Where a photo will be: the project's own copy of it, or else apart from any namesake."""
-        for own in self._by_name_and_size.get((wanted.name, entry.byte_count), []):
-            if filecmp.cmp(own, file, shallow=False):
-                return own
-        apart = wanted.parent / str(entry.hash)[:HASH_PREFIX_LENGTH] / wanted.name
-        for place in (wanted, apart):
-            there = self._waiting.get(place, place)
-            if not os.path.lexists(there):
-                self._waiting[place] = file
-                return place
-            if there.is_file() and filecmp.cmp(there, file, shallow=False):
-                return place
-        raise UserError(f"{apart}: another file has the name for a photo in {self._source}")
+        """Where a photo will be: the project's own copy, or else a path that no other file has."""
+        for project_photo in self._by_name_and_size.get((wanted.name, entry.byte_count), []):
+            if filecmp.cmp(project_photo, file, shallow=False):
+                return project_photo
+        in_subfolder = wanted.parent / str(entry.hash)[:HASH_PREFIX_LENGTH] / wanted.name
+        for destination in (wanted, in_subfolder):
+            occupant = self._pending.get(destination, destination)
+            if not os.path.lexists(occupant):
+                self._pending[destination] = file
+                return destination
+            if occupant.is_file() and filecmp.cmp(occupant, file, shallow=False):
+                return destination
+        raise UserError(f"{in_subfolder}: another file has the name for a photo in {self._source}")
 
-    def is_pending(self, place: Path) -> bool:
-        return place in self._waiting
+    def is_pending(self, destination: Path) -> bool:
+        """Whether a photo still has to be copied there."""
+        return destination in self._pending
 
-    def copy_to_destination(self, place: Path) -> None:
+    def copy_to_destination(self, destination: Path) -> None:
         """Put a waiting photo in its place, with the date that the project has noted for it."""
-        if os.path.lexists(place):
-            raise UserError(f"{place}: another program has made this file meanwhile")
-        with atomic_write(place) as draft:
-            shutil.copy2(self._waiting[place], draft)
+        if os.path.lexists(destination):
+            raise UserError(f"{destination}: another program has made this file meanwhile")
+        with atomic_write(destination) as temporary:
+            shutil.copy2(self._pending[destination], temporary)
 
     @cached_property
     def _by_name_and_size(self) -> dict[tuple[str, int | None], list[Path]]:
-        found = defaultdict[tuple[str, int | None], list[Path]](list)
-        for photo in sorted(self._own_photos()):
-            if stamp := size_and_mtime(photo):
-                found[photo.name, stamp[0]].append(photo)
-        return found
+        photos = defaultdict[tuple[str, int | None], list[Path]](list)
+        for photo in sorted(self._list_project_photos()):
+            if status := size_and_mtime(photo):
+                photos[photo.name, status[0]].append(photo)
+        return photos

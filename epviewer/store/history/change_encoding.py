@@ -9,16 +9,18 @@ import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
 from epviewer.records.project import LabelBaseline
-from epviewer.store.edits import RecordChange, WrittenRows
+from epviewer.store.edits import RecordChange
 from epviewer.store.schema import TABLES, StoredRecord, TableRow, row_to_record
+from epviewer.store.writing import WrittenRows
 
 ROWS_PER_PART = 2000
 COMPRESSION_LEVEL = 1  # zlib's level
 
-_KINDS = {table.name: kind for kind, table in TABLES.items()}
+_TYPE_BY_TABLE_NAME = {table.name: record_type for record_type, table in TABLES.items()}
 
 
 def encode_changes(written: Sequence[WrittenRows]) -> Iterator[bytes]:
+    """The parts in which a history step stores what was written."""
     for batch in written:
         table = TABLES[batch.record_type]
         is_new_baselines = batch.record_type is LabelBaseline and not batch.before
@@ -36,18 +38,21 @@ def encode_changes(written: Sequence[WrittenRows]) -> Iterator[bytes]:
 
 
 def _without_shapes(baselines: Sequence[TableRow]) -> list[TableRow]:
-    """They would double an import's step. Undoing removes a baseline by its key alone."""
-    place = TABLES[LabelBaseline].c.keys().index("shapes")
-    return [(*row[:place], "", *row[place + 1 :]) for row in baselines]
+    """Baselines' rows without their shapes, which would double an import's history step.
+
+    Undoing removes a baseline by its key alone.
+    """
+    index = TABLES[LabelBaseline].c.keys().index("shapes")
+    return [(*row[:index], "", *row[index + 1 :]) for row in baselines]
 
 
 def decode_changes(content: bytes) -> list[RecordChange]:
-    """Raises ValueError if it is damaged."""
+    """The changes in one part of a history step. Raises ValueError if it is damaged."""
     try:
         part = from_json(zlib.decompress(content))
-        kind = _KINDS[part["table"]]
-        before = _records(kind, part["columns"], part["before"])
-        after = _records(kind, part["columns"], part["after"])
+        record_type = _TYPE_BY_TABLE_NAME[part["table"]]
+        before = _decode_records(record_type, part["columns"], part["before"])
+        after = _decode_records(record_type, part["columns"], part["after"])
     except (LookupError, TypeError, zlib.error) as error:
         raise ValueError("a part of it is not as it was written") from error
     if before and after:
@@ -55,11 +60,13 @@ def decode_changes(content: bytes) -> list[RecordChange]:
     return [RecordChange(old, None) for old in before] + [RecordChange(None, new) for new in after]
 
 
-def _records(kind: type, columns: list[str], rows: list[list[Any]]) -> list[StoredRecord]:
-    table = TABLES[kind]
-    places = [columns.index(column.name) for column in table.c]
-    for column, place in zip(table.c, places, strict=True):
+def _decode_records(
+    record_type: type, columns: list[str], rows: list[list[Any]]
+) -> list[StoredRecord]:
+    table = TABLES[record_type]
+    indices = [columns.index(column.name) for column in table.c]
+    for column, index in zip(table.c, indices, strict=True):
         if isinstance(column.type, sa.LargeBinary):
             for row in rows:
-                row[place] = urlsafe_b64decode(row[place])
-    return [row_to_record(kind, tuple([row[place] for place in places])) for row in rows]
+                row[index] = urlsafe_b64decode(row[index])
+    return [row_to_record(record_type, tuple([row[index] for index in indices])) for row in rows]

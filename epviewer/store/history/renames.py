@@ -22,8 +22,8 @@ class RenameMap:
 
     def __init__(self, renames: Iterable[RenameLogEntry]) -> None:
         renames = list(renames)
-        self.photos = _composed(renames, schema.photos.name)
-        self.labels = _composed(renames, schema.labels.name)
+        self.photos = _compose_renames(renames, schema.photos.name)
+        self.labels = _compose_renames(renames, schema.labels.name)
 
     def apply(self, record: Any) -> Any:
         """The record with the names of today."""
@@ -36,17 +36,22 @@ class RenameMap:
 
 
 def last_rename_number(connection: sa.Connection) -> int:
+    """The number of the newest entry in the log of renames, or 0 if it is empty."""
     return connection.scalar(sa.select(sa.func.max(schema.renames.c.number))) or 0
 
 
 def load_renames_since(connection: sa.Connection, number: int) -> RenameMap:
+    """The effect of all the renames after the one with this number."""
     log = schema.renames.c
     query = sa.select(log.table_name, log.old, log.new).where(log.number > number)
     return RenameMap(connection.execute(query.order_by(log.number)))
 
 
-def _composed(renames: list[RenameLogEntry], table: str) -> dict[str, str]:
-    """Going backwards, a name ends up wherever its new name does."""
+def _compose_renames(renames: list[RenameLogEntry], table: str) -> dict[str, str]:
+    """From each old name in a table to its final one.
+
+    Going backwards, a name ends up wherever its new name does.
+    """
     final: dict[str, str] = {}
     for table_name, old, new in reversed(renames):
         if table_name == table:

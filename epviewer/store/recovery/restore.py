@@ -31,15 +31,26 @@ from epviewer.util.text import format_count, format_list
 
 MAX_NAMED_PHOTOS = 5  # photos in one line
 
+SalvagedBackups = list[tuple[Backup, SalvagedFile]]  # the newest first
+
+# The types of record that belong to a photo.
+_PHOTO_RECORD_TYPES = [record_type for record_type, table in TABLES.items() if "photo" in table.c]
+_HISTORY_TABLES = (schema.history_steps, schema.history_parts, schema.renames)
+
 
 @dataclass(frozen=True)
 class RestoreResult:
+    """What to tell the user about a restored project."""
+
     summary: str
     notes: list[str]  # what is missing or may be
 
 
-def restore_project(path: Path, out: Path, report: ProgressCallback) -> RestoreResult:
-    """`path` is a project, or one of its backups to go back to. No existing file is changed."""
+def restore_project(path: Path, out: Path, on_progress: ProgressCallback) -> RestoreResult:
+    """Make the project `out` from `path`: a project, or one of its backups to go back to.
+
+    No existing file is changed.
+    """
     if out.suffix.lower() != PROJECT_SUFFIX:
         raise UserError(f"{out}: a new project's name must end in {PROJECT_SUFFIX}")
     check_path_is_free(out)
@@ -47,8 +58,8 @@ def restore_project(path: Path, out: Path, report: ProgressCallback) -> RestoreR
         raise UserError(f"{path}: no such project, and no backups of one")
     folder = (project_of_backup(path) or path).resolve().parent
     with gc_paused():
-        report("Reading the project and its backups", 0, 0)
-        file, backups = _read(path)
+        on_progress("Reading the project and its backups", 0, 0)
+        file, backups = _salvage_with_backups(path)
         backed_up = RecoveredState()
         for _, earlier in reversed(backups):
             backed_up = merge_salvaged_file(backed_up, earlier)
@@ -56,87 +67,97 @@ def restore_project(path: Path, out: Path, report: ProgressCallback) -> RestoreR
         if not any(state.records.values()) and not file.is_intact and not backups:
             raise UserError(f"{path}: nothing of a project can be read in it, and it has no backup")
 
-        notes = list(_doubts(state, file, backups))
-        notes += _mend_references(state, file, folder)
+        notes = list(_describe_losses(state, file, backups))
+        notes += _repair_references(state, file, folder)
         notes += _reopen_photos_that_lost_shapes(state, file, backed_up)
         if not notes:
             notes.append("nothing is missing: every record could be read")
-        notes += _earlier_projects(path, file)
+        notes += _note_earlier_project(path, file)
 
-        report("Writing the new project", 0, 0)
-        records = [found.record for kind in TABLES for found in state.records[kind].values()]
-        write_project(out, records, _history(state), folder)
+        on_progress("Writing the new project", 0, 0)
+        records = [record for record_type in TABLES for record in state.records_of(record_type)]
+        write_project(out, records, _recovered_history(state), folder)
     shapes = format_count(len(state.records[Shape]), "shape")
     photos = format_count(len(state.records[PhotoEntry]), "photo")
     return RestoreResult(summary=f"{out}: restored {shapes} on {photos}", notes=notes)
 
 
-def _read(path: Path) -> tuple[SalvagedFile, list[tuple[Backup, SalvagedFile]]]:
-    """The file, and if it is damaged its backups from the newest back to a sound one."""
+def _salvage_with_backups(path: Path) -> tuple[SalvagedFile, SalvagedBackups]:
+    """The file, and if it is damaged its backups from the newest back to an intact one."""
     content = read_committed_bytes(path)
     file = SalvagedFile(content, format_1_root_pages())
     if file.format_version and file.format_version.isdigit():
         check_format_version(file.format_version, path)
     if file.is_intact and file.has_all_root_pages:
         return file, []
-    candidates = list_backups(path)
-    identity = file.identity or next((one.series for one in candidates if one.is_routine), None)
-    backups = []
-    for backup in candidates:
-        if backup.series == identity or not backup.is_routine:
-            with suppress(UserError):
-                salvage = SalvagedFile(read_committed_bytes(backup.file), format_1_root_pages())
-                if salvage.has_rows:
-                    backups.append((backup, salvage))
-                if salvage.is_intact:
-                    break
+    backups = _salvage_backups(path, file.identity)
     if backups and not file.has_all_root_pages:
-        file = SalvagedFile(
-            content, backups[0][1].root_pages
-        )  # the backup knows where all the tables begin
+        _, newest = backups[0]  # it knows where all the tables begin
+        file = SalvagedFile(content, newest.root_pages)
     return file, backups
 
 
-def _doubts(
-    state: RecoveredState, file: SalvagedFile, backups: list[tuple[Backup, SalvagedFile]]
+def _salvage_backups(path: Path, identity: str | None) -> SalvagedBackups:
+    """With no `identity`, the project is taken to be the one that was last backed up."""
+    candidates = list_backups(path)
+    if not identity:
+        identity = next((backup.series for backup in candidates if backup.is_routine), None)
+    backups = []
+    for backup in candidates:
+        if backup.is_routine and backup.series != identity:
+            continue
+        with suppress(UserError):
+            salvaged = SalvagedFile(read_committed_bytes(backup.file), format_1_root_pages())
+            if salvaged.has_rows:
+                backups.append((backup, salvaged))
+            if salvaged.is_intact:
+                break
+    return backups
+
+
+def _describe_losses(
+    state: RecoveredState, file: SalvagedFile, backups: SalvagedBackups
 ) -> Iterator[str]:
-    """For each kind of record of which some cannot be read, what stands in for them."""
+    """For each type of record of which some cannot be read, what stands in for them."""
     backup = backups[0][0] if backups else None
-    has_sound_backup = any(salvage.is_intact for _, salvage in backups)
-    when = f"{backup.created.astimezone():%Y-%m-%d %H:%M:%S}" if backup else ""
+    has_intact_backup = any(salvaged.is_intact for _, salvaged in backups)
+    backup_time = f"{backup.created.astimezone():%Y-%m-%d %H:%M:%S}" if backup else ""
     if not file.has_rows and not file.is_intact:
         yield (
-            f"nothing can be read in the file, so all comes from the backup of {when}; "
+            f"nothing can be read in the file, so all comes from the backup of {backup_time}; "
             "whatever was done after that is missing"
         )
-        if not has_sound_backup:
+        if not has_intact_backup:
             yield "that backup is damaged too, so more may be missing"
         return
-    has_history = file.format_version != "1" and all(
-        file.tables[table].is_intact
-        for table in (schema.history_steps, schema.history_parts, schema.renames)
-    )
-    for kind, (singular, plural) in RECORD_NOUNS.items():
-        remains = file.tables[TABLES[kind]]
-        if remains.is_intact:
+
+    format_has_history = file.format_version != "1"
+    is_history_intact = all(file.tables[table].is_intact for table in _HISTORY_TABLES)
+    has_history = format_has_history and is_history_intact
+    origins = []
+    if backup:
+        origins.append(f"the backup of {backup_time}")
+    if has_history or not backup:
+        origins.append("the history")
+
+    for record_type, (singular, plural) in RECORD_NOUNS.items():
+        salvaged = file.tables[TABLES[record_type]]
+        if salvaged.is_intact:
             continue
-        stand_ins = len(state.records[kind].keys() - set(map(record_key, remains.rows.values())))
         line = f"not all the {plural} can be read"
-        if stand_ins:
-            origins = [f"the backup of {when}"] if backup else []
-            origins += ["the history"] if has_history or not backup else []
-            line += (
-                f"; {format_count(stand_ins, singular, plural)} came from {format_list(origins)}"
-            )
-        if not has_sound_backup:
+        keys_in_file = {record_key(record) for record in salvaged.rows.values()}
+        if substitutes := state.records[record_type].keys() - keys_in_file:
+            count = format_count(len(substitutes), singular, plural)
+            line += f"; {count} came from {format_list(origins)}"
+        if not has_intact_backup:
             yield f"{line}; there is no sound backup, so some may be missing"
         elif not has_history:
-            yield f"{line}; changes to {plural} after {when} may be missing"
-        elif kind is SavedRun:  # saving one is no step
-            yield f"{line}; runs that were saved after {when} may be missing"
+            yield f"{line}; changes to {plural} after {backup_time} may be missing"
+        elif record_type is SavedRun:  # saving one is no history step
+            yield f"{line}; runs that were saved after {backup_time} may be missing"
         else:
             yield f"{line}; the history has every edit since, so none is missing"
-    if not has_history and file.format_version != "1":
+    if format_has_history and not is_history_intact:
         yield "not all of the history can be read, so some of its steps may be missing"
     if not file.tables[schema.sketches].is_intact:
         yield "a shape that was still being drawn may be missing"
@@ -144,100 +165,125 @@ def _doubts(
         yield "the record of the latest exports and imports may be missing"
 
 
-def _mend_references(state: RecoveredState, file: SalvagedFile, folder: Path) -> list[str]:
-    """Records may have outlived their photo's entry or their label, or know them by old names."""
-    photos = state.records[PhotoEntry]
-    labels = state.records[Label]
-    belongings = [kind for kind, table in TABLES.items() if "photo" in table.c]
-    notes = []
+def _repair_references(state: RecoveredState, file: SalvagedFile, folder: Path) -> list[str]:
+    """Give every record its photo's entry and its label, or drop it. Returns notes for the user.
 
-    wanted = {found.record.photo for kind in belongings for found in state.records[kind].values()}
+    Records may have outlived either of them, or know them by old names.
+    """
+    lost_photos, notes = _recreate_photo_entries(state, file, folder)
+    substitutes = _recreate_labels(state)
+    for record_type in _PHOTO_RECORD_TYPES:
+        repaired = {}
+        for recovered in state.records[record_type].values():
+            record = recovered.record
+            if getattr(record, "label", None) in substitutes:
+                record = replace(record, label=substitutes[record.label].name)
+            if record.photo not in lost_photos:
+                repaired[record_key(record)] = replace(recovered, record=record)
+        state.records[record_type] = repaired
+    return notes
+
+
+def _recreate_photo_entries(
+    state: RecoveredState, file: SalvagedFile, folder: Path
+) -> tuple[set[str], list[str]]:
+    """Make lost entries anew from the photos. Returns the names that have none, and notes."""
+    entries = state.records[PhotoEntry]
+    names = {
+        record.photo
+        for record_type in _PHOTO_RECORD_TYPES
+        for record in state.records_of(record_type)
+    }
     lost = set()
-    for name in sorted(name for name in wanted if (name,) not in photos):
+    notes = []
+    for name in sorted(names):
+        if (name,) in entries:
+            continue
         if file.tables[schema.photos].is_intact:
             lost.add(name)
             continue
         try:
-            photos[name,] = RecoveredRecord(read_photo_entry(folder / name, name), None)
+            entries[(name,)] = RecoveredRecord(read_photo_entry(folder / name, name), None)
             notes.append(f"{name}: its split and whether it was done are missing")
         except UserError:
             lost.add(name)
     if lost:
-        notes.append(f"the labels of {_some(lost)} are missing: no photo has that name any more")
+        notes.append(
+            f"the labels of {_list_some(lost)} are missing: no photo has that name any more"
+        )
+    return lost, notes
 
-    used = {
-        found.record.label
-        for kind in (Shape, CompleteLabel)
-        for found in state.records[kind].values()
-    }
+
+def _recreate_labels(state: RecoveredState) -> dict[str, Label]:
+    """Find or add a label for each name that is used but unknown, and return those by name."""
+    labels = state.records[Label]
+    used = {record.label for record in state.records_of(Shape) + state.records_of(CompleteLabel)}
     unknown = sorted(name for name in used if (name,) not in labels)
-    stand_ins = resolve_labels([found.record for found in labels.values()], unknown)
-    for label in stand_ins.values():
+    substitutes = resolve_labels(state.records_of(Label), unknown)
+    for label in substitutes.values():
         labels.setdefault((label.name,), RecoveredRecord(label, None))
-
-    for kind in belongings:
-        kept = state.records[kind].values()
-        state.records[kind] = {}
-        for found in kept:
-            record = found.record
-            if getattr(record, "label", None) in stand_ins:
-                record = replace(record, label=stand_ins[record.label].name)
-            if record.photo not in lost:
-                state.records[kind][record_key(record)] = replace(found, record=record)
-    return notes
+    return substitutes
 
 
 def _reopen_photos_that_lost_shapes(
     state: RecoveredState, file: SalvagedFile, backed_up: RecoveredState
 ) -> list[str]:
-    """Left as done, such a photo would be trained on with its objects as background."""
+    """Mark such photos as neither done nor complete. Returns a note for each.
+
+    Left as done, one would be trained on with its objects as background.
+    """
     if file.tables[schema.shapes].is_intact:
         return []
-    indexed, index_is_whole = file.shape_index
-    had = Counter(photo for photo, _ in indexed.values())
-    has = Counter(found.record.photo for found in state.records[Shape].values())
+    indexed, index_is_intact = file.shape_index
+    expected_counts = Counter(photo for photo, _ in indexed.values())
+    recovered_counts = Counter(shape.photo for shape in state.records_of(Shape))
     losses = {
         photo: f"{format_count(count, 'shape is', 'shapes are')} missing"
-        for photo, count in (had - has).items()
+        for photo, count in (expected_counts - recovered_counts).items()
     }
-    if not index_is_whole:
-        for photo in _done_photos(state) - _done_photos(backed_up) - has.keys():
+    if not index_is_intact:
+        for photo in _done_photos(state) - _done_photos(backed_up) - recovered_counts.keys():
             losses.setdefault(photo, "its shapes may be missing")
 
     done = _done_photos(state)
     notes = []
     for photo, loss in sorted(losses.items()):
         if photo in done:
-            entry = state.records[PhotoEntry][photo,].record
-            state.records[PhotoEntry][photo,] = RecoveredRecord(replace(entry, done=False), None)
+            entry = state.records[PhotoEntry][(photo,)].record
+            state.records[PhotoEntry][(photo,)] = RecoveredRecord(replace(entry, done=False), None)
             loss += ", so it is no longer done"
         notes.append(f"{photo}: {loss}")
-    marks = state.records[CompleteLabel].items()
     state.records[CompleteLabel] = {
-        key: mark for key, mark in marks if mark.record.photo not in losses
+        key: recovered
+        for key, recovered in state.records[CompleteLabel].items()
+        if recovered.record.photo not in losses
     }
     return notes
 
 
 def _done_photos(state: RecoveredState) -> set[str]:
-    return {found.record.path for found in state.records[PhotoEntry].values() if found.record.done}
+    return {entry.path for entry in state.records_of(PhotoEntry) if entry.done}
 
 
-def _earlier_projects(path: Path, file: SalvagedFile) -> list[str]:
-    others = [one for one in list_backups(path) if one.is_routine and one.series != file.identity]
+def _note_earlier_project(path: Path, file: SalvagedFile) -> list[str]:
+    others = [
+        backup
+        for backup in list_backups(path)
+        if backup.is_routine and backup.series != file.identity
+    ]
     if not others or file.identity is None:
         return []
     return [f"an earlier project had this name; to have that back, restore {others[0].file}"]
 
 
-def _history(state: RecoveredState) -> Iterator[tuple[HistoryStep, Edit]]:
+def _recovered_history(state: RecoveredState) -> Iterator[tuple[HistoryStep, Edit]]:
     for number, (step, _) in sorted(state.history_steps.items()):
         renamed = state.renames_since(step.last_rename).apply(step)
         yield step, Edit(step.title, state.changes_of(number), photo=renamed.photo)
 
 
-def _some(names: set[str]) -> str:
-    first = sorted(names)[:MAX_NAMED_PHOTOS]
+def _list_some(names: set[str]) -> str:
+    listed = sorted(names)[:MAX_NAMED_PHOTOS]
     if len(names) > MAX_NAMED_PHOTOS:
-        first.append(f"{len(names) - MAX_NAMED_PHOTOS:,} more")
-    return format_list(first)
+        listed.append(f"{len(names) - MAX_NAMED_PHOTOS:,} more")
+    return format_list(listed)
