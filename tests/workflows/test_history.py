@@ -185,12 +185,12 @@ def dialog(user):
 
 
 def reverse(dialog, row):
-    dialog.view.setCurrentIndex(dialog.table.index(row, 0))
+    dialog.view.setCurrentIndex(dialog.model.index(row, 0))
     dialog.reverse_button.click()
 
 
 def test_the_dialog_undoes_and_redoes_an_older_step(dialog, user):
-    assert dialog.table.index(0, 3).data() == "changed 1 shape (a2.png)"
+    assert dialog.model.index(0, 3).data() == "changed 1 shape (a2.png)"
     reverse(dialog, 2)
     assert (len(user.shapes), dialog.reverse_button.text()) == (1, "Redo this step")
     reverse(dialog, 2)
