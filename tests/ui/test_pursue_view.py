@@ -170,6 +170,18 @@ def test_pointing_shows_an_annocell_and_a_click_shows_what_a_detection_rests_on(
     assert (view.snapshot.question.number, view.snapshot.selected_detection) == (question + 1, None)
 
 
+def test_pointing_at_the_card_before_it_is_repainted_finds_no_old_hotspot(inspector):
+    view = inspector.pursue()
+    view.card.repaint()
+    runner_up, _ = view.card.hotspots[-1]
+    _, box = inspector.objects[3]
+    view.inspector.select_detection_at(boxes.centres(FRAME.to_unit(box)))
+    view.refresh()
+    assert view.snapshot.selected_detection is not None
+    assert view.card.hotspot_at(runner_up.center()) is None
+    point(view.card, runner_up.center())
+
+
 def test_the_top_view_and_the_photo_follow_one_another(inspector):
     view = inspector.pursue()
     session_inspector = inspector.session.inspector

@@ -238,6 +238,7 @@ class PursueView(QWidget):
     def _show_snapshot(self, snapshot: StepSnapshot | None) -> None:
         self.snapshot = snapshot
         self._highlighted_cell = None
+        self.card.hotspots = []  # until it is repainted: the old ones may stand for something else
         self.position_label.setText(snapshot.position_text if snapshot else "")
         self._show_tabs(snapshot)
         for widget in (self.legend, self.plots, self.card):
