@@ -9,28 +9,30 @@ from epviewer.util.progress import ignore_progress
 from tests.support.label_reading import ROW, read_source
 
 
-def zipped(path, members):
+def write_zip(path, members):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
     return path
 
 
-def unpacked(source):
+def unpack(source):
     return archives.unpack_archive(source, source.parent / "scratch", ignore_progress)
 
 
 def files_in(folder):
-    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if not p.is_dir())
+    return sorted(
+        path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir()
+    )
 
 
 def test_an_archive_from_finder(tmp_path):
-    stand_in = "x" * len("süd".encode())
-    members = {"set/": "", f"set/{stand_in}.txt": ROW, "__MACOSX/set/._a.txt": "\0"}
-    source = zipped(tmp_path / "valid.zip", members)
+    placeholder = "x" * len("süd".encode())
+    members = {"set/": "", f"set/{placeholder}.txt": ROW, "__MACOSX/set/._a.txt": "\0"}
+    source = write_zip(tmp_path / "valid.zip", members)
     # Finder writes UTF-8 and does not set the flag that says so.
-    source.write_bytes(source.read_bytes().replace(stand_in.encode(), "süd".encode()))
-    folder = unpacked(source)
+    source.write_bytes(source.read_bytes().replace(placeholder.encode(), "süd".encode()))
+    folder = unpack(source)
     assert files_in(folder) == ["set/süd.txt"]
     assert read_source(folder).splits == {"süd.jpg": "val"}
 
@@ -38,39 +40,40 @@ def test_an_archive_from_finder(tmp_path):
 def test_backslashes_are_folders_and_links_are_left_out(tmp_path):
     link = zipfile.ZipInfo("link")
     link.external_attr = stat.S_IFLNK << 16
-    source = zipped(tmp_path / "a.zip", {"labels\\食卓.txt": ROW, link: ".."})
-    assert files_in(unpacked(source)) == ["labels/食卓.txt"]
+    source = write_zip(tmp_path / "a.zip", {"labels\\食卓.txt": ROW, link: ".."})
+    assert files_in(unpack(source)) == ["labels/食卓.txt"]
 
 
 @pytest.mark.parametrize("name", ["../x.txt", "a/../../x.txt", "..\\x.txt", "C:/x.txt", "{}/x.txt"])
 def test_no_member_lands_outside(tmp_path, name):
-    source = zipped(tmp_path / "a.zip", {"a.txt": ROW, name.format(tmp_path): ROW})
+    source = write_zip(tmp_path / "a.zip", {"a.txt": ROW, name.format(tmp_path): ROW})
     with pytest.raises(UserError, match="would land outside"):
-        unpacked(source)
+        unpack(source)
     assert files_in(tmp_path) == ["a.zip"]
 
 
 @pytest.mark.parametrize(
-    ("limit", "value", "why"),
+    ("limit", "value", "reason"),
     [
-        ("MOST_FILES", 1, "limit of 1 files"),
-        ("MOST_GIGABYTES", 0.0001, "limit of 0.0001 GB"),
-        ("SMALL_MEGABYTES", 0.1, "200 times its own size"),
+        ("MAX_FILES", 1, "limit of 1 files"),
+        ("MAX_UNPACKED_GIGABYTES", 0.0001, "limit of 0.0001 GB"),
+        ("RATIO_EXEMPT_MEGABYTES", 0.1, "200 times its own size"),
     ],
 )
-def test_limits_are_checked_before_any_file_is_written(tmp_path, monkeypatch, limit, value, why):
+def test_limits_are_checked_before_any_file_is_written(tmp_path, monkeypatch, limit, value, reason):
     monkeypatch.setattr(archives, limit, value)
-    source = zipped(tmp_path / "a.zip", {"a.txt": ROW, "b.txt": " " * 10**6})
-    with pytest.raises(UserError, match=why):
-        unpacked(source)
+    source = write_zip(tmp_path / "a.zip", {"a.txt": ROW, "b.txt": " " * 10**6})
+    with pytest.raises(UserError, match=reason):
+        unpack(source)
     assert files_in(tmp_path) == ["a.zip"]
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda whole: whole[:-30], lambda whole: whole[:40] + b"\xff" * 4 + whole[44:]]
+    "damage",
+    [lambda content: content[:-30], lambda content: content[:40] + b"\xff" * 4 + content[44:]],
 )
 def test_a_damaged_archive_is_named(tmp_path, damage):
-    source = zipped(tmp_path / "a.zip", {"a.txt": ROW * 20})
+    source = write_zip(tmp_path / "a.zip", {"a.txt": ROW * 20})
     source.write_bytes(damage(source.read_bytes()))
     with pytest.raises(UserError, match=r"a\.zip: not a ZIP file, or a damaged one"):
-        unpacked(source)
+        unpack(source)

@@ -7,7 +7,7 @@ from epviewer.records.ground_truth import to_ground_truth
 from epviewer.util.errors import UserError
 
 
-def coco(**changes):
+def coco_content(**changes):
     return {
         "categories": [{"id": 0, "name": " Wine_Glass\n"}, {"id": "7", "name": "dining table"}],
         "images": [
@@ -33,7 +33,7 @@ def coco(**changes):
     } | changes
 
 
-def write(folder, content, encoding="utf-8"):
+def write_coco_file(folder, content, encoding="utf-8"):
     path = folder / "instances_train.json"
     text = json.dumps(content, ensure_ascii=False, indent=1)
     path.write_text(text, encoding=encoding, newline="\r\n")
@@ -42,30 +42,30 @@ def write(folder, content, encoding="utf-8"):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_labels_reach_the_model_s_categories_however_they_are_written(tmp_path, priors, encoding):
-    labels = read_coco(write(tmp_path, coco(), encoding))
-    example = to_ground_truth(labels.photos[0], priors.categories, priors.table_labels)
+    labels = read_coco(write_coco_file(tmp_path, coco_content(), encoding))
+    ground_truth = to_ground_truth(labels.photos[0], priors.categories, priors.table_labels)
     assert labels.problems == []
-    assert example.path == tmp_path / "train/süd/a.jpg"
-    assert (example.boxes * 200).round(6).tolist() == [[10, 90, 30, 100], [190, 50, 200, 70]]
-    assert example.categories.tolist() == [2, 2]
-    assert example.is_ignored.tolist() == [False, True]
-    assert example.is_complete.tolist() == [False, True, True, True]
-    assert (example.tables[0] * 200).tolist() == [[0, 100], [200, 100], [100, 150]]
+    assert ground_truth.path == tmp_path / "train/süd/a.jpg"
+    assert (ground_truth.boxes * 200).round(6).tolist() == [[10, 90, 30, 100], [190, 50, 200, 70]]
+    assert ground_truth.categories.tolist() == [2, 2]
+    assert ground_truth.is_ignored.tolist() == [False, True]
+    assert ground_truth.is_complete.tolist() == [False, True, True, True]
+    assert (ground_truth.tables[0] * 200).tolist() == [[0, 100], [200, 100], [100, 150]]
 
 
 @pytest.mark.parametrize("folder", ["annotations/train", "annotations/images", "images/train"])
-def test_photos_are_found_in_the_usual_places(tmp_path, folder):
+def test_photos_are_found_in_the_usual_folders(tmp_path, folder):
     photo = tmp_path / folder / "süd/a.jpg"
     photo.parent.mkdir(parents=True)
     photo.touch()
     (tmp_path / "annotations").mkdir(exist_ok=True)
-    path = write(tmp_path / "annotations", coco())
+    path = write_coco_file(tmp_path / "annotations", coco_content())
     assert read_coco(path).photos[0].path == photo
     assert read_coco(path, tmp_path / "far").photos[0].path == tmp_path / "far/train/süd/a.jpg"
 
 
 @pytest.mark.parametrize(
-    ("fault", "why"),
+    ("damage", "reason"),
     [
         ({"bbox": [0, 0, float("nan"), 1]}, "finite"),
         ({"bbox": [1, 2, 3]}, "four numbers"),
@@ -75,33 +75,35 @@ def test_photos_are_found_in_the_usual_places(tmp_path, folder):
         ({"segmentation": [[1, 2, 3]]}, "odd number"),
     ],
 )
-def test_a_bad_annotation_is_named_and_the_others_load(tmp_path, fault, why):
-    content = coco()
-    content["annotations"][0] |= fault
-    labels = read_coco(write(tmp_path, content))
+def test_a_bad_annotation_is_named_and_the_others_load(tmp_path, damage, reason):
+    content = coco_content()
+    content["annotations"][0] |= damage
+    labels = read_coco(write_coco_file(tmp_path, content))
     (problem,) = labels.problems
     assert "annotations[0]" in problem
-    assert why in problem
+    assert reason in problem
     assert len(labels.photos[0].shapes) == 2
-    assert ("Wine_Glass" in labels.photos[0].unlabelled) != ("image_id" in fault)
+    assert ("Wine_Glass" in labels.photos[0].unlabelled) != ("image_id" in damage)
 
 
 @pytest.mark.parametrize(
-    ("content", "encoding", "why"),
+    ("content", "encoding", "reason"),
     [
-        (coco(), "utf-16", "not UTF-8"),
-        (coco(), "cp1252", "not UTF-8"),
+        (coco_content(), "utf-16", "not UTF-8"),
+        (coco_content(), "cp1252", "not UTF-8"),
         ([{"image_id": 1, "score": 0.5}], "utf-8", "not a COCO file"),
-        (coco(images=coco()["images"] * 2), "utf-8", "two images have the id 0"),
+        (coco_content(images=coco_content()["images"] * 2), "utf-8", "two images have the id 0"),
     ],
 )
-def test_a_file_that_cannot_be_trusted_is_refused_with_the_cause(tmp_path, content, encoding, why):
-    with pytest.raises(UserError, match=f"instances_train.json: .*{why}"):
-        read_coco(write(tmp_path, content, encoding))
+def test_a_file_that_cannot_be_trusted_is_refused_with_the_cause(
+    tmp_path, content, encoding, reason
+):
+    with pytest.raises(UserError, match=f"instances_train.json: .*{reason}"):
+        read_coco(write_coco_file(tmp_path, content, encoding))
 
 
 def test_a_truncated_file_is_named(tmp_path):
-    path = write(tmp_path, coco())
+    path = write_coco_file(tmp_path, coco_content())
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(UserError, match="not valid JSON"):
         read_coco(path)
@@ -128,19 +130,24 @@ def test_other_tools_files_are_read_whole(shared):
 )
 def test_an_outline_that_only_repeats_the_bbox_is_a_box(tmp_path, outline, kind):
     box = {"image_id": 0, "category_id": 0, "bbox": [10, 20, 30, 10], "segmentation": [outline]}
-    (shape,) = read_coco(write(tmp_path, coco(annotations=[box]))).photos[0].shapes
-    assert (shape.kind, shape.box.tolist()) == (kind, [10, 20, 40, 30])
+    (shape,) = (
+        read_coco(write_coco_file(tmp_path, coco_content(annotations=[box]))).photos[0].shapes
+    )
+    assert shape.kind == kind
+    assert shape.box.tolist() == [10, 20, 40, 30]
 
 
 def test_a_photo_that_has_only_an_address_is_found_by_its_end(tmp_path):
     (tmp_path / "7.jpg").touch()
     images = [{"id": 0, "coco_url": "http://example.com/train2017/7.jpg"}]
-    labels = read_coco(write(tmp_path, coco(images=images)))
+    labels = read_coco(write_coco_file(tmp_path, coco_content(images=images)))
     assert labels.photos[0].path == tmp_path / "7.jpg"
     assert labels.categories == ["Wine_Glass", "dining table"]
 
 
-def test_photos_of_results_share_one_list_of_open_labels(tmp_path):
+def test_photos_of_results_share_one_list_of_incomplete_labels(tmp_path):
     images = [{"id": number, "file_name": f"{number}.jpg"} for number in range(2)]
-    first, second = read_coco(write(tmp_path, coco(images=images, annotations=[]))).photos
+    first, second = read_coco(
+        write_coco_file(tmp_path, coco_content(images=images, annotations=[]))
+    ).photos
     assert first.unlabelled.names is second.unlabelled.names

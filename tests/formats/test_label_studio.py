@@ -10,11 +10,11 @@ PLATE = {"x": 25, "y": 25, "width": 50, "height": 20, "rotation": 0, "rectanglel
 BRUSH = [0, 0, 37, 128, 57, 27, 255, 9, 115, 0, 201, 255, 250, 124, 3, 39, 255, 241, 172, 176, 0]
 
 
-def work(*values, **facts):
-    return {"result": [{**SIZE, "value": value} for value in values], **facts}
+def annotation(*values, **fields):
+    return {"result": [{**SIZE, "value": value} for value in values], **fields}
 
 
-def task_read(folder, image="/data/upload/1/a.jpg", **task):
+def read_task(folder, image="/data/upload/1/a.jpg", **task):
     return read_source(
         write_files(folder, {"export.json": [{"id": 1, "data": {"image": image}, **task}]})
     )
@@ -37,16 +37,20 @@ def task_read(folder, image="/data/upload/1/a.jpg", **task):
     ],
 )
 def test_each_kind_of_region(tmp_path, value, kind, box):
-    found = task_read(tmp_path, annotations=[work({"labels": ["plate"]} | value)])
-    (shape,) = found.shapes
-    assert (shape.label, shape.kind, shape.box) == ("plate", kind, pytest.approx(box))
-    assert (shape.draft, found.done) == (False, {"a.jpg": True})
+    result = read_task(tmp_path, annotations=[annotation({"labels": ["plate"]} | value)])
+    (shape,) = result.shapes
+    assert shape.label == "plate"
+    assert shape.kind == kind
+    assert shape.box == pytest.approx(box)
+    assert not shape.draft
+    assert result.done == {"a.jpg": True}
 
 
 def test_a_damaged_region_costs_only_itself(tmp_path):
-    found = task_read(tmp_path, annotations=[work({"rle": BRUSH[:-4]}, PLATE)])
-    assert (len(found.shapes), found.done) == (1, {"a.jpg": False})
-    assert "region 1: its brush's run lengths are damaged" in found.problems
+    result = read_task(tmp_path, annotations=[annotation({"rle": BRUSH[:-4]}, PLATE)])
+    assert len(result.shapes) == 1
+    assert result.done == {"a.jpg": False}
+    assert "region 1: its brush's run lengths are damaged" in result.problems
 
 
 def test_results_with_one_id_are_one_region(tmp_path):
@@ -58,41 +62,44 @@ def test_results_with_one_id_are_one_region(tmp_path):
         {"id": "s", "value": {"choices": ["indoors"]}},
         {"type": "relation", "from_id": "r", "to_id": "s"},
     ]
-    found = task_read(tmp_path, annotations=[{"result": results}])
-    (shape,) = found.shapes
-    assert (shape.label, shape.draft) == ("cup", False)
+    result = read_task(tmp_path, annotations=[{"result": results}])
+    (shape,) = result.shapes
+    assert shape.label == "cup"
+    assert not shape.draft
     assert shape.attributes == {"score": 0.4, "state": "full"}
-    assert found.photos["a.jpg"].flags == {"indoors": True}
+    assert result.photos["a.jpg"].flags == {"indoors": True}
 
 
 @pytest.mark.parametrize(
     ("task", "drafts", "done"),
     [
-        ({"annotations": [], "predictions": [work(PLATE)]}, [True], False),
-        ({"annotations": [], "drafts": [work(PLATE)], "predictions": [7]}, [True], False),
-        ({"annotations": [work(PLATE, was_cancelled=True)]}, [], False),
+        ({"annotations": [], "predictions": [annotation(PLATE)]}, [True], False),
+        ({"annotations": [], "drafts": [annotation(PLATE)], "predictions": [7]}, [True], False),
+        ({"annotations": [annotation(PLATE, was_cancelled=True)]}, [], False),
         ({"annotations": []}, [], False),
-        ({"annotations": [work()], "predictions": [work(PLATE)]}, [], True),
-        ({"completions": [work(PLATE)]}, [False], True),
+        ({"annotations": [annotation()], "predictions": [annotation(PLATE)]}, [], True),
+        ({"completions": [annotation(PLATE)]}, [False], True),
     ],
 )
 def test_only_a_submitted_annotation_finishes_a_photo(tmp_path, task, drafts, done):
-    found = task_read(tmp_path, **task)
-    assert ([shape.draft for shape in found.shapes], found.done) == (drafts, {"a.jpg": done})
+    result = read_task(tmp_path, **task)
+    assert [shape.draft for shape in result.shapes] == drafts
+    assert result.done == {"a.jpg": done}
 
 
 @pytest.mark.parametrize(("is_truth", "count"), [(False, 2), (True, 1)])
 def test_one_of_several_annotators_is_taken(tmp_path, is_truth, count):
     annotations = [
-        work(PLATE, PLATE, updated_at="2025-03-02"),
-        work(PLATE, updated_at="2025-03-01", ground_truth=is_truth),
+        annotation(PLATE, PLATE, updated_at="2025-03-02"),
+        annotation(PLATE, updated_at="2025-03-01", ground_truth=is_truth),
     ]
-    found = task_read(tmp_path, annotations=annotations)
-    assert (len(found.shapes), "several annotations" in found.notes) == (count, True)
+    result = read_task(tmp_path, annotations=annotations)
+    assert len(result.shapes) == count
+    assert "several annotations" in result.notes
 
 
 @pytest.mark.parametrize(
-    ("address", "actual"),
+    ("url", "actual"),
     [
         ("/data/upload/3/12345678-my_table.jpg", "photos/my table.jpg"),
         ("/data/upload/3/0a1b2c3d-a.jpg", "images/0a1b2c3d-a.jpg"),
@@ -101,10 +108,10 @@ def test_one_of_several_annotators_is_taken(tmp_path, is_truth, count):
         ("s3://bucket/b/a.jpg", "b/a.jpg"),
     ],
 )
-def test_the_photo_behind_an_address(tmp_path, address, actual):
+def test_the_photo_behind_an_address(tmp_path, url, actual):
     write_photo(tmp_path / actual)
-    (found,) = task_read(tmp_path, address, annotations=[work(PLATE)]).photos.values()
-    assert found.path == tmp_path / actual
+    (photo,) = read_task(tmp_path, url, annotations=[annotation(PLATE)]).photos.values()
+    assert photo.path == tmp_path / actual
 
 
 def test_json_min(epviewer, tmp_path):
@@ -119,5 +126,6 @@ def test_json_min(epviewer, tmp_path):
     source = write_files(tmp_path, {"min.json": rows}) / "min.json"
     assert read_source(source).done == {"a.jpg": True, "b.jpg": False}
     code, lines = epviewer("import", tmp_path, source)
-    assert (code, "Label Studio JSON" in "".join(lines)) == (0, True)
+    assert code == 0
+    assert "Label Studio JSON" in "".join(lines)
     assert boxes_in(tmp_path) == {"a.jpg": [("plate", *BOX)]}

@@ -8,24 +8,23 @@ from tests.support.label_files import BOX, FORMATS, write_labels, write_photo
 from tests.support.label_reading import ROW, coco_content, read_source, write_files
 
 PLATE = ("plate", *BOX)
-TWO = {"a.jpg": [PLATE], "b.jpg": [PLATE]}
-APART = {"a.jpg": "train", "b.jpg": "val"}
+TWO_PHOTOS = {"a.jpg": [PLATE], "b.jpg": [PLATE]}
+TRAIN_AND_VAL = {"a.jpg": "train", "b.jpg": "val"}
+NAMES_BY_ROLE = {
+    "val": ["val2017", "dev", "Validation", "valid", "train-dev", "\uff56\uff41\uff4c"],
+    "test": ["test-dev", "Testing", "holdout", "held_out", "testset"],
+    "train": ["train2014", "trainval", "Training"],
+    "": ["", "latest", "interval", "device", "day 1"],
+}
 
 
 @pytest.mark.parametrize(
-    ("name", "meaning"),
-    [
-        *[
-            (name, "val")
-            for name in ("val2017", "dev", "Validation", "valid", "train-dev", "\uff56\uff41\uff4c")
-        ],
-        *[(name, "test") for name in ("test-dev", "Testing", "holdout", "held_out", "testset")],
-        *[(name, "train") for name in ("train2014", "trainval", "Training")],
-        *[(name, "") for name in ("", "latest", "interval", "device", "day 1")],
-    ],
+    ("name", "role"),
+    [(name, role) for role, names in NAMES_BY_ROLE.items() for name in names],
 )
-def test_what_a_split_s_name_means(name, meaning):
-    assert (split_role(name), is_held_out(name)) == (meaning, meaning in ("val", "test"))
+def test_what_a_split_s_name_means(name, role):
+    assert split_role(name) == role
+    assert is_held_out(name) == (role in ("val", "test"))
 
 
 def test_a_folder_that_says_more_is_no_split():
@@ -36,7 +35,7 @@ def test_the_strictest_of_several_splits():
     assert strictest_split(["", "day 1", "train", "val2017"]) == "val2017"
 
 
-def yolo_set(folder, files, names=("a", "b")):
+def write_yolo_dataset(folder, files, names=("a", "b")):
     for name in names:
         write_photo(folder / f"images/{name}.jpg")
     return write_files(folder, {f"labels/{name}.txt": ROW for name in names} | files)
@@ -55,37 +54,43 @@ def yolo_set(folder, files, names=("a", "b")):
 )
 @pytest.mark.parametrize("source", [".", "labels"])
 def test_yolo_s_lists(tmp_path, files, source):
-    found = read_source(yolo_set(tmp_path, {"obj.names": "plate"} | files) / source)
-    assert (found.splits, found.problems, "two splits" in found.notes) == (APART, "", False)
+    result = read_source(write_yolo_dataset(tmp_path, {"obj.names": "plate"} | files) / source)
+    assert result.splits == TRAIN_AND_VAL
+    assert result.problems == ""
+    assert "two splits" not in result.notes
 
 
 def test_darknet_s_own_file_can_be_imported(tmp_path):
     data = "classes = 1\nvalid = data/v.txt\nnames = data/mine.names"
-    found = read_source(
-        yolo_set(tmp_path, {"o.data": data, "v.txt": "b.jpg", "mine.names": "cup"}) / "o.data"
+    result = read_source(
+        write_yolo_dataset(tmp_path, {"o.data": data, "v.txt": "b.jpg", "mine.names": "cup"})
+        / "o.data"
     )
-    assert (found.splits, found.categories) == ({"a.jpg": "", "b.jpg": "val"}, ["cup"])
+    assert result.splits == {"a.jpg": "", "b.jpg": "val"}
+    assert result.categories == ["cup"]
 
 
 @pytest.mark.parametrize(
-    ("ways", "splits"),
+    ("settings", "splits"),
     [
-        ("train: images/monday\nval: images/friday", APART),
-        ("path: /gone\ntrain: /gone/images/monday\nvalid: ../images/friday", APART),
-        ("train: images\nval: images/friday", APART),
-        ("train: [images/monday, images/friday]\nval: images/friday", APART),
+        ("train: images/monday\nval: images/friday", TRAIN_AND_VAL),
+        ("path: /gone\ntrain: /gone/images/monday\nvalid: ../images/friday", TRAIN_AND_VAL),
+        ("train: images\nval: images/friday", TRAIN_AND_VAL),
+        ("train: [images/monday, images/friday]\nval: images/friday", TRAIN_AND_VAL),
         ("train: images\nval: images", {"a.jpg": "", "b.jpg": ""}),
     ],
 )
-def test_yaml_keys_point_at_folders_of_any_name(tmp_path, ways, splits):
-    yolo_set(tmp_path, {"data.yaml": f"names: [plate]\n{ways}"}, ["monday/a", "friday/b"])
+def test_yaml_keys_point_at_folders_of_any_name(tmp_path, settings, splits):
+    write_yolo_dataset(
+        tmp_path, {"data.yaml": f"names: [plate]\n{settings}"}, ["monday/a", "friday/b"]
+    )
     assert read_source(tmp_path).splits == read_source(tmp_path / "data.yaml").splits == splits
 
 
-def test_a_list_does_not_reach_a_namesake(tmp_path):
+def test_a_list_does_not_reach_another_photo_of_the_same_name(tmp_path):
     write_photo(tmp_path / "other/a.jpg")
     lists = {"test.txt": "other/a.jpg\n/gone/test/b.jpg"}
-    assert read_source(yolo_set(tmp_path, lists, ["a", "train/b"])).splits == {
+    assert read_source(write_yolo_dataset(tmp_path, lists, ["a", "train/b"])).splits == {
         "a.jpg": "",
         "b.jpg": "train",
     }
@@ -95,7 +100,7 @@ def test_a_photo_that_no_list_has_is_no_background(tmp_path):
     for name in ("empty", "spare"):
         write_photo(tmp_path / f"images/{name}.jpg")
     files = {"data.yaml": "nc: 1\nval: val.txt", "val.txt": "images/a.jpg\nimages/empty.jpg"}
-    assert read_source(yolo_set(tmp_path, files, ["a"])).splits == {
+    assert read_source(write_yolo_dataset(tmp_path, files, ["a"])).splits == {
         "a.jpg": "val",
         "empty.jpg": "val",
     }
@@ -125,17 +130,17 @@ def test_dev_beside_train_is_held_out(tmp_path):
     assert read_source(tmp_path / "dev").splits == {"a.jpg": "val"}
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("label_format", FORMATS)
 @pytest.mark.parametrize("folder", ["Testing", "test/labels", "labels/test"])
-def test_a_split_s_folder_is_imported_by_itself(tmp_path, form, folder):
-    write_labels(form, tmp_path / folder, {"a.jpg": [PLATE]})
+def test_a_split_s_folder_is_imported_by_itself(tmp_path, label_format, folder):
+    write_labels(label_format, tmp_path / folder, {"a.jpg": [PLATE]})
     assert read_source(tmp_path / folder).splits == {"a.jpg": "test"}
 
 
-@pytest.mark.parametrize("form", FORMATS)
-def test_the_photo_s_own_folder(tmp_path, form):
-    write_labels(form, tmp_path, {"train/a.jpg": [PLATE], "val2017/b.jpg": [PLATE]})
-    assert read_source(tmp_path).splits == APART
+@pytest.mark.parametrize("label_format", FORMATS)
+def test_the_photo_s_own_folder(tmp_path, label_format):
+    write_labels(label_format, tmp_path, {"train/a.jpg": [PLATE], "val2017/b.jpg": [PLATE]})
+    assert read_source(tmp_path).splits == TRAIN_AND_VAL
 
 
 @pytest.mark.parametrize("field", ["split", "subset"])
@@ -149,17 +154,21 @@ def test_a_photo_s_field_goes_before_the_file_s_name(tmp_path, field):
 @pytest.mark.parametrize(
     ("sets", "splits"),
     [
-        ({"trainval": "file0\nfile1", "val": "file1", "cat_val": "file0 -1\nfile1  1"}, APART),
-        ({"Training": "file0.jpg", "dev": "file1", "default": "file0\nfile1"}, APART),
+        (
+            {"trainval": "file0\nfile1", "val": "file1", "cat_val": "file0 -1\nfile1  1"},
+            TRAIN_AND_VAL,
+        ),
+        ({"Training": "file0.jpg", "dev": "file1", "default": "file0\nfile1"}, TRAIN_AND_VAL),
         ({"day1": "file0", "holdout": "file1"}, {"a.jpg": "day1", "b.jpg": "test"}),
     ],
 )
 def test_voc_s_image_sets(tmp_path, sets, splits):
-    write_labels("voc", tmp_path / "Annotations", TWO)
-    found = read_source(
+    write_labels("voc", tmp_path / "Annotations", TWO_PHOTOS)
+    result = read_source(
         write_files(tmp_path, {f"ImageSets/Main/{name}.txt": sets[name] for name in sets})
     )
-    assert (found.splits, "two splits" in found.notes) == (splits, False)
+    assert result.splits == splits
+    assert "two splits" not in result.notes
 
 
 @pytest.mark.parametrize(
@@ -178,8 +187,8 @@ def test_cvat_s_subsets(tmp_path, meta, image):
     assert read_source(write_files(tmp_path, {"annotations.xml": text})).splits == {"a.jpg": "val"}
 
 
-@pytest.mark.parametrize("form", ["yolo", "voc", "coco"])
-def test_a_photo_in_two_splits_is_held_out_and_named(tmp_path, form):
+@pytest.mark.parametrize("label_format", ["yolo", "voc", "coco"])
+def test_a_photo_in_two_splits_is_held_out_and_named(tmp_path, label_format):
     write_photo(tmp_path / "a.jpg")
     files = {
         "yolo": {"a.txt": ROW, "train.txt": "a.jpg", "val.txt": "a.jpg"},
@@ -187,6 +196,6 @@ def test_a_photo_in_two_splits_is_held_out_and_named(tmp_path, form):
         | {f"ImageSets/Main/{split}.txt": "a" for split in ("train", "val")},
         "coco": {"val.json": coco_content([{}]), "z_train.json": coco_content([{}])},
     }
-    found = read_source(write_files(tmp_path, files[form]))
-    assert found.splits == {"a.jpg": "val"}
-    assert f"1 photo listed in two splits, and so held out: {tmp_path}" in found.notes
+    result = read_source(write_files(tmp_path, files[label_format]))
+    assert result.splits == {"a.jpg": "val"}
+    assert f"1 photo listed in two splits, and so held out: {tmp_path}" in result.notes

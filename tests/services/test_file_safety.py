@@ -16,7 +16,7 @@ from tests.support.label_files import BOX, FORMATS, boxes_in, write_labels, writ
 
 PLATE = ("plate", *BOX)
 # Memory, and seconds of the processor: neither depends on what else the machine is doing.
-CAPPED = """
+CAPPED_IMPORT_SCRIPT = """
 import resource, sys
 from epviewer.cli.main import main
 import epviewer.cli.projects
@@ -31,15 +31,21 @@ for source in sys.argv[1:]:
 """
 
 
-def contents(folder):
+def file_contents(folder):
     return {
-        p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file()
     }
 
 
-def belongings(folder):
+def user_data(folder):
     """With each project's boxes in place of its bytes, since an export is noted in it."""
-    files = {name: held for name, held in contents(folder).items() if ".epv.backups/" not in name}
+    files = {
+        name: content
+        for name, content in file_contents(folder).items()
+        if ".epv.backups/" not in name
+    }
     return files | {name: boxes_in(folder / name) for name in files if name.endswith(".epv")}
 
 
@@ -50,6 +56,7 @@ def coco_with(annotation, width=60, height=40):
     return json.dumps({"images": [image], "annotations": annotations, "categories": categories})
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's limits")
 def test_input_beyond_the_limits_is_refused_under_a_cap_on_memory_and_time(tmp_path):
     (tmp_path / "secret").write_text("a secret")
@@ -78,23 +85,20 @@ def test_input_beyond_the_limits_is_refused_under_a_cap_on_memory_and_time(tmp_p
         (tmp_path / name).write_text(text)
     os.truncate(tmp_path / "large.json", 3 * 10**9)
     Image.new("1", (20_000, 10_000)).save(tmp_path / "bomb/a.png")
-    single = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    command = [sys.executable, "-c", CAPPED, *cases]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    command = [sys.executable, "-c", CAPPED_IMPORT_SCRIPT, *cases]
     run = subprocess.run(
-        command, cwd=tmp_path, env=single, capture_output=True, text=True, check=True
+        command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
     )
     assert run.stdout.split() == ["1"] * len(cases)
     reports = run.stderr.split("Reading the labels")[1:]
-    assert [
-        name
-        for (name, (_, why)), said in zip(cases.items(), reports, strict=True)
-        if why not in said
-    ] == []
+    for (name, (_, reason)), report in zip(cases.items(), reports, strict=True):
+        assert reason in report, name
     assert "a secret" not in run.stderr
 
 
-@pytest.mark.parametrize("form", FORMATS[1:])
-def test_no_name_makes_an_export_write_outside_its_folder(epviewer, tmp_path, form):
+@pytest.mark.parametrize("label_format", FORMATS[1:])
+def test_no_name_makes_an_export_write_outside_its_folder(epviewer, tmp_path, label_format):
     deep = tmp_path / "one/two/three"
     names = [
         "../../up.jpg",
@@ -108,9 +112,10 @@ def test_no_name_makes_an_export_write_outside_its_folder(epviewer, tmp_path, fo
     (source,) = write_labels("coco", deep, {name: [("../label", *BOX)] for name in names})
     source.write_text(source.read_text().replace('"width"', '"split": "../../../../s", "width"'))
     assert epviewer("import", deep, source)[0] == 0
-    before = belongings(tmp_path)
-    assert epviewer("export", deep, deep / "out", "--format", form)[0] == 0
-    assert {k: v for k, v in belongings(tmp_path).items() if "three/out/" not in k} == before
+    before = user_data(tmp_path)
+    assert epviewer("export", deep, deep / "out", "--format", label_format)[0] == 0
+    after = user_data(tmp_path)
+    assert {name: after[name] for name in after if "three/out/" not in name} == before
     epviewer("import", deep / "back.epv", deep / "out")
     assert len(boxes_in(deep / "back.epv")) == len(names)
 
@@ -123,7 +128,7 @@ def project(epviewer, tmp_path):
     return tmp_path / "in"
 
 
-def kept_in(folder):
+def backups_in(folder):
     return {
         path.name: path.read_bytes()
         for path in folder.glob(f"{REPLACED_FOLDER}/**/*")
@@ -131,23 +136,28 @@ def kept_in(folder):
     }
 
 
-@pytest.mark.parametrize("form", [*FORMATS, "csv"])
-def test_an_export_replaces_itself_but_keeps_what_was_corrected(epviewer, tmp_path, project, form):
+@pytest.mark.parametrize("label_format", [*FORMATS, "csv"])
+def test_an_export_replaces_itself_but_keeps_what_was_corrected(
+    epviewer, tmp_path, project, label_format
+):
     out = tmp_path / "exports/out"
-    arguments = "export", project, out, "--format", form
+    arguments = "export", project, out, "--format", label_format
     assert [epviewer(*arguments)[0] for _ in range(2)] == [0, 0]
-    assert kept_in(out.parent) == {}
+    assert backups_in(out.parent) == {}
 
     corrected = out if out.is_file() else max(out.glob("**/*.[jtx][sxm]*"))
     corrected.write_text("corrected")
-    before = contents(out.parent)
+    before = file_contents(out.parent)
     code, (line,) = epviewer(*arguments)
-    assert (code, corrected.name in line, "--force" in line) == (1, True, True)
-    assert contents(out.parent) == before
+    assert code == 1
+    assert corrected.name in line
+    assert "--force" in line
+    assert file_contents(out.parent) == before
 
     code, lines = epviewer(*arguments, "--force")
-    assert (code, any(REPLACED_FOLDER in line for line in lines)) == (0, True)
-    assert kept_in(out.parent) == {corrected.name: b"corrected"}
+    assert code == 0
+    assert any(REPLACED_FOLDER in line for line in lines)
+    assert backups_in(out.parent) == {corrected.name: b"corrected"}
     assert corrected.read_text() != "corrected"
 
 
@@ -160,15 +170,15 @@ def test_an_export_that_lists_no_hashes_needs_force_once(epviewer, tmp_path, pro
     assert epviewer(*arguments)[0] == 1
     assert epviewer(*arguments, "--force")[0] == 0
     assert epviewer(*arguments)[0] == 0
-    assert kept_in(tmp_path) == {"gone.txt": b"perhaps corrected"}
+    assert backups_in(tmp_path) == {"gone.txt": b"perhaps corrected"}
     assert (project / "b.jpg").exists()
 
 
 def export_files(out, files, force=False):
-    with write_folder_atomically(out, OutputGuard("export yolo", force)) as draft:
+    with write_folder_atomically(out, OutputGuard("export yolo", force)) as temporary:
         for name, content in files.items():
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).write_bytes(content)
+            (temporary / name).parent.mkdir(parents=True, exist_ok=True)
+            (temporary / name).write_bytes(content)
 
 
 @pytest.mark.parametrize("with_notes", [False, True])
@@ -180,7 +190,7 @@ def test_no_stale_photo_stays_and_no_last_copy_is_deleted(tmp_path, with_notes):
     export_files(out, {"images/val/a.jpg": b"a"})
     assert list(out.glob("images/**/*")) == [out / "images/val", out / "images/val/a.jpg"]
     assert (out / "notes.txt").exists() == with_notes
-    assert kept_in(tmp_path) == {"b.jpg": b"b"}
+    assert backups_in(tmp_path) == {"b.jpg": b"b"}
 
 
 def test_without_photos_an_export_keeps_those_that_still_have_labels(tmp_path):
@@ -191,10 +201,10 @@ def test_without_photos_an_export_keeps_those_that_still_have_labels(tmp_path):
     assert list(out.rglob("*.jpg")) == [out / "images/train/a.jpg"]
     export_files(out, {"labels/val/b.txt": b""})
     assert list(out.rglob("*.jpg")) == []
-    assert kept_in(tmp_path) == {"a.jpg": b"a", "b.jpg": b"b"}
+    assert backups_in(tmp_path) == {"a.jpg": b"a", "b.jpg": b"b"}
 
 
-def test_a_kept_photo_of_an_export_without_hashes_is_not_forgotten(tmp_path):
+def test_a_retained_photo_of_an_export_without_hashes_is_not_forgotten(tmp_path):
     out = tmp_path / "out"
     export_files(out, {"images/a.jpg": b"a", "labels/a.txt": b""})
     (out / ".epviewer-export").write_text("images/a.jpg\nlabels/a.txt\n")
@@ -213,25 +223,29 @@ def test_exported_photos_that_a_project_elsewhere_uses_stay(epviewer, tmp_path, 
     for options in ([], ["--force", "--no-photos"]):
         assert epviewer("export", project, out, "--format", "yolo", *options)[0] == 0
     code, (line,) = epviewer("export", project, out, "--format", "voc", "--force")
-    assert (code, "away.epv uses this photo" in line) == (1, True)
+    assert code == 1
+    assert "away.epv uses this photo" in line
     assert {path: path.stat().st_ino for path in out.rglob("*.jpg")} == photos
 
 
 @pytest.mark.parametrize("with_notes", [False, True])
 def test_force_deletes_an_earlier_export_and_nothing_else(epviewer, tmp_path, project, with_notes):
-    epviewer("export", project, out := tmp_path / "out", "--format", "voc")
+    out = tmp_path / "out"
+    epviewer("export", project, out, "--format", "voc")
     if with_notes:
         (out / "Annotations/notes.txt").write_text("mine")
     epviewer("export", project, out, "--format", "cvat", "--force", "--no-photos")
-    ours = {".epviewer-export", "annotations.xml"}
-    assert {*contents(out)} == ours | ({"Annotations/notes.txt"} if with_notes else set())
+    expected = {".epviewer-export", "annotations.xml"}
+    if with_notes:
+        expected.add("Annotations/notes.txt")
+    assert set(file_contents(out)) == expected
 
 
 def test_force_never_costs_the_project_or_its_photos(epviewer, project):
-    before = belongings(project)
-    for form, code in (("labelme", 0), ("labelme", 0), ("cvat", 1)):
-        assert epviewer("export", project, project, "--format", form, "--force")[0] == code
-        assert before.items() < belongings(project).items()
+    before = user_data(project)
+    for label_format, code in (("labelme", 0), ("labelme", 0), ("cvat", 1)):
+        assert epviewer("export", project, project, "--format", label_format, "--force")[0] == code
+        assert before.items() < user_data(project).items()
 
 
 @pytest.mark.parametrize("failing", ["writing", "moving"])
@@ -244,39 +258,40 @@ def test_an_export_that_fails_changes_nothing(
         epviewer("export", project, out, "--format", "yolo")
     if earlier == "export and notes":
         (out / "notes.txt").write_text("mine")
-    before = contents(tmp_path)
+    before = file_contents(tmp_path)
     rename = Path.rename
     copy = PhotoCopy.write
 
-    def full(call, source, target):
+    def fail_as_if_full(call, source, target):
         if target == out or target.name == "b.jpg":
             monkeypatch.setattr(Path, "rename", rename)
             raise OSError(28, "No space left on device")
         return call(source, target)
 
     if failing == "writing":
-        monkeypatch.setattr(PhotoCopy, "write", lambda *paths: full(copy, *paths))
+        monkeypatch.setattr(PhotoCopy, "write", lambda *paths: fail_as_if_full(copy, *paths))
     else:
-        monkeypatch.setattr(Path, "rename", lambda *paths: full(rename, *paths))
+        monkeypatch.setattr(Path, "rename", lambda *paths: fail_as_if_full(rename, *paths))
     code, (line,) = epviewer("export", project, out, "--format", "voc", "--force")
-    assert (code, "No space left" in line, contents(tmp_path)) == (1, True, before)
+    assert code == 1
+    assert "No space left" in line
+    assert file_contents(tmp_path) == before
 
 
 def test_a_name_like_a_formula_stays_text_in_csv(epviewer, tmp_path, project):
-    (given := project / "given.csv").write_text(
-        "file_name,x1,y1,x2,y2,x3,y3,x4,y4\n'=a.jpg,20,5,40,5,55,35,5,35\n"
-    )
+    given = project / "given.csv"
+    given.write_text("file_name,x1,y1,x2,y2,x3,y3,x4,y4\n'=a.jpg,20,5,40,5,55,35,5,35\n")
     assert "1 homography" in epviewer("import", project, given)[1][-1]
     epviewer("export", project, tmp_path / "o.csv")
     assert (tmp_path / "o.csv").read_text().splitlines()[1].startswith("'=a.jpg,60,40,20.0,")
 
 
 def test_force_never_costs_a_photo_that_no_export_wrote(epviewer, tmp_path, project):
-    before = belongings(project)
+    before = user_data(project)
     epviewer("export", project, project, "--format", "labelme", "--force")
     write_labels("coco", tmp_path / "other", {write_photo(tmp_path / "other/b.jpg").name: [PLATE]})
     epviewer("import", tmp_path / "other", tmp_path / "other")
-    for form, code in (("labelme", 1), ("cvat", 0)):
-        arguments = "export", tmp_path / "other", project, "--format", form, "--force"
+    for label_format, code in (("labelme", 1), ("cvat", 0)):
+        arguments = "export", tmp_path / "other", project, "--format", label_format, "--force"
         assert epviewer(*arguments)[0] == code
-        assert before.items() < belongings(project).items()
+        assert before.items() < user_data(project).items()

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import shapely
 import yaml
-from PIL import Image
+from PIL import ExifTags, Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
@@ -40,18 +40,18 @@ def project_of(folder, *shapes):
     return project_with(folder / "in/labels.epv", {write_photo(folder / "in/a.png"): list(shapes)})
 
 
-def facts(shapes):
+def geometry_and_attributes(shapes):
     return [(shape.kind, shape.parts, shape.attributes, shape.original) for shape in shapes]
 
 
-def turned_photo(path, orientation):
+def write_oriented_photo(path, orientation):
     """Upright it is black, but for a white box at 8, 16, 24, 32."""
     upright = Image.new("RGB", (64, 48))
     upright.paste("white", (8, 16, 24, 32))
     undo = {1: None, 2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 6: "ROTATE_90", 8: "ROTATE_270"}
     image = upright.transpose(Image.Transpose[undo[orientation]]) if undo[orientation] else upright
     exif = Image.Exif()
-    exif[0x112] = orientation
+    exif[ExifTags.Base.Orientation] = orientation
     path.parent.mkdir(parents=True, exist_ok=True)
     image.save(path, exif=exif.tobytes())
     return path
@@ -62,10 +62,13 @@ def white_box(image):
 
 
 @pytest.fixture
-def turned_project(tmp_path):
+def oriented_project(tmp_path):
     names = {"a.jpg": 1, "b.JPG": 6, "c.png": 3, "d.jpeg": 8, "e.webp": 2, "f.heic": 6, "g.tif": 6}
     white = [box_shape("plate", np.array([8, 16, 24, 32]))]
-    photos = {turned_photo(tmp_path / "in" / name, turn): white for name, turn in names.items()}
+    photos = {
+        write_oriented_photo(tmp_path / "in" / name, orientation): white
+        for name, orientation in names.items()
+    }
     return project_with(tmp_path / "in/labels.epv", photos)
 
 
@@ -73,24 +76,28 @@ def test_a_perfect_detector_scores_one_and_everything_has_a_mask(epviewer, tmp_p
     project = project_of(tmp_path, BOX, IGNORED, CROWD, LINE, POINT)
     epviewer("export", project, tmp_path / "o.json")
     coco = COCO(tmp_path / "o.json")
-    areas = [coco.annToMask(one).sum() for one in coco.anns.values()]
+    areas = [coco.annToMask(annotation).sum() for annotation in coco.anns.values()]
     assert areas == pytest.approx([20.5 * 7.625, 200, 200, 18, 1], rel=0.1)
     fields = "image_id", "category_id", "bbox"
-    found = [{name: coco.anns[n][name] for name in fields} | {"score": 1} for n in (1, 4, 5)]
-    scoring = COCOeval(coco, coco.loadRes(found), "bbox")
+    detections = [{name: coco.anns[n][name] for name in fields} | {"score": 1} for n in (1, 4, 5)]
+    scoring = COCOeval(coco, coco.loadRes(detections), "bbox")
     scoring.evaluate()
     scoring.accumulate()
     scoring.summarize()
     assert scoring.stats[0] == pytest.approx(1)
 
 
-@pytest.mark.parametrize("form", ["coco", "voc"])
-def test_stand_ins_come_back_as_exactly_what_they_were(epviewer, tmp_path, form):
+@pytest.mark.parametrize("label_format", ["coco", "voc"])
+def test_substitutes_come_back_as_exactly_what_they_were(epviewer, tmp_path, label_format):
     both = replace(BOX, attributes={"ignore": 1, "iscrowd": 1})
     shapes = BOX, IGNORED, both, LINE, POINT, TINY
-    epviewer("export", project_of(tmp_path, *shapes), tmp_path / "out.json", "--format", form)
+    epviewer(
+        "export", project_of(tmp_path, *shapes), tmp_path / "out.json", "--format", label_format
+    )
     assert epviewer("import", tmp_path / "new.epv", tmp_path / "out.json")[0] == 0
-    assert facts(stored_records(tmp_path / "new.epv")) == facts(shapes)
+    assert geometry_and_attributes(stored_records(tmp_path / "new.epv")) == geometry_and_attributes(
+        shapes
+    )
 
 
 MOVED = (7, 11), (27, 19)
@@ -108,12 +115,15 @@ TRIANGLE = (1, 1), (9, 1), (1, 9)
     ],
 )
 def test_the_field_that_another_tool_changed_wins(epviewer, tmp_path, shape, change, kind, points):
-    epviewer("export", project_of(tmp_path, shape), out := tmp_path / "o.json")
+    out = tmp_path / "o.json"
+    epviewer("export", project_of(tmp_path, shape), out)
     content = json.loads(out.read_text())
     content["annotations"][0] |= change
     out.write_text(json.dumps(content))
     epviewer("import", tmp_path / "new.epv", out)
-    assert facts(stored_records(tmp_path / "new.epv")) == [(kind, (points,), {}, {})]
+    assert geometry_and_attributes(stored_records(tmp_path / "new.epv")) == [
+        (kind, (points,), {}, {})
+    ]
 
 
 def test_a_voc_box_that_was_moved_by_one_pixel_is_changed(epviewer, tmp_path):
@@ -124,11 +134,12 @@ def test_a_voc_box_that_was_moved_by_one_pixel_is_changed(epviewer, tmp_path):
     assert stored_records(tmp_path / "new.epv")[0].box.tolist() == [6, 11, 26, 18]
 
 
-def test_torchvision_reads_our_voc(epviewer, tmp_path, turned_project):
+@pytest.mark.slow
+def test_torchvision_reads_our_voc(epviewer, tmp_path, oriented_project):
     from torchvision import datasets
 
     out = tmp_path / "VOCdevkit/VOC2012"
-    assert epviewer("export", turned_project, out, "--format", "voc")[0] == 0
+    assert epviewer("export", oriented_project, out, "--format", "voc")[0] == 0
     voc = datasets.VOCDetection(tmp_path, image_set="train")
     wrapped = datasets.wrap_dataset_for_transforms_v2(voc, target_keys=["boxes"])
     assert len(wrapped) == 7
@@ -136,12 +147,14 @@ def test_torchvision_reads_our_voc(epviewer, tmp_path, turned_project):
         assert target["boxes"].tolist() == [white_box(image)]
 
 
-def test_torchvision_sees_turned_photos_as_our_coco_does(epviewer, tmp_path, turned_project):
+@pytest.mark.slow
+def test_torchvision_sees_oriented_photos_as_our_coco_does(epviewer, tmp_path, oriented_project):
     from torchvision import datasets
 
     out = tmp_path / "out/o.json"
-    code, lines = epviewer("export", turned_project, out)
-    assert (code, "o-images" in "".join(lines)) == (0, True)
+    code, lines = epviewer("export", oriented_project, out)
+    assert code == 0
+    assert "o-images" in "".join(lines)
     root = out.parent / json.loads(out.read_text())["info"]["images"]
     coco = datasets.CocoDetection(root, out)
     wrapped = datasets.wrap_dataset_for_transforms_v2(coco, target_keys=["boxes", "masks"])
@@ -151,30 +164,35 @@ def test_torchvision_sees_turned_photos_as_our_coco_does(epviewer, tmp_path, tur
         assert target["masks"].sum() == 16 * 16
 
 
-def test_coco_copies_photos_only_where_it_must_and_may(epviewer, tmp_path, turned_project):
-    lines = epviewer("export", turned_project, tmp_path / "out/a.json", "--no-photos")[1]
+def test_coco_copies_photos_only_where_it_must_and_may(epviewer, tmp_path, oriented_project):
+    lines = epviewer("export", oriented_project, tmp_path / "out/a.json", "--no-photos")[1]
     assert "torchvision would misread" in "".join(lines)
     epviewer("export", project_of(tmp_path / "plain", BOX), tmp_path / "out/b.json")
     assert sorted(path.name for path in (tmp_path / "out").glob("[!.]*")) == ["a.json", "b.json"]
 
 
-@pytest.mark.parametrize("form", FORMATS)
-def test_upright_copies_come_back_onto_their_originals(epviewer, tmp_path, turned_project, form):
-    before = stored_records(turned_project), stored_records(turned_project, PhotoEntry)
-    epviewer("export", turned_project, tmp_path / "out/o", "--format", form)
-    copies = [p for p in (tmp_path / "out").rglob("[a-g].*") if p.suffix[1:] not in "xml txt json"]
-    assert [white_box(Image.open(copy)) for copy in copies] == [[8, 16, 24, 32]] * 7
-    assert epviewer("import", turned_project, tmp_path / "out/o")[0] == 0
-    assert stored_records(turned_project) == before[0]
-    assert [one.path for one in stored_records(turned_project, PhotoEntry)] == [
-        e.path for e in before[1]
+@pytest.mark.parametrize("label_format", FORMATS)
+def test_upright_copies_come_back_onto_their_originals(
+    epviewer, tmp_path, oriented_project, label_format
+):
+    shapes_before = stored_records(oriented_project)
+    paths_before = [entry.path for entry in stored_records(oriented_project, PhotoEntry)]
+    epviewer("export", oriented_project, tmp_path / "out/o", "--format", label_format)
+    copies = [
+        path
+        for path in (tmp_path / "out").rglob("[a-g].*")
+        if path.suffix[1:] not in "xml txt json"
     ]
+    assert [white_box(Image.open(copy)) for copy in copies] == [[8, 16, 24, 32]] * 7
+    assert epviewer("import", oriented_project, tmp_path / "out/o")[0] == 0
+    assert stored_records(oriented_project) == shapes_before
+    assert [entry.path for entry in stored_records(oriented_project, PhotoEntry)] == paths_before
 
 
-def test_labelme_files_beside_turned_photos_leave_those_alone(epviewer, turned_project):
-    folder = turned_project.parent
+def test_labelme_files_beside_oriented_photos_leave_those_alone(epviewer, oriented_project):
+    folder = oriented_project.parent
     before = {path: path.read_bytes() for path in folder.glob("?.*")}
-    assert epviewer("export", turned_project, folder, "--format", "labelme")[0] == 0
+    assert epviewer("export", oriented_project, folder, "--format", "labelme")[0] == 0
     assert {path: path.read_bytes() for path in before} == before
     assert json.loads((folder / "b.json").read_text())["imagePath"] == "b.JPG"
 
@@ -194,37 +212,40 @@ def half_done(tmp_path):
 
 
 def test_yolo_has_an_empty_file_only_for_a_photo_that_is_empty(epviewer, tmp_path, half_done):
-    said = "\n".join(epviewer("export", half_done, tmp_path / "out", "--format", "yolo")[1])
+    output = "\n".join(epviewer("export", half_done, tmp_path / "out", "--format", "yolo")[1])
     labels = (tmp_path / "out/labels").iterdir()
     assert {file.stem: file.read_text().count("\n") for file in labels} == {"empty": 0, "full": 1}
     assert sorted(file.stem for file in (tmp_path / "out/images").iterdir()) == ["empty", "full"]
-    assert "not done, which YOLO cannot say: begun.jpg" in said
-    assert "only crowds" in said
+    assert "not done, which YOLO cannot say: begun.jpg" in output
+    assert "only crowds" in output
 
 
 def test_voc_lists_only_photos_that_are_done(epviewer, tmp_path, half_done):
     epviewer("export", half_done, tmp_path / "out", "--format", "voc")
     (listed,) = (tmp_path / "out/ImageSets/Main").iterdir()
-    assert (listed.name, listed.read_text().split()) == ("train.txt", ["crowded", "empty", "full"])
+    assert listed.name == "train.txt"
+    assert listed.read_text().split() == ["crowded", "empty", "full"]
 
 
 def test_photos_keep_their_ids_when_only_the_done_are_exported(tmp_path, half_done):
     def ids(out, done_only):
         run_export(half_done, ExportRequest(out, done_only=done_only), ignore_progress)
-        return {one["file_name"]: one["id"] for one in json.loads(out.read_text())["images"]}
+        return {image["file_name"]: image["id"] for image in json.loads(out.read_text())["images"]}
 
     assert ids(tmp_path / "all.json", False) == ids(tmp_path / "done.json", True) | {"begun.jpg": 1}
 
 
 @pytest.mark.parametrize(
-    ("form", "done_only"), [(LabelFormat.YOLO, False), (LabelFormat.CVAT, True)]
+    ("label_format", "done_only"), [(LabelFormat.YOLO, False), (LabelFormat.CVAT, True)]
 )
-def test_with_no_photo_done_nothing_is_written(tmp_path, form, done_only):
+def test_with_no_photo_done_nothing_is_written(tmp_path, label_format, done_only):
     photos = {write_photo(tmp_path / "in/a.jpg"): ([BOX], {"done": False})}
     project = project_with(tmp_path / "in/labels.epv", photos)
     with pytest.raises(UserError, match=r"nothing to export.*not done"):
         run_export(
-            project, ExportRequest(tmp_path / "out", form, done_only=done_only), ignore_progress
+            project,
+            ExportRequest(tmp_path / "out", label_format, done_only=done_only),
+            ignore_progress,
         )
     assert not (tmp_path / "out").exists()
 
@@ -253,34 +274,40 @@ def test_yolo_keeps_held_out_photos_apart(epviewer, tmp_path, splits, train, val
     data = yaml.safe_load((out / "data.yaml").read_text())
 
     def photos_of(split):
-        return "".join(sorted(p.stem for p in (out / data.get(split, "none")).rglob("*.jpg")))
+        return "".join(sorted(path.stem for path in (out / data.get(split, "none")).rglob("*.jpg")))
 
-    assert (photos_of("train"), photos_of("val"), photos_of("test")) == (train, val, test)
+    assert photos_of("train") == train
+    assert photos_of("val") == val
+    assert photos_of("test") == test
     assert ("in both 'train' and 'val'" in "".join(lines)) == bool(train and train == val)
 
 
-def test_voc_names_its_lists_by_meaning_and_the_splits_come_back(epviewer, tmp_path):
+def test_voc_names_its_lists_by_role_and_the_splits_come_back(epviewer, tmp_path):
     splits = ["batch 2", "", "val2017", "test-dev", "holdout"]
     epviewer("export", project_of_splits(tmp_path, splits), tmp_path / "out", "--format", "voc")
-    lists = {p.stem: p.read_text().split() for p in (tmp_path / "out/ImageSets/Main").iterdir()}
+    lists = {
+        path.stem: path.read_text().split() for path in (tmp_path / "out/ImageSets/Main").iterdir()
+    }
     assert lists == {"train": ["0", "1"], "val": ["2"], "test": ["3", "4"]}
     epviewer("import", tmp_path / "new.epv", tmp_path / "out")
     assert [entry.split for entry in stored_records(tmp_path / "new.epv", PhotoEntry)] == splits
 
 
-@pytest.mark.parametrize("form", ["coco", "cvat"])
-def test_among_many_labels_a_photo_lists_the_complete_ones(epviewer, tmp_path, form):
+@pytest.mark.parametrize("label_format", ["coco", "cvat"])
+def test_among_many_labels_a_photo_lists_the_complete_ones(epviewer, tmp_path, label_format):
     labels = ["plate", *(f"label {number}" for number in range(100))]
     photos = {write_photo(tmp_path / "in/a.png"): ([BOX], {"done": False})}
     project = project_with(tmp_path / "in/labels.epv", photos, labels)
     with Project.open(project) as opened:
         opened.apply(Edit("", (), (CompleteLabel("a.png", "label 7"),)))
-    epviewer("export", project, out := tmp_path / "out", "--format", form)
-    assert "unlabelled" not in (out if form == "coco" else out / "annotations.xml").read_text()
+    out = tmp_path / "out"
+    epviewer("export", project, out, "--format", label_format)
+    assert (
+        "unlabelled" not in (out if label_format == "coco" else out / "annotations.xml").read_text()
+    )
     epviewer("import", tmp_path / "new.epv", out)
-    assert [mark.label for mark in stored_records(tmp_path / "new.epv", CompleteLabel)] == [
-        "label 7"
-    ]
+    (complete,) = stored_records(tmp_path / "new.epv", CompleteLabel)
+    assert complete.label == "label 7"
 
 
 def test_the_area_of_long_tangled_polygons_is_that_of_their_mask(rng):
@@ -292,14 +319,14 @@ def test_the_area_of_long_tangled_polygons_is_that_of_their_mask(rng):
     assert polygons.union_area([bow_tie]) == 50
 
 
-def test_a_tangled_polygon_is_cut_at_the_edge_for_yolo(rng):
+def test_a_tangled_polygon_is_clipped_at_the_edge_for_yolo(rng):
     tangle = rng.uniform(-100, 300, (60, 2))
-    (kept,) = polygons.clip_to_box(tangle, np.array([0.0, 0, 200, 100]))
-    spots = rng.uniform((0, 0), (200, 100), (300, 2))
-    assert [polygons.contains_point(kept, s) for s in spots] == [
-        polygons.contains_point(tangle, s) for s in spots
-    ]
-    assert (kept.min(axis=0).tolist(), kept.max(axis=0).tolist()) == ([0, 0], [200, 100])
+    (clipped,) = polygons.clip_to_box(tangle, np.array([0.0, 0, 200, 100]))
+    points = rng.uniform((0, 0), (200, 100), (300, 2))
+    for point in points:
+        assert polygons.contains_point(clipped, point) == polygons.contains_point(tangle, point)
+    assert clipped.min(axis=0).tolist() == [0, 0]
+    assert clipped.max(axis=0).tolist() == [200, 100]
     shape = Shape("plate", ShapeKind.POLYGON, (as_points(tangle),))
     assert can_write_shape(shape, Frame(200, 100))
     assert not can_write_shape(shape.translated(np.array([900, 0])), Frame(200, 100))

@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 from epviewer.cli.projects import run_export, run_import
 from epviewer.formats.common import masks
 from epviewer.formats.common.label_formats import LabelFormat
+from epviewer.formats.labels.reading.listing import ellipse_shape
 from epviewer.geometry.camera import project_points
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
@@ -39,27 +40,30 @@ ATTRIBUTES = {"occluded": True, "note": "a <b>\n", "size": 2.5, "group_id": 3, "
 
 
 def random_shape(kind, rng):
-    def spots(count):
+    def random_points(count):
         return as_points(rng.uniform((60, 60), (580, 420), (count, 2)))
 
     label = str(rng.choice(LABELS))
     if kind == "mask":
         return masks.mask_to_shape(label, rng.random((9, 7)) < 0.8, 50, 30, Frame(*SIZE))
     if kind is ShapeKind.BOX:
-        return box_shape(label, np.sort(spots(2), axis=0))
+        return box_shape(label, np.sort(random_points(2), axis=0))
     if kind is ShapeKind.ELLIPSE:
         radii = rng.uniform(3, 50, 2) if rng.random() < 0.7 else (20, 20)
-        return Shape(
-            label, kind, (as_points(Ellipse(*spots(1)[0], *radii, rng.random()).rim_points(5)),)
-        )
-    least = {ShapeKind.POLYGON: 3, ShapeKind.POLYLINE: 2, ShapeKind.POINT: 1}[kind]
-    return Shape(label, kind, tuple(map(spots, least + rng.integers(4, size=rng.integers(1, 4)))))
+        (centre,) = random_points(1)
+        return ellipse_shape(label, Ellipse(*centre, *radii, rng.random()))
+    min_points = {ShapeKind.POLYGON: 3, ShapeKind.POLYLINE: 2, ShapeKind.POINT: 1}[kind]
+    point_counts = min_points + rng.integers(4, size=rng.integers(1, 4))
+    return Shape(label, kind, tuple(map(random_points, point_counts)))
 
 
-def project_of(folder, shapes, **facts):
-    entry = replace(read_photo_entry(write_photo(folder / "in/a.png", SIZE), "a.png"), **facts)
-    shapes = [replace(s, id=str(n), photo="a.png", position=n) for n, s in enumerate(shapes)]
-    labels = [Label(name, position=n) for n, name in enumerate(LABELS)]
+def project_of(folder, shapes, **fields):
+    entry = replace(read_photo_entry(write_photo(folder / "in/a.png", SIZE), "a.png"), **fields)
+    shapes = [
+        replace(shape, id=str(index), photo="a.png", position=index)
+        for index, shape in enumerate(shapes)
+    ]
+    labels = [Label(name, position=index) for index, name in enumerate(LABELS)]
     records = (
         entry,
         *labels,
@@ -76,10 +80,11 @@ def every_kind(rng):
     return [random_shape(kind, rng) for kind in (*ShapeKind, "mask")]
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.slow
+@pytest.mark.parametrize("label_format", FORMATS)
 @settings(max_examples=20)
 @given(st.lists(st.sampled_from([*ShapeKind, "mask"]), max_size=6), st.integers(0, 99))
-def test_export_then_import_gives_the_same_shapes(form, kinds, seed):
+def test_export_then_import_gives_the_same_shapes(label_format, kinds, seed):
     rng = np.random.default_rng(seed)
     shapes = []
     for kind in kinds:
@@ -89,46 +94,43 @@ def test_export_then_import_gives_the_same_shapes(form, kinds, seed):
         first = project_of(Path(scratch), shapes, split="val", done=True)
         second = Path(scratch, "second.epv")
         out = Path(scratch, "out.json")
-        assert run_export(first, ExportRequest(out, LabelFormat(form)), ignore_progress)
-        assert run_import(ImportRequest(second, out), dry_run=False, report=ignore_progress)
-        back, (plane,), (entry,) = (
-            stored_records(second, kind) for kind in (Shape, PlaneAnnotation, PhotoEntry)
-        )
-        if form != "yolo":
-            assert run_import(ImportRequest(first, out), dry_run=False, report=ignore_progress)
-            assert (len(stored_records(first)), len(stored_records(first, PhotoEntry))) == (
-                len(shapes),
-                1,
-            )
-    assert (replace(plane, photo=""), entry.split) == (PLANE, "val")
-    kept = [shape for shape in shapes if shape.is_closed or form != "yolo"]
-    for ours, theirs in zip(kept, back, strict=True):
-        assert theirs.label == ours.label
-        for one, other in zip(ours.outlines, theirs.outlines, strict=True):
-            assert other == pytest.approx(one, abs=0.01)
-        if form != "yolo":
-            assert (theirs.kind, theirs.attributes, theirs.maker) == (
-                ours.kind,
-                ours.attributes,
-                ours.maker,
-            )
-        elif ours.kind is not ShapeKind.ELLIPSE:
-            assert theirs.kind is ours.kind
+        assert run_export(first, ExportRequest(out, LabelFormat(label_format)), ignore_progress)
+        assert run_import(ImportRequest(second, out), dry_run=False, on_progress=ignore_progress)
+        imported_shapes = stored_records(second)
+        (plane,) = stored_records(second, PlaneAnnotation)
+        (entry,) = stored_records(second, PhotoEntry)
+        if label_format != "yolo":
+            assert run_import(ImportRequest(first, out), dry_run=False, on_progress=ignore_progress)
+            assert len(stored_records(first)) == len(shapes)
+            assert len(stored_records(first, PhotoEntry)) == 1
+    assert replace(plane, photo="") == PLANE
+    assert entry.split == "val"
+    exported_shapes = [shape for shape in shapes if shape.is_closed or label_format != "yolo"]
+    for exported, imported in zip(exported_shapes, imported_shapes, strict=True):
+        assert imported.label == exported.label
+        for expected, outline in zip(exported.outlines, imported.outlines, strict=True):
+            assert outline == pytest.approx(expected, abs=0.01)
+        if label_format != "yolo":
+            assert imported.kind == exported.kind
+            assert imported.attributes == exported.attributes
+            assert imported.maker == exported.maker
+        elif exported.kind is not ShapeKind.ELLIPSE:
+            assert imported.kind is exported.kind
 
 
-def test_a_stand_in_that_another_tool_has_changed_wins(epviewer, tmp_path):
+def test_a_substitute_that_another_tool_has_changed_wins(epviewer, tmp_path):
     triangle = Shape("plate", ShapeKind.POLYGON, (((0, 0), (10, 0), (0, 10)),))
     epviewer("export", project_of(tmp_path, [triangle]), tmp_path / "voc", "--format", "voc")
     file = tmp_path / "voc/Annotations/a.xml"
     file.write_text(file.read_text().replace("<xmax>10<", "<xmax>30<"))
     epviewer("import", tmp_path, file)
-    assert [(s.kind, s.box.tolist()) for s in stored_records(tmp_path)] == [
-        (ShapeKind.BOX, [0, 0, 30, 10])
-    ]
+    (shape,) = stored_records(tmp_path)
+    assert shape.kind == ShapeKind.BOX
+    assert shape.box.tolist() == [0, 0, 30, 10]
 
 
 @pytest.mark.parametrize(
-    ("form", "words"),
+    ("label_format", "phrases"),
     [
         ("coco", ["1 ellipse written as a polygon", "1 point written as a box"]),
         ("voc", ["1 polygon written as a box", "1 mask written as a box", "attributes"]),
@@ -136,23 +138,25 @@ def test_a_stand_in_that_another_tool_has_changed_wins(epviewer, tmp_path):
         ("yolo", ["1 point left out", "without attributes", "homographies.csv", "not marked"]),
     ],
 )
-def test_an_export_says_what_the_format_could_not_carry(epviewer, tmp_path, rng, form, words):
+def test_an_export_says_what_the_format_could_not_carry(
+    epviewer, tmp_path, rng, label_format, phrases
+):
     project = project_of(
-        tmp_path, [replace(s, attributes=ATTRIBUTES) for s in every_kind(rng)], done=True
+        tmp_path, [replace(shape, attributes=ATTRIBUTES) for shape in every_kind(rng)], done=True
     )
-    said = "".join(epviewer("export", project, tmp_path / "out", "--format", form)[1])
-    assert [one for one in words if one not in said] == []
+    output = "".join(epviewer("export", project, tmp_path / "out", "--format", label_format)[1])
+    assert [phrase for phrase in phrases if phrase not in output] == []
 
 
-@pytest.mark.parametrize("mark", [",", ";"])
-def test_homographies_travel_as_csv_even_through_a_spreadsheet(epviewer, tmp_path, mark):
+@pytest.mark.parametrize("delimiter", [",", ";"])
+def test_homographies_travel_as_csv_even_through_a_spreadsheet(epviewer, tmp_path, delimiter):
     out = tmp_path / "in/h.csv"
     assert epviewer("export", project_of(tmp_path, []), out)[0] == 0
     titles, cells = (line.split(",") for line in out.read_text().splitlines())
     matrix = np.array(cells[titles.index("h11") :], float).reshape(3, 3)
-    flat = project_points(np.linalg.inv(matrix), np.array(PLANE.corners))
-    assert flat[1] - flat[0] == pytest.approx([1.2, 0], abs=1e-6)
-    if mark == ";":
+    rectified = project_points(np.linalg.inv(matrix), np.array(PLANE.corners))
+    assert rectified[1] - rectified[0] == pytest.approx([1.2, 0], abs=1e-6)
+    if delimiter == ";":
         cells[1:] = [cell.replace(".", ",") for cell in cells[1:]]
     rows = [
         ["Our tables"],
@@ -161,18 +165,17 @@ def test_homographies_travel_as_csv_even_through_a_spreadsheet(epviewer, tmp_pat
         [""] * len(titles),
         ["b.png", *cells[1:3], "", *cells[4:]],
     ]
-    out.write_text("\r\n".join(map(mark.join, rows)), "utf-8-sig")
+    out.write_text("\r\n".join(map(delimiter.join, rows)), "utf-8-sig")
     code, lines = epviewer("import", tmp_path, out)
-    assert (code, "line 5: x1 is missing" in lines[0]) == (1, True)
+    assert code == 1
+    assert "line 5: x1 is missing" in lines[0]
     assert stored_records(tmp_path, PlaneAnnotation) == [replace(PLANE, photo="in/a.png")]
     assert not stored_records(tmp_path, PhotoEntry)[0].done
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_pycocotools_draws_what_we_write(epviewer, tmp_path, rng):
-    ellipse = Shape(
-        "plate", ShapeKind.ELLIPSE, (as_points(Ellipse(300, 200, 90, 40, 1).rim_points(5)),)
-    )
+    ellipse = ellipse_shape("plate", Ellipse(300, 200, 90, 40, 1))
     ring = np.hypot(*np.mgrid[-20:21, -30:31]) // 8 == 1
     shapes = [ellipse, masks.mask_to_shape("plate", ring, 100, 50, Frame(*SIZE)), *every_kind(rng)]
     epviewer("export", project_of(tmp_path, shapes), tmp_path / "o.json")
@@ -184,7 +187,7 @@ def test_pycocotools_draws_what_we_write(epviewer, tmp_path, rng):
 
 
 # labelme's own reader, without what its window and its models need.
-LABELME = """
+LABELME_SCRIPT = """
 import json, sys, unittest.mock
 for name in ("PyQt5", "imgviz", "imgviz.io", "loguru", "onnxruntime", "tifffile"):
     sys.modules[name] = unittest.mock.MagicMock()
@@ -196,23 +199,23 @@ print(json.dumps([int(pixels.sum()) for pixels in drawn]))
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("photos", ["--photos", "--no-photos"])
 def test_labelme_draws_what_we_write(epviewer, tmp_path, rng, photos):
     peers = Path(sys.prefix, "peers")
     if not (peers / "labelme").is_dir():
         pytest.skip("labelme is not installed; 'make test' does that")
-    circle = Shape(
-        "plate", ShapeKind.ELLIPSE, (as_points(Ellipse(300, 200, 50, 50).rim_points(5)),)
-    )
+    circle = ellipse_shape("plate", Ellipse(300, 200, 50, 50))
     mask = masks.mask_to_shape("plate", np.tri(30, 20, dtype=bool), 100, 50, Frame(*SIZE))
-    shapes = [circle, mask, *(replace(s, attributes=ATTRIBUTES) for s in every_kind(rng))]
+    shapes = [circle, mask, *(replace(shape, attributes=ATTRIBUTES) for shape in every_kind(rng))]
     epviewer(
         "export", project_of(tmp_path, shapes), tmp_path / "out", "--format", "labelme", photos
     )
-    command = [sys.executable, "-c", LABELME, tmp_path / "out/a.json"]
+    command = [sys.executable, "-c", LABELME_SCRIPT, tmp_path / "out/a.json"]
     areas = json.loads(subprocess.check_output(command, cwd=peers))
     assert areas[:2] == [pytest.approx(np.pi * 50**2, rel=0.03), 410]
-    assert (len(areas) >= len(shapes), min(areas) > 0) == (True, True)
+    assert len(areas) >= len(shapes)
+    assert min(areas) > 0
 
 
 @given(st.integers(0, 999))

@@ -19,7 +19,7 @@ BOX = 5, 10, 25, 18
 
 
 def write_photo(path, size=SIZE, **options):
-    """Its content is its own."""
+    """A grey photo whose first pixels spell its path, so that no two have the same hash."""
     path.parent.mkdir(parents=True, exist_ok=True)
     image = Image.new("RGB", size, "grey")
     image.frombytes(bytes(path)[-40:].ljust(3 * size[0] * size[1], b"\x80"))
@@ -28,15 +28,18 @@ def write_photo(path, size=SIZE, **options):
 
 
 def boxes_in(project):
-    found = {}
+    """The (label, x0, y0, x1, y1) rows of each photo that has shapes."""
+    rows_by_photo = {}
     for shape in stored_records(project):
-        found.setdefault(shape.photo, []).append((shape.label, *shape.box.round(2).tolist()))
-    return found
+        rows_by_photo.setdefault(shape.photo, []).append(
+            (shape.label, *shape.box.round(2).tolist())
+        )
+    return rows_by_photo
 
 
-def write_labels(form, folder, photos, size=SIZE, encoding="utf-8", newline="\n"):
+def write_labels(label_format, folder, photos, size=SIZE, encoding="utf-8", newline="\n"):
     """`photos` maps a name to its (label, x0, y0, x1, y1) rows. Returns the files, in order."""
-    files = _WRITERS[form](photos, *size)
+    files = _WRITERS[label_format](photos, *size)
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding, newline=newline)
@@ -55,13 +58,13 @@ def _coco(photos, width, height):
     labels = _labels(photos)
     size = {"width": width, "height": height}
     annotations = [
-        {"id": 0, "image_id": str(n), "category_id": labels.index(label)}
+        {"id": 0, "image_id": str(index), "category_id": labels.index(label)}
         | {"bbox": [x0, y0, x1 - x0, y1 - y0]}
-        for n, rows in enumerate(photos.values())
+        for index, rows in enumerate(photos.values())
         for label, x0, y0, x1, y1 in rows
     ]
-    images = [{"id": n, "file_name": name, **size} for n, name in enumerate(photos)]
-    categories = [{"id": n, "name": label} for n, label in enumerate(labels)]
+    images = [{"id": index, "file_name": name, **size} for index, name in enumerate(photos)]
+    categories = [{"id": index, "name": label} for index, label in enumerate(labels)]
     content = {"images": images, "annotations": annotations, "categories": categories}
     return {"coco.json": _json(content)}
 
@@ -71,19 +74,21 @@ def _labelme(photos, width, height):
         return {"label": label, "shape_type": "rectangle", "points": [box[:2], box[2:]]}
 
     size = {"imageWidth": width, "imageHeight": height, "imageData": None}
-    return {
-        f"file{n}.json": _json({"imagePath": name, **size, "shapes": [shape(*r) for r in rows]})
-        for n, (name, rows) in enumerate(photos.items())
-    }
+    files = {}
+    for index, (name, rows) in enumerate(photos.items()):
+        shapes = [shape(*row) for row in rows]
+        files[f"file{index}.json"] = _json({"imagePath": name, **size, "shapes": shapes})
+    return files
 
 
-def _annotations(photos, size, body):
-    return {
-        f"file{n}.xml": f"<annotation>\n<filename>{escape(name)}</filename>\n{size}\n"
-        + "".join(f"<object><name>{escape(r[0])}</name>{body(*r[1:])}</object>\n" for r in rows)
-        + "</annotation>\n"
-        for n, (name, rows) in enumerate(photos.items())
-    }
+def _annotation_files(photos, size, body):
+    files = {}
+    for index, (name, rows) in enumerate(photos.items()):
+        text = f"<annotation>\n<filename>{escape(name)}</filename>\n{size}\n"
+        for label, *box in rows:
+            text += f"<object><name>{escape(label)}</name>{body(*box)}</object>\n"
+        files[f"file{index}.xml"] = text + "</annotation>\n"
+    return files
 
 
 def _labelme_xml(photos, width, height):
@@ -93,12 +98,12 @@ def _labelme_xml(photos, width, height):
         return f"<type>bounding_box</type><polygon>{points}</polygon>"
 
     size = f"<imagesize><nrows>{height}</nrows><ncols>{width}</ncols></imagesize>"
-    return _annotations(photos, size, body)
+    return _annotation_files(photos, size, body)
 
 
 def _voc(photos, width, height):
     body = "<bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox>".format
-    return _annotations(
+    return _annotation_files(
         photos, f"<size><width>{width}</width><height>{height}</height></size>", body
     )
 
@@ -118,24 +123,33 @@ def _yolo(photos, width, height):
 
 def _cvat(photos, width, height):
     box = '<box label={} xtl="{}" ytl="{}" xbr="{}" ybr="{}"/>\n'.format
-    images = "".join(
-        f'<image name={quoteattr(name)} width="{width}" height="{height}">\n'
-        + "".join(box(quoteattr(label), *corners) for label, *corners in rows)
-        + "</image>\n"
-        for name, rows in photos.items()
-    )
+    images = ""
+    for name, rows in photos.items():
+        images += f'<image name={quoteattr(name)} width="{width}" height="{height}">\n'
+        for label, *corners in rows:
+            images += box(quoteattr(label), *corners)
+        images += "</image>\n"
     return {"cvat.xml": f'<?xml version="1.0"?>\n<annotations>\n{images}</annotations>\n'}
 
 
-_WRITERS = dict(zip(FORMATS, (_coco, _labelme, _labelme_xml, _voc, _yolo, _cvat), strict=True))
+_WRITERS = {
+    "coco": _coco,
+    "labelme": _labelme,
+    "labelme-xml": _labelme_xml,
+    "voc": _voc,
+    "yolo": _yolo,
+    "cvat": _cvat,
+}
 
 
 def project_with(project, photos, labels=("plate",)):
-    """`photos` maps each file to its shapes, or to (shapes, the fields of its entry).
+    """Create a project.
+
+    `photos` maps each file to its shapes, or to (shapes, the fields of its entry).
 
     A photo is done, and complete in every label, unless its fields say otherwise.
     """
-    records = [Label(name, position=number) for number, name in enumerate(labels)]
+    records = [Label(name, position=index) for index, name in enumerate(labels)]
     project.parent.mkdir(parents=True, exist_ok=True)
     with Project.open(project, create=True) as opened:
         for file, given in photos.items():
@@ -143,10 +157,11 @@ def project_with(project, photos, labels=("plate",)):
             name = opened.relative_name(file)
             entry = replace(read_photo_entry(file, name), **{"done": True} | fields)
             records.append(entry)
-            records += [CompleteLabel(name, label) for label in labels if entry.done]
+            if entry.done:
+                records += [CompleteLabel(name, label) for label in labels]
             records += [
-                replace(shape, id=f"{name} {number}", photo=name, position=number)
-                for number, shape in enumerate(shapes)
+                replace(shape, id=f"{name} {index}", photo=name, position=index)
+                for index, shape in enumerate(shapes)
             ]
         opened.apply(Edit("", (), tuple(records)))
     return project

@@ -35,11 +35,17 @@ class ReadResult:
 
 def read_source(source):
     listing = read_labels(source, None, CocoIdFiles(), ignore_progress)
-    found = zip(listing.photos, find_photos(listing, PhotoSearchOptions()), strict=True)
-    photos = {where.path.name: to_labelled_photo(listing, listed, where) for listed, where in found}
-    remarks = listing.messages
-    notes = "\n".join(remarks.notes)
-    return ReadResult(photos, list(listing.categories), notes, "\n".join(remarks.problems))
+    locations = find_photos(listing, PhotoSearchOptions())
+    photos = {
+        location.path.name: to_labelled_photo(listing, listed_photo, location)
+        for listed_photo, location in zip(listing.photos, locations, strict=True)
+    }
+    return ReadResult(
+        photos=photos,
+        categories=list(listing.categories),
+        notes="\n".join(listing.messages.notes),
+        problems="\n".join(listing.messages.problems),
+    )
 
 
 def write_files(folder, files):
@@ -58,14 +64,15 @@ def coco_content(annotations, names=("a.jpg",), **image):
     plate = {"image_id": 1, "category_id": 1, "bbox": [5, 10, 20, 8]}
     return {
         "images": [
-            {"id": n, "file_name": name, **size, **image} for n, name in enumerate(names, 1)
+            {"id": image_id, "file_name": name, **size, **image}
+            for image_id, name in enumerate(names, 1)
         ],
         "categories": [{"id": 1, "name": "plate"}, {"id": 2, "name": "glass"}],
         "annotations": [plate | annotation for annotation in annotations],
     }
 
 
-def with_attribute(form, name, value):
+def with_attribute(dialect, name, value):
     """The files of a plate in a.jpg that has one attribute, as each tool keeps those."""
     sides = "<xmin>5</xmin><ymin>10</ymin><xmax>25</xmax><ymax>18</ymax>"
     one_object = "<annotation><filename>a.jpg</filename><object><name>plate</name>{}</object>"
@@ -91,11 +98,17 @@ def with_attribute(form, name, value):
         "cvat": '<annotations><image name="a.jpg" width="60" height="40">'
         '<box label="plate" xtl="5" ytl="10" xbr="25" ybr="18">'
         f'<attribute name="{name}">{value}</attribute></box></image></annotations>',
-    }[form]
+    }[dialect]
     return {"a.xml" if isinstance(content, str) else "a.json": content}
 
 
 DIALECTS = (
-    *("coco", "coco from cvat", "labelme", "x-anylabeling"),
-    *("voc", "voc from cvat", "labelme-xml", "cvat"),
+    "coco",
+    "coco from cvat",
+    "labelme",
+    "x-anylabeling",
+    "voc",
+    "voc from cvat",
+    "labelme-xml",
+    "cvat",
 )
