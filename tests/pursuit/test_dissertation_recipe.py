@@ -14,32 +14,29 @@ from epviewer.pursuit.dissertation.reasoner import create_dissertation_pursuit
 from epviewer.pursuit.dissertation.table_finder import find_table
 from epviewer.pursuit.settings import PursuitMethod, PursuitSettings, QuestionRule
 from epviewer.records.answers import Answers
-from tests.support import dissertation_fixtures
+from epviewer.records.steps import asked_cells
+from tests.support.dissertation_fixtures import FRAME, OUTLINE, oracle, true_objects, trusting
 
 QUICK = MrfSamplerSettings(
     particles=6, annealing_levels=2, rounds_per_level=2, samples_per_particle=6, moves_per_round=100
 )
 
 
-def run(model, settings, effort=QUICK, table=dissertation_fixtures.OUTLINE):
-    oracle = dissertation_fixtures.oracle(*dissertation_fixtures.true_objects(model.priors), table)
-    return list(
-        create_dissertation_pursuit(
-            dissertation_fixtures.trusting(model),
-            oracle,
-            dissertation_fixtures.FRAME,
-            settings,
-            effort,
-        ).steps()
+def run(model, settings, sampler_settings=QUICK, table=OUTLINE):
+    answerer = oracle(*true_objects(model.priors), table)
+    pursuit = create_dissertation_pursuit(
+        trusting(model), answerer, FRAME, settings, sampler_settings
     )
+    return list(pursuit.steps())
 
 
 def asked(steps):
-    return np.concatenate([step.answers.cells for step in steps]).tolist()
+    return asked_cells(steps).tolist()
 
 
 @pytest.mark.parametrize("rule", QuestionRule)
 @pytest.mark.parametrize("method", [PursuitMethod.EP, PursuitMethod.RANDOM])
+@pytest.mark.slow
 def test_two_questions_a_step_and_one_to_end_an_odd_budget(model, method, rule):
     steps = run(model, PursuitSettings(method, 41, rule=rule))
     assert [len(step.answers.cells) for step in steps] == [0] + [2] * 20 + [1]
@@ -55,6 +52,7 @@ def test_two_questions_a_step_and_one_to_end_an_odd_budget(model, method, rule):
         PursuitSettings(PursuitMethod.EP, 5000),
     ],
 )
+@pytest.mark.slow
 def test_every_cell_that_shows_the_photo_is_asked_exactly_once(model, settings):
     steps = run(
         model,
@@ -67,22 +65,21 @@ def test_every_cell_that_shows_the_photo_is_asked_exactly_once(model, settings):
             moves_per_round=20,
         ),
     )
-    assert (
-        sorted(asked(steps))
-        == np.flatnonzero(annocells.overlaps_photo(dissertation_fixtures.FRAME)).tolist()
-    )
+    assert sorted(asked(steps)) == np.flatnonzero(annocells.overlaps_photo(FRAME)).tolist()
 
 
+@pytest.mark.slow
 def test_prior_asks_nothing_and_cnn_has_no_belief(model):
-    (only,) = run(model, PursuitSettings(PursuitMethod.PRIOR))
-    assert only.questions == 0
-    assert only.belief.marginals.sum(axis=1) == pytest.approx(1)
+    (only_step,) = run(model, PursuitSettings(PursuitMethod.PRIOR))
+    assert only_step.question_count == 0
+    assert only_step.belief.marginals.sum(axis=1) == pytest.approx(1)
     steps = run(model, PursuitSettings(PursuitMethod.CNN, 50))
     assert len(asked(steps)) == 50
     assert steps[-1].belief is None
 
 
-def test_ep_asks_the_most_uncertain_open_cell_and_so_lowers_the_entropy(model):
+@pytest.mark.slow
+def test_ep_asks_the_most_uncertain_unasked_cell_and_so_lowers_the_entropy(model):
     steps = run(model, PursuitSettings(PursuitMethod.EP, 30), MrfSamplerSettings())
     for number in range(1, len(steps)):
         belief = steps[number - 1].belief
@@ -93,10 +90,11 @@ def test_ep_asks_the_most_uncertain_open_cell_and_so_lowers_the_entropy(model):
         assert entropies[steps[number].answers.cells] == pytest.approx(
             steps[number].expected_information, abs=1e-5
         )
-    by_chance = run(model, PursuitSettings(PursuitMethod.RANDOM, 30), MrfSamplerSettings())
-    assert steps[-1].belief.entropies.mean() < 0.8 * by_chance[-1].belief.entropies.mean()
+    at_random = run(model, PursuitSettings(PursuitMethod.RANDOM, 30), MrfSamplerSettings())
+    assert steps[-1].belief.entropies.mean() < 0.8 * at_random[-1].belief.entropies.mean()
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_run_whatever_the_thread_count(model):
     def outcome(seed, threads):
         steps = run(
@@ -110,16 +108,16 @@ def test_one_seed_gives_one_run_whatever_the_thread_count(model):
     assert outcome(1, 1) != outcome(2, 1)
 
 
+@pytest.mark.slow
 def test_a_step_leaves_the_state_that_it_was_given_untouched(model, rng):
-    oracle = dissertation_fixtures.oracle(*dissertation_fixtures.true_objects(model.priors))
-    pursuit = create_dissertation_pursuit(
-        model, oracle, dissertation_fixtures.FRAME, PursuitSettings(), QUICK
-    )
+    answerer = oracle(*true_objects(model.priors))
+    pursuit = create_dissertation_pursuit(model, answerer, FRAME, PursuitSettings(), QUICK)
     state, _ = pursuit.start(rng)
     first, again = (pursuit.step(state, np.random.default_rng(5))[1] for _ in range(2))
     assert np.array_equal(first.belief.marginals, again.belief.marginals)
 
 
+@pytest.mark.slow
 def test_with_no_table_there_is_a_note_and_a_result(model):
     last = run(model, PursuitSettings(PursuitMethod.EP, 60), MrfSamplerSettings(), table=None)[-1]
     assert "no table" in last.note
@@ -133,10 +131,10 @@ def test_the_table_is_the_hull_of_the_largest_region_of_table_patches(model):
     stray = shapely.box(0, 0.125, 0.125, 0.25)
     cells = shapely.box(*annocells.BOXES.T)
     outputs[:, -1] = shapely.area(shapely.intersection(cells, table | stray)) / shapely.area(cells)
-    found = find_table(PrecomputedAnswerer(outputs), dissertation_fixtures.FRAME)
-    assert shapely.Polygon(found.outline).equals(table)
+    detected_table = find_table(PrecomputedAnswerer(outputs), FRAME)
+    assert shapely.Polygon(detected_table.outline).equals(table)
     # Objects span 35% of a quarter of the photo, and are taken to be 20 cm.
-    assert found.size == pytest.approx(np.hypot(0.75, 0.375) * 0.2 / (0.35 * 0.25))
+    assert detected_table.size == pytest.approx(np.hypot(0.75, 0.375) * 0.2 / (0.35 * 0.25))
 
 
 def test_a_noisy_even_cell_has_one_bit_of_entropy_but_gives_much_less(rng):
@@ -169,12 +167,11 @@ def test_two_answers_about_one_annoint_tell_less_than_two_about_separate_ones(rn
     assert bits[0] < 0.75 * bits[1]
 
 
+@pytest.mark.slow
 def test_the_information_rule_spreads_a_step_s_two_questions(model):
     def overlap(rule):
-        steps = run(model, PursuitSettings(PursuitMethod.EP, 30, rule=rule), MrfSamplerSettings())[
-            1:
-        ]
-        return np.mean([annocells.overlap(*step.answers.cells) for step in steps])
+        steps = run(model, PursuitSettings(PursuitMethod.EP, 30, rule=rule), MrfSamplerSettings())
+        return np.mean([annocells.overlap(*step.answers.cells) for step in steps[1:]])
 
     assert overlap(QuestionRule.INFORMATION) < 0.6 * overlap(QuestionRule.ENTROPY)
 
@@ -209,8 +206,10 @@ def test_suppression_removes_neighbours_of_the_same_category_only():
         np.array([fits, fits, fits, tiny], float),
         np.zeros(4),
     )
-    found = cnn.cnn_detections(answers, dissertation_fixtures.FRAME)
-    assert sorted(zip(found.categories.tolist(), found.boxes[:, 0].tolist(), strict=True)) == [
+    detections = cnn.cnn_detections(answers, FRAME)
+    assert sorted(
+        zip(detections.categories.tolist(), detections.boxes[:, 0].tolist(), strict=True)
+    ) == [
         (0, 0),
         (0, 200),
         (2, 40),
@@ -221,10 +220,8 @@ def test_suppression_removes_neighbours_of_the_same_category_only():
 def test_objects_that_are_equally_certain_are_ranked_by_their_own_answers():
     cells = annocells.tiling(2)[[5, 6]]
     objects = annocells.BOXES[[*cells, annocells.tiling(2)[9]]] + [0.02, 0.02, -0.02, -0.02]
-    said = np.array([[0.9, 0.1, 0, 0, 0], [0.05, 0.95, 0, 0, 0]])
-    answers = Answers(cells, said, np.full((2, 4), 0.25), np.ones(2))
-    found = rank_detections(
-        objects, np.zeros(3, int), np.ones(3), answers, dissertation_fixtures.FRAME
-    )
-    assert found.boxes == pytest.approx(dissertation_fixtures.FRAME.to_pixels(objects[[1, 2, 0]]))
-    assert 0.95 < found.scores[0] <= 1
+    proportions = np.array([[0.9, 0.1, 0, 0, 0], [0.05, 0.95, 0, 0, 0]])
+    answers = Answers(cells, proportions, np.full((2, 4), 0.25), np.ones(2))
+    detections = rank_detections(objects, np.zeros(3, int), np.ones(3), answers, FRAME)
+    assert detections.boxes == pytest.approx(FRAME.to_pixels(objects[[1, 2, 0]]))
+    assert 0.95 < detections.scores[0] <= 1

@@ -1,4 +1,4 @@
-"""The table and the places on it, when faint sightings pile up or the samples disagree."""
+"""The table and the positions on it, when faint sightings pile up or the samples disagree."""
 
 from types import SimpleNamespace
 
@@ -39,15 +39,16 @@ def faint_pile():
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_a_pile_of_faint_sightings_does_not_outvote_the_table(sighting_model, seed):
     setting = np.array([[GLASS, 0, 0.05]])
     glass, table = place_settings(
         sighting_model.priors, setting, pose=CLOSE_POSE, top=TableShape(0.9, 1.3)
     )
     table[-1] = 0.8
-    things = np.array([*faint_pile(), glass, table])
+    fake_objects = np.array([*faint_pile(), glass, table])
 
-    last = pursue(sighting_model, things, PursuitSettings(questions=4, seed=seed))[-1]
+    last = pursue(sighting_model, fake_objects, PursuitSettings(questions=4, seed=seed))[-1]
 
     assert boxes.iou(boxes.bounding_box(last.belief.table.outline), table[1:5]) > 0.75
     (row,), _ = matches(glass[None], last.detections)
@@ -57,7 +58,9 @@ def test_a_pile_of_faint_sightings_does_not_outvote_the_table(sighting_model, se
 def sample_under(pose):
     homography = camera_from_parameters(pose, FRAME.photo_box).homography()
     outline = polygons.visible_part(TOP.outline, homography, FRAME.photo_box)
-    return SimpleNamespace(pose=pose, to_table=np.linalg.inv(homography), outline=outline)
+    return SimpleNamespace(
+        pose=pose, inverse_homography=np.linalg.inv(homography), table_outline=outline
+    )
 
 
 def origin_in(sample, shared_outline):

@@ -16,75 +16,87 @@ FRAME = Frame(640, 480)
 TOP = TableShape(1.1, 1.3)
 POSE = np.array([1.1, 0, 0.8, 0, 0, 0, 1.0, 0.5, 0.5])
 PLATE, BOTTLE, GLASS, UTENSIL, TABLE = range(5)
+# Rows of a category, and x and y on the table in metres.
 SETTING = np.array(
     [
-        *([PLATE, 0.3, -0.25], [PLATE, -0.3, 0.2], [PLATE, 0.25, 0.3], [BOTTLE, -0.1, -0.4]),
-        *([GLASS, 0.05, 0.1], [GLASS, -0.4, -0.15], [UTENSIL, 0.4, 0.02]),
+        [PLATE, 0.3, -0.25],
+        [PLATE, -0.3, 0.2],
+        [PLATE, 0.25, 0.3],
+        [BOTTLE, -0.1, -0.4],
+        [GLASS, 0.05, 0.1],
+        [GLASS, -0.4, -0.15],
+        [UTENSIL, 0.4, 0.02],
     ]
 )
-LEAST_PIXELS = 20  # at the detector's input
+# The stand-in misses an object of which a patch shows less than these.
+MIN_PIXELS = 20  # at the detector's input
+MIN_VISIBLE_FRACTION = 0.401
+MIN_VISIBLE_TABLE_FRACTION = 0.001
+CLASS_COUNT = 6  # the categories, the table and the look-alikes
 
 
 def place_settings(priors, setting=SETTING, frame=FRAME, pose=POSE, top=TOP):
-    """Rows of a category, a box and how clear it is. The table comes last."""
+    """Fake objects: rows of a category, a box and the detector's score. The table comes last."""
     camera = camera_from_parameters(pose, frame.photo_box)
-    rows = [
-        [c, *priors.categories[int(c)].make_solid(x, y, 0.6, 1).box(camera), 0.99]
-        for c, x, y in setting
-    ]
+    rows = []
+    for category, x, y in setting:
+        box = priors.categories[int(category)].make_solid(x, y, 0.6, 1).box(camera)
+        rows.append([category, *box, 0.99])
     outline = polygons.visible_part(top.outline, camera.homography(), frame.photo_box)
-    return np.array([*rows, [TABLE, *boxes.bounding_box(outline), 0.99]])
+    rows.append([TABLE, *boxes.bounding_box(outline), 0.99])
+    return np.array(rows)
 
 
-def fake_patch_detector(things, frame=FRAME, only_in=None):
-    """`only_in` maps a thing's row to the one annocell in which it is sighted."""
-    shown = regions.visible_boxes(frame)
-    pixels = regions.input_pixels(frame) / annocells.SIDES
+def fake_patch_detector(fake_objects, frame=FRAME, only_in=None):
+    """`only_in` maps an object's row to the one annocell in which it is sighted."""
+    only_in = only_in or {}
+    patch_boxes = regions.visible_boxes(frame)
+    pixels_per_unit = regions.input_pixels(frame) / annocells.SIDES
 
-    def look(cell):
+    def detect(cell):
         rng = np.random.default_rng(cell)
         rows = []
-        for number, (category, *box, score) in enumerate(things):
-            part = boxes.intersection(np.array(box), shown[cell])
-            share = boxes.area(part) / boxes.area(np.array(box))
-            small = boxes.longest_side(part) * pixels[cell] < LEAST_PIXELS
-            if small or share < 0.4 * (category != TABLE) + 1e-3:
+        for index, (category, *box, score) in enumerate(fake_objects):
+            part = boxes.intersection(np.array(box), patch_boxes[cell])
+            fraction = boxes.area(part) / boxes.area(np.array(box))
+            min_fraction = MIN_VISIBLE_TABLE_FRACTION if category == TABLE else MIN_VISIBLE_FRACTION
+            is_small = boxes.longest_side(part) * pixels_per_unit[cell] < MIN_PIXELS
+            if is_small or fraction < min_fraction or only_in.get(index, cell) != cell:
                 continue
-            if (only_in or {}).get(number, cell) == cell:
-                part = part + rng.normal(0, 0.025, 4) * np.tile(boxes.sides(part), 2)
-                part = boxes.intersection(part, shown[cell])
-                scores = np.eye(6)[int(category)]
-                rows.append([OWL, *part, *(0.4 * score**2 * scores)])
-                rows += [[DETR, *part, *(score * scores)]] * int(category != PLATE)
-        table = np.reshape(rows, (-1, 11))
-        return RawDetections(table[:, 0].astype(int), table[:, 1:5], table[:, 5:], 0.01)
+            part = part + rng.normal(0, 0.025, 4) * np.tile(boxes.sides(part), 2)
+            part = boxes.intersection(part, patch_boxes[cell])
+            one_hot = np.eye(CLASS_COUNT)[int(category)]
+            rows.append([OWL, *part, *(0.4 * score**2 * one_hot)])
+            if category != PLATE:  # DETR knows no plates
+                rows.append([DETR, *part, *(score * one_hot)])
+        columns = np.reshape(rows, (-1, 5 + CLASS_COUNT))
+        return RawDetections(columns[:, 0].astype(int), columns[:, 1:5], columns[:, 5:], 0.01)
 
-    return lambda cells: [look(cell) for cell in cells]
+    return lambda cells: [detect(cell) for cell in cells]
 
 
-def pursue(model, things, settings, frame=FRAME, only_in=None, **options):
-    answerer = SightingAnswerer(
-        fake_patch_detector(things, frame, only_in), frame, model.calibrations
-    )
+def pursue(model, fake_objects, settings, frame=FRAME, only_in=None, **options):
+    patch_detector = fake_patch_detector(fake_objects, frame, only_in)
+    answerer = SightingAnswerer(patch_detector, frame, model.calibrations)
     return list(create_default_pursuit(model, answerer, frame, settings, **options).steps())
 
 
-def matches(things, found, frame=FRAME):
-    """For each thing, the detection of its category that fits it best, and how well."""
-    fits = boxes.iou(things[:, None, 1:5], frame.to_unit(found.boxes)[None])
-    fits *= things[:, None, 0] == found.categories
-    return fits.argmax(axis=1), fits.max(axis=1)
+def matches(fake_objects, detections, frame=FRAME):
+    """For each object, the detection of its category that overlaps it most, and their IoU."""
+    overlaps = boxes.iou(fake_objects[:, None, 1:5], frame.to_unit(detections.boxes)[None])
+    overlaps *= fake_objects[:, None, 0] == detections.categories
+    return overlaps.argmax(axis=1), overlaps.max(axis=1)
 
 
 class FakeDefaultDetector(FakeDetector):
-    """A detector of the default recipe that sees `things` in any photo."""
+    """A detector of the default recipe that sees the same fake objects in any photo."""
 
     model_hash = "stand-in"
     recipe = Recipe.DEFAULT
 
-    def __init__(self, model, things):
+    def __init__(self, model, fake_objects):
         super().__init__(model)
-        self.things = things
+        self.things = fake_objects
 
     def sees(self, frame):
         return SightingAnswerer(

@@ -25,56 +25,70 @@ CAMERA = camera_from_parameters(
 OUTLINE = polygons.visible_part(
     polygons.rectangle(SIDE, SIDE), CAMERA.homography(), FRAME.photo_box
 )
+# Rows of a category, and x and y on the table in metres.
 SETTING = [(0, 0.3, -0.2), (0, -0.3, 0.15), (1, -0.1, -0.35), (2, 0.1, 0.3), (3, 0.35, 0.15)]
+CATEGORY_COUNT = 4
 
 
 def true_objects(priors):
-    solids = [priors.categories[kind].make_solid(x, y, 0.8, 1) for kind, x, y in SETTING]
-    return np.array([s.box(CAMERA) for s in solids]), np.array([kind for kind, _, _ in SETTING])
+    """The boxes and the categories of the `SETTING`."""
+    solids = [priors.categories[category].make_solid(x, y, 0.8, 1) for category, x, y in SETTING]
+    object_boxes = np.array([solid.box(CAMERA) for solid in solids])
+    return object_boxes, np.array([category for category, _, _ in SETTING])
 
 
-def category_means(bits):
-    shares = np.column_stack([~bits.any(axis=1), bits]) + 0.02
-    return shares / shares.sum(axis=1, keepdims=True)
+def category_means(annobits):
+    """What a nearly perfect CatNet says of annocells with these annobits."""
+    proportions = np.column_stack([~annobits.any(axis=1), annobits]) + 0.02
+    return proportions / proportions.sum(axis=1, keepdims=True)
 
 
 def case_means():
-    shares = annocells.scale_proportions(np.array([0.05, 0.16, 0.29, 0.42, 0.57, 0.74, 0.91]))
-    shares = np.vstack([shares, np.full(4, 0.25)]) + 0.05
-    return shares / shares.sum(axis=1, keepdims=True)
+    """What a nearly perfect ScaleNet says in each scale case, the empty one last."""
+    occupied = annocells.scale_proportions(np.array([0.05, 0.16, 0.29, 0.42, 0.57, 0.74, 0.91]))
+    proportions = np.vstack([occupied, np.full(4, 0.25)]) + 0.05
+    return proportions / proportions.sum(axis=1, keepdims=True)
 
 
-def oracle(object_boxes, kinds, table=OUTLINE):
-    """Always right about what each annocell holds."""
+def oracle(object_boxes, categories, table=OUTLINE):
+    """An answerer that is always right about what each annocell contains."""
     on_table = polygons.covered_share(annocells.BOXES, [] if table is None else [table])
     on_table /= np.maximum(boxes.covered_share(annocells.BOXES, FRAME.photo_box), 1e-9)
-    categories = category_means(annocells.annobits(object_boxes, kinds, 4))
-    categories **= CATNET_TEMPERATURE
-    categories /= categories.sum(axis=1, keepdims=True)
+    proportions = category_means(annocells.annobits(object_boxes, categories, CATEGORY_COUNT))
+    proportions **= CATNET_TEMPERATURE
+    proportions /= proportions.sum(axis=1, keepdims=True)
     scales = case_means()[annocells.scale_cases(object_boxes)]
-    return PrecomputedAnswerer(np.column_stack([categories, scales, on_table]))
+    return PrecomputedAnswerer(np.column_stack([proportions, scales, on_table]))
 
 
 def trusting(model):
     """The model, with data models that suit the oracle."""
-    alphas = 4 * category_means(annocells.annoint_bits(4)), 4 * case_means()
-    rows = (tuple(map(tuple, alpha + 0.5)) for alpha in alphas)
-    return replace(
-        model,
-        data_models=DataModels(*rows, LikelihoodDiscount(empty_weight=0, overlap_exponent=0.3)),
+
+    def alphas_around(means):
+        return tuple(map(tuple, 4 * means + 0.5))
+
+    data_models = DataModels(
+        annoint_alphas=alphas_around(category_means(annocells.annoint_bits(CATEGORY_COUNT))),
+        scale_case_alphas=alphas_around(case_means()),
+        discount=LikelihoodDiscount(empty_weight=0, overlap_exponent=0.3),
     )
+    return replace(model, data_models=data_models)
 
 
-def scene_log_likelihood(evidence, object_boxes, kinds):
-    count = int(np.log2(evidence.by_annoint.shape[1]))
-    cells = np.flatnonzero(evidence.asked)
-    annoints = annocells.annoints(annocells.annobits(object_boxes, kinds, count))[cells]
-    cases = annocells.scale_cases(object_boxes)[cells]
-    return evidence.by_annoint[cells, annoints].sum() + evidence.by_scale_case[cells, cases].sum()
+def scene_log_likelihood(likelihoods, object_boxes, categories):
+    category_count = int(np.log2(likelihoods.by_annoint.shape[1]))
+    cells = np.flatnonzero(likelihoods.asked)
+    annoints = annocells.annoints(annocells.annobits(object_boxes, categories, category_count))
+    cases = annocells.scale_cases(object_boxes)
+    of_annoints = likelihoods.by_annoint[cells, annoints[cells]].sum()
+    return of_annoints + likelihoods.by_scale_case[cells, cases[cells]].sum()
 
 
 class FakeDetector(RecipeDetector):
-    """A detector with no networks. It answers only while `gate` is open, and can fail once."""
+    """A detector with no networks. It answers only while `gate` is open, and can fail once.
+
+    A subclass gives `sees`, which makes the answerer for a frame.
+    """
 
     def __init__(self, model):
         self.model = model
@@ -82,28 +96,28 @@ class FakeDetector(RecipeDetector):
         self.categories = model.priors.categories
         self.category_names = model.priors.category_names
         self.gate = threading.Event()
-        self.error = None
-        self.threads = set()
-        self.asked = 0
+        self.error = None  # to raise at the next question
+        self.threads = set()  # that have asked
+        self.asked = 0  # annocells
         self.gate.set()
 
     def create_answerer(self, photo):
-        inner = self.sees(photo.frame)
-        outer = self
+        answerer = self.sees(photo.frame)
+        detector = self
 
-        class Gated:
+        class GatedAnswerer:
             patch_count = 0
 
             def ask(self, cells):
-                outer.gate.wait()
-                outer.threads.add(threading.current_thread())
-                outer.asked += len(cells)
-                if error := outer.error:
-                    outer.error = None
+                detector.gate.wait()
+                detector.threads.add(threading.current_thread())
+                detector.asked += len(cells)
+                if error := detector.error:
+                    detector.error = None
                     raise error
-                return inner.ask(cells)
+                return answerer.ask(cells)
 
-        return Gated()
+        return GatedAnswerer()
 
     def patch_inputs(self, frame, cells):
         return PatchInputs("cpu", np.full(len(cells), 224), cells % 2 == 1)
@@ -122,8 +136,10 @@ class FakeDissertationDetector(FakeDetector):
         return oracle(*true_objects(self.priors))
 
     def create_pursuit(self, answerer, frame, settings, known=None):
-        effort = MrfSamplerSettings(particles=6)
-        return create_dissertation_pursuit(self.trusting, answerer, frame, settings, effort, known)
+        sampler_settings = MrfSamplerSettings(particles=6)
+        return create_dissertation_pursuit(
+            self.trusting, answerer, frame, settings, sampler_settings, known
+        )
 
     @cached_property
     def trusting(self):

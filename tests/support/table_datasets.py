@@ -30,10 +30,10 @@ def write_tables(file, splits, names=NAMES, seed=0, with_corners=True):
     file.parent.mkdir(exist_ok=True)
     images = []
     annotations = []
-    for number, split in enumerate(splits):
-        name = f"{seed}-{number}.png"
-        Image.new("RGB", (640, 480), (number, seed, 90)).save(file.parent / name)
-        image = {"id": number, "file_name": name, "width": 640, "height": 480, "split": split}
+    for index, split in enumerate(splits):
+        name = f"{seed}-{index}.png"
+        Image.new("RGB", (640, 480), (index, seed, 90)).save(file.parent / name)
+        image = {"id": index, "file_name": name, "width": 640, "height": 480, "split": split}
         if with_corners:
             image["epviewer"] = {"plane": plane}
         images.append(image)
@@ -41,9 +41,14 @@ def write_tables(file, splits, names=NAMES, seed=0, with_corners=True):
             category = priors.categories[node.category]
             if category.name in names:
                 outline = category.make_solid(node.x, node.y, node.angle, 1).silhouette(CAMERA)
-                ids = {"image_id": number, "category_id": names.index(category.name)}
-                annotations.append(ids | {"segmentation": [outline.ravel().tolist()]})
-    categories = [{"id": number, "name": name} for number, name in enumerate(names)]
+                annotations.append(
+                    {
+                        "image_id": index,
+                        "category_id": names.index(category.name),
+                        "segmentation": [outline.ravel().tolist()],
+                    }
+                )
+    categories = [{"id": index, "name": name} for index, name in enumerate(names)]
     coco = {"images": images, "annotations": annotations, "categories": categories}
     file.write_text(json.dumps(coco))
     return file

@@ -13,11 +13,12 @@ from epviewer.inference.mrf.learning import FieldLearningSchedule
 from epviewer.networks.detr import Detr
 from epviewer.networks.patch_heads.token_store import TokenStore
 from epviewer.outputs.guard import MANIFEST_NAME
-from epviewer.pursuit import model_folder as model
+from epviewer.pursuit import model_folder
 from epviewer.pursuit.settings import Recipe
 from epviewer.records.detections import Detections
 from epviewer.records.ground_truth import to_ground_truth
 from epviewer.records.labels import LabelledPhoto, box_shape
+from epviewer.training.default import inherited_fits
 from epviewer.training.dissertation import overlap, trainer
 from epviewer.training.dissertation.patches import (
     PatchPlan,
@@ -30,12 +31,14 @@ from epviewer.training.request import TrainRequest
 
 
 def example_of(priors, *shapes, unlabelled=()):
-    shapes = tuple(box_shape(label, np.array(box), attributes=rest) for label, box, rest in shapes)
+    shapes = tuple(
+        box_shape(label, np.array(box), attributes=attributes) for label, box, attributes in shapes
+    )
     photo = LabelledPhoto(Path("a.png"), Frame(100, 100), shapes, unlabelled)
     return to_ground_truth(photo, priors.categories, priors.table_labels)
 
 
-def test_targets_count_whole_objects_and_leave_doubt_open(priors):
+def test_targets_count_whole_objects_and_leave_the_ignored_open(priors):
     example = example_of(
         priors,
         ("cup", [0, 0, 25, 25], {}),
@@ -50,7 +53,8 @@ def test_targets_count_whole_objects_and_leave_doubt_open(priors):
     assert targets.known[0].tolist() == [False, False, True, True]
     assert targets.scale[0] == pytest.approx([0, 1, 0, 0])  # the mean of 0.5 and 0.2
     assert targets.whole_map[:, 2].tolist() == [[1, 0, 0, 1], [0, 1, 1, 0]]
-    assert (targets.whole_map[0, 3, 3], targets.seen_map[0, 3, 3] > 0) == (0, True)
+    assert targets.whole_map[0, 3, 3] == 0
+    assert targets.seen_map[0, 3, 3] > 0
 
 
 def test_table_patches_are_half_table_and_background_a_tenth(priors):
@@ -71,7 +75,7 @@ def test_empty_patches_lie_on_the_table_and_cut_objects_too(priors, rng):
 
 
 def test_the_data_models_photos_are_kept_from_the_heads(priors):
-    examples = [example_of(priors, *[("cup", [0, 0, 9, 9], {})] * n) for n in range(20)]
+    examples = [example_of(priors, *[("cup", [0, 0, 9, 9], {})] * count) for count in range(20)]
     for_heads, held_out = split_examples(examples, 3)
     assert [len(example.boxes) for example in held_out] == [18, 14, 10]
     assert len(for_heads) == 17
@@ -80,26 +84,34 @@ def test_the_data_models_photos_are_kept_from_the_heads(priors):
 
 def test_the_cell_measure_agrees_with_the_independent_scorer(shared, rng):
     scorer = runpy.run_path(str(shared / "tools/score.py"))
-    scorer["outcomes"].__globals__.update(SLACK=0, distinct=lambda found: found)
+    scorer["outcomes"].__globals__.update(SLACK=0, distinct=lambda detections: detections)
     origins = rng.uniform(0, 0.7, (70, 2))
-    true, found = np.split(np.hstack([origins, origins + rng.uniform(0.04, 0.14, (70, 2))]), [25])
+    true_boxes, detected_boxes = np.split(
+        np.hstack([origins, origins + rng.uniform(0.04, 0.14, (70, 2))]), [25]
+    )
     ignored = rng.random(25) < 0.2
     scores = np.linspace(1, 0.1, 45)
 
     def entries(boxes, **columns):
         return [
             {"box": box, "cell": scorer["best_cell"](box), "crowd": False}
-            | {name: column[i] for name, column in columns.items()}
-            for i, box in enumerate(boxes)
+            | {name: column[index] for name, column in columns.items()}
+            for index, box in enumerate(boxes)
         ]
 
-    theirs = scorer["outcomes"](
-        entries(found, score=scores), entries(true, ignore=ignored), scorer["cell_match"]
+    scorer_outcomes = scorer["outcomes"](
+        entries(detected_boxes, score=scores),
+        entries(true_boxes, ignore=ignored),
+        scorer["cell_match"],
     )
-    hits, counted = matching.match_detections(matching.cell_overlap(found, true), ignored)
-    ours = matching.average_precision(scores[counted], hits[counted], (~ignored).sum())
-    assert 0.2 < ours < 0.95
-    assert ours == pytest.approx(scorer["average_precision"](list(theirs), (~ignored).sum()))
+    hits, counted = matching.match_detections(
+        matching.cell_overlap(detected_boxes, true_boxes), ignored
+    )
+    precision = matching.average_precision(scores[counted], hits[counted], (~ignored).sum())
+    assert 0.2 < precision < 0.95
+    assert precision == pytest.approx(
+        scorer["average_precision"](list(scorer_outcomes), (~ignored).sum())
+    )
 
 
 @pytest.fixture
@@ -107,22 +119,25 @@ def labels(tmp_path, rng):
     """Narrow drawings of a brown table with white discs and blue bars on it."""
     images = []
     annotations = []
-    for number in range(5):
+    for index in range(5):
         image = Image.new("RGB", (320, 100), (200, 210, 220))
         draw = ImageDraw.Draw(image)
         draw.rectangle([0, 20, 320, 100], (120, 80, 40))
-        annotations.append({"image_id": number, "category_id": 3, "bbox": [0, 20, 320, 80]})
+        annotations.append({"image_id": index, "category_id": 3, "bbox": [0, 20, 320, 80]})
         for category, left in enumerate(rng.permutation([10, 110, 210])[:2].tolist(), 1):
             x = left + int(rng.integers(40))
-            (width, height) = [(50, 28), (18, 34)][category - 1]
-            paint, colour = [(draw.ellipse, "white"), (draw.rectangle, "blue")][category - 1]
-            paint([x, 40, x + width, 40 + height], colour)
+            if category == 1:
+                width, height = 50, 28
+                draw.ellipse([x, 40, x + width, 40 + height], "white")
+            else:
+                width, height = 18, 34
+                draw.rectangle([x, 40, x + width, 40 + height], "blue")
             box = [x, 40, width, height]
-            annotations.append({"image_id": number, "category_id": category, "bbox": box})
-        image.save(tmp_path / f"{number}.png")
-        images.append({"id": number, "file_name": f"{number}.png", "width": 320, "height": 100})
+            annotations.append({"image_id": index, "category_id": category, "bbox": box})
+        image.save(tmp_path / f"{index}.png")
+        images.append({"id": index, "file_name": f"{index}.png", "width": 320, "height": 100})
     names = ["Plate", "cup", "table", "bottle", "fork"]
-    categories = [{"id": n, "name": name} for n, name in enumerate(names, 1)]
+    categories = [{"id": index, "name": name} for index, name in enumerate(names, 1)]
     path = tmp_path / "labels.json"
     path.write_text(
         json.dumps({"images": images, "annotations": annotations, "categories": categories})
@@ -142,6 +157,7 @@ class Interrupted(Exception):
 
 
 @pytest.mark.usefixtures("small_stages")
+@pytest.mark.download
 def test_an_interrupted_training_resumes_to_the_same_working_model(
     epviewer, labels, tmp_path, monkeypatch
 ):
@@ -155,43 +171,55 @@ def test_an_interrupted_training_resumes_to_the_same_working_model(
     assert sorted(path.name for path in straight.iterdir()) == sorted(
         [
             MANIFEST_NAME,
-            model.CARD_FILE,
-            model.FIELDS_FILE,
-            model.HEADS_FILE,
-            model.MANIFEST_FILE,
-            model.PROVENANCE_FILE,
+            model_folder.CARD_FILE,
+            model_folder.FIELDS_FILE,
+            model_folder.HEADS_FILE,
+            model_folder.MANIFEST_FILE,
+            model_folder.PROVENANCE_FILE,
         ]
     )
-    assert "| Heads | 4 | 4 | 0 | 4 | 0 |" in (straight / model.CARD_FILE).read_text()
+    assert "| Heads | 4 | 4 | 0 | 4 | 0 |" in (straight / model_folder.CARD_FILE).read_text()
 
     appended = []
     append = TokenStore.append
-    monkeypatch.setattr(TokenStore, "append", lambda s, p: (appended.append(len(p)), append(s, p)))
-    request = TrainRequest(labels, resumed, Recipe.DISSERTATION, "dinov2-112", 400)
+
+    def counting_append(store, patches):
+        appended.append(len(patches))
+        append(store, patches)
+
+    monkeypatch.setattr(TokenStore, "append", counting_append)
+    request = TrainRequest(labels, resumed, Recipe.DISSERTATION, trunk="dinov2-112", patches=400)
     for stage in ("Running the trunk", "Fitting the heads", "Learning the fields", "Trying all"):
 
-        def report(task, done, total, stage=stage):
+        def on_progress(task, done, total, stage=stage):
             if task.startswith(stage) and (done > 0.4 * total or stage == "Trying all"):
                 raise Interrupted
 
         with pytest.raises(Interrupted):
-            run_train(request, None, report)
-        assert not (resumed / model.MANIFEST_FILE).exists()
+            run_train(request, None, on_progress)
+        assert not (resumed / model_folder.MANIFEST_FILE).exists()
     tasks = set()
     assert run_train(request, None, lambda task, *_: tasks.add(task))
     assert not tasks & {"Running the trunk on patches", "Fitting the heads", "Learning the fields"}
     assert sum(appended) == 400
-    assert model.hash_model(resumed) == model.hash_model(straight)
+    assert model_folder.hash_model(resumed) == model_folder.hash_model(straight)
 
     out = tmp_path / "found.json"
     epviewer("detect", tmp_path / "1.png", "--out", out, "--model", resumed, "--method", "cnn")
-    found, truth = (json.loads(path.read_bytes())["annotations"] for path in (out, labels))
-    for ours, theirs in ((1, 1), (3, 2)):
-        x, _, width, _ = next(a["bbox"] for a in found if a["category_id"] == ours)
-        true = next(a["bbox"] for a in truth if (a["image_id"], a["category_id"]) == (1, theirs))
-        assert x < true[0] + true[2] / 2 < x + width
+    detections = json.loads(out.read_bytes())["annotations"]
+    annotations = json.loads(labels.read_bytes())["annotations"]
+    labelled = [annotation for annotation in annotations if annotation["image_id"] == 1]
+
+    def first_box(entries, category_id):
+        return next(entry["bbox"] for entry in entries if entry["category_id"] == category_id)
+
+    for detected_id, labelled_id in ((1, 1), (3, 2)):
+        x, _, width, _ = first_box(detections, detected_id)
+        true_x, _, true_width, _ = first_box(labelled, labelled_id)
+        assert x < true_x + true_width / 2 < x + width
 
 
+@pytest.mark.download
 def test_the_default_recipe_resumes_and_leaves_out_what_detr_was_trained_on(
     epviewer, labels, tmp_path, monkeypatch
 ):
@@ -199,30 +227,39 @@ def test_the_default_recipe_resumes_and_leaves_out_what_detr_was_trained_on(
     for image in coco["images"][2:]:
         image["coco_split"] = "train2017"
     labels.write_text(json.dumps(coco))
-    monkeypatch.setattr(
-        "epviewer.training.default.inherited_fits.MIN_OBJECTS_TO_FIT", 0
-    )  # so that it fits
-    looked = []
-    look = Detr.__call__
-    monkeypatch.setattr(Detr, "__call__", lambda *both: (looked.append(1), look(*both))[1])
+    monkeypatch.setattr(inherited_fits, "MIN_OBJECTS_TO_FIT", 0)  # so that it fits
+    detr_calls = []
+    call_detr = Detr.__call__
 
-    def report(task, done, total):
+    def counting_call(*arguments):
+        detr_calls.append(1)
+        return call_detr(*arguments)
+
+    monkeypatch.setattr(Detr, "__call__", counting_call)
+
+    def on_progress(task, done, total):
         if task.startswith("Looking") and done:
             raise Interrupted
 
     with pytest.raises(Interrupted):
-        run_train(TrainRequest(labels, tmp_path / "m"), None, report)
-    assert looked
+        run_train(TrainRequest(labels, tmp_path / "m"), None, on_progress)
+    assert detr_calls
     assert epviewer("train", labels, "--out", tmp_path / "m")[0] == 0
     assert sorted(path.name for path in (tmp_path / "m").iterdir()) == sorted(
-        [MANIFEST_NAME, model.CARD_FILE, model.MANIFEST_FILE, model.PROVENANCE_FILE]
+        [
+            MANIFEST_NAME,
+            model_folder.CARD_FILE,
+            model_folder.MANIFEST_FILE,
+            model_folder.PROVENANCE_FILE,
+        ]
     )
     assert (
-        f"| 2 | {len(looked)} | 2 | 0 | 2 | 0 |" in (tmp_path / "m" / model.CARD_FILE).read_text()
+        f"| 2 | {len(detr_calls)} | 2 | 0 | 2 | 0 |"
+        in (tmp_path / "m" / model_folder.CARD_FILE).read_text()
     )
     out = tmp_path / "found.json"
     assert epviewer("detect", tmp_path / "4.png", "--out", out, "--model", tmp_path / "m")[0] == 0
-    assert json.loads(out.read_bytes())["info"]["model"] == model.hash_model(tmp_path / "m")
+    assert json.loads(out.read_bytes())["info"]["model"] == model_folder.hash_model(tmp_path / "m")
 
 
 def test_unusable_photos_and_too_few_labels_are_named(epviewer, labels, tmp_path):
@@ -231,8 +268,8 @@ def test_unusable_photos_and_too_few_labels_are_named(epviewer, labels, tmp_path
     assert "is --images right?" in line
 
     Image.new("RGB", (100, 320)).save(tmp_path / "1.png")
-    for number in (2, 3, 4):
-        (tmp_path / f"{number}.png").unlink()
+    for index in (2, 3, 4):
+        (tmp_path / f"{index}.png").unlink()
     code, messages = epviewer("train", labels, "--out", tmp_path / "m")
     assert code == 1
     assert "1.png: upright it is 100 x 320" in messages[0]
@@ -242,10 +279,10 @@ def test_unusable_photos_and_too_few_labels_are_named(epviewer, labels, tmp_path
 
 @pytest.mark.parametrize("recipe", Recipe)
 def test_the_shipped_model_is_small_and_says_what_it_was_trained_on(recipe):
-    folder = model.resolve_model_folder(None, recipe)
+    folder = model_folder.resolve_model_folder(None, recipe)
     assert sum(path.stat().st_size for path in folder.parents[1].rglob("*")) < 40e6
-    card = (folder / model.CARD_FILE).read_text()
-    assert all(words in card for words in ("COCO", "model-labelled", "set, not learned"))
+    card = (folder / model_folder.CARD_FILE).read_text()
+    assert all(phrase in card for phrase in ("COCO", "model-labelled", "set, not learned"))
 
 
 def test_a_detection_in_a_crowd_does_not_count_against_an_overlap_discount(priors):
@@ -256,5 +293,5 @@ def test_a_detection_in_a_crowd_does_not_count_against_an_overlap_discount(prior
     )
     photo = LabelledPhoto(Path(), Frame(640, 480), shapes)
     example = to_ground_truth(photo, priors.categories, priors.table_labels)
-    found = Detections(corners[:2], example.categories, np.array([0.9, 0.8]))
-    assert overlap.pooled_average_precision([(example, found)]) == 1
+    detections = Detections(corners[:2], example.categories, np.array([0.9, 0.8]))
+    assert overlap.pooled_average_precision([(example, detections)]) == 1

@@ -272,8 +272,8 @@ def _fit_box_error(
     category: int, examples: Sequence[GroundTruth], answers: Sequence[Answers]
 ) -> tuple[float, float, float, float]:
     """The weights that give the log scale of a sighting's box error, which is Student's t."""
-    feature_parts = [np.zeros((0, len(BOX_ERROR_START)))]
-    error_parts = [np.zeros(0)]
+    feature_parts: list[Floats] = [np.zeros((0, len(BOX_ERROR_START)))]
+    error_parts: list[Floats] = [np.zeros(0)]
     for example, photo_answers in zip(examples, answers, strict=True):
         sightings = _sightings_of(photo_answers)
         sightings = sightings.select(sightings.categories == category)
@@ -295,7 +295,8 @@ def _fit_box_error(
         return float((BOX_EDGES * log_scales + tails).sum() + penalty)
 
     result = scipy.optimize.minimize(loss, BOX_ERROR_START)
-    return tuple(result.x.round(WEIGHT_DECIMALS).tolist())
+    first, second, third, fourth = result.x.round(WEIGHT_DECIMALS).tolist()
+    return first, second, third, fourth
 
 
 def _box_errors(
