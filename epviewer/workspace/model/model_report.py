@@ -87,7 +87,7 @@ def compute_network_outputs(
     detector: RecipeDetector, project: Path, seed: int, on_progress: ProgressCallback
 ) -> DataModelSamples:
     """Sample what the patch heads say of a project's photos. The detector must have such heads."""
-    from epviewer.training.dissertation.output_samples import sample_network_outputs
+    from epviewer.training.output_samples import sample_network_outputs
 
     priors = detector.priors
     dataset = _read_project(project, on_progress)

@@ -1,4 +1,4 @@
-"""The networks' outputs beside samples of the Dirichlet models for them (fig. 5.30 on)."""
+"""The patch heads' outputs beside samples of their Dirichlet models (fig. 5.30 on)."""
 
 from collections.abc import Sequence
 from functools import reduce
