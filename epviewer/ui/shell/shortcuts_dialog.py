@@ -24,7 +24,7 @@ GESTURES = (
     ("Select more", "Shift+click, Shift+drag"),
     ("Insert a vertex", "Drag or double-click an edge"),
     ("Delete a vertex", "Right-click it"),
-    ("Pursue: a detection's grounds", "Click it"),
+    ("Pursue: a detection's evidence", "Click it"),
     ("Pursue: ask an annocell", "Double-click"),
     ("Export one picture", "Right-click it"),
 )
