@@ -239,7 +239,9 @@ def apply_their_changes(old: Shape, given: Shape, frame: Frame, keeps_attributes
 
 
 def _states_box_of(old: Shape, given: Shape, frame: Frame) -> bool:
-    return any(same_box(box, given.box, frame) for box in (old.box, old.extent, given.extent))
+    if same_box(old.box, given.box, frame):  # nearly always, and with no extent to work out
+        return True
+    return any(same_box(box, given.box, frame) for box in (old.extent, given.extent))
 
 
 def _has_other_mask(old: Shape, given: Shape) -> bool:
