@@ -63,7 +63,7 @@ class OutputGuard:
             raise NeedsForceError(f"{summarise_lines(taken)}: {self._why_needs_force(taken[0])}")
 
     def check_replaceable(self, path: Path, is_unchanged: bool | None = None) -> None:
-        """Raise for what even --force does not replace.
+        """The part of `check` that --force does not lift: projects, their photos and inputs.
 
         A caller that knows whether the file is an unchanged output says so in `is_unchanged`.
         """

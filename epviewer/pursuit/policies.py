@@ -1,4 +1,4 @@
-"""The question policies: how `ep` chooses a step's annocells, under either recipe.
+"""The question policies: how Entropy Pursuit chooses a step's annocells, under either recipe.
 
 To add one, write a function here, list it in `POLICIES`, and give it a name in `rules`.
 """

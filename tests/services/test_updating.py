@@ -2,10 +2,7 @@
 
 import json
 import re
-import shutil
-import zipfile
 from dataclasses import replace
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -16,108 +13,23 @@ from epviewer.records.project import CompleteLabel, LabelBaseline, PhotoEntry
 from epviewer.services.importing.shape_ids import compute_digests
 from epviewer.store.edits import Edit, RecordChange, additions_of, removals_of
 from epviewer.store.project import Project
+from tests.support.corrections import (
+    FORK,
+    GLASS,
+    MOVED,
+    PLATE,
+    RELABELLED,
+    SIZE,
+    Labeller,
+    correct_in_place,
+)
 from tests.support.gui_driver import stored_records
 from tests.support.label_files import FORMATS, boxes_in, write_labels, write_photo
-from tests.support.projects import files_in
-
-SIZE = 200, 100
-PLATE = "plate", 10, 10, 50, 40
-GLASS = "glass", 70, 10, 90, 60
-FORK = "fork", 120, 20, 180, 30
-MOVED = "plate", 14, 10, 54, 40
-RELABELLED = "plate", *GLASS[1:]
-
-
-class Labeller:
-    """A project of one done photo with three boxes, and the means to pass it around."""
-
-    def __init__(self, epviewer, root):
-        self.run = epviewer
-        self.root = root
-        self.project = write_photo(root / "photos/a.png", SIZE).parent
-        (source,) = self.other_tool("coco", "first", PLATE, GLASS, FORK)
-        assert epviewer("import", self.project, source)[0] == 0
-
-    @property
-    def boxes(self):
-        return boxes_in(self.project).get("a.png", [])
-
-    def other_tool(self, label_format, folder, *rows, size=SIZE):
-        """Writes a file with nothing of ours in it."""
-        return write_labels(label_format, self.root / folder, {"a.png": rows}, size)
-
-    def export(self, label_format, name="out"):
-        out = self.root / (f"{name}.json" if label_format == "coco" else name)
-        assert self.run("export", self.project, out, "--format", label_format)[0] == 0
-        return out
-
-    def import_from(self, source, *options):
-        code, lines = self.run("import", self.project, source, *options)
-        assert code == 0, lines
-        return "\n".join(lines)
-
-    def edit(self, *changes):
-        with Project.open(self.project / "labels.epv") as project:
-            project.commit(Edit("Edit", changes))
-
-    def shape(self, label):
-        return next(shape for shape in stored_records(self.project) if shape.label == label)
-
-    def draw(self, label, *box):
-        shape = box_shape(label, np.array(box), id="drawn", photo="a.png", position=9)
-        self.edit(RecordChange(None, shape))
-
-    def move(self, label, right):
-        shape = self.shape(label)
-        self.edit(RecordChange(shape, shape.translated(np.array([right, 0]))))
 
 
 @pytest.fixture
 def labeller(epviewer, tmp_path):
     return Labeller(epviewer, tmp_path)
-
-
-def correct_in_place(label_format, out):
-    """Moves the first shape 4 px right, calls the second a plate, and deletes the third."""
-    if label_format == "yolo":
-        (file,) = out.glob("labels/**/*.txt")
-        first, second, _ = (line.split() for line in file.read_text().splitlines())
-        first[1] = f"{float(first[1]) + 4 / SIZE[0]:.6f}"
-        second[0] = first[0]
-        file.write_text(f"{' '.join(first)}\n{' '.join(second)}\n")
-    elif label_format == "coco":
-        content = json.loads(out.read_text())
-        first, second, _ = content["annotations"]
-        first["bbox"][0] += 4
-        second["category_id"] = first["category_id"]
-        out.write_text(json.dumps(content | {"annotations": [first, second]}))
-    elif label_format == "labelme":
-        content = json.loads((out / "a.json").read_text())
-        first, second, _ = content["shapes"]
-        first["points"] = [[x + 4, y] for x, y in first["points"]]
-        second["label"] = "plate"
-        (out / "a.json").write_text(json.dumps(content | {"shapes": [first, second]}))
-    else:
-        (file,) = out.glob("**/*.xml")
-        tree = ElementTree.parse(file)
-        _correct_xml(tree.getroot())
-        tree.write(file)
-
-
-def _correct_xml(root):
-    if (image := root.find("image")) is not None:
-        first, second, third = image
-        for side in ("xtl", "xbr"):
-            first.set(side, str(float(first.get(side)) + 4))
-        second.set("label", "plate")
-        image.remove(third)
-        return
-    first, second, third = root.findall("object")
-    for element in first.iter():
-        if element.tag in ("x", "xmin", "xmax"):
-            element.text = str(int(element.text) + 4)
-    second.find("name").text = "plate"
-    root.remove(third)
 
 
 @pytest.mark.parametrize("is_moved", [False, True])
@@ -335,6 +247,8 @@ def test_a_polygon_that_went_out_as_a_box_survives_being_relabelled(labeller):
     labeller.import_from(*labeller.other_tool("voc", "back", ("bowl", *PLATE[1:]), GLASS, FORK))
     assert labeller.shape("bowl").parts == triangle
     assert len(labeller.boxes) == 3
+    (moved,) = labeller.other_tool("voc", "back", ("bowl", *MOVED[1:]), GLASS, FORK)
+    assert "has replaced its outline: a.png (bowl)" in labeller.import_from(moved)
 
 
 def test_a_label_that_was_renamed_since_the_export_is_no_conflict(labeller):
@@ -388,69 +302,6 @@ def test_a_photo_that_either_side_holds_out_stays_held_out(labeller):
         labeller.other_tool("voc", f"{split}-set/{split}", PLATE)
         labeller.import_from(labeller.root / f"{split}-set")
         assert stored_records(labeller.project, PhotoEntry)[0].split == expected
-
-
-def zipped(folder):
-    archive = shutil.make_archive(folder, "zip", folder)
-    shutil.rmtree(folder)
-    return archive
-
-
-def test_a_dry_run_lists_the_changes_and_touches_no_file(labeller):
-    out = labeller.export("cvat")
-    correct_in_place("cvat", out)
-    archive = zipped(out)
-    before = files_in(labeller.root)
-    messages = labeller.import_from(archive, "--dry-run")
-    assert "a.png: updated glass to plate (1), plate (1); removed fork (1)" in messages
-    assert labeller.run("import", labeller.root / "new.epv", archive, "--dry-run")[0] == 0
-    assert files_in(labeller.root) == before
-
-
-def test_a_zip_s_photos_are_kept_only_if_the_project_lacks_them(labeller):
-    folder = labeller.root / "job"
-    write_labels("cvat", folder, {"a.png": [PLATE], "b.png": [FORK], "c.png": [GLASS]}, SIZE)
-    shutil.copy(labeller.project / "a.png", folder)
-    shutil.copy(write_photo(labeller.project / "more/b.png", SIZE), folder)
-    content = write_photo(folder / "c.png", SIZE).read_bytes()
-    archive = zipped(folder)
-    for _ in range(2):
-        labeller.import_from(archive)
-        unpacked = files_in(labeller.project / "labels-photos")
-        assert unpacked == {labeller.project / "labels-photos/job/c.png": content}
-        assert boxes_in(labeller.project) == {
-            "a.png": [PLATE, GLASS, FORK],
-            "more/b.png": [FORK],
-            "labels-photos/job/c.png": [GLASS],
-        }
-    assert labeller.run("check", labeller.project)[0] == 0
-
-
-def test_a_fault_inside_a_zip_is_named_by_the_zip(labeller):
-    archive = labeller.root / "job.zip"
-    with zipfile.ZipFile(archive, "w") as packed:
-        packed.writestr("a.json", "{")
-    code, (line,) = labeller.run("import", labeller.project, archive)
-    assert (code, f"{archive}/a.json" in line) == (1, True)
-
-
-def test_rescale_takes_the_labels_of_a_resized_photo_but_not_of_a_cropped_one(labeller):
-    (half,) = labeller.other_tool("voc", "half", ("cup", 1, 2, 3, 4), size=(100, 50))
-    code, lines = labeller.run("import", labeller.project, half)
-    assert (code, "add --rescale" in lines[0]) == (1, True)
-    labeller.import_from(half, "--rescale")
-    assert labeller.boxes[3:] == [("cup", 2, 4, 6, 8)]
-    (square,) = labeller.other_tool("voc", "square", ("mug", 1, 2, 3, 4), size=(100, 100))
-    code, lines = labeller.run("import", labeller.project, square, "--rescale")
-    assert (code, "other proportions" in lines[0], len(labeller.boxes)) == (1, True, 4)
-
-
-def test_rescale_takes_the_project_s_own_labels_along(labeller):
-    write_photo(labeller.project / "a.png", (100, 50))
-    labeller.import_from(labeller.root / "first", "--rescale")
-    halves = [(label, *(side / 2 for side in box)) for label, *box in (PLATE, GLASS, FORK)]
-    assert labeller.boxes == halves
-    assert labeller.run("check", labeller.project)[0] == 0
 
 
 def test_digests_are_those_that_projects_have_stored():

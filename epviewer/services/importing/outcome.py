@@ -17,6 +17,7 @@ from epviewer.util.text import format_count, format_list
 
 _NOT_FOUND = "not found; the labels are kept until the photo is there, or you import with --images"
 _NOTES = {
+    MergeEffect.OUTLINE_REPLACED: "whose box was changed in the file, and has replaced its outline",
     MergeEffect.BOTH_CHANGED: (
         "changed both here and in the file; yours stays, and theirs is a draft"
     ),

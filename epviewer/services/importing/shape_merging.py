@@ -36,6 +36,7 @@ class MergeEffect(StrEnum):
 
     ADDED = "added"
     UPDATED = "updated"
+    OUTLINE_REPLACED = "a box replaces the outline of"  # besides being updated
     REMOVED = "removed"
     CONFIRMED = "confirmed"  # it took the place of its draft
     ALREADY_PRESENT = "there already"
@@ -171,6 +172,8 @@ def _settle_retained(
         )
         merged.changes.append(RecordChange(ours, updated))
         merged.record_effect(MergeEffect.UPDATED, _change_of_label(old, new))
+        if new.kind is ShapeKind.BOX and old.kind is not ShapeKind.BOX:
+            merged.record_effect(MergeEffect.OUTLINE_REPLACED, new.label)
         merged.baseline_shapes.append(new)
     elif earlier := drafts.get((new.label, new.parts)):  # from a copy of this file
         merged.record_effect(MergeEffect.ALREADY_PRESENT, new.label)

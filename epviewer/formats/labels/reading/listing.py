@@ -32,7 +32,10 @@ _URL_WITH_QUERY = re.compile(r"^(https?://[^?#]*)[?#].*")
 
 @dataclass
 class ListedPhoto:
-    """One photo's labels, as a file lists them."""
+    """One photo's labels, as a file lists them.
+
+    Most readers give only the first four fields, which makes the photo completely labelled.
+    """
 
     label_file: Path
     name: str  # the photo's, with forward slashes
@@ -55,7 +58,8 @@ class ListedPhoto:
     # since there may be as many categories as photos.
     categories: NameSet | None = None
     complete_labels: Collection[str] | None = None  # if it is exhaustive for only these
-    is_unfinished: bool = False  # it lists all that was drawn, and nothing says that this is all
+    # Somebody is still at work on it: a shape that it lacks was deleted, but the photo is not done.
+    is_unfinished: bool = False
 
     @property
     def is_epviewer_export(self) -> bool:
