@@ -25,14 +25,20 @@ from epviewer.records.labels import Category
 SITE_SIDE = 0.05  # metres
 BLOCK_SPANS = (1, 3, 9)  # sites along a block's side, at the fine, middle and coarse levels
 RING_COUNTS = (10, 4, 2)  # at each level, blocks this far from the edge or farther are alike
-PAIR_RING_COUNT = 3
-CROWDING_GROUP = -1  # its group
+PAIR_RING_COUNT = 3  # the same, for the first block of a pair
+# Metres. Whatever the graph says, pairs reach at least and at most this far.
+MIN_PAIR_REACH = 0.16
+MAX_PAIR_REACH = 0.44
+CROWDING_GROUP = -1  # the index of the last group
 OFF_TABLE = -1  # the ring of a site beyond a round table's rim
 
 
 @dataclass(frozen=True, eq=False)
 class FieldLayout:
-    """Blocks of all three levels share one numbering: sites, then middle, then coarse blocks."""
+    """The features of the field on one table, and the group that each belongs to.
+
+    Blocks of all three levels share one numbering: sites, then middle, then coarse blocks.
+    """
 
     columns: int  # of sites, along x
     rows: int
@@ -49,41 +55,49 @@ class FieldLayout:
 
     @property
     def side(self) -> float:
-        """Of a square table with the same area."""
+        """The side in metres of a square table with the same area."""
         return math.sqrt(self.table_shape.area)
 
-    def occupancy(self, categories: Ints, places: Floats) -> Bools:
-        """The field's bits, shape (categories, sites), for objects centred at `places`."""
-        column, row = (places / SITE_SIDE + (self.columns / 2, self.rows / 2)).astype(int).T
+    def occupancy(self, categories: Ints, positions: Floats) -> Bools:
+        """The field's bits, shape (categories, sites), for objects at `positions` in metres."""
+        in_sites = positions / SITE_SIDE + (self.columns / 2, self.rows / 2)
+        column, row = in_sites.astype(int).T
         bits = np.zeros((len(self.singleton_groups), len(self.blocks)), bool)
         bits[categories, row * self.columns + column] = True
         return bits
 
     def scene_occupancy(self, scene: Sequence[SceneNode]) -> Bools:
+        """`occupancy` for a scene from the graph."""
         nodes = np.reshape(scene, (-1, len(SceneNode._fields)))
         return self.occupancy(nodes[:, 0].astype(int), nodes[:, 1:3])
 
     def features(self, occupancy: Bools) -> Ints:
         """The reduced features of eq. 4.2: (n, categories, sites) to (n, groups)."""
-        count = len(occupancy)
-        present = np.zeros((*self.singleton_groups.shape, count), bool)
-        owner, category, site = np.nonzero(occupancy)
-        present[category[:, None], self.blocks[site], owner[:, None]] = True
+        scene_count = len(occupancy)
+        present = np.zeros((*self.singleton_groups.shape, scene_count), bool)
+        scene, category, site = np.nonzero(occupancy)
+        present[category[:, None], self.blocks[site], scene[:, None]] = True
         first, first_block, second, second_block, pair_groups = self.pairs.T
-        both = present[first, first_block] & present[second, second_block]
-        on = np.concatenate([present.reshape(-1, count), both])
-        feature, sample = np.divmod(np.flatnonzero(on), count)
+        both_present = present[first, first_block] & present[second, second_block]
+        active = np.concatenate([present.reshape(-1, scene_count), both_present])
+        feature, sample = np.divmod(np.flatnonzero(active), scene_count)
         groups = np.concatenate([self.singleton_groups.ravel(), pair_groups])[feature]
-        totals = np.bincount(sample * self.group_count + groups, minlength=count * self.group_count)
-        totals = totals.reshape(count, self.group_count)
-        crowds = np.zeros((count, self.singleton_groups.shape[1]), int)
-        np.add.at(crowds, (owner, self.blocks[site, 2]), 1)
-        totals[:, CROWDING_GROUP] = (crowds * (crowds - 1) * (crowds - 2) // 6).sum(axis=1)
+        totals = np.bincount(
+            sample * self.group_count + groups, minlength=scene_count * self.group_count
+        )
+        totals = totals.reshape(scene_count, self.group_count)
+        objects_per_block = np.zeros((scene_count, self.singleton_groups.shape[1]), int)
+        np.add.at(objects_per_block, (scene, self.blocks[site, 2]), 1)
+        totals[:, CROWDING_GROUP] = (
+            objects_per_block * (objects_per_block - 1) * (objects_per_block - 2) // 6
+        ).sum(axis=1)
         return totals
 
 
 @dataclass(frozen=True, eq=False)
 class MarkovField:
+    """A field whose log density is the weighted sum of its layout's features."""
+
     layout: FieldLayout
     weights: Floats  # one for each group
 
@@ -93,98 +107,125 @@ def pair_reaches(graph: GraphPrior, categories: Sequence[Category]) -> dict[tupl
 
     Every category pairs with itself, and two that the master graph joins form conjunctions.
     """
-    numbers = {category.name: number for number, category in enumerate(categories)}
-    reaches = {(number, number): 1.5 * c.length for number, c in enumerate(categories)}
+    indices = {category.name: index for index, category in enumerate(categories)}
+    reaches = {(index, index): 1.5 * category.length for index, category in enumerate(categories)}
     for link in graph.links:
-        pair = numbers[link.parent], numbers[link.child]
-        pair = pair[::-1] if pair[::-1] in reaches else pair
+        pair = indices[link.parent], indices[link.child]
+        if pair[::-1] in reaches:
+            pair = pair[::-1]
         reaches[pair] = max(reaches.get(pair, 0), link.distance.high)
-    return {pair: min(max(reach, 0.16), 0.44) for pair, reach in reaches.items()}
+    return {
+        pair: min(max(reach, MIN_PAIR_REACH), MAX_PAIR_REACH) for pair, reach in reaches.items()
+    }
 
 
 def build_field_layout(
-    top: TableShape,
+    table_shape: TableShape,
     category_count: int,
     reaches: dict[tuple[int, int], float],
     spans: tuple[int, int, int] = BLOCK_SPANS,
 ) -> FieldLayout:
-    columns, rows = round(top.length / SITE_SIDE), round(top.width / SITE_SIDE)
+    """List a table's features and tie them into groups. `reaches` is from `pair_reaches`."""
+    columns, rows = round(table_shape.length / SITE_SIDE), round(table_shape.width / SITE_SIDE)
     blocks: list[Ints] = []
     ring_grids: list[Ints] = []
-    keys: list[Ints] = []  # rows of six numbers; features with equal rows are tied
+    tie_keys: list[Ints] = []  # rows of six numbers; features with equal rows are tied
     first_block = 0
     for level, (span, ring_count) in enumerate(zip(spans, RING_COUNTS, strict=True)):
-        down, across = _bands(rows, span), _bands(columns, span)
-        ring_grids.append(_rings(down, across, span, top.round))
-        blocks.append(first_block + np.add.outer(down * (across[-1] + 1), across).ravel())
+        row_blocks, column_blocks = _axis_blocks(rows, span), _axis_blocks(columns, span)
+        ring_grids.append(_rings(row_blocks, column_blocks, span, table_shape.round))
+        blocks.append(
+            first_block + np.add.outer(row_blocks * (column_blocks[-1] + 1), column_blocks).ravel()
+        )
         first_block += ring_grids[-1].size
         rings = np.minimum(ring_grids[-1].ravel(), ring_count - 1)
-        keys.append(_rows(level, 0, 0, rings, 0, 0))
-    level_keys = np.vstack(keys)
-    keys = [level_keys + _rows(0, category, 0, 0, 0, 0) for category in range(category_count)]
+        tie_keys.append(_stack_columns(level, 0, 0, rings, 0, 0))
+    singleton_keys = np.vstack(tie_keys)
+    tie_keys = [
+        singleton_keys + _stack_columns(0, category, 0, 0, 0, 0)
+        for category in range(category_count)
+    ]
 
     pairs: list[Ints] = [np.zeros((0, 4), int)]
     for (first, second), reach in reaches.items():
-        here, there, ties = _nearby(ring_grids[1], reach / (spans[1] * SITE_SIDE), first == second)
-        pairs.append(_rows(first, rows * columns + here, second, rows * columns + there))
-        keys.append(_rows(len(spans), first, second, *ties.T))
+        first_blocks, second_blocks, ties = _nearby_pairs(
+            ring_grids[1], reach / (spans[1] * SITE_SIDE), first == second
+        )
+        pairs.append(
+            _stack_columns(
+                first, rows * columns + first_blocks, second, rows * columns + second_blocks
+            )
+        )
+        tie_keys.append(_stack_columns(len(spans), first, second, *ties.T))
 
-    kinds, groups = np.unique(np.vstack(keys), axis=0, return_inverse=True)
+    distinct_keys, groups = np.unique(np.vstack(tie_keys), axis=0, return_inverse=True)
     singletons, pair_groups = np.split(groups.ravel(), [category_count * first_block])
     return FieldLayout(
-        columns,
-        rows,
-        top.round,
-        np.column_stack(blocks),
-        singletons.reshape(category_count, -1),
-        np.column_stack([np.vstack(pairs), pair_groups]),
-        len(kinds) + 1,
-        ring_grids[0].ravel() != OFF_TABLE,
+        columns=columns,
+        rows=rows,
+        is_round=table_shape.round,
+        blocks=np.column_stack(blocks),
+        singleton_groups=singletons.reshape(category_count, -1),
+        pairs=np.column_stack([np.vstack(pairs), pair_groups]),
+        group_count=len(distinct_keys) + 1,  # and crowding
+        on_table=ring_grids[0].ravel() != OFF_TABLE,
     )
 
 
-def _rings(down: Ints, across: Ints, span: int, is_round: bool) -> Ints:
+def _rings(row_blocks: Ints, column_blocks: Ints, span: int, is_round: bool) -> Ints:
     """How many blocks lie between each block and the edge, given each site's block by axis."""
     if not is_round:
-        rows, columns = (np.arange(bands[-1] + 1) for bands in (down, across))
+        rows, columns = (np.arange(blocks[-1] + 1) for blocks in (row_blocks, column_blocks))
         return np.minimum.outer(np.minimum(rows, rows[::-1]), np.minimum(columns, columns[::-1]))
-    radius = len(down) / 2
-    centres = np.bincount(down, np.arange(len(down)) + 0.5) / np.bincount(down) - radius
+    radius = len(row_blocks) / 2
+    centres = (
+        np.bincount(row_blocks, np.arange(len(row_blocks)) + 0.5) / np.bincount(row_blocks) - radius
+    )
     rings = np.floor((radius - np.hypot.outer(centres, centres)) / span).astype(int)
     return np.asarray(np.maximum(rings, OFF_TABLE if span == 1 else 0))
 
 
-def _rows(*columns: Ints | int) -> Ints:
+def _stack_columns(*columns: Ints | int) -> Ints:
+    """A table with these columns, in which a single number fills its whole column."""
     return np.column_stack(np.broadcast_arrays(*columns))
 
 
-def _bands(per_side: int, span: int) -> Ints:
+def _axis_blocks(per_side: int, span: int) -> Ints:
     """Each site's block along one axis. Blocks start from both edges, to keep the symmetry."""
-    whole, rest = divmod(per_side, 2 * span)
-    middle = [rest // 2] * 2 if rest > span and rest % 2 == 0 else [rest] * (rest > 0)
-    widths = [span] * whole + middle + [span] * whole
+    blocks_from_edge, rest = divmod(per_side, 2 * span)
+    if rest > span and rest % 2 == 0:
+        middle = [rest // 2, rest // 2]
+    elif rest > 0:
+        middle = [rest]
+    else:
+        middle = []
+    widths = [span] * blocks_from_edge + middle + [span] * blocks_from_edge
     return np.repeat(np.arange(len(widths)), widths)
 
 
-def _nearby(rings: Ints, reach: float, unordered: bool) -> tuple[Ints, Ints, Ints]:
+def _nearby_pairs(rings: Ints, reach: float, unordered: bool) -> tuple[Ints, Ints, Ints]:
     """Pairs of blocks at most `reach` blocks apart, and for each what makes it like others.
 
     That is the first block's ring, the squared distance, and whether the second lies behind the
     first, beside it or in front of it, as seen from the edge.
     """
-    height, count = rings.shape
-    rows, columns = np.divmod(np.arange(rings.size), count)
+    row_count, column_count = rings.shape
+    rows, columns = np.divmod(np.arange(rings.size), column_count)
     ring = rings.ravel()
-    found = []
-    for down, across in product(range(-int(reach), int(reach) + 1), repeat=2):
-        if (squared := down**2 + across**2) > reach**2:
+    by_offset = []
+    for row_offset, column_offset in product(range(-int(reach), int(reach) + 1), repeat=2):
+        squared_distance = row_offset**2 + column_offset**2
+        if squared_distance > reach**2:
             continue
-        row, column = rows + down, columns + across
-        here = np.flatnonzero((row >= 0) & (row < height) & (column >= 0) & (column < count))
-        there = here + down * count + across
-        inward = np.sign(ring[there] - ring[here])
-        once = (inward > 0) | (inward == 0) & (there > here) | (not unordered)
-        tie = np.minimum(ring[here], PAIR_RING_COUNT - 1)
-        found.append(_rows(here, there, tie, squared, inward)[once])
-    table = np.vstack(found)
-    return table[:, 0], table[:, 1], table[:, 2:]
+        row, column = rows + row_offset, columns + column_offset
+        in_grid = (row >= 0) & (row < row_count) & (column >= 0) & (column < column_count)
+        firsts = np.flatnonzero(in_grid)
+        seconds = firsts + row_offset * column_count + column_offset
+        inward = np.sign(ring[seconds] - ring[firsts])
+        first_ring = np.minimum(ring[firsts], PAIR_RING_COUNT - 1)
+        pairs = _stack_columns(firsts, seconds, first_ring, squared_distance, inward)
+        if unordered:  # keep each pair once, with the outer block first
+            pairs = pairs[(inward > 0) | ((inward == 0) & (seconds > firsts))]
+        by_offset.append(pairs)
+    all_pairs = np.vstack(by_offset)
+    return all_pairs[:, 0], all_pairs[:, 1], all_pairs[:, 2:]

@@ -53,23 +53,27 @@ def test_a_tiling_covers_the_square_once(level):
 
 def test_annoints_and_scale_cases_match_their_definitions(rng):
     objects = random_boxes(rng, 25)
-    kinds = rng.integers(4, size=25)
-    annoints = annocells.annoints(annocells.annobits(objects, kinds, 4))
+    categories = rng.integers(4, size=25)
+    annoints = annocells.annoints(annocells.annobits(objects, categories, 4))
     cases = annocells.scale_cases(objects)
     for cell, (x0, y0, x1, y1) in enumerate(annocells.BOXES):
-        held = [
-            (kind, max(c - a, d - b) / (x1 - x0))
-            for kind, (a, b, c, d) in zip(kinds, objects, strict=True)
+        contained = [
+            (category, max(c - a, d - b) / (x1 - x0))
+            for category, (a, b, c, d) in zip(categories, objects, strict=True)
             if x0 <= a and y0 <= b and c <= x1 and d <= y1
         ]
-        assert annoints[cell] == sum({2**kind for kind, _ in held})
+        assert annoints[cell] == sum({2**category for category, _ in contained})
         ends = [0.1, 0.225, 0.35, 0.5, 0.65, 0.825]
-        expected = sum(np.mean([r for _, r in held]) > end for end in ends) if held else 7
+        expected = (
+            sum(np.mean([ratio for _, ratio in contained]) > end for end in ends)
+            if contained
+            else 7
+        )
         assert cases[cell] == expected
     assert set(cases) == set(range(8))
 
 
-def test_an_object_that_no_cell_of_its_size_holds_fits_the_next_level():
+def test_an_object_that_no_cell_of_its_size_contains_fits_the_next_level():
     snug = [0.26, 0.26, 0.49, 0.49]
     straddling = [0.29, 0.29, 0.52, 0.52]
     cells = annocells.best_fitting_cells(np.array([snug, straddling]))
@@ -81,5 +85,5 @@ def test_best_fitting_cells_agree_with_the_independent_scorer(shared, rng):
     scorer["best_cell"].__globals__["SLACK"] = 0
     objects = random_boxes(rng, 300)
     assert annocells.best_fitting_cells(objects).tolist() == [
-        scorer["best_cell"](b) for b in objects
+        scorer["best_cell"](box) for box in objects
     ]

@@ -8,8 +8,8 @@ from epviewer.geometry import boxes, polygons
 from epviewer.geometry.camera import Camera, project_points
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.solids import Solid
+from epviewer.inference.kernels import state
 from epviewer.inference.kernels.projection import project_object_box, set_projection_matrix
-from epviewer.inference.mrf import state
 from epviewer.inference.mrf.table_fit import compare_table_outline
 from epviewer.priors.camera import camera_from_parameters
 from epviewer.records.table import DetectedTable

@@ -55,7 +55,7 @@ def test_there_are_seven_scale_models_and_one_for_an_empty_cell(rng):
 
 
 def test_zeros_are_floored_and_overlapping_answers_count_for_less():
-    def evidence(cells):
+    def log_likelihoods(cells):
         count = len(cells)
         answers = Answers(np.array(cells), np.tile([0.0, 1], (count, 1)), np.eye(4)[[0] * count], 0)
         models = DataModels(
@@ -63,9 +63,11 @@ def test_zeros_are_floored_and_overlapping_answers_count_for_less():
         )
         return models.answer_likelihoods(answers).by_annoint[1]
 
-    assert np.isfinite(evidence([1])).all()
-    assert evidence([1, 5]) == pytest.approx(evidence([1]))  # side by side
-    assert evidence([1, 2]) == pytest.approx(evidence([1]) / 1.6)  # intersection over union 0.6
+    assert np.isfinite(log_likelihoods([1])).all()
+    assert log_likelihoods([1, 5]) == pytest.approx(log_likelihoods([1]))  # side by side
+    assert log_likelihoods([1, 2]) == pytest.approx(
+        log_likelihoods([1]) / 1.6
+    )  # intersection over union 0.6
 
 
 def test_the_discount_halves_models_that_are_twice_too_sure(rng):
@@ -79,7 +81,11 @@ def test_the_discount_halves_models_that_are_twice_too_sure(rng):
         np.array([rng.dirichlet(alpha) for alpha in by_case[cases]]),
         0,
     )
-    right = fit_discount(DataModels(by_annoint, by_case), answers, annoints, cases)
-    assert min(right.category_weight, right.scale_weight, right.empty_weight) > 0.9
-    sure = fit_discount(DataModels(2 * by_annoint, 2 * by_case - 1), answers, annoints, cases)
-    assert (sure.category_weight, sure.scale_weight) == pytest.approx((0.5, 0.5), abs=0.06)
+    calibrated = fit_discount(DataModels(by_annoint, by_case), answers, annoints, cases)
+    assert min(calibrated.category_weight, calibrated.scale_weight, calibrated.empty_weight) > 0.9
+    overconfident = fit_discount(
+        DataModels(2 * by_annoint, 2 * by_case - 1), answers, annoints, cases
+    )
+    assert (overconfident.category_weight, overconfident.scale_weight) == pytest.approx(
+        (0.5, 0.5), abs=0.06
+    )

@@ -9,8 +9,8 @@ import scipy.stats
 from epviewer.geometry import polygons
 from epviewer.geometry.camera import project_points
 from epviewer.geometry.table_shape import TableShape
-from epviewer.inference.mrf.state import build_photo_constants
-from epviewer.inference.mrf.table_fit import camera_log_prior
+from epviewer.inference.kernels.camera import camera_log_prior
+from epviewer.inference.kernels.state import build_photo_constants
 from epviewer.priors.camera import camera_from_parameters
 from epviewer.priors.distributions import VonMises
 from epviewer.priors.graph import GraphPrior, sample_scene

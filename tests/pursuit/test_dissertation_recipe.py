@@ -4,9 +4,9 @@ import scipy.stats
 import shapely
 
 from epviewer.geometry import annocells
+from epviewer.inference.kernels.entropy import entropy_bits
 from epviewer.inference.mrf.data_models import DataModels
 from epviewer.inference.mrf.particles import MrfSamplerSettings
-from epviewer.inference.mrf.samples import entropy_bits
 from epviewer.networks.patch_heads.answerers import PrecomputedAnswerer
 from epviewer.pursuit.dissertation import answer_information, cnn
 from epviewer.pursuit.dissertation.ranking import rank_detections

@@ -1,4 +1,4 @@
-"""The sweep of `inference.things` in plain Python, as its reference for results and for speed.
+"""The sweep of `inference.objects` in plain Python, as its reference for results and for speed.
 
 It takes its random numbers in the same order, so the two must visit the same scenes.
 """
@@ -16,8 +16,13 @@ class ReferenceObject:
     box: tuple
 
 
-def clip(box, to):
-    return max(box[0], to[0]), max(box[1], to[1]), min(box[2], to[2]), min(box[3], to[3])
+def clip(box, region):
+    return (
+        max(box[0], region[0]),
+        max(box[1], region[1]),
+        min(box[2], region[2]),
+        min(box[3], region[3]),
+    )
 
 
 def sides(box):
@@ -38,163 +43,218 @@ def edge_density(box, about, error):
     return density if squares <= moves.MAX_SQUARED_ERROR else 0.0
 
 
-def view_of(window, box):
-    (wide, high) = sides(clip(box, window))
+def visibility_of(region, box):
+    box_width, box_height = sides(clip(box, region))
     area = math.prod(sides(box))
-    if wide <= 0 or high <= 0 or wide * high < visibility.MIN_SHOWN_SHARE * area:
+    if (
+        box_width <= 0
+        or box_height <= 0
+        or box_width * box_height < visibility.MIN_SHOWN_SHARE * area
+    ):
         return None
-    size = math.floor(math.log2(max(wide, high) * window[4] / visibility.FIRST_BIN_PIXELS)) + 1
-    is_cut = wide * high < visibility.MIN_WHOLE_SHARE * area
+    size = (
+        math.floor(math.log2(max(box_width, box_height) * region[4] / visibility.FIRST_BIN_PIXELS))
+        + 1
+    )
+    is_cut = box_width * box_height < visibility.MIN_WHOLE_SHARE * area
     return min(max(size, 0), visibility.SIZE_BIN_COUNT - 1) + visibility.SIZE_BIN_COUNT * is_cut
 
 
 class ReferenceChain:
-    def __init__(self, stage, seen, scene):
-        """The scene has no things yet."""
-        for record in (stage, seen):
-            vars(self).update(
-                {k: getattr(v, "tolist", lambda v=v: v)() for k, v in record._asdict().items()}
-            )
-        self.plane = scene.projection.tolist()
-        self.pose = scene.pose.tolist()
-        self.owners = [None] * len(self.rows)
+    def __init__(self, constants, observations, chain_state):
+        """The scene has no objects yet."""
+        # Every field of the two records becomes an attribute, with lists in place of arrays.
+        for record in (constants, observations):
+            for name, value in record._asdict().items():
+                setattr(self, name, value.tolist() if hasattr(value, "tolist") else value)
+        self.projection = chain_state.projection.tolist()
+        self.pose = chain_state.pose.tolist()
+        self.assignments = [None] * len(self.answer_indices)
 
     def sweep(self, death_share, rng):
-        for s in self.order:
-            jumping = rng.random() < death_share
-            thing = self.owners[s]
-            if thing and jumping:
-                self.death(thing, s, rng)
-            elif thing:
-                self.move(thing, s, rng)
-            elif jumping:
-                self.birth(s, rng)
+        for sighting in self.order:
+            is_jump = rng.random() < death_share
+            hypothesis = self.assignments[sighting]
+            if hypothesis and is_jump:
+                self.death(hypothesis, sighting, rng)
+            elif hypothesis:
+                self.move(hypothesis, sighting, rng)
+            elif is_jump:
+                self.birth(sighting, rng)
 
-    def birth(self, s, rng):
+    def birth(self, sighting, rng):
         degrees = state.BOX_ERROR_DOF
-        step = self.errors[s] / math.sqrt(rng.chisquare(degrees) / degrees)
-        thing = ReferenceObject(self.categories[s], self.shaken(self.boxes[s], s, step, rng))
-        if proposal := edge_density(thing.box, self.boxes[s], self.errors[s]):
-            weights = self.weights(thing, thing.box, s)
+        step = self.error_scales[sighting] / math.sqrt(rng.chisquare(degrees) / degrees)
+        hypothesis = ReferenceObject(
+            self.categories[sighting], self.perturbed(self.boxes[sighting], sighting, step, rng)
+        )
+        if proposal := edge_density(
+            hypothesis.box, self.boxes[sighting], self.error_scales[sighting]
+        ):
+            weights = self.weights(hypothesis, hypothesis.box, sighting)
             if rng.random() * proposal < sum(weights):
-                self.claim(thing, s, weights, rng)
+                self.draw_sightings(hypothesis, sighting, weights, rng)
 
-    def death(self, thing, s, rng):
-        proposal = edge_density(thing.box, self.boxes[s], self.errors[s])
-        if rng.random() * sum(self.weights(thing, thing.box, s)) < proposal:
-            self.release(thing)
+    def death(self, hypothesis, sighting, rng):
+        proposal = edge_density(hypothesis.box, self.boxes[sighting], self.error_scales[sighting])
+        if rng.random() * sum(self.weights(hypothesis, hypothesis.box, sighting)) < proposal:
+            self.release(hypothesis)
 
-    def move(self, thing, s, rng):
-        weights = self.weights(thing, thing.box, s)
-        box = self.shaken(thing.box, s, self.errors[s] * 0.2 * 10 ** rng.random(), rng)
-        proposed = self.weights(thing, box, s)
+    def move(self, hypothesis, sighting, rng):
+        weights = self.weights(hypothesis, hypothesis.box, sighting)
+        box = self.perturbed(
+            hypothesis.box, sighting, self.error_scales[sighting] * 0.2 * 10 ** rng.random(), rng
+        )
+        proposed = self.weights(hypothesis, box, sighting)
         if rng.random() * sum(weights) < sum(proposed):
-            thing.box = box
+            hypothesis.box = box
             weights = proposed
-        self.claim(thing, s, weights, rng)
+        self.draw_sightings(hypothesis, sighting, weights, rng)
 
-    def shaken(self, box, s, step, rng):
-        scales = sides(self.boxes[s]) * 2
-        return tuple(v + step * k * rng.standard_normal() for v, k in zip(box, scales, strict=True))
+    def perturbed(self, box, sighting, step, rng):
+        scales = sides(self.boxes[sighting]) * 2
+        return tuple(
+            edge + step * scale * rng.standard_normal()
+            for edge, scale in zip(box, scales, strict=True)
+        )
 
-    def release(self, thing):
-        self.owners = [None if owner is thing else owner for owner in self.owners]
+    def release(self, hypothesis):
+        self.assignments = [
+            None if assigned is hypothesis else assigned for assigned in self.assignments
+        ]
 
     def sightings(self, row, category):
-        slot = row * len(self.kinds) + category
-        return range(self.starts[slot], self.starts[slot + 1])
+        slot = row * len(self.category_parameters) + category
+        return range(self.sighting_starts[slot], self.sighting_starts[slot + 1])
 
-    def fit(self, s, box):
-        return edge_density(self.boxes[s], clip(box, self.windows[self.rows[s]]), self.errors[s])
+    def fit(self, sighting, box):
+        return edge_density(
+            self.boxes[sighting],
+            clip(box, self.patch_regions[self.answer_indices[sighting]]),
+            self.error_scales[sighting],
+        )
 
-    def weights(self, thing, box, forced):
-        """For each clarity, the intensity of a thing with this box that gave that sighting."""
-        category = thing.category
-        shown = clip(box, self.photo)
-        nothing = [0.0] * len(self.real)
+    def weights(self, hypothesis, box, forced):
+        """By objectness, the intensity of an object with this box that gave that sighting."""
+        category = hypothesis.category
+        shown = clip(box, self.photo_box)
+        zeros = [0.0] * len(self.real_probabilities)
         area = math.prod(sides(box))
         if (
             min(*sides(box), *sides(shown)) <= 0
             or math.prod(sides(shown)) < MIN_VISIBLE_SHARE * area
         ):
-            return nothing
-        on = self.on_table(category, box)
-        off = self.anywhere(category, box)
+            return zeros
+        on_table = self.on_table(category, box)
+        off_table = self.off_table(category, box)
         weights = []
-        for real, prior in zip(self.real, self.clarity_prior[category], strict=True):
+        for real, prior in zip(
+            self.real_probabilities, self.objectness_prior[category], strict=True
+        ):
             share = real * state.REAL_ON_TABLE_SHARE + (1 - real) * state.LOOK_ALIKE_ON_TABLE_SHARE
-            rate = self.kinds[category][state.OBJECTS_PER_PHOTO] / area
-            weights.append(rate * prior * (share * on + (1 - share) * off))
-        for row, window in enumerate(self.windows):
-            view = view_of(window, shown)
-            is_forced = row == self.rows[forced]
-            if view is None:
-                weights = nothing if is_forced else weights
+            rate = self.category_parameters[category][state.OBJECTS_PER_PHOTO] / area
+            weights.append(rate * prior * (share * on_table + (1 - share) * off_table))
+        for row, region in enumerate(self.patch_regions):
+            visibility_index = visibility_of(region, shown)
+            is_forced = row == self.answer_indices[forced]
+            if visibility_index is None:
+                weights = zeros if is_forced else weights
                 continue
-            free = (s for s in self.sightings(row, category) if self.owners[s] in (None, thing))
-            said = nothing if is_forced else self.missed[category][view]
-            for s in [forced] if is_forced else free:
-                if fit := self.fit(s, box):
-                    said = [a + fit * b for a, b in zip(said, self.odds[s][view], strict=True)]
-            weights = [a * b for a, b in zip(weights, said, strict=True)]
+            free = (
+                sighting
+                for sighting in self.sightings(row, category)
+                if self.assignments[sighting] in (None, hypothesis)
+            )
+            likelihoods = (
+                zeros if is_forced else self.miss_probabilities[category][visibility_index]
+            )
+            for sighting in [forced] if is_forced else free:
+                if fit := self.fit(sighting, box):
+                    likelihoods = [
+                        a + fit * b
+                        for a, b in zip(
+                            likelihoods,
+                            self.likelihood_ratios[sighting][visibility_index],
+                            strict=True,
+                        )
+                    ]
+            weights = [a * b for a, b in zip(weights, likelihoods, strict=True)]
         return weights
 
-    def claim(self, thing, forced, weights, rng):
-        left = rng.random() * sum(weights)
-        clarity = 0
-        while (left := left - weights[clarity]) > 0 and clarity < len(weights) - 1:
-            clarity += 1
-        self.release(thing)
-        self.owners[forced] = thing
-        for row, window in enumerate(self.windows):
-            view = view_of(window, clip(thing.box, self.photo))
-            if view is None or row == self.rows[forced]:
+    def draw_sightings(self, hypothesis, forced, weights, rng):
+        remaining = rng.random() * sum(weights) - weights[0]
+        level = 0
+        while remaining > 0 and level < len(weights) - 1:
+            level += 1
+            remaining -= weights[level]
+        self.release(hypothesis)
+        self.assignments[forced] = hypothesis
+        for row, region in enumerate(self.patch_regions):
+            visibility_index = visibility_of(region, clip(hypothesis.box, self.photo_box))
+            if visibility_index is None or row == self.answer_indices[forced]:
                 continue
             chosen = None
-            total = self.missed[thing.category][view][clarity]
-            for s in self.sightings(row, thing.category):
-                if self.owners[s] is None:
-                    total += (weight := self.fit(s, thing.box) * self.odds[s][view][clarity])
+            total = self.miss_probabilities[hypothesis.category][visibility_index][level]
+            for sighting in self.sightings(row, hypothesis.category):
+                if self.assignments[sighting] is None:
+                    ratio = self.likelihood_ratios[sighting][visibility_index][level]
+                    weight = self.fit(sighting, hypothesis.box) * ratio
+                    total += weight
                     if weight > 0 and rng.random() * total < weight:
-                        chosen = s
+                        chosen = sighting
             if chosen is not None:
-                self.owners[chosen] = thing
+                self.assignments[chosen] = hypothesis
 
-    def anywhere(self, category, box):
-        size, size_spread, aspect, aspect_spread = self.kinds[category][state.SIZE_MEAN :]
-        (wide, high) = map(math.log, sides(box))
+    def off_table(self, category, box):
+        size, size_spread, aspect, aspect_spread = self.category_parameters[category][
+            state.SIZE_MEAN :
+        ]
+        box_width, box_height = map(math.log, sides(box))
         to_scale = math.sqrt(3) / math.pi
-        density = logistic((wide + high) / 2 - size, to_scale * size_spread)
-        density *= logistic(high - wide - aspect, to_scale * aspect_spread)
-        return density / math.prod(sides(self.photo))
+        density = logistic((box_width + box_height) / 2 - size, to_scale * size_spread)
+        density *= logistic(box_height - box_width - aspect, to_scale * aspect_spread)
+        return density / math.prod(sides(self.photo_box))
 
     def on_table(self, category, box):
-        half_length, half_width, height, spread = self.kinds[category][: state.OBJECTS_PER_PHOTO]
-        (wide, high) = sides(box)
-        plane = self.plane
+        half_length, half_width, height, spread = self.category_parameters[category][
+            : state.OBJECTS_PER_PHOTO
+        ]
+        box_width, box_height = sides(box)
+        projection = self.projection
         length = 2 * half_length
-        u, v = box[0] + wide / 2, box[1] + high / 2
-        du, dv = ([plane[k][n] - at * plane[2][n] for n in range(3)] for k, at in enumerate((u, v)))
+        u, v = box[0] + box_width / 2, box[1] + box_height / 2
+        du, dv = (
+            [projection[k][n] - at * projection[2][n] for n in range(3)]
+            for k, at in enumerate((u, v))
+        )
         across = math.hypot(*du[:2])
         along = math.hypot(*dv[:2])
         if half_length == half_width:
-            by_width = wide / (length * across + height * abs(du[2]))
-            by_height = high / (length * along + height * abs(dv[2]))
+            by_width = box_width / (length * across + height * abs(du[2]))
+            by_height = box_height / (length * along + height * abs(dv[2]))
             u, v = u - height / 2 * du[2] * by_width, v - height / 2 * dv[2] * by_height
             scale = box_prior.UPRIGHT_SPREAD if height > half_length else box_prior.FLAT_SPREAD
             size = math.sqrt(by_width * by_height)
             shape = logistic(math.log(by_height / by_width), scale)
         else:
-            cos, sin = wide / across, high / math.hypot(along, box_prior.LEAN_SHARE * dv[2])
+            cos, sin = (
+                box_width / across,
+                box_height / math.hypot(along, box_prior.LEAN_SHARE * dv[2]),
+            )
             size = math.hypot(cos, sin) / length
             shape = math.sin(2 * math.atan2(sin, cos)) / math.pi
-        x, y, nearness = (row[0] * u + row[1] * v + row[2] for row in plane[3:])
-        if nearness < 1e-3:
+        x, y, inverse_depth = (row[0] * u + row[1] * v + row[2] for row in projection[3:])
+        if inverse_depth < 1e-3:
             return 0.0
-        overhang = half_length - self.inset(x / nearness, y / nearness)
+        overhang = half_length - self.inset(x / inverse_depth, y / inverse_depth)
         inside = 1 / (1 + math.exp(min(overhang / box_prior.EDGE_SOFTNESS, 50)))
-        place = inside * plane[3][3] / nearness**3 / (plane[4][3] + box_prior.FRINGE_AREA)
-        return place * shape * logistic(math.log(size / nearness), spread)
+        position_density = (
+            inside
+            * projection[3][3]
+            / inverse_depth**3
+            / (projection[4][3] + box_prior.FRINGE_AREA)
+        )
+        return position_density * shape * logistic(math.log(size / inverse_depth), spread)
 
     def inset(self, x, y):
         length, width, is_round = self.pose[state.POSE_LENGTH :]

@@ -6,8 +6,9 @@ import scipy.stats
 
 from epviewer.geometry import annocells
 from epviewer.geometry.table_shape import TableShape
-from epviewer.inference.mrf import state
+from epviewer.inference.kernels import state
 from epviewer.inference.mrf.chain import advance_particle
+from epviewer.inference.mrf.state import build_lattice
 from epviewer.priors.camera import camera_from_parameters
 from epviewer.priors.field import MarkovField, build_field_layout
 from epviewer.records.labels import Category
@@ -31,24 +32,26 @@ class TinyTable:
             TableShape(0.1, 0.1), 2, {(0, 0): 0.06, (0, 1): 0.08, (1, 1): 0.08}, (1, 1, 2)
         )
         self.field = MarkovField(layout, rng.normal(-0.2, 0.6, layout.group_count))
-        self.lattice = state.build_lattice(self.field)
+        self.lattice = build_lattice(self.field)
         specks = [Category("speck", (), 1e-7, 1e-7, 0, spread, False) for spread in (0.1, 0.3)]
-        self.view = state.build_photo_constants(SQUARE, specks, priors.camera, None)
-        self.evidence = state.empty_likelihoods(2)
+        self.constants = state.build_photo_constants(SQUARE, specks, priors.camera, None)
+        self.likelihoods = state.empty_likelihoods(2)
         cells = np.array([0, *annocells.tiling(1)])
-        self.evidence.asked[cells] = True
-        self.evidence.by_annoint[cells] = rng.normal(0, 1, (5, 4))
-        self.evidence.by_scale_case[cells] = rng.normal(0, 0.5, (5, 8))
+        self.likelihoods.asked[cells] = True
+        self.likelihoods.by_annoint[cells] = rng.normal(0, 1, (5, 4))
+        self.likelihoods.by_scale_case[cells] = rng.normal(0, 0.5, (5, 8))
 
         self.scenes = annocells.annoint_bits(8).reshape(256, 2, 4)
-        places = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]]) * 0.025
+        positions = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]]) * 0.025
         camera = camera_from_parameters(self.camera, SQUARE)
-        site_boxes = np.array([specks[0].make_solid(x, y, 0, 1e4).box(camera) for x, y in places])
+        site_boxes = np.array(
+            [specks[0].make_solid(x, y, 0, 1e4).box(camera) for x, y in positions]
+        )
         self.log_prior = layout.features(self.scenes) @ self.field.weights
         self.log_likelihood = np.array(
             [
-                scene_log_likelihood(self.evidence, site_boxes[s], c)
-                for c, s in map(np.nonzero, self.scenes)
+                scene_log_likelihood(self.likelihoods, site_boxes[sites], categories)
+                for categories, sites in map(np.nonzero, self.scenes)
             ]
         )
 
@@ -58,11 +61,27 @@ class TinyTable:
         return np.abs(np.bincount(codes, minlength=256) / len(codes) - exact).sum() / 2
 
     def advance(self, before, objects, lengths, rng):
-        fixed = self.lattice, self.view, before, self.evidence, self.camera
-        return advance_particle(*fixed, objects, *lengths, False, rng, self.graph)
+        """Anneal from `before` to the table's answers and sample, with the camera held still."""
+        levels, rounds, samples, moves = lengths
+        return advance_particle(
+            self.lattice,
+            self.constants,
+            before,
+            self.likelihoods,
+            self.camera,
+            objects,
+            levels,
+            rounds,
+            samples,
+            moves,
+            False,
+            rng,
+            self.graph,
+        )
 
 
 def code_of(objects):
+    """A scene as a number below 256, with a bit for each category and site."""
     sites = (objects[:, state.X] > 0) + 2 * (objects[:, state.Y] > 0)
     code = 0
     for bit in 4 * objects[:, state.CATEGORY].astype(np.int64) + sites:

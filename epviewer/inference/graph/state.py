@@ -13,78 +13,106 @@ from epviewer.priors.graph import GraphPrior, LinkPrior
 from epviewer.records.labels import Category
 from epviewer.util.errors import UserError
 
+# The columns of `GraphArrays.root_parameters`. A NORM is the logarithm of a normalising constant.
 RATE, STRIP, INNER_SHARE, ALIGNMENT, ALIGNMENT_NORM = range(5)
-MIN_DISTANCE, MAX_DISTANCE, BETA_A, BETA_B, BETA_NORM, TURN, TURN_CONCENTRATION, TURN_NORM = range(
-    8
-)
+ROOT_COLUMNS = 5
+# The columns of `link_parameters`: a scaled beta for the distance, and a von Mises for the turn.
+MIN_DISTANCE, MAX_DISTANCE, BETA_A, BETA_B, BETA_NORM = range(5)
+TURN, TURN_CONCENTRATION, TURN_NORM = range(5, 8)
+LINK_COLUMNS = 8
+# The last axis of `bearings`, the columns of `link_categories`, and the entries of `table`.
+BEARING_MEAN, BEARING_CONCENTRATION, BEARING_NORM = range(3)
+PARENT_CATEGORY, CHILD_CATEGORY = range(2)
 TABLE_LENGTH, TABLE_WIDTH, TABLE_IS_ROUND, TABLE_HAS_EDGES = range(4)
 OFFSET_COUNT = 64
 
 
 class GraphArrays(NamedTuple):
-    root_parameters: Floats  # by category
-    is_round: Bools
-    radii: Floats  # zero unless it is upright
-    link_index: Ints  # (parent, child): the link's number, or -1
-    link_categories: Ints  # by link: parent and child
-    link_parameters: Floats
-    bearings: Floats  # (links, parts, 3): mean, concentration and the logarithm of its norm
+    """A `GraphPrior` and a table. Lengths are in metres and angles in radians."""
+
+    root_parameters: Floats  # (categories, ROOT_COLUMNS)
+    is_round: Bools  # by category
+    radii: Floats  # by category: of its footprint, or zero unless it is upright
+    link_index: Ints  # by the parent's and the child's category: the link's index, or -1
+    link_categories: Ints  # (links, 2)
+    link_parameters: Floats  # (links, LINK_COLUMNS)
+    bearings: Floats  # (links, components, 3): an even mixture of von Mises distributions
     component_counts: Ints  # how many of those each link has
     log_counts: Floats  # (links, n): log(n! p(n)), since n siblings could be born in n! orders
-    child_offsets: (
-        Floats  # (links, OFFSETS, 2): evenly likely places of a child, ahead and to the left
-    )
-    table: Floats  # without EDGED, nothing is known of its edges
+    # (links, OFFSET_COUNT, 2): equally likely positions of a child, ahead and to the left.
+    child_offsets: Floats
+    table: Floats
 
-    def with_table(self, top: TableShape, edged: bool = True) -> "GraphArrays":
-        return self._replace(table=np.array([top.length, top.width, top.round, edged], float))
+    def with_table(self, table_shape: TableShape, has_edges: bool = True) -> "GraphArrays":
+        """The same graph on a table. Without `has_edges`, nothing is known of its edges."""
+        table = [table_shape.length, table_shape.width, table_shape.round, has_edges]
+        return self._replace(table=np.array(table, float))
 
 
 def build_graph_arrays(prior: GraphPrior, categories: Sequence[Category]) -> GraphArrays:
-    """Put it `on` a table before use."""
-    numbers = {c.name: number for number, c in enumerate(categories)}
+    """Pack a graph into arrays. Give it a table with `with_table` before use."""
+    indices = {category.name: index for index, category in enumerate(categories)}
     links = prior.links
-    roots = np.zeros((len(categories), 5))
+    root_parameters = np.zeros((len(categories), ROOT_COLUMNS))
     for name, root in prior.roots.items():
-        own = root.rate, root.strip, root.inner_share, root.alignment
-        roots[numbers[name]] = *own, von_mises_log_norm(root.alignment)
-    ends = np.array([(numbers[k.parent], numbers[k.child]) for k in links], np.int64).reshape(-1, 2)
-    if len(np.unique(ends, axis=0)) < len(ends):
+        norm = von_mises_log_norm(root.alignment)
+        root_parameters[indices[name]] = [
+            root.rate,
+            root.strip,
+            root.inner_share,
+            root.alignment,
+            norm,
+        ]
+    ends = [(indices[link.parent], indices[link.child]) for link in links]
+    if len(set(ends)) < len(ends):
         raise UserError("the graph has two links from one category to another; merge them")
-    link_of = np.full((len(categories),) * 2, -1)
-    link_of[*ends.T] = np.arange(len(links))
-    bearings = np.zeros((len(links), max((len(k.bearings) for k in links), default=1), 3))
-    log_counts = np.full((len(links), max((len(k.counts) for k in links), default=1) + 1), -np.inf)
-    for number, link in enumerate(links):
-        for part, side in enumerate(link.bearings):
-            bearings[number, part] = (
-                side.mean,
-                side.concentration,
-                von_mises_log_norm(side.concentration),
-            )
-        for count, chance in enumerate(np.divide(link.counts, sum(link.counts))):
-            log_counts[number, count] = math.lgamma(count + 1) + math.log(max(chance, 1e-12))
+    link_index = np.full((len(categories), len(categories)), -1)
+    for index, (parent, child) in enumerate(ends):
+        link_index[parent, child] = index
+    link_parameters = [_link_parameters(link) for link in links]
     return GraphArrays(
-        roots,
-        np.array([c.length == c.width for c in categories]),
-        np.array([c.length / 2 * c.upright for c in categories]),
-        link_of,
-        ends,
-        np.reshape([_row(link) for link in links], (-1, 8)).astype(float),
-        bearings,
-        np.array([len(link.bearings) for link in links], np.int64),
-        log_counts,
-        np.reshape([_offsets(link) for link in links], (-1, OFFSET_COUNT, 2)),
-        np.zeros(4),
+        root_parameters=root_parameters,
+        is_round=np.array([category.length == category.width for category in categories]),
+        radii=np.array(
+            [category.length / 2 if category.upright else 0.0 for category in categories]
+        ),
+        link_index=link_index,
+        link_categories=np.array(ends, np.int64).reshape(-1, 2),
+        link_parameters=np.reshape(link_parameters, (-1, LINK_COLUMNS)).astype(float),
+        bearings=_bearing_parameters(links),
+        component_counts=np.array([len(link.bearings) for link in links], np.int64),
+        log_counts=_log_counts(links),
+        child_offsets=np.reshape([_child_offsets(link) for link in links], (-1, OFFSET_COUNT, 2)),
+        table=np.zeros(4),
     )
 
 
 def von_mises_log_norm(concentration: float) -> float:
-    """Of a von Mises density, relative to the uniform one."""
+    """The log normalising constant of a von Mises density, relative to the uniform one."""
     return float(np.log(scipy.special.i0e(concentration)) + concentration)
 
 
-def _row(link: LinkPrior) -> list[float]:
+def _bearing_parameters(links: Sequence[LinkPrior]) -> Floats:
+    max_components = max((len(link.bearings) for link in links), default=1)
+    parameters = np.zeros((len(links), max_components, 3))
+    for index, link in enumerate(links):
+        for component, bearing in enumerate(link.bearings):
+            norm = von_mises_log_norm(bearing.concentration)
+            parameters[index, component] = [bearing.mean, bearing.concentration, norm]
+    return parameters
+
+
+def _log_counts(links: Sequence[LinkPrior]) -> Floats:
+    """`GraphArrays.log_counts`. It ends in minus infinity, which refuses one child too many."""
+    max_length = max((len(link.counts) for link in links), default=1)
+    log_counts = np.full((len(links), max_length + 1), -np.inf)
+    for index, link in enumerate(links):
+        for count, probability in enumerate(np.divide(link.counts, sum(link.counts))):
+            log_counts[index, count] = math.lgamma(count + 1) + math.log(max(probability, 1e-12))
+    return log_counts
+
+
+def _link_parameters(link: LinkPrior) -> list[float]:
     beta = link.distance
     turn = link.turn
     norm = float(scipy.special.betaln(beta.a, beta.b)) + math.log(beta.high - beta.low)
@@ -100,13 +128,13 @@ def _row(link: LinkPrior) -> list[float]:
     ]
 
 
-def _offsets(link: LinkPrior) -> Floats:
-    """A lattice of quantiles, which is far more even than draws would be."""
+def _child_offsets(link: LinkPrior) -> Floats:
+    """Where a child may be, as a lattice of quantiles, which is far more even than draws."""
     beta = link.distance
     steps = np.arange(OFFSET_COUNT) + 0.5
-    shares = scipy.special.betaincinv(beta.a, beta.b, steps * (math.sqrt(5) - 1) / 2 % 1)
+    fractions = scipy.special.betaincinv(beta.a, beta.b, steps * (math.sqrt(5) - 1) / 2 % 1)
     angles = np.linspace(-np.pi, np.pi, 721)
-    density = np.sum([side.density(angles) for side in link.bearings], axis=0)
+    density = np.sum([bearing.density(angles) for bearing in link.bearings], axis=0)
     bearings = np.interp(steps / OFFSET_COUNT, np.cumsum(density) / density.sum(), angles)
-    distances = beta.low + (beta.high - beta.low) * shares
+    distances = beta.low + (beta.high - beta.low) * fractions
     return np.column_stack([distances * np.cos(bearings), distances * np.sin(bearings)])

@@ -16,7 +16,7 @@ import numba
 import numpy as np
 import platformdirs
 
-# Those that this process may use, where the system tells.
+# The cores that this process may use, or all of them where the system cannot say.
 CPU_COUNT = (
     len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 )
@@ -28,41 +28,49 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "arcp", "contract"},
 }
 
+# Kernels also read constants from these files, which are outside this package.
+_OUTSIDE_SOURCES = ("geometry/annocells.py", "priors/field.py", "priors/graph.py")
+
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 @cache
 def _cache_folder() -> Path:
-    """numba misses edits to callees and constants in other files, so the folder's name has them."""
+    """Where compiled kernels are cached.
+
+    numba misses edits to callees and constants in other files, so the folder's name has a hash of
+    every source that a kernel may use.
+    """
     package = Path(__file__).parents[2]
-    sources = {*package.glob("inference/*/*.py")}
-    sources |= {
-        package / name for name in ("geometry/annocells.py", "priors/field.py", "priors/graph.py")
-    }
+    sources = list(package.glob("inference/**/*.py"))
+    sources += [package / name for name in _OUTSIDE_SOURCES]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
     root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("epviewer")
     return Path(root) / f"kernels-{digest.hexdigest()[:16]}"
 
 
 def kernel(function: F) -> F:
-    """A function that Python calls. It is compiled once and kept on disk."""
+    """Compile a function that Python calls, and cache it on disk."""
     folder = _cache_folder()
-    before = numba.config.CACHE_DIR
+    previous_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder)
     try:
         return cast(F, numba.njit(function, cache=True, **_OPTIONS))
     finally:
-        numba.config.CACHE_DIR = before
+        numba.config.CACHE_DIR = previous_folder
 
 
 def inline_kernel(function: F) -> F:
-    """A function that kernels call. It may not allocate, so it counts no references to arrays."""
+    """Compile a function that is inlined into the kernels that call it.
+
+    It may not allocate, so it counts no references to arrays.
+    """
     return cast(F, numba.njit(function, _nrt=False, forceinline=True, **_OPTIONS))
 
 
 def subkernel(function: F) -> F:
-    """The same, for one that is too long to be copied into each of its callers."""
+    """Like `inline_kernel`, for a function too long to be copied into each of its callers."""
     return cast(F, numba.njit(function, _nrt=False, **_OPTIONS))
 
 
@@ -72,8 +80,11 @@ def map_on_threads(
     threads: int,
     rng: np.random.Generator,
 ) -> list[T]:
-    """Each item gets a generator of its own, so the order in which they run changes nothing."""
-    numbers = list(items)
-    rngs = map(np.random.default_rng, rng.integers(2**63, size=len(numbers)))
+    """Call `work` for each item on a pool of threads, and return the results in order.
+
+    Each item gets its own random generator, so the order in which they run changes nothing.
+    """
+    item_list = list(items)
+    rngs = map(np.random.default_rng, rng.integers(2**63, size=len(item_list)))
     with ThreadPoolExecutor(threads, "chain") as pool:
-        return list(pool.map(work, numbers, rngs))
+        return list(pool.map(work, item_list, rngs))

@@ -12,119 +12,127 @@ from epviewer.geometry.arrays import Floats, Ints
 from epviewer.inference.graph.moves import try_random_move
 from epviewer.inference.graph.state import GraphArrays
 from epviewer.inference.kernels.jit import inline_kernel, kernel
+from epviewer.inference.kernels.likelihood import likelihood_delta, total_log_likelihood
 from epviewer.inference.kernels.projection import project_object_box, set_projection_matrix
-from epviewer.inference.mrf.increments import commit_object, likelihood_delta, total_log_likelihood
-from epviewer.inference.mrf.moves import set_focus, try_birth, try_camera_move, try_death, try_shift
-from epviewer.inference.mrf.state import (
+from epviewer.inference.kernels.state import (
     MAX_OBJECTS,
     OBJECT_COLUMNS,
     AnswerLikelihoods,
     ChainState,
-    FieldLattice,
     PhotoConstants,
-    empty_chain_state,
 )
+from epviewer.inference.mrf.increments import commit_object
+from epviewer.inference.mrf.moves import set_focus, try_birth, try_camera_move, try_death, try_shift
+from epviewer.inference.mrf.state import FieldLattice, empty_chain_state
 
 WHOLE_TABLE_SHARE = 0.1  # of a round's moves; the rest stay in the part that the photo shows
-CAMERA_MOVES_PER_ROUND = 2  # a round
+CAMERA_MOVES_PER_ROUND = 2
+# A uniform draw picks the field's move: a birth below the first, a death below the second.
+BIRTH_BELOW = 0.4
+DEATH_BELOW = 0.8
 
 
 @inline_kernel
 def _copy_rows(source: Floats, count: int, target: Floats, start: int) -> None:
     for row in range(count):
-        for k in range(OBJECT_COLUMNS):
-            target[start + row, k] = source[row, k]
+        for column in range(OBJECT_COLUMNS):
+            target[start + row, column] = source[row, column]
 
 
 @inline_kernel
 def load_scene(
     lattice: FieldLattice,
-    view: PhotoConstants,
-    evidence: AnswerLikelihoods,
-    chain: ChainState,
+    constants: PhotoConstants,
+    likelihoods: AnswerLikelihoods,
+    state: ChainState,
     camera: Floats,
     objects: Floats,
     graph: GraphArrays | None,
 ) -> None:
-    """Put a scene into a chain, and count its tallies afresh."""
-    chain.block_counts[:] = 0
-    chain.cell_counts[:] = 0
-    chain.cell_totals[:] = 0
-    chain.cell_side_sums[:] = 0.0
-    chain.annoints[:] = 0
-    chain.scale_cases[:] = EMPTY_CASE
-    for k in range(len(camera)):
-        chain.camera[k] = camera[k]
-    set_projection_matrix(chain.projection, camera, view.photo_box)
-    chain.object_count[0] = len(objects)
-    _copy_rows(objects, len(objects), chain.objects, 0)
+    """Put a camera and objects into a chain's state, and compute its counts afresh."""
+    state.block_counts[:] = 0
+    state.cell_counts[:] = 0
+    state.cell_totals[:] = 0
+    state.cell_side_sums[:] = 0.0
+    state.annoints[:] = 0
+    state.scale_cases[:] = EMPTY_CASE
+    for parameter in range(len(camera)):
+        state.camera[parameter] = camera[parameter]
+    set_projection_matrix(state.projection, camera, constants.photo_box)
+    state.object_count[0] = len(objects)
+    _copy_rows(objects, len(objects), state.objects, 0)
     for row in range(len(objects)):
         project_object_box(
-            chain.objects, row, chain.projection, view.category_sizes, view.photo_box
+            state.objects, row, state.projection, constants.category_sizes, constants.photo_box
         )
         if graph is None:
-            commit_object(lattice, evidence, chain, row, 1)
+            commit_object(lattice, likelihoods, state, row, 1)
         else:
-            likelihood_delta(evidence, chain, row, 1, True)
+            likelihood_delta(likelihoods, state, row, 1, True)
 
 
 @inline_kernel
 def _run_round(
     lattice: FieldLattice,
-    view: PhotoConstants,
-    evidence: AnswerLikelihoods,
-    chain: ChainState,
-    moves: int,
-    in_view: bool,
+    constants: PhotoConstants,
+    likelihoods: AnswerLikelihoods,
+    state: ChainState,
+    move_count: int,
+    use_camera: bool,
     rng: np.random.Generator,
     graph: GraphArrays | None,
 ) -> None:
-    """Without `in_view` the camera plays no part, and every move may touch any site."""
-    for _ in range(CAMERA_MOVES_PER_ROUND if in_view and not view.camera_known else 0):
-        try_camera_move(lattice, view, evidence, chain, rng)
+    """Move the camera a few times, then the objects `move_count` times.
+
+    Without `use_camera` the camera plays no part, and every move may touch any site.
+    """
+    if use_camera and not constants.camera_known:
+        for _ in range(CAMERA_MOVES_PER_ROUND):
+            try_camera_move(lattice, constants, likelihoods, state, rng)
     if graph is None:
-        _move_field(lattice, view, evidence, chain, moves, in_view, rng)
+        _move_field(lattice, constants, likelihoods, state, move_count, use_camera, rng)
     else:
-        for _ in range(moves):
-            try_random_move(graph, view, evidence, chain, rng)
+        for _ in range(move_count):
+            try_random_move(graph, constants, likelihoods, state, rng)
 
 
 @inline_kernel
 def _move_field(
     lattice: FieldLattice,
-    view: PhotoConstants,
-    evidence: AnswerLikelihoods,
-    chain: ChainState,
-    moves: int,
-    in_view: bool,
+    constants: PhotoConstants,
+    likelihoods: AnswerLikelihoods,
+    state: ChainState,
+    move_count: int,
+    use_camera: bool,
     rng: np.random.Generator,
 ) -> None:
-    sites, first = set_focus(lattice, view, chain, True)
-    for move in range(moves):
-        if in_view and move == int(moves * WHOLE_TABLE_SHARE):
-            sites, first = set_focus(lattice, view, chain, False)
-        kind = rng.random()
-        if kind < 0.4:
-            try_birth(lattice, view, evidence, chain, sites, first, rng)
-        elif kind < 0.8:
-            try_death(lattice, view, evidence, chain, sites, first, rng)
+    """Run the field's moves, first over the whole table and then over the part in the photo."""
+    site_count, first_row = set_focus(lattice, constants, state, True)
+    for move in range(move_count):
+        if use_camera and move == int(move_count * WHOLE_TABLE_SHARE):
+            site_count, first_row = set_focus(lattice, constants, state, False)
+        draw = rng.random()
+        if draw < BIRTH_BELOW:
+            try_birth(lattice, constants, likelihoods, state, site_count, first_row, rng)
+        elif draw < DEATH_BELOW:
+            try_death(lattice, constants, likelihoods, state, site_count, first_row, rng)
         else:
-            try_shift(lattice, view, evidence, chain, first, rng)
+            try_shift(lattice, constants, likelihoods, state, first_row, rng)
 
 
 @kernel
 def advance_particle(
     lattice: FieldLattice,
-    view: PhotoConstants,
+    constants: PhotoConstants,
     before: AnswerLikelihoods,
     after: AnswerLikelihoods,
     camera: Floats,
     objects: Floats,
-    stages: int,
-    stage_rounds: int,
-    samples: int,
-    moves: int,
-    in_view: bool,
+    level_count: int,
+    rounds_per_level: int,
+    sample_count: int,
+    move_count: int,
+    use_camera: bool,
     rng: np.random.Generator,
     graph: GraphArrays | None,
 ) -> tuple[float, Floats, Floats, Ints]:
@@ -133,59 +141,68 @@ def advance_particle(
     Returns the log of the factor by which the particle's weight grows, each sample's camera, all
     the samples' objects, and where each sample's objects end.
 
-    A stage looks at the scene after each of its rounds. The weight grows by the mean of their
-    likelihood ratios, and the chain goes on from one drawn in proportion to its ratio. That is as
-    exact as weighing the last scene alone, and much less noisy.
+    An annealing level looks at the scene after each of its rounds. The weight grows by the mean of
+    their likelihood ratios, and the chain goes on from one drawn in proportion to its ratio. That
+    is as exact as weighing the last scene alone, and much less noisy.
     """
-    chain = empty_chain_state(lattice, view)
-    news = AnswerLikelihoods(
-        after.asked,
-        after.by_annoint - before.by_annoint,
-        after.by_scale_case - before.by_scale_case,
+    state = empty_chain_state(lattice, constants)
+    likelihood_change = AnswerLikelihoods(
+        asked=after.asked,
+        by_annoint=after.by_annoint - before.by_annoint,
+        by_scale_case=after.by_scale_case - before.by_scale_case,
     )
-    now = AnswerLikelihoods(after.asked, before.by_annoint.copy(), before.by_scale_case.copy())
-    chosen = np.empty((MAX_OBJECTS, OBJECT_COLUMNS))
+    annealed = AnswerLikelihoods(
+        asked=after.asked,
+        by_annoint=before.by_annoint.copy(),
+        by_scale_case=before.by_scale_case.copy(),
+    )
+    chosen_objects = np.empty((MAX_OBJECTS, OBJECT_COLUMNS))
     chosen_camera = camera.copy()
-    load_scene(lattice, view, now, chain, camera, objects, graph)
+    load_scene(lattice, constants, annealed, state, camera, objects, graph)
 
     log_growth = 0.0
-    reached = 0.0
-    for stage in range(stages):
-        rise = ((stage + 1) / stages) ** 2 - reached
-        total = -math.inf
-        count = 0
-        for _ in range(stage_rounds):
-            _run_round(lattice, view, now, chain, moves, in_view, rng, graph)
-            log_ratio = rise * total_log_likelihood(news, chain)
-            total = np.logaddexp(total, log_ratio)
-            if rng.random() < math.exp(log_ratio - total):
-                count = chain.object_count[0]
-                chosen_camera = chain.camera.copy()
-                _copy_rows(chain.objects, count, chosen, 0)
-        log_growth += total - math.log(stage_rounds)
-        reached += rise
-        _add_share(now, news, rise)
-        load_scene(lattice, view, now, chain, chosen_camera, chosen[:count], graph)
+    exponent = 0.0  # how much of the change is annealed in, from 0 to 1
+    for level in range(level_count):
+        exponent_step = ((level + 1) / level_count) ** 2 - exponent
+        log_ratio_sum = -math.inf
+        chosen_count = 0
+        for _ in range(rounds_per_level):
+            _run_round(lattice, constants, annealed, state, move_count, use_camera, rng, graph)
+            log_ratio = exponent_step * total_log_likelihood(likelihood_change, state)
+            log_ratio_sum = np.logaddexp(log_ratio_sum, log_ratio)
+            if rng.random() < math.exp(log_ratio - log_ratio_sum):
+                chosen_count = state.object_count[0]
+                chosen_camera = state.camera.copy()
+                _copy_rows(state.objects, chosen_count, chosen_objects, 0)
+        log_growth += log_ratio_sum - math.log(rounds_per_level)
+        exponent += exponent_step
+        _add_fraction(annealed, likelihood_change, exponent_step)
+        load_scene(
+            lattice, constants, annealed, state, chosen_camera, chosen_objects[:chosen_count], graph
+        )
 
-    cameras = np.empty((samples, len(camera)))
-    sampled = np.empty((samples * MAX_OBJECTS, OBJECT_COLUMNS))
-    ends = np.empty(samples, np.int64)
+    cameras = np.empty((sample_count, len(camera)))
+    sampled_objects = np.empty((sample_count * MAX_OBJECTS, OBJECT_COLUMNS))
+    ends = np.empty(sample_count, np.int64)
     end = 0
-    for sample in range(samples):
-        _run_round(lattice, view, now, chain, moves, in_view, rng, graph)
-        _copy_rows(chain.objects, chain.object_count[0], sampled, end)
-        end += chain.object_count[0]
+    for sample in range(sample_count):
+        _run_round(lattice, constants, annealed, state, move_count, use_camera, rng, graph)
+        _copy_rows(state.objects, state.object_count[0], sampled_objects, end)
+        end += state.object_count[0]
         ends[sample] = end
-        for k in range(len(camera)):
-            cameras[sample, k] = chain.camera[k]
-    return log_growth, cameras, sampled[:end].copy(), ends
+        for parameter in range(len(camera)):
+            cameras[sample, parameter] = state.camera[parameter]
+    return log_growth, cameras, sampled_objects[:end].copy(), ends
 
 
 @inline_kernel
-def _add_share(evidence: AnswerLikelihoods, news: AnswerLikelihoods, share: float) -> None:
-    for cell in range(len(news.asked)):
-        if news.asked[cell]:
-            for annoint in range(news.by_annoint.shape[1]):
-                evidence.by_annoint[cell, annoint] += share * news.by_annoint[cell, annoint]
-            for case in range(news.by_scale_case.shape[1]):
-                evidence.by_scale_case[cell, case] += share * news.by_scale_case[cell, case]
+def _add_fraction(
+    likelihoods: AnswerLikelihoods, change: AnswerLikelihoods, fraction: float
+) -> None:
+    """Add a fraction of `change` to `likelihoods`, in place."""
+    for cell in range(len(change.asked)):
+        if change.asked[cell]:
+            for annoint in range(change.by_annoint.shape[1]):
+                likelihoods.by_annoint[cell, annoint] += fraction * change.by_annoint[cell, annoint]
+            for case in range(change.by_scale_case.shape[1]):
+                likelihoods.by_scale_case[cell, case] += fraction * change.by_scale_case[cell, case]

@@ -7,8 +7,8 @@ import scipy.special
 
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Floats, Ints
+from epviewer.inference.kernels.state import AnswerLikelihoods, empty_likelihoods
 from epviewer.inference.mrf.dirichlet import dirichlet_log_density
-from epviewer.inference.mrf.state import AnswerLikelihoods, empty_likelihoods
 from epviewer.records.answers import Answers
 from epviewer.util.bounds import NonNegative, Positive
 from epviewer.util.stored_names import stored_as
@@ -50,14 +50,17 @@ class LikelihoodDiscount:
 )
 @dataclass(frozen=True)
 class DataModels:
+    """A Dirichlet model of CatNet's answer for each annoint, and of ScaleNet's for each case."""
+
     annoint_alphas: tuple[tuple[Positive, ...], ...]  # Dirichlet parameters for CatNet
     scale_case_alphas: tuple[tuple[Positive, ...], ...]  # and for ScaleNet
     discount: LikelihoodDiscount = LikelihoodDiscount()
 
     def log_densities(self, answers: Answers) -> tuple[Floats, Floats]:
-        """Of CatNet's answers by annoint, and of ScaleNet's by case.
+        """The log densities of CatNet's answers by annoint, and of ScaleNet's by scale case.
 
-        The latter are relative to the mean density over the cases in which a cell holds something.
+        The shapes are (answers, annoints) and (answers, cases). The latter are relative to the mean
+        density over the cases in which a cell contains something.
         """
         by_annoint = dirichlet_log_density(
             tempered_category_proportions(answers), np.array(self.annoint_alphas)
@@ -65,24 +68,27 @@ class DataModels:
         by_case = dirichlet_log_density(
             floored_scale_proportions(answers), np.array(self.scale_case_alphas)
         )
-        full = by_case[:, : annocells.EMPTY_CASE]
-        mean = scipy.special.logsumexp(full, axis=1, keepdims=True) - np.log(full.shape[1])
-        return by_annoint, by_case - mean
+        occupied = by_case[:, : annocells.EMPTY_CASE]
+        log_mean = scipy.special.logsumexp(occupied, axis=1, keepdims=True) - np.log(
+            occupied.shape[1]
+        )
+        return by_annoint, by_case - log_mean
 
     def answer_likelihoods(self, answers: Answers) -> AnswerLikelihoods:
-        """From all the answers so far."""
+        """The discounted log-likelihoods of all the answers so far, as the chains read them."""
         cells = answers.cells
         discount = self.discount
         by_annoint, by_case = self.log_densities(answers)
         by_annoint *= discount.category_weight
         by_annoint[:, 1:] += np.array(discount.level_offsets)[annocells.LEVELS[cells], None]
-        by_case *= [discount.scale_weight] * annocells.EMPTY_CASE + [discount.empty_weight]
-        shares = summed_cell_overlaps(cells)[:, None] ** -discount.overlap_exponent
-        evidence = empty_likelihoods(answers.categories.shape[1] - 1)
-        evidence.asked[cells] = True
-        evidence.by_annoint[cells] = shares * by_annoint
-        evidence.by_scale_case[cells] = shares * by_case
-        return evidence
+        by_case[:, : annocells.EMPTY_CASE] *= discount.scale_weight
+        by_case[:, annocells.EMPTY_CASE] *= discount.empty_weight
+        overlap_factors = summed_cell_overlaps(cells)[:, None] ** -discount.overlap_exponent
+        likelihoods = empty_likelihoods(answers.categories.shape[1] - 1)
+        likelihoods.asked[cells] = True
+        likelihoods.by_annoint[cells] = overlap_factors * by_annoint
+        likelihoods.by_scale_case[cells] = overlap_factors * by_case
+        return likelihoods
 
 
 def tempered_category_proportions(answers: Answers) -> Floats:
@@ -91,6 +97,7 @@ def tempered_category_proportions(answers: Answers) -> Floats:
 
 
 def floored_scale_proportions(answers: Answers) -> Floats:
+    """ScaleNet's proportions as the Dirichlet models see them."""
     return _normalised(answers.scales + SCALE_FLOOR)
 
 

@@ -3,16 +3,16 @@
 import numpy as np
 
 from epviewer.geometry.arrays import Bools, Floats
-from epviewer.inference.mrf.chain import advance_particle
-from epviewer.inference.mrf.state import (
+from epviewer.inference.kernels.state import (
     CATEGORY,
     OBJECT_COLUMNS,
     X,
     Y,
-    build_lattice,
     build_photo_constants,
     empty_likelihoods,
 )
+from epviewer.inference.mrf.chain import advance_particle
+from epviewer.inference.mrf.state import build_lattice
 from epviewer.priors.field import FieldLayout, MarkovField
 from epviewer.priors.parameters import PriorParameters
 
@@ -25,25 +25,33 @@ class FieldSampler:
         self._rng = rng
         self._lattice = build_lattice(MarkovField(layout, np.zeros(layout.group_count)))
         # A photo with no area, so that no object is seen.
-        self._view = build_photo_constants(np.zeros(4), priors.categories, priors.camera, None)
+        self._constants = build_photo_constants(np.zeros(4), priors.categories, priors.camera, None)
         self._camera = priors.camera.sample(rng, 1)[0]
-        self._nothing = empty_likelihoods(len(priors.categories))
+        self._no_answers = empty_likelihoods(len(priors.categories))
         self._objects: Floats = np.zeros((0, OBJECT_COLUMNS))
 
-    def sample(self, weights: Floats, count: int, moves: int) -> Bools:
-        """The field's bits after every `moves` moves, shape (count, categories, sites)."""
+    def sample(self, weights: Floats, count: int, move_count: int) -> Bools:
+        """The field's bits after every `move_count` moves, shape (count, categories, sites)."""
         _, _, objects, ends = advance_particle(
-            self._lattice._replace(weights=weights),
-            self._view,
-            self._nothing,
-            self._nothing,
-            self._camera,
-            self._objects,
-            *(0, 0, count, moves, False),
-            self._rng,
-            None,
+            lattice=self._lattice._replace(weights=weights),
+            constants=self._constants,
+            before=self._no_answers,
+            after=self._no_answers,
+            camera=self._camera,
+            objects=self._objects,
+            level_count=0,
+            rounds_per_level=0,
+            sample_count=count,
+            move_count=move_count,
+            use_camera=False,
+            rng=self._rng,
+            graph=None,
         )
         scenes = np.split(objects, ends[:-1])
         self._objects = scenes[-1]
-        occupancy = self._layout.occupancy
-        return np.array([occupancy(s[:, CATEGORY].astype(int), s[:, [X, Y]]) for s in scenes])
+        return np.array(
+            [
+                self._layout.occupancy(scene[:, CATEGORY].astype(int), scene[:, [X, Y]])
+                for scene in scenes
+            ]
+        )

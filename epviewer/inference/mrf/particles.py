@@ -6,7 +6,7 @@ and the field through its own moves.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import scipy.special
@@ -15,19 +15,19 @@ from epviewer.geometry.arrays import Floats, Ints
 from epviewer.geometry.table_shape import TableShape
 from epviewer.inference.graph.state import GraphArrays
 from epviewer.inference.kernels.jit import CPU_COUNT, map_on_threads
-from epviewer.inference.mrf.chain import advance_particle
-from epviewer.inference.mrf.samples import WeightedSamples
-from epviewer.inference.mrf.state import (
+from epviewer.inference.kernels.state import (
     OBJECT_COLUMNS,
     AnswerLikelihoods,
-    FieldLattice,
     PhotoConstants,
     empty_likelihoods,
 )
+from epviewer.inference.mrf.chain import advance_particle
+from epviewer.inference.mrf.samples import WeightedSamples
+from epviewer.inference.mrf.state import FieldLattice
 from epviewer.inference.mrf.table_fit import burn_in_pose, table_log_likelihoods
 from epviewer.priors.camera import CameraPrior
 
-CAMERA_DRAWS_PER_PARTICLE = 300  # from the prior, for each particle
+CAMERA_DRAWS_PER_PARTICLE = 300  # from the prior
 POSE_BURN_IN_MOVES = 1000
 
 
@@ -36,15 +36,17 @@ class MrfSamplerSettings:
     """How much work an update does. It is counted, never timed, so one seed gives one run."""
 
     particles: int = 24
-    annealing_levels: int = 3  # of annealing
+    annealing_levels: int = 3
     rounds_per_level: int = 4
-    samples_per_particle: int = 14  # from each particle, one a round
-    moves_per_round: int = 300  # a round
+    samples_per_particle: int = 14  # one after each round
+    moves_per_round: int = 300
     threads: int = CPU_COUNT  # the result does not depend on it
 
 
 @dataclass(frozen=True, eq=False)
 class Particle:
+    """One hypothesis: a table with its prior, a camera, and the objects on the table."""
+
     lattice: FieldLattice
     camera: Floats
     objects: Floats = field(default_factory=lambda: np.zeros((0, OBJECT_COLUMNS)))
@@ -53,6 +55,8 @@ class Particle:
 
 @dataclass(frozen=True, eq=False)
 class ParticlePosterior:
+    """The particles under the answers so far, and the scenes sampled along their chains."""
+
     constants: PhotoConstants
     likelihoods: AnswerLikelihoods
     particles: tuple[Particle, ...]
@@ -61,6 +65,7 @@ class ParticlePosterior:
 
     @property
     def effective_particles(self) -> float:
+        """How many particles of equal weight these are worth."""
         return float(1 / (self.weights**2).sum())
 
 
@@ -68,103 +73,124 @@ def sample_prior(
     lattices: Sequence[FieldLattice],
     table_weights: Floats,
     camera_prior: CameraPrior,
-    view: PhotoConstants,
-    effort: MrfSamplerSettings,
+    constants: PhotoConstants,
+    settings: MrfSamplerSettings,
     rng: np.random.Generator,
     graph: GraphArrays | None = None,
 ) -> ParticlePosterior:
     """The prior, given only the table's outline and size: the consistent homographies of 5.1.3."""
-    draws = CAMERA_DRAWS_PER_PARTICLE * effort.particles
-    tables = rng.choice(len(lattices), draws, p=table_weights)
+    draw_count = CAMERA_DRAWS_PER_PARTICLE * settings.particles
+    tables = rng.choice(len(lattices), draw_count, p=table_weights)
     sides = np.array([lattice.table_side for lattice in lattices])
-    cameras = camera_prior.sample(rng, draws)
-    fits = scipy.special.softmax(table_log_likelihoods(sides[tables], cameras, view))
+    cameras = camera_prior.sample(rng, draw_count)
+    draw_weights = scipy.special.softmax(table_log_likelihoods(sides[tables], cameras, constants))
 
-    def settled(draw: int, own_rng: np.random.Generator) -> Particle:
-        drawn = int(tables[draw]), cameras[draw]
+    def burn_in(draw: int, chain_rng: np.random.Generator) -> Particle:
         table, camera = burn_in_pose(
-            sides, table_weights, *drawn, view, POSE_BURN_IN_MOVES, own_rng
+            sides,
+            table_weights,
+            int(tables[draw]),
+            cameras[draw],
+            constants,
+            POSE_BURN_IN_MOVES,
+            chain_rng,
         )
-        return Particle(
-            lattices[table],
-            camera,
-            graph=graph and graph.with_table(TableShape(sides[table], sides[table])),
-        )
+        if graph is None:
+            return Particle(lattices[table], camera)
+        table_shape = TableShape(sides[table], sides[table])
+        return Particle(lattices[table], camera, graph=graph.with_table(table_shape))
 
-    chosen = systematic_resample(fits, effort.particles, rng)
-    return populate_tables(map_on_threads(settled, chosen, effort.threads, rng), view, effort, rng)
+    chosen_draws = systematic_resample(draw_weights, settings.particles, rng)
+    particles = map_on_threads(burn_in, chosen_draws, settings.threads, rng)
+    return populate_tables(particles, constants, settings, rng)
 
 
 def populate_tables(
     particles: Sequence[Particle],
-    view: PhotoConstants,
-    effort: MrfSamplerSettings,
+    constants: PhotoConstants,
+    settings: MrfSamplerSettings,
     rng: np.random.Generator,
 ) -> ParticlePosterior:
-    """Lay the particles' bare tables from their fields."""
-    nothing = empty_likelihoods(len(view.category_sizes))
-    even = np.full(effort.particles, 1 / effort.particles)
-    return _advanced(view, nothing, nothing, particles, even, effort, rng)
+    """Put objects on the particles' empty tables, by running their chains with no answers."""
+    no_answers = empty_likelihoods(len(constants.category_sizes))
+    equal_weights = np.full(settings.particles, 1 / settings.particles)
+    return _advance_particles(
+        constants, no_answers, no_answers, particles, equal_weights, settings, rng
+    )
 
 
 def update_posterior(
     posterior: ParticlePosterior,
-    evidence: AnswerLikelihoods,
-    effort: MrfSamplerSettings,
+    likelihoods: AnswerLikelihoods,
+    settings: MrfSamplerSettings,
     rng: np.random.Generator,
 ) -> ParticlePosterior:
-    """The posterior under new evidence, with every chain going on from where it was."""
+    """The posterior under new likelihoods, with every chain going on from where it was."""
     particles = posterior.particles
     weights = posterior.weights
     if posterior.effective_particles < len(particles) / 2:
-        particles = tuple(particles[i] for i in systematic_resample(weights, len(weights), rng))
+        particles = tuple(
+            particles[index] for index in systematic_resample(weights, len(weights), rng)
+        )
         weights = np.full(len(weights), 1 / len(weights))
-    return _advanced(
-        posterior.constants, posterior.likelihoods, evidence, particles, weights, effort, rng
+    return _advance_particles(
+        posterior.constants, posterior.likelihoods, likelihoods, particles, weights, settings, rng
     )
 
 
 def systematic_resample(weights: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Draw `count` indices in proportion to weights that sum to 1, with one random number."""
     points = (rng.random() + np.arange(count)) / count
     return np.minimum(np.searchsorted(np.cumsum(weights), points), len(weights) - 1)
 
 
-def _advanced(
-    view: PhotoConstants,
+def _advance_particles(
+    constants: PhotoConstants,
     before: AnswerLikelihoods,
     after: AnswerLikelihoods,
     particles: Sequence[Particle],
     weights: Floats,
-    effort: MrfSamplerSettings,
+    settings: MrfSamplerSettings,
     rng: np.random.Generator,
 ) -> ParticlePosterior:
-    lengths = (
-        effort.annealing_levels,
-        effort.rounds_per_level,
-        effort.samples_per_particle,
-        effort.moves_per_round,
-    )
+    """Anneal each particle from `before` to `after`, reweight it, and sample from its chain."""
+    per_particle = settings.samples_per_particle
 
-    def run(number: int, own_rng: np.random.Generator) -> tuple[float, Floats, Floats, Ints]:
-        p = particles[number]
+    def run(index: int, chain_rng: np.random.Generator) -> tuple[float, Floats, Floats, Ints]:
+        particle = particles[index]
         return advance_particle(
-            p.lattice, view, before, after, p.camera, p.objects, *lengths, True, own_rng, p.graph
+            lattice=particle.lattice,
+            constants=constants,
+            before=before,
+            after=after,
+            camera=particle.camera,
+            objects=particle.objects,
+            level_count=settings.annealing_levels,
+            rounds_per_level=settings.rounds_per_level,
+            sample_count=per_particle,
+            move_count=settings.moves_per_round,
+            use_camera=True,
+            rng=chain_rng,
+            graph=particle.graph,
         )
 
-    results = map_on_threads(run, range(len(particles)), effort.threads, rng)
-    growths, cameras, objects, ends = zip(*results, strict=True)
-    weights = scipy.special.softmax(np.log(np.maximum(weights, 1e-300)) + growths)
-    counts = np.diff(ends, prepend=0).ravel()
+    results = map_on_threads(run, range(len(particles)), settings.threads, rng)
+    log_growths, cameras, objects, ends = zip(*results, strict=True)
+    weights = scipy.special.softmax(np.log(np.maximum(weights, 1e-300)) + log_growths)
+    object_counts = np.diff(ends, prepend=0).ravel()
+    table_sides = [particle.lattice.table_side for particle in particles]
     samples = WeightedSamples(
-        np.repeat(weights / effort.samples_per_particle, effort.samples_per_particle),
-        np.repeat([p.lattice.table_side for p in particles], effort.samples_per_particle),
-        np.vstack(cameras),
-        np.vstack(objects),
-        np.concatenate([[0], np.cumsum(counts)]),
+        weights=np.repeat(weights / per_particle, per_particle),
+        table_sides=np.repeat(table_sides, per_particle),
+        cameras=np.vstack(cameras),
+        objects=np.vstack(objects),
+        object_starts=np.concatenate([[0], np.cumsum(object_counts)]),
     )
-    lasts = range(effort.samples_per_particle - 1, len(counts), effort.samples_per_particle)
+    last_samples = range(per_particle - 1, len(object_counts), per_particle)
     moved = tuple(
-        Particle(p.lattice, samples.cameras[last], samples.sample_objects(last), p.graph)
-        for p, last in zip(particles, lasts, strict=True)
+        replace(particle, camera=samples.cameras[last], objects=samples.sample_objects(last))
+        for particle, last in zip(particles, last_samples, strict=True)
     )
-    return ParticlePosterior(view, after, moved, weights, samples)
+    return ParticlePosterior(
+        constants=constants, likelihoods=after, particles=moved, weights=weights, samples=samples
+    )

@@ -11,15 +11,21 @@ from epviewer.geometry.arrays import Floats
 
 @dataclass(frozen=True)
 class StepSizeSchedule:
-    """Eq. 4.28, with the dissertation's constants. With no `acceleration` it is Robbins-Monro."""
+    """The step sizes of eq. 4.28, with the dissertation's constants.
+
+    With no `acceleration` it is Robbins-Monro.
+    """
 
     scale: float = 1.0
     acceleration: float = 0.1
-    memory: int = 10
+    memory: int = 10  # how many recent increments count towards the agreement
     decay: float = 0.5
 
     def step_sizes(self, iteration: int, agreement: Floats) -> Floats:
-        """`agreement` sums the signs of the products of recent consecutive increments."""
+        """The step size of each coordinate.
+
+        `agreement` sums the signs of the products of recent consecutive increments.
+        """
         return np.asarray(
             self.scale / iteration**self.decay * np.exp(self.acceleration * agreement)
         )
@@ -29,21 +35,22 @@ def minimise_stochastically(
     noisy_gradient: Callable[[Floats], Floats],
     start: Floats,
     iterations: int,
-    step_size: StepSizeSchedule,
+    schedule: StepSizeSchedule,
     averaged: bool = True,
 ) -> Floats:
     """The minimum of a convex loss: the later half of the iterates, averaged as in eq. 4.24."""
     point = start
     increment = np.zeros_like(start)
-    signs = deque([np.zeros_like(start)], maxlen=step_size.memory)
+    signs = deque([np.zeros_like(start)], maxlen=schedule.memory)
     total = np.zeros_like(start)
     total_weight = np.zeros_like(start)
     for iteration in range(1, iterations + 1):
-        steps = step_size.step_sizes(iteration, np.sum(signs, axis=0))
+        steps = schedule.step_sizes(iteration, np.sum(signs, axis=0))
         if iteration > iterations // 2:
             total = total + steps * point
             total_weight = total_weight + steps
         moved = point - steps * noisy_gradient(point)
         signs.append(np.sign((moved - point) * increment))
-        point, increment = moved, moved - point
+        increment = moved - point
+        point = moved
     return total / total_weight if averaged else point

@@ -1,1 +1,1 @@
-"""The posterior of the default recipe: things with continuous boxes, a table and a camera."""
+"""The posterior of the default recipe: objects with continuous boxes, a table and a camera."""

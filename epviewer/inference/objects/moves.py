@@ -1,10 +1,12 @@
-"""Births, deaths and moves of things.
+"""Births, deaths and moves of objects.
 
-A thing gives at most one sighting an answer, and a sighting that no thing explains is clutter.
-Every move starts from one sighting: a free one proposes the birth of its thing, and one that is
-explained proposes that thing's death or a new box for it. The thing's other sightings and its
-clarity are summed out of the decision, and then drawn afresh. Things that were never sighted are
-not in the state: given the rest they are a Poisson process, from which `unsighted` draws.
+An object gives at most one sighting an answer, and a sighting that no object explains is clutter.
+Every move starts from one sighting: a free one proposes the birth of its object, and one that is
+explained proposes that object's death or a new box for it. The object's other sightings and its
+objectness are summed out of the decision, and then drawn afresh. Objects that were never sighted
+are not in the state: given the rest they are a Poisson process, from which `unsighted` draws.
+
+A `level` is an index into the grid of objectness.
 """
 
 import math
@@ -14,8 +16,8 @@ import numpy as np
 from epviewer.geometry.arrays import Floats
 from epviewer.inference.kernels.jit import inline_kernel
 from epviewer.inference.kernels.projection import MIN_VISIBLE_SHARE
+from epviewer.inference.kernels.rows import BoxTuple, read_box
 from epviewer.inference.objects.box_prior import (
-    BoxTuple,
     mix_box_densities,
     off_table_density,
     place_on_table,
@@ -23,6 +25,7 @@ from epviewer.inference.objects.box_prior import (
 from epviewer.inference.objects.state import (
     BOX_ERROR_DOF,
     CATEGORY,
+    CLUTTER,
     OBJECTNESS_START,
     OBJECTS_PER_PHOTO,
     P_REAL_BY_APPEARANCE,
@@ -37,227 +40,282 @@ from epviewer.inference.objects.state import (
 from epviewer.inference.objects.visibility import NOT_VISIBLE, classify_visibility
 
 DEATH_SHARE = 0.25  # of an explained sighting's proposals, and of a free one's that are births
-NEWBORN = -2
-MAX_SQUARED_ERROR = 400.0  # squared errors, in scales, beyond which a sighting is not a thing's
+NEWBORN = -2  # in place of the row of an object that is only proposed
+MAX_SQUARED_ERROR = 400.0  # in squared scales; beyond it a sighting is not an object's
 
 
 @inline_kernel
-def read_box(rows: Floats, row: int, first: int) -> BoxTuple:
-    return rows[row, first], rows[row, first + 1], rows[row, first + 2], rows[row, first + 3]
-
-
-@inline_kernel
-def clip_box(box: BoxTuple, to: Floats) -> BoxTuple:
-    return max(box[0], to[0]), max(box[1], to[1]), min(box[2], to[2]), min(box[3], to[3])
-
-
-@inline_kernel
-def box_error_density(box: BoxTuple, about: BoxTuple, error: float) -> float:
-    """Of four edges, by a t distribution whose scale is a share of the sides of `about`."""
-    across, down = (error * (about[2] - about[0])) ** 2, (error * (about[3] - about[1])) ** 2
-    squares = ((box[0] - about[0]) ** 2 + (box[2] - about[2]) ** 2) / across
-    squares += ((box[1] - about[1]) ** 2 + (box[3] - about[3]) ** 2) / down
-    if squares > MAX_SQUARED_ERROR:
-        return 0.0
-    peak = (1 + 2 / BOX_ERROR_DOF) / (4 * math.pi**2 * across * down)
-    return peak / (1 + squares / BOX_ERROR_DOF) ** (BOX_ERROR_DOF // 2 + 2)
-
-
-@inline_kernel
-def _weigh(
-    stage: ObjectConstants,
-    seen: Observations,
-    scene: ObjectChainState,
-    thing: int,
-    forced: int,
-    box: BoxTuple,
-    weights: Floats,
-) -> float:
-    """The log intensity of a thing that explains `forced`. `weights` gets its share by clarity."""
-    wide = box[2] - box[0]
-    high = box[3] - box[1]
-    shown = clip_box(box, stage.photo_box)
-    if wide <= 0 or high <= 0 or shown[2] <= shown[0] or shown[3] <= shown[1]:
-        return -math.inf
-    if (shown[2] - shown[0]) * (shown[3] - shown[1]) < MIN_VISIBLE_SHARE * wide * high:
-        return -math.inf
-    category = seen.categories[forced]
-    count = len(stage.real_probabilities)
-    on = place_on_table(stage, scene.projection, scene.pose, category, box)[0]
-    real, look_alike = mix_box_densities(on, off_table_density(stage, category, box))
-    for z in range(count):
-        density = (
-            stage.real_probabilities[z] * real + (1 - stage.real_probabilities[z]) * look_alike
-        )
-        weights[z] = stage.objectness_prior[category, z] * density
-    scale = stage.category_parameters[category, OBJECTS_PER_PHOTO] / (wide * high)
-    log_scale = 0.0
-    for row in range(len(seen.patch_regions)):
-        view = classify_visibility(seen.patch_regions, row, *shown)
-        is_forced = row == seen.answer_indices[forced]
-        if view == NOT_VISIBLE:
-            if is_forced:
-                return -math.inf
-            continue
-        for z in range(count):
-            weights[count + z] = 0.0 if is_forced else stage.miss_probabilities[category, view, z]
-        part = clip_box(box, seen.patch_regions[row])
-        slot = row * len(stage.category_parameters) + category
-        for s in range(seen.sighting_starts[slot], seen.sighting_starts[slot + 1]):
-            if s == forced or (not is_forced and scene.assignments[s] in (-1, thing)):
-                density = box_error_density(read_box(seen.boxes, s, 0), part, seen.error_scales[s])
-                if density > 0:
-                    for z in range(count):
-                        weights[count + z] += density * seen.likelihood_ratios[s, view, z]
-        total = 0.0
-        for z in range(count):
-            weights[z] *= weights[count + z]
-            total += weights[z]
-        if total <= 0:
-            return -math.inf
-        for z in range(count):
-            weights[z] /= total
-        scale *= total
-        if not 1e-100 < scale < 1e100:
-            scale, log_scale = 1.0, log_scale + math.log(scale)
-    return log_scale + math.log(scale)
-
-
-@inline_kernel
-def _claim(
-    stage: ObjectConstants,
-    seen: Observations,
-    scene: ObjectChainState,
-    thing: int,
-    forced: int,
-    weights: Floats,
-    rng: np.random.Generator,
-) -> None:
-    """Draw a clarity from `weights`, then the thing's sightings, and note what they say of it."""
-    things = scene.objects
-    category = seen.categories[forced]
-    count = len(stage.real_probabilities)
-    clarity = 0
-    left = rng.random() - weights[0]
-    while left > 0 and clarity < count - 1:
-        clarity += 1
-        left -= weights[clarity]
-    _release(scene, thing, -1)
-    box = read_box(things, thing, X0)
-    for z in range(count):
-        things[thing, OBJECTNESS_START + z] = stage.objectness_prior[category, z]
-    for row in range(len(seen.patch_regions)):
-        view = classify_visibility(seen.patch_regions, row, *clip_box(box, stage.photo_box))
-        if view == NOT_VISIBLE:
-            continue
-        chosen = forced
-        if row != seen.answer_indices[forced]:
-            chosen = -1
-            total = stage.miss_probabilities[category, view, clarity]
-            part = clip_box(box, seen.patch_regions[row])
-            slot = row * len(stage.category_parameters) + category
-            for s in range(seen.sighting_starts[slot], seen.sighting_starts[slot + 1]):
-                if scene.assignments[s] == -1:
-                    weight = box_error_density(
-                        read_box(seen.boxes, s, 0), part, seen.error_scales[s]
-                    )
-                    weight *= seen.likelihood_ratios[s, view, clarity]
-                    total += weight
-                    if weight > 0 and rng.random() * total < weight:
-                        chosen = s
-        if chosen >= 0:
-            scene.assignments[chosen] = thing
-        total = 0.0
-        for z in range(count):
-            said = (
-                seen.likelihood_ratios[chosen, view, z]
-                if chosen >= 0
-                else stage.miss_probabilities[category, view, z]
-            )
-            things[thing, OBJECTNESS_START + z] *= said
-            total += things[thing, OBJECTNESS_START + z]
-        things[thing, P_REAL_BY_APPEARANCE] = 0.0
-        for z in range(count):
-            things[thing, OBJECTNESS_START + z] /= total
-            things[thing, P_REAL_BY_APPEARANCE] += (
-                things[thing, OBJECTNESS_START + z] * stage.real_probabilities[z]
-            )
-
-
-@inline_kernel
-def _release(scene: ObjectChainState, thing: int, heir: int) -> None:
-    for s in range(len(scene.assignments)):
-        scene.assignments[s] = heir if scene.assignments[s] == thing else scene.assignments[s]
-
-
-@inline_kernel
-def _shaken(box: BoxTuple, like: BoxTuple, step: float, rng: np.random.Generator) -> BoxTuple:
-    across, down = step * (like[2] - like[0]), step * (like[3] - like[1])
+def clip_box(box: BoxTuple, region: Floats) -> BoxTuple:
+    """The part of a box within a region. It has no area if they do not meet."""
     return (
-        box[0] + across * rng.standard_normal(),
-        box[1] + down * rng.standard_normal(),
-        box[2] + across * rng.standard_normal(),
-        box[3] + down * rng.standard_normal(),
+        max(box[0], region[0]),
+        max(box[1], region[1]),
+        min(box[2], region[2]),
+        min(box[3], region[3]),
     )
 
 
 @inline_kernel
-def _set_box(things: Floats, thing: int, box: BoxTuple) -> None:
-    things[thing, X0], things[thing, Y0], things[thing, X1], things[thing, Y1] = box
+def box_error_density(box: BoxTuple, about: BoxTuple, error_scale: float) -> float:
+    """The density of a box's four edges, by a t distribution that is centred on `about`.
+
+    Its scale is `error_scale` times the sides of `about`.
+    """
+    x_variance = (error_scale * (about[2] - about[0])) ** 2
+    y_variance = (error_scale * (about[3] - about[1])) ** 2
+    squared_error = ((box[0] - about[0]) ** 2 + (box[2] - about[2]) ** 2) / x_variance
+    squared_error += ((box[1] - about[1]) ** 2 + (box[3] - about[3]) ** 2) / y_variance
+    if squared_error > MAX_SQUARED_ERROR:
+        return 0.0
+    peak = (1 + 2 / BOX_ERROR_DOF) / (4 * math.pi**2 * x_variance * y_variance)
+    return peak / (1 + squared_error / BOX_ERROR_DOF) ** (BOX_ERROR_DOF // 2 + 2)
+
+
+@inline_kernel
+def _sighting_range(
+    constants: ObjectConstants, observations: Observations, answer: int, category: int
+) -> tuple[int, int]:
+    """Where one answer's sightings of a category start and end."""
+    slot = answer * len(constants.category_parameters) + category
+    return observations.sighting_starts[slot], observations.sighting_starts[slot + 1]
+
+
+@inline_kernel
+def _sighting_density(observations: Observations, sighting: int, box_in_patch: BoxTuple) -> float:
+    """The density of a sighted box, given the part of its object's box that is in the patch."""
+    sighted_box = read_box(observations.boxes, sighting, 0)
+    return box_error_density(sighted_box, box_in_patch, observations.error_scales[sighting])
+
+
+@inline_kernel
+def _log_intensity(
+    constants: ObjectConstants,
+    observations: Observations,
+    state: ObjectChainState,
+    row: int,
+    forced: int,
+    box: BoxTuple,
+    weights: Floats,
+) -> float:
+    """The log intensity of an object with this box that explains the sighting `forced`.
+
+    The first half of `weights` gets the probability of each level of objectness. The second half is
+    scratch, for the likelihood of one answer at each level.
+    """
+    width = box[2] - box[0]
+    height = box[3] - box[1]
+    shown = clip_box(box, constants.photo_box)
+    if width <= 0 or height <= 0 or shown[2] <= shown[0] or shown[3] <= shown[1]:
+        return -math.inf
+    if (shown[2] - shown[0]) * (shown[3] - shown[1]) < MIN_VISIBLE_SHARE * width * height:
+        return -math.inf
+    category = observations.categories[forced]
+    level_count = len(constants.real_probabilities)
+    on_table = place_on_table(constants, state.projection, state.pose, category, box)[0]
+    off_table = off_table_density(constants, category, box)
+    if_real, if_look_alike = mix_box_densities(on_table, off_table)
+    for level in range(level_count):
+        p_real = constants.real_probabilities[level]
+        density = p_real * if_real + (1 - p_real) * if_look_alike
+        weights[level] = constants.objectness_prior[category, level] * density
+
+    # Multiply in each answer. The intensity is `scale` times exp(`log_scale`).
+    scale = constants.category_parameters[category, OBJECTS_PER_PHOTO] / (width * height)
+    log_scale = 0.0
+    for answer in range(len(observations.patch_regions)):
+        visibility = classify_visibility(observations.patch_regions, answer, shown)
+        is_forced = answer == observations.answer_indices[forced]
+        if visibility == NOT_VISIBLE:
+            if is_forced:
+                return -math.inf
+            continue
+        for level in range(level_count):
+            weights[level_count + level] = (
+                0.0 if is_forced else constants.miss_probabilities[category, visibility, level]
+            )
+        box_in_patch = clip_box(box, observations.patch_regions[answer])
+        start, end = _sighting_range(constants, observations, answer, category)
+        for sighting in range(start, end):
+            if sighting == forced or (
+                not is_forced and state.assignments[sighting] in (CLUTTER, row)
+            ):
+                density = _sighting_density(observations, sighting, box_in_patch)
+                if density > 0:
+                    for level in range(level_count):
+                        weights[level_count + level] += (
+                            density * observations.likelihood_ratios[sighting, visibility, level]
+                        )
+        total = 0.0
+        for level in range(level_count):
+            weights[level] *= weights[level_count + level]
+            total += weights[level]
+        if total <= 0:
+            return -math.inf
+        for level in range(level_count):
+            weights[level] /= total
+        scale *= total
+        if not 1e-100 < scale < 1e100:  # logarithms are slow, so take one only to avoid overflow
+            log_scale += math.log(scale)
+            scale = 1.0
+    return log_scale + math.log(scale)
+
+
+@inline_kernel
+def _draw_sightings(
+    constants: ObjectConstants,
+    observations: Observations,
+    state: ObjectChainState,
+    row: int,
+    forced: int,
+    weights: Floats,
+    rng: np.random.Generator,
+) -> None:
+    """Draw an object's objectness from `weights`, and then its sightings.
+
+    Its row gets the probabilities of objectness that those sightings give.
+    """
+    objects = state.objects
+    category = observations.categories[forced]
+    level_count = len(constants.real_probabilities)
+    drawn_level = 0
+    remaining = rng.random() - weights[0]
+    while remaining > 0 and drawn_level < level_count - 1:
+        drawn_level += 1
+        remaining -= weights[drawn_level]
+    _reassign(state, row, CLUTTER)
+    box = read_box(objects, row, X0)
+    shown = clip_box(box, constants.photo_box)
+    for level in range(level_count):
+        objects[row, OBJECTNESS_START + level] = constants.objectness_prior[category, level]
+    for answer in range(len(observations.patch_regions)):
+        visibility = classify_visibility(observations.patch_regions, answer, shown)
+        if visibility == NOT_VISIBLE:
+            continue
+        chosen = forced
+        if answer != observations.answer_indices[forced]:
+            chosen = -1  # missed
+            total = constants.miss_probabilities[category, visibility, drawn_level]
+            box_in_patch = clip_box(box, observations.patch_regions[answer])
+            start, end = _sighting_range(constants, observations, answer, category)
+            for sighting in range(start, end):
+                if state.assignments[sighting] == CLUTTER:
+                    weight = _sighting_density(observations, sighting, box_in_patch)
+                    weight *= observations.likelihood_ratios[sighting, visibility, drawn_level]
+                    total += weight
+                    if weight > 0 and rng.random() * total < weight:
+                        chosen = sighting
+        if chosen >= 0:
+            state.assignments[chosen] = row
+        total = 0.0
+        for level in range(level_count):
+            if chosen >= 0:
+                likelihood = observations.likelihood_ratios[chosen, visibility, level]
+            else:
+                likelihood = constants.miss_probabilities[category, visibility, level]
+            objects[row, OBJECTNESS_START + level] *= likelihood
+            total += objects[row, OBJECTNESS_START + level]
+        objects[row, P_REAL_BY_APPEARANCE] = 0.0
+        for level in range(level_count):
+            objects[row, OBJECTNESS_START + level] /= total
+            objects[row, P_REAL_BY_APPEARANCE] += (
+                objects[row, OBJECTNESS_START + level] * constants.real_probabilities[level]
+            )
+
+
+@inline_kernel
+def _reassign(state: ObjectChainState, row: int, new_row: int) -> None:
+    """Give all of an object's sightings to another row, or to `CLUTTER`."""
+    for sighting in range(len(state.assignments)):
+        # Always storing lets the compiler vectorise this.
+        assigned = state.assignments[sighting]
+        state.assignments[sighting] = new_row if assigned == row else assigned
+
+
+@inline_kernel
+def _perturbed_box(
+    box: BoxTuple, reference: BoxTuple, step: float, rng: np.random.Generator
+) -> BoxTuple:
+    """A box with Gaussian noise on each edge, of `step` times the sides of `reference`."""
+    x_scale, y_scale = step * (reference[2] - reference[0]), step * (reference[3] - reference[1])
+    return (
+        box[0] + x_scale * rng.standard_normal(),
+        box[1] + y_scale * rng.standard_normal(),
+        box[2] + x_scale * rng.standard_normal(),
+        box[3] + y_scale * rng.standard_normal(),
+    )
+
+
+@inline_kernel
+def _set_box(objects: Floats, row: int, box: BoxTuple) -> None:
+    objects[row, X0], objects[row, Y0], objects[row, X1], objects[row, Y1] = box
 
 
 @inline_kernel
 def try_birth(
-    stage: ObjectConstants,
-    seen: Observations,
-    scene: ObjectChainState,
-    s: int,
-    room: Floats,
+    constants: ObjectConstants,
+    observations: Observations,
+    state: ObjectChainState,
+    sighting: int,
+    scratch: Floats,
     rng: np.random.Generator,
 ) -> None:
-    sighted = read_box(seen.boxes, s, 0)
-    thing = scene.object_count[0]
-    step = seen.error_scales[s] / math.sqrt(rng.chisquare(BOX_ERROR_DOF) / BOX_ERROR_DOF)
-    box = _shaken(sighted, sighted, step, rng)
-    proposal = box_error_density(box, sighted, seen.error_scales[s])
+    """Propose an object for a sighting that is clutter, with a box near the sighted one.
+
+    `scratch` has shape (2, 2 * levels).
+    """
+    sighted_box = read_box(observations.boxes, sighting, 0)
+    row = state.object_count[0]
+    error_scale = observations.error_scales[sighting]
+    step = error_scale / math.sqrt(rng.chisquare(BOX_ERROR_DOF) / BOX_ERROR_DOF)  # gives a t
+    box = _perturbed_box(sighted_box, sighted_box, step, rng)
+    proposal = box_error_density(box, sighted_box, error_scale)
     if proposal == 0:
         return
-    gain = _weigh(stage, seen, scene, NEWBORN, s, box, room[0])
+    gain = _log_intensity(constants, observations, state, NEWBORN, sighting, box, scratch[0])
     if math.log(rng.random()) < gain - math.log(proposal):
-        scene.object_count[0] += 1
-        scene.objects[thing, CATEGORY] = seen.categories[s]
-        _set_box(scene.objects, thing, box)
-        _claim(stage, seen, scene, thing, s, room[0], rng)
+        state.object_count[0] += 1
+        state.objects[row, CATEGORY] = observations.categories[sighting]
+        _set_box(state.objects, row, box)
+        _draw_sightings(constants, observations, state, row, sighting, scratch[0], rng)
 
 
 @inline_kernel
 def try_death_or_move(
-    stage: ObjectConstants,
-    seen: Observations,
-    scene: ObjectChainState,
-    s: int,
+    constants: ObjectConstants,
+    observations: Observations,
+    state: ObjectChainState,
+    sighting: int,
     dying: bool,
-    room: Floats,
+    scratch: Floats,
     rng: np.random.Generator,
 ) -> None:
-    sighted = read_box(seen.boxes, s, 0)
-    thing = scene.assignments[s]
-    things = scene.objects
-    box = read_box(things, thing, X0)
-    kept = 0
-    current = _weigh(stage, seen, scene, thing, s, box, room[0])
+    """Propose the death of the object that explains a sighting, or else a new box for it."""
+    sighted_box = read_box(observations.boxes, sighting, 0)
+    row = state.assignments[sighting]
+    objects = state.objects
+    box = read_box(objects, row, X0)
+    current = _log_intensity(constants, observations, state, row, sighting, box, scratch[0])
+    error_scale = observations.error_scales[sighting]
     if dying:
-        if math.log(rng.random()) + current < math.log(
-            box_error_density(box, sighted, seen.error_scales[s])
-        ):
-            scene.object_count[0] -= 1
-            _release(scene, thing, -1)
-            _release(scene, scene.object_count[0], thing)
-            for column in range(things.shape[1]):
-                things[thing, column] = things[scene.object_count[0], column]
-    else:
-        moved = _shaken(box, sighted, seen.error_scales[s] * 0.2 * 10 ** rng.random(), rng)
-        if math.log(rng.random()) < _weigh(stage, seen, scene, thing, s, moved, room[1]) - current:
-            _set_box(things, thing, moved)
-            kept = 1
-        _claim(stage, seen, scene, thing, s, room[kept], rng)
+        birth_proposal = box_error_density(box, sighted_box, error_scale)
+        if math.log(rng.random()) + current < math.log(birth_proposal):
+            _remove_object(state, row)
+        return
+    moved_box = _perturbed_box(box, sighted_box, error_scale * 0.2 * 10 ** rng.random(), rng)
+    proposed = _log_intensity(constants, observations, state, row, sighting, moved_box, scratch[1])
+    weights = scratch[0]
+    if math.log(rng.random()) < proposed - current:
+        _set_box(objects, row, moved_box)
+        weights = scratch[1]
+    _draw_sightings(constants, observations, state, row, sighting, weights, rng)
+
+
+@inline_kernel
+def _remove_object(state: ObjectChainState, row: int) -> None:
+    """Make an object's sightings clutter, and move the last object into its row."""
+    state.object_count[0] -= 1
+    last_row = state.object_count[0]
+    _reassign(state, row, CLUTTER)
+    _reassign(state, last_row, row)
+    for column in range(state.objects.shape[1]):
+        state.objects[row, column] = state.objects[last_row, column]

@@ -3,64 +3,83 @@
 import math
 
 from epviewer.geometry.arrays import Floats
+from epviewer.inference.kernels.camera import camera_log_prior
 from epviewer.inference.kernels.jit import inline_kernel
+from epviewer.inference.kernels.polygons import clip_to_half_plane, polygon_area
 from epviewer.inference.kernels.projection import photo_edge_on_table, set_projection_matrix
-from epviewer.inference.mrf.table_fit import camera_log_prior, clip_to_half_plane, polygon_area
 from epviewer.inference.objects.state import (
+    INVERSE_DETERMINANT,
     POSE_FREE,
     POSE_IS_ROUND,
     POSE_LENGTH,
     POSE_WIDTH,
+    TABLE_BOX_START,
+    TABLE_SIGHTING_WEIGHT,
+    VISIBLE_TABLE_AREA,
     ObjectConstants,
 )
 
-ROUND_TABLE_VERTICES = 12  # vertices of a round table
-CLIP_BUFFER_SHAPE = (
-    4,
-    ROUND_TABLE_VERTICES + 10,
-    2,
-)  # two polygons for clipping, then the table as seen, in the photo and flat
+ROUND_TABLE_VERTICES = 12
+# The buffer has two polygons for clipping, then the table's visible part, in the unit square and
+# in metres on the table.
+CLIP_BUFFER_SHAPE = (4, ROUND_TABLE_VERTICES + 10, 2)
 OUTLINE_IN_PHOTO = 2
 OUTLINE_ON_TABLE = 3
-LOG_SIDE_STD = 0.5  # of the logarithm: wider than the fields' tables, to allow for banquets
-EDGE_ERROR = 0.15  # summed over a box's edges, as a share of the patch's side
+_HOMOGRAPHY_COLUMNS = (0, 1, 3)  # of the camera's matrix
+LOG_SIDE_STD = 0.5  # of a table's log side: wider than the fields' tables, to allow for banquets
+EDGE_ERROR = 0.15  # summed over a box's edges, as a fraction of the patch's side
 
 
 @inline_kernel
-def project_table(plane: Floats, pose: Floats, photo: Floats, room: Floats) -> int:
-    """Returns the number of vertices of the part of the table that is in the photo."""
-    set_projection_matrix(plane, pose, photo)
+def _invert_homography(projection: Floats) -> None:
+    """Fill in the inverse of the camera's homography, by cofactors, and its determinant."""
     for row in range(3):
         for column in range(3):
-            # The homography's columns are the matrix's 0, 1 and 3.
-            a = (row + 1) % 3
-            b = (row + 2) % 3
-            a = a + (a == 2)
-            b = b + (b == 2)
+            a = _HOMOGRAPHY_COLUMNS[(row + 1) % 3]
+            b = _HOMOGRAPHY_COLUMNS[(row + 2) % 3]
             i = (column + 1) % 3
             j = (column + 2) % 3
-            plane[3 + row, column] = plane[i, a] * plane[j, b] - plane[i, b] * plane[j, a]
-    determinant = plane[3, 0] * plane[0, 0] + plane[3, 1] * plane[1, 0] + plane[3, 2] * plane[2, 0]
+            projection[3 + row, column] = (
+                projection[i, a] * projection[j, b] - projection[i, b] * projection[j, a]
+            )
+    determinant = (
+        projection[3, 0] * projection[0, 0]
+        + projection[3, 1] * projection[1, 0]
+        + projection[3, 2] * projection[2, 0]
+    )
     for row in range(3):
         for column in range(3):
-            plane[3 + row, column] /= determinant
+            projection[3 + row, column] /= determinant
+    projection[INVERSE_DETERMINANT] = 1 / abs(determinant)
+
+
+@inline_kernel
+def project_table(projection: Floats, pose: Floats, photo_box: Floats, clip_buffer: Floats) -> int:
+    """Set `projection` for a pose, and put the outlines of the table's visible part in the buffer.
+
+    Returns the number of their vertices.
+    """
+    set_projection_matrix(projection, pose, photo_box)
+    _invert_homography(projection)
 
     count = ROUND_TABLE_VERTICES if pose[POSE_IS_ROUND] else 4
     for i in range(count):
         angle = math.pi * (2 * i + 1) / count
-        reach = 0.5 / math.cos(math.pi / count)
-        room[0, i, 0] = pose[POSE_LENGTH] * reach * math.cos(angle)
-        room[0, i, 1] = pose[POSE_WIDTH] * reach * math.sin(angle)
+        radius = 0.5 / math.cos(math.pi / count)
+        clip_buffer[0, i, 0] = pose[POSE_LENGTH] * radius * math.cos(angle)
+        clip_buffer[0, i, 1] = pose[POSE_WIDTH] * radius * math.sin(angle)
     for edge in range(4):
-        across, along, offset = photo_edge_on_table(plane, photo, edge)
-        count = clip_to_half_plane(room, count, across, along, offset)
-    plane[3, 3], plane[4, 3] = 1 / abs(determinant), polygon_area(room[0], count)
+        a, b, c = photo_edge_on_table(projection, photo_box, edge)
+        count = clip_to_half_plane(clip_buffer, count, a, b, c)
+    projection[VISIBLE_TABLE_AREA] = polygon_area(clip_buffer[0], count)
+
     for i in range(count):
-        x, y = room[0, i, 0], room[0, i, 1]
-        depth = plane[2, 0] * x + plane[2, 1] * y + plane[2, 3]
-        for k in range(2):
-            room[OUTLINE_ON_TABLE, i, k] = room[0, i, k]
-            room[OUTLINE_IN_PHOTO, i, k] = (plane[k, 0] * x + plane[k, 1] * y + plane[k, 3]) / depth
+        x, y = clip_buffer[0, i, 0], clip_buffer[0, i, 1]
+        depth = projection[2, 0] * x + projection[2, 1] * y + projection[2, 3]
+        for axis in range(2):
+            clip_buffer[OUTLINE_ON_TABLE, i, axis] = clip_buffer[0, i, axis]
+            homogeneous = projection[axis, 0] * x + projection[axis, 1] * y + projection[axis, 3]
+            clip_buffer[OUTLINE_IN_PHOTO, i, axis] = homogeneous / depth
     return count
 
 
@@ -74,37 +93,44 @@ def distance_inside_table(pose: Floats, x: float, y: float) -> float:
 
 
 @inline_kernel
-def pose_log_prior(pose: Floats, stage: ObjectConstants) -> float:
-    """Up to a constant, as a density in the logarithms of the table's sides."""
+def pose_log_prior(pose: Floats, constants: ObjectConstants) -> float:
+    """The pose's log density up to a constant, in the logarithms of the table's sides."""
     total = 0.0
     for side in (POSE_LENGTH, POSE_WIDTH):
-        total -= (math.log(pose[side] / stage.typical_table_side) / LOG_SIDE_STD) ** 2 / 2
-    if stage.pose_freedom != POSE_FREE:
+        total -= (math.log(pose[side] / constants.typical_table_side) / LOG_SIDE_STD) ** 2 / 2
+    if constants.pose_freedom != POSE_FREE:
         return total / 2
-    return total + camera_log_prior(pose[:POSE_LENGTH], stage.camera_prior)
+    return total + camera_log_prior(pose[:POSE_LENGTH], constants.camera_prior)
 
 
 @inline_kernel
-def table_sightings_log_likelihood(tables: Floats, count: int, room: Floats) -> float:
-    """Each sighting is compared with the box of the table's part in its patch."""
+def table_sightings_log_likelihood(
+    sightings: Floats, vertex_count: int, clip_buffer: Floats
+) -> float:
+    """How well the outline that `project_table` left in the buffer explains the table's sightings.
+
+    Each sighting is compared with the box of the table's part in its patch.
+    """
     total = 0.0
-    for row in range(len(tables)):
-        for i in range(count):
-            room[0, i, 0], room[0, i, 1] = (
-                room[OUTLINE_IN_PHOTO, i, 0],
-                room[OUTLINE_IN_PHOTO, i, 1],
-            )
-        left = count
-        for edge in range(4):
+    for row in range(len(sightings)):
+        for i in range(vertex_count):
+            clip_buffer[0, i, 0] = clip_buffer[OUTLINE_IN_PHOTO, i, 0]
+            clip_buffer[0, i, 1] = clip_buffer[OUTLINE_IN_PHOTO, i, 1]
+        clipped_count = vertex_count
+        for edge in range(4):  # of the patch's region
             sign = 1.0 if edge < 2 else -1.0
-            across, down = sign * (1 - edge % 2), sign * (edge % 2)
-            left = clip_to_half_plane(room, left, across, down, -sign * tables[row, edge])
-        side = max(tables[row, 2] - tables[row, 0], tables[row, 3] - tables[row, 1])
+            a, b = sign * (1 - edge % 2), sign * (edge % 2)
+            clipped_count = clip_to_half_plane(
+                clip_buffer, clipped_count, a, b, -sign * sightings[row, edge]
+            )
+        side = max(sightings[row, 2] - sightings[row, 0], sightings[row, 3] - sightings[row, 1])
         error = 0.0
         for axis in range(2):
-            low, high = tables[row, 2 + axis], tables[row, axis]
-            for i in range(left):
-                low, high = min(low, room[0, i, axis]), max(high, room[0, i, axis])
-            error += abs(low - tables[row, 4 + axis]) + abs(high - tables[row, 6 + axis])
-        total -= tables[row, 8] * math.log1p(error / side / EDGE_ERROR)
+            low, high = sightings[row, 2 + axis], sightings[row, axis]
+            for i in range(clipped_count):
+                low, high = min(low, clip_buffer[0, i, axis]), max(high, clip_buffer[0, i, axis])
+            sighted_low = sightings[row, TABLE_BOX_START + axis]
+            sighted_high = sightings[row, TABLE_BOX_START + 2 + axis]
+            error += abs(low - sighted_low) + abs(high - sighted_high)
+        total -= sightings[row, TABLE_SIGHTING_WEIGHT] * math.log1p(error / side / EDGE_ERROR)
     return total

@@ -1,4 +1,4 @@
-"""The things on which the samples agree. A thing is known across samples by its best sighting."""
+"""The objects on which the samples agree. Each is known across samples by its best sighting."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from epviewer.inference.objects.state import (
     Observations,
 )
 
-# Two boxes are one thing from this overlap on if samples have one or the other, and from the
+# Two boxes are one object from this overlap on if samples have one or the other, and from the
 # second even if they have both.
 ALTERNATIVE_IOU = 0.55
 DUPLICATE_IOU = 0.7
@@ -26,79 +26,100 @@ DUPLICATE_IOU = 0.7
 
 @dataclass(frozen=True, eq=False)
 class ObjectSummary:
-    """One row a thing."""
+    """What the samples say of each object, with one row for each."""
 
     categories: Ints
     boxes: Floats  # within the photo
-    objectness: Floats  # their chances, which sum to that of the thing's being there at all
-    p_real_by_appearance: Floats  # the chance that it is a real object, by its looks alone
-    p_real: Floats  # (things, samples): the chance that it is a real object in each sample
-    p_on_table: Floats  # (things, samples)
-    places: Floats  # (things, samples, 2), in each sample's own table frame
-    sighting_shares: Floats  # (things, sightings): the share of the samples in which it gave each
+    objectness: Floats  # (objects, levels): probabilities, which sum to that of its being there
+    p_real_by_appearance: Floats  # the probability that it is real, by its sightings alone
+    p_real: Floats  # (objects, samples): the probability that it is real, in each sample
+    p_on_table: Floats  # (objects, samples)
+    places: Floats  # (objects, samples, 2): metres, in each sample's own table frame
+    sighting_shares: Floats  # (objects, sightings): the fraction of samples in which it gave each
 
 
 def summarise_samples(
-    samples: Sequence[ObjectSample], seen: Observations, photo: Floats
+    samples: Sequence[ObjectSample], observations: Observations, photo_box: Floats
 ) -> ObjectSummary:
-    readings = np.vstack([sample.estimates for sample in samples])
+    """Match the samples' objects with one another, and gather what is known of each."""
+    estimates = np.vstack([sample.estimates for sample in samples])
     counts = [len(sample.estimates) for sample in samples]
-    owners = np.repeat(np.arange(len(samples)), counts)
-    shown = boxes.intersection(readings[:, X0 : Y1 + 1], photo)
-    anchors = np.unique(np.concatenate([s.best_sightings for s in samples]), return_inverse=True)[1]
-    things = _joined(anchors, owners, readings, shown)[anchors]
+    sample_indices = np.repeat(np.arange(len(samples)), counts)
+    shown_boxes = boxes.intersection(estimates[:, X0 : Y1 + 1], photo_box)
+    best_sightings = np.concatenate([sample.best_sightings for sample in samples])
+    _, sighting_ranks = np.unique(best_sightings, return_inverse=True)
+    object_indices = _merge_duplicates(sighting_ranks, sample_indices, estimates, shown_boxes)[
+        sighting_ranks
+    ]
 
-    # In each sample a thing is the likeliest of its rows. The row after the last stands for none.
-    rows = np.full((things.max(initial=-1) + 1, len(samples)), -1)
-    order = np.argsort(readings[:, P_REAL], kind="stable")
-    rows[things[order], owners[order]] = order
-    picked = np.vstack([readings, np.zeros(readings.shape[1])])[rows]
-    real = picked[..., P_REAL]
-    mean_boxes = np.einsum("ts,tsk->tk", real, shown[rows]) / real.sum(axis=1, keepdims=True)
+    # In each sample an object is the likeliest of its rows. The row after the last stands for none.
+    rows = np.full((object_indices.max(initial=-1) + 1, len(samples)), -1)
+    order = np.argsort(estimates[:, P_REAL], kind="stable")
+    rows[object_indices[order], sample_indices[order]] = order
+    picked = np.vstack([estimates, np.zeros(estimates.shape[1])])[rows]
+    p_real = picked[..., P_REAL]
+    mean_boxes = np.einsum("ts,tsk->tk", p_real, shown_boxes[rows]) / p_real.sum(
+        axis=1, keepdims=True
+    )
 
-    claims = np.zeros((len(rows), len(seen.answer_indices)))
+    sighting_shares = np.zeros((len(rows), len(observations.answer_indices)))
     for sample, first in zip(samples, np.cumsum([0, *counts]), strict=False):
         explained = np.flatnonzero(sample.assignments >= 0)
-        claims[things[first + sample.assignments[explained]], explained] += 1 / len(samples)
+        sighting_shares[object_indices[first + sample.assignments[explained]], explained] += (
+            1 / len(samples)
+        )
     return ObjectSummary(
-        picked[..., CATEGORY].max(axis=1).astype(int),
-        _steadied(mean_boxes, claims, seen),
-        picked[..., OBJECTNESS_START:P_REAL].mean(axis=1),
-        picked[..., P_REAL_BY_APPEARANCE].mean(axis=1),
-        real,
-        picked[..., P_ON_TABLE],
-        picked[..., [X, Y]],
-        claims,
+        categories=picked[..., CATEGORY].max(axis=1).astype(int),
+        boxes=_steady_boxes(mean_boxes, sighting_shares, observations),
+        objectness=picked[..., OBJECTNESS_START:P_REAL].mean(axis=1),
+        p_real_by_appearance=picked[..., P_REAL_BY_APPEARANCE].mean(axis=1),
+        p_real=p_real,
+        p_on_table=picked[..., P_ON_TABLE],
+        places=picked[..., [X, Y]],
+        sighting_shares=sighting_shares,
     )
 
 
-def _steadied(means: Floats, claims: Floats, seen: Observations) -> Floats:
-    """The mean of a thing's sightings, which has none of the chains' noise.
+def _steady_boxes(
+    mean_boxes: Floats, sighting_shares: Floats, observations: Observations
+) -> Floats:
+    """The mean of an object's sightings, which has none of the chains' noise.
 
     A sighting that is cut has not all the edges, so the samples' mean box stands in for it.
     """
-    weights = claims * seen.scores**2
-    whole = weights * ~seen.cut
-    totals = whole @ seen.boxes + (weights - whole).sum(axis=1, keepdims=True) * means
+    weights = sighting_shares * observations.scores**2
+    whole_weights = weights * ~observations.cut
+    totals = (
+        whole_weights @ observations.boxes
+        + (weights - whole_weights).sum(axis=1, keepdims=True) * mean_boxes
+    )
     return np.asarray(totals / weights.sum(axis=1, keepdims=True))
 
 
-def _joined(anchors: Ints, owners: Ints, readings: Floats, shown: Floats) -> Ints:
-    """The thing of each anchor."""
-    count = anchors.max(initial=-1) + 1
-    present = np.zeros((count, owners.max(initial=-1) + 1))
-    present[anchors, owners] = 1
-    means = np.zeros((count, 4))
+def _merge_duplicates(
+    sighting_ranks: Ints, sample_indices: Ints, estimates: Floats, shown_boxes: Floats
+) -> Ints:
+    """The index of the object that each distinct best sighting stands for.
+
+    Each argument has a row for every estimate. `sighting_ranks` numbers the distinct best sightings
+    from zero.
+    """
+    count = sighting_ranks.max(initial=-1) + 1
+    present = np.zeros((count, sample_indices.max(initial=-1) + 1))
+    present[sighting_ranks, sample_indices] = 1
+    mean_boxes = np.zeros((count, 4))
     categories = np.zeros(count)
-    np.add.at(means, anchors, shown / present.sum(axis=1)[anchors, None])
-    categories[anchors] = readings[:, CATEGORY]
-    overlaps = boxes.iou(means[:, None], means[None]) * (categories[:, None] == categories)
-    apart = present @ present.T < present.sum(axis=1) / 2
-    same = overlaps >= np.where(apart, ALTERNATIVE_IOU, DUPLICATE_IOU)
-    things = np.full(count, -1)
-    made = 0
-    for anchor in np.argsort(-np.bincount(anchors, readings[:, P_REAL]), kind="stable"):
-        if things[anchor] < 0:
-            things[same[anchor] & (things < 0)] = made
-            made = made + 1
-    return things
+    np.add.at(mean_boxes, sighting_ranks, shown_boxes / present.sum(axis=1)[sighting_ranks, None])
+    categories[sighting_ranks] = estimates[:, CATEGORY]
+    overlaps = boxes.iou(mean_boxes[:, None], mean_boxes[None]) * (
+        categories[:, None] == categories
+    )
+    are_alternatives = present @ present.T < present.sum(axis=1) / 2
+    are_same = overlaps >= np.where(are_alternatives, ALTERNATIVE_IOU, DUPLICATE_IOU)
+    object_indices = np.full(count, -1)
+    object_count = 0
+    for rank in np.argsort(-np.bincount(sighting_ranks, estimates[:, P_REAL]), kind="stable"):
+        if object_indices[rank] < 0:
+            object_indices[are_same[rank] & (object_indices < 0)] = object_count
+            object_count += 1
+    return object_indices

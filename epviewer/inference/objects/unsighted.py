@@ -1,13 +1,13 @@
-"""Objects drawn from the prior under one camera. Those that every look would miss are unsighted."""
+"""Objects drawn from the prior for one pose. Those that every answer would miss are unsighted."""
 
 import math
 
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
-from epviewer.inference.kernels.jit import kernel
+from epviewer.inference.kernels.jit import inline_kernel, kernel
 from epviewer.inference.kernels.projection import project_object_box
-from epviewer.inference.mrf.state import (
+from epviewer.inference.kernels.state import (
     ANGLE,
     CATEGORY,
     LOG_SIZE,
@@ -29,6 +29,7 @@ from epviewer.inference.objects.pose import (
 from epviewer.inference.objects.state import (
     ASPECT_DEVIATION,
     ASPECT_MEAN,
+    PROJECTION_SHAPE,
     REAL_ON_TABLE_SHARE,
     SIZE_DEVIATION,
     SIZE_MEAN,
@@ -41,50 +42,55 @@ MAX_PLACEMENT_TRIES = 30
 
 @kernel
 def sample_prior_objects(
-    stage: ObjectConstants, pose: Floats, each: int, rng: np.random.Generator
+    constants: ObjectConstants, pose: Floats, per_category: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """`each` rows of every category, as in `inference.state`, and the table's outline.
+    """Draw `per_category` objects of every category. Returns them, and the table's outline.
 
-    One that is off the table has NaN for a place, and one that is not in the photo has no box.
+    The rows are as in `kernels.state`, and the outline is in the unit square. An object that is off
+    the table has NaN for a position, and one that is not in the photo has no box.
     """
-    plane = np.zeros((6, 4))
-    room = np.zeros(CLIP_BUFFER_SHAPE)
-    kinds = stage.category_parameters
-    photo = stage.photo_box
-    count = project_table(plane, pose, photo, room)
+    projection = np.zeros(PROJECTION_SHAPE)
+    clip_buffer = np.zeros(CLIP_BUFFER_SHAPE)
+    parameters = constants.category_parameters
+    photo_box = constants.photo_box
+    vertex_count = project_table(projection, pose, photo_box, clip_buffer)
     left = top = math.inf
     right = bottom = -math.inf
-    for i in range(count):
-        left, right = (
-            min(left, room[OUTLINE_ON_TABLE, i, 0]),
-            max(right, room[OUTLINE_ON_TABLE, i, 0]),
-        )
-        top, bottom = (
-            min(top, room[OUTLINE_ON_TABLE, i, 1]),
-            max(bottom, room[OUTLINE_ON_TABLE, i, 1]),
-        )
-    objects = np.zeros((each * len(kinds), OBJECT_COLUMNS))
-    for number in range(len(objects)):
-        row = objects[number]
-        category = number % len(kinds)
+    for i in range(vertex_count):
+        x, y = clip_buffer[OUTLINE_ON_TABLE, i, 0], clip_buffer[OUTLINE_ON_TABLE, i, 1]
+        left, right = min(left, x), max(right, x)
+        top, bottom = min(top, y), max(bottom, y)
+    objects = np.zeros((per_category * len(parameters), OBJECT_COLUMNS))
+    for index in range(len(objects)):
+        row = objects[index]
+        category = index % len(parameters)
         row[CATEGORY] = category
-        if count > 0 and rng.random() < REAL_ON_TABLE_SHARE:
+        if vertex_count > 0 and rng.random() < REAL_ON_TABLE_SHARE:
             row[ANGLE] = math.pi * rng.random()
-            row[LOG_SIZE] = rng.logistic(0.0, kinds[category, SIZE_SPREAD])
+            row[LOG_SIZE] = rng.logistic(0.0, parameters[category, SIZE_SPREAD])
             for _ in range(MAX_PLACEMENT_TRIES):
                 row[X] = left + (right - left) * rng.random()
                 row[Y] = top + (bottom - top) * rng.random()
                 if distance_inside_table(pose, row[X], row[Y]) > 0:
-                    project_object_box(objects, number, plane, kinds, photo)
+                    project_object_box(objects, index, projection, parameters, photo_box)
                     if row[X1] > 0:
                         break
         else:
-            row[X] = row[Y] = math.nan
-            size = rng.normal(kinds[category, SIZE_MEAN], kinds[category, SIZE_DEVIATION])
-            aspect = rng.normal(kinds[category, ASPECT_MEAN], kinds[category, ASPECT_DEVIATION])
-            wide, high = math.exp(size - aspect / 2) / 2, math.exp(size + aspect / 2) / 2
-            u = photo[0] + (photo[2] - photo[0]) * rng.random()
-            v = photo[1] + (photo[3] - photo[1]) * rng.random()
-            row[X0], row[X1] = max(u - wide, photo[0]), min(u + wide, photo[2])
-            row[Y0], row[Y1] = max(v - high, photo[1]), min(v + high, photo[3])
-    return objects, room[OUTLINE_IN_PHOTO, :count].copy()
+            _draw_off_table(constants, row, rng)
+    return objects, clip_buffer[OUTLINE_IN_PHOTO, :vertex_count].copy()
+
+
+@inline_kernel
+def _draw_off_table(constants: ObjectConstants, row: Floats, rng: np.random.Generator) -> None:
+    """Give an object's row a box anywhere in the photo, and no position."""
+    parameters = constants.category_parameters[int(row[CATEGORY])]
+    photo_box = constants.photo_box
+    row[X] = row[Y] = math.nan
+    log_size = rng.normal(parameters[SIZE_MEAN], parameters[SIZE_DEVIATION])
+    log_aspect = rng.normal(parameters[ASPECT_MEAN], parameters[ASPECT_DEVIATION])
+    half_width = math.exp(log_size - log_aspect / 2) / 2
+    half_height = math.exp(log_size + log_aspect / 2) / 2
+    u = photo_box[0] + (photo_box[2] - photo_box[0]) * rng.random()
+    v = photo_box[1] + (photo_box[3] - photo_box[1]) * rng.random()
+    row[X0], row[X1] = max(u - half_width, photo_box[0]), min(u + half_width, photo_box[2])
+    row[Y0], row[Y1] = max(v - half_height, photo_box[1]), min(v + half_height, photo_box[3])

@@ -1,1 +1,1 @@
-"""The answer model of the default recipe: what a detector says about the things in a patch."""
+"""The answer model of the default recipe: what a detector says about the objects in a patch."""

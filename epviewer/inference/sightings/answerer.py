@@ -1,4 +1,4 @@
-"""Answers from a detector's looks: calibrated sightings, and the proportions that they imply."""
+"""Answers from raw detections: calibrated sightings, and the proportions that they imply."""
 
 from collections.abc import Sequence
 
@@ -8,87 +8,129 @@ import scipy.special
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.geometry.frame import Frame
-from epviewer.inference.objects.visibility import build_patch_regions
+from epviewer.inference.objects.visibility import PIXELS_PER_UNIT, build_patch_regions
 from epviewer.inference.sightings.candidates import PatchGeometry, find_candidates
 from epviewer.records.answers import Answers, Sightings
 from epviewer.records.raw_detections import PatchDetector, RawDetections
 
 MIN_SIGHTING_SCORE = 0.02
-TABLE_PRESENT_SCORE = (
-    0.2  # a table's box is seldom just right, so this score is enough to show there is one
-)
+# A table's box is seldom just right, so this score is enough to show that there is one.
+TABLE_PRESENT_SCORE = 0.2
 MAX_SIGHTINGS = 60  # of a category in one answer
 
-CalibrationWeights = Sequence[
-    Sequence[float]
-]  # weights of the features, by category and for the table
+# The weights of `CALIBRATION_FEATURES`, for each category and then for the table.
+CalibrationWeights = Sequence[Sequence[float]]
 
 
 def patch_geometries(frame: Frame, cells: Ints) -> list[PatchGeometry]:
-    windows = build_patch_regions(frame)[cells]
-    photo = frame.photo_box
+    """How each of these annocells is shown to the detectors."""
+    patch_regions = build_patch_regions(frame)[cells]
+    scales = patch_regions[:, PIXELS_PER_UNIT].tolist()
     return [
-        PatchGeometry(region, np.abs(region - photo) > 1e-9, scale, scale / frame.long_side)
-        for region, scale in zip(windows[:, :4], windows[:, 4].tolist(), strict=True)
+        PatchGeometry(
+            region=region,
+            inner_edges=np.abs(region - frame.photo_box) > 1e-9,
+            pixels_per_unit=scale,
+            magnification=scale / frame.long_side,
+        )
+        for region, scale in zip(patch_regions[:, :4], scales, strict=True)
     ]
 
 
 def empty_answers(category_count: int) -> Answers:
-    none = np.zeros(0, int)
-    sightings = Sightings(none, none, np.zeros((0, 4)), np.zeros(0), np.zeros(0, bool))
-    proportions = np.zeros((0, category_count + 1)), np.zeros((0, len(annocells.SCALE_RATIOS)))
-    return Answers(none, *proportions, np.zeros(0), sightings)
+    """Answers with no rows, to which answers with sightings can be added."""
+    no_indices = np.zeros(0, int)
+    sightings = Sightings(
+        answer_rows=no_indices,
+        categories=no_indices,
+        boxes=np.zeros((0, 4)),
+        scores=np.zeros(0),
+        is_truncated=np.zeros(0, bool),
+    )
+    return Answers(
+        cells=no_indices,
+        categories=np.zeros((0, category_count + 1)),
+        scales=np.zeros((0, len(annocells.SCALE_RATIOS))),
+        table=np.zeros(0),
+        sightings=sightings,
+    )
 
 
 class SightingAnswerer:
+    """Answers questions about one photo's annocells by running a detector on their patches."""
+
     def __init__(
-        self, looker: PatchDetector, frame: Frame, calibrations: CalibrationWeights
+        self, patch_detector: PatchDetector, frame: Frame, calibrations: CalibrationWeights
     ) -> None:
-        self._looker = looker
+        self._patch_detector = patch_detector
         self._frame = frame
         self._calibrations = calibrations
+        self._category_count = len(calibrations) - 1  # the last is the table's
         self.patch_count = 0
 
     def ask(self, cells: Ints) -> Answers:
-        answers = empty_answers(len(self._calibrations) - 1)
-        looks = self._looker(cells.tolist())
+        """One answer for each cell, in order."""
+        answers = empty_answers(self._category_count)
+        by_patch = self._patch_detector(cells.tolist())
         patches = patch_geometries(self._frame, cells)
-        for cell, look, patch in zip(cells.tolist(), looks, patches, strict=True):
-            sightings = self._sightings(look, patch)
-            answers = answers.concatenate(
-                answer_from_sightings(cell, patch.region, sightings, len(self._calibrations) - 1)
-            )
+        for cell, detections, patch in zip(cells.tolist(), by_patch, patches, strict=True):
+            sightings = self._sightings(detections, patch)
+            answer = answer_from_sightings(cell, patch.region, sightings, self._category_count)
+            answers = answers.concatenate(answer)
             self.patch_count += 1
         return answers
 
-    def _sightings(self, look: RawDetections, patch: PatchGeometry) -> Sightings:
-        parts = []
+    def _sightings(self, detections: RawDetections, patch: PatchGeometry) -> Sightings:
+        """Score one patch's candidates, and keep the best of each category."""
+        by_category = []
         for category, weights in enumerate(self._calibrations):
-            found = find_candidates(look, category, patch)
-            scores = scipy.special.expit(found.features @ np.array(weights))
-            most = 1 if category == len(self._calibrations) - 1 else MAX_SIGHTINGS
-            kept = np.argsort(-scores, kind="stable")[:most]
-            kept = kept[scores[kept] >= MIN_SIGHTING_SCORE]
-            named = np.full(len(kept), category)
-            parts.append((named, found.boxes[kept], scores[kept], found.cut[kept]))
-        categories, *rest = map(np.concatenate, zip(*parts, strict=True))
-        return Sightings(np.zeros_like(categories), categories, *rest)
+            candidates = find_candidates(detections, category, patch)
+            scores = scipy.special.expit(candidates.features @ np.array(weights))
+            max_count = 1 if category == self._category_count else MAX_SIGHTINGS
+            best = np.argsort(-scores, kind="stable")[:max_count]
+            best = best[scores[best] >= MIN_SIGHTING_SCORE]
+            by_category.append(
+                (
+                    np.full(len(best), category),
+                    candidates.boxes[best],
+                    scores[best],
+                    candidates.cut[best],
+                )
+            )
+        categories, sighted_boxes, scores, cut = map(np.concatenate, zip(*by_category, strict=True))
+        return Sightings(
+            answer_rows=np.zeros_like(categories),
+            categories=categories,
+            boxes=sighted_boxes,
+            scores=scores,
+            is_truncated=cut,
+        )
 
 
 def answer_from_sightings(
     cell: int, region: Floats, sightings: Sightings, category_count: int
 ) -> Answers:
-    """The proportions are of the objects that the patch holds whole, and of its area as table."""
+    """One annocell's answer, with the proportions that the dissertation's networks would give.
+
+    They are of the objects that the patch contains whole, and of its area that is table.
+    """
     whole = sightings.select(~sightings.is_truncated & (sightings.categories < category_count))
-    doubts = np.bincount(whole.categories, np.log1p(-whole.scores), category_count)
-    present = np.abs(np.expm1(doubts))
-    nothing = np.exp(doubts.sum())
-    categories = np.array([nothing, *(present * (1 - nothing) / max(present.sum(), 1e-12))])
+    log_p_absent = np.bincount(whole.categories, np.log1p(-whole.scores), category_count)
+    p_present = np.abs(np.expm1(log_p_absent))
+    p_empty = np.exp(log_p_absent.sum())
+    by_category = p_present * (1 - p_empty) / max(p_present.sum(), 1e-12)
+    categories = np.array([p_empty, *by_category])
+
     ratios = boxes.longest_side(whole.boxes) / annocells.SIDES[cell]
     scales: Floats = whole.scores**2 @ annocells.scale_proportions(ratios) + 1e-4
+
     tables = sightings.select(sightings.categories == category_count)
     covered = boxes.area(tables.boxes) / boxes.area(region)
     table = (covered * np.minimum(tables.scores / TABLE_PRESENT_SCORE, 1)).sum(keepdims=True)
     return Answers(
-        np.array([cell]), categories[None], scales[None] / scales.sum(), table, sightings
+        cells=np.array([cell]),
+        categories=categories[None],
+        scales=scales[None] / scales.sum(),
+        table=table,
+        sightings=sightings,
     )

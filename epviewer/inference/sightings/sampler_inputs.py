@@ -1,4 +1,4 @@
-"""An answer model and some answers, as the arrays that the chain of things reads."""
+"""An answer model and some answers, as the arrays that the chain of objects reads."""
 
 from collections.abc import Sequence
 
@@ -6,87 +6,118 @@ import numpy as np
 
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Floats
-from epviewer.inference.mrf.state import build_photo_constants
+from epviewer.inference.kernels.state import build_photo_constants
 from epviewer.inference.objects.box_prior import off_table_densities
 from epviewer.inference.objects.state import ObjectConstants, Observations
-from epviewer.inference.objects.visibility import VISIBILITY_COUNT, classify_visibilities
+from epviewer.inference.objects.visibility import (
+    PIXELS_PER_UNIT,
+    VISIBILITY_COUNT,
+    classify_visibilities,
+)
 from epviewer.inference.sightings.answer_model import (
     REAL_PROBABILITIES,
     CategoryModel,
     box_error_features,
 )
 from epviewer.priors.parameters import PriorParameters
-from epviewer.records.answers import Answers
+from epviewer.records.answers import Answers, Sightings
 
 CLUTTER_ODDS = 0.1  # the odds that a faint sighting has no lasting cause
-TABLE_WEIGHT = 8.0  # of a sure sighting of the table in the whole photo
+TABLE_WEIGHT = 8.0  # of a certain sighting of the table in the whole photo
 # A patch shows less of the table's outline, and overlaps other patches.
 TABLE_LEVEL_WEIGHTS = np.array([1, 0.25, 0.05, 0.01])
 
 
 def build_object_constants(
-    priors: PriorParameters, kinds: Sequence[CategoryModel], photo: Floats, freedom: int
+    priors: PriorParameters,
+    category_models: Sequence[CategoryModel],
+    photo_box: Floats,
+    pose_freedom: int,
 ) -> ObjectConstants:
-    view = build_photo_constants(photo, priors.categories, priors.camera, None)
+    """Pack the priors and the answer model into arrays, for one photo."""
+    shared = build_photo_constants(photo_box, priors.categories, priors.camera, None)
     side = priors.table.side
-    fitted = [(k.objects_per_photo, *k.log_size, *k.log_aspect) for k in kinds]
+    mean_side = side.low + (side.high - side.low) * side.a / (side.a + side.b)
+    fitted = [
+        (model.objects_per_photo, *model.log_size, *model.log_aspect) for model in category_models
+    ]
+    emissions = [model.emission for model in category_models]
     return ObjectConstants(
-        view.photo_box,
-        np.hstack([view.category_sizes, fitted]),
-        np.array([kind.emission.objectness_prior for kind in kinds]),
-        REAL_PROBABILITIES,
-        np.array([kind.emission.miss_probabilities for kind in kinds]),
-        view.camera_prior,
-        side.low + (side.high - side.low) * side.a / (side.a + side.b),
-        freedom,
+        photo_box=shared.photo_box,
+        category_parameters=np.hstack([shared.category_sizes, fitted]),
+        objectness_prior=np.array([emission.objectness_prior for emission in emissions]),
+        real_probabilities=REAL_PROBABILITIES,
+        miss_probabilities=np.array([emission.miss_probabilities for emission in emissions]),
+        camera_prior=shared.camera_prior,
+        typical_table_side=mean_side,
+        pose_freedom=pose_freedom,
     )
 
 
 def build_observations(
-    answers: Answers, windows: Floats, kinds: Sequence[CategoryModel], stage: ObjectConstants
+    answers: Answers,
+    patch_regions: Floats,
+    category_models: Sequence[CategoryModel],
+    constants: ObjectConstants,
 ) -> Observations:
-    """`windows` has a row for every annocell. The table's sightings are set apart."""
+    """Pack the answers' sightings into arrays, with those of the table set apart.
+
+    `patch_regions` has a row for every annocell.
+    """
     assert answers.sightings
-    every = answers.sightings
-    windows = windows[answers.cells]
-    count = len(kinds)
-    found = every.select(every.categories < count)
-    tables = every.select(every.categories == count)
-    pixels = boxes.longest_side(found.boxes) * windows[found.answer_rows, 4]
-    features = box_error_features(found.scores, pixels, found.is_truncated.astype(float))
-    errors = np.exp(
-        (features * np.array([k.box_error_weights for k in kinds])[found.categories]).sum(1)
-    )
-    own_views = classify_visibilities(windows, found.boxes)[
-        np.arange(len(errors)), found.answer_rows
-    ]
-    anywhere = off_table_densities(stage, found.categories, found.boxes)
-    odds = np.empty((len(errors), VISIBILITY_COUNT, len(REAL_PROBABILITIES)))
-    for category, kind in enumerate(kinds):
-        own = found.categories == category
-        densities = kind.emission.score_density(
-            found.scores[own, None], np.arange(VISIBILITY_COUNT)
-        )
-        typical = densities[np.arange(own.sum()), own_views[own]] @ kind.emission.objectness_prior
-        clutter = CLUTTER_ODDS * (1 - found.scores[own]) * kind.objects_per_photo * typical
-        clutter *= anywhere[own] / boxes.area(found.boxes[own])
-        odds[own] = densities / clutter[:, None, None]
-    slots = found.answer_rows * count + found.categories
-    weights = (
-        TABLE_WEIGHT
-        * tables.scores
-        * TABLE_LEVEL_WEIGHTS[annocells.LEVELS[answers.cells]][tables.answer_rows]
-    )
+    regions = patch_regions[answers.cells]
+    category_count = len(category_models)
+    sightings = answers.sightings.select(answers.sightings.categories < category_count)
+    tables = answers.sightings.select(answers.sightings.categories == category_count)
+    slots = sightings.answer_rows * category_count + sightings.categories
+    level_weights = TABLE_LEVEL_WEIGHTS[annocells.LEVELS[answers.cells]]
+    table_weights = TABLE_WEIGHT * tables.scores * level_weights[tables.answer_rows]
     return Observations(
-        windows,
-        np.searchsorted(slots, np.arange(len(windows) * count + 1)),
-        found.answer_rows,
-        found.categories,
-        found.boxes,
-        found.scores,
-        found.is_truncated,
-        errors,
-        odds,
-        np.lexsort((-found.scores, found.is_truncated)),
-        np.column_stack([windows[tables.answer_rows, :4], tables.boxes, weights]),
+        patch_regions=regions,
+        sighting_starts=np.searchsorted(slots, np.arange(len(regions) * category_count + 1)),
+        answer_indices=sightings.answer_rows,
+        categories=sightings.categories,
+        boxes=sightings.boxes,
+        scores=sightings.scores,
+        cut=sightings.is_truncated,
+        error_scales=_error_scales(sightings, regions, category_models),
+        likelihood_ratios=_likelihood_ratios(sightings, regions, category_models, constants),
+        order=np.lexsort((-sightings.scores, sightings.is_truncated)),
+        table_sightings=np.column_stack(
+            [regions[tables.answer_rows, :4], tables.boxes, table_weights]
+        ),
     )
+
+
+def _error_scales(
+    sightings: Sightings, regions: Floats, category_models: Sequence[CategoryModel]
+) -> Floats:
+    """`Observations.error_scales`. `regions` has a row for each answer."""
+    pixels = boxes.longest_side(sightings.boxes) * regions[sightings.answer_rows, PIXELS_PER_UNIT]
+    features = box_error_features(sightings.scores, pixels, sightings.is_truncated.astype(float))
+    weights = np.array([model.box_error_weights for model in category_models])
+    return np.asarray(np.exp((features * weights[sightings.categories]).sum(axis=1)))
+
+
+def _likelihood_ratios(
+    sightings: Sightings,
+    regions: Floats,
+    category_models: Sequence[CategoryModel],
+    constants: ObjectConstants,
+) -> Floats:
+    """`Observations.likelihood_ratios`. `regions` has a row for each answer."""
+    count = len(sightings.scores)
+    in_all_patches = classify_visibilities(regions, sightings.boxes)
+    visibilities = in_all_patches[np.arange(count), sightings.answer_rows]
+    off_table = off_table_densities(constants, sightings.categories, sightings.boxes)
+    ratios = np.empty((count, VISIBILITY_COUNT, len(REAL_PROBABILITIES)))
+    for category, model in enumerate(category_models):
+        in_category = sightings.categories == category
+        scores = sightings.scores[in_category]
+        densities = model.emission.score_density(scores[:, None], np.arange(VISIBILITY_COUNT))
+        as_sighted = densities[np.arange(len(scores)), visibilities[in_category]]
+        typical_density = as_sighted @ model.emission.objectness_prior
+        clutter = CLUTTER_ODDS * (1 - scores) * model.objects_per_photo * typical_density
+        clutter *= off_table[in_category] / boxes.area(sightings.boxes[in_category])
+        ratios[in_category] = densities / clutter[:, None, None]
+    return ratios

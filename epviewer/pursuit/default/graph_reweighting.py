@@ -15,7 +15,7 @@ from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.table_shape import TableShape
 from epviewer.inference.graph.links import sample_links
 from epviewer.inference.graph.state import build_graph_arrays
-from epviewer.inference.mrf import state as object_row
+from epviewer.inference.kernels import state as object_row
 from epviewer.inference.objects import chain
 from epviewer.inference.objects.posterior import ObjectSample
 from epviewer.inference.objects.state import CATEGORY

@@ -8,8 +8,8 @@ import numpy as np
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Bools, Floats, Ints
 from epviewer.geometry.table_shape import TableShape
-from epviewer.inference.mrf.samples import sum_by_containing_cell
-from epviewer.inference.mrf.state import CATEGORY, X0
+from epviewer.inference.kernels.containing_cells import sum_by_containing_cell
+from epviewer.inference.kernels.state import CATEGORY, X0
 from epviewer.inference.objects.posterior import ObjectPosterior, ObjectSample
 from epviewer.inference.objects.state import POSE_IS_ROUND, POSE_LENGTH, POSE_WIDTH, Observations
 from epviewer.inference.objects.summary import ObjectSummary

@@ -11,7 +11,7 @@ from epviewer.geometry import annocells, boxes, polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import Camera, project_points
 from epviewer.geometry.frame import Frame
-from epviewer.inference.mrf import state as object_row
+from epviewer.inference.kernels import state as object_row
 from epviewer.inference.objects import chain
 from epviewer.inference.objects.posterior import ObjectSample
 from epviewer.inference.objects.state import CATEGORY, POSE_LENGTH, Observations

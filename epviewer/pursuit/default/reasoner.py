@@ -9,7 +9,7 @@ import numpy as np
 from epviewer.geometry import annocells, regions
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.frame import Frame
-from epviewer.inference.mrf.samples import entropy_bits
+from epviewer.inference.kernels.entropy import entropy_bits
 from epviewer.inference.objects.posterior import (
     ObjectSamplerSettings,
     advance_chains,

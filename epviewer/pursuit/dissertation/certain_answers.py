@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from epviewer.geometry import annocells, boxes
-from epviewer.inference.mrf.state import AnswerLikelihoods
+from epviewer.inference.kernels.state import AnswerLikelihoods
 from epviewer.records.answers import Answers, KnownObjects
 
 # What a scene's log-likelihood loses for each annobit that it has wrong, and for each scale case

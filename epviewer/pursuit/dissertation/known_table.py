@@ -10,10 +10,11 @@ from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.table_shape import TableShape
 from epviewer.inference.graph.state import GraphArrays
+from epviewer.inference.kernels.state import build_photo_constants
 from epviewer.inference.mrf import particles
 from epviewer.inference.mrf.learning import QUICK_SCHEDULE, learn_field
 from epviewer.inference.mrf.particles import MrfSamplerSettings, Particle, ParticlePosterior
-from epviewer.inference.mrf.state import FieldLattice, build_lattice, build_photo_constants
+from epviewer.inference.mrf.state import FieldLattice, build_lattice
 from epviewer.priors.camera import camera_to_parameters
 from epviewer.priors.field import SITE_SIDE, MarkovField
 from epviewer.pursuit.dissertation.model import DissertationModel

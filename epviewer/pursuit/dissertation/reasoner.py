@@ -12,11 +12,11 @@ from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.table_shape import TableShape
 from epviewer.inference.graph.state import build_graph_arrays
+from epviewer.inference.kernels.entropy import entropy_bits
+from epviewer.inference.kernels.state import PARENT, X0, X1, build_photo_constants
 from epviewer.inference.mrf import particles
 from epviewer.inference.mrf.clusters import cluster_samples
 from epviewer.inference.mrf.particles import MrfSamplerSettings, ParticlePosterior
-from epviewer.inference.mrf.samples import entropy_bits
-from epviewer.inference.mrf.state import PARENT, X0, X1, build_photo_constants
 from epviewer.priors.camera import camera_from_parameters
 from epviewer.priors.field import SITE_SIDE
 from epviewer.pursuit.dissertation import certain_answers
