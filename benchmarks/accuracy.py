@@ -43,7 +43,10 @@ def write_ablations(detector, paths: list[Path], out: Path) -> None:
     """The default pursuit, scored by the posterior alone, with and without table and camera."""
     model = detector.model
     features = np.array(SCORE_FEATURES)
-    ablations = {"ep-posterior": ["clarity", "place"], "ep-posterior-without-places": ["clarity"]}
+    ablations = {
+        "ep-posterior": ["objectness", "place"],
+        "ep-posterior-without-places": ["objectness"],
+    }
     for name, kept in ablations.items():
         weights = tuple(np.isin(features, kept) * 1.0)
         entries = []

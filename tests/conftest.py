@@ -137,7 +137,7 @@ def epviewer(monkeypatch, capsys):
 
 
 @pytest.fixture
-def things(sighting_model):
+def fake_objects(sighting_model):
     """What the stand-in for the default recipe's networks sees. The table comes last."""
     from tests.support import default_fixtures
 
@@ -145,11 +145,11 @@ def things(sighting_model):
 
 
 @pytest.fixture
-def inspector(new_user, tmp_path, things, sighting_model, model):
+def inspector(new_user, tmp_path, fake_objects, sighting_model, model):
     """A user with a project of two photos, and stand-ins for both recipes."""
     from tests.support.pursue_driver import PursueDriver
 
-    inspector = PursueDriver(new_user, tmp_path, things, sighting_model, model)
+    inspector = PursueDriver(new_user, tmp_path, fake_objects, sighting_model, model)
     yield inspector
     for source in inspector.sources.values():
         source.gate.set()

@@ -27,8 +27,8 @@ def demo(tmp_path):
 
 
 @pytest.fixture
-def fake_detector(sighting_model, things):
-    return ep.Detector(FakeDefaultDetector(sighting_model, things))
+def fake_detector(sighting_model, fake_objects):
+    return ep.Detector(FakeDefaultDetector(sighting_model, fake_objects))
 
 
 @pytest.mark.download

@@ -215,9 +215,11 @@ def test_the_chain_explains_two_sightings_as_often_as_it_should(sighting_model, 
 
 @pytest.mark.parametrize("is_round", [0, 1])
 def test_the_compiled_chain_visits_the_scenes_that_the_plain_one_does(
-    sighting_model, things, is_round
+    sighting_model, fake_objects, is_round
 ):
-    answerer = SightingAnswerer(fake_patch_detector(things), FRAME, sighting_model.calibrations)
+    answerer = SightingAnswerer(
+        fake_patch_detector(fake_objects), FRAME, sighting_model.calibrations
+    )
     answers = answerer.ask(np.array([0, 12, 13, 18, 110]))
     pose = WHOLE_POSE + np.eye(12)[11] * is_round
     constants, observations, chain_state = set_up_chain(sighting_model, answers=answers, pose=pose)
@@ -244,9 +246,11 @@ def test_the_compiled_chain_visits_the_scenes_that_the_plain_one_does(
     assert len(counts) > 2
 
 
-def test_with_objects_the_pose_follows_its_density(sighting_model, things, rng):
+def test_with_objects_the_pose_follows_its_density(sighting_model, fake_objects, rng):
     """Only the scale is free, so that can be summed over a grid."""
-    answerer = SightingAnswerer(fake_patch_detector(things), FRAME, sighting_model.calibrations)
+    answerer = SightingAnswerer(
+        fake_patch_detector(fake_objects), FRAME, sighting_model.calibrations
+    )
     constants, observations, chain_state = set_up_chain(
         sighting_model, state.POSE_SCALE_ONLY, answerer.ask(np.array([0]))
     )
@@ -265,12 +269,12 @@ def test_with_objects_the_pose_follows_its_density(sighting_model, things, rng):
 
 
 def test_each_object_weighs_on_the_pose_by_its_probability_of_being_real(
-    sighting_model, things, rng
+    sighting_model, fake_objects, rng
 ):
-    things[:3, -1] = 0.4
-    answers = SightingAnswerer(fake_patch_detector(things), FRAME, sighting_model.calibrations).ask(
-        np.array([0])
-    )
+    fake_objects[:3, -1] = 0.4
+    answers = SightingAnswerer(
+        fake_patch_detector(fake_objects), FRAME, sighting_model.calibrations
+    ).ask(np.array([0]))
     constants, observations, chain_state = set_up_chain(sighting_model, answers=answers)
     chain.sweep_sightings(constants, observations, chain_state, 10, 0.4, rng)
     rows = chain_state.objects[: chain_state.object_count[0]]

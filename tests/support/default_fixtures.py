@@ -96,11 +96,11 @@ class FakeDefaultDetector(FakeDetector):
 
     def __init__(self, model, fake_objects):
         super().__init__(model)
-        self.things = fake_objects
+        self.fake_objects = fake_objects
 
     def sees(self, frame):
         return SightingAnswerer(
-            fake_patch_detector(self.things, frame), frame, self.model.calibrations
+            fake_patch_detector(self.fake_objects, frame), frame, self.model.calibrations
         )
 
     def create_pursuit(self, answerer, frame, settings, known=None):

@@ -264,7 +264,7 @@ def test_each_setting_starts_a_run_and_earlier_runs_stay_in_the_list(inspector):
 
 def test_what_is_off_the_table_is_marked(inspector):
     on_a_shelf = [default_fixtures.BOTTLE, 0.05, 0.14, 0.08, 0.24, 0.99]
-    inspector.source.things = np.vstack([on_a_shelf, inspector.source.things])
+    inspector.source.fake_objects = np.vstack([on_a_shelf, inspector.source.fake_objects])
     view = inspector.pursue(0)
     assert "done after" in view.position_label.text()
     groups = layers.legend_groups(view.snapshot)
@@ -369,7 +369,7 @@ def test_an_error_is_shown_in_words_and_run_goes_on_to_the_same_result(inspector
     assert inspector.user.banner == ""
     settings = inspector.playback.setup.settings
     source = inspector.source
-    alone = default_fixtures.pursue(source.model, source.things, settings)[-1]
+    alone = default_fixtures.pursue(source.model, source.fake_objects, settings)[-1]
     assert np.array_equal(inspector.playback.steps[2].detections.scores, alone.detections.scores)
 
 

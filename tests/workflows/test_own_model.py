@@ -209,13 +209,13 @@ def test_a_few_photos_keep_the_shipped_fit_and_need_no_network(
 
 @pytest.mark.slow
 def test_only_plentiful_and_new_categories_are_fitted_and_only_a_new_one_warns(
-    epviewer, tmp_path, sighting_model, things, monkeypatch
+    epviewer, tmp_path, sighting_model, fake_objects, monkeypatch
 ):
     plate, bottle, glass, utensil = category_entries(sighting_model.priors)
     jug = CategoryEntry(replace(bottle.category, name="jug", synonyms=()), ())
     priors = apply_category_edits(sighting_model.priors, [plate, jug, utensil, glass])
     write_json_record(tmp_path / "priors.json", priors)
-    shapes = tuple(box_shape("plate", FRAME.to_pixels(row[1:5])) for row in things[:3])
+    shapes = tuple(box_shape("plate", FRAME.to_pixels(row[1:5])) for row in fake_objects[:3])
     photos = [LabelledPhoto(tmp_path / f"{number}.png", FRAME, shapes, ()) for number in range(2)]
     for photo in photos:
         Image.new("RGB", (640, 480)).save(photo.path)
@@ -224,7 +224,7 @@ def test_only_plentiful_and_new_categories_are_fitted_and_only_a_new_one_warns(
         tmp_path / "labels.json", [Label(name) for name in priors.category_names], photos, {}
     )
     ensemble = SimpleNamespace(
-        make_patch_detector=lambda _: default_fixtures.fake_patch_detector(things[:3])
+        make_patch_detector=lambda _: default_fixtures.fake_patch_detector(fake_objects[:3])
     )
     monkeypatch.setattr(trainer, "DetectorEnsemble", lambda *_: ensemble)
     monkeypatch.setattr(inherited_fits, "MIN_OBJECTS_TO_FIT", 6)
@@ -303,10 +303,12 @@ def test_an_edit_keeps_what_is_known_and_a_mistake_is_named(priors):
 
 @pytest.mark.parametrize("recipe", Recipe)
 @pytest.mark.slow
-def test_the_whole_graph_serves_as_either_recipe_s_prior(recipe, model, sighting_model, things):
+def test_the_whole_graph_serves_as_either_recipe_s_prior(
+    recipe, model, sighting_model, fake_objects
+):
     if recipe is Recipe.DEFAULT:
-        source = default_fixtures.FakeDefaultDetector(sighting_model, things)
-        true = things[:-1, 1:5]
+        source = default_fixtures.FakeDefaultDetector(sighting_model, fake_objects)
+        true = fake_objects[:-1, 1:5]
     else:
         source = dissertation_fixtures.FakeDissertationDetector(model)
         true = dissertation_fixtures.true_objects(model.priors)[0]
@@ -330,14 +332,14 @@ def test_the_graph_believes_more_in_a_faint_fork_beside_a_plate(sighting_model):
     plate = default_fixtures.PLATE
     utensil = default_fixtures.UTENSIL
     setting = np.array([[plate, 0.38, 0], [utensil, 0.38, 0.16], [utensil, -0.05, -0.2]])
-    things = default_fixtures.place_settings(sighting_model.priors, setting)
-    things[1:3, 5] = 0.55
+    fake_objects = default_fixtures.place_settings(sighting_model.priors, setting)
+    fake_objects[1:3, 5] = 0.55
     gaps = []
     for prior in (PriorKind.EVEN, PriorKind.GAG):
         found = default_fixtures.pursue(
-            sighting_model, things, PursuitSettings(questions=4, prior=prior)
+            sighting_model, fake_objects, PursuitSettings(questions=4, prior=prior)
         )[-1].detections
-        beside, alone = found.scores[default_fixtures.matches(things[1:3], found)[0]]
+        beside, alone = found.scores[default_fixtures.matches(fake_objects[1:3], found)[0]]
         gaps.append(beside - alone)
     assert gaps[1] > gaps[0] + 0.03
 

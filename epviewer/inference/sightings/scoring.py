@@ -16,7 +16,7 @@ from epviewer.inference.objects.summary import ObjectSummary
 
 SCORE_FEATURES = (
     "constant",
-    "clarity",  # objectness
+    "objectness",
     "place",  # what its position on the table adds to that
     "best sighting",
     "overlap with a likelier",
@@ -43,7 +43,7 @@ def score_features(summary: ObjectSummary, observations: Observations) -> Floats
 
     features = {
         "constant": np.ones(len(p_real)),
-        "clarity": objectness,
+        "objectness": objectness,
         "place": logit(p_real) - objectness,
         "best sighting": logit(best_score.clip(0.01, 0.99)),
         "overlap with a likelier": worst_with_a_likelier(overlaps),

@@ -19,7 +19,9 @@ from epviewer.records.ground_truth import GroundTruth
 from epviewer.training.default.answer_fit import WEIGHT_DECIMALS, fit_logistic, match_to_labels
 from epviewer.util.progress import ProgressCallback
 
-SCORING_START = np.array([1.0 if name in ("clarity", "place") else 0.0 for name in SCORE_FEATURES])
+SCORING_START = np.array(
+    [1.0 if name in ("objectness", "place") else 0.0 for name in SCORE_FEATURES]
+)
 SAMPLER_SETTINGS = ObjectSamplerSettings(
     chains=4, initial_pose_moves=1000, samples_per_chain=5, pose_moves_per_sample=30
 )
