@@ -80,7 +80,7 @@ def scene_statistics(scenes):
     return np.array(rows)
 
 
-@pytest.mark.parametrize("top", [TableShape(1.3, 0.9), TableShape(1.2, 1.2, True)])
+@pytest.mark.parametrize("table_shape", [TableShape(1.3, 0.9), TableShape(1.2, 1.2, True)])
 def test_with_no_answers_the_chain_reproduces_the_top_down_sampler(model, table_shape, rng):
     priors = model.priors
     flat = [replace(category, upright=False) for category in priors.categories]

@@ -112,7 +112,7 @@ def test_bowls_give_no_scale_and_a_table_that_runs_out_of_the_photo_no_edges(pri
 
 
 @pytest.mark.parametrize(
-    ("change", "words"),
+    ("change", "message"),
     [
         ({"counts": [0, 0]}, "counts"),
         ({"bearings": []}, "bearing"),
