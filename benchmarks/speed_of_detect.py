@@ -22,7 +22,7 @@ from epviewer.formats.results.detections_json import (
     write_detections,
 )
 from epviewer.networks import detr, owl
-from epviewer.networks.download import cached_file
+from epviewer.networks.runtime.download import cached_file
 from epviewer.photos.decoder import read_photo
 from epviewer.pursuit.settings import PursuitSettings, Recipe
 from epviewer.util.progress import ignore_progress

@@ -16,7 +16,7 @@ import numpy as np
 
 from epviewer.formats.labels.coco.coco_reader import read_coco
 from epviewer.geometry.matching import average_precision
-from epviewer.networks.devices import choose_device
+from epviewer.networks.runtime.devices import choose_device
 from epviewer.networks.patch_heads.answerers import PatchNetworks
 from epviewer.networks.patch_heads.trunks import DEFAULT_TRUNK, TRUNKS, Trunk
 from epviewer.priors.parameters import default_priors

@@ -49,12 +49,12 @@ def disk_cached_detector(folder: Path, make_detector: Callable[[], PatchDetector
 
 
 def _to_arrays(detections: RawDetections) -> dict[str, Any]:
-    """The keys are in users' caches, so they do not follow the fields' names."""
     return {
         "networks": detections.networks,
         "boxes": detections.boxes,
         "scores": detections.scores,
         "seconds": detections.seconds,
+        "open_vocabulary": detections.is_open_vocabulary,
     }
 
 
@@ -64,6 +64,7 @@ def _from_arrays(arrays: dict[str, Any]) -> RawDetections:
         boxes=arrays["boxes"],
         scores=arrays["scores"],
         seconds=float(arrays["seconds"]),
+        is_open_vocabulary=arrays["open_vocabulary"],
     )
 
 

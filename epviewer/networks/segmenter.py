@@ -10,9 +10,9 @@ from PIL import Image
 
 from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats, Pixels
-from epviewer.networks.devices import choose_device, fast_precision
 from epviewer.networks.pixels import standardised, to_image_tensor
-from epviewer.networks.pretrained import fetch_checkpoint, loaded
+from epviewer.networks.runtime.devices import choose_device, fast_precision
+from epviewer.networks.runtime.pretrained import fetch_checkpoint, loaded
 from epviewer.records.prompts import SEGMENTER_REPOSITORY, SegmenterPrompt
 from epviewer.util.progress import ProgressCallback
 

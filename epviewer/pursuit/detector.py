@@ -32,6 +32,8 @@ class RecipeDetector(ABC):
         self.priors = priors
         self.categories = priors.categories
         self.category_names = priors.category_names
+        self.network_names: list[str] = []  # of the detectors that answer, if they can be chosen
+        self.notes: list[str] = []  # for the user, on networks and categories with nothing fitted
 
     def pursue(
         self, photo: Photo, settings: PursuitSettings, known: KnownTable | None = None

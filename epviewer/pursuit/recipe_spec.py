@@ -8,6 +8,8 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from epviewer.pursuit.rules import QuestionRule
+from epviewer.records.network_choice import DetectorOptions
+from epviewer.util.errors import UserError
 
 if TYPE_CHECKING:
     from epviewer.records.answers import Answers
@@ -26,6 +28,14 @@ class Recipe(StrEnum):
     @property
     def spec(self) -> "RecipeSpec":
         return _SPECS[self]
+
+    def check_options(self, options: DetectorOptions) -> None:
+        """Raise UserError if the options are more than this recipe can take."""
+        if options and not self.spec.has_sightings:
+            raise UserError(
+                f"the {self} recipe has networks of its own, which find only what they were "
+                "trained on; other networks and categories need the default recipe"
+            )
 
     @classmethod
     def from_answers(cls, answers: "Answers") -> "Recipe":

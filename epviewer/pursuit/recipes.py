@@ -5,6 +5,7 @@ from pathlib import Path
 from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.model_folder import read_model_recipe, resolve_model_folder
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE, Recipe
+from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
 from epviewer.util.progress import ProgressCallback, ignore_progress
 
 
@@ -13,14 +14,17 @@ def load_detector(
     recipe: Recipe = DEFAULT_RECIPE,
     device: str = "auto",
     on_progress: ProgressCallback = ignore_progress,
+    options: DetectorOptions = NO_OPTIONS,
 ) -> RecipeDetector:
     """Load a model folder and its networks. With no folder, the recipe's shipped model."""
     folder = resolve_model_folder(folder, recipe)
-    if read_model_recipe(folder) is Recipe.DISSERTATION:
+    recipe = read_model_recipe(folder)
+    recipe.check_options(options)
+    if recipe is Recipe.DISSERTATION:
         from epviewer.pursuit.dissertation.detector import DissertationDetector
 
         return DissertationDetector(folder, device, on_progress)
 
     from epviewer.pursuit.default.detector import DefaultDetector
 
-    return DefaultDetector(folder, device, on_progress)
+    return DefaultDetector(folder, device, on_progress, options)

@@ -3,21 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from epviewer.geometry.arrays import Floats, Ints
-
-# The values of `RawDetections.networks`.
-DETR = 0
-OWL = 1
+from epviewer.geometry.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
 class RawDetections:
     """The boxes that the networks drew in one patch, one row each."""
 
-    networks: Ints  # which of them drew it
+    networks: Ints  # the index of the one that drew it
     boxes: Floats  # (boxes, 4) in the unit square
     scores: Floats  # a column for each category, for the table, and for anything else
     seconds: float
+    is_open_vocabulary: Bools  # for each network that looked. Such a one seldom scores over a half.
 
 
 # Runs the networks on some annocells of one photo.

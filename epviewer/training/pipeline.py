@@ -10,7 +10,7 @@ from pathlib import Path
 
 import filelock
 
-from epviewer.networks.devices import choose_device
+from epviewer.networks.runtime.devices import choose_device
 from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.model_folder import (
     CARD_FILE,
@@ -30,6 +30,7 @@ from epviewer.records.ground_truth import (
     unlabelled_categories,
 )
 from epviewer.records.labels import LabelledPhoto
+from epviewer.records.network_choice import DetectorOptions
 from epviewer.training.default.trainer import DefaultTrainer
 from epviewer.training.dissertation.trainer import DissertationTrainer
 from epviewer.training.graph_fit import SCARCE_COUNT, FittedGraph, fit_graph
@@ -78,6 +79,7 @@ def train_model(
             on_message(f"{request.labels_path}: {note}")
 
     choose_device(request.device)  # a missing device is refused before any work
+    request.recipe.check_options(DetectorOptions(networks=request.networks))
     guard = create_output_guard(request, inputs)
     priors, base = resolve_starting_point(request)
     selection = _select_photos(dataset, on_progress)
@@ -255,7 +257,8 @@ def _hash_inputs(
 ) -> str:
     """A hash of all that the stages depend on, so that only the same training is resumed."""
     base_hash = hash_model(base) if base else None
-    starting_point = repr((priors, stages, base_hash))
+    network_names = [choice.name for choice in request.networks]
+    starting_point = repr((priors, stages, base_hash, network_names))
     options = (request.recipe, request.trunk, request.patches, request.seed, starting_point)
     digest = hashlib.sha256(repr(options).encode(errors="replace"))
     for example in examples:

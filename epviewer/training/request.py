@@ -5,6 +5,7 @@ from pathlib import Path
 
 from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE, Recipe, TrainingStage
+from epviewer.records.network_choice import NetworkChoice
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class TrainRequest:
     trunk: str | None = None  # under the patch heads
     patches: int | None = None  # to train the patch heads on
     priors: PriorParameters | None = None  # with none, the base model's or the shipped ones
+    networks: tuple[NetworkChoice, ...] = ()  # with none, the base model's or the shipped ones
     credit: str = ""  # for the photos and their labels, in the model card
     seed: int = 0
     device: str = "auto"

@@ -10,9 +10,9 @@ from torchvision.transforms.functional import normalize, to_tensor
 from epviewer.geometry import annocells, boxes, regions
 from epviewer.networks import detr, ensemble, owl, pixels
 from epviewer.networks.caches import disk_cached_detector
-from epviewer.networks.devices import BatchRunner, choose_device
+from epviewer.networks.runtime.devices import BatchRunner, choose_device
 from epviewer.networks.layers import corner_boxes
-from epviewer.networks.pretrained import fetch_checkpoint
+from epviewer.networks.runtime.pretrained import fetch_checkpoint
 from epviewer.photos.decoder import Photo
 from epviewer.records.raw_detections import RawDetections
 from epviewer.util.errors import UserError

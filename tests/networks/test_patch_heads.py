@@ -148,7 +148,7 @@ def test_the_precision_follows_the_processor(precision):
 
 @pytest.mark.slow
 def test_bfloat16_is_not_used_where_onednn_is_kept_from_it():
-    script = "from epviewer.networks.devices import has_bfloat16; print(has_bfloat16())"
+    script = "from epviewer.networks.runtime.devices import has_bfloat16; print(has_bfloat16())"
     limited = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
     printed = subprocess.check_output([sys.executable, "-c", script], env=limited, text=True)
     assert printed.strip() == "False"
@@ -174,7 +174,7 @@ def test_a_gpu_answers_as_the_cpu_does(detector, photo):
 def download_from(port, tmp_path):
     """Fetch weights from a hub on this machine, with an empty cache, and print the progress."""
     script = """if True:
-        from epviewer.networks.download import cached_file
+        from epviewer.networks.runtime.download import cached_file
         from epviewer.util.errors import UserError
         try:
             print(cached_file("some/model", lambda *progress: print(*progress)).stat().st_size)

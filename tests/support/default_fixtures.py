@@ -9,12 +9,13 @@ from epviewer.inference.sightings.answerer import SightingAnswerer
 from epviewer.priors.camera import camera_from_parameters
 from epviewer.pursuit.default.reasoner import create_default_pursuit
 from epviewer.pursuit.settings import Recipe
-from epviewer.records.raw_detections import DETR, OWL, RawDetections
+from epviewer.records.raw_detections import RawDetections
 from tests.support.dissertation_fixtures import FakeDetector
 
 FRAME = Frame(640, 480)
 TOP = TableShape(1.1, 1.3)
 POSE = np.array([1.1, 0, 0.8, 0, 0, 0, 1.0, 0.5, 0.5])
+DETR, OWL = range(2)
 PLATE, BOTTLE, GLASS, UTENSIL, TABLE = range(5)
 # Rows of a category, and x and y on the table in metres.
 SETTING = np.array(
@@ -70,7 +71,13 @@ def fake_patch_detector(fake_objects, frame=FRAME, only_in=None):
             if category != PLATE:  # DETR knows no plates
                 rows.append([DETR, *part, *(score * one_hot)])
         columns = np.reshape(rows, (-1, 5 + CLASS_COUNT))
-        return RawDetections(columns[:, 0].astype(int), columns[:, 1:5], columns[:, 5:], 0.01)
+        return RawDetections(
+            networks=columns[:, 0].astype(int),
+            boxes=columns[:, 1:5],
+            scores=columns[:, 5:],
+            seconds=0.01,
+            is_open_vocabulary=np.array([False, True]),
+        )
 
     return lambda cells: [detect(cell) for cell in cells]
 

@@ -28,8 +28,16 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "arcp", "contract"},
 }
 
-# Kernels also read constants from these files, which are outside this package.
-_OUTSIDE_SOURCES = ("geometry/annocells.py", "priors/field.py", "priors/graph.py")
+# The files that hold kernels, or constants that kernels read.
+_KERNEL_SOURCES = (
+    "inference/kernels/*.py",
+    "inference/graph/*.py",
+    "inference/mrf/*.py",
+    "inference/objects/*.py",
+    "geometry/annocells.py",
+    "priors/field.py",
+    "priors/graph.py",
+)
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -43,8 +51,7 @@ def _cache_folder() -> Path:
     every source that a kernel may use.
     """
     package = Path(__file__).parents[2]
-    sources = list(package.glob("inference/**/*.py"))
-    sources += [package / name for name in _OUTSIDE_SOURCES]
+    sources = [path for pattern in _KERNEL_SOURCES for path in package.glob(pattern)]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
     root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("epviewer")
     return Path(root) / f"kernels-{digest.hexdigest()[:16]}"

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import scipy.special
 
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Floats, Ints
@@ -18,7 +17,7 @@ MIN_SIGHTING_SCORE = 0.02
 TABLE_PRESENT_SCORE = 0.2
 MAX_SIGHTINGS = 60  # of a category in one answer
 
-# The weights of `CALIBRATION_FEATURES`, for each category and then for the table.
+# The weights of `calibration_features`, for each category and then for the table.
 CalibrationWeights = Sequence[Sequence[float]]
 
 
@@ -85,7 +84,7 @@ class SightingAnswerer:
         by_category = []
         for category, weights in enumerate(self._calibrations):
             candidates = find_candidates(detections, category, patch)
-            scores = scipy.special.expit(candidates.features @ np.array(weights))
+            scores = candidates.probabilities(weights)
             max_count = 1 if category == self._category_count else MAX_SIGHTINGS
             best = np.argsort(-scores, kind="stable")[:max_count]
             best = best[scores[best] >= MIN_SIGHTING_SCORE]

@@ -10,9 +10,9 @@ import torch
 from torch.nn import functional
 
 from epviewer.geometry.arrays import Bools, Floats
-from epviewer.networks.devices import fast_precision
 from epviewer.networks.patch_heads.heads import HeadLogits, PatchHeads
 from epviewer.networks.patch_heads.token_store import TokenStore
+from epviewer.networks.runtime.devices import fast_precision
 from epviewer.util.files import atomic_write
 from epviewer.util.progress import ProgressCallback
 

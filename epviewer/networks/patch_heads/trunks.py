@@ -8,9 +8,9 @@ import timm
 import torch
 
 from epviewer.geometry.arrays import Pixels
-from epviewer.networks.devices import BatchRunner, fast_precision
-from epviewer.networks.download import cached_file
 from epviewer.networks.pixels import standardised
+from epviewer.networks.runtime.devices import BatchRunner, fast_precision
+from epviewer.networks.runtime.download import cached_file
 from epviewer.util.errors import UserError, cause
 from epviewer.util.progress import ProgressCallback, ignore_progress
 

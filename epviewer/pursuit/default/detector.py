@@ -1,5 +1,6 @@
 """A model of the default recipe, with its networks."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,17 +11,20 @@ from epviewer.geometry.arrays import Ints
 from epviewer.geometry.frame import Frame
 from epviewer.inference.sightings.answerer import SightingAnswerer
 from epviewer.networks.caches import disk_cached_detector
-from epviewer.networks.devices import choose_device
-from epviewer.networks.ensemble import IS_MIRRORED, DetectorEnsemble
+from epviewer.networks.detectors.ensemble import DetectorEnsemble
+from epviewer.networks.detectors.patches import IS_MIRRORED
+from epviewer.networks.runtime.devices import choose_device
 from epviewer.photos.decoder import Photo
+from epviewer.pursuit.default import adapting
 from epviewer.pursuit.default.model import DefaultModel
 from epviewer.pursuit.default.posterior import DefaultPosterior
 from epviewer.pursuit.default.reasoner import create_default_pursuit
 from epviewer.pursuit.detector import PREPARING_MESSAGE, CachedAnswerers, RecipeDetector
 from epviewer.pursuit.loop import Pursuit
-from epviewer.pursuit.model_folder import MANIFEST_FILE
+from epviewer.pursuit.model_folder import MANIFEST_FILE, MODEL_HASH_DIGITS
 from epviewer.pursuit.settings import PursuitSettings
 from epviewer.records.answers import Answerer
+from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
 from epviewer.records.raw_detections import PatchDetector, memoise_detector
 from epviewer.records.steps import PatchInputs
 from epviewer.records.table import KnownTable
@@ -31,14 +35,28 @@ from epviewer.util.progress import ProgressCallback
 class DefaultDetector(RecipeDetector):
     """Pretrained detectors answer with sightings, which `DefaultReasoner` explains."""
 
-    def __init__(self, folder: Path, device: str, on_progress: ProgressCallback) -> None:
-        torch_device = choose_device(device)
-        self.model = read_json_record(folder / MANIFEST_FILE, DefaultModel)
-        super().__init__(folder, self.model.priors)
-        self.device = torch_device.type
+    def __init__(
+        self,
+        folder: Path,
+        device: str,
+        on_progress: ProgressCallback,
+        options: DetectorOptions = NO_OPTIONS,
+    ) -> None:
+        self.device = choose_device(device)
+        fitted = read_json_record(folder / MANIFEST_FILE, DefaultModel)
+        priors = adapting.add_categories(fitted.priors, options.find)
+        choices = adapting.choose_networks(fitted, options.networks, folder)
+        super().__init__(folder, priors)
         self.ensemble = DetectorEnsemble(
-            self.priors.vocabulary, self.priors.distractor_names, torch_device, on_progress
+            choices, priors.vocabulary, priors.distractor_names, self.device, on_progress
         )
+        self.network_names = self.ensemble.names
+        self.model, self.notes = adapting.adapt_model(
+            fitted, priors, self.network_names, self.ensemble.can_name()
+        )
+        if options:
+            changes = ascii((self.model_hash, self.network_names, self.category_names))
+            self.model_hash = hashlib.sha256(changes.encode()).hexdigest()[:MODEL_HASH_DIGITS]
         on_progress(PREPARING_MESSAGE, 0, 0)
         self._warm_up()
 
@@ -50,9 +68,13 @@ class DefaultDetector(RecipeDetector):
         return lambda: self._answerer(patch_detector, photo)
 
     def cached_answerers(self, photo: Photo, folder: Path) -> CachedAnswerers:
-        patch_detector = disk_cached_detector(
-            folder / self.ensemble.identity, lambda: self.ensemble.make_patch_detector(photo)
-        )
+        ensemble = self.ensemble
+        if ensemble.is_repeatable:
+            patch_detector = disk_cached_detector(
+                folder / ensemble.identity, lambda: ensemble.make_patch_detector(photo)
+            )
+        else:
+            patch_detector = memoise_detector(ensemble.make_patch_detector(photo))
 
         def network_seconds(cells: Ints) -> float:
             return sum(raw_detections.seconds for raw_detections in patch_detector(cells.tolist()))

@@ -10,9 +10,9 @@ from epviewer.geometry.arrays import Floats, Ints
 from epviewer.geometry.frame import Frame
 from epviewer.inference.mrf.particles import MrfSamplerSettings
 from epviewer.networks.caches import kept_arrays
-from epviewer.networks.devices import choose_device
 from epviewer.networks.patch_heads.answerers import PatchNetworks, PrecomputedAnswerer
 from epviewer.networks.patch_heads.trunks import Trunk
+from epviewer.networks.runtime.devices import choose_device
 from epviewer.photos.decoder import Photo
 from epviewer.pursuit.detector import PREPARING_MESSAGE, CachedAnswerers, RecipeDetector
 from epviewer.pursuit.dissertation.model import read_dissertation_model, read_manifest

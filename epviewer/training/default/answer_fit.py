@@ -24,14 +24,18 @@ from epviewer.inference.sightings.answer_model import (
     box_error_features,
 )
 from epviewer.inference.sightings.answerer import patch_geometries
-from epviewer.inference.sightings.candidates import CALIBRATION_FEATURES, find_candidates
+from epviewer.inference.sightings.candidates import Feature, calibration_features, find_candidates
 from epviewer.inference.sightings.groups import group_sightings
 from epviewer.records.answers import Answers, Sightings
 from epviewer.records.ground_truth import GroundTruth
 from epviewer.records.raw_detections import PatchDetector
 
 # Every fit is pulled towards a plausible start, so that a few photos give a sane model.
-CALIBRATION_START = {"constant": -1.0, "detr": 1.0, "owl": 0.6, "cut": -1.0}
+CUT_START = -1.0
+DOUBT_START = -1.0  # the constant, unless one network of closed vocabulary stands alone
+CLOSED_SCORE_START = 1.0  # among other networks
+OPEN_SCORE_START = 0.6
+OWN_SCORE_START = 3.0  # for a closed one alone, this gives back its own scores
 EMISSION_START = np.array(  # as `_emission_from_vector` reads it
     [1, 1, 0, -1, -1, -1, 1, 2, 2, 2, 2, 0.5, -1, 0, 0, 0, 0, 0, 0, 1, -1, -0.3, -0.7, -0.3]
 )
@@ -95,9 +99,10 @@ def fit_calibration(
     """The weights that turn a category's raw detections into probabilities of being right.
 
     Each photo has a patch detector and some annocells. The category after the last is the table.
+    There are no weights if the labels settle none of its candidates.
     """
-    features: list[Floats] = [np.zeros((0, len(CALIBRATION_FEATURES)))]
-    truths = [np.zeros(0, bool)]
+    features = []
+    truths = []
     for example, patch_detector, photo_cells in zip(examples, patch_detectors, cells, strict=True):
         patches = patch_geometries(example.frame, photo_cells)
         for cell, patch in zip(photo_cells.tolist(), patches, strict=True):
@@ -107,11 +112,26 @@ def fit_calibration(
                 hits, is_counted = match_to_labels(example, category, candidates.boxes)
             else:
                 hits, is_counted = _match_to_tables(example, candidates.boxes, patch.region)
-            features.append(candidates.features[is_counted])
+            is_open = raw_detections.is_open_vocabulary
+            features.append(candidates.feature_matrix(len(is_open))[is_counted])
             truths.append(hits[is_counted])
-    start = np.array([CALIBRATION_START.get(name, 0) for name in CALIBRATION_FEATURES])
-    weights = fit_logistic(np.vstack(features), np.concatenate(truths), start)
+    if not any(map(len, truths)):
+        return ()
+    weights = fit_logistic(np.vstack(features), np.concatenate(truths), _calibration_start(is_open))
     return tuple(weights.round(WEIGHT_DECIMALS).tolist())
+
+
+def _calibration_start(is_open_vocabulary: Bools) -> Floats:
+    """Plausible weights for these networks, before any label is seen."""
+    start: dict[Feature, float] = {("cut", None): CUT_START}
+    if is_open_vocabulary.tolist() == [False]:
+        start["score", 0] = OWN_SCORE_START
+    else:
+        start["constant", None] = DOUBT_START
+        for network, is_open in enumerate(is_open_vocabulary):
+            start["score", network] = OPEN_SCORE_START if is_open else CLOSED_SCORE_START
+    features = calibration_features(len(is_open_vocabulary))
+    return np.array([start.get(feature, 0) for feature in features])
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,15 @@ class InheritedFits:
     source: DefaultModel
     source_indices: dict[int, int]  # from a category of the new model to the same one of `source`
     note: str  # for the user; empty if nothing is inherited
+    networks: tuple[str, ...]  # of the new model
+
+    def merge_calibrations(
+        self, fitted: Sequence[tuple[float, ...]]
+    ) -> tuple[tuple[float, ...], ...]:
+        """As `merge`, but a calibration serves only the networks that it was fitted to."""
+        if self.networks != self.source.networks:
+            return tuple(fitted)
+        return self.merge(fitted, self.source.calibrations)
 
     def merge(self, fitted: Sequence[T], from_source: Sequence[T]) -> tuple[T, ...]:
         """`fitted`, with the inherited categories' entries taken from `from_source`.
@@ -40,9 +49,9 @@ class InheritedFits:
 
     def fully_inherited_model(self, priors: PriorParameters) -> DefaultModel | None:
         """The new model, if every category and the table are inherited. Otherwise None."""
-        if len(self.source_indices) < len(priors.vocabulary):
-            return None
         source = self.source
+        if len(self.source_indices) < len(priors.vocabulary) or self.networks != source.networks:
+            return None
         with_table = list(self.source_indices.values())
         categories = with_table[:-1]
         return DefaultModel.create(
@@ -50,11 +59,15 @@ class InheritedFits:
             calibrations=tuple(source.calibrations[index] for index in with_table),
             category_models=tuple(source.category_models[index] for index in categories),
             score_weights=tuple(source.score_weights[index] for index in categories),
+            networks=source.networks,
         )
 
 
 def choose_inherited_fits(
-    priors: PriorParameters, examples: Sequence[GroundTruth], base: DefaultModel | None
+    priors: PriorParameters,
+    examples: Sequence[GroundTruth],
+    base: DefaultModel | None,
+    networks: tuple[str, ...],
 ) -> InheritedFits:
     """Inherit the shipped categories that are scarce, and any that a `base` has and photos lack.
 
@@ -83,4 +96,6 @@ def choose_inherited_fits(
     if scarce:
         whose = "the earlier" if base else "the shipped"
         note = f"too few to fit anew, so {whose} fit is kept for {format_list(scarce)}"
-    return InheritedFits(source=source, source_indices=source_indices, note=note)
+        if networks != source.networks:
+            note += ", all but the calibration"
+    return InheritedFits(source=source, source_indices=source_indices, note=note, networks=networks)

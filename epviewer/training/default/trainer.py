@@ -8,17 +8,18 @@ import numpy as np
 
 from epviewer.geometry.arrays import Ints
 from epviewer.inference.sightings.answerer import SightingAnswerer
-from epviewer.networks import detr, owl
 from epviewer.networks.caches import disk_cached_detector
-from epviewer.networks.devices import choose_device
-from epviewer.networks.ensemble import DetectorEnsemble
+from epviewer.networks.detectors.ensemble import DetectorEnsemble
+from epviewer.networks.runtime.devices import choose_device
 from epviewer.photos.decoder import read_photo
 from epviewer.priors.parameters import PriorParameters
+from epviewer.pursuit.default.adapting import choose_networks
 from epviewer.pursuit.default.model import DefaultModel
 from epviewer.pursuit.model_folder import MANIFEST_FILE
 from epviewer.pursuit.recipe_spec import TrainingStage
 from epviewer.records.ground_truth import GroundTruth, object_counts
 from epviewer.records.labels import LabelledPhoto
+from epviewer.records.network_choice import DEFAULT_NETWORKS, NetworkChoice
 from epviewer.records.raw_detections import PatchDetector
 from epviewer.training.default.answer_fit import fit_calibration, fit_category_models
 from epviewer.training.default.inherited_fits import InheritedFits, choose_inherited_fits
@@ -31,14 +32,16 @@ from epviewer.training.trainer import RecipeTrainer
 from epviewer.util.errors import UserError
 from epviewer.util.files import read_json_record, write_json_record
 from epviewer.util.progress import ProgressCallback
+from epviewer.util.text import format_list
 
 MAX_SHORT_RUN_CELLS = 4  # cells besides the whole photo, in each photo's second set of answers
 FIT_TEXT = """\
 The calibration of sightings, the answer model and the scoring of detections come from such looks.
 Photos from COCO's train2017 were left out, because DETR was trained on them."""
-NETWORKS_TEXT = f"""\
-No network was trained. `{detr.REPOSITORY}` and `{owl.REPOSITORY}` are not in this
-folder: they are downloaded on first use, under their own licences."""
+NETWORKS_TEXT = """\
+No network was trained. It is fitted to {names}.
+This folder holds no network: those on the model hub are downloaded on first use, under their own
+licences."""
 
 
 def is_new_to_detr(photo: LabelledPhoto) -> bool:
@@ -64,6 +67,8 @@ class DefaultTrainer(RecipeTrainer):
         self._on_progress = on_progress
         self._base = read_json_record(base / MANIFEST_FILE, DefaultModel) if base else None
         self._selection_rng, self._fit_rng = np.random.default_rng(request.seed).spawn(2)
+        if self._base and request.networks:
+            _check_stages_for_networks(self.stages, request.networks, self._base)
         if set(self.stages) <= {TrainingStage.GRAPH}:
             return
 
@@ -74,14 +79,20 @@ class DefaultTrainer(RecipeTrainer):
                 f"and any of {', '.join(priors.category_names)}, from outside COCO's train2017"
             )
         self.examples = select_examples(examples, self._selection_rng)
-        self.inherited_fits = choose_inherited_fits(priors, self.examples, self._base)
+        choices = request.networks or [NetworkChoice(name) for name in DEFAULT_NETWORKS]
+        if base and self._base:
+            choices = choose_networks(self._base, request.networks, base)
+        self._networks = tuple(choice.name for choice in choices)
+        self.inherited_fits = choose_inherited_fits(
+            priors, self.examples, self._base, self._networks
+        )
         if self.inherited_fits.fully_inherited_model(priors):
             self.stages = [stage for stage in self.stages if stage is TrainingStage.GRAPH]
             self.notes = []
         else:
             device = choose_device(request.device)
             self._ensemble = DetectorEnsemble(
-                priors.vocabulary, priors.distractor_names, device, on_progress
+                choices, priors.vocabulary, priors.distractor_names, device, on_progress
             )
 
     @staticmethod
@@ -106,7 +117,7 @@ class DefaultTrainer(RecipeTrainer):
         assert self.inherited_fits
         if inherited_model := self.inherited_fits.fully_inherited_model(priors):
             write_json_record(manifest_path, inherited_model)
-            return f"{self._describe_inheritance()}\n\n{NETWORKS_TEXT}"
+            return f"{self._describe_inheritance()}\n\n{self._describe_networks()}"
 
         cells = [select_cells(example.frame, self._selection_rng) for example in self.examples]
         model = fit_default_model(
@@ -128,7 +139,7 @@ class DefaultTrainer(RecipeTrainer):
         patch_detectors = []
         for index, (example, photo_cells) in enumerate(zip(self.examples, cells, strict=True)):
             self._on_progress("Looking at the photos", index, len(self.examples))
-            cache_folder = work_folder / str(index)
+            cache_folder = work_folder / self._ensemble.identity / str(index)
             self._cached_detector(cache_folder, example)(photo_cells.tolist())
             # A second one finds all in the cache, so it never holds the photo's pixels.
             patch_detectors.append(self._cached_detector(cache_folder, example))
@@ -148,13 +159,28 @@ class DefaultTrainer(RecipeTrainer):
             text += " The shipped model's card says what that was fitted to, and its licences."
         return text
 
+    def _describe_networks(self) -> str:
+        return NETWORKS_TEXT.format(names=format_list([f"`{name}`" for name in self._networks]))
+
     def _describe_fit(self, patch_count: int) -> str:
         header = ["photos", "patches", *self._priors.category_names]
         counts = [len(self.examples), f"{patch_count:,}", *object_counts(self.examples)]
         fit_text = FIT_TEXT
         if inheritance := self._describe_inheritance():
             fit_text += f"\n{inheritance}"
-        return "\n\n".join([markdown_table(header, [counts]), fit_text, NETWORKS_TEXT])
+        return "\n\n".join([markdown_table(header, [counts]), fit_text, self._describe_networks()])
+
+
+def _check_stages_for_networks(
+    stages: Collection[TrainingStage], chosen: Sequence[NetworkChoice], base: DefaultModel
+) -> None:
+    """Refuse other networks than the base model's, unless their calibration is to be fitted."""
+    is_same = {choice.name for choice in chosen} == set(base.networks)
+    if not is_same and TrainingStage.CALIBRATION not in stages:
+        raise UserError(
+            f"the model was fitted to {format_list(base.networks)}, "
+            f"so other networks need the stage {TrainingStage.CALIBRATION}"
+        )
 
 
 def fit_default_model(
@@ -182,7 +208,7 @@ def fit_default_model(
             fit_calibration(category, examples, patch_detectors, cells)
             for category in range(len(priors.vocabulary))  # the last is the table
         ]
-        calibrations = inherited_fits.merge(fitted_calibrations, source.calibrations)
+        calibrations = inherited_fits.merge_calibrations(fitted_calibrations)
 
     # Scores must be right after a few questions as well as after many, so a photo gets two sets.
     answers = []
@@ -198,6 +224,7 @@ def fit_default_model(
         calibrations=calibrations,
         category_models=category_models,
         score_weights=(tuple(SCORING_START.tolist()),) * len(category_models),
+        networks=inherited_fits.networks,
     )
     score_weights = fit_score_weights(model, examples, answers, rng, on_progress)
     return replace(model, score_weights=inherited_fits.merge(score_weights, source.score_weights))

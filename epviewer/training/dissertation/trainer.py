@@ -13,9 +13,9 @@ from epviewer.geometry.arrays import Floats
 from epviewer.geometry.table_shape import TableShape
 from epviewer.inference.mrf.learning import THOROUGH_SCHEDULE, learn_field
 from epviewer.networks.caches import kept_arrays
-from epviewer.networks.devices import choose_device
 from epviewer.networks.patch_heads.answerers import PatchNetworks, PrecomputedAnswerer
 from epviewer.networks.patch_heads.trunks import DEFAULT_TRUNK, Trunk
+from epviewer.networks.runtime.devices import choose_device
 from epviewer.photos.decoder import read_photo
 from epviewer.priors.field import MarkovField
 from epviewer.priors.parameters import PriorParameters

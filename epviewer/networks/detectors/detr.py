@@ -1,0 +1,56 @@
+"""DETR (Carion and others, 2020), which knows COCO's classes."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+
+from epviewer.geometry.arrays import Pixels
+from epviewer.networks.detectors.interface import DetectorNetwork, NamedBoxes, corner_boxes
+from epviewer.networks.runtime.definition import NetworkDefinition
+from epviewer.networks.runtime.download import CONFIG_FILE, HubCheckpoint
+from epviewer.networks.runtime.runner import load_runner
+from epviewer.util.progress import ProgressCallback
+
+CHECKPOINT = HubCheckpoint("facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b")
+DEFINITION = NetworkDefinition(
+    name="DETR",
+    module="epviewer.networks.detectors.detr_module:DetrModule",
+    checkpoint=CHECKPOINT,
+    use_int8=True,
+)
+STRIDE = 32  # pixels to a cell of the trunk's last grid
+
+
+class Detr(DetectorNetwork):
+    has_exclusive_names = True
+
+    def __init__(
+        self,
+        words: Sequence[str],
+        device: str,
+        on_progress: ProgressCallback,
+        definition: NetworkDefinition = DEFINITION,
+    ) -> None:
+        self.identity = definition.identity
+        self._run = load_runner(definition, device, on_progress)
+        config = definition.checkpoint.fetch(on_progress) / CONFIG_FILE
+        names = json.loads(config.read_bytes())["id2label"]
+        self._names = [names[str(index)] for index in range(len(names))]
+        self.known_names = self._names
+
+    def input_size(self, width: int, height: int, is_whole_photo: bool) -> tuple[int, int]:
+        """Whole cells of its grid. That also makes the sizes few: each new one costs a CPU time."""
+        return _round_to_stride(width), _round_to_stride(height)
+
+    def detect(self, patches: Sequence[Pixels]) -> list[NamedBoxes]:
+        centred_boxes, probabilities = self._run(np.stack(patches))
+        scores = probabilities[..., :-1]  # the last class is "no object"
+        return [
+            NamedBoxes(self._names, corner_boxes(centred_boxes[index]), scores[index])
+            for index in range(len(patches))
+        ]
+
+
+def _round_to_stride(pixels: int) -> int:
+    return STRIDE * max(round(pixels / STRIDE), 1)

@@ -1,0 +1,120 @@
+"""Folders of files that take long to make, kept in the user's cache."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import filelock
+import platformdirs
+
+from epviewer.util.errors import UserError, cause
+from epviewer.util.progress import ProgressCallback
+
+CHECKSUMS_FILE = "checksums.json"
+KEY_DIGITS = 16
+CHUNK_BYTES = 2**20
+POLL_SECONDS = 0.1
+MAX_UNUSED_SECONDS = 30 * 24 * 3600  # after which an older build of the same kind is removed
+
+
+def cached_build(
+    kind: str, key: str, build: Callable[[Path], None], on_progress: ProgressCallback
+) -> Path:
+    """The folder that `build` has filled for this key. It is called if that is missing or damaged.
+
+    Of two processes that want the same folder, one builds it and the other waits.
+    """
+    digest = hashlib.sha256(key.encode()).hexdigest()[:KEY_DIGITS]
+    folder = _cache_root() / f"{kind}-{digest}"
+    if _is_intact(folder):
+        with suppress(OSError):
+            os.utime(folder)
+        return folder
+    if not _can_write_in(folder.parent):
+        folder = Path(_temporary_root().name) / folder.name
+    try:
+        with _locked(folder, on_progress):
+            if not _is_intact(folder):
+                _build_atomically(folder, build)
+                _remove_unused(folder.parent, kind)
+    except OSError as error:
+        raise UserError(f"{folder.parent}: cannot write: {cause(error)}") from error
+    return folder
+
+
+def _cache_root() -> Path:
+    return platformdirs.user_cache_path("epviewer") / "networks"
+
+
+def _can_write_in(folder: Path) -> bool:
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return os.path.isdir(folder) and os.access(folder, os.W_OK)
+
+
+@cache
+def _temporary_root() -> tempfile.TemporaryDirectory[str]:
+    """Stands in for a read-only cache, until this process ends."""
+    return tempfile.TemporaryDirectory(prefix="epviewer-", ignore_cleanup_errors=True)
+
+
+@contextmanager
+def _locked(folder: Path, on_progress: ProgressCallback) -> Iterator[None]:
+    lock = filelock.FileLock(folder.with_suffix(".lock"))
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=POLL_SECONDS)
+        except filelock.Timeout:
+            on_progress("Waiting for another epviewer, which is preparing the networks", 0, 0)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _build_atomically(folder: Path, build: Callable[[Path], None]) -> None:
+    for leftover in (folder, *folder.parent.glob(f"{folder.name}.*.partial")):
+        shutil.rmtree(leftover, ignore_errors=True)
+    partial = Path(tempfile.mkdtemp(".partial", f"{folder.name}.", folder.parent))
+    try:
+        build(partial)
+        (partial / CHECKSUMS_FILE).write_text(json.dumps(_checksums(partial)))
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _is_intact(folder: Path) -> bool:
+    try:
+        return bool(json.loads((folder / CHECKSUMS_FILE).read_bytes()) == _checksums(folder))
+    except (OSError, ValueError):
+        return False
+
+
+def _checksums(folder: Path) -> dict[str, int]:
+    return {path.name: _crc32(path) for path in folder.iterdir() if path.name != CHECKSUMS_FILE}
+
+
+def _crc32(path: Path) -> int:
+    """Every launch checks some hundreds of megabytes, for which SHA-256 is too slow."""
+    checksum = 0
+    with path.open("rb") as file:
+        while chunk := file.read(CHUNK_BYTES):
+            checksum = zlib.crc32(chunk, checksum)
+    return checksum
+
+
+def _remove_unused(root: Path, kind: str) -> None:
+    """Outdated builds go only after a while, since another installed version may still use them."""
+    for folder in root.glob(f"{kind}-" + "[0-9a-f]" * KEY_DIGITS):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > MAX_UNUSED_SECONDS:
+                shutil.rmtree(folder)

@@ -1,0 +1,120 @@
+"""Where the networks run. On a computer with no GPU, choosing does not import torch."""
+
+import ctypes
+import logging
+import platform
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from threading import current_thread
+from typing import TypeVar
+
+from epviewer.util.errors import UserError, cause
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CPU = "cpu"
+CUDA = "cuda"
+MPS = "mps"
+MAX_REASON_LENGTH = 160  # characters of a driver's error that are shown
+MPS_THREAD_NAME = "mps"
+
+_logger = logging.getLogger(__name__)
+
+
+def choose_device(name: str = "auto") -> str:
+    """The device of this name or, for "auto", a GPU if one works and otherwise the CPU.
+
+    A GPU that is passed over is logged as a warning, in one line.
+    """
+    if name == "auto":
+        return _best_device()
+    if name != CPU and (problem := _try_gpu(name)):
+        raise UserError(f"device {name}: {problem}; choose cpu")
+    return str(name)
+
+
+@cache
+def _best_device() -> str:
+    gpu = _gpu_with_driver()
+    if gpu is None:
+        return CPU
+    if problem := _try_gpu(gpu):
+        _logger.warning(f"the networks run on the CPU, since {gpu} does not work: {problem}")
+        return CPU
+    return gpu
+
+
+def _gpu_with_driver() -> str | None:
+    """The kind of GPU that this computer has a driver for. Asking torch would take seconds."""
+    if sys.platform == "darwin":
+        return MPS if platform.machine() == "arm64" else None
+    if Path("/dev/kfd").exists():  # AMD's, which torch also calls cuda
+        return CUDA
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return None
+    return CUDA
+
+
+def _try_gpu(name: str) -> str | None:
+    """Why the GPU cannot be used, or None if a convolution and a product work on it.
+
+    torch calls a card available that its build has no code for, so only a real operation tells.
+    """
+    import torch
+
+    def compute() -> None:
+        image = torch.ones(1, 3, 8, 8, device=name)
+        features = torch.nn.functional.conv2d(image, image[..., :3, :3])
+        (features @ features).cpu()
+
+    with warnings.catch_warnings(action="ignore"):
+        backend = torch.cuda if name == CUDA else torch.backends.mps
+        if not backend.is_available():
+            return "torch finds no such GPU on this computer"
+        try:
+            call_on_device(name, compute)
+        except (RuntimeError, AssertionError) as error:
+            return cause(error)[:MAX_REASON_LENGTH]
+    return None
+
+
+def call_on_device(device: str, work: Callable[[], R]) -> R:
+    """Do work that touches the device. MPS aborts if two threads use it, so it has one for all."""
+    if device != MPS or current_thread().name.startswith(MPS_THREAD_NAME):
+        return work()
+    return _MPS_THREAD.submit(work).result()
+
+
+_MPS_THREAD = ThreadPoolExecutor(1, MPS_THREAD_NAME)  # it starts at its first use
+
+
+@dataclass
+class BatchRunner:
+    """Works through items in batches, which halve for good when the device runs out of memory."""
+
+    size: int
+
+    def __call__(self, work: Callable[[Sequence[T]], R], items: Sequence[T]) -> list[R]:
+        """The result of `work` for each batch of the items, in order."""
+        results = []
+        start = 0
+        while start < len(items):
+            batch = items[start : start + self.size]
+            try:
+                results.append(work(batch))
+                start += len(batch)
+            except RuntimeError as error:
+                if "out of memory" not in str(error):  # MPS has no class of its own for it
+                    raise
+                if len(batch) == 1:
+                    raise UserError("the GPU has too little free memory; choose cpu") from None
+                self.size = len(batch) // 2
+        return results

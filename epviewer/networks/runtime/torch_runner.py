@@ -1,0 +1,46 @@
+"""Running a network by torch, as a GPU does."""
+
+import pkgutil
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+
+from epviewer.geometry.arrays import Floats
+from epviewer.networks.runtime.definition import NetworkDefinition
+from epviewer.networks.runtime.devices import CPU, CUDA, call_on_device
+from epviewer.util.progress import ProgressCallback
+
+
+def fast_precision(device: str) -> torch.dtype:
+    """The type in which a device multiplies: half precision on a GPU."""
+    if device == CPU:
+        return torch.float32
+    if device == CUDA and torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.bfloat16
+    return torch.float16
+
+
+class TorchRunner:
+    """A `NetworkRunner`. On a CPU it is slow and exact, which serves to check the exports."""
+
+    def __init__(
+        self, definition: NetworkDefinition, device: str, on_progress: ProgressCallback
+    ) -> None:
+        folder = definition.checkpoint.fetch(on_progress)
+        on_progress(f"Loading {definition.name}", 0, 0)
+        module = pkgutil.resolve_name(definition.module)(folder, **definition.options).eval()
+        self._module = call_on_device(device, lambda: module.to(device))
+        self._device = device
+        self._precision = fast_precision(device)
+
+    def __call__(self, *inputs: NDArray[Any]) -> list[Floats]:
+        return call_on_device(self._device, lambda: self._run(inputs))
+
+    @torch.inference_mode()
+    def _run(self, inputs: tuple[NDArray[Any], ...]) -> list[Floats]:
+        tensors = [torch.tensor(array, device=self._device) for array in inputs]
+        is_half = self._precision is not torch.float32
+        with torch.autocast(self._device, self._precision, enabled=is_half):
+            outputs = self._module(*tensors)
+        return [output.float().cpu().numpy() for output in outputs]
