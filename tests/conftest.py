@@ -76,11 +76,11 @@ def own_state(tmp_path_factory, monkeypatch):
 @pytest.fixture(params=["bfloat16", "float32"])
 def precision(request, monkeypatch):
     """Networks that are loaded in the test run as on a processor with bfloat16, then without."""
-    from epviewer.networks import devices
+    from epviewer.networks.runtime import cpu_runner
 
     if request.param == "float32":
-        monkeypatch.setattr(devices, "has_bfloat16", lambda: False)
-    elif not devices.has_bfloat16():
+        monkeypatch.setattr(cpu_runner, "has_bfloat16", lambda: False)
+    elif not cpu_runner.has_bfloat16():
         pytest.skip("this processor has no bfloat16")
     return request.param
 
