@@ -425,7 +425,7 @@ def test_a_fifth_category_goes_through_training_pursuit_and_the_window(
     user.keys("Ctrl+5")
     user.command("Edit the categories")
     dialog = user.window.findChild(priors_dialog.PriorsDialog)
-    dialog.add()
+    dialog.add_category()
     dialog.accept()
     assert dialog.message.text() == "Not saved: every category needs a name"
     for column, text in {
