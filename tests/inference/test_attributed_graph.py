@@ -265,8 +265,12 @@ def test_em_recovers_rates_and_concentrations_within_their_sampling_error(priors
         )
 
     assert np.abs(scores(priors.graph)).min() > 5
-    assert np.abs(scores(learned.iterates[10])).max() < 3.5
-    assert np.abs(scores(learned.iterates[10]) - scores(learned.graph)).max() < 1  # converged
+    # A single iterate has the chain's noise, which differs from one processor to another.
+    by_iteration = np.array([scores(graph) for graph in learned.iterates])
+    last = by_iteration[-3:].mean(axis=0)
+    earlier = by_iteration[-6:-3].mean(axis=0)
+    assert np.abs(last).max() < 3.5
+    assert np.abs(last - earlier).max() < 1  # converged
     plate = learned.graph.roots["plate"]
     cutlery = learned.graph.links[0]
     assert (plate.strip, plate.inner_share) == pytest.approx((0.24, 0.15), abs=0.025)
