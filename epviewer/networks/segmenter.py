@@ -1,29 +1,57 @@
-"""SAM 2, which turns clicks or a box into an object's outline."""
+"""SAM 2 (Ravi and others, 2024), which turns clicks or a box into an object's mask."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
-import torch
-import transformers
-from PIL import Image
 
-from epviewer.geometry import polygons
-from epviewer.geometry.arrays import Floats, Pixels
-from epviewer.networks.pixels import standardised, to_image_tensor
-from epviewer.networks.runtime.devices import choose_device, fast_precision
-from epviewer.networks.runtime.pretrained import fetch_checkpoint, loaded
+from epviewer.geometry import boxes
+from epviewer.geometry.arrays import Floats, Ints, Pixels
+from epviewer.networks.pixels import resize_pixels
+from epviewer.networks.runtime.definition import NetworkDefinition
+from epviewer.networks.runtime.devices import choose_device
+from epviewer.networks.runtime.download import Checkpoint, HubCheckpoint
+from epviewer.networks.runtime.runner import NetworkRunner, load_runner
+from epviewer.records.masks import MaskReading, MaskSource, PromptReadings
 from epviewer.records.prompts import SEGMENTER_REPOSITORY, SegmenterPrompt
 from epviewer.util.progress import ProgressCallback
 
+CHECKPOINT = HubCheckpoint(SEGMENTER_REPOSITORY, "de431c4043854a71d8101e17995dfe596bf101a5")
 INPUT_SIDE = 1024  # pixels
-MEAN = (0.485, 0.456, 0.406)
-STD = (0.229, 0.224, 0.225)
-MIN_PART_SHARE = 0.05  # of the largest part's area
-SIMPLIFY_TOLERANCE = 0.004  # of an outline's diameter, by which it may be straightened
-# Contours run through the centres of the outermost pixels, so these must be small.
-MASK_UPSAMPLING = 2
-MIN_PART_AREA = 16  # pixels of the upsampled mask
+WINDOW_MARGIN = 4  # coarse cells round a prompt's box that the decoder sees, at least
+WINDOW_STEP = 4  # a window's sides are multiples of this: each new size costs a CPU time
+# What SAM 2 calls the points of a prompt.
+NEGATIVE_LABEL = 0
+POSITIVE_LABEL = 1
+CORNER_LABELS = (2, 3)
+# A mask is in doubt if its area changes much when the logits' threshold moves a little.
+STABILITY_SHIFT = 0.05
+MIN_STABILITY = 0.98
+
+
+def encoder_definition(
+    checkpoint: Checkpoint = CHECKPOINT, side: int = INPUT_SIDE, use_int8: bool = False
+) -> NetworkDefinition:
+    """The slow half, for square pictures of `side` pixels, which is a multiple of 32."""
+    return NetworkDefinition(
+        name="SAM 2's encoder",
+        module="epviewer.networks.segmenter_modules:EncoderModule",
+        checkpoint=checkpoint,
+        options={"side": side},
+        use_int8=use_int8,
+    )
+
+
+def decoder_definition(
+    checkpoint: Checkpoint = CHECKPOINT, side: int = INPUT_SIDE
+) -> NetworkDefinition:
+    """The quick half, for the features of an encoder of this `side`."""
+    return NetworkDefinition(
+        name="SAM 2's decoder",
+        module="epviewer.networks.segmenter_modules:DecoderModule",
+        checkpoint=checkpoint,
+        options={"side": side},
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,77 +59,111 @@ class ImageEmbedding:
     """The encoder's features of a part of a photo, which serve for any number of prompts."""
 
     region: Floats  # the box of the photo that it is of
-    features: list[torch.Tensor]
+    features: list[Floats]  # fine, medium and coarse, each (1, channels, rows, columns)
 
 
 class Segmenter:
     """SAM 2 in its two halves: `embed` is slow, and `segment` is quick."""
 
-    def __init__(self, device: str, on_progress: ProgressCallback) -> None:
-        self._device = choose_device(device)
-        self._precision = fast_precision(self._device)
-        folder = fetch_checkpoint(SEGMENTER_REPOSITORY, on_progress)
-        on_progress("Loading the segmenter", 0, 0)
-        self._network = loaded(transformers.Sam2Model, folder).eval().to(self._device)
+    def __init__(
+        self,
+        device: str,
+        on_progress: ProgressCallback,
+        checkpoint: Checkpoint = CHECKPOINT,
+        side: int = INPUT_SIDE,
+        use_int8: bool = False,
+    ) -> None:
+        device = choose_device(device)
+        encoder = encoder_definition(checkpoint, side, use_int8)
+        decoder = decoder_definition(checkpoint, side)
+        self.identity = ascii((encoder.identity, decoder.identity))
+        self._side = side
+        self._encode = load_runner(encoder, device, on_progress)
+        self._decode = load_runner(decoder, device, on_progress)
 
-    @torch.no_grad()
     def embed(self, pixels: Pixels, region: Floats) -> ImageEmbedding:
         """Encode a box, in pixels, of a photo of shape (height, width, 3)."""
-        left, top, right, bottom = region.tolist()
-        square = Image.fromarray(pixels).resize(
-            (INPUT_SIDE, INPUT_SIDE), Image.Resampling.BILINEAR, (left, top, right, bottom)
-        )
-        batch = standardised(
-            to_image_tensor(np.asarray(square), self._device), MEAN, STD, torch.float32
-        )
-        use_bfloat16 = self._precision is torch.bfloat16
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=use_bfloat16):
-            features = self._network.get_image_embeddings(batch)
-        return ImageEmbedding(region, [feature.float() for feature in features])
+        height, width, _ = pixels.shape
+        left, top = np.clip(np.floor(region[:2]), 0, (width - 1, height - 1)).astype(int)
+        right, bottom = np.clip(np.ceil(region[2:]), (left + 1, top + 1), (width, height))
+        part = pixels[top : int(bottom), left : int(right)]
+        features = self._encode(resize_pixels(part, self._side, self._side)[None])
+        return ImageEmbedding(np.array([left, top, right, bottom], float), features)
 
-    @torch.no_grad()
+    def mask_source(self, pixels: Pixels) -> MaskSource:
+        """Encode a whole photo of shape (height, width, 3), for any number of prompts."""
+        height, width, _ = pixels.shape
+        return EmbeddedPhoto(self._decode, self.embed(pixels, np.array([0, 0, width, height])))
+
     def segment(self, embedding: ImageEmbedding, prompt: SegmenterPrompt) -> list[Floats]:
         """The prompted object's parts as (n, 2) outlines in the photo's pixels, the largest first.
 
         There may be none.
         """
-        origin = embedding.region[:2]
-        scale = INPUT_SIDE / (embedding.region[2:] - origin)
-
-        def to_input_pixels(points: Floats) -> torch.Tensor:
-            return torch.from_numpy((points - origin) * scale).float().to(self._device)
-
-        inputs = {}
-        points = prompt.positive_points + prompt.negative_points
-        if points:
-            labels = [1] * len(prompt.positive_points) + [0] * len(prompt.negative_points)
-            inputs["input_points"] = to_input_pixels(np.array(points))[None, None]
-            inputs["input_labels"] = torch.tensor([[labels]], device=self._device)
-        if prompt.box:
-            inputs["input_boxes"] = to_input_pixels(np.array(prompt.box)).view(1, 1, 4)
+        (readings,) = EmbeddedPhoto(self._decode, embedding).read([prompt])
         # One click may mean a part or the whole, so the network weighs three readings of it.
-        is_ambiguous = len(points) == 1 and not prompt.box
-        output = self._network(
-            image_embeddings=embedding.features, multimask_output=is_ambiguous, **inputs
+        is_one_click = len(prompt.positive_points + prompt.negative_points) == 1 and not prompt.box
+        if is_one_click or not _is_stable(readings.single):
+            return readings.best_alternative.polygons()
+        return readings.single.polygons()
+
+
+class EmbeddedPhoto:
+    """A `MaskSource`. For a prompt with a box, the decoder is given only the features near it."""
+
+    def __init__(self, decode: NetworkRunner, embedding: ImageEmbedding) -> None:
+        self._decode = decode
+        self._embedding = embedding
+        self._grid_side = embedding.features[-1].shape[-1]
+
+    def read(self, prompts: Sequence[SegmenterPrompt]) -> list[PromptReadings]:
+        return [self._read_one(prompt) for prompt in prompts]
+
+    def _read_one(self, prompt: SegmenterPrompt) -> PromptReadings:
+        origin = self._embedding.region[:2]
+        size = boxes.sides(self._embedding.region)
+        points, labels = _labelled_points(prompt)
+        unit_points = ((points - origin) / size).astype(np.float32)
+        if prompt.box:
+            window = _window_round(unit_points * self._grid_side, self._grid_side)
+        else:
+            window = np.array([0, 0, self._grid_side, self._grid_side])
+        features = [self._crop(level, window) for level in self._embedding.features]
+        rows = np.arange(window[1], window[3], dtype=np.int64)
+        columns = np.arange(window[0], window[2], dtype=np.int64)
+        logits, scores = self._decode(*features, rows, columns, unit_points, labels)
+        region = (origin + window.reshape(2, 2) / self._grid_side * size).ravel()
+        single, *alternatives = (
+            MaskReading(logits=mask, region=region, score=float(score))
+            for mask, score in zip(logits, scores, strict=True)
         )
-        logits = output.pred_masks[0, 0, output.iou_scores.argmax()].cpu().numpy()
-        return [outline / scale + origin for outline in logits_to_outlines(logits, INPUT_SIDE)]
+        return PromptReadings(single=single, alternatives=tuple(alternatives))
+
+    def _crop(self, features: Floats, window: Ints) -> Floats:
+        left, top, right, bottom = window * (features.shape[-1] // self._grid_side)
+        return np.ascontiguousarray(features[..., top:bottom, left:right], np.float32)
 
 
-def logits_to_outlines(logits: Floats, side: int) -> list[Floats]:
-    """The outer edges of where the logits are positive, in a square of this side."""
-    mask_side = MASK_UPSAMPLING * side
-    mask = cv2.resize(logits, (mask_side, mask_side), interpolation=cv2.INTER_LINEAR) > 0
-    contours, _ = cv2.findContours(
-        mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
-    largest_area = max(map(cv2.contourArea, contours), default=0.0)
-    min_area = max(MIN_PART_SHARE * largest_area, MIN_PART_AREA)
-    outlines = []
-    for contour in sorted(contours, key=cv2.contourArea, reverse=True):
-        if cv2.contourArea(contour) > min_area:
-            points = (contour[:, 0] + 0.5) / MASK_UPSAMPLING
-            tolerance = max(SIMPLIFY_TOLERANCE * np.linalg.norm(np.ptp(points, axis=0)), 1)
-            ring = np.vstack([points, points[:1]])
-            outlines.append(polygons.simplify(ring, tolerance)[:-1])
-    return [outline for outline in outlines if len(outline) >= 3]
+def _labelled_points(prompt: SegmenterPrompt) -> tuple[Floats, Ints]:
+    """A prompt's clicks and corners, of shape (n, 2), and what each is."""
+    labels = [POSITIVE_LABEL] * len(prompt.positive_points)
+    labels += [NEGATIVE_LABEL] * len(prompt.negative_points)
+    if prompt.box:
+        labels += CORNER_LABELS
+    points = prompt.positive_points + prompt.negative_points + prompt.box
+    return np.array(points, float).reshape(-1, 2), np.array(labels, np.int64)
+
+
+def _window_round(points: Floats, grid_side: int) -> Ints:
+    """A box of whole coarse cells that holds the points, which are in cells, with a margin."""
+    box = boxes.bounding_box(points)
+    steps = np.ceil((boxes.sides(box) + 2 * WINDOW_MARGIN) / WINDOW_STEP)
+    sides = np.minimum(steps * WINDOW_STEP, grid_side)
+    first = np.clip(np.round(boxes.centres(box) - sides / 2), 0, grid_side - sides)
+    return np.concatenate([first, first + sides]).astype(int)
+
+
+def _is_stable(reading: MaskReading) -> bool:
+    sure_area = np.count_nonzero(reading.logits > STABILITY_SHIFT)
+    possible_area = np.count_nonzero(reading.logits > -STABILITY_SHIFT)
+    return bool(sure_area >= MIN_STABILITY * possible_area)
