@@ -1,7 +1,8 @@
 """The Python interface: plain, read-only records in pixels. Import its names from `epviewer`."""
 
 import math
-from collections.abc import Iterator, Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -24,6 +25,7 @@ from epviewer.pursuit.settings import (
 )
 from epviewer.records import labels, steps
 from epviewer.records.detections import SCORE_THRESHOLD, Detections
+from epviewer.records.network_choice import DetectorOptions, NetworkSource
 from epviewer.records.project import PhotoEntry, PhotoSource
 from epviewer.records.table import KnownTable
 from epviewer.services.datasets import read_project_labels
@@ -118,6 +120,8 @@ class Detector:
     def __init__(self, loaded: detector.RecipeDetector) -> None:
         self._detector = loaded
         self.categories: tuple[str, ...] = tuple(loaded.category_names)
+        self.networks: tuple[str, ...] = tuple(loaded.network_names)
+        self.notes: tuple[str, ...] = tuple(loaded.notes)  # on what has nothing fitted
 
     def pursue(
         self,
@@ -129,6 +133,7 @@ class Detector:
         rule: str | None = None,
         prior: str | None = None,
         threshold: float = SCORE_THRESHOLD,
+        boxes_only: bool = False,
     ) -> Iterator[Step]:
         """The steps from 0 on, each worked out when it is asked for.
 
@@ -141,6 +146,7 @@ class Detector:
             seed=seed,
             rule=None if rule is None else QuestionRule(rule),
             prior=None if prior is None else PriorKind(prior),
+            boxes_only=boxes_only,
         )
         if questions is not None and not settings.method.takes_budget:
             raise ValueError(f"the method {method} takes no number of questions")
@@ -153,14 +159,27 @@ class Detector:
 
 
 def load_detector(
-    model: str | PathLike[str] | None = None, *, recipe: str = "default", device: str = "auto"
+    model: str | PathLike[str] | None = None,
+    *,
+    recipe: str = "default",
+    device: str = "auto",
+    networks: NetworkSource | Iterable[NetworkSource] | None = None,
+    find: str | Iterable[str] | None = None,
 ) -> Detector:
     """The recipe's shipped model, or a folder made by `epviewer train`, which brings its recipe.
 
-    The first call on a machine downloads the networks' weights and compiles the sampler.
+    `networks` take the place of the model's own. Each is "detr" or "owl", the hub name or the
+    folder of a transformers detector, or a function from a PIL image to rows of a name, a score
+    and a box. `find` names further categories. Each of the detector's `notes` is also a warning.
+
+    The first call on a machine downloads the networks and prepares them, which takes minutes.
     """
     folder = None if model is None else Path(model)
-    return Detector(recipes.load_detector(folder, Recipe(recipe), DeviceChoice(device)))
+    options = DetectorOptions.parse(networks, find)
+    loaded = recipes.load_detector(folder, Recipe(recipe), DeviceChoice(device), options=options)
+    for note in loaded.notes:
+        warnings.warn(note, stacklevel=2)
+    return Detector(loaded)
 
 
 def open_project(path: str | PathLike[str]) -> Project:

@@ -15,6 +15,7 @@ from epviewer.geometry.camera import project_points
 from epviewer.records.labels import PlaneAnnotation
 from epviewer.store.edits import Edit, RecordChange
 from epviewer.store.project import Project
+from tests.support import function_networks
 from tests.support.default_fixtures import FRAME, FakeDefaultDetector
 from tests.support.paths import ROOT
 
@@ -136,3 +137,28 @@ def test_mistakes_are_raised_at_the_call(demo, fake_detector):
     for call in (ep.open_project, ep.load_detector, fake_detector.pursue, project.photo):
         with pytest.raises(ep.UserError, match="absent"):
             call(demo / "absent")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("wrap", [lambda one: one, lambda one: [one]])
+def test_a_function_answers_and_a_word_is_found_with_a_warning(tmp_path, wrap):
+    true_boxes = function_networks.write_photo(tmp_path / "a.png")
+    with pytest.warns(UserWarning, match="no calibration is fitted") as warned:
+        detector = ep.load_detector(networks=wrap(function_networks.by_colour), find=wrap("candle"))
+    assert [warning.filename for warning in warned] == [__file__]
+    assert detector.notes == (str(warned[0].message),)
+    assert detector.networks == (function_networks.name_of(function_networks.by_colour),)
+    *_, step = detector.pursue(tmp_path / "a.png", questions=2, boxes_only=True)
+    assert len(step.detections) == len(true_boxes)
+    for detection in step.detections:
+        assert detection.box == pytest.approx(true_boxes[detection.category], abs=6)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:no calibration")
+def test_a_functions_error_names_it_and_keeps_its_traceback(tmp_path):
+    function_networks.write_photo(tmp_path / "a.png")
+    detector = ep.load_detector(networks=function_networks.raises)
+    with pytest.raises(ep.UserError, match=r"network \S+:raises: RuntimeError") as raised:
+        list(detector.pursue(tmp_path / "a.png", boxes_only=True))
+    assert isinstance(raised.value.__cause__, RuntimeError)

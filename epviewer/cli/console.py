@@ -21,14 +21,16 @@ def progress_bar() -> Iterator[ProgressCallback]:
         Progress,
         TaskProgressColumn,
         TextColumn,
+        TimeElapsedColumn,
         TimeRemainingColumn,
     )
 
-    console = Console(stderr=True)
+    console = Console(stderr=True, soft_wrap=True)  # so that a message stays one line
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         TaskProgressColumn(),
+        TimeElapsedColumn(),  # all that moves while a task's length is unknown
         TimeRemainingColumn(),
     )
     progress = Progress(*columns, console=console, transient=True, redirect_stdout=False)

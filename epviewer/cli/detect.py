@@ -18,8 +18,10 @@ from epviewer.photos.decoder import Photo, read_photo
 from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.interactive import InteractivePursuit, PhotoContext
 from epviewer.pursuit.model_folder import resolve_model_folder
+from epviewer.pursuit.model_networks import model_input_files
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import PursuitSettings, Recipe
+from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
 from epviewer.records.steps import Step
 from epviewer.util.errors import UserError, cause
 from epviewer.util.garbage_collection import gc_paused
@@ -34,6 +36,7 @@ def run_detect(
     model: Path | None,
     device: str,
     on_progress: ProgressCallback,
+    options: DetectorOptions = NO_OPTIONS,
 ) -> bool:
     """Detect objects in every photo, and write the results.
 
@@ -42,10 +45,12 @@ def run_detect(
     photos, all_sources_had_photos = collect_photos(sources, outputs.figures)
     if not photos:
         return False
-    model_files = resolve_model_folder(model, recipe).glob("*")
+    model_files = model_input_files(resolve_model_folder(model, recipe), options.networks)
     guards = DetectOutputGuards(outputs, photos, inputs=[*photos.values(), *model_files])
     with gc_paused(for_good=True):
-        detector = load_detector(model, recipe, device, on_progress)
+        detector = load_detector(model, recipe, device, on_progress, options)
+    for note in detector.notes:
+        print_message(note)
     try:
         succeeded = _detect_photos(photos, outputs, guards, detector, settings, on_progress)
     finally:
@@ -87,10 +92,14 @@ def _detect_photos(
                 del keys[name]
                 continue
             steps = []
-            for step in _pursue(detector, photo, settings, for_figures=bool(outputs.figures)):
-                steps.append(step)
-                fraction = step.question_count / max(step.budget, 1)
-                on_progress("Detecting", done + fraction, len(photos))
+            try:
+                for step in _pursue(detector, photo, settings, for_figures=bool(outputs.figures)):
+                    steps.append(step)
+                    fraction = step.question_count / max(step.budget, 1)
+                    on_progress("Detecting", done + fraction, len(photos))
+            except UserError as error:  # a network has failed, as it would on the next photo too
+                advice = "; --resume goes on from this photo" if journal.has_file else ""
+                raise UserError(f"{photo.path}: {error}{advice}") from error
             entry = build_image_entry(name, photo.frame, steps, perf_counter() - started)
             if paths := outputs.figure_paths(name):
                 succeeded &= _draw_figures(

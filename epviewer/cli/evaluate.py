@@ -30,13 +30,16 @@ from epviewer.evaluation.trials import (
 from epviewer.formats.results.detections_json import write_detections
 from epviewer.formats.results.tables import RESULTS_FILE, write_tables
 from epviewer.outputs.guard import OutputGuard
+from epviewer.priors.added_categories import add_categories
 from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.model_folder import read_model_priors, read_model_recipe, resolve_model_folder
+from epviewer.pursuit.model_networks import model_input_files
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import PriorKind, PursuitSettings, Recipe
 from epviewer.records.dataset import Dataset
 from epviewer.records.ground_truth import GroundTruth, filter_readable
 from epviewer.records.labels import LabelledPhoto
+from epviewer.records.network_choice import DetectorOptions
 from epviewer.services.datasets import read_dataset
 from epviewer.services.scoring import select_photos_to_score
 from epviewer.util.errors import cause
@@ -56,6 +59,7 @@ class EvaluateRequest:
     images: Path | None
     recipe: Recipe
     model: Path | None
+    options: DetectorOptions
     questions: int | None
     seed: int
     device: str
@@ -69,22 +73,29 @@ def run_evaluate(request: EvaluateRequest, on_progress: ProgressCallback) -> boo
     source = request.source
     out = request.out
     model = resolve_model_folder(request.model, request.recipe)
-    plan = plan_runs(read_model_recipe(model), request.questions, request.seed, request.prior)
+    recipe = read_model_recipe(model)
+    recipe.check_options(request.options)
+    priors = add_categories(read_model_priors(model), request.options.find)
+    plan = plan_runs(recipe, request.questions, request.seed, request.prior)
     outputs = _output_paths(out, [*plan, NO_PRIOR_RUN])
+    inputs = [source, *model_input_files(model, request.options.networks)]
     # Once before the photos are read, which is slow, and again when they are known.
-    OutputGuard(EVALUATION_OUTPUT_KIND, request.force, [source]).check(*outputs)
+    OutputGuard(EVALUATION_OUTPUT_KIND, request.force, inputs).check(*outputs)
     dataset = read_dataset(source, request.images, on_progress)
-    guard = OutputGuard(EVALUATION_OUTPUT_KIND, request.force, [source, *dataset.hashes])
+    guard = OutputGuard(EVALUATION_OUTPUT_KIND, request.force, [*inputs, *dataset.hashes])
     guard.check(*outputs)
 
     photos, used_everything = _usable_photos(dataset, model, request, on_progress)
-    priors = read_model_priors(model)
     ground_truths = examples_to_score(source, photos, dataset.labels, priors)
     if left_out := len(photos) - len(ground_truths):
         count = format_count(left_out, "photo")
         print_message(f"{source}: {count} left out, since no label is complete there")
 
-    detector = load_detector(request.model, request.recipe, request.device, on_progress)
+    detector = load_detector(
+        request.model, request.recipe, request.device, on_progress, request.options
+    )
+    for note in detector.notes:
+        print_message(note)
     trials = _run_trials(detector, ground_truths, plan, out / "cache", on_progress)
     on_progress("Writing the tables and plots", 0, 0)
     tables = build_result_tables(trials, priors.category_names, np.random.default_rng(request.seed))

@@ -12,6 +12,7 @@ import epviewer
 from epviewer.cli.arguments import detect, evaluate, history, labels, synth, train, window
 from epviewer.cli.console import print_message
 from epviewer.util.errors import UserError, cause
+from epviewer.util.logged_warnings import forwarding_network_warnings
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "open": window.open_window,
@@ -88,7 +89,8 @@ def main() -> None:
     if sys.getfilesystemencoding() != "utf-8":  # names in labels and projects are, in any locale
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "epviewer", *arguments])
     try:
-        app(_with_command(arguments), prog_name="epviewer")
+        with forwarding_network_warnings(print_message):
+            app(_with_command(arguments), prog_name="epviewer")
     except UserError as error:
         print_message(str(error))
         sys.exit(1)

@@ -7,9 +7,10 @@ from epviewer.pursuit.detector import RecipeDetector
 
 
 def describe_detector(detector: RecipeDetector) -> dict[str, Any]:
-    """The version, the recipe and the model's hash, with which a result's `info` begins."""
+    """The version, the recipe, the model's hash and its networks, with which `info` begins."""
     return {
         "epviewer": version("epviewer"),
         "recipe": detector.recipe,
         "model": detector.model_hash,
+        "networks": detector.network_names,
     }

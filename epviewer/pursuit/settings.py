@@ -62,6 +62,7 @@ class PursuitSettings:
     seed: int = 0
     rule: QuestionRule | None = None
     prior: PriorKind | None = None
+    boxes_only: bool = False  # run no segmenter
 
     def to_resolved_dict(self, recipe: Recipe) -> dict[str, Any]:
         """The settings as a result records them, with the recipe's rule and prior filled in."""

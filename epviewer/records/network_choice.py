@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from epviewer.util.errors import UserError
+from epviewer.util.text import format_list
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -37,6 +38,21 @@ class NetworkChoice:
         """Whether loading it runs Python code that is not ours or a library's."""
         return self.function is not None or _FUNCTION_NAME.fullmatch(self.name) is not None
 
+    @property
+    def short_name(self) -> str:
+        """What a title calls it: "detr" or "owl", a folder's last part, or else its name."""
+        short_names = {name: short_name for short_name, name in SHORT_NAMES.items()}
+        if Path(self.name).is_absolute():
+            return Path(self.name).name
+        return short_names.get(self.name, self.name)
+
+    def local_files(self) -> list[Path]:
+        """A folder's files, or the file that a function's module would have in the working one."""
+        if self.is_code:
+            module = self.name.partition(":")[0]
+            return [Path(module.replace(".", "/") + ".py")]
+        return list(Path(self.name).glob("*")) if Path(self.name).is_absolute() else []
+
     @classmethod
     def parse(cls, source: NetworkSource) -> "NetworkChoice":
         """The choice that a user means. Nothing is imported or downloaded."""
@@ -48,9 +64,9 @@ class NetworkChoice:
             return cls(SHORT_NAMES.get(text, text))
         if text and os.path.isdir(os.path.expanduser(text)):  # noqa: PTH111
             return cls(str(Path(text).expanduser().resolve()))
-        if isinstance(source, str) and (
-            _FUNCTION_NAME.fullmatch(text) or _HUB_NAME.fullmatch(text)
-        ):
+        if isinstance(source, str) and _FUNCTION_NAME.fullmatch(text):
+            return cls(text.replace(".py:", ":"))  # the module's file is taken for the module
+        if isinstance(source, str) and _HUB_NAME.fullmatch(text):
             return cls(text)
         raise UserError(
             f"network {text}: there is no such folder, and it is neither a name on the model hub, "
@@ -68,13 +84,29 @@ class DetectorOptions:
     def __bool__(self) -> bool:
         return bool(self.networks or self.find)
 
+    @property
+    def title(self) -> str:
+        """As in "with detr and owl, finding candle". Empty if nothing is changed."""
+        parts = []
+        if self.networks:
+            parts.append(f"with {format_list([choice.short_name for choice in self.networks])}")
+        if self.find:
+            parts.append(f"finding {format_list(self.find)}")
+        return ", ".join(parts)
+
     @classmethod
     def parse(
-        cls, networks: Iterable[NetworkSource] = (), find: Iterable[str] = ()
+        cls,
+        networks: NetworkSource | Iterable[NetworkSource] | None = None,
+        find: str | Iterable[str] | None = None,
     ) -> "DetectorOptions":
-        """The options as a user gave them. What is given twice counts once."""
-        choices = dict.fromkeys(NetworkChoice.parse(source) for source in networks)
-        words = dict.fromkeys(" ".join(word.split()) for word in find)
+        """The options as a user gave them: one, several or none. A repeated one counts once."""
+        if isinstance(networks, str | os.PathLike) or callable(networks):
+            networks = [networks]
+        if isinstance(find, str):
+            find = [find]
+        choices = dict.fromkeys(NetworkChoice.parse(source) for source in networks or ())
+        words = dict.fromkeys(" ".join(word.split()) for word in find or ())
         if "" in words:
             raise UserError("a category to find needs a name")
         return cls(networks=tuple(choices), find=tuple(words))

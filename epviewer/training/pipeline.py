@@ -1,6 +1,7 @@
 """`epviewer train`: a recipe's stages, cached on disk so that a rerun goes on where it stopped."""
 
 import hashlib
+import pkgutil
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -31,8 +32,6 @@ from epviewer.records.ground_truth import (
 )
 from epviewer.records.labels import LabelledPhoto
 from epviewer.records.network_choice import DetectorOptions
-from epviewer.training.default.trainer import DefaultTrainer
-from epviewer.training.dissertation.trainer import DissertationTrainer
 from epviewer.training.graph_fit import SCARCE_COUNT, FittedGraph, fit_graph
 from epviewer.training.model_card import write_model_card
 from epviewer.training.provenance import TrainingPhotos, read_provenance, write_provenance
@@ -47,9 +46,10 @@ from epviewer.util.text import format_list
 LOCK_FILE = ".epviewer-training.lock"
 WORK_HASH_DIGITS = 16  # of the hash in a work folder's name
 
-TRAINERS: dict[Recipe, type[RecipeTrainer]] = {
-    Recipe.DEFAULT: DefaultTrainer,
-    Recipe.DISSERTATION: DissertationTrainer,
+# Each is imported when it is needed, since only the dissertation's needs torch.
+TRAINERS = {
+    Recipe.DEFAULT: "epviewer.training.default.trainer:DefaultTrainer",
+    Recipe.DISSERTATION: "epviewer.training.dissertation.trainer:DissertationTrainer",
 }
 
 
@@ -87,7 +87,7 @@ def train_model(
     for problem in selection.problems:
         on_message(problem)
 
-    trainer_type = TRAINERS[request.recipe]
+    trainer_type: type[RecipeTrainer] = pkgutil.resolve_name(TRAINERS[request.recipe])
     photos = [photo for photo in selection.photos if trainer_type.can_learn_from(photo)]
     examples = _to_examples(photos, dataset, priors)
     if dropped := _categories_to_drop(request, examples, priors):

@@ -35,11 +35,13 @@ def published_files(recipe: Recipe) -> list[str]:
 def create_output_guard(request: TrainRequest, inputs: Iterable[Path] = ()) -> OutputGuard:
     """The guard through which the model is written. Raises unless it may go where it is asked for.
 
-    The labels, the shipped models and the other `inputs` are never replaced.
+    The labels, the networks, the shipped models and the other `inputs` are never replaced.
     """
     protected = [request.labels_path]
     for recipe in Recipe:
         protected += resolve_model_folder(None, recipe).iterdir()
+    for choice in request.networks:
+        protected += choice.local_files()
     protected += inputs
     force = request.force or _refits_unrecorded_model(request)
     guard = OutputGuard(OUTPUT_KIND, force, protected)

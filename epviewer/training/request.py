@@ -19,6 +19,7 @@ class TrainRequest:
     patches: int | None = None  # to train the patch heads on
     priors: PriorParameters | None = None  # with none, the base model's or the shipped ones
     networks: tuple[NetworkChoice, ...] = ()  # with none, the base model's or the shipped ones
+    find: tuple[str, ...] = ()  # categories to add to the priors
     credit: str = ""  # for the photos and their labels, in the model card
     seed: int = 0
     device: str = "auto"

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from epviewer.priors.added_categories import add_categories
 from epviewer.priors.editing import add_missing_roots, apply_category_edits, category_entries
 from epviewer.priors.parameters import PriorParameters, default_priors
 from epviewer.pursuit.model_folder import read_model_priors, read_model_recipe, resolve_model_folder
@@ -30,7 +31,7 @@ def resolve_starting_point(request: TrainRequest) -> tuple[PriorParameters, Path
         raise UserError(f"the {recipe} recipe has no stage {format_list(unknown_stages, 'or')}")
     if not request.only_stages:
         priors = request.priors or default_priors()
-        return add_missing_roots(priors.before_learning), None
+        return _fresh_priors(priors, request), None
 
     base = resolve_model_folder(find_base_model(request), recipe)
     base_recipe = read_model_recipe(base)
@@ -39,9 +40,9 @@ def resolve_starting_point(request: TrainRequest) -> tuple[PriorParameters, Path
     base_priors = read_model_priors(base)
     priors = request.priors or base_priors
     is_shipped = base == resolve_model_folder(None, recipe)
-    has_new_vocabulary = priors.vocabulary != base_priors.vocabulary
+    has_new_vocabulary = add_categories(priors, request.find).vocabulary != base_priors.vocabulary
     if request.has_all_stages and (is_shipped or has_new_vocabulary):
-        return add_missing_roots(priors.before_learning), None
+        return _fresh_priors(priors, request), None
     if has_new_vocabulary:
         raise UserError(
             f"{base}: this model has other categories or synonyms, so every stage is needed"
@@ -49,6 +50,10 @@ def resolve_starting_point(request: TrainRequest) -> tuple[PriorParameters, Path
     if TrainingStage.GRAPH not in request.stages:
         priors = replace(priors, graph=base_priors.graph, initial_graph=base_priors.initial_graph)
     return add_missing_roots(priors), base
+
+
+def _fresh_priors(priors: PriorParameters, request: TrainRequest) -> PriorParameters:
+    return add_missing_roots(add_categories(priors.before_learning, request.find))
 
 
 def without_categories(priors: PriorParameters, names: list[str]) -> PriorParameters:

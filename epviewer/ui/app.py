@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication
 
 from epviewer.pursuit.settings import Recipe
+from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
 from epviewer.ui import style
 from epviewer.ui.shell import preferences
 from epviewer.ui.shell.window import MainWindow
@@ -26,7 +27,13 @@ def ensure_application(*arguments: str, theme: str | None = None) -> QApplicatio
     return app
 
 
-def run_window(path: Path | None, model: Path | None, recipe: Recipe, device: str) -> int:
+def run_window(
+    path: Path | None,
+    model: Path | None,
+    recipe: Recipe,
+    device: str,
+    options: DetectorOptions = NO_OPTIONS,
+) -> int:
     """Show the window until it is closed, and return the exit status.
 
     It opens `path`, or else the last project, or else the demo.
@@ -39,7 +46,7 @@ def run_window(path: Path | None, model: Path | None, recipe: Recipe, device: st
             "'epviewer detect PHOTO --out found.json --figures DIR' needs none"
         )
     app = ensure_application()
-    window = MainWindow(ModelLoader(model, recipe, device))
+    window = MainWindow(ModelLoader(model, recipe, device, options))
     signal.signal(signal.SIGINT, lambda *_: window.close())
     path = path or preferences.last_project()
     if path:

@@ -5,7 +5,10 @@ from enum import Enum
 from pathlib import Path
 
 from epviewer.priors.table_fit import TableFit
+from epviewer.pursuit.model_folder import resolve_model_folder
+from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
 from epviewer.pursuit.settings import Recipe
+from epviewer.records.network_choice import DetectorOptions
 from epviewer.workspace.background.jobs import JobProgress, JobQueue, PostCallback
 from epviewer.workspace.background.model_loader import ModelLoader
 from epviewer.workspace.compare.comparison import Comparison
@@ -16,6 +19,7 @@ from epviewer.workspace.label.table_plane import PlaneEstimator, plane_marks_for
 from epviewer.workspace.label.tools.plane import CORNER_COUNT
 from epviewer.workspace.label.tools.toolbox import Toolbox
 from epviewer.workspace.model.model_manager import ModelManager
+from epviewer.workspace.model.network_form import NetworkForm
 from epviewer.workspace.project.demo import ensure_demo_copy
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.project.opening import is_photo_path
@@ -53,6 +57,7 @@ class Session:
     ) -> None:
         self.view = ViewKind.WELCOME
         self._model_loader = model_loader
+        self.networks = model_loader.networks
         self._on_changed = on_changed
         self.editor: ProjectEditor = ProjectEditor(post, self._sync)
         self.tools = Toolbox(self.editor, model_loader)
@@ -84,6 +89,18 @@ class Session:
     def progress(self) -> JobProgress | None:
         """How far the first job that reports any progress has got, for the progress bar."""
         return next((jobs.progress for jobs in self._job_queues if jobs.progress), None)
+
+    @property
+    def can_cancel(self) -> bool:
+        """Whether the job that has the progress bar is one that runs or prepares networks."""
+        return self._cancel_of_shown_job() is not None
+
+    @property
+    def can_choose_networks(self) -> bool:
+        """Whether the recipe that the current view uses takes a choice of networks."""
+        is_labelling = self.view is ViewKind.LABEL
+        recipe = self._model_loader.recipe if is_labelling else self.playback.setup.recipe
+        return self.editor.edit_history is not None and recipe.spec.has_sightings
 
     @property
     def live_tabletop(self) -> TableFit | None:
@@ -121,6 +138,27 @@ class Session:
         if view is not ViewKind.PURSUE:
             self.playback.stop()
         self._sync()
+
+    def cancel(self) -> None:
+        """Stop the job that has the progress bar, if `can_cancel`."""
+        if cancel := self._cancel_of_shown_job():
+            self.editor.status_message = "Cancelled"
+            cancel()
+            self._sync()
+
+    def network_form(self) -> NetworkForm:
+        """What can be chosen with the model in use and the project's labels."""
+        folder = resolve_model_folder(self.model_manager.active_folder(DEFAULT_RECIPE))
+        return NetworkForm(folder, self.editor.labels, self.networks.options)
+
+    def choose_networks(self, options: DetectorOptions) -> None:
+        """Use these from now on. The photo's earlier runs stay, to be compared with the new one."""
+        if options != self.networks.options and self.runs.jobs.pending:
+            self.runs.cancel()  # it may be preparing a network that is no longer wanted
+        self.networks.choose(options)
+        self.editor.error = None
+        self.playback.start_run(self.playback.setup)
+        self.show_view(self.view)
 
     def set_done(self, done: bool) -> bool:
         """Mark the current photo as done or not, and return whether that was allowed.
@@ -196,6 +234,18 @@ class Session:
             self.evaluation.jobs,
             self.model_manager.jobs,
         ]
+
+    def _cancel_of_shown_job(self) -> Callable[[], None] | None:
+        cancel_by_queue = {
+            self.model_manager.training_jobs: self.model_manager.cancel_training,
+            self.suggester.jobs: self.suggester.jobs.cancel,
+            self.tools.segment.jobs: self.tools.segment.jobs.cancel,
+            self.runs.jobs: self.runs.cancel,
+            self.evaluation.jobs: self.evaluation.cancel,
+            self.model_manager.jobs: self.model_manager.jobs.cancel,
+        }
+        shown_queue = next((jobs for jobs in self._job_queues if jobs.progress), None)
+        return cancel_by_queue.get(shown_queue) if shown_queue else None
 
     def _open_project(self, paths: Sequence[Path]) -> bool:
         if not self.editor.open(paths):

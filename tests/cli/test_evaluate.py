@@ -1,6 +1,7 @@
 import csv
 import json
 import runpy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -107,9 +108,14 @@ def shown_cells(monkeypatch, sighting_model):
 
     class FakeEnsemble:
         identity = "stand-in"
+        is_repeatable = True
+        networks = (SimpleNamespace(identity="stand-in"),) * 2
 
-        def __init__(self, *_):
-            pass
+        def __init__(self, choices, *_):
+            self.names = [choice.name for choice in choices]
+
+        def can_name(self):
+            return np.ones((2, 5), bool)
 
         def make_patch_detector(self, photo):
             return recording_detector

@@ -95,6 +95,8 @@ class FakeDetector(RecipeDetector):
         self.priors = model.priors
         self.categories = model.priors.categories
         self.category_names = model.priors.category_names
+        self.network_names = []
+        self.notes = []
         self.gate = threading.Event()
         self.error = None  # to raise at the next question
         self.threads = set()  # that have asked

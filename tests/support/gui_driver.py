@@ -16,6 +16,7 @@ from epviewer.ui.painting.viewport import WHEEL_NOTCH
 from epviewer.ui.shell.window import MainWindow
 from epviewer.util.errors import UserError
 from epviewer.workspace.background.model_loader import ModelLoader
+from epviewer.workspace.background.network_selection import NetworkSelection
 
 LEFT = Qt.MouseButton.LeftButton
 RIGHT = Qt.MouseButton.RightButton
@@ -107,10 +108,11 @@ class FakeModels:
         self._segmenter = segmenter
         self.asked_for = []  # the recipe and the device of each call of `load_detector`
         self.folders = {}
+        self.networks = NetworkSelection()
         if detector and not isinstance(detector, dict):
             self.recipe = detector.recipe
 
-    def load_detector(self, on_progress, recipe=None, device=None):
+    def load_detector(self, on_progress, recipe=None, device=None, options=None):
         self.asked_for.append((recipe, device))
         if not self._detector:
             raise UserError("cannot download the detector")

@@ -63,7 +63,8 @@ def learned(epviewer, labels, tmp_path):
 def fake_networks(monkeypatch, sighting_model):
     plates = default_fixtures.place_settings(sighting_model.priors)[:3]
     ensemble = SimpleNamespace(
-        make_patch_detector=lambda _: default_fixtures.fake_patch_detector(plates)
+        identity="stand-in",
+        make_patch_detector=lambda _: default_fixtures.fake_patch_detector(plates),
     )
     monkeypatch.setattr(default_trainer, "DetectorEnsemble", lambda *_: ensemble)
 
@@ -112,8 +113,8 @@ def test_a_category_of_the_user_s_own_keeps_its_fit_when_the_photos_have_none(si
     priors = apply_category_edits(sighting_model.priors, [plate, jug, glass, utensil])
     base = replace(sighting_model, priors=priors)
     bare = to_ground_truth(LabelledPhoto(Path(), default_fixtures.FRAME, ()), priors.categories, ())
-    inherited = inherited_fits.choose_inherited_fits(priors, [bare], base)
-    assert inherited.fully_inherited_model(priors) == base
+    inherited = inherited_fits.choose_inherited_fits(priors, [bare], base, base.networks)
+    assert inherited.fully_inherited_model(priors) == replace(base, format=2)
 
 
 @pytest.mark.parametrize("stages", [GRAPH, (*GRAPH, "--stage", "calibration"), ()])

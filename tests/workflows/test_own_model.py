@@ -163,7 +163,7 @@ def test_the_graph_alone_is_learned_from_a_project_and_the_rest_is_kept(
     ):
         assert message in said
     learned = read_json_record(out / model_files.MANIFEST_FILE, DefaultModel)
-    assert replace(learned, priors=sighting_model.priors) == sighting_model
+    assert replace(learned, priors=sighting_model.priors) == replace(sighting_model, format=2)
     assert learned.priors.graph.roots["plate"].rate > 3
     assert 0 < learned.priors.graph.roots["bottle"].rate < 0.25
     card = (out / model_files.CARD_FILE).read_text()
@@ -202,7 +202,7 @@ def test_a_few_photos_keep_the_shipped_fit_and_need_no_network(
     (line,) = [line for line in messages if "the shipped fit is kept" in line]
     assert (code, "bottle (0)" in line, "will miss" in "".join(messages)) == (0, True, False)
     learned = read_json_record(tmp_path / "m" / model_files.MANIFEST_FILE, DefaultModel)
-    assert replace(learned, priors=sighting_model.priors) == sighting_model
+    assert replace(learned, priors=sighting_model.priors) == replace(sighting_model, format=2)
     assert learned.priors.graph != sighting_model.priors.graph
     assert line.rpartition(": ")[2] in (tmp_path / "m" / model_files.CARD_FILE).read_text()
 
@@ -224,7 +224,8 @@ def test_only_plentiful_and_new_categories_are_fitted_and_only_a_new_one_warns(
         tmp_path / "labels.json", [Label(name) for name in priors.category_names], photos, {}
     )
     ensemble = SimpleNamespace(
-        make_patch_detector=lambda _: default_fixtures.fake_patch_detector(fake_objects[:3])
+        identity="stand-in",
+        make_patch_detector=lambda _: default_fixtures.fake_patch_detector(fake_objects[:3]),
     )
     monkeypatch.setattr(trainer, "DetectorEnsemble", lambda *_: ensemble)
     monkeypatch.setattr(inherited_fits, "MIN_OBJECTS_TO_FIT", 6)

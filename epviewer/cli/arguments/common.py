@@ -45,6 +45,20 @@ ModelOption = Annotated[
         metavar="DIR", help="A folder made by 'epviewer train'. Default: the shipped model."
     ),
 ]
+NetworkOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME",
+        help="A detector to use in place of the model's own: detr, owl, the hub name or the folder "
+        "of a transformers detector, or module:function. It may be repeated.",
+    ),
+]
+FindOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="WORD", help="A further category, such as candle. It may be repeated, up to four."
+    ),
+]
 ForceOption = Annotated[
     bool,
     typer.Option(

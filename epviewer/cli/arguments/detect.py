@@ -8,8 +8,10 @@ import typer
 
 from epviewer.cli.arguments.common import (
     DeviceOption,
+    FindOption,
     ForceOption,
     ModelOption,
+    NetworkOption,
     PriorOption,
     RecipeOption,
     SeedOption,
@@ -23,6 +25,7 @@ from epviewer.pursuit.settings import (
     PursuitSettings,
     QuestionRule,
 )
+from epviewer.records.network_choice import DetectorOptions
 
 
 class FigureFormat(StrEnum):
@@ -73,6 +76,11 @@ def detect(
     seed: SeedOption = 0,
     device: DeviceOption = DeviceChoice.AUTO,
     model: ModelOption = None,
+    network: NetworkOption = None,
+    find: FindOption = None,
+    boxes_only: Annotated[
+        bool, typer.Option("--boxes-only", help="Find only boxes, and run no segmenter.")
+    ] = False,
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw each photo's result here.")
     ] = None,
@@ -91,12 +99,14 @@ def detect(
 ) -> None:
     """Find plates, bottles, glasses and utensils in photos.
 
-    It needs no display. The first run downloads the networks' weights and compiles the sampler.
+    It needs no display. The first run downloads the networks and prepares them for this computer.
 
     \b
     Examples:
       epviewer detect dinner.jpg --out found.json
       epviewer detect photos/ --out found.json --figures figures/
+      epviewer detect photos/ --out found.json --find candle --find napkin
+      epviewer detect photos/ --out found.json --network my_module:my_network
     """
     if questions is not None and not method.takes_budget:
         raise typer.BadParameter(f"--method {method} has no budget", param_hint="--questions")
@@ -110,9 +120,12 @@ def detect(
         figure_outputs = FigureOutputs(figures, tuple(figure_format or [FigureFormat.PNG]))
     outputs = DetectOutputs(out=out, figures=figure_outputs, resume=resume, force=force)
     settings = PursuitSettings(
-        method=method, questions=questions, seed=seed, rule=rule, prior=prior
+        method=method, questions=questions, seed=seed, rule=rule, prior=prior, boxes_only=boxes_only
     )
     check_prior(prior, recipe, model)
+    options = DetectorOptions.parse(network, find)
     with progress_bar() as on_progress:
-        succeeded = run_detect(sources, outputs, settings, recipe, model, device, on_progress)
+        succeeded = run_detect(
+            sources, outputs, settings, recipe, model, device, on_progress, options
+        )
     raise typer.Exit(0 if succeeded else 1)

@@ -7,10 +7,12 @@ import typer
 
 from epviewer.cli.arguments.common import (
     DeviceOption,
+    FindOption,
     ForceOption,
     ImagesOption,
     LabelsArgument,
     ModelOption,
+    NetworkOption,
     PriorOption,
     RecipeOption,
     SeedOption,
@@ -19,6 +21,7 @@ from epviewer.cli.arguments.common import (
 from epviewer.cli.console import progress_bar
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
 from epviewer.pursuit.settings import DeviceChoice
+from epviewer.records.network_choice import DetectorOptions
 
 
 def evaluate(
@@ -38,6 +41,8 @@ def evaluate(
     ] = None,
     recipe: RecipeOption = DEFAULT_RECIPE,
     model: ModelOption = None,
+    network: NetworkOption = None,
+    find: FindOption = None,
     questions: Annotated[
         int | None,
         typer.Option(
@@ -62,6 +67,7 @@ def evaluate(
     Examples:
       epviewer evaluate my-photos/ --out results/
       epviewer evaluate labels.json --out results/ --model my-model --split test
+      epviewer evaluate labels.json --out results/ --network detr
     """
     from epviewer.cli import evaluate as command
 
@@ -72,6 +78,7 @@ def evaluate(
         images=images,
         recipe=recipe,
         model=model,
+        options=DetectorOptions.parse(network, find),
         questions=questions,
         seed=seed,
         device=device,

@@ -7,15 +7,18 @@ import typer
 
 from epviewer.cli.arguments.common import (
     DeviceOption,
+    FindOption,
     ForceOption,
     ImagesOption,
     LabelsArgument,
+    NetworkOption,
     RecipeOption,
     SeedOption,
 )
 from epviewer.cli.console import progress_bar
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE, PATCH_HEADS_RECIPE, TrainingStage
 from epviewer.pursuit.settings import DeviceChoice
+from epviewer.records.network_choice import DetectorOptions
 
 
 def train(
@@ -23,6 +26,8 @@ def train(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to write.")],
     images: ImagesOption = None,
     recipe: RecipeOption = DEFAULT_RECIPE,
+    network: NetworkOption = None,
+    find: FindOption = None,
     trunk: Annotated[
         str | None,
         typer.Option(
@@ -80,6 +85,7 @@ def train(
     Examples:
       epviewer train my-photos/ --out my-model --stage graph
       epviewer train labels.json --images photos/ --out my-model
+      epviewer train my-photos/ --out my-model --network my_module:my_network
     """
     from epviewer.cli.train import run_train
     from epviewer.training.request import TrainRequest
@@ -90,10 +96,13 @@ def train(
         raise typer.BadParameter("--trunk and --patches are for the heads", param_hint="--stage")
     if trunk or patches:  # only that recipe has them
         recipe = PATCH_HEADS_RECIPE
+    options = DetectorOptions.parse(network, find)
     request = TrainRequest(
         labels_path=labels,
         output_folder=out,
         recipe=recipe,
+        networks=options.networks,
+        find=options.find,
         trunk=trunk,
         patches=patches,
         credit=credit,

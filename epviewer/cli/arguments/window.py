@@ -5,9 +5,16 @@ from typing import Annotated
 
 import typer
 
-from epviewer.cli.arguments.common import DeviceOption, ModelOption, RecipeOption
+from epviewer.cli.arguments.common import (
+    DeviceOption,
+    FindOption,
+    ModelOption,
+    NetworkOption,
+    RecipeOption,
+)
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
 from epviewer.pursuit.settings import DeviceChoice
+from epviewer.records.network_choice import DetectorOptions
 from epviewer.util.garbage_collection import gc_paused
 
 
@@ -23,6 +30,8 @@ def open_window(
     device: DeviceOption = DeviceChoice.AUTO,
     recipe: RecipeOption = DEFAULT_RECIPE,
     model: ModelOption = None,
+    network: NetworkOption = None,
+    find: FindOption = None,
 ) -> None:
     """Open the window. The word 'open' may be left out.
 
@@ -30,9 +39,11 @@ def open_window(
     Examples:
       epviewer my-photos/
       epviewer dinner.jpg --model my-model
+      epviewer my-photos/ --find candle
     """
+    options = DetectorOptions.parse(network, find)
     with gc_paused(for_good=True):
         # Qt comes last: once it is in, it reads the source of every module that is imported.
         import epviewer.workspace.session  # noqa: F401
         from epviewer.ui.app import run_window
-    raise typer.Exit(run_window(path, model, recipe, device))
+    raise typer.Exit(run_window(path, model, recipe, device, options))

@@ -40,7 +40,7 @@ class DetectJournal:
         self.path = journal_path(out)
         self._header_line = f"{json.dumps(info)}\n".encode()
         self._line_offsets: dict[str, int] = {}  # in bytes, by each photo's key
-        self._has_file = False
+        self.has_file = False
         check_journal(out, guard, resume)
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -63,7 +63,7 @@ class DetectJournal:
 
     def add(self, key: str, entry: ImageEntry) -> None:
         """Append a finished photo, under the key by which a resumed run will ask for it."""
-        if not self._has_file:
+        if not self.has_file:
             self._create()
         try:
             with self.path.open("ab") as file:
@@ -75,7 +75,7 @@ class DetectJournal:
 
     def discard(self) -> None:
         """Delete the journal, if this run has written or resumed one."""
-        if self._has_file:
+        if self.has_file:
             self.path.unlink(missing_ok=True)
 
     def _create(self) -> None:
@@ -83,14 +83,14 @@ class DetectJournal:
             temporary.write_bytes(self._header_line)
             if os.path.lexists(self.path):
                 raise UserError(f"{self.path}: another run is writing it; choose another --out")
-        self._has_file = True
+        self.has_file = True
 
     def _resume(self) -> None:
         """Index an interrupted run's lines."""
         with self.path.open("rb+") as file:
             if file.readline() != self._header_line:
                 raise UserError(
-                    f"{self.path}: that run had other settings or another model; "
+                    f"{self.path}: that run had other settings or another model or network; "
                     f"repeat them, or {_START_AGAIN}"
                 )
             offset = len(self._header_line)
@@ -103,4 +103,4 @@ class DetectJournal:
                     raise UserError(f"{self.path}: damaged; {_START_AGAIN}") from error
                 offset += len(line)
             file.truncate(offset)
-        self._has_file = True
+        self.has_file = True

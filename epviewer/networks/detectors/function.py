@@ -1,9 +1,12 @@
 """A user's Python function as a detector."""
 
+import importlib
 import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,8 @@ from epviewer.records.network_choice import DetectorFunction
 
 ROW_FORM = "(name, score, (left, top, right, bottom))"
 MAX_SHOWN_LENGTH = 60  # characters of a bad result
+
+_imported_times: dict[str, int | None] = {}  # by module: when its file had last been changed
 
 
 class FunctionDetector(DetectorNetwork):
@@ -58,10 +63,24 @@ def _shown(value: object) -> str:
 
 
 def import_function(name: str) -> DetectorFunction:
-    """Import "module:function". The module may be in the working folder. This runs its code."""
+    """Import "module:function". The module may be in the working folder. This runs its code.
+
+    A module that has been edited since the last call is run again.
+    """
     if os.getcwd() not in sys.path:  # noqa: PTH109
         sys.path.append(os.getcwd())  # noqa: PTH109
+    importlib.invalidate_caches()
+    module = importlib.import_module(name.partition(":")[0])
+    modified = _modification_time(module)
+    if _imported_times.setdefault(module.__name__, modified) != modified:
+        importlib.reload(module)
+        _imported_times[module.__name__] = modified
     function: DetectorFunction = pkgutil.resolve_name(name)
     if not callable(function):
         raise ValueError("it is no function")
     return function
+
+
+def _modification_time(module: ModuleType) -> int | None:
+    file = getattr(module, "__file__", None)
+    return Path(file).stat().st_mtime_ns if file and os.path.isfile(file) else None

@@ -10,56 +10,18 @@ import numpy as np
 
 from epviewer.geometry.arrays import Bools
 from epviewer.inference.sightings.answer_model import CategoryModel, EmissionModel
-from epviewer.priors.editing import MAX_CATEGORIES, add_missing_roots
 from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.default.model import DefaultModel
-from epviewer.records.labels import Category, label_key
 from epviewer.records.network_choice import NetworkChoice
 from epviewer.util.errors import UserError
 from epviewer.util.text import format_list
 
-# An object of unknown size is about 12 cm each way, and nine in ten are from 4 to 40 cm.
-UNKNOWN_SIZE = 0.12
-UNKNOWN_SIZE_SPREAD = 0.4
-UNKNOWN_LOG_BOX_SPREAD = 1.0  # of its box's size and proportions in the photo
+UNKNOWN_LOG_BOX_SPREAD = 1.0  # of the size and proportions of an added category's boxes
 NEVER_SIGHTED = -8.0  # log odds
 NO_CALIBRATION_NOTE = (
     "no calibration is fitted for {names}, so the networks' own scores are used; "
     "epviewer train fits one"
 )
-
-
-def add_categories(priors: PriorParameters, names: Sequence[str]) -> PriorParameters:
-    """The priors with a category for each name that has none yet, under a broad prior on size."""
-    taken = {label_key(word) for synonyms in priors.vocabulary for word in synonyms}
-    categories = list(priors.categories)
-    for name in names:
-        if not label_key(name):
-            raise UserError(f"{name} is no name of a category to find")
-        if label_key(name) not in taken:
-            taken.add(label_key(name))
-            categories.append(_category_of_unknown_size(name))
-    if len(categories) == len(priors.categories):
-        return priors
-    if len(categories) > MAX_CATEGORIES:
-        room = MAX_CATEGORIES - len(priors.categories)
-        raise UserError(
-            f"a pursuit has at most {MAX_CATEGORIES} categories, "
-            f"so this model can find only {room} more at a time"
-        )
-    return add_missing_roots(replace(priors, categories=tuple(categories)))
-
-
-def _category_of_unknown_size(name: str) -> Category:
-    return Category(
-        name=name,
-        synonyms=(),
-        length=UNKNOWN_SIZE,
-        width=UNKNOWN_SIZE,
-        height=UNKNOWN_SIZE,
-        size_spread=UNKNOWN_SIZE_SPREAD,
-        upright=False,
-    )
 
 
 def choose_networks(

@@ -15,6 +15,7 @@ from epviewer.networks.detectors.ensemble import DetectorEnsemble
 from epviewer.networks.detectors.patches import IS_MIRRORED
 from epviewer.networks.runtime.devices import choose_device
 from epviewer.photos.decoder import Photo
+from epviewer.priors.added_categories import add_categories
 from epviewer.pursuit.default import adapting
 from epviewer.pursuit.default.model import DefaultModel
 from epviewer.pursuit.default.posterior import DefaultPosterior
@@ -44,7 +45,7 @@ class DefaultDetector(RecipeDetector):
     ) -> None:
         self.device = choose_device(device)
         fitted = read_json_record(folder / MANIFEST_FILE, DefaultModel)
-        priors = adapting.add_categories(fitted.priors, options.find)
+        priors = add_categories(fitted.priors, options.find)
         choices = adapting.choose_networks(fitted, options.networks, folder)
         super().__init__(folder, priors)
         self.ensemble = DetectorEnsemble(

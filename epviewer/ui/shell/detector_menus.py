@@ -8,8 +8,24 @@ from epviewer.ui.figures import image_files
 from epviewer.ui.shell import icons
 from epviewer.ui.shell.action_context import ActionContext
 from epviewer.ui.shell.action_spec import ActionSpec, MenuSpec
+from epviewer.ui.shell.networks_dialog import open_networks_dialog
 from epviewer.workspace.pursue.playback import Playback
 from epviewer.workspace.session import Session, ViewKind
+
+
+def networks_menu(context: ActionContext) -> MenuSpec:
+    session = context.session
+    choose = ActionSpec(
+        "Choose networks and labels",
+        "Ctrl+K",
+        lambda: open_networks_dialog(context.parent, session),
+        is_enabled=lambda: session.can_choose_networks,
+        icon=icons.NETWORKS,
+        is_checked=lambda: session.networks.options,
+        shows_text=False,
+    )
+    cancel = ActionSpec("Cancel their work", "Ctrl+.", session.cancel, lambda: session.can_cancel)
+    return MenuSpec("Networks", None, (choose, cancel))
 
 
 def pursuit_menu(context: ActionContext) -> MenuSpec:

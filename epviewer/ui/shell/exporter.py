@@ -52,6 +52,7 @@ class Exporter:
         info = {
             "recipe": run.setup.recipe,
             "model": run.detector_info.identity,
+            "networks": run.detector_info.network_names,
             "branch": run.branch_title,
         }
         info |= run.setup.settings.to_resolved_dict(run.setup.recipe)

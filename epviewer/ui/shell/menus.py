@@ -22,6 +22,7 @@ def create_menu_specs(context: ActionContext) -> tuple[MenuSpec, ...]:
         _file_menu(context),
         _view_menu(context),
         _photo_menu(session),
+        detector_menus.networks_menu(context),
         label_menus.edit_menu(context),
         tools_menu(context),
         label_menus.labels_menu(context),

@@ -26,11 +26,13 @@ from epviewer.ui.shell.action_registry import ActionRegistry
 from epviewer.ui.shell.banner import Banner
 from epviewer.ui.shell.exporter import Exporter
 from epviewer.ui.shell.menus import create_menu_specs
+from epviewer.ui.shell.note_strip import NoteStrip
 from epviewer.ui.shell.settings_bar import SettingsBar
 from epviewer.ui.shell.shortcuts_dialog import create_shortcuts_dialog
 from epviewer.ui.shell.status import status_line, window_title
 from epviewer.ui.shell.transfer_dialogs import show_transfer_result
 from epviewer.ui.shell.welcome import create_welcome_page
+from epviewer.ui.widgets import controls
 from epviewer.util.files import resource_path
 from epviewer.workspace.background.model_loader import ModelLoader
 from epviewer.workspace.project.editor import ProjectEditor
@@ -83,10 +85,12 @@ class MainWindow(QMainWindow):
         self.label_view: LabelView = LabelView(self.session, self.action_registry.menus)
         save_copy = partial(dialogs.save_copy, self, self.editor)
         self.banner = Banner(self.session, save_copy, self._offer_restore)
+        self.note_strip = NoteStrip(self.session)
         self._pages = QStackedWidget()
         self._welcome_page = create_welcome_page(self.action_registry)
         self.status_label = style.plain_label()
         self.progress_bar = QProgressBar(textVisible=False)
+        self.cancel_button = controls.button("Cancel", self.session.cancel)
         self._lay_out()
 
         self.playback_timer = self._start_timer(STEP_MILLISECONDS, self.playback.tick)
@@ -187,6 +191,7 @@ class MainWindow(QMainWindow):
             self._pages.setCurrentWidget(view)
             view.refresh()
         self.banner.refresh()
+        self.note_strip.refresh()
         self.setWindowTitle(window_title(session))
         self.status_label.setText(status_line(session))
         self._refresh_progress_bar()
@@ -228,12 +233,16 @@ class MainWindow(QMainWindow):
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         column.addWidget(self.banner)
+        column.addWidget(self.note_strip)
         column.addWidget(self._pages, 1)
 
         self.status_label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.progress_bar.setFixedSize(200, 12)
         self.statusBar().addWidget(self.status_label, 1)
         self.statusBar().addPermanentWidget(self.progress_bar)
+        # No taller than the text, or the photo would jump whenever it appears.
+        self.cancel_button.setFixedHeight(self.status_label.sizeHint().height())
+        self.statusBar().addPermanentWidget(self.cancel_button)
 
     def _start_timer(self, milliseconds: int, on_timeout: Callable[[], object]) -> QTimer:
         timer = QTimer(self, interval=milliseconds)
@@ -261,6 +270,7 @@ class MainWindow(QMainWindow):
     def _refresh_progress_bar(self) -> None:
         progress = self.session.progress
         self.progress_bar.setVisible(progress is not None)
+        self.cancel_button.setVisible(self.session.can_cancel)
         if progress:
             # With a maximum of 0 the bar shows only that something is going on.
             self.progress_bar.setMaximum(PROGRESS_STEPS if progress.total else 0)

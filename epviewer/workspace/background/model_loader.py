@@ -14,9 +14,12 @@ from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import DeviceChoice, Recipe
 from epviewer.records.labels import Label
+from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
 from epviewer.records.prompts import SegmenterPrompt
 from epviewer.util.errors import UserError
+from epviewer.util.logged_warnings import forwarding_network_warnings
 from epviewer.util.progress import ProgressCallback
+from epviewer.workspace.background.network_selection import NetworkSelection
 from epviewer.workspace.background.worker import WorkerProcess
 
 if TYPE_CHECKING:
@@ -37,6 +40,7 @@ class DetectorInfo:
 
     identity: str  # the model's hash
     categories: tuple[Label, ...]
+    network_names: tuple[str, ...] = ()
 
 
 class ModelLoader:
@@ -46,9 +50,15 @@ class ModelLoader:
     """
 
     def __init__(
-        self, folder: Path | None = None, recipe: Recipe = DEFAULT_RECIPE, device: str = "auto"
+        self,
+        folder: Path | None = None,
+        recipe: Recipe = DEFAULT_RECIPE,
+        device: str = "auto",
+        options: DetectorOptions = NO_OPTIONS,
     ) -> None:
         self.recipe = read_model_recipe(resolve_model_folder(folder, recipe)) if folder else recipe
+        self.recipe.check_options(options)
+        self.networks = NetworkSelection(options)
         self.device = DeviceChoice(device)
         self.worker = WorkerProcess()
         self.folders = {self.recipe: folder}  # None or no entry stands for the shipped model
@@ -58,14 +68,18 @@ class ModelLoader:
         on_progress: ProgressCallback,
         recipe: Recipe | None = None,
         device: DeviceChoice | None = None,
+        options: DetectorOptions = NO_OPTIONS,
     ) -> RecipeDetector:
         """A handle to the detector, which serves only as an argument of calls to the worker."""
         recipe = recipe or self.recipe
         device = device or self.device
+        self.networks.check_trusted(options)
         on_progress("Loading the networks", 0, 0)
-        return self.worker.call_for_handle(
-            _get_detector, self.folders.get(recipe), recipe, device, on_progress
+        detector = self.worker.call_for_handle(
+            _get_detector, self.folders.get(recipe), recipe, device, options, on_progress
         )
+        self.networks.set_notes(self.worker.call(_get_notes, detector))
+        return detector
 
     def use_model(self, recipe: Recipe, folder: Path | None) -> None:
         """Use this model from now on, for suggestions too. None is the shipped one."""
@@ -75,6 +89,7 @@ class ModelLoader:
     def load_segmenter(self, on_progress: ProgressCallback) -> SegmenterLike:
         """A segmenter whose methods run in the worker."""
         handle = self.worker.call_for_handle(_get_segmenter, self.device, on_progress)
+        self.networks.add_notes(self.worker.call(_get_notes, None))
         return _RemoteSegmenter(self.worker, handle)
 
     def close(self) -> None:
@@ -98,12 +113,12 @@ class _RemoteSegmenter:
 _loading_lock = threading.Lock()
 _cached_detectors: dict[Recipe, "_CachedDetector"] = {}
 _cached_segmenters: dict[DeviceChoice, "Segmenter"] = {}
+_logged_warnings: list[str] = []  # such as why the GPU is not used, which is logged only once
 
 
 @dataclass(frozen=True)
 class _CachedDetector:
-    model_hash: str
-    device: DeviceChoice
+    key: object  # all that it was made from
     detector: RecipeDetector
 
 
@@ -111,7 +126,7 @@ def describe_detector(detector: RecipeDetector) -> DetectorInfo:
     categories = tuple(
         Label(category.name, synonyms=category.synonyms) for category in detector.categories
     )
-    return DetectorInfo(detector.model_hash, categories)
+    return DetectorInfo(detector.model_hash, categories, tuple(detector.network_names))
 
 
 def reread_photo(path: Path, frame: Frame) -> Photo:
@@ -126,22 +141,37 @@ def reread_photo(path: Path, frame: Frame) -> Photo:
 
 
 def _get_detector(
-    folder: Path | None, recipe: Recipe, device: DeviceChoice, on_progress: ProgressCallback
+    folder: Path | None,
+    recipe: Recipe,
+    device: DeviceChoice,
+    options: DetectorOptions,
+    on_progress: ProgressCallback,
 ) -> RecipeDetector:
-    with _loading_lock:
+    with _loading_lock, forwarding_network_warnings(_logged_warnings.append):
         model_hash = hash_model(resolve_model_folder(folder, recipe))
+        key = (model_hash, device, options, _modification_times(options))
         cached = _cached_detectors.get(recipe)
-        if not cached or cached.model_hash != model_hash or cached.device != device:
-            detector = load_detector(folder, recipe, device, on_progress)
-            cached = _CachedDetector(model_hash, device, detector)
+        if not cached or cached.key != key:
+            detector = load_detector(folder, recipe, device, on_progress, options)
+            cached = _CachedDetector(key, detector)
             _cached_detectors[recipe] = cached
         return cached.detector
+
+
+def _modification_times(options: DetectorOptions) -> list[int]:
+    """Of the networks' files, so that a function that the user has mended is loaded again."""
+    files = [file for choice in options.networks for file in choice.local_files()]
+    return [file.stat().st_mtime_ns for file in files if file.exists()]
+
+
+def _get_notes(detector: RecipeDetector | None) -> list[str]:
+    return [*_logged_warnings, *(detector.notes if detector else [])]
 
 
 def _get_segmenter(device: DeviceChoice, on_progress: ProgressCallback) -> "Segmenter":
     if device not in _cached_segmenters:
         on_progress("Loading the segmenter", 0, 0)
-        with _loading_lock:
+        with _loading_lock, forwarding_network_warnings(_logged_warnings.append):
             from epviewer.networks.segmenter import Segmenter
 
             _cached_segmenters[device] = Segmenter(device, on_progress)

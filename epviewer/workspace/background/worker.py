@@ -35,6 +35,10 @@ WORKER_STOPPED_MESSAGE = (
 )
 
 
+class WorkerStoppedError(UserError):
+    """The worker died during a call."""
+
+
 class _Reply(Enum):
     """The worker sends pairs of one of these and a payload."""
 
@@ -117,7 +121,7 @@ class WorkerProcess:
             with self._lock:  # its pipes close a moment before it is seen to have ended
                 if pipes is self._idle_pipes:
                     self._kill()
-            raise UserError(WORKER_STOPPED_MESSAGE) from error
+            raise WorkerStoppedError(WORKER_STOPPED_MESSAGE) from error
         finally:
             pipes.put(pipe)
         if callback_error:

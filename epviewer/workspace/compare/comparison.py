@@ -62,6 +62,16 @@ class Comparison:
 
     @property
     def categories(self) -> Sequence[Label]:
+        """The current run's categories, and then any others that a run in a pane looked for."""
+        categories = list(self._main_categories)
+        for source in self._shown_sources:
+            for category in source.categories if isinstance(source, PursuitRun) else ():
+                if label_key(category.name) not in category_indices(categories):
+                    categories.append(category)
+        return categories
+
+    @property
+    def _main_categories(self) -> Sequence[Label]:
         """The categories of the first run that has any, or else those of the shipped priors."""
         for run in (self._playback.current_run, *self._runs.all):
             if run and run.categories:
@@ -84,7 +94,9 @@ class Comparison:
     @property
     def available_sources(self) -> list[PaneSource]:
         """All that a pane can show."""
-        method_setups = {self._playback.setup.with_method(method) for method in PursuitMethod}
+        run = self._playback.current_run
+        setup = run.setup if run else self._playback.next_setup
+        method_setups = {setup.with_method(method) for method in PursuitMethod}
         shown_sources = self._shown_sources
         # A plain run with one of those setups is listed as its method.
         other_runs = [

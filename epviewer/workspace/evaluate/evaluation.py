@@ -13,6 +13,7 @@ from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import summarise_lines
 from epviewer.workspace.background.jobs import JobQueue
 from epviewer.workspace.background.model_loader import ModelLoader
+from epviewer.workspace.background.network_selection import blaming_crash_on
 from epviewer.workspace.evaluate.job import EvaluationJob, EvaluationRequest, EvaluationStatus
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.pursue.runs import RunSetup
@@ -59,7 +60,10 @@ class Evaluation:
                 model_folder=resolve_model_folder(folder, setup.recipe),
                 split=split,
             )
-            detector = model_loader.load_detector(on_progress, setup.recipe, setup.device)
+            with blaming_crash_on(setup.options):
+                detector = model_loader.load_detector(
+                    on_progress, setup.recipe, setup.device, setup.options
+                )
             return model_loader.worker.call_for_handle(
                 EvaluationJob, detector, request, on_progress
             )
@@ -90,11 +94,14 @@ class Evaluation:
 
     def _advance(self, job: EvaluationJob) -> None:
         self._job = job
-        call = self._model_loader.worker.call
-        self.jobs.submit(
-            lambda on_progress: call(EvaluationJob.advance, job, on_progress),
-            partial(self._on_status_done, job),
-        )
+        assert self.setup is not None
+        options = self.setup.options
+
+        def work(on_progress: ProgressCallback) -> EvaluationStatus:
+            with blaming_crash_on(options):
+                return self._model_loader.worker.call(EvaluationJob.advance, job, on_progress)
+
+        self.jobs.submit(work, partial(self._on_status_done, job))
 
     def _on_status_done(self, job: EvaluationJob | None, status: EvaluationStatus) -> None:
         self.status = status

@@ -27,6 +27,7 @@ from epviewer.workspace.background.model_loader import (
     describe_detector,
     reread_photo,
 )
+from epviewer.workspace.background.network_selection import blaming_crash_on
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.label.shape_edits import assign_to_photo, label_additions, update_shapes
 from epviewer.workspace.label.table_plane import plane_marks_for_pursuit
@@ -67,7 +68,7 @@ class Suggester:
                 self._find_suggestions, loaded_photo, plane_marks_for_pursuit(self._editor)
             )
             self.jobs.submit(work, partial(self._on_suggestions_done, loaded_photo))
-            self._editor.notify_changed()
+            self._editor.show_error(None)  # that of an earlier try is out of date
 
     def accept(self, all_drafts: bool = False) -> None:
         """Turn the selected drafts, or all, into ordinary shapes, and go on to the next."""
@@ -125,14 +126,17 @@ class Suggester:
         plane_marks: PlaneMarks | None,
         on_progress: ProgressCallback,
     ) -> list[Suggestion]:
-        worker = self._model_loader.worker
-        detector = self._model_loader.load_detector(on_progress)
+        model_loader = self._model_loader
+        worker = model_loader.worker
+        options = model_loader.networks.options_for(model_loader.recipe)
         photo = loaded_photo.photo
-        detector_info = worker.call(describe_detector, detector)
         known_table = plane_marks.known_table() if plane_marks else None
-        step = worker.call(
-            _pursue_to_end, detector, photo.path, photo.frame, known_table, on_progress
-        )
+        with blaming_crash_on(options):
+            detector = model_loader.load_detector(on_progress, None, None, options)
+            detector_info = worker.call(describe_detector, detector)
+            step = worker.call(
+                _pursue_to_end, detector, photo.path, photo.frame, known_table, on_progress
+            )
         return _suggestions_from(step, detector_info, photo.frame)
 
     def _on_suggestions_done(

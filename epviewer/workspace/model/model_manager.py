@@ -20,9 +20,11 @@ from epviewer.training.publishing import create_output_guard
 from epviewer.training.request import TrainRequest
 from epviewer.util.errors import UserError
 from epviewer.util.files import read_json_record, write_json_record
+from epviewer.util.logged_warnings import forwarding_network_warnings
 from epviewer.util.progress import ProgressCallback
 from epviewer.workspace.background.jobs import JobQueue
 from epviewer.workspace.background.model_loader import ModelLoader
+from epviewer.workspace.background.network_selection import blaming_crash_on
 from epviewer.workspace.model.model_report import (
     ModelReport,
     as_sentence,
@@ -156,6 +158,8 @@ class ModelManager:
                 output_folder=output_folder,
                 recipe=recipe,
                 priors=self.priors(recipe),
+                networks=setup.options.networks,
+                find=setup.options.find,
                 seed=setup.settings.seed,
                 device=setup.device,
                 only_stages=stages,
@@ -163,10 +167,12 @@ class ModelManager:
             )
             force = self._ask_if_force_needed(partial(create_output_guard, request))
             request = replace(request, force=force)
-            self.training_jobs.submit(
-                lambda on_progress: call(_train, request, on_progress),
-                partial(self._on_training_done, output_folder),
-            )
+
+            def work(on_progress: ProgressCallback) -> list[str]:
+                with blaming_crash_on(setup.options):
+                    return call(_train, request, on_progress)
+
+            self.training_jobs.submit(work, partial(self._on_training_done, output_folder))
 
     def cancel_training(self) -> None:
         self.training_jobs.cancel()
@@ -220,5 +226,6 @@ def _train(request: TrainRequest, on_progress: ProgressCallback) -> list[str]:
 
     dataset = read_dataset(request.labels_path, None, on_progress)
     notes = [*dataset.problems]
-    train_model(request, dataset, on_progress, notes.append)
+    with forwarding_network_warnings(notes.append):
+        train_model(request, dataset, on_progress, notes.append)
     return [note.removeprefix(f"{request.labels_path}: ") for note in notes]

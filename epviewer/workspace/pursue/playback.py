@@ -1,6 +1,7 @@
 """Which run and which of its steps the Pursue view shows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from epviewer.pursuit.interactive import Intervention
@@ -29,6 +30,7 @@ class Playback:
         self.runs = runs
         self.is_playing = False
         self._run_archive = run_archive
+        self._networks = model_loader.networks
         self._on_changed = on_changed
         self._default_setup = RunSetup(model_loader.recipe, model_loader.device)
         self._chosen_setup: RunSetup | None = None  # by the user, for this photo and the next
@@ -43,13 +45,14 @@ class Playback:
 
     @property
     def setup(self) -> RunSetup:
-        """The current run's setup, or else the next one's."""
-        return self.current_run.setup if self.current_run else self.next_setup
+        """The current run's setup with the networks that are chosen now, or else the next run's."""
+        run = self.current_run
+        return self._with_chosen_networks(run.setup) if run else self.next_setup
 
     @property
     def next_setup(self) -> RunSetup:
         """The setup that a new run gets."""
-        return self._chosen_setup or self._default_setup
+        return self._with_chosen_networks(self._chosen_setup or self._default_setup)
 
     @property
     def steps(self) -> list[Step]:
@@ -182,6 +185,10 @@ class Playback:
             self._target_step = min(self._target_step, len(self.steps) - 1)
         self.runs.request_next_step(self.current_run if self.is_waiting else None)
 
+    def _with_chosen_networks(self, setup: RunSetup) -> RunSetup:
+        """A new run never takes its networks from a saved one, which may be anybody's."""
+        return replace(setup, options=self._networks.options_for(setup.recipe))
+
     def _restore_runs(self, loaded_photo: LoadedPhoto) -> None:
         """Bring back the runs that were left on a photo, and start to read its saved ones."""
         self.runs.all, last_shown = self._left_runs.pop(_photo_key(loaded_photo), ([], None))
@@ -210,10 +217,11 @@ class Playback:
         for run in new_runs:  # one from version 0.2 has not kept its homography
             belief = run.steps[0].belief
             run.plane_marks = self.runs.plane_marks if belief and belief.is_table_stored else None
+        has_chosen = self._chosen_setup or self._networks.options
         matching_runs = [
             run
             for run in self.runs.all
-            if run.saved_run and self._chosen_setup in (None, run.setup)
+            if run.saved_run and (not has_chosen or run.setup == self.next_setup)
         ]
         if self.current_run:
             self._on_changed()

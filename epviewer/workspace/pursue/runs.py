@@ -17,6 +17,7 @@ from epviewer.pursuit.settings import (
 )
 from epviewer.records.answers import KnownObjects
 from epviewer.records.labels import Label
+from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
 from epviewer.records.project import SavedRun
 from epviewer.records.steps import Step
 from epviewer.records.table import KnownTable
@@ -30,13 +31,15 @@ from epviewer.workspace.background.model_loader import (
     describe_detector,
     reread_photo,
 )
+from epviewer.workspace.background.network_selection import blaming_crash_on
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.pursue.snapshot import run_title
 
 BUDGETED_METHODS = PursuitMethod.EP, PursuitMethod.RANDOM, PursuitMethod.TILING
 MAX_UNSAVED_RUNS = 12  # runs of a photo that are neither branches nor saved; the oldest makes way
 
-_PhotoContexts = dict[tuple[Recipe, DeviceChoice], PhotoContext]  # handles to them in the worker
+# Handles to them in the worker.
+_PhotoContexts = dict[tuple[Recipe, DeviceChoice, DetectorOptions], PhotoContext]
 
 
 @dataclass(frozen=True)
@@ -46,17 +49,18 @@ class RunSetup:
     recipe: Recipe
     device: DeviceChoice
     settings: PursuitSettings = field(default_factory=PursuitSettings)
+    options: DetectorOptions = NO_OPTIONS
 
     @property
     def title(self) -> str:
         """The method's name, and whatever else differs from the defaults."""
-        title = run_title(self.recipe, self.settings)
+        title = run_title(self.recipe, self.settings, self.options)
         return title if self.device is DeviceChoice.AUTO else f"{title}, on {self.device}"
 
     def with_recipe(self, recipe: Recipe) -> "RunSetup":
         """The same with another recipe, less a prior which that does not have."""
         prior = self.settings.prior if self.settings.prior in recipe.spec.priors else None
-        return RunSetup(recipe, self.device, replace(self.settings, prior=prior))
+        return replace(self, recipe=recipe, settings=replace(self.settings, prior=prior))
 
     def with_method(self, method: PursuitMethod) -> "RunSetup":
         """The same with another method. Only the methods that are compared at a budget keep it."""
@@ -203,8 +207,19 @@ class PhotoRuns:
         run.pursuit_handle = None  # the job's copy has it meanwhile
         self.error = None
         self._advancing_run = run
-        work = partial(self._advance, run, copy, self._photo_contexts, self.loaded_photo)
+        advance = partial(self._advance, run, copy, self._photo_contexts, self.loaded_photo)
+
+        def work(on_progress: ProgressCallback) -> PursuitRun:
+            with blaming_crash_on(run.setup.options):
+                return advance(on_progress)
+
         self.jobs.submit(work, partial(self._on_step_done, run))
+
+    def cancel(self) -> None:
+        """Give up the step that is being worked out, with any download or preparing for it."""
+        self.jobs.cancel()
+        self._advancing_run = None
+        self._on_halted()
 
     def _advance(
         self,
@@ -243,7 +258,9 @@ class PhotoRuns:
         """A handle to a new pursuit at step 0. The run gets its detector's info and its table."""
         worker = self._model_loader.worker
         setup = run.setup
-        detector = self._model_loader.load_detector(on_progress, setup.recipe, setup.device)
+        detector = self._model_loader.load_detector(
+            on_progress, setup.recipe, setup.device, setup.options
+        )
         detector_info = worker.call(describe_detector, detector)
         if run.detector_info and run.detector_info.identity != detector_info.identity:
             raise UserError(
@@ -251,7 +268,7 @@ class PhotoRuns:
                 f"use is {detector_info.identity}; start a new run to take part in it"
             )
         on_progress("Looking at the photo", 0, 0)
-        key = (setup.recipe, setup.device)
+        key = (setup.recipe, setup.device, setup.options)
         if key not in photo_contexts:
             photo = loaded_photo.photo
             photo_contexts[key] = worker.call_for_handle(

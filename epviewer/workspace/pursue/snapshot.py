@@ -14,6 +14,7 @@ from epviewer.pursuit.settings import METHOD_NAMES, PursuitMethod, PursuitSettin
 from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.records.differences import DetectionDifference, diff_detections
 from epviewer.records.ground_truth import GroundTruth
+from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
 from epviewer.records.steps import SampledScene, Step
 from epviewer.util.text import format_count
 from epviewer.workspace.background.photo_loader import LoadedPhoto
@@ -126,11 +127,15 @@ class StepSnapshot:
         return collect_evidence(self.steps, self.selected_detection, self.frame)
 
 
-def run_title(recipe: Recipe, settings: PursuitSettings) -> str:
+def run_title(
+    recipe: Recipe, settings: PursuitSettings, options: DetectorOptions = NO_OPTIONS
+) -> str:
     """The name of a run's method, and those of its settings that differ from the defaults."""
     parts = [METHOD_NAMES[settings.method]]
     if recipe is not DEFAULT_RECIPE:
         parts.append(f"{recipe} recipe")
+    if options:
+        parts.append(options.title)
     if settings.rule and settings.method is PursuitMethod.EP:
         parts.append(f"by {settings.rule}")
     if settings.prior:

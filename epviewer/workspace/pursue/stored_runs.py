@@ -22,6 +22,7 @@ from epviewer.pursuit.settings import (
 )
 from epviewer.records.answers import AnswerSource, KnownObjects
 from epviewer.records.labels import Label
+from epviewer.records.network_choice import DetectorOptions, NetworkChoice
 from epviewer.records.project import SavedRun
 from epviewer.records.table import KnownTable
 from epviewer.store.run_encoding import decode_steps
@@ -40,6 +41,9 @@ def encode_run_settings(run: PursuitRun) -> dict[str, Any]:
         "rule": settings.rule,
         "prior": settings.resolve_prior(run.setup.recipe),
         "device": run.setup.device,
+        "networks": [choice.name for choice in run.setup.options.networks],
+        "find": list(run.setup.options.find),
+        "networks_run": list(run.detector_info.network_names if run.detector_info else ()),
         "branch": run.branch_title,
         "synonyms": [list(category.synonyms) for category in run.categories],
         "known": _encode_known_table(run.known_table) if run.known_table else None,
@@ -60,7 +64,11 @@ def restore_run(record: SavedRun) -> PursuitRun:
         return PursuitRun(
             setup=_decode_setup(stored, Recipe.from_answers(steps[0].answers)),
             steps=steps,
-            detector_info=DetectorInfo(record.model, _decode_categories(record)),
+            detector_info=DetectorInfo(
+                identity=record.model,
+                categories=_decode_categories(record),
+                network_names=_decode_names(stored, "networks_run"),
+            ),
             branch_title=stored.get("branch"),
             known_table=_decode_known_table(known_table) if known_table else None,
             oracle=_decode_oracle(oracle) if oracle else None,
@@ -83,7 +91,15 @@ def _decode_setup(stored: Mapping[str, Any], recipe: Recipe) -> RunSetup:
     if prior is not settings.resolve_prior(recipe):
         settings = replace(settings, prior=prior)
     device = DeviceChoice(stored.get("device", DeviceChoice.AUTO))
-    return RunSetup(recipe, device, settings)
+    options = DetectorOptions(  # only names: `NetworkSelection` says whether they may be loaded
+        networks=tuple(map(NetworkChoice, _decode_names(stored, "networks"))),
+        find=_decode_names(stored, "find"),
+    )
+    return RunSetup(recipe, device, settings, options)
+
+
+def _decode_names(stored: Mapping[str, Any], key: str) -> tuple[str, ...]:
+    return tuple(map(str, stored.get(key, ())))
 
 
 def _decode_categories(record: SavedRun) -> tuple[Label, ...]:
