@@ -1,0 +1,170 @@
+"""The prior over the lens that took a photo, as a mixture of Gaussians.
+
+Focal lengths and the principal point are in lengths of the photo's longer side. A spread is a
+standard deviation, and that of a focal length is of its logarithm.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from epviewer.geometry.arrays import Floats
+from epviewer.geometry.frame import Frame
+
+
+@dataclass(frozen=True)
+class LensPrior:
+    """What calibration takes from the camera prior."""
+
+    focal_density: Callable[[Floats], Floats]  # up to a constant
+    roll_spread: float  # radians
+
+
+@dataclass(frozen=True)
+class LensHypothesis:
+    """One component of the prior."""
+
+    weight: float
+    log_focal: float
+    focal_spread: float
+    principal: complex
+    principal_spread: float
+    distortion_spread: float
+    corner_spread_factor: float  # a factor on the corners' spreads
+
+
+class _Focal(NamedTuple):
+    weight: float
+    log_focal: float
+    spread: float
+
+
+class _Optics(NamedTuple):
+    weight: float
+    principal_spread: float
+    distortion_spread: float
+    corner_spread_factor: float
+
+
+FOCAL_STEP = 0.2
+FOCAL_SPREAD = 0.6 * FOCAL_STEP  # so that neighbouring components overlap
+LOG_FOCALS = np.arange(np.log(0.35), np.log(9), FOCAL_STEP)
+OUTLIER_LENS_SHARE = 0.2  # of lenses that the camera prior does not foresee
+_KNOWN_FOCAL_SPREAD = 1e-3
+_KNOWN_PRINCIPAL_SPREAD = 1e-4
+
+CAMERA_RATIOS = np.array([1, 5 / 4, 4 / 3, 3 / 2, 16 / 9])
+_RATIO_TOLERANCE = 0.01
+# For a photo that has one of those ratios.
+UNCROPPED_OPTICS = (
+    # A whole photo, corrected by the camera.
+    _Optics(weight=0.65, principal_spread=0.015, distortion_spread=0.04, corner_spread_factor=1),
+    # The same, with corners that are rounded or hidden.
+    _Optics(weight=0.2, principal_spread=0.015, distortion_spread=0.04, corner_spread_factor=3),
+    # A crop, or a raw wide lens.
+    _Optics(weight=0.15, principal_spread=0.05, distortion_spread=0.25, corner_spread_factor=1),
+)
+# For a photo of any other ratio.
+CROPPED_OPTICS = (
+    _Optics(weight=0.2, principal_spread=0.015, distortion_spread=0.04, corner_spread_factor=2),
+    _Optics(weight=0.8, principal_spread=0.07, distortion_spread=0.1, corner_spread_factor=1.5),
+)
+# Only corners are sharp enough to tell those apart. Without them one pinhole stands for each set.
+UNCROPPED_PINHOLE = _Optics(
+    weight=1, principal_spread=0.02, distortion_spread=1e-4, corner_spread_factor=1
+)
+CROPPED_PINHOLE = UNCROPPED_PINHOLE._replace(principal_spread=0.06)
+
+EXIF_SPREAD = 0.04
+# A crop can keep tags that look right. So these are the shares of photos with an EXIF focal length
+# that are what they seem, that are cut from anywhere in a larger one, and whose tags mean nothing.
+EXIF_CORRECT_SHARE = 0.75
+EXIF_CROPPED_SHARE = 0.12
+EXIF_WRONG_SHARE = 0.13
+# Of the cropped: how many times longer the focal length is than the tags say. It is 1 where the
+# tags gave the crop away, which still leaves its position unknown.
+CROP_FACTORS = np.exp(np.arange(0, np.log(4), FOCAL_STEP))
+MIN_CROP_SHIFT = 0.3  # the spread of the principal point
+CROP_DISTORTION = 0.04
+
+
+def lens_hypotheses(
+    frame: Frame,
+    prior: LensPrior,
+    *,
+    known_focal: float | None,
+    known_principal: complex | None,
+    exif_focal: float | None,
+    has_corners: bool,
+) -> list[LensHypothesis]:
+    """Every likely focal length, paired with every kind of optics.
+
+    The two focal lengths are given in pixels. The principal point is an image point of
+    `model`.
+    """
+    if known_focal:
+        focals = [_Focal(1.0, np.log(known_focal / frame.long_side), _KNOWN_FOCAL_SPREAD)]
+    elif exif_focal:
+        focals = _focal_grid(prior, total_weight=EXIF_WRONG_SHARE)
+        focals.append(_Focal(EXIF_CORRECT_SHARE, np.log(exif_focal / frame.long_side), EXIF_SPREAD))
+    else:
+        focals = _focal_grid(prior, total_weight=1)
+
+    all_optics: tuple[_Optics, ...]
+    if _has_camera_ratio(frame):
+        all_optics = UNCROPPED_OPTICS if has_corners else (UNCROPPED_PINHOLE,)
+    else:
+        all_optics = CROPPED_OPTICS if has_corners else (CROPPED_PINHOLE,)
+    lenses = []
+    for focal in focals:
+        for optics in all_optics:
+            lens = LensHypothesis(
+                weight=focal.weight * optics.weight,
+                log_focal=focal.log_focal,
+                focal_spread=focal.spread,
+                principal=0j if known_principal is None else known_principal,
+                principal_spread=(
+                    optics.principal_spread if known_principal is None else _KNOWN_PRINCIPAL_SPREAD
+                ),
+                distortion_spread=optics.distortion_spread,
+                corner_spread_factor=optics.corner_spread_factor,
+            )
+            lenses.append(lens)
+    if has_corners and exif_focal and not known_focal and known_principal is None:
+        lenses += _cropped_lenses(exif_focal / frame.long_side)
+    return lenses
+
+
+def _focal_grid(prior: LensPrior, total_weight: float) -> list[_Focal]:
+    """Components at `LOG_FOCALS`, weighted by the camera prior, with room for outliers."""
+    densities = prior.focal_density(np.exp(LOG_FOCALS)) * np.exp(LOG_FOCALS)  # of the logarithm
+    foreseen = (1 - OUTLIER_LENS_SHARE) * densities / densities.sum()
+    weights = (foreseen + OUTLIER_LENS_SHARE / len(LOG_FOCALS)) * total_weight
+    return [
+        _Focal(weight, log_focal, FOCAL_SPREAD)
+        for weight, log_focal in zip(weights, LOG_FOCALS, strict=True)
+    ]
+
+
+def _has_camera_ratio(frame: Frame) -> bool:
+    ratio = frame.long_side / min(frame.width, frame.height)
+    return bool(np.abs(ratio / CAMERA_RATIOS - 1).min() < _RATIO_TOLERANCE)
+
+
+def _cropped_lenses(exif_focal: float) -> list[LensHypothesis]:
+    """Components for a crop, which moves the centre. It is why corners may contradict EXIF."""
+    return [
+        LensHypothesis(
+            weight=EXIF_CROPPED_SHARE / len(CROP_FACTORS),
+            log_focal=np.log(exif_focal * factor),
+            focal_spread=FOCAL_SPREAD,
+            principal=0j,
+            # The spread of a position that is uniform over the space that the crop leaves.
+            principal_spread=max((factor - 1) / np.sqrt(12), MIN_CROP_SHIFT),
+            distortion_spread=CROP_DISTORTION,
+            corner_spread_factor=1,
+        )
+        for factor in CROP_FACTORS
+    ]
