@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from epviewer.geometry.arrays import Bools, Floats, Ints
+from epviewer.geometry.ellipses import Ellipse
 from epviewer.util.stored_names import stored_as
 
 SCORE_THRESHOLD = 0.4  # the dissertation's: from this score on, a detection is shown or suggested
@@ -28,6 +29,15 @@ class TablePositions:
         )
 
 
+@stored_as("Outline", parts="parts", ellipse="ellipse")
+@dataclass(frozen=True, eq=False)
+class ObjectOutline:
+    """What the segmenter shows of one object, in the photo's pixels."""
+
+    parts: tuple[Floats, ...]  # polygons of shape (n, 2) round what is visible, the largest first
+    ellipse: Ellipse | None = None  # a plate's whole rim, also where that is hidden
+
+
 @stored_as(
     "Detections",
     boxes="boxes",
@@ -36,6 +46,7 @@ class TablePositions:
     table_positions="places",
     support="support",
     support_questions="support_in",
+    outlines="outlines",
 )
 @dataclass(frozen=True, eq=False)
 class Detections:
@@ -50,6 +61,8 @@ class Detections:
     support: Floats | None = None
     # The question of each entry of `support`, once `pack_support` has dropped most of the NaNs.
     support_questions: Ints | None = None
+    # None if no segmenter ran. An entry is None for a detection that was too faint to outline.
+    outlines: tuple[ObjectOutline | None, ...] | None = None
 
     def evidence(self, index: int) -> tuple[Ints, Floats]:
         """The questions that bear on a detection, and its `support` in each."""
@@ -79,6 +92,9 @@ class Detections:
         """The detections at these indices, or under this mask."""
         positions = self.table_positions
         questions = self.support_questions
+        outlines = self.outlines
+        if outlines is not None:
+            outlines = tuple(outlines[row] for row in np.arange(len(outlines))[rows])
         return Detections(
             boxes=self.boxes[rows],
             categories=self.categories[rows],
@@ -86,6 +102,7 @@ class Detections:
             table_positions=None if positions is None else positions.select(rows),
             support=None if self.support is None else self.support[rows],
             support_questions=None if questions is None else questions[rows],
+            outlines=outlines,
         )
 
     def above_threshold(self, threshold: float) -> "Detections":

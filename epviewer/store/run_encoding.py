@@ -14,7 +14,7 @@ from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.solids import Solid
 from epviewer.geometry.table_shape import TableShape
 from epviewer.records.answers import Answers, Sightings
-from epviewer.records.detections import Detections, TablePositions
+from epviewer.records.detections import Detections, ObjectOutline, TablePositions
 from epviewer.records.steps import (
     Belief,
     PatchInputs,
@@ -23,7 +23,7 @@ from epviewer.records.steps import (
     Step,
     StepDiagnostics,
 )
-from epviewer.records.table import DetectedTable
+from epviewer.records.table import DetectedTable, TablePlane
 from epviewer.util.errors import UserError, cause
 from epviewer.util.stored_names import stored_names
 
@@ -35,7 +35,9 @@ _RECORD_TYPES = (
     Belief,
     Detections,
     TablePositions,
+    ObjectOutline,
     DetectedTable,
+    TablePlane,
     StepDiagnostics,
     QuestionRanking,
     PatchInputs,
