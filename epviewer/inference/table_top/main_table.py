@@ -1,0 +1,94 @@
+"""Whether a photo shows a table, which of several is the main one, and roughly where its top is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from epviewer.geometry import boxes, polygons
+from epviewer.geometry.arrays import Bools, Floats
+from epviewer.geometry.frame import Frame
+from epviewer.inference.table_top.records import TableObjects, TableSightings, TopOutline
+
+MIN_PROBABILITY = 0.4  # of an object that says where the top is
+# A table's box is seldom just right, so a low score is enough to show that there is one.
+PRESENT_SCORE = 0.2
+_SCORE_PER_OBJECT = 0.05  # that tableware in a box adds to its score
+_MIN_SCORE = 0.01  # given to the whole photo, which may be all tabletop and show no table as such
+_EMPTY_TABLE_SHARE = 0.3  # added to the share of the tableware that a box holds
+_MIN_SIDE = 0.02  # of the photo's longer side
+_MERGED_OVERLAP = 0.5  # of a box, above which it is of the same table as the main one
+_MERGED_SCORE = 0.6  # of the main box's score
+_BORDER_SNAP = 0.04  # of the photo's side: a box that ends this near to the border reaches it
+_MARGIN = 0.25  # of an object's width, by which the top reaches beyond it at least
+_BARE_TOP_SHARE = 0.5  # of the height of the box of a table whose legs are in view
+
+
+@dataclass(frozen=True, eq=False)
+class MainTable:
+    """The table that a photo is of."""
+
+    box: Floats  # in pixels, legs and all
+    objects: TableObjects  # the probable ones that stand within it
+
+
+def choose_main_table(
+    sightings: TableSightings, objects: TableObjects, frame: Frame
+) -> MainTable | None:
+    """The large, clear table that holds most of the tableware. None if there is no table."""
+    photo_box = np.array([0.0, 0.0, frame.width, frame.height])
+    objects = objects.select(objects.probabilities >= MIN_PROBABILITY)
+    table_boxes = boxes.intersection(np.vstack([sightings.boxes, photo_box]), photo_box)
+    scores = np.append(sightings.scores, _MIN_SCORE)
+
+    holds = _holds(table_boxes[:, None], objects)
+    # Bottles and glasses stand on shelves too, so it takes something flat to suggest a table.
+    is_laid = (holds & ~objects.is_upright).any(axis=1) | (scores > _MIN_SCORE)
+    support = scores + _SCORE_PER_OBJECT * is_laid * (holds @ objects.probabilities)
+    is_large = boxes.sides(table_boxes).min(axis=1) >= _MIN_SIDE * frame.long_side
+    is_table = is_large & (support >= PRESENT_SCORE)
+    if not is_table.any():
+        return None
+
+    weights = objects.probabilities * boxes.longest_side(objects.boxes)
+    shares = holds @ weights / max(weights.sum(), 1.0)
+    merits = scores * np.sqrt(boxes.area(table_boxes)) * (_EMPTY_TABLE_SHARE + shares)
+    best = np.where(is_table, merits, -1).argmax()
+
+    # A patch shows only a part of a table.
+    is_part = boxes.covered_share(table_boxes, table_boxes[best]) > _MERGED_OVERLAP
+    is_part &= scores >= _MERGED_SCORE * scores[best]
+    box = boxes.bounding_box(table_boxes[is_part].reshape(-1, 2))
+    is_near_border = np.abs(box - photo_box) < _BORDER_SNAP * np.tile(photo_box[2:], 2)
+    box = np.where(is_near_border, photo_box, box)
+    return MainTable(box=box, objects=objects.select(_holds(box, objects)))
+
+
+def rough_outline(table: MainTable, frame: Frame) -> TopOutline:
+    """The top as boxes alone suggest it: around the objects' bases, within the table's box."""
+    left, top, right, bottom = table.box
+    objects = table.objects
+    if len(objects):
+        margins = _MARGIN * boxes.sides(objects.boxes).min(axis=1)[:, None, None]
+        offsets = objects.footprints - objects.bases[:, None]
+        directions = offsets / np.maximum(np.linalg.norm(offsets, axis=2, keepdims=True), 1e-9)
+        points = (objects.footprints + margins * directions).reshape(-1, 2)
+        # The top is as wide as the table.
+        middle = points[:, 1].mean()
+        points = np.vstack([points, [left, middle], [right, middle]])
+    if len(objects) < 3:
+        if bottom < frame.height:
+            bottom = top + _BARE_TOP_SHARE * (bottom - top)
+        upper_part = boxes.corners(np.array([left, top, right, bottom]))
+        points = np.vstack([points, upper_part]) if len(objects) else upper_part
+
+    vertices = polygons.convex_hull(points.clip(table.box[:2], table.box[2:]))
+    if len(vertices) < 3:
+        vertices = boxes.corners(table.box)
+    return TopOutline(
+        vertices=vertices, is_real_edge=np.zeros(len(vertices), bool), is_round=False, is_sure=False
+    )
+
+
+def _holds(table_boxes: Floats, objects: TableObjects) -> Bools:
+    """Whether each object's base is in each box: shape (..., n) for boxes (..., 1, 4)."""
+    return boxes.contains(table_boxes, np.tile(objects.bases, 2))
