@@ -16,9 +16,9 @@ import numpy as np
 
 from epviewer.formats.labels.coco.coco_reader import read_coco
 from epviewer.geometry.matching import average_precision
-from epviewer.networks.runtime.devices import choose_device
 from epviewer.networks.patch_heads.answerers import PatchNetworks
 from epviewer.networks.patch_heads.trunks import DEFAULT_TRUNK, TRUNKS, Trunk
+from epviewer.networks.runtime.devices import choose_device
 from epviewer.priors.parameters import default_priors
 from epviewer.records.ground_truth import to_ground_truth
 from epviewer.training.dissertation.heads import cut_patches, train_heads

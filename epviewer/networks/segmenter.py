@@ -18,7 +18,9 @@ from epviewer.util.progress import ProgressCallback
 
 CHECKPOINT = HubCheckpoint(SEGMENTER_REPOSITORY, "de431c4043854a71d8101e17995dfe596bf101a5")
 INPUT_SIDE = 1024  # pixels
-WINDOW_MARGIN = 4  # coarse cells round a prompt's box that the decoder sees, at least
+# Coarse cells round a prompt's box that the decoder sees, at least. Against seeing all, that takes
+# a sixth of the time, and costs 0.008 of mask AP.
+WINDOW_MARGIN = 8
 WINDOW_STEP = 4  # a window's sides are multiples of this: each new size costs a CPU time
 # What SAM 2 calls the points of a prompt.
 NEGATIVE_LABEL = 0
@@ -30,7 +32,7 @@ MIN_STABILITY = 0.98
 
 
 def encoder_definition(
-    checkpoint: Checkpoint = CHECKPOINT, side: int = INPUT_SIDE, use_int8: bool = False
+    checkpoint: Checkpoint = CHECKPOINT, side: int = INPUT_SIDE, use_int8: bool = True
 ) -> NetworkDefinition:
     """The slow half, for square pictures of `side` pixels, which is a multiple of 32."""
     return NetworkDefinition(
@@ -71,7 +73,7 @@ class Segmenter:
         on_progress: ProgressCallback,
         checkpoint: Checkpoint = CHECKPOINT,
         side: int = INPUT_SIDE,
-        use_int8: bool = False,
+        use_int8: bool = True,
     ) -> None:
         device = choose_device(device)
         encoder = encoder_definition(checkpoint, side, use_int8)
@@ -100,7 +102,7 @@ class Segmenter:
 
         There may be none.
         """
-        (readings,) = EmbeddedPhoto(self._decode, embedding).read([prompt])
+        readings = EmbeddedPhoto(self._decode, embedding).read_in_full(prompt)
         # One click may mean a part or the whole, so the network weighs three readings of it.
         is_one_click = len(prompt.positive_points + prompt.negative_points) == 1 and not prompt.box
         if is_one_click or not _is_stable(readings.single):
@@ -117,22 +119,33 @@ class EmbeddedPhoto:
         self._grid_side = embedding.features[-1].shape[-1]
 
     def read(self, prompts: Sequence[SegmenterPrompt]) -> list[PromptReadings]:
-        return [self._read_one(prompt) for prompt in prompts]
+        return [
+            self._read_near_box(prompt) if prompt.box else self.read_in_full(prompt)
+            for prompt in prompts
+        ]
 
-    def _read_one(self, prompt: SegmenterPrompt) -> PromptReadings:
-        origin = self._embedding.region[:2]
-        size = boxes.sides(self._embedding.region)
+    def read_in_full(self, prompt: SegmenterPrompt) -> PromptReadings:
+        """The readings from all of the features, just as SAM 2 gives them."""
+        return self._read(prompt, np.array([0, 0, self._grid_side, self._grid_side]))
+
+    def _read_near_box(self, prompt: SegmenterPrompt) -> PromptReadings:
+        points, _ = _labelled_points(prompt)
+        in_cells = self._to_unit(points) * self._grid_side
+        return self._read(prompt, _window_round(in_cells, self._grid_side))
+
+    def _to_unit(self, points: Floats) -> Floats:
+        region = self._embedding.region
+        return np.asarray((points - region[:2]) / boxes.sides(region), np.float32)
+
+    def _read(self, prompt: SegmenterPrompt, window: Ints) -> PromptReadings:
+        """The readings over a window, which is a box of coarse cells."""
         points, labels = _labelled_points(prompt)
-        unit_points = ((points - origin) / size).astype(np.float32)
-        if prompt.box:
-            window = _window_round(unit_points * self._grid_side, self._grid_side)
-        else:
-            window = np.array([0, 0, self._grid_side, self._grid_side])
         features = [self._crop(level, window) for level in self._embedding.features]
         rows = np.arange(window[1], window[3], dtype=np.int64)
         columns = np.arange(window[0], window[2], dtype=np.int64)
-        logits, scores = self._decode(*features, rows, columns, unit_points, labels)
-        region = (origin + window.reshape(2, 2) / self._grid_side * size).ravel()
+        logits, scores = self._decode(*features, rows, columns, self._to_unit(points), labels)
+        cell_size = boxes.sides(self._embedding.region) / self._grid_side
+        region = (self._embedding.region[:2] + window.reshape(2, 2) * cell_size).ravel()
         single, *alternatives = (
             MaskReading(logits=mask, region=region, score=float(score))
             for mask, score in zip(logits, scores, strict=True)

@@ -1,10 +1,12 @@
 """SAM 2 as transformers defines it, in its two halves."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
 from epviewer.geometry.arrays import Pixels
 from epviewer.networks.pixels import resize_pixels
@@ -13,7 +15,7 @@ from epviewer.networks.runtime.pretrained import load_pretrained
 
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
-STRIDE = 16  # input pixels to a cell of the coarsest features
+STRIDES = (4, 8, 16)  # input pixels to a cell of the fine, medium and coarse features
 EXAMPLE_ROWS = 6
 EXAMPLE_COLUMNS = 10
 
@@ -22,6 +24,7 @@ class EncoderModule(NetworkModule):
     """From a picture to its features."""
 
     is_transformer = True
+    picture_step = 9  # each picture that gives int8 its ranges takes ten seconds
     # Only the backbone's blocks take int8, since the edges of a mask come from the other layers.
     exact_layers = (r"^(?!.*\.blocks\.)",)
 
@@ -31,7 +34,8 @@ class EncoderModule(NetworkModule):
         self.side = side
         self.standardise = Standardiser(MEAN, STD)
         self.network = load_pretrained(transformers.Sam2Model, folder)
-        self.network.backbone_feature_sizes = [[side // stride] * 2 for stride in (4, 8, STRIDE)]
+        self.network.backbone_feature_sizes = [[side // stride] * 2 for stride in STRIDES]
+        _fix_positions(self.network.vision_encoder.backbone, side // STRIDES[0])
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         """Fine, medium and coarse features, each of shape (1, channels, rows, columns)."""
@@ -39,6 +43,21 @@ class EncoderModule(NetworkModule):
 
     def example_inputs(self, picture: Pixels) -> Inputs:
         return (resize_pixels(picture, self.side, self.side)[None],)
+
+
+@torch.no_grad()
+def _fix_positions(backbone: Any, grid_side: int) -> None:
+    """Have the backbone add the same positional embedding, worked out here and once.
+
+    Otherwise OpenVINO would take seconds to enlarge it, each time that it compiles the network.
+    """
+    enlarged = functional.interpolate(backbone.pos_embed, (grid_side, grid_side), mode="bicubic")
+    repeats = grid_side // backbone.pos_embed_window.shape[-1]
+    positions = enlarged + backbone.pos_embed_window.tile(repeats, repeats)
+    backbone.patch_embed.register_buffer("positions", positions.permute(0, 2, 3, 1).contiguous())
+    backbone.patch_embed.register_forward_hook(lambda layer, _, output: output + layer.positions)
+    backbone.pos_embed = nn.Parameter(torch.zeros(1, 1, 1, 1))
+    backbone.pos_embed_window = nn.Parameter(torch.zeros(1, 1, 1, 1))
 
 
 class DecoderModule(NetworkModule):
@@ -52,7 +71,7 @@ class DecoderModule(NetworkModule):
         self.prompt_encoder = network.prompt_encoder
         self.mask_decoder = network.mask_decoder
         self.mask_decoder.dynamic_multimask_via_stability = False  # the caller has every mask
-        self.prompt_encoder.image_embedding_size = (side // STRIDE, side // STRIDE)
+        self.prompt_encoder.image_embedding_size = (side // STRIDES[-1],) * 2
         self.register_buffer("positions", network.get_image_wide_positional_embeddings().detach())
         width = self.mask_decoder.hidden_size
         self.channel_counts = (width // 8, width // 4, width)

@@ -29,7 +29,7 @@ class PatchNetworks:
             self._heads.load_state_dict(weights)
         except (OSError, KeyError, RuntimeError, safetensors.SafetensorError) as error:
             raise UserError(f"{heads_file}: not this model's heads: {cause(error)}") from error
-        self._heads.eval().to(trunk.device)
+        self._heads.eval()  # they are small, and stay on the CPU
 
     def predict(self, patches: Pixels) -> Floats:
         """A row for each patch: CatNet's proportions, ScaleNet's, then TableNet's probability.
@@ -40,25 +40,25 @@ class PatchNetworks:
 
     @torch.no_grad()
     def predict_in_batches(
-        self, cut_patches: Callable[[Sequence[int]], Pixels | torch.Tensor], indices: Sequence[int]
+        self, cut_patches: Callable[[Sequence[int]], Pixels], indices: Sequence[int]
     ) -> Floats:
         """As `predict`, for patches that are cut a batch of `indices` at a time."""
 
         def predict_batch(batch: Sequence[int]) -> torch.Tensor:
-            views = self.trunk.preprocess(cut_patches(batch))
+            views = self.trunk.views(cut_patches(batch))
             return torch.stack([self._predict_view(view) for view in views]).mean(dim=0)
 
-        return torch.cat(self.trunk.run_batches(predict_batch, indices)).cpu().numpy()
+        return torch.cat(self.trunk.run_batches(predict_batch, indices)).numpy()
 
-    def _predict_view(self, view: torch.Tensor) -> torch.Tensor:
-        logits = self._heads(self.trunk.encode(view).float())
+    def _predict_view(self, view: Pixels) -> torch.Tensor:
+        logits = self._heads(torch.from_numpy(self.trunk.encode(view)))
         parts = [logits.category.softmax(1), logits.scale.softmax(1), logits.table.sigmoid()]
         return torch.column_stack(parts)
 
     def predict_all_cells(self, photo: Photo) -> Floats:
         """A row of `predict` for each annocell. Those that are all padding get zeros."""
         is_askable = annocells.overlaps_photo(photo.frame)
-        patches = AnnocellCutter(photo, self.trunk.spec.patch_size, self.trunk.device)
+        patches = AnnocellCutter(photo, self.trunk.spec.patch_size)
         outputs = self.predict_in_batches(patches.cut, np.flatnonzero(is_askable).tolist())
         all_outputs = np.zeros((annocells.CELL_COUNT, outputs.shape[1]))
         all_outputs[is_askable] = outputs
@@ -96,8 +96,7 @@ class PatchHeadAnswerer:
 
     def __init__(self, networks: PatchNetworks, photo: Photo) -> None:
         self._networks = networks
-        trunk = networks.trunk
-        self._cut_patches = AnnocellCutter(photo, trunk.spec.patch_size, trunk.device).cut
+        self._cut_patches = AnnocellCutter(photo, networks.trunk.spec.patch_size).cut
         # One more for CatNet's "no object", and one for TableNet.
         column_count = networks.category_count + len(annocells.SCALE_RATIOS) + 2
         self._outputs = np.zeros((annocells.CELL_COUNT, column_count))

@@ -12,7 +12,9 @@ from torch.nn import functional
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.networks.patch_heads.heads import HeadLogits, PatchHeads
 from epviewer.networks.patch_heads.token_store import TokenStore
-from epviewer.networks.runtime.devices import fast_precision
+from epviewer.networks.runtime.cpu_runner import has_bfloat16
+from epviewer.networks.runtime.devices import CPU, CUDA
+from epviewer.networks.runtime.torch_runner import fast_precision
 from epviewer.util.files import atomic_write
 from epviewer.util.progress import ProgressCallback
 
@@ -47,19 +49,19 @@ def fit_heads(
     epochs: int,
     checkpoint: Path,
     heads_file: Path,
-    device: torch.device,
+    trunk_device: str,
     rng: np.random.Generator,
     on_progress: ProgressCallback,
 ) -> None:
     """Write fitted heads to `heads_file`, going on from `checkpoint` if there is one."""
+    device = CUDA if trunk_device == CUDA else CPU  # MPS may be used from one thread only
     seeds = rng.integers(2**31, size=1 + epochs)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(int(seeds[-1]))
         heads = PatchHeads(store.shape[1], targets.counts.shape[1]).to(device)
     optimiser = torch.optim.AdamW(heads.parameters(), weight_decay=WEIGHT_DECAY)
     batch_count = math.ceil(len(targets.counts) / BATCH_SIZE)
-    # In float16 the gradients would need scaling.
-    precision = torch.bfloat16 if fast_precision(device) is torch.bfloat16 else torch.float32
+    precision = _fitting_precision(device)
 
     for epoch in range(_restore_checkpoint(checkpoint, heads, optimiser), epochs):
         epoch_rng = np.random.default_rng(seeds[epoch])
@@ -74,7 +76,7 @@ def fit_heads(
                 field.name: torch.from_numpy(getattr(targets, field.name)[rows]).float().to(device)
                 for field in fields(targets)
             }
-            with torch.autocast(device.type, torch.bfloat16, enabled=precision == torch.bfloat16):
+            with torch.autocast(device, torch.bfloat16, enabled=precision == torch.bfloat16):
                 logits = heads(tokens)
             optimiser.zero_grad()
             torch.autograd.backward(_loss(logits, batch))
@@ -82,6 +84,12 @@ def fit_heads(
             optimiser.step()
         _save_checkpoint(checkpoint, heads, optimiser, epochs_done=epoch + 1)
     _save_tensors(heads_file, heads.state_dict())
+
+
+def _fitting_precision(device: str) -> torch.dtype:
+    """bfloat16 where it is quick. In float16 the gradients would need scaling."""
+    is_quick = has_bfloat16() if device == CPU else fast_precision(device) is torch.bfloat16
+    return torch.bfloat16 if is_quick else torch.float32
 
 
 def _learning_rate(fraction_done: float) -> float:

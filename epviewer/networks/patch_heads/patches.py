@@ -1,17 +1,12 @@
 """Cutting square patches out of a padded photo."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
-import torch
 from PIL import Image
-from torch.nn import functional
 
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats, Pixels
-from epviewer.geometry.frame import Frame
-from epviewer.networks.pixels import resize_images, to_image_tensor
 from epviewer.photos.decoder import Photo
 
 
@@ -20,12 +15,7 @@ class PatchCutter:
 
     def __init__(self, photo: Photo, size: int) -> None:
         self._size = size
-        layout = _padded_layout(photo.frame, size)
-        reduced = Image.fromarray(photo.pixels).resize(
-            (layout.width, layout.height), Image.Resampling.BICUBIC, reducing_gap=3
-        )
-        self._padded = Image.new("RGB", (layout.side, layout.side))
-        self._padded.paste(reduced, (layout.left, layout.top))
+        self._padded = _pad_to_square(photo, size)
 
     def cut(self, squares: Floats) -> Pixels:
         """Patches of shape (n, size, size, 3), for (n, 4) boxes in the unit square."""
@@ -39,46 +29,34 @@ class PatchCutter:
 
 
 class AnnocellCutter:
-    """Cuts annocells on a device. Each is a slice of the padded photo at its level's scale."""
+    """Cuts annocells. Each is a slice of the padded photo at its level's scale."""
 
-    def __init__(self, photo: Photo, size: int, device: torch.device) -> None:
+    def __init__(self, photo: Photo, size: int) -> None:
         self._size = size
-        layout = _padded_layout(photo.frame, size)
-        reduced = resize_images(to_image_tensor(photo.pixels, device), layout.height, layout.width)
-        right_padding = layout.side - layout.left - layout.width
-        bottom_padding = layout.side - layout.top - layout.height
-        padded = functional.pad(reduced, (layout.left, right_padding, layout.top, bottom_padding))
+        padded = _pad_to_square(photo, size)
+        level_sides = [size * 2**level for level in range(annocells.LEVEL_COUNT)]
         self._levels = [
-            resize_images(padded, size * 2**level, size * 2**level)[0]
-            for level in range(annocells.LEVEL_COUNT)
+            np.asarray(padded.resize((side, side), Image.Resampling.BICUBIC))
+            for side in level_sides
         ]
 
-    def cut(self, cells: Sequence[int]) -> torch.Tensor:
-        """Patches of shape (cells, size, size, 3), as bytes."""
+    def cut(self, cells: Sequence[int]) -> Pixels:
+        """Patches of shape (cells, size, size, 3)."""
         patches = []
-        size = self._size
         for cell in cells:
             level = self._levels[annocells.LEVELS[cell]]
-            x, y = (round(edge * level.shape[-1]) for edge in annocells.BOXES[cell, :2])
-            patches.append(level[:, y : y + size, x : x + size])
-        return torch.stack(patches).permute(0, 2, 3, 1)
+            x, y = (round(edge * len(level)) for edge in annocells.BOXES[cell, :2])
+            patches.append(level[y : y + self._size, x : x + self._size])
+        return np.stack(patches)
 
 
-@dataclass(frozen=True)
-class _PaddedLayout:
-    """Where a reduced photo lies in the square that it is padded to, in pixels."""
-
-    side: int
-    left: int
-    top: int
-    width: int
-    height: int
-
-
-def _padded_layout(frame: Frame, patch_size: int) -> _PaddedLayout:
+def _pad_to_square(photo: Photo, patch_size: int) -> Image.Image:
+    """The photo in a black square, by Pillow's filter, on which stored heads were trained."""
     # No annocell needs more pixels than this, so a large photo is reduced only once.
-    side = min(frame.long_side, round(patch_size / annocells.SIDES.min()))
-    left, top, right, bottom = (round(edge * side) for edge in frame.photo_box)
-    return _PaddedLayout(
-        side=side, left=left, top=top, width=max(right - left, 1), height=max(bottom - top, 1)
-    )
+    side = min(photo.frame.long_side, round(patch_size / annocells.SIDES.min()))
+    left, top, right, bottom = (round(edge * side) for edge in photo.frame.photo_box)
+    size = (max(right - left, 1), max(bottom - top, 1))
+    reduced = Image.fromarray(photo.pixels).resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
+    padded = Image.new("RGB", (side, side))
+    padded.paste(reduced, (left, top))
+    return padded

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from epviewer.geometry.arrays import Ints, Pixels
+from epviewer.geometry.arrays import Floats, Ints, Pixels
 from epviewer.networks.patch_heads.trunks import Trunk
 
 
@@ -31,7 +31,7 @@ class TokenStore:
             file.seek(len(self) * self.row_bytes)
 
             def write(rows: Sequence[int]) -> None:
-                file.write(self._encode(patches[list(rows)]).half().cpu().numpy().tobytes())
+                file.write(self._encode(patches[list(rows)]).astype(np.float16).tobytes())
 
             self._trunk.run_batches(write, range(len(patches)))
 
@@ -45,5 +45,5 @@ class TokenStore:
                 file.readinto(target.data)
         return torch.from_numpy(tokens)
 
-    def _encode(self, patches: Pixels) -> torch.Tensor:
-        return self._trunk.encode(self._trunk.preprocess(patches)[0])
+    def _encode(self, patches: Pixels) -> Floats:
+        return self._trunk.encode(self._trunk.views(patches)[0])

@@ -1,17 +1,15 @@
 """The frozen pretrained trunk that CatNet, ScaleNet and TableNet share."""
 
 from dataclasses import dataclass
-from typing import Any
 
-import safetensors
-import timm
-import torch
+import numpy as np
 
-from epviewer.geometry.arrays import Pixels
-from epviewer.networks.pixels import standardised
-from epviewer.networks.runtime.devices import BatchRunner, fast_precision
-from epviewer.networks.runtime.download import cached_file
-from epviewer.util.errors import UserError, cause
+from epviewer.geometry.arrays import Floats, Pixels
+from epviewer.networks.runtime.definition import NetworkDefinition
+from epviewer.networks.runtime.devices import CPU, BatchRunner
+from epviewer.networks.runtime.download import WEIGHTS_FILE, Checkpoint, HubCheckpoint
+from epviewer.networks.runtime.runner import load_runner
+from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback, ignore_progress
 
 
@@ -20,6 +18,7 @@ class TrunkSpec:
     """A timm network that can serve as the trunk."""
 
     timm_name: str
+    revision: str  # of its repository on the model hub
     input_size: int  # of the network's input, in pixels
     crop_from: int | None = None  # patches of this size are cut into ten crops (section 5.1)
 
@@ -32,71 +31,68 @@ class TrunkSpec:
 CPU_BATCH_SIZE = 16
 GPU_BATCH_SIZE = 128
 DEFAULT_TRUNK = "dinov2-140"  # by benchmarks/trunks.py
+_DINOV2 = ("vit_small_patch14_dinov2.lvd142m", "4610ca143709d58a633b6397a74412c2c3842454")
+_RESNET = ("resnet50.a1_in1k", "767268603ca0cb0bfe326fa87277f19c419566ef")
+_MOBILENET = ("mobilenetv3_large_100.ra_in1k", "96f46a1c52932f27492dff66c72378eb99b443a7")
+_VGG = ("vgg16.tv_in1k", "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f")
 TRUNKS = {
-    "dinov2-112": TrunkSpec("vit_small_patch14_dinov2.lvd142m", 112),
-    "dinov2-140": TrunkSpec("vit_small_patch14_dinov2.lvd142m", 140),
-    "resnet50": TrunkSpec("resnet50.a1_in1k", 160),
-    "mobilenetv3": TrunkSpec("mobilenetv3_large_100.ra_in1k", 224),
-    "vgg16": TrunkSpec("vgg16.tv_in1k", 224, crop_from=256),
+    "dinov2-112": TrunkSpec(*_DINOV2, input_size=112),
+    "dinov2-140": TrunkSpec(*_DINOV2, input_size=140),
+    "resnet50": TrunkSpec(*_RESNET, input_size=160),
+    "mobilenetv3": TrunkSpec(*_MOBILENET, input_size=224),
+    "vgg16": TrunkSpec(*_VGG, input_size=224, crop_from=256),
 }
 
 
-def ten_crops(images: torch.Tensor, size: int) -> list[torch.Tensor]:
-    """The centre, the four corners, and the mirror image of each (fig. 5.3)."""
-    margin = images.shape[-1] - size
+def trunk_definition(name: str, checkpoint: Checkpoint | None = None) -> NetworkDefinition:
+    """The network of one of `TRUNKS`, with its pretrained weights unless others are given."""
+    if name not in TRUNKS:
+        raise UserError(f"unknown trunk {name!r}; choose from {', '.join(TRUNKS)}")
+    spec = TRUNKS[name]
+    pretrained = HubCheckpoint(f"timm/{spec.timm_name}", spec.revision, (WEIGHTS_FILE,))
+    return NetworkDefinition(
+        name=f"the trunk {name}",
+        module="epviewer.networks.patch_heads.trunk_module:TrunkModule",
+        checkpoint=checkpoint or pretrained,
+        options={
+            "timm_name": spec.timm_name,
+            "input_size": spec.input_size,
+            "is_pooled": spec.crop_from is not None,  # VGG-16's first 15 layers end in one vector
+        },
+    )
+
+
+def ten_crops(images: Pixels, size: int) -> list[Pixels]:
+    """The centre, the four corners, and the mirror image of each (fig. 5.3).
+
+    `images` has the shape (n, side, side, 3).
+    """
+    margin = images.shape[1] - size
     origins = [(margin // 2, margin // 2), (0, 0), (0, margin), (margin, 0), (margin, margin)]
-    crops = [images[..., y : y + size, x : x + size] for y, x in origins]
-    return crops + [crop.flip(-1) for crop in crops]
+    crops = [images[:, y : y + size, x : x + size] for y, x in origins]
+    return crops + [crop[:, :, ::-1] for crop in crops]
 
 
 class Trunk:
     """Turns patches into tokens: a summary of the patch, then a square grid, row by row."""
 
     def __init__(
-        self, name: str, device: torch.device, on_progress: ProgressCallback = ignore_progress
+        self,
+        name: str,
+        device: str,
+        on_progress: ProgressCallback = ignore_progress,
+        checkpoint: Checkpoint | None = None,
     ) -> None:
-        if name not in TRUNKS:
-            raise UserError(f"unknown trunk {name!r}; choose from {', '.join(TRUNKS)}")
+        self._run = load_runner(trunk_definition(name, checkpoint), device, on_progress)
         self.spec = TRUNKS[name]
         self.device = device
-        self.run_batches = BatchRunner(CPU_BATCH_SIZE if device.type == "cpu" else GPU_BATCH_SIZE)
-        self._precision = fast_precision(device)
-        self._is_transformer = self.spec.timm_name.startswith("vit_")
-        weights = cached_file(f"timm/{self.spec.timm_name}", on_progress)
-        on_progress("Loading the networks", 0, 0)
-        options: dict[str, Any] = {"img_size": self.spec.input_size} if self._is_transformer else {}
-        try:
-            network: Any = timm.create_model(
-                self.spec.timm_name,
-                pretrained=True,
-                pretrained_cfg_overlay={"file": str(weights)},
-                num_classes=0,
-                **options,
-            )
-        except safetensors.SafetensorError as error:
-            raise UserError(f"{weights}: damaged ({cause(error)}); delete it") from error
-        self._network = network.eval().to(
-            device, self._precision, memory_format=torch.channels_last
-        )
-        self._mean = network.pretrained_cfg["mean"]
-        self._std = network.pretrained_cfg["std"]
+        self.run_batches = BatchRunner(CPU_BATCH_SIZE if device == CPU else GPU_BATCH_SIZE)
 
-    def preprocess(self, patches: Pixels | torch.Tensor) -> list[torch.Tensor]:
+    def views(self, patches: Pixels) -> list[Pixels]:
         """The network's inputs for (n, size, size, 3) patches: one batch, or one for each crop."""
-        images = torch.as_tensor(patches, device=self.device).permute(0, 3, 1, 2)
-        images = standardised(images, self._mean, self._std, self._precision)
-        return ten_crops(images, self.spec.input_size) if self.spec.crop_from else [images]
+        return ten_crops(patches, self.spec.input_size) if self.spec.crop_from else [patches]
 
-    @torch.no_grad()
-    def encode(self, view: torch.Tensor) -> torch.Tensor:
-        """The tokens of one batch from `preprocess`, of shape (patches, 1 + side * side, width)."""
-        features = self._network.forward_features(view)
-        if self._is_transformer:
-            summary = features[:, :1]
-            grid = features[:, self._network.num_prefix_tokens :]
-        elif self.spec.crop_from:  # VGG-16's first 15 layers end in one vector
-            summary = grid = self._network.forward_head(features, pre_logits=True)[:, None]
-        else:
-            grid = features.flatten(2).transpose(1, 2)
-            summary = grid.mean(dim=1, keepdim=True)
-        return torch.cat([summary, grid], dim=1)
+    def encode(self, view: Pixels) -> Floats:
+        """The tokens of one batch from `views`, of shape (patches, 1 + side * side, width)."""
+        (tokens,) = self._run(np.ascontiguousarray(view))
+        return tokens

@@ -33,9 +33,9 @@ class DissertationDetector(RecipeDetector):
     """CatNet, ScaleNet and TableNet give the answers, which `DissertationReasoner` weighs."""
 
     def __init__(self, folder: Path, device: str, on_progress: ProgressCallback) -> None:
-        torch_device = choose_device(device)
+        device = choose_device(device)
         self.model = read_dissertation_model(folder)
-        trunk = Trunk(read_manifest(folder).trunk, torch_device, on_progress)
+        trunk = Trunk(read_manifest(folder).trunk, device, on_progress)
         category_count = len(self.model.priors.category_names)
         self.networks = PatchNetworks(trunk, folder / HEADS_FILE, category_count)
         super().__init__(folder, self.model.priors)
@@ -63,7 +63,7 @@ class DissertationDetector(RecipeDetector):
     def patch_inputs(self, frame: Frame, cells: Ints) -> PatchInputs:
         trunk = self.networks.trunk
         return PatchInputs(
-            device=trunk.device.type,
+            device=trunk.device,
             input_pixels=np.full(len(cells), trunk.spec.patch_size),
             is_mirrored=np.zeros(len(cells), bool),
         )
