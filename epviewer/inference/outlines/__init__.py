@@ -1,0 +1,1 @@
+"""Outlines of detections from the segmenter's masks, and what they tell of the detections."""

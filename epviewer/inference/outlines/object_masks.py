@@ -1,0 +1,53 @@
+"""One object's mask, as the outliner keeps it between steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from epviewer.geometry import boxes, polygons
+from epviewer.geometry.arrays import Floats
+from epviewer.inference.outlines.rims import Rim
+from epviewer.records.labels import Category
+
+MIN_SLENDERNESS = 3  # length over width
+MAX_DISH_ELONGATION = 1.5  # length over width
+MAX_DISH_HEIGHT = 0.25  # of its width
+
+
+class ObjectForm(Enum):
+    """What a category's typical size says of how to outline it."""
+
+    DISH = auto()  # flat and round, with a rim
+    SLENDER = auto()  # as cutlery, which often lies side by side
+    OTHER = auto()
+
+    @classmethod
+    def of(cls, category: Category) -> "ObjectForm":
+        if category.upright:
+            return cls.OTHER
+        if category.length >= MIN_SLENDERNESS * category.width:
+            return cls.SLENDER
+        is_round = category.length <= MAX_DISH_ELONGATION * category.width
+        is_flat = category.height <= MAX_DISH_HEIGHT * category.width
+        return cls.DISH if is_round and is_flat else cls.OTHER
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectMask:
+    """The polygons of one object, with what tells how far to trust them."""
+
+    parts: Sequence[Floats]  # one at least, the largest first
+    score: float  # the segmenter's
+    rim: Rim | None = None
+
+    @cached_property
+    def region(self) -> shapely.Geometry:
+        return polygons.union(self.parts)
+
+    @cached_property
+    def box(self) -> Floats:
+        return boxes.bounding_box(np.concatenate(self.parts))
