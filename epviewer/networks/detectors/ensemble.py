@@ -10,7 +10,8 @@ import numpy as np
 
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Bools, Floats
-from epviewer.networks.detectors.catalogue import blaming, load_network
+from epviewer.networks.detectors.blame import blaming
+from epviewer.networks.detectors.catalogue import load_network
 from epviewer.networks.detectors.interface import DetectorNetwork, NamedBoxes
 from epviewer.networks.detectors.patches import AnnocellPatches
 from epviewer.networks.runtime.devices import CPU, BatchRunner

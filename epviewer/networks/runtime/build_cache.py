@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from uuid import uuid4
 
 import filelock
 import platformdirs
@@ -34,6 +35,7 @@ def cached_build(
     """
     digest = hashlib.sha256(key.encode()).hexdigest()[:KEY_DIGITS]
     folder = _cache_root() / f"{kind}-{digest}"
+    _remove_abandoned(folder.parent)
     if _is_intact(folder):
         with suppress(OSError):
             os.utime(folder)
@@ -81,15 +83,24 @@ def _locked(folder: Path, on_progress: ProgressCallback) -> Iterator[None]:
 
 
 def _build_atomically(folder: Path, build: Callable[[Path], None]) -> None:
-    for leftover in (folder, *folder.parent.glob(f"{folder.name}.*.partial")):
-        shutil.rmtree(leftover, ignore_errors=True)
-    partial = Path(tempfile.mkdtemp(".partial", f"{folder.name}.", folder.parent))
+    shutil.rmtree(folder, ignore_errors=True)
+    partial = folder.with_suffix(f".{uuid4().hex}.partial")
+    partial.mkdir()
     try:
         build(partial)
         (partial / CHECKSUMS_FILE).write_text(json.dumps(_checksums(partial)))
         partial.rename(folder)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+def _remove_abandoned(root: Path) -> None:
+    """Remove the partial folders of processes that were killed: nobody holds their locks."""
+    with suppress(OSError):
+        for partial in root.glob("*.partial"):
+            name, _, _ = partial.name.partition(".")
+            with suppress(filelock.Timeout), filelock.FileLock(root / f"{name}.lock", timeout=0):
+                shutil.rmtree(partial, ignore_errors=True)
 
 
 def _is_intact(folder: Path) -> bool:
@@ -100,7 +111,8 @@ def _is_intact(folder: Path) -> bool:
 
 
 def _checksums(folder: Path) -> dict[str, int]:
-    return {path.name: _crc32(path) for path in folder.iterdir() if path.name != CHECKSUMS_FILE}
+    files = folder.glob("[!.]*")  # a file manager may leave a hidden file of its own
+    return {path.name: _crc32(path) for path in files if path.name != CHECKSUMS_FILE}
 
 
 def _crc32(path: Path) -> int:

@@ -18,6 +18,7 @@ from epviewer.util.progress import ProgressCallback
 
 POLL_SECONDS = 0.1
 USER_ERROR_EXIT_CODE = 3
+FAILURE_EXIT_CODE = 4
 MAX_REASON_LENGTH = 200
 
 
@@ -48,6 +49,10 @@ def run_in_child(
         last_line = log.read().strip().rpartition("\n")[2]
     if child.returncode == USER_ERROR_EXIT_CODE:
         raise UserError(json.loads(last_line))
+    if child.returncode < 0:
+        raise UserError(
+            f"{task} was ended by signal {-child.returncode}, perhaps for want of memory"
+        )
     if child.returncode:
         reason = last_line[:MAX_REASON_LENGTH] or f"exit code {child.returncode}"
         raise UserError(f"{task} failed: {reason}")
@@ -75,6 +80,9 @@ def _main(function: str) -> None:
     except UserError as error:
         print(f"\n{json.dumps(cause(error))}", file=sys.stderr, flush=True)
         os._exit(USER_ERROR_EXIT_CODE)
+    except Exception as error:  # a traceback's last line may be any part of a long message
+        print(f"\n{type(error).__name__}: {cause(error)}", file=sys.stderr, flush=True)
+        os._exit(FAILURE_EXIT_CODE)
     os._exit(0)  # unloading torch would take a second
 
 

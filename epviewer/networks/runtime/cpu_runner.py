@@ -23,8 +23,19 @@ from epviewer.util.progress import ProgressCallback
 EXPORTER = "epviewer.networks.runtime.exporter"
 EXPORT_FILE = "network.xml"
 COMPILED_FILE = "network.blob"
+# Each of these limits the processor's instructions, for OpenVINO or for oneDNN inside it.
+LIMIT_VARIABLES = ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "OV_CPU_MAX_ISA")
 
-_core = cache(openvino.Core)
+
+@cache
+def _core() -> openvino.Core:
+    if limit := _instruction_limit():  # OpenVINO fails if oneDNN has a limit that it lacks
+        os.environ.update(dict.fromkeys(LIMIT_VARIABLES, limit))
+    return openvino.Core()
+
+
+def _instruction_limit() -> str | None:
+    return next((os.environ[name].upper() for name in LIMIT_VARIABLES if os.getenv(name)), None)
 
 
 def has_bfloat16() -> bool:
@@ -73,7 +84,7 @@ def _compiled_file(
     processor = (
         _core().get_property("CPU", "FULL_DEVICE_NAME"),
         _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"),
-        os.environ.get("ONEDNN_MAX_CPU_ISA"),
+        _instruction_limit(),
         settings["INFERENCE_PRECISION_HINT"],
     )
     key = ascii((_export_key(definition), processor))

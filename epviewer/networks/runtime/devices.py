@@ -5,8 +5,9 @@ import logging
 import platform
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -21,10 +22,15 @@ R = TypeVar("R")
 CPU = "cpu"
 CUDA = "cuda"
 MPS = "mps"
+TORCH_CPU = "cpu:0"  # the CPU, by the code that serves a GPU: for checks where there is none
 MAX_REASON_LENGTH = 160  # characters of a driver's error that are shown
 MPS_THREAD_NAME = "mps"
 
 _logger = logging.getLogger(__name__)
+
+
+class DeviceMemoryError(UserError):
+    """The GPU has no room for the work."""
 
 
 def choose_device(name: str = "auto") -> str:
@@ -34,7 +40,7 @@ def choose_device(name: str = "auto") -> str:
     """
     if name == "auto":
         return _best_device()
-    if name != CPU and (problem := _try_gpu(name)):
+    if name not in (CPU, TORCH_CPU) and (problem := _try_gpu(name)):
         raise UserError(f"device {name}: {problem}; choose cpu")
     return str(name)
 
@@ -68,7 +74,10 @@ def _try_gpu(name: str) -> str | None:
 
     torch calls a card available that its build has no code for, so only a real operation tells.
     """
-    import torch
+    try:
+        import torch
+    except (ImportError, OSError) as error:  # one of its GPU libraries, most likely
+        return f"torch does not load: {cause(error)[:MAX_REASON_LENGTH]}"
 
     def compute() -> None:
         image = torch.ones(1, 3, 8, 8, device=name)
@@ -81,16 +90,27 @@ def _try_gpu(name: str) -> str | None:
             return "torch finds no such GPU on this computer"
         try:
             call_on_device(name, compute)
-        except (RuntimeError, AssertionError) as error:
+        except (RuntimeError, AssertionError, DeviceMemoryError) as error:
             return cause(error)[:MAX_REASON_LENGTH]
     return None
 
 
 def call_on_device(device: str, work: Callable[[], R]) -> R:
     """Do work that touches the device. MPS aborts if two threads use it, so it has one for all."""
-    if device != MPS or current_thread().name.startswith(MPS_THREAD_NAME):
-        return work()
-    return _MPS_THREAD.submit(work).result()
+    with _recognising_lack_of_memory():
+        if device != MPS or current_thread().name.startswith(MPS_THREAD_NAME):
+            return work()
+        return _MPS_THREAD.submit(work).result()
+
+
+@contextmanager
+def _recognising_lack_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:  # MPS and cuBLAS have no class of their own for it
+        if "out of memory" not in str(error) and "ALLOC_FAILED" not in str(error):
+            raise
+        raise DeviceMemoryError("the GPU has too little free memory; choose cpu") from None
 
 
 _MPS_THREAD = ThreadPoolExecutor(1, MPS_THREAD_NAME)  # it starts at its first use
@@ -109,12 +129,11 @@ class BatchRunner:
         while start < len(items):
             batch = items[start : start + self.size]
             try:
-                results.append(work(batch))
+                with _recognising_lack_of_memory():
+                    results.append(work(batch))
                 start += len(batch)
-            except RuntimeError as error:
-                if "out of memory" not in str(error):  # MPS has no class of its own for it
-                    raise
+            except DeviceMemoryError:
                 if len(batch) == 1:
-                    raise UserError("the GPU has too little free memory; choose cpu") from None
+                    raise
                 self.size = len(batch) // 2
         return results

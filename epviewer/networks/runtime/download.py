@@ -1,5 +1,6 @@
 """Pretrained weights from the model hub, fetched once and cached."""
 
+import errno
 import io
 import logging
 import threading
@@ -14,6 +15,8 @@ from epviewer.util.progress import ProgressCallback
 
 WEIGHTS_FILE = "model.safetensors"
 CONFIG_FILE = "config.json"
+LATEST_REVISION = "main"
+REFUSALS = (401, 403, 404)  # HTTP's codes, by which a hub or its mirror says that it has no file
 MAX_REASON_LENGTH = 120  # characters of an HTTP client's error that are shown
 
 # tqdm's own lock is one between processes, which a worker that is ended would leave behind.
@@ -66,6 +69,10 @@ class FolderCheckpoint:
         return self.folder
 
 
+class NotOnHubError(UserError):
+    """The hub answered, but has no such file for this user."""
+
+
 class _Abandoned(BaseException):
     """Carries the progress callback's exception past the handlers for download errors."""
 
@@ -95,15 +102,42 @@ def cached_file(repository: str, name: str, revision: str, on_progress: Progress
     on_progress(task, 0, 0)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it logs every retry
     try:
+        _check_hub_has(repository, name, revision)
         path = huggingface_hub.hf_hub_download(
             repository, name, revision=revision, tqdm_class=ProgressBar
         )
     except _Abandoned as abandoned:
         raise abandoned.__cause__ or abandoned from None
+    except NotOnHubError:
+        raise
+    except OSError as error:
+        if error.filename or error.errno == errno.ENOSPC:
+            raise UserError(f"cannot keep {repository} on the disk: {cause(error)}") from error
+        raise _unreachable(repository, error) from error
     except Exception as error:  # the hub passes on whatever its HTTP clients raise
-        reason = cause(error.__cause__ if isinstance(error.__cause__, Exception) else error)
-        raise UserError(
-            f"cannot download {repository} from the model hub ({reason[:MAX_REASON_LENGTH]}); "
-            "the first run needs a network connection"
-        ) from error
+        raise _unreachable(repository, error) from error
     return Path(path)
+
+
+def _check_hub_has(repository: str, name: str, revision: str) -> None:
+    """Ask once. With no connection, the download itself would try for half a minute, silently."""
+    import huggingface_hub
+    from huggingface_hub.errors import HfHubHTTPError
+
+    url = huggingface_hub.hf_hub_url(repository, name, revision=revision)
+    try:
+        huggingface_hub.get_hf_file_metadata(url)
+    except HfHubHTTPError as error:  # a busy hub's is left for the download, which tries again
+        if error.response.status_code in REFUSALS:
+            raise NotOnHubError(
+                f"the model hub gives no {name} of {repository}; "
+                "check the name, and log in with `hf auth login` if it is private"
+            ) from error
+
+
+def _unreachable(repository: str, error: Exception) -> UserError:
+    reason = cause(error.__cause__ if isinstance(error.__cause__, Exception) else error)
+    return UserError(
+        f"cannot download {repository} from the model hub ({reason[:MAX_REASON_LENGTH]}); "
+        "the first run needs a network connection"
+    )
