@@ -18,9 +18,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from epviewer.geometry import polygons
-from epviewer.geometry.calibration import CalibrationInput, calibrate, check_corners
 from epviewer.geometry.camera import project_points
 from epviewer.geometry.frame import Frame
+from epviewer.geometry.plane.calibration import calibrate
+from epviewer.geometry.plane.corners import check_corners
+from epviewer.geometry.plane.evidence import CalibrationInput
 from epviewer.photos.decoder import read_header
 from epviewer.priors.camera import camera_from_parameters
 from epviewer.priors.parameters import default_priors

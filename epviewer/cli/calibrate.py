@@ -9,7 +9,8 @@ import typer
 
 from epviewer.cli.console import print_message
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.calibration import CalibrationInput, calibrate
+from epviewer.geometry.plane.calibration import calibrate
+from epviewer.geometry.plane.evidence import CalibrationInput
 from epviewer.photos.decoder import read_header
 from epviewer.photos.focal_length import MIN_FOCAL
 from epviewer.priors.parameters import default_priors

@@ -11,7 +11,7 @@ import numpy as np
 
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import Camera
-from epviewer.geometry.lenses import LensPrior
+from epviewer.geometry.plane.lenses import LensPrior
 from epviewer.priors.distributions import ScaledBeta, VonMises
 from epviewer.util.stored_names import stored_as
 

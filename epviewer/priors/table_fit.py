@@ -6,15 +6,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 
 from epviewer.geometry import boxes, polygons
-from epviewer.geometry.arrays import Bools, Floats
-from epviewer.geometry.calibration import Calibration, CalibrationInput, calibrate
+from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import back_project, homography_between, project_points
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
+from epviewer.geometry.plane.calibration import Calibration, calibrate
 from epviewer.geometry.table_shape import TableShape
+from epviewer.priors.labelled_evidence import is_near_border, labelled_evidence
 from epviewer.priors.parameters import PriorParameters
 from epviewer.records.labels import (
     Category,
@@ -27,23 +27,19 @@ from epviewer.records.labels import (
 )
 from epviewer.records.table import KnownTable
 
-# How far from round a plate may look once rectified. A box says little of its ellipse.
-ROUNDNESS_SPREADS = {ShapeKind.ELLIPSE: 0.025, ShapeKind.POLYGON: 0.035, ShapeKind.BOX: 0.15}
-MIN_ELLIPSE_IOU = 0.92  # intersection over union of an outline and the ellipse fitted to it
-BORDER_MARGIN = 0.004  # of the longer side: a shape this near the photo's edge is truncated by it
 DEFAULT_TABLE_SIDE = 2.0  # metres that a table is given when nothing marks its edges
 # Of a table that a pursuit can use.
 MIN_TABLE_SIDE = 0.25  # metres
 MAX_TABLE_AREA = 16.0  # square metres
 _MAX_TABLE_ASPECT = 10
-# How many times larger or smaller a table may be. One clear plate leaves about 1.45.
-MAX_SIZE_UNCERTAINTY = 2.0
+MAX_SIZE_UNCERTAINTY = 2.0  # how many times larger or smaller a table may be
+MAX_OUTLINE_ERROR = 0.2  # of the proportions of an outline that no corners hold
 
-_MIN_PLATE_PIXELS = 4
 # Where there is no scale: the metres that a table is taken to measure, and, if its edges are
 # unknown too, its side in lengths of the marked rectangle.
 _TYPICAL_TABLE_SIDE = 1.3
 _UNSCALED_TABLE_SIDE = 4
+_END_SHARE = 0.05  # of a side of the table, within which a point is at its end
 _NEGLIGIBLE = 1e-9  # a length or an area on the plane
 
 
@@ -54,7 +50,7 @@ class TableFit:
     calibration: Calibration  # with its origin at the centre of `table_shape`
     table_shape: TableShape
     has_known_edges: bool  # or `table_shape` is a guess
-    plate_count: int  # that took part
+    is_cut: tuple[bool, bool]  # whether its length, and its width, run out of the photo
     corners: Floats  # in pixels, of the rectangle that it came from, if any
 
     def with_corners(self, corners: Floats) -> "TableFit | None":
@@ -90,7 +86,9 @@ class TableFit:
 
         That bends the outline too, and leaves objects outside it.
         """
-        return not len(self.corners) and self.is_size_uncertain
+        if len(self.corners) or not self.has_known_edges:
+            return False
+        return self.is_size_uncertain or self.calibration.proportion_error > MAX_OUTLINE_ERROR
 
     @property
     def known_table(self) -> KnownTable | None:
@@ -114,6 +112,7 @@ class _PlacedTable(NamedTuple):
     table_shape: TableShape
     centre: Floats  # on the plane
     angle: float  # the direction of its length
+    is_cut: tuple[bool, bool] = (False, False)
 
 
 def fit_table(
@@ -129,25 +128,20 @@ def fit_table(
     Raises ValueError, with the cause, if the annotation and the plates give no plane.
     """
     certain_shapes = calibration_shapes(shapes, priors)
-    plates = _whole_plates(certain_shapes, frame, priors) if plane.plate_diameter else []
-    given = CalibrationInput(
-        frame=frame,
-        corners=np.reshape(plane.corners, (-1, 2)),
-        length=plane.length,
-        width=plane.width,
-        span=np.reshape(plane.span, (-1, 2)),
-        span_length=plane.span_length,
-        plates=plates,
-        plate_diameter=plane.plate_diameter or 1,
-        exif_focal=exif_focal,
-    )
-    calibration = calibrate(given, priors.camera.lens_prior)
+    plate_shapes = [shape for shape in certain_shapes if not is_table(shape, priors)]
+    outline = _table_outline(certain_shapes, priors)
+    given = labelled_evidence(plane, plate_shapes, plate_categories(priors), outline, frame)
+    if not (plane.corners or given.objects):
+        raise ValueError("mark four corners, or label a round plate that is wholly in view")
+    calibration = calibrate(replace(given, exif_focal=exif_focal), priors.camera.lens_prior)
 
+    is_cut = False, False
     has_known_edges = True
     if calibration.size and plane.is_table:
         length, width = calibration.size
         table_shape = TableShape(length, width)
-    elif table := _outlined_table(certain_shapes, calibration, frame, plane.round, priors):
+    elif table := _outlined_table(outline, calibration, frame, plane.round):
+        is_cut = table.is_cut
         table_shape = table.table_shape
         calibration = calibration.recentred(table.centre, table.angle)
     else:
@@ -157,7 +151,7 @@ def fit_table(
         calibration=calibration,
         table_shape=table_shape,
         has_known_edges=has_known_edges,
-        plate_count=len(plates),
+        is_cut=is_cut,
         corners=given.corners,
     )
 
@@ -239,12 +233,6 @@ def shape_footprints(shape: Shape, table_fit: TableFit, priors: PriorParameters)
     return [outline for outline in rectified if np.isfinite(outline).all()]
 
 
-def is_near_border(points: Floats, frame: Frame) -> Bools:
-    """For pixels of shape (n, 2), whether each is within BORDER_MARGIN of the photo's edge."""
-    edge_distances = np.abs(np.hstack([points, (frame.width, frame.height) - points]))
-    return np.asarray(edge_distances.min(axis=1) < BORDER_MARGIN * frame.long_side)
-
-
 def _upright_base(shape: Shape, category: Category, table_fit: TableFit) -> Ellipse | None:
     """The circle on which an upright object stands. None if it is all beyond the horizon."""
     calibration = table_fit.calibration
@@ -266,67 +254,29 @@ def _upright_base(shape: Shape, category: Category, table_fit: TableFit) -> Elli
     return Ellipse(x=x, y=y, major=radius, minor=radius)
 
 
-def _whole_plates(
-    shapes: Sequence[Shape], frame: Frame, priors: PriorParameters
-) -> list[tuple[Ellipse, float]]:
-    """The rim of each plate that is wholly in view, with how far from round it may be."""
-    plates = []
-    for shape in shapes:
-        if is_table(shape, priors):
-            continue
-        if rim := _plate_rim(shape, frame):
-            plates.append((rim, ROUNDNESS_SPREADS[shape.kind]))
-    return plates
-
-
-def _plate_rim(shape: Shape, frame: Frame) -> Ellipse | None:
-    """A plate's ellipse in pixels. None if it is truncated, tiny, square or partly hidden."""
-    if shape.kind is ShapeKind.ELLIPSE:
-        return Ellipse.from_five_points(np.array(shape.parts[0]))
-    outline = np.vstack(shape.outlines)
-    if is_near_border(outline, frame).any() or boxes.sides(shape.box).min() < _MIN_PLATE_PIXELS:
-        return None
-    if shape.kind is ShapeKind.BOX:
-        return _inscribed_ellipse(shape.box)
-    hull = shapely.MultiPoint(outline).convex_hull
-    try:
-        ellipse = Ellipse.fit(shapely.get_coordinates(hull)[:-1])
-    except ValueError:
-        return None
-    fitted = shapely.Polygon(ellipse.rim_points())
-    if hull.intersection(fitted).area < MIN_ELLIPSE_IOU * hull.union(fitted).area:
-        return None
-    return ellipse
-
-
-def _inscribed_ellipse(box: Floats) -> Ellipse:
-    x, y = boxes.centres(box)
-    half_width, half_height = boxes.sides(box) / 2
-    if half_height > half_width:
-        return Ellipse(x=x, y=y, major=half_height, minor=half_width, angle=np.pi / 2)
-    return Ellipse(x=x, y=y, major=half_width, minor=half_height)
-
-
-def _outlined_table(
-    shapes: Sequence[Shape],
-    calibration: Calibration,
-    frame: Frame,
-    is_round: bool,
-    priors: PriorParameters,
-) -> _PlacedTable | None:
-    """The top that the largest table's outline gives, if there is one below the horizon."""
+def _table_outline(shapes: Sequence[Shape], priors: PriorParameters) -> Floats | None:
+    """The pixels of the largest table that is more than a box."""
     tables = [
         shape for shape in shapes if is_table(shape, priors) and shape.kind is not ShapeKind.BOX
     ]
     if not tables:
         return None
-    largest = max(tables, key=lambda shape: boxes.area(shape.box))
-    outline = np.vstack(largest.outlines)
+    return np.vstack(max(tables, key=lambda shape: boxes.area(shape.box)).outlines)
+
+
+def _outlined_table(
+    outline: Floats | None, calibration: Calibration, frame: Frame, is_round: bool
+) -> _PlacedTable | None:
+    """The top that a table's outline gives, if it lies below the horizon."""
+    if outline is None:
+        return None
     rectified = back_project(calibration.homography, outline)
     if not np.isfinite(rectified).all() or abs(polygons.signed_area(rectified)) < _NEGLIGIBLE:
         return None
     if not is_round:
-        return _enclosing_rectangle(rectified)
+        middles = (outline + np.roll(outline, -1, axis=0)) / 2
+        own_middles = middles[~is_near_border(middles, frame)]
+        return _enclosing_rectangle(rectified, back_project(calibration.homography, own_middles))
     rim = rectified[~is_near_border(outline, frame)]  # the photo's edge is not the table's
     return _fit_circle(rim if len(rim) >= 3 else rectified)
 
@@ -340,10 +290,18 @@ def _fit_circle(points: Floats) -> _PlacedTable:
     return _PlacedTable(TableShape(diameter, diameter, round=True), centre, angle=0.0)
 
 
-def _enclosing_rectangle(points: Floats) -> _PlacedTable:
+def _enclosing_rectangle(points: Floats, edge_points: Floats) -> _PlacedTable:
+    """The smallest rectangle round the points. `edge_points` lie on the table's own edge."""
     corners = polygons.smallest_rectangle(points)
     length_side, width_side = (corners[[1, 3]] - corners[0]) @ [1, 1j]
+
+    def is_cut(side: complex) -> bool:
+        """Whether one end has no point of the table's own edge."""
+        shares = ((edge_points - corners[0]) @ [1, 1j] / side).real
+        return not ((shares < _END_SHARE).any() and (shares > 1 - _END_SHARE).any())
+
     return _PlacedTable(
+        is_cut=(is_cut(length_side), is_cut(width_side)),
         table_shape=TableShape(float(abs(length_side)), float(abs(width_side))),
         centre=corners.mean(axis=0),
         angle=float(np.angle(length_side)),

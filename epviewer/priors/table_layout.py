@@ -11,12 +11,12 @@ from epviewer.geometry.camera import back_project
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.table_shape import TableShape
 from epviewer.priors.graph import SceneNode
+from epviewer.priors.labelled_evidence import is_near_border
 from epviewer.priors.parameters import PriorParameters
 from epviewer.priors.table_fit import (
     TableFit,
     canonicalise_labels,
     fit_table,
-    is_near_border,
     is_table,
     plate_categories,
     shape_footprints,

@@ -259,7 +259,7 @@ class PlaneAnnotation:
     width: Positive | None = None  # from corner 1 to 4
     span: Points = ()  # two points on the table
     span_length: Positive | None = None  # and the metres between them
-    plate_diameter: Positive | None = 0.25  # None leaves the plates out
+    plate_diameter: Positive | None = 0.27  # a usual dinner plate. None leaves the plates out.
     round: bool = False  # the table's shape, where the corners are not its own
     for_pursuit: bool = True
 

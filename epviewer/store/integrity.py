@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from epviewer.geometry import polygons
-from epviewer.geometry.calibration import check_corners
+from epviewer.geometry.plane.corners import check_corners
 from epviewer.records.labels import PlaneAnnotation, Shape, ShapeKind, get_extension
 from epviewer.records.project import PhotoEntry, SavedRun
 from epviewer.records.splits import is_held_out

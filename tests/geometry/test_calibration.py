@@ -10,10 +10,12 @@ from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from epviewer.geometry import boxes, polygons
-from epviewer.geometry.calibration import CalibrationInput, calibrate, check_corners
 from epviewer.geometry.camera import Camera, project_points
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
+from epviewer.geometry.plane.calibration import calibrate
+from epviewer.geometry.plane.corners import check_corners
+from epviewer.geometry.plane.evidence import CalibrationInput
 from epviewer.geometry.table_shape import TableShape
 from epviewer.photos.decoder import read_header
 from epviewer.priors.camera import camera_from_parameters, camera_to_parameters

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import shapely
 from PIL import Image, ImageDraw
 
 from epviewer.geometry import polygons
@@ -44,7 +45,7 @@ def mark_corners(user, corners):
     user.wait()
 
 
-def label_plates(user, diameter=0.25):
+def label_plates(user, diameter=0.27):
     user.keys("E", "1")
     for x, y in PLATES:
         user.click(*to_pixels(Ellipse(x, y, diameter / 2, diameter / 2).rim_points(5)))
@@ -126,7 +127,7 @@ def test_the_scale_comes_from_plates_or_from_a_known_distance(user):
     label_plates(user, 0.2)
     rename_label(user.editor, user.editor.labels[0], "Teller")
     mark_corners(user, CORNERS)
-    assert measure_with_ruler(user) == pytest.approx(50 * 25 / 20, rel=0.03)
+    assert measure_with_ruler(user) == pytest.approx(50 * 27 / 20, rel=0.03)
     user.type_in(user.view.plane_panel.fields["plate_diameter"], "20")
     assert measure_with_ruler(user) == pytest.approx(50, rel=0.03)
     user.type_in(user.view.plane_panel.fields["span_length"], "55")
@@ -154,6 +155,21 @@ def test_a_round_table_is_measured_from_its_plates_alone(user):
     assert not user.view.plane_panel.warning.isVisible()
     assert plane_marks_for_pursuit(user.editor).known_table()
     assert measure_with_ruler(user) == pytest.approx(50, rel=0.05)
+
+
+def test_a_table_that_runs_out_of_the_photo_is_given_no_length(user):
+    label_plates(user)
+    user.keys("5")
+    long_table = shapely.Polygon(to_pixels([(-3, -0.45), (1.5, -0.45), (1.5, 0.45), (-3, 0.45)]))
+    in_view = long_table.intersection(shapely.box(1, 1, 639, 479))
+    user.polygon(*shapely.get_coordinates(in_view)[:-1])
+    user.keys("C")
+    choose_item(user.view.plane_panel.source, "From the plates, on an oblong table")
+    user.wait()
+    sides = user.view.plane_panel.result.text().split("Table: ")[1].split(" cm")[0].split(" by ")
+    width, length = sorted(sides)
+    assert length.startswith("over ")
+    assert float(width) == pytest.approx(90, rel=0.04)
 
 
 def test_a_table_that_the_plates_leave_open_is_warned_of_and_kept_from_pursuits(user):

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pydantic
 
-from epviewer.geometry.calibration import check_corners
+from epviewer.geometry.plane.corners import check_corners
 from epviewer.records.completeness import IncompleteLabels
 from epviewer.records.labels import (
     EXTENSION_KEY,

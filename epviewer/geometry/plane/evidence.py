@@ -12,10 +12,11 @@ from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane.lines import PhotoLines
 
 DINNER_PLATE = 0.27  # metres across
+_PLATE_RANGE = (0.14, 0.35)  # of the typical size of a kind that can be plates
 
 
 class ObjectKind(Protocol):
-    """A category's typical size. One that is round and not upright is a plate."""
+    """A category's typical size. One that is round, flat and of a plate's size is a plate."""
 
     @property
     def length(self) -> float: ...
@@ -42,7 +43,9 @@ class SeenObject:
 
     @property
     def is_plate(self) -> bool:
-        return self.kind.length == self.kind.width and not self.kind.upright
+        kind = self.kind
+        smallest, largest = _PLATE_RANGE
+        return kind.length == kind.width and not kind.upright and smallest <= kind.length <= largest
 
 
 @dataclass(frozen=True, eq=False)

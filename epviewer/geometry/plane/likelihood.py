@@ -78,14 +78,15 @@ def _usable_objects(
     objects: Sequence[SeenObject], frame: Frame
 ) -> tuple[list[SeenObject], list[SeenObject]]:
     """The best of the plates, and of the other objects: the surest, and then the largest."""
-    usable = [seen for seen in objects if _is_measurable(seen, frame)]
+    usable = [seen for seen in objects if is_measurable(seen, frame)]
     usable.sort(key=lambda seen: (not seen.rim, -seen.probability, -boxes.area(seen.box)))
     plates = [seen for seen in usable if seen.is_plate]
     others = [seen for seen in usable if not seen.is_plate]
     return plates[:MAX_PLATES], others[:MAX_OTHER_OBJECTS]
 
 
-def _is_measurable(seen: SeenObject, frame: Frame) -> bool:
+def is_measurable(seen: SeenObject, frame: Frame) -> bool:
+    """Whether it is likely enough and large enough, and has a whole rim or a whole box."""
     if not seen.probability >= MIN_PROBABILITY:
         return False
     if seen.is_plate and seen.rim:

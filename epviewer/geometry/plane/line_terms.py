@@ -1,4 +1,4 @@
-"""The terms for directions: the photo's lines, the table's edges and the axes of upright objects."""
+"""The terms for directions: straight lines, the edges of the top, and upright axes."""
 
 from collections.abc import Callable
 

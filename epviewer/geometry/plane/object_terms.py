@@ -179,6 +179,7 @@ def _flat_size_term(
     """Each object lies along one diagonal of its box, and has about the kind's length."""
     half_diagonals = np.array([seen.sides, seen.sides.conj()]) / 2
     ends = np.array([seen.centres - half_diagonals, seen.centres + half_diagonals])
+    diagonal = np.hypot(kind.length, kind.width)
     spread = _FLAT_SPREAD_FACTOR * kind.size_spread
 
     def errors(parameters: Floats) -> Floats:
@@ -186,9 +187,7 @@ def _flat_size_term(
         on_plane = on_plane.reshape(*parameters.shape[:-1], *ends.shape)
         lengths = np.abs(np.diff(on_plane, axis=-3)) + MIN_LENGTH
         log_scale = parameters[..., LOG_HEIGHT] - parameters[..., biases[0]]
-        return np.asarray(
-            (np.log(lengths / kind.length) + log_scale[..., None, None, None]) / spread
-        )
+        return np.asarray((np.log(lengths / diagonal) + log_scale[..., None, None, None]) / spread)
 
     return MixtureTerm(
         columns=(*VIEW, LOG_HEIGHT, biases[0]),

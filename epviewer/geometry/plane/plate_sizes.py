@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.plane import model
 from epviewer.geometry.plane.evidence import DINNER_PLATE, CalibrationInput, SeenObject
 from epviewer.geometry.plane.model import DISTORTION, LOG_HEIGHT, PLATE_BIASES, VIEW
 from epviewer.geometry.plane.object_terms import (

@@ -53,6 +53,9 @@ class PlanePanel(QWidget):
             for name in SIZE_FIELDS
         }
         self.fields["plate_diameter"].setPlaceholderText("plates not used")
+        self.fields["plate_diameter"].setToolTip(
+            "The size of some of the plates. Others may be about 15, 20, 27 or 33 cm."
+        )
         self.result = style.plain_label()
         self.warning = style.plain_label()
         self.warning.setStyleSheet(f"background: {style.ALERT}; color: black; padding: 4px")

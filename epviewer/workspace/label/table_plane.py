@@ -96,6 +96,8 @@ class PlaneEstimator:
             return "the table's size is little more than a guess; give a size or a distance"
         if not tabletop.known_table:
             return "no table has this size; are the sizes in centimetres?"
+        if not tabletop.calibration.is_reliable:
+            return "proportions may be over 10% off; label more plates, or mark four corners"
         return None
 
     @property
@@ -112,9 +114,11 @@ class PlaneEstimator:
             low, high = calibration.aspect_range
             interval = f" (95%: {low:.2f} to {high:.2f})" if high > low else ""
             lines.append(f"Proportions: {calibration.size[0] / calibration.size[1]:.2f}{interval}")
+        else:
+            lines.append(f"Proportions: within {calibration.proportion_error:.0%}")
         lines.append(_describe_camera(tabletop))
         if calibration.scale_source:
-            plates = format_count(tabletop.plate_count, "plate")
+            plates = format_count(calibration.plate_count, "plate")
             sources = {"sizes": "the typed size", "distance": "the ruler's line", "plates": plates}
             lines.append(f"Scale from {sources[calibration.scale_source]}")
         return "\n".join(lines)
@@ -150,7 +154,8 @@ def _describe_table_size(tabletop: TableFit) -> str:
     if table_shape.round:
         text = f"Table: {width:.0f} cm across"
     else:
-        text = f"Table: {length:.0f} by {width:.0f} cm"
+        over_length, over_width = ("over " if is_cut else "" for is_cut in tabletop.is_cut)
+        text = f"Table: {over_length}{length:.0f} by {over_width}{width:.0f} cm"
     low, high = tabletop.size_range - 1
     if high - low > MIN_SHOWN_UNCERTAINTY:
         text += f" ({low:+.0%} to {high:+.0%})"

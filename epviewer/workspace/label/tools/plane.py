@@ -3,7 +3,7 @@
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.calibration import check_corners
+from epviewer.geometry.plane.corners import check_corners
 from epviewer.records.labels import as_points
 from epviewer.workspace.label.table_plane import set_plane
 from epviewer.workspace.label.tools.base import PointerEvent, Tool
