@@ -1,36 +1,32 @@
-import http.server
-import os
-import socket
-import subprocess
-import sys
-import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.torch
-import shapely
 import torch
 import torchvision.transforms.functional
-from PIL import Image, ImageDraw
 
 from epviewer.geometry import annocells
-from epviewer.geometry.ellipses import Ellipse
-from epviewer.networks import devices
 from epviewer.networks.patch_heads.answerers import PatchNetworks
 from epviewer.networks.patch_heads.fitting import HeadTargets, fit_heads
 from epviewer.networks.patch_heads.heads import PatchHeads
 from epviewer.networks.patch_heads.patches import AnnocellCutter, PatchCutter
 from epviewer.networks.patch_heads.token_store import TokenStore
-from epviewer.networks.patch_heads.trunks import Trunk, ten_crops
-from epviewer.networks.segmenter import Segmenter
+from epviewer.networks.patch_heads.trunks import (
+    TRUNKS,
+    Trunk,
+    TrunkSpec,
+    ten_crops,
+    trunk_definition,
+)
+from epviewer.networks.runtime.devices import TORCH_CPU
+from epviewer.networks.runtime.download import WEIGHTS_FILE, FolderCheckpoint
 from epviewer.photos.decoder import Photo
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import Recipe
-from epviewer.records.prompts import SegmenterPrompt
+from epviewer.util.errors import UserError
 from epviewer.util.progress import ignore_progress
-
-HAS_GPU = torch.cuda.is_available() or torch.backends.mps.is_available()
+from tests.support.random_networks import randomise
 
 
 @pytest.fixture
@@ -48,37 +44,70 @@ def test_a_patch_shows_its_annocell_and_black_padding(photo, size):
 
 def test_the_patches_that_are_asked_about_are_those_that_were_trained_on(photo):
     cells = [0, 7, 100, 500, 1000]
-    asked = AnnocellCutter(photo, 140, torch.device("cpu")).cut(cells).numpy().astype(int)
+    asked = AnnocellCutter(photo, 140).cut(cells).astype(int)
     assert np.abs(asked - PatchCutter(photo, 140).cut(annocells.BOXES[cells])).max() <= 2
 
 
 def test_ten_crops_are_torchvision_s():
-    image = torch.arange(256 * 256).reshape(1, 1, 256, 256)
+    image = np.arange(256 * 256).reshape(1, 256, 256, 1)
     ours = sorted(crop.flatten().tolist() for crop in ten_crops(image, 224))
-    theirs = torchvision.transforms.functional.ten_crop(image, 224)
+    theirs = torchvision.transforms.functional.ten_crop(torch.tensor(image[..., 0]), 224)
     assert ours == sorted(crop.flatten().tolist() for crop in theirs)
+
+
+def standardise(patch, network):
+    transforms = torchvision.transforms.functional
+    config = network.pretrained_cfg
+    return transforms.normalize(transforms.to_tensor(patch), config["mean"], config["std"])
+
+
+@pytest.mark.slow
+def test_a_ten_crop_trunk_averages_its_answers_over_the_crops(photo, tmp_path, monkeypatch):
+    import timm
+
+    spec = TrunkSpec("test_convnext.r160_in1k", "", input_size=32, crop_from=64)
+    monkeypatch.setitem(TRUNKS, "small", spec)
+    torch.manual_seed(0)
+    network = randomise(timm.create_model(spec.timm_name))
+    safetensors.torch.save_file(network.state_dict(), tmp_path / WEIGHTS_FILE)
+    network.reset_classifier(0)
+    heads = randomise(PatchHeads(network.num_features, 4))
+    safetensors.torch.save_file(heads.state_dict(), tmp_path / "heads")
+
+    trunk = Trunk("small", TORCH_CPU, checkpoint=FolderCheckpoint(tmp_path))
+    answers = PatchNetworks(trunk, tmp_path / "heads", 4).make_answerer(photo).ask(np.array([13]))
+
+    patch = standardise(AnnocellCutter(photo, 64).cut([13])[0], network)
+    with torch.no_grad():
+        features = network(torch.stack(torchvision.transforms.functional.ten_crop(patch, 32)))
+        by_crop = heads(features[:, None].expand(-1, 2, -1)).scale.softmax(1).numpy()
+    assert answers.scales[0] == pytest.approx(by_crop.mean(axis=0), abs=0.002)
+    assert np.abs(by_crop - by_crop.mean(axis=0)).max() > 0.01
+
+
+def test_an_unknown_trunk_is_refused_with_the_choices():
+    with pytest.raises(UserError, match="unknown trunk 'lenet'; choose from dinov2-112"):
+        Trunk("lenet", "cpu")
 
 
 @pytest.mark.usefixtures("precision")
 @pytest.mark.download
-def test_vgg16_averages_its_answers_over_ten_crops(photo, tmp_path):
+def test_the_exported_trunk_gives_timm_s_tokens(photo):
     import timm
 
-    torch.manual_seed(0)
-    heads = PatchHeads(4096, 4).eval()
-    safetensors.torch.save_file(heads.state_dict(), tmp_path / "heads")
-    networks = PatchNetworks(Trunk("vgg16", torch.device("cpu")), tmp_path / "heads", 4)
-    answers = networks.make_answerer(photo).ask(np.array([13]))
-
-    vgg = timm.create_model("vgg16.tv_in1k", pretrained=True, num_classes=0).eval()
-    transforms = torchvision.transforms.functional
-    patch = transforms.to_tensor(PatchCutter(photo, 256).cut(annocells.BOXES[[13]])[0])
-    patch = transforms.normalize(patch, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+    weights = trunk_definition("dinov2-140").checkpoint.fetch(ignore_progress) / WEIGHTS_FILE
+    network = timm.create_model(
+        TRUNKS["dinov2-140"].timm_name,
+        pretrained=True,
+        pretrained_cfg_overlay={"file": str(weights)},
+        img_size=140,
+    ).eval()
+    patches = AnnocellCutter(photo, 140).cut([0, 13, 100])
     with torch.no_grad():
-        features = vgg(torch.stack(transforms.ten_crop(patch, 224)))
-        by_crop = heads(features[:, None].expand(-1, 2, -1)).scale.softmax(1).numpy()
-    assert answers.scales[0] == pytest.approx(by_crop.mean(axis=0), abs=0.002)
-    assert np.abs(by_crop - by_crop.mean(axis=0)).max() > 0.01
+        inputs = torch.stack([standardise(patch, network) for patch in patches])
+        expected = network.forward_features(inputs).numpy()
+    tokens = Trunk("dinov2-140", "cpu").encode(patches)
+    assert np.linalg.norm(tokens - expected) < 0.06 * np.linalg.norm(expected)
 
 
 @pytest.mark.usefixtures("precision")
@@ -97,24 +126,8 @@ def test_a_batch_gives_the_answers_that_single_questions_do(photo):
 
 @pytest.mark.usefixtures("precision")
 @pytest.mark.download
-def test_the_segmenter_outlines_a_plate():
-    plate = Ellipse(220, 300, 130, 70)
-    image = Image.new("RGB", (800, 500), (120, 80, 40))
-    ImageDraw.Draw(image).polygon(plate.rim_points(200).ravel().tolist(), "white")
-
-    segmenter = Segmenter("cpu", ignore_progress)
-    embedding = segmenter.embed(np.asarray(image), np.array([0, 0, *image.size]))
-    (outline,) = segmenter.segment(embedding, SegmenterPrompt(positive_points=((220, 300),)))
-
-    expected = shapely.Polygon(plate.rim_points(200))
-    outlined = shapely.Polygon(outline)
-    assert outlined.intersection(expected).area > 0.95 * outlined.union(expected).area
-
-
-@pytest.mark.usefixtures("precision")
-@pytest.mark.download
 def test_the_heads_learn_to_tell_two_kinds_of_patch_apart(tmp_path, rng):
-    trunk = Trunk("dinov2-112", torch.device("cpu"))
+    trunk = Trunk("dinov2-112", "cpu")
     store = TokenStore(tmp_path / "tokens", trunk)
     is_white = np.arange(8) % 2 == 0
     patches = np.zeros((8, 112, 112, 3), np.uint8)
@@ -140,96 +153,3 @@ def test_the_heads_learn_to_tell_two_kinds_of_patch_apart(tmp_path, rng):
     heads.load_state_dict(safetensors.torch.load_file(fitted))
     probabilities = heads(store.read(np.arange(8)).float()).present[:, 0].sigmoid()
     assert probabilities.tolist() == pytest.approx(is_white.astype(float), abs=0.2)
-
-
-def test_the_precision_follows_the_processor(precision):
-    assert devices.fast_precision(torch.device("cpu")) is getattr(torch, precision)
-
-
-@pytest.mark.slow
-def test_bfloat16_is_not_used_where_onednn_is_kept_from_it():
-    script = "from epviewer.networks.runtime.devices import has_bfloat16; print(has_bfloat16())"
-    limited = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
-    printed = subprocess.check_output([sys.executable, "-c", script], env=limited, text=True)
-    assert printed.strip() == "False"
-
-
-@pytest.mark.parametrize(
-    ("cuda", "mps", "chosen"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
-)
-def test_a_gpu_is_used_when_there_is_one(monkeypatch, cuda, mps, chosen):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert devices.choose_device().type == chosen
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(not HAS_GPU, reason="no GPU")
-@pytest.mark.download
-def test_a_gpu_answers_as_the_cpu_does(detector, photo):
-    on_gpu = load_detector(None, Recipe.DISSERTATION).networks.predict_all_cells(photo)
-    assert np.abs(on_gpu - detector.networks.predict_all_cells(photo)).mean() < 0.01
-
-
-def download_from(port, tmp_path):
-    """Fetch weights from a hub on this machine, with an empty cache, and print the progress."""
-    script = """if True:
-        from epviewer.networks.runtime.download import cached_file
-        from epviewer.util.errors import UserError
-        try:
-            print(cached_file("some/model", lambda *progress: print(*progress)).stat().st_size)
-        except UserError as error:
-            print(error)
-    """
-    without_proxies = {
-        name: value for name, value in os.environ.items() if not name.upper().endswith("_PROXY")
-    }
-    hub = {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "HF_HUB_CACHE": str(tmp_path)}
-    process = subprocess.run(
-        [sys.executable, "-c", script],
-        env=without_proxies | hub,
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    assert process.stderr == ""
-    return process.stdout.splitlines()
-
-
-class Hub(http.server.BaseHTTPRequestHandler):
-    def do_HEAD(self):
-        self.send_response(200)
-        self.send_header("X-Repo-Commit", "a" * 40)
-        self.send_header("ETag", '"b"')
-        self.send_header("Content-Length", "25000000")
-        self.end_headers()
-
-    def do_GET(self):
-        self.do_HEAD()
-        self.wfile.write(bytes(25_000_000))
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.mark.slow
-def test_weights_are_downloaded_once_with_progress_and_then_need_no_network(tmp_path):
-    with http.server.HTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever).start()
-        try:
-            lines = download_from(server.server_port, tmp_path)
-        finally:
-            server.shutdown()
-    assert lines[-2:] == ["Downloading some/model 25000000 25000000", "25000000"]
-    assert len(lines) > 3
-    assert download_from(server.server_port, tmp_path) == ["25000000"]
-
-
-@pytest.mark.slow
-def test_no_network_for_a_download_is_one_clear_line(tmp_path):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        lines = download_from(closed.getsockname()[1], tmp_path)
-    assert len(lines) == 2
-    assert lines[1].startswith("cannot download some/model")
-    assert lines[1].endswith("needs a network connection")
