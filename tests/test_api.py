@@ -154,6 +154,17 @@ def test_a_function_answers_and_a_word_is_found_with_a_warning(tmp_path, wrap):
         assert detection.box == pytest.approx(true_boxes[detection.category], abs=6)
 
 
+@pytest.mark.download
+@pytest.mark.filterwarnings("error:no calibration")
+def test_the_shipped_networks_find_a_candle_with_no_training(shared):
+    detector = ep.load_detector(find="candle", device="cpu")
+    *_, step = detector.pursue(shared / "photos/laid/23.jpg", questions=8, boxes_only=True)
+    with Image.open(shared / "photos/laid/23.jpg") as photo:
+        candle = np.array([0.347, 0.4, 0.427, 0.6]) * np.tile(photo.size, 2)
+    found = [detection.box for detection in step.detections if detection.category == "candle"]
+    assert boxes.iou(np.reshape(found, (-1, 4)), candle).max(initial=0) > 0.6
+
+
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:no calibration")
 def test_a_functions_error_names_it_and_keeps_its_traceback(tmp_path):
