@@ -1,6 +1,5 @@
 """A fitted model with other networks and further categories."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pytest
 from epviewer.priors.added_categories import add_categories, synonym_notes
 from epviewer.pursuit.default.adapting import adapt_model, choose_networks
 from epviewer.pursuit.default.model import DefaultModel
-from epviewer.pursuit.model_folder import MANIFEST_FILE, resolve_model_folder
+from epviewer.pursuit.model_folder import MANIFEST_FILE
 from epviewer.pursuit.model_networks import read_model_networks
 from epviewer.records.network_choice import (
     DEFAULT_NETWORKS,
@@ -22,6 +21,7 @@ from epviewer.records.network_choice import (
 from epviewer.util.errors import UserError
 from epviewer.util.files import read_json_record
 from tests.support import function_networks as functions
+from tests.support.paths import ROOT
 
 KNOWN_TO_DETR = ("bottle", "glass", "utensil", "bowl", "table")
 
@@ -90,14 +90,12 @@ def test_a_models_function_runs_only_if_it_is_chosen_and_in_the_models_order(sig
     assert names == ["my:network", OWL, DETR]
 
 
-def test_a_model_of_format_1_has_the_default_networks(sighting_model, tmp_path):
-    content = json.loads((resolve_model_folder(None) / MANIFEST_FILE).read_text())
-    content["format"] = 1
-    content.pop("networks", None)
-    (tmp_path / MANIFEST_FILE).write_text(json.dumps(content))
-    assert read_model_networks(tmp_path) == DEFAULT_NETWORKS
-    model = read_json_record(tmp_path / MANIFEST_FILE, DefaultModel)
-    assert model == replace(sighting_model, format=1)
+def test_a_model_of_format_1_has_the_default_networks_and_takes_a_further_category():
+    folder = ROOT / "tests/projects/model-format-1"
+    assert read_model_networks(folder) == DEFAULT_NETWORKS
+    fitted = read_json_record(folder / MANIFEST_FILE, DefaultModel)
+    model, notes = adapt(fitted, DEFAULT_NETWORKS, ["candle"])
+    assert (model.networks, len(model.category_models), notes) == (DEFAULT_NETWORKS, 5, [])
 
 
 def test_how_a_network_is_named(tmp_path, monkeypatch):

@@ -52,7 +52,7 @@ def adapt_model(
     """
     fitted_count = len(fitted.category_models)
     added_names = priors.category_names[fitted_count:]
-    is_blind = ~can_name.any(axis=0)
+    is_blind = ~np.asarray(can_name.any(axis=0))
     if unknown := list(compress(added_names, is_blind[fitted_count:])):
         raise UserError(
             f"none of the networks knows {format_list(unknown, 'or')}; "

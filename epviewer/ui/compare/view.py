@@ -35,6 +35,7 @@ MIN_PANE_WIDTH = 340  # with more than two columns
 # A zoom to a disagreement shows the larger of these two on each side of its centre.
 ZOOM_MARGIN = 0.9  # of its box's longer side
 MIN_ZOOM_EXTENT = 0.1  # of the photo's longer side
+MAX_CATEGORIES_IN_BAR = 4  # more get a row of their own
 MEASURES = {"Boxes overlap by half": "box", "Annocells agree": "cell"}
 COLOURINGS = {"Colour by outcome": True, "Colour by category": False}
 
@@ -142,6 +143,8 @@ class CompareView(QWidget):
         self._category_row = controls.hbox()
         bar = controls.hbox(self.pane_count, self._threshold_label, self.threshold)
         bar.addLayout(self._category_row)
+        self._second_category_row = controls.hbox()
+        self._second_category_row.setAlignment(Qt.AlignmentFlag.AlignCenter)
         for combo_box in (self.caption, self.colouring, self.measure):
             bar.addWidget(combo_box)
         bar.setContentsMargins(4, 3, 4, 3)
@@ -159,7 +162,10 @@ class CompareView(QWidget):
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(2)
-        grid.addLayout(bar, 0, 0, 1, 2)
+        bars = QVBoxLayout()
+        bars.addLayout(bar)
+        bars.addLayout(self._second_category_row)
+        grid.addLayout(bars, 0, 0, 1, 2)
         grid.addLayout(self._pane_grid, 1, 0)
         grid.addWidget(self.legend, 2, 0)
         grid.addWidget(side_panel, 1, 1, 2, 1)
@@ -221,13 +227,16 @@ class CompareView(QWidget):
 
     def _create_category_checkboxes(self, names: list[str]) -> None:
         for checkbox in self.categories.values():
+            checkbox.hide()  # or it would widen the window until it is deleted
             checkbox.deleteLater()
         self.categories = {}
+        fits_in_bar = len(names) <= MAX_CATEGORIES_IN_BAR
+        row = self._category_row if fits_in_bar else self._second_category_row
         for category, name in enumerate(names):
             title = name.replace("&", "&&")  # to Qt, a single one marks a mnemonic
             checkbox = controls.checkbox(title, partial(self._set_category_shown, name))
             checkbox.setIcon(style.swatch_icon(style.category_colour(category)))
-            self._category_row.addWidget(checkbox)
+            row.addWidget(checkbox)
             self.categories[name] = checkbox
 
     def _set_category_shown(self, name: str, shown: bool) -> None:

@@ -22,7 +22,7 @@ def networks_menu(context: ActionContext) -> MenuSpec:
         is_enabled=lambda: session.can_choose_networks,
         icon=icons.NETWORKS,
         is_checked=lambda: session.networks.options,
-        shows_text=False,
+        on_toolbar=False,  # the settings bar shows its button
     )
     cancel = ActionSpec("Cancel their work", "Ctrl+.", session.cancel, lambda: session.can_cancel)
     return MenuSpec("Networks", None, (choose, cancel))

@@ -22,7 +22,6 @@ def create_menu_specs(context: ActionContext) -> tuple[MenuSpec, ...]:
         _file_menu(context),
         _view_menu(context),
         _photo_menu(session),
-        detector_menus.networks_menu(context),
         label_menus.edit_menu(context),
         tools_menu(context),
         label_menus.labels_menu(context),
@@ -32,6 +31,7 @@ def create_menu_specs(context: ActionContext) -> tuple[MenuSpec, ...]:
         detector_menus.comparison_menu(session),
         detector_menus.evaluation_menu(session),
         detector_menus.training_menu(context),
+        detector_menus.networks_menu(context),
         _help_menu(context),
     )
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -50,6 +51,8 @@ class TickList(QWidget):
         super().__init__()
         self._titles = titles
         self.list = QListWidget()
+        # On a list's own background, the dark theme's empty box cannot be seen.
+        self.list.viewport().setBackgroundRole(QPalette.ColorRole.Button)
         self.list.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.field = QLineEdit(placeholderText=placeholder)

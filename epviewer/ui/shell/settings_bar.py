@@ -16,6 +16,7 @@ from epviewer.pursuit.settings import (
     Recipe,
 )
 from epviewer.ui.widgets import controls
+from epviewer.ui.widgets.action_buttons import ActionButtons
 from epviewer.workspace.pursue.runs import BUDGETED_METHODS, RunSetup
 from epviewer.workspace.session import Session, ViewKind
 
@@ -39,7 +40,7 @@ DEVICES = {
 class SettingsBar(QWidget):
     """The toolbar's controls for the detector. Changing a setting starts a run with it."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, buttons: ActionButtons) -> None:
         super().__init__()
         self._session = session
         self._playback = session.playback
@@ -77,6 +78,7 @@ class SettingsBar(QWidget):
             None,
             self.run,
             self.recipe,
+            buttons.create_button("Choose networks and labels"),
             self.method,
             self.questions,
             self.seed,

@@ -13,7 +13,7 @@ from epviewer.ui.widgets import controls
 # The sections in each column: the titles of menus, and "Pointer" for the gestures.
 SHORTCUT_COLUMNS = (
     ("File", "View", "Photo", "Labels"),
-    ("Edit", "Help"),
+    ("Edit", "Networks", "Help"),
     ("Tools", "Drafts"),
     ("Pursuit", "Take part"),
     ("Comparison", "Evaluation", "Training", "Pointer"),

@@ -79,7 +79,7 @@ class MainWindow(QMainWindow):
             self, self.session, create_menu_specs(context), after_action=self.refresh
         )
         self.action_registry.update_icons(QApplication.palette())
-        self.settings_bar = SettingsBar(self.session)
+        self.settings_bar = SettingsBar(self.session, self.action_registry)
         self._settings_bar_action = self.action_registry.toolbar.addWidget(self.settings_bar)
 
         self.label_view: LabelView = LabelView(self.session, self.action_registry.menus)

@@ -105,6 +105,8 @@ def run_content(
     note = format_count(step.question_count, "question")
     if not run.is_finished and (pane.step is None or pane.step > step.number):
         note += " so far" if run.saved_run else f" so far, {state}"
+    if run.setup.options and pane.source is not run:  # a method's title does not tell
+        note += f", {run.setup.options.title}"
     if run.saved_run:
         note += f", saved with model {run.saved_run.model}"
     if pane.source is not BuiltinSource.NETWORKS_ONLY:

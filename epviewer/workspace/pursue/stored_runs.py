@@ -34,16 +34,19 @@ from epviewer.workspace.pursue.runs import PursuitRun, RunSetup
 def encode_run_settings(run: PursuitRun) -> dict[str, Any]:
     """What it takes, beside its steps, to go on with a run: the value of `SavedRun.settings`."""
     settings = run.setup.settings
+    name_lists = {
+        "networks": [choice.name for choice in run.setup.options.networks],  # as they were chosen
+        "networks_run": list(run.detector_info.network_names if run.detector_info else ()),
+        "find": list(run.setup.options.find),
+    }
     return {
+        **{key: names for key, names in name_lists.items() if names},
         "method": settings.method,
         "questions": settings.questions,
         "seed": settings.seed,
         "rule": settings.rule,
         "prior": settings.resolve_prior(run.setup.recipe),
         "device": run.setup.device,
-        "networks": [choice.name for choice in run.setup.options.networks],
-        "find": list(run.setup.options.find),
-        "networks_run": list(run.detector_info.network_names if run.detector_info else ()),
         "branch": run.branch_title,
         "synonyms": [list(category.synonyms) for category in run.categories],
         "known": _encode_known_table(run.known_table) if run.known_table else None,
