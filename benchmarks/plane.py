@@ -147,7 +147,9 @@ def measure(photo: SimulatedPhoto, found: Calibration) -> tuple[float, ...]:
     ratios = np.nan_to_num(measured / true, nan=10)
     shape_errors = np.abs(ratios / np.median(ratios) - 1)
     longest = true.argmax()
-    low, high = ratios[longest] * found.length_uncertainty(pixels[[first[longest], second[longest]]])
+    low, high = ratios[longest] * found.length_uncertainty(
+        pixels[[first[longest], second[longest]]]
+    )
     return (
         np.degrees(np.arccos(min(cosine, 1))),
         np.median(shape_errors),

@@ -12,6 +12,7 @@ from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane.lines import PhotoLines
 
 DINNER_PLATE = 0.27  # metres across
+_MIN_CUTLERY_ELONGATION = 3
 _PLATE_RANGE = (0.14, 0.35)  # of the typical size of a kind that can be plates
 
 
@@ -46,6 +47,11 @@ class SeenObject:
         kind = self.kind
         smallest, largest = _PLATE_RANGE
         return kind.length == kind.width and not kind.upright and smallest <= kind.length <= largest
+
+    @property
+    def is_cutlery(self) -> bool:
+        kind = self.kind
+        return not kind.upright and kind.length >= _MIN_CUTLERY_ELONGATION * kind.width
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.plane import mark_terms, model, search, view_terms
+from epviewer.geometry.plane import lenses, mark_terms, model, search, view_terms
 from epviewer.geometry.plane.evidence import CalibrationInput
-from epviewer.geometry.plane.lenses import LensPrior, lens_hypotheses
+from epviewer.geometry.plane.lenses import LensPrior
 from epviewer.geometry.plane.likelihood import Likelihood
 from epviewer.geometry.plane.model import (
     DISTORTION,
@@ -17,7 +17,6 @@ from epviewer.geometry.plane.model import (
     PARAMETER_COUNT,
     PRINCIPAL_X,
     PRINCIPAL_Y,
-    ROOM_ANGLE,
 )
 from epviewer.geometry.plane.posterior import PlanePosterior
 from epviewer.geometry.plane.solver import Effort, Fit, Hypotheses, fit
@@ -54,7 +53,7 @@ def fit_with_corners(
     if len(terms) > len(marks):
         views = result.hypotheses
         if likelihood.lines:
-            views = search.with_best_direction(views, likelihood, ROOM_ANGLE)
+            views = search.with_room_angle(views, likelihood)
         result = fit(terms, views, _THOROUGH)
     if likelihood.sizes:
         views = result.likeliest(len(starts.parameters), _MIN_VIEW_WEIGHT)
@@ -76,6 +75,7 @@ def fit_without_corners(
     terms = [tilt, *likelihood.directions, *likelihood.shapes]
     rough = fit(terms, Hypotheses.concatenate(starts), _ROUGH)
 
+    sizes = [view_terms.height_term(), *likelihood.sizes]
     views = rough.likeliest(_MAX_VIEWS, _MIN_VIEW_WEIGHT)
     if typed := mark_terms.typed_size_terms(given):
         # The error of a typed length is linear in LOG_HEIGHT, so start where it is zero.
@@ -85,8 +85,16 @@ def fit_without_corners(
         parameters[:, LOG_HEIGHT] += np.log(given.span_length or 1) - log_metres
         views = replace(views, parameters=parameters)
     elif likelihood.sizes:
-        views = search.with_likely_heights(views, likelihood.sizes)
-    return fit([*terms, *typed, *likelihood.sizes], views, _FINAL).posterior
+        views = search.with_likely_heights(views, sizes)
+    posterior = fit([*terms, *typed, *sizes], views, _FINAL).posterior
+    if given.principal is not None:
+        return posterior
+    return posterior.with_narrower_prior(
+        columns=[PRINCIPAL_X, PRINCIPAL_Y],
+        spread=lenses.PINHOLE.principal_spread,
+        narrow_spread=lenses.CENTRED_SPREAD,
+        share=lenses.centred_share(given.frame),
+    )
 
 
 def fit_pinhole(given: CalibrationInput, start: Floats, log_aspect: float) -> Floats:
@@ -114,7 +122,7 @@ def _lens_priors(given: CalibrationInput, prior: LensPrior) -> Hypotheses:
     principal = None
     if given.principal is not None:
         principal = complex(model.to_image_points(given.principal, given.frame))
-    lenses = lens_hypotheses(
+    hypotheses = lenses.lens_hypotheses(
         given.frame,
         prior,
         known_focal=given.focal,
@@ -122,7 +130,7 @@ def _lens_priors(given: CalibrationInput, prior: LensPrior) -> Hypotheses:
         exif_focal=given.exif_focal,
         has_corners=len(given.corners) > 0,
     )
-    return search.lens_priors(lenses, given)
+    return search.lens_priors(hypotheses, given)
 
 
 def _mark_terms(given: CalibrationInput) -> list[Term]:

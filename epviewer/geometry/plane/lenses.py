@@ -71,11 +71,12 @@ CROPPED_OPTICS = (
     _Optics(weight=0.2, principal_spread=0.015, distortion_spread=0.04, corner_spread_factor=2),
     _Optics(weight=0.8, principal_spread=0.07, distortion_spread=0.1, corner_spread_factor=1.5),
 )
-# Only corners are sharp enough to tell those apart. Without them one pinhole stands for each set.
-UNCROPPED_PINHOLE = _Optics(
-    weight=1, principal_spread=0.02, distortion_spread=1e-4, corner_spread_factor=1
-)
-CROPPED_PINHOLE = UNCROPPED_PINHOLE._replace(principal_spread=0.06)
+# Only corners are sharp enough to tell those apart. Without them the lens is a pinhole. It is
+# fitted as a crop's, and the case of a whole photo is derived from that fit.
+PINHOLE = _Optics(weight=1, principal_spread=0.07, distortion_spread=1e-4, corner_spread_factor=1)
+CENTRED_SPREAD = 0.012  # of the principal point of a whole photo
+CENTRED_SHARE = 0.8  # of photos that have a camera's ratio
+ODD_CENTRED_SHARE = 0.3  # of the others
 
 EXIF_SPREAD = 0.04
 # A crop can keep tags that look right. So these are the shares of photos with an EXIF focal length
@@ -112,11 +113,9 @@ def lens_hypotheses(
     else:
         focals = _focal_grid(prior, total_weight=1)
 
-    all_optics: tuple[_Optics, ...]
-    if _has_camera_ratio(frame):
-        all_optics = UNCROPPED_OPTICS if has_corners else (UNCROPPED_PINHOLE,)
-    else:
-        all_optics = CROPPED_OPTICS if has_corners else (CROPPED_PINHOLE,)
+    all_optics: tuple[_Optics, ...] = (PINHOLE,)
+    if has_corners:
+        all_optics = UNCROPPED_OPTICS if _has_camera_ratio(frame) else CROPPED_OPTICS
     lenses = []
     for focal in focals:
         for optics in all_optics:
@@ -135,6 +134,11 @@ def lens_hypotheses(
     if has_corners and exif_focal and not known_focal and known_principal is None:
         lenses += _cropped_lenses(exif_focal / frame.long_side)
     return lenses
+
+
+def centred_share(frame: Frame) -> float:
+    """The chance that the lens's axis meets the middle of a photo of this size."""
+    return CENTRED_SHARE if _has_camera_ratio(frame) else ODD_CENTRED_SHARE
 
 
 def _focal_grid(prior: LensPrior, total_weight: float) -> list[_Focal]:

@@ -9,21 +9,26 @@ from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane import line_terms, object_terms, outlines, view_terms
-from epviewer.geometry.plane.evidence import CalibrationInput, SeenObject
+from epviewer.geometry.plane.evidence import CalibrationInput, SeenObject, SeenTop
 from epviewer.geometry.plane.model import to_image_points
 from epviewer.geometry.plane.outlines import Rim
-from epviewer.geometry.plane.plate_sizes import plate_size_term
+from epviewer.geometry.plane.plate_sizes import plate_size_terms
 from epviewer.geometry.plane.segments import Segments
 from epviewer.geometry.plane.terms import Term, shared_weights
 
 MAX_PLATES = 16
 MAX_OTHER_OBJECTS = 30
+MAX_AXES = 12
 MIN_PROBABILITY = 0.2
 MIN_LINES = 4
 BORDER_MARGIN = 0.004  # of the longer side: a shape this near the photo's edge is truncated by it
 MIN_OBJECT_PIXELS = 4
 ROUND_TOP_CHANCE = 0.7  # that a top with a curved edge is a circle, and no oval
+UPRIGHT_SPREAD = np.radians(0.8)
+CUTLERY_SPREAD = np.radians(2.5)
+_MIN_REAL_EDGES = 3
 _AXIS_REDUNDANCY = 0.2
+_NO_SEGMENTS: Floats = np.zeros((0, 2), complex)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,45 +36,60 @@ class Likelihood:
     """The terms for what a photo shows, by what they bear on."""
 
     lines: Term | None
-    edges: Term | None  # of the top
+    on_table: list[Term]  # which need the table's direction: its edges, and its cutlery
     shapes: list[Term]  # which need neither a direction on the plane nor a scale
     sizes: list[Term]
-    level_segments: Floats  # (n, 2) image points: those that may give a direction on the plane
+    # The ends of the segments behind `lines` and `on_table`, (n, 2), the most telling first.
+    line_segments: Floats
+    table_segments: Floats
     plate_count: int  # of those that took part
 
     @property
     def directions(self) -> list[Term]:
-        return [term for term in (self.lines, self.edges) if term]
+        return [self.lines, *self.on_table] if self.lines else self.on_table
 
 
 def build_likelihood(given: CalibrationInput) -> Likelihood:
     frame = given.frame
     plates, others = _usable_objects(given.objects, frame)
-    level_segments = [np.zeros((0, 2), complex)]
+    top_rim = outlines.round_edge(given.top) if given.top else None
 
-    edge_term = None
-    if given.top and not outlines.is_curved(given.top):
-        edges = outlines.straight_edges(given.top, frame)
-        if len(edges.ends):
-            edge_term = line_terms.edge_term(edges)
-            level_segments.append(edges.ends)
     line_term = None
+    line_segments = _NO_SEGMENTS
     if given.lines and len(given.lines.segments) >= MIN_LINES:
         line_term = line_terms.line_term(given.lines.weighted)
-        level_segments.append(given.lines.weighted.ends)
+        line_segments = given.lines.weighted.ends
 
-    shapes = _roundness_terms(plates, given) + _axis_terms(others, frame)
+    on_table = []
+    table_segments = [_NO_SEGMENTS]
+    if given.top and not top_rim and (edges := outlines.straight_edges(given.top, frame)):
+        on_table.append(line_terms.edge_term(edges))
+        table_segments.append(edges.ends)
+    cutlery, _ = _axes([seen for seen in given.objects if seen.is_cutlery], frame, CUTLERY_SPREAD)
+    if cutlery:
+        on_table.append(line_terms.cutlery_term(cutlery))
+        table_segments.append(cutlery.ends)
+
+    shapes = _roundness_terms(plates, top_rim, frame)
+    upright = [seen for seen in given.objects if seen.kind.upright]
+    axes, chances = _axes(upright, frame, UPRIGHT_SPREAD)
+    if axes:
+        shapes.append(line_terms.axis_term(axes, chances))
     if given.top and len(given.top.outline):
         shapes.append(view_terms.horizon_term(to_image_points(given.top.outline, frame)))
+
     sizes = object_terms.size_terms(others, frame)
+    if given.top and _is_whole(given.top, frame):
+        sizes.append(view_terms.area_term(to_image_points(given.top.outline, frame)))
     if plates:
-        sizes.append(plate_size_term(plates, given))
+        sizes += plate_size_terms(plates, given)
     return Likelihood(
         lines=line_term,
-        edges=edge_term,
+        on_table=on_table,
         shapes=shapes,
         sizes=sizes,
-        level_segments=np.vstack(level_segments),
+        line_segments=line_segments,
+        table_segments=np.vstack(table_segments),
         plate_count=len(plates),
     )
 
@@ -91,39 +111,50 @@ def is_measurable(seen: SeenObject, frame: Frame) -> bool:
         return False
     if seen.is_plate and seen.rim:
         return 2 * seen.rim.minor >= MIN_OBJECT_PIXELS
-    margins = np.append(seen.box[:2], (frame.width, frame.height) - seen.box[2:])
-    is_whole = margins.min() >= BORDER_MARGIN * frame.long_side
-    return bool(is_whole and boxes.sides(seen.box).min() >= MIN_OBJECT_PIXELS)
+    return _is_inside(seen.box, frame) and boxes.sides(seen.box).min() >= MIN_OBJECT_PIXELS
 
 
-def _roundness_terms(plates: Sequence[SeenObject], given: CalibrationInput) -> list[Term]:
+def _is_whole(top: SeenTop, frame: Frame) -> bool:
+    """Whether all of the top is in view, and its edges were seen."""
+    is_seen = top.is_real_edge.sum() >= _MIN_REAL_EDGES
+    return is_seen and _is_inside(boxes.bounding_box(top.outline), frame)
+
+
+def _is_inside(box: Floats, frame: Frame) -> bool:
+    margins = np.append(box[:2], (frame.width, frame.height) - box[2:])
+    return bool(margins.min() >= BORDER_MARGIN * frame.long_side)
+
+
+def _roundness_terms(plates: Sequence[SeenObject], top_rim: Rim | None, frame: Frame) -> list[Term]:
     rims = [Rim(plate.rim, plate.rim_spread) for plate in plates if plate.rim]
     chances: Floats = object_terms.chances_of([plate for plate in plates if plate.rim])
-    if given.top and (top_rim := outlines.round_edge(given.top)):
+    if top_rim:
         rims.append(top_rim)
         chances = np.append(chances, ROUND_TOP_CHANCE)
     terms = []
     if rims:
-        terms.append(object_terms.rim_term(rims, chances, given.frame))
+        terms.append(object_terms.rim_term(rims, chances, frame))
     if boxed := [plate for plate in plates if not plate.rim]:
-        terms.append(object_terms.plate_box_term(boxed, given.frame))
+        terms.append(object_terms.plate_box_term(boxed, frame))
     return terms
 
 
-def _axis_terms(objects: Sequence[SeenObject], frame: Frame) -> list[Term]:
+def _axes(objects: Sequence[SeenObject], frame: Frame, spread: float) -> tuple[Segments, Floats]:
+    """The long axes of the largest whole outlines, and the chance of each one's object.
+
+    `spread` is how far such an axis may be from the direction that it stands for, in radians.
+    """
     measured = []
-    axes = []
-    for seen in objects:
-        if not seen.kind.upright or seen.outline is None:
+    axes: list[outlines.Axis] = []
+    for seen in sorted(objects, key=lambda seen: -boxes.sides(seen.box).max()):
+        if len(axes) == MAX_AXES or seen.outline is None or not is_measurable(seen, frame):
             continue
         if axis := outlines.symmetry_axis(seen.outline, frame):
             measured.append(seen)
             axes.append(axis)
-    if not axes:
-        return []
     segments = Segments(
-        ends=np.array([axis.ends for axis in axes]),
-        spreads=np.array([axis.spread for axis in axes]),
+        ends=np.reshape([axis.ends for axis in axes], (-1, 2)),
+        spreads=np.hypot(spread, [axis.spread for axis in axes]),
         weights=shared_weights(len(axes), _AXIS_REDUNDANCY),
     )
-    return [line_terms.axis_term(segments, object_terms.chances_of(measured))]
+    return segments, object_terms.chances_of(measured)

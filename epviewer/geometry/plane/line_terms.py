@@ -1,6 +1,7 @@
 """The terms for directions: straight lines, the edges of the top, and upright axes."""
 
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 
@@ -9,22 +10,18 @@ from epviewer.geometry.plane.model import ANGLE, LINE_TRUST, ROOM_ANGLE, VIEW
 from epviewer.geometry.plane.segments import Segments, vanishing_points
 from epviewer.geometry.plane.terms import MixtureTerm, Term
 
-# The shares of a photo's lines that are upright, and that run in each of four level directions.
-# The rest are strays: nearly all among flowers, and few in a bare room.
-LINE_SHARES = (
-    (0.02, 0.015),
-    (0.15, 0.015),
-    (0.02, 0.06),
-    (0.2, 0.06),
-    (0.02, 0.16),
-    (0.25, 0.13),
-)
+# The shares of a photo's lines that may be upright, and that may run along each of the table's two
+# directions and each of the room's. The rest are strays: nearly all among flowers, few in a room.
+UPRIGHT_SHARES = (0.02, 0.2)
+LEVEL_SHARES = ((0.01, 0), (0.08, 0), (0.26, 0), (0.02, 0.2), (0.14, 0.08))
+CUTLERY_SHARES = (0.15, 0.85)  # that lies square to the table: after a meal, and before it
 EDGE_SHARE = 0.85  # of a top's straight edges that run along its length or its width
 
 
 def line_term(lines: Segments) -> Term:
     """A line is upright, or level and square to the table or to the room, or a stray."""
-    shares = np.array([[upright, *[level] * 4] for upright, level in LINE_SHARES])
+    mixes = product(UPRIGHT_SHARES, LEVEL_SHARES)
+    shares = np.array([[upright, table, table, room, room] for upright, (table, room) in mixes])
     return MixtureTerm(
         columns=(*VIEW, ANGLE, ROOM_ANGLE),
         errors=_direction_errors(lines, (ANGLE, ROOM_ANGLE), slice(None)),
@@ -43,6 +40,17 @@ def edge_term(edges: Segments) -> Term:
         peaks=edges.peaks,
         mixes=np.full((1, 2, len(edges.ends)), EDGE_SHARE / 2),
         weights=edges.weights,
+    )
+
+
+def cutlery_term(axes: Segments) -> Term:
+    """On a laid table, cutlery lies along the table or across it."""
+    return MixtureTerm(
+        columns=(*VIEW, ANGLE),
+        errors=_direction_errors(axes, (ANGLE,), slice(1, None)),
+        peaks=axes.peaks,
+        mixes=np.multiply.outer(CUTLERY_SHARES, np.full((2, len(axes.ends)), 1 / 2)),
+        weights=axes.weights,
     )
 
 

@@ -43,6 +43,7 @@ CLICK_SPREAD = 0.0012  # of a marked point
 MIN_LENGTH = 1e-12  # added to a length, to keep its logarithm finite
 MIN_DESCENT = 1e-3  # of a ray, so that one at or above the horizon still meets the plane
 _MIN_DEPTH = 1e-6
+_IDENTITY = np.eye(3)
 
 
 def to_image_points(pixels: Floats, frame: Frame) -> Floats:
@@ -57,13 +58,12 @@ def plane_axes(parameters: Floats) -> Floats:
     """
     a = parameters[..., TILT_X]
     b = parameters[..., TILT_Y]
-    entries = [
-        *(1 - a * a + b * b, -2 * a * b, -2 * a),
-        *(-2 * a * b, 1 + a * a - b * b, -2 * b),
-        *(2 * a, 2 * b, 1 - a * a - b * b),
-    ]
-    axes = np.stack(entries, axis=-1) / (1 + a * a + b * b)[..., None]
-    return np.asarray(axes.reshape(*a.shape, 3, 3))
+    # The reflection in a plane whose normal is (a, b, 1), with the last axis reversed.
+    mirror = np.stack([a, b, np.ones_like(a)], axis=-1)
+    scaled = mirror * (2 / (1 + a * a + b * b))[..., None]
+    axes = _IDENTITY - mirror[..., None] * scaled[..., None, :]
+    axes[..., 2, :] *= -1
+    return np.asarray(axes)
 
 
 def plane_normal(parameters: Floats) -> tuple[Floats, Floats]:

@@ -24,7 +24,7 @@ from epviewer.geometry.plane.terms import MixtureTerm, Term, peak_density, share
 
 RIM_POINTS = 8
 STRAY_SIZE_DENSITY = 0.3  # of the logarithm of the size of something that was mistaken
-MAX_CHANCE = 0.92  # that a sure object is what it seems, in full view and on the table
+MAX_CHANCE = 0.96  # that a sure object is what it seems, in full view and on the table
 # Of the logarithm of a size. One photo's objects of a kind share the first part.
 LENGTH_BIAS_SPREAD = 0.12
 HEIGHT_BIAS_SPREAD = 0.25
@@ -59,7 +59,7 @@ class ImageBoxes:
 
 def chances_of(objects: Sequence[SeenObject]) -> Floats:
     """The chance that each object is evidence at all."""
-    return MAX_CHANCE * np.array([seen.probability for seen in objects], float)
+    return np.array([MAX_CHANCE * seen.probability for seen in objects], float)
 
 
 def rim_points(rims: Sequence[Rim], frame: Frame) -> Floats:
@@ -207,7 +207,7 @@ def _extents(parameters: Floats, rays: Floats) -> tuple[Floats, Floats]:
     down = across - along * rays
     level_width = np.sqrt(np.maximum(1 + rays.real**2 - down.real**2, MIN_DESCENT**2))
     level_height = np.sqrt(np.maximum(1 + rays.imag**2 - down.imag**2, MIN_DESCENT**2))
-    return level_width + 1j * level_height, down
+    return np.asarray(level_width + 1j * level_height), down
 
 
 def _cylinder_sides(

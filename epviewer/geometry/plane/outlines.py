@@ -1,4 +1,4 @@
-"""Measuring outlines: the axis of an upright object, and the edges of a table's top."""
+"""Measuring outlines: the axis of an object, and the edges of a table's top."""
 
 from typing import NamedTuple
 
@@ -14,11 +14,11 @@ from epviewer.geometry.plane.segments import Segments
 
 _MIN_ELONGATION = 1.25  # of an outline whose long axis means something
 _AXIS_STATIONS = np.linspace(0.08, 0.92, 15)  # along an axis, where the outline is cut across
-_AXIS_SPREAD = np.radians(0.8)  # of the best axis
 _OUTLINE_SPREAD = 0.001  # of a point of an outline, in lengths of the photo's longer side
 _LOPSIDEDNESS_FACTOR = 5  # from the scatter of an outline's middles to the error at its axis's end
 
 _MIN_EDGE_LENGTH = 0.06  # of the photo's longer side
+_MIN_LENGTH_AMONG_CHORDS = 0.25
 _EDGE_SPREAD = np.radians(1)
 _EDGE_END_SPREAD = 0.005
 _MIN_ROUND_VERTICES = 7
@@ -38,7 +38,7 @@ class Rim(NamedTuple):
 
 
 def symmetry_axis(outline: Floats, frame: Frame) -> Axis | None:
-    """The long axis of a glass or a bottle, from its outline in pixels. None if it has none.
+    """The long axis of a glass, a bottle or a fork, from its outline in pixels, if it has one.
 
     A handle, or something in front, makes the outline lopsided, and so the axis less sure.
     """
@@ -63,35 +63,37 @@ def symmetry_axis(outline: Floats, frame: Frame) -> Axis | None:
     right = cuts.max(axis=1, where=is_cut, initial=-np.inf)
     middles = (left + right) / 2
 
-    slope, offset = np.polyfit(stations, middles, 1)
-    midline = stations + 1j * (slope * stations + offset)
+    offsets = stations - stations.mean()
+    slope = (offsets @ middles) / (offsets @ offsets)
+    midline = stations + 1j * (middles.mean() + slope * offsets)
     scatter = np.std(middles - midline.imag)
     end_spread = np.hypot(_OUTLINE_SPREAD, _LOPSIDEDNESS_FACTOR * scatter)
-    spread = float(np.hypot(_AXIS_SPREAD, end_spread / length))
-    return Axis(ends=midline[[0, -1]] * direction, spread=spread)
+    return Axis(ends=midline[[0, -1]] * direction, spread=float(end_spread / length))
 
 
 def straight_edges(top: SeenTop, frame: Frame) -> Segments:
-    """The top's real edges that are long enough to have a direction."""
+    """The top's real edges that are long enough to have a direction, longest first."""
     vertices = to_image_points(top.outline, frame)
     ends = np.column_stack([vertices, np.roll(vertices, -1)])
     lengths = np.abs(ends[:, 1] - ends[:, 0])
-    is_used = top.is_real_edge & (lengths >= _MIN_EDGE_LENGTH)
+    min_length = _MIN_LENGTH_AMONG_CHORDS if _is_curved(top) else _MIN_EDGE_LENGTH
+    order = np.argsort(-lengths, kind="stable")
+    used = order[(top.is_real_edge & (lengths >= min_length))[order]]
     return Segments(
-        ends=ends[is_used],
-        spreads=np.hypot(_EDGE_SPREAD, _EDGE_END_SPREAD / lengths[is_used]),
-        weights=np.ones(is_used.sum()),
+        ends=ends[used],
+        spreads=np.hypot(_EDGE_SPREAD, _EDGE_END_SPREAD / lengths[used]),
+        weights=np.ones(len(used)),
     )
 
 
-def is_curved(top: SeenTop) -> bool:
+def _is_curved(top: SeenTop) -> bool:
     """Whether the top has more real edges than a rectangle with a blunt corner or two."""
     return bool(top.is_real_edge.sum() >= _MIN_ROUND_VERTICES)
 
 
 def round_edge(top: SeenTop) -> Rim | None:
     """The ellipse along the top's real edges, if they follow one far enough to fix it."""
-    if not is_curved(top):
+    if not _is_curved(top):
         return None
     starts = top.outline[top.is_real_edge]
     ends = np.roll(top.outline, -1, axis=0)[top.is_real_edge]

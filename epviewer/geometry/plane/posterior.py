@@ -56,6 +56,33 @@ class PlanePosterior:
         log_weights = np.log(np.maximum(self.weights, TINY) / spreads)
         return int(np.argmax(log_weights - ((value - means) / spreads) ** 2 / 2))
 
+    def with_narrower_prior(
+        self, columns: Sequence[int], spread: float, narrow_spread: float, share: float
+    ) -> "PlanePosterior":
+        """The posterior if, with the chance `share`, the prior about zero had been narrower.
+
+        For a Gaussian that is one more observation, of zero, so it needs no new fit.
+        """
+        precision = narrow_spread**-2 - spread**-2
+        slopes = self.factors[:, columns] * np.sqrt(precision)
+        errors = self.means[:, columns, None] * np.sqrt(precision)
+        transposed = slopes.transpose(0, 2, 1)
+        error_covariances = np.eye(len(columns)) + slopes @ transposed
+        pulls = np.linalg.solve(error_covariances, errors)
+        means = self.means - (self.factors @ transposed @ pulls)[..., 0]
+        curvatures = np.eye(self.factors.shape[2]) + transposed @ slopes
+        factors = self.factors @ np.linalg.inv(np.linalg.cholesky(curvatures)).transpose(0, 2, 1)
+
+        densities = np.exp(-(errors * pulls).sum(axis=(1, 2)) / 2)
+        densities /= np.sqrt(np.linalg.det(error_covariances))
+        odds = share / (1 - share) * densities * (spread / narrow_spread) ** len(columns)
+        weights = np.concatenate([self.weights, self.weights * odds])
+        return PlanePosterior(
+            weights=weights / weights.sum(),
+            means=np.concatenate([self.means, means]),
+            factors=np.concatenate([self.factors, factors]),
+        )
+
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         """Random parameters, shape (count, PARAMETER_COUNT)."""
         components = rng.choice(len(self.weights), count, p=self.weights)

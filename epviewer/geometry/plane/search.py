@@ -39,13 +39,17 @@ MEANINGLESS_LINES_CHANCE = 0.3
 # Of the Gaussian prior.
 _FLAT_SPREAD = 100
 _TILT_SPREAD = 0.6  # nearly any direction
-_MARKED_HEIGHT_SPREAD = 1.5  # a marked rectangle may be anything from a card to a court
+_LOG_HEIGHT_SPREAD = 1.5  # a marked rectangle may be anything from a card to a court
 _LOG_ASPECT_SPREAD = 0.8
 _ANGLE_SPREAD = 0.63  # whose density is that of a uniform angle in a quarter turn
 
 _SEARCH_BLUR = 2.0
 _STARTS_PER_LENS = 2
-_TRIED_DIRECTIONS = 10
+_MAX_START_COST_GAP = 20
+_TRIED_TABLE_ANGLES = 2
+_TRIED_ROOM_ANGLES = 7
+_SAME_ANGLE = np.radians(5)
+_HEIGHT_BLUR = 1.5
 _LOG_HEIGHTS = np.arange(np.log(0.1), np.log(5), 0.06)
 _HEIGHTS_PER_VIEW = 3
 _MAX_HEIGHT_COST_GAP = 7
@@ -64,6 +68,7 @@ def lens_priors(lenses: Sequence[LensHypothesis], given: CalibrationInput) -> Hy
     spreads[:, LOG_FOCAL] = [lens.focal_spread for lens in lenses]
     spreads[:, [PRINCIPAL_X, PRINCIPAL_Y]] = [[lens.principal_spread] for lens in lenses]
     spreads[:, DISTORTION] = [lens.distortion_spread for lens in lenses]
+    spreads[:, LOG_HEIGHT] = _LOG_HEIGHT_SPREAD
     spreads[:, LOG_ASPECT] = _LOG_ASPECT_SPREAD
     spreads[:, ROOM_ANGLE] = _ANGLE_SPREAD
     spreads[:, PLATE_BIASES] = plate_sizes.SET_SPREAD
@@ -72,10 +77,8 @@ def lens_priors(lenses: Sequence[LensHypothesis], given: CalibrationInput) -> Hy
     spreads[:, KIND_BIASES] = object_terms.LENGTH_BIAS_SPREAD, object_terms.HEIGHT_BIAS_SPREAD
     if len(given.corners):
         spreads[:, [TILT_X, TILT_Y]] = _TILT_SPREAD
-        spreads[:, LOG_HEIGHT] = _MARKED_HEIGHT_SPREAD
     else:
         means[:, LOG_HEIGHT] = np.log(view_terms.USUAL_HEIGHT)
-        spreads[:, LOG_HEIGHT] = view_terms.HEIGHT_SPREAD
         spreads[:, ANGLE] = _ANGLE_SPREAD
 
     log_weights = np.log([lens.weight for lens in lenses])
@@ -122,10 +125,11 @@ def start_without_lines(priors: Hypotheses, likelihood: Likelihood, tilt: Term) 
     candidates[..., [TILT_X, TILT_Y]] = tilts_at(PITCHES, np.zeros(1))
     candidates[..., LINE_TRUST] = 0
     terms = [tilt, *likelihood.shapes]
-    if likelihood.edges:
-        edge = likelihood.level_segments[:1]
-        candidates[..., ANGLE] = _directions_on_plane(candidates, edge)[..., 0]
-        terms.append(likelihood.edges)
+    if likelihood.on_table:
+        candidates[..., ANGLE] = _directions_on_plane(candidates, likelihood.table_segments[:1])[
+            ..., 0
+        ]
+        terms += likelihood.on_table
     costs = _costs(terms, candidates, _SEARCH_BLUR)
     starts = _best_candidates(priors, candidates, costs, count=1)
     if likelihood.lines:
@@ -144,19 +148,46 @@ def start_from_lines(
     candidates[..., ANGLE] = candidates[..., ROOM_ANGLE] = [view.angles for view in views]
     costs = _costs([tilt, *likelihood.shapes], candidates, _SEARCH_BLUR)
     costs -= 2 * np.array([view.scores for view in views])
-    starts = _best_candidates(priors, candidates, costs, _STARTS_PER_LENS)
+    starts = _best_candidates(priors, candidates, costs, _STARTS_PER_LENS, _MAX_START_COST_GAP)
     starts = replace(starts, log_weights=starts.log_weights + np.log(1 - MEANINGLESS_LINES_CHANCE))
-    return with_best_direction(starts, likelihood, ANGLE)
+    # The voted direction is the table's, unless the table's own evidence has another.
+    voted = starts.parameters[:, [ANGLE]]
+    pairs = [(voted, _rival_angles(starts, likelihood))]
+    if likelihood.on_table:
+        own = _directions_on_plane(
+            starts.parameters, likelihood.table_segments[:_TRIED_TABLE_ANGLES]
+        )
+        pairs.append((own, _kept_apart(voted, own)))
+    return _with_best_angles(starts, likelihood, pairs)
 
 
-def with_best_direction(starts: Hypotheses, likelihood: Likelihood, column: int) -> Hypotheses:
-    """Turn one of the two angles to that of the edge or the long line that explains most."""
-    tried = _directions_on_plane(starts.parameters, likelihood.level_segments[:_TRIED_DIRECTIONS])
-    angles = np.column_stack([starts.parameters[:, ANGLE], tried])
-    candidates = np.repeat(starts.parameters[:, None], angles.shape[1], axis=1)
-    candidates[..., column] = angles
+def with_room_angle(views: Hypotheses, likelihood: Likelihood) -> Hypotheses:
+    """Give the room the direction that explains most of the lines that the table's does not."""
+    pair = views.parameters[:, [ANGLE]], _rival_angles(views, likelihood)
+    return _with_best_angles(views, likelihood, [pair])
+
+
+def _rival_angles(views: Hypotheses, likelihood: Likelihood) -> Floats:
+    """Angles to try for the room, shape (views, n): those of the longest lines."""
+    angles = _directions_on_plane(views.parameters, likelihood.line_segments[:_TRIED_ROOM_ANGLES])
+    return _kept_apart(angles, views.parameters[:, [ANGLE]])
+
+
+def _kept_apart(room_angles: Floats, table_angles: Floats) -> Floats:
+    """The room's angles, turned away where they are the table's and so would add nothing."""
+    is_same = np.cos(4 * (room_angles - table_angles)) > np.cos(4 * _SAME_ANGLE)
+    return np.where(is_same, room_angles + np.pi / 4, room_angles)
+
+
+def _with_best_angles(
+    views: Hypotheses, likelihood: Likelihood, pairs: Sequence[tuple[Floats, Floats]]
+) -> Hypotheses:
+    """Each view with the best of some angles for the table and the room, which broadcast."""
+    angles = np.hstack([np.stack(np.broadcast_arrays(*pair), axis=-1) for pair in pairs])
+    candidates = np.repeat(views.parameters[:, None], angles.shape[1], axis=1)
+    candidates[..., [ANGLE, ROOM_ANGLE]] = angles
     best = _costs(likelihood.directions, candidates, _SEARCH_BLUR).argmin(axis=1)
-    return _with_angles_as_means(replace(starts, parameters=candidates[np.arange(len(best)), best]))
+    return _with_angles_as_means(replace(views, parameters=candidates[np.arange(len(best)), best]))
 
 
 def with_likely_heights(views: Hypotheses, sizes: Sequence[Term]) -> Hypotheses:
@@ -164,7 +195,7 @@ def with_likely_heights(views: Hypotheses, sizes: Sequence[Term]) -> Hypotheses:
     candidates = np.repeat(views.parameters[:, None], len(_LOG_HEIGHTS), axis=1)
     candidates[..., LOG_HEIGHT] = _LOG_HEIGHTS
     prior_errors = (_LOG_HEIGHTS - views.means[:, [LOG_HEIGHT]]) / views.spreads[:, [LOG_HEIGHT]]
-    costs = _costs(sizes, candidates, 1.5) + prior_errors**2
+    costs = _costs(sizes, candidates, _HEIGHT_BLUR) + prior_errors**2
     return _best_candidates(views, candidates, costs, _HEIGHTS_PER_VIEW, _MAX_HEIGHT_COST_GAP)
 
 

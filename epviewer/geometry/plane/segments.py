@@ -22,6 +22,9 @@ class Segments:
     spreads: Floats  # of each one's direction, in radians
     weights: Floats  # how much each counts
 
+    def __len__(self) -> int:
+        return len(self.ends)
+
     @property
     def peaks(self) -> Floats:
         """How much likelier each is than a stray, if it points right at its vanishing point."""

@@ -93,7 +93,7 @@ def x_direction(parameters: Floats, point: complex, likelihood: Likelihood) -> f
     """The angle on the plane of the image's right, turned to the table's sides if they show."""
     here, to_the_right = model.image_to_plane(parameters, np.array([point, point + _STEP]))
     rightwards = float(np.angle(to_the_right - here))
-    if not (likelihood.edges or parameters[LINE_TRUST]):
+    if not (likelihood.on_table or parameters[LINE_TRUST]):
         return rightwards
     quarter_turns = np.round((rightwards - parameters[ANGLE]) / (np.pi / 2))
     return float(parameters[ANGLE] + quarter_turns * np.pi / 2)

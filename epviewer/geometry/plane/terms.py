@@ -6,7 +6,8 @@ A term's cost is -2 log likelihood, up to a constant, so that it is chi-squared 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cache, cached_property
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from epviewer.geometry.plane.model import PARAMETER_COUNT
 
 DERIVATIVE_STEP = 1e-6
 STUDENT_DEGREES = 4
-_UNIT_STEPS = np.eye(PARAMETER_COUNT)
 
 
 class Expansion(NamedTuple):
@@ -28,8 +28,13 @@ class Expansion(NamedTuple):
 
 def perturbed(parameters: Floats, columns: tuple[int, ...]) -> Floats:
     """Each row, and then a small step in each of the columns: (rows, 1 + columns, parameters)."""
-    steps = np.vstack([np.zeros(PARAMETER_COUNT), _UNIT_STEPS[list(columns)]])
-    return np.asarray(parameters[:, None] + DERIVATIVE_STEP * steps)
+    return np.asarray(parameters[:, None] + _steps(columns))
+
+
+@cache
+def _steps(columns: tuple[int, ...]) -> Floats:
+    unit_steps = np.eye(PARAMETER_COUNT)[list(columns)]
+    return np.vstack([np.zeros(PARAMETER_COUNT), DERIVATIVE_STEP * unit_steps])
 
 
 def finite_differences(values: Floats) -> Floats:
@@ -40,6 +45,8 @@ def finite_differences(values: Floats) -> Floats:
 @dataclass(frozen=True, eq=False)
 class Term(ABC):
     """Some observations, and how far any parameters are from explaining them."""
+
+    CURVATURE_SHARE: ClassVar[float] = 1.0  # of what weighted least squares makes it
 
     columns: tuple[int, ...]  # the parameters on which it depends
     errors: Callable[[Floats], Floats]  # from parameters to errors, each in its own spreads
@@ -58,10 +65,11 @@ class Term(ABC):
         cost, weights = self._weigh(parameters, errors[:, 0])
         slopes = finite_differences(errors)
         weighted_slopes = (slopes * weights[:, None]).reshape(rows, len(self.columns), -1)
+        curvature = weighted_slopes @ slopes.reshape(weighted_slopes.shape).transpose(0, 2, 1)
         return Expansion(
             cost=cost,
             gradient=(weighted_slopes @ errors[:, 0].reshape(rows, -1, 1))[..., 0],
-            curvature=weighted_slopes @ slopes.reshape(weighted_slopes.shape).transpose(0, 2, 1),
+            curvature=self.CURVATURE_SHARE * curvature,
         )
 
 
@@ -83,33 +91,42 @@ class MixtureTerm(Term):
     How common each reading is differs from photo to photo, so the term averages over `mixes`.
     """
 
+    # Least squares takes each reading and weight as known. Student's t alone loses 2 / 7 by that.
+    CURVATURE_SHARE: ClassVar[float] = 0.65
+
     peaks: Floats  # (readings, items): the density at no error, over that of a stray
     mixes: Floats  # (mixes, readings, items): the chance of each reading. The rest is a stray's.
     weights: Floats  # (items,): under 1 for items whose errors are not independent
     mix_chances: Floats | None = None  # equal, if not given
     switch: int | None = None  # a column of the parameters that multiplies the cost
 
+    @cached_property
+    def _stray_chances(self) -> Floats:
+        return np.asarray(1 - self.mixes.sum(axis=1) + TINY)
+
     def _weigh(self, parameters: Floats, errors: Floats) -> tuple[Floats, Floats]:
         degrees = STUDENT_DEGREES + errors.shape[1]
-        shrinkage = 1 / (1 + (errors**2).sum(axis=1) / STUDENT_DEGREES)
+        shrinkage = STUDENT_DEGREES / (STUDENT_DEGREES + (errors * errors).sum(axis=1))
         densities = self.peaks * shrinkage ** (degrees / 2)  # (rows, readings, items)
-        strays = 1 - self.mixes.sum(axis=1)
-        totals = np.einsum("rki,mki->rmi", densities, self.mixes) + strays + TINY
-
+        totals = np.einsum("rki,mki->rmi", densities, self.mixes) + self._stray_chances
         log_likelihoods = np.log(totals) @ self.weights  # (rows, mixes)
-        best = log_likelihoods.max(axis=1, keepdims=True)
-        chances = 1 / len(self.mixes) if self.mix_chances is None else self.mix_chances
-        mix_weights = np.exp(log_likelihoods - best) * chances
-        evidence = mix_weights.sum(axis=1, keepdims=True)
-        cost = -2 * (best + np.log(evidence))[:, 0]
 
-        per_density = (mix_weights / evidence)[..., None] / totals
-        responsibilities = densities * np.einsum("rmi,mki->rki", per_density, self.mixes)
-        weights = responsibilities * shrinkage * (self.weights * degrees / STUDENT_DEGREES)
+        if len(self.mixes) == 1:
+            log_likelihood = log_likelihoods[:, 0]
+            responsibilities = densities * self.mixes / totals
+        else:
+            chances = 1 / len(self.mixes) if self.mix_chances is None else self.mix_chances
+            log_likelihoods += np.log(chances)
+            log_likelihood = np.logaddexp.reduce(log_likelihoods, axis=1)
+            mix_weights = np.exp(log_likelihoods - log_likelihood[:, None])
+            per_density = mix_weights[..., None] / totals
+            responsibilities = densities * np.einsum("rmi,mki->rki", per_density, self.mixes)
+
+        weights = responsibilities * shrinkage * (self.weights * (degrees / STUDENT_DEGREES))
         if self.switch is not None:
-            cost = cost * parameters[:, self.switch]
-            weights = weights * parameters[:, self.switch, None, None]
-        return cost, weights[:, None]
+            log_likelihood *= parameters[:, self.switch]
+            weights *= parameters[:, self.switch, None, None]
+        return -2 * log_likelihood, weights[:, None]
 
 
 def peak_density(*spreads: Floats | float) -> Floats:
@@ -122,4 +139,4 @@ def peak_density(*spreads: Floats | float) -> Floats:
 
 def shared_weights(count: int, redundancy: float) -> Floats:
     """Weights for items that err alike: 1 each at a redundancy of 0, and 1 in all at 1."""
-    return np.full(count, float(count) ** -redundancy)
+    return np.full(count, max(count, 1.0) ** -redundancy)

@@ -1,23 +1,28 @@
-"""The prior on how a table is photographed, for photos without marked corners."""
+"""The terms for what is usual: how a table is photographed, and how large it is."""
 
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.plane import model
-from epviewer.geometry.plane.model import TILT_X, TILT_Y, VIEW
+from epviewer.geometry.plane.model import LOG_HEIGHT, TILT_X, TILT_Y, VIEW
+from epviewer.geometry.plane.object_terms import STRAY_SIZE_DENSITY
 from epviewer.geometry.plane.terms import GaussianTerm, MixtureTerm, Term, peak_density
 
 USUAL_HEIGHT = 0.55  # metres above the table: between the eyes of one who sits and one who stands
-HEIGHT_SPREAD = 0.4  # of its logarithm
+HEIGHT_SPREAD = 0.36  # of its logarithm
+HEIGHT_BY_PITCH = 0.6  # steeper views are from higher up: its logarithm's slope in the pitch's sine
 OBLIQUE_PITCH = np.radians(33)
 OBLIQUE_PITCH_SPREAD = np.radians(19)
 OVERHEAD_SPREAD = np.radians(4)
 CANTED_SPREAD = np.radians(12)  # sideways, of a photo that is askew on purpose
 LEVEL_SHARE = 0.76
 CANTED_SHARE = 0.14
-OVERHEAD_SHARE = 0.1
+OVERHEAD_SHARE = 0.0999  # which leaves a little for any other view
+USUAL_SIDE = 1.1  # metres, of a square with the area of a table
+SIDE_SPREAD = 0.3  # of its logarithm
 
 _LEVEL_SPREAD_FACTOR = 0.4  # on the camera prior's, which covers the canted photos too
+_WHOLE_TOP_CHANCE = 0.8
 _MIN_DEPRESSION = 0.06  # the sine of the angle below the horizon, of a table's far edge
 _DEPRESSION_SPREAD = 0.02
 
@@ -41,7 +46,43 @@ def tilt_term(roll_spread: float) -> Term:
         columns=(TILT_X, TILT_Y),
         errors=errors,
         peaks=peak_density(pitch_spreads, lean_spreads),
-        mixes=np.array([[[LEVEL_SHARE], [CANTED_SHARE], [OVERHEAD_SHARE]]]) * (1 - 1e-4),
+        mixes=np.array([[[LEVEL_SHARE], [CANTED_SHARE], [OVERHEAD_SHARE]]]),
+        weights=np.ones(1),
+    )
+
+
+def height_term() -> Term:
+    """The camera is held by a person. This gives a scale where nothing else does."""
+
+    def errors(parameters: Floats) -> Floats:
+        _, pitch_sine = model.plane_normal(parameters)
+        expected = np.log(USUAL_HEIGHT) + HEIGHT_BY_PITCH * (pitch_sine - np.sin(OBLIQUE_PITCH))
+        log_height = parameters[..., LOG_HEIGHT, None]
+        return np.asarray((log_height - expected) / HEIGHT_SPREAD)[..., None, None]
+
+    return MixtureTerm(
+        columns=(TILT_X, TILT_Y, LOG_HEIGHT),
+        errors=errors,
+        peaks=peak_density(HEIGHT_SPREAD),
+        mixes=np.ones((1, 1, 1)),
+        weights=np.ones(1),
+    )
+
+
+def area_term(outline: Floats) -> Term:
+    """The image points go round the whole of a top, which has the size of a table."""
+
+    def errors(parameters: Floats) -> Floats:
+        on_plane = model.image_to_plane(parameters, outline)
+        area = np.abs((on_plane.conj() * np.roll(on_plane, 1, axis=-1)).imag.sum(axis=-1)) / 2
+        log_side = np.log(area + model.MIN_LENGTH) / 2 + parameters[..., LOG_HEIGHT]
+        return np.asarray((log_side - np.log(USUAL_SIDE)) / SIDE_SPREAD)[..., None, None, None]
+
+    return MixtureTerm(
+        columns=(*VIEW, LOG_HEIGHT),
+        errors=errors,
+        peaks=peak_density(SIDE_SPREAD) / STRAY_SIZE_DENSITY,
+        mixes=np.full((1, 1, 1), _WHOLE_TOP_CHANCE),
         weights=np.ones(1),
     )
 
