@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from epviewer.geometry import boxes
+from epviewer.networks.detectors.function import FunctionDetector
 from epviewer.pursuit.default import detector
 from epviewer.pursuit.model_folder import CARD_FILE, MANIFEST_FILE, resolve_model_folder
 from epviewer.records.detections import SCORE_THRESHOLD
@@ -172,6 +173,16 @@ def test_evaluate_scores_a_new_category_and_keeps_no_answers_of_a_function(
     assert candle_precision() == 1
     monkeypatch.setattr(functions, "by_colour", lambda patch: [])
     assert candle_precision() == 0
+
+
+def test_a_word_that_no_network_knows_is_refused_before_any_work(
+    epviewer, detect, labels, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(FunctionDetector, "known_names", ["plate"])
+    options = ("--network", functions.name_of(functions.raises), "--find", "candle")
+    training = epviewer("train", labels, "--out", tmp_path / "model", *options)
+    for code, (line,) in (detect(*options), training):
+        assert (code, "none of the networks knows candle" in line) == (1, True)
 
 
 def test_training_calibrates_a_function_which_the_model_then_never_imports(

@@ -10,7 +10,7 @@ from epviewer.cli.train import run_train
 from epviewer.geometry import matching
 from epviewer.geometry.frame import Frame
 from epviewer.inference.mrf.learning import FieldLearningSchedule
-from epviewer.networks.detr import Detr
+from epviewer.networks.detectors.detr import Detr
 from epviewer.networks.patch_heads.token_store import TokenStore
 from epviewer.outputs.guard import MANIFEST_NAME
 from epviewer.pursuit import model_folder
@@ -229,13 +229,13 @@ def test_the_default_recipe_resumes_and_leaves_out_what_detr_was_trained_on(
     labels.write_text(json.dumps(coco))
     monkeypatch.setattr(inherited_fits, "MIN_OBJECTS_TO_FIT", 0)  # so that it fits
     detr_calls = []
-    call_detr = Detr.__call__
+    call_detr = Detr.detect
 
     def counting_call(*arguments):
         detr_calls.append(1)
         return call_detr(*arguments)
 
-    monkeypatch.setattr(Detr, "__call__", counting_call)
+    monkeypatch.setattr(Detr, "detect", counting_call)
 
     def on_progress(task, done, total):
         if task.startswith("Looking") and done:

@@ -53,11 +53,7 @@ def adapt_model(
     fitted_count = len(fitted.category_models)
     added_names = priors.category_names[fitted_count:]
     is_blind = ~np.asarray(can_name.any(axis=0))
-    if unknown := list(compress(added_names, is_blind[fitted_count:])):
-        raise UserError(
-            f"none of the networks knows {format_list(unknown, 'or')}; "
-            "add one of open vocabulary, such as owl"
-        )
+    check_can_find(added_names, priors, can_name)
 
     calibrated_count = len(fitted.networks)
     if tuple(networks[:calibrated_count]) == fitted.networks:
@@ -91,6 +87,17 @@ def adapt_model(
     if blind_names := list(compress(names, is_blind)):
         notes.append(f"none of the networks knows {format_list(blind_names, 'or')}")
     return model, notes
+
+
+def check_can_find(names: Sequence[str], priors: PriorParameters, can_name: Bools) -> None:
+    """Raise UserError if one of these categories of the priors is known to no network."""
+    known_names = list(compress(priors.category_names, np.asarray(can_name.any(axis=0))))
+    blind_names = set(priors.category_names) - set(known_names)
+    if unknown := [name for name in names if name in blind_names]:
+        raise UserError(
+            f"none of the networks knows {format_list(unknown, 'or')}; "
+            "add one of open vocabulary, such as owl"
+        )
 
 
 def _extend_calibrations(fitted: DefaultModel, can_name: Bools) -> tuple[tuple[float, ...], ...]:

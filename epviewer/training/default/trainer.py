@@ -13,7 +13,7 @@ from epviewer.networks.detectors.ensemble import DetectorEnsemble
 from epviewer.networks.runtime.devices import choose_device
 from epviewer.photos.decoder import read_photo
 from epviewer.priors.parameters import PriorParameters
-from epviewer.pursuit.default.adapting import choose_networks
+from epviewer.pursuit.default.adapting import check_can_find, choose_networks
 from epviewer.pursuit.default.model import DefaultModel
 from epviewer.pursuit.model_folder import MANIFEST_FILE
 from epviewer.pursuit.recipe_spec import TrainingStage
@@ -94,6 +94,8 @@ class DefaultTrainer(RecipeTrainer):
             self._ensemble = DetectorEnsemble(
                 choices, priors.vocabulary, priors.distractor_names, device, on_progress
             )
+            if request.find:
+                check_can_find(request.find, priors, self._ensemble.can_name())
 
     @staticmethod
     def can_learn_from(photo: LabelledPhoto) -> bool:
