@@ -73,6 +73,15 @@ def own_state(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
 
 
+@pytest.fixture(autouse=True)
+def shared_exports(request):
+    """Before its first test that needs pretrained networks, a worker helps to export them."""
+    if "PYTEST_XDIST_WORKER" in os.environ and request.node.get_closest_marker("download"):
+        from tests.support.exports import export_shipped_networks
+
+        export_shipped_networks()
+
+
 @pytest.fixture(params=["bfloat16", "float32"])
 def precision(request, monkeypatch):
     """Networks that are loaded in the test run as on a processor with bfloat16, then without."""

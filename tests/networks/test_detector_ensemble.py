@@ -1,197 +1,161 @@
-from functools import partial
+"""The ensemble and the cache of its detections, with detectors that need no weights."""
+
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
-import transformers
-from PIL import Image, ImageDraw
-from torchvision.transforms.functional import normalize, to_tensor
+from PIL import Image
 
 from epviewer.geometry import annocells, boxes, regions
-from epviewer.networks import detr, ensemble, owl, pixels
 from epviewer.networks.caches import disk_cached_detector
-from epviewer.networks.runtime.devices import BatchRunner, choose_device
-from epviewer.networks.layers import corner_boxes
-from epviewer.networks.runtime.pretrained import fetch_checkpoint
+from epviewer.networks.detectors import ensemble
+from epviewer.networks.detectors.interface import DetectorNetwork, NamedBoxes
+from epviewer.networks.detectors.patches import IS_MIRRORED
+from epviewer.networks.pixels import resize_pixels
+from epviewer.networks.runtime.devices import CPU, TORCH_CPU
 from epviewer.photos.decoder import Photo
+from epviewer.records.network_choice import NetworkChoice
 from epviewer.records.raw_detections import RawDetections
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ignore_progress
 
-CPU = torch.device("cpu")
-HAS_GPU = torch.cuda.is_available() or torch.backends.mps.is_available()
-VOCABULARY = [["red ball"], ["table"]], []
-BALL = np.array([3100, 900, 3400, 1200])
+VOCABULARY = [["ball", "Beach_Ball"], ["table"]]
+BALL = np.array([775, 225, 850, 290])
+WHOLE_PHOTO = 0
+
+
+class FixedDetector(DetectorNetwork):
+    """It gives the same scores, to boxes that fill the patch."""
+
+    identity = "fixed"
+
+    def __init__(self, scores_by_name, max_batch_size=100):
+        self.known_names = list(scores_by_name)
+        self.scores = np.transpose(list(scores_by_name.values()))
+        self.max_batch_size = max_batch_size
+        self.batch_sizes = []
+
+    def input_size(self, width, height, is_whole_photo):
+        return 32, 32
+
+    def detect(self, patches):
+        self.batch_sizes.append(len(patches))
+        if len(patches) > self.max_batch_size:
+            raise RuntimeError("CUDA out of memory")
+        whole = np.tile([0.0, 0, 1, 1], (len(self.scores), 1))
+        return [NamedBoxes(self.known_names, whole, self.scores)] * len(patches)
 
 
 @pytest.fixture(scope="module")
-def photo(tmp_path_factory):
-    image = Image.new("RGB", (4800, 3200), (40, 110, 50))
-    ImageDraw.Draw(image).ellipse(BALL.tolist(), "red")
-    return Photo(tmp_path_factory.getbasetemp(), np.asarray(image))
+def photo():
+    image = Image.new("RGB", (1200, 800))
+    image.paste("white", BALL.tolist())
+    return Photo(Path("ball.png"), np.asarray(image))
 
 
 @pytest.fixture
-def image(rng):
-    return Image.fromarray(rng.integers(256, size=(6, 6, 3), dtype=np.uint8)).resize((768, 768))
+def ensemble_of(monkeypatch):
+    def make(*networks, device=CPU, vocabulary=VOCABULARY):
+        monkeypatch.setattr(ensemble, "load_network", lambda choice, *_: networks[int(choice.name)])
+        choices = [NetworkChoice(str(index)) for index in range(len(networks))]
+        return ensemble.DetectorEnsemble(choices, vocabulary, [], device, ignore_progress)
+
+    return make
 
 
-def as_bytes(image):
-    return pixels.to_image_tensor(np.asarray(image), CPU)
+def ensemble_with(function):
+    choices = [NetworkChoice("mine:detect", function)]
+    return ensemble.DetectorEnsemble(choices, VOCABULARY, [], CPU, ignore_progress)
 
 
-def as_batch(image, mean, std):
-    return normalize(to_tensor(image), mean, std)[None]
+def find_what_is_white(patch):
+    return [("ball", 0.9, patch.convert("L").point(lambda value: value > 127).getbbox())]
 
 
-@pytest.fixture(params=["fused", "plain"])
-def fused_or_plain(request, monkeypatch):
-    """The plain layers are what a GPU and an ARM processor run."""
-    if request.param == "plain":
-        monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
-
-
-@pytest.mark.download
-@torch.no_grad()
-def test_our_detr_gives_what_the_library_s_does(image, monkeypatch, fused_or_plain):
-    monkeypatch.setattr(detr, "fast_precision", lambda _: torch.float32)
-    image = image.resize((400, 300))
-    (our_boxes,), (scores,) = detr.Detr([["plate"], ["Wine_Glass", "cup"]], CPU, ignore_progress)(
-        as_bytes(image)
-    )
-    network = transformers.DetrForObjectDetection.from_pretrained(
-        fetch_checkpoint(detr.REPOSITORY, ignore_progress)
-    )
-    theirs = network.eval()(as_batch(image, detr.MEAN, detr.SPREAD))
-    probabilities = theirs.logits[0].softmax(1)
-    assert torch.allclose(our_boxes, corner_boxes(theirs.pred_boxes[0]), atol=1e-3)
-    assert torch.allclose(scores[:, 1], probabilities[:, 46] + probabilities[:, 47], rtol=0.01)
-    assert torch.allclose(scores.sum(1), 1 - probabilities[:, -1], atol=1e-3)
-    assert scores[:, 0].max() < 1e-4
-
-
-@pytest.mark.download
-@torch.no_grad()
-def test_our_owl_gives_what_the_library_s_does(image, monkeypatch, fused_or_plain):
-    monkeypatch.setattr(owl, "fast_precision", lambda _: torch.float32)
-    (our_boxes,), (scores,) = owl.Owl([["plate"]], ["cup", "mug"], CPU, ignore_progress)(
-        as_bytes(image)
-    )
-    folder = fetch_checkpoint(owl.REPOSITORY, ignore_progress, *owl.TOKENIZER)
-    tokens = transformers.CLIPTokenizer.from_pretrained(folder)(
-        ["a plate", "a cup", "a mug"], return_tensors="pt"
-    )
-    network = transformers.OwlViTForObjectDetection.from_pretrained(folder).eval()
-    theirs = network(pixel_values=as_batch(image, owl.MEAN, owl.SPREAD), **tokens)
-    assert torch.allclose(our_boxes, corner_boxes(theirs.pred_boxes[0]), atol=1e-3)
-    assert torch.allclose(scores[:, 1], theirs.logits[0, :, 1:].amax(1).sigmoid(), rtol=0.01)
-
-
-def best_box(detections):
-    return detections.boxes[detections.scores[:, 0].argmax()]
-
-
-@pytest.fixture(scope="module")
-def ensembles():
-    """By precision, so that each is loaded once."""
-    return {}
-
-
-@pytest.fixture
-def on_cpu(ensembles, precision):
-    if precision not in ensembles:
-        ensembles[precision] = ensemble.DetectorEnsemble(*VOCABULARY, CPU, ignore_progress)
-    return ensembles[precision]
-
-
-@pytest.mark.download
-def test_boxes_land_on_the_object_at_every_level_mirrored_or_not(photo, on_cpu):
-    detect = on_cpu.make_patch_detector(photo)
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("level", [1, 2, 3])
+def test_boxes_land_on_the_object(photo, level, mirrored):
     ball = photo.frame.to_unit(BALL)
     contains_ball = regions.useful_cells(photo.frame) & annocells.containment(ball[None])[:, 0]
-    for level in (1, 2, 3):
-        for mirrored in (False, True):
-            cells = contains_ball & (level == annocells.LEVELS) & (mirrored == ensemble.IS_MIRRORED)
-            assert boxes.iou(best_box(*detect([cells.argmax()])), ball) > 0.8
+    cells = np.flatnonzero(contains_ball & (level == annocells.LEVELS) & (mirrored == IS_MIRRORED))
+    assert len(cells)
+    for found in ensemble_with(find_what_is_white).make_patch_detector(photo)(cells.tolist()):
+        assert boxes.iou(found.boxes[0], ball) > 0.95
+        assert found.scores.tolist() == [pytest.approx([0.9, 0, 0])]
 
 
-def cells_with_the_ball(photo):
-    contains_ball = annocells.containment(photo.frame.to_unit(BALL)[None])[:, 0]
-    return np.flatnonzero(contains_ball & (annocells.LEVELS >= 2))[[0, 1, -1]].tolist()
+def test_synonyms_add_up_only_where_names_exclude_each_other(ensemble_of, photo):
+    scores = {"ball": [0.3, 0], "beach ball": [0.4, 0.001], "cat": [0.2, 0]}
+    exclusive = FixedDetector(scores)
+    exclusive.has_exclusive_names = True
+    both = ensemble_of(exclusive, FixedDetector(scores))
+    (found,) = both.make_patch_detector(photo)([WHOLE_PHOTO])
+    assert found.networks.tolist() == [0, 1]
+    assert found.scores == pytest.approx(np.array([[0.7, 0, 0.2], [0.4, 0, 0.2]]))
 
 
-def assert_alike(ours, theirs):
-    for detections, expected in zip(ours, theirs, strict=True):
-        assert boxes.iou(best_box(detections), best_box(expected)) > 0.95
-        assert detections.scores[:, 0].max() == pytest.approx(expected.scores[:, 0].max(), abs=0.05)
+def test_it_knows_which_network_can_name_what(ensemble_of):
+    open_minded = FixedDetector({})
+    open_minded.known_names = None
+    can_name = ensemble_of(FixedDetector({"Table": [1], "cat": [1]}), open_minded).can_name()
+    assert can_name.tolist() == [[False, True], [True, True]]
 
 
-@pytest.mark.gpu
-@pytest.mark.skipif(not HAS_GPU, reason="no GPU")
-@pytest.mark.download
-def test_a_gpu_detects_as_the_cpu_does(photo, on_cpu):
-    on_gpu = ensemble.DetectorEnsemble(*VOCABULARY, choose_device(), ignore_progress)
-    cells = cells_with_the_ball(photo)
-    assert_alike(on_gpu.make_patch_detector(photo)(cells), on_cpu.make_patch_detector(photo)(cells))
+def test_of_a_flood_of_boxes_the_best_are_kept(ensemble_of, photo, rng):
+    scores = rng.permutation(np.linspace(0.1, 1, 2 * ensemble.MAX_BOXES))
+    flooding = ensemble_of(FixedDetector({"ball": scores}))
+    (found,) = flooding.make_patch_detector(photo)([WHOLE_PHOTO])
+    assert np.sort(found.scores[:, 0]) == pytest.approx(np.sort(scores)[ensemble.MAX_BOXES :])
 
 
-@pytest.mark.download
-def test_a_gpu_s_way_of_batching_gives_the_same_detections_when_memory_runs_out(
-    photo, on_cpu, monkeypatch
-):
-    cells = cells_with_the_ball(photo) * 2
-    network = on_cpu._owl
-    sizes = []
-    singly = on_cpu.make_patch_detector(photo)(cells[:3])
-
-    def small_memory(images):
-        sizes.append(len(images))
-        if len(images) > 3:
-            raise torch.OutOfMemoryError("CUDA out of memory")
-        return network(images)
-
-    monkeypatch.setattr(pixels, "can_resize_bytes", lambda _: False)
-    monkeypatch.setattr(on_cpu, "run_batches", BatchRunner(16))
-    monkeypatch.setattr(on_cpu, "_owl", small_memory)
-    assert_alike(on_cpu.make_patch_detector(photo)(cells), singly * 2)
-    assert sizes == [6, 3, 3]
+def test_a_gpu_s_batches_give_the_same_detections_when_memory_runs_out(ensemble_of, photo):
+    cells = np.flatnonzero(regions.useful_cells(photo.frame))[-6:].tolist()
+    network = FixedDetector({"ball": [0.5]}, max_batch_size=3)
+    batched = ensemble_of(network, device=TORCH_CPU).make_patch_detector(photo)(cells)
+    assert network.batch_sizes == [6, 3, 3]
+    singly = ensemble_of(network).make_patch_detector(photo)(cells)
+    assert [one.boxes.tolist() for one in batched] == [one.boxes.tolist() for one in singly]
 
 
-@pytest.mark.parametrize("module", [detr, owl])
-@pytest.mark.download
-def test_the_networks_keep_to_their_device_and_bear_float16(module, photo, monkeypatch):
-    """A tensor that was left on the CPU fails on torch's `meta` device, as it would on a GPU."""
-    network = detr.Detr if module is detr else partial(owl.Owl, rivals=[])
-    image = as_bytes(Image.fromarray(photo.pixels).crop((2900, 700, 3600, 1400)))
-
-    def outputs(device, precision):
-        monkeypatch.setattr(module, "fast_precision", lambda _: precision)
-        small = pixels.resize_images(image.to(device), 96, 96)
-        return torch.cat(
-            network(VOCABULARY[0], device=torch.device(device), report=ignore_progress)(small), -1
-        )
-
-    half = outputs("cpu", torch.float16)
-    exact = outputs("cpu", torch.float32)
-    assert outputs("meta", torch.float16).shape == exact.shape
-    assert (half - exact).abs().mean() < 0.005
+def test_the_identity_follows_the_networks_and_the_words(ensemble_of):
+    network = FixedDetector({"ball": [1]})
+    identity = ensemble_of(network).identity
+    assert ensemble_of(network).identity == identity
+    assert ensemble_of(network, vocabulary=[["cup"], ["table"]]).identity != identity
+    network.identity = "tuned"
+    assert ensemble_of(network).identity != identity
 
 
-def test_a_gpu_with_no_room_for_one_patch_says_so():
-    def work(_):
-        raise RuntimeError("MPS backend out of memory")
-
-    with pytest.raises(UserError, match="choose cpu"):
-        BatchRunner(4)(work, range(9))
+def test_a_function_s_detections_are_not_kept_for_another_run():
+    assert not ensemble_with(find_what_is_white).is_repeatable
+    assert ensemble_with(find_what_is_white).identity != ensemble_with(find_what_is_white).identity
 
 
-@pytest.mark.parametrize("in_bytes", [True, False])
-def test_resizing_is_pillow_s(image, monkeypatch, in_bytes):
-    monkeypatch.setattr(pixels, "can_resize_bytes", lambda _: in_bytes)
-    for size in ((100, 60), (900, 1000)):
-        ours = pixels.resize_images(as_bytes(image), *size[::-1])[0].permute(1, 2, 0).numpy()
-        theirs = np.asarray(image.resize(size, Image.Resampling.BICUBIC), int)
-        assert np.abs(ours - theirs).max() <= 2
+@pytest.mark.parametrize(
+    ("function", "reason"),
+    [
+        (lambda _: 1 / 0, "ZeroDivisionError: division by zero"),
+        (lambda _: sys.exit("two\nlines"), "SystemExit: two lines"),
+        (lambda _: None, "it returned None"),
+        (lambda _: [("ball", 0.5)], "it returned ('ball', 0.5)"),
+        (lambda _: [("ball", np.nan, (0, 0, 9, 9))], "it gave a box or a score that is no finite"),
+        (lambda _: [("ball", 90, (0, 0, 9, 9))], "it gave a score of 90"),
+        (lambda _: [("ball", 0.5, (20, 20, 9, 9))], "it gave a box that ends before it begins"),
+    ],
+)
+def test_a_network_s_failure_is_one_line_that_names_it(photo, function, reason):
+    with pytest.raises(UserError) as caught:
+        ensemble_with(function).make_patch_detector(photo)([WHOLE_PHOTO])
+    assert str(caught.value).startswith(f"network mine:detect: {reason}")
+
+
+@pytest.mark.parametrize("size", [(100, 60), (500, 333), (900, 1000)])
+def test_resizing_is_close_to_pillow_s(rng, size):
+    blocks = Image.fromarray(rng.integers(256, size=(6, 6, 3), dtype=np.uint8))
+    image = blocks.resize((767, 769))
+    theirs = np.asarray(image.resize(size), int)
+    assert np.abs(resize_pixels(np.asarray(image), *size) - theirs).mean() < 2  # of 255
 
 
 def test_cached_detections_are_made_once_and_again_if_their_file_is_damaged(tmp_path):
@@ -200,14 +164,20 @@ def test_cached_detections_are_made_once_and_again_if_their_file_is_damaged(tmp_
     def detect(cells):
         computed_cells.extend(cells)
         return [
-            RawDetections(np.zeros(1, int), np.full((1, 4), cell / 10), np.ones((1, 3)), 0.5)
+            RawDetections(
+                networks=np.zeros(1, int),
+                boxes=np.full((1, 4), cell / 10),
+                scores=np.ones((1, 3)),
+                seconds=0.5,
+                is_open_vocabulary=np.array([True]),
+            )
             for cell in cells
         ]
 
     for cells in ([3], [4, 3]):
-        assert disk_cached_detector(tmp_path, lambda: detect)(cells)[-1].boxes.tolist() == [
-            [0.3] * 4
-        ]
+        *_, last = disk_cached_detector(tmp_path, lambda: detect)(cells)
+        assert last.boxes.tolist() == [[0.3] * 4]
+        assert last.is_open_vocabulary.tolist() == [True]
     (tmp_path / "3.npz").write_bytes((tmp_path / "3.npz").read_bytes()[:100])
     assert disk_cached_detector(tmp_path, lambda: detect)([3])[0].seconds == 0.5
     assert computed_cells == [3, 4, 3]

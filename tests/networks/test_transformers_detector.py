@@ -1,6 +1,7 @@
 """Small random detectors of many architectures, against what transformers itself gives."""
 
 import json
+import re
 import shutil
 from functools import cache
 
@@ -201,6 +202,14 @@ def test_weights_in_half_precision_and_in_several_files_are_loaded(saved, tmp_pa
     assert np.sort(found.boxes, 0) == pytest.approx(np.sort(expected.boxes, 0), abs=0.01)
 
 
+def test_a_detector_of_coco_s_ids_does_not_claim_to_know_plates(tmp_path):
+    names = ["N/A", "person", "plate", *(f"thing {number}" for number in range(88))]
+    settings = random_networks.CLOSED_DETECTORS["yolos"]
+    config = transformers.YolosConfig(id2label=dict(enumerate(names)), **settings)
+    random_networks.save_random(transformers.YolosForObjectDetection, config, tmp_path)
+    assert load(tmp_path).known_names == ["person", *names[3:]]
+
+
 def test_a_detector_s_identity_changes_with_its_files(copy_of):
     folder = copy_of("yolos")
     before = load(folder).identity
@@ -302,6 +311,16 @@ def test_a_cancelled_download_is_no_error_and_is_finished_later(saved, hub):
 
     with pytest.raises(Cancelled):
         load("some/detector", on_progress=cancel_at_the_weights)
+    assert load("some/detector").known_names == LABELS
+
+
+def test_a_damaged_download_is_mended_by_deleting_what_the_error_names(saved, hub):
+    shutil.copytree(saved("yolos")[0], hub.root / "some/detector")
+    load("some/detector")
+    cached = hub.root / "cache/models--some--detector"
+    next(cached.rglob("model.safetensors")).write_bytes(b"half")
+    assert re.search(rf"{re.escape(str(cached))}: damaged .*; delete it$", refusal("some/detector"))
+    shutil.rmtree(cached)
     assert load("some/detector").known_names == LABELS
 
 

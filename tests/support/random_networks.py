@@ -62,7 +62,7 @@ GROUNDING = TRANSFORMER | {
 OMDET = {
     "backbone_config": SWIN,
     "apply_layernorm_after_vision_backbone": False,
-    "text_config": TOWER | {"model_type": "clip_text_model", "vocab_size": 64},
+    "text_config": TOWER | {"model_type": "clip_text_model", "vocab_size": 64, "hidden_size": 16},
     "image_size": SIDE,
     "num_queries": 10,
     "encoder_in_channels": [16, 32, 64],
@@ -73,7 +73,7 @@ OMDET = {
     "decoder_dim_feedforward": WIDTH,
     "decoder_num_layers": 1,
     "task_encoder_hidden_dim": WIDTH,
-    "text_projection_in_dim": WIDTH,
+    "text_projection_in_dim": 16,
     "text_projection_out_dim": 16,
     "class_embed_dim": 16,
 }

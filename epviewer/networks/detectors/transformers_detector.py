@@ -12,6 +12,7 @@ from PIL import Image
 
 from epviewer.geometry.arrays import Pixels
 from epviewer.networks.detectors.blame import blaming
+from epviewer.networks.detectors.detr import UNTRAINED_NAMES
 from epviewer.networks.detectors.interface import DetectorNetwork, NamedBoxes
 from epviewer.networks.detectors.transformers_processors import load_processor
 from epviewer.networks.detectors.transformers_readers import make_reader
@@ -25,6 +26,7 @@ from epviewer.util.progress import ProgressCallback
 
 CLOSED_DETECTORS: Any = transformers.MODEL_FOR_OBJECT_DETECTION_MAPPING
 OPEN_DETECTORS: Any = transformers.MODEL_FOR_ZERO_SHOT_OBJECT_DETECTION_MAPPING
+COCO_ID_COUNT = 91
 
 
 def load_transformers_detector(
@@ -59,6 +61,12 @@ def _detector_config(folder: Path) -> Any:
     return config
 
 
+def _trained_names(names: list[str]) -> list[str]:
+    """A detector that goes by COCO's ids lists some, such as "plate", that COCO never labelled."""
+    has_coco_ids = len(names) == COCO_ID_COUNT and names[:2] == ["N/A", "person"]
+    return [name for name in names if not (has_coco_ids and name in UNTRAINED_NAMES)]
+
+
 class TransformersDetector(DetectorNetwork):
     """It computes in float32 on every device, since half precision would round its boxes."""
 
@@ -72,7 +80,7 @@ class TransformersDetector(DetectorNetwork):
         self._reader = make_reader(config, self._processor, words, self.is_open_vocabulary)
         self._model = call_on_device(device, lambda: model.to(device))
         self._device = device
-        self.known_names = None if self.is_open_vocabulary else self._reader.names
+        self.known_names = None if self.is_open_vocabulary else _trained_names(self._reader.names)
         sources = [source_hash(part.__module__) for part in (load_processor, make_reader)]
         self.identity = ascii((checkpoint_identity, transformers.__version__, sources))
 

@@ -20,6 +20,7 @@ from epviewer.util.errors import UserError, cause
 from epviewer.util.progress import ProgressCallback
 
 CHECKSUMS_FILE = "checksums.json"
+WAITING = "Waiting for another epviewer, which is preparing the networks"
 KEY_DIGITS = 16
 CHUNK_BYTES = 2**20
 POLL_SECONDS = 0.1
@@ -75,7 +76,7 @@ def _locked(folder: Path, on_progress: ProgressCallback) -> Iterator[None]:
         try:
             lock.acquire(timeout=POLL_SECONDS)
         except filelock.Timeout:
-            on_progress("Waiting for another epviewer, which is preparing the networks", 0, 0)
+            on_progress(WAITING, 0, 0)
     try:
         yield
     finally:

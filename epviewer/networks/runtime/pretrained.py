@@ -43,6 +43,8 @@ def load_pretrained(loader_class: Any, folder: Path, **options: Any) -> Any:
         )
     except (OSError, ValueError, safetensors.SafetensorError) as error:
         reason = cause(error)[:MAX_REASON_LENGTH]
+        if folder.parent.name == "snapshots":  # in the hub's cache, where the files are only links
+            raise UserError(f"{folder.parents[1]}: damaged ({reason}); delete it") from error
         raise UserError(f"{folder}: a file is damaged or missing ({reason})") from error
 
 
