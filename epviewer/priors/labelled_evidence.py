@@ -74,7 +74,7 @@ def _seen_plate(shape: Shape, category: Category, frame: Frame) -> SeenObject | 
     fitted = shapely.Polygon(rim.rim_points())
     if hull.intersection(fitted).area < MIN_ELLIPSE_IOU * hull.union(fitted).area:
         return None
-    return SeenObject(category, shape.box, rim=rim, rim_spread=POLYGON_SPREAD)
+    return SeenObject(category, shape.box, outline=outline, rim=rim, rim_spread=POLYGON_SPREAD)
 
 
 def _seen_top(outline: Floats, frame: Frame) -> SeenTop:

@@ -39,7 +39,7 @@ class SeenObject:
     box: Floats  # x0, y0, x1, y1
     probability: float = 1.0
     outline: Floats | None = None  # of its visible part, shape (n, 2)
-    rim: Ellipse | None = None  # a plate's whole rim
+    rim: Ellipse | None = None  # a plate's whole rim: as drawn, or else fitted to `outline`
     rim_spread: float = 0.025  # the relative error of the ratio of the rim's axes
 
     @property

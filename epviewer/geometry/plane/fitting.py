@@ -25,10 +25,12 @@ from epviewer.geometry.plane.terms import Term
 MAX_CHI_SQUARED = 25.0  # of marks that are consistent
 SWAPPED_ODDS = 100  # from which the length and the width are taken to be swapped
 MAX_FOCAL = 6.0  # in sides of the photo. Sizes that ask for a longer lens are mistyped.
+# On the spreads of a fit without corners. Real errors are less independent than its terms assume.
+MODEL_ERROR_FACTOR = 1.3
 
-_THOROUGH = Effort(max_iterations=40, tolerance=1e-3)
-_ROUGH = Effort(max_iterations=4, tolerance=0.3, min_damping_after_failure=0.1)
-_FINAL = Effort(max_iterations=8, tolerance=0.1, min_damping_after_failure=0.1)
+_THOROUGH = Effort(max_iterations=40, tolerance=1e-3, hopeless_gap=30)
+_ROUGH = Effort(max_iterations=3, tolerance=0.5, hopeless_gap=20, min_damping_after_failure=0.1)
+_FINAL = Effort(max_iterations=6, tolerance=0.3, hopeless_gap=12, min_damping_after_failure=0.1)
 _MAX_VIEWS = 10
 _MIN_VIEW_WEIGHT = 1e-4  # of the heaviest
 
@@ -87,14 +89,14 @@ def fit_without_corners(
     elif likelihood.sizes:
         views = search.with_likely_heights(views, sizes)
     posterior = fit([*terms, *typed, *sizes], views, _FINAL).posterior
-    if given.principal is not None:
-        return posterior
-    return posterior.with_narrower_prior(
-        columns=[PRINCIPAL_X, PRINCIPAL_Y],
-        spread=lenses.PINHOLE.principal_spread,
-        narrow_spread=lenses.CENTRED_SPREAD,
-        share=lenses.centred_share(given.frame),
-    )
+    if given.principal is None:
+        posterior = posterior.with_narrower_prior(
+            columns=[PRINCIPAL_X, PRINCIPAL_Y],
+            spread=lenses.PINHOLE.principal_spread,
+            narrow_spread=lenses.CENTRED_SPREAD,
+            share=lenses.centred_share(given.frame),
+        )
+    return replace(posterior, factors=MODEL_ERROR_FACTOR * posterior.factors)
 
 
 def fit_pinhole(given: CalibrationInput, start: Floats, log_aspect: float) -> Floats:

@@ -51,6 +51,7 @@ class _Optics(NamedTuple):
 FOCAL_STEP = 0.2
 FOCAL_SPREAD = 0.6 * FOCAL_STEP  # so that neighbouring components overlap
 LOG_FOCALS = np.arange(np.log(0.35), np.log(9), FOCAL_STEP)
+TABLE_LOG_FOCALS = LOG_FOCALS[1:13]  # 0.43 to 3.9. Nobody photographs a table through the others.
 OUTLIER_LENS_SHARE = 0.2  # of lenses that the camera prior does not foresee
 _KNOWN_FOCAL_SPREAD = 1e-3
 _KNOWN_PRINCIPAL_SPREAD = 1e-4
@@ -105,13 +106,14 @@ def lens_hypotheses(
     The two focal lengths are given in pixels. The principal point is an image point of
     `model`.
     """
+    log_focals = LOG_FOCALS if has_corners else TABLE_LOG_FOCALS
     if known_focal:
         focals = [_Focal(1.0, np.log(known_focal / frame.long_side), _KNOWN_FOCAL_SPREAD)]
     elif exif_focal:
-        focals = _focal_grid(prior, total_weight=EXIF_WRONG_SHARE)
+        focals = _focal_grid(prior, log_focals, total_weight=EXIF_WRONG_SHARE)
         focals.append(_Focal(EXIF_CORRECT_SHARE, np.log(exif_focal / frame.long_side), EXIF_SPREAD))
     else:
-        focals = _focal_grid(prior, total_weight=1)
+        focals = _focal_grid(prior, log_focals, total_weight=1)
 
     all_optics: tuple[_Optics, ...] = (PINHOLE,)
     if has_corners:
@@ -141,14 +143,14 @@ def centred_share(frame: Frame) -> float:
     return CENTRED_SHARE if _has_camera_ratio(frame) else ODD_CENTRED_SHARE
 
 
-def _focal_grid(prior: LensPrior, total_weight: float) -> list[_Focal]:
-    """Components at `LOG_FOCALS`, weighted by the camera prior, with room for outliers."""
-    densities = prior.focal_density(np.exp(LOG_FOCALS)) * np.exp(LOG_FOCALS)  # of the logarithm
+def _focal_grid(prior: LensPrior, log_focals: Floats, total_weight: float) -> list[_Focal]:
+    """Components at these focal lengths, weighted by the camera prior, with room for outliers."""
+    densities = prior.focal_density(np.exp(log_focals)) * np.exp(log_focals)  # of the logarithm
     foreseen = (1 - OUTLIER_LENS_SHARE) * densities / densities.sum()
-    weights = (foreseen + OUTLIER_LENS_SHARE / len(LOG_FOCALS)) * total_weight
+    weights = (foreseen + OUTLIER_LENS_SHARE / len(log_focals)) * total_weight
     return [
         _Focal(weight, log_focal, FOCAL_SPREAD)
-        for weight, log_focal in zip(weights, LOG_FOCALS, strict=True)
+        for weight, log_focal in zip(weights, log_focals, strict=True)
     ]
 
 

@@ -19,7 +19,7 @@ from epviewer.geometry.plane.terms import Term, shared_weights
 MAX_PLATES = 16
 MAX_OTHER_OBJECTS = 30
 MAX_AXES = 12
-MIN_PROBABILITY = 0.2
+MIN_PROBABILITY = 0.25
 MIN_LINES = 4
 BORDER_MARGIN = 0.004  # of the longer side: a shape this near the photo's edge is truncated by it
 MIN_OBJECT_PIXELS = 4
@@ -126,7 +126,11 @@ def _is_inside(box: Floats, frame: Frame) -> bool:
 
 
 def _roundness_terms(plates: Sequence[SeenObject], top_rim: Rim | None, frame: Frame) -> list[Term]:
-    rims = [Rim(plate.rim, plate.rim_spread) for plate in plates if plate.rim]
+    rims = [
+        Rim(plate.rim, plate.rim_spread, has_underside=plate.outline is not None)
+        for plate in plates
+        if plate.rim
+    ]
     chances: Floats = object_terms.chances_of([plate for plate in plates if plate.rim])
     if top_rim:
         rims.append(top_rim)

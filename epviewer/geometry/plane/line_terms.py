@@ -12,7 +12,7 @@ from epviewer.geometry.plane.terms import MixtureTerm, Term
 
 # The shares of a photo's lines that may be upright, and that may run along each of the table's two
 # directions and each of the room's. The rest are strays: nearly all among flowers, few in a room.
-UPRIGHT_SHARES = (0.02, 0.2)
+UPRIGHT_SHARES = (0.02, 0.15, 0.4)
 LEVEL_SHARES = ((0.01, 0), (0.08, 0), (0.26, 0), (0.02, 0.2), (0.14, 0.08))
 CUTLERY_SHARES = (0.15, 0.85)  # that lies square to the table: after a meal, and before it
 EDGE_SHARE = 0.85  # of a top's straight edges that run along its length or its width

@@ -35,7 +35,8 @@ LINE_TRUST = 14  # 1, or 0 if the photo's straight lines mean nothing
 # like objects, so their sizes agree with one another better than with any catalogue.
 PLATE_BIASES = (15, 16, 17, 18)  # for each size of plate
 KIND_BIASES = ((19, 20), (21, 22), (23, 24), (25, 26))  # for other kinds: in length, in height
-PARAMETER_COUNT = 27
+RIM_THICKNESS = 27  # what the undersides of plates add to the minor axes of their outlines
+PARAMETER_COUNT = 28
 
 VIEW = (LOG_FOCAL, PRINCIPAL_X, PRINCIPAL_Y, TILT_X, TILT_Y)  # which fix the plane but for scale
 

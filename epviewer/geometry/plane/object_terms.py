@@ -17,6 +17,7 @@ from epviewer.geometry.plane.model import (
     LOG_HEIGHT,
     MIN_DESCENT,
     MIN_LENGTH,
+    RIM_THICKNESS,
     VIEW,
 )
 from epviewer.geometry.plane.outlines import Rim
@@ -24,6 +25,8 @@ from epviewer.geometry.plane.terms import MixtureTerm, Term, peak_density, share
 
 RIM_POINTS = 8
 STRAY_SIZE_DENSITY = 0.3  # of the logarithm of the size of something that was mistaken
+USUAL_RIM_THICKNESS = 0.025  # in radii
+RIM_THICKNESS_SPREAD = 0.025
 MAX_CHANCE = 0.96  # that a sure object is what it seems, in full view and on the table
 # Of the logarithm of a size. One photo's objects of a kind share the first part.
 LENGTH_BIAS_SPREAD = 0.12
@@ -33,9 +36,10 @@ _HEIGHT_SPREAD_FACTOR = 1.3
 _FLAT_SPREAD_FACTOR = 1.5
 
 _STRAY_OVALITY_DENSITY = 1.0
-_RIM_THICKNESS = 0.012  # the error that a plate's underside brings to the minor axis, in radii
+_MINOR_SPREAD = 0.012  # of one rim's minor axis, in radii
+_UNDERSIDE_FLATNESS = (0.3, 0.6)  # ratios of the axes, between which an underside goes out of sight
 _BOX_ROUNDNESS_SPREAD = 0.1
-_BOX_THICKNESS = 0.04  # the same, with what lies on it
+_BOX_THICKNESS = 0.04  # the error in a box's height from what lies on the plate, in widths
 _REDUNDANCY = 0.25
 _MIN_DEPTH_SHARE = 0.3  # of the depth of an object's base, that its middle keeps
 _UNIT_CIRCLE = np.exp(2j * np.pi * np.arange(RIM_POINTS) / RIM_POINTS)
@@ -73,8 +77,9 @@ def rectify_rims(parameters: Floats, points: Floats) -> tuple[Floats, Floats]:
 
     The ovality is complex. Its modulus is about the logarithm of the ratio of the axes.
     """
-    on_plane = model.image_to_plane(parameters, model.undistort(parameters, points.ravel()))
-    rims = on_plane.reshape(*parameters.shape[:-1], *points.shape)
+    flat_points = points.reshape(*points.shape[:-2], -1)
+    on_plane = model.image_to_plane(parameters, model.undistort(parameters, flat_points))
+    rims = on_plane.reshape(*parameters.shape[:-1], -1, RIM_POINTS)
     # An ellipse is the sum of two opposite circular motions, and a circle lacks the second.
     forward = rims @ (_UNIT_CIRCLE.conj() / RIM_POINTS)
     backward = rims @ (_UNIT_CIRCLE / RIM_POINTS)
@@ -87,15 +92,23 @@ def rim_term(rims: Sequence[Rim], chances: Floats, frame: Frame) -> Term:
     points = rim_points(rims, frame)
     majors = np.array([rim.ellipse.major for rim in rims])
     minors = np.array([rim.ellipse.minor for rim in rims])
-    minor_spreads = np.hypot(model.CLICK_SPREAD * frame.long_side / 2, _RIM_THICKNESS * majors)
+    minor_spreads = np.hypot(model.CLICK_SPREAD * frame.long_side / 2, _MINOR_SPREAD * majors)
     spreads = np.hypot([rim.spread for rim in rims], minor_spreads / minors)
 
+    # Seen at a slant, a plate's foot or the stack under it fattens its outline.
+    undersides = np.interp(minors / majors, _UNDERSIDE_FLATNESS, (1, 0))
+    undersides *= [rim.has_underside for rim in rims]
+    minor_directions = 1j * np.exp(1j * np.array([rim.ellipse.angle for rim in rims]))
+    swellings = np.outer(undersides * majors * minor_directions, _UNIT_CIRCLE.imag)
+    swellings /= frame.long_side
+
     def errors(parameters: Floats) -> Floats:
-        ovality = rectify_rims(parameters, points)[1][..., None, :] / spreads
+        thinned = points - parameters[..., RIM_THICKNESS, None, None] * swellings
+        ovality = rectify_rims(parameters, thinned)[1][..., None, :] / spreads
         return np.stack([ovality.real, ovality.imag], axis=-3)
 
     return MixtureTerm(
-        columns=(*VIEW, DISTORTION),
+        columns=(*VIEW, DISTORTION, RIM_THICKNESS),
         errors=errors,
         peaks=peak_density(spreads, spreads) / _STRAY_OVALITY_DENSITY,
         mixes=chances[None, None],

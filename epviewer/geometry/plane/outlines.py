@@ -35,6 +35,7 @@ class Axis(NamedTuple):
 class Rim(NamedTuple):
     ellipse: Ellipse  # in pixels
     spread: float  # of the logarithm of the ratio of its axes
+    has_underside: bool = False  # whether it goes round all of a plate, and not only its rim
 
 
 def symmetry_axis(outline: Floats, frame: Frame) -> Axis | None:

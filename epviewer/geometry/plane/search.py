@@ -26,6 +26,7 @@ from epviewer.geometry.plane.model import (
     PLATE_BIASES,
     PRINCIPAL_X,
     PRINCIPAL_Y,
+    RIM_THICKNESS,
     ROOM_ANGLE,
     TILT_X,
     TILT_Y,
@@ -63,6 +64,7 @@ def lens_priors(lenses: Sequence[LensHypothesis], given: CalibrationInput) -> Hy
     means[:, PRINCIPAL_Y] = [lens.principal.imag for lens in lenses]
     means[:, CORNER_SPREAD_FACTOR] = [lens.corner_spread_factor for lens in lenses]
     means[:, LINE_TRUST] = 1
+    means[:, RIM_THICKNESS] = object_terms.USUAL_RIM_THICKNESS
 
     spreads = np.full_like(means, _FLAT_SPREAD)
     spreads[:, LOG_FOCAL] = [lens.focal_spread for lens in lenses]
@@ -71,6 +73,7 @@ def lens_priors(lenses: Sequence[LensHypothesis], given: CalibrationInput) -> Hy
     spreads[:, LOG_HEIGHT] = _LOG_HEIGHT_SPREAD
     spreads[:, LOG_ASPECT] = _LOG_ASPECT_SPREAD
     spreads[:, ROOM_ANGLE] = _ANGLE_SPREAD
+    spreads[:, RIM_THICKNESS] = object_terms.RIM_THICKNESS_SPREAD
     spreads[:, PLATE_BIASES] = plate_sizes.SET_SPREAD
     if given.is_plate_diameter_known:
         spreads[:, PLATE_BIASES[0]] = plate_sizes.KNOWN_SET_SPREAD

@@ -15,7 +15,6 @@ _INITIAL_DAMPING = 1e-4
 _MIN_DAMPING = 1e-9
 _DAMPING_FACTOR_ON_SUCCESS = 0.2
 _DAMPING_FACTOR_ON_FAILURE = 8
-_HOPELESS_COST_GAP = 30  # behind the best hypothesis
 _HOPELESS_STEPS = 10  # a hypothesis is given up if this many like its last would not close the gap
 _SAME_OPTIMUM_DISTANCE = 1.0  # in spreads
 
@@ -26,6 +25,7 @@ class Effort:
 
     max_iterations: int
     tolerance: float  # a hypothesis is settled once a step changes its cost by less
+    hopeless_gap: float  # the cost behind the best hypothesis, from which one may be given up
     min_damping_after_failure: float = 0.0
 
 
@@ -90,7 +90,7 @@ def fit(terms: Sequence[Term], hypotheses: Hypotheses, effort: Effort) -> Fit:
             ),
         )
 
-        shortfalls = best.cost[moving] - best.cost.min() - _HOPELESS_COST_GAP
+        shortfalls = best.cost[moving] - best.cost.min() - effort.hopeless_gap
         is_stuck = np.where(is_better, _HOPELESS_STEPS * gains < shortfalls, damping[moving] > 1)
         is_settled = np.abs(gains) < effort.tolerance
         moving = moving[~(is_settled | (is_stuck & (shortfalls > 0)))]

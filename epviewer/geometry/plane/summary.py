@@ -7,7 +7,7 @@ from epviewer.geometry.camera import Camera
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane import model
 from epviewer.geometry.plane.evidence import CalibrationInput
-from epviewer.geometry.plane.likelihood import MIN_PROBABILITY, Likelihood
+from epviewer.geometry.plane.likelihood import Likelihood
 from epviewer.geometry.plane.model import (
     ANGLE,
     DISTORTION,
@@ -22,17 +22,19 @@ from epviewer.geometry.plane.posterior import PlanePosterior, shape_differences
 
 CONFIDENCE = 0.9  # with which proportions are within a `proportion_error`
 _DEFAULT_REGION = np.array([[0.2, 0.55], [0.8, 0.55], [0.8, 0.9], [0.2, 0.9]])  # of the photo
+_MIN_REGION_SIDES = np.array([0.4, 0.15])
 _REGION_DIRECTIONS = np.exp(2j * np.pi * (np.arange(8) + 0.5) / 8)
 _REGION_RINGS = (0.8, 0.4)  # of the way from its middle to its edge
 _SAME_SHAPE = 0.12  # components whose proportions differ by less are averaged
 _MIN_REGION_DESCENT = 0.03
+_LIKELY = 0.5  # the probability of an object that shows where the table is
 _STEP = 1e-3
 
 
 def measured_region(given: CalibrationInput) -> Floats:
     """Pixels (n, 2) spread over the table: over its top, or else over its objects."""
     size = np.array([given.frame.width, given.frame.height])
-    likely = [seen.box for seen in given.objects if seen.probability >= MIN_PROBABILITY]
+    likely = [seen.box for seen in given.objects if seen.probability >= _LIKELY]
     if given.top and len(given.top.outline) >= 3:
         outline = given.top.outline
     elif likely:
@@ -48,7 +50,10 @@ def measured_region(given: CalibrationInput) -> Floats:
         outline = _DEFAULT_REGION * size
         extremes = np.arange(len(outline))
     centre = outline[extremes].mean(axis=0)
-    return np.vstack([centre + share * (outline[extremes] - centre) for share in _REGION_RINGS])
+    offsets = outline[extremes] - centre
+    if not given.top:  # one plate says little of how far the table reaches
+        offsets *= np.maximum(_MIN_REGION_SIDES * size / (np.ptp(offsets, axis=0) + 1), 1)
+    return np.vstack([centre + share * offsets for share in _REGION_RINGS])
 
 
 def below_horizon(region: Floats, parameters: Floats, frame: Frame) -> Floats:

@@ -9,8 +9,8 @@ from epviewer.geometry.plane.object_terms import STRAY_SIZE_DENSITY
 from epviewer.geometry.plane.terms import GaussianTerm, MixtureTerm, Term, peak_density
 
 USUAL_HEIGHT = 0.55  # metres above the table: between the eyes of one who sits and one who stands
-HEIGHT_SPREAD = 0.36  # of its logarithm
-HEIGHT_BY_PITCH = 0.6  # steeper views are from higher up: its logarithm's slope in the pitch's sine
+OVERHEAD_HEIGHT = 0.95
+HEIGHT_SPREAD = 0.38  # of its logarithm
 OBLIQUE_PITCH = np.radians(33)
 OBLIQUE_PITCH_SPREAD = np.radians(19)
 OVERHEAD_SPREAD = np.radians(4)
@@ -56,7 +56,8 @@ def height_term() -> Term:
 
     def errors(parameters: Floats) -> Floats:
         _, pitch_sine = model.plane_normal(parameters)
-        expected = np.log(USUAL_HEIGHT) + HEIGHT_BY_PITCH * (pitch_sine - np.sin(OBLIQUE_PITCH))
+        steepness = pitch_sine**4  # which stays near 0 for ordinary slants
+        expected = np.log(USUAL_HEIGHT) + steepness * np.log(OVERHEAD_HEIGHT / USUAL_HEIGHT)
         log_height = parameters[..., LOG_HEIGHT, None]
         return np.asarray((log_height - expected) / HEIGHT_SPREAD)[..., None, None]
 
