@@ -23,6 +23,7 @@ from epviewer.util.progress import ProgressCallback
 EXPORTER = "epviewer.networks.runtime.exporter"
 EXPORT_FILE = "network.xml"
 COMPILED_FILE = "network.blob"
+INT8_GROUP_SIZE = 64  # of a transformer's activations, which share a range
 # Each of these limits the processor's instructions, for OpenVINO or for oneDNN inside it.
 LIMIT_VARIABLES = ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "OV_CPU_MAX_ISA")
 
@@ -64,6 +65,7 @@ def _compile_settings() -> dict[str, Any]:
         # Left alone, Arm would take float16, in which some activations overflow.
         "INFERENCE_PRECISION_HINT": "bf16" if has_bfloat16() else "f32",
         "PERFORMANCE_HINT": "LATENCY",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": INT8_GROUP_SIZE,
         "ENABLE_CPU_PINNING": False,  # the window and other programs share the cores
     }
     thread_limit = os.environ.get("OMP_NUM_THREADS", "")
@@ -86,6 +88,7 @@ def _compiled_file(
         _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"),
         _instruction_limit(),
         settings["INFERENCE_PRECISION_HINT"],
+        INT8_GROUP_SIZE,
     )
     key = ascii((_export_key(definition), processor))
     kind = f"{_folder_name(definition)}-compiled"

@@ -43,15 +43,18 @@ def _example_pictures() -> list[Pixels]:
 def _quantise(
     model: openvino.Model, network: NetworkModule, pictures: list[Pixels]
 ) -> openvino.Model:
-    """Put weights and activations into int8, with the ranges that they have on the pictures."""
+    """Put weights and activations into int8, with the ranges that they have on the pictures.
+
+    A transformer's activations have outliers that no fixed range holds, so they are given none:
+    OpenVINO then measures a range for each small group of them as it runs.
+    """
     import nncf
 
+    exact_scope = nncf.IgnoredScope(patterns=list(network.exact_layers), validate=False)
+    if network.is_transformer:
+        mode = nncf.CompressWeightsMode.INT8_SYM
+        return nncf.compress_weights(model, mode=mode, ignored_scope=exact_scope)
     inputs = [list(network.example_inputs(picture)) for picture in pictures]
-    quantised: openvino.Model = nncf.quantize(
-        model,
-        nncf.Dataset(inputs),
-        subset_size=len(inputs),
-        model_type=nncf.ModelType.TRANSFORMER if network.is_transformer else None,
-        ignored_scope=nncf.IgnoredScope(patterns=list(network.exact_layers), validate=False),
+    return nncf.quantize(
+        model, nncf.Dataset(inputs), subset_size=len(inputs), ignored_scope=exact_scope
     )
-    return quantised
