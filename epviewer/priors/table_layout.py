@@ -133,7 +133,7 @@ def _are_lengths_reliable(table_fit: TableFit, pixel_centres: Floats) -> bool:
     calibration = table_fit.calibration
     is_below_horizon = np.isfinite(back_project(calibration.homography, pixel_centres)).all(axis=1)
     centres = pixel_centres[is_below_horizon]
-    if len(centres) < 2:
+    if len(centres) < 2 or not calibration.is_reliable:
         return False
     factors = []
     for coordinates in centres.T:

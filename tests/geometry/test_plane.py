@@ -228,3 +228,26 @@ def test_simulated_tables_are_measured_well_and_their_ranges_hold(rng):
     assert is_in_range.mean() >= 0.8
     assert is_reliable.sum() >= 16
     assert (is_reliable > is_right).sum() <= 1
+
+
+def test_a_wrong_top_does_not_move_the_horizon():
+    low = replace(CAMERA, position=(0.4, -1.3, 0.4), pitch=0.2)
+    everything = polygons.rectangle(1600, 1200) + np.array([800, 600])
+    top = SeenTop(everything, np.zeros(4, bool), is_sure=False)
+    found = fit(objects=[plate(x, y, camera=low) for x, y in SEATS], top=top)
+    assert tilt_error(found, low) < 1.5
+
+
+def test_any_evidence_gives_a_finite_camera(rng):
+    for _ in range(10):
+        objects = []
+        for kind in rng.choice([PLATE, BOTTLE, GLASS, UTENSIL], rng.integers(6)):
+            outline = rng.uniform(0, 1200, 2) + rng.normal(0, rng.choice([1, 30, 600]), (6, 2))
+            rim = Ellipse.fit(outline) if rng.random() < 0.5 else None
+            box = np.append(outline.min(axis=0), outline.max(axis=0))
+            objects.append(SeenObject(kind, box, rng.random(), outline, rim))
+        outline = polygons.convex_hull(rng.uniform(0, 1200, (rng.integers(3, 40), 2)))
+        found = fit(objects=objects, top=SeenTop(outline, rng.random(len(outline)) < 0.8))
+        cameras = [found.camera, *found.draw_cameras(rng, 3)]
+        assert np.isfinite([camera.matrix for camera in cameras]).all()
+        assert found.homography[2, 2] > 0  # the origin is in front of the camera

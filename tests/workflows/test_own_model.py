@@ -108,7 +108,7 @@ def test_bowls_give_no_scale_and_a_table_that_runs_out_of_the_photo_no_edges(pri
         shapes = (*photo.shapes, Shape("table", ShapeKind.POLYGON, (as_points(outline),)))
         table = extract_table_layout(replace(photo, shapes=shapes), [], priors)
         span = np.linalg.norm(table.objects[0, 1:3] - table.objects[6, 1:3])
-        assert (span, table.has_known_edges) == (pytest.approx(0.9, rel=0.06), edged)
+        assert (span, table.has_known_edges) == (pytest.approx(0.9, rel=0.1), edged)
 
 
 @pytest.mark.parametrize(

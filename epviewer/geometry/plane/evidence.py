@@ -60,6 +60,7 @@ class SeenTop:
 
     outline: Floats  # (n, 2)
     is_real_edge: Bools  # (n,): whether the side from each vertex to the next is the table's edge
+    is_sure: bool = True  # or it may be a part of the top, or take in more
 
 
 @dataclass(frozen=True, eq=False)

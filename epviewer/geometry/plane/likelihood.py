@@ -11,8 +11,8 @@ from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane import line_terms, object_terms, outlines, view_terms
 from epviewer.geometry.plane.evidence import CalibrationInput, SeenObject, SeenTop
 from epviewer.geometry.plane.model import to_image_points
-from epviewer.geometry.plane.outlines import Rim
 from epviewer.geometry.plane.plate_sizes import plate_size_terms
+from epviewer.geometry.plane.rims import Rim, plate_rims, rim_term
 from epviewer.geometry.plane.segments import Segments
 from epviewer.geometry.plane.terms import Term, shared_weights
 
@@ -23,6 +23,8 @@ MIN_PROBABILITY = 0.25
 MIN_LINES = 4
 BORDER_MARGIN = 0.004  # of the longer side: a shape this near the photo's edge is truncated by it
 MIN_OBJECT_PIXELS = 4
+SURE_TOP_CHANCE = 0.98  # that its outline takes in nothing far beyond the table
+UNSURE_TOP_CHANCE = 0.6
 ROUND_TOP_CHANCE = 0.7  # that a top with a curved edge is a circle, and no oval
 UPRIGHT_SPREAD = np.radians(0.8)
 CUTLERY_SPREAD = np.radians(2.5)
@@ -76,7 +78,8 @@ def build_likelihood(given: CalibrationInput) -> Likelihood:
     if axes:
         shapes.append(line_terms.axis_term(axes, chances))
     if given.top and len(given.top.outline):
-        shapes.append(view_terms.horizon_term(to_image_points(given.top.outline, frame)))
+        chance = SURE_TOP_CHANCE if given.top.is_sure else UNSURE_TOP_CHANCE
+        shapes.append(view_terms.horizon_term(to_image_points(given.top.outline, frame), chance))
 
     sizes = object_terms.size_terms(others, frame)
     if given.top and _is_whole(given.top, frame):
@@ -116,7 +119,7 @@ def is_measurable(seen: SeenObject, frame: Frame) -> bool:
 
 def _is_whole(top: SeenTop, frame: Frame) -> bool:
     """Whether all of the top is in view, and its edges were seen."""
-    is_seen = top.is_real_edge.sum() >= _MIN_REAL_EDGES
+    is_seen = top.is_sure and top.is_real_edge.sum() >= _MIN_REAL_EDGES
     return is_seen and _is_inside(boxes.bounding_box(top.outline), frame)
 
 
@@ -126,18 +129,14 @@ def _is_inside(box: Floats, frame: Frame) -> bool:
 
 
 def _roundness_terms(plates: Sequence[SeenObject], top_rim: Rim | None, frame: Frame) -> list[Term]:
-    rims = [
-        Rim(plate.rim, plate.rim_spread, has_underside=plate.outline is not None)
-        for plate in plates
-        if plate.rim
-    ]
+    rims = plate_rims(plates)
     chances: Floats = object_terms.chances_of([plate for plate in plates if plate.rim])
     if top_rim:
         rims.append(top_rim)
         chances = np.append(chances, ROUND_TOP_CHANCE)
     terms = []
     if rims:
-        terms.append(object_terms.rim_term(rims, chances, frame))
+        terms.append(rim_term(rims, chances, frame))
     if boxed := [plate for plate in plates if not plate.rim]:
         terms.append(object_terms.plate_box_term(boxed, frame))
     return terms

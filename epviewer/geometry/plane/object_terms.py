@@ -1,4 +1,4 @@
-"""The terms for objects: plates are round, and everything has roughly a known size."""
+"""The terms for objects' boxes: plates are round, and everything has roughly a known size."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,22 +11,17 @@ from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane import model
 from epviewer.geometry.plane.evidence import ObjectKind, SeenObject
 from epviewer.geometry.plane.model import (
-    DISTORTION,
     KIND_BIASES,
     LOG_FOCAL,
     LOG_HEIGHT,
     MIN_DESCENT,
     MIN_LENGTH,
-    RIM_THICKNESS,
     VIEW,
 )
-from epviewer.geometry.plane.outlines import Rim
+from epviewer.geometry.plane.rims import STRAY_OVALITY_DENSITY
 from epviewer.geometry.plane.terms import MixtureTerm, Term, peak_density, shared_weights
 
-RIM_POINTS = 8
 STRAY_SIZE_DENSITY = 0.3  # of the logarithm of the size of something that was mistaken
-USUAL_RIM_THICKNESS = 0.025  # in radii
-RIM_THICKNESS_SPREAD = 0.025
 MAX_CHANCE = 0.96  # that a sure object is what it seems, in full view and on the table
 # Of the logarithm of a size. One photo's objects of a kind share the first part.
 LENGTH_BIAS_SPREAD = 0.12
@@ -35,14 +30,10 @@ _LENGTH_SPREAD_FACTOR = 1.1  # on a kind's `size_spread`
 _HEIGHT_SPREAD_FACTOR = 1.3
 _FLAT_SPREAD_FACTOR = 1.5
 
-_STRAY_OVALITY_DENSITY = 1.0
-_MINOR_SPREAD = 0.012  # of one rim's minor axis, in radii
-_UNDERSIDE_FLATNESS = (0.3, 0.6)  # ratios of the axes, between which an underside goes out of sight
 _BOX_ROUNDNESS_SPREAD = 0.1
 _BOX_THICKNESS = 0.04  # the error in a box's height from what lies on the plate, in widths
 _REDUNDANCY = 0.25
 _MIN_DEPTH_SHARE = 0.3  # of the depth of an object's base, that its middle keeps
-_UNIT_CIRCLE = np.exp(2j * np.pi * np.arange(RIM_POINTS) / RIM_POINTS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,56 +55,6 @@ class ImageBoxes:
 def chances_of(objects: Sequence[SeenObject]) -> Floats:
     """The chance that each object is evidence at all."""
     return np.array([MAX_CHANCE * seen.probability for seen in objects], float)
-
-
-def rim_points(rims: Sequence[Rim], frame: Frame) -> Floats:
-    """Image points evenly spaced round each ellipse, shape (rims, RIM_POINTS)."""
-    pixels = np.reshape([rim.ellipse.rim_points(RIM_POINTS) for rim in rims], (-1, RIM_POINTS, 2))
-    return model.to_image_points(pixels, frame)
-
-
-def rectify_rims(parameters: Floats, points: Floats) -> tuple[Floats, Floats]:
-    """Each rim's radius on the plane, and how oval it is there. Both have shape (..., rims).
-
-    The ovality is complex. Its modulus is about the logarithm of the ratio of the axes.
-    """
-    flat_points = points.reshape(*points.shape[:-2], -1)
-    on_plane = model.image_to_plane(parameters, model.undistort(parameters, flat_points))
-    rims = on_plane.reshape(*parameters.shape[:-1], -1, RIM_POINTS)
-    # An ellipse is the sum of two opposite circular motions, and a circle lacks the second.
-    forward = rims @ (_UNIT_CIRCLE.conj() / RIM_POINTS)
-    backward = rims @ (_UNIT_CIRCLE / RIM_POINTS)
-    radii = np.abs(forward) + MIN_LENGTH
-    return radii, 2 * backward * forward / radii**2
-
-
-def rim_term(rims: Sequence[Rim], chances: Floats, frame: Frame) -> Term:
-    """Each ellipse is the image of a circle, with its chance."""
-    points = rim_points(rims, frame)
-    majors = np.array([rim.ellipse.major for rim in rims])
-    minors = np.array([rim.ellipse.minor for rim in rims])
-    minor_spreads = np.hypot(model.CLICK_SPREAD * frame.long_side / 2, _MINOR_SPREAD * majors)
-    spreads = np.hypot([rim.spread for rim in rims], minor_spreads / minors)
-
-    # Seen at a slant, a plate's foot or the stack under it fattens its outline.
-    undersides = np.interp(minors / majors, _UNDERSIDE_FLATNESS, (1, 0))
-    undersides *= [rim.has_underside for rim in rims]
-    minor_directions = 1j * np.exp(1j * np.array([rim.ellipse.angle for rim in rims]))
-    swellings = np.outer(undersides * majors * minor_directions, _UNIT_CIRCLE.imag)
-    swellings /= frame.long_side
-
-    def errors(parameters: Floats) -> Floats:
-        thinned = points - parameters[..., RIM_THICKNESS, None, None] * swellings
-        ovality = rectify_rims(parameters, thinned)[1][..., None, :] / spreads
-        return np.stack([ovality.real, ovality.imag], axis=-3)
-
-    return MixtureTerm(
-        columns=(*VIEW, DISTORTION, RIM_THICKNESS),
-        errors=errors,
-        peaks=peak_density(spreads, spreads) / _STRAY_OVALITY_DENSITY,
-        mixes=chances[None, None],
-        weights=shared_weights(len(rims), _REDUNDANCY),
-    )
 
 
 def disc_sides(parameters: Floats, centres: Floats) -> Floats:
@@ -138,7 +79,7 @@ def plate_box_term(plates: Sequence[SeenObject], frame: Frame) -> Term:
     return MixtureTerm(
         columns=VIEW,
         errors=errors,
-        peaks=peak_density(spreads) / _STRAY_OVALITY_DENSITY,
+        peaks=peak_density(spreads) / STRAY_OVALITY_DENSITY,
         mixes=chances_of(plates)[None, None],
         weights=shared_weights(len(plates), _REDUNDANCY),
     )

@@ -10,6 +10,7 @@ from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane.evidence import SeenTop
 from epviewer.geometry.plane.model import to_image_points
+from epviewer.geometry.plane.rims import Rim
 from epviewer.geometry.plane.segments import Segments
 
 _MIN_ELONGATION = 1.25  # of an outline whose long axis means something
@@ -30,12 +31,6 @@ _ROUND_SPREAD = 0.03  # of the ratio of the axes, if the whole rim is seen
 class Axis(NamedTuple):
     ends: Floats  # two image points
     spread: float  # of its direction, in radians
-
-
-class Rim(NamedTuple):
-    ellipse: Ellipse  # in pixels
-    spread: float  # of the logarithm of the ratio of its axes
-    has_underside: bool = False  # whether it goes round all of a plate, and not only its rim
 
 
 def symmetry_axis(outline: Floats, frame: Frame) -> Axis | None:

@@ -7,16 +7,14 @@ import numpy as np
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane.evidence import DINNER_PLATE, CalibrationInput, SeenObject
-from epviewer.geometry.plane.model import DISTORTION, LOG_HEIGHT, PLATE_BIASES, VIEW
+from epviewer.geometry.plane.model import DISTORTION, LOG_HEIGHT, PLATE_BIASES, RIM_THICKNESS, VIEW
 from epviewer.geometry.plane.object_terms import (
     STRAY_SIZE_DENSITY,
     ImageBoxes,
     chances_of,
     disc_sides,
-    rectify_rims,
-    rim_points,
 )
-from epviewer.geometry.plane.outlines import Rim
+from epviewer.geometry.plane.rims import ImageRims, plate_rims
 from epviewer.geometry.plane.terms import MixtureTerm, Term, peak_density, shared_weights
 
 # Metres across: a dinner plate, a salad plate, a bread plate or a saucer, and a charger.
@@ -61,14 +59,14 @@ def plate_size_terms(plates: Sequence[SeenObject], given: CalibrationInput) -> l
 
 def _log_diameters(plates: Sequence[SeenObject], frame: Frame) -> Callable[[Floats], Floats]:
     """From parameters to the logarithm of each plate's metres. Those with rims must come first."""
-    points = rim_points([Rim(seen.rim, seen.rim_spread) for seen in plates if seen.rim], frame)
+    rims = ImageRims.of(plate_rims(plates), frame)
     boxed = ImageBoxes.of([seen for seen in plates if not seen.rim], frame)
     rim_height = plates[0].kind.height
 
     def measure(parameters: Floats) -> Floats:
         parts = []
-        if len(points):
-            parts.append(2 * rectify_rims(parameters, points)[0])
+        if len(rims.points):
+            parts.append(2 * rims.rectify(parameters)[0])
         if len(boxed.centres):
             parts.append(boxed.sides.real / disc_sides(parameters, boxed.centres).real)
         # A rim is nearer to the camera than the table is.
@@ -98,7 +96,7 @@ def _sets_term(
 
     settings = KNOWN_SETTINGS if given.is_plate_diameter_known else SETTINGS
     return MixtureTerm(
-        columns=(*VIEW, DISTORTION, LOG_HEIGHT, *PLATE_BIASES),
+        columns=(*VIEW, DISTORTION, RIM_THICKNESS, LOG_HEIGHT, *PLATE_BIASES),
         errors=errors,
         peaks=peak_density(spreads) / STRAY_SIZE_DENSITY,
         mixes=np.array([shares for _, shares in settings])[..., None] * chances_of(plates),
@@ -118,7 +116,7 @@ def _typed_size_term(measure: Callable[[Floats], Floats], spreads: Floats, metre
         return np.stack(np.broadcast_arrays(misses, excess / _RIM_SPREAD), axis=-2)[..., None]
 
     return MixtureTerm(
-        columns=(*VIEW, DISTORTION, LOG_HEIGHT),
+        columns=(*VIEW, DISTORTION, RIM_THICKNESS, LOG_HEIGHT),
         errors=errors,
         peaks=np.full(1, _TYPED_ODDS),
         mixes=np.full((1, len(spreads), 1), 0.5 / len(spreads)),

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from epviewer.geometry.arrays import Floats, Ints
-from epviewer.geometry.plane import model, object_terms, plate_sizes, view_terms
+from epviewer.geometry.plane import model, object_terms, plate_sizes, rims, view_terms
 from epviewer.geometry.plane.evidence import CalibrationInput
 from epviewer.geometry.plane.lenses import LensHypothesis
 from epviewer.geometry.plane.likelihood import Likelihood
@@ -64,7 +64,7 @@ def lens_priors(lenses: Sequence[LensHypothesis], given: CalibrationInput) -> Hy
     means[:, PRINCIPAL_Y] = [lens.principal.imag for lens in lenses]
     means[:, CORNER_SPREAD_FACTOR] = [lens.corner_spread_factor for lens in lenses]
     means[:, LINE_TRUST] = 1
-    means[:, RIM_THICKNESS] = object_terms.USUAL_RIM_THICKNESS
+    means[:, RIM_THICKNESS] = rims.USUAL_THICKNESS
 
     spreads = np.full_like(means, _FLAT_SPREAD)
     spreads[:, LOG_FOCAL] = [lens.focal_spread for lens in lenses]
@@ -73,7 +73,7 @@ def lens_priors(lenses: Sequence[LensHypothesis], given: CalibrationInput) -> Hy
     spreads[:, LOG_HEIGHT] = _LOG_HEIGHT_SPREAD
     spreads[:, LOG_ASPECT] = _LOG_ASPECT_SPREAD
     spreads[:, ROOM_ANGLE] = _ANGLE_SPREAD
-    spreads[:, RIM_THICKNESS] = object_terms.RIM_THICKNESS_SPREAD
+    spreads[:, RIM_THICKNESS] = rims.THICKNESS_SPREAD
     spreads[:, PLATE_BIASES] = plate_sizes.SET_SPREAD
     if given.is_plate_diameter_known:
         spreads[:, PLATE_BIASES[0]] = plate_sizes.KNOWN_SET_SPREAD

@@ -27,6 +27,7 @@ _REGION_DIRECTIONS = np.exp(2j * np.pi * (np.arange(8) + 0.5) / 8)
 _REGION_RINGS = (0.8, 0.4)  # of the way from its middle to its edge
 _SAME_SHAPE = 0.12  # components whose proportions differ by less are averaged
 _MIN_REGION_DESCENT = 0.03
+_ENOUGH_OBJECTS = 3  # to show the table better than an unsure outline does
 _LIKELY = 0.5  # the probability of an object that shows where the table is
 _STEP = 1e-3
 
@@ -35,8 +36,11 @@ def measured_region(given: CalibrationInput) -> Floats:
     """Pixels (n, 2) spread over the table: over its top, or else over its objects."""
     size = np.array([given.frame.width, given.frame.height])
     likely = [seen.box for seen in given.objects if seen.probability >= _LIKELY]
-    if given.top and len(given.top.outline) >= 3:
-        outline = given.top.outline
+    top = given.top
+    if top and (len(top.outline) < 3 or (not top.is_sure and len(likely) >= _ENOUGH_OBJECTS)):
+        top = None
+    if top:
+        outline = top.outline
     elif likely:
         x0, y0, x1, y1 = np.transpose(likely)
         middle = (y0 + y1) / 2  # since a tall object's upper half hides no table
@@ -51,7 +55,7 @@ def measured_region(given: CalibrationInput) -> Floats:
         extremes = np.arange(len(outline))
     centre = outline[extremes].mean(axis=0)
     offsets = outline[extremes] - centre
-    if not given.top:  # one plate says little of how far the table reaches
+    if not (top and top.is_sure):  # one plate says little of how far the table reaches
         offsets *= np.maximum(_MIN_REGION_SIDES * size / (np.ptp(offsets, axis=0) + 1), 1)
     return np.vstack([centre + share * offsets for share in _REGION_RINGS])
 

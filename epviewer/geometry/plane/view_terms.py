@@ -6,7 +6,7 @@ from epviewer.geometry.arrays import Floats
 from epviewer.geometry.plane import model
 from epviewer.geometry.plane.model import LOG_HEIGHT, TILT_X, TILT_Y, VIEW
 from epviewer.geometry.plane.object_terms import STRAY_SIZE_DENSITY
-from epviewer.geometry.plane.terms import GaussianTerm, MixtureTerm, Term, peak_density
+from epviewer.geometry.plane.terms import MixtureTerm, Term, peak_density
 
 USUAL_HEIGHT = 0.55  # metres above the table: between the eyes of one who sits and one who stands
 OVERHEAD_HEIGHT = 0.95
@@ -88,13 +88,19 @@ def area_term(outline: Floats) -> Term:
     )
 
 
-def horizon_term(points: Floats) -> Term:
-    """These image points are on the table, so they lie some way below the horizon."""
+def horizon_term(outline: Floats, chance: float) -> Term:
+    """With this chance the image points are all on the table, some way below the horizon."""
 
     def errors(parameters: Floats) -> Floats:
-        rays = model.rays_through(parameters, points)
+        rays = model.rays_through(parameters, outline)
         depressions = model.descents(parameters, rays) / np.hypot(1, np.abs(rays))
-        shortfall = np.maximum(_MIN_DEPRESSION - depressions.min(axis=-1, keepdims=True), 0)
-        return np.asarray(shortfall / _DEPRESSION_SPREAD)
+        shortfall = np.maximum(_MIN_DEPRESSION - depressions.min(axis=-1), 0)
+        return np.asarray(shortfall / _DEPRESSION_SPREAD)[..., None, None, None]
 
-    return GaussianTerm(VIEW, errors)
+    return MixtureTerm(
+        columns=VIEW,
+        errors=errors,
+        peaks=np.ones(1),
+        mixes=np.full((1, 1, 1), chance),
+        weights=np.ones(1),
+    )
