@@ -24,7 +24,6 @@ class EncoderModule(NetworkModule):
     """From a picture to its features."""
 
     is_transformer = True
-    picture_step = 9  # each picture that gives int8 its ranges takes ten seconds
     # Only the backbone's blocks take int8, since the edges of a mask come from the other layers.
     exact_layers = (r"^(?!.*\.blocks\.)",)
 
