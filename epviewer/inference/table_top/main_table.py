@@ -57,7 +57,13 @@ def choose_main_table(
     # A patch shows only a part of a table.
     is_part = boxes.covered_share(table_boxes, table_boxes[best]) > _MERGED_OVERLAP
     is_part &= scores >= _MERGED_SCORE * scores[best]
+    is_cut = np.vstack([_cut_sides(sightings, photo_box), np.zeros(4, bool)])
+    if is_cut[best].any():
+        is_whole = boxes.covered_share(table_boxes[best], table_boxes) > _MERGED_OVERLAP
+        is_part |= is_whole & (scores >= PRESENT_SCORE)
     box = boxes.bounding_box(table_boxes[is_part].reshape(-1, 2))
+    is_outermost = table_boxes[is_part] == box
+    box = np.where((is_cut[is_part] & is_outermost).any(axis=0), photo_box, box)
     is_near_border = np.abs(box - photo_box) < _BORDER_SNAP * np.tile(photo_box[2:], 2)
     box = np.where(is_near_border, photo_box, box)
     return MainTable(box=box, objects=objects.select(_holds(box, objects)))
@@ -87,6 +93,15 @@ def rough_outline(table: MainTable, frame: Frame) -> TopOutline:
     return TopOutline(
         vertices=vertices, is_real_edge=np.zeros(len(vertices), bool), is_round=False, is_sure=False
     )
+
+
+def _cut_sides(sightings: TableSightings, photo_box: Floats) -> Bools:
+    """Which sides of each box, shape (n, 4), are only where its patch ended within the photo."""
+    if sightings.patches is None:
+        return np.zeros(sightings.boxes.shape, bool)
+    patches = boxes.intersection(sightings.patches, photo_box)
+    tolerances = _BORDER_SNAP * np.tile(boxes.sides(patches), 2)
+    return np.asarray((np.abs(sightings.boxes - patches) < tolerances) & (patches != photo_box))
 
 
 def _holds(table_boxes: Floats, objects: TableObjects) -> Bools:

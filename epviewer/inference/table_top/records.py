@@ -24,6 +24,9 @@ class TableSightings:
 
     boxes: Floats  # (n, 4)
     scores: Floats  # (n,)
+    patches: Floats | None = (
+        None  # (n, 4): the box that each detector saw; None for the whole photo
+    )
 
 
 @dataclass(frozen=True, eq=False)

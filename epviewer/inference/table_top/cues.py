@@ -1,0 +1,140 @@
+"""Each cell's chance to be on the top: a logistic model over maps from masks, objects and colour."""
+
+import cv2
+import numpy as np
+
+from epviewer.geometry import boxes
+from epviewer.geometry.arrays import Floats
+from epviewer.inference.table_top.layout import Layout
+from epviewer.inference.table_top.surfaces import COLOUR_COUNT, Appearance, Surfaces
+from epviewer.inference.table_top.window import Window
+
+# Log odds for a unit of each map of `cue_maps`.
+CUE_WEIGHTS = {
+    "constant": -1.5,
+    "in_box": 0.7,
+    "box_top": -1.5,
+    "box_sides": -1.1,
+    "box_bottom": -0.6,
+    "near_objects": 1.6,
+    "far_from_objects": -0.7,
+    "above_objects": -2.4,
+    "below_objects": -0.3,
+    "from_above": 0.7,
+    "best_hull": 1.5,
+    "surface_hull": 0.3,
+    "enclosed": 1.0,
+    "foreign": -0.2,
+    "colour": 1.5,
+    "folds": -0.7,
+}
+_NEAR = 0.3  # plates from the objects' hull
+_FAR = 1.5
+_MAX_BEYOND = 1.5
+_BOX_PRIOR_COUNT = 1.5  # objects that the middle of the box's upper part counts as
+_BEST_POWER = 6  # of a mask's merit, so that the best few decide
+_SMALL = 1e-6
+
+
+def top_chances(cues: dict[str, Floats]) -> Floats:
+    """Each cell's chance to be on the top, or on something that stands before it."""
+    log_odds = np.sum([weight * cues[name] for name, weight in CUE_WEIGHTS.items()], axis=0)
+    return np.asarray(1 / (1 + np.exp(-log_odds)), np.float32)
+
+
+def cue_maps(
+    table_box: Floats, window: Window, layout: Layout, surfaces: Surfaces, appearance: Appearance
+) -> dict[str, Floats]:
+    """The maps that CUE_WEIGHTS names, each of shape (rows, columns) and about 1 at most."""
+    rows, columns = np.indices(window.shape, dtype=np.float32)
+    left, top, right, bottom = window.to_grid(table_box.reshape(2, 2)).ravel().tolist()
+    across = (columns - left) / (right - left)
+    down = (rows - top) / (bottom - top)
+    in_box = window.fill([boxes.corners(table_box)])
+    # A side of the box that is on the photo's border says nothing.
+    has_left, has_top, has_right, has_bottom = (table_box != window.box).tolist()
+
+    # Where the table's own surface is most likely to be seen: between the objects and just in
+    # front of them, or else in the upper part of the box.
+    bare = 1 - layout.covered
+    near_objects = layout.nearness(_NEAR)
+    between_objects = near_objects * (1 + 0.7 * layout.descents.mean(axis=0))
+    upper_part = np.exp(-6 * (down - 0.3) ** 2 - 4 * (across - 0.5) ** 2)
+    core = _normalised(
+        layout.count * _normalised(between_objects * bare * in_box)
+        + _BOX_PRIOR_COUNT * _normalised(upper_part * bare * in_box)
+    )
+
+    surface_weights, best_weights, foreign_weights = _weigh_masks(surfaces, core, in_box, layout)
+    surface = np.tensordot(surface_weights, surfaces.masks, axes=1)
+    upright_edges = cv2.resize(appearance.edges[..., 0], window.shape[::-1]) * bare
+    side_trust = layout.trust * layout.lowness
+    return {
+        "constant": np.ones_like(rows),
+        "in_box": in_box,
+        "box_top": has_top * np.exp(-5 * down.clip(0)),
+        "box_sides": np.where(across < 0.5, has_left, has_right) * (2 * across.clip(0, 1) - 1) ** 2,
+        "box_bottom": has_bottom * down.clip(0, 1) ** 2,
+        "near_objects": near_objects,
+        "far_from_objects": side_trust * (1 - layout.nearness(_FAR)),
+        "above_objects": side_trust * layout.beyond(-1, margin=0.1, limit=_MAX_BEYOND),
+        "below_objects": side_trust * layout.beyond(1, margin=0.2, limit=_MAX_BEYOND),
+        "from_above": in_box * (1 - layout.lowness),
+        "best_hull": np.tensordot(best_weights, surfaces.hulls, axes=1),
+        "surface_hull": np.tensordot(surface_weights, surfaces.hulls, axes=1),
+        "enclosed": _enclosed(np.maximum(surface, layout.footprints)),
+        "foreign": 1 - np.exp(-2 * np.tensordot(foreign_weights, surfaces.masks, axes=1)),
+        "colour": _colour_match(appearance, core * (0.2 + surface), bare),
+        "folds": cv2.GaussianBlur(upright_edges, (0, 0), 3),
+    }
+
+
+def _weigh_masks(
+    surfaces: Surfaces, core: Floats, in_box: Floats, layout: Layout
+) -> tuple[Floats, Floats, Floats]:
+    """For each mask: its share of the table's surface, of the best top, and how foreign it is.
+
+    A mask is foreign if it is clearly of something else, such as the floor.
+    """
+    core_shares = np.tensordot(surfaces.masks, core)
+    box_shares = np.tensordot(surfaces.masks, in_box) / surfaces.areas
+    surface_weights = surfaces.confidences * core_shares**2 * box_shares**3
+
+    # A top is wide, and fills its hull but for the objects on it.
+    widths = surfaces.masks.any(axis=1).sum(axis=1) / max(in_box.any(axis=0).sum(), 1)
+    filled = np.tensordot(surfaces.masks, 1 - layout.covered)
+    filled += np.tensordot(surfaces.hulls, layout.covered)
+    solidities = filled / surfaces.hulls.sum(axis=(1, 2))
+    merits = surfaces.confidences * widths.clip(0, 1) * solidities * box_shares**2
+    merits *= np.tensordot(surfaces.hulls, core) * np.sqrt(core_shares)
+    best_weights = (merits / (merits.max(initial=0) + _SMALL)) ** _BEST_POWER
+
+    is_off_core = (1 - 4 * box_shares * core_shares).clip(0)
+    foreign_weights = surfaces.scores * is_off_core * (3 * (1 - box_shares)).clip(0, 1)
+    return _normalised(surface_weights), _normalised(best_weights), foreign_weights
+
+
+def _enclosed(surface: Floats) -> Floats:
+    """How much surface lies to both sides of each cell, along its row and along its column."""
+    surface = cv2.blur(surface, (4, 4))
+    along_axes = [
+        np.minimum(
+            np.maximum.accumulate(surface, axis),
+            np.flip(np.maximum.accumulate(np.flip(surface, axis), axis), axis),
+        )
+        for axis in (0, 1)
+    ]
+    return np.asarray(np.mean(along_axes, axis=0))
+
+
+def _colour_match(appearance: Appearance, surface: Floats, bare: Floats) -> Floats:
+    """From -1 for a colour that the surface never has, towards 1 for one that only it has."""
+    colours = appearance.colours.ravel()
+    on_surface = _normalised(np.bincount(colours, surface.ravel(), COLOUR_COUNT))
+    anywhere = _normalised(np.bincount(colours, bare.ravel(), COLOUR_COUNT))
+    matches = (on_surface - anywhere) / (on_surface + anywhere + _SMALL)
+    return cv2.GaussianBlur(matches[appearance.colours] * bare, (0, 0), 1.2)
+
+
+def _normalised(weights: np.ndarray) -> Floats:
+    return np.asarray(weights / (weights.sum() + _SMALL), np.float32)

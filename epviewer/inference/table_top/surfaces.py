@@ -1,0 +1,118 @@
+"""The segmenter's masks and the photo's colours on a window's grid. Neither depends on objects."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from epviewer.geometry import boxes
+from epviewer.geometry.arrays import Floats, Ints, Pixels
+from epviewer.inference.table_top.window import Window
+from epviewer.records.masks import PromptReadings
+
+FINE_SCALE = 2  # pixels to a cell, at which edges are measured
+COLOUR_COUNT = 8 * 12 * 12
+_MIN_PART_SHARE = 0.03  # of a mask's largest part
+_DARKNESS = 20  # levels of 255 that are added to the lightness, so that noise in the dark is small
+_HALF_CONTRAST = 2.5  # levels of 255 to a pixel, at which an edge has half of its full strength
+
+
+@dataclass(frozen=True, eq=False)
+class Surfaces:
+    """Every mask that the segmenter offered for a table, cleared of specks."""
+
+    masks: Floats  # (n, rows, columns) of 0 and 1
+    hulls: Floats  # the same for their convex hulls, which take in what stands on a surface
+    hull_vertices: list[Floats]  # each (k, 2), on the grid
+    scores: Floats  # (n,): the segmenter's own
+    areas: Floats  # (n,): in cells, with whatever lies beyond the window
+
+    @property
+    def confidences(self) -> Floats:
+        """The scores with a floor: the segmenter often doubts a good mask of a whole table."""
+        return self.scores + 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Appearance:
+    """What the photo's pixels show in a window."""
+
+    colours: Ints  # (rows, columns): each cell's bin, below COLOUR_COUNT
+    brightness: Floats  # (rows, columns): the logarithm of the lightness
+    # (fine rows, fine columns, 2): the strength of the edge there, from 0 to 1, times the cosine
+    # and the sine of twice its normal's angle
+    edges: Floats
+    segments: Floats  # (n, 2, 2): straight edges on the grid, the longest first
+
+
+def gather_surfaces(readings: Sequence[PromptReadings], window: Window) -> Surfaces:
+    """Each alternative of each of the readings, if it has any area in the window."""
+    masks = []
+    hulls = []
+    hull_vertices = []
+    scores = []
+    areas = []
+    for prompt_readings in readings:
+        for reading in prompt_readings.alternatives:
+            logits = reading.resample(window.box, window.columns, window.rows)
+            mask = (cv2.blur(logits.clip(-2, 2), (3, 3)) > 0).astype(np.uint8)
+            vertices = main_hull(mask)
+            if vertices is None:
+                continue
+            hull = np.zeros_like(mask)
+            cv2.fillConvexPoly(hull, vertices.astype(np.int32), 1)
+            masks.append(mask & hull)
+            hulls.append(hull)
+            hull_vertices.append(vertices)
+            scores.append(reading.score)
+            area = (reading.logits > 0).mean() * boxes.area(reading.region)
+            areas.append(max(area / window.cell_size.prod(), mask.sum()))
+    return Surfaces(
+        masks=np.array(masks, np.float32).reshape(-1, *window.shape),
+        hulls=np.array(hulls, np.float32).reshape(-1, *window.shape),
+        hull_vertices=hull_vertices,
+        scores=np.array(scores, np.float32),
+        areas=np.array(areas, np.float32),
+    )
+
+
+def main_hull(mask: Pixels) -> Floats | None:
+    """The convex hull (k, 2) of a mask's larger parts. None if it has no area."""
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    areas = np.array([cv2.contourArea(contour) for contour in contours])
+    if not areas.any():
+        return None
+    parts = [contours[index] for index in np.flatnonzero(areas > _MIN_PART_SHARE * areas.max())]
+    return np.asarray(cv2.convexHull(np.vstack(parts))[:, 0], float)
+
+
+def measure_appearance(pixels: Pixels, window: Window) -> Appearance:
+    """The colours and the edges of a photo of shape (height, width, 3)."""
+    lab = cv2.cvtColor(window.crop(pixels, FINE_SCALE), cv2.COLOR_RGB2LAB)
+
+    coarse = cv2.resize(lab, window.shape[::-1], interpolation=cv2.INTER_AREA).astype(int)
+    hues = ((coarse[..., 1:] - 128) // 7 + 5).clip(0, 11)
+    colours = (coarse[..., 0] // 32 * 12 + hues[..., 0]) * 12 + hues[..., 1]
+
+    # The structure tensor, summed over the three channels.
+    smooth = cv2.GaussianBlur(lab.astype(np.float32), (0, 0), 1.0)
+    across = cv2.Sobel(smooth, cv2.CV_32F, 1, 0, scale=1 / 8)
+    down = cv2.Sobel(smooth, cv2.CV_32F, 0, 1, scale=1 / 8)
+    channel_weights = np.array([1, 2, 2], np.float32)
+    cosines = (across**2 - down**2) @ channel_weights
+    sines = (2 * across * down) @ channel_weights
+    energy = np.hypot(cosines, sines) + 1e-6
+    strength = np.sqrt(energy) / (np.sqrt(energy) + _HALF_CONTRAST)
+    edges = np.dstack([cosines * strength / energy, sines * strength / energy])
+
+    found = cv2.createLineSegmentDetector().detect(np.ascontiguousarray(lab[..., 0]))[0]
+    segments = np.zeros((0, 2, 2)) if found is None else np.reshape(found, (-1, 2, 2))
+    lengths = np.linalg.norm(segments[:, 1] - segments[:, 0], axis=1)
+    segments = (segments[np.argsort(-lengths, kind="stable")] + 0.5) / FINE_SCALE - 0.5
+    return Appearance(
+        colours=colours,
+        brightness=np.log(coarse[..., 0] + _DARKNESS).astype(np.float32),
+        edges=edges,
+        segments=segments,
+    )
