@@ -15,7 +15,7 @@ from epviewer.geometry.camera import project_points
 from epviewer.records.labels import PlaneAnnotation
 from epviewer.store.edits import Edit, RecordChange
 from epviewer.store.project import Project
-from tests.support import function_networks
+from tests.support import function_networks, outlined_run
 from tests.support.default_fixtures import FRAME, FakeDefaultDetector
 from tests.support.paths import ROOT
 
@@ -173,3 +173,20 @@ def test_a_functions_error_names_it_and_keeps_its_traceback(tmp_path):
     with pytest.raises(ep.UserError, match=r"network \S+:raises: RuntimeError") as raised:
         list(detector.pursue(tmp_path / "a.png", boxes_only=True))
     assert isinstance(raised.value.__cause__, RuntimeError)
+
+
+def test_a_step_has_the_outlines_the_plane_and_the_scenes(tmp_path):
+    Image.new("RGB", (640, 480)).save(tmp_path / "a.png")
+    table = outlined_run.found_table(is_reliable=False)
+    detector = ep.Detector(outlined_run.OutliningDetector(outlined_run.outlined_step(table)))
+    (step,) = detector.pursue(tmp_path / "a.png")
+    plate, fork, glass = step.detections
+    assert plate.ellipse == ep.Ellipse((300, 300), (70, 40), np.degrees(0.25))
+    assert np.array_equal(fork.outlines, outlined_run.FORK_PARTS)
+    assert (fork.ellipse, glass.outlines) == (None, ())
+    corners = project_points(np.array(step.homography), outlined_run.TOP.outline)
+    assert np.array(step.table_corners[:3]) == pytest.approx(corners[:3])
+    assert (step.table_corners[3], step.table_sure, step.reliable) == (None, True, False)
+    assert "plane is unsure" in step.note
+    assert [placed.category for placed in step.scenes[0].objects] == ["bottle"]
+    assert step in {step}

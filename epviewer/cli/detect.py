@@ -106,8 +106,8 @@ def _detect_photos(
                     paths, guards.figures, name, photo, steps, detector, settings, info
                 )
             journal.add(keys[name], entry)
-            if entry["note"]:
-                print_message(f"{photo.path}: {entry['note']}")
+            if note := steps[-1].note:
+                print_message(f"{photo.path}: {note}")
 
     if keys:  # a run that did nothing leaves an earlier result alone
         entries = (journal[key] for key in keys.values())

@@ -61,9 +61,12 @@ class PhotoTrial:
 def plan_runs(
     recipe: Recipe, budget: int | None, seed: int, prior: PriorKind | None = None
 ) -> dict[str, PursuitSettings]:
-    """The runs that an evaluation compares, by name. The main run comes first."""
+    """The runs that an evaluation compares, by name. The main run comes first.
+
+    Only boxes are scored, so no run has a segmenter.
+    """
     budget = budget or recipe.spec.evaluation_budget
-    main_settings = PursuitSettings(seed=seed, prior=prior)
+    main_settings = PursuitSettings(seed=seed, prior=prior, boxes_only=True)
     plan = {MAIN_RUN: main_settings}
     for method in EQUAL_BUDGET_METHODS:
         plan[f"{method}-{budget}"] = replace(main_settings, method=method, questions=budget)

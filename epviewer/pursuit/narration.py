@@ -228,6 +228,17 @@ def describe_start(step: Step) -> str:
     return f"Nothing has been asked yet. The model guesses from how tables are laid{table_source}."
 
 
+def table_note(step: Step) -> str | None:
+    """What to tell the user if no table was found, or if its top or its plane is unsure."""
+    table = step.belief.table if step.belief else None
+    if not (table and table.plane):
+        return step.note
+    if table.plane.is_reliable:
+        return None if table.is_sure else "the table's top is unsure"
+    subject = "the table's plane is" if table.is_sure else "the table's top and its plane are"
+    return f"{subject} unsure: its proportions may be over 10% off"
+
+
 def describe_progress(step: Step, open_ended: bool) -> str:
     """How far a run has got. An `open_ended` one stops by itself, so its budget is not shown."""
     asked = format_count(step.question_count, "question")

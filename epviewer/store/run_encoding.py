@@ -1,10 +1,12 @@
 """A pursuit's steps as bytes: NumPy's zip of arrays, one of which is JSON that holds the rest."""
 
+import hashlib
 import io
 import json
 import zipfile
 import zlib
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -53,14 +55,19 @@ _TYPE_BY_STORED_NAME: dict[str, Any] = {
 
 
 def encode_steps(steps: Sequence[Step]) -> bytes:
-    """The bytes that `SavedRun.steps` holds."""
+    """The bytes that `SavedRun.steps` holds.
+
+    Equal arrays are stored once, since most outlines stay the same from step to step.
+    """
     arrays: dict[str, Any] = {}
+    key_by_content: dict[object, str] = {}
 
     def to_json_value(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
         if isinstance(value, np.ndarray):
-            key = str(len(arrays))
+            content = (value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest())
+            key = key_by_content.setdefault(content, str(len(arrays)))
             arrays[key] = value
             return {"array": key}
         names = stored_names(type(value))
@@ -77,9 +84,13 @@ def encode_steps(steps: Sequence[Step]) -> bytes:
 def decode_steps(content: bytes) -> list[Step]:
     """The steps of a saved run. Raises a UserError if they are damaged."""
 
+    @cache  # so that the steps share an array that is stored once
+    def read_array(key: str) -> Any:
+        return arrays[key]
+
     def from_json_object(members: dict[str, Any]) -> Any:
         if "array" in members:
-            return arrays[members["array"]]
+            return read_array(members["array"])
         record_type = _TYPE_BY_STORED_NAME[members.pop("record")]
         solids = members.get("solids")
         if isinstance(solids, list):  # as saved up to version 0.2

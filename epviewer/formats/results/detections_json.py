@@ -9,9 +9,11 @@ from typing import IO, Any
 
 import numpy as np
 
+from epviewer.formats.results.scene_fields import outline_fields, table_fields
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Ints
 from epviewer.geometry.frame import Frame
+from epviewer.pursuit.narration import table_note
 from epviewer.records.detections import Detections
 from epviewer.records.steps import Step, asked_cells
 from epviewer.util.files import atomic_write
@@ -26,7 +28,6 @@ def build_image_entry(
 ) -> ImageEntry:
     """The entry for one photo, from the steps of its pursuit and the time that it took in all."""
     last_step = steps[-1]
-    table = last_step.belief.table if last_step.belief else None
     return {
         "file_name": file_name,
         "width": frame.width,
@@ -37,8 +38,8 @@ def build_image_entry(
         "seconds": round(seconds, 4),
         "network_seconds": round(sum(step.network_seconds for step in steps), 4),
         "inference_seconds": round(sum(step.inference_seconds for step in steps), 4),
-        "table": frame.to_pixels(table.outline).round(2).tolist() if table else None,
-        "note": last_step.note,
+        **table_fields(last_step, frame),
+        "note": table_note(last_step),
         "annotations": detections_to_annotations(last_step.detections),
     }
 
@@ -58,7 +59,7 @@ def detections_to_annotations(detections: Detections) -> list[dict[str, Any]]:
     """COCO's annotations, in pixels and as yet without ids."""
     rounded_boxes = detections.boxes.round(2) + 0.0  # adding zero turns -0.0 into 0.0
     sides = boxes.sides(rounded_boxes).round(2)
-    return [
+    annotations = [
         {
             "category_id": int(detections.categories[index]) + 1,
             "bbox": [*box[:2].tolist(), *sides[index].tolist()],
@@ -69,6 +70,9 @@ def detections_to_annotations(detections: Detections) -> list[dict[str, Any]]:
         }
         for index, box in enumerate(rounded_boxes)
     ]
+    for index, outline in enumerate(detections.outlines or ()):
+        annotations[index] |= outline_fields(outline, rounded_boxes[index])
+    return annotations
 
 
 def _evidence_fields(detections: Detections, index: int) -> dict[str, Any]:

@@ -13,10 +13,15 @@ from epviewer.formats.results.detections_json import (
     detections_to_annotations,
     numbered_categories,
 )
-from epviewer.geometry import annocells, boxes
-from epviewer.geometry.arrays import Floats
+from epviewer.formats.results.scene_fields import rounded, scene_entry, table_fields, to_bboxes
+from epviewer.geometry import annocells
 from epviewer.geometry.frame import Frame
-from epviewer.pursuit.narration import QuestionNarration, annobit_probabilities, narrate_questions
+from epviewer.pursuit.narration import (
+    QuestionNarration,
+    annobit_probabilities,
+    narrate_questions,
+    table_note,
+)
 from epviewer.pursuit.settings import PursuitMethod
 from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.records.differences import diff_detections
@@ -53,23 +58,19 @@ def write_run_json(
         file.write("\n]}\n")
 
 
-def _rounded(values: Floats, decimals: int = 4) -> Any:
-    """An array as nested lists, rounded and without negative zeros."""
-    return (np.asarray(values, float).round(decimals) + 0.0).tolist()
-
-
 def _step_entry(step: Step, questions: Sequence[QuestionNarration], frame: Frame) -> dict[str, Any]:
     belief = step.belief
-    table = belief.table if belief else None
     diagnostics = step.diagnostics
     return {
         "step": step.number,
         "questions": [_question_entry(question, frame) for question in questions],
         "detections": detections_to_annotations(step.detections),
-        "table": _rounded(frame.to_pixels(table.outline), 2) if table else None,
-        "entropies": _rounded(belief.entropies, 3) if belief else None,
-        "chances": _rounded(annobit_probabilities(belief).T, 3) if belief else None,
-        "information": _rounded(diagnostics.information, 3) if diagnostics else None,
+        **table_fields(step, frame),
+        "note": table_note(step),
+        "scenes": [scene_entry(scene, frame) for scene in belief.scenes] if belief else None,
+        "entropies": rounded(belief.entropies, 3) if belief else None,
+        "chances": rounded(annobit_probabilities(belief).T, 3) if belief else None,
+        "information": rounded(diagnostics.information, 3) if diagnostics else None,
         "agreement": round(diagnostics.chain_agreement, 4) if diagnostics else None,
         "device": step.patch_inputs.device if step.patch_inputs else None,
         "network_seconds": round(step.network_seconds, 4),
@@ -91,13 +92,13 @@ def _question_entry(question: QuestionNarration, frame: Frame) -> dict[str, Any]
         "answered_by": question.source.name.lower(),
         "why": question.reason_text,
         "effect": question.describe_effect(changes),
-        "bits": _rounded(step.ranking.scores[question.row]) if step.ranking else None,
+        "bits": rounded(step.ranking.scores[question.row]) if step.ranking else None,
         "runners_up": _runner_up_entries(question),
-        "holds": _rounded(answer.categories[0]),
-        "scales": _rounded(answer.scales[0]),
+        "holds": rounded(answer.categories[0]),
+        "scales": rounded(answer.scales[0]),
         "sightings": _sighting_entries(question, frame),
-        "annoints_before": _rounded(belief_before.marginals[cell]) if belief_before else None,
-        "annoints_after": _rounded(belief_after.marginals[cell]) if belief_after else None,
+        "annoints_before": rounded(belief_before.marginals[cell]) if belief_before else None,
+        "annoints_after": rounded(belief_after.marginals[cell]) if belief_after else None,
     }
 
 
@@ -107,7 +108,7 @@ def _runner_up_entries(question: QuestionNarration) -> list[dict[str, Any]] | No
     if not ranking:
         return None
     cells = ranking.runners_up[question.row].tolist()
-    scores = _rounded(ranking.runner_up_scores[question.row])
+    scores = rounded(ranking.runner_up_scores[question.row])
     return [{"annocell": cell, "bits": bits} for cell, bits in zip(cells, scores, strict=True)]
 
 
@@ -117,13 +118,12 @@ def _sighting_entries(question: QuestionNarration, frame: Frame) -> list[dict[st
     if not sightings:
         return None
     sightings = sightings.select(sightings.categories < len(question.category_names))
-    pixel_boxes = frame.to_pixels(sightings.boxes)
-    bboxes = _rounded(np.hstack([pixel_boxes[:, :2], boxes.sides(pixel_boxes)]), 2)
+    bboxes = to_bboxes(frame.to_pixels(sightings.boxes))
     return [
         {
             "category_id": int(sightings.categories[index]) + 1,
             "bbox": bbox,
-            "score": _rounded(sightings.scores[index]),
+            "score": rounded(sightings.scores[index]),
             "cut": bool(sightings.is_truncated[index]),
         }
         for index, bbox in enumerate(bboxes)

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
-from epviewer.geometry import annocells
+from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Bools, Floats, Ints
 from epviewer.geometry.frame import Frame
 from epviewer.records.detections import Detections
@@ -16,7 +16,7 @@ from epviewer.ui import style
 from epviewer.ui.painting import primitives
 from epviewer.ui.painting.primitives import LegendEntry
 from epviewer.ui.painting.viewport import Viewport, to_qpolygon
-from epviewer.ui.pursue import sampled_scenes
+from epviewer.ui.pursue import outline_painting, sampled_scenes
 from epviewer.ui.pursue.heatmap import Heatmap
 from epviewer.ui.widgets.photo_view import PhotoPainter, to_screen_rects
 from epviewer.workspace.pursue.snapshot import OverlayLayer, SceneDisplayMode, StepSnapshot
@@ -51,23 +51,9 @@ def paint_cameras(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
 
 
 def cameras_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
-    if not snapshot.step.belief:
+    if not snapshot.scene:
         return []
     return [LegendEntry("the table by each camera, the likelier the bolder", CAMERA_COLOUR)]
-
-
-def paint_table(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
-    """Paint the outline that the table is believed to have."""
-    belief = snapshot.step.belief
-    if belief and belief.table:
-        _draw_outline(photo_painter, belief.table.outline, QColor(style.TABLE), dashed=True)
-
-
-def table_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
-    belief = snapshot.step.belief
-    if not (belief and belief.table):
-        return []
-    return [LegendEntry("table outline", style.TABLE, dashed=True)]
 
 
 def paint_scenes(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
@@ -157,11 +143,10 @@ def labels_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
 def paint_detections(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
     """Paint the detections above the threshold, and those that this step removed.
 
-    The best is drawn last, on top. One that is off the table is dashed.
+    The smallest is drawn last, on top. One that is off the table is dashed.
     """
     painter = photo_painter.painter
     detections = _shown_detections(snapshot)
-    rects = photo_painter.screen_rects(snapshot.frame.to_unit(detections.boxes))
     categories = detections.categories.tolist()
     is_off_table = _is_off_table(detections).tolist()
 
@@ -173,18 +158,21 @@ def paint_detections(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> Non
 
     for rect in removed_rects:
         primitives.draw_box(painter, rect, style.UNSCORED, 1, dashed=True)
-    for row in reversed(range(len(rects))):
+    for row in np.argsort(-boxes.area(detections.boxes)).tolist():
         colour = style.category_colour(categories[row])
-        primitives.draw_box(painter, rects[row], colour, 2, dashed=is_off_table[row])
+        outline_painting.paint_detection(
+            photo_painter, detections, row, colour, dashed=is_off_table[row]
+        )
 
     captions = []
-    new_rows_first = sorted(range(len(rects)), key=lambda row: row not in new_rows)
+    new_rows_first = sorted(range(len(categories)), key=lambda row: row not in new_rows)
     for row in new_rows_first:
         prefix = "new: " if row in new_rows else ""
         suffix = ", off the table" if is_off_table[row] else ""
         score = f"{detections.scores[row]:.2f}"
         text = f"{prefix}{snapshot.category_names[categories[row]]} {score}{suffix}"
-        captions.append((text, prefix + score, rects[row], style.category_colour(categories[row])))
+        rect = outline_painting.caption_rect(photo_painter, detections, row)
+        captions.append((text, prefix + score, rect, style.category_colour(categories[row])))
     captions += [("removed", "removed", rect, style.UNSCORED) for rect in removed_rects]
     photo_painter.draw_captions(captions)
 
@@ -211,8 +199,9 @@ def paint_selection(photo_painter: PhotoPainter, snapshot: StepSnapshot, detecti
         colour = style.HIT if evidence.is_supporting else style.FALSE_ALARM
         rect = photo_painter.screen_rect(annocells.BOXES[evidence.cell])
         primitives.draw_box(painter, rect, colour, 1)
-    unit_box = snapshot.frame.to_unit(snapshot.step.detections.boxes[detection])
-    primitives.draw_box(painter, photo_painter.screen_rect(unit_box), "white", 4)
+    outline_painting.paint_detection(
+        photo_painter, snapshot.step.detections, detection, "white", width=4
+    )
 
 
 def _shown_detections(snapshot: StepSnapshot) -> Detections:
@@ -235,10 +224,8 @@ def _all_cell_rects(viewport: Viewport, frame: Frame) -> list[QRectF]:
     return to_screen_rects(annocells.BOXES, viewport, frame)
 
 
-def _draw_outline(
-    photo_painter: PhotoPainter, unit_points: Floats, colour: QColor, dashed: bool = False
-) -> None:
+def _draw_outline(photo_painter: PhotoPainter, unit_points: Floats, colour: QColor) -> None:
     painter = photo_painter.painter
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setPen(primitives.cached_pen(colour, 1, dashed))
+    painter.setPen(primitives.cached_pen(colour, 1))
     painter.drawPolygon(to_qpolygon(photo_painter.to_screen(unit_points)))

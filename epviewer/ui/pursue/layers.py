@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import Qt
 
 from epviewer.ui.painting.primitives import LegendEntry
-from epviewer.ui.pursue import layer_painting
+from epviewer.ui.pursue import layer_painting, table_painting
 from epviewer.ui.widgets.photo_view import PhotoPainter
 from epviewer.workspace.pursue.snapshot import OverlayLayer, StepSnapshot
 
@@ -40,9 +40,14 @@ LAYERS = {
         legend=layer_painting.cells_legend,
     ),
     OverlayLayer.TABLE: LayerSpec(
-        tool_tip="Where the table is believed to be",
-        paint=layer_painting.paint_table,
-        legend=layer_painting.table_legend,
+        tool_tip="The table's top, and the corners that the photo fixes. It is dashed if unsure",
+        paint=table_painting.paint_top,
+        legend=table_painting.top_legend,
+    ),
+    OverlayLayer.GRID: LayerSpec(
+        tool_tip="Squares of 10 cm on the table's plane. They are dashed if it is unsure",
+        paint=table_painting.paint_grid,
+        legend=table_painting.grid_legend,
     ),
     OverlayLayer.CAMERAS: LayerSpec(
         tool_tip="The table's edges as each hypothesis of the camera has them",

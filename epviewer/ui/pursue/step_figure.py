@@ -22,7 +22,7 @@ LEGEND_HEIGHT = 2 * primitives.LINE_HEIGHT + 6
 TEXT_HEIGHT = 72
 PLOTS_HEIGHT = 120
 # These go in the left pane, and all others in the right.
-QUESTION_LAYERS = frozenset({OverlayLayer.HEATMAP, OverlayLayer.CELLS, OverlayLayer.TABLE})
+QUESTION_LAYERS = frozenset({OverlayLayer.HEATMAP, OverlayLayer.CELLS})
 
 
 class StepFigure:

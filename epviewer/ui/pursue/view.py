@@ -324,7 +324,7 @@ class PursueView(QWidget):
         belief = self.snapshot.step.belief
         top_view = self.top_view
         if not (belief and top_view):
-            text = "No scene model, so no top view"
+            text = "No table, so no top view" if belief else "No scene model, so no top view"
             primitives.draw_text(painter, rect, text, style.MUTED, primitives.ALIGN_CENTRE)
             return
         top_view.paint(painter, belief.scenes)

@@ -72,7 +72,11 @@ class SettingsBar(QWidget):
         self.prior = controls.ValueComboBox(
             self._set_prior, "The prior over the objects on a table", min_letters=16
         )
-        self._more_button = _popup_button("More", {"Questions": self.rule, "Prior": self.prior})
+        self.boxes_only = controls.checkbox("Boxes only", self._set_boxes_only)
+        self.boxes_only.setToolTip("Quicker, but with no outlines and only a rough table")
+        self._more_button = _popup_button(
+            "More", {"Questions": self.rule, "Prior": self.prior, "Segmenter": self.boxes_only}
+        )
 
         layout = controls.hbox(
             None,
@@ -109,6 +113,9 @@ class SettingsBar(QWidget):
         self.questions.setEnabled(settings.method in BUDGETED_METHODS or not is_pursuing)
         if self.questions.isEnabled():  # or it keeps the budget for the next method that has one
             self.questions.set_value_silently(settings.questions or 0)
+        is_evaluating = self._session.view is ViewKind.EVALUATE  # which scores only boxes
+        self.boxes_only.setChecked(settings.boxes_only or is_evaluating)
+        self.boxes_only.setEnabled(not is_evaluating)
         self.seed.set_value_silently(settings.seed)
         self.device.set_options(DEVICES, setup.device)
 
@@ -143,6 +150,9 @@ class SettingsBar(QWidget):
 
     def _set_seed(self, seed: int) -> None:
         self._change_settings(seed=seed)
+
+    def _set_boxes_only(self, boxes_only: bool) -> None:
+        self._change_settings(boxes_only=boxes_only)
 
     # In the settings, None stands for the recipe's default.
 

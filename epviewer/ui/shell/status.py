@@ -1,5 +1,6 @@
 """The window's title and its status line."""
 
+from epviewer.pursuit.narration import table_note
 from epviewer.util.text import format_count
 from epviewer.workspace.session import Session, ViewKind
 
@@ -50,7 +51,8 @@ def _step_summary(session: Session) -> str:
     if step.belief and step.belief.is_table_stored:
         parts.append("the table and the camera are the stored homography's")
     elif step.belief and (step.belief.table or step.note):
-        parts.append(step.note or f"the table is about {step.belief.table_side:.1f} m across")
+        size_text = f"the table is about {step.belief.table_side:.1f} m across"
+        parts.append(table_note(step) or size_text)
         if session.runs.plane_marks:
             parts.append("the stored homography was not usable")
     return "; ".join(parts)

@@ -81,7 +81,7 @@ class EvaluationJob:
         plan = {
             run: replace(run_settings, rule=settings.rule) for run, run_settings in plan.items()
         }
-        plan[MAIN_RUN] = settings
+        plan[MAIN_RUN] = replace(settings, boxes_only=True)
         self._plan = plan if request.all_methods else {MAIN_RUN: plan[MAIN_RUN]}
         self._trials: list[PhotoTrial] = []
         self._done_count = 0

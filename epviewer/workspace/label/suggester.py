@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from epviewer.formats.labels.reading.listing import ellipse_shape
 from epviewer.geometry import boxes
 from epviewer.geometry.frame import Frame
 from epviewer.priors.parameters import default_priors
 from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.settings import PursuitSettings
-from epviewer.records.detections import SCORE_THRESHOLD
+from epviewer.records.detections import SCORE_THRESHOLD, Detections
 from epviewer.records.labels import Label, Shape, ShapeKind, as_points, box_shape, resolve_label
 from epviewer.records.steps import Step
 from epviewer.records.table import KnownTable
@@ -44,6 +45,7 @@ class Suggestion:
 
     label_names: tuple[str, ...]
     draft: Shape
+    warning: str | None = None  # for the status line, if the draft is added
 
 
 class Suggester:
@@ -150,6 +152,7 @@ class Suggester:
             labels_by_names = _resolve_labels(editor.labels, suggestions)
             drafts = []
             used_labels = []
+            warnings = []
             for suggestion in suggestions:
                 label = labels_by_names[suggestion.label_names]
                 draft = replace(suggestion.draft, label=label.name)
@@ -157,31 +160,44 @@ class Suggester:
                     continue
                 used_labels.append(label)
                 drafts.append(draft)
+                if suggestion.warning:
+                    warnings.append(suggestion.warning)
             drafts = assign_to_photo(drafts, name)
             changes = [*label_additions(editor, used_labels), *additions_of(drafts)]
             editor.commit("Suggest", changes, loaded_photo)
             if name == editor.photo_name and self._toolbox.is_idle:
                 self._select_next_draft()
-            editor.show_status(f"{format_count(len(drafts), 'new draft')} for {name}")
+            summary = f"{format_count(len(drafts), 'new draft')} for {name}"
+            editor.show_status("; ".join([summary, *warnings]))
 
 
 def _suggestions_from(step: Step, detector_info: DetectorInfo, frame: Frame) -> list[Suggestion]:
-    """A box for each of a step's likely detections, and a polygon for its table."""
+    """A shape for each of a step's likely detections, and a polygon for its table."""
     maker = f"model:{detector_info.identity}"
     detections = step.detections.above_threshold(SCORE_THRESHOLD)
-    rows = zip(detections.boxes, detections.categories, detections.scores, strict=True)
     suggestions = []
-    for box, category_index, score in rows:
+    for row, category_index in enumerate(detections.categories):
         category = detector_info.categories[category_index]
-        attributes = {"score": round(float(score), 3)}
-        draft = box_shape("", box, attributes=attributes, maker=maker, draft=True)
+        attributes = {"score": round(float(detections.scores[row]), 3)}
+        draft = replace(_shape_of(detections, row), attributes=attributes, maker=maker, draft=True)
         suggestions.append(Suggestion((category.name, *category.synonyms), draft))
     table = step.belief.table if step.belief else None
     if table and len(table.outline) >= 3:
         outline = as_points(frame.to_pixels(table.outline))
         draft = Shape(label="", kind=ShapeKind.POLYGON, parts=(outline,), maker=maker, draft=True)
-        suggestions.append(Suggestion(tuple(default_priors().table_labels), draft))
+        warning = "the table's top is unsure" if table.plane and not table.is_sure else None
+        suggestions.append(Suggestion(tuple(default_priors().table_labels), draft, warning))
     return suggestions
+
+
+def _shape_of(detections: Detections, row: int) -> Shape:
+    """A plate's ellipse, or else the outline's polygons, or else the box. It has no label."""
+    outline = detections.outlines[row] if detections.outlines else None
+    if not outline:
+        return box_shape("", detections.boxes[row])
+    if outline.ellipse:
+        return ellipse_shape("", outline.ellipse)
+    return Shape(label="", kind=ShapeKind.POLYGON, parts=tuple(map(as_points, outline.parts)))
 
 
 def _is_duplicate(draft: Shape, shapes: Sequence[Shape]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from epviewer.evaluation.curves import RunCurves
-from epviewer.geometry import annocells, boxes
+from epviewer.geometry import annocells, boxes, polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.pursuit.evidence import locate_question
 from epviewer.pursuit.interactive import Intervention
@@ -150,13 +150,13 @@ class Inspector:
         self._playback.seek(step_number)
 
     def select_detection_at(self, point: Floats | None) -> None:
-        """Select the smallest shown detection that contains a point of the unit square, or none."""
+        """Select the shown detection at a point of the unit square, or none."""
         self._selection = None
         snapshot = self.snapshot
         are_detections_shown = OverlayLayer.DETECTIONS in self.display_options.layers
         if snapshot and point is not None and are_detections_shown:
             detections = snapshot.step.detections.above_threshold(self.display_options.threshold)
-            row = boxes.smallest_containing(snapshot.frame.to_unit(detections.boxes), point)
+            row = _detection_at(detections, snapshot.frame.to_pixels(point))
             if row is not None:
                 detection = detections.select(np.array([row]))
                 self._selection = _Selection(snapshot.loaded_photo, detection)
@@ -224,6 +224,18 @@ class Inspector:
     def _refresh_for_curves(self) -> None:
         self._is_refresh_posted = False
         self._on_changed()
+
+
+def _detection_at(detections: Detections, pixel: Floats) -> int | None:
+    """The smallest whose outline contains a pixel, or else the smallest whose box does."""
+    outlined_rows = [
+        row
+        for row, outline in enumerate(detections.outlines or ())
+        if outline and any(polygons.contains_point(part, pixel) for part in outline.parts)
+    ]
+    if outlined_rows:
+        return outlined_rows[boxes.area(detections.boxes[outlined_rows]).argmin()]
+    return boxes.smallest_containing(detections.boxes, pixel)
 
 
 def _questions_about(cell: int, steps: Sequence[Step]) -> list[int]:

@@ -16,6 +16,7 @@ from epviewer.records.differences import DetectionDifference, diff_detections
 from epviewer.records.ground_truth import GroundTruth
 from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
 from epviewer.records.steps import SampledScene, Step
+from epviewer.records.table import DetectedTable
 from epviewer.util.text import format_count
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 
@@ -25,11 +26,23 @@ class OverlayLayer(Enum):
 
     HEATMAP = "Map"
     CAMERAS = "Cameras"
-    TABLE = "Table outline"
+    GRID = "10 cm grid"
+    TABLE = "Table top"
     SCENES = "Sampled scenes"
     CELLS = "Annocells"
     LABELS = "Labels"
     DETECTIONS = "Detections"
+
+
+DEFAULT_LAYERS = frozenset(
+    {
+        OverlayLayer.HEATMAP,
+        OverlayLayer.GRID,
+        OverlayLayer.TABLE,
+        OverlayLayer.CELLS,
+        OverlayLayer.DETECTIONS,
+    }
+)
 
 
 class HeatmapQuantity(Enum):
@@ -51,9 +64,7 @@ class SceneDisplayMode(Enum):
 class DisplayOptions:
     """The user's choices of how a step is drawn."""
 
-    layers: frozenset[OverlayLayer] = frozenset(
-        {OverlayLayer.HEATMAP, OverlayLayer.TABLE, OverlayLayer.CELLS, OverlayLayer.DETECTIONS}
-    )
+    layers: frozenset[OverlayLayer] = DEFAULT_LAYERS
     opacities: Mapping[OverlayLayer, float] = field(
         default_factory=lambda: dict.fromkeys(OverlayLayer, 1.0) | {OverlayLayer.HEATMAP: 0.65}
     )
@@ -97,9 +108,13 @@ class StepSnapshot:
 
     @property
     def scene(self) -> SampledScene | None:
-        """The sampled scene that is shown."""
-        belief = self.step.belief
-        return belief.scenes[self.display_options.scene % len(belief.scenes)] if belief else None
+        """The sampled scene that is shown. There is none without a scene model or a table."""
+        scenes = self.step.belief.scenes if self.step.belief else ()
+        return scenes[self.display_options.scene % len(scenes)] if scenes else None
+
+    @property
+    def table(self) -> DetectedTable | None:
+        return self.step.belief.table if self.step.belief else None
 
     @cached_property
     def questions(self) -> list[QuestionNarration]:
@@ -142,6 +157,8 @@ def run_title(
         parts.append(f"{settings.prior} prior")
     if settings.questions:
         parts.append(format_count(settings.questions, "question"))
+    if settings.boxes_only:
+        parts.append("boxes only")
     if settings.seed:
         parts.append(f"seed {settings.seed}")
     return ", ".join(parts)

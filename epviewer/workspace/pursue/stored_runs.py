@@ -41,6 +41,7 @@ def encode_run_settings(run: PursuitRun) -> dict[str, Any]:
     }
     return {
         **{key: names for key, names in name_lists.items() if names},
+        **({"boxes_only": True} if settings.boxes_only else {}),
         "method": settings.method,
         "questions": settings.questions,
         "seed": settings.seed,
@@ -88,6 +89,7 @@ def _decode_setup(stored: Mapping[str, Any], recipe: Recipe) -> RunSetup:
         method=PursuitMethod(stored["method"]),
         questions=stored["questions"],
         seed=stored["seed"],
+        boxes_only=bool(stored.get("boxes_only")),
     )
     # The recipe's default prior is left as None, as it is in a new run's settings.
     prior = PriorKind(stored.get("prior") or recipe.spec.legacy_prior)

@@ -1,7 +1,7 @@
 """COCO JSON: reading labelled photos. What epviewer has no field for becomes attributes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +13,7 @@ from epviewer.formats.common.hashed_paths import HASHED_IMAGES_FIELD, resolve_ha
 from epviewer.formats.common.label_formats import LabelFormat
 from epviewer.formats.common.parsing import parse_frame, read_json, replace_nans
 from epviewer.formats.labels.coco.coco_annotations import parse_annotation
+from epviewer.formats.labels.coco.detect_output import adopt_as_drafts, is_detect_output
 from epviewer.formats.labels.reading.conversion import to_labelled_photo
 from epviewer.formats.labels.reading.listing import (
     LabelListing,
@@ -115,8 +116,8 @@ def read(
 ) -> None:
     """Add a COCO file's photos to the listing. A bad entry is named and costs only itself.
 
-    Without `trace_masks`, a mask is its box. `id_file` is the file from which the images were
-    taken, if that is another one.
+    Without `trace_masks`, a mask is its box, and a plate's ellipse is not read. `id_file` is the
+    file from which the images were taken, if that is another one.
     """
     try:
         coco = _File.model_validate(content)
@@ -137,14 +138,12 @@ def read(
         photo.label_file = file
     stray_labels = _read_annotations(listing, file, coco, images, label_by_id, trace_masks)
 
-    is_detect_output = _is_detect_output(coco.info)
     for photo in images.photo_by_id.values():
         if stray_labels and not photo.shapes:  # they may be its own
             sole_label = next(iter(stray_labels)) if len(stray_labels) == 1 else None
             photo.skipped_labels.append(sole_label)
-        if is_detect_output:
-            photo.is_exhaustive = False
-            photo.shapes = [replace(shape, draft=True) for shape in photo.shapes]
+        if is_detect_output(coco.info):
+            adopt_as_drafts(photo, use_ellipses=trace_masks)
         if not photo.is_epviewer_export:
             _read_lvis_lists(photo, label_by_id)
         listing.photos.append(photo)
@@ -249,10 +248,6 @@ def _read_annotations(
         if warning:
             listing.messages.add_note("object", warning, f"{file}: {location} ({label})")
     return stray_labels
-
-
-def _is_detect_output(info: object) -> bool:
-    return isinstance(info, dict) and "epviewer" in info and "recipe" in info
 
 
 def _read_lvis_lists(photo: ListedPhoto, label_by_id: Mapping[str, str]) -> None:

@@ -1,0 +1,136 @@
+"""Reading a project from Python."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from epviewer.api.coordinates import Box, Outline, to_box
+from epviewer.formats.common.extension import DERIVED_ATTRIBUTES
+from epviewer.photos.decoder import read_header, size_mismatch_message
+from epviewer.photos.listing import sort_naturally
+from epviewer.records import labels
+from epviewer.records.project import PhotoEntry, PhotoSource
+from epviewer.records.table import KnownTable
+from epviewer.services.datasets import read_project_labels
+from epviewer.services.plane_marks import collect_plane_marks
+from epviewer.store import project as store
+from epviewer.store.photo_files import list_source_photos
+from epviewer.util.errors import UserError
+from epviewer.util.progress import ignore_progress
+
+
+@dataclass(frozen=True)
+class Shape:
+    """One labelled object of a photo."""
+
+    label: str
+    kind: str  # polygon, box, ellipse, polyline or point
+    box: Box
+    outlines: tuple[Outline, ...]  # one for each part
+    attributes: Mapping[str, Any] = field(hash=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """A project's photo."""
+
+    name: str  # its path from the project's folder, with forward slashes
+    path: Path
+    done: bool
+    split: str
+    shapes: tuple[Shape, ...] = field(repr=False)  # without drafts
+    homography: list[list[float]] | None = field(repr=False)  # from the table to pixels
+    metric: bool  # whether the homography takes metres
+    _labelled_photo: labels.LabelledPhoto | None = field(repr=False)
+    _project_labels: list[labels.Label] = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """A project as it was when it was opened."""
+
+    path: Path
+    labels: tuple[str, ...]
+    photos: tuple[Photo, ...] = field(repr=False)
+    problems: tuple[str, ...]  # a line for each photo whose labels no longer fit it
+
+    def photo(self, name: str) -> Photo:
+        """The photo of this name. Raises UserError if there is none."""
+        for photo in self.photos:
+            if photo.name == name:
+                return photo
+        raise UserError(f"{self.path}: it has no photo {name}")
+
+
+def open_project(path: str | PathLike[str]) -> Project:
+    """Reads an .epv file, or a folder's labels.epv. Nothing is changed, and nothing stays open."""
+    with store.Project.open(store.project_file(Path(path))) as project:
+        project_labels = read_project_labels(project, ignore_progress)
+        summaries = project.photo_summaries()
+        labelled = {project.relative_name(photo.path): photo for photo in project_labels.photos}
+        sources = {source.path for source in project.records(PhotoSource)}
+        if Path(path).is_dir():
+            sources.add(".")
+        listed = list_source_photos(project, {*sources, *summaries})
+
+    photos = []
+    for name in sort_naturally({*labelled, *listed}):
+        photo = Photo(
+            name=name,
+            path=project.absolute_path(name),
+            done=False,
+            split=summaries[name].split if name in summaries else "",
+            shapes=(),
+            homography=None,
+            metric=False,
+            _labelled_photo=None,
+            _project_labels=project_labels.labels,
+        )
+        photos.append(_with_labels(photo, labelled[name]) if name in labelled else photo)
+    return Project(
+        path=project.path,
+        labels=tuple(label.name for label in project_labels.labels),
+        photos=tuple(photos),
+        problems=tuple(project_labels.problems),
+    )
+
+
+def _with_labels(photo: Photo, labelled_photo: labels.LabelledPhoto) -> Photo:
+    homography, metric, _ = (labelled_photo.attributes.get(name) for name in DERIVED_ATTRIBUTES)
+    return replace(
+        photo,
+        done=labelled_photo.done,
+        split=labelled_photo.split,
+        shapes=tuple(_to_public_shape(shape) for shape in labelled_photo.shapes),
+        homography=homography,
+        metric=bool(metric),
+        _labelled_photo=labelled_photo,
+    )
+
+
+def load_known_table(photo: Photo) -> KnownTable | None:
+    """The table from the photo's stored homography, if that is meant for pursuits."""
+    labelled = photo._labelled_photo
+    if not (labelled and labelled.plane and labelled.plane.for_pursuit):
+        return None
+    header = read_header(photo.path)
+    if header.frame != labelled.frame:
+        raise UserError(size_mismatch_message(photo.path, header.frame, labelled.frame))
+    entry = PhotoEntry(photo.name, header.frame.width, header.frame.height, focal=header.focal)
+    plane_marks = collect_plane_marks(labelled.plane, labelled.shapes, photo._project_labels, entry)
+    return plane_marks.known_table()
+
+
+def _to_public_shape(shape: labels.Shape) -> Shape:
+    attributes = {
+        name: value for name, value in shape.attributes.items() if name != labels.EXTENSION_KEY
+    }
+    return Shape(
+        label=shape.label,
+        kind=shape.kind.value,
+        box=to_box(shape.box),
+        outlines=shape.outline_points,
+        attributes=attributes,
+    )

@@ -1,0 +1,81 @@
+"""Painting one detection: as its outline if it has one, and else as its box."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QPainter
+
+from epviewer.geometry.arrays import Floats
+from epviewer.records.detections import Detections
+from epviewer.records.labels import ELLIPSE_VERTICES
+from epviewer.ui import style
+from epviewer.ui.painting import primitives
+from epviewer.ui.painting.viewport import to_qpolygon
+from epviewer.ui.widgets.photo_view import PhotoPainter
+
+LINE_WIDTH = 2  # pixels
+TINT_OPACITY = 0.25
+PLATE_TINT_OPACITY = 0.1  # fainter, since other things lie on it
+CAPTION_OVERHANG = 14  # pixels by which a caption starts to the left of an outline's highest point
+
+
+def draw_polygons(
+    painter: QPainter,
+    polygons: Sequence[Floats],
+    colour: str,
+    width: float = LINE_WIDTH,
+    dashed: bool = False,
+    tint_opacity: float = 0,
+) -> None:
+    """Draw polygons of the screen, each of shape (n, 2), with a halo."""
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    for polygon in map(to_qpolygon, polygons):
+        if tint_opacity:
+            painter.setBrush(style.translucent(colour, tint_opacity))
+        painter.setPen(primitives.cached_pen(primitives.HALO, width + 1.6))
+        painter.drawPolygon(polygon)
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.setPen(primitives.cached_pen(colour, width, dashed))
+        painter.drawPolygon(polygon)
+
+
+def paint_detection(
+    photo_painter: PhotoPainter,
+    detections: Detections,
+    row: int,
+    colour: str,
+    width: float = LINE_WIDTH,
+    dashed: bool = False,
+) -> None:
+    """A plate's ellipse is a thin line, which shows where the outline leaves it."""
+    painter = photo_painter.painter
+    outline = detections.outlines[row] if detections.outlines else None
+    if not outline:
+        primitives.draw_box(
+            painter, _box_rect(photo_painter, detections, row), colour, width, dashed
+        )
+        return
+    to_screen = photo_painter.viewport.to_screen
+    tint_opacity = TINT_OPACITY
+    if outline.ellipse:
+        rim = to_screen(outline.ellipse.rim_points(ELLIPSE_VERTICES))
+        draw_polygons(painter, [rim], colour, width=1, dashed=True)
+        tint_opacity = PLATE_TINT_OPACITY
+    parts = [to_screen(part) for part in outline.parts]
+    draw_polygons(painter, parts, colour, width, dashed, tint_opacity)
+
+
+def caption_rect(photo_painter: PhotoPainter, detections: Detections, row: int) -> QRectF:
+    """The rectangle for `draw_captions`. A box's corner may be far from its outline."""
+    rect = _box_rect(photo_painter, detections, row)
+    if outline := detections.outlines[row] if detections.outlines else None:
+        vertices = photo_painter.viewport.to_screen(np.vstack(outline.parts))
+        x, y = vertices[vertices[:, 1].argmin()].tolist()
+        left = max(x - CAPTION_OVERHANG, rect.left())
+        rect.moveTo(left, y)
+    return rect
+
+
+def _box_rect(photo_painter: PhotoPainter, detections: Detections, row: int) -> QRectF:
+    return photo_painter.screen_rect(photo_painter.frame.to_unit(detections.boxes[row]))
