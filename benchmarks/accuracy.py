@@ -18,7 +18,7 @@ from peer import arguments, scored
 
 from epviewer.formats.labels.coco.coco_reader import read_coco
 from epviewer.formats.results.detections_json import build_image_entry, write_detections
-from epviewer.inference.sightings.scoring import SCORE_FEATURES
+from epviewer.inference.scene.presence import SCORE_FEATURES
 from epviewer.networks.caches import photo_cache_path
 from epviewer.photos.decoder import read_photo
 from epviewer.priors.parameters import default_priors

@@ -11,9 +11,9 @@ from time import perf_counter
 import numpy as np
 import torch
 import transformers
+from epviewer.networks.layers import corner_boxes
 from PIL import Image
 
-from epviewer.networks.layers import corner_boxes
 from epviewer.photos.decoder import Photo
 from epviewer.records.detections import Detections
 from epviewer.records.labels import Category, category_indices

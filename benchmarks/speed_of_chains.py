@@ -12,7 +12,7 @@ from PIL import Image
 from epviewer.geometry import annocells
 from epviewer.inference.kernels.jit import map_on_threads
 from epviewer.inference.mrf import particles
-from epviewer.inference.objects import chain, moves, posterior, state
+from epviewer.inference.objects import chain, moves, posterior
 from epviewer.inference.sightings.sampler_inputs import build_object_constants
 from epviewer.networks.caches import photo_cache_path
 from epviewer.photos.decoder import read_photo
@@ -61,11 +61,7 @@ def long_settings(recipe):
             annealing_levels=LONGER * usual.annealing_levels,
             samples_per_particle=LONGER * usual.samples_per_particle,
         )
-    return replace(
-        usual,
-        initial_pose_moves=LONGER * usual.initial_pose_moves,
-        samples_per_chain=LONGER * usual.samples_per_chain,
-    )
+    return replace(usual, samples_per_chain=LONGER * usual.samples_per_chain)
 
 
 def steps(args, goals):
@@ -114,13 +110,11 @@ def chains(args, goals):
             pursuit_state, step = pursuit.step(pursuit_state, rng)
         observations = pursuit_state.posterior.observations
         scenes = pursuit_state.posterior.chains.chain_states
-        constants = build_object_constants(
-            model.priors, model.category_models, read_photo(path).frame.photo_box, state.POSE_FREE
-        )
+        constants = build_object_constants(model.category_models, read_photo(path).frame.photo_box)
         bare = scenes[0]._replace(
             object_count=np.zeros(1, int), assignments=np.full(len(observations.answer_indices), -1)
         )
-        reference = ReferenceChain(constants, observations, bare)
+        reference = ReferenceChain(constants, observations)
         bare = bare._replace(objects=bare.objects.copy())
         rng = np.random.default_rng(0)
         plain += sum(seconds(reference.sweep, moves.DEATH_SHARE, rng) for _ in range(20))

@@ -77,6 +77,7 @@ class Photo:
 
     path: Path
     pixels: Pixels  # (height, width, 3)
+    focal: float | None = None  # in pixels, by its EXIF
 
     @property
     def frame(self) -> Frame:
@@ -92,7 +93,13 @@ def read_photo(path: Path, max_side: int | None = None) -> Photo:
     """Decode a photo. With `max_side`, in pixels, it is a thumbnail, which is much quicker."""
     with open_image(path) as image:
         tags = read_exif_tags(image)
-        return Photo(path, np.asarray(_decode(path, image, tags, max_side)))
+        decoded = _decode(path, image, tags, max_side)
+    if max_side:
+        return Photo(path, np.asarray(decoded))
+    frame = Frame(width=decoded.width, height=decoded.height)
+    factor = max(frame.long_side // PREVIEW_SIDE, 1)
+    focal = focal_in_pixels(tags, frame, lambda: decoded.reduce(factor))
+    return Photo(path, np.asarray(decoded), focal)
 
 
 def read_header(path: Path) -> PhotoHeader:

@@ -26,6 +26,10 @@ class ScaledBeta:
         if not self.low < self.high:
             raise ValueError("low must be less than high")
 
+    @property
+    def mean(self) -> float:
+        return self.low + (self.high - self.low) * self.a / (self.a + self.b)
+
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         return self.low + (self.high - self.low) * rng.beta(self.a, self.b, count)
 

@@ -15,6 +15,7 @@ from epviewer.pursuit.settings import PursuitSettings
 from epviewer.records.answers import Answerer
 from epviewer.records.steps import PatchInputs, Step
 from epviewer.records.table import KnownTable
+from epviewer.util.progress import ProgressCallback
 
 PREPARING_MESSAGE = "Preparing the sampler (the first time takes half a minute)"
 
@@ -34,6 +35,9 @@ class RecipeDetector(ABC):
         self.category_names = priors.category_names
         self.network_names: list[str] = []  # of the detectors that answer, if they can be chosen
         self.notes: list[str] = []  # for the user, on networks and categories with nothing fitted
+
+    def prepare(self, settings: PursuitSettings, on_progress: ProgressCallback) -> None:  # noqa: B027
+        """Load any further network that these settings need. Otherwise that is done silently."""
 
     def pursue(
         self, photo: Photo, settings: PursuitSettings, known: KnownTable | None = None

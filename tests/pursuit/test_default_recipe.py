@@ -81,10 +81,11 @@ def test_a_clear_object_off_the_table_is_reported_and_marked(sighting_model, fak
 
 
 def test_with_no_table_it_says_so_and_reports_what_it_sees(sighting_model, fake_objects):
-    last = pursue(sighting_model, fake_objects[:-1], PursuitSettings())[-1]
+    on_a_shelf = fake_objects[np.isin(fake_objects[:, 0], [BOTTLE, GLASS])]
+    last = pursue(sighting_model, on_a_shelf, PursuitSettings())[-1]
     assert "no table" in last.note
     assert last.detections.table_positions is None
-    assert matches(fake_objects[:-1], last.detections.above_threshold(0.4))[1].min() > 0.8
+    assert matches(on_a_shelf, last.detections.above_threshold(0.4))[1].min() > 0.8
 
 
 def test_a_sighting_that_other_answers_contradict_is_given_up(sighting_model, fake_objects):

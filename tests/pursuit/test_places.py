@@ -1,22 +1,18 @@
-"""The table and the positions on it, when faint sightings pile up or the samples disagree."""
-
-from types import SimpleNamespace
+"""The table, the places, the annobits and the scenes, which must all tell one story."""
 
 import numpy as np
 import pytest
 
-from epviewer.geometry import boxes, polygons
-from epviewer.geometry.camera import back_project
+from epviewer.geometry import annocells, boxes
+from epviewer.geometry.camera import project_points
+from epviewer.geometry.solids import project_rims
 from epviewer.geometry.table_shape import TableShape
-from epviewer.priors.camera import camera_from_parameters
-from epviewer.pursuit.default.readout import align_table_frames
-from epviewer.pursuit.settings import PursuitSettings
+from epviewer.pursuit.settings import PursuitMethod, PursuitSettings
 from tests.support.default_fixtures import (
     BOTTLE,
     FRAME,
     GLASS,
-    POSE,
-    TOP,
+    PLATE,
     matches,
     place_settings,
     pursue,
@@ -55,34 +51,49 @@ def test_a_pile_of_faint_sightings_does_not_outvote_the_table(sighting_model, se
     assert last.detections.table_positions.spreads[row] < 0.2
 
 
-def sample_under(pose):
-    homography = camera_from_parameters(pose, FRAME.photo_box).homography()
-    outline = polygons.visible_part(TOP.outline, homography, FRAME.photo_box)
-    return SimpleNamespace(
-        pose=pose, inverse_homography=np.linalg.inv(homography), table_outline=outline
-    )
+@pytest.mark.slow
+def test_a_place_is_where_the_homography_takes_its_object_s_foot(sighting_model, fake_objects):
+    last = pursue(sighting_model, fake_objects, PursuitSettings())[-1]
+    plates = fake_objects[fake_objects[:, 0] == PLATE]
+    rows, _ = matches(plates, last.detections)
+    places = last.detections.table_positions.positions[rows]
+    pixels = project_points(last.belief.table.plane.homography, places)
+    assert pixels == pytest.approx(FRAME.to_pixels(boxes.centres(plates[:, 1:5])), abs=10)
 
 
-def origin_in(sample, shared_outline):
-    """In the sample's own frame. The cameras here stand on its x axis, so their right is y."""
-    centre = np.zeros((1, 1, 2))
-    right, away = align_table_frames(centre, [sample], shared_outline, FRAME.photo_box)[0, 0]
-    return np.array([away, -right])
+@pytest.mark.slow
+def test_every_sampled_scene_shows_the_objects_where_the_photo_does(sighting_model, fake_objects):
+    last = pursue(sighting_model, fake_objects, PursuitSettings(PursuitMethod.ALL))[-1]
+    truth = fake_objects[:-1]
+    shares_shown = []
+    for scene in last.belief.scenes:
+        scene_boxes = boxes.bounding_box(project_rims(scene.solids, scene.camera_matrix))
+        overlaps = boxes.iou(truth[:, None, 1:5], scene_boxes) * (truth[:, :1] == scene.categories)
+        shares_shown.append(np.mean(overlaps.max(axis=1) > 0.6))
+        assert len(scene_boxes) <= len(truth) + 2
+    assert np.mean(shares_shown) > 0.8
 
 
-def test_the_origin_is_under_the_middle_of_the_outline():
-    sample = sample_under(POSE)
-    middle = boxes.centres(boxes.bounding_box(sample.table_outline))
-    expected = back_project(
-        camera_from_parameters(POSE, FRAME.photo_box).homography(), middle[None]
-    )[0]
-    assert origin_in(sample, sample.table_outline) == pytest.approx(expected, abs=1e-9)
+@pytest.mark.slow
+def test_an_annocell_is_sure_to_hold_only_what_is_detected(sighting_model, fake_objects):
+    """Faint plates in a heap, as cutlery gives, once added up to a certain one."""
+    others = fake_objects[fake_objects[:, 0] != PLATE]
+    heap = [[PLATE, 0.3, 0.5, 0.5 + grow, 0.6 + grow / 2, 0.3] for grow in np.arange(6) * 0.03]
+    last = pursue(sighting_model, np.vstack([heap, others]), PursuitSettings(PursuitMethod.ALL))[-1]
+    detections = last.detections
+    chances = last.belief.marginals @ annocells.annoint_bits(4)
+    assert chances[0, PLATE] < 0.5
+
+    holds = annocells.containment(FRAME.to_unit(detections.boxes))
+    scores = detections.scores[:, None] * (detections.categories[:, None] == np.arange(4))
+    best_scores = (holds[..., None] * scores).max(axis=1)
+    assert (chances > best_scores - 0.02).all()
+    assert best_scores[chances > 0.9].min() > 0.4
 
 
-@pytest.mark.parametrize("pitch", [-0.1, -0.15, -0.2, -0.3])
-def test_the_origin_stays_on_a_table_that_lies_below_the_others(pitch):
-    """This camera sees the middle of the others' table near its horizon, or above it."""
-    grazing = sample_under(np.array([1.1, 0, 0.15, 0, pitch, 0, 1.0, 0.5, 0.5]))
-    middle_of_far_edge = [-TOP.length / 2, 0]
-    origin = origin_in(grazing, FRAME.photo_box.reshape(2, 2))
-    assert origin == pytest.approx(middle_of_far_edge, abs=1e-9)
+@pytest.mark.slow
+def test_a_photo_with_no_table_has_no_plane_and_no_scenes(sighting_model, fake_objects):
+    on_a_shelf = fake_objects[np.isin(fake_objects[:, 0], [BOTTLE, GLASS])]
+    steps = pursue(sighting_model, on_a_shelf, PursuitSettings(questions=2))
+    assert steps[0].belief.scenes
+    assert (steps[1].belief.table, steps[1].belief.scenes) == (None, ())

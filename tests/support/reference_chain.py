@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 
 from epviewer.inference.kernels.projection import MIN_VISIBLE_SHARE
-from epviewer.inference.objects import box_prior, moves, state, visibility
+from epviewer.inference.objects import moves, state, visibility
 
 
 @dataclass(eq=False)
@@ -61,14 +61,12 @@ def visibility_of(region, box):
 
 
 class ReferenceChain:
-    def __init__(self, constants, observations, chain_state):
+    def __init__(self, constants, observations):
         """The scene has no objects yet."""
         # Every field of the two records becomes an attribute, with lists in place of arrays.
         for record in (constants, observations):
             for name, value in record._asdict().items():
                 setattr(self, name, value.tolist() if hasattr(value, "tolist") else value)
-        self.projection = chain_state.projection.tolist()
-        self.pose = chain_state.pose.tolist()
         self.assignments = [None] * len(self.answer_indices)
 
     def sweep(self, death_share, rng):
@@ -145,15 +143,9 @@ class ReferenceChain:
             or math.prod(sides(shown)) < MIN_VISIBLE_SHARE * area
         ):
             return zeros
-        on_table = self.on_table(category, box)
-        off_table = self.off_table(category, box)
-        weights = []
-        for real, prior in zip(
-            self.real_probabilities, self.objectness_prior[category], strict=True
-        ):
-            share = real * state.REAL_ON_TABLE_SHARE + (1 - real) * state.LOOK_ALIKE_ON_TABLE_SHARE
-            rate = self.category_parameters[category][state.OBJECTS_PER_PHOTO] / area
-            weights.append(rate * prior * (share * on_table + (1 - share) * off_table))
+        rate = self.category_parameters[category][state.OBJECTS_PER_PHOTO] / area
+        density = self.box_density(category, box)
+        weights = [rate * prior * density for prior in self.objectness_prior[category]]
         for row, region in enumerate(self.patch_regions):
             visibility_index = visibility_of(region, shown)
             is_forced = row == self.answer_indices[forced]
@@ -205,7 +197,7 @@ class ReferenceChain:
             if chosen is not None:
                 self.assignments[chosen] = hypothesis
 
-    def off_table(self, category, box):
+    def box_density(self, category, box):
         size, size_spread, aspect, aspect_spread = self.category_parameters[category][
             state.SIZE_MEAN :
         ]
@@ -214,50 +206,3 @@ class ReferenceChain:
         density = logistic((box_width + box_height) / 2 - size, to_scale * size_spread)
         density *= logistic(box_height - box_width - aspect, to_scale * aspect_spread)
         return density / math.prod(sides(self.photo_box))
-
-    def on_table(self, category, box):
-        half_length, half_width, height, spread = self.category_parameters[category][
-            : state.OBJECTS_PER_PHOTO
-        ]
-        box_width, box_height = sides(box)
-        projection = self.projection
-        length = 2 * half_length
-        u, v = box[0] + box_width / 2, box[1] + box_height / 2
-        du, dv = (
-            [projection[k][n] - at * projection[2][n] for n in range(3)]
-            for k, at in enumerate((u, v))
-        )
-        across = math.hypot(*du[:2])
-        along = math.hypot(*dv[:2])
-        if half_length == half_width:
-            by_width = box_width / (length * across + height * abs(du[2]))
-            by_height = box_height / (length * along + height * abs(dv[2]))
-            u, v = u - height / 2 * du[2] * by_width, v - height / 2 * dv[2] * by_height
-            scale = box_prior.UPRIGHT_SPREAD if height > half_length else box_prior.FLAT_SPREAD
-            size = math.sqrt(by_width * by_height)
-            shape = logistic(math.log(by_height / by_width), scale)
-        else:
-            cos, sin = (
-                box_width / across,
-                box_height / math.hypot(along, box_prior.LEAN_SHARE * dv[2]),
-            )
-            size = math.hypot(cos, sin) / length
-            shape = math.sin(2 * math.atan2(sin, cos)) / math.pi
-        x, y, inverse_depth = (row[0] * u + row[1] * v + row[2] for row in projection[3:])
-        if inverse_depth < 1e-3:
-            return 0.0
-        overhang = half_length - self.inset(x / inverse_depth, y / inverse_depth)
-        inside = 1 / (1 + math.exp(min(overhang / box_prior.EDGE_SOFTNESS, 50)))
-        position_density = (
-            inside
-            * projection[3][3]
-            / inverse_depth**3
-            / (projection[4][3] + box_prior.FRINGE_AREA)
-        )
-        return position_density * shape * logistic(math.log(size / inverse_depth), spread)
-
-    def inset(self, x, y):
-        length, width, is_round = self.pose[state.POSE_LENGTH :]
-        if is_round:
-            return (1 - 2 * math.hypot(x / length, y / width)) * min(length, width) / 2
-        return min(length / 2 - abs(x), width / 2 - abs(y))

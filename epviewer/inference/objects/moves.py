@@ -4,7 +4,7 @@ An object gives at most one sighting an answer, and a sighting that no object ex
 Every move starts from one sighting: a free one proposes the birth of its object, and one that is
 explained proposes that object's death or a new box for it. The object's other sightings and its
 objectness are summed out of the decision, and then drawn afresh. Objects that were never sighted
-are not in the state: given the rest they are a Poisson process, from which `unsighted` draws.
+are not in the state: given the rest they are a Poisson process, which `scene.unsighted` draws.
 
 A `level` is an index into the grid of objectness.
 """
@@ -17,11 +17,7 @@ from epviewer.geometry.arrays import Floats
 from epviewer.inference.kernels.jit import inline_kernel
 from epviewer.inference.kernels.projection import MIN_VISIBLE_SHARE
 from epviewer.inference.kernels.rows import BoxTuple, read_box
-from epviewer.inference.objects.box_prior import (
-    mix_box_densities,
-    off_table_density,
-    place_on_table,
-)
+from epviewer.inference.objects.box_prior import box_density
 from epviewer.inference.objects.state import (
     BOX_ERROR_DOF,
     CATEGORY,
@@ -111,13 +107,9 @@ def _log_intensity(
         return -math.inf
     category = observations.categories[forced]
     level_count = len(constants.real_probabilities)
-    on_table = place_on_table(constants, state.projection, state.pose, category, box)[0]
-    off_table = off_table_density(constants, category, box)
-    if_real, if_look_alike = mix_box_densities(on_table, off_table)
+    prior_density = box_density(constants, category, box)
     for level in range(level_count):
-        p_real = constants.real_probabilities[level]
-        density = p_real * if_real + (1 - p_real) * if_look_alike
-        weights[level] = constants.objectness_prior[category, level] * density
+        weights[level] = constants.objectness_prior[category, level] * prior_density
 
     # Multiply in each answer. The intensity is `scale` times exp(`log_scale`).
     scale = constants.category_parameters[category, OBJECTS_PER_PHOTO] / (width * height)

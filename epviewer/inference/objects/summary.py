@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from epviewer.geometry import boxes
-from epviewer.geometry.arrays import Floats, Ints
-from epviewer.inference.objects.chain import P_ON_TABLE, P_REAL, X, Y
+from epviewer.geometry.arrays import Bools, Floats, Ints
 from epviewer.inference.objects.posterior import ObjectSample
 from epviewer.inference.objects.state import (
     CATEGORY,
@@ -31,19 +30,31 @@ class ObjectSummary:
     categories: Ints
     boxes: Floats  # within the photo
     objectness: Floats  # (objects, levels): probabilities, which sum to that of its being there
-    p_real_by_appearance: Floats  # the probability that it is real, by its sightings alone
-    p_real: Floats  # (objects, samples): the probability that it is real, in each sample
-    p_on_table: Floats  # (objects, samples)
-    places: Floats  # (objects, samples, 2): metres, in each sample's own table frame
+    p_real_by_sample: Floats  # (objects, samples): that it is real, by its sightings alone
     sighting_shares: Floats  # (objects, sightings): the fraction of samples in which it gave each
+
+    @property
+    def p_real(self) -> Floats:
+        """The probability that each is real, by its sightings alone."""
+        return np.asarray(self.p_real_by_sample.mean(axis=1))
+
+    def select(self, rows: Bools | Ints) -> "ObjectSummary":
+        """The objects at these indices, or under this mask."""
+        return ObjectSummary(
+            categories=self.categories[rows],
+            boxes=self.boxes[rows],
+            objectness=self.objectness[rows],
+            p_real_by_sample=self.p_real_by_sample[rows],
+            sighting_shares=self.sighting_shares[rows],
+        )
 
 
 def summarise_samples(
     samples: Sequence[ObjectSample], observations: Observations, photo_box: Floats
 ) -> ObjectSummary:
     """Match the samples' objects with one another, and gather what is known of each."""
-    estimates = np.vstack([sample.estimates for sample in samples])
-    counts = [len(sample.estimates) for sample in samples]
+    estimates = np.vstack([sample.objects for sample in samples])
+    counts = [len(sample.objects) for sample in samples]
     sample_indices = np.repeat(np.arange(len(samples)), counts)
     shown_boxes = boxes.intersection(estimates[:, X0 : Y1 + 1], photo_box)
     best_sightings = np.concatenate([sample.best_sightings for sample in samples])
@@ -54,10 +65,10 @@ def summarise_samples(
 
     # In each sample an object is the likeliest of its rows. The row after the last stands for none.
     rows = np.full((object_indices.max(initial=-1) + 1, len(samples)), -1)
-    order = np.argsort(estimates[:, P_REAL], kind="stable")
+    order = np.argsort(estimates[:, P_REAL_BY_APPEARANCE], kind="stable")
     rows[object_indices[order], sample_indices[order]] = order
     picked = np.vstack([estimates, np.zeros(estimates.shape[1])])[rows]
-    p_real = picked[..., P_REAL]
+    p_real = picked[..., P_REAL_BY_APPEARANCE]
     mean_boxes = np.einsum("ts,tsk->tk", p_real, shown_boxes[rows]) / p_real.sum(
         axis=1, keepdims=True
     )
@@ -71,11 +82,8 @@ def summarise_samples(
     return ObjectSummary(
         categories=picked[..., CATEGORY].max(axis=1).astype(int),
         boxes=_steady_boxes(mean_boxes, sighting_shares, observations),
-        objectness=picked[..., OBJECTNESS_START:P_REAL].mean(axis=1),
-        p_real_by_appearance=picked[..., P_REAL_BY_APPEARANCE].mean(axis=1),
-        p_real=p_real,
-        p_on_table=picked[..., P_ON_TABLE],
-        places=picked[..., [X, Y]],
+        objectness=picked[..., OBJECTNESS_START:].mean(axis=1),
+        p_real_by_sample=p_real,
         sighting_shares=sighting_shares,
     )
 
@@ -118,7 +126,9 @@ def _merge_duplicates(
     are_same = overlaps >= np.where(are_alternatives, ALTERNATIVE_IOU, DUPLICATE_IOU)
     object_indices = np.full(count, -1)
     object_count = 0
-    for rank in np.argsort(-np.bincount(sighting_ranks, estimates[:, P_REAL]), kind="stable"):
+    for rank in np.argsort(
+        -np.bincount(sighting_ranks, estimates[:, P_REAL_BY_APPEARANCE]), kind="stable"
+    ):
         if object_indices[rank] < 0:
             object_indices[are_same[rank] & (object_indices < 0)] = object_count
             object_count += 1

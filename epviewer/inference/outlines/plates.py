@@ -27,7 +27,5 @@ def plate_mask(readings: PromptReadings, box: Floats, frame: Frame) -> ObjectMas
     if rim and rim.support_in_frame >= MIN_RIM_SUPPORT:
         parts = polygons.clip_to_box(rim.ellipse.rim_points(RIM_POINT_COUNT), photo_box)
         return ObjectMask([simplify_contour(parts[0], 0.5)], reading.score, rim)
-    reading, points, _ = max(
-        found, key=lambda entry: boxes.iou(boxes.bounding_box(entry[1]), box)
-    )
+    reading, points, _ = max(found, key=lambda entry: boxes.iou(boxes.bounding_box(entry[1]), box))
     return ObjectMask([simplify_contour(polygons.convex_hull(points), 0.5)], reading.score)

@@ -101,7 +101,7 @@ def find_candidates(
         ("size", None): size,
         ("size squared", None): size**2,
         ("magnification", None): np.full(count, np.log(max(patch.magnification / 1.6, 1))),
-        ("cut", None): cut,
+        ("cut", None): np.asarray(cut, float),
         ("inside a stronger", None): (inside**2 * stronger).max(axis=1, initial=0),
         ("around a stronger", None): (inside.T**2 * stronger).max(axis=1, initial=0),
         ("company", None): np.log1p(company),

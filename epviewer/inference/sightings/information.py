@@ -35,15 +35,19 @@ _IS_CUT, _SIZE_BINS = np.divmod(np.arange(VISIBILITY_COUNT), SIZE_BIN_COUNT)
 _LOG_SIZES = np.log(FIRST_BIN_PIXELS * 2.0 ** (_SIZE_BINS - 0.5) / REFERENCE_PIXELS)
 
 
-def existence_bits(category_model: CategoryModel, objectness: Floats) -> Floats:
-    """The information on whether each object is real. `objectness` has a distribution for each."""
-    object_count = len(objectness)
+def existence_bits(category_model: CategoryModel, real: Floats, look_alike: Floats) -> Floats:
+    """The information on whether each object is real.
+
+    The arrays have shape (objects, levels): the probability that an object has that objectness and
+    is real, and that it has it and is not.
+    """
+    object_count = len(real)
     outcomes = category_model.emission.outcome_probabilities
     firsts, seconds = np.triu_indices(VISIBILITY_COUNT)  # the order of two answers does not matter
     outcome_pairs = np.einsum("azo,azp->zaop", outcomes[firsts], outcomes[seconds])
     outcome_pairs = outcome_pairs.reshape(len(REAL_PROBABILITIES), -1)
-    and_real = (objectness * REAL_PROBABILITIES) @ outcome_pairs
-    and_look_alike = (objectness * (1 - REAL_PROBABILITIES)) @ outcome_pairs
+    and_real = real @ outcome_pairs
+    and_look_alike = look_alike @ outcome_pairs
     remaining = (
         _entropy_terms(and_real)
         + _entropy_terms(and_look_alike)
@@ -53,9 +57,7 @@ def existence_bits(category_model: CategoryModel, objectness: Floats) -> Floats:
     after = np.empty((object_count, VISIBILITY_COUNT, VISIBILITY_COUNT))
     after[:, firsts, seconds] = after[:, seconds, firsts] = by_pair
 
-    p_real = objectness @ REAL_PROBABILITIES
-    p_look_alike = objectness @ (1 - REAL_PROBABILITIES)
-    before = _entropy_terms(p_real) + _entropy_terms(p_look_alike)
+    before = _entropy_terms(real.sum(axis=1)) + _entropy_terms(look_alike.sum(axis=1))
     return np.asarray((before[:, None, None] - after) / np.log(2))
 
 
@@ -72,14 +74,12 @@ def box_precisions(category_model: CategoryModel) -> Floats:
     return np.asarray(precisions * (np.arange(VISIBILITY_COUNT) != NOT_VISIBLE))
 
 
-def localisation_bits(
-    category_model: CategoryModel, objectness: Floats, precisions: Floats
-) -> Floats:
+def localisation_bits(category_model: CategoryModel, real: Floats, precisions: Floats) -> Floats:
     """The information on the four edges of each real object, taken as Gaussian.
 
-    `precisions` is what its sightings so far add up to, in the units of `box_precisions`.
+    `real` is as for `existence_bits`. `precisions` is what an object's sightings so far add up to,
+    in the units of `box_precisions`.
     """
-    real = objectness * REAL_PROBABILITIES
     p_sighted = (
         real @ (1 - category_model.emission.miss_probabilities.T) / real.sum(axis=1, keepdims=True)
     )

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from epviewer.geometry import annocells, boxes
+from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
-from epviewer.inference.kernels.state import build_photo_constants
-from epviewer.inference.objects.box_prior import off_table_densities
+from epviewer.inference.objects.box_prior import box_densities
 from epviewer.inference.objects.state import ObjectConstants, Observations
 from epviewer.inference.objects.visibility import (
     PIXELS_PER_UNIT,
@@ -19,38 +18,25 @@ from epviewer.inference.sightings.answer_model import (
     CategoryModel,
     box_error_features,
 )
-from epviewer.priors.parameters import PriorParameters
 from epviewer.records.answers import Answers, Sightings
 
 CLUTTER_ODDS = 0.1  # the odds that a faint sighting has no lasting cause
-TABLE_WEIGHT = 8.0  # of a certain sighting of the table in the whole photo
-# A patch shows less of the table's outline, and overlaps other patches.
-TABLE_LEVEL_WEIGHTS = np.array([1, 0.25, 0.05, 0.01])
 
 
 def build_object_constants(
-    priors: PriorParameters,
-    category_models: Sequence[CategoryModel],
-    photo_box: Floats,
-    pose_freedom: int,
+    category_models: Sequence[CategoryModel], photo_box: Floats
 ) -> ObjectConstants:
-    """Pack the priors and the answer model into arrays, for one photo."""
-    shared = build_photo_constants(photo_box, priors.categories, priors.camera, None)
-    side = priors.table.side
-    mean_side = side.low + (side.high - side.low) * side.a / (side.a + side.b)
+    """Pack the answer model into arrays, for one photo."""
     fitted = [
         (model.objects_per_photo, *model.log_size, *model.log_aspect) for model in category_models
     ]
     emissions = [model.emission for model in category_models]
     return ObjectConstants(
-        photo_box=shared.photo_box,
-        category_parameters=np.hstack([shared.category_sizes, fitted]),
+        photo_box=photo_box,
+        category_parameters=np.array(fitted, float),
         objectness_prior=np.array([emission.objectness_prior for emission in emissions]),
         real_probabilities=REAL_PROBABILITIES,
         miss_probabilities=np.array([emission.miss_probabilities for emission in emissions]),
-        camera_prior=shared.camera_prior,
-        typical_table_side=mean_side,
-        pose_freedom=pose_freedom,
     )
 
 
@@ -60,7 +46,7 @@ def build_observations(
     category_models: Sequence[CategoryModel],
     constants: ObjectConstants,
 ) -> Observations:
-    """Pack the answers' sightings into arrays, with those of the table set apart.
+    """Pack the answers' sightings into arrays, without those of the table.
 
     `patch_regions` has a row for every annocell.
     """
@@ -68,10 +54,7 @@ def build_observations(
     regions = patch_regions[answers.cells]
     category_count = len(category_models)
     sightings = answers.sightings.select(answers.sightings.categories < category_count)
-    tables = answers.sightings.select(answers.sightings.categories == category_count)
     slots = sightings.answer_rows * category_count + sightings.categories
-    level_weights = TABLE_LEVEL_WEIGHTS[annocells.LEVELS[answers.cells]]
-    table_weights = TABLE_WEIGHT * tables.scores * level_weights[tables.answer_rows]
     return Observations(
         patch_regions=regions,
         sighting_starts=np.searchsorted(slots, np.arange(len(regions) * category_count + 1)),
@@ -83,9 +66,6 @@ def build_observations(
         error_scales=_error_scales(sightings, regions, category_models),
         likelihood_ratios=_likelihood_ratios(sightings, regions, category_models, constants),
         order=np.lexsort((-sightings.scores, sightings.is_truncated)),
-        table_sightings=np.column_stack(
-            [regions[tables.answer_rows, :4], tables.boxes, table_weights]
-        ),
     )
 
 
@@ -109,7 +89,7 @@ def _likelihood_ratios(
     count = len(sightings.scores)
     in_all_patches = classify_visibilities(regions, sightings.boxes)
     visibilities = in_all_patches[np.arange(count), sightings.answer_rows]
-    off_table = off_table_densities(constants, sightings.categories, sightings.boxes)
+    prior_densities = box_densities(constants, sightings.categories, sightings.boxes)
     ratios = np.empty((count, VISIBILITY_COUNT, len(REAL_PROBABILITIES)))
     for category, model in enumerate(category_models):
         in_category = sightings.categories == category
@@ -118,6 +98,6 @@ def _likelihood_ratios(
         as_sighted = densities[np.arange(len(scores)), visibilities[in_category]]
         typical_density = as_sighted @ model.emission.objectness_prior
         clutter = CLUTTER_ODDS * (1 - scores) * model.objects_per_photo * typical_density
-        clutter *= off_table[in_category] / boxes.area(sightings.boxes[in_category])
+        clutter *= prior_densities[in_category] / boxes.area(sightings.boxes[in_category])
         ratios[in_category] = densities / clutter[:, None, None]
     return ratios

@@ -9,28 +9,30 @@ import numpy as np
 from epviewer.geometry import regions
 from epviewer.geometry.arrays import Ints
 from epviewer.geometry.frame import Frame
-from epviewer.inference.sightings.answerer import SightingAnswerer
 from epviewer.networks.caches import disk_cached_detector
 from epviewer.networks.detectors.ensemble import DetectorEnsemble
 from epviewer.networks.detectors.patches import IS_MIRRORED
 from epviewer.networks.runtime.devices import choose_device
+from epviewer.networks.segmenter import Segmenter
 from epviewer.photos.decoder import Photo
-from epviewer.priors.added_categories import add_categories
+from epviewer.priors.added_categories import add_categories, synonym_notes
 from epviewer.pursuit.default import adapting
 from epviewer.pursuit.default.model import DefaultModel
+from epviewer.pursuit.default.photo_evidence import PhotoAnswerer, PhotoEvidence
 from epviewer.pursuit.default.posterior import DefaultPosterior
 from epviewer.pursuit.default.reasoner import create_default_pursuit
 from epviewer.pursuit.detector import PREPARING_MESSAGE, CachedAnswerers, RecipeDetector
 from epviewer.pursuit.loop import Pursuit
 from epviewer.pursuit.model_folder import MANIFEST_FILE, MODEL_HASH_DIGITS
-from epviewer.pursuit.settings import PursuitSettings
+from epviewer.pursuit.settings import PursuitMethod, PursuitSettings
 from epviewer.records.answers import Answerer
-from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
+from epviewer.records.masks import MaskSource
+from epviewer.records.network_choice import DEFAULT_NETWORKS, NO_OPTIONS, DetectorOptions
 from epviewer.records.raw_detections import PatchDetector, memoise_detector
 from epviewer.records.steps import PatchInputs
 from epviewer.records.table import KnownTable
 from epviewer.util.files import read_json_record
-from epviewer.util.progress import ProgressCallback
+from epviewer.util.progress import ProgressCallback, ignore_progress
 
 
 class DefaultDetector(RecipeDetector):
@@ -55,18 +57,22 @@ class DefaultDetector(RecipeDetector):
         self.model, self.notes = adapting.adapt_model(
             fitted, priors, self.network_names, self.ensemble.can_name()
         )
-        if options:
-            changes = ascii((self.model_hash, self.network_names, self.category_names))
-            self.model_hash = hashlib.sha256(changes.encode()).hexdigest()[:MODEL_HASH_DIGITS]
+        self.notes += synonym_notes(fitted.priors, options.find)
+        self._hash_changes(options)
+        self._segmenter: Segmenter | None = None
         on_progress(PREPARING_MESSAGE, 0, 0)
         self._warm_up()
 
+    def prepare(self, settings: PursuitSettings, on_progress: ProgressCallback) -> None:
+        if not settings.boxes_only and settings.method is not PursuitMethod.CNN:
+            self._load_segmenter(on_progress)
+
     def create_answerer(self, photo: Photo) -> Answerer:
-        return self._answerer(self.ensemble.make_patch_detector(photo), photo)
+        return self._answerer_factory(self.ensemble.make_patch_detector(photo), photo)()
 
     def answerer_factory(self, photo: Photo) -> Callable[[], Answerer]:
         patch_detector = memoise_detector(self.ensemble.make_patch_detector(photo))
-        return lambda: self._answerer(patch_detector, photo)
+        return self._answerer_factory(patch_detector, photo)
 
     def cached_answerers(self, photo: Photo, folder: Path) -> CachedAnswerers:
         ensemble = self.ensemble
@@ -80,7 +86,7 @@ class DefaultDetector(RecipeDetector):
         def network_seconds(cells: Ints) -> float:
             return sum(raw_detections.seconds for raw_detections in patch_detector(cells.tolist()))
 
-        return lambda: self._answerer(patch_detector, photo), network_seconds
+        return self._answerer_factory(patch_detector, photo), network_seconds
 
     def patch_inputs(self, frame: Frame, cells: Ints) -> PatchInputs:
         return PatchInputs(
@@ -96,12 +102,34 @@ class DefaultDetector(RecipeDetector):
         settings: PursuitSettings,
         known: KnownTable | None = None,
     ) -> Pursuit[DefaultPosterior]:
-        return create_default_pursuit(self.model, answerer, frame, settings, known=known)
+        evidence = answerer.evidence if isinstance(answerer, PhotoAnswerer) else None
+        return create_default_pursuit(
+            self.model, answerer, frame, settings, known=known, evidence=evidence
+        )
 
-    def _answerer(self, patch_detector: PatchDetector, photo: Photo) -> Answerer:
-        return SightingAnswerer(patch_detector, photo.frame, self.model.calibrations)
+    def _answerer_factory(
+        self, patch_detector: PatchDetector, photo: Photo
+    ) -> Callable[[], Answerer]:
+        evidence = PhotoEvidence(photo, self._make_masks)
+        return lambda: PhotoAnswerer(patch_detector, evidence, self.model.calibrations)
+
+    def _make_masks(self, photo: Photo) -> MaskSource:
+        return self._load_segmenter(ignore_progress).mask_source(photo.pixels)
+
+    def _load_segmenter(self, on_progress: ProgressCallback) -> Segmenter:
+        if self._segmenter is None:
+            self._segmenter = Segmenter(self.device, on_progress)
+        return self._segmenter
+
+    def _hash_changes(self, options: DetectorOptions) -> None:
+        """Let the model's hash tell of other networks and categories too."""
+        named_networks = zip(self.network_names, self.ensemble.networks, strict=True)
+        identities = [one.identity for name, one in named_networks if name not in DEFAULT_NETWORKS]
+        if options or identities:
+            changes = ascii((self.model_hash, self.network_names, identities, self.category_names))
+            self.model_hash = hashlib.sha256(changes.encode()).hexdigest()[:MODEL_HASH_DIGITS]
 
     def _warm_up(self) -> None:
-        """Compile or load every kernel now, so that no photo's timings include that."""
+        """Compile or load the chains' kernels now, so that no photo's timings include that."""
         blank_photo = Photo(Path(), np.zeros((8, 8, 3), np.uint8))
-        next(self.pursue(blank_photo, PursuitSettings()))
+        next(self.pursue(blank_photo, PursuitSettings(boxes_only=True)))

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.inference.objects.visibility import NOT_VISIBLE
+from epviewer.pursuit.default.certain_answers import CERTAIN_SCORE
 from epviewer.pursuit.default.posterior import (
     TERMS_PER_CATEGORY,
     DefaultPosterior,
@@ -15,7 +17,7 @@ from epviewer.pursuit.default.readout import sample_scenes
 from epviewer.records.labels import Category
 from epviewer.records.steps import SampledScene
 
-SCENES_PER_CHAIN = 3
+SCENE_COUNT = 24
 
 
 class DefaultDiagnostics:
@@ -27,32 +29,32 @@ class DefaultDiagnostics:
         information_terms: InformationTerms,
         categories: Sequence[Category],
         patch_regions: Floats,
-        photo_box: Floats,
     ) -> None:
         self._posterior = posterior
         self._categories = categories
-        self._photo_box = photo_box
         self._term_indices = information_terms.term_indices
         self._cell_information = information_terms.for_cells(patch_regions)
         self._chain_count = len(posterior.chains.chain_states)
 
     def sample_scenes(self, rng: np.random.Generator) -> tuple[SampledScene, ...]:
-        """Scenes in an order that takes one from each chain in turn."""
-        count = SCENES_PER_CHAIN * self._chain_count
-        scenes = sample_scenes(self._posterior, self._categories, self._photo_box, count, rng)
-        interleaved: list[SampledScene] = []
-        for offset in range(SCENES_PER_CHAIN):
-            interleaved += scenes[offset::SCENES_PER_CHAIN]
-        return tuple(interleaved)
+        return sample_scenes(self._posterior, self._categories, SCENE_COUNT, rng)
 
     def chain_annobits(self) -> tuple[Floats, Floats]:
-        samples_per_chain = len(self._posterior.chains.samples) // self._chain_count
-        counts = []
-        for chain in range(self._chain_count):
-            samples = slice(chain * samples_per_chain, (chain + 1) * samples_per_chain)
-            counts.append(self._posterior.expected_cell_counts(len(self._categories), samples))
+        """The chains differ only in how they group the sightings, and so in the objects' odds."""
+        posterior = self._posterior
+        summary = posterior.objects.summary
+        samples_per_chain = len(posterior.chains.samples) // self._chain_count
+        by_chain = summary.p_real_by_sample.reshape(-1, self._chain_count, samples_per_chain)
+        factors = by_chain.mean(axis=2) / summary.p_real[:, None]
+        p_real = (factors * posterior.presence.probabilities[:, None]).clip(max=CERTAIN_SCORE)
+
+        category_count = len(self._categories)
+        in_category = summary.categories[:, None] == np.arange(category_count)
+        rates = -np.log1p(-p_real.T[:, :, None]) * in_category  # (chains, objects, categories)
+        counts = annocells.containment(summary.boxes) @ rates
+        counts += posterior.unsighted.cell_counts(category_count)
         weights = np.full(self._chain_count, 1 / self._chain_count)
-        return weights, -np.expm1(-np.array(counts))  # that a Poisson count is not zero
+        return weights, -np.expm1(-counts)  # that a Poisson count is not zero
 
     def expected_information(self, first_cell: int | None, unasked: Bools) -> Floats:
         joint_bits = self._cell_information.joint_bits

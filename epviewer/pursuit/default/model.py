@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from epviewer.inference.scene.presence import SCORE_FEATURES
 from epviewer.inference.sightings.answer_model import CategoryModel
 from epviewer.inference.sightings.candidates import calibration_features
-from epviewer.inference.sightings.scoring import SCORE_FEATURES
 from epviewer.priors.parameters import PriorParameters
 from epviewer.records.network_choice import DEFAULT_NETWORKS
 from epviewer.util.stored_names import stored_as

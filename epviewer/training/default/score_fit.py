@@ -1,6 +1,6 @@
 """Fitting the scores: from an object's posterior to the probability that it is a hit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from epviewer.geometry import boxes, matching
 from epviewer.geometry.arrays import Bools, Floats, Ints
 from epviewer.inference.objects.posterior import ObjectSamplerSettings
-from epviewer.inference.sightings.scoring import SCORE_FEATURES, score_features
+from epviewer.inference.scene.presence import SCORE_FEATURES, features_given_truth
 from epviewer.pursuit.default.model import DefaultModel
 from epviewer.pursuit.default.posterior import DefaultPosterior
 from epviewer.pursuit.default.reasoner import DefaultReasoner
@@ -22,9 +22,7 @@ from epviewer.util.progress import ProgressCallback
 SCORING_START = np.array(
     [1.0 if name in ("objectness", "place") else 0.0 for name in SCORE_FEATURES]
 )
-SAMPLER_SETTINGS = ObjectSamplerSettings(
-    chains=4, initial_pose_moves=1000, samples_per_chain=5, pose_moves_per_sample=30
-)
+SAMPLER_SETTINGS = ObjectSamplerSettings(chains=4, samples_per_chain=5)
 CATEGORY_L2_PENALTY = 30.0  # towards the weights of all the categories together
 
 
@@ -56,7 +54,7 @@ def fit_score_weights(
         for answer_set in answer_sets:
             prior, _ = reasoner.start(rng)
             posterior = reasoner.update(prior, answer_set, rng)
-            parts += _label_objects(posterior, as_scored, len(model.category_models))
+            parts.append(_label_objects(posterior, as_scored, len(model.category_models)))
     features = np.concatenate([part.features for part in parts])
     hits = np.concatenate([part.hits for part in parts])
     categories = np.concatenate([part.categories for part in parts])
@@ -72,14 +70,19 @@ def fit_score_weights(
 
 def _label_objects(
     posterior: DefaultPosterior, example: GroundTruth, category_count: int
-) -> Iterator[_LabelledObjects]:
-    """Match each category's objects to the labels, the likeliest first."""
-    objects = posterior.objects
-    features = score_features(objects, posterior.observations)
-    likeliest_first = np.argsort(-objects.p_real.mean(axis=1), kind="stable")
+) -> _LabelledObjects:
+    """Match each category's objects to the labels, in the order in which the posterior takes them.
+
+    One that a real rival rules out teaches nothing: its score would not be asked for.
+    """
+    evidence = posterior.objects.presence_evidence(posterior.places.log_odds)
+    order = evidence.order
+    order = order[boxes.longest_side(evidence.boxes[order]) >= matching.MIN_DETECTION_SIDE]
+    hits = np.zeros(len(evidence.categories), bool)
+    is_counted = np.zeros(len(evidence.categories), bool)
     for category in range(category_count):
-        rows = likeliest_first[objects.categories[likeliest_first] == category]
-        rows = rows[boxes.longest_side(objects.boxes[rows]) >= matching.MIN_DETECTION_SIDE]
-        hits, is_counted = match_to_labels(example, category, objects.boxes[rows])
-        rows = rows[is_counted]
-        yield _LabelledObjects(features[rows], hits[is_counted], objects.categories[rows])
+        rows = order[evidence.categories[order] == category]
+        hits[rows], is_counted[rows] = match_to_labels(example, category, evidence.boxes[rows])
+    features, is_ruled_out = features_given_truth(evidence, hits)
+    is_counted &= ~is_ruled_out
+    return _LabelledObjects(features[is_counted], hits[is_counted], evidence.categories[is_counted])
