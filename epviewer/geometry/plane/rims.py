@@ -21,6 +21,7 @@ USUAL_THICKNESS = 0.025
 THICKNESS_SPREAD = 0.025  # from photo to photo
 _MINOR_SPREAD = 0.012  # from plate to plate
 _UNDERSIDE_FLATNESS = (0.3, 0.6)  # ratios of the axes, between which an underside goes out of sight
+_CLEAN_SPREAD = 0.03  # of a rim that nothing hides
 _REDUNDANCY = 0.25
 _UNIT_CIRCLE = np.exp(2j * np.pi * np.arange(RIM_POINTS) / RIM_POINTS)
 
@@ -41,7 +42,7 @@ class ImageRims:
     @classmethod
     def of(cls, rims: Sequence[Rim], frame: Frame) -> Self:
         pixels = np.reshape([rim.ellipse.rim_points(RIM_POINTS) for rim in rims], (-1, 2))
-        swellings = np.outer([_underside(rim) for rim in rims], _UNIT_CIRCLE.imag)
+        swellings = np.outer([_swelling(rim) for rim in rims], _UNIT_CIRCLE.imag)
         return cls(model.to_image_points(pixels, frame), swellings.ravel() / frame.long_side)
 
     def rectify(self, parameters: Floats) -> tuple[Floats, Floats]:
@@ -89,10 +90,13 @@ def rim_term(rims: Sequence[Rim], chances: Floats, frame: Frame) -> Term:
     )
 
 
-def _underside(rim: Rim) -> complex:
+def _swelling(rim: Rim) -> complex:
     """The pixels by which a RIM_THICKNESS of 1 lengthens the minor radius, along that radius."""
     if not rim.has_underside:
         return 0j
     ellipse = rim.ellipse
-    visibility = np.interp(ellipse.minor / ellipse.major, _UNDERSIDE_FLATNESS, (1, 0))
-    return complex(visibility * ellipse.major * 1j * np.exp(1j * ellipse.angle))
+    flatness = min(ellipse.minor / ellipse.major, 1)
+    underside = np.interp(flatness, _UNDERSIDE_FLATNESS, (1, 0)) * ellipse.major
+    # A rim is unsure because napkins or food rise over it, and on one table they all do so alike.
+    clutter = max(rim.spread / _CLEAN_SPREAD - 1, 0) * ellipse.minor * np.sqrt(1 - flatness**2)
+    return complex((underside + clutter) * 1j * np.exp(1j * ellipse.angle))
