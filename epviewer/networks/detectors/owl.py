@@ -28,7 +28,7 @@ QUERIES_FILE = "queries.npy"
 # In pixels.
 TOKEN_SIDE = 32
 FULL_SIDE = 768  # at which it was trained
-WHOLE_PHOTO_SIDE = 768
+WHOLE_PHOTO_SIDE = 576  # the full side takes twice as long, and finds no more
 PATCH_SIDE = 448
 
 
