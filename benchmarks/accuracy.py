@@ -54,7 +54,11 @@ def write_ablations(detector, paths: list[Path], out: Path) -> None:
         for path in paths:
             photo = read_photo(path)
             answerer = detector.cached_answerers(photo, photo_cache_path(out / "cache", path))[0]()
-            steps = list(detector.create_pursuit(answerer, photo.frame, PursuitSettings()).steps())
+            steps = list(
+                detector.create_pursuit(
+                    answerer, photo.frame, PursuitSettings(boxes_only=True)
+                ).steps()
+            )
             entries.append(build_image_entry(path.name, photo.frame, steps, 0))
         write_detections(out / f"found/{name}.json", detector.category_names, entries, {})
     detector.model = model

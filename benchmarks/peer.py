@@ -11,9 +11,9 @@ from time import perf_counter
 import numpy as np
 import torch
 import transformers
-from epviewer.networks.layers import corner_boxes
 from PIL import Image
 
+from epviewer.networks.detectors.interface import corner_boxes
 from epviewer.photos.decoder import Photo
 from epviewer.records.detections import Detections
 from epviewer.records.labels import Category, category_indices
@@ -48,7 +48,7 @@ class Peer:
         for column, name in self._network.config.id2label.items():
             if name in numbers:
                 scores[:, numbers[name]] += chances[:, column]
-        found = corner_boxes(outputs.pred_boxes[0]).numpy().clip(0, 1)
+        found = corner_boxes(outputs.pred_boxes[0].numpy()).clip(0, 1)
         found = found * np.tile([photo.frame.width, photo.frame.height], 2)
         every = Detections(found, scores.argmax(axis=1), scores.max(axis=1))
         return every.select(np.argsort(-every.scores)), seconds

@@ -33,6 +33,7 @@ def main() -> int:
     parser.add_argument("scorer", type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, metavar="PART")
     parser.add_argument("--cache", type=Path, default=Path("out/accuracy/cache"))
+    parser.add_argument("--earlier", type=Path, help="a checkout of a version to compare with")
     args = parser.parse_args()
     goals = Goals()
     args.paths = [photo.path for photo in read_coco(args.truth).photos]

@@ -5,27 +5,19 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from itertools import cycle
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 from peer import scored
 from PIL import Image
-from speed_of_chains import detector_of, seconds
+from speed_of_chains import EVERY, detector_of, seconds
 
 from epviewer.cli.detect import prefetch_photos
-from epviewer.formats.results.detections_json import (
-    build_image_entry,
-    detections_to_annotations,
-    write_detections,
-)
-from epviewer.networks import detr, owl
-from epviewer.networks.runtime.download import cached_file
 from epviewer.photos.decoder import read_photo
 from epviewer.pursuit.settings import PursuitSettings, Recipe
-from epviewer.util.progress import ignore_progress
 
 MANY = 500
 EPVIEWER = [sys.executable, "-m", "epviewer"]
@@ -37,68 +29,78 @@ from epviewer.pursuit.loop import Pursuit
 Pursuit.step = lambda *_: (print(time.time(), flush=True), os._exit(0))
 main()
 """
-BARE = """
-import sys, time, safetensors.torch, torch
-for file in sys.argv[1:]:
-    weights = [tensor.clone() for tensor in safetensors.torch.load_file(file).values()]
-print(time.time())
-"""
-AS_USUAL = """
-import time, transformers
-from epviewer.networks import detr, owl
-transformers.DetrForObjectDetection.from_pretrained(detr.REPOSITORY)
-transformers.OwlViTForObjectDetection.from_pretrained(owl.REPOSITORY)
-print(time.time())
-"""
+WITHOUT_BFLOAT16 = {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI"}
+LAUNCH_ROUNDS = 3
+
+
+def detect(args, paths, *options, environment=None, checkout=None):
+    """Run `epviewer detect`, ours or a checkout's. Returns its file, and each photo's time."""
+    out = Path(tempfile.mkdtemp(dir=args.scratch)) / "found.json"
+    command = [*EPVIEWER, "detect", *[path.resolve() for path in paths], "--out", out, *options]
+    environment = os.environ | (environment or {})
+    subprocess.run(command, check=True, capture_output=True, env=environment, cwd=checkout)
+    return out, [image["seconds"] for image in json.loads(out.read_bytes())["images"]]
 
 
 def photos(args, goals):
-    """The default pursuit and the peer take each photo in turn. Ours includes decoding it."""
-    detector = detector_of(Recipe.DEFAULT)
-    ours = []
-    theirs = []
-    spent = 0.0
-    args.peer.seconds(read_photo(args.paths[0]))
-    for path in args.paths:
-        started = perf_counter()
-        photo = read_photo(path)
-        run = list(detector.pursue(photo, PursuitSettings()))
-        ours.append(build_image_entry(path.name, photo.frame, run, perf_counter() - started))
-        found, taken = args.peer.detections(photo, detector.categories)
-        theirs.append(ours[-1] | {"annotations": detections_to_annotations(found)})
-        spent += taken
-    scores = []
-    for entries in (ours, theirs):
-        write_detections(file := args.scratch / "found.json", detector.category_names, entries, {})
-        scores.append(scored(args.scorer, args.truth, file)["box"]["without_plate"])
-    total = sum(entry["seconds"] for entry in ours)
-    count = len(ours)
-    goals.at_least(
-        f"box AP50 ({scores[0]:.3f}) over DETR's ({scores[1]:.3f})", np.divide(*scores), 1
-    )
-    name = f"a photo's time ({total / count:.2f} s) over DETR's ({spent / count:.2f} s)"
-    goals.at_most(name, total / spent, 2.5)
+    """Mean times over the peer's. What is slow to repeat takes every sixth photo."""
+    some = args.paths[::EVERY]
+    command = [sys.executable, args.scorer.with_name("peer.py"), args.scratch / "peer.json", *some]
+    peer = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    goals.show("the peer's boxes, in seconds", peer["boxes"])
+    goals.show("the peer's outlines, in seconds", peer["outlines"])
+
+    def box_ap(found):
+        return scored(args.scorer, args.truth, found)["box"]["without_plate"]
+
+    found, times = detect(args, args.paths, "--boxes-only")
+    goals.at_least("box AP50 without plates", box_ap(found), 0.79)
+    goals.at_most("a photo's boxes over one DETR pass", np.mean(times) / peer["boxes"], 1)
+    goals.show("the same for the median photo", np.median(times) / peer["boxes"])
+    # The few photos stand for all of them by the ratio of their times here.
+    to_all_photos = np.mean(times) / np.mean(times[::EVERY])
+    _, slow_times = detect(args, some, "--boxes-only", environment=WITHOUT_BFLOAT16)
+    ratio = np.mean(slow_times) * to_all_photos / peer["boxes"]
+    goals.at_most("the same without bfloat16", ratio, 1.5)
+    if args.earlier:
+        _, earlier_times = detect(args, some, checkout=args.earlier)
+        ratio = np.mean(times[::EVERY]) / np.mean(earlier_times)
+        goals.at_most("a photo's boxes over the earlier version's", ratio, 0.5)
+
+    one_pass = ["--boxes-only", "--network", "detr", "--method", "tiling", "--questions", "1"]
+    found, alone_times = detect(args, args.paths, *one_pass)
+    goals.show("DETR alone on our runtime: box AP50", box_ap(found))
+    goals.show("its time over the peer's", np.mean(alone_times) / peer["boxes"])
+
+    for name, environment, goal in (("", None, 0.6), (" without bfloat16", WITHOUT_BFLOAT16, 1)):
+        _, whole_times = detect(args, some, environment=environment)
+        ratio = np.mean(whole_times) * to_all_photos / peer["outlines"]
+        goals.at_most(f"a photo's whole scene over DETR and SAM 2{name}", ratio, goal)
 
 
 def launch(args, goals):
-    def until_printed(*arguments):
+    def until_first_question(checkout=None):
+        """The seconds, and how many kernels were compiled."""
+        out = Path(tempfile.mkdtemp(dir=args.scratch)) / "found.json"
+        command = [sys.executable, "-c", FIRST_QUESTION, "detect", args.paths[0].resolve()]
         started = time.time()
-        logs = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
-        command = [sys.executable, "-c", *arguments]
-        lines = subprocess.run(command, capture_output=True, check=True, env=logs, text=True).stdout
+        lines = subprocess.run(
+            [*command, "--out", out],
+            capture_output=True,
+            check=True,
+            env=os.environ | {"NUMBA_DEBUG_CACHE": "1"},
+            text=True,
+            cwd=checkout,
+        ).stdout
         return float(lines.split()[-1]) - started, lines.count("data saved")
 
-    files = [cached_file(module.REPOSITORY, ignore_progress) for module in (detr, owl)]
-    detect = FIRST_QUESTION, "detect", args.paths[0], "--out", args.scratch / "found.json"
-    until_printed(*detect)
-    rounds = [
-        [until_printed(*one) for one in (detect, (BARE, *files), (AS_USUAL,))] for _ in range(5)
-    ]
-    (ours, _), (bare, _), (usual, _) = np.median(rounds, axis=0)
-    goals.at_most("kernels compiled at later launches", sum(one[0][1] for one in rounds), 0)
-    name = f"launch to the first question ({ours:.1f} s) over torch and"
-    goals.at_most(f"{name} the bare weights", ours / bare, 1.5)
-    goals.at_most(f"{name} transformers' loading", ours / usual, 1.5)
+    checkouts = [None, args.earlier] if args.earlier else [None]
+    rounds = [list(map(until_first_question, checkouts)) for _ in range(1 + LAUNCH_ROUNDS)]
+    seconds_by_version, compiled = np.median(rounds[1:], axis=0).T
+    goals.at_most("kernels compiled at later launches", compiled[0], 0)
+    goals.show("launch to the first question, in seconds", seconds_by_version[0])
+    if args.earlier:
+        goals.at_most("the same over the earlier version's", np.divide(*seconds_by_version), 1)
 
 
 def many_photos(args, goals):
@@ -109,6 +111,7 @@ def many_photos(args, goals):
     out = args.scratch / "found.json"
     journal = args.scratch / "found.json.partial"
     command = [*EPVIEWER, "detect", folder, "--out", out, "--method", "random", "--questions", "1"]
+    command.append("--boxes-only")
     process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
     peaks = []
     for count in (MANY // 5, MANY):
@@ -135,7 +138,7 @@ def many_photos(args, goals):
     waited = []
     for photo in prefetch_photos([large] * 6):
         waited.append(seconds(photo.result))
-        list(detector.pursue(photo.result(), PursuitSettings(questions=2)))
+        list(detector.pursue(photo.result(), PursuitSettings(questions=2, boxes_only=True)))
     decoding = np.median([seconds(read_photo, large) for _ in range(3)])
     goals.at_most(
         "the wait for the next 24 megapixels over their decoding",

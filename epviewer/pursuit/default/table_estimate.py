@@ -98,7 +98,7 @@ class TableEstimator:
         given = CalibrationInput(
             frame=frame,
             lines=self._evidence.lines if self._evidence else None,
-            top=SeenTop(top.vertices, top.is_real_edge),
+            top=SeenTop(outline=top.vertices, is_real_edge=top.is_real_edge, is_sure=top.is_sure),
             objects=self._seen_objects(witnesses, table_objects, top),
             exif_focal=self._exif_focal,
         )
