@@ -19,6 +19,7 @@ from epviewer.pursuit.settings import (
 )
 from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.records.network_choice import DetectorOptions, NetworkSource
+from epviewer.util.progress import ignore_progress
 
 
 class Detector:
@@ -61,6 +62,7 @@ class Detector:
             raise ValueError("neither questions nor seed may be negative")
         decoded = read_photo(photo.path if isinstance(photo, Photo) else Path(photo))
         known_table = load_known_table(photo) if isinstance(photo, Photo) else None
+        self._detector.prepare(settings, ignore_progress)
         run = self._detector.pursue(decoded, settings, known_table)
         return (to_public_step(step, decoded.frame, self.categories, threshold) for step in run)
 

@@ -49,6 +49,7 @@ def run_detect(
     guards = DetectOutputGuards(outputs, photos, inputs=[*photos.values(), *model_files])
     with gc_paused(for_good=True):
         detector = load_detector(model, recipe, device, on_progress, options)
+        detector.prepare(settings, on_progress)
     for note in detector.notes:
         print_message(note)
     try:

@@ -10,6 +10,8 @@ import torch
 from PIL import Image
 
 from epviewer.cli import detect
+from epviewer.geometry import polygons
+from epviewer.geometry.camera import back_project
 from epviewer.outputs.guard import MANIFEST_NAME
 from epviewer.pursuit.model_folder import resolve_model_folder
 from epviewer.pursuit.settings import Recipe
@@ -68,7 +70,8 @@ def test_the_output_is_a_coco_file_with_the_documented_fields(epviewer, photos, 
         assert 0 < annotation["score"] <= 1
     assert sorted(path.name for path in out.parent.iterdir()) == [MANIFEST_NAME, "found.json"]
 
-    epviewer("detect", photos, "--out", out, "--method", "prior", "--figures", photos / "figures")
+    options = "--method", "prior", "--boxes-only"
+    epviewer("detect", photos, "--out", out, *options, "--figures", photos / "figures")
     assert file_names(out) == ["a.png", "süd/a.png"]  # its own figures are not taken for photos
 
 
@@ -76,7 +79,8 @@ def test_the_output_is_a_coco_file_with_the_documented_fields(epviewer, photos, 
 def test_each_bad_input_gets_one_line_and_the_rest_are_done(epviewer, photos, out):
     (photos / "notes.jpg").write_text("not a photo")
     (photos / "cut.png").write_bytes((photos / "a.png").read_bytes()[:300])
-    code, messages = epviewer("detect", photos, photos / "gone.jpg", "--out", out, "--questions", 2)
+    options = "--questions", 2, "--boxes-only"
+    code, messages = epviewer("detect", photos, photos / "gone.jpg", "--out", out, *options)
     assert code == 1
     reasons = {"notes.jpg": "not an image", "cut.png": "cut short", "gone.jpg": "no such"}
     for name, why in reasons.items():
@@ -143,7 +147,7 @@ def test_nothing_is_lost_to_a_failed_run_or_a_mistaken_output(epviewer, photos, 
     out.parent.mkdir()
     out.write_text("earlier")
     (photos / "notes.jpg").write_text("not a photo")
-    assert epviewer("detect", photos / "notes.jpg", "--out", out, "--force")[0] == 1
+    assert epviewer("detect", photos / "notes.jpg", "--out", out, "--force", "--boxes-only")[0] == 1
     assert out.read_text() == "earlier"
     before = (photos / "a.png").read_bytes()
     assert epviewer("detect", photos, "--out", photos / "a.png")[0] == 1
@@ -153,13 +157,13 @@ def test_nothing_is_lost_to_a_failed_run_or_a_mistaken_output(epviewer, photos, 
 @pytest.mark.download
 def test_photos_of_one_name_from_two_sources_are_kept_apart(epviewer, photos, out):
     sources = photos / "a.png", photos / "süd", photos / "a.png"
-    epviewer("detect", *sources, "--out", out, "--method", "prior")
+    epviewer("detect", *sources, "--out", out, "--method", "prior", "--boxes-only")
     assert file_names(out) == ["a.png", "süd/a.png"]
 
 
 @pytest.mark.download
 def test_an_interrupted_run_resumes_to_the_same_result(epviewer, photos, out, monkeypatch):
-    command = "detect", photos, "--out", out, "--questions", 4
+    command = "detect", photos, "--out", out, "--questions", 4, "--boxes-only"
     epviewer(*command)
     uninterrupted = out.read_bytes()
     decoded = []
@@ -200,6 +204,24 @@ def test_the_next_photo_is_decoded_while_one_is_worked_on(monkeypatch):
     assert [photo.result() for photo in photos] == ["b", "c"]
 
 
+@pytest.mark.download
+def test_a_laid_table_gets_outlines_a_top_and_a_plane(epviewer, shared, out):
+    photo = shared / "photos/laid/23.jpg"
+    assert epviewer("detect", photo, "--out", out, "--questions", 2)[0] == 0
+    (image,) = read_json(out)["images"]
+    confident = [one for one in read_json(out)["annotations"] if one["score"] > 0.8]
+    assert len(confident) >= 6
+    assert all(one["area"] < 0.9 * np.prod(one["bbox"][2:]) for one in confident)
+
+    plates = [one for one in confident if one["ellipse"]]
+    assert len(plates) >= 2
+    for plate in plates:
+        centre = np.array(plate["ellipse"]["centre"])
+        assert polygons.contains_point(np.array(image["table"]), centre)
+        on_table = back_project(np.array(image["homography"]), centre)
+        assert plate["place_cm"] == pytest.approx(100 * on_table, abs=8)
+
+
 @pytest.mark.usefixtures("precision")
 @pytest.mark.download
 def test_the_shipped_models_find_tableware_in_real_photos(epviewer, shared, out):
@@ -220,7 +242,7 @@ def test_the_shipped_models_find_tableware_in_real_photos(epviewer, shared, out)
         precision[method] = score(ground_truth, read_json(out))["cell"]["mean"]
     assert precision["ep"] > precision["prior"] + 0.2
 
-    assert epviewer(*command, "--questions", 4)[0] == 0
+    assert epviewer(*command, "--questions", 4, "--boxes-only")[0] == 0
     assert score(ground_truth, read_json(out))["box"]["mean"] > 0.65
     confident = [
         annotation for annotation in read_json(out)["annotations"] if annotation["score"] > 0.8

@@ -32,6 +32,7 @@ def detect(epviewer, tmp_path, monkeypatch):
         Image.new("RGB", (640, 480)).save(tmp_path / "a.png")
         out = tmp_path / "found.json"
         assert epviewer("detect", tmp_path / "a.png", "--out", out, *options)[0] == 0
+        assert len(detector.prepared_for) == 1
         return out
 
     return detect

@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 import threading
+from functools import partial
 
 import pytest
 from PySide6.QtCore import Qt
@@ -12,12 +13,15 @@ from PySide6.QtTest import QTest
 from epviewer.pursuit.default import detector
 from epviewer.pursuit.model_folder import read_model_priors
 from epviewer.pursuit.model_networks import read_model_networks
-from epviewer.pursuit.settings import PursuitMethod
+from epviewer.pursuit.settings import PursuitMethod, PursuitSettings
 from epviewer.records.network_choice import DETR, NO_OPTIONS, OWL, DetectorOptions
 from epviewer.training.default import selection
 from epviewer.ui.shell.networks_dialog import NetworksDialog
 from epviewer.workspace.background import model_loader
 from epviewer.workspace.background.model_loader import ModelLoader
+from epviewer.workspace.label import suggester
+from epviewer.workspace.pursue import playback
+from epviewer.workspace.pursue.runs import RunSetup
 from tests.support import function_networks as functions
 from tests.support.gui_driver import FakeModels, InlineWorker, choose_item, wait_until
 
@@ -39,6 +43,14 @@ class InlineModels(ModelLoader):
 def fresh_worker_state(monkeypatch):
     monkeypatch.setattr(model_loader, "_cached_detectors", {})
     monkeypatch.setattr(model_loader, "_logged_warnings", [])
+
+
+@pytest.fixture(autouse=True)
+def no_segmenter(monkeypatch):
+    """Suggestions, and the runs of a new window, are of boxes only."""
+    boxes_only = partial(PursuitSettings, boxes_only=True)
+    monkeypatch.setattr(suggester, "PursuitSettings", boxes_only)
+    monkeypatch.setattr(playback, "RunSetup", partial(RunSetup, settings=boxes_only()))
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from epviewer.geometry.camera import back_project
+from epviewer.pursuit.settings import PursuitSettings
 from epviewer.records.labels import ShapeKind
 from epviewer.records.project import SavedRun
 from epviewer.store.edits import additions_of
@@ -104,7 +105,10 @@ def test_the_legend_and_the_status_line_say_what_is_unsure(show, user, is_sure):
     suffix = "" if is_sure else ", unsure"
     assert {"table top" + suffix, "10 cm grid" + suffix} <= set(legend_texts(view))
     assert ("unsure" in user.status) != is_sure
-    assert painted_by(view, OverlayLayer.GRID).any()
+    grid = painted_by(view, OverlayLayer.GRID)
+    across = np.linspace(-35, 35, 70)
+    assert any(is_painted_at(view, grid, (300 + x, 235)) for x in across)
+    assert not any(is_painted_at(view, grid, (300 + x, 300)) for x in across)  # on the plate
     painted = painted_by(view, OverlayLayer.TABLE)
     assert is_painted_at(view, painted, run.CORNERS[0])
 
@@ -144,6 +148,7 @@ def test_suggestions_are_an_ellipse_polygons_or_else_a_box(new_user, folder, is_
     detector = run.OutliningDetector(run.outlined_step(run.found_table(is_sure)))
     user = new_user(folder, models=FakeModels(detector))
     user.keys("G")
+    assert detector.prepared_for == [PursuitSettings()]
     plate, fork, glass, table = user.shapes
     assert all(shape.draft for shape in user.shapes)
     assert (plate.kind, glass.kind) == (ShapeKind.ELLIPSE, ShapeKind.BOX)

@@ -18,6 +18,7 @@ from epviewer.ui.pursue import heatmap, layers, sampled_scenes, step_plots
 from epviewer.ui.pursue.patches import paint_patch
 from epviewer.util.errors import UserError
 from epviewer.workspace.pursue.snapshot import OverlayLayer
+from epviewer.workspace.pursue.stored_runs import restore_run
 from tests.support import default_fixtures
 from tests.support.gui_driver import (
     FakeModels,
@@ -75,6 +76,8 @@ def test_every_layer_and_heatmap_shows_and_fades(inspector, recipe):
         panel.checkboxes[layer].click()
     bare = pixels_of(view.photo_view)
     for layer in OverlayLayer:
+        if layer is OverlayLayer.GRID and recipe == "Dissertation":  # which gives no plane
+            continue
         panel.opacities[layer].setValue(90)
         strong = np.abs(pixels_of(view.photo_view) - bare).sum()
         panel.opacities[layer].setValue(20)
@@ -94,6 +97,19 @@ def test_every_layer_and_heatmap_shows_and_fades(inspector, recipe):
     choose_item(panel.scenes, "Animated")
     view.scene_timer.setInterval(1)
     wait_until(lambda: view.snapshot.display_options.scene > 1)
+
+
+def test_boxes_only_starts_another_run_and_is_saved_with_it(inspector):
+    prepared_for = []
+    inspector.source.prepare = lambda settings, _: prepared_for.append(settings.boxes_only)
+    inspector.pursue(2)
+    inspector.bar.boxes_only.click()
+    inspector.settle()
+    assert prepared_for == [False, True]
+    inspector.keys("Ctrl+S")
+    inspector.settle()
+    saved = restore_run(inspector.playback.current_run.saved_run)
+    assert saved.title == "Entropy Pursuit, 2 questions, boxes only"
 
 
 def test_the_cloud_and_the_probability_heatmap_are_where_the_objects_are(inspector):
@@ -185,6 +201,10 @@ def test_pointing_at_the_card_before_it_is_repainted_finds_no_old_hotspot(inspec
 def test_the_top_view_and_the_photo_follow_one_another(inspector):
     view = inspector.pursue()
     session_inspector = inspector.session.inspector
+    scenes = view.snapshot.step.belief.scenes
+    has_bottle = [default_fixtures.BOTTLE in scene.categories for scene in scenes]
+    session_inspector.set_display_options(scene=has_bottle.index(True))
+    view.refresh()
     top_view = view.top_view
     scene = view.snapshot.scene
     near, far = (top_view.unit_to_screen(FRAME.to_unit(np.array([320.0, y]))) for y in (400, 200))

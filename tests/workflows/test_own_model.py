@@ -441,6 +441,7 @@ def test_a_fifth_category_goes_through_training_pursuit_and_the_window(
     assert user.banner == ""
 
     user.window.settings_bar.questions.setValue(2)
+    user.window.settings_bar.boxes_only.click()
     user.keys("Ctrl+2")
     playback = user.session.playback
     wait_until(

@@ -107,6 +107,7 @@ def test_closing_the_window_ends_a_call_that_never_reports(new_user, folder):
 def test_the_shipped_model_runs_in_the_worker(new_user, folder):
     user = new_user(models=ModelLoader(device="cpu"))
     user.window.settings_bar.questions.setValue(1)
+    user.window.settings_bar.boxes_only.click()
     user.window.open([folder / "a2.png"])
     playback = user.session.playback
     wait_until(

@@ -146,7 +146,7 @@ def paint_detections(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> Non
     The smallest is drawn last, on top. One that is off the table is dashed.
     """
     painter = photo_painter.painter
-    detections = _shown_detections(snapshot)
+    detections = snapshot.shown_detections
     categories = detections.categories.tolist()
     is_off_table = _is_off_table(detections).tolist()
 
@@ -178,7 +178,7 @@ def paint_detections(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> Non
 
 
 def detections_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
-    if not _is_off_table(_shown_detections(snapshot)).any():
+    if not _is_off_table(snapshot.shown_detections).any():
         return []
     return [LegendEntry("off the table", style.MUTED, dashed=True)]
 
@@ -187,7 +187,7 @@ def categories_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
     """The categories' colours, with the number of detections of each if those are shown."""
     names = snapshot.category_names
     if OverlayLayer.DETECTIONS in snapshot.display_options.layers:
-        counts = np.bincount(_shown_detections(snapshot).categories, minlength=len(names))
+        counts = np.bincount(snapshot.shown_detections.categories, minlength=len(names))
         names = [f"{name} ({count})" for name, count in zip(names, counts, strict=True)]
     return primitives.category_legend(names)
 
@@ -202,10 +202,6 @@ def paint_selection(photo_painter: PhotoPainter, snapshot: StepSnapshot, detecti
     outline_painting.paint_detection(
         photo_painter, snapshot.step.detections, detection, "white", width=4
     )
-
-
-def _shown_detections(snapshot: StepSnapshot) -> Detections:
-    return snapshot.step.detections.above_threshold(snapshot.display_options.threshold)
 
 
 def _is_off_table(detections: Detections) -> Bools:

@@ -12,7 +12,7 @@ from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.model_folder import hash_model, read_model_recipe, resolve_model_folder
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
 from epviewer.pursuit.recipes import load_detector
-from epviewer.pursuit.settings import DeviceChoice, Recipe
+from epviewer.pursuit.settings import DeviceChoice, PursuitSettings, Recipe
 from epviewer.records.labels import Label
 from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
 from epviewer.records.prompts import SegmenterPrompt
@@ -127,6 +127,14 @@ def describe_detector(detector: RecipeDetector) -> DetectorInfo:
         Label(category.name, synonyms=category.synonyms) for category in detector.categories
     )
     return DetectorInfo(detector.model_hash, categories, tuple(detector.network_names))
+
+
+def prepare_detector(
+    detector: RecipeDetector, settings: PursuitSettings, on_progress: ProgressCallback
+) -> None:
+    """Load any further network that a pursuit with these settings needs."""
+    with _loading_lock, forwarding_network_warnings(_logged_warnings.append):
+        detector.prepare(settings, on_progress)
 
 
 def reread_photo(path: Path, frame: Frame) -> Photo:

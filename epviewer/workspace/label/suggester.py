@@ -26,6 +26,7 @@ from epviewer.workspace.background.model_loader import (
     DetectorInfo,
     ModelLoader,
     describe_detector,
+    prepare_detector,
     reread_photo,
 )
 from epviewer.workspace.background.network_selection import blaming_crash_on
@@ -227,6 +228,8 @@ def _pursue_to_end(
     on_progress: ProgressCallback,
 ) -> Step:
     """Runs in the worker, and returns the last step."""
-    for step in detector.pursue(reread_photo(path, frame), PursuitSettings(), known_table):
+    settings = PursuitSettings()
+    prepare_detector(detector, settings, on_progress)
+    for step in detector.pursue(reread_photo(path, frame), settings, known_table):
         on_progress("Suggesting", step.question_count, step.budget)
     return step

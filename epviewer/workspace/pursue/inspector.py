@@ -155,7 +155,7 @@ class Inspector:
         snapshot = self.snapshot
         are_detections_shown = OverlayLayer.DETECTIONS in self.display_options.layers
         if snapshot and point is not None and are_detections_shown:
-            detections = snapshot.step.detections.above_threshold(self.display_options.threshold)
+            detections = snapshot.shown_detections
             row = _detection_at(detections, snapshot.frame.to_pixels(point))
             if row is not None:
                 detection = detections.select(np.array([row]))

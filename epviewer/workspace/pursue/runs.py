@@ -29,6 +29,7 @@ from epviewer.workspace.background.model_loader import (
     DetectorInfo,
     ModelLoader,
     describe_detector,
+    prepare_detector,
     reread_photo,
 )
 from epviewer.workspace.background.network_selection import blaming_crash_on
@@ -267,6 +268,7 @@ class PhotoRuns:
                 f"this run was made with the model {run.detector_info.identity}, and the one in "
                 f"use is {detector_info.identity}; start a new run to take part in it"
             )
+        worker.call(prepare_detector, detector, setup.settings, on_progress)
         on_progress("Looking at the photo", 0, 0)
         key = (setup.recipe, setup.device, setup.options)
         if key not in photo_contexts:

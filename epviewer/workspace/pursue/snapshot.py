@@ -11,7 +11,7 @@ from epviewer.pursuit.evidence import DetectionEvidence, collect_evidence
 from epviewer.pursuit.narration import QuestionNarration
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
 from epviewer.pursuit.settings import METHOD_NAMES, PursuitMethod, PursuitSettings, Recipe
-from epviewer.records.detections import SCORE_THRESHOLD
+from epviewer.records.detections import SCORE_THRESHOLD, Detections
 from epviewer.records.differences import DetectionDifference, diff_detections
 from epviewer.records.ground_truth import GroundTruth
 from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
@@ -66,7 +66,7 @@ class DisplayOptions:
 
     layers: frozenset[OverlayLayer] = DEFAULT_LAYERS
     opacities: Mapping[OverlayLayer, float] = field(
-        default_factory=lambda: dict.fromkeys(OverlayLayer, 1.0) | {OverlayLayer.HEATMAP: 0.65}
+        default_factory=lambda: dict.fromkeys(OverlayLayer, 1.0) | {OverlayLayer.HEATMAP: 0.55}
     )
     quantity: HeatmapQuantity | int = HeatmapQuantity.ENTROPY  # or a category, for its probability
     level: int | None = None  # of the heatmap's annocells; None combines them
@@ -115,6 +115,11 @@ class StepSnapshot:
     @property
     def table(self) -> DetectedTable | None:
         return self.step.belief.table if self.step.belief else None
+
+    @cached_property
+    def shown_detections(self) -> Detections:
+        """Those that reach the threshold."""
+        return self.step.detections.above_threshold(self.display_options.threshold)
 
     @cached_property
     def questions(self) -> list[QuestionNarration]:
