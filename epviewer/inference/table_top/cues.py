@@ -11,27 +11,28 @@ from epviewer.inference.table_top.window import Window
 
 # Log odds for a unit of each map of `cue_maps`.
 CUE_WEIGHTS = {
-    "constant": -1.5,
+    "constant": -0.7,
     "in_box": 0.7,
-    "box_top": -1.5,
+    "box_top": -1.6,
     "box_sides": -1.1,
     "box_bottom": -0.6,
-    "near_objects": 1.6,
-    "far_from_objects": -0.7,
-    "above_objects": -2.4,
-    "below_objects": -0.3,
-    "from_above": 0.7,
-    "best_hull": 1.5,
-    "surface_hull": 0.3,
-    "enclosed": 1.0,
-    "foreign": -0.2,
-    "colour": 1.5,
-    "folds": -0.7,
+    "near_objects": 2.2,
+    "far_from_objects": -0.3,
+    "above_objects": -2.6,
+    "below_objects": -0.7,
+    "from_above": 0.2,
+    "best_hull": 1.9,
+    "enclosed": 0.4,
+    "hanging": -2.0,
+    "colour": 1.4,
+    "folds": -0.8,
 }
+_CLEAR_MARGIN = 0.12  # of the table's box
 _NEAR = 0.3  # plates from the objects' hull
 _FAR = 1.5
 _MAX_BEYOND = 1.5
 _BOX_PRIOR_COUNT = 1.5  # objects that the middle of the box's upper part counts as
+PLUMB_COST = 1.0
 _BEST_POWER = 6  # of a mask's merit, so that the best few decide
 _SMALL = 1e-6
 
@@ -51,8 +52,9 @@ def cue_maps(
     across = (columns - left) / (right - left)
     down = (rows - top) / (bottom - top)
     in_box = window.fill([boxes.corners(table_box)])
-    # A side of the box that is on the photo's border says nothing.
-    has_left, has_top, has_right, has_bottom = (table_box != window.box).tolist()
+    # A side of the box says the less, the nearer it is to the photo's border.
+    margins = np.abs(table_box - window.box) / np.tile(boxes.sides(table_box), 2)
+    has_left, has_top, has_right, has_bottom = np.minimum(margins / _CLEAR_MARGIN, 1).tolist()
 
     # Where the table's own surface is most likely to be seen: between the objects and just in
     # front of them, or else in the upper part of the box.
@@ -65,7 +67,7 @@ def cue_maps(
         + _BOX_PRIOR_COUNT * _normalised(upper_part * bare * in_box)
     )
 
-    surface_weights, best_weights, foreign_weights = _weigh_masks(surfaces, core, in_box, layout)
+    surface_weights, best_weights = _weigh_masks(surfaces, core, in_box, layout)
     surface = np.tensordot(surface_weights, surfaces.masks, axes=1)
     upright_edges = cv2.resize(appearance.edges[..., 0], window.shape[::-1]) * bare
     side_trust = layout.trust * layout.lowness
@@ -81,9 +83,11 @@ def cue_maps(
         "below_objects": side_trust * layout.beyond(1, margin=0.2, limit=_MAX_BEYOND),
         "from_above": in_box * (1 - layout.lowness),
         "best_hull": np.tensordot(best_weights, surfaces.hulls, axes=1),
-        "surface_hull": np.tensordot(surface_weights, surfaces.hulls, axes=1),
         "enclosed": _enclosed(np.maximum(surface, layout.footprints)),
-        "foreign": 1 - np.exp(-2 * np.tensordot(foreign_weights, surfaces.masks, axes=1)),
+        "hanging": layout.lowness
+        * (surface_weights @ surfaces.plumb_shares)
+        * down.clip(0, 1)
+        * (1 - near_objects),
         "colour": _colour_match(appearance, core * (0.2 + surface), bare),
         "folds": cv2.GaussianBlur(upright_edges, (0, 0), 3),
     }
@@ -91,11 +95,8 @@ def cue_maps(
 
 def _weigh_masks(
     surfaces: Surfaces, core: Floats, in_box: Floats, layout: Layout
-) -> tuple[Floats, Floats, Floats]:
-    """For each mask: its share of the table's surface, of the best top, and how foreign it is.
-
-    A mask is foreign if it is clearly of something else, such as the floor.
-    """
+) -> tuple[Floats, Floats]:
+    """Each mask's share in the table's surface, drape and all, and in the best guess at the top."""
     core_shares = np.tensordot(surfaces.masks, core)
     box_shares = np.tensordot(surfaces.masks, in_box) / surfaces.areas
     surface_weights = surfaces.confidences * core_shares**2 * box_shares**3
@@ -107,11 +108,9 @@ def _weigh_masks(
     solidities = filled / surfaces.hulls.sum(axis=(1, 2))
     merits = surfaces.confidences * widths.clip(0, 1) * solidities * box_shares**2
     merits *= np.tensordot(surfaces.hulls, core) * np.sqrt(core_shares)
+    merits *= np.exp(-PLUMB_COST * layout.lowness * surfaces.plumb_shares)
     best_weights = (merits / (merits.max(initial=0) + _SMALL)) ** _BEST_POWER
-
-    is_off_core = (1 - 4 * box_shares * core_shares).clip(0)
-    foreign_weights = surfaces.scores * is_off_core * (3 * (1 - box_shares)).clip(0, 1)
-    return _normalised(surface_weights), _normalised(best_weights), foreign_weights
+    return _normalised(surface_weights), _normalised(best_weights)
 
 
 def _enclosed(surface: Floats) -> Floats:

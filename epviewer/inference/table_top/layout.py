@@ -30,6 +30,9 @@ class Layout:
     # From the hull of the footprints, along the table, in widths of a plate. 0 within it.
     distances: Floats
     descents: Floats  # from 1 where that way leads down the photo, to -1 where it leads up
+    flat_footprints: Floats  # (n, points, 2): of the plates and the cutlery, on the grid
+    hull: Floats | None  # (k, 2): of the footprints, on the grid
+    plate_size: Floats  # (2,): the width and the height in cells of a plate on this table
     count: int
     foreshortening: float | None  # a plate's height over its width; None if nothing is flat
 
@@ -56,15 +59,20 @@ class Layout:
 def measure_layout(objects: TableObjects, window: Window) -> Layout:
     """The maps of the objects that stand on a table. There may be none."""
     sides = np.maximum(boxes.sides(objects.boxes) / window.cell_size, 1)
-    foreshortening = _foreshortening(sides[~objects.is_upright])
+    margins = np.abs(objects.boxes - window.box) / np.tile(window.cell_size, 2)
+    is_narrowed = (margins[:, ::2].min(axis=1) < 1) & (margins[:, 1::2].min(axis=1) > 1)
+    foreshortening = _foreshortening(sides[~objects.is_upright & ~is_narrowed])
     distances = np.full((len(_HULL_PROBABILITIES), *window.shape), _FAR, np.float32)
     descents = np.zeros_like(distances)
+    hull = None
+    plate_width = _MIN_PLATE_WIDTH
+    squeeze = foreshortening or USUAL_FORESHORTENING
     if len(objects):
+        hull = window.to_grid(_footprint_hull(objects, window))
         widths = np.where(
             objects.is_upright, _PLATE_IN_UPRIGHTS * sides.min(axis=1), sides.max(axis=1)
         )
         plate_width = max(_quantile(widths, 0.6, widths * objects.probabilities), _MIN_PLATE_WIDTH)
-        squeeze = foreshortening or USUAL_FORESHORTENING
         for index, probability in enumerate(_HULL_PROBABILITIES):
             is_chosen = objects.probabilities >= min(probability, objects.probabilities.max())
             cells = _distances_from_hull(objects.select(is_chosen), window, squeeze)
@@ -79,6 +87,9 @@ def measure_layout(objects: TableObjects, window: Window) -> Layout:
         covered=window.fill(bodies),
         distances=distances,
         descents=descents,
+        flat_footprints=window.to_grid(objects.footprints[~objects.is_upright]),
+        hull=hull,
+        plate_size=np.array([1, squeeze]) * plate_width,
         count=len(objects),
         foreshortening=foreshortening,
     )
@@ -93,11 +104,15 @@ def _foreshortening(flat_sides: Floats) -> float | None:
     return min(max(ratio, _MIN_FORESHORTENING), 1.0)
 
 
+def _footprint_hull(objects: TableObjects, window: Window) -> Floats:
+    """The hull in pixels. It has an area even if the objects' boxes have none."""
+    specks = objects.bases[:, None] + polygons.rectangle(*window.cell_size)
+    return polygons.convex_hull(np.hstack([objects.footprints, specks]).reshape(-1, 2))
+
+
 def _distances_from_hull(objects: TableObjects, window: Window, foreshortening: float) -> Floats:
     """Cells from the hull of the footprints, with the foreshortening undone."""
-    points = objects.footprints.reshape(-1, 2)
-    hull = polygons.convex_hull(np.vstack([points, points + window.cell_size / 2]))
-    is_outside = (window.fill([hull]) == 0).astype(np.uint8)
+    is_outside = (window.fill([_footprint_hull(objects, window)]) == 0).astype(np.uint8)
     tall_size = (window.columns, round(window.rows / foreshortening))
     tall = cv2.resize(is_outside, tall_size, interpolation=cv2.INTER_NEAREST)
     distances = np.minimum(cv2.distanceTransform(tall, cv2.DIST_L2, 3), sum(tall_size))

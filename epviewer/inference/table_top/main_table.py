@@ -52,18 +52,10 @@ def choose_main_table(
     weights = objects.probabilities * boxes.longest_side(objects.boxes)
     shares = holds @ weights / max(weights.sum(), 1.0)
     merits = scores * np.sqrt(boxes.area(table_boxes)) * (_EMPTY_TABLE_SHARE + shares)
-    best = np.where(is_table, merits, -1).argmax()
+    best = int(np.where(is_table, merits, -1).argmax())
 
-    # A patch shows only a part of a table.
-    is_part = boxes.covered_share(table_boxes, table_boxes[best]) > _MERGED_OVERLAP
-    is_part &= scores >= _MERGED_SCORE * scores[best]
     is_cut = np.vstack([_cut_sides(sightings, photo_box), np.zeros(4, bool)])
-    if is_cut[best].any():
-        is_whole = boxes.covered_share(table_boxes[best], table_boxes) > _MERGED_OVERLAP
-        is_part |= is_whole & (scores >= PRESENT_SCORE)
-    box = boxes.bounding_box(table_boxes[is_part].reshape(-1, 2))
-    is_outermost = table_boxes[is_part] == box
-    box = np.where((is_cut[is_part] & is_outermost).any(axis=0), photo_box, box)
+    box = _whole_box(best, table_boxes, scores, is_cut, photo_box)
     is_near_border = np.abs(box - photo_box) < _BORDER_SNAP * np.tile(photo_box[2:], 2)
     box = np.where(is_near_border, photo_box, box)
     return MainTable(box=box, objects=objects.select(_holds(box, objects)))
@@ -93,6 +85,23 @@ def rough_outline(table: MainTable, frame: Frame) -> TopOutline:
     return TopOutline(
         vertices=vertices, is_real_edge=np.zeros(len(vertices), bool), is_round=False, is_sure=False
     )
+
+
+def _whole_box(
+    best: int, table_boxes: Floats, scores: Floats, is_cut: Bools, photo_box: Floats
+) -> Floats:
+    """The box of all the sightings of the same table as the best, which may be only a part of it."""
+    is_same = boxes.covered_share(table_boxes, table_boxes[best]) > _MERGED_OVERLAP
+    is_same &= scores >= _MERGED_SCORE * scores[best]
+    if is_cut[best].any():
+        holds_best = boxes.covered_share(table_boxes[best], table_boxes) > _MERGED_OVERLAP
+        is_same |= holds_best & (scores >= PRESENT_SCORE)
+    box = boxes.bounding_box(table_boxes[is_same].reshape(-1, 2))
+    if not is_cut[is_same].any(axis=1).all():
+        return box
+    # No patch held the whole table, so it may go on to the photo's border where they cut it.
+    is_open = (is_cut[is_same] & (table_boxes[is_same] == box)).any(axis=0)
+    return np.where(is_open, photo_box, box)
 
 
 def _cut_sides(sightings: TableSightings, photo_box: Floats) -> Bools:

@@ -11,8 +11,8 @@ from epviewer.inference.table_top.perspective import Viewpoints
 from epviewer.inference.table_top.rays import DIRECTIONS, RAY_COUNT, Rays
 
 MAX_SIDES = 4
-SIDE_COST = 0.012  # of merit, for each side in view
-OVAL_COST = 0.015
+SIDE_COST = 0.02  # of merit, for each side in view
+OVAL_COST = 0.03
 OVAL_SHAPE_COST = 0.08  # for one that is e times flatter than the plates, or as many times less
 _FAR = 1e3  # a distance beyond any window
 _MIN_DISTANCE = 0.1  # of a side from the centre
@@ -70,7 +70,9 @@ def find_polygon(rays: Rays, views: Viewpoints, segments: Floats, start: Floats)
             sides = outline.sides
         return outline
 
-    starts = [candidates[:0], _sides_through(rays.from_grid(start))]
+    start = rays.from_grid(start)
+    longest = np.argsort(-np.linalg.norm(start[:, 1] - start[:, 0], axis=1), kind="stable")
+    starts = [candidates[:0], _sides_through(start[longest[:MAX_SIDES]])]
     return max(map(improve, starts), key=lambda outline: outline.merit)
 
 

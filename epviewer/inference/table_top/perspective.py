@@ -11,7 +11,7 @@ from epviewer.geometry.camera import Camera
 from epviewer.geometry.frame import Frame
 
 # The costs are in the units of an outline's merit.
-SKEW_COST = 0.02  # at most, for each pair of sides that are neither square nor opposite
+SKEW_COST = 0.04  # at most, for each pair of sides that are neither square nor opposite
 ELEVATION_COST = 0.02  # for a foreshortening that is e times the plates', or as many times less
 _SKEW_TOLERANCE = np.radians(25)
 _SINES = np.array([0.13, 0.17, 0.22, 0.28, 0.35, 0.44, 0.55, 0.68, 0.82, 0.97])  # of the elevation

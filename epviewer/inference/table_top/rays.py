@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
+from epviewer.inference.table_top.window import Window, sample_map
 
 RAY_COUNT = 120
 _STEP_COUNT = 160  # along a ray, up to the window's border
@@ -21,8 +22,8 @@ _MAX_SLANT = 3.0  # times by which a slanting edge may be longer than a ray's sh
 _MIN_RADIUS = 2.0  # cells
 
 # An outline's merit is in units of the top's area. These are for one that goes all the way round.
-PHOTO_EDGE_WEIGHT = 0.25
-MASK_EDGE_WEIGHT = 0.25
+PHOTO_EDGE_WEIGHT = 0.38
+MASK_EDGE_WEIGHT = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class EdgeMaps:
 
     photo: Floats  # (rows, columns, 2), as `Appearance.edges`
     masks: Floats  # (rows, columns, 2): outward normals of the surfaces' borders, up to 1 long
+    plumb_discount: float  # the share of an upright edge that is put down to a leg or a drape
     cost: float  # for an outline that goes all the way round, whether on edges or not
 
 
@@ -44,6 +46,7 @@ class Rays:
     # (RAY_COUNT * steps, 5): the gain of enclosing a ray up to there, then both edge maps
     samples: Floats
     edge_cost: float
+    plumb_discount: float
 
     @classmethod
     def cast(cls, chances: Floats, gains: Floats, edges: EdgeMaps) -> Self:
@@ -62,8 +65,7 @@ class Rays:
 
         def sample(image: Floats) -> Floats:
             scale = image.shape[0] / rows
-            x, y = np.moveaxis((points + 0.5) * scale - 0.5, -1, 0).astype(np.float32, order="C")
-            return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            return sample_map(image, (points + 0.5) * scale - 0.5)
 
         areas = distances * limits[:, None] / _STEP_COUNT * 2 * np.pi / RAY_COUNT * radii.prod()
         step_gains = sample(gains) * areas / max(float(chances.sum()), 1.0)
@@ -75,6 +77,7 @@ class Rays:
             limits=limits,
             samples=samples.reshape(-1, 5),
             edge_cost=edges.cost,
+            plumb_discount=edges.plumb_discount,
         )
 
     def to_grid(self, points: Floats) -> Floats:
@@ -82,6 +85,12 @@ class Rays:
 
     def from_grid(self, points: Floats) -> Floats:
         return (points - self.centre) / self.radii
+
+    def from_pixels(self, window: Window) -> Floats:
+        """The 3 x 3 matrix from the photo's pixels to the stretched plane."""
+        scale = 1 / (self.radii * window.cell_size)
+        shift = -window.to_pixels(self.centre) * scale
+        return np.array([[scale[0], 0, shift[0]], [0, scale[1], shift[1]], [0, 0, 1]])
 
     def merits(self, distances: Floats, normals: Floats) -> Floats:
         """Each ray's share of the merit of outlines, shape (..., RAY_COUNT).
@@ -115,4 +124,5 @@ class Rays:
         across = samples[..., 2] * (x * x - y * y) - samples[..., 1] * (2 * x * y)
         photo = np.maximum(along - np.abs(across), 0)  # none from 22 degrees off
         masks = np.maximum(samples[..., 3] * x + samples[..., 4] * y, 0)
-        return photo, masks
+        discount = 1 - self.plumb_discount * (x * x) ** 16
+        return photo * discount, masks * discount

@@ -7,13 +7,14 @@ import cv2
 import numpy as np
 
 from epviewer.geometry import boxes
-from epviewer.geometry.arrays import Floats, Ints, Pixels
+from epviewer.geometry.arrays import Bools, Floats, Ints, Pixels
 from epviewer.inference.table_top.window import Window
 from epviewer.records.masks import PromptReadings
 
 FINE_SCALE = 2  # pixels to a cell, at which edges are measured
 COLOUR_COUNT = 8 * 12 * 12
 _MIN_PART_SHARE = 0.03  # of a mask's largest part
+_MAX_PLUMB_SLOPE = 0.27
 _DARKNESS = 20  # levels of 255 that are added to the lightness, so that noise in the dark is small
 _HALF_CONTRAST = 2.5  # levels of 255 to a pixel, at which an edge has half of its full strength
 
@@ -25,6 +26,8 @@ class Surfaces:
     masks: Floats  # (n, rows, columns) of 0 and 1
     hulls: Floats  # the same for their convex hulls, which take in what stands on a surface
     hull_vertices: list[Floats]  # each (k, 2), on the grid
+    # (n,): the share of a hull's left and right sides that is plumb, as legs and drapes are
+    plumb_shares: Floats
     scores: Floats  # (n,): the segmenter's own
     areas: Floats  # (n,): in cells, with whatever lies beyond the window
 
@@ -56,11 +59,11 @@ def gather_surfaces(readings: Sequence[PromptReadings], window: Window) -> Surfa
     for prompt_readings in readings:
         for reading in prompt_readings.alternatives:
             logits = reading.resample(window.box, window.columns, window.rows)
-            mask = (cv2.blur(logits.clip(-2, 2), (3, 3)) > 0).astype(np.uint8)
+            mask = cv2.blur(logits.clip(-2, 2), (3, 3)) > 0
             vertices = main_hull(mask)
             if vertices is None:
                 continue
-            hull = np.zeros_like(mask)
+            hull = np.zeros(window.shape, np.uint8)
             cv2.fillConvexPoly(hull, vertices.astype(np.int32), 1)
             masks.append(mask & hull)
             hulls.append(hull)
@@ -72,19 +75,29 @@ def gather_surfaces(readings: Sequence[PromptReadings], window: Window) -> Surfa
         masks=np.array(masks, np.float32).reshape(-1, *window.shape),
         hulls=np.array(hulls, np.float32).reshape(-1, *window.shape),
         hull_vertices=hull_vertices,
+        plumb_shares=np.array([_plumb_share(hull, window) for hull in hull_vertices], np.float32),
         scores=np.array(scores, np.float32),
         areas=np.array(areas, np.float32),
     )
 
 
-def main_hull(mask: Pixels) -> Floats | None:
+def main_hull(mask: Bools) -> Floats | None:
     """The convex hull (k, 2) of a mask's larger parts. None if it has no area."""
-    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     areas = np.array([cv2.contourArea(contour) for contour in contours])
     if not areas.any():
         return None
     parts = [contours[index] for index in np.flatnonzero(areas > _MIN_PART_SHARE * areas.max())]
     return np.asarray(cv2.convexHull(np.vstack(parts))[:, 0], float)
+
+
+def _plumb_share(hull: Floats, window: Window) -> float:
+    ends = np.roll(hull, -1, axis=0)
+    across, down = np.abs(ends - hull).T
+    middles = (hull[:, 0] + ends[:, 0]) / 2
+    drops = down * ((middles > 1) & (middles < window.columns - 2))
+    is_plumb = across < _MAX_PLUMB_SLOPE * down
+    return float(drops[is_plumb].sum() / max(drops.sum(), down.sum() / 2, 1))
 
 
 def measure_appearance(pixels: Pixels, window: Window) -> Appearance:

@@ -65,3 +65,9 @@ class Window:
             vertices = (self.to_grid(polygon) * 2**_SUBPIXEL_BITS).round().astype(np.int32)
             cv2.fillConvexPoly(filled, vertices, 1, shift=_SUBPIXEL_BITS)
         return filled
+
+
+def sample_map(image: Floats, points: Floats) -> Floats:
+    """An image (rows, columns, ...) at points (n, m, 2), which are whole at its pixels' centres."""
+    x, y = np.moveaxis(points, -1, 0).astype(np.float32, order="C")
+    return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
