@@ -120,7 +120,9 @@ class EmbeddedPhoto:
 
     def read(self, prompts: Sequence[SegmenterPrompt]) -> list[PromptReadings]:
         return [
-            self._read_near_box(prompt) if prompt.box else self.read_in_full(prompt)
+            self._read_near_box(prompt)
+            if prompt.box or prompt.within
+            else self.read_in_full(prompt)
             for prompt in prompts
         ]
 
@@ -129,7 +131,7 @@ class EmbeddedPhoto:
         return self._read(prompt, np.array([0, 0, self._grid_side, self._grid_side]))
 
     def _read_near_box(self, prompt: SegmenterPrompt) -> PromptReadings:
-        points, _ = _labelled_points(prompt)
+        points = np.array(prompt.positive_points + prompt.box + prompt.within)
         in_cells = self._to_unit(points) * self._grid_side
         return self._read(prompt, _window_round(in_cells, self._grid_side))
 

@@ -98,7 +98,7 @@ class MaskSource(Protocol):
     """The segmenter, once it has looked at one photo."""
 
     def read(self, prompts: Sequence[SegmenterPrompt]) -> list[PromptReadings]:
-        """The readings of each prompt. One with a box costs less, the smaller the box is."""
+        """The readings of each prompt. One with `box` or `within` costs less, if it is small."""
 
 
 def simplify_contour(contour: Floats, min_tolerance: float) -> Floats:

@@ -14,3 +14,5 @@ class SegmenterPrompt:
     positive_points: Points = ()  # on the object
     negative_points: Points = ()  # off it
     box: Points = ()  # its top left and bottom right, or none
+    # A box that holds the object, or none. It says nothing of its extent, and only saves time.
+    within: Points = ()

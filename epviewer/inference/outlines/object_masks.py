@@ -1,7 +1,7 @@
 """One object's mask, as the outliner keeps it between steps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 
@@ -12,7 +12,9 @@ from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.inference.outlines.rims import Rim
 from epviewer.records.labels import Category
+from epviewer.records.masks import MaskReading
 
+EDGE_LOGIT = -0.7  # a little under zero, which takes in more of glass and thin metal
 MIN_SLENDERNESS = 3  # length over width
 MAX_DISH_ELONGATION = 1.5  # length over width
 MAX_DISH_HEIGHT = 0.25  # of its width
@@ -51,3 +53,23 @@ class ObjectMask:
     @cached_property
     def box(self) -> Floats:
         return boxes.bounding_box(np.concatenate(self.parts))
+
+    @cached_property
+    def area(self) -> float:
+        return float(self.region.area)
+
+    @cached_property
+    def length(self) -> float:
+        return polygons.diameter(np.concatenate(self.parts))
+
+    @property
+    def breadth(self) -> float:
+        """Its area over the square of its length: 0.8 for a disc, and about 0.1 for a fork."""
+        return self.area / self.length**2
+
+
+def mask_of_reading(reading: MaskReading) -> ObjectMask | None:
+    """The polygons of one of the segmenter's readings, or None if it is empty."""
+    parts = replace(reading, logits=reading.logits - EDGE_LOGIT).polygons()
+    mask = ObjectMask(parts, reading.score)
+    return mask if parts and mask.area > 0 else None

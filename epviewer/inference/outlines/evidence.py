@@ -1,0 +1,59 @@
+"""What masks tell of the detections: tighter boxes, better odds, and which are one object."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+
+from epviewer.geometry.arrays import Bools, Floats
+from epviewer.inference.outlines.object_masks import ObjectForm, ObjectMask
+
+# All of these were chosen on training photos.
+MASK_BOX_WEIGHTS = {ObjectForm.DISH: 0.5, ObjectForm.SLENDER: 0.6, ObjectForm.OTHER: 0.7}
+MIN_MUTUAL_COVER = 0.7  # of two rivals
+TYPICAL_BREADTH = 0.14  # of what is taken for cutlery
+MAX_BREADTH = 0.4
+BREADTH_LOG_ODDS = -6.0
+TYPICAL_RIM_SUPPORT = 0.73
+NO_RIM_SUPPORT = 0.2  # stands for that of a plate with no ellipse
+RIM_LOG_ODDS = 1.5
+
+
+def tightened_box(box: Floats, mask: ObjectMask, form: ObjectForm) -> Floats:
+    """A detection's box, moved towards its mask's."""
+    return box + MASK_BOX_WEIGHTS[form] * (mask.box - box)
+
+
+def log_odds_change(mask: ObjectMask, form: ObjectForm) -> float:
+    """What a mask's shape adds to a detection's log odds: cutlery is thin, and a plate round.
+
+    The segmenter's own score tells nothing more of whether an object is there.
+    """
+    if form is ObjectForm.SLENDER:
+        return BREADTH_LOG_ODDS * (min(mask.breadth, MAX_BREADTH) - TYPICAL_BREADTH)
+    if form is ObjectForm.DISH:
+        support = mask.rim.support_in_frame if mask.rim else NO_RIM_SUPPORT
+        return RIM_LOG_ODDS * (support - TYPICAL_RIM_SUPPORT)
+    return 0.0
+
+
+def cover_shares(masks: Sequence[ObjectMask | None]) -> Floats:
+    """The share of each row's mask that each column's covers. It is NaN where one has none."""
+    regions = np.array([mask.region if mask else None for mask in masks], object)
+    areas = shapely.area(regions)
+    shared_areas = np.where(np.isnan(areas[:, None] + areas), np.nan, 0.0)
+    rows, columns = shapely.STRtree(regions).query(regions)
+    shared_areas[rows, columns] = shapely.area(
+        shapely.intersection(regions[rows], regions[columns])
+    )
+    return np.asarray(shared_areas / areas[:, None])
+
+
+def find_rivals(cover: Floats) -> Bools:
+    """Which objects are readings of the same pixels, of any categories, from `cover_shares`.
+
+    Each must cover most of the other. One within another may be a fork on a plate.
+    """
+    are_rivals = np.minimum(cover, cover.T) >= MIN_MUTUAL_COVER
+    np.fill_diagonal(are_rivals, False)
+    return np.asarray(are_rivals)
