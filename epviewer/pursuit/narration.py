@@ -143,7 +143,10 @@ class QuestionNarration:
         """The effect of a step in which no detection came or went."""
         before = self.previous_step.detections.above_threshold(MIN_NOTABLE_CHANGE)
         after = self.step.detections.above_threshold(MIN_NOTABLE_CHANGE)
-        overlaps = match_overlaps(after, before)
+        # None crossed the threshold, so a faint one that overlaps a shown one is its rival.
+        is_shown_after = after.scores[:, None] >= SCORE_THRESHOLD
+        is_shown_before = before.scores >= SCORE_THRESHOLD
+        overlaps = match_overlaps(after, before) * (is_shown_after == is_shown_before)
         if not overlaps.any():
             return "The step changed no detection."
         earlier_scores = before.scores[overlaps.argmax(axis=1)]

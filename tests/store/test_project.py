@@ -64,7 +64,14 @@ def test_a_project_of_each_format_opens_whole(name, tmp_path, epviewer, new_user
     assert (shapes[2].locked, shapes[3].hidden) == (True, True)
     corners = (10, 10), (50, 10), (70, 40), (0, 40)
     assert stored_records(path, PlaneAnnotation) == [
-        PlaneAnnotation("table.png", corners, length=1.2, span=((5, 30), (40, 30)), span_length=0.7)
+        PlaneAnnotation(
+            "table.png",
+            corners,
+            length=1.2,
+            span=((5, 30), (40, 30)),
+            span_length=0.7,
+            plate_diameter=0.25,
+        )
     ]
     assert stored_records(path, Sketch) == [
         Sketch("table.png", ShapeKind.POLYGON, "plate", ((1, 2), (3, 4)))

@@ -43,7 +43,9 @@ def top_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
     table = snapshot.table
     if not table:
         return [LegendEntry("no table was found")] if snapshot.step.note else []
-    if table.is_sure:
+    if snapshot.step.belief and snapshot.step.belief.is_table_stored:
+        text = "table top, as stored"
+    elif table.is_sure:
         text = "table top"
     else:
         text = "table top, unsure" if table.plane else "table, roughly"
