@@ -11,6 +11,8 @@ from epviewer.inference.outlines.object_masks import ObjectForm, ObjectMask
 # All of these were chosen on training photos.
 MASK_BOX_WEIGHTS = {ObjectForm.DISH: 0.5, ObjectForm.SLENDER: 0.6, ObjectForm.OTHER: 0.7}
 MIN_MUTUAL_COVER = 0.7  # of two rivals
+TYPICAL_SCORES = {ObjectForm.SLENDER: 0.8, ObjectForm.OTHER: 0.86}
+SCORE_LOG_ODDS = 3.0
 TYPICAL_BREADTH = 0.14  # of what is taken for cutlery
 MAX_BREADTH = 0.4
 BREADTH_LOG_ODDS = -6.0
@@ -25,16 +27,17 @@ def tightened_box(box: Floats, mask: ObjectMask, form: ObjectForm) -> Floats:
 
 
 def log_odds_change(mask: ObjectMask, form: ObjectForm) -> float:
-    """What a mask's shape adds to a detection's log odds: cutlery is thin, and a plate round.
+    """What a mask adds to a detection's log odds: cutlery is thin, and a plate round.
 
-    The segmenter's own score tells nothing more of whether an object is there.
+    The segmenter's score puts the objects whose outlines are right first.
     """
-    if form is ObjectForm.SLENDER:
-        return BREADTH_LOG_ODDS * (min(mask.breadth, MAX_BREADTH) - TYPICAL_BREADTH)
     if form is ObjectForm.DISH:
         support = mask.rim.support_in_frame if mask.rim else NO_RIM_SUPPORT
         return RIM_LOG_ODDS * (support - TYPICAL_RIM_SUPPORT)
-    return 0.0
+    change = SCORE_LOG_ODDS * (mask.score - TYPICAL_SCORES[form])
+    if form is ObjectForm.SLENDER:
+        change += BREADTH_LOG_ODDS * (min(mask.breadth, MAX_BREADTH) - TYPICAL_BREADTH)
+    return change
 
 
 def cover_shares(masks: Sequence[ObjectMask | None]) -> Floats:

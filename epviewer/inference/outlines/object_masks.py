@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 
+import cv2
 import numpy as np
-import shapely
+from shapely.geometry.base import BaseGeometry
 
 from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
@@ -15,6 +16,7 @@ from epviewer.records.labels import Category
 from epviewer.records.masks import MaskReading
 
 EDGE_LOGIT = -0.7  # a little under zero, which takes in more of glass and thin metal
+SMOOTHING = 0.025  # of the root of a mask's area: the blur that evens a ragged edge
 MIN_SLENDERNESS = 3  # length over width
 MAX_DISH_ELONGATION = 1.5  # length over width
 MAX_DISH_HEIGHT = 0.25  # of its width
@@ -47,7 +49,7 @@ class ObjectMask:
     rim: Rim | None = None
 
     @cached_property
-    def region(self) -> shapely.Geometry:
+    def region(self) -> BaseGeometry:
         return polygons.union(self.parts)
 
     @cached_property
@@ -70,6 +72,11 @@ class ObjectMask:
 
 def mask_of_reading(reading: MaskReading) -> ObjectMask | None:
     """The polygons of one of the segmenter's readings, or None if it is empty."""
-    parts = replace(reading, logits=reading.logits - EDGE_LOGIT).polygons()
+    logits = reading.logits - EDGE_LOGIT
+    area = np.count_nonzero(logits > 0)
+    if not area:
+        return None
+    logits = np.asarray(cv2.GaussianBlur(logits, (0, 0), SMOOTHING * area**0.5), np.float32)
+    parts = replace(reading, logits=logits).polygons()
     mask = ObjectMask(parts, reading.score)
     return mask if parts and mask.area > 0 else None

@@ -10,7 +10,11 @@ from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
 from epviewer.inference.outlines import evidence
 from epviewer.inference.outlines.cutlery import part_cutlery
-from epviewer.inference.outlines.object_masks import ObjectForm, ObjectMask, mask_of_reading
+from epviewer.inference.outlines.object_masks import (
+    ObjectForm,
+    ObjectMask,
+    mask_of_reading,
+)
 from epviewer.inference.outlines.plates import plate_mask, visible_plate
 from epviewer.inference.outlines.records import DetectedObject, OutlinedObject, PhotoOutlines
 from epviewer.records.detections import SCORE_THRESHOLD, ObjectOutline

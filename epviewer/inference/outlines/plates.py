@@ -17,36 +17,40 @@ from epviewer.inference.outlines.rims import fit_rim
 from epviewer.records.masks import MIN_PART_SHARE, PromptReadings, simplify_contour
 
 MIN_RIM_SUPPORT = 0.4  # of the part of the rim that is in the photo
-CLEAR_RIM_MERIT = 1.6  # at which no other reading is tried
+CLEAR_RIM_MERIT = 1.55  # at which no other reading is tried
 RIM_POINT_COUNT = 32
 MIN_TOLERANCE = 0.5  # pixels by which a hull may be straightened
 FOOT_HEIGHT = 0.15  # of an upright object's width: its foot's middle, above its box's bottom
 
 
 def plate_mask(readings: PromptReadings, box: Floats, frame: Frame) -> ObjectMask | None:
-    """The plate in a box: the best rim of any reading or, failing that, the best convex hull.
+    """The plate in a box: the best rim of any reading or, failing that, the best convex hull."""
+    return _round_plate(readings, box, frame) or _best_hull(readings, box)
 
-    The readings differ in whether they take in the food, or a plate that is stacked on this one.
-    """
-    round_plates = []
-    hulls = []
+
+def _round_plate(readings: PromptReadings, box: Floats, frame: Frame) -> ObjectMask | None:
+    """The readings differ in whether they take in the food, or a plate stacked on this one."""
+    photo_box = np.array([0, 0, frame.width, frame.height], float)
+    best = None
+    best_merit = -np.inf
     for reading in (readings.single, *readings.alternatives):
-        contours = reading.contours()
-        if not contours:
-            continue
-        hull = simplify_contour(polygons.convex_hull(np.concatenate(contours)), MIN_TOLERANCE)
-        if len(hull) >= 3:
-            hulls.append(ObjectMask([hull], reading.score))
-        rim = fit_rim(contours, box, frame)
-        if rim and rim.support_in_frame >= MIN_RIM_SUPPORT:
-            photo_box = np.array([0, 0, frame.width, frame.height], float)
+        rim = fit_rim(reading.contours(), box, frame)
+        if rim and rim.support_in_frame >= MIN_RIM_SUPPORT and rim.merit > best_merit:
+            best_merit = rim.merit
             parts = polygons.clip_to_box(rim.ellipse.rim_points(RIM_POINT_COUNT), photo_box)
-            round_plates.append((rim.merit, ObjectMask(parts, reading.score, rim)))
+            best = ObjectMask(parts, reading.score, rim)
             if rim.merit >= CLEAR_RIM_MERIT:
                 break
-    if round_plates:
-        _, plate = max(round_plates, key=lambda entry: entry[0])
-        return plate
+    return best
+
+
+def _best_hull(readings: PromptReadings, box: Floats) -> ObjectMask | None:
+    hulls = []
+    for reading in (readings.single, *readings.alternatives):
+        if contours := reading.contours():
+            hull = simplify_contour(polygons.convex_hull(np.concatenate(contours)), MIN_TOLERANCE)
+            if len(hull) >= 3:
+                hulls.append(ObjectMask([hull], reading.score))
     return max(hulls, key=lambda hull: float(boxes.iou(hull.box, box)), default=None)
 
 

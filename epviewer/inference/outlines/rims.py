@@ -16,7 +16,8 @@ FRAME_MARGIN = 0.006  # of the photo's long side, within which an edge is the fr
 TOLERANCE = 0.008  # of the box's longest side: how far from the rim a point on it may lie
 MIN_TOLERANCE = 0.002  # the same, of the photo's long side
 SECTOR_COUNT = 36  # into which a rim is divided, to tell how much of it is seen
-OUTSIDE_PENALTY = 0.5  # for the share of the edge that lies outside a rim
+BOX_WEIGHT = 0.8  # of a rim's overlap with the detection's box, against its support
+OUTSIDE_PENALTY = 0.25  # for the share of the edge that lies outside it
 REFIT_COUNT = 2
 MIN_AXIS_RATIO = 0.08
 MAX_RADIUS = 1.5  # in longest sides of the box
@@ -47,7 +48,7 @@ def fit_rim(contours: list[Floats], box: Floats, frame: Frame) -> Rim | None:
     side = float(boxes.longest_side(box))
     tolerance = max(TOLERANCE * side, MIN_TOLERANCE * frame.long_side)
     points = _edge_points(contours, frame)
-    if len(points) < MIN_EDGE_POINTS:
+    if len(points) < MIN_EDGE_POINTS or side < tolerance:
         return None
     hull = shapely.linearrings(polygons.convex_hull(points))
     outer_points = points[shapely.distance(shapely.points(points), hull) < tolerance]
@@ -129,7 +130,7 @@ class _RimScorer:
         rim_points = np.clip(self._sector_middles(rims), 0, corner)
         rim_boxes = np.hstack([rim_points.min(axis=1), rim_points.max(axis=1)])
         agreement = boxes.iou(rim_boxes, self.box)
-        return np.asarray(agreement * (agreement + support) - OUTSIDE_PENALTY * outside_share)
+        return np.asarray(support + BOX_WEIGHT * agreement - OUTSIDE_PENALTY * outside_share)
 
     def describe(self, ellipse: Ellipse) -> Rim:
         rims = ellipse.from_unit_circle[None, :2]

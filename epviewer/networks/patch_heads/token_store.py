@@ -19,7 +19,7 @@ class TokenStore:
         size = trunk.spec.patch_size
         blank_patch = np.zeros((1, size, size, 3), np.uint8)
         self.shape = tuple(self._encode(blank_patch).shape[1:])  # of a row: (tokens, width)
-        self.row_bytes = np.dtype(np.float16).itemsize * self.shape[0] * self.shape[1]
+        self.row_bytes: int = np.dtype(np.float16).itemsize * self.shape[0] * self.shape[1]
         path.touch()
 
     def __len__(self) -> int:
