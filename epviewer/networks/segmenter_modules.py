@@ -24,6 +24,7 @@ class EncoderModule(NetworkModule):
     """From a picture to its features."""
 
     is_transformer = True
+    range_picture_count = 3  # each takes ten seconds
     # Only the backbone's blocks take int8, since the edges of a mask come from the other layers.
     exact_layers = (r"^(?!.*\.blocks\.)",)
 

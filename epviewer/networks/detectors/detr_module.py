@@ -18,8 +18,10 @@ EXAMPLE_HEIGHT = 384
 
 class DetrModule(NetworkModule):
     input_shapes = ((1, -1, -1, 3),)
-    # Only the trunk takes int8: in the transformer it would cost 0.03 of AP.
-    exact_layers = (r"^(?!.*backbone\.model\.)",)
+    # Only the trunk's four stages take int8. In the transformer it would cost 0.03 of AP, and in
+    # the stem it would nearly double the scores' error.
+    exact_layers = (r"^(?!.*backbone\.model\.layer)",)
+    range_picture_count = 9
 
     def __init__(self, folder: Path) -> None:
         super().__init__()

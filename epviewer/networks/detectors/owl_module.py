@@ -26,7 +26,7 @@ class OwlModule(NetworkModule):
     """
 
     input_shapes = ((1, -1, -1, 3), (-1, -1))
-    is_transformer = True
+    range_picture_count = 0  # fixed ranges would raise its faint scores by 0.04
     exact_layers = (r"^(?!.*encoder\.layers\.)",)
 
     def __init__(self, folder: Path) -> None:

@@ -23,7 +23,7 @@ from epviewer.util.progress import ProgressCallback
 EXPORTER = "epviewer.networks.runtime.exporter"
 EXPORT_FILE = "network.xml"
 COMPILED_FILE = "network.blob"
-INT8_GROUP_SIZE = 64  # of a transformer's activations, which share a range
+INT8_GROUP_SIZE = 64  # of activations that share a range, in a network with no fixed ranges
 # Each of these limits the processor's instructions, for OpenVINO or for oneDNN inside it.
 LIMIT_VARIABLES = ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "OV_CPU_MAX_ISA")
 

@@ -43,18 +43,19 @@ def _example_pictures() -> list[Pixels]:
 def _quantise(
     model: openvino.Model, network: NetworkModule, pictures: list[Pixels]
 ) -> openvino.Model:
-    """Put weights and activations into int8, with the ranges that they have on the pictures.
-
-    A transformer's activations have outliers that no fixed range holds, so they are given none:
-    OpenVINO then measures a range for each small group of them as it runs.
-    """
+    """Put the weights and the activations into int8."""
     import nncf
 
     exact_scope = nncf.IgnoredScope(patterns=list(network.exact_layers), validate=False)
-    if network.is_transformer:
+    if network.range_picture_count == 0:
         mode = nncf.CompressWeightsMode.INT8_SYM
         return nncf.compress_weights(model, mode=mode, ignored_scope=exact_scope)
-    inputs = [list(network.example_inputs(picture)) for picture in pictures]
+    chosen = np.linspace(0, len(pictures), network.range_picture_count, endpoint=False, dtype=int)
+    inputs = [list(network.example_inputs(pictures[index])) for index in chosen]
     return nncf.quantize(
-        model, nncf.Dataset(inputs), subset_size=len(inputs), ignored_scope=exact_scope
+        model,
+        nncf.Dataset(inputs),
+        subset_size=len(inputs),
+        model_type=nncf.ModelType.TRANSFORMER if network.is_transformer else None,
+        ignored_scope=exact_scope,
     )

@@ -19,8 +19,12 @@ class NetworkModule(nn.Module):
     """
 
     input_shapes: Sequence[Sequence[int]]  # on a CPU, with -1 for a side that varies
+    # How it is put into int8, if its definition asks for that.
+    exact_layers: Sequence[str] = ()  # patterns for the names of the layers that stay out of it
     is_transformer = False  # whose activations have outliers, which int8 must allow for
-    exact_layers: Sequence[str] = ()  # patterns for the names of the layers that stay out of int8
+    # Of the example pictures, which give its activations their ranges. With none, OpenVINO measures
+    # a range for each small group of them as it runs, which is slower and more exact.
+    range_picture_count = 16
 
     def example_inputs(self, picture: Pixels) -> Inputs:
         """Typical inputs, from a picture of a table. They are traced, and give int8 its ranges."""

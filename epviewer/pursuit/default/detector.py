@@ -64,7 +64,8 @@ class DefaultDetector(RecipeDetector):
         self._warm_up()
 
     def prepare(self, settings: PursuitSettings, on_progress: ProgressCallback) -> None:
-        if not settings.boxes_only and settings.method is not PursuitMethod.CNN:
+        uses_no_masks = settings.method in (PursuitMethod.CNN, PursuitMethod.PRIOR)
+        if not (settings.boxes_only or uses_no_masks):
             self._load_segmenter(on_progress)
 
     def create_answerer(self, photo: Photo) -> Answerer:

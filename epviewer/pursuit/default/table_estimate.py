@@ -181,6 +181,7 @@ class TableEstimator:
             scales = np.exp(log_scale + spread * np.append(0, rng.normal(size=VIEW_COUNT - 1)))
         outline = polygons.visible_part(known.top.outline, view.homography, frame.photo_box)
         corners = project_points(view.homography, known.top.outline)
+        corners[known.top.outline @ view.homography[2, :2] + view.homography[2, 2] <= 0] = np.nan
         homography = known.camera.homography() / [scales[0], scales[0], 1]
         table = DetectedTable(
             outline=outline,
