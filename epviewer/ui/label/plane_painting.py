@@ -1,7 +1,6 @@
 """Painting the table's plane: the metric grid, the bottle-high box, the corners and the ruler."""
 
 import numpy as np
-import shapely
 from PySide6.QtCore import QLineF
 from PySide6.QtGui import QPainter
 
@@ -16,15 +15,14 @@ from epviewer.ui.label.shape_painting import (
     draw_dots,
     draw_polyline,
 )
+from epviewer.ui.painting.grids import GRID_COLOUR, GRID_STEP, draw_grid, grid_segments
 from epviewer.ui.painting.primitives import cached_pen
 from epviewer.ui.painting.viewport import Viewport
 from epviewer.workspace.label.table_plane import format_distance
 
-GRID_COLOUR = "#7fe7ff"
 BOTTLE_COLOUR = "#00e0a0"
 BOTTLE_SIDE = 0.075  # metres
 BOTTLE_HEIGHT = 0.3
-DEFAULT_GRID_STEP = 0.1  # metres, for a table whose longer side is between the next two
 MIN_DEFAULT_SIDE = 0.2
 MAX_DEFAULT_SIDE = 6
 MAX_GRID_LINES = 40  # along the longer side of any other table
@@ -36,30 +34,19 @@ def grid_step(table_fit: TableFit) -> float:
     """The distance between grid lines in metres: 10 cm, or else a power of ten that can be seen."""
     side = max(table_fit.table_shape.length, table_fit.table_shape.width)
     if MIN_DEFAULT_SIDE < side < MAX_DEFAULT_SIDE:
-        return DEFAULT_GRID_STEP
+        return GRID_STEP
     return float(10 ** np.ceil(np.log10(side / MAX_GRID_LINES)))
 
 
 def grid_lines(table_fit: TableFit) -> Floats:
     """The ends of the grid's lines on the table, of shape (lines, 2, 2), counted from a corner."""
-    table_shape = table_fit.table_shape
-    max_x = table_shape.length / 2
-    max_y = table_shape.width / 2
-    step = grid_step(table_fit)
-    lines = [[(x, -max_y), (x, max_y)] for x in np.arange(-max_x, max_x, step)[1:]]
-    lines += [[(-max_x, y), (max_x, y)] for y in np.arange(-max_y, max_y, step)[1:]]
-    clipped = shapely.intersection(shapely.linestrings(lines), shapely.Polygon(table_shape.outline))
-    clipped = clipped[shapely.length(clipped) > 0]
-    return np.asarray(shapely.get_coordinates(clipped).reshape(-1, 2, 2))
+    outline = table_fit.table_shape.outline
+    return grid_segments(outline, grid_step(table_fit), anchor=outline.min(axis=0))
 
 
 def paint_grid(painter: QPainter, table_fit: TableFit, table_to_screen: Floats) -> None:
     """Paint the grid through a homography, and the table's edges if they are known."""
-    lines = _project_lines(grid_lines(table_fit), table_to_screen)
-    painter.setPen(cached_pen(style.translucent("black", 0.25), 2.4))
-    painter.drawLines(lines)
-    painter.setPen(cached_pen(style.translucent(GRID_COLOUR, 0.55), 1))
-    painter.drawLines(lines)
+    draw_grid(painter, _project_lines(grid_lines(table_fit), table_to_screen))
     if table_fit.has_known_edges:
         outline = table_fit.table_shape.outline
         edges = np.stack([outline, np.roll(outline, -1, axis=0)], axis=1)
