@@ -1,39 +1,40 @@
-"""Each cell's chance to be on the top: a logistic model over maps from masks, objects and colour."""
+"""Each cell's chance to be on the top: a logistic model over masks, objects and colour."""
 
 import cv2
 import numpy as np
 
 from epviewer.geometry import boxes
-from epviewer.geometry.arrays import Floats
+from epviewer.geometry.arrays import Floats, Ints
 from epviewer.inference.table_top.layout import Layout
 from epviewer.inference.table_top.surfaces import COLOUR_COUNT, Appearance, Surfaces
-from epviewer.inference.table_top.window import Window
+from epviewer.inference.table_top.window import Window, blur_map
 
-# Log odds for a unit of each map of `cue_maps`.
+# Log odds for a unit of each map of `cue_maps`. They started from a logistic regression on
+# model-labelled tops in photos of COCO 2017 and on renders, and were adjusted for laid tables.
 CUE_WEIGHTS = {
     "constant": -0.7,
     "in_box": 0.7,
-    "box_top": -1.6,
+    "box_top": -1.6,  # where a table's box takes in what stands on it
     "box_sides": -1.1,
-    "box_bottom": -0.6,
+    "box_bottom": -0.6,  # where it takes in the legs
     "near_objects": 2.2,
     "far_from_objects": -0.3,
     "above_objects": -2.6,
     "below_objects": -0.7,
-    "from_above": 0.2,
-    "best_hull": 1.9,
-    "enclosed": 0.4,
-    "hanging": -2.0,
+    "from_above": 0.7,
+    "best_hull": 1.9,  # of the masks that are most like a top
+    "enclosed": 0.4,  # by the table's surface, as a mat or a runner is
+    "hanging": -2.0,  # low on a surface whose sides are plumb
     "colour": 1.4,
-    "folds": -0.8,
+    "folds": -0.8,  # upright edges
 }
 _CLEAR_MARGIN = 0.12  # of the table's box
 _NEAR = 0.3  # plates from the objects' hull
 _FAR = 1.5
-_MAX_BEYOND = 1.5
-_BOX_PRIOR_COUNT = 1.5  # objects that the middle of the box's upper part counts as
-PLUMB_COST = 1.0
+_BOX_PRIOR_COUNT = 1.5  # objects that the upper part of the box counts as
+_FRONT_PREFERENCE = 0.7  # what is behind an object may be the floor, and what is before it is not
 _BEST_POWER = 6  # of a mask's merit, so that the best few decide
+_CORE_COLOUR_WEIGHT = 0.2  # of a colour that is between the objects, but in none of the masks
 _SMALL = 1e-6
 
 
@@ -60,7 +61,7 @@ def cue_maps(
     # front of them, or else in the upper part of the box.
     bare = 1 - layout.covered
     near_objects = layout.nearness(_NEAR)
-    between_objects = near_objects * (1 + 0.7 * layout.descents.mean(axis=0))
+    between_objects = near_objects * (1 + _FRONT_PREFERENCE * layout.descents.mean(axis=0))
     upper_part = np.exp(-6 * (down - 0.3) ** 2 - 4 * (across - 0.5) ** 2)
     core = _normalised(
         layout.count * _normalised(between_objects * bare * in_box)
@@ -70,6 +71,7 @@ def cue_maps(
     surface_weights, best_weights = _weigh_masks(surfaces, core, in_box, layout)
     surface = np.tensordot(surface_weights, surfaces.masks, axes=1)
     upright_edges = cv2.resize(appearance.edges[..., 0], window.shape[::-1]) * bare
+    plumb_share = layout.lowness * (surface_weights @ surfaces.plumb_shares)
     side_trust = layout.trust * layout.lowness
     return {
         "constant": np.ones_like(rows),
@@ -79,17 +81,14 @@ def cue_maps(
         "box_bottom": has_bottom * down.clip(0, 1) ** 2,
         "near_objects": near_objects,
         "far_from_objects": side_trust * (1 - layout.nearness(_FAR)),
-        "above_objects": side_trust * layout.beyond(-1, margin=0.1, limit=_MAX_BEYOND),
-        "below_objects": side_trust * layout.beyond(1, margin=0.2, limit=_MAX_BEYOND),
+        "above_objects": side_trust * layout.beyond(-1, margin=0.1, limit=_FAR),
+        "below_objects": side_trust * layout.beyond(1, margin=0.2, limit=_FAR),
         "from_above": in_box * (1 - layout.lowness),
         "best_hull": np.tensordot(best_weights, surfaces.hulls, axes=1),
         "enclosed": _enclosed(np.maximum(surface, layout.footprints)),
-        "hanging": layout.lowness
-        * (surface_weights @ surfaces.plumb_shares)
-        * down.clip(0, 1)
-        * (1 - near_objects),
-        "colour": _colour_match(appearance, core * (0.2 + surface), bare),
-        "folds": cv2.GaussianBlur(upright_edges, (0, 0), 3),
+        "hanging": plumb_share * down.clip(0, 1) * (1 - near_objects),
+        "colour": _colour_match(appearance, core * (_CORE_COLOUR_WEIGHT + surface), bare),
+        "folds": blur_map(upright_edges, 3),
     }
 
 
@@ -108,14 +107,14 @@ def _weigh_masks(
     solidities = filled / surfaces.hulls.sum(axis=(1, 2))
     merits = surfaces.confidences * widths.clip(0, 1) * solidities * box_shares**2
     merits *= np.tensordot(surfaces.hulls, core) * np.sqrt(core_shares)
-    merits *= np.exp(-PLUMB_COST * layout.lowness * surfaces.plumb_shares)
+    merits *= np.exp(-layout.lowness * surfaces.plumb_shares)
     best_weights = (merits / (merits.max(initial=0) + _SMALL)) ** _BEST_POWER
     return _normalised(surface_weights), _normalised(best_weights)
 
 
 def _enclosed(surface: Floats) -> Floats:
     """How much surface lies to both sides of each cell, along its row and along its column."""
-    surface = cv2.blur(surface, (4, 4))
+    surface = blur_map(surface, 1.2)
     along_axes = [
         np.minimum(
             np.maximum.accumulate(surface, axis),
@@ -132,8 +131,8 @@ def _colour_match(appearance: Appearance, surface: Floats, bare: Floats) -> Floa
     on_surface = _normalised(np.bincount(colours, surface.ravel(), COLOUR_COUNT))
     anywhere = _normalised(np.bincount(colours, bare.ravel(), COLOUR_COUNT))
     matches = (on_surface - anywhere) / (on_surface + anywhere + _SMALL)
-    return cv2.GaussianBlur(matches[appearance.colours] * bare, (0, 0), 1.2)
+    return blur_map(matches[appearance.colours] * bare, 1.2)
 
 
-def _normalised(weights: np.ndarray) -> Floats:
+def _normalised(weights: Floats | Ints) -> Floats:
     return np.asarray(weights / (weights.sum() + _SMALL), np.float32)

@@ -59,6 +59,7 @@ class Layout:
 def measure_layout(objects: TableObjects, window: Window) -> Layout:
     """The maps of the objects that stand on a table. There may be none."""
     sides = np.maximum(boxes.sides(objects.boxes) / window.cell_size, 1)
+    # The photo's left or right border makes a plate look rounder than it is.
     margins = np.abs(objects.boxes - window.box) / np.tile(window.cell_size, 2)
     is_narrowed = (margins[:, ::2].min(axis=1) < 1) & (margins[:, 1::2].min(axis=1) > 1)
     foreshortening = _foreshortening(sides[~objects.is_upright & ~is_narrowed])
@@ -116,7 +117,7 @@ def _distances_from_hull(objects: TableObjects, window: Window, foreshortening: 
     tall_size = (window.columns, round(window.rows / foreshortening))
     tall = cv2.resize(is_outside, tall_size, interpolation=cv2.INTER_NEAREST)
     distances = np.minimum(cv2.distanceTransform(tall, cv2.DIST_L2, 3), sum(tall_size))
-    return cv2.resize(distances, window.shape[::-1])
+    return np.asarray(cv2.resize(distances, window.shape[::-1]))
 
 
 def _quantile(values: Floats, level: float, weights: Floats) -> float:

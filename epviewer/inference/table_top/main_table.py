@@ -20,6 +20,7 @@ _MERGED_OVERLAP = 0.5  # of a box, above which it is of the same table as the ma
 _MERGED_SCORE = 0.6  # of the main box's score
 _BORDER_SNAP = 0.04  # of the photo's side: a box that ends this near to the border reaches it
 _MARGIN = 0.25  # of an object's width, by which the top reaches beyond it at least
+_RUN_OUT_SHARE = 0.3  # of the height of the table's box
 _BARE_TOP_SHARE = 0.5  # of the height of the box of a table whose legs are in view
 
 
@@ -79,6 +80,14 @@ def rough_outline(table: MainTable, frame: Frame) -> TopOutline:
         upper_part = boxes.corners(np.array([left, top, right, bottom]))
         points = np.vstack([points, upper_part]) if len(objects) else upper_part
 
+    # Where the table leaves the photo, so does the top, unless the objects end well before.
+    corners = boxes.corners(table.box)
+    reach = _RUN_OUT_SHARE * (table.box[3] - top)
+    if top <= 0 and points[:, 1].min() < reach:
+        points = np.vstack([points, corners[:2]])
+    if table.box[3] >= frame.height and points[:, 1].max() > frame.height - reach:
+        points = np.vstack([points, corners[2:]])
+
     vertices = polygons.convex_hull(points.clip(table.box[:2], table.box[2:]))
     if len(vertices) < 3:
         vertices = boxes.corners(table.box)
@@ -90,7 +99,7 @@ def rough_outline(table: MainTable, frame: Frame) -> TopOutline:
 def _whole_box(
     best: int, table_boxes: Floats, scores: Floats, is_cut: Bools, photo_box: Floats
 ) -> Floats:
-    """The box of all the sightings of the same table as the best, which may be only a part of it."""
+    """The box of all the sightings of the best one's table, since a patch may show only a part."""
     is_same = boxes.covered_share(table_boxes, table_boxes[best]) > _MERGED_OVERLAP
     is_same &= scores >= _MERGED_SCORE * scores[best]
     if is_cut[best].any():

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
+from epviewer.inference.table_top.lines import lengths_of
 from epviewer.inference.table_top.perspective import Viewpoints
 from epviewer.inference.table_top.rays import DIRECTIONS, RAY_COUNT, Rays
 
@@ -19,6 +20,8 @@ _MIN_DISTANCE = 0.1  # of a side from the centre
 _SWEEPS = 2
 _NUDGES = (0.06, 0.025, 0.01)  # distances by which a side's ends, or an oval's rim, are moved
 _NUDGE_STEPS = np.array(list(itertools.product((0, -1, 1, -2, 2), repeat=2)))
+_MIN_RIM_POINTS = 8
+_HIDDEN_RIM_WEIGHT = 0.1  # against that of the rim in view, when a move is measured
 _OVAL_STARTS = 2
 _OVAL_ROUNDS = 3  # at each size of nudge
 _MAX_OVAL_RADIUS = 5.0
@@ -40,7 +43,7 @@ class FoundOutline:
 def find_polygon(rays: Rays, views: Viewpoints, segments: Floats, start: Floats) -> FoundOutline:
     """The best outline of up to four sides. Where there is none, it reaches the window's border.
 
-    Sides are tried along `segments`, and the first guess along `start`: both (n, 2, 2), on the grid.
+    Sides are tried along `segments`, and first along `start`. Both are (n, 2, 2), on the grid.
     """
     candidates = _sides_through(rays.from_grid(segments))
     distances = _side_distances(candidates)
@@ -71,7 +74,7 @@ def find_polygon(rays: Rays, views: Viewpoints, segments: Floats, start: Floats)
         return outline
 
     start = rays.from_grid(start)
-    longest = np.argsort(-np.linalg.norm(start[:, 1] - start[:, 0], axis=1), kind="stable")
+    longest = np.argsort(-lengths_of(start), kind="stable")
     starts = [candidates[:0], _sides_through(start[longest[:MAX_SIDES]])]
     return max(map(improve, starts), key=lambda outline: outline.merit)
 
@@ -81,7 +84,7 @@ def find_oval(rays: Rays, views: Viewpoints, rims: Sequence[Floats]) -> FoundOut
 
     None if none of them gives an ellipse that a round table could be.
     """
-    terms = [_conic_terms(rays.from_grid(rim)) for rim in rims if len(rim) >= 8]
+    terms = [_conic_terms(rays.from_grid(rim)) for rim in rims if len(rim) >= _MIN_RIM_POINTS]
     if not terms:
         return None
     conics = np.array([np.linalg.lstsq(rows, np.ones(len(rows)))[0] for rows in terms])
@@ -163,9 +166,8 @@ def _oval_merits(rays: Rays, views: Viewpoints, conics: Floats) -> Floats:
     distances, normals = _oval_crossings(conics)
     xx, xy, yy = conics[:, :3].T
     is_plausible = (xx > 0) & (xy**2 < 4 * _MAX_OVAL_SLANT**2 * xx * yy)
-    flatness = (
-        np.sqrt(np.abs(xx).clip(1e-9) / np.abs(yy).clip(1e-9)) * rays.radii[1] / rays.radii[0]
-    )
+    stretched_flatness = np.sqrt(xx.clip(1e-9) / yy.clip(1e-9))
+    flatness = stretched_flatness * rays.radii[1] / rays.radii[0]
     is_plausible &= flatness < _MAX_OVAL_HEIGHT
     costs = OVAL_COST + OVAL_SHAPE_COST * np.log(flatness / (views.foreshortening or flatness)) ** 2
     is_plausible &= distances.max(axis=1) < _MAX_OVAL_RADIUS
@@ -180,7 +182,7 @@ def _refine_oval(rays: Rays, views: Viewpoints, conic: Floats) -> FoundOutline:
     for nudge in _NUDGES:
         (distances,), _ = _oval_crossings(conic[None])
         terms = _conic_terms(DIRECTIONS * np.minimum(distances, rays.limits)[:, None])
-        terms *= np.where(distances < rays.limits, 1, 0.1)[:, None]
+        terms *= np.where(distances < rays.limits, 1, _HIDDEN_RIM_WEIGHT)[:, None]
         _, scales, axes = np.linalg.svd(terms, full_matrices=False)
         moves = pattern @ (axes / scales[:, None]) * nudge * np.sqrt(RAY_COUNT)
         for _ in range(_OVAL_ROUNDS):

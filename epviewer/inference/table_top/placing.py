@@ -14,7 +14,7 @@ from epviewer.priors.table import TablePrior
 # In units of an edge's noise. Beyond it the camera or the outline is wrong, and the shape is only
 # a compromise between them.
 MAX_MISFIT = 1.5
-_MAX_GROWTH = 1.3  # of the outline's area, when the shape completes it
+_MAX_GROWTH = 1.12  # of the outline's area, when the shape completes it
 # The sides that meet at each corner of `TableShape.outline`, as indices into `is_side_measured`.
 _CORNER_SIDES = np.array([[0, 2], [1, 2], [1, 3], [0, 3]])
 
@@ -38,8 +38,8 @@ def place_top(
         fitted = fit_oval(view, prior)
     else:
         # A level line of the photo, on the plane: people tend to face a table squarely.
-        depth_x, depth_y, _ = homography[1] - homography[2] * outline.vertices[:, 1].max()
-        fitted = fit_rectangle(view, prior, default_angle=float(np.arctan2(depth_x, -depth_y)))
+        normal_x, normal_y, _ = homography[1] - homography[2] * outline.vertices[:, 1].max()
+        fitted = fit_rectangle(view, prior, default_angle=float(np.arctan2(normal_x, -normal_y)))
 
     to_pixels = homography @ plane_motion(fitted.centre, fitted.angle)
     return PlacedTop(
@@ -69,13 +69,13 @@ def _best_outline(
 ) -> Floats:
     """The shape's image if it fits what was seen and completes what was not; else the outline."""
     is_guessed = ~outline.is_real_edge & ~is_at_border(outline.edges.mean(axis=1), frame)
-    if not is_guessed.any() or fitted.misfit > MAX_MISFIT:
+    if not (is_guessed.any() and outline.is_real_edge.any()) or fitted.misfit > MAX_MISFIT:
         return outline.vertices
     photo_box = np.array([0.0, 0.0, frame.width, frame.height])
     image = polygons.visible_part(fitted.shape.outline, to_pixels, photo_box)
     if len(image) < 3:
         return outline.vertices
     area = polygons.signed_area(image)
-    if abs(area) > _MAX_GROWTH * polygons.signed_area(outline.vertices):
+    if not 1 / _MAX_GROWTH < abs(area) / polygons.signed_area(outline.vertices) < _MAX_GROWTH:
         return outline.vertices
     return (image if area > 0 else image[::-1]).clip(photo_box[:2], photo_box[2:])

@@ -43,14 +43,19 @@ def fit_rectangle(view: PlaneView, prior: TablePrior, default_angle: float) -> P
             errors, _, _ = _fit_sides(view, angle + offsets)
             angle += float(offsets[np.log1p(errors**2).sum(axis=1).argmin()])
 
-    (errors,), (fitted_reaches,), (real_counts,) = _fit_sides(view, np.array([angle]))
+    (errors,), (fitted_reaches,), (is_member,) = _fit_sides(view, np.array([angle]))
     normals = SIDE_NORMALS @ _axes(angle)
     extents = view.extent @ normals.T
-    is_measured = real_counts >= _MIN_SIDE_POINTS
-    reaches = np.where(is_measured, fitted_reaches, extents.max(axis=0))
+    is_measured = is_member[view.is_real].sum(axis=0) >= _MIN_SIDE_POINTS
+    is_in_view = is_member.sum(axis=0) >= _MIN_SIDE_POINTS
+    # A side that was guessed is most likely hidden, and so is farther out than it seems.
+    guessed_reaches = (fitted_reaches + extents.max(axis=0)) / 2
+    reaches = np.select(
+        [is_measured, is_in_view], [fitted_reaches, guessed_reaches], extents.max(axis=0)
+    )
     reaches = np.maximum(reaches, (view.bases @ normals.T).max(axis=0, initial=-np.inf))
 
-    is_open = ~is_measured & view.is_at_border[extents.argmax(axis=0)]
+    is_open = ~is_in_view & view.is_at_border[extents.argmax(axis=0)]
     for pair in (slice(0, 2), slice(2, 4)):
         seen_length = reaches[pair].sum()
         if open_count := is_open[pair].sum():
@@ -82,7 +87,8 @@ def fit_oval(view: PlaneView, prior: TablePrior) -> PlaneShape:
         outside = np.maximum(distances[edge_count:], 0) / _OUTSIDE_SPREAD
         size = (parameters[2] - np.log(typical_radius)) / _OVAL_SIZE_SPREAD
         stretch = np.arcsinh(parameters[3:] / _OVAL_STRETCH_SPREAD) * 2
-        return np.concatenate([robust_errors, outside, [size], stretch, [0.0, 0.0]])
+        # The solver wants as many residuals as parameters, even with a single edge point.
+        return np.concatenate([robust_errors, outside, [size], stretch, [0.0]])
 
     middle = (view.extent.min(axis=0) + view.extent.max(axis=0)) / 2
     radius = np.linalg.norm(view.extent - middle, axis=1).max()
@@ -111,11 +117,11 @@ def plausible_side(prior: TablePrior, at_least: float) -> float:
     return float(np.average(sides, weights=prior.side.density(sides)))
 
 
-def _fit_sides(view: PlaneView, angles: Floats) -> tuple[Floats, Floats, Floats]:
+def _fit_sides(view: PlaneView, angles: Floats) -> tuple[Floats, Floats, Bools]:
     """At each of the angles, the rectangle's sides through the edge points that face their way.
 
-    Gives the points' errors in units of their noise, (angles, m); and for each side, (angles, 4),
-    its distance from the origin and the number of its points that are on real edges.
+    Gives the points' errors in units of their noise, (angles, m); each side's distance from the
+    origin, (angles, 4); and whether each point is of each side, (angles, m, 4).
     """
     side_normals = SIDE_NORMALS @ _axes(angles)
     sides = (side_normals @ view.edge_normals.T).argmax(axis=1)
@@ -127,7 +133,7 @@ def _fit_sides(view: PlaneView, angles: Floats) -> tuple[Floats, Floats, Floats]
     totals = weights.sum(axis=1)
     reaches = (weights * distances[..., None]).sum(axis=1) / np.where(totals > 0, totals, 1)
     errors = (distances - np.take_along_axis(reaches, sides, axis=1)) / noise
-    return errors, reaches, is_member[:, view.is_real].sum(axis=1)
+    return errors, reaches, is_member
 
 
 def _oval_axes(parameters: Floats) -> tuple[float, float, float]:

@@ -9,6 +9,7 @@ from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.camera import project_points
 from epviewer.geometry.frame import Frame
+from epviewer.inference.table_top.lines import lengths_of, normals_of
 from epviewer.inference.table_top.records import TableObjects, TopOutline
 
 MIN_PROBABILITY = 0.5  # of an object that the top has to hold
@@ -19,6 +20,7 @@ EDGE_NOISE = 0.005  # of the photo's longer side: how far a real edge may be off
 GUESSED_EDGE_NOISE = 0.05  # the same, for an edge that was not seen
 _BORDER_MARGIN = 0.002  # of the longer side
 _SAMPLE_SPACING = 0.03  # of the longer side, between points along an edge
+_MIN_SAMPLE_COUNT = 48
 _MIN_AREA = 4  # pixels
 
 
@@ -91,15 +93,14 @@ def is_at_border(pixels: Floats, frame: Frame) -> Bools:
 
 def _sample_edges(outline: TopOutline, frame: Frame) -> tuple[Floats, Floats, Bools]:
     """Even points along the outline, off the border; their outward normals; and which are real."""
-    starts = outline.vertices
-    steps = np.roll(starts, -1, axis=0) - starts
-    lengths = np.linalg.norm(steps, axis=1)
+    edges = outline.edges
+    lengths = lengths_of(edges)
     ends = np.cumsum(lengths)
-    spacing = min(_SAMPLE_SPACING * frame.long_side, ends[-1] / 48)
+    spacing = min(_SAMPLE_SPACING * frame.long_side, ends[-1] / _MIN_SAMPLE_COUNT)
     travelled = np.arange(spacing / 2, ends[-1], spacing)
-    edges = np.searchsorted(ends, travelled)
-    directions = steps[edges] / lengths[edges, None]
-    pixels = starts[edges] + directions * (travelled - (ends - lengths)[edges])[:, None]
-    normals = directions[:, ::-1] * [1, -1]
+    indices = np.searchsorted(ends, travelled)
+    shares_left = ((ends[indices] - travelled) / lengths[indices])[:, None]
+    pixels = shares_left * edges[indices, 0] + (1 - shares_left) * edges[indices, 1]
+    normals = normals_of(edges[indices])
     is_inner = ~is_at_border(pixels, frame)
-    return pixels[is_inner], normals[is_inner], outline.is_real_edge[edges][is_inner]
+    return pixels[is_inner], normals[is_inner], outline.is_real_edge[indices][is_inner]

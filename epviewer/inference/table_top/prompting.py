@@ -48,7 +48,8 @@ def bare_points(table: MainTable, count: int) -> Floats:
     for box, is_upright in zip(table.objects.boxes, table.objects.is_upright, strict=True):
         cells = (box.reshape(2, 2) - table.box[:2]) / cell_size
         if is_upright:
-            cv2.rectangle(is_bare, *cells.astype(int).tolist(), 0, -1)
+            top_left, bottom_right = cells.astype(int).tolist()
+            cv2.rectangle(is_bare, top_left, bottom_right, 0, -1)
         else:
             cv2.ellipse(is_bare, (cells.mean(axis=0), cells[1] - cells[0], 0), 0, -1)
     clearance = cv2.distanceTransform(is_bare, cv2.DIST_L2, 3)
@@ -60,15 +61,14 @@ def bare_points(table: MainTable, count: int) -> Floats:
         footprints = (table.objects.footprints.reshape(-1, 2) - table.box[:2]) / cell_size
         cv2.fillConvexPoly(is_beyond, cv2.convexHull(footprints.astype(np.int32)), 0)
         object_size = np.sqrt(boxes.area(table.objects.boxes).max() / cell_size.prod())
-        merits /= (
-            1 + (cv2.distanceTransform(is_beyond, cv2.DIST_L2, 3) / (_REACH * object_size)) ** 2
-        )
+        distances = cv2.distanceTransform(is_beyond, cv2.DIST_L2, 3)
+        merits /= 1 + (distances / (_REACH * object_size)) ** 2
     else:
         # The top is in the upper part of the box, and the corners are seldom on it.
-        merits *= np.exp(
-            -2 * (rows / _GRID_SIDE - 0.25) ** 2 - 3 * (columns / _GRID_SIDE - 0.5) ** 2
-        )
-        merits /= 1 + (2 * rows / _GRID_SIDE) ** 2
+        across = columns / _GRID_SIDE
+        down = rows / _GRID_SIDE
+        merits *= np.exp(-2 * (down - 0.25) ** 2 - 3 * (across - 0.5) ** 2)
+        merits /= 1 + (2 * down) ** 2
 
     points = []
     spacing = np.full(is_bare.shape, _GRID_SIDE / 2)

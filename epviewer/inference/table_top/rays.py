@@ -12,6 +12,8 @@ import cv2
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
+from epviewer.inference.table_top.edge_maps import EdgeMaps
+from epviewer.inference.table_top.surfaces import edge_alignment
 from epviewer.inference.table_top.window import Window, sample_map
 
 RAY_COUNT = 120
@@ -19,21 +21,12 @@ _STEP_COUNT = 160  # along a ray, up to the window's border
 _ANGLES = (np.arange(RAY_COUNT) + 0.5) * 2 * np.pi / RAY_COUNT
 DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _MAX_SLANT = 3.0  # times by which a slanting edge may be longer than a ray's share of the circle
+_PLUMB_SINE = 0.25  # of the angle within which an edge counts as upright
 _MIN_RADIUS = 2.0  # cells
 
 # An outline's merit is in units of the top's area. These are for one that goes all the way round.
 PHOTO_EDGE_WEIGHT = 0.38
 MASK_EDGE_WEIGHT = 0.35
-
-
-@dataclass(frozen=True, eq=False)
-class EdgeMaps:
-    """Where an outline should run. Each map tiles the window, at any resolution."""
-
-    photo: Floats  # (rows, columns, 2), as `Appearance.edges`
-    masks: Floats  # (rows, columns, 2): outward normals of the surfaces' borders, up to 1 long
-    plumb_discount: float  # the share of an upright edge that is put down to a leg or a drape
-    cost: float  # for an outline that goes all the way round, whether on edges or not
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +38,7 @@ class Rays:
     limits: Floats  # (RAY_COUNT,): the distance to the window's border
     # (RAY_COUNT * steps, 5): the gain of enclosing a ray up to there, then both edge maps
     samples: Floats
-    edge_cost: float
+    edge_cost: float  # these two are as in `EdgeMaps`
     plumb_discount: float
 
     @classmethod
@@ -112,7 +105,7 @@ class Rays:
 
     def _look_up(self, distances: Floats) -> Floats:
         steps = np.minimum(distances * (_STEP_COUNT / self.limits), _STEP_COUNT - 1).astype(int)
-        return np.take(self.samples, steps + _STEP_COUNT * np.arange(RAY_COUNT), axis=0)
+        return np.asarray(np.take(self.samples, steps + _STEP_COUNT * np.arange(RAY_COUNT), axis=0))
 
     def _edge_strengths(self, samples: Floats, normals: Floats) -> tuple[Floats, Floats]:
         x = normals[..., 0] / self.radii[0]
@@ -120,9 +113,8 @@ class Rays:
         lengths = np.hypot(x, y)
         x = x / lengths
         y = y / lengths
-        along = samples[..., 1] * (x * x - y * y) + samples[..., 2] * (2 * x * y)
-        across = samples[..., 2] * (x * x - y * y) - samples[..., 1] * (2 * x * y)
+        along, across = edge_alignment(samples[..., 1:3], x, y)
         photo = np.maximum(along - np.abs(across), 0)  # none from 22 degrees off
         masks = np.maximum(samples[..., 3] * x + samples[..., 4] * y, 0)
-        discount = 1 - self.plumb_discount * (x * x) ** 16
+        discount = 1 - self.plumb_discount * np.exp(-((y / _PLUMB_SINE) ** 2))
         return photo * discount, masks * discount

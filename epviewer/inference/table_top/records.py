@@ -8,6 +8,7 @@ import numpy as np
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.table_shape import TableShape
+from epviewer.inference.table_top.lines import edges_of
 
 FOOTPRINT_POINTS = 8
 # An upright object's foot, as fractions of its box's width.
@@ -24,9 +25,8 @@ class TableSightings:
 
     boxes: Floats  # (n, 4)
     scores: Floats  # (n,)
-    patches: Floats | None = (
-        None  # (n, 4): the box that each detector saw; None for the whole photo
-    )
+    # (n, 4): the part of the photo that the detector was shown. None if it was always the whole.
+    patches: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ class TopOutline:
     @property
     def edges(self) -> Floats:
         """The two ends of each edge, shape (n, 2, 2)."""
-        return np.stack([self.vertices, np.roll(self.vertices, -1, axis=0)], axis=1)
+        return edges_of(self.vertices)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,14 +8,20 @@ import numpy as np
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Bools, Floats, Ints, Pixels
-from epviewer.inference.table_top.window import Window
+from epviewer.inference.table_top.lines import lengths_of
+from epviewer.inference.table_top.window import Window, blur_map
 from epviewer.records.masks import PromptReadings
 
 FINE_SCALE = 2  # pixels to a cell, at which edges are measured
-COLOUR_COUNT = 8 * 12 * 12
+_LIGHTNESS_BINS = 8
+_TINT_BINS = 12  # on each of the a and b axes of Lab
+_TINT_STEP = 7
+COLOUR_COUNT = _LIGHTNESS_BINS * _TINT_BINS**2
+_SCORE_FLOOR = 0.2
+_MAX_LOGIT = 2  # so that a speck, however confident, is outvoted by the cells around it
 _MIN_PART_SHARE = 0.03  # of a mask's largest part
-_MAX_PLUMB_SLOPE = 0.27
-_DARKNESS = 20  # levels of 255 that are added to the lightness, so that noise in the dark is small
+_MAX_PLUMB_SLOPE = 0.27  # 15 degrees
+_DARKNESS = 20  # added to the lightness, of 255, so that noise in the dark stays small
 _HALF_CONTRAST = 2.5  # levels of 255 to a pixel, at which an edge has half of its full strength
 
 
@@ -34,7 +40,7 @@ class Surfaces:
     @property
     def confidences(self) -> Floats:
         """The scores with a floor: the segmenter often doubts a good mask of a whole table."""
-        return self.scores + 0.2
+        return self.scores + _SCORE_FLOOR
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +65,7 @@ def gather_surfaces(readings: Sequence[PromptReadings], window: Window) -> Surfa
     for prompt_readings in readings:
         for reading in prompt_readings.alternatives:
             logits = reading.resample(window.box, window.columns, window.rows)
-            mask = cv2.blur(logits.clip(-2, 2), (3, 3)) > 0
+            mask = cv2.blur(logits.clip(-_MAX_LOGIT, _MAX_LOGIT), (3, 3)) > 0
             vertices = main_hull(mask)
             if vertices is None:
                 continue
@@ -87,7 +93,8 @@ def main_hull(mask: Bools) -> Floats | None:
     areas = np.array([cv2.contourArea(contour) for contour in contours])
     if not areas.any():
         return None
-    parts = [contours[index] for index in np.flatnonzero(areas > _MIN_PART_SHARE * areas.max())]
+    kept = np.flatnonzero(areas > _MIN_PART_SHARE * areas.max()).tolist()
+    parts = [contours[index] for index in kept]
     return np.asarray(cv2.convexHull(np.vstack(parts))[:, 0], float)
 
 
@@ -100,16 +107,38 @@ def _plumb_share(hull: Floats, window: Window) -> float:
     return float(drops[is_plumb].sum() / max(drops.sum(), down.sum() / 2, 1))
 
 
+def edge_alignment(edges: Floats, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """How samples (..., 2) of `Appearance.edges` lie to lines with the unit normals x, y.
+
+    Each edge's strength is multiplied by the cosine, and by the sine, of twice the angle between.
+    """
+    cosines = x * x - y * y
+    sines = 2 * x * y
+    return (
+        edges[..., 0] * cosines + edges[..., 1] * sines,
+        edges[..., 1] * cosines - edges[..., 0] * sines,
+    )
+
+
 def measure_appearance(pixels: Pixels, window: Window) -> Appearance:
     """The colours and the edges of a photo of shape (height, width, 3)."""
-    lab = cv2.cvtColor(window.crop(pixels, FINE_SCALE), cv2.COLOR_RGB2LAB)
-
+    lab = np.asarray(cv2.cvtColor(window.crop(pixels, FINE_SCALE), cv2.COLOR_RGB2LAB), np.uint8)
     coarse = cv2.resize(lab, window.shape[::-1], interpolation=cv2.INTER_AREA).astype(int)
-    hues = ((coarse[..., 1:] - 128) // 7 + 5).clip(0, 11)
-    colours = (coarse[..., 0] // 32 * 12 + hues[..., 0]) * 12 + hues[..., 1]
+    lightness = coarse[..., 0]
+    tints = ((coarse[..., 1:] - 128) // _TINT_STEP + _TINT_BINS // 2 - 1).clip(0, _TINT_BINS - 1)
+    colours = lightness * _LIGHTNESS_BINS // 256
+    colours = (colours * _TINT_BINS + tints[..., 0]) * _TINT_BINS + tints[..., 1]
+    return Appearance(
+        colours=colours,
+        brightness=blur_map(np.log(lightness + _DARKNESS).astype(np.float32), 0.8),
+        edges=_edges(lab),
+        segments=_segments(lab),
+    )
 
+
+def _edges(lab: Pixels) -> Floats:
     # The structure tensor, summed over the three channels.
-    smooth = cv2.GaussianBlur(lab.astype(np.float32), (0, 0), 1.0)
+    smooth = blur_map(lab.astype(np.float32), 1.0)
     across = cv2.Sobel(smooth, cv2.CV_32F, 1, 0, scale=1 / 8)
     down = cv2.Sobel(smooth, cv2.CV_32F, 0, 1, scale=1 / 8)
     channel_weights = np.array([1, 2, 2], np.float32)
@@ -117,15 +146,11 @@ def measure_appearance(pixels: Pixels, window: Window) -> Appearance:
     sines = (2 * across * down) @ channel_weights
     energy = np.hypot(cosines, sines) + 1e-6
     strength = np.sqrt(energy) / (np.sqrt(energy) + _HALF_CONTRAST)
-    edges = np.dstack([cosines * strength / energy, sines * strength / energy])
+    return np.dstack([cosines * strength / energy, sines * strength / energy])
 
+
+def _segments(lab: Pixels) -> Floats:
     found = cv2.createLineSegmentDetector().detect(np.ascontiguousarray(lab[..., 0]))[0]
-    segments = np.zeros((0, 2, 2)) if found is None else np.reshape(found, (-1, 2, 2))
-    lengths = np.linalg.norm(segments[:, 1] - segments[:, 0], axis=1)
-    segments = (segments[np.argsort(-lengths, kind="stable")] + 0.5) / FINE_SCALE - 0.5
-    return Appearance(
-        colours=colours,
-        brightness=np.log(coarse[..., 0] + _DARKNESS).astype(np.float32),
-        edges=edges,
-        segments=segments,
-    )
+    segments = np.zeros((0, 2, 2)) if found is None else found.astype(float).reshape(-1, 2, 2)
+    longest_first = np.argsort(-lengths_of(segments), kind="stable")
+    return np.asarray((segments[longest_first] + 0.5) / FINE_SCALE - 0.5)

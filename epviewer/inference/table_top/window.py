@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from epviewer.geometry import boxes
-from epviewer.geometry.arrays import Floats, Pixels
+from epviewer.geometry.arrays import Bools, Floats, Pixels
 from epviewer.geometry.frame import Frame
 
 CELL_COUNT = 20_000  # about; the cells are square
@@ -49,6 +49,11 @@ class Window:
     def to_pixels(self, grid_points: Floats) -> Floats:
         return np.asarray((grid_points + 0.5) * self.cell_size + self.box[:2])
 
+    def is_at_border(self, grid_points: Floats) -> Bools:
+        """Whether each of the points (n, 2) is in the outermost cells, or beyond them."""
+        last_cell = np.array([self.columns, self.rows]) - 1
+        return np.asarray(np.hstack([grid_points, last_cell - grid_points]).min(axis=1) < 0.6)
+
     def crop(self, pixels: Pixels, scale: int) -> Pixels:
         """The window's part of the photo, at `scale` pixels to a cell."""
         left, top, right, bottom = self.box.astype(int).tolist()
@@ -70,4 +75,8 @@ class Window:
 def sample_map(image: Floats, points: Floats) -> Floats:
     """An image (rows, columns, ...) at points (n, m, 2), which are whole at its pixels' centres."""
     x, y = np.moveaxis(points, -1, 0).astype(np.float32, order="C")
-    return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+
+
+def blur_map(image: Floats, sigma: float) -> Floats:
+    return np.asarray(cv2.GaussianBlur(image, (0, 0), sigma))

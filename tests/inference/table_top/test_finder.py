@@ -1,0 +1,160 @@
+"""The top's outline, from masks and from boxes alone."""
+
+import numpy as np
+import pytest
+import shapely
+
+from epviewer.geometry import polygons
+from epviewer.geometry.frame import Frame
+from epviewer.inference.table_top.finder import TopFinder
+from epviewer.inference.table_top.records import TableObjects, TableSightings
+from tests.inference.table_top.scenes import (
+    CIRCLE,
+    FLOOR,
+    FRAME,
+    NO_OBJECTS,
+    NO_SIGHTINGS,
+    PHOTO_BOX,
+    ROUND,
+    DrawnMasks,
+    Scene,
+    camera_at,
+    flat_objects,
+    overlap,
+)
+
+
+@pytest.mark.parametrize("bearing", [-1.57, -1.1, -0.2])
+@pytest.mark.parametrize("has_objects", [True, False])
+def test_a_whole_rectangle_has_four_real_edges(bearing, has_objects):
+    scene = (
+        Scene(camera_at(bearing=bearing))
+        if has_objects
+        else Scene(camera_at(bearing=bearing), places=())
+    )
+    outline = scene.find()
+    assert overlap(outline.vertices, scene.top) > 0.95
+    assert outline.is_real_edge.tolist() == [True] * 4
+    assert not outline.is_round
+
+
+def test_a_round_top_is_round():
+    scene = Scene(camera_at(), ROUND, CIRCLE)
+    outline = scene.find()
+    assert outline.is_round
+    assert outline.is_sure
+    assert overlap(outline.vertices, scene.top) > 0.95
+
+
+@pytest.mark.parametrize("has_objects", [True, False])
+def test_a_drape_is_not_top_though_the_masks_join_them(has_objects):
+    camera = camera_at(bearing=-1.5)
+    scene = Scene(camera, drape=0.25) if has_objects else Scene(camera, places=(), drape=0.25)
+    assert overlap(scene.find().vertices, scene.top) > 0.9
+
+
+def test_a_runner_does_not_split_the_top():
+    scene = Scene(camera_at(), has_runner=True)
+    assert overlap(scene.find().vertices, scene.top) > 0.95
+
+
+def test_the_photos_border_is_no_real_edge():
+    scene = Scene(camera_at(distance=0.8, height=0.6))
+    outline = scene.find()
+    assert overlap(outline.vertices, scene.top) > 0.95
+    middles = outline.edges.mean(axis=1)
+    is_at_border = np.isclose(np.tile(middles, 2), PHOTO_BOX).any(axis=1)
+    assert is_at_border.any()
+    assert (outline.is_real_edge == ~is_at_border).all()
+
+
+def test_a_photo_that_is_all_tabletop_needs_no_sighting_of_a_table():
+    places = [(x, y) for x in (-0.27, 0, 0.27) for y in (-0.13, 0.13)]
+    scene = Scene(camera_at(distance=0.05, height=0.8, bearing=-1.57), places=places)
+    outline = scene.finder().find(NO_SIGHTINGS, scene.objects)
+    assert polygons.signed_area(outline.vertices) == pytest.approx(FRAME.width * FRAME.height)
+    assert not outline.is_real_edge.any()
+
+
+def test_a_top_that_nothing_shows_is_unsure():
+    scene = Scene(camera_at())
+    blank = np.full_like(scene.pixels, 128)
+    masks = DrawnMasks(np.full(blank.shape[:2], FLOOR))
+    outline = TopFinder(FRAME, masks, blank).find(scene.sightings, scene.objects)
+    assert not outline.is_sure
+    assert not outline.is_real_edge.any()
+
+
+def test_with_no_table_the_segmenter_is_not_asked():
+    scene = Scene(camera_at())
+    shelf = np.array([[40.0 * index, 100, 40 * index + 30, 200] for index in range(8)])
+    bottles = TableObjects(shelf, np.full(8, 0.95), np.ones(8, bool))
+    faint = TableSightings(scene.sightings.boxes, np.array([0.05]))
+    assert scene.finder().find(NO_SIGHTINGS, bottles) is None
+    assert scene.finder().find(faint, NO_OBJECTS) is None
+    assert not scene.masks.prompts
+
+
+def test_later_calls_ask_nothing_more_and_are_repeatable():
+    scene = Scene(camera_at())
+    finder = scene.finder()
+    finder.find(scene.sightings, NO_OBJECTS)
+    prompt_count = len(scene.masks.prompts)
+    moved = TableSightings(scene.sightings.boxes + 5, scene.sightings.scores)
+    first = finder.find(moved, scene.objects)
+    second = finder.find(moved, scene.objects)
+    assert 0 < len(scene.masks.prompts) == prompt_count <= 10
+    assert np.array_equal(first.vertices, second.vertices)
+
+
+def test_the_main_table_is_the_large_laid_one_and_is_prompted_when_it_appears():
+    scene = Scene(camera_at())
+    background = np.array([[10.0, 10, 80, 50]])
+    finder = scene.finder()
+    finder.find(TableSightings(background, np.array([0.95])), NO_OBJECTS)
+    both = TableSightings(np.vstack([background, scene.sightings.boxes]), np.array([0.95, 0.4]))
+    assert overlap(finder.find(both, scene.objects).vertices, scene.top) > 0.95
+
+
+def test_a_table_goes_on_beyond_the_patch_in_which_it_was_seen():
+    scene = Scene(camera_at())
+    patch = np.array([[0.0, 90, 240, 330]])
+    part = np.minimum(scene.sightings.boxes, [480, 360, 240, 330])
+    sightings = TableSightings(part, np.array([0.7]), patches=patch)
+    assert overlap(scene.finder().find(sightings, scene.objects).vertices, scene.top) > 0.9
+
+
+def test_boxes_alone_give_a_rough_top_that_holds_the_objects_and_not_the_legs():
+    scene = Scene(camera_at())
+    outline = TopFinder(FRAME).find(scene.sightings, scene.objects)
+    assert shapely.contains_xy(shapely.Polygon(outline.vertices), scene.objects.bases).all()
+    assert overlap(outline.vertices, scene.top) > 0.65
+    assert not outline.is_sure
+    assert not outline.is_real_edge.any()
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_any_input_gives_a_convex_outline_within_the_photo(seed):
+    rng = np.random.default_rng(seed)
+    frame = Frame(*[(480, 360), (3, 2), (480, 12), (20, 360)][seed % 4])
+    size = np.array([frame.width, frame.height] * 2)
+
+    def random_boxes(count):
+        corners = np.sort(rng.uniform(-0.1, 1.1, (count, 2, 2)), axis=1).reshape(-1, 4)
+        return corners * size
+
+    object_boxes = random_boxes(rng.integers(12))
+    object_boxes[::3, 2:] = object_boxes[::3, :2]  # with no area
+    sightings = TableSightings(
+        np.vstack([random_boxes(2), size * [0, 0, 1, 1]]), rng.uniform(0.2, 1, 3)
+    )
+    masks = DrawnMasks(rng.integers(2, size=(6, 8)).repeat(60, axis=0).repeat(60, axis=1))
+    pixels = rng.integers(256, size=(frame.height, frame.width, 3), dtype=np.uint8)
+
+    for finder in (TopFinder(frame, masks, pixels), TopFinder(frame)):
+        outline = finder.find(sightings, flat_objects(object_boxes))
+        area = polygons.signed_area(outline.vertices)
+        assert area > 0
+        assert area == pytest.approx(shapely.MultiPoint(outline.vertices).convex_hull.area)
+        assert ((outline.vertices >= 0) & (outline.vertices <= size[:2])).all()
+        assert len(outline.is_real_edge) == len(outline.vertices)
