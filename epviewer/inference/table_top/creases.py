@@ -125,7 +125,9 @@ def _crease_above(
     lines = hem - offsets[..., None] * normal
     strengths = _line_strengths(lines, chances, layout, appearance, brighter_share=0) - HEM_COST
     best = strengths.argmax()
-    confidence = layout.lowness * _confidence(strengths[best])
+    # From above, a drape is narrow, so it is believed only if its lower edge is in view.
+    is_hem_in_view = hem[:, 1].mean() < chances.shape[0] - _MIN_HANG
+    confidence = (1 if is_hem_in_view else layout.lowness) * _confidence(strengths[best])
     if not confidence:
         return None
     return Crease(ends=lines[best], strength=float(strengths[best]), confidence=confidence)
