@@ -41,7 +41,7 @@ _MIN_HEM_LENGTH = 0.25
 MAX_HANG = 0.65  # of the outline's depth, that may be drape or apron
 _MIN_HANG = 3.0  # cells
 _MAX_HEM_SLANT = 0.12  # of a line against the hem
-HEM_COST = 0.3  # of strength: with no row to vouch for it, a line must be much clearer
+HEM_COST = 0.36  # of strength: with no row to vouch for it, a line must be much clearer
 
 # A line's strength.
 _FULL_STEP = 0.12  # of the logarithm of the brightness

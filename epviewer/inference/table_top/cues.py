@@ -5,6 +5,7 @@ import numpy as np
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats, Ints
+from epviewer.inference.table_top.clear_mask import beyond_clear_mask
 from epviewer.inference.table_top.layout import Layout
 from epviewer.inference.table_top.surfaces import COLOUR_COUNT, Appearance, Surfaces
 from epviewer.inference.table_top.window import Window, blur_map
@@ -23,6 +24,7 @@ CUE_WEIGHTS = {
     "below_objects": -0.7,
     "from_above": 0.7,
     "best_hull": 1.9,  # of the masks that are most like a top
+    "beyond_clear": -4.0,  # beyond the edges of a mask that is plainly the whole surface
     "enclosed": 0.4,  # by the table's surface, as a mat or a runner is
     "hanging": -2.0,  # low on a surface whose sides are plumb
     "colour": 1.4,
@@ -68,7 +70,7 @@ def cue_maps(
         + _BOX_PRIOR_COUNT * _normalised(upper_part * bare * in_box)
     )
 
-    surface_weights, best_weights = _weigh_masks(surfaces, core, in_box, layout)
+    surface_weights, best_weights, wholeness = _weigh_masks(surfaces, core, in_box, layout)
     surface = np.tensordot(surface_weights, surfaces.masks, axes=1)
     upright_edges = cv2.resize(appearance.edges[..., 0], window.shape[::-1]) * bare
     plumb_share = layout.lowness * (surface_weights @ surfaces.plumb_shares)
@@ -85,6 +87,7 @@ def cue_maps(
         "below_objects": side_trust * layout.beyond(1, margin=0.2, limit=_FAR),
         "from_above": in_box * (1 - layout.lowness),
         "best_hull": np.tensordot(best_weights, surfaces.hulls, axes=1),
+        "beyond_clear": beyond_clear_mask(surfaces, wholeness, layout),
         "enclosed": _enclosed(np.maximum(surface, layout.footprints)),
         "hanging": plumb_share * down.clip(0, 1) * (1 - near_objects),
         "colour": _colour_match(appearance, core * (_CORE_COLOUR_WEIGHT + surface), bare),
@@ -94,8 +97,11 @@ def cue_maps(
 
 def _weigh_masks(
     surfaces: Surfaces, core: Floats, in_box: Floats, layout: Layout
-) -> tuple[Floats, Floats]:
-    """Each mask's share in the table's surface, drape and all, and in the best guess at the top."""
+) -> tuple[Floats, Floats, Floats]:
+    """Each mask's share in the table's surface, drape and all, and in the best guess at the top.
+
+    Also its wholeness, from 0 to 1: how well it spans the box, keeps to it, and fills its own hull.
+    """
     core_shares = np.tensordot(surfaces.masks, core)
     box_shares = np.tensordot(surfaces.masks, in_box) / surfaces.areas
     surface_weights = surfaces.confidences * core_shares**2 * box_shares**3
@@ -105,11 +111,12 @@ def _weigh_masks(
     filled = np.tensordot(surfaces.masks, 1 - layout.covered)
     filled += np.tensordot(surfaces.hulls, layout.covered)
     solidities = filled / surfaces.hulls.sum(axis=(1, 2))
-    merits = surfaces.confidences * widths.clip(0, 1) * solidities * box_shares**2
+    wholeness = widths.clip(0, 1) * solidities * box_shares
+    merits = surfaces.confidences * wholeness * box_shares
     merits *= np.tensordot(surfaces.hulls, core) * np.sqrt(core_shares)
     merits *= np.exp(-layout.lowness * surfaces.plumb_shares)
     best_weights = (merits / (merits.max(initial=0) + _SMALL)) ** _BEST_POWER
-    return _normalised(surface_weights), _normalised(best_weights)
+    return _normalised(surface_weights), _normalised(best_weights), wholeness
 
 
 def _enclosed(surface: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.inference.table_top.records import TableObjects
-from epviewer.inference.table_top.window import Window
+from epviewer.inference.table_top.window import Window, sample_map
 
 USUAL_FORESHORTENING = 0.5
 _MIN_FORESHORTENING = 0.2
@@ -17,7 +17,10 @@ _HALF_TRUSTED_COUNT = 5  # objects whose hull is trusted half as much as that of
 _PLATE_IN_UPRIGHTS = 2.5  # a plate's width over a glass's
 _MIN_PLATE_WIDTH = 3.0  # cells
 _BODY_SCALE = 1.1  # of the ellipse in an object's box, which is taken to be the object
-_HULL_PROBABILITIES = (0.0, 0.75)  # one hull is of all the objects, and one of the clear ones
+_CLEAR_PROBABILITY = 0.75
+_HULL_PROBABILITIES = (0.0, _CLEAR_PROBABILITY)  # for the hull of all objects, and the clear ones'
+_MIN_CLEAR_COUNT = 6  # of objects, whose hull shows which others are strays
+_STRAY_DISTANCE = 2.0  # plates in front of that hull
 _FAR = 100.0  # plates
 
 
@@ -57,7 +60,21 @@ class Layout:
 
 
 def measure_layout(objects: TableObjects, window: Window) -> Layout:
-    """The maps of the objects that stand on a table. There may be none."""
+    """The maps of the objects that stand on a table. There may be none.
+
+    On a laid table, a doubtful object far in front of the clear ones is left out. It is a leg or a
+    cushion, and would drag the hull off the top. One far behind may be merely small.
+    """
+    layout = _map_objects(objects, window)
+    if (objects.probabilities >= _CLEAR_PROBABILITY).sum() < _MIN_CLEAR_COUNT:
+        return layout
+    in_front = layout.distances[-1] * layout.descents[-1]
+    (distances,) = sample_map(in_front, window.to_grid(objects.bases)[None])
+    is_stray = distances > _STRAY_DISTANCE
+    return _map_objects(objects.select(~is_stray), window) if is_stray.any() else layout
+
+
+def _map_objects(objects: TableObjects, window: Window) -> Layout:
     sides = np.maximum(boxes.sides(objects.boxes) / window.cell_size, 1)
     # The photo's left or right border makes a plate look rounder than it is.
     margins = np.abs(objects.boxes - window.box) / np.tile(window.cell_size, 2)

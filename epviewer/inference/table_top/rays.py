@@ -103,6 +103,11 @@ class Rays:
         """How clearly the photo and the masks have an edge along outlines, from 0 to 1."""
         return self._edge_strengths(self._look_up(distances), normals)
 
+    def overlap(self, distances: Floats, other_distances: Floats) -> float:
+        """The intersection over union of two outlines, within the window."""
+        areas = np.minimum([distances, other_distances], self.limits) ** 2
+        return float(areas.min(axis=0).sum() / areas.max(axis=0).sum())
+
     def _look_up(self, distances: Floats) -> Floats:
         steps = np.minimum(distances * (_STEP_COUNT / self.limits), _STEP_COUNT - 1).astype(int)
         return np.asarray(np.take(self.samples, steps + _STEP_COUNT * np.arange(RAY_COUNT), axis=0))

@@ -1,5 +1,7 @@
 """From each cell's chance to be on the top, to the top's outline in pixels."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from epviewer.geometry import boxes, polygons
@@ -19,9 +21,10 @@ from epviewer.inference.table_top.window import Window
 FOOTPRINT_GAIN = 2.0  # of enclosing a cell on which an object stands, besides its own 1 at most
 MIN_REAL_STRENGTH = 0.5  # of an edge in the photo and in the masks together, each up to 1
 # An outline is sure if it can expect this overlap with the top, less a cost for the share of its
-# length along which no edge is seen.
-MIN_SURE_OVERLAP = 0.77
-UNSEEN_COST = 0.3
+# length along which no edge is seen, and less the share by which it changes in a stricter search.
+MIN_SURE_OVERLAP = 0.73
+UNSEEN_COST = 0.15
+STRICTNESS = 0.5  # taken off each cell's gain in that search, so that it needs a chance of 3 in 4
 _AGREEMENT_POWER = 6  # of a mask's overlap with the chances, so that the best few give the edges
 _HULL_COUNT = 5  # of the masks that agree best with the chances, whose hulls suggest outlines
 _SEGMENT_COUNT = 60  # of the photo's longest straight edges, which suggest sides
@@ -56,11 +59,9 @@ def trace_outline(
     weights = agreements.astype(float) ** _AGREEMENT_POWER * surfaces.confidences
     weights /= max(weights.sum(), TINY)
     surface = np.tensordot(weights.astype(np.float32), surfaces.masks, axes=1)
-    rays = Rays.cast(
-        chances,
-        gains=2 * chances - 1 + FOOTPRINT_GAIN * layout.footprints,
-        edges=gather_edges(surface, before_creases, layout, appearance),
-    )
+    gains = 2 * chances - 1 + FOOTPRINT_GAIN * layout.footprints
+    edge_maps = gather_edges(surface, before_creases, layout, appearance)
+    rays = Rays.cast(chances, gains, edge_maps)
     views = Viewpoints.around(rays.from_pixels(window), frame, layout.foreshortening)
 
     level_hulls = [main_hull(chances > level) for level in _CHANCE_LEVELS]
@@ -73,14 +74,30 @@ def trace_outline(
 
     start = _inner_edges(likely_hull, _START_TOLERANCE, window)
     found = find_polygon(rays, views, np.vstack(segments), start)
-    oval = find_oval(rays, views, [_rim_points(hull, window) for hull in hulls])
+    rims = [_rim_points(hull, window) for hull in hulls]
+    oval = find_oval(rays, views, rims)
     if oval and oval.merit > found.merit:
         found = oval
-    return _judge_outline(found, rays, chances, window)
+
+    outline, confidence = _describe_outline(found, rays, chances, window)
+    if confidence <= MIN_SURE_OVERLAP:
+        return outline
+
+    # An outline that edges hold in place stays in a stricter search. One that took in doubtful
+    # cells only because no edge cut them off, as up to the photo's border, gives them up.
+    strict_rays = Rays.cast(chances, gains - STRICTNESS, edge_maps)
+    if found.is_round:
+        strict = find_oval(strict_rays, views, rims)
+    else:
+        strict = find_polygon(strict_rays, views, np.vstack(segments), start)
+    change = 1 - rays.overlap(found.distances, strict.distances) if strict else 1.0
+    return replace(outline, is_sure=confidence - change > MIN_SURE_OVERLAP)
 
 
-def _judge_outline(found: FoundOutline, rays: Rays, chances: Floats, window: Window) -> TopOutline:
-    """The outline in pixels, with which of its edges were seen, and whether it is sure."""
+def _describe_outline(
+    found: FoundOutline, rays: Rays, chances: Floats, window: Window
+) -> tuple[TopOutline, float]:
+    """The outline in pixels, as yet unsure, and its expected overlap less the cost of guesses."""
     vertices = _vertices(found, rays, window)
     edges = edges_of(vertices)
     strengths = _edge_strengths(vertices, found, rays)
@@ -90,12 +107,13 @@ def _judge_outline(found: FoundOutline, rays: Rays, chances: Floats, window: Win
     (overlap,) = _overlaps(window.fill([pixels])[None], chances)
     unseen = is_inner * (1 - strengths).clip(0)
     unseen_share = np.average(unseen, weights=lengths_of(rays.from_grid(edges)))
-    return TopOutline(
+    outline = TopOutline(
         vertices=pixels,
         is_real_edge=is_inner & (strengths > MIN_REAL_STRENGTH),
         is_round=found.is_round,
-        is_sure=bool(overlap - UNSEEN_COST * unseen_share > MIN_SURE_OVERLAP),
+        is_sure=False,
     )
+    return outline, float(overlap - UNSEEN_COST * unseen_share)
 
 
 def _overlaps(regions: Floats, chances: Floats) -> Floats:

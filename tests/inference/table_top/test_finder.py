@@ -4,10 +4,14 @@ import numpy as np
 import pytest
 import shapely
 
-from epviewer.geometry import polygons
+from epviewer.geometry import boxes, polygons
 from epviewer.geometry.frame import Frame
 from epviewer.inference.table_top.finder import TopFinder
+from epviewer.inference.table_top.layout import measure_layout
 from epviewer.inference.table_top.records import TableObjects, TableSightings
+from epviewer.inference.table_top.surfaces import gather_surfaces, measure_appearance
+from epviewer.inference.table_top.tracing import trace_outline
+from epviewer.inference.table_top.window import Window
 from tests.inference.table_top.scenes import (
     CIRCLE,
     FLOOR,
@@ -74,6 +78,42 @@ def test_a_photo_that_is_all_tabletop_needs_no_sighting_of_a_table():
     outline = scene.finder().find(NO_SIGHTINGS, scene.objects)
     assert polygons.signed_area(outline.vertices) == pytest.approx(FRAME.width * FRAME.height)
     assert not outline.is_real_edge.any()
+
+
+def test_a_close_view_leaves_out_floor_that_only_the_masks_tell_from_the_top():
+    scene = Scene(camera_at(distance=0.1, height=1.15, bearing=-1.0), places=())
+    assert overlap(scene.top, boxes.corners(PHOTO_BOX)) < 0.92
+    blank = np.full_like(scene.pixels, 128)
+    whole_photo = TableSightings(PHOTO_BOX[None], np.array([0.7]))
+    plate = flat_objects([[200.0, 140, 280, 220]])
+    outline = TopFinder(FRAME, scene.masks, blank).find(whole_photo, plate)
+    assert overlap(outline.vertices, scene.top) > 0.97
+
+
+@pytest.mark.parametrize(("chance", "is_sure"), [(0.45, False), (0.97, True)])
+def test_an_outline_that_reaches_the_border_over_doubtful_cells_is_unsure(chance, is_sure):
+    window = Window.around(PHOTO_BOX, FRAME)
+    chances = np.full(window.shape, 0.97, np.float32)
+    chances[: window.rows // 4] = chance
+    outline = trace_outline(
+        chances,
+        measure_layout(flat_objects([[200.0, 200, 280, 280]]), window),
+        gather_surfaces([], window),
+        measure_appearance(np.zeros((FRAME.height, FRAME.width, 3), np.uint8), window),
+        window,
+        FRAME,
+    )
+    assert overlap(outline.vertices, boxes.corners(PHOTO_BOX)) > 0.99
+    assert outline.is_sure == is_sure
+
+
+def test_a_doubtful_object_far_in_front_of_a_laid_table_is_not_on_it():
+    scene = Scene(camera_at(bearing=-1.5), drape=0.4)
+    x = scene.top[:, 0].mean()
+    y = scene.sightings.boxes[0, 3] - 20
+    objects = flat_objects(np.vstack([scene.objects.boxes, [x - 15, y - 5, x + 15, y + 5]]))
+    objects.probabilities[-1] = 0.5
+    assert overlap(scene.finder().find(scene.sightings, objects).vertices, scene.top) > 0.9
 
 
 def test_a_top_that_nothing_shows_is_unsure():
