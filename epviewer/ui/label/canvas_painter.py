@@ -12,6 +12,7 @@ from epviewer.records.labels import Shape
 from epviewer.ui import style
 from epviewer.ui.label import plane_painting, shape_painting
 from epviewer.ui.painting import primitives
+from epviewer.ui.painting.grids import GRID_COLOUR
 from epviewer.ui.painting.viewport import Viewport, render_warped_photo
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.label.tools.drawing import DrawingTool
@@ -192,7 +193,7 @@ class CanvasPainter:
         tools = self._session.tools
         if tools.current is tools.corners and len(tools.corners.corners) == 4:
             outline = magnified.to_screen(shape_painting.close_ring(tools.corners.corners))
-            shape_painting.draw_polyline(painter, outline, plane_painting.GRID_COLOUR, width=1)
+            shape_painting.draw_polyline(painter, outline, GRID_COLOUR, width=1)
         for arm_direction in CROSSHAIR_DIRECTIONS:
             arm = radius + np.outer(CROSSHAIR_SPAN, arm_direction)
             shape_painting.draw_polyline(painter, arm, style.QUESTION, width=1)

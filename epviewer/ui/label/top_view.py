@@ -12,6 +12,7 @@ from epviewer.priors.parameters import default_priors
 from epviewer.priors.table_fit import TableFit, canonicalise_labels, is_table, shape_footprints
 from epviewer.ui import style
 from epviewer.ui.label import plane_painting, shape_painting
+from epviewer.ui.painting.grids import GRID_COLOUR
 from epviewer.ui.painting.viewport import Viewport, render_warped_photo, to_qpolygon
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.session import Session
@@ -99,9 +100,7 @@ class RectifiedTopView(QWidget):
         if table_fit.calibration.scale_source:
             text = f"squares of {100 * plane_painting.grid_step(table_fit):g} cm"
             bottom_left = np.array([2, self.height() + 3])
-            shape_painting.draw_caption_above(
-                painter, text, bottom_left, plane_painting.GRID_COLOUR
-            )
+            shape_painting.draw_caption_above(painter, text, bottom_left, GRID_COLOUR)
 
     def _paint_photo(self, painter: QPainter, loaded_photo: LoadedPhoto, to_photo: Floats) -> None:
         """Paint the rectified photo, but only what is in front of the camera.
