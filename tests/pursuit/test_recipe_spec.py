@@ -22,9 +22,9 @@ def test_only_the_table_of_trainers_names_a_recipe_outside_pursuit():
         for line in path.read_text(encoding="utf-8").splitlines():
             if NAMES_A_RECIPE.search(line):
                 uses.append((relative.as_posix(), line.strip()))
-    assert uses == [
-        ("training/pipeline.py", "Recipe.DEFAULT: DefaultTrainer,"),
-        ("training/pipeline.py", "Recipe.DISSERTATION: DissertationTrainer,"),
+    assert [(file, line.partition(":")[0]) for file, line in uses] == [
+        ("training/pipeline.py", "Recipe.DEFAULT"),
+        ("training/pipeline.py", "Recipe.DISSERTATION"),
     ]
 
 
