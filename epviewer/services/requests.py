@@ -18,6 +18,7 @@ class ImportRequest:
     # The window's folders and photos, which may not be stored yet.
     opened_sources: tuple[str, ...] = ()
     rescale: bool = False  # take labels that were made on another size of their photo
+    threshold: float | None = None  # the least score of a draft. None takes the source's usual one
 
 
 @dataclass(frozen=True)

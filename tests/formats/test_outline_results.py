@@ -15,6 +15,7 @@ from epviewer.formats.results.run_json import write_run_json
 from epviewer.geometry import boxes
 from epviewer.geometry.camera import project_points
 from epviewer.records.labels import PlaneAnnotation, ShapeKind
+from epviewer.records.project import PhotoEntry
 from epviewer.records.table import DetectedTable
 from tests.support import outlined_run as run
 from tests.support.gui_driver import stored_records
@@ -120,6 +121,47 @@ def test_an_import_gives_outline_drafts_and_no_homography(detect, epviewer, tmp_
     assert open_project(tmp_path).photo("a.png").homography is None
     assert epviewer("export", tmp_path, tmp_path / "out.json")[0] == 0
     assert "homography" not in (tmp_path / "out.json").read_text()
+
+
+def test_an_import_keeps_nothing_of_the_run_but_the_scores(detect, epviewer, tmp_path):
+    file = detect(run.outlined_step(run.found_table(is_sure=False)))
+    content = json.loads(file.read_text())
+    content["images"][0]["room"] = "kitchen"
+    file.write_text(json.dumps(content))
+    assert epviewer("import", tmp_path / "labels.epv", file)[0] == 0
+    (entry,) = stored_records(tmp_path, PhotoEntry)
+    assert entry.attributes.keys() - {"epviewer"} == {"file_name", "room"}
+    assert [list(shape.attributes) for shape in stored_records(tmp_path)] == [["score"]] * 3
+
+
+def test_faint_detections_are_left_out_until_a_lower_threshold_is_given(detect, epviewer, tmp_path):
+    def imported_scores(*options):
+        code, messages = epviewer("import", tmp_path / "labels.epv", file, *options)
+        assert code == 0
+        scores = sorted(shape.attributes["score"] for shape in stored_records(tmp_path))
+        return scores, " ".join(messages)
+
+    detections = replace(run.DETECTIONS, scores=np.array([0.4, 0.25, 0.02]))
+    file = detect(run.outlined_step(None, detections))
+    scores, messages = imported_scores()
+    assert scores == [0.4]
+    assert "2 detections with a score under 0.4 left out" in messages
+    assert imported_scores("--threshold", "0.2")[0] == [0.25, 0.4]
+    assert imported_scores()[0] == [0.25, 0.4]
+    scores, messages = imported_scores("--threshold", "0")
+    assert scores == [0.02, 0.25, 0.4]
+    assert "left out" not in messages
+
+
+@pytest.mark.parametrize(("options", "count"), [((), 3), (("--threshold", "0.2"), 2)])
+def test_another_detectors_results_have_no_threshold_unless_one_is_given(
+    detect, epviewer, tmp_path, options, count
+):
+    detections = replace(run.DETECTIONS, scores=np.array([0.4, 0.25, 0.02]))
+    file = detect(run.outlined_step(None, detections))
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"info": {}}))
+    assert epviewer("import", tmp_path / "labels.epv", file, *options)[0] == 0
+    assert len(stored_records(tmp_path)) == count
 
 
 @pytest.mark.parametrize("ellipse", ["round", {"centre": [1, 1], "radii": [0, 0], "degrees": 0}])

@@ -14,6 +14,7 @@ from epviewer.records.labels import ShapeKind
 from epviewer.records.project import SavedRun
 from epviewer.store.edits import additions_of
 from epviewer.store.run_encoding import decode_steps, encode_steps
+from epviewer.ui.label.shape_list import ShapeList
 from epviewer.ui.pursue import layers, table_painting
 from epviewer.workspace.pursue.snapshot import OverlayLayer, SceneDisplayMode
 from tests.support import outlined_run as run
@@ -166,3 +167,16 @@ def test_suggestions_are_an_ellipse_polygons_or_else_a_box(new_user, folder, is_
     assert np.array_equal(fork.outlines, run.FORK_PARTS)
     assert table.outlines[0] == pytest.approx(run.CORNERS)
     assert ("top is unsure" in user.status) != is_sure
+
+
+def test_the_list_of_shapes_gives_a_drafts_score_until_it_is_accepted(new_user, folder):
+    detector = run.OutliningDetector(run.outlined_step(run.found_table()))
+    user = new_user(folder, models=FakeModels(detector))
+    user.keys("G", "Y")
+    rows = user.view.findChild(ShapeList).model()
+    assert [rows.index(row).data() for row in range(rows.rowCount())] == [
+        "plate · model",
+        "utensil · draft 0.80 · model",
+        "glass · draft 0.70 · model",
+        "table · draft · model",
+    ]

@@ -39,6 +39,13 @@ def import_labels(
     rescale: Annotated[
         bool, typer.Option("--rescale", help="Take the labels of photos that were resized.")
     ] = False,
+    threshold: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SCORE",
+            help="Leave out drafts that score less. Default: 0.4 for detect's output, else none.",
+        ),
+    ] = None,
 ) -> None:
     """Bring other tools' labels into a project.
 
@@ -54,7 +61,13 @@ def import_labels(
     from epviewer.cli.projects import run_import
 
     request = ImportRequest(
-        project, source, images=images, format=form, ids_file=ids, rescale=rescale
+        project,
+        source,
+        images=images,
+        format=form,
+        ids_file=ids,
+        rescale=rescale,
+        threshold=threshold,
     )
     with progress_bar() as on_progress:
         succeeded = run_import(request, dry_run, on_progress)

@@ -20,7 +20,7 @@ from epviewer.formats.labels.reading.photo_search import (
 from epviewer.geometry.frame import Frame
 from epviewer.photos.decoder import size_mismatch_message
 from epviewer.photos.listing import list_photos
-from epviewer.records.labels import LabelledPhoto, get_extension
+from epviewer.records.labels import LabelledPhoto, Shape, get_extension
 from epviewer.records.project import PhotoEntry, PhotoSource
 from epviewer.records.reframing import find_reframing
 from epviewer.services.datasets import read_project_labels
@@ -91,6 +91,7 @@ def read_import(
         listing = read_labels(
             unpacker.unpack_source(on_progress), request.format, id_files, on_progress
         )
+    _leave_out_faint_drafts(listing, request.threshold)
 
     on_progress("Finding the photos", 0, 0)
     locations = find_photos(listing, _search_options(request))
@@ -105,6 +106,23 @@ def read_import(
             if isinstance(error, SizeMismatchError) and error.is_resized:
                 incoming.resized_count += 1
     return incoming
+
+
+def _leave_out_faint_drafts(listing: LabelListing, chosen_threshold: float | None) -> None:
+    """A detector lists several faint guesses for each object, which would bury the good ones."""
+    for photo in listing.photos:
+        threshold = photo.usual_threshold if chosen_threshold is None else chosen_threshold
+        if threshold is None:
+            continue
+        kept = [shape for shape in photo.shapes if not _is_faint_draft(shape, threshold)]
+        note = f"with a score under {threshold:g} left out; import --threshold sets that limit"
+        listing.messages.add_note("detection", note, count=len(photo.shapes) - len(kept))
+        photo.shapes = kept
+
+
+def _is_faint_draft(shape: Shape, threshold: float) -> bool:
+    score = shape.attributes.get("score")
+    return shape.draft and isinstance(score, int | float) and score < threshold
 
 
 def _search_options(request: ImportRequest) -> PhotoSearchOptions:

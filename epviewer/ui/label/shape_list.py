@@ -111,8 +111,10 @@ class ShapeList(QListView):
 
 
 def _row_text(shape: Shape) -> str:
+    score = shape.attributes.get("score")
+    draft_text = f"draft {score:.2f}" if isinstance(score, int | float) else "draft"
     states = {
-        "draft": shape.draft,
+        draft_text: shape.draft,
         "locked": shape.locked,
         "ignored": shape.is_ignored,
         "crowd": shape.is_crowd,

@@ -60,6 +60,7 @@ class ListedPhoto:
     complete_labels: Collection[str] | None = None  # if it is exhaustive for only these
     # Somebody is still at work on it: a shape that it lacks was deleted, but the photo is not done.
     is_unfinished: bool = False
+    usual_threshold: float | None = None  # under which its drafts are hardly worth a look, if known
 
     @property
     def is_epviewer_export(self) -> bool:
