@@ -28,7 +28,7 @@ from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.records.ground_truth import to_ground_truth
 from epviewer.training.default.answer_fit import match_to_labels
 
-BUDGETS = 4, 8, 16
+BUDGETS = 4, 8
 NOISE = 0.02
 
 
@@ -89,6 +89,7 @@ def print_conflicts(truth: Path, found: Path) -> None:
 def main() -> int:
     args = arguments(__doc__, Path("out/accuracy"))
     command = ["evaluate", args.truth, "--split", "all", "--out", args.out, "--device", "cpu"]
+    command += ["--questions", str(BUDGETS[-1])]
     if args.model:
         command += ["--model", args.model]
     subprocess.run([sys.executable, "-m", "epviewer", *command], check=True)
@@ -110,20 +111,20 @@ def main() -> int:
         ]
         print(f"| {path.stem} |", " | ".join(f"{value:.3f}" for value in row), "|")
 
-    print_conflicts(args.truth, args.out / "found/ep-16.json")
+    print_conflicts(args.truth, args.out / f"found/ep-{BUDGETS[-1]}.json")
     best = scores["ep"]
     (error,) = (
         r["error"] for r in results["calibration"] if (r["run"], r["measure"]) == ("ep", "box")
     )
     at_least = {
-        "box AP50 without plates": (best["box"]["without_plate"], 0.72),
+        "box AP50 without plates": (best["box"]["without_plate"], 0.79),
         "cell AP without plates": (best["cell"]["without_plate"], 0.85),
         "plate box AP50": (best["box"]["plate"], 0.70),
     }
     at_most = {"calibration error": (error, 0.07)}
     for measure in ("box", "cell"):
         ep, random, tiling = (
-            by_budget(results, f"{m}-16", measure) for m in ("ep", "random", "tiling")
+            by_budget(results, f"{m}-{BUDGETS[-1]}", measure) for m in ("ep", "random", "tiling")
         )
         for budget in BUDGETS:
             print(f"{measure} at {budget}:", *(f"{ap[budget]:.3f}" for ap in (ep, tiling, random)))

@@ -13,7 +13,12 @@ from epviewer.geometry.solids import Solid, project_rims
 from epviewer.inference.scene.arranging import make_room
 from epviewer.inference.scene.placing import FRINGE_AREA, CategorySizes, place_boxes
 from epviewer.inference.scene.unsighted import OFF_TABLE, draw_prior_objects
-from epviewer.inference.scene.views import TableView, view_by_other_camera, view_of_table
+from epviewer.inference.scene.views import (
+    TableView,
+    plausible_cameras,
+    view_by_other_camera,
+    view_of_table,
+)
 from epviewer.priors.camera import camera_from_parameters
 from tests.support.default_fixtures import FRAME, POSE, TOP, UTENSIL
 
@@ -75,6 +80,17 @@ def test_a_view_shows_the_table_where_the_shared_camera_does():
     assert other.shape.length == pytest.approx(2 * TOP.length)
     corners = project_points(other.homography, other.shape.outline)
     assert FRAME.to_pixels(corners) == pytest.approx(expected)
+
+
+def test_a_drawn_camera_that_would_make_an_object_huge_is_turned_down():
+    best = camera_from_parameters(POSE, PIXEL_BOX)
+    far_object = project_points(best.homography(), np.array([[-0.5, 0]]))
+    slightly_off = replace(best, pitch=best.pitch - 0.05)
+    grazing = replace(best, pitch=best.pitch - 0.4)
+    above_horizon = replace(best, pitch=best.pitch - 0.6)
+    assert plausible_cameras([grazing, slightly_off, above_horizon], best, far_object) == [
+        slightly_off
+    ]
 
 
 def test_prior_objects_fall_evenly_on_the_table_and_have_their_own_boxes(sighting_model, rng):

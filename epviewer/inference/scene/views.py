@@ -1,5 +1,6 @@
 """A table as one camera sees it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.camera import Camera
+from epviewer.geometry.camera import Camera, back_project
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.table_shape import TableShape
@@ -15,6 +16,7 @@ from epviewer.priors.camera import camera_from_parameters
 from epviewer.priors.parameters import PriorParameters
 
 MIN_DEPTH_RATIO = 0.5  # of a point's depth under two cameras: near the horizon it has no bound
+MAX_SIZE_FACTOR = 2.5  # by which a drawn camera may change the size of an object on the table
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +104,28 @@ def view_by_other_camera(view: TableView, camera: Camera, frame: Frame) -> Table
     )
     angle = float(np.arctan2(along[1], along[0]))
     return view_of_table(camera, shape, points.mean(axis=0), angle, frame)
+
+
+def plausible_cameras(cameras: Sequence[Camera], best: Camera, pixels: Floats) -> list[Camera]:
+    """Those under which objects at these pixels (n, 2) are roughly as large as under the `best`.
+
+    Cameras are drawn from Gaussians about the posterior's modes. Their tails reach views so
+    grazing that a fork would be metres long, which the posterior itself rules out.
+    """
+
+    def metres_per_pixel(camera: Camera) -> Floats:
+        homography = camera.homography()
+        depths = back_project(homography, pixels) @ homography[2, :2] + homography[2, 2]
+        return np.asarray(depths / camera.focal)
+
+    best_scales = metres_per_pixel(best)
+    is_on_plane = np.isfinite(best_scales)
+    plausible = []
+    for camera in cameras:
+        factors = (metres_per_pixel(camera) / best_scales)[is_on_plane]
+        if (np.abs(np.log(factors)) < np.log(MAX_SIZE_FACTOR)).all():
+            plausible.append(camera)
+    return plausible
 
 
 def draw_prior_views(

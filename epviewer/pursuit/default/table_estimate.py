@@ -11,7 +11,12 @@ from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane.calibration import calibrate
 from epviewer.geometry.plane.evidence import CalibrationInput, SeenObject, SeenTop
 from epviewer.inference.scene.placing import CategorySizes, place_boxes
-from epviewer.inference.scene.views import TableView, view_by_other_camera, view_of_table
+from epviewer.inference.scene.views import (
+    TableView,
+    plausible_cameras,
+    view_by_other_camera,
+    view_of_table,
+)
 from epviewer.inference.table_top.finder import TopFinder
 from epviewer.inference.table_top.placing import place_top
 from epviewer.inference.table_top.records import TableObjects, TableSightings, TopOutline
@@ -22,6 +27,7 @@ from epviewer.records.answers import Answers
 from epviewer.records.table import DetectedTable, KnownTable, TablePlane
 
 VIEW_COUNT = 8
+CAMERA_DRAWS = 12  # since some are turned down
 MIN_WITNESS_PROBABILITY = 0.3  # of being real, for an object to have a say on the table
 # The table is estimated again once this share of its witnesses is new or gone.
 REFIT_SHARE = 0.25
@@ -110,7 +116,11 @@ class TableEstimator:
         best_view = view_of_table(
             calibration.camera, placed.shape, placed.centre, placed.angle, frame
         )
-        other_cameras = calibration.draw_cameras(rng, VIEW_COUNT - 1)
+        marks = np.array([boxes.centres(one.box) for one in given.objects] or [calibration.anchor])
+        drawn_cameras = calibration.draw_cameras(rng, CAMERA_DRAWS)
+        other_cameras = plausible_cameras(drawn_cameras, calibration.camera, marks)[
+            : VIEW_COUNT - 1
+        ]
         other_views = [view_by_other_camera(best_view, camera, frame) for camera in other_cameras]
         table = DetectedTable(
             outline=frame.to_unit(placed.outline),
