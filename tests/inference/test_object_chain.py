@@ -89,7 +89,7 @@ def exact_explanations(model, constants, observations, rng):
 
 def test_the_chain_explains_two_sightings_as_often_as_it_should(sighting_model, rng):
     answers = empty_answers(4)
-    for cell, box in ((0, [0.2, 0.2, 0.25, 0.27]), (6, [0.234, 0.234, 0.284, 0.304])):
+    for cell, box in ((0, [0.2, 0.2, 0.25, 0.27]), (6, [0.24, 0.24, 0.29, 0.31])):
         sightings = Sightings(
             answer_rows=np.array([0]),
             categories=np.array([GLASS]),

@@ -13,6 +13,7 @@ from tests.support.default_fixtures import (
     FRAME,
     GLASS,
     PLATE,
+    UTENSIL,
     matches,
     place_settings,
     pursue,
@@ -89,6 +90,17 @@ def test_an_annocell_is_sure_to_hold_only_what_is_detected(sighting_model, fake_
     best_scores = (holds[..., None] * scores).max(axis=1)
     assert (chances > best_scores - 0.02).all()
     assert best_scores[chances > 0.9].min() > 0.4
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
+def test_cutlery_does_not_call_up_a_plate_where_there_is_none(sighting_model, seed):
+    setting = [[PLATE, 0.3, 0], [GLASS, 0.12, 0.15]]
+    setting += [[UTENSIL, 0.3, y] for y in (-0.2, -0.15, 0.15)]
+    fake_objects = place_settings(sighting_model.priors, np.array(setting))
+    fake_objects[0, -1] = 0.35  # a napkin
+    for step in pursue(sighting_model, fake_objects, PursuitSettings(questions=8, seed=seed))[1:]:
+        assert step.detections.scores[step.detections.categories == PLATE].max(initial=0) < 0.4
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.inference.graph.links import sample_links
@@ -21,6 +21,9 @@ LOOK_ALIKE_ON_TABLE_SHARE = 0.5
 # An object over the table whose log size is within this is read as on it, however odd its shape.
 MAX_ON_TABLE_LOG_SIZE = 0.9
 MIN_GRAPH_PROBABILITY = 0.005  # of being real and on the table, for the graph to weigh an object
+# The graph explains a row of cutlery so much better with a plate that it would insist on one, and
+# tables are laid without. So it may change an object's odds by this factor at most.
+MAX_GRAPH_FACTOR = 3.0
 # These keep logarithms and odds finite.
 MIN_PROBABILITY = 1e-6
 MAX_PROBABILITY = 1 - 1e-6
@@ -65,7 +68,10 @@ class AttributedGraph:
         log_absent: Floats = self._log_even_densities[categories] + np.log(1 / p_under_even - 1)
         graph = self._graph.with_table(view.shape)
         p_present = sample_links(graph, objects, log_absent, BURN_IN_SWEEPS, SWEEPS, rng)[:, 0]
-        return p_present.clip(MIN_PROBABILITY, MAX_PROBABILITY)
+        even_log_odds = logit(p_under_even)
+        limit = np.log(MAX_GRAPH_FACTOR)
+        gains = (logit(p_present.clip(0, 1)) - even_log_odds).clip(-limit, limit)
+        return np.asarray(expit(even_log_odds + gains).clip(max=MAX_PROBABILITY))
 
 
 def weigh_places(
