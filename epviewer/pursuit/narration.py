@@ -239,7 +239,7 @@ def table_note(step: Step) -> str | None:
     if table.plane.is_reliable:
         return None if table.is_sure else "the table's top is unsure"
     subject = "the table's plane is" if table.is_sure else "the table's top and its plane are"
-    return f"{subject} unsure: its proportions may be over 10% off"
+    return f"{subject} unsure: proportions on it may be over 10% off"
 
 
 def describe_progress(step: Step, open_ended: bool) -> str:

@@ -13,6 +13,7 @@ MIN_PROBABILITY = 0.4  # of an object that says where the top is
 # A table's box is seldom just right, so a low score is enough to show that there is one.
 PRESENT_SCORE = 0.2
 _SCORE_PER_OBJECT = 0.05  # that tableware in a box adds to its score
+_HINT_SCORE = 0.1  # from which any tableware does that, even with no plate
 _MIN_SCORE = 0.01  # given to the whole photo, which may be all tabletop and show no table as such
 _EMPTY_TABLE_SHARE = 0.3  # added to the share of the tableware that a box holds
 _MIN_SIDE = 0.02  # of the photo's longer side
@@ -42,8 +43,8 @@ def choose_main_table(
     scores = np.append(sightings.scores, _MIN_SCORE)
 
     holds = _holds(table_boxes[:, None], objects)
-    # Bottles and glasses stand on shelves too, so it takes something flat to suggest a table.
-    is_laid = (holds & ~objects.is_upright).any(axis=1) | (scores > _MIN_SCORE)
+    # Bottles stand on shelves, and knives hang on walls, so it takes a plate to suggest a table.
+    is_laid = (holds & objects.is_plate).any(axis=1) | (scores >= _HINT_SCORE)
     support = scores + _SCORE_PER_OBJECT * is_laid * (holds @ objects.probabilities)
     is_large = boxes.sides(table_boxes).min(axis=1) >= _MIN_SIDE * frame.long_side
     is_table = is_large & (support >= PRESENT_SCORE)

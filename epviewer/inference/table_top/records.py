@@ -36,6 +36,7 @@ class TableObjects:
     boxes: Floats  # (n, 4)
     probabilities: Floats  # (n,)
     is_upright: Bools  # (n,): a glass or a bottle, which touches the table only with its foot
+    is_plate: Bools  # (n,)
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -45,6 +46,7 @@ class TableObjects:
             boxes=self.boxes[is_kept],
             probabilities=self.probabilities[is_kept],
             is_upright=self.is_upright[is_kept],
+            is_plate=self.is_plate[is_kept],
         )
 
     @property

@@ -10,6 +10,7 @@ from epviewer.geometry.camera import project_points
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane.calibration import calibrate
 from epviewer.geometry.plane.evidence import CalibrationInput, SeenObject, SeenTop
+from epviewer.inference.outlines.object_masks import ObjectForm
 from epviewer.inference.scene.placing import CategorySizes, place_boxes
 from epviewer.inference.scene.views import (
     TableView,
@@ -92,10 +93,12 @@ class TableEstimator:
     ) -> TableEstimate | None:
         frame = self._frame
         sizes = CategorySizes.of(self._priors.categories, witnesses.summary.categories)
+        are_plates = [ObjectForm.of(one) is ObjectForm.DISH for one in self._priors.categories]
         table_objects = TableObjects(
             boxes=frame.to_pixels(witnesses.summary.boxes),
             probabilities=probabilities,
             is_upright=sizes.are_upright,
+            is_plate=np.array(are_plates)[witnesses.summary.categories],
         )
         top = self._find_top(answers, table_objects)
         if top is None:

@@ -147,7 +147,8 @@ class SceneTopView:
         scale_row = column.take_row(primitives.LINE_HEIGHT)
         camera = self._scene.camera
         pitch = 90 - abs(90 - math.degrees(camera.pitch))
-        column.draw_note(f"Camera {camera.position[2]:.1f} m up, looking {pitch:.0f}° down")
+        direction = f"{abs(pitch):.0f}° {'down' if pitch >= 0 else 'up'}"
+        column.draw_note(f"Camera {camera.position[2]:.1f} m up, looking {direction}")
         self._paint_scale_bar(painter, scale_row)
         primitives.draw_text(
             painter, scale_row, "glow: all samples", style.MUTED, primitives.ALIGN_RIGHT

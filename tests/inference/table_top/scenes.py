@@ -21,7 +21,7 @@ RECTANGLE = TableShape(1.6, 0.9)
 ROUND = TableShape(1.3, 1.3, round=True)
 TWO_ROWS = tuple((x, y) for x in np.linspace(-0.6, 0.6, 5) for y in (-0.29, 0.29))
 CIRCLE = tuple(Ellipse(0, 0, 0.47, 0.47).rim_points(8))
-NO_OBJECTS = TableObjects(np.zeros((0, 4)), np.zeros(0), np.zeros(0, bool))
+NO_OBJECTS = TableObjects(np.zeros((0, 4)), np.zeros(0), np.zeros(0, bool), np.zeros(0, bool))
 NO_SIGHTINGS = TableSightings(np.zeros((0, 4)), np.zeros(0))
 
 FLOOR, TOP, DRAPE, RUNNER, PLATE = range(5)
@@ -50,7 +50,10 @@ def overlap(a, b):
 def flat_objects(object_boxes):
     count = len(object_boxes)
     return TableObjects(
-        np.reshape(object_boxes, (-1, 4)), np.full(count, 0.9), np.zeros(count, bool)
+        boxes=np.reshape(object_boxes, (-1, 4)),
+        probabilities=np.full(count, 0.9),
+        is_upright=np.zeros(count, bool),
+        is_plate=np.ones(count, bool),
     )
 
 

@@ -128,10 +128,12 @@ def test_a_top_that_nothing_shows_is_unsure():
 def test_with_no_table_the_segmenter_is_not_asked():
     scene = Scene(camera_at())
     shelf = np.array([[40.0 * index, 100, 40 * index + 30, 200] for index in range(8)])
-    bottles = TableObjects(shelf, np.full(8, 0.95), np.ones(8, bool))
+    bottles = TableObjects(shelf, np.full(8, 0.95), np.ones(8, bool), np.zeros(8, bool))
+    knives = TableObjects(shelf, np.full(8, 0.95), np.zeros(8, bool), np.zeros(8, bool))
     faint = TableSightings(scene.sightings.boxes, np.array([0.05]))
     assert scene.finder().find(NO_SIGHTINGS, bottles) is None
     assert scene.finder().find(faint, NO_OBJECTS) is None
+    assert scene.finder().find(faint, knives) is None
     assert not scene.masks.prompts
 
 
