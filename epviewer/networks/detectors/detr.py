@@ -23,6 +23,9 @@ DEFINITION = NetworkDefinition(
     use_int8=True,
 )
 STRIDE = 32  # pixels to a cell of the trunk's last grid
+# It was trained with short sides of up to 800 pixels, and parts cutlery best there: four looks at
+# that size find more than six at the 672 that a patch is offered at, in less time.
+PATCH_ENLARGEMENT = 800 / 672
 # The configuration of `CHECKPOINT` names these too, but COCO has no labels for them.
 UNTRAINED_NAMES = {
     "N/A",
@@ -57,7 +60,8 @@ class Detr(DetectorNetwork):
 
     def input_size(self, width: int, height: int, is_whole_photo: bool) -> tuple[int, int]:
         """Whole cells of its grid. That also makes the sizes few: each new one costs a CPU time."""
-        return _round_to_stride(width), _round_to_stride(height)
+        factor = 1 if is_whole_photo else PATCH_ENLARGEMENT
+        return _round_to_stride(factor * width), _round_to_stride(factor * height)
 
     def detect(self, patches: Sequence[Pixels]) -> list[NamedBoxes]:
         centred_boxes, probabilities = self._run(np.stack(patches))
@@ -79,5 +83,5 @@ def _read_class_names(checkpoint: Checkpoint, on_progress: ProgressCallback) -> 
     return [names[str(index)] for index in range(len(names))]
 
 
-def _round_to_stride(pixels: int) -> int:
+def _round_to_stride(pixels: float) -> int:
     return STRIDE * max(round(pixels / STRIDE), 1)

@@ -21,7 +21,7 @@ from epviewer.records.network_choice import NetworkChoice
 from epviewer.records.raw_detections import PatchDetector, RawDetections
 from epviewer.util.progress import ProgressCallback
 
-CACHE_VERSION = 3  # raise it with any change to the raw detections, which are cached by it
+CACHE_VERSION = 4  # raise it with any change to the raw detections, which are cached by it
 IDENTITY_DIGITS = 12
 MIN_SCORE = 0.01  # a box with no higher score is dropped
 MAX_BOXES = 600  # of one network in one patch: the best are kept

@@ -34,7 +34,7 @@ from epviewer.records.table import KnownTable
 
 # Given no budget, `ep` by information stops at the first of these two.
 MAX_QUESTIONS = 48
-MIN_GAIN = 0.9  # bits a step: what its two questions cost in time is taken to be worth this much
+MIN_GAIN = 1.3  # bits a step: what its two questions cost in time is taken to be worth this much
 MIN_OBJECT_PIXELS = 24  # at the photo's own size: no question is spent on an object that has fewer
 
 
