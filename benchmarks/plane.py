@@ -20,7 +20,7 @@ from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane.calibration import Calibration, calibrate
 from epviewer.geometry.plane.evidence import CalibrationInput, SeenObject, SeenTop
 from epviewer.geometry.plane.lines import PhotoLines
-from epviewer.geometry.solids import Solid
+from epviewer.geometry.solids import Solid, are_in_front
 from epviewer.priors.camera import camera_from_parameters
 from epviewer.priors.parameters import default_priors
 
@@ -48,7 +48,7 @@ def random_camera(rng: np.random.Generator) -> Camera:
 
 
 def is_in_view(solid: Solid, camera: Camera) -> bool:
-    if not solid.is_in_front(camera.matrix[2]):
+    if not are_in_front(np.array([solid.as_row]), camera.matrix).all():
         return False
     box = solid.box(camera)
     return bool((box[:2] > 0).all() and (box[2:] < VIEW[2:]).all())

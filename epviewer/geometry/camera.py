@@ -71,10 +71,22 @@ class Camera:
         axes = self.axes
         return np.asarray(intrinsics @ np.column_stack([axes, -axes @ self.position]))
 
+    def recentred(self, centre: Floats, angle: float) -> Self:
+        """The same camera in a frame with its origin at `centre`, and x turned by `angle`."""
+        old_x, old_y, height = self.position
+        x, y, _ = np.linalg.solve(plane_motion(centre, angle), [old_x, old_y, 1]).tolist()
+        return replace(self, position=(x, y, height), yaw=self.yaw - angle)
+
     def homography(self, height: float = 0.0) -> Floats:
         """From the plane `height` metres above the table to the image (eq. A.2)."""
         matrix = self.matrix
         return np.column_stack([matrix[:, :2], matrix[:, 3] + height * matrix[:, 2]])
+
+
+def plane_motion(centre: Floats, angle: float) -> Floats:
+    """The 3 x 3 matrix that turns by the angle, and then moves the origin to the centre."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.array([[cos, -sin, centre[0]], [sin, cos, centre[1]], [0.0, 0.0, 1.0]])
 
 
 def project_points(matrix: Floats, points: Floats) -> Floats:

@@ -1,12 +1,11 @@
 """Objects that stand on the table, as elliptical cylinders: low for a plate, tall for a bottle."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from epviewer.geometry import boxes, polygons
-from epviewer.geometry.arrays import Floats
+from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.camera import Camera
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.util.stored_names import stored_as
@@ -36,13 +35,6 @@ class Solid:
             self.base.project(camera.homography(self.height)),
         )
 
-    def is_in_front(self, depth_row: Floats) -> bool:
-        """Whether all of it is in front of a camera, given the last row of that one's matrix."""
-        per_x, per_y, per_z, offset = depth_row.tolist()
-        base = self.base
-        centre_depth = per_x * base.x + per_y * base.y + min(per_z * self.height, 0) + offset
-        return bool(centre_depth > max(base.major, base.minor) * math.hypot(per_x, per_y))
-
     def box(self, camera: Camera) -> Floats:
         """The smallest box around its image: x0, y0, x1, y1."""
         face_boxes = [face.box for face in self.projected_faces(camera)]
@@ -66,6 +58,14 @@ def _rim_points(centres: Floats, rows: Floats, linear_map: Floats) -> Floats:
     axes = np.column_stack([major * cos, major * sin, -minor * sin, minor * cos]).reshape(-1, 2)
     mapped_axes = (axes @ linear_map.T).reshape(-1, 2, len(linear_map))
     return np.asarray(centres[:, None] + _UNIT_CIRCLE @ mapped_axes)
+
+
+def are_in_front(rows: Floats, matrix: Floats) -> Bools:
+    """Whether all of each `Solid.as_row` is in front of the camera that has this matrix."""
+    depth_row = matrix[2]
+    depths = rows[:, :2] @ depth_row[:2] + depth_row[3]
+    depths += np.minimum(depth_row[2] * rows[:, 5], 0)
+    return np.asarray(depths > rows[:, 2:4].max(axis=1) * np.linalg.norm(depth_row[:2]))
 
 
 def base_rims(rows: Floats) -> Floats:

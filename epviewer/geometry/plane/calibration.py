@@ -7,8 +7,7 @@ import numpy as np
 
 from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.camera import Camera, back_project, homography_between
-from epviewer.geometry.ellipses import Ellipse
+from epviewer.geometry.camera import Camera, back_project, homography_between, plane_motion
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane import fitting, model, summary
 from epviewer.geometry.plane.corners import check_corners
@@ -68,13 +67,11 @@ class Calibration:
 
     def recentred(self, centre: Floats, angle: float) -> "Calibration":
         """A copy with the origin at `centre`, and the x axis turned by `angle` radians."""
-        new_to_old = Ellipse(
-            x=centre[0], y=centre[1], major=1, minor=1, angle=angle
-        ).from_unit_circle
-        old_x, old_y, height = self.camera.position
-        x, y, _ = np.linalg.solve(new_to_old, [old_x, old_y, 1]).tolist()
-        camera = replace(self.camera, position=(x, y, height), yaw=self.camera.yaw - angle)
-        return replace(self, homography=self.homography @ new_to_old, camera=camera)
+        return replace(
+            self,
+            homography=self.homography @ plane_motion(centre, angle),
+            camera=self.camera.recentred(centre, angle),
+        )
 
     def draw_cameras(self, rng: np.random.Generator, count: int) -> list[Camera]:
         """Cameras drawn from the posterior, in metres.

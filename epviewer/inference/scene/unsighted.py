@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from epviewer.geometry import boxes
-from epviewer.geometry.arrays import Bools, Floats, Ints
-from epviewer.geometry.solids import project_rims
+from epviewer.geometry.arrays import Floats, Ints
+from epviewer.geometry.solids import are_in_front, project_rims
 from epviewer.inference.kernels.containing_cells import sum_by_containing_cell
 from epviewer.inference.objects.visibility import count_visibilities
 from epviewer.inference.scene.context import REAL_ON_TABLE_SHARE
@@ -143,12 +143,4 @@ def _draw_points_within(polygon: Floats, count: int, rng: np.random.Generator) -
 def _project_boxes(view: TableView, solids: Floats) -> Floats:
     """Each solid's box in the unit square. One that reaches behind the camera gets none."""
     solid_boxes = boxes.bounding_box(project_rims(solids, view.matrix))
-    return np.asarray(solid_boxes * is_in_front(view, solids)[:, None])
-
-
-def is_in_front(view: TableView, solids: Floats) -> Bools:
-    """Whether all of each `Solid.as_row` is in front of the camera."""
-    depth_row = view.matrix[2]
-    depths = solids[:, :2] @ depth_row[:2] + depth_row[3]
-    depths += np.minimum(depth_row[2] * solids[:, 5], 0)
-    return np.asarray(depths > solids[:, 2:4].max(axis=1) * np.linalg.norm(depth_row[:2]))
+    return np.asarray(solid_boxes * are_in_front(solids, view.matrix)[:, None])

@@ -8,8 +8,7 @@ import numpy as np
 
 from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.camera import Camera, back_project
-from epviewer.geometry.ellipses import Ellipse
+from epviewer.geometry.camera import Camera, back_project, plane_motion
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.table_shape import TableShape
 from epviewer.priors.camera import camera_from_parameters
@@ -72,17 +71,13 @@ def view_of_table(
     camera: Camera, shape: TableShape, centre: Floats, angle: float, frame: Frame
 ) -> TableView:
     """The view of a table that lies at `centre` and `angle` in the frame of a camera in pixels."""
-    placement = Ellipse(x=centre[0], y=centre[1], major=1, minor=1, angle=angle).from_unit_circle
-    x, y, _ = np.linalg.solve(placement, [*camera.position[:2], 1]).tolist()
     principal_x, principal_y = frame.to_unit(np.array(camera.principal)).tolist()
     table_camera = replace(
-        camera,
-        position=(x, y, camera.position[2]),
-        yaw=camera.yaw - angle,
+        camera.recentred(centre, angle),
         focal=camera.focal / frame.long_side,
         principal=(principal_x, principal_y),
     )
-    return TableView(table_camera, shape, frame.photo_box, to_shared_frame=placement)
+    return TableView(table_camera, shape, frame.photo_box, plane_motion(centre, angle))
 
 
 def view_by_other_camera(view: TableView, camera: Camera, frame: Frame) -> TableView:

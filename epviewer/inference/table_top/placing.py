@@ -4,11 +4,11 @@ import numpy as np
 
 from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.camera import project_points
+from epviewer.geometry.camera import plane_motion, project_points
 from epviewer.geometry.frame import Frame
 from epviewer.inference.table_top.plane_shapes import PlaneShape, fit_oval, fit_rectangle
 from epviewer.inference.table_top.plane_view import is_at_border, view_on_plane
-from epviewer.inference.table_top.records import PlacedTop, TableObjects, TopOutline, plane_motion
+from epviewer.inference.table_top.records import PlacedTop, TableObjects, TopOutline
 from epviewer.priors.table import TablePrior
 
 # In units of an edge's noise. Beyond it the camera or the outline is wrong, and the shape is only

@@ -100,14 +100,3 @@ class PlacedTop:
     # (4, 2) pixels, in the order of `shape.outline`. NaN where the photo fixes none, as on an oval.
     corners: Floats
     outline: Floats  # (n, 2) pixels: the best outline of the top, within the photo
-
-    @property
-    def to_plane(self) -> Floats:
-        """The 3 x 3 motion from the shape's own frame to the plane."""
-        return plane_motion(self.centre, self.angle)
-
-
-def plane_motion(centre: Floats, angle: float) -> Floats:
-    """The 3 x 3 matrix that turns by the angle, and then moves the origin to the centre."""
-    cos, sin = np.cos(angle), np.sin(angle)
-    return np.array([[cos, -sin, centre[0]], [sin, cos, centre[1]], [0.0, 0.0, 1.0]])

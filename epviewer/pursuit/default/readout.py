@@ -8,12 +8,12 @@ from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import project_points
 from epviewer.geometry.frame import Frame
+from epviewer.geometry.solids import are_in_front
 from epviewer.inference.objects.state import Observations
 from epviewer.inference.objects.summary import ObjectSummary
 from epviewer.inference.objects.visibility import MIN_WHOLE_SHARE
 from epviewer.inference.scene.arranging import make_room
 from epviewer.inference.scene.placing import CategorySizes
-from epviewer.inference.scene.unsighted import is_in_front
 from epviewer.pursuit.default.certain_answers import CERTAIN_SCORE
 from epviewer.pursuit.default.posterior import DefaultPosterior
 from epviewer.records.detections import Detections, TablePositions
@@ -119,7 +119,7 @@ def _sample_scene(
 
     solids = np.vstack([posterior.placements[view_index].solids[sighted], draws.solids[unsighted]])
     indices = np.append(posterior.objects.summary.categories[sighted], draws.categories[unsighted])
-    is_shown = is_in_front(view, solids)
+    is_shown = are_in_front(solids, view.matrix)
     solids, is_kept = make_room(
         solids[is_shown],
         are_upright=CategorySizes.of(categories, indices[is_shown]).are_upright,

@@ -7,13 +7,13 @@ import pytest
 import shapely
 
 from epviewer.geometry import boxes, polygons
-from epviewer.geometry.camera import project_points
+from epviewer.geometry.camera import plane_motion, project_points
 from epviewer.geometry.table_shape import TableShape
 from epviewer.inference.table_top.finder import TopFinder
 from epviewer.inference.table_top.lines import edges_of
 from epviewer.inference.table_top.placing import place_top
 from epviewer.inference.table_top.plane_shapes import plausible_side
-from epviewer.inference.table_top.records import TopOutline, plane_motion
+from epviewer.inference.table_top.records import TopOutline
 from epviewer.priors.distributions import ScaledBeta
 from epviewer.priors.table import TablePrior
 from tests.inference.table_top.scenes import (
@@ -45,7 +45,7 @@ def seen_outline(shape, camera):
 
 
 def on_plane(placed):
-    return project_points(placed.to_plane, placed.shape.outline)
+    return project_points(plane_motion(placed.centre, placed.angle), placed.shape.outline)
 
 
 @pytest.mark.parametrize("shape", [RECTANGLE, ROUND, TableShape(1.7, 1.0, round=True)])
