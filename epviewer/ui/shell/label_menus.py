@@ -1,4 +1,4 @@
-"""The Label view's Edit, Labels and Drafts menus."""
+"""The Label view's Edit and Labels menus."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from epviewer.ui.shell import icons, label_dialogs
 from epviewer.ui.shell.action_context import ActionContext
 from epviewer.ui.shell.action_spec import ActionPredicate, ActionSpec, MenuSpec
-from epviewer.workspace.label import label_edits, shape_edits, table_plane
+from epviewer.workspace.label import label_edits, shape_edits
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.session import Session, ViewKind
 
@@ -36,9 +36,6 @@ def edit_menu(context: ActionContext) -> MenuSpec:
 
     def can_paste() -> bool:
         return editor.is_editable and bool(editor.clipboard)
-
-    def has_plane() -> bool:
-        return editor.photo_labels.plane is not None
 
     def edit(
         title: str,
@@ -71,7 +68,6 @@ def edit_menu(context: ActionContext) -> MenuSpec:
             lambda: label_dialogs.set_attributes(context.parent, editor),
             is_enabled=lambda: len(editor.selected_ids) == 1,
         ),
-        edit("Remove the homography", "", table_plane.clear_plane, has_plane),
         *_nudge_actions(session),
     )
     return MenuSpec("Edit", ViewKind.LABEL, actions)
@@ -105,27 +101,6 @@ def labels_menu(context: ActionContext) -> MenuSpec:
         *(_choose_label_action(editor, index) for index in range(len(DIGIT_KEYS))),
     )
     return MenuSpec("Labels", ViewKind.LABEL, actions)
-
-
-def drafts_menu(session: Session) -> MenuSpec:
-    editor = session.editor
-    suggester = session.suggester
-
-    def can_suggest() -> bool:
-        return editor.is_editable and not suggester.jobs.pending
-
-    def has_drafts() -> bool:
-        return editor.is_editable and bool(suggester.drafts)
-
-    actions = (
-        ActionSpec("Suggest", "G", suggester.suggest, can_suggest, icon=icons.SUGGEST),
-        ActionSpec("Accept", "Y", suggester.accept, has_drafts, icon=icons.ACCEPT),
-        ActionSpec("Fix", "X", suggester.start_fixing, has_drafts, icon=icons.FIX),
-        ActionSpec("Reject", "N", suggester.reject, has_drafts, icon=icons.REJECT),
-        ActionSpec("Accept all", "Shift+Y", lambda: suggester.accept(True), has_drafts),
-        ActionSpec("Reject all", "Shift+N", lambda: suggester.reject(True), has_drafts),
-    )
-    return MenuSpec("Drafts", ViewKind.LABEL, actions)
 
 
 def _nudge_actions(session: Session) -> list[ActionSpec]:

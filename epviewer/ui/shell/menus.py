@@ -6,30 +6,39 @@ The menu bar, the toolbar and the shortcuts dialog are all built from these spec
 from functools import partial
 
 from epviewer.ui import style
-from epviewer.ui.shell import detector_menus, dialogs, icons, label_menus, transfer_dialogs
+from epviewer.ui.shell import (
+    detector_menus,
+    dialogs,
+    icons,
+    label_menus,
+    scoring_menus,
+    transfer_dialogs,
+)
 from epviewer.ui.shell.action_context import ActionContext, WindowControls
 from epviewer.ui.shell.action_spec import ActionSpec, MenuSpec
+from epviewer.ui.shell.drafts_menu import drafts_menu
 from epviewer.ui.shell.history_dialog import HistoryDialog
+from epviewer.ui.shell.photo_menu import photo_menu
+from epviewer.ui.shell.table_menu import table_menu
 from epviewer.ui.shell.tool_menu import tools_menu
-from epviewer.workspace.label import label_edits
 from epviewer.workspace.session import Session, ViewKind
 
 
 def create_menu_specs(context: ActionContext) -> tuple[MenuSpec, ...]:
     """Every menu, in the order of the menu bar."""
-    session = context.session
     return (
         _file_menu(context),
         _view_menu(context),
-        _photo_menu(session),
+        photo_menu(context),
         label_menus.edit_menu(context),
         tools_menu(context),
         label_menus.labels_menu(context),
-        label_menus.drafts_menu(session),
+        drafts_menu(context),
+        table_menu(context),
         detector_menus.pursuit_menu(context),
         detector_menus.take_part_menu(context),
-        detector_menus.comparison_menu(session),
-        detector_menus.evaluation_menu(session),
+        scoring_menus.comparison_menu(context),
+        scoring_menus.evaluation_menu(context),
         detector_menus.training_menu(context),
         detector_menus.networks_menu(context),
         _help_menu(context),
@@ -87,31 +96,6 @@ def _view_menu(context: ActionContext) -> MenuSpec:
         *(_theme_action(context.window, name) for name in style.THEMES),
     )
     return MenuSpec("View", None, actions)
-
-
-def _photo_menu(session: Session) -> MenuSpec:
-    editor = session.editor
-
-    def is_open() -> bool:
-        return _has_project(session)
-
-    def is_labelling() -> bool:
-        return editor.is_editable and session.view is ViewKind.LABEL
-
-    actions = (
-        ActionSpec("Previous photo", "A PgUp", lambda: editor.go_by_offset(-1), is_open),
-        ActionSpec("Next photo", "D PgDown", lambda: editor.go_by_offset(1), is_open),
-        ActionSpec("Next unlabelled", "U", editor.go_to_next_unlabelled, is_open),
-        ActionSpec("Done, and next", "W Ctrl+Return", session.finish_photo, is_labelling),
-        ActionSpec("Look for photos again", "F5", editor.rescan, is_open),
-        ActionSpec(
-            "Forget this photo's labels",
-            "",
-            lambda: label_edits.forget_photo(editor),
-            is_enabled=lambda: editor.photo_name,
-        ),
-    )
-    return MenuSpec("Photo", None, actions)
 
 
 def _help_menu(context: ActionContext) -> MenuSpec:

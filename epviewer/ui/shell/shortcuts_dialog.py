@@ -14,7 +14,7 @@ from epviewer.ui.widgets import controls
 SHORTCUT_COLUMNS = (
     ("File", "View", "Photo", "Labels"),
     ("Edit", "Networks", "Help"),
-    ("Tools", "Drafts"),
+    ("Tools", "Drafts", "Table"),
     ("Pursuit", "Take part"),
     ("Comparison", "Evaluation", "Training", "Pointer"),
 )
