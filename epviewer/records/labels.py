@@ -250,18 +250,27 @@ def box_shape(label: str, box: Floats, **fields: Any) -> Shape:
 
 @dataclass(frozen=True)
 class PlaneAnnotation:
-    """What the user has said about the table's plane. The homography is derived from it."""
+    """What is known of the table's plane besides the shapes. The homography is derived from it."""
 
     photo: str = ""
-    corners: Points = ()  # four, or none when plates alone give the plane
+    corners: Points = ()  # four, or none
     is_table: bool = True  # or the corners are those of some other rectangle on the table
     length: Positive | None = None  # metres from corner 1 to 2
-    width: Positive | None = None  # from corner 1 to 4
+    width: Positive | None = None  # from corner 1 to 4 or, without corners, from edge to edge
     span: Points = ()  # two points on the table
     span_length: Positive | None = None  # and the metres between them
     plate_diameter: Positive | None = 0.27  # a usual dinner plate. None leaves the plates out.
     round: bool = False  # the table's shape, where the corners are not its own
     for_pursuit: bool = True
+    diameter: Positive | None = None  # metres across a round table
+    # Pairs of points on the table's edge. With none, that is all its outline within the photo.
+    edges: Points = ()
+    draft: bool = False  # a model's suggestion, as the table's shape is
+    unsure: bool = False  # the model doubted this top, or the copy's original was doubtful
+    # A copy from another photo is fixed by its corners, its length and its width alone.
+    copied: bool = False
+    scale_error: NonNegative | None = None  # of a copy's sizes, as a fraction. None: no scale.
+    lines: Points = ()  # the photo's straight lines, as pairs of points
 
 
 @dataclass(frozen=True, eq=False)
