@@ -35,13 +35,14 @@ from epviewer.records.detections import SCORE_THRESHOLD, Detections
 from epviewer.records.ground_truth import GroundTruth, to_ground_truth
 from epviewer.records.labels import LabelledPhoto
 from epviewer.records.steps import Step
+from epviewer.render.scene_sampling import Layout
 from epviewer.services.synth import LABELS_FILE, RenderSettings, render_folder
 from epviewer.util.progress import ignore_progress
 
 TABLES = range(1000, 1050), RenderSettings(Frame(1024, 768), samples_per_pixel=4)
 LONG_TABLES = (
     range(2000, 2010),
-    RenderSettings(Frame(4000, 3000), samples_per_pixel=2, long_tables=True),
+    RenderSettings(Frame(4000, 3000), samples_per_pixel=2, layout=Layout(long=True)),
 )
 NOT_IN_COCO = "plate"
 

@@ -92,7 +92,7 @@ def chairs(
     """Chairs round the table, but not on the photographer's side."""
     chair = _chair(wood, rng)
     meshes = []
-    for seat in _seats(table):
+    for seat in seats(table):
         _, inwards = table.nearest_edge(*seat)
         facing = np.array([math.cos(inwards), math.sin(inwards)])
         faces_camera = facing @ np.subtract(camera.position[:2], seat) > 0.1
@@ -117,17 +117,17 @@ def _chair(wood: LinearColour, rng: np.random.Generator) -> list[Mesh]:
     return parts
 
 
-def _seats(table: TableShape) -> Floats:
+def seats(table: TableShape) -> Floats:
     """The points (seats, 2) of the table's edge at which someone could sit."""
     if table.round:
         count = int(np.pi * table.length / CHAIR_SPACING)
         angles = np.linspace(0, 2 * np.pi, count, endpoint=False)
         return np.asarray(table.length / 2 * np.column_stack([np.cos(angles), np.sin(angles)]))
-    seats = []
+    points = []
     for start, end in zip(table.outline, np.roll(table.outline, -1, axis=0), strict=True):
         count = int(np.linalg.norm(end - start) / CHAIR_SPACING)
-        seats += [start + (end - start) * (index + 0.5) / count for index in range(count)]
-    return np.reshape(seats, (-1, 2))
+        points += [start + (end - start) * (index + 0.5) / count for index in range(count)]
+    return np.reshape(points, (-1, 2))
 
 
 def _block(

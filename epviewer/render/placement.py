@@ -106,7 +106,7 @@ def place_objects(
         if plate:
             placed = _place_on_plate(candidate, plate, free_area)
         else:
-            placed = _shift_to_fit(candidate, free_area)
+            placed = shift_to_fit(candidate, free_area)
         if placed is None:
             continue
         objects.append(placed)
@@ -116,7 +116,7 @@ def place_objects(
         if placed.category == "plate":
             bare_plates.append(placed)
     served = [plate for plate in bare_plates if rng.random() < FOOD_PROBABILITY]
-    return [_with_food(placed, rng) if placed in served else placed for placed in objects]
+    return [with_food(placed, rng) if placed in served else placed for placed in objects]
 
 
 def _build_object(
@@ -162,11 +162,11 @@ def _place_on_plate(
 ) -> PlacedObject | None:
     """The utensil as it rests on the plate, or None if there is no room for it."""
     area = shapely.union(free_area, plate.footprint.buffer(2 * CLEARANCE))
-    shifted = _shift_to_fit(utensil, area.intersection(plate.footprint.buffer(MAX_OVERHANG)))
+    shifted = shift_to_fit(utensil, area.intersection(plate.footprint.buffer(MAX_OVERHANG)))
     return _rest_on_plate(shifted, plate) if shifted else None
 
 
-def _shift_to_fit(candidate: PlacedObject, area: BaseGeometry) -> PlacedObject | None:
+def shift_to_fit(candidate: PlacedObject, area: BaseGeometry) -> PlacedObject | None:
     """The object moved into an area by as little as will do, or None if it does not fit."""
     # The shifts lie on a sunflower's spiral, which fills a disc evenly from its centre.
     steps = np.arange(SHIFT_TRIES)
@@ -212,7 +212,8 @@ def _rest_on_plate(utensil: PlacedObject, plate: PlacedObject) -> PlacedObject:
     return replace(utensil, meshes=meshes).translated(0, 0, lift)
 
 
-def _with_food(plate: PlacedObject, rng: np.random.Generator) -> PlacedObject:
+def with_food(plate: PlacedObject, rng: np.random.Generator) -> PlacedObject:
+    """The plate with a few pieces of food in its well."""
     food = crockery.food(0.3 * plate.size, rng)
     on_plate = [mesh.transformed(plate.x, plate.y, crockery.WELL_HEIGHT) for mesh in food]
     return replace(plate, meshes=(*plate.meshes, *on_plate))

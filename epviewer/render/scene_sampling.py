@@ -1,4 +1,4 @@
-"""A whole scene from the priors: the table, what is on it and round it, the light, the camera."""
+"""A whole scene: the table, what is on it and round it, the light, the camera."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,8 @@ from epviewer.priors.camera import CameraPrior, camera_from_parameters
 from epviewer.priors.graph import sample_scene
 from epviewer.priors.parameters import PriorParameters
 from epviewer.render import furniture, textures
-from epviewer.render.meshes import Mesh
+from epviewer.render.meshes import Mesh, stack_vertices
+from epviewer.render.place_settings import lay_table
 from epviewer.render.placement import PlacedObject, place_objects
 from epviewer.util.errors import UserError
 
@@ -32,6 +33,29 @@ MIN_DEPTH = 0.1  # metres, of the table's corners, so that each has a place in t
 MIN_DISTANCE = 0.4  # metres from the camera to any object
 TABLE_TRIES = 100
 CAMERA_TRIES = 600
+LAID_LENGTHS = (1.3, 2.0)  # metres, of a table for 4 to 8
+LAID_WIDTHS = (0.8, 1.1)
+LAID_DIAMETERS = (1.0, 1.5)
+BANQUET_LENGTHS = (2.0, 4.2)  # metres, of a table for 8 to 14
+BANQUET_WIDTHS = (1.0, 1.2)
+FROM_ABOVE_PROBABILITY = 0.3  # that a banquet is seen from above, and not from an end
+BANQUET_MARGIN = 0.05  # of the photo, beside the outermost object
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What kind of table a scene has."""
+
+    long: bool = False  # a long table, nearly all of which is in view
+    laid: bool = False  # matching place settings and clutter, in place of a sample of the prior
+
+
+@dataclass(frozen=True, eq=False)
+class _TableInView:
+    table: TableShape
+    objects: Sequence[PlacedObject]
+    clutter: Sequence[PlacedObject]
+    camera: Camera
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +66,7 @@ class SyntheticScene:
     camera: Camera  # in pixels
     table_shape: TableShape
     objects: Sequence[PlacedObject]
-    furniture: Sequence[Mesh]  # with the floor
+    furniture: Sequence[Mesh]  # all that gets no label: also the floor, and clutter
     top_texture: Floats  # (rows, columns, 3), like the floor's and the environment map
     has_cloth: bool
     floor_texture: Floats
@@ -50,19 +74,20 @@ class SyntheticScene:
 
 
 def sample_synthetic_scene(
-    priors: PriorParameters, frame: Frame, long: bool, rng: np.random.Generator
+    priors: PriorParameters, frame: Frame, layout: Layout, rng: np.random.Generator
 ) -> SyntheticScene:
-    """A random scene in which the camera sees enough of a laid table.
-
-    If `long`, the table is a long and crowded one, with most of its objects in view.
-    """
-    table, objects, camera = _sample_table_in_view(priors, frame, long, rng)
+    """A random scene in which the camera sees enough of a table and of what is on it."""
+    view = _sample_table_in_view(priors, frame, layout, rng)
+    table = view.table
+    objects = view.objects
+    camera = view.camera
     has_cloth = rng.random() < CLOTH_PROBABILITY
     wood = rng.choice(textures.WOOD_COLOURS)
     meshes = furniture.clothed_top(table, rng) if has_cloth else furniture.bare_top(table, rng)
     meshes.append(furniture.floor(table, rng))
     meshes += furniture.legs(table, wood)
     meshes += furniture.chairs(table, camera, wood, rng)
+    meshes += [mesh for placed in view.clutter for mesh in placed.meshes]
     if not has_cloth and rng.random() < MAT_PROBABILITY:
         meshes += furniture.mats(table, objects, rng)
     top_texture = textures.cloth(rng) if has_cloth else textures.wood(rng)
@@ -82,36 +107,89 @@ def sample_synthetic_scene(
 
 
 def _sample_table_in_view(
-    priors: PriorParameters, frame: Frame, long: bool, rng: np.random.Generator
-) -> tuple[TableShape, list[PlacedObject], Camera]:
-    crowding = LONG_CROWDING if long else 1
-    roots = {
-        name: replace(root, rate=crowding * root.rate) for name, root in priors.graph.roots.items()
-    }
-    graph = replace(priors.graph, roots=roots)
+    priors: PriorParameters, frame: Frame, layout: Layout, rng: np.random.Generator
+) -> _TableInView:
     for _ in range(TABLE_TRIES):
-        table = _sample_table_shape(priors, long, rng)
-        nodes = sample_scene(graph, priors.categories, table, rng)
-        objects = place_objects(nodes, priors.categories, table, rng)
+        table = _sample_table_shape(priors, layout, rng)
+        if layout.laid:
+            laid = lay_table(table, rng)
+            objects = laid.tableware
+            clutter = laid.clutter
+        else:
+            objects = _sample_prior_objects(priors, table, LONG_CROWDING if layout.long else 1, rng)
+            clutter = []
         if len(objects) < MIN_OBJECTS:
             continue
-        min_visible: float = MIN_OBJECTS
-        if long:
-            min_visible = max(MIN_OBJECTS, LONG_VISIBLE_FRACTION * len(objects))
-        if camera := _sample_camera(priors.camera, frame, table, objects, min_visible, rng):
-            return table, objects, camera
+        camera: Camera | None
+        if layout.laid and layout.long:
+            camera = _sample_banquet_camera(frame, table, objects, rng)
+        else:
+            visible_fraction = LONG_VISIBLE_FRACTION if layout.long else 0
+            min_visible = max(MIN_OBJECTS, visible_fraction * len(objects))
+            camera = _sample_camera(priors.camera, frame, table, objects, min_visible, rng)
+        if camera:
+            return _TableInView(table=table, objects=objects, clutter=clutter, camera=camera)
     raise UserError(f"no view of a laid table fits {frame.width} x {frame.height} pixels")
 
 
+def _sample_prior_objects(
+    priors: PriorParameters, table: TableShape, crowding: float, rng: np.random.Generator
+) -> list[PlacedObject]:
+    """A sample of the attributed graph, with `crowding` times its rates."""
+    roots = {
+        name: replace(root, rate=crowding * root.rate) for name, root in priors.graph.roots.items()
+    }
+    nodes = sample_scene(replace(priors.graph, roots=roots), priors.categories, table, rng)
+    return place_objects(nodes, priors.categories, table, rng)
+
+
 def _sample_table_shape(
-    priors: PriorParameters, long: bool, rng: np.random.Generator
+    priors: PriorParameters, layout: Layout, rng: np.random.Generator
 ) -> TableShape:
-    if long:
+    if layout.long and layout.laid:
+        return TableShape(rng.uniform(*BANQUET_LENGTHS), rng.uniform(*BANQUET_WIDTHS))
+    if layout.long:
         return TableShape(rng.uniform(*LONG_LENGTHS), rng.uniform(*LONG_WIDTHS))
+    if layout.laid:
+        if rng.random() < ROUND_PROBABILITY:
+            diameter = rng.uniform(*LAID_DIAMETERS)
+            return TableShape(diameter, diameter, round=True)
+        return TableShape(rng.uniform(*LAID_LENGTHS), rng.uniform(*LAID_WIDTHS))
     length, width = priors.table.sample(rng, 1)[0].tolist()
     if rng.random() < ROUND_PROBABILITY:
         return TableShape(length, length, round=True)
     return TableShape(length, width)
+
+
+def _sample_banquet_camera(
+    frame: Frame, table: TableShape, objects: Sequence[PlacedObject], rng: np.random.Generator
+) -> Camera:
+    """A camera at one end of the table or high over one side, aimed and zoomed to hold it all."""
+    if rng.random() < FROM_ABOVE_PROBABILITY:
+        x = rng.uniform(0.2, 1)
+        y = -rng.uniform(0.9, 1.5)
+        z = rng.uniform(0.55, 0.7) * table.length
+    else:
+        x = table.length / 2 + rng.uniform(0.6, 1)
+        y = rng.uniform(-0.9, 0.9)
+        z = rng.uniform(0.9, 1.3)
+    position = (x, y, z)
+    points = stack_vertices([mesh for placed in objects for mesh in placed.meshes])
+    rays = points - position
+    bearings = np.arctan2(-rays[:, 1], -rays[:, 0])  # of the camera, so that none is near the cut
+    depressions = np.arctan2(-rays[:, 2], np.hypot(rays[:, 0], rays[:, 1]))
+    camera = Camera(
+        position=position,
+        yaw=np.pi + (bearings.min() + bearings.max()) / 2,
+        pitch=(depressions.min() + depressions.max()) / 2,
+        roll=0.0,
+        focal=1.0,
+        principal=(frame.width / 2, frame.height / 2),
+    )
+    seen = rays @ camera.axes.T
+    extents = abs(seen[:, :2] / seen[:, 2:]).max(axis=0)
+    focal = (1 - 2 * BANQUET_MARGIN) * (camera.principal / extents).min()
+    return replace(camera, focal=float(focal))
 
 
 def _sample_camera(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from epviewer.priors.parameters import default_priors
 from epviewer.records.labels import Label, LabelledPhoto
 from epviewer.render.annotation import TABLE_LABEL, annotate_scene
 from epviewer.render.postprocessing import postprocess
-from epviewer.render.scene_sampling import sample_synthetic_scene
+from epviewer.render.scene_sampling import Layout, sample_synthetic_scene
 from epviewer.render.tracing import load_mitsuba, trace_scene
 from epviewer.util.files import atomic_write
 from epviewer.util.progress import ProgressCallback
@@ -34,7 +34,7 @@ class RenderSettings:
 
     frame: Frame
     samples_per_pixel: int  # light paths
-    long_tables: bool = False  # the tables are long and full
+    layout: Layout = field(default_factory=Layout)
 
 
 def render_folder(
@@ -76,7 +76,8 @@ def render_folder(
                 "variant": variant,
                 "seed": seed,
                 "samples": render_settings.samples_per_pixel,
-                "long": render_settings.long_tables,
+                "long": render_settings.layout.long,
+                "laid": render_settings.layout.laid,
             }
             with guard.writing(out / LABELS_FILE) as temporary:
                 write_coco(temporary, rendered_labels(), photos, info)
@@ -97,7 +98,7 @@ def render_photo(
 ) -> LabelledPhoto:
     """Sample a scene, render it to a JPEG file, and return its exact labels."""
     scene = sample_synthetic_scene(
-        default_priors(), render_settings.frame, render_settings.long_tables, rng
+        default_priors(), render_settings.frame, render_settings.layout, rng
     )
     photo = annotate_scene(scene, path)
     pixels = postprocess(trace_scene(scene, render_settings.samples_per_pixel, rng), rng)

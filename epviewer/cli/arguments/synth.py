@@ -31,7 +31,10 @@ def synth(
             min=1, max=1024, metavar="N", help="Light paths a pixel. More give less noise."
         ),
     ] = 16,
-    long: Annotated[bool, typer.Option("--long", help="Long, full tables of 3 to 4.5 m.")] = False,
+    long: Annotated[bool, typer.Option("--long", help="Long, full tables, all in view.")] = False,
+    laid: Annotated[
+        bool, typer.Option("--laid", help="Matching place settings, with clutter and look-alikes.")
+    ] = False,
     force: ForceOption = False,
 ) -> None:
     """Render laid tables, with exact labels.
@@ -41,17 +44,18 @@ def synth(
     \b
     Examples:
       epviewer synth scenes/ --count 20
-      epviewer synth banquets/ --count 5 --long --size 4000x3000
+      epviewer synth banquets/ --count 5 --laid --long --size 4000x3000
     """
     width, height = _parse_size(size)
     if width * height * samples > MAX_LIGHT_PATHS:
         raise typer.BadParameter("too many for this size", param_hint="--samples")
     from epviewer.geometry.frame import Frame
     from epviewer.outputs.guard import OutputGuard
+    from epviewer.render.scene_sampling import Layout
     from epviewer.services.synth import SYNTH_OUTPUT_KIND, RenderSettings, render_folder
 
     render_settings = RenderSettings(
-        Frame(width, height), samples_per_pixel=samples, long_tables=long
+        Frame(width, height), samples_per_pixel=samples, layout=Layout(long=long, laid=laid)
     )
     guard = OutputGuard(SYNTH_OUTPUT_KIND, force)
     with progress_bar() as on_progress:
