@@ -8,18 +8,18 @@ from PySide6.QtCore import (
     QEvent,
     QItemSelection,
     QItemSelectionModel,
-    QPointF,
     QRect,
     QSize,
     QStringListModel,
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QHelpEvent, QImage, QKeyEvent, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QColor, QHelpEvent, QImage, QKeyEvent, QPainter, QPen
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QToolTip
 
 from epviewer.geometry.arrays import Floats
 from epviewer.ui import style
+from epviewer.ui.painting.viewport import to_qpolygon
 from epviewer.ui.widgets.controls import ModelIndex
 from epviewer.workspace.background.crops import Crop, CropCache
 from epviewer.workspace.background.jobs import PostCallback
@@ -50,7 +50,7 @@ class CropTile:
 
     crop: Crop
     outlines: Sequence[CropOutline] = ()
-    caption: str = ""  # a few letters, in a corner of the picture
+    caption: str = ""  # a short line or two, in a corner of the picture
     tool_tip: str = ""
 
 
@@ -236,7 +236,7 @@ def _paint_outlines(painter: QPainter, rect: QRect, tile: CropTile) -> None:
         line_style = Qt.PenStyle.DashLine if outline.is_dashed else Qt.PenStyle.SolidLine
         painter.setPen(QPen(QColor(outline.colour), OUTLINE_WIDTH, line_style))
         on_screen = (outline.points - (left, top)) * rect.width() / side + (rect.x(), rect.y())
-        polygon = QPolygonF([QPointF(x, y) for x, y in on_screen.tolist()])
+        polygon = to_qpolygon(on_screen)
         if len(on_screen) == 1:
             painter.drawEllipse(polygon.first(), 2 * OUTLINE_WIDTH, 2 * OUTLINE_WIDTH)
         elif outline.is_closed:
@@ -246,12 +246,12 @@ def _paint_outlines(painter: QPainter, rect: QRect, tile: CropTile) -> None:
 
 
 def _paint_caption(painter: QPainter, rect: QRect, caption: str) -> None:
-    if not caption:
-        return
     metrics = painter.fontMetrics()
-    text = metrics.elidedText(caption, Qt.TextElideMode.ElideRight, rect.width() - TILE_MARGIN)
-    band = QRect(0, 0, metrics.horizontalAdvance(text) + 2 * TILE_MARGIN, metrics.height())
-    band.moveBottomLeft(rect.bottomLeft())
-    painter.fillRect(band, style.translucent(style.BACKGROUND, CAPTION_OPACITY))
     painter.setPen(QColor(style.TEXT))
-    painter.drawText(band, Qt.AlignmentFlag.AlignCenter, text)
+    for lines_below, line in enumerate(reversed(caption.splitlines())):
+        text = metrics.elidedText(line, Qt.TextElideMode.ElideRight, rect.width() - TILE_MARGIN)
+        band = QRect(0, 0, metrics.horizontalAdvance(text) + 2 * TILE_MARGIN, metrics.height())
+        band.moveBottomLeft(rect.bottomLeft())
+        band.translate(0, -lines_below * metrics.height())
+        painter.fillRect(band, style.translucent(style.BACKGROUND, CAPTION_OPACITY))
+        painter.drawText(band, Qt.AlignmentFlag.AlignCenter, text)

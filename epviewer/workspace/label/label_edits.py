@@ -13,6 +13,7 @@ from epviewer.records.project import (
     SavedRun,
     Sketch,
 )
+from epviewer.services.photo_edits import completeness_changes
 from epviewer.store.edits import RecordChange, additions_of, removals_of
 from epviewer.store.project import Project
 from epviewer.util.errors import UserError
@@ -58,6 +59,8 @@ def rename_label(editor: ProjectEditor, label: Label, name: str) -> None:
     elif label_key(name) and name != label.name:
         if editor.current_label == label.name:
             editor.current_label = name
+        if label.name in editor.hidden_labels:
+            editor.hidden_labels |= {name}
         # The old name stays as a synonym, so that imports and the models still know the label.
         synonyms = _without_name((*label.synonyms, label.name), name)
         change = RecordChange(label, replace(label, name=name, synonyms=synonyms))
@@ -90,15 +93,30 @@ def _merge_completeness(project: Project, label: Label, into: Label) -> list[Rec
 
 
 def delete_label(editor: ProjectEditor, label: Label) -> None:
-    """Delete a label, unless shapes have it."""
+    """Delete a label with its drafts, unless accepted shapes have it."""
     with editor.catch_user_errors():
-        if shapes := editor.project.records(Shape, label=label.name):
+        if shape_count := editor.photo_index.totals.shape_counts[label.name]:
             raise UserError(
-                f"{label.name} is the label of {format_count(len(shapes), 'shape')}; "
+                f"{label.name} is the label of {format_count(shape_count, 'shape')}; "
                 "merge it into another label instead"
             )
+        drafts = editor.project.records(Shape, label=label.name, draft=True)
         marks = editor.project.records(CompleteLabel, label=label.name)
-        editor.commit_to_project(f"Delete the label {label.name}", removals_of([*marks, label]))
+        changes = removals_of([*drafts, *marks, label])
+        editor.commit_to_project(f"Delete the label {label.name}", changes)
+
+
+def set_hidden(editor: ProjectEditor, name: str, hidden: bool) -> None:
+    """Hide a label's shapes in every photo, or show them. The project does not change."""
+    others = editor.hidden_labels - {name}
+    editor.hidden_labels = others | {name} if hidden else others
+    shown = [shape for shape in editor.selected_shapes if shape.label not in editor.hidden_labels]
+    editor.select(shape.id for shape in shown)
+
+
+def show_all_labels(editor: ProjectEditor) -> None:
+    editor.hidden_labels = frozenset()
+    editor.notify_changed()
 
 
 def set_colour(editor: ProjectEditor, label: Label, colour: str) -> None:
@@ -124,21 +142,20 @@ def move_to_top(editor: ProjectEditor, label: Label) -> None:
 
 
 def set_done(editor: ProjectEditor, done: bool) -> None:
-    """Mark the current photo as done or not. Done: every label is complete in its file as it is."""
+    """Mark the current photo as done or not."""
+    editor.commit("Mark as done" if done else "Mark as not done", done_changes(editor, done))
+
+
+def done_changes(editor: ProjectEditor, done: bool) -> list[RecordChange]:
+    """What marks the current photo. Done: every label is complete in its file as it is now."""
     entry = _current_entry(editor)
     if not (entry and editor.loaded_photo):
-        return
+        return []
     file_entry = editor.loaded_photo.entry
-    complete_names = editor.photo_labels.complete
-    if done:
-        new_entry = entry if entry.hash == file_entry.hash else entry.relinked_to(file_entry)
-        incomplete_names = {label.name for label in editor.labels} - complete_names
-        marks = additions_of(CompleteLabel(entry.path, name) for name in sorted(incomplete_names))
-    else:
-        new_entry = entry
-        marks = removals_of(CompleteLabel(entry.path, name) for name in sorted(complete_names))
-    title = "Mark as done" if done else "Mark as not done"
-    editor.commit(title, [RecordChange(entry, replace(new_entry, done=done)), *marks])
+    is_relinked = done and entry.hash != file_entry.hash
+    new_entry = entry.relinked_to(file_entry) if is_relinked else entry
+    marks = completeness_changes(entry.path, editor.photo_labels.complete, editor.labels, done)
+    return [RecordChange(entry, replace(new_entry, done=done)), *marks]
 
 
 def set_complete(editor: ProjectEditor, label: str, complete: bool) -> None:

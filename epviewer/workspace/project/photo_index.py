@@ -88,6 +88,11 @@ class PhotoIndex:
             self.summaries[photo] = summaries.get(photo, EMPTY_SUMMARY)
         self._cached_totals = None
 
+    def update_photos(self, summaries: dict[str, PhotoSummary], names: Iterable[str]) -> None:
+        """Take over the summaries of some photos. Of one that has none, nothing is stored."""
+        for name in names:
+            self.update(summaries, name)
+
     def set_filter(self, photo_filter: PhotoFilter) -> None:
         search_terms = photo_filter.search.casefold().split()
 
