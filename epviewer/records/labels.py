@@ -23,6 +23,7 @@ Point = tuple[float, float]
 Points = tuple[Point, ...]
 
 MANUAL_MAKER = "hand"
+SCORE_ATTRIBUTE = "score"  # of a shape that a detector found
 ELLIPSE_VERTICES = 64
 MAX_VERTICES = 100_000  # of one shape
 MAX_COORDINATE = 10**7  # pixels from the origin
@@ -192,6 +193,17 @@ class Shape:
         if self.kind is ShapeKind.ELLIPSE:
             return Ellipse.from_five_points(np.array(self.parts[0])).box
         return boxes.bounding_box(np.vstack(self.outlines))
+
+    @property
+    def score(self) -> float | None:
+        """How sure the detector that found it was, from 0 to 1, if one did."""
+        score = self.attributes.get(SCORE_ATTRIBUTE)
+        is_number = isinstance(score, int | float) and not isinstance(score, bool)
+        return score if is_number else None
+
+    def is_faint(self, threshold: float) -> bool:
+        """Whether it is a draft that scores less than this."""
+        return self.draft and self.score is not None and self.score < threshold
 
     @property
     def is_closed(self) -> bool:

@@ -84,6 +84,26 @@ class Sketch:
 
 
 @dataclass(frozen=True)
+class Drafting:
+    """A model has looked at this photo, and its drafts were stored."""
+
+    photo: str
+    model: str  # its hash
+    min_score: float  # fainter drafts were left out
+    number: int  # higher than that of any earlier drafting in the project
+
+
+@dataclass(frozen=True)
+class RejectedDraft:
+    """A draft that the user has turned down. No model suggests that label there again."""
+
+    photo: str
+    id: str
+    label: str  # at the time. A label that is renamed or merged keeps the name as a synonym.
+    box: tuple[float, ...]  # x0, y0, x1, y1 in pixels
+
+
+@dataclass(frozen=True)
 class SavedRun:
     """A pursuit of one photo, stored so that it can be played back."""
 

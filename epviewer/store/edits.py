@@ -1,11 +1,13 @@
 """Edits: lists of records before and after, which can be inverted. `writing` applies them."""
 
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
+from uuid import uuid4
 
 from epviewer.records.labels import Label, PlaneAnnotation, Shape
-from epviewer.records.project import Sketch
+from epviewer.records.project import PhotoEntry, Sketch
 from epviewer.store.schema import StoredRecord
 from epviewer.util.errors import UserError
 
@@ -55,6 +57,24 @@ class Edit:
     prerequisites: tuple[StoredRecord, ...] = ()
     photo: str | None = None  # the one photo that it is about
 
+    def touched_photos(self) -> set[str] | None:
+        """The only photos whose labels it changes.
+
+        None if it changes the project's labels, or which photos there are.
+        """
+        if self.photo is not None:
+            return {self.photo}
+        photos = set()
+        for change in self.changes:
+            before, after = change
+            if photo := getattr(change.record, "photo", None):
+                photos.add(photo)
+            elif isinstance(before, PhotoEntry) and getattr(after, "path", None) == before.path:
+                photos.add(before.path)
+            else:
+                return None
+        return photos
+
     def inverse(self) -> "Edit":
         """The edit that takes this one back.
 
@@ -66,6 +86,15 @@ class Edit:
             if not isinstance(change.record, Sketch)
         )
         return replace(self, changes=changes)
+
+
+def assign_to_photo(shapes: Iterable[Shape], photo: str) -> list[Shape]:
+    """Copies of shapes with new ids, to be added to a photo after all that it has."""
+    first_position = time.time_ns() // 1000  # the clock's microseconds, so later than any other
+    return [
+        replace(shape, id=uuid4().hex, photo=photo, position=position)
+        for position, shape in enumerate(shapes, first_position)
+    ]
 
 
 def additions_of(records: Iterable[StoredRecord]) -> tuple[RecordChange, ...]:

@@ -11,7 +11,7 @@ from epviewer.outputs.project_files import APPLICATION_ID
 from epviewer.store.connections import DamagedProjectError, connect_to_memory, engine_for
 from epviewer.util.errors import UserError
 
-FORMAT_VERSION = "2"  # the newest revision under migrations/
+FORMAT_VERSION = "3"  # the newest revision under migrations/
 KNOWN_FORMAT_VERSIONS = tuple(str(number) for number in range(1, int(FORMAT_VERSION) + 1))
 
 _ALEMBIC_IN_USE = threading.Lock()  # it keeps the current migration in global variables

@@ -1,10 +1,9 @@
 """A project: reading its records, and applying edits to it."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -24,7 +23,10 @@ from epviewer.store.database import Database, create_project_file, write_if_abse
 from epviewer.store.edits import Edit, additions_of
 from epviewer.store.format_versions import create_in_memory_project
 from epviewer.store.history.stored_history import HistoryStep, StoredHistory
+from epviewer.store.rejections import with_rejections
 from epviewer.store.relative_paths import rebase_paths
+from epviewer.store.summaries import PhotoSummary as PhotoSummary
+from epviewer.store.summaries import read_summaries
 from epviewer.store.writing import WrittenRows, write_edit
 from epviewer.util.errors import UserError, cause
 from epviewer.util.files import relative_path_between
@@ -41,18 +43,6 @@ class PhotoLabels:
     complete: frozenset[str] = frozenset()
     plane: PlaneAnnotation | None = None
     sketch: Sketch | None = None
-
-
-@dataclass
-class PhotoSummary:
-    """Enough about a photo to list and filter it."""
-
-    split: str = ""
-    done: bool = False
-    has_plane: bool = False
-    has_sketch: bool = False  # a shape is still being drawn
-    draft_count: int = 0
-    shape_counts: dict[str, int] = field(default_factory=dict)  # of shapes by label, without drafts
 
 
 class Project:
@@ -95,7 +85,7 @@ class Project:
     def commit(self, edit: Edit, force: bool = False, step_id: str | None = None) -> None:
         """Apply an edit, and make it a step of the history. A window chooses the step's id."""
         with self.database.transaction(writing=True):
-            written = self.apply(edit, force)
+            written = self.apply(with_rejections(edit), force)
             by_window = step_id is not None
             self.history.record_edit(edit, written, step_id or uuid4().hex, by_window)
 
@@ -138,39 +128,27 @@ class Project:
                 sketch=self._first_record(Sketch, photo=photo),
             )
 
-    def photo_summaries(self, photo: str | None = None) -> dict[str, PhotoSummary]:
-        """A summary of each photo that has an entry, or only of `photo`, by name."""
-        photos = schema.photos.c
-        shapes = schema.shapes.c
-        planes = schema.planes.c
-        has_marks = (planes.corners != "[]") | ~planes.is_table
-        groups = shapes.photo, shapes.label, shapes.draft
+    def photo_summaries(
+        self, photos: Collection[str] | None = None, draft_threshold: float = 0
+    ) -> dict[str, PhotoSummary]:
+        """A summary of each photo that has an entry, or only of `photos`, by name.
+
+        Drafts are counted from a score of `draft_threshold`.
+        """
         with self.database.transaction() as connection:
+            return read_summaries(connection, photos, draft_threshold)
 
-            def rows(query: Any) -> Sequence[Any]:
-                """The photo's name must be the query's first column."""
-                if photo is not None:
-                    query = query.where(query.selected_columns[0] == photo)
-                return connection.execute(query).all()
+    def last_drafting_number(self) -> int:
+        """The number of the newest `Drafting`, or 0 if there is none."""
+        with self.database.transaction() as connection:
+            return connection.scalar(sa.select(sa.func.max(schema.draftings.c.number))) or 0
 
-            entries = rows(sa.select(photos.path, photos.split, photos.done))
-            with_plane = rows(sa.select(planes.photo).where(has_marks))
-            with_sketch = rows(sa.select(schema.sketches.c.photo))
-            counts = rows(sa.select(*groups, sa.func.count()).group_by(*groups))
-
-        summaries: dict[str, PhotoSummary] = defaultdict(PhotoSummary)
-        for path, split, done in entries:
-            summaries[path] = PhotoSummary(split, done)
-        for (path,) in with_sketch:
-            summaries[path].has_sketch = True
-        for (path,) in with_plane:
-            summaries[path].has_plane = True
-        for path, label, draft, count in counts:
-            if draft:
-                summaries[path].draft_count += count
-            else:
-                summaries[path].shape_counts[label] = count
-        return dict(summaries)
+    def photos_drafted_since(self, number: int) -> list[str]:
+        """The photos whose `Drafting` has a higher number than this."""
+        draftings = schema.draftings.c
+        query = sa.select(draftings.photo).where(draftings.number > number)
+        with self.database.transaction() as connection:
+            return list(connection.scalars(query))
 
     def data_version(self) -> int:
         """A number that changes whenever another window or program has written."""

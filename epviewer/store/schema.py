@@ -3,6 +3,8 @@
 Each table holds one type of record, with a column for each of its fields. Records refer to one
 another by name, and a rename cascades. Nothing cascades on deletion, so no edit can remove more
 than it lists.
+
+A column that a later format has added comes last, and has a `default`, which older rows take.
 """
 
 import json
@@ -17,9 +19,11 @@ import sqlalchemy as sa
 from epviewer.records.labels import Label, PlaneAnnotation, Points, Shape, ShapeKind
 from epviewer.records.project import (
     CompleteLabel,
+    Drafting,
     LabelBaseline,
     PhotoEntry,
     PhotoSource,
+    RejectedDraft,
     SavedRun,
     Sketch,
 )
@@ -34,6 +38,8 @@ StoredRecord = (
     | Sketch
     | SavedRun
     | LabelBaseline
+    | Drafting
+    | RejectedDraft
 )
 RecordKey = tuple[str, ...]  # a record's values in its table's primary key
 TableRow = tuple[Any, ...]  # a record's stored values, in the order of its table's columns
@@ -83,8 +89,8 @@ def _column(
     return sa.Column(name, sql_type, *constraints, nullable=nullable, **options)
 
 
-def _encoded_column(name: str, codec: _Codec) -> sa.Column[Any]:
-    return _column(name, info={"codec": codec})
+def _encoded_column(name: str, codec: _Codec, **options: Any) -> sa.Column[Any]:
+    return _column(name, info={"codec": codec}, **options)
 
 
 def _photo_column(**options: Any) -> sa.Column[Any]:
@@ -94,6 +100,10 @@ def _photo_column(**options: Any) -> sa.Column[Any]:
 def _label_column(**options: Any) -> sa.Column[Any]:
     return _column("label", sa.Text, sa.ForeignKey("labels.name", onupdate="CASCADE"), **options)
 
+
+# The conditions of the partial indexes. SQLite uses one only for a query that repeats its own.
+IS_DRAFT = sa.text("draft = 1")
+IS_ACCEPTED_BOX = sa.text("kind = 'box' AND draft = 0")
 
 sources = sa.Table("sources", metadata, _column("path", primary_key=True))
 photos = sa.Table(
@@ -139,6 +149,8 @@ shapes = sa.Table(
     _encoded_column("parts", _PARTS),
     _encoded_column("original", _GEOMETRY),
     sa.Index("shapes_by_photo", "photo", "label", "draft"),
+    sa.Index("drafts_by_photo", "photo", "draft", "attributes", sqlite_where=IS_DRAFT),
+    sa.Index("boxes_by_photo", "photo", "draft", "kind", sqlite_where=IS_ACCEPTED_BOX),
 )
 planes = sa.Table(
     "planes",
@@ -153,6 +165,26 @@ planes = sa.Table(
     _column("width", sa.Float, nullable=True),
     _column("span_length", sa.Float, nullable=True),
     _column("plate_diameter", sa.Float, nullable=True),
+    _column("diameter", sa.Float, nullable=True),
+    _encoded_column("edges", _JSON, default="[]"),
+    _column("draft", sa.Boolean, default=False),
+    _column("unsure", sa.Boolean, default=False),
+    _column("copied", sa.Boolean, default=False),
+    _column("scale_error", sa.Float, nullable=True),
+    _encoded_column("lines", _JSON, default="[]"),
+)
+# What was last worked out from each plane. It is a cache: no history or copy has it.
+plane_fits = sa.Table(
+    "plane_fits",
+    metadata,
+    _column(
+        "photo",
+        sa.Text,
+        sa.ForeignKey("planes.photo", onupdate="CASCADE", ondelete="CASCADE"),
+        primary_key=True,
+    ),
+    _column("state"),
+    _column("fit"),
 )
 sketches = sa.Table(
     "sketches",
@@ -187,6 +219,22 @@ baselines = sa.Table(
     _column("width", sa.Integer),
     _column("height", sa.Integer),
     _encoded_column("copies", _JSON),
+)
+draftings = sa.Table(
+    "draftings",
+    metadata,
+    _photo_column(primary_key=True),
+    _column("model"),
+    _column("min_score", sa.Float),
+    _column("number", sa.Integer, index=True),
+)
+rejections = sa.Table(
+    "rejections",
+    metadata,
+    _photo_column(primary_key=True),
+    _column("id", primary_key=True),
+    _column("label"),
+    _encoded_column("box", _JSON),
 )
 
 # The history. `HistoryStep` says what the columns of a step mean.
@@ -234,6 +282,8 @@ TABLES: dict[type, sa.Table] = {
     Sketch: sketches,
     SavedRun: runs,
     LabelBaseline: baselines,
+    Drafting: draftings,
+    RejectedDraft: rejections,
 }
 KEY_COLUMNS = {
     record_type: [column.name for column in table.primary_key]
@@ -257,6 +307,15 @@ def record_to_columns(record: StoredRecord) -> dict[str, Any]:
     for name, codec in _CODECS[type(record)].items():
         columns[name] = codec.encode(columns[name])
     return columns
+
+
+def value_in_older_rows(column: sa.Column[Any]) -> Any:
+    """What stands for a column in a row that an earlier format wrote without it."""
+    if isinstance(column.default, sa.ColumnDefault):
+        return column.default.arg
+    if column.nullable:
+        return None
+    raise ValueError(f"{column.name} is missing")
 
 
 def row_to_record(record_type: type, row: TableRow) -> Any:

@@ -9,7 +9,15 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert
 
 from epviewer.records.labels import Label, PlaneAnnotation, Shape
-from epviewer.records.project import CompleteLabel, LabelBaseline, PhotoEntry, SavedRun, Sketch
+from epviewer.records.project import (
+    CompleteLabel,
+    Drafting,
+    LabelBaseline,
+    PhotoEntry,
+    RejectedDraft,
+    SavedRun,
+    Sketch,
+)
 from epviewer.store.edits import Edit, EditConflictError, RecordChange, removals_of
 from epviewer.store.schema import (
     KEY_COLUMNS,
@@ -31,7 +39,7 @@ _REFERRERS: dict[type, tuple[str, tuple[type, ...]]] = {
     Label: ("label", (Shape, CompleteLabel)),
 }
 # These raise no conflict, and go when their photo goes.
-_UNCONTESTED_TYPES = (Sketch, LabelBaseline)
+_UNCONTESTED_TYPES = (Sketch, LabelBaseline, Drafting, RejectedDraft)
 # What the user says of a photo. The rest of its entry is noted of its file, at any time.
 _USER_PHOTO_FIELDS = ("split", "done")
 
@@ -114,6 +122,8 @@ def _resolve_changes(
         current = results.get(key, stored.get(key))
         if reversing and record_type is Label and change.after is None and current != change.before:
             continue  # the label has been edited since it was added, so it stays
+        if reversing and record_type is Label and change.before is None:
+            current = None  # drafting may have added a label of its name since
         adds_or_removes = change.before is None or change.after is None
         is_forced = force or (adds_or_removes and key in replaceable)
         results[key] = _apply_change(change, current, is_forced)
@@ -125,7 +135,7 @@ def _resolve_changes(
             if isinstance(retained, PhotoEntry):
                 retained = replace(retained, split="", done=False)
             results[(name,)] = retained
-    if record_type is LabelBaseline:  # its photo may have gone
+    if record_type in (LabelBaseline, Drafting, RejectedDraft):  # their photo may have gone
         photos = _load_records(connection, PhotoEntry, list(results))
         results = {key: result for key, result in results.items() if key[:1] in photos}
     return [
@@ -161,7 +171,7 @@ def _still_needed(
     for referrer in referrers:
         if reversing or referrer is SavedRun:
             column = TABLES[referrer].c[column_name]
-            for batch in _in_batches(names):
+            for batch in in_batches(names):
                 query = sa.select(column).where(column.in_(batch)).distinct()
                 needed.update(connection.scalars(query))
     return needed
@@ -192,7 +202,12 @@ def _apply_change(
 
 
 def _gives_way(current: StoredRecord | None, after: StoredRecord | None) -> bool:
-    """Whether it is a bare entry, which even in use yields to all but another file's entry."""
+    """Whether the record is nobody's edit, and so yields to one.
+
+    A drafted plane does. So does a bare entry, even in use, to all but another file's entry.
+    """
+    if isinstance(current, PlaneAnnotation):
+        return current.draft
     if isinstance(current, PhotoEntry) and isinstance(after, PhotoEntry):
         return _is_bare_entry(current) and _may_be_same_file(current, after)
     return _is_bare_entry(current)
@@ -301,13 +316,14 @@ def _load_records(
     table = TABLES[record_type]
     column = table.c[KEY_COLUMNS[record_type][0]]
     records = {}
-    for batch in _in_batches(list({key[0] for key in keys})):
+    for batch in in_batches(list({key[0] for key in keys})):
         for row in connection.execute(table.select().where(column.in_(batch))):
             record = row_to_record(record_type, tuple(row))
             records[record_key(record)] = record
     return records
 
 
-def _in_batches(names: list[str]) -> Iterator[list[str]]:
+def in_batches(names: list[str]) -> Iterator[list[str]]:
+    """The names, as many at a time as one query can take."""
     for start in range(0, len(names), KEYS_PER_QUERY):
         yield names[start : start + KEYS_PER_QUERY]

@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json
 
 from epviewer.records.project import LabelBaseline
 from epviewer.store.edits import RecordChange
-from epviewer.store.schema import TABLES, StoredRecord, TableRow, row_to_record
+from epviewer.store.schema import TABLES, StoredRecord, TableRow, row_to_record, value_in_older_rows
 from epviewer.store.writing import WrittenRows
 
 ROWS_PER_PART = 2000
@@ -64,7 +64,11 @@ def _decode_records(
     record_type: type, columns: list[str], rows: list[list[Any]]
 ) -> list[StoredRecord]:
     table = TABLES[record_type]
+    added = {column.name: value_in_older_rows(column) for column in table.c[len(columns) :]}
+    columns = [*columns, *added]
     indices = [columns.index(column.name) for column in table.c]
+    for row in rows:
+        row.extend(added.values())
     for column, index in zip(table.c, indices, strict=True):
         if isinstance(column.type, sa.LargeBinary):
             for row in rows:

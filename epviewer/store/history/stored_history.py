@@ -15,7 +15,6 @@ import sqlalchemy as sa
 from epviewer.records.labels import Label, PlaneAnnotation, Shape
 from epviewer.records.project import (
     CompleteLabel,
-    LabelBaseline,
     PhotoEntry,
     PhotoSource,
     SavedRun,
@@ -105,11 +104,16 @@ class StoredHistory:
         """The newest step's number, or 0 if there is none."""
         return self._highest(_step_columns.number)
 
+    def latest_change(self) -> tuple[int, int]:
+        """A value that differs after any step is done or undone, and after any photo's move."""
+        with self._database.transaction() as connection:
+            return self._highest(_step_columns.turn), last_rename_number(connection)
+
     def record_edit(
         self, edit: Edit, written: Sequence[WrittenRows], step_id: str, by_window: bool
     ) -> None:
         """Add what an edit has just written as a step, unless there is nothing to take back."""
-        if all(batch.record_type in (Sketch, LabelBaseline) for batch in written):
+        if not any(batch.record_type in RECORD_NOUNS for batch in written):
             return
         with self._database.transaction(writing=True) as connection:
             step = HistoryStep(

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from epviewer.outputs.project_files import PROJECT_SUFFIX
-from epviewer.records.labels import Label, Shape, resolve_labels
-from epviewer.records.project import CompleteLabel, PhotoEntry, SavedRun
+from epviewer.records.labels import Label, PlaneAnnotation, Shape, resolve_labels
+from epviewer.records.project import CompleteLabel, Drafting, PhotoEntry, SavedRun
 from epviewer.store import schema
 from epviewer.store.backups import Backup, list_backups, project_of_backup
 from epviewer.store.edits import Edit
@@ -155,6 +155,8 @@ def _describe_losses(
             yield f"{line}; changes to {plural} after {backup_time} may be missing"
         elif record_type is SavedRun:  # saving one is no history step
             yield f"{line}; runs that were saved after {backup_time} may be missing"
+        elif record_type in (Shape, PlaneAnnotation) and state.records[Drafting]:  # nor drafting
+            yield f"{line}; only drafts that were made after {backup_time} may be missing"
         else:
             yield f"{line}; the history has every edit since, so none is missing"
     if format_has_history and not is_history_intact:
@@ -163,6 +165,10 @@ def _describe_losses(
         yield "a shape that was still being drawn may be missing"
     if not file.tables[schema.baselines].is_intact:
         yield "the record of the latest exports and imports may be missing"
+    if not file.tables[schema.draftings].is_intact:
+        yield "some photos may be drafted again, which adds no draft twice"
+    if not file.tables[schema.rejections].is_intact and not (has_intact_backup and has_history):
+        yield "a draft that was rejected may be suggested again"
 
 
 def _repair_references(state: RecoveredState, file: SalvagedFile, folder: Path) -> list[str]:
@@ -228,7 +234,7 @@ def _recreate_labels(state: RecoveredState) -> dict[str, Label]:
 def _reopen_photos_that_lost_shapes(
     state: RecoveredState, file: SalvagedFile, backed_up: RecoveredState
 ) -> list[str]:
-    """Mark such photos as neither done nor complete. Returns a note for each.
+    """Mark such photos as not done, complete or drafted. Returns a note for each.
 
     Left as done, one would be trained on with its objects as background.
     """
@@ -253,11 +259,12 @@ def _reopen_photos_that_lost_shapes(
             state.records[PhotoEntry][(photo,)] = RecoveredRecord(replace(entry, done=False), None)
             loss += ", so it is no longer done"
         notes.append(f"{photo}: {loss}")
-    state.records[CompleteLabel] = {
-        key: recovered
-        for key, recovered in state.records[CompleteLabel].items()
-        if recovered.record.photo not in losses
-    }
+    for record_type in (CompleteLabel, Drafting):
+        state.records[record_type] = {
+            key: recovered
+            for key, recovered in state.records[record_type].items()
+            if recovered.record.photo not in losses
+        }
     return notes
 
 

@@ -17,7 +17,7 @@ import sqlalchemy as sa
 
 from epviewer.store import schema
 from epviewer.store.connections import connect
-from epviewer.store.format_versions import create_in_memory_project
+from epviewer.store.format_versions import KNOWN_FORMAT_VERSIONS, create_in_memory_project
 from epviewer.store.history.change_encoding import decode_changes
 from epviewer.store.history.stored_history import HistoryStep
 from epviewer.store.integrity import find_record_fault
@@ -26,6 +26,8 @@ from epviewer.util.errors import UserError, cause
 
 SHAPE_INDEX = "shapes_by_photo"
 VERSION_TABLE = "alembic_version"
+# Adding a column leaves the rows that a file has as short as they were.
+COLUMNS_BEFORE_FORMAT_3 = {schema.planes: 10}
 
 _range_low = itemgetter(0)
 _range_high = itemgetter(1)
@@ -143,8 +145,10 @@ class SalvagedFile:
         return None
 
     def _read_tables(self) -> None:
+        version = self.format_version
+        is_older = version in KNOWN_FORMAT_VERSIONS[:-1]
         for table, salvaged in self.tables.items():
-            if self.format_version == "1" and table.name not in format_1_root_pages():
+            if is_older and table.name not in root_pages_of_format(version):
                 salvaged.mark_range_read(-inf, inf)  # that format has no such table
             elif table.name in self.root_pages:
                 for leaf in self._pages.leaves(self.root_pages[table.name]):
@@ -186,16 +190,23 @@ def read_committed_bytes(path: Path) -> bytes:
         raise UserError(f"{path}: {cause(error)}") from error
 
 
-@cache
 def format_1_root_pages() -> dict[str, int]:
     """The pages at which the tables of format 1 begin, which are the same in every project."""
-    with closing(create_in_memory_project("1")) as connection:
+    return root_pages_of_format("1")
+
+
+@cache
+def root_pages_of_format(version: str) -> dict[str, int]:
+    """The page at which each table begins, in a project that was made in this format."""
+    with closing(create_in_memory_project(version)) as connection:
         return dict(connection.execute("SELECT name, rootpage FROM sqlite_master").fetchall())
 
 
 def _decode_row(table: sa.Table, row_id: int, values: ColumnValues) -> Any:
     """What a row holds, or None if it cannot be an intact row of the table."""
     try:
+        if len(values) == COLUMNS_BEFORE_FORMAT_3.get(table):
+            values = [*values, *map(schema.value_in_older_rows, table.c[len(values) :])]
         row = tuple(
             _checked_value(column, value, row_id)
             for column, value in zip(table.c, values, strict=True)

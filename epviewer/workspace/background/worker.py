@@ -27,7 +27,7 @@ from epviewer.util.progress import ProgressCallback
 P = ParamSpec("P")
 R = TypeVar("R")
 
-PIPE_COUNT = 8  # calls at one time: one for each background thread that makes any
+PIPE_COUNT = 12  # calls at one time: one for each background thread that makes any
 NICENESS = 10  # so that the window is served first
 PROGRESS_UPDATES_PER_SECOND = 20
 WORKER_STOPPED_MESSAGE = (

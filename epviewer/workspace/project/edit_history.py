@@ -43,6 +43,14 @@ class _ImportPause:
     last_step_number: int
 
 
+@dataclass(frozen=True)
+class _SeenState:
+    """How far the project had got when the window last read another program's changes."""
+
+    latest_change: tuple[int, int]  # of the history
+    drafting_number: int
+
+
 class EditHistory:
     """Writes a window's edits to the project's file in order, and undoes and redoes them.
 
@@ -62,6 +70,7 @@ class EditHistory:
         self._data_version = 0  # SQLite's, which changes when another program writes
         self.initial_records = initial_records
         self._pause: _ImportPause | None = None
+        self._seen: _SeenState | None = None
         try:
             has_file = self._open_file_if_present()
             if has_file:
@@ -104,6 +113,23 @@ class EditHistory:
             self.undo_stack.append(step_id)
             self.redo_stack.clear()
         self._queue_write(_Write(action, step_id))
+        self.initial_records = ()
+
+    def apply_in_background(self, plan: Callable[[Project], Edit]) -> None:
+        """Make an edit that is not the user's: it is no step, and leaves Undo and Redo alone.
+
+        `plan` makes it from the project as that is while nobody else can write.
+        """
+        initial_records = self.initial_records
+
+        def action(project: Project, force: bool) -> Edit:
+            with project.database.transaction(writing=True):
+                project.apply(Edit("Begin", changes=(), prerequisites=initial_records))
+                edit = plan(project)
+                project.apply(edit, force)
+            return edit
+
+        self._queue_write(_Write(action, step_id=None))
         self.initial_records = ()
 
     def undo(self) -> Edit | None:
@@ -167,7 +193,7 @@ class EditHistory:
                     self.path, create=True, busy_timeout=LOCK_TIMEOUT_SECONDS
                 )
             while self._unsaved:
-                self._unsaved[0].make(self._file_project, force)
+                self._make_in_file(self._file_project, self._unsaved[0], force)
                 del self._unsaved[0]
                 force = False
         except UserError as error:
@@ -194,6 +220,16 @@ class EditHistory:
         previous_version = self._data_version
         self._data_version = self._file_project.data_version()
         return previous_version != self._data_version
+
+    def externally_changed_photos(self) -> list[str] | None:
+        """After `has_external_changes`: the photos that were drafted, if that is all, else None."""
+        project = self.project
+        earlier = self._seen
+        with project.database.transaction():
+            self._seen = _SeenState(project.history.latest_change(), project.last_drafting_number())
+            if not earlier or earlier.latest_change != self._seen.latest_change:
+                return None
+            return project.photos_drafted_since(earlier.drafting_number) or None
 
     def back_up_if_due(self) -> UserError | None:
         """Start a backup if it is time for one, and return why the last failed, if it did."""
@@ -243,6 +279,16 @@ class EditHistory:
         write = _Write(action, step_id)
         self._queue_write(write)
         return write.edit
+
+    def _make_in_file(self, project: Project, write: _Write, force: bool) -> None:
+        """Make a write, which `externally_changed_photos` is not to take for another program's."""
+        seen = self._seen
+        with project.database.transaction(writing=True):
+            is_up_to_date = seen and seen.latest_change == project.history.latest_change()
+            write.make(project, force)
+            if seen and is_up_to_date:
+                seen = replace(seen, latest_change=project.history.latest_change())
+        self._seen = seen
 
     def _remove_from_stacks(self, step_id: str | None) -> None:
         for stack in (self.undo_stack, self.redo_stack):

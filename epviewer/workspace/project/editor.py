@@ -1,12 +1,13 @@
 """The open project, its current photo, and what is selected on that."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import cast
 
+from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.records.labels import Label, Shape
 from epviewer.records.project import PhotoEntry, PhotoSource, Sketch
 from epviewer.store.connections import DamagedProjectError
@@ -14,6 +15,7 @@ from epviewer.store.edits import Edit, EditConflictError, RecordChange, addition
 from epviewer.store.format_versions import preload_alembic
 from epviewer.store.history.stored_history import HistoryStep
 from epviewer.store.project import PhotoLabels, Project, relative_posix_path
+from epviewer.store.schema import StoredRecord
 from epviewer.util.errors import UserError
 from epviewer.util.text import format_count
 from epviewer.workspace.background.jobs import JobQueue, PostCallback
@@ -44,11 +46,14 @@ class ProjectEditor(UserMessages):
         self.current_label: str | None = None  # what the next shape gets
         self.photo_name: str | None = None  # of the current photo
         self.loaded_photo: LoadedPhoto | None = None  # None until that is decoded
-        self.photo_labels = PhotoLabels()
+        self.photo_labels = PhotoLabels()  # without the faint drafts
+        self.faint_drafts: tuple[Shape, ...] = ()  # which score too little to be shown
+        self.draft_threshold = SCORE_THRESHOLD  # the score from which drafts are shown
+        self.hidden_labels: frozenset[str] = frozenset()  # whose shapes are not painted
         self.selected_ids: frozenset[str] = frozenset()
         self.clipboard: tuple[Shape, ...] = ()
         self.jobs = JobQueue(post, on_changed, self.show_error)  # the scans for photos
-        self._reloaded_during_scan: set[str | None] = set()  # arguments of `reload`
+        self._reloaded_during_scan: set[str | None] = set()  # None stands for all photos
         self._photo_loader = PhotoLoader(post, self.show_error)
         self._preload_jobs = JobQueue(post, on_changed, self.show_error)
         self._has_preloaded = False
@@ -67,6 +72,11 @@ class ProjectEditor(UserMessages):
             return False
         stored_entry = self.photo_labels.entry
         return not stored_entry or stored_entry.frame == self.loaded_photo.entry.frame
+
+    @property
+    def all_shapes(self) -> tuple[Shape, ...]:
+        """The current photo's shapes, and its faint drafts too."""
+        return self.photo_labels.shapes + self.faint_drafts
 
     @property
     def selected_shapes(self) -> list[Shape]:
@@ -101,6 +111,7 @@ class ProjectEditor(UserMessages):
             self.sources = names
             self.photo_index = PhotoIndex((), {}, set())
             self.labels = []
+            self.hidden_labels = frozenset()
             self.current_label = None
             self.go_to_photo(None)
             self.rescan(names[0] if opening.is_photo_path(paths[0]) else None)
@@ -133,7 +144,9 @@ class ProjectEditor(UserMessages):
                 self._replace_photo_index(scan.photo_index)
                 self._show_scan(scan, go_to, after)
 
-        scan_photos = partial(opening.build_photo_index, self.project, self.sources)
+        scan_photos = partial(
+            opening.build_photo_index, self.project, self.sources, self.draft_threshold
+        )
         self.jobs.submit(scan_photos, on_scan_done)
         return True
 
@@ -141,12 +154,12 @@ class ProjectEditor(UserMessages):
         """Make a photo the current one. Its labels are there at once, and its pixels soon."""
         self.photo_name = name
         self.loaded_photo = None
-        self.photo_labels = PhotoLabels()
+        self._set_photo_labels(PhotoLabels())
         self.selected_ids = frozenset()
         self._clear_messages()
         if name is not None:
             with self.catch_user_errors():
-                self.photo_labels = self.project.photo_labels(name)
+                self._set_photo_labels(self.project.photo_labels(name))
                 files = [(self.project.absolute_path(name), name)]
                 for offset in PREFETCH_OFFSETS:
                     if neighbour := self.photo_index.name_at_offset(name, offset):
@@ -173,6 +186,13 @@ class ProjectEditor(UserMessages):
         """Select these shapes of the current photo, and no others."""
         self.selected_ids = frozenset(shape_ids)
         self.notify_changed()
+
+    def set_draft_threshold(self, threshold: float, recount: bool = True) -> None:
+        """Show drafts from this score on. Without `recount`, the list of photos lags behind."""
+        self.draft_threshold = threshold
+        if self.edit_history:
+            with self.catch_user_errors():
+                self.reload_photos(None if recount else ())
 
     def commit(
         self,
@@ -210,6 +230,19 @@ class ProjectEditor(UserMessages):
             with self.catch_user_errors():
                 self.edit_history.apply(Edit(title, tuple(changes)))
                 self.reload()
+
+    def commit_to_photos(
+        self,
+        title: str,
+        changes: Sequence[RecordChange],
+        prerequisites: Iterable[StoredRecord] = (),
+    ) -> None:
+        """Make an edit of some photos. Only those are read again, which is quick."""
+        if changes and self.edit_history:
+            edit = Edit(title, tuple(changes), tuple(prerequisites))
+            with self.catch_user_errors():
+                self.edit_history.apply(edit)
+                self.reload_photos(edit.touched_photos())
 
     def undo(self) -> None:
         assert self.edit_history is not None
@@ -259,10 +292,8 @@ class ProjectEditor(UserMessages):
             return
         try:
             if self.edit_history.has_external_changes():
-                message = self.status_message
                 names_before = self.photo_index.stored_names
-                self.reload()
-                self.show_status(message)
+                self.reload_photos(self.edit_history.externally_changed_photos(), keep_status=True)
                 if names_before - self.photo_index.stored_names:  # photos moved, or were forgotten
                     self.rescan()
         except UserError:
@@ -270,20 +301,29 @@ class ProjectEditor(UserMessages):
 
     def reload(self, photo: str | None = None) -> None:
         """Read the project again after a change to one photo or, with None, to anything."""
+        self.reload_photos(None if photo is None else {photo} - {""})
+
+    def reload_photos(self, photos: Collection[str] | None, keep_status: bool = False) -> None:
+        """Read the project again after a change to some photos or, with None, to anything."""
         project = self.project
         if self.jobs.pending:
-            self._reloaded_during_scan.add(photo)
+            self._reloaded_during_scan.update([None] if photos is None else photos)
         with project.database.transaction():
             self.labels = project.labels()
-            self.photo_index.update(project.photo_summaries(photo), photo)
+            summaries = project.photo_summaries(photos, self.draft_threshold)
+            if photos is None:
+                self.photo_index.update(summaries, None)
+            else:
+                self.photo_index.update_photos(summaries, photos)
             if self.photo_name is not None:
                 # The stored sketch may be another window's, so it is read only with a new photo.
                 stored = project.photo_labels(self.photo_name)
-                self.photo_labels = replace(stored, sketch=self.photo_labels.sketch)
+                self._set_photo_labels(replace(stored, sketch=self.photo_labels.sketch))
         if self.current_label not in [label.name for label in self.labels]:
             self.current_label = self.labels[0].name if self.labels else None
         self.selected_ids &= {shape.id for shape in self.photo_labels.shapes}
-        self.status_message = None
+        if not keep_status:
+            self.status_message = None
         self.notify_changed()
 
     def close(self) -> None:
@@ -293,12 +333,18 @@ class ProjectEditor(UserMessages):
         if self.edit_history:
             self.edit_history.close()
 
+    def _set_photo_labels(self, stored: PhotoLabels) -> None:
+        threshold = self.draft_threshold
+        shown = tuple(shape for shape in stored.shapes if not shape.is_faint(threshold))
+        self.photo_labels = replace(stored, shapes=shown)
+        self.faint_drafts = tuple(shape for shape in stored.shapes if shape.is_faint(threshold))
+
     def _replace_photo_index(self, photo_index: PhotoIndex) -> None:
         """Take over a scan's list, and add what was edited while the scan ran."""
         photo_index.set_filter(self.photo_index.filter)
         self.photo_index = photo_index
-        for photo in {*self._reloaded_during_scan, self.photo_name or ""}:
-            self.reload(photo)
+        names = {*self._reloaded_during_scan, self.photo_name or ""}
+        self.reload_photos(None if None in names else [name for name in names if name])
 
     def _show_scan(
         self, scan: opening.PhotoIndexResult, go_to: str | None, after: Callable[[], None] | None
@@ -340,11 +386,13 @@ class ProjectEditor(UserMessages):
             self.reload()
             return
         message = f"{verb}: {edit.title}"
-        self.reload(edit.photo)
+        photos = edit.touched_photos()
+        self.reload_photos(photos)
         if edit.photo not in (None, self.photo_name):
             self.go_to_photo(edit.photo)
         record_types = {type(change.record) for change in edit.changes}
-        if PhotoSource in record_types or (PhotoEntry in record_types and edit.photo is None):
+        has_new_entries = PhotoEntry in record_types and edit.photo is None and photos is None
+        if PhotoSource in record_types or has_new_entries:
             self.rescan(after=partial(self.show_status, message))  # photos came, went or moved
         self.show_status(message)
 

@@ -86,7 +86,10 @@ class PhotoIndexResult:
 
 
 def build_photo_index(
-    project: Project, opened_sources: Sequence[str], on_progress: ProgressCallback
+    project: Project,
+    opened_sources: Sequence[str],
+    draft_threshold: float,
+    on_progress: ProgressCallback,
 ) -> PhotoIndexResult | DamagedProjectError:
     """List a project's photos, after moving the labels of those that have moved.
 
@@ -96,7 +99,7 @@ def build_photo_index(
     try:
         scan = _record_moved_photos(project, opened_sources, on_progress)
         sources = {*opened_sources, *(source.path for source in project.records(PhotoSource))}
-        summaries = project.photo_summaries()
+        summaries = project.photo_summaries(draft_threshold=draft_threshold)
     except DamagedProjectError as damage:
         return damage
     names = list_source_photos(project, sources, also=(PROJECT_SUFFIX,))

@@ -1,0 +1,89 @@
+"""Enough about each photo to list, filter and sort it. Of the shapes, only indexes are read."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from epviewer.records.labels import SCORE_ATTRIBUTE
+from epviewer.store import schema
+from epviewer.store.writing import in_batches
+
+
+@dataclass
+class PhotoSummary:
+    """Enough about a photo to list and filter it."""
+
+    split: str = ""
+    done: bool = False
+    has_plane: bool = False  # a drafted one does not count
+    has_drafted_plane: bool = False
+    has_sketch: bool = False  # a shape is still being drawn
+    is_drafted: bool = False  # a model has looked at it
+    draft_count: int = 0  # without those that score too little to be shown
+    # How many of its drafts the model expects to be wrong about. None if nothing was drafted.
+    doubt: float | None = None
+    box_count: int = 0  # without drafts
+    shape_counts: dict[str, int] = field(default_factory=dict)  # of shapes by label, without drafts
+
+
+def read_summaries(
+    connection: sa.Connection, names: Collection[str] | None, draft_threshold: float
+) -> dict[str, PhotoSummary]:
+    """A summary of each photo that has an entry, or only of those with these names."""
+
+    def rows(query: sa.Select[Any]) -> Iterator[Any]:
+        """The photo's name must be the query's first column."""
+        if names is None:
+            yield from connection.execute(query).all()
+            return
+        for batch in in_batches(list(names)):
+            yield from connection.execute(query.where(query.selected_columns[0].in_(batch))).all()
+
+    photos = schema.photos.c
+    shapes = schema.shapes.c
+    planes = schema.planes.c
+    summaries: dict[str, PhotoSummary] = defaultdict(PhotoSummary)
+    for path, split, done in rows(sa.select(photos.path, photos.split, photos.done)):
+        summaries[path] = PhotoSummary(split=split, done=done)
+    for (path,) in rows(sa.select(schema.sketches.c.photo)):
+        summaries[path].has_sketch = True
+
+    has_marks = (planes.corners != "[]") | ~planes.is_table
+    for path, is_marked, is_draft in rows(sa.select(planes.photo, has_marks, planes.draft)):
+        summaries[path].has_plane = is_marked and not is_draft
+        summaries[path].has_drafted_plane = is_draft
+
+    by_label = sa.select(shapes.photo, shapes.label, sa.func.count()).where(~shapes.draft)
+    for path, label, count in rows(by_label.group_by(shapes.photo, shapes.label)):
+        summaries[path].shape_counts[label] = count
+    boxes = sa.select(shapes.photo, sa.func.count()).where(schema.IS_ACCEPTED_BOX)
+    for path, count in rows(boxes.group_by(shapes.photo)):
+        summaries[path].box_count = count
+
+    for (path,) in rows(sa.select(schema.draftings.c.photo)):
+        summaries[path].is_drafted = True
+        summaries[path].doubt = 0.0
+    for path, count, doubt in rows(_drafts_query(draft_threshold)):
+        summaries[path].draft_count = count
+        summaries[path].doubt = doubt
+    return dict(summaries)
+
+
+def _drafts_query(threshold: float) -> sa.Select[Any]:
+    """Each photo with drafts, how many of them are shown, and its doubt."""
+    shapes = schema.shapes.c
+    json_path = f"$.{SCORE_ATTRIBUTE}"
+    is_number = sa.func.json_type(shapes.attributes, json_path).in_(["real", "integer"])
+    score = sa.case(
+        (sa.func.json_valid(shapes.attributes) == 0, None),  # Python writes NaN, which is no JSON
+        (is_number, sa.func.json_extract(shapes.attributes, json_path)),
+    )
+    is_shown = sa.func.coalesce(score >= threshold, True)
+    p_mistake = sa.func.max(0, sa.func.min(score, 1 - score))
+    query = sa.select(
+        shapes.photo, sa.func.sum(is_shown, type_=sa.Integer), sa.func.total(p_mistake)
+    )
+    return query.where(schema.IS_DRAFT).group_by(shapes.photo)
