@@ -14,6 +14,7 @@ from PIL import Image
 
 from epviewer.networks.detectors import fine_tuned
 from epviewer.networks.detectors.catalogue import load_network
+from epviewer.networks.runtime.pretrained import load_pretrained
 from epviewer.records.network_choice import DETR, OWL, NetworkChoice
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ignore_progress
@@ -347,3 +348,8 @@ def test_only_a_fine_tuning_of_ours_with_the_usual_inputs_is_exported(saved, tmp
     transformers.OwlViTImageProcessor().save_pretrained(tmp_path)
     letter_tokenizer("owlvit").save_pretrained(tmp_path)
     assert fine_tuned.tuned_from(tmp_path) == OWL
+
+
+def test_no_layer_is_swapped_for_a_compiled_one_from_the_hub(saved):
+    model = load_pretrained(transformers.DetrForObjectDetection, saved("detr"))
+    assert not model.use_kernels

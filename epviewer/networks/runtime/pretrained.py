@@ -56,6 +56,7 @@ def _load_model(model_class: Any, folder: Path) -> Any:
         dtype=torch.float32,
         use_safetensors=True,
         local_files_only=True,
+        use_kernels=False,  # by default it may fetch compiled layers from the hub, and run them
         ignore_mismatched_sizes=True,  # they are reported below
         output_loading_info=True,
     )

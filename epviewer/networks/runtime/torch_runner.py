@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from epviewer.geometry.arrays import Floats
 from epviewer.networks.runtime.definition import NetworkDefinition
 from epviewer.networks.runtime.devices import CPU, CUDA, call_on_device
 from epviewer.util.progress import ProgressCallback
+
+# All but cuDNN's, which takes 0.1 s to plan each new size of input: few of ours have the same size.
+ATTENTION_BACKENDS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def fast_precision(device: str) -> torch.dtype:
@@ -48,9 +52,13 @@ class TorchRunner:
         device = torch.device(self._device)
         tensors = [_to_tensor(array).to(device) for array in inputs]
         is_half = precision is not torch.float32
-        with torch.autocast(device.type, precision if is_half else None, enabled=is_half):
+        with (
+            torch.autocast(device.type, precision if is_half else None, enabled=is_half),
+            sdpa_kernel(ATTENTION_BACKENDS),
+        ):
             outputs = self._module(*tensors)
-        return [output.float().cpu().numpy() for output in outputs]
+        # A GPU puts the values in numpy's order far more quickly than numpy would, at each use.
+        return [output.float().contiguous().cpu().numpy() for output in outputs]
 
 
 def _to_tensor(array: NDArray[Any]) -> torch.Tensor:
