@@ -88,6 +88,8 @@ class ActionRegistry(dict[str, QAction]):
         action.setShortcuts([QKeySequence(key) for key in spec.shortcuts.split()])
         action.setToolTip(f"{spec.title} ({shortcut_text(spec)})" if spec.shortcuts else spec.title)
         action.setCheckable(spec.is_checked is not None)
+        action.setAutoRepeat(spec.repeats)
+        action.setIconText(spec.button_text or spec.title)
         action.triggered.connect(partial(self._run, spec))
         self[spec.title] = action
         self._window.addAction(action)

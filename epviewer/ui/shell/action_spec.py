@@ -21,6 +21,8 @@ class ActionSpec:
     icon: str | None = None  # an SVG path, like those in `icons`
     is_checked: ActionPredicate | None = None  # None if it cannot be checked
     shows_text: bool = True  # whether its toolbar button shows the title
+    button_text: str = ""  # what that button shows, if the title is too long
+    repeats: bool = True  # whether a key that is held runs it again and again
     in_menu: bool = True  # or it is only a key
     on_toolbar: bool = True  # if it has an icon
     ends_drag: bool = True  # whether a drag in progress is completed before it runs

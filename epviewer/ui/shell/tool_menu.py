@@ -61,5 +61,6 @@ def _tool_action(session: Session, tool_spec: ToolSpec) -> ActionSpec:
         tool_spec.shortcut,
         lambda: session.suggester.activate_tool(tool),
         icon=tool_spec.icon,
+        shows_text=False,
         is_checked=lambda: session.tools.current is tool,
     )
