@@ -1,6 +1,7 @@
 """A photo's detections, as one array for each of their fields."""
 
 from dataclasses import dataclass, replace
+from enum import StrEnum
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from epviewer.geometry.ellipses import Ellipse
 from epviewer.util.stored_names import stored_as
 
 SCORE_THRESHOLD = 0.4  # the dissertation's: from this score on, a detection is shown or suggested
+MIN_DRAFT_SCORE = 0.1  # from this one on, it has an outline and is stored as a draft
 
 
 @stored_as("Places", on_table_probability="on_table", positions="positions", spreads="spreads")
@@ -39,6 +41,47 @@ class ObjectOutline:
 
 
 @stored_as(
+    "ScoreTerms",
+    names="names",
+    log_odds="log_odds",
+    relative_sizes="sizes",
+    rival_boxes="rival_boxes",
+)
+@dataclass(frozen=True, eq=False)
+class ScoreTerms:
+    """How each detection's score comes about. The arrays have a row for each."""
+
+    names: tuple[str, ...]  # of the terms: see `TermName`
+    log_odds: Floats  # (detections, terms): a row adds up to the log odds of its score
+    relative_sizes: Floats  # on the table, over its category's usual size; NaN with no table
+    rival_boxes: Floats  # (detections, 4) in pixels: the object that costs it the most, or NaN
+
+    def select(self, rows: Bools | Ints) -> "ScoreTerms":
+        """The rows at these indices, or under this mask."""
+        return ScoreTerms(
+            names=self.names,
+            log_odds=self.log_odds[rows],
+            relative_sizes=self.relative_sizes[rows],
+            rival_boxes=self.rival_boxes[rows],
+        )
+
+
+class TermName(StrEnum):
+    """The terms of a score, as they are stored. Any other feature goes under its own name."""
+
+    START = "start"  # what any object of its category gets
+    NETWORKS = "networks"  # its sightings
+    MISSES = "misses"  # the answers that showed it, and did not sight it
+    GROUPING = "grouping"  # its sightings may be another object's, or clutter
+    SIZE = "size"
+    PLACE = "place"
+    OUTLINE = "outline"
+    RIVALS = "rivals"
+    CERTAIN = "certain"  # an answer from the user or the labels
+    CEILING = "ceiling"  # no score is over 0.999
+
+
+@stored_as(
     "Detections",
     boxes="boxes",
     categories="categories",
@@ -47,6 +90,8 @@ class ObjectOutline:
     support="support",
     support_questions="support_in",
     outlines="outlines",
+    identities="identities",
+    odds="odds",
 )
 @dataclass(frozen=True, eq=False)
 class Detections:
@@ -63,6 +108,15 @@ class Detections:
     support_questions: Ints | None = None
     # None if no segmenter ran. An entry is None for a detection that was too faint to outline.
     outlines: tuple[ObjectOutline | None, ...] | None = None
+    identities: Ints | None = None  # in a run: the same number for one object at every step
+    odds: ScoreTerms | None = None  # only from the default recipe's scene model
+
+    def row_of(self, identity: int) -> int | None:
+        """The row of the object with this identity, if it is among these."""
+        if self.identities is None:
+            return None
+        rows = np.flatnonzero(self.identities == identity)
+        return int(rows[0]) if len(rows) else None
 
     def evidence(self, index: int) -> tuple[Ints, Floats]:
         """The questions that bear on a detection, and its `support` in each."""
@@ -103,6 +157,8 @@ class Detections:
             support=None if self.support is None else self.support[rows],
             support_questions=None if questions is None else questions[rows],
             outlines=outlines,
+            identities=None if self.identities is None else self.identities[rows],
+            odds=None if self.odds is None else self.odds.select(rows),
         )
 
     def above_threshold(self, threshold: float) -> "Detections":

@@ -13,8 +13,8 @@ from epviewer.pursuit.settings import Recipe
 from epviewer.services.importing.importer import write_import
 from epviewer.services.importing.reading import read_import
 from epviewer.services.requests import ImportRequest
+from epviewer.store.starting import default_labels
 from epviewer.util.progress import ignore_progress
-from epviewer.workspace.project.opening import default_labels
 from tests.support import default_fixtures, dissertation_fixtures
 from tests.support.gui_driver import FakeModels, wait_until
 

@@ -88,6 +88,11 @@ class EditHistory:
         return len(self._unsaved)
 
     @property
+    def has_file(self) -> bool:
+        """Whether the project's file exists yet."""
+        return self._file_project is not None
+
+    @property
     def is_paused(self) -> bool:
         """Whether the file is left to an import."""
         return self._pause is not None
@@ -115,7 +120,7 @@ class EditHistory:
         self._queue_write(_Write(action, step_id))
         self.initial_records = ()
 
-    def apply_in_background(self, plan: Callable[[Project], Edit]) -> None:
+    def apply_in_background(self, plan: Callable[[Project], Edit]) -> Edit | None:
         """Make an edit that is not the user's: it is no step, and leaves Undo and Redo alone.
 
         `plan` makes it from the project as that is while nobody else can write.
@@ -129,8 +134,10 @@ class EditHistory:
                 project.apply(edit, force)
             return edit
 
-        self._queue_write(_Write(action, step_id=None))
+        write = _Write(action, step_id=None)
+        self._queue_write(write)
         self.initial_records = ()
+        return write.edit
 
     def undo(self) -> Edit | None:
         """Undo the latest step, and return the edit that did so, or None if there was no step."""

@@ -10,12 +10,14 @@ from typing import cast
 from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.records.labels import Label, Shape
 from epviewer.records.project import PhotoEntry, PhotoSource, Sketch
+from epviewer.services.table_marking import changes_with_planes
 from epviewer.store.connections import DamagedProjectError
 from epviewer.store.edits import Edit, EditConflictError, RecordChange, additions_of
 from epviewer.store.format_versions import preload_alembic
 from epviewer.store.history.stored_history import HistoryStep
 from epviewer.store.project import PhotoLabels, Project, relative_posix_path
 from epviewer.store.schema import StoredRecord
+from epviewer.store.starting import default_labels
 from epviewer.util.errors import UserError
 from epviewer.util.text import format_count
 from epviewer.workspace.background.jobs import JobQueue, PostCallback
@@ -25,6 +27,7 @@ from epviewer.workspace.project.edit_history import EditHistory
 from epviewer.workspace.project.messages import UserMessages
 from epviewer.workspace.project.photo_changes import changed_photo_warning, relinking_changes
 from epviewer.workspace.project.photo_index import PhotoFilter, PhotoIndex
+from epviewer.workspace.project.table_changes import with_table_changes
 
 PREFETCH_OFFSETS = (1, -1, 2)  # the rows, from the current photo's, that are decoded ahead
 
@@ -102,7 +105,7 @@ class ProjectEditor(UserMessages):
             file = opening.find_project_file(paths[0])
             sources = [path for path in paths if path.is_dir() or opening.is_photo_path(path)]
             names = [relative_posix_path(file.resolve().parent, path) for path in sources]
-            edit_history = EditHistory(file, (*map(PhotoSource, names), *opening.default_labels()))
+            edit_history = EditHistory(file, (*map(PhotoSource, names), *default_labels()))
             self.jobs.discard_pending()
             if self.edit_history:
                 self.edit_history.close()
@@ -192,7 +195,7 @@ class ProjectEditor(UserMessages):
         self.draft_threshold = threshold
         if self.edit_history:
             with self.catch_user_errors():
-                self.reload_photos(None if recount else ())
+                self.reload_photos(None if recount else (), keep_status=True)
 
     def commit(
         self,
@@ -208,6 +211,10 @@ class ProjectEditor(UserMessages):
         loaded_photo = loaded_photo or self.loaded_photo
         assert loaded_photo is not None
         file_entry = loaded_photo.entry
+        if undoable and file_entry.path == self.photo_name:
+            changes = with_table_changes(changes, loaded_photo, self.photo_labels, self.labels)
+        elif undoable:
+            changes = changes_with_planes(self.project, changes)
         changes += relinking_changes(self.photo_labels.entry, file_entry, changes)
         for change in changes:
             if isinstance(change.record, Sketch):
@@ -239,10 +246,18 @@ class ProjectEditor(UserMessages):
     ) -> None:
         """Make an edit of some photos. Only those are read again, which is quick."""
         if changes and self.edit_history:
-            edit = Edit(title, tuple(changes), tuple(prerequisites))
             with self.catch_user_errors():
+                changes = changes_with_planes(self.project, changes)
+                edit = Edit(title, tuple(changes), tuple(prerequisites))
                 self.edit_history.apply(edit)
                 self.reload_photos(edit.touched_photos())
+
+    def commit_in_background(self, plan: Callable[[Project], Edit], photo: str) -> Edit | None:
+        """Make an edit of one photo that is not the user's, as `apply_in_background` says."""
+        assert self.edit_history is not None
+        edit = self.edit_history.apply_in_background(plan)
+        self.reload_photos([photo], keep_status=True)
+        return edit
 
     def undo(self) -> None:
         assert self.edit_history is not None

@@ -6,18 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from epviewer.photos.decoder import read_header
-from epviewer.records.labels import Label, resolve_label
 from epviewer.records.project import PhotoSource
 from epviewer.store.backups import list_backups
 from epviewer.store.connections import DamagedProjectError
 from epviewer.store.photo_files import PhotoScan, list_source_photos, scan_photos
 from epviewer.store.project import DEFAULT_PROJECT_NAME, PROJECT_SUFFIX, Project, project_file
+from epviewer.store.starting import project_above
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import summarise_lines
 from epviewer.workspace.project.photo_index import PhotoIndex
-
-DEFAULT_LABEL_NAMES = "plate", "bottle", "glass", "utensil", "table"
 
 
 def is_photo_path(path: Path) -> bool:
@@ -37,7 +35,7 @@ def find_project_file(path: Path) -> Path:
     if not is_photo_path(path):
         return project_file(path)
     read_header(path)  # raises if it is no photo
-    return _project_above(path) or path.parent / DEFAULT_PROJECT_NAME
+    return project_above(path) or path.parent / DEFAULT_PROJECT_NAME
 
 
 def nearby_project_warning(path: Path, nested_projects: Sequence[Path]) -> UserError | None:
@@ -47,10 +45,8 @@ def nearby_project_warning(path: Path, nested_projects: Sequence[Path]) -> UserE
         return None
     if list_backups(project_path):
         return DamagedProjectError(project_path, "the project is gone, but it has backups")
-    if project_above := _project_above(path):
-        return UserError(
-            f"This folder starts a new project. To go on with {project_above}, open that"
-        )
+    if above := project_above(path):
+        return UserError(f"This folder starts a new project. To go on with {above}, open that")
     if nested_projects:
         project_list = summarise_lines([str(project) for project in nested_projects])
         return UserError(
@@ -58,22 +54,6 @@ def nearby_project_warning(path: Path, nested_projects: Sequence[Path]) -> UserE
             "To go on with its labels, open that"
         )
     return None
-
-
-def _project_above(path: Path) -> Path | None:
-    parents = Path(os.path.abspath(path)).parents  # noqa: PTH100 (keeps links)
-    for parent in parents:
-        if os.path.isfile(parent / DEFAULT_PROJECT_NAME):
-            return parent / DEFAULT_PROJECT_NAME
-    return None
-
-
-def default_labels() -> list[Label]:
-    """The labels that a new project begins with."""
-    labels: list[Label] = []
-    for name in DEFAULT_LABEL_NAMES:
-        labels.append(resolve_label(labels, [name]))
-    return labels
 
 
 @dataclass(frozen=True)

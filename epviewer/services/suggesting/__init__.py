@@ -1,0 +1,1 @@
+"""Drafts from a model, for the window, `epviewer suggest` and Python alike."""

@@ -1,0 +1,39 @@
+"""Guessing what an object is from its outline alone, where no detector has seen it."""
+
+import numpy as np
+import shapely
+
+from epviewer.geometry import boxes, polygons
+from epviewer.records.labels import Shape, ShapeKind
+
+MIN_UTENSIL_SLENDERNESS = 5.0  # its diameter squared, over its area
+MAX_PLATE_ASPECT = 0.8  # the height of its box, over the width
+MIN_DISC_SHARE = 0.8  # of the circle on its diameter, for a plate that is seen from above
+MIN_UPRIGHT_ASPECT = 1.5
+MIN_UPRIGHT_FILL = 0.45  # of its box
+END_SHARE = 0.2  # of an upright object's height, in which its neck is looked for
+MAX_NECK_FILL = 0.68  # of the top of its box
+
+
+def guess_category(shape: Shape) -> str | None:
+    """Which of "plate", "bottle", "glass" and "utensil" it looks like, if it has an outline."""
+    if shape.kind is ShapeKind.ELLIPSE:
+        return "plate"
+    if shape.kind is not ShapeKind.POLYGON or any(map(polygons.is_tangled, shape.outlines)):
+        return None
+    region = polygons.union(shape.outlines)
+    if not region.area:
+        return None
+    left, top, right, _ = shape.extent
+    width, height = boxes.sides(shape.extent)
+    fill = region.area / (width * height)
+    is_upright = height / width >= MIN_UPRIGHT_ASPECT and fill >= MIN_UPRIGHT_FILL
+    slenderness = polygons.diameter(np.vstack(shape.outlines)) ** 2 / region.area
+    if slenderness >= MIN_UTENSIL_SLENDERNESS and not is_upright:
+        return "utensil"
+    disc_share = 4 / (np.pi * slenderness)
+    if height / width <= MAX_PLATE_ASPECT or disc_share >= MIN_DISC_SHARE:
+        return "plate"
+    top_end = shapely.box(left, top, right, top + END_SHARE * height)
+    has_neck = region.intersection(top_end).area <= MAX_NECK_FILL * top_end.area
+    return "bottle" if has_neck and is_upright else "glass"
