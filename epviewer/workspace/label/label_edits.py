@@ -13,11 +13,11 @@ from epviewer.records.project import (
     SavedRun,
     Sketch,
 )
-from epviewer.services.photo_edits import completeness_changes
 from epviewer.store.edits import RecordChange, additions_of, removals_of
 from epviewer.store.project import Project
 from epviewer.util.errors import UserError
 from epviewer.util.text import format_count
+from epviewer.workspace.label.photo_edits import completeness_changes
 from epviewer.workspace.project.editor import ProjectEditor
 
 _RECORDS_ON_A_PHOTO: Any = (Shape, CompleteLabel, PlaneAnnotation, Sketch, SavedRun, LabelBaseline)
