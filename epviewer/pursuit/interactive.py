@@ -4,7 +4,7 @@ Its steps carry more than `detect` needs. That is worked out with a random gener
 watching changes no result.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from time import perf_counter
@@ -18,7 +18,8 @@ from epviewer.photos.decoder import Photo
 from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.loop import PosteriorDiagnostics, PursuitState
 from epviewer.pursuit.settings import PursuitSettings, QuestionRule
-from epviewer.records.answers import Answers, KnownObjects
+from epviewer.records.answers import Answerer, Answers, KnownObjects
+from epviewer.records.detections import Detections
 from epviewer.records.steps import QuestionRanking, Step, StepDiagnostics
 from epviewer.records.table import KnownTable
 
@@ -32,7 +33,9 @@ class Intervention:
     """The user's part in a step. By default there is none."""
 
     cell: int | None = None  # the one question to ask
-    reused_answers: Answers | None = None  # or questions that were asked before, with their answers
+    policy_cells: Ints | None = None  # or those that a policy of the user's own has chosen
+    policy_name: str | None = None
+    retaken_step: Step | None = None  # or a step to take again, with its questions and answers
     given: Mapping[int, KnownObjects] = field(default_factory=dict)  # answers, by annocell
     oracle: KnownObjects | None = None  # answers every other question, in the networks' place
 
@@ -40,10 +43,15 @@ class Intervention:
 class PhotoContext:
     """One photo and one detector. The runs that are made from it share the networks' work."""
 
-    def __init__(self, detector: RecipeDetector, photo: Photo) -> None:
+    def __init__(
+        self,
+        detector: RecipeDetector,
+        photo: Photo,
+        create_answerer: Callable[[], Answerer] | None = None,
+    ) -> None:
         self.detector = detector
         self.frame = photo.frame
-        self.create_answerer = detector.answerer_factory(photo)
+        self.create_answerer = create_answerer or detector.answerer_factory(photo)
 
 
 class InteractivePursuit:
@@ -70,31 +78,48 @@ class InteractivePursuit:
         while not self._step.is_last:
             yield self.advance(Intervention())
 
-    def replay(self, answers: Answers) -> None:
-        """Take a step of an earlier run again. The same seed leads to the same posterior."""
-        self._reused_patch_count += len(answers.cells)
-        self._apply_answers(answers, network_seconds=0)
+    def replay(self, step: Step) -> None:
+        """Take a step of an earlier run again. The same seed leads to the same posterior.
+
+        On another machine it is only nearly the same, so the identities are taken from the record.
+        """
+        tracker = self._state.tracker.remember(step.detections)
+        self._reused_patch_count += len(step.answers.cells)
+        self._apply_answers(step.answers, network_seconds=0)
+        self._state = replace(self._state, tracker=tracker)
 
     def advance(self, intervention: Intervention) -> Step:
         """Take the next step, with whatever questions or answers the user puts in."""
-        chosen_cells, _ = self._state.next_choice
+        if intervention.retaken_step:
+            return self._retake(intervention.retaken_step, intervention)
+        cells, _ = self._state.next_choice
+        if intervention.cell is not None:
+            cells = np.array([intervention.cell])
+        elif intervention.policy_cells is not None:
+            cells = intervention.policy_cells
         started = perf_counter()
-        if intervention.reused_answers:
-            answers = intervention.reused_answers
-            self._reused_patch_count += len(answers.cells)
-        elif intervention.cell is not None:
-            answers = self._pursuit.answerer.ask(np.array([intervention.cell]))
-        else:
-            answers = self._pursuit.answerer.ask(chosen_cells)
+        answers = self._pursuit.answerer.ask(cells)
         network_seconds = perf_counter() - started
 
-        answers = self._override_answers(answers, intervention)
-        ranking = self._rank_questions(answers.cells)
-        self._apply_answers(answers, network_seconds)
+        ranking = self._rank_questions(cells)
+        self._apply_answers(self._override_answers(answers, intervention), network_seconds)
+        step = replace(
+            self.latest_step(), ranking=ranking, is_user_chosen=intervention.cell is not None
+        )
+        if intervention.policy_cells is None:
+            return step
+        return replace(step, policy_name=intervention.policy_name, expected_information=None)
+
+    def _retake(self, step: Step, intervention: Intervention) -> Step:
+        """Take a step with other answers. Its questions were asked for the reasons on record."""
+        self._reused_patch_count += len(step.answers.cells)
+        self._apply_answers(self._override_answers(step.answers, intervention), network_seconds=0)
         return replace(
             self.latest_step(),
-            ranking=ranking,
-            is_user_chosen=not np.array_equal(answers.cells, chosen_cells),
+            expected_information=step.expected_information,
+            ranking=step.ranking,
+            is_user_chosen=step.is_user_chosen,
+            policy_name=step.policy_name,
         )
 
     def latest_step(self) -> Step:
@@ -119,9 +144,19 @@ class InteractivePursuit:
             information=information,
             chain_agreement=chain_agreement(chain_weights, chain_annobits),
             context_free_detections=self._pursuit.reasoner.detect_without_prior(answers),
+            lost_objects=self._lost_objects(diagnostics),
         )
         belief = replace(step.belief, scenes=scenes)
         return replace(step, belief=belief, diagnostics=step_diagnostics)
+
+    def _lost_objects(self, diagnostics: PosteriorDiagnostics) -> Detections | None:
+        """Those earlier detections that the posterior still weighs, but too lightly to list."""
+        ruled_out = diagnostics.ruled_out_detections()
+        if ruled_out is None:
+            return None
+        identities = self._state.tracker.only_vanished().recognise(ruled_out)
+        lost = replace(ruled_out, identities=identities).select(identities >= 0)
+        return lost.pack_support() if len(lost.scores) else None
 
     def _override_answers(self, answers: Answers, intervention: Intervention) -> Answers:
         """Put the user's or the oracle's answers in place of the networks'."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from time import perf_counter
 from typing import Generic, Protocol, TypeVar
@@ -15,6 +15,7 @@ from epviewer.pursuit.policies import POLICIES, CellChoice, PolicyInputs
 from epviewer.pursuit.settings import PursuitMethod, PursuitSettings, QuestionRule
 from epviewer.records.answers import Answerer, Answers, KnownObjects
 from epviewer.records.detections import Detections
+from epviewer.records.identities import IdentityTracker
 from epviewer.records.steps import Belief, SampledScene, Step
 
 PosteriorT = TypeVar("PosteriorT")
@@ -41,6 +42,9 @@ class PosteriorDiagnostics(Protocol):
     def sample_scenes(self, rng: np.random.Generator) -> tuple[SampledScene, ...]:
         """Scenes from every chain, with weights that sum to 1."""
 
+    def ruled_out_detections(self) -> Detections | None:
+        """The objects whose scores are too low for a detection, if the recipe keeps any."""
+
     def chain_annobits(self) -> tuple[Floats, Floats]:
         """The chains' weights, and each one's annobit probabilities (chains, cells, categories)."""
 
@@ -58,6 +62,10 @@ class Reasoner(Protocol[PosteriorT]):
     """A recipe's scene model on one photo: its prior, its likelihood and its posterior."""
 
     rule: QuestionRule
+
+    @property
+    def segmenter_seconds(self) -> float:
+        """What the segmenter has taken so far. It runs within `update`, and is a network."""
 
     def start(self, rng: np.random.Generator) -> tuple[PosteriorT, float]:
         """The prior, and the seconds that any network took for it."""
@@ -102,6 +110,7 @@ class PursuitState(Generic[PosteriorT]):
     answers: Answers  # all so far
     posterior: PosteriorT | None  # None for `cnn`
     next_choice: CellChoice
+    tracker: IdentityTracker = field(default_factory=IdentityTracker)
 
 
 class Pursuit(Generic[PosteriorT]):
@@ -174,6 +183,7 @@ class Pursuit(Generic[PosteriorT]):
         # After each small product, NumPy's threads would spin on the cores that the chains need.
         with _thread_pools().limit(limits=1, user_api="blas"):
             posterior = state.posterior
+            earlier_seconds = self.reasoner.segmenter_seconds
             if posterior is not None:
                 posterior = self.reasoner.update(posterior, answers, rng)
             state = PursuitState(
@@ -181,8 +191,12 @@ class Pursuit(Generic[PosteriorT]):
                 answers=answers,
                 posterior=posterior,
                 next_choice=(new_answers.cells, gains),
+                tracker=state.tracker,
             )
-            return self._finish_step(state, new_answers, started, network_seconds, rng)
+            segmenter_seconds = self.reasoner.segmenter_seconds - earlier_seconds
+            network_seconds += segmenter_seconds
+            state, record = self._finish_step(state, new_answers, started, network_seconds, rng)
+            return state, replace(record, segmenter_seconds=segmenter_seconds)
 
     def unasked_cells(self, state: PursuitState[PosteriorT]) -> Bools:
         """The annocells that may still be asked about, shape (cells,)."""
@@ -208,6 +222,7 @@ class Pursuit(Generic[PosteriorT]):
             detections = self.reasoner.detect_without_prior(state.answers)
         else:
             belief, detections = self.reasoner.summarise(state.posterior, state.answers, rng)
+        detections = state.tracker.identify(detections)
 
         next_cells, next_gains = self._choose_questions(state, belief, rng)
         has_converged = (
@@ -229,7 +244,8 @@ class Pursuit(Generic[PosteriorT]):
             inference_seconds=perf_counter() - started - network_seconds,
             has_converged=bool(has_converged),
         )
-        return replace(state, next_choice=(next_cells, next_gains)), record
+        tracker = state.tracker.remember(detections)
+        return replace(state, next_choice=(next_cells, next_gains), tracker=tracker), record
 
     def _choose_questions(
         self, state: PursuitState[PosteriorT], belief: Belief | None, rng: np.random.Generator

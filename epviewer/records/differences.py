@@ -60,7 +60,7 @@ def diff_detections(
     """What was removed, then added, then moved, each with the highest score first."""
     before_rows = np.flatnonzero(before.scores >= threshold)
     after_rows = np.flatnonzero(after.scores >= threshold)
-    pairs = _pair_greedily(before, before_rows, after, after_rows)
+    pairs = _pair_by_overlap(before, before_rows, after, after_rows)
     removed = np.setdiff1d(before_rows, [pair.before for pair in pairs]).astype(int)
     added = np.setdiff1d(after_rows, [pair.after for pair in pairs]).astype(int)
 
@@ -88,18 +88,28 @@ def diff_detections(
     return differences
 
 
-def _pair_greedily(
+def pair_greedily(affinities: Floats) -> list[tuple[int, int]]:
+    """Pairs of a row and a column, the greatest affinity first. An affinity of zero makes none."""
+    rows, columns = np.nonzero(affinities)
+    order = np.argsort(-affinities[rows, columns], kind="stable")
+    column_by_row: dict[int, int] = {}
+    taken_columns = set()
+    for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
+        if row not in column_by_row and column not in taken_columns:
+            column_by_row[row] = column
+            taken_columns.add(column)
+    return list(column_by_row.items())
+
+
+def _pair_by_overlap(
     before: Detections, before_rows: Ints, after: Detections, after_rows: Ints
 ) -> list[_Pair]:
     """Pair these rows of the two sets, the largest overlap first."""
     overlaps = match_overlaps(before.select(before_rows), after.select(after_rows))
-    pairs = []
-    while overlaps.any():
-        row, column = np.unravel_index(overlaps.argmax(), overlaps.shape)
-        pairs.append(_Pair(int(before_rows[row]), int(after_rows[column]), overlaps[row, column]))
-        overlaps[row] = 0
-        overlaps[:, column] = 0
-    return pairs
+    return [
+        _Pair(int(before_rows[row]), int(after_rows[column]), overlaps[row, column])
+        for row, column in pair_greedily(overlaps)
+    ]
 
 
 def _weak_counterparts(

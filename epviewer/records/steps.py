@@ -76,6 +76,7 @@ class Belief:
     information="information",
     chain_agreement="agreement",
     context_free_detections="unaided",
+    lost_objects="lost",
 )
 @dataclass(frozen=True, eq=False)
 class StepDiagnostics:
@@ -84,6 +85,7 @@ class StepDiagnostics:
     information: Floats  # bits expected of each annocell's answer
     chain_agreement: float  # the fraction of its annobits that a chain has in common with the rest
     context_free_detections: Detections  # what the same answers show with no scene model
+    lost_objects: Detections | None = None  # detected earlier, and now too faint to be listed
 
 
 @stored_as(
@@ -133,6 +135,8 @@ class PatchInputs:
     ranking="reasons",
     patch_inputs="exposure",
     is_user_chosen="by_user",
+    policy_name="policy",
+    segmenter_seconds="segmenter_seconds",
 )
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -154,6 +158,8 @@ class Step:
     ranking: QuestionRanking | None = None
     patch_inputs: PatchInputs | None = None
     is_user_chosen: bool = False  # the questions were not the method's
+    policy_name: str | None = None  # of the user's own policy, if that chose them
+    segmenter_seconds: float = 0.0  # the part of `network_seconds` that went on masks
 
     @property
     def is_last(self) -> bool:

@@ -16,7 +16,7 @@ from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.solids import Solid
 from epviewer.geometry.table_shape import TableShape
 from epviewer.records.answers import Answers, Sightings
-from epviewer.records.detections import Detections, ObjectOutline, TablePositions
+from epviewer.records.detections import Detections, ObjectOutline, ScoreTerms, TablePositions
 from epviewer.records.steps import (
     Belief,
     PatchInputs,
@@ -38,6 +38,7 @@ _RECORD_TYPES = (
     Detections,
     TablePositions,
     ObjectOutline,
+    ScoreTerms,
     DetectedTable,
     TablePlane,
     StepDiagnostics,

@@ -38,6 +38,7 @@ class PlaceEvidence:
 
     log_odds: Floats  # what its place adds to the odds that it is real
     p_on_table: Floats  # if it is real
+    size_log_odds: Floats  # the part of `log_odds` that it owes to its size and proportions
 
 
 class AttributedGraph:
@@ -85,17 +86,16 @@ def weigh_places(
 ) -> PlaceEvidence:
     """`box_densities` are those of the objects' boxes if they may be anywhere in the photo."""
     if not views:
-        return PlaceEvidence(np.zeros(len(categories)), np.zeros(len(categories)))
+        zeros = np.zeros(len(categories))
+        return PlaceEvidence(log_odds=zeros, p_on_table=zeros, size_log_odds=zeros)
     p_by_appearance = p_by_appearance.clip(MIN_PROBABILITY, MAX_PROBABILITY)
+    box_densities = np.maximum(box_densities, MIN_DENSITY)
     real_by_view = []
     on_table_by_view = []
     for view, placement in zip(views, placements, strict=True):
-        ratios = placement.densities / np.maximum(box_densities, MIN_DENSITY)
+        ratios = placement.densities / box_densities
         if_real = REAL_ON_TABLE_SHARE * ratios + 1 - REAL_ON_TABLE_SHARE
-        if_look_alike = LOOK_ALIKE_ON_TABLE_SHARE * ratios + 1 - LOOK_ALIKE_ON_TABLE_SHARE
-        real_weights = p_by_appearance * if_real
-        p_real = real_weights / (real_weights + (1 - p_by_appearance) * if_look_alike)
-        p_real = p_real.clip(MIN_PROBABILITY, MAX_PROBABILITY)
+        p_real = _p_real_under_even(p_by_appearance, ratios)
 
         is_over_table = view.distance_inside(placement.positions) > 0
         is_plausible = is_over_table & (np.abs(placement.log_sizes) < MAX_ON_TABLE_LOG_SIZE)
@@ -110,7 +110,21 @@ def weigh_places(
         real_by_view.append(p_real)
         on_table_by_view.append(p_real_on_table)
     p_real = np.mean(real_by_view, axis=0)
+    ratios = np.array([placement.densities for placement in placements]) / box_densities
+    usual_ratios = np.array([placement.usual_densities for placement in placements]) / box_densities
+    p_as_it_is = _p_real_under_even(p_by_appearance, ratios).mean(axis=0)
+    p_if_usual = _p_real_under_even(p_by_appearance, usual_ratios).mean(axis=0)
     return PlaceEvidence(
         log_odds=logit(p_real) - logit(p_by_appearance),
         p_on_table=np.mean(on_table_by_view, axis=0) / p_real,
+        size_log_odds=logit(p_as_it_is) - logit(p_if_usual),
     )
+
+
+def _p_real_under_even(p_by_appearance: Floats, ratios: Floats) -> Floats:
+    """Without the graph. `ratios` are of each box's density on the table to that anywhere."""
+    if_real = REAL_ON_TABLE_SHARE * ratios + 1 - REAL_ON_TABLE_SHARE
+    if_look_alike = LOOK_ALIKE_ON_TABLE_SHARE * ratios + 1 - LOOK_ALIKE_ON_TABLE_SHARE
+    real_weights = p_by_appearance * if_real
+    p_real = real_weights / (real_weights + (1 - p_by_appearance) * if_look_alike)
+    return np.asarray(p_real.clip(MIN_PROBABILITY, MAX_PROBABILITY))

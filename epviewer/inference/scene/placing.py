@@ -22,6 +22,7 @@ FRINGE_AREA = 0.15  # square metres just out of the photo, from which objects re
 FLAT_SPREAD = 0.09
 UPRIGHT_SPREAD = 0.16
 LEAN_SHARE = 0.25  # of a long object's length that may stand up from the table
+TYPICAL_LOGISTIC_DENSITY = np.exp(-2)  # at a scale of 1: the geometric mean over its own draws
 MIN_BOX_SIDE = 1e-4
 MAX_STRETCH = 2.0  # of an upright object's height, against its category's proportions
 
@@ -59,6 +60,7 @@ class Placement:
     solids: Floats  # a `Solid.as_row` each; NaN for one whose foot is above the horizon
     log_sizes: Floats  # against its category's typical size
     densities: Floats  # of its box, for an object of its category anywhere on the visible table
+    usual_densities: Floats  # the same if its size and proportions fitted as well as is typical
 
     @property
     def positions(self) -> Floats:
@@ -116,14 +118,23 @@ def place_boxes(
 
     p_inside = expit((view.distance_inside(positions) - sizes.lengths / 2) / EDGE_SOFTNESS)
     table_area_per_image_area = depths**3 / abs(np.linalg.det(view.homography))
+    place_densities = p_inside * table_area_per_image_area / (view.visible_area + FRINGE_AREA)
+    usual_densities = (
+        place_densities
+        * np.where(is_round, TYPICAL_LOGISTIC_DENSITY / proportion_spreads, long_densities)
+        * (TYPICAL_LOGISTIC_DENSITY / sizes.spreads)
+    )
     densities = (
-        p_inside
-        * table_area_per_image_area
-        / (view.visible_area + FRINGE_AREA)
+        place_densities
         * np.where(is_round, round_densities, long_densities)
         * _logistic_density(np.log(scales), sizes.spreads)
     )
-    return Placement(solids=solids, log_sizes=np.log(scales), densities=np.nan_to_num(densities))
+    return Placement(
+        solids=solids,
+        log_sizes=np.log(scales),
+        densities=np.nan_to_num(densities),
+        usual_densities=np.nan_to_num(usual_densities),
+    )
 
 
 def _logistic_density(values: Floats, scales: Floats) -> Floats:

@@ -30,6 +30,7 @@ SAMPLE_COUNT = 512
 MAX_CROWDING = 10  # other objects, beyond which a table gets no harder to read
 MIN_OVERLAP = 0.02  # a smaller one has no say
 RIVAL_BOX_IOU = 0.8  # intersection over union from which two boxes show the same pixels
+MIN_RIVAL_COST = 0.02  # of an object's chance, for the other to be named as its rival
 MIN_PROBABILITY = 1e-6
 
 
@@ -90,8 +91,8 @@ def sample_presence(
 ) -> Presence:
     """`weights` has a row for each category, and a column for each of `SCORE_FEATURES`."""
     count = len(evidence.categories)
+    own_log_odds = np.sum(list(own_terms(evidence, weights).values()), axis=0)
     weights = weights[evidence.categories]
-    own_log_odds = (_own_features(evidence) * weights).sum(axis=1) + evidence.outlines.log_odds
     are_rivals, overlaps = _relations(evidence)
     matters = are_rivals | (overlaps.max(axis=0, initial=0) >= MIN_OVERLAP)
     # Each object gets evenly spaced numbers, in an order of its own, so few samples are enough.
@@ -114,6 +115,31 @@ def sample_presence(
         probabilities[row] = chances.mean()
         may_be_real[row] = samples[row].any()
     return Presence(samples=samples, probabilities=probabilities)
+
+
+def own_terms(evidence: PresenceEvidence, weights: Floats) -> dict[str, Floats]:
+    """By name, the terms of each object's log odds that hold whichever of the others are real."""
+    products = _own_features(evidence) * weights[evidence.categories]
+    terms = {
+        name: products[:, column]
+        for column, name in enumerate(SCORE_FEATURES)
+        if name not in SCORE_FEATURES[OVERLAP_COLUMNS]
+    }
+    return terms | {"outline": evidence.outlines.log_odds}
+
+
+def find_costliest_rivals(
+    evidence: PresenceEvidence, weights: Floats, probabilities: Floats
+) -> Ints:
+    """For each object, the earlier one that by itself takes the most from its chance, or -1."""
+    own_log_odds = np.sum(list(own_terms(evidence, weights).values()), axis=0)[:, None]
+    are_rivals, overlaps = _relations(evidence)
+    penalties = np.einsum("of,foe->oe", weights[evidence.categories, OVERLAP_COLUMNS], overlaps)
+    kept_shares = np.where(are_rivals, 0, expit(own_log_odds + penalties) / expit(own_log_odds))
+    ranks = np.argsort(evidence.order)
+    costs = (1 - kept_shares) * probabilities * (ranks < ranks[:, None])
+    with_none = np.column_stack([np.full(len(ranks), MIN_RIVAL_COST), costs])
+    return np.asarray(with_none.argmax(axis=1) - 1)
 
 
 def features_given_truth(evidence: PresenceEvidence, is_real: Bools) -> tuple[Floats, Bools]:

@@ -94,15 +94,18 @@ class SightingAnswerer:
                     candidates.boxes[best],
                     scores[best],
                     candidates.cut[best],
+                    candidates.raw_scores[best],
                 )
             )
-        categories, sighted_boxes, scores, cut = map(np.concatenate, zip(*by_category, strict=True))
+        columns = map(np.concatenate, zip(*by_category, strict=True))
+        categories, sighted_boxes, scores, cut, network_scores = columns
         return Sightings(
             answer_rows=np.zeros_like(categories),
             categories=categories,
             boxes=sighted_boxes,
             scores=scores,
             is_truncated=cut,
+            network_scores=network_scores.astype(np.float16),
         )
 
 

@@ -13,7 +13,8 @@ from epviewer.pursuit.default.posterior import (
     DefaultPosterior,
     InformationTerms,
 )
-from epviewer.pursuit.default.readout import sample_scenes
+from epviewer.pursuit.default.readout import MIN_DETECTION_SCORE, sample_scenes
+from epviewer.records.detections import Detections
 from epviewer.records.labels import Category
 from epviewer.records.steps import SampledScene
 
@@ -29,15 +30,20 @@ class DefaultDiagnostics:
         information_terms: InformationTerms,
         categories: Sequence[Category],
         patch_regions: Floats,
+        all_objects: Detections,
     ) -> None:
         self._posterior = posterior
         self._categories = categories
+        self._all_objects = all_objects
         self._term_indices = information_terms.term_indices
         self._cell_information = information_terms.for_cells(patch_regions)
         self._chain_count = len(posterior.chains.chain_states)
 
     def sample_scenes(self, rng: np.random.Generator) -> tuple[SampledScene, ...]:
         return sample_scenes(self._posterior, self._categories, SCENE_COUNT, rng)
+
+    def ruled_out_detections(self) -> Detections:
+        return self._all_objects.select(self._all_objects.scores < MIN_DETECTION_SCORE)
 
     def chain_annobits(self) -> tuple[Floats, Floats]:
         """The chains differ only in how they group the sightings, and so in the objects' odds."""

@@ -16,7 +16,7 @@ from epviewer.inference.scene.arranging import make_room
 from epviewer.inference.scene.placing import CategorySizes
 from epviewer.pursuit.default.certain_answers import CERTAIN_SCORE
 from epviewer.pursuit.default.posterior import DefaultPosterior
-from epviewer.records.detections import Detections, TablePositions
+from epviewer.records.detections import Detections, ScoreTerms, TablePositions
 from epviewer.records.labels import Category
 from epviewer.records.steps import SampledScene
 
@@ -27,8 +27,11 @@ MAX_OVERHANG = 0.2  # metres
 MIN_SPREAD = 0.01  # metres: a box fixes no position better, whatever the camera
 
 
-def extract_detections(posterior: DefaultPosterior, frame: Frame, has_outlines: bool) -> Detections:
-    """A detection for each object that may be real, the best first. Its score is that chance."""
+def describe_objects(posterior: DefaultPosterior, odds: ScoreTerms, frame: Frame) -> Detections:
+    """A detection for each object, however faint, the best first.
+
+    Its score is the chance that it is real.
+    """
     summary = posterior.objects.summary
     scores = posterior.presence.probabilities.clip(max=CERTAIN_SCORE)
     detections = Detections(
@@ -37,10 +40,10 @@ def extract_detections(posterior: DefaultPosterior, frame: Frame, has_outlines: 
         scores=scores,
         table_positions=_table_positions(posterior) if posterior.table else None,
         support=_support(summary, posterior.observations),
-        outlines=posterior.objects.outlines if has_outlines else None,
+        outlines=posterior.objects.outlines,
+        odds=odds,
     )
-    best_first = np.argsort(-scores, kind="stable")
-    return detections.select(best_first).above_threshold(MIN_DETECTION_SCORE)
+    return detections.select(np.argsort(-scores, kind="stable"))
 
 
 def _support(objects: ObjectSummary, observations: Observations) -> Floats:

@@ -1,6 +1,7 @@
 """The default recipe's scene model: one posterior, which every step reads in the same way."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -101,6 +102,7 @@ class DefaultReasoner:
         self._frame = frame
         self._sampler_settings = sampler_settings
         self._known_table = known
+        self._evidence = evidence
         self._updater = PosteriorUpdater(model, frame, settings, sampler_settings, known, evidence)
         self._patch_regions = build_patch_regions(frame)
         min_side = min(MIN_OBJECT_PIXELS / frame.long_side, annocells.SIDES.min())
@@ -110,6 +112,16 @@ class DefaultReasoner:
                 posterior, model.category_models, min_side
             )
         )
+        self._all_objects = lru_cache(1)(self._describe_objects)
+
+    def _describe_objects(self, posterior: DefaultPosterior) -> Detections:
+        odds = self._updater.explain_scores(posterior)
+        objects = readout.describe_objects(posterior, odds, self._frame)
+        return objects if self._updater.has_outlines else replace(objects, outlines=None)
+
+    @property
+    def segmenter_seconds(self) -> float:
+        return self._evidence.segmenter_seconds if self._evidence else 0.0
 
     def start(self, rng: np.random.Generator) -> tuple[DefaultPosterior, float]:
         return self._updater.update(None, empty_answers(len(self._category_models)), rng), 0.0
@@ -133,8 +145,8 @@ class DefaultReasoner:
             table_side=float(np.median(table_sides)) if table_sides else 0.0,
             effective_particles=self._sampler_settings.chains,
         )
-        detections = readout.extract_detections(posterior, self._frame, self._updater.has_outlines)
-        return belief, detections
+        detections = self._all_objects(posterior)
+        return belief, detections.above_threshold(readout.MIN_DETECTION_SCORE)
 
     def cell_entropies(self, belief: Belief) -> Floats:
         return belief.entropies
@@ -169,4 +181,5 @@ class DefaultReasoner:
             information_terms=self._information_terms(posterior),
             categories=self._priors.categories,
             patch_regions=self._patch_regions,
+            all_objects=self._all_objects(posterior),
         )

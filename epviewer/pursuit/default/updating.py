@@ -7,6 +7,8 @@
 5. What is still unsighted follows from the table and the answers.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
@@ -36,10 +38,12 @@ from epviewer.pursuit.default.model import DefaultModel
 from epviewer.pursuit.default.outlining import ObjectOutliner
 from epviewer.pursuit.default.photo_evidence import PhotoEvidence
 from epviewer.pursuit.default.posterior import DefaultPosterior
+from epviewer.pursuit.default.score_terms import explain_scores
 from epviewer.pursuit.default.sighted_objects import SightedObjects
 from epviewer.pursuit.default.table_estimate import VIEW_COUNT, TableEstimator
 from epviewer.pursuit.settings import PriorKind, PursuitSettings, Recipe
 from epviewer.records.answers import Answers
+from epviewer.records.detections import ScoreTerms
 from epviewer.records.table import KnownTable
 
 MIN_OBJECT_PROBABILITY = 0.004  # by its sightings: a fainter object is left out of the scene
@@ -59,6 +63,7 @@ class PosteriorUpdater:
     ) -> None:
         priors = model.priors
         self._model = model
+        self._frame = frame
         self._score_weights = np.array(model.score_weights)
         self._sampler_settings = sampler_settings
         self._constants = build_object_constants(model.category_models, frame.photo_box)
@@ -94,6 +99,9 @@ class PosteriorUpdater:
         p_unplaced = self._probabilities_without_places(objects, rng)
         if self._outliner:
             objects = self._outliner.outline(objects, p_unplaced)
+        known = certain_answers.rule_out_objects(objects.summary, objects.known, answers)
+        objects = replace(objects, known=known)
+        if self._outliner or answers.is_certain.any():
             p_unplaced = self._probabilities_without_places(objects, rng)
 
         earlier_table = earlier.table if earlier else None
@@ -124,14 +132,16 @@ class PosteriorUpdater:
             unsighted=self._estimate_unsighted(views, answers, presence, rng),
         )
 
+    def explain_scores(self, posterior: DefaultPosterior) -> ScoreTerms:
+        """How the score of each of the posterior's objects adds up."""
+        return explain_scores(posterior, self._constants, self._score_weights, self._frame)
+
     def _gather_objects(
         self, chains: ObjectPosterior, observations: Observations, answers: Answers
     ) -> SightedObjects:
         """The objects on which the chains' samples agree."""
-        certain_sightings = certain_answers.find_certain_sightings(observations, answers.is_certain)
-        upweighted = certain_answers.upweight_sightings(observations, certain_sightings)
-        summary = summarise_samples(chains.samples, upweighted, self._constants.photo_box)
-        known = certain_answers.settle_objects(summary, observations, answers.is_certain)
+        summary = summarise_samples(chains.samples, observations, self._constants.photo_box)
+        summary, known = certain_answers.settle_objects(summary, observations, answers)
         objects = SightedObjects.without_outlines(summary, observations, known)
         return objects.select(
             np.flatnonzero((summary.p_real >= MIN_OBJECT_PROBABILITY) | (known == 1))

@@ -45,6 +45,9 @@ class DissertationDiagnostics:
             scenes.append(self._build_scene(sample, float(self._particle_weights[particle])))
         return tuple(scenes)
 
+    def ruled_out_detections(self) -> None:
+        return None
+
     def chain_annobits(self) -> tuple[Floats, Floats]:
         even_weights = np.full(self._samples_per_particle, 1 / self._samples_per_particle)
         object_starts = self._samples.object_starts

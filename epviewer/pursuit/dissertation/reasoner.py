@@ -89,6 +89,8 @@ def _plan_questions(frame: Frame, settings: PursuitSettings) -> QuestionPlan:
 class DissertationReasoner:
     """The dissertation recipe's `loop.Reasoner`, which documents the methods."""
 
+    segmenter_seconds = 0.0  # it has none
+
     def __init__(
         self,
         model: DissertationModel,

@@ -13,6 +13,7 @@ from PySide6.QtGui import QColor, QImage, QPaintEngine, QPainter, QPen
 
 from epviewer.geometry.arrays import Floats, Pixels
 from epviewer.ui import style
+from epviewer.ui.painting.page_painter import PagePainter
 
 ALIGN_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 ALIGN_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -37,18 +38,28 @@ LEGEND_GROUP_GAP = 14
 Hotspots = list[tuple[QRectF, int]]
 
 
-def cached_pen(colour: QColor | str, width: float, dashed: bool = False) -> QPen:
-    """A pen whose width does not change with the zoom. It is shared, so do not modify it."""
-    return _create_pen(colour if isinstance(colour, str) else colour.rgba(), width, dashed)
+def cached_pen(
+    colour: QColor | str, width: float, dashed: bool = False, dotted: bool = False
+) -> QPen:
+    """A pen whose width does not change with the zoom. It is shared, so do not modify it.
+
+    In every view, what is `dashed` is unsure, and what is `dotted` is not there or not seen.
+    """
+    line = Qt.PenStyle.SolidLine
+    if dashed:
+        line = Qt.PenStyle.DashLine
+    elif dotted:
+        line = Qt.PenStyle.DotLine
+    return _create_pen(colour if isinstance(colour, str) else colour.rgba(), width, line)
 
 
 @lru_cache(1024)
-def _create_pen(name_or_rgba: str | int, width: float, dashed: bool) -> QPen:
+def _create_pen(name_or_rgba: str | int, width: float, line: Qt.PenStyle) -> QPen:
     if isinstance(name_or_rgba, str):
         colour = QColor(name_or_rgba)
     else:
         colour = QColor.fromRgba(name_or_rgba)
-    pen = QPen(colour, width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
+    pen = QPen(colour, width, line)
     pen.setCosmetic(True)
     pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
     return pen
@@ -61,6 +72,8 @@ def is_vector(painter: QPainter) -> bool:
 
 def device_pixel_ratio(painter: QPainter) -> float:
     """How many pixels an image should have for each of the painter's."""
+    if isinstance(painter, PagePainter):
+        return painter.pixel_ratio
     return VECTOR_PIXEL_RATIO if is_vector(painter) else painter.device().devicePixelRatioF()
 
 
@@ -108,13 +121,18 @@ def draw_caption(painter: QPainter, text: str, top_left: QPointF, colour: str) -
 
 
 def draw_box(
-    painter: QPainter, rect: QRectF, colour: QColor | str, width: float = 2, dashed: bool = False
+    painter: QPainter,
+    rect: QRectF,
+    colour: QColor | str,
+    width: float = 2,
+    dashed: bool = False,
+    dotted: bool = False,
 ) -> None:
     """Draw the outline of a rectangle, with a halo."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     painter.setBrush(Qt.BrushStyle.NoBrush)
     rect = rect.intersected(QRectF(-50, -50, 1e4, 1e4))  # far larger ones take long to dash
-    for pen in (cached_pen(HALO, width + 2), cached_pen(colour, width, dashed)):
+    for pen in (cached_pen(HALO, width + 2), cached_pen(colour, width, dashed, dotted)):
         painter.setPen(pen)
         painter.drawRect(rect)
 
@@ -254,6 +272,7 @@ class LegendEntry:
     colour: str | None = None
     dashed: bool = False
     colour_ramp: Pixels | None = None  # colours, as for `draw_rgba`
+    dotted: bool = False
 
 
 def category_legend(names: Iterable[str]) -> list[LegendEntry]:
@@ -268,31 +287,37 @@ def draw_legend(painter: QPainter, rect: QRectF, groups: Sequence[Sequence[Legen
     y = rect.y()
     for group in groups:
         widths = [
-            _swatch_width(entry) + metrics.horizontalAdvance(entry.text) + LEGEND_ENTRY_GAP
+            legend_swatch_width(entry) + metrics.horizontalAdvance(entry.text) + LEGEND_ENTRY_GAP
             for entry in group
         ]
         if x > rect.x() and x + sum(widths) > rect.right() + LEGEND_ENTRY_GAP:
             x = rect.x()
             y += LINE_HEIGHT
         for entry, width in zip(group, widths, strict=True):
-            _draw_legend_entry(painter, entry, x, y, width)
+            draw_legend_entry(painter, entry, x, y, width)
             x += width
         x += LEGEND_GROUP_GAP
 
 
-def _swatch_width(entry: LegendEntry) -> int:
+def legend_swatch_width(entry: LegendEntry) -> int:
     if entry.colour_ramp is not None:
         return LEGEND_RAMP_WIDTH
     return LEGEND_SWATCH_WIDTH if entry.colour else 0
 
 
-def _draw_legend_entry(
-    painter: QPainter, entry: LegendEntry, x: float, y: float, width: float
+def draw_legend_entry(
+    painter: QPainter,
+    entry: LegendEntry,
+    x: float,
+    y: float,
+    width: float,
+    colour: str = style.MUTED,
 ) -> None:
-    swatch_width = _swatch_width(entry)
+    swatch_width = legend_swatch_width(entry)
     swatch = QRectF(x + 1, y + 4, swatch_width - 5, 9)
     if entry.colour_ramp is not None:
         draw_rgba(painter, swatch, entry.colour_ramp)
     elif entry.colour:
-        draw_box(painter, swatch, entry.colour, 1 if entry.dashed else 2, entry.dashed)
-    draw_text(painter, QRectF(x + swatch_width, y, width, LINE_HEIGHT), entry.text, style.MUTED)
+        line_width = 1 if entry.dashed or entry.dotted else 2
+        draw_box(painter, swatch, entry.colour, line_width, entry.dashed, entry.dotted)
+    draw_text(painter, QRectF(x + swatch_width, y, width, LINE_HEIGHT), entry.text, colour)

@@ -73,30 +73,6 @@ def take_part_menu(context: ActionContext) -> MenuSpec:
     return MenuSpec("Take part", ViewKind.PURSUE, actions)
 
 
-def comparison_menu(session: Session) -> MenuSpec:
-    actions = (
-        ActionSpec("Stop the runs", "Esc", session.comparison.stop),
-        ActionSpec("Go on with the runs", "R", session.comparison.resume),
-    )
-    return MenuSpec("Comparison", ViewKind.COMPARE, actions)
-
-
-def evaluation_menu(session: Session) -> MenuSpec:
-    evaluation = session.evaluation
-
-    def start() -> None:
-        evaluation.start(session.playback.setup, session.comparison.shown_result_files)
-
-    def is_running() -> bool:
-        return bool(evaluation.jobs.pending)
-
-    actions = (
-        ActionSpec("Start the evaluation", "R", start, lambda: not is_running()),
-        ActionSpec("Cancel the evaluation", "Esc", evaluation.cancel, is_running),
-    )
-    return MenuSpec("Evaluation", ViewKind.EVALUATE, actions)
-
-
 def training_menu(context: ActionContext) -> MenuSpec:
     manager = context.session.model_manager
     playback = context.session.playback
@@ -185,6 +161,7 @@ def _run_actions(context: ActionContext) -> tuple[ActionSpec, ...]:
     has_step = partial(_has_step, playback)
     export_animation = partial(context.exporter.export_run, image_files.ANIMATION_FORMATS)
     export_json = partial(context.exporter.export_run, {".json": "JSON"})
+    export_run_file = partial(context.exporter.export_run, {".epvrun": "Run file"})
 
     def can_save() -> bool:
         return session.editor.is_editable and has_step()
@@ -203,6 +180,13 @@ def _run_actions(context: ActionContext) -> tuple[ActionSpec, ...]:
         ActionSpec("Delete the saved run", "", session.delete_run, is_saved),
         ActionSpec("Export the run as an animation", "", export_animation, has_step),
         ActionSpec("Export the run as JSON", "", export_json, has_step),
+        ActionSpec("Export the run as a run file", "", export_run_file, has_step),
+        ActionSpec(
+            "Export a figure for a paper",
+            "Ctrl+Shift+F",
+            lambda: context.exporter.export_figure(),
+            has_step,
+        ),
     )
 
 

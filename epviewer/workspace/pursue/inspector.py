@@ -1,6 +1,6 @@
 """What the user is looking at in the Pursue view, and how they take part in the run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,10 +11,10 @@ from epviewer.geometry import annocells, boxes, polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.pursuit.evidence import locate_question
 from epviewer.pursuit.interactive import Intervention
-from epviewer.records.answers import AnswerSource, KnownObjects
+from epviewer.pursuit.interventions import plan_answer, question_about, user_answer
+from epviewer.records.answers import KnownObjects
 from epviewer.records.detections import Detections
 from epviewer.records.differences import match_overlaps
-from epviewer.records.steps import Step, asked_cells
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.pursue.ground_truth import GroundTruthCache
@@ -165,8 +165,9 @@ class Inspector:
     def ask(self, cell: int) -> None:
         """Ask about an annocell in the step after the shown one, unless it was asked already."""
         shown_steps = self._playback.shown_steps
-        if earlier := _questions_about(cell, shown_steps):
-            self._editor.show_status(f"That annocell was question {earlier[0] + 1}")
+        question = question_about(shown_steps, cell)
+        if question is not None:
+            self._editor.show_status(f"That annocell was question {question + 1}")
             return
         self._selection = None
         description = f"you asked at step {len(shown_steps)}"
@@ -175,36 +176,21 @@ class Inspector:
     def answer(self, cell: int, objects: KnownObjects) -> None:
         """Give the user's answer for an annocell, which overrules any earlier one."""
         shown_steps = self._playback.shown_steps
-        given = {cell: objects}
+        step_number, user_input = plan_answer(shown_steps, cell, objects)
+        question = question_about(shown_steps, cell)
         self._selection = None
-        if earlier := _questions_about(cell, shown_steps):
-            step_number, row = locate_question(shown_steps, earlier[0])
-            self._chosen_question = (step_number, row)
-            description = f"you overruled question {earlier[0] + 1}"
-            user_input = Intervention(reused_answers=shown_steps[step_number].answers, given=given)
-        else:
-            step_number = len(shown_steps)
+        if question is None:
             description = f"you answered at step {step_number}"
-            user_input = Intervention(cell, given=given)
+        else:
+            self._chosen_question = locate_question(shown_steps, question)
+            description = f"you overruled question {question + 1}"
         self._playback.apply_user_input(step_number - 1, description, user_input)
 
     def initial_answer(self, cell: int) -> KnownObjects:
-        """An answer for the user to correct: the annocell's clear sightings, or its detections."""
+        """An answer for the user to correct: the detections on show in the annocell."""
         snapshot = self.snapshot
         assert snapshot is not None
-        threshold = self.display_options.threshold
-        detections = snapshot.step.detections.above_threshold(threshold)
-        unit_boxes = snapshot.frame.to_unit(detections.boxes)
-        categories = detections.categories
-        for question in _questions_about(cell, snapshot.steps):
-            step_number, row = locate_question(snapshot.steps, question)
-            if sightings := snapshot.steps[step_number].answers.select_row(row).sightings:
-                is_object = sightings.categories < len(snapshot.category_names)
-                is_clear = is_object & ~sightings.is_truncated & (sightings.scores >= threshold)
-                unit_boxes = sightings.boxes[is_clear]
-                categories = sightings.categories[is_clear]
-        is_contained = boxes.contains(annocells.BOXES[cell], unit_boxes)
-        return KnownObjects(unit_boxes[is_contained], categories[is_contained], AnswerSource.USER)
+        return user_answer(snapshot.step, cell, snapshot.frame, self.display_options.threshold)
 
     def let_labels_answer(self) -> None:
         """Start a branch in which the photo's labels answer in place of the networks."""
@@ -236,8 +222,3 @@ def _detection_at(detections: Detections, pixel: Floats) -> int | None:
     if outlined_rows:
         return outlined_rows[boxes.area(detections.boxes[outlined_rows]).argmin()]
     return boxes.smallest_containing(detections.boxes, pixel)
-
-
-def _questions_about(cell: int, steps: Sequence[Step]) -> list[int]:
-    """Which questions of these steps, counted from 0, were about an annocell."""
-    return [int(question) for question in np.flatnonzero(asked_cells(steps) == cell)]

@@ -241,7 +241,7 @@ class PhotoRuns:
             if self._requested_run is not original:
                 return run
             on_progress("Going back over the run", step.number, len(run.steps))
-            worker.call(InteractivePursuit.replay, run.pursuit_handle, step.answers)
+            worker.call(InteractivePursuit.replay, run.pursuit_handle, step)
             run.worker_step += 1
         user_input = replace(run.pending_input or Intervention(), oracle=run.oracle)
         run.steps.append(worker.call(InteractivePursuit.advance, run.pursuit_handle, user_input))

@@ -21,6 +21,7 @@ from epviewer.pursuit.settings import (
     Recipe,
 )
 from epviewer.records.answers import AnswerSource, KnownObjects
+from epviewer.records.identities import identify_steps
 from epviewer.records.labels import Label
 from epviewer.records.network_choice import DetectorOptions, NetworkChoice
 from epviewer.records.project import SavedRun
@@ -60,9 +61,10 @@ def restore_run(record: SavedRun) -> PursuitRun:
 
     A key that is read with `get` may be missing from a run that an earlier version saved.
     """
-    steps = decode_steps(record.steps)
+    decoded_steps = decode_steps(record.steps)
     stored = record.settings
     try:
+        steps = identify_steps(decoded_steps)
         known_table = stored.get("known")
         oracle = stored.get("oracle")
         return PursuitRun(
