@@ -1,5 +1,6 @@
-"""Scoring and comparing methods on labelled photos.
+"""Scoring and comparing sources of detections on labelled photos.
 
-`trials` runs every method on a photo, `measures` matches their detections to its labels, and
-`tables` sums up all the photos.
+`trials` runs every method on a photo. `judging` holds each source against its labels, with
+`measures` for boxes, `outline_measures` for outlines and tops, and `errors` for what went wrong.
+`tables` and `summary` sum up all the photos, and `report` lays that out for reading.
 """

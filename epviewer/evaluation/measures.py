@@ -12,7 +12,8 @@ from epviewer.records.ground_truth import GroundTruth
 
 # The ways to tell whether a detection hits a labelled object.
 MEASURES = {"cell": matching.cell_overlap, "box": matching.box_overlap}
-MEASURE_NAMES = {"cell": "cell AP", "box": "box AP50"}
+# Those, and the two for outlines, which are in `outline_measures`.
+MEASURE_NAMES = {"cell": "cell AP", "box": "box AP50", "mask": "mask AP", "mask50": "mask AP50"}
 DUPLICATE_IOU = 0.7  # the cell measure would reward a box that overlaps a better one this much
 MAX_DETECTIONS = 100  # of a category in a photo
 
@@ -28,7 +29,7 @@ class MatchResults:
 
 
 def filter_scorable(ground_truths: Sequence[GroundTruth]) -> list[GroundTruth]:
-    """The photos that have a completely labelled category to score.
+    """The photos that have a completely labelled category, or a table's top, to score.
 
     A category, or the table, that no photo has to score is taken as one that nobody labelled.
     """
@@ -43,7 +44,7 @@ def filter_scorable(ground_truths: Sequence[GroundTruth]) -> list[GroundTruth]:
     scorable = []
     for ground_truth in ground_truths:
         is_complete = ground_truth.is_complete & occurs
-        if is_complete.any():
+        if is_complete.any() or ground_truth.tops:
             tables = ground_truth.tables if has_tables else None
             scorable.append(replace(ground_truth, is_complete=is_complete, tables=tables))
     return scorable

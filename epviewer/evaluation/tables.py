@@ -1,6 +1,7 @@
 """The evaluation's tables. Each is a list of rows with the same columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,11 @@ from epviewer.evaluation.measures import (
     average_precisions,
     pool_matches,
 )
-from epviewer.evaluation.trials import MAIN_RUN, PhotoTrial
+from epviewer.evaluation.sources import MAIN_RUN
+from epviewer.evaluation.summary import MEAN_CATEGORY, build_summary_tables
+from epviewer.evaluation.trials import PhotoTrial, StepMetrics
 from epviewer.geometry import annocells
+from epviewer.geometry.arrays import Bools
 from epviewer.records.detections import SCORE_THRESHOLD
 
 ResultRow = dict[str, Any]
@@ -22,13 +26,17 @@ ResultTables = dict[str, list[ResultRow]]
 
 TABLE_NAMES = (
     "summary",
+    "differences",
+    "tops",
     "precision_recall",
+    "budgets",
     "progress",
     "steps",
     "confusion",
     "reliability",
     "calibration",
     "photos",
+    "errors",
 )
 PLOT_NAMES = (
     "precision_recall",
@@ -38,107 +46,109 @@ PLOT_NAMES = (
     "confusion",
     "reliability",
     "intervals",
+    "differences",
+    "budgets",
 )
-MEAN_CATEGORY = "mean"
-BOOTSTRAP_SAMPLES = 1000
-INTERVAL_PERCENTILES = (2.5, 97.5)
 RELIABILITY_BINS = 10
 MIN_CALIBRATION_SCORE = 0.3  # the calibration error is over the scores from this on
 
 
 def build_result_tables(
-    trials: Sequence[PhotoTrial], category_names: Sequence[str], rng: np.random.Generator
+    trials: Sequence[PhotoTrial],
+    findable: Mapping[str, Bools],
+    category_names: Sequence[str],
+    rng: np.random.Generator,
 ) -> ResultTables:
-    """Every table of an evaluation, in the order of `TABLE_NAMES`. `rng` is for the bootstrap."""
+    """Every table of `TABLE_NAMES` but the errors.
+
+    `findable` has the categories of each source, by its name. `rng` is for the ranges.
+    """
+    scores = [trial.scores for trial in trials]
     reliability = list(_reliability_rows(trials))
-    worst_first = sorted(_photo_rows(trials), key=lambda row: -row["misses"] - row["false_alarms"])
-    return {
-        "summary": list(_summary_rows(trials, category_names, rng)),
+    photo_rows = _photo_rows(trials, findable[MAIN_RUN])
+    return build_summary_tables(scores, findable, category_names, rng) | {
         "precision_recall": list(_precision_recall_rows(trials, category_names)),
-        "progress": list(_progress_rows(trials, category_names)),
+        "budgets": list(_budget_rows(trials, category_names)),
+        "progress": list(_progress_rows(trials, findable[MAIN_RUN], category_names)),
         "steps": list(_step_rows(trials)),
         "confusion": confusion_rows(trials, category_names),
         "reliability": reliability,
         "calibration": list(_calibration_rows(reliability)),
-        "photos": worst_first,
+        "photos": sorted(photo_rows, key=lambda row: -row["misses"] - row["false_alarms"]),
     }
 
 
-def _final_matches(trials: Sequence[PhotoTrial], run: str, measure: str) -> list[MatchResults]:
-    return [trial.runs[run][-1].matches[measure] for trial in trials]
-
-
-def _summary_rows(
-    trials: Sequence[PhotoTrial], category_names: Sequence[str], rng: np.random.Generator
-) -> Iterator[ResultRow]:
-    """Each run's average precision and its difference from the main run's, with 95% intervals.
-
-    Every run has the same resamplings of the photos, so the differences are paired.
-    """
-    photo_count = len(trials)
-    resamplings = rng.multinomial(photo_count, [1 / photo_count] * photo_count, BOOTSTRAP_SAMPLES)
-    draws = np.vstack([np.ones(photo_count, int), resamplings])  # row 0 is the photos as they are
-    column_names = [*category_names, MEAN_CATEGORY]
+def _final_matches(trials: Sequence[PhotoTrial]) -> Iterator[tuple[str, str, list[MatchResults]]]:
+    """For each measure of boxes and each source: their names, and every photo's matches."""
     for measure in MEASURES:
-        main_aps = append_mean(average_precisions(_final_matches(trials, MAIN_RUN, measure), draws))
-        for run in trials[0].runs:
-            run_aps = append_mean(average_precisions(_final_matches(trials, run, measure), draws))
-            last_steps = [trial.runs[run][-1] for trial in trials]
-            for column in np.flatnonzero(np.isfinite(run_aps[0])):
-                aps = run_aps[:, column]
-                differences = aps - main_aps[:, column]
-                low, high = np.nanpercentile(aps, INTERVAL_PERCENTILES)
-                difference_low, difference_high = np.nanpercentile(
-                    differences, INTERVAL_PERCENTILES
+        for source, scores in trials[0].scores.items():
+            if measure in scores.matches:
+                yield (
+                    source,
+                    measure,
+                    [trial.scores[source].matches[measure][0] for trial in trials],
                 )
-                yield {
-                    "run": run,
-                    "measure": measure,
-                    "category": column_names[column],
-                    "ap": aps[0],
-                    "low": low,
-                    "high": high,
-                    "less_ep": differences[0],
-                    "less_ep_low": difference_low,
-                    "less_ep_high": difference_high,
-                    "questions": np.mean([metrics.question_count for metrics in last_steps]),
-                    "seconds": np.mean([metrics.seconds for metrics in last_steps]),
-                }
+
+
+def _curve_rows(
+    matches: Sequence[MatchResults], category_names: Sequence[str]
+) -> Iterator[ResultRow]:
+    """Each category's curve: a row at each hit, which is where the interpolated one can turn."""
+    pooled, _ = pool_matches(matches)
+    for category in np.flatnonzero(pooled.positive_counts).tolist():
+        in_category = pooled.categories == category
+        scores = pooled.scores[in_category]
+        for hit_count, rank in enumerate(np.flatnonzero(pooled.hits[in_category]), 1):
+            yield {
+                "category": category_names[category],
+                "score": scores[rank],
+                "recall": hit_count / pooled.positive_counts[category],
+                "precision": hit_count / (rank + 1),
+            }
 
 
 def _precision_recall_rows(
     trials: Sequence[PhotoTrial], category_names: Sequence[str]
 ) -> Iterator[ResultRow]:
-    """A row at each hit, which is where the interpolated curve can turn."""
-    for measure in MEASURES:
-        for run in trials[0].runs:
-            pooled, _ = pool_matches(_final_matches(trials, run, measure))
-            for category in np.flatnonzero(pooled.positive_counts).tolist():
-                in_category = pooled.categories == category
-                scores = pooled.scores[in_category]
-                for hit_count, rank in enumerate(np.flatnonzero(pooled.hits[in_category]), 1):
-                    yield {
-                        "run": run,
-                        "measure": measure,
-                        "category": category_names[category],
-                        "score": scores[rank],
-                        "recall": hit_count / pooled.positive_counts[category],
-                        "precision": hit_count / (rank + 1),
-                    }
+    for source, measure, matches in _final_matches(trials):
+        for point in _curve_rows(matches, category_names):
+            yield {"run": source, "measure": measure} | point
+
+
+def _budget_rows(
+    trials: Sequence[PhotoTrial], category_names: Sequence[str]
+) -> Iterator[ResultRow]:
+    """Each run's curves within 2, 4, 8 ... questions, and within the most that it asked."""
+    for run in trials[0].runs:
+        by_photo = [trial.runs[run] for trial in trials]
+        most_questions = max(steps[-1].question_count for steps in by_photo)
+        powers_of_two = {2**exponent for exponent in range(1, most_questions.bit_length())}
+        for budget in sorted(powers_of_two | {most_questions}):
+            at_budget = [_last_within(steps, budget) for steps in by_photo]
+            for measure in MEASURES:
+                matches = [metrics.matches[measure] for metrics in at_budget]
+                aps = dict(zip(category_names, average_precisions(matches)[0], strict=True))
+                for point in _curve_rows(matches, category_names):
+                    curve = {"run": run, "measure": measure, "questions": budget}
+                    yield curve | point | {"ap": aps[point["category"]]}
+
+
+def _last_within(steps: Sequence[StepMetrics], budget: int) -> StepMetrics:
+    return next(metrics for metrics in reversed(steps) if metrics.question_count <= budget)
 
 
 def _progress_rows(
-    trials: Sequence[PhotoTrial], category_names: Sequence[str]
+    trials: Sequence[PhotoTrial], can_find: Bools, category_names: Sequence[str]
 ) -> Iterator[ResultRow]:
     """Average precision after each step. A photo whose run has ended counts as it was then."""
-    column_names = [*category_names, MEAN_CATEGORY]
+    column_names = [*compress(category_names, can_find), MEAN_CATEGORY]
     for run in trials[0].runs:
         by_photo = [trial.runs[run] for trial in trials]
         for step in range(max(map(len, by_photo))):
             at_step = [steps[min(step, len(steps) - 1)] for steps in by_photo]
             for measure in MEASURES:
                 matches = [metrics.matches[measure] for metrics in at_step]
-                aps = append_mean(average_precisions(matches))[0]
+                aps = append_mean(average_precisions(matches)[:, can_find])[0]
                 for column in np.flatnonzero(np.isfinite(aps)):
                     yield {
                         "run": run,
@@ -180,20 +190,19 @@ def _step_rows(trials: Sequence[PhotoTrial]) -> Iterator[ResultRow]:
 
 def _reliability_rows(trials: Sequence[PhotoTrial]) -> Iterator[ResultRow]:
     """For each bin of scores, how often its detections are right."""
-    for measure in MEASURES:
-        for run in trials[0].runs:
-            pooled, _ = pool_matches(_final_matches(trials, run, measure))
-            bins = np.minimum(pooled.scores * RELIABILITY_BINS, RELIABILITY_BINS - 1).astype(int)
-            for bin_index in np.unique(bins):
-                in_bin = bins == bin_index
-                yield {
-                    "run": run,
-                    "measure": measure,
-                    "from_score": bin_index / RELIABILITY_BINS,
-                    "detections": in_bin.sum(),
-                    "mean_score": pooled.scores[in_bin].mean(),
-                    "share_right": pooled.hits[in_bin].mean(),
-                }
+    for source, measure, matches in _final_matches(trials):
+        pooled, _ = pool_matches(matches)
+        bins = np.minimum(pooled.scores * RELIABILITY_BINS, RELIABILITY_BINS - 1).astype(int)
+        for bin_index in np.unique(bins):
+            in_bin = bins == bin_index
+            yield {
+                "run": source,
+                "measure": measure,
+                "from_score": bin_index / RELIABILITY_BINS,
+                "detections": in_bin.sum(),
+                "mean_score": pooled.scores[in_bin].mean(),
+                "share_right": pooled.hits[in_bin].mean(),
+            }
 
 
 def _calibration_rows(reliability: Sequence[ResultRow]) -> Iterator[ResultRow]:
@@ -209,7 +218,7 @@ def _calibration_rows(reliability: Sequence[ResultRow]) -> Iterator[ResultRow]:
         yield {"run": run, "measure": measure, "detections": sum(counts), "error": error}
 
 
-def _photo_rows(trials: Sequence[PhotoTrial]) -> Iterator[ResultRow]:
+def _photo_rows(trials: Sequence[PhotoTrial], can_find: Bools) -> Iterator[ResultRow]:
     """The main run's errors in each photo, by the box measure, among the detections shown."""
     for trial in trials:
         last_step = trial.runs[MAIN_RUN][-1]
@@ -220,6 +229,6 @@ def _photo_rows(trials: Sequence[PhotoTrial]) -> Iterator[ResultRow]:
             "questions": last_step.question_count,
             "hits": hits.sum(),
             "false_alarms": (~hits).sum(),
-            "misses": matches.positive_counts.sum() - hits.sum(),
+            "misses": matches.positive_counts[can_find].sum() - hits.sum(),
             "disagreements": trial.disagreements,
         }

@@ -1,36 +1,27 @@
 """Running every method on one labelled photo, from answers that are cached on disk."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
-from epviewer.evaluation.measures import MatchResults, filter_scorable, match_by_measure
-from epviewer.formats.results.detections_json import ImageEntry, build_image_entry
+from epviewer.evaluation.measures import MatchResults, match_by_measure
+from epviewer.evaluation.sources import MAIN_RUN, NO_PRIOR_RUN, SourceScores
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats, Ints
-from epviewer.geometry.matching import MIN_OBJECT_SIDE
-from epviewer.networks.caches import photo_cache_path
-from epviewer.photos.decoder import read_photo
-from epviewer.priors.parameters import PriorParameters
+from epviewer.photos.decoder import Photo
 from epviewer.pursuit.detector import RecipeDetector
-from epviewer.pursuit.loop import Reasoner
+from epviewer.pursuit.own_policy import OwnPolicy, pursue_by_policy
 from epviewer.pursuit.settings import PriorKind, PursuitMethod, PursuitSettings, Recipe
 from epviewer.records.answers import Answerer, Answers
-from epviewer.records.detections import SCORE_THRESHOLD
-from epviewer.records.differences import diff_detections
-from epviewer.records.ground_truth import GroundTruth, LabelMap
-from epviewer.records.labels import Label, LabelledPhoto
+from epviewer.records.detections import Detections
+from epviewer.records.ground_truth import GroundTruth
 from epviewer.records.steps import Step, collect_answers
-from epviewer.util.errors import UserError
 
 EQUAL_BUDGET_METHODS = (PursuitMethod.EP, PursuitMethod.RANDOM, PursuitMethod.TILING)
 UNBUDGETED_METHODS = (PursuitMethod.ALL, PursuitMethod.CNN, PursuitMethod.PRIOR)
-MAIN_RUN = "ep"  # as `detect` runs it
-NO_PRIOR_RUN = "ep-unaided"  # the main run's answers, read as `cnn` reads them
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +39,12 @@ class StepMetrics:
 
 @dataclass(frozen=True, eq=False)
 class PhotoTrial:
-    """Every run on one labelled photo, by the run's name."""
+    """How every source did on one labelled photo, by the source's name."""
 
     photo_name: str
     example: GroundTruth
-    runs: dict[str, list[StepMetrics]]
-    result_entries: dict[str, ImageEntry]  # each run's result, as `detect` writes it
+    scores: dict[str, SourceScores]
+    runs: dict[str, list[StepMetrics]]  # of the sources that take steps
     answers: Answers  # those of `all` if that was run, and else the main run's
     disagreements: int  # detections that differ between `MAIN_RUN` and `NO_PRIOR_RUN`
 
@@ -63,7 +54,7 @@ def plan_runs(
 ) -> dict[str, PursuitSettings]:
     """The runs that an evaluation compares, by name. The main run comes first.
 
-    Only boxes are scored, so no run has a segmenter.
+    None has the segmenter: an evaluation adds a run with it where there are outlines to score.
     """
     budget = budget or recipe.spec.evaluation_budget
     main_settings = PursuitSettings(seed=seed, prior=prior, boxes_only=True)
@@ -75,29 +66,11 @@ def plan_runs(
     return plan
 
 
-def examples_to_score(
-    source: Path, photos: Sequence[LabelledPhoto], labels: Sequence[Label], priors: PriorParameters
-) -> list[GroundTruth]:
-    """The photos' ground truth in the model's categories, without those that cannot be scored.
-
-    If none is left, it is a `UserError` that names `source`.
-    """
-    label_map = LabelMap(priors.categories, priors.table_labels, labels)
-    ground_truths = filter_scorable([label_map.ground_truth(photo) for photo in photos])
-    if not ground_truths:
-        any_category = " or ".join(priors.category_names)
-        raise UserError(
-            f"{source}: nothing to score: that needs a {any_category} of at least "
-            f"{MIN_OBJECT_SIDE:.1%} of its photo's longer side, in a photo where its label is "
-            "complete"
-        )
-    return ground_truths
-
-
 class _TimedAnswerer:
     """Cached answers come at once, so this counts the seconds that they first took to make."""
 
     def __init__(self, answerer: Answerer, network_seconds: Callable[[Ints], float]) -> None:
+        self.evidence = getattr(answerer, "evidence", None)  # the photo's lines and masks
         self._answerer = answerer
         self._network_seconds = network_seconds
         self._is_asked = np.zeros(annocells.CELL_COUNT, bool)
@@ -122,76 +95,53 @@ class _TimedAnswerer:
         return seconds
 
 
-def run_trial(
+def make_runs(
     detector: RecipeDetector,
-    photo_name: str,
-    ground_truth: GroundTruth,
-    plan: dict[str, PursuitSettings],
-    cache: Path,
-    on_step: Callable[[], None],
-) -> PhotoTrial:
-    """Make every run of the `plan` on one photo, and match each step's detections to the labels.
-
-    The networks' outputs are cached under `cache`. `on_step` is called after every step.
-    """
-    runs = _make_runs(detector, ground_truth, plan, cache, on_step)
-    metrics = {run: _measure_steps(ground_truth, steps) for run, steps in runs.items()}
-    result_entries = {
-        run: build_image_entry(photo_name, ground_truth.frame, steps, metrics[run][-1].seconds)
-        for run, steps in runs.items()
-    }
-    differences = diff_detections(
-        runs[NO_PRIOR_RUN][-1].detections, runs[MAIN_RUN][-1].detections, SCORE_THRESHOLD
-    )
-    return PhotoTrial(
-        photo_name=photo_name,
-        example=ground_truth,
-        runs=metrics,
-        result_entries=result_entries,
-        answers=collect_answers(runs.get(PursuitMethod.ALL, runs[MAIN_RUN])),
-        disagreements=len(differences),
-    )
-
-
-def _make_runs(
-    detector: RecipeDetector,
-    ground_truth: GroundTruth,
-    plan: dict[str, PursuitSettings],
-    cache: Path,
+    photo: Photo,
+    plan: Mapping[str, PursuitSettings],
+    policies: Mapping[str, OwnPolicy],
+    photo_cache: Path,
     on_step: Callable[[], None],
 ) -> dict[str, list[Step]]:
-    photo_cache = photo_cache_path(cache, ground_truth.path)
-    photo = read_photo(ground_truth.path)
+    """The steps of every run of the `plan` on one photo, and those of `NO_PRIOR_RUN`.
+
+    A run that has an entry in `policies` gets its questions from that. The networks' outputs are
+    cached in the folder `photo_cache`. `on_step` is called after every step.
+    """
     create_answerer, network_seconds = detector.cached_answerers(photo, photo_cache)
     runs: dict[str, list[Step]] = {}
     for run, settings in plan.items():
-        if MAIN_RUN in runs:
+        if MAIN_RUN in runs and run not in policies:
             main_question_count = runs[MAIN_RUN][-1].question_count
             if settings == replace(plan[MAIN_RUN], questions=main_question_count):
                 runs[run] = runs[MAIN_RUN]  # it would take just the same steps
                 continue
         answerer = _TimedAnswerer(create_answerer(), network_seconds)
-        pursuit = detector.create_pursuit(answerer, ground_truth.frame, settings)
-        steps = []
-        for step in pursuit.steps():
-            steps.append(replace(step, network_seconds=answerer.take_seconds()))
+        pursuit = detector.create_pursuit(answerer, photo.frame, settings)
+        new_steps = pursuit.steps()
+        if run in policies:
+            new_steps = pursue_by_policy(detector, photo, answerer, settings, policies[run])
+        runs[run] = []
+        for step in new_steps:
+            seconds = answerer.take_seconds() + step.segmenter_seconds
+            runs[run].append(replace(step, network_seconds=seconds))
             on_step()
-        runs[run] = steps
         if run == MAIN_RUN:
-            runs[NO_PRIOR_RUN] = _without_prior(steps, pursuit.reasoner)
+            runs[NO_PRIOR_RUN] = _without_prior(runs[run], pursuit.reasoner.detect_without_prior)
     return runs
 
 
-def _without_prior(steps: Sequence[Step], reasoner: Reasoner[Any]) -> list[Step]:
+def _without_prior(steps: Sequence[Step], detect: Callable[[Answers], Detections]) -> list[Step]:
     """The same steps, with what their answers alone show in place of the posterior."""
     bare_steps = []
     for step in steps:
-        detections = reasoner.detect_without_prior(collect_answers(steps[: step.number + 1]))
+        detections = detect(collect_answers(steps[: step.number + 1]))
         bare_steps.append(replace(step, detections=detections, belief=None, inference_seconds=0))
     return bare_steps
 
 
-def _measure_steps(ground_truth: GroundTruth, steps: Sequence[Step]) -> list[StepMetrics]:
+def measure_steps(ground_truth: GroundTruth, steps: Sequence[Step]) -> list[StepMetrics]:
+    """Where a run stood after each of its steps."""
     askable = annocells.overlaps_photo(ground_truth.frame)
     metrics = []
     seconds = 0.0

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from epviewer.geometry.arrays import Ints
 from epviewer.geometry.frame import Frame
@@ -13,9 +13,13 @@ from epviewer.pursuit.loop import Pursuit
 from epviewer.pursuit.model_folder import hash_model, read_model_recipe
 from epviewer.pursuit.settings import PursuitSettings
 from epviewer.records.answers import Answerer
+from epviewer.records.findings import PhotoFindings
 from epviewer.records.steps import PatchInputs, Step
 from epviewer.records.table import KnownTable
 from epviewer.util.progress import ProgressCallback
+
+if TYPE_CHECKING:
+    from epviewer.networks.segmenter import Segmenter
 
 PREPARING_MESSAGE = "Preparing the sampler (the first time takes half a minute)"
 
@@ -28,6 +32,7 @@ class RecipeDetector(ABC):
     """A scene model with its networks. `recipes.load_detector` makes one, and `pursue` runs it."""
 
     def __init__(self, folder: Path, priors: PriorParameters) -> None:
+        self.folder = folder
         self.recipe = read_model_recipe(folder)
         self.model_hash = hash_model(folder)
         self.priors = priors
@@ -35,6 +40,8 @@ class RecipeDetector(ABC):
         self.category_names = priors.category_names
         self.network_names: list[str] = []  # of the detectors that answer, if they can be chosen
         self.notes: list[str] = []  # for the user, on networks and categories with nothing fitted
+        # If set, it gives the segmenter, which is then shared, and the detector loads none itself.
+        self.segmenter_loader: Callable[[ProgressCallback], Segmenter] | None = None
 
     def prepare(self, settings: PursuitSettings, on_progress: ProgressCallback) -> None:  # noqa: B027
         """Load any further network that these settings need. Otherwise that is done silently."""
@@ -60,6 +67,13 @@ class RecipeDetector(ABC):
     @abstractmethod
     def cached_answerers(self, photo: Photo, folder: Path) -> CachedAnswerers:
         """Answerers that cache the networks' outputs in `folder`, which is this photo's alone."""
+
+    def detect_alone(self, photo: Photo, folder: Path | None = None) -> dict[str, PhotoFindings]:
+        """What each of `network_names` finds by itself in the whole photo.
+
+        `folder` is as for `cached_answerers`. Networks that draw no boxes have no entry.
+        """
+        return {}
 
     @abstractmethod
     def patch_inputs(self, frame: Frame, cells: Ints) -> PatchInputs:

@@ -12,7 +12,16 @@ from epviewer.geometry.arrays import Bools, Floats, Ints
 from epviewer.geometry.frame import Frame
 from epviewer.photos.decoder import read_photo, size_mismatch_message
 from epviewer.records.completeness import IncompleteLabels
-from epviewer.records.labels import Category, Label, LabelledPhoto, category_indices, label_key
+from epviewer.records.findings import Segmentation, segmentation_of
+from epviewer.records.labels import (
+    Category,
+    Label,
+    LabelledPhoto,
+    Shape,
+    ShapeKind,
+    category_indices,
+    label_key,
+)
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
 
@@ -29,6 +38,9 @@ class GroundTruth:
     is_crowd: Bools
     is_complete: Bools  # by category: whether every such object in the photo has a label
     tables: tuple[Floats, ...] | None  # polygons; None where tables were not labelled
+    shape_ids: tuple[str, ...] = ()  # of each object, in its project
+    segmentations: tuple[Segmentation | None, ...] = ()  # of each object; None for a mere box
+    tops: tuple[tuple[Floats, ...], ...] = ()  # each outlined table's polygons, in pixels
 
     @property
     def certain_objects(self) -> tuple[Floats, Ints]:
@@ -122,13 +134,13 @@ class LabelMap:
         """A photo's labels in the model's terms, without drafts, lines and points."""
         frame = photo.frame
         objects = []
-        table_outlines: list[Floats] = []
+        tables = []
         for shape in photo.shapes:
             index = self._index_of(shape.label)
             if index is None or shape.draft or not shape.is_closed:
                 continue
             if index == self._table_index:
-                table_outlines.extend(map(frame.to_unit, shape.outlines))
+                tables.append(shape)
             else:
                 objects.append(shape)
 
@@ -137,6 +149,8 @@ class LabelMap:
         is_visible = boxes.area(unit_boxes) > 0
         objects = list(compress(objects, is_visible))
         is_complete = self._completeness(photo)
+        has_all_tables = is_complete[self._table_index]
+        table_outlines = [frame.to_unit(part) for table in tables for part in table.outlines]
         return GroundTruth(
             path=photo.path,
             frame=frame,
@@ -145,7 +159,10 @@ class LabelMap:
             is_ignored=np.array([shape.is_ignored or shape.is_crowd for shape in objects], bool),
             is_crowd=np.array([shape.is_crowd for shape in objects], bool),
             is_complete=is_complete[: self._table_index],
-            tables=tuple(table_outlines) if is_complete[self._table_index] else None,
+            tables=tuple(table_outlines) if has_all_tables else None,
+            shape_ids=tuple(shape.id for shape in objects),
+            segmentations=tuple(map(segmentation_of, objects)),
+            tops=_tops(photo, tables if has_all_tables else []),
         )
 
     def _completeness(self, photo: LabelledPhoto) -> Bools:
@@ -165,6 +182,19 @@ class LabelMap:
 
     def _index_of(self, name: str) -> int | None:
         return self._index_by_key.get(label_key(name))
+
+
+def _tops(photo: LabelledPhoto, tables: Sequence[Shape]) -> tuple[tuple[Floats, ...], ...]:
+    """The tables that are outlined, or else the corners that the user has marked of one."""
+    outlined = [
+        table.outlines
+        for table in tables
+        if table.kind is not ShapeKind.BOX and not (table.is_crowd or table.is_ignored)
+    ]
+    plane = photo.plane
+    if not outlined and plane and plane.corners and plane.is_table:
+        outlined.append((np.array(plane.corners),))
+    return tuple(outlined)
 
 
 def to_ground_truth(

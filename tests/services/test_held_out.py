@@ -10,7 +10,7 @@ from epviewer.pursuit.model_folder import PROVENANCE_FILE, hash_model, resolve_m
 from epviewer.pursuit.settings import Recipe
 from epviewer.records.ground_truth import LabelMap
 from epviewer.services.datasets import read_dataset
-from epviewer.services.scoring import UNKNOWN_TRAINING_PHOTOS_NOTE, select_photos_to_score
+from epviewer.services.scoring_inputs import UNKNOWN_TRAINING_PHOTOS_NOTE, select_photos_to_score
 from epviewer.training.provenance import read_training_photos
 from epviewer.util.errors import UserError
 from epviewer.util.files import file_sha256

@@ -39,6 +39,24 @@ def evaluate(
             "Default: the held-out photos if there are any, or else all.",
         ),
     ] = None,
+    against: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Another detector's COCO results. May be repeated."),
+    ] = None,
+    ids: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="The COCO file whose ids a bare list of results uses. Default: the labels' file.",
+        ),
+    ] = None,
+    ep_only: Annotated[
+        bool,
+        typer.Option("--ep-only", help="Leave out the other methods, which take most of the time."),
+    ] = False,
+    boxes_only: Annotated[
+        bool, typer.Option("--boxes-only", help="Score no outlines or tops, and run no segmenter.")
+    ] = False,
     recipe: RecipeOption = DEFAULT_RECIPE,
     model: ModelOption = None,
     network: NetworkOption = None,
@@ -57,8 +75,9 @@ def evaluate(
     device: DeviceOption = DeviceChoice.AUTO,
     force: ForceOption = False,
 ) -> None:
-    """Score every method on labelled photos.
+    """Score every method, each network alone, and other detectors on labelled photos.
 
+    They are compared on the categories that all can find.
     In a project, a label is scored only in the photos that are done, or where it is marked
     complete. Photos that the model was fitted on are left out. A second run with the same --out
     reuses the networks' answers.
@@ -68,6 +87,7 @@ def evaluate(
       epviewer evaluate my-photos/ --out results/
       epviewer evaluate labels.json --out results/ --model my-model --split test
       epviewer evaluate labels.json --out results/ --network detr
+      epviewer evaluate labels.json --out results/ --against yolo.json --ep-only
     """
     from epviewer.cli import evaluate as command
 
@@ -84,6 +104,10 @@ def evaluate(
         device=device,
         prior=prior,
         split=split,
+        result_files=against or [],
+        id_file=ids,
+        all_methods=not ep_only,
+        boxes_only=boxes_only,
         force=force,
     )
     with progress_bar() as on_progress:

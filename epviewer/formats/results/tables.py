@@ -25,11 +25,12 @@ def write_tables(
     with atomic_write(folder / RESULTS_FILE) as temporary:
         text = json.dumps({"info": info} | plain_tables, allow_nan=False)
         temporary.write_text(text + "\n", "utf-8")
-    for name, rows in plain_tables.items():
-        _write_csv(folder / f"{name}.csv", rows)
+    for name, rows in tables.items():
+        write_csv(folder / f"{name}.csv", rows)
 
 
-def _write_csv(path: Path, rows: Sequence[TableRow]) -> None:
+def write_csv(path: Path, rows: Sequence[TableRow]) -> None:
+    """Write one table. Text that a spreadsheet would run as a formula gets an apostrophe."""
     with (
         atomic_write(path) as temporary,
         temporary.open("w", encoding="utf-8", errors="replace", newline="") as file,
@@ -38,7 +39,7 @@ def _write_csv(path: Path, rows: Sequence[TableRow]) -> None:
         if rows:
             writer.writerow(rows[0].keys())
         for row in rows:
-            writer.writerow(map(escape_formula, row.values()))
+            writer.writerow(map(escape_formula, _plain_row(row).values()))
 
 
 def _plain_row(row: TableRow) -> dict[str, Any]:

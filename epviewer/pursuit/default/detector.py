@@ -18,6 +18,7 @@ from epviewer.photos.decoder import Photo
 from epviewer.priors.added_categories import add_categories, synonym_notes
 from epviewer.pursuit.default import adapting
 from epviewer.pursuit.default.model import DefaultModel
+from epviewer.pursuit.default.networks_alone import detect_whole_photo
 from epviewer.pursuit.default.photo_evidence import PhotoAnswerer, PhotoEvidence
 from epviewer.pursuit.default.posterior import DefaultPosterior
 from epviewer.pursuit.default.reasoner import create_default_pursuit
@@ -26,6 +27,7 @@ from epviewer.pursuit.loop import Pursuit
 from epviewer.pursuit.model_folder import MANIFEST_FILE, MODEL_HASH_DIGITS
 from epviewer.pursuit.settings import PursuitMethod, PursuitSettings
 from epviewer.records.answers import Answerer
+from epviewer.records.findings import PhotoFindings
 from epviewer.records.masks import MaskSource
 from epviewer.records.network_choice import DEFAULT_NETWORKS, NO_OPTIONS, DetectorOptions
 from epviewer.records.raw_detections import PatchDetector, memoise_detector
@@ -76,18 +78,17 @@ class DefaultDetector(RecipeDetector):
         return self._answerer_factory(patch_detector, photo)
 
     def cached_answerers(self, photo: Photo, folder: Path) -> CachedAnswerers:
-        ensemble = self.ensemble
-        if ensemble.is_repeatable:
-            patch_detector = disk_cached_detector(
-                folder / ensemble.identity, lambda: ensemble.make_patch_detector(photo)
-            )
-        else:
-            patch_detector = memoise_detector(ensemble.make_patch_detector(photo))
+        patch_detector = self._cached_patch_detector(photo, folder)
 
         def network_seconds(cells: Ints) -> float:
             return sum(raw_detections.seconds for raw_detections in patch_detector(cells.tolist()))
 
         return self._answerer_factory(patch_detector, photo), network_seconds
+
+    def detect_alone(self, photo: Photo, folder: Path | None = None) -> dict[str, PhotoFindings]:
+        patch_detector = self._cached_patch_detector(photo, folder)
+        can_name = self.ensemble.can_name()
+        return detect_whole_photo(patch_detector, photo.frame, self.network_names, can_name)
 
     def patch_inputs(self, frame: Frame, cells: Ints) -> PatchInputs:
         return PatchInputs(
@@ -103,10 +104,18 @@ class DefaultDetector(RecipeDetector):
         settings: PursuitSettings,
         known: KnownTable | None = None,
     ) -> Pursuit[DefaultPosterior]:
-        evidence = answerer.evidence if isinstance(answerer, PhotoAnswerer) else None
+        evidence = getattr(answerer, "evidence", None)  # of a `PhotoAnswerer`, wrapped or not
         return create_default_pursuit(
             self.model, answerer, frame, settings, known=known, evidence=evidence
         )
+
+    def _cached_patch_detector(self, photo: Photo, folder: Path | None) -> PatchDetector:
+        ensemble = self.ensemble
+        if folder and ensemble.is_repeatable:
+            return disk_cached_detector(
+                folder / ensemble.identity, lambda: ensemble.make_patch_detector(photo)
+            )
+        return memoise_detector(ensemble.make_patch_detector(photo))
 
     def _answerer_factory(
         self, patch_detector: PatchDetector, photo: Photo
@@ -118,6 +127,8 @@ class DefaultDetector(RecipeDetector):
         return self._load_segmenter(ignore_progress).mask_source(photo.pixels)
 
     def _load_segmenter(self, on_progress: ProgressCallback) -> Segmenter:
+        if self.segmenter_loader:
+            return self.segmenter_loader(on_progress)
         if self._segmenter is None:
             self._segmenter = Segmenter(self.device, on_progress)
         return self._segmenter

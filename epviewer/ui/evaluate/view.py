@@ -15,8 +15,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from epviewer.evaluation.tables import MEAN_CATEGORY, ResultRow, ResultTables
-from epviewer.evaluation.trials import NO_PRIOR_RUN
+from epviewer.evaluation.sources import NO_PRIOR_RUN
+from epviewer.evaluation.summary import MEAN_CATEGORY
+from epviewer.evaluation.tables import ResultRow, ResultTables
 from epviewer.pursuit.settings import METHOD_NAMES, PursuitMethod
 from epviewer.ui import style
 from epviewer.ui.evaluate.results_table import ROW_HEIGHT, ResultsTableModel, create_results_table

@@ -3,24 +3,33 @@
 They are generators that yield before every panel, so that a window can go on with its events.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from html import escape
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QPen
 
-from epviewer.evaluation.measures import MEASURE_NAMES
-from epviewer.evaluation.tables import MEAN_CATEGORY, PLOT_NAMES, ResultRow, ResultTables
-from epviewer.evaluation.trials import MAIN_RUN, NO_PRIOR_RUN
+from epviewer.evaluation.sources import MAIN_RUN, NO_PRIOR_RUN
+from epviewer.evaluation.summary import MEAN_CATEGORY
+from epviewer.evaluation.tables import PLOT_NAMES, ResultRow, ResultTables
 from epviewer.geometry.annocells import LEVEL_COUNT
 from epviewer.records.labels import PALETTE
 from epviewer.ui import style
+from epviewer.ui.figures import score_charts
+from epviewer.ui.figures.chart_parts import (
+    ChartWidget,
+    Panel,
+    add_legend,
+    add_panel,
+    add_run_legend,
+    column_values,
+    distinct_values,
+    dot_options,
+    rows_where,
+    run_pens,
+)
+from epviewer.ui.figures.score_charts import BOX_MEASURE_NAMES
 
-ChartWidget: TypeAlias = Any  # pg.GraphicsLayoutWidget; pyqtgraph has no annotations
-Panel: TypeAlias = Any  # pg.PlotItem
 ChartFunction = Callable[[ChartWidget, ResultTables], Iterator[None]]
 
 PANEL_SIZE = 400, 320  # pixels, in a saved chart
@@ -34,58 +43,46 @@ ENTROPY_LABELS = {
 }
 
 
-def plot_precision_recall(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
-    """Each run's precision against recall, for each measure and category."""
-    pens = _run_pens(tables)
-    categories = [
-        name for name in _distinct(tables["summary"], "category") if name != MEAN_CATEGORY
-    ]
-    for row, (measure, title) in enumerate(MEASURE_NAMES.items()):
-        for column, category in enumerate(categories):
-            yield
-            panel = _add_panel(widget, row, column, f"{category}: {title}", "recall", "precision")
-            panel.setRange(xRange=(0, 1), yRange=(0, 1), padding=0.02)
-            rows = _where(tables["precision_recall"], measure=measure, category=category)
-            for run in reversed(_distinct(rows, "run")):
-                points = _where(rows, run=run)
-                # The best precision at each recall or any higher one.
-                envelope = np.maximum.accumulate(_values(points, "precision")[::-1])[::-1]
-                recalls = [0, *_values(points, "recall")]
-                panel.plot(recalls, envelope, stepMode="center", pen=pens[run])
-    _add_run_legend(widget, pens)
-
-
 def plot_progress(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
     """Each run's mean AP against the questions and the seconds that it has spent on a photo."""
-    pens = _run_pens(tables)
-    for row, (measure, title) in enumerate(MEASURE_NAMES.items()):
+    pens = run_pens(tables)
+    for row, (measure, title) in enumerate(BOX_MEASURE_NAMES.items()):
         for column, cost in enumerate(("questions", "seconds")):
             yield
             panel_title = f"{title} against {cost}"
-            panel = _add_panel(widget, row, column, panel_title, f"{cost} a photo", title)
-            rows = _where(tables["progress"], measure=measure, category=MEAN_CATEGORY)
+            panel = add_panel(widget, row, column, panel_title, f"{cost} a photo", title)
+            rows = rows_where(tables["progress"], measure=measure, category=MEAN_CATEGORY)
             rows = [result for result in rows if result["step"]]
-            costs = _values(rows, cost)
-            panel.setLogMode(x=bool(max(costs) > LOG_AXIS_RATIO * min(costs)))
-            for run in reversed(_distinct(rows, "run")):
-                points = _where(rows, run=run)
+            costs = column_values(rows, cost)
+            panel.setLogMode(x=bool(costs and max(costs) > LOG_AXIS_RATIO * min(costs)))
+            for run in reversed(distinct_values(rows, "run")):
+                points = rows_where(rows, run=run)
                 pen = pens[run]
-                panel.plot(_values(points, cost), _values(points, "ap"), pen=pen, **_dots(pen, 5))
-    _add_run_legend(widget, {run: pen for run, pen in pens.items() if run != "prior"})
+                panel.plot(
+                    column_values(points, cost),
+                    column_values(points, "ap"),
+                    pen=pen,
+                    **dot_options(pen, 5),
+                )
+    add_run_legend(widget, pens, [row for row in tables["progress"] if row["step"]])
 
 
 def plot_entropy(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
     """The annocells' entropy before each step."""
     colours = dict(zip(ENTROPY_LABELS, PALETTE, strict=False))
-    max_entropy = max(_values(tables["steps"], "max_entropy"))
+    max_entropy = max(column_values(tables["steps"], "max_entropy"))
     for column, run in enumerate(_stepwise_runs(tables)):
         yield
-        panel = _add_panel(widget, 0, column, f"{run}: entropy before each step", "step", "bits")
+        panel = add_panel(widget, 0, column, f"{run}: entropy before each step", "step", "bits")
         panel.setYRange(0, max_entropy)
-        rows = _where(tables["steps"], run=run)
+        rows = rows_where(tables["steps"], run=run)
         for name, colour in colours.items():
-            panel.plot(_values(rows, "step"), _values(rows, name), pen=pg.mkPen(colour, width=2))
-    _add_legend(widget, {ENTROPY_LABELS[name]: colour for name, colour in colours.items()})
+            panel.plot(
+                column_values(rows, "step"),
+                column_values(rows, name),
+                pen=pg.mkPen(colour, width=2),
+            )
+    add_legend(widget, {ENTROPY_LABELS[name]: colour for name, colour in colours.items()})
 
 
 def plot_levels(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
@@ -93,12 +90,12 @@ def plot_levels(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
     for column, run in enumerate(_stepwise_runs(tables)):
         yield
         title = f"{run}: the level asked"
-        panel = _add_panel(widget, 0, column, title, "step", "share of the questions")
-        rows = _where(tables["steps"], run=run)
-        steps = _values(rows, "step")
+        panel = add_panel(widget, 0, column, title, "step", "share of the questions")
+        rows = rows_where(tables["steps"], run=run)
+        steps = column_values(rows, "step")
         bottoms = np.zeros(len(rows))
         for level in range(LEVEL_COUNT):
-            fractions = np.array(_values(rows, f"level_{level}"))
+            fractions = np.array(column_values(rows, f"level_{level}"))
             bars = pg.BarGraphItem(
                 x=steps,
                 y0=bottoms,
@@ -109,65 +106,53 @@ def plot_levels(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
             )
             panel.addItem(bars)
             bottoms = bottoms + fractions  # a new array, since the bars hold on to the old
-    _add_legend(widget, {f"level {level}": PALETTE[level] for level in range(LEVEL_COUNT)})
+    add_legend(widget, {f"level {level}": PALETTE[level] for level in range(LEVEL_COUNT)})
 
 
 def plot_confusion(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
     """The confusion matrix of each network's answers, at each level of annocells."""
-    for row, network in enumerate(_distinct(tables["confusion"], "network")):
-        for column, level in enumerate(_distinct(tables["confusion"], "level")):
+    for row, network in enumerate(distinct_values(tables["confusion"], "network")):
+        for column, level in enumerate(distinct_values(tables["confusion"], "level")):
             yield
             title = f"{network}, level {level}"
-            panel = _add_panel(widget, row, column, title, "answer", "truth (cells)")
-            _draw_confusion_matrix(panel, _where(tables["confusion"], network=network, level=level))
-    _add_legend(widget, {"Shares of each row, over the annocells that were asked": style.TEXT})
+            panel = add_panel(widget, row, column, title, "answer", "truth (cells)")
+            _draw_confusion_matrix(
+                panel, rows_where(tables["confusion"], network=network, level=level)
+            )
+    add_legend(widget, {"Shares of each row, over the annocells that were asked": style.TEXT})
 
 
 def plot_reliability(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
     """The fraction of detections that are right against their score. A dot grows with its count."""
-    pens = {run: pen for run, pen in _run_pens(tables).items() if run in (MAIN_RUN, NO_PRIOR_RUN)}
-    for column, measure in enumerate(MEASURE_NAMES):
+    pens = {run: pen for run, pen in run_pens(tables).items() if run in (MAIN_RUN, NO_PRIOR_RUN)}
+    for column, measure in enumerate(BOX_MEASURE_NAMES):
         yield
         title = f"by the {measure} measure"
-        for calibration in _where(tables["calibration"], run=MAIN_RUN, measure=measure):
+        for calibration in rows_where(tables["calibration"], run=MAIN_RUN, measure=measure):
             title += f": ep's error is {calibration['error']:.3f}"
-        panel = _add_panel(widget, 0, column, title, "score", "share that is right")
+        panel = add_panel(widget, 0, column, title, "score", "share that is right")
         panel.plot([0, 1], [0, 1], pen=pg.mkPen(style.MUTED, style=Qt.PenStyle.DashLine))
         for run, pen in reversed(pens.items()):
-            rows = _where(tables["reliability"], run=run, measure=measure)
-            counts = np.array(_values(rows, "detections"))
+            rows = rows_where(tables["reliability"], run=run, measure=measure)
+            counts = np.array(column_values(rows, "detections"))
             sizes = 4 + 12 * np.sqrt(counts / counts.max(initial=1))
-            scores = _values(rows, "mean_score")
-            panel.plot(scores, _values(rows, "share_right"), pen=pen, **_dots(pen, sizes))
-    _add_run_legend(widget, pens)
-
-
-def plot_intervals(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
-    """Each run's mean AP, with its 95% interval."""
-    pens = _run_pens(tables)
-    for column, (measure, title) in enumerate(MEASURE_NAMES.items()):
-        yield
-        panel = _add_panel(widget, 0, column, title, "mean over the categories", "")
-        panel.invertY()
-        panel.setXRange(0, 1)
-        panel.getAxis("left").setTicks([list(enumerate(pens))])
-        panel.getAxis("left").setWidth(90)
-        rows = _where(tables["summary"], measure=measure, category=MEAN_CATEGORY)
-        for y, result in enumerate(rows):
-            pen = pens[result["run"]]
-            panel.plot([result["low"], result["high"]], [y, y], pen=pen)
-            panel.plot([result["ap"]], [y], **_dots(pen, 9))
-    _add_legend(widget, {"95% of the resamplings of the photos fall on each line": style.TEXT})
+            scores = column_values(rows, "mean_score")
+            panel.plot(
+                scores, column_values(rows, "share_right"), pen=pen, **dot_options(pen, sizes)
+            )
+    add_run_legend(widget, pens, tables["reliability"])
 
 
 _CHART_FUNCTIONS = (  # in the order of PLOT_NAMES
-    plot_precision_recall,
+    score_charts.plot_precision_recall,
     plot_progress,
     plot_entropy,
     plot_levels,
     plot_confusion,
     plot_reliability,
-    plot_intervals,
+    score_charts.plot_intervals,
+    score_charts.plot_differences,
+    score_charts.plot_budgets,
 )
 CHARTS = dict(zip(PLOT_NAMES, _CHART_FUNCTIONS, strict=True))
 
@@ -199,70 +184,16 @@ def chart_size(widget: ChartWidget, panel_size: tuple[int, int]) -> QSize:
     return QSize(panel_width * grid.columnCount(), panel_height * panel_rows + LEGEND_HEIGHT)
 
 
-def _where(rows: Iterable[ResultRow], **values: Any) -> list[ResultRow]:
-    """The rows that have the given values in the named columns."""
-    return [row for row in rows if all(row[column] == value for column, value in values.items())]
-
-
-def _values(rows: Iterable[ResultRow], column: str) -> list[Any]:
-    return [row[column] for row in rows]
-
-
-def _distinct(rows: Iterable[ResultRow], column: str) -> list[Any]:
-    """A column's values, each once, in the order in which they first appear."""
-    return list(dict.fromkeys(_values(rows, column)))
-
-
 def _stepwise_runs(tables: ResultTables) -> list[str]:
     """The runs with a budget, in which every photo takes every step, or else the main run."""
-    budgeted = [run for run in _distinct(tables["steps"], "run") if run[-1].isdigit()]
+    budgeted = [run for run in distinct_values(tables["steps"], "run") if run[-1].isdigit()]
     return budgeted or [MAIN_RUN]
-
-
-def _run_pens(tables: ResultTables) -> dict[str, QPen]:
-    return {
-        run: pg.mkPen(style.category_colour(index), width=3 if run == MAIN_RUN else 1.6)
-        for index, run in enumerate(_distinct(tables["summary"], "run"))
-    }
-
-
-def _dots(pen: QPen, size: object) -> dict[str, Any]:
-    """The options of `Panel.plot` for dots in the pen's colour, of one size or each of its own."""
-    return {"symbolSize": size, "symbolPen": None, "symbolBrush": pen.color()}
-
-
-def _add_panel(
-    widget: ChartWidget, row: int, column: int, title: str, x_label: str, y_label: str
-) -> Panel:
-    panel = widget.addPlot(row + 1, column, enableMenu=False)  # the first row is the legend's
-    panel.setTitle(escape(title), color=style.TEXT)
-    panel.hideButtons()
-    for side, label in (("bottom", x_label), ("left", y_label)):
-        axis = panel.getAxis(side)
-        axis.enableAutoSIPrefix(False)
-        axis.setTextPen(style.TEXT)
-        axis.setLabel(label)
-    panel.showGrid(x=True, y=True, alpha=0.15)
-    return panel
-
-
-def _add_legend(widget: ChartWidget, colours: Mapping[str, str]) -> None:
-    """Add a row of names in their colours above the panels, which must all be there."""
-    entries = [
-        f'<span style="color: {colour}">&#9632; {escape(name)}</span>'
-        for name, colour in colours.items()
-    ]
-    widget.addLabel("&nbsp;&nbsp; ".join(entries), 0, 0, colspan=widget.ci.layout.columnCount())
-
-
-def _add_run_legend(widget: ChartWidget, pens: Mapping[str, QPen]) -> None:
-    _add_legend(widget, {run: pen.color().name() for run, pen in pens.items()})
 
 
 def _draw_confusion_matrix(panel: Panel, rows: list[ResultRow]) -> None:
     """Draw a row for each true class, as fractions of its annocells."""
-    classes = _distinct(rows, "truth")
-    counts = np.reshape(_values(rows, "cells"), (len(classes), -1))
+    classes = distinct_values(rows, "truth")
+    counts = np.reshape(column_values(rows, "cells"), (len(classes), -1))
     totals = counts.sum(axis=1)
     fractions = counts / np.maximum(totals, 1e-9)[:, None]
 

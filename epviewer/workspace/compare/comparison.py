@@ -316,7 +316,9 @@ class Comparison:
             if isinstance(pane.source, ExternalResults):
                 name = loaded_photo.entry.path
                 frame = loaded_photo.photo.frame
-                content = PaneContent(pane.source.detections_for(name, frame, self.categories))
+                content = PaneContent(
+                    pane.source.findings_for(name, frame, self.categories).detections
+                )
             else:
                 content = run_content(pane, run, self.categories, self.is_stopped)
         except UserError as error:

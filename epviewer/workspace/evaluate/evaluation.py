@@ -1,20 +1,24 @@
 """Scoring a project's labelled photos in the background, with results that grow photo by photo."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
-import platformdirs
-
+from epviewer.evaluation.errors import DetectionError
+from epviewer.evaluation.sources import MAIN_RUN
+from epviewer.evaluation.tables import ResultTables
+from epviewer.evaluation.trials import plan_runs
 from epviewer.pursuit.model_folder import resolve_model_folder
-from epviewer.pursuit.settings import PursuitMethod
+from epviewer.pursuit.settings import PursuitMethod, PursuitSettings
 from epviewer.records.dataset import ALL_SPLITS
 from epviewer.records.external_results import ExternalResults
+from epviewer.services.scoring_request import ScoringRequest, default_cache_folder
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import summarise_lines
 from epviewer.workspace.background.jobs import JobQueue
 from epviewer.workspace.background.model_loader import ModelLoader
 from epviewer.workspace.background.network_selection import blaming_crash_on
-from epviewer.workspace.evaluate.job import EvaluationJob, EvaluationRequest, EvaluationStatus
+from epviewer.workspace.evaluate.job import EvaluationJob, EvaluationStatus
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.pursue.runs import RunSetup
 
@@ -25,13 +29,20 @@ class Evaluation:
     def __init__(self, editor: ProjectEditor, model_loader: ModelLoader) -> None:
         self.status: EvaluationStatus | None = None
         self.setup: RunSetup | None = None  # with which that was reached
+        self.result_files: list[ExternalResults] = []  # that it was given
+        self.errors: dict[str, list[DetectionError]] = {}  # so far, by source
         self.all_methods = False  # or only Entropy Pursuit
         self.all_splits = False  # or only the held-out photos, if there are any
-        self.cache_folder = platformdirs.user_cache_path("epviewer") / "answers"
+        self.cache_folder = default_cache_folder()
         self.jobs = JobQueue(editor.post, editor.notify_changed, editor.show_error)
         self._editor = editor
         self._model_loader = model_loader
         self._job: EvaluationJob | None = None  # a handle to it in the worker, while it runs
+
+    @property
+    def tables(self) -> ResultTables | None:
+        """The tables so far, or None before the first photo is scored."""
+        return self.status.tables if self.status else None
 
     def start(self, setup: RunSetup, result_files: Sequence[ExternalResults]) -> None:
         """Score the photos that the list shows. The networks' earlier answers are reused."""
@@ -45,20 +56,21 @@ class Evaluation:
             editor.project.absolute_path(name): name for name in editor.photo_index.filtered_names
         }
         project = editor.edit_history.path
-        all_methods = self.all_methods
+        runs = _plan_runs(setup, self.all_methods)
+        result_files = list(result_files)
         split = ALL_SPLITS if self.all_splits else None
 
         def create_job(on_progress: ProgressCallback) -> EvaluationJob:
             folder = model_loader.folders.get(setup.recipe)
-            request = EvaluationRequest(
-                project=project,
-                photos=photos,
-                settings=setup.settings,
-                all_methods=all_methods,
-                result_files=[*result_files],
-                cache_folder=self.cache_folder,
+            request = ScoringRequest(
+                source=project,
                 model_folder=resolve_model_folder(folder, setup.recipe),
+                runs=runs,
+                result_files=result_files,
+                scores_outlines=not setup.settings.boxes_only,
                 split=split,
+                photo_names=photos,
+                cache_folder=self.cache_folder,
             )
             with blaming_crash_on(setup.options):
                 detector = model_loader.load_detector(
@@ -70,6 +82,7 @@ class Evaluation:
 
         self.clear()
         self.setup = setup
+        self.result_files = result_files
         self.jobs.submit(create_job, self._advance)
         editor.status_message = None
         editor.show_error(None)
@@ -81,8 +94,10 @@ class Evaluation:
         if job := self._job:
             self._job = None
             call = self._model_loader.worker.call
+            error_count = self._error_count
             self.jobs.submit(
-                lambda _: call(EvaluationJob.status, job), partial(self._on_status_done, None)
+                lambda _: call(EvaluationJob.status, job, error_count),
+                partial(self._on_status_done, None),
             )
         self._editor.notify_changed()
 
@@ -90,24 +105,45 @@ class Evaluation:
         self.jobs.cancel()
         self.status = None
         self.setup = None
+        self.result_files = []
+        self.errors = {}
         self._job = None
+
+    @property
+    def _error_count(self) -> int:
+        return sum(map(len, self.errors.values()))
 
     def _advance(self, job: EvaluationJob) -> None:
         self._job = job
         assert self.setup is not None
         options = self.setup.options
+        call = self._model_loader.worker.call
+        error_count = self._error_count
 
         def work(on_progress: ProgressCallback) -> EvaluationStatus:
             with blaming_crash_on(options):
-                return self._model_loader.worker.call(EvaluationJob.advance, job, on_progress)
+                return call(EvaluationJob.advance, job, error_count, on_progress)
 
         self.jobs.submit(work, partial(self._on_status_done, job))
 
     def _on_status_done(self, job: EvaluationJob | None, status: EvaluationStatus) -> None:
         self.status = status
+        for error in status.new_errors:
+            self.errors.setdefault(error.source, []).append(error)
         self._job = None
         if job and status.done_count < status.total_count:
             self._advance(job)
         elif problems := status.problems:
             self._editor.show_error(summarise_lines(problems))
         self._editor.notify_changed()
+
+
+def _plan_runs(setup: RunSetup, all_methods: bool) -> dict[str, PursuitSettings]:
+    """The runs of `epviewer evaluate`, with the toolbar's budget and rule."""
+    settings = setup.settings
+    runs = {MAIN_RUN: replace(settings, boxes_only=True)}
+    if all_methods:
+        plan = plan_runs(setup.recipe, settings.questions, settings.seed, settings.prior)
+        for run, run_settings in plan.items():
+            runs.setdefault(run, replace(run_settings, rule=settings.rule))
+    return runs

@@ -11,7 +11,7 @@ from epviewer.formats.common import masks
 from epviewer.formats.common.dialects import is_box_outline, normalise_attributes
 from epviewer.formats.common.extension import EMPTY_SHAPE_EXTENSION, parse_extension
 from epviewer.formats.common.parsing import check_vertex_count, replace_nans
-from epviewer.formats.common.substitutes import restore_exported_shape
+from epviewer.formats.common.substitutes import restore_exported_shape, restore_uncut_shape
 from epviewer.geometry.frame import Frame
 from epviewer.records.labels import EXTENSION_KEY, MAX_COORDINATE, Points, Shape, ShapeKind
 
@@ -45,7 +45,7 @@ def parse_annotation(
 ) -> tuple[Shape, str | None]:
     """An annotation's shape, and a warning if only a part of it could be used. Raises ValueError.
 
-    Without `trace_masks`, a mask that comes with a box is only that box.
+    Without `trace_masks`, a mask that comes with a box is that box, with its run lengths unread.
     """
     rle, raw_polygons = _split_segmentation(raw.get("segmentation"))
     annotation = _ANNOTATION_ADAPTER.validate_python({**raw, "segmentation": raw_polygons})
@@ -70,6 +70,8 @@ def parse_annotation(
         else:
             parts = traced.parts
             original = {**traced.original, **original, "segmentation": rle}
+    elif rle:
+        original["segmentation"] = rle
     if not extension.maker and not rle and is_box_outline(parts, corners):
         parts = ()  # many tools give a box this outline, so that it has a mask
     if not parts and not corners:
@@ -86,9 +88,12 @@ def parse_annotation(
         maker=extension.maker or default_maker,
         original=original,
     )
-    if extension.maker or extension.kind:
-        return restore_exported_shape(shape, extension), warning
-    return normalise_attributes(shape), warning
+    if not (extension.maker or extension.kind):
+        return normalise_attributes(shape), warning
+    shape = restore_exported_shape(shape, extension)
+    if extension.uncut and frame:
+        shape = restore_uncut_shape(shape, extension.uncut, frame)
+    return shape, warning
 
 
 def _split_segmentation(segmentation: object) -> tuple[dict[str, Any] | None, object]:

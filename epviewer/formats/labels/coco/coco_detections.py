@@ -15,14 +15,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from epviewer.formats.common.label_formats import UnknownIdsError
-from epviewer.formats.common.parsing import read_json
+from epviewer.formats.common.parsing import parse_points, read_json
 from epviewer.formats.labels.coco import coco_reader
 from epviewer.formats.labels.coco.coco_reader import normalise_id
 from epviewer.formats.labels.reading.listing import LabelListing, ListedPhoto
+from epviewer.geometry.frame import Frame
 from epviewer.photos.name_matching import fold_name, path_tails
 from epviewer.records.detections import Detections
 from epviewer.records.external_results import ExternalDetections, ExternalResults
-from epviewer.records.labels import Shape, label_key
+from epviewer.records.findings import Segmentation, segmentation_of
+from epviewer.records.labels import label_key
 from epviewer.util.errors import UserError
 
 MAX_SIBLING_FILES = 20  # JSON files beside a detection list, among which its id file is looked for
@@ -55,7 +57,9 @@ def read_detection_list(
     for photo in listing.photos:
         photo.is_exhaustive = False
         # What an export says of its own labels does not go for these.
-        photo.extension = photo.extension.model_copy(update={"done": None, "baseline": None})
+        photo.extension = photo.extension.model_copy(
+            update={"done": None, "baseline": None, "drafts": False}
+        )
         photo.shapes = [replace(shape, draft=True) for shape in photo.shapes]
     listing.messages.add_note("list", "of detections, read with the ids of this file", str(id_file))
 
@@ -127,11 +131,13 @@ def read_external_results(
         if id_file is None:
             return None
         content = _read_id_file(id_file) | {"annotations": content}
+    if isinstance(content, dict):
+        content = content | {"info": None}  # or what `detect` found of the table would be dropped
     listing = LabelListing(path.parent)
     coco_reader.read(listing, path, content, trace_masks=False)
     labels = sorted(listing.categories)
     detections_by_photo = {
-        name: ExternalDetections(listed.frame, _to_detections(path, listed.shapes, labels))
+        name: _to_detections(path, listed, listed.frame, labels)
         for name, listed in _match_photos(listing.photos, photos).items()
         if listed.frame
     }
@@ -140,15 +146,33 @@ def read_external_results(
     return ExternalResults(path, tuple(labels), detections_by_photo, listing.messages.problems)
 
 
-def _to_detections(path: Path, shapes: Sequence[Shape], labels: list[str]) -> Detections:
+def _to_detections(
+    path: Path, photo: ListedPhoto, frame: Frame, labels: list[str]
+) -> ExternalDetections:
     """The highest score comes first. A shape without a score has 1."""
+    shapes = photo.shapes
     scores = np.array([_parse_score(path, shape.attributes.get("score", 1)) for shape in shapes])
     detections = Detections(
         boxes=np.reshape([shape.box for shape in shapes], (-1, 4)),
         categories=np.array([labels.index(shape.label) for shape in shapes], int),
         scores=scores,
     )
-    return detections.select(np.argsort(-scores, kind="stable"))
+    best_first = np.argsort(-scores, kind="stable")
+    return ExternalDetections(
+        frame=frame,
+        detections=detections.select(best_first),
+        segmentations=tuple(segmentation_of(shapes[row]) for row in best_first),
+        top=_parse_top(photo.attributes.get("table")),
+    )
+
+
+def _parse_top(value: object) -> Segmentation | None:
+    """An image's `table`, if that is a polygon. Other tools may mean something else by it."""
+    with suppress(ValueError):
+        points = parse_points(value)
+        if len(points) >= 3:
+            return (np.array(points),)
+    return None
 
 
 def _parse_score(path: Path, value: object) -> float:
