@@ -6,35 +6,49 @@ The names here are the Python interface, which docs/python.md describes. The pac
 from typing import TYPE_CHECKING
 
 __all__ = [
+    "Answer",
     "Detection",
     "Detector",
     "Ellipse",
+    "Evaluation",
+    "ExportReport",
+    "Figure",
     "Photo",
     "Project",
     "Question",
+    "Run",
     "Scene",
     "SceneObject",
     "Shape",
+    "Sighting",
     "Step",
     "UserError",
     "load_detector",
+    "load_run",
     "open_project",
 ]
 __version__: str
 
 if TYPE_CHECKING:
     from epviewer.api import (
+        Answer,
         Detection,
         Detector,
         Ellipse,
+        Evaluation,
+        ExportReport,
+        Figure,
         Photo,
         Project,
         Question,
+        Run,
         Scene,
         SceneObject,
         Shape,
+        Sighting,
         Step,
         load_detector,
+        load_run,
         open_project,
     )
     from epviewer.util.errors import UserError

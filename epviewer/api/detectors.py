@@ -1,13 +1,16 @@
-"""Running a pursuit from Python."""
+"""Loading a detector, and running it on a photo or on a whole labelled set."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from epviewer.api.projects import Photo, load_known_table
-from epviewer.api.steps import Step, to_public_step
-from epviewer.photos.decoder import read_photo
+from epviewer.api.evaluations import Evaluation, evaluate_policies
+from epviewer.api.images import ImageSource, decode_image, project_ground_truth
+from epviewer.api.policies import Policy, policy_name, to_own_policy
+from epviewer.api.projects import Photo, Project, load_known_table
+from epviewer.api.runs import Run
 from epviewer.pursuit import detector, recipes
 from epviewer.pursuit.settings import (
     DeviceChoice,
@@ -18,36 +21,48 @@ from epviewer.pursuit.settings import (
     Recipe,
 )
 from epviewer.records.detections import SCORE_THRESHOLD
-from epviewer.records.network_choice import DetectorOptions, NetworkSource
+from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions, NetworkSource
+from epviewer.util.errors import UserError
 from epviewer.util.progress import ignore_progress
+from epviewer.workspace.pursue import run_files
 
 
 class Detector:
     """A model with its networks loaded. `load_detector` makes one."""
 
-    def __init__(self, loaded: detector.RecipeDetector) -> None:
+    def __init__(
+        self, loaded: detector.RecipeDetector, options: DetectorOptions = NO_OPTIONS
+    ) -> None:
         self._detector = loaded
+        self._options = options
         self.categories: tuple[str, ...] = tuple(loaded.category_names)
         self.networks: tuple[str, ...] = tuple(loaded.network_names)
         self.notes: tuple[str, ...] = tuple(loaded.notes)  # on what has nothing fitted
 
     def pursue(
         self,
-        photo: Photo | str | PathLike[str],
+        photo: ImageSource,
         *,
         method: str = "ep",
         questions: int | None = None,
         seed: int = 0,
         rule: str | None = None,
+        policy: Policy | None = None,
         prior: str | None = None,
         threshold: float = SCORE_THRESHOLD,
         boxes_only: bool = False,
-    ) -> Iterator[Step]:
+    ) -> Run:
         """The steps from 0 on, each worked out when it is asked for.
 
-        A project's photo brings its stored homography, as in the window; a path does not.
-        Detections that score under `threshold` are left out. The rest is as for `epviewer detect`.
+        `photo` is a path, a PIL image, an RGB array, or a project's photo, which alone brings a
+        stored homography and labels. `policy` is a function from a step to the annocell to ask
+        about next. Detections that score under `threshold` are left out. The rest is as for
+        `epviewer detect`.
         """
+        if policy is not None and (method != PursuitMethod.EP or rule is not None):
+            raise ValueError("a policy chooses the questions, so it takes no method and no rule")
+        if policy is not None and questions is None:
+            questions = self._detector.recipe.spec.default_budget
         settings = PursuitSettings(
             method=PursuitMethod(method),
             questions=questions,
@@ -60,11 +75,54 @@ class Detector:
             raise ValueError(f"the method {method} takes no number of questions")
         if seed < 0 or (questions is not None and questions < 0):
             raise ValueError("neither questions nor seed may be negative")
-        decoded = read_photo(photo.path if isinstance(photo, Photo) else Path(photo))
-        known_table = load_known_table(photo) if isinstance(photo, Photo) else None
+        settings.resolve_prior(self._detector.recipe)  # raises for one that the recipe lacks
+
+        record = run_files.new_run(self._detector, settings, self._options)
+        own_policy = None
+        if policy is not None:
+            own_policy = to_own_policy(policy, policy_name(policy), record, threshold)
+            record.branch_title = f"Policy {own_policy.name}"
+        decoded = decode_image(photo)
+        photo_run = run_files.PhotoRun(record, decoded, decoded.path.name)
+        if isinstance(photo, Photo):
+            record.known_table = load_known_table(photo)
+            ground_truth = project_ground_truth(photo, record.categories)
+            photo_run = replace(photo_run, photo_name=photo.name, ground_truth=ground_truth)
         self._detector.prepare(settings, ignore_progress)
-        run = self._detector.pursue(decoded, settings, known_table)
-        return (to_public_step(step, decoded.frame, self.categories, threshold) for step in run)
+        return Run(photo_run, threshold, self._detector, own_policy)
+
+    def evaluate(
+        self,
+        labels: Project | str | PathLike[str],
+        policies: Policy | Iterable[Policy] | Mapping[str, Policy] = (),
+        *,
+        methods: str | Iterable[str] = (),
+        questions: int | None = None,
+        seed: int = 0,
+        split: str | None = None,
+        limit: int | None = None,
+        images: str | PathLike[str] | None = None,
+    ) -> Evaluation:
+        """Score policies of your own beside `ep`, on the same photos and at the same budget.
+
+        `labels` is a project or a COCO file. `methods` adds "random" or "tiling", and `limit` takes
+        only the first photos. The rest is as for `epviewer evaluate`.
+        """
+        if questions is None:
+            questions = self._detector.recipe.spec.evaluation_budget
+        if questions < 1 or seed < 0 or (limit is not None and limit < 1):
+            raise ValueError("questions and limit start at 1, and seed at 0")
+        settings = PursuitSettings(questions=questions, seed=seed, boxes_only=True)
+        return evaluate_policies(
+            detector=self._detector,
+            record=run_files.new_run(self._detector, settings, self._options),
+            source=labels.path if isinstance(labels, Project) else Path(labels),
+            policies=policies,
+            methods=[methods] if isinstance(methods, str) else list(methods),
+            split=split,
+            limit=limit,
+            images=None if images is None else Path(images),
+        )
 
 
 def load_detector(
@@ -88,4 +146,34 @@ def load_detector(
     loaded = recipes.load_detector(folder, Recipe(recipe), DeviceChoice(device), options=options)
     for note in loaded.notes:
         warnings.warn(note, stacklevel=2)
-    return Detector(loaded)
+    return Detector(loaded, options)
+
+
+def load_run(
+    path: str | PathLike[str],
+    detector: Detector | None = None,
+    *,
+    policy: Policy | None = None,
+    threshold: float = SCORE_THRESHOLD,
+) -> Run:
+    """Read a run file. Its steps and figures need no network.
+
+    With the `detector` that made it, the run can go on: by its method, or by a `policy`.
+    """
+    photo_run = run_files.load_run(Path(path))
+    record = photo_run.run
+    if detector is None:
+        if policy is not None:
+            raise ValueError("a policy needs the detector too: load_run(path, detector)")
+        return Run(photo_run, threshold, None)
+    assert record.detector_info is not None
+    loaded = detector._detector
+    if record.detector_info.identity != loaded.model_hash:
+        raise UserError(
+            f"{path}: it was made with the model {record.detector_info.identity}, and this "
+            f"detector is {loaded.model_hash}; without a detector it can still be read"
+        )
+    own_policy = None
+    if policy is not None:
+        own_policy = to_own_policy(policy, policy_name(policy), record, threshold)
+    return Run(photo_run, threshold, loaded, own_policy)

@@ -4,9 +4,10 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from epviewer.cli.console import print_message
 from epviewer.cli.detect_files import DetectOutputGuards, DetectOutputs, collect_photos
@@ -23,9 +24,13 @@ from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import PursuitSettings, Recipe
 from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
 from epviewer.records.steps import Step
-from epviewer.util.errors import UserError, cause
+from epviewer.util.display import needing_qt
+from epviewer.util.errors import UserError
 from epviewer.util.garbage_collection import gc_paused
 from epviewer.util.progress import ProgressCallback
+
+if TYPE_CHECKING:
+    from epviewer.workspace.pursue.run_files import PhotoRun
 
 
 def run_detect(
@@ -53,7 +58,9 @@ def run_detect(
     for note in detector.notes:
         print_message(note)
     try:
-        succeeded = _detect_photos(photos, outputs, guards, detector, settings, on_progress)
+        succeeded = _detect_photos(
+            photos, outputs, guards, detector, settings, options, on_progress
+        )
     finally:
         for note in guards.notes:
             print_message(note)
@@ -66,6 +73,7 @@ def _detect_photos(
     guards: DetectOutputGuards,
     detector: RecipeDetector,
     settings: PursuitSettings,
+    options: DetectorOptions,
     on_progress: ProgressCallback,
 ) -> bool:
     info = describe_detector(detector) | settings.to_resolved_dict(detector.recipe)
@@ -103,9 +111,11 @@ def _detect_photos(
                 raise UserError(f"{photo.path}: {error}{advice}") from error
             entry = build_image_entry(name, photo.frame, steps, perf_counter() - started)
             if paths := outputs.figure_paths(name):
-                succeeded &= _draw_figures(
-                    paths, guards.figures, name, photo, steps, detector, settings, info
-                )
+                # It takes a while to load, and most runs need none of it.
+                from epviewer.workspace.pursue.run_files import PhotoRun, new_run
+
+                run = replace(new_run(detector, settings, options), steps=steps)
+                succeeded &= _draw_figures(paths, guards.figures, PhotoRun(run, photo, name), info)
             journal.add(keys[name], entry)
             if note := steps[-1].note:
                 print_message(f"{photo.path}: {note}")
@@ -149,31 +159,22 @@ def _journal_key(name: str, path: Path) -> str:
 
 
 def _draw_figures(
-    paths: list[Path],
-    guard: OutputGuard,
-    name: str,
-    photo: Photo,
-    steps: list[Step],
-    detector: RecipeDetector,
-    settings: PursuitSettings,
-    info: dict[str, Any],
+    paths: list[Path], guard: OutputGuard, photo_run: "PhotoRun", info: dict[str, Any]
 ) -> bool:
     """Write one photo's figures. Returns whether all could be written; the others are named."""
-    # These take a while to load, and most runs need none of them.
-    from epviewer.workspace.background.photo_loader import as_loaded_photo
-    from epviewer.workspace.pursue.snapshot import StepSnapshot, run_title
+    from epviewer.workspace.pursue.run_files import is_run_file, save_run
 
-    title = run_title(detector.recipe, settings)
-    snapshot = StepSnapshot(as_loaded_photo(photo, name), steps, detector.category_names, settings)
+    snapshot = photo_run.snapshot()
     succeeded = True
     for path in paths:
         try:
-            from epviewer.ui.offscreen import save_run_file
-
-            save_run_file(path, guard, snapshot, title, info)
-        except ImportError as error:
-            print_message(f"{path}: cannot draw without Qt's system libraries: {cause(error)}")
-            succeeded = False
+            if is_run_file(path):  # which needs no Qt
+                with guard.writing(path) as temporary:
+                    save_run(temporary, photo_run)
+                continue
+            with needing_qt(path):
+                from epviewer.ui.offscreen import save_run_file
+            save_run_file(path, guard, photo_run, snapshot, info)
         except UserError as error:
             print_message(str(error))
             succeeded = False

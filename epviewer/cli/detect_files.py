@@ -12,10 +12,10 @@ from epviewer.outputs.project_files import file_id
 from epviewer.photos.decoder import has_photo_suffix
 from epviewer.photos.listing import list_photos
 from epviewer.photos.name_matching import fold_name
+from epviewer.records.paper import FIGURE_OUTPUT_KIND
 from epviewer.util.errors import UserError
 
 DETECTIONS_OUTPUT_KIND = "detections"
-FIGURE_OUTPUT_KIND = "figure"
 
 
 @dataclass(frozen=True)

@@ -154,7 +154,7 @@ def open_image(path: Path, content: bytes | None = None) -> Iterator[Image.Image
             path.open("rb") if content is None else io.BytesIO(content) as stream,
             _open_or_repair(path, stream) as image,
         ):
-            _check_size(path, image.width, image.height)
+            check_size(path, image.width, image.height)
             # Pillow reads such planes rightly only through libtiff, which it uses if compressed.
             is_raw = image.info.get("compression") == "raw"
             if isinstance(image, TiffImageFile) and is_raw and is_planar_high_depth(image.tag_v2):
@@ -189,7 +189,7 @@ def _open_high_depth_tiff(path: Path, content: bytes) -> Image.Image | None:
     exif = Image.Exif()
     try:
         exif.load(content)
-        _check_size(path, int(exif[Base.ImageWidth]), int(exif[Base.ImageLength]))
+        check_size(path, int(exif[Base.ImageWidth]), int(exif[Base.ImageLength]))
         if is_planar_high_depth(exif):
             raise _planes_error(path)
     except (KeyError, TypeError, SyntaxError, struct.error):
@@ -205,7 +205,8 @@ def _open_high_depth_tiff(path: Path, content: bytes) -> Image.Image | None:
     return stored
 
 
-def _check_size(path: Path, width: int, height: int) -> None:
+def check_size(path: Path, width: int, height: int) -> None:
+    """Raise a UserError for a photo that is too large to work on."""
     if width * height > MAX_MEGAPIXELS * 1e6:
         size = f"{width} x {height} pixels"
         raise UserError(f"{path}: {size} is over the limit of {MAX_MEGAPIXELS} megapixels")
@@ -219,7 +220,7 @@ def _decode(
         image.draft(None, (max_side, max_side))
     profile = image.info.get("icc_profile")
     upright = load_upright_8_bit(path, image, tags.orientation)
-    decoded = _as_srgb(upright, profile)
+    decoded = as_srgb(upright, profile)
     if max_side:
         decoded.thumbnail((max_side, max_side))
     return decoded
@@ -229,7 +230,7 @@ def _planes_error(path: Path) -> UserError:
     return UserError(f"{path}: its colours are stored in separate planes; save it interleaved")
 
 
-def _as_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+def as_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     """Convert to RGB through the ICC profile, if any. What is transparent becomes white."""
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
@@ -12,10 +11,9 @@ from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
 from epviewer.ui import style
 from epviewer.ui.shell import preferences
 from epviewer.ui.shell.window import MainWindow
+from epviewer.util.display import has_display
 from epviewer.util.errors import UserError
 from epviewer.workspace.background.model_loader import ModelLoader
-
-DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")  # Linux needs one of them
 
 
 def ensure_application(*arguments: str, theme: str | None = None) -> QApplication:
@@ -40,7 +38,7 @@ def run_window(
     """
     if path and not os.path.exists(path):
         raise UserError(f"{path}: no such file or folder")
-    if sys.platform == "linux" and not any(os.environ.get(name) for name in DISPLAY_VARIABLES):
+    if not has_display():
         raise UserError(
             "there is no display for the window; "
             "'epviewer detect PHOTO --out found.json --figures DIR' needs none"

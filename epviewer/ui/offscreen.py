@@ -1,6 +1,6 @@
 """Writing the figures of a run or an evaluation. None of them needs a display."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,18 +13,25 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from epviewer.formats.results.run_json import write_run_json
 from epviewer.outputs.guard import OutputGuard
+from epviewer.records.paper import FIGURE_FORMATS, RUN_FILE_SUFFIX, FigureOptions, PageOptions
 from epviewer.ui import style
 from epviewer.ui.figures import image_files
 from epviewer.ui.figures.saving import save_widget
+from epviewer.ui.paper.budget_curves import BudgetRow, budgets_sheet
+from epviewer.ui.paper.fonts import ensure_fonts
+from epviewer.ui.paper.page_files import save_sheet
+from epviewer.ui.paper.run_sheets import run_sheet
+from epviewer.ui.paper.sheet import Sheet
 from epviewer.ui.pursue.step_figure import StepFigure
 from epviewer.util.progress import ProgressCallback, ignore_progress
+from epviewer.workspace.pursue.run_files import PhotoRun, save_run
 from epviewer.workspace.pursue.snapshot import StepSnapshot
 
 if TYPE_CHECKING:
     from epviewer.evaluation.tables import ResultTables
 
-IMAGE_PANE_SIDE = 860  # pixels along the photo's longer side
-ANIMATION_PANE_SIDE = 560
+DETECT_LAYERS = ("table", "annocells", "detections")
+ANIMATION_PANE_SIDE = 560  # pixels along the photo's longer side
 MAX_FRAMES = 100
 MAX_FRAME_MILLISECONDS = 1500
 ANIMATION_MILLISECONDS = 20_000
@@ -32,34 +39,50 @@ LAST_FRAME_MILLISECONDS = 3000
 GIF_TICK_MILLISECONDS = 10  # a GIF's durations are multiples of this
 
 
+def lay_out_run_figure(last: StepSnapshot, options: FigureOptions) -> Sheet:
+    """A figure for a paper, given the snapshot of the run's last step."""
+    _ensure_offscreen_application()
+    return Sheet(run_sheet(last, options), options.page)
+
+
+def lay_out_budget_figure(
+    rows: Sequence[BudgetRow], runs: Sequence[str], page: PageOptions
+) -> Sheet:
+    """Precision and recall by budget, from the rows of an evaluation's table "budgets"."""
+    _ensure_offscreen_application()
+    return Sheet(budgets_sheet(rows, runs, page.is_dark), page)
+
+
 def save_run_file(
     path: Path,
     guard: OutputGuard,
+    photo_run: PhotoRun,
     snapshot: StepSnapshot,
-    title: str,
     info: dict[str, Any],
     on_progress: ProgressCallback = ignore_progress,
 ) -> None:
-    """Write a run as the suffix says: an image of its last step, an animation, or JSON.
+    """Write a run as the suffix says: a figure of its last step, an animation, JSON or a run file.
 
-    `title` heads a figure, and `info` goes into the JSON.
+    `snapshot` is of its last step, and `info` goes into the JSON.
     """
     suffix = path.suffix.lower()
+    title = photo_run.run.title
     on_frame = partial(on_progress, f"Writing {path.name}")
     on_frame(0, 0)
     with guard.writing(path) as temporary:
-        if suffix == ".json":
-            info = {"file_name": snapshot.loaded_photo.entry.path} | info
+        if suffix == RUN_FILE_SUFFIX:
+            save_run(temporary, photo_run)
+        elif suffix == ".json":
+            info = {"file_name": photo_run.photo_name} | info
             write_run_json(temporary, snapshot.frame, snapshot.steps, snapshot.category_names, info)
-            return
-        _ensure_offscreen_application()
-        step_count = len(snapshot.steps)
-        if suffix in image_files.IMAGE_FORMATS:
-            figure = StepFigure(snapshot, title, IMAGE_PANE_SIDE)
-            image_files.save_image(temporary, figure.size, partial(figure.paint, step_count - 1))
+        elif suffix in FIGURE_FORMATS:
+            page = PageOptions(title=f"{photo_run.photo_name}: {title}")
+            options = FigureOptions(layers=DETECT_LAYERS, page=page)
+            save_sheet(temporary, lay_out_run_figure(snapshot, options))
         else:
+            _ensure_offscreen_application()
             figure = StepFigure(snapshot, title, ANIMATION_PANE_SIDE)
-            _save_animation(temporary, figure, step_count, on_frame)
+            _save_animation(temporary, figure, len(snapshot.steps), on_frame)
 
 
 def save_charts(folder: Path, tables: "ResultTables") -> None:
@@ -85,6 +108,7 @@ def _ensure_offscreen_application() -> None:
     if not isinstance(QApplication.instance(), QApplication):
         style.create_application("-platform", "offscreen")
         style.apply_theme("dark")
+    ensure_fonts()
 
 
 def _save_animation(

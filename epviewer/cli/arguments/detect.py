@@ -35,6 +35,7 @@ class FigureFormat(StrEnum):
     GIF = "gif"
     WEBP = "webp"
     JSON = "json"
+    RUN_FILE = "epvrun"
 
 
 def detect(
@@ -88,8 +89,8 @@ def detect(
         list[FigureFormat] | None,
         typer.Option(
             metavar=f"<{'|'.join(FigureFormat)}>",
-            help="Of the figures. gif and webp are animations, and json is the whole run. "
-            "It may be repeated. Default: png.",
+            help="Of the figures. gif and webp are animations, json is the whole run, and epvrun "
+            "is a run file, for 'epviewer figure' and the window. It may be repeated. Default: png.",
         ),
     ] = None,
     resume: Annotated[

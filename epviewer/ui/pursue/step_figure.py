@@ -1,4 +1,4 @@
-"""A step as one figure: the questions beside the belief, why they were asked, and the plots."""
+"""A frame of a run's animation: the questions beside the belief, their reasons, and the plots."""
 
 from dataclasses import replace
 
@@ -26,7 +26,7 @@ QUESTION_LAYERS = frozenset({OverlayLayer.HEATMAP, OverlayLayer.CELLS})
 
 
 class StepFigure:
-    """Paints any step of one run, at one size, for saving as a picture or a film."""
+    """Paints any step of one run, at one size, for saving as a film."""
 
     def __init__(self, snapshot: StepSnapshot, title: str, side: int) -> None:
         """`snapshot` is of the run's last step, and `side` the photo's longer one in pixels."""

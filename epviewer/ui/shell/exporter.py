@@ -1,17 +1,26 @@
 """Asking where a figure or a run should go, and writing it there."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from epviewer.outputs.guard import NeedsForceError, OutputGuard
+from epviewer.records.paper import FIGURE_FORMATS, PageOptions
 from epviewer.ui.figures import image_files
 from epviewer.ui.figures.saving import save_widget
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
+from epviewer.workspace.pursue.run_files import PhotoRun
 from epviewer.workspace.session import Session
+
+if TYPE_CHECKING:
+    from epviewer.ui.paper.sheet import Sheet
+    from epviewer.ui.shell.figure_dialog import FigureDialog
 
 
 class Exporter:
@@ -23,6 +32,7 @@ class Exporter:
         self._editor = session.editor
         # It starts outside the project's folder, where a figure would count as a photo.
         self._folder = Path.home()
+        self._page = PageOptions()  # of the latest figure for a paper
 
     def export_widget(self, widget: QWidget) -> None:
         """Save an image of `widget`, named after its accessible name."""
@@ -31,9 +41,29 @@ class Exporter:
             if destination is None:
                 return
             path, guard = destination
+            self._session.inspector.pointer = None  # or its card would be in the picture
             with guard.writing(path) as temporary:
                 save_widget(temporary, widget)
             self._editor.show_status(_written_message(path, guard))
+
+    def export_figure(self) -> None:
+        """Let the user choose a figure of the current run for a paper, and write it."""
+        from epviewer.ui.shell.figure_dialog import RunFigureDialog  # a launch need not wait for it
+
+        shown = self._session.inspector.snapshot
+        if shown:
+            last = shown.with_steps(self._session.playback.steps)
+            dialog = RunFigureDialog(self._parent, self._page, last, shown.step.number)
+            self._open_figure_dialog(dialog)
+
+    def export_evaluation_figure(self) -> None:
+        """Let the user set up the evaluation's precision and recall for a paper, and write it."""
+        from epviewer.ui.shell.figure_dialog import BudgetFigureDialog
+
+        if tables := self._session.evaluation.tables:
+            self._open_figure_dialog(
+                BudgetFigureDialog(self._parent, self._page, tables["budgets"])
+            )
 
     def export_run(self, formats: Mapping[str, str]) -> None:
         """Save all the computed steps of the current run, with the layers that are shown.
@@ -48,7 +78,8 @@ class Exporter:
         if not (run and run.detector_info and shown_snapshot):
             return
         snapshot = shown_snapshot.with_steps(run.steps)
-        title = run.title
+        photo = snapshot.loaded_photo
+        photo_run = PhotoRun(replace(run, steps=list(run.steps)), photo.photo, photo.entry.path)
         info = {
             "recipe": run.setup.recipe,
             "model": run.detector_info.identity,
@@ -63,7 +94,31 @@ class Exporter:
             path, guard = destination
 
             def write(on_progress: ProgressCallback) -> str:
-                save_run_file(path, guard, snapshot, title, info, on_progress)
+                save_run_file(path, guard, photo_run, snapshot, info, on_progress)
+                return _written_message(path, guard)
+
+            self._session.figure_jobs.submit(write, self._editor.show_status)
+
+    def _open_figure_dialog(self, dialog: "FigureDialog") -> None:
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.accepted.connect(lambda: self._write_figure(dialog.page, dialog.sheet_maker()))
+        dialog.open()
+
+    def _write_figure(self, page: PageOptions, make_sheet: Callable[[], "Sheet"]) -> None:
+        """Ask where the figure goes, and write it in the background."""
+        from epviewer.ui.paper.page_files import save_sheet
+
+        self._page = page
+        with self._editor.catch_user_errors():
+            destination = self._ask_destination("figure", FIGURE_FORMATS)
+            if destination is None:
+                return
+            path, guard = destination
+
+            def write(on_progress: ProgressCallback) -> str:
+                on_progress(f"Writing {path.name}", 0, 0)
+                with guard.writing(path) as temporary:
+                    save_sheet(temporary, make_sheet())
                 return _written_message(path, guard)
 
             self._session.figure_jobs.submit(write, self._editor.show_status)

@@ -1,0 +1,1 @@
+"""Figures for a paper. The window, the command and Python all draw them with this."""
