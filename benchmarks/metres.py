@@ -13,8 +13,9 @@ from scipy.spatial.distance import pdist
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import Camera, back_project, project_points
 from epviewer.geometry.table_shape import TableShape
+from epviewer.priors.object_measures import shape_footprints
 from epviewer.priors.parameters import PriorParameters
-from epviewer.priors.table_fit import fit_table, shape_footprints
+from epviewer.priors.table_fit import fit_table
 from epviewer.records.labels import LabelledPhoto, PlaneAnnotation, Shape
 from epviewer.records.steps import Step
 
@@ -72,7 +73,7 @@ def calibration_errors(
     shapes = objects_of(photo)
     places = []
     for shape in shapes:
-        parts = shape_footprints(shape, top, priors)
+        parts = shape_footprints(shape, top.placed, priors)
         hull = shapely.MultiPoint(np.vstack(parts)).convex_hull if parts else None
         places.append(hull.centroid.coords[0] if hull else (np.nan, np.nan))
     pose = top.calibration.homography, top.calibration.camera.position, top.table_shape

@@ -14,7 +14,7 @@ from epviewer.geometry.plane.evidence import CalibrationInput
 from epviewer.photos.decoder import read_header
 from epviewer.photos.focal_length import MIN_FOCAL
 from epviewer.priors.parameters import default_priors
-from epviewer.priors.table_fit import calibration_warning
+from epviewer.priors.table_report import calibration_warning
 from epviewer.records.labels import MAX_COORDINATE
 from epviewer.util.errors import UserError
 

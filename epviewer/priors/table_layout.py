@@ -12,22 +12,16 @@ from epviewer.geometry.frame import Frame
 from epviewer.geometry.table_shape import TableShape
 from epviewer.priors.graph import SceneNode
 from epviewer.priors.labelled_evidence import is_near_border
+from epviewer.priors.object_measures import measure_shape
 from epviewer.priors.parameters import PriorParameters
-from epviewer.priors.table_fit import (
-    TableFit,
-    canonicalise_labels,
-    fit_table,
-    is_table,
-    plate_categories,
-    shape_footprints,
-)
+from epviewer.priors.table_fit import TableFit, fit_table
+from epviewer.priors.table_labels import canonicalise_labels, is_table
 from epviewer.records.ground_truth import to_ground_truth
 from epviewer.records.labels import (
     Label,
     LabelledPhoto,
     PlaneAnnotation,
     Shape,
-    ShapeKind,
     category_indices,
     label_key,
 )
@@ -36,7 +30,7 @@ from epviewer.records.labels import (
 # Most of that is the uncertainty of the plates' own size, which averages out over the photos.
 MAX_LENGTH_UNCERTAINTY = 0.35
 MAX_OBJECT_DISTANCE = 1.5  # metres from the middle, on a table whose edges are not known
-MIN_ELONGATION = 1.5  # times its width, for a footprint to have a direction
+_NO_PLANE = "it has no homography, and no whole plate to fit one to"
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,12 +90,16 @@ def extract_table_layout(
     objects = [shape for shape in objects if not shape.is_ignored]
     pixel_centres = np.reshape([boxes.centres(shape.box) for shape in objects], (-1, 2))
 
-    plane = photo.plane or _plane_from_plates(priors)
+    plane = photo.plane if photo.plane and not photo.plane.draft else _plane_from_plates(priors)
     try:
         table_fit = fit_table(plane, shapes, photo.frame, focal, priors)
     except ValueError:
-        return "it has no homography, and no whole plate to fit one to"
-    if not (table_fit.calibration.scale_source and table_fit.known_table):
+        return _NO_PLANE
+    # The usual sizes of other objects give too rough a scale to learn distances from.
+    has_scale = table_fit.is_metric and table_fit.calibration.scale_source != "objects"
+    if not (has_scale or plane is photo.plane):
+        return _NO_PLANE
+    if not (has_scale and table_fit.known_table):
         return "its homography has no scale, or fits no table"
     if not plane.corners and not _are_lengths_reliable(table_fit, pixel_centres):
         return "the homography from its plates alone is not reliable; marking four corners mends it"
@@ -124,7 +122,7 @@ def extract_table_layout(
 
 def _plane_from_plates(priors: PriorParameters) -> PlaneAnnotation:
     """The annotation for a photo that has none: plates of the priors' typical size."""
-    plates = plate_categories(priors)
+    plates = [category for category in priors.categories if category.is_plate]
     return PlaneAnnotation(plate_diameter=plates[0].length if plates else None)
 
 
@@ -176,14 +174,7 @@ def _has_true_edges(
 
 def _pose(shape: Shape, table_fit: TableFit, priors: PriorParameters) -> tuple[float, float, float]:
     """An object's x, y and direction on the table. What cannot be told is NaN."""
-    footprints = shape_footprints(shape, table_fit, priors)
-    if not footprints:
+    measure = measure_shape(shape, table_fit.placed, priors)
+    if measure is None:
         return np.nan, np.nan, np.nan
-    corners = polygons.smallest_rectangle(np.vstack(footprints))
-    x, y = corners.mean(axis=0)
-    if shape.kind is ShapeKind.BOX or len(corners) < 4:
-        return x, y, np.nan
-    short_side, long_side = sorted((corners[[1, 3]] - corners[0]) @ [1, 1j], key=abs)
-    if abs(long_side) < MIN_ELONGATION * abs(short_side):
-        return x, y, np.nan
-    return x, y, float(np.angle(long_side))
+    return measure.x, measure.y, np.nan if measure.angle is None else measure.angle

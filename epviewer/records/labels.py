@@ -16,6 +16,7 @@ from epviewer.geometry.arrays import Floats
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.solids import Solid
+from epviewer.records.plane_fit import PlacedPlane
 from epviewer.util.bounds import NonNegative, Positive
 from epviewer.util.stored_names import stored_as
 
@@ -25,6 +26,9 @@ Points = tuple[Point, ...]
 MANUAL_MAKER = "hand"
 SCORE_ATTRIBUTE = "score"  # of a shape that a detector found
 ELLIPSE_VERTICES = 64
+PLATE_SIZES = (0.14, 0.35)  # metres: the typical length of a category that can be plates
+MAX_PLATE_ELONGATION = 1.1  # its length over its width
+MAX_PLATE_HEIGHT = 0.25  # of its width
 MAX_VERTICES = 100_000  # of one shape
 MAX_COORDINATE = 10**7  # pixels from the origin
 EXTENSION_KEY = "epviewer"  # the attribute of a photo that holds what an import has to remember
@@ -75,6 +79,14 @@ class Category:
     height: NonNegative
     size_spread: Positive  # scale of the logistic distribution of an object's log size
     upright: bool  # upright objects never overlap one another
+
+    @property
+    def is_plate(self) -> bool:
+        """Whether it is round, flat and of a plate's size, whatever it is called."""
+        smallest, largest = PLATE_SIZES
+        is_round = self.length <= MAX_PLATE_ELONGATION * self.width
+        is_flat = not self.upright and self.height <= MAX_PLATE_HEIGHT * self.width
+        return is_round and is_flat and smallest <= self.length <= largest
 
     def make_solid(self, x: float, y: float, angle: float, size: float) -> Solid:
         """One such object on the table, `size` times as large as is typical."""
@@ -297,6 +309,7 @@ class LabelledPhoto:
     split: str = ""
     done: bool = True
     attributes: Mapping[str, Any] = field(default_factory=dict)
+    placed_plane: PlacedPlane | None = None  # what `plane` comes to, for a photo of a project
 
     @property
     def extension(self) -> Mapping[str, Any]:

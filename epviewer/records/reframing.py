@@ -82,6 +82,8 @@ class Reframing:
             plane,
             corners=as_points(self._move_points(plane.corners)),
             span=as_points(self._move_points(plane.span)),
+            edges=as_points(self._move_points(plane.edges)),
+            lines=as_points(self._move_points(plane.lines)),
         )
 
     def _move_keypoints(self, values: object) -> list[float]:

@@ -19,7 +19,14 @@ class TablePlane:
 
 
 @stored_as(
-    "FoundTable", outline="outline", size="size", is_sure="sure", corners="corners", plane="plane"
+    "FoundTable",
+    outline="outline",
+    size="size",
+    is_sure="sure",
+    corners="corners",
+    plane="plane",
+    edges="edges",
+    is_round="round",
 )
 @dataclass(frozen=True, eq=False)
 class DetectedTable:
@@ -31,6 +38,8 @@ class DetectedTable:
     # (4, 2) in the unit square, with NaN for one that the photo does not fix. None for an oval.
     corners: Floats | None = None
     plane: TablePlane | None = None
+    edges: Floats | None = None  # (n, 2, 2) in the unit square: the sides that were seen as edges
+    is_round: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,3 +49,4 @@ class KnownTable:
     top: TableShape
     camera: Camera  # in pixels
     metric: bool  # or only the proportions are known
+    is_reliable: bool = True  # its proportions are known to within 10%

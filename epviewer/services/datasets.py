@@ -19,11 +19,13 @@ from epviewer.records.labels import (
     Shape,
     get_extension,
 )
+from epviewer.records.plane_fit import PlacedPlane
 from epviewer.records.project import CompleteLabel, PhotoEntry
 from epviewer.records.reframing import find_reframing
 from epviewer.records.splits import is_held_out
-from epviewer.services.plane_marks import PlaneMarks, collect_plane_marks
+from epviewer.services.plane_marks import collect_plane_marks
 from epviewer.store.photo_files import PhotoScan, scan_photos
+from epviewer.store.plane_fits import load_fits
 from epviewer.store.project import PROJECT_SUFFIX, Project, project_file
 from epviewer.util.errors import UserError
 from epviewer.util.files import file_sha256
@@ -41,13 +43,16 @@ class ProjectLabels:
     problems: list[str]
 
 
-def read_project_labels(project: Project, on_progress: ProgressCallback) -> ProjectLabels:
-    """What an export writes: each photo that has anything stored, without its drafts.
+def read_project_labels(
+    project: Project, on_progress: ProgressCallback, drafts_from: float | None = None
+) -> ProjectLabels:
+    """What an export writes: each photo that has anything stored.
 
+    Drafts are left out, unless `drafts_from` gives the score from which they are wanted.
     A photo that has changed keeps its shapes, but is no longer finished.
     """
     scan = scan_photos(project, on_progress)
-    project_labels = _labelled_photos(project, scan, on_progress)
+    project_labels = _labelled_photos(project, scan, on_progress, drafts_from)
     changed = {project.absolute_path(name) for name in scan.replaced}
     all_labels = IncompleteLabels(
         {label.name: None for label in project_labels.labels}, complete=()
@@ -60,11 +65,15 @@ def read_project_labels(project: Project, on_progress: ProgressCallback) -> Proj
 
 
 def _labelled_photos(
-    project: Project, scan: PhotoScan, on_progress: ProgressCallback
+    project: Project,
+    scan: PhotoScan,
+    on_progress: ProgressCallback,
+    drafts_from: float | None = None,
 ) -> ProjectLabels:
     """The labelled photos where the scan has found them, in natural order."""
-    with project.database.transaction():
+    with project.database.transaction() as connection:
         labels = project.labels()
+        stored_fits = load_fits(connection)
         entries = {entry.path: entry for entry in project.records(PhotoEntry)}
         planes = {plane.photo: plane for plane in project.records(PlaneAnnotation)}
         all_shapes = project.records(Shape)
@@ -73,8 +82,11 @@ def _labelled_photos(
     for record in complete_records:
         complete_labels[record.photo].add(record.label)
     shapes_by_photo = defaultdict(list)
+    marks_by_photo = defaultdict(list)  # a drafted plane rests on drafts that may be left out
     for shape in all_shapes:
-        if not shape.draft:
+        if shape.photo in planes:
+            marks_by_photo[shape.photo].append(shape)
+        if not shape.draft or (drafts_from is not None and not shape.is_faint(drafts_from)):
             shapes_by_photo[shape.photo].append(shape)
 
     label_names = dict.fromkeys(label.name for label in labels)
@@ -85,6 +97,8 @@ def _labelled_photos(
         on_progress("Reading the labels", index, len(entries))
         entry = current_entries.get(name, entries[name])
         plane = planes.get(name)
+        if plane and plane.draft and drafts_from is None:
+            plane = None
         shapes = shapes_by_photo[name]
         if not (shapes or complete_labels[name] or entry.done or plane):
             continue
@@ -95,9 +109,15 @@ def _labelled_photos(
                 messages.problems.append(f"{mismatch}; it was left out")
                 continue
             messages.add_note("photo", "changed since it was labelled, and so not done", str(file))
+        marks = marks_by_photo[name]
         if reframing := scan.reframings.get(name):
             shapes = [reframing.apply_to_shape(shape) for shape in shapes]
+            marks = [reframing.apply_to_shape(shape) for shape in marks]
             plane = reframing.apply_to_plane(plane) if plane else None
+        placed_plane = None
+        if plane:
+            plane_marks = collect_plane_marks(plane, marks, labels, entry)
+            placed_plane = plane_marks.fit(stored_fits.get(name)).plane
         photo = LabelledPhoto(
             path=file,
             frame=entry.frame,
@@ -106,22 +126,24 @@ def _labelled_photos(
             plane=plane,
             split=entry.split,
             done=entry.done,
-            attributes=_photo_attributes(entry, plane, shapes, labels),
+            attributes=_photo_attributes(entry, placed_plane),
+            placed_plane=placed_plane,
         )
         photos.append(photo)
     for name in sorted(scan.missing):
         messages.add_note("photo", "could not be found", name)
-    messages.add_note("draft", "left out", count=sum(shape.draft for shape in all_shapes))
+    reason = "" if drafts_from is None else f", for a score under {drafts_from:g}"
+    left_out_count = len(all_shapes) - sum(map(len, shapes_by_photo.values()))
+    messages.add_note("draft", f"left out{reason}", count=left_out_count)
     return ProjectLabels(labels, photos, notes=messages.notes, problems=messages.problems)
 
 
-def _photo_attributes(
-    entry: PhotoEntry, plane: PlaneAnnotation | None, shapes: list[Shape], labels: list[Label]
-) -> dict[str, object]:
+def _photo_attributes(entry: PhotoEntry, plane: PlacedPlane | None) -> dict[str, object]:
     """The entry's attributes, with the homography and with what an export needs to know."""
     attributes = dict(entry.attributes)
     if plane:
-        attributes |= _derived_attributes(collect_plane_marks(plane, shapes, labels, entry))
+        values = plane.exported_homography.tolist(), plane.is_metric, plane.is_reliable
+        attributes |= dict(zip(DERIVED_ATTRIBUTES, values, strict=True))
     unsized = get_extension(entry.attributes).get("unsized")
     attributes[EXTENSION_KEY] = {"hash": entry.hash, "unsized": unsized}
     return attributes
@@ -216,14 +238,3 @@ def _in_upright_frame(photo: LabelledPhoto) -> LabelledPhoto:
         if reframing := find_reframing(photo.frame, unsized, header.frame, header.orientation):
             return reframing.apply_and_note(photo, Messages())
     return photo
-
-
-def _derived_attributes(plane_marks: PlaneMarks) -> dict[str, object]:
-    """The homography, whether it is metric and whether it is reliable; or nothing."""
-    table_fit = plane_marks.solve()
-    if isinstance(table_fit, str):
-        return {}
-    calibration = table_fit.calibration
-    is_metric = calibration.scale_source is not None
-    values = calibration.corner_homography.tolist(), is_metric, calibration.is_reliable
-    return dict(zip(DERIVED_ATTRIBUTES, values, strict=True))

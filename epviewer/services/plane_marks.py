@@ -1,24 +1,43 @@
-"""What is marked on a photo that bears on its homography."""
+"""What is marked on a photo that bears on its homography, and the one fit of that."""
 
+import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from epviewer.geometry.frame import Frame
+from epviewer.priors.labelled_evidence import MODEL_MAKER, evidence_shapes
 from epviewer.priors.parameters import default_priors
-from epviewer.priors.table_fit import TableFit, calibration_shapes, canonicalise_labels, fit_table
-from epviewer.records.labels import Label, PlaneAnnotation, Shape
+from epviewer.priors.table_fit import TableFit, fit_table
+from epviewer.priors.table_labels import canonicalise_labels
+from epviewer.priors.table_report import fit_warning
+from epviewer.records.labels import MANUAL_MAKER, SCORE_ATTRIBUTE, Label, PlaneAnnotation, Shape
+from epviewer.records.plane_fit import PlaneFit
 from epviewer.records.project import PhotoEntry
 from epviewer.records.table import KnownTable
+from epviewer.store import plane_fits
+from epviewer.store.project import Project
 
 
 @dataclass(frozen=True)
 class PlaneMarks:
-    """All that a homography depends on."""
+    """All that a homography depends on, and nothing else."""
 
     plane: PlaneAnnotation
     shapes: tuple[Shape, ...]
     frame: Frame
     focal: float | None  # in pixels, from EXIF
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for marks that give the same fit, on whichever photo."""
+        plane = replace(self.plane, photo="", for_pursuit=True)
+        shapes = [
+            (shape.label, shape.kind, shape.parts, shape.maker, shape.draft, shape.score)
+            for shape in self.shapes
+        ]
+        text = repr((plane, shapes, self.frame, self.focal))
+        return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
     def solve(self) -> TableFit | str:
         """The table, or why there is none."""
@@ -27,8 +46,22 @@ class PlaneMarks:
         except ValueError as error:
             return str(error)
 
+    def summarise(self, result: TableFit | str) -> PlaneFit:
+        """What is kept of the result of `solve`."""
+        if isinstance(result, str):
+            return PlaneFit(self.digest, plane=None, warning=result)
+        return PlaneFit(self.digest, plane=result.placed, warning=fit_warning(result))
+
+    def fit(self, stored: PlaneFit | None = None) -> PlaneFit:
+        """The stored fit if it is of these marks, or else a new one."""
+        if stored and stored.digest == self.digest:
+            return stored
+        return self.summarise(self.solve())
+
     def known_table(self) -> KnownTable | None:
-        """The table as a pursuit takes it, or None if there is none with a reliable outline."""
+        """The table as a pursuit takes it. None for a draft, and for an unreliable outline."""
+        if self.plane.draft:
+            return None
         table_fit = self.solve()
         if isinstance(table_fit, str) or table_fit.is_outline_unreliable:
             return None
@@ -40,5 +73,47 @@ def collect_plane_marks(
 ) -> PlaneMarks:
     """A photo's plane marks, with only those of its shapes that bear on the homography."""
     priors = default_priors()
-    relevant_shapes = calibration_shapes(canonicalise_labels(shapes, labels, priors), priors)
-    return PlaneMarks(plane, tuple(relevant_shapes), frame=entry.frame, focal=entry.focal)
+    relevant_shapes = evidence_shapes(plane, canonicalise_labels(shapes, labels, priors), priors)
+    return PlaneMarks(
+        plane=plane,
+        shapes=tuple(map(_as_evidence, relevant_shapes)),
+        frame=entry.frame,
+        focal=entry.focal,
+    )
+
+
+def read_plane_marks(project: Project, photo: str) -> tuple[PlaneMarks | None, PlaneFit | None]:
+    """A photo's marks, if it has a plane, and the fit that was stored last, which may be old."""
+    with project.database.transaction():
+        stored = project.photo_labels(photo)
+        labels = project.labels()
+    if not (stored.plane and stored.entry):
+        return None, None
+    return collect_plane_marks(stored.plane, stored.shapes, labels, stored.entry), stored.plane_fit
+
+
+def store_plane_fit(project: Project, photo: str, fit: PlaneFit) -> None:
+    """Keep a fit, unless the photo's marks have changed since. That is no step of the history."""
+    with project.database.transaction(writing=True) as connection:
+        marks, _ = read_plane_marks(project, photo)
+        if marks and marks.digest == fit.digest:
+            plane_fits.save_fit(connection, photo, fit)
+
+
+def refresh_plane_fit(project: Project, photo: str) -> None:
+    """Bring a photo's stored fit up to date, if it has a plane."""
+    marks, stored = read_plane_marks(project, photo)
+    if marks:
+        store_plane_fit(project, photo, marks.fit(stored))
+
+
+def _as_evidence(shape: Shape) -> Shape:
+    """The shape without what a fit does not read, so that hiding it, say, changes no marks."""
+    return Shape(
+        label=shape.label,
+        kind=shape.kind,
+        parts=shape.parts,
+        attributes={SCORE_ATTRIBUTE: shape.score} if shape.draft else {},
+        maker=MODEL_MAKER if shape.maker.startswith(MODEL_MAKER) else MANUAL_MAKER,
+        draft=shape.draft,
+    )

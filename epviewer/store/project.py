@@ -15,6 +15,7 @@ from epviewer.outputs.project_files import DEFAULT_PROJECT_NAME as DEFAULT_PROJE
 from epviewer.outputs.project_files import PROJECT_SUFFIX as PROJECT_SUFFIX
 from epviewer.outputs.project_files import remember_project
 from epviewer.records.labels import Label, PlaneAnnotation, Shape
+from epviewer.records.plane_fit import PlaneFit
 from epviewer.records.project import CompleteLabel, LabelBaseline, PhotoEntry, Sketch
 from epviewer.store import schema
 from epviewer.store.backups import back_up
@@ -23,6 +24,7 @@ from epviewer.store.database import Database, create_project_file, write_if_abse
 from epviewer.store.edits import Edit, additions_of
 from epviewer.store.format_versions import create_in_memory_project
 from epviewer.store.history.stored_history import HistoryStep, StoredHistory
+from epviewer.store.plane_fits import load_fits
 from epviewer.store.rejections import with_rejections
 from epviewer.store.relative_paths import rebase_paths
 from epviewer.store.summaries import PhotoSummary as PhotoSummary
@@ -43,6 +45,7 @@ class PhotoLabels:
     complete: frozenset[str] = frozenset()
     plane: PlaneAnnotation | None = None
     sketch: Sketch | None = None
+    plane_fit: PlaneFit | None = None  # the last one, which lags behind an edit until it is checked
 
 
 class Project:
@@ -118,7 +121,7 @@ class Project:
 
     def photo_labels(self, photo: str) -> PhotoLabels:
         """What is stored about the photo of this name, which may be nothing."""
-        with self.database.transaction():
+        with self.database.transaction() as connection:
             complete = self.records(CompleteLabel, photo=photo)
             return PhotoLabels(
                 entry=self._first_record(PhotoEntry, path=photo),
@@ -126,6 +129,7 @@ class Project:
                 complete=frozenset(record.label for record in complete),
                 plane=self._first_record(PlaneAnnotation, photo=photo),
                 sketch=self._first_record(Sketch, photo=photo),
+                plane_fit=load_fits(connection, photo).get(photo),
             )
 
     def photo_summaries(

@@ -8,7 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from epviewer.records.labels import SCORE_ATTRIBUTE
+from epviewer.records.plane_fit import PlaneState
 from epviewer.store import schema
+from epviewer.store.plane_fits import parse_state
 from epviewer.store.writing import in_batches
 
 
@@ -18,8 +20,8 @@ class PhotoSummary:
 
     split: str = ""
     done: bool = False
-    has_plane: bool = False  # a drafted one does not count
-    has_drafted_plane: bool = False
+    plane_state: PlaneState = PlaneState.NONE
+    is_plane_draft: bool = False
     has_sketch: bool = False  # a shape is still being drawn
     is_drafted: bool = False  # a model has looked at it
     draft_count: int = 0  # without those that score too little to be shown
@@ -51,10 +53,11 @@ def read_summaries(
     for (path,) in rows(sa.select(schema.sketches.c.photo)):
         summaries[path].has_sketch = True
 
-    has_marks = (planes.corners != "[]") | ~planes.is_table
-    for path, is_marked, is_draft in rows(sa.select(planes.photo, has_marks, planes.draft)):
-        summaries[path].has_plane = is_marked and not is_draft
-        summaries[path].has_drafted_plane = is_draft
+    with_fits = schema.planes.outerjoin(schema.plane_fits)
+    states = sa.select(planes.photo, planes.draft, schema.plane_fits.c.state).select_from(with_fits)
+    for path, is_draft, state in rows(states):
+        summaries[path].plane_state = parse_state(state)
+        summaries[path].is_plane_draft = is_draft
 
     by_label = sa.select(shapes.photo, shapes.label, sa.func.count()).where(~shapes.draft)
     for path, label, count in rows(by_label.group_by(shapes.photo, shapes.label)):

@@ -19,6 +19,7 @@ from epviewer.records.project import (
     Sketch,
 )
 from epviewer.store.edits import Edit, EditConflictError, RecordChange, removals_of
+from epviewer.store.plane_fits import mark_unchecked
 from epviewer.store.schema import (
     KEY_COLUMNS,
     TABLES,
@@ -94,6 +95,8 @@ def write_edit(
             written += _write_changes(connection, record_type, changes)
     except sa.exc.IntegrityError as error:
         raise EditConflictError(None) from error
+    for batch in written:
+        mark_unchecked(connection, batch.record_type, batch.before, batch.after)
     return written
 
 

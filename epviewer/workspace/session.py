@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from enum import Enum
 from pathlib import Path
 
+from epviewer.geometry.table_outlines import CORNER_COUNT
 from epviewer.priors.table_fit import TableFit
 from epviewer.pursuit.model_folder import resolve_model_folder
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
@@ -13,10 +14,10 @@ from epviewer.workspace.background.jobs import JobProgress, JobQueue, PostCallba
 from epviewer.workspace.background.model_loader import ModelLoader
 from epviewer.workspace.compare.comparison import Comparison
 from epviewer.workspace.evaluate.evaluation import Evaluation
-from epviewer.workspace.label import label_edits
+from epviewer.workspace.label.drafter import Drafter
 from epviewer.workspace.label.suggester import Suggester
-from epviewer.workspace.label.table_plane import PlaneEstimator, plane_marks_for_pursuit
-from epviewer.workspace.label.tools.plane import CORNER_COUNT
+from epviewer.workspace.label.plane_estimator import PlaneEstimator
+from epviewer.workspace.label.table_plane import PlaneClipboard, plane_marks_for_pursuit
 from epviewer.workspace.label.tools.toolbox import Toolbox
 from epviewer.workspace.model.model_manager import ModelManager
 from epviewer.workspace.model.network_form import NetworkForm
@@ -61,8 +62,15 @@ class Session:
         self._on_changed = on_changed
         self.editor: ProjectEditor = ProjectEditor(post, self._sync)
         self.tools = Toolbox(self.editor, model_loader)
-        self.plane_estimator = PlaneEstimator(self.editor)
-        self.suggester = Suggester(self.editor, self.tools, model_loader)
+        self.plane_estimator = PlaneEstimator(self.editor, model_loader.worker)
+        self.plane_clipboard = PlaneClipboard(self.editor)
+        self.suggester = Suggester(self.editor, self.tools)
+        self.drafter = Drafter(
+            self.editor,
+            model_loader,
+            is_dragging=lambda: self.tools.current.press_event is not None,
+            is_labelling=lambda: self.view is ViewKind.LABEL,
+        )
         self.run_archive = RunArchive(self.editor)
         self.runs: PhotoRuns = PhotoRuns(
             model_loader,
@@ -88,7 +96,13 @@ class Session:
     @property
     def progress(self) -> JobProgress | None:
         """How far the first job that reports any progress has got, for the progress bar."""
-        return next((jobs.progress for jobs in self._job_queues if jobs.progress), None)
+        running = (jobs.progress for jobs in self._job_queues if jobs.progress)
+        return next(running, None) or self.drafter.progress
+
+    @property
+    def is_progress_of_drafting(self) -> bool:
+        """Whether the progress bar is the drafter's, beside which the user goes on working."""
+        return self.drafter.is_asked and not any(jobs.progress for jobs in self._job_queues)
 
     @property
     def can_cancel(self) -> bool:
@@ -160,25 +174,13 @@ class Session:
         self.playback.start_run(self.playback.setup)
         self.show_view(self.view)
 
-    def set_done(self, done: bool) -> bool:
-        """Mark the current photo as done or not, and return whether that was allowed.
-
-        A draft or an unfinished shape forbids it, since its object would count as background.
-        """
+    def finish_shapes(self) -> bool:
+        """Finish the shape that is being drawn, and return whether none is left unfinished."""
         self.tools.current.finish()
-        is_working = self.suggester.jobs.pending or self.tools.segment.pending_prompts
-        if done and (is_working or self.suggester.drafts or self.editor.photo_labels.sketch):
-            self.editor.show_status("Not done yet: there are drafts, or a shape is unfinished")
+        if self.tools.segment.pending_prompts or self.editor.photo_labels.sketch:
+            self.editor.show_status("Not done yet: a shape is unfinished")
             return False
-        label_edits.set_done(self.editor, done)
         return True
-
-    def finish_photo(self) -> None:
-        """Mark the current photo as done, and go on to the next."""
-        name = self.editor.photo_name
-        if self.set_done(True):
-            self.editor.go_by_offset(1)
-            self.editor.show_status(f"{name} is done")
 
     def save_run(self) -> None:
         """Save the current run in the project."""
@@ -210,10 +212,11 @@ class Session:
         """Wait for the figures that are being saved, stop all other work, and close the project."""
         self.figure_jobs.wait_and_close()
         self.transfers.cancel()
-        for jobs in self._job_queues:
+        job_queues = [*self._job_queues, self.drafter.jobs]
+        for jobs in job_queues:
             jobs.cancel()
         self._model_loader.close()  # which frees the threads that wait for it
-        for jobs in self._job_queues:
+        for jobs in job_queues:
             jobs.close()
         self.editor.close()
 
@@ -225,9 +228,9 @@ class Session:
             self.transfers.jobs,
             self.model_manager.training_jobs,
             self.editor.jobs,
-            self.suggester.jobs,
             self.tools.segment.jobs,
             self.plane_estimator.jobs,
+            self.plane_estimator.check_jobs,
             self.run_archive.jobs,
             self.runs.jobs,
             self.comparison.jobs,
@@ -236,9 +239,10 @@ class Session:
         ]
 
     def _cancel_of_shown_job(self) -> Callable[[], None] | None:
+        if self.is_progress_of_drafting:
+            return self.drafter.cancel
         cancel_by_queue = {
             self.model_manager.training_jobs: self.model_manager.cancel_training,
-            self.suggester.jobs: self.suggester.jobs.cancel,
             self.tools.segment.jobs: self.tools.segment.jobs.cancel,
             self.runs.jobs: self.runs.cancel,
             self.evaluation.jobs: self.evaluation.cancel,
@@ -254,14 +258,14 @@ class Session:
         self.comparison.clear_result_files()
         self.evaluation.clear()
         self.model_manager.clear()
-        for jobs in (self.tools.segment.jobs, self.suggester.jobs):
-            jobs.discard_pending()  # their results belong to the project before
+        self.tools.segment.jobs.discard_pending()  # its results belong to the project before
         return True
 
     def _sync(self) -> None:
         """Bring every part up to date after a change, and then tell the window."""
+        self.drafter.sync()
         self.tools.sync()
-        self.plane_estimator.sync()
+        self.plane_estimator.sync(self.tools.current.is_plane_tool)
         self.suggester.sync()
         self._sync_playback_photo()
         if self.view is ViewKind.PURSUE:

@@ -9,10 +9,11 @@ from epviewer.geometry import polygons
 from epviewer.geometry.camera import Camera, back_project, project_points
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.solids import Solid
-from epviewer.priors.table_fit import shape_footprints
+from epviewer.priors.object_measures import shape_footprints
+from epviewer.priors.table_report import format_distance
 from epviewer.records.labels import PlaneAnnotation
 from epviewer.workspace.label.label_edits import rename_label
-from epviewer.workspace.label.table_plane import format_distance, plane_marks_for_pursuit
+from epviewer.workspace.label.table_plane import plane_marks_for_pursuit
 from tests.support import dissertation_fixtures
 from tests.support.gui_driver import RELEASE, FakeModels, choose_item, stored_records, wait_until
 

@@ -6,12 +6,13 @@ exactly what was exported.
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import fields
 from typing import Any, Self, TypeVar
 
 import numpy as np
 import pydantic
 
+from epviewer.formats.common.plane_sizes import check_point_pairs
 from epviewer.geometry.plane.corners import check_corners
 from epviewer.records.completeness import IncompleteLabels
 from epviewer.records.labels import (
@@ -26,11 +27,30 @@ from epviewer.records.reframing import UnsizedReason
 
 # The attributes that an export works out from a photo's plane.
 DERIVED_ATTRIBUTES = ("homography", "metric", "reliable")
+_OPTIONAL_PLANE_FIELDS = ("diameter", "edges", "draft", "unsure", "copied", "scale_error", "lines")
 MAX_LISTED_UNLABELLED = 50  # beyond this many, a photo lists its complete labels if those are fewer
 
 
 class _Extension(pydantic.BaseModel, frozen=True):
     attributes: dict[str, Any] = {}  # those for which the format has no field
+
+
+class OutsideShape(pydantic.BaseModel, frozen=True):
+    """A shape that lies wholly outside its photo, and so is none of a COCO file's annotations."""
+
+    index: int  # among the photo's shapes
+    label: str
+    annotation: dict[str, Any]
+
+
+class UncutGeometry(pydantic.BaseModel, allow_inf_nan=False, frozen=True):
+    """The fields of a shape before it was cut at the photo's edge."""
+
+    kind: ShapeKind
+    parts: tuple[Points, ...]
+    # As the file from which it was once imported stated them.
+    box: tuple[float, float, float, float] | None = None
+    area: int | float | None = None
 
 
 class PhotoExtension(_Extension, allow_inf_nan=False, frozen=True):
@@ -45,6 +65,8 @@ class PhotoExtension(_Extension, allow_inf_nan=False, frozen=True):
     hash: str | None = None  # of the photo from which an export's copy was made
     copy_hash: str | None = None  # of that copy, in COCO
     baseline: str | None = None  # the id under which the project remembers what it exported
+    drafts: bool = False  # whether drafts were exported with its shapes
+    outside: tuple[OutsideShape, ...] = ()
 
     @pydantic.model_validator(mode="after")
     def _check_plane(self) -> Self:
@@ -52,6 +74,8 @@ class PhotoExtension(_Extension, allow_inf_nan=False, frozen=True):
             check_corners(np.array(self.plane.corners))
         if self.plane and len(self.plane.span) not in (0, 2):
             raise ValueError("a span needs two points")
+        if self.plane:
+            check_point_pairs(self.plane)
         return self
 
 
@@ -64,6 +88,8 @@ class ShapeExtension(_Extension, frozen=True):
     whole: int | None = None  # shared by the pieces in which one shape was written
     box: tuple[float, float, float, float] | None = None  # written for it, if not its true box
     crowd: bool | None = None  # False if COCO's `iscrowd` is only a substitute for `ignore`
+    draft: bool = False
+    uncut: UncutGeometry | None = None  # in COCO
 
 
 ExtensionT = TypeVar("ExtensionT", PhotoExtension, ShapeExtension)
@@ -98,16 +124,25 @@ def build_photo_extension(photo: LabelledPhoto, native: Iterable[str] = ()) -> d
         "hash": photo.extension.get("hash"),
         "copy_hash": photo.extension.get("copy_hash"),
         "baseline": photo.extension.get("baseline"),
+        "drafts": any(shape.draft for shape in photo.shapes),
     }
     extension: dict[str, Any] = {"done": photo.done}
     extension |= {name: value for name, value in optional_fields.items() if value}
     extension |= _completeness_fields(photo)
     if photo.plane:
-        extension["plane"] = without_keys(asdict(photo.plane), {"photo"})
+        extension["plane"] = _plane_fields(photo.plane)
     for name in DERIVED_ATTRIBUTES:
         if name in photo.attributes:
             extension[name] = photo.attributes[name]
     return extension
+
+
+def _plane_fields(plane: PlaneAnnotation) -> dict[str, Any]:
+    """Its fields but for the photo's name. Those that few planes have are left out if unset."""
+    values = {field.name: getattr(plane, field.name) for field in fields(plane)}
+    blank = PlaneAnnotation()
+    unset = {name for name in _OPTIONAL_PLANE_FIELDS if values[name] == getattr(blank, name)}
+    return without_keys(values, {"photo", *unset})
 
 
 def _completeness_fields(photo: LabelledPhoto) -> dict[str, list[str]]:
@@ -129,6 +164,8 @@ def build_shape_extension(
     `whole` is the number that its pieces share, if it is written as several.
     """
     extension: dict[str, Any] = {"maker": shape.maker}
+    if shape.draft:
+        extension["draft"] = True
     if other_attributes := without_keys(shape.attributes, set(native)):
         extension["attributes"] = other_attributes
     if is_substituted:
@@ -137,6 +174,11 @@ def build_shape_extension(
     if whole is not None:
         extension["whole"] = whole
     return extension
+
+
+def draft_fields(shape: Shape) -> dict[str, float]:
+    """What shows other tools that a shape is a draft, in a format with no attributes of its own."""
+    return {"score": shape.score} if shape.draft and shape.score is not None else {}
 
 
 def without_keys(values: Mapping[str, Any], keys: set[str]) -> dict[str, Any]:

@@ -43,6 +43,11 @@ _METRE_COLUMNS = {
 }
 _BOOLEAN_COLUMNS = ("is_table", "round", "for_pursuit")  # named as their fields are
 
+# These come after the matrix, and a file need not have them.
+_LATER_NUMBER_COLUMNS = {"diameter": "diameter_m", "scale_error": "scale_error"}
+_LATER_BOOLEAN_COLUMNS = ("draft", "unsure", "copied")
+_PAIR_COLUMNS = ("edges", "lines")  # x and y of each point, all in one cell with spaces between
+
 _PLANE_COLUMNS = (
     *_CORNER_COLUMNS,
     *_SPAN_COLUMNS,
@@ -52,8 +57,10 @@ _PLANE_COLUMNS = (
     "reliable",
     *_MATRIX_COLUMNS,
 )
-_NUMBER_COLUMNS = (*_SIZE_COLUMNS, *_PLANE_COLUMNS)
-COLUMNS = ("file_name", *_NUMBER_COLUMNS)
+_LATER_COLUMNS = (*_LATER_NUMBER_COLUMNS.values(), *_LATER_BOOLEAN_COLUMNS)
+_NUMBER_COLUMNS = (*_SIZE_COLUMNS, *_PLANE_COLUMNS, *_LATER_COLUMNS)
+COLUMNS = ("file_name", *_NUMBER_COLUMNS, *_PAIR_COLUMNS)
+_OPTIONAL_COLUMNS = {*_MATRIX_COLUMNS, *_LATER_COLUMNS, *_PAIR_COLUMNS}  # a row may end before them
 
 _DELIMITERS = ",;\t|"
 _TOTAL_ROW_NAMES = ("total", "totals", "sum")  # what a spreadsheet may have below its rows
@@ -86,10 +93,12 @@ def _build_row(photo: LabelledPhoto, name: str) -> dict[str, Any]:
     for field, columns in _POINT_COLUMNS.items():
         coordinates = np.ravel(getattr(photo.plane, field)).tolist()  # all of them, or none
         row.update(zip(columns, coordinates, strict=False))
-    for field, column in _METRE_COLUMNS.items():
+    for field, column in (_METRE_COLUMNS | _LATER_NUMBER_COLUMNS).items():
         row[column] = getattr(photo.plane, field)
-    for column in _BOOLEAN_COLUMNS:
+    for column in (*_BOOLEAN_COLUMNS, *_LATER_BOOLEAN_COLUMNS):
         row[column] = int(getattr(photo.plane, column))
+    for column in _PAIR_COLUMNS:
+        row[column] = " ".join(map(str, np.ravel(getattr(photo.plane, column)).tolist()))
     if homography := photo.attributes.get("homography"):
         row.update(zip(_MATRIX_COLUMNS, np.ravel(homography).tolist(), strict=True))
         row["metric"] = int(photo.attributes["metric"])
@@ -117,9 +126,10 @@ def read(listing: LabelListing, file: Path, text: str) -> None:
             if column in _NUMBER_COLUMNS:
                 number_parser.observe(cell.strip(), may_be_thousands=column in _PIXEL_COLUMNS)
 
+    optional_count = max(len(_OPTIONAL_COLUMNS.intersection(columns)), len(_MATRIX_COLUMNS))
     for line_number, cells in cells_by_line.items():
         with listing.catch_entry_errors(file, f"line {line_number}"):
-            is_too_short = len(cells) < len(columns) - len(_MATRIX_COLUMNS)
+            is_too_short = len(cells) < len(columns) - optional_count
             if is_too_short or any(cells[len(columns) :]):
                 raise ValueError(f"it has {len(cells)} columns, and the header {len(columns)}")
             row = dict(zip(columns, map(str.strip, cells), strict=False))
@@ -183,10 +193,12 @@ def _parse_row(
             raise ValueError(f"{column}: {error}") from error
 
     plane: dict[str, Any] = {}
-    for column in _BOOLEAN_COLUMNS:
+    for column in _PAIR_COLUMNS:
+        plane[column] = _parse_points(column, row.get(column, ""))
+    for column in (*_BOOLEAN_COLUMNS, *_LATER_BOOLEAN_COLUMNS):
         if row.get(column):
             plane[column] = _parse_boolean(column, row[column])
-    for field, column in _METRE_COLUMNS.items():
+    for field, column in (_METRE_COLUMNS | _LATER_NUMBER_COLUMNS).items():
         if column in row:
             plane[field] = number_in(column)
     for field, columns in _POINT_COLUMNS.items():
@@ -211,6 +223,15 @@ def _parse_row(
     if photo.extension.plane:
         check_plane_sizes(photo.extension.plane)
     return photo
+
+
+def _parse_points(column: str, text: str) -> list[list[float]]:
+    try:
+        return list(np.array(text.split(), float).reshape(-1, 2).tolist())
+    except ValueError as error:
+        raise ValueError(
+            f"{column} must be numbers with spaces between, x and y by turns"
+        ) from error
 
 
 def _parse_boolean(column: str, text: str) -> bool:

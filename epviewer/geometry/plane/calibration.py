@@ -73,6 +73,16 @@ class Calibration:
             camera=self.camera.recentred(centre, angle),
         )
 
+    def rescaled(self, factor: float) -> "Calibration":
+        """A copy in which all lengths on the plane are `factor` times as long."""
+        size = (factor * self.size[0], factor * self.size[1]) if self.size else None
+        return replace(
+            self,
+            homography=self.homography * [1 / factor, 1 / factor, 1],
+            camera=_scaled(self.camera, factor),
+            size=size,
+        )
+
     def draw_cameras(self, rng: np.random.Generator, count: int) -> list[Camera]:
         """Cameras drawn from the posterior, in metres.
 
@@ -201,7 +211,7 @@ def _metres_per_unit(
         return "distance", float(given.span_length / distance)
     if likelihood.plate_count:
         return "plates", fitted
-    return "objects" if likelihood.sizes else None, fitted
+    return "objects" if likelihood.other_count else None, fitted
 
 
 def _scaled(camera: Camera, factor: float) -> Camera:

@@ -13,11 +13,10 @@ from epviewer.geometry.plane.lines import PhotoLines
 
 DINNER_PLATE = 0.27  # metres across
 _MIN_CUTLERY_ELONGATION = 3
-_PLATE_RANGE = (0.14, 0.35)  # of the typical size of a kind that can be plates
 
 
 class ObjectKind(Protocol):
-    """A category's typical size. One that is round, flat and of a plate's size is a plate."""
+    """A category's typical size."""
 
     @property
     def length(self) -> float: ...
@@ -29,6 +28,8 @@ class ObjectKind(Protocol):
     def size_spread(self) -> float: ...  # scale of the logistic distribution of its log size
     @property
     def upright(self) -> bool: ...
+    @property
+    def is_plate(self) -> bool: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +45,7 @@ class SeenObject:
 
     @property
     def is_plate(self) -> bool:
-        kind = self.kind
-        smallest, largest = _PLATE_RANGE
-        return kind.length == kind.width and not kind.upright and smallest <= kind.length <= largest
+        return self.kind.is_plate
 
     @property
     def is_cutlery(self) -> bool:

@@ -45,6 +45,7 @@ class Likelihood:
     line_segments: Floats
     table_segments: Floats
     plate_count: int  # of those that took part
+    other_count: int  # of the other objects whose sizes did
 
     @property
     def directions(self) -> list[Term]:
@@ -94,6 +95,7 @@ def build_likelihood(given: CalibrationInput) -> Likelihood:
         line_segments=line_segments,
         table_segments=np.vstack(table_segments),
         plate_count=len(plates),
+        other_count=len(others),
     )
 
 

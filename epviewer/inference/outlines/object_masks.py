@@ -18,8 +18,6 @@ from epviewer.records.masks import MaskReading
 EDGE_LOGIT = -0.7  # a little under zero, which takes in more of glass and thin metal
 SMOOTHING = 0.025  # of the root of a mask's area: the blur that evens a ragged edge
 MIN_SLENDERNESS = 3  # length over width
-MAX_DISH_ELONGATION = 1.5  # length over width
-MAX_DISH_HEIGHT = 0.25  # of its width
 
 
 class ObjectForm(Enum):
@@ -35,9 +33,7 @@ class ObjectForm(Enum):
             return cls.OTHER
         if category.length >= MIN_SLENDERNESS * category.width:
             return cls.SLENDER
-        is_round = category.length <= MAX_DISH_ELONGATION * category.width
-        is_flat = category.height <= MAX_DISH_HEIGHT * category.width
-        return cls.DISH if is_round and is_flat else cls.OTHER
+        return cls.DISH if category.is_plate else cls.OTHER
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,6 @@ from epviewer.geometry.camera import project_points
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane.calibration import calibrate
 from epviewer.geometry.plane.evidence import CalibrationInput, SeenObject, SeenTop
-from epviewer.inference.outlines.object_masks import ObjectForm
 from epviewer.inference.scene.placing import CategorySizes, place_boxes
 from epviewer.inference.scene.views import (
     TableView,
@@ -93,7 +92,7 @@ class TableEstimator:
     ) -> TableEstimate | None:
         frame = self._frame
         sizes = CategorySizes.of(self._priors.categories, witnesses.summary.categories)
-        are_plates = [ObjectForm.of(one) is ObjectForm.DISH for one in self._priors.categories]
+        are_plates = [one.is_plate for one in self._priors.categories]
         table_objects = TableObjects(
             boxes=frame.to_pixels(witnesses.summary.boxes),
             probabilities=probabilities,
@@ -135,6 +134,8 @@ class TableEstimator:
                 focal=calibration.focal,
                 is_reliable=calibration.is_reliable,
             ),
+            edges=frame.to_unit(top.edges[top.is_real_edge]),
+            is_round=placed.shape.round,
         )
         return TableEstimate(table, [best_view, *other_views], witnesses.summary.boxes)
 
@@ -201,7 +202,7 @@ class TableEstimator:
             size=None,
             is_sure=True,
             corners=None if known.top.round else corners,
-            plane=TablePlane(homography, known.camera.focal, is_reliable=True),
+            plane=TablePlane(homography, known.camera.focal, is_reliable=known.is_reliable),
         )
         views = [view.scaled(scale) for scale in scales.tolist()]
         return TableEstimate(table, views, witnesses.summary.boxes)

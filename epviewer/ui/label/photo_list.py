@@ -171,7 +171,7 @@ def _state_text(photo_index: PhotoIndex, name: str) -> str:
         parts.append(format_count(shape_count, "shape"))
     if summary.draft_count:
         parts.append(f"+{summary.draft_count}?")
-    if summary.has_plane:
+    if summary.plane_state.has_homography:
         parts.append("#")
     if summary.has_sketch:
         parts.append("unfinished")

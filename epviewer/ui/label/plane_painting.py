@@ -1,4 +1,6 @@
-"""Painting the table's plane: the metric grid, the bottle-high box, the corners and the ruler."""
+"""Painting the table's plane: the metric grid, the bottle-high box, the marks and the ruler."""
+
+from functools import lru_cache
 
 import numpy as np
 from PySide6.QtCore import QLineF
@@ -6,8 +8,12 @@ from PySide6.QtGui import QPainter
 
 from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.camera import project_points
+from epviewer.geometry.camera import back_project, project_points
+from epviewer.geometry.table_outlines import sides_of
+from epviewer.geometry.table_shape import TableShape
 from epviewer.priors.table_fit import TableFit
+from epviewer.priors.table_report import format_distance
+from epviewer.records.plane_fit import PlacedPlane
 from epviewer.ui import style
 from epviewer.ui.label.shape_painting import (
     close_ring,
@@ -18,7 +24,6 @@ from epviewer.ui.label.shape_painting import (
 from epviewer.ui.painting.grids import GRID_COLOUR, GRID_STEP, draw_grid, grid_segments
 from epviewer.ui.painting.primitives import cached_pen
 from epviewer.ui.painting.viewport import Viewport
-from epviewer.workspace.label.table_plane import format_distance
 
 BOTTLE_COLOUR = "#00e0a0"
 BOTTLE_SIDE = 0.075  # metres
@@ -28,28 +33,31 @@ MAX_DEFAULT_SIDE = 6
 MAX_GRID_LINES = 40  # along the longer side of any other table
 NEAR_CLIP_FRACTION = 0.05  # of the origin's depth: what is nearer is too near the camera to draw
 MIN_DEPTH = 1e-3  # of a point that counts as in front of the camera
+_RECTANGLE_SIDES = [2, 1, 3, 0]  # for each side of its outline, the index in `is_side_seen`
 
 
-def grid_step(table_fit: TableFit) -> float:
+def grid_step(plane: PlacedPlane) -> float:
     """The distance between grid lines in metres: 10 cm, or else a power of ten that can be seen."""
-    side = max(table_fit.table_shape.length, table_fit.table_shape.width)
+    side = max(plane.table_shape.length, plane.table_shape.width)
     if MIN_DEFAULT_SIDE < side < MAX_DEFAULT_SIDE:
         return GRID_STEP
     return float(10 ** np.ceil(np.log10(side / MAX_GRID_LINES)))
 
 
-def grid_lines(table_fit: TableFit) -> Floats:
-    """The ends of the grid's lines on the table, of shape (lines, 2, 2), counted from a corner."""
-    outline = table_fit.table_shape.outline
-    return grid_segments(outline, grid_step(table_fit), anchor=outline.min(axis=0))
+def paint_grid(
+    painter: QPainter, plane: PlacedPlane, table_to_screen: Floats, is_draft: bool = False
+) -> None:
+    """Paint the grid through a homography, and those of the table's edges that are known.
 
-
-def paint_grid(painter: QPainter, table_fit: TableFit, table_to_screen: Floats) -> None:
-    """Paint the grid through a homography, and the table's edges if they are known."""
-    draw_grid(painter, _project_lines(grid_lines(table_fit), table_to_screen))
-    if table_fit.has_known_edges:
-        outline = table_fit.table_shape.outline
-        edges = np.stack([outline, np.roll(outline, -1, axis=0)], axis=1)
+    The grid is dashed if the plane is doubtful, or nobody has accepted it.
+    """
+    outline = plane.table_shape.outline
+    lines = _project_lines(_grid_lines(plane.table_shape, grid_step(plane)), table_to_screen)
+    draw_grid(painter, lines, dashed=is_draft or not plane.is_reliable)
+    if plane.has_known_edges and not is_draft:  # a draft's own outline shows them
+        edges = sides_of(outline)
+        if not plane.table_shape.round:
+            edges = edges[np.array(plane.is_side_seen)[_RECTANGLE_SIDES]]
         painter.setPen(cached_pen(GRID_COLOUR, 2))
         painter.drawLines(_project_lines(edges, table_to_screen))
 
@@ -59,10 +67,13 @@ def paint_bottle(painter: QPainter, table_fit: TableFit, viewport: Viewport) -> 
 
     If it looks like one, the camera and the scale are right.
     """
-    if not table_fit.calibration.scale_source:
+    if not table_fit.is_metric:
         return
+    calibration = table_fit.calibration
     square = polygons.rectangle(BOTTLE_SIDE, BOTTLE_SIDE)
-    camera = table_fit.calibration.camera
+    if not all(table_fit.is_side_seen):  # the table's middle may be out of view
+        square += back_project(calibration.homography, calibration.anchor)
+    camera = calibration.camera
     bottom_to_screen = viewport.matrix @ camera.homography(0)
     top_to_screen = viewport.matrix @ camera.homography(BOTTLE_HEIGHT)
     if not (_is_in_front(square, bottom_to_screen) and _is_in_front(square, top_to_screen)):
@@ -87,6 +98,14 @@ def paint_corners(painter: QPainter, corners: Floats, has_error: bool, viewport:
         draw_caption_above(painter, str(number), np.add(point, (6, -2)), colour)
 
 
+def paint_edges(painter: QPainter, edges: Floats, viewport: Viewport) -> None:
+    """Paint edges, of shape (n, 2, 2) in the photo's pixels, with a handle at each end."""
+    for edge in edges:
+        ends = viewport.to_screen(edge)
+        draw_polyline(painter, ends, GRID_COLOUR)
+        draw_dots(painter, ends, GRID_COLOUR, radius=5)
+
+
 def paint_ruler(
     painter: QPainter, endpoints: Floats, table_fit: TableFit | None, viewport: Viewport
 ) -> None:
@@ -97,6 +116,13 @@ def paint_ruler(
     if len(endpoints) == 2:
         length = format_distance(table_fit, endpoints)
         draw_caption_above(painter, length, points.mean(axis=0), style.QUESTION)
+
+
+@lru_cache(maxsize=1)
+def _grid_lines(table_shape: TableShape, step: float) -> Floats:
+    """The ends of the grid's lines on the table, of shape (lines, 2, 2), counted from a corner."""
+    outline = table_shape.outline
+    return grid_segments(outline, step, anchor=outline.min(axis=0))
 
 
 def _is_in_front(points: Floats, homography: Floats) -> bool:

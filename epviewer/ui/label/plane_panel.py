@@ -1,11 +1,13 @@
 """The homography's panel: the top view, the sizes, and how certain the result is."""
 
 from functools import partial
-from typing import NamedTuple
 
-from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFormLayout, QFrame, QScrollArea, QVBoxLayout, QWidget
 
+from epviewer.priors.table_report import describe_fit
 from epviewer.records.labels import PlaneAnnotation
+from epviewer.records.plane_fit import PlaneState
 from epviewer.ui import style
 from epviewer.ui.label.top_view import RectifiedTopView
 from epviewer.ui.widgets import controls
@@ -13,126 +15,144 @@ from epviewer.util.text import format_centimetres, parse_length
 from epviewer.workspace.label import table_plane
 from epviewer.workspace.session import Session
 
-
-class PlaneSource(NamedTuple):
-    """What a homography is worked out from."""
-
-    from_plates: bool = False  # or else from four corners
-    is_table: bool = False  # whether the corners are the table's own
-    is_round: bool = False  # whether the table is
-
-
-PLANE_SOURCES = {
-    "The corners are the table's": PlaneSource(is_table=True),
-    "A rectangle on an oblong table": PlaneSource(),
-    "A rectangle on a round table": PlaneSource(is_round=True),
-    "From the plates, on an oblong table": PlaneSource(from_plates=True),
-    "From the plates, on a round table": PlaneSource(from_plates=True, is_round=True),
-}
 # The lengths that can be typed in: each one's field of PlaneAnnotation, and its label.
 SIZE_FIELDS = {
     "length": "Corner 1 to 2",
     "width": "Corner 1 to 4",
+    "diameter": "Table across",
     "plate_diameter": "A plate across",
     "span_length": "The ruler's line",
 }
+WIDTH_WITHOUT_CORNERS = "Edge to edge"
+STATE_TITLES = {
+    PlaneState.NONE: "No homography",
+    PlaneState.UNCHECKED: "Working it out",
+    PlaneState.DOUBTFUL: "Doubtful homography",
+    PlaneState.RELIABLE: "Reliable homography",
+}
+MIN_FIELD_WIDTH = 50  # pixels
 
 
-class PlanePanel(QWidget):
-    """Edits what the photo's homography is worked out from, and shows the result."""
+class PlanePanel(QScrollArea):
+    """Edits what the photo's homography is worked out from, and shows the result.
+
+    It scrolls, so that no message makes it any larger than the panel whose place it takes.
+    """
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         editor = session.editor
         self.top_view = RectifiedTopView(session)
-        self.source = controls.combo_box(self._choose_source)
-        self.source.addItems(list(PLANE_SOURCES))
-        self.fields = {
-            name: controls.TextField("unknown", partial(self._set_size, name))
-            for name in SIZE_FIELDS
-        }
-        self.fields["plate_diameter"].setPlaceholderText("plates not used")
-        self.fields["plate_diameter"].setToolTip(
-            "The size of some of the plates. Others may be about 15, 20, 27 or 33 cm."
-        )
+        self.state = style.plain_label()
+        self.state.setStyleSheet("font-weight: bold")
         self.result = style.plain_label()
         self.warning = style.plain_label()
         self.warning.setStyleSheet(f"background: {style.ALERT}; color: black; padding: 4px")
+        self.fields = {
+            name: controls.TextField("cm", partial(self._set_size, name)) for name in SIZE_FIELDS
+        }
+        self.fields["plate_diameter"].setPlaceholderText("not used")
+        self.fields["plate_diameter"].setToolTip(
+            "The size of some of the plates. Others may be about 15, 20, 27 or 33 cm."
+        )
+        self._captions = {name: style.plain_label(text) for name, text in SIZE_FIELDS.items()}
+        self._sizes = QFormLayout()
+        self.is_table = controls.checkbox(
+            "The corners are the table's", session.tools.corners.set_is_table
+        )
+        self.is_table.setToolTip("Untick it for a place mat, a napkin or a book")
+        self.is_round = controls.checkbox("The table is round", self._set_round)
         self.for_pursuit = controls.checkbox(
             "Use in pursuits", partial(table_plane.set_for_pursuit, editor)
+        )
+        self.work_out_button = controls.button(
+            "Work it out from the labels", partial(table_plane.work_out_plane, editor)
         )
         self.clear_button = controls.button("Remove", partial(table_plane.clear_plane, editor))
         self._lay_out()
 
     def refresh(self) -> None:
-        session = self._session
-        stored_plane = session.editor.photo_labels.plane
+        editor = self._session.editor
+        stored_plane = editor.photo_labels.plane
         plane = stored_plane or PlaneAnnotation()
-        source = self._source_of(plane)
-        self.setEnabled(session.editor.is_editable)
-        self.source.setCurrentIndex(list(PLANE_SOURCES.values()).index(source))
-
-        for name, field in self.fields.items():
-            field.set_stored_text(format_centimetres(getattr(plane, name)))
-        for name in ("length", "width"):
-            self.fields[name].setEnabled(not source.from_plates)
-        has_ruler_line = bool(plane.span) or len(session.tools.ruler.endpoints) == 2
-        self.fields["span_length"].setEnabled(has_ruler_line)
-
-        self.result.setText(session.plane_estimator.summary)
-        warning = session.tools.corners.error or session.plane_estimator.warning
-        self.warning.setText(warning[0].upper() + warning[1:] if warning else "")
-        self.warning.setVisible(warning is not None)
+        self.setEnabled(editor.is_editable)
+        self._refresh_result(plane)
+        self._refresh_marks(plane)
+        self.work_out_button.setText(
+            "Accept the table" if plane.draft else "Work it out from the labels"
+        )
+        self.work_out_button.setVisible(stored_plane is None or plane.draft)
         self.for_pursuit.setChecked(plane.for_pursuit)
-        for widget in (self.for_pursuit, self.clear_button):
-            widget.setEnabled(stored_plane is not None)
+        self.for_pursuit.setEnabled(stored_plane is not None and not plane.draft)
+        self.clear_button.setEnabled(stored_plane is not None)
         self.top_view.update()
 
+    def _refresh_result(self, plane: PlaneAnnotation) -> None:
+        session = self._session
+        estimator = session.plane_estimator
+        state = session.editor.photo_index.summary(session.editor.photo_name or "").plane_state
+        self.state.setText(STATE_TITLES[state] + (" (a draft)" if plane.draft else ""))
+        self.result.setText(describe_fit(estimator.tabletop) if estimator.tabletop else "")
+        self.result.setVisible(estimator.tabletop is not None)
+        warning = session.tools.corners.error or (estimator.fit.warning if estimator.fit else None)
+        self.warning.setText(warning[0].upper() + warning[1:] if warning else "")
+        self.warning.setVisible(warning is not None)
+
+    def _refresh_marks(self, plane: PlaneAnnotation) -> None:
+        """Show only the sizes and the corrections that apply to what is marked."""
+        tools = self._session.tools
+        table = tools.corners.table
+        has_corners = table is not None and len(table.corners) > 0
+        are_corners_marked = table is not None and len(table.marked_corners) > 0
+        is_round = table is not None and table.is_round
+        has_top = table is not None and table.top is not None
+        fit = self._session.plane_estimator.fit
+        seen = fit.plane.is_side_seen if fit and fit.plane else (False,)
+        has_width = not is_round and (all(seen[:2]) or (len(seen) > 2 and all(seen[2:])))
+        is_shown = {
+            "length": has_corners,
+            "width": has_corners or has_width or plane.width is not None,
+            "diameter": is_round and has_top,
+        }
+        self._captions["width"].setText(
+            SIZE_FIELDS["width"] if has_corners else WIDTH_WITHOUT_CORNERS
+        )
+        for name, field in self.fields.items():
+            field.set_stored_text(format_centimetres(getattr(plane, name)))
+            self._sizes.setRowVisible(field, is_shown.get(name, True) and not plane.copied)
+        self.fields["span_length"].setEnabled(bool(plane.span) or len(tools.ruler.endpoints) == 2)
+
+        self.is_table.setChecked(plane.is_table)
+        self.is_table.setVisible(are_corners_marked and not plane.copied)
+        self.is_round.setChecked(is_round)
+        self.is_round.setVisible(has_top and not (are_corners_marked and plane.is_table))
+
     def _lay_out(self) -> None:
-        sizes = QGridLayout()
-        for row, (name, text) in enumerate(SIZE_FIELDS.items()):
-            sizes.addWidget(style.plain_label(text), row, 0)
-            sizes.addWidget(self.fields[name], row, 1)
-            sizes.addWidget(style.plain_label("cm", faint=True), row, 2)
-        column = QVBoxLayout(self)
+        for name, field in self.fields.items():
+            field.setMinimumWidth(MIN_FIELD_WIDTH)
+            self._sizes.addRow(self._captions[name], field)
+        content = QWidget()
+        column = QVBoxLayout(content)
         column.setContentsMargins(6, 6, 6, 6)
         column.addWidget(self.top_view, 1)
-        column.addWidget(self.source)
-        column.addLayout(sizes)
-        for label in (self.result, self.warning):
+        for label in (self.state, self.result, self.warning):
             label.setWordWrap(True)
             column.addWidget(label)
+        column.addWidget(self.work_out_button)
+        column.addLayout(self._sizes)
+        column.addWidget(self.is_table)
+        column.addWidget(self.is_round)
         column.addLayout(controls.hbox(self.for_pursuit, None, self.clear_button))
+        self.setWidget(content)
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
-    def _source_of(self, plane: PlaneAnnotation) -> PlaneSource:
-        if self._session.tools.corners.is_plane_from_plates:
-            return PlaneSource(from_plates=True, is_round=plane.round)
-        if plane.is_table:
-            return PlaneSource(is_table=True)
-        return PlaneSource(is_round=plane.round)
-
-    def _choose_source(self, index: int) -> None:
+    def _set_round(self, is_round: bool) -> None:
         editor = self._session.editor
-        corners_tool = self._session.tools.corners
-        source = list(PLANE_SOURCES.values())[index]
-        title = "Choose what gives the plane"
-        if source.from_plates:
-            corners_tool.photo_awaiting_corners = None
-            corners_tool.deactivate()
-            table_plane.set_plane(
-                editor,
-                title,
-                is_table=False,
-                round=source.is_round,
-                corners=(),
-                length=None,
-                width=None,
-            )
-        else:
-            corners_tool.photo_awaiting_corners = editor.photo_name
-            table_plane.set_plane(editor, title, is_table=source.is_table, round=source.is_round)
-        editor.notify_changed()
+        table_plane.set_plane(editor, "Set the table's form", round=is_round, diameter=None)
 
     def _set_size(self, name: str, text: str) -> None:
         try:
@@ -142,6 +162,8 @@ class PlanePanel(QWidget):
             return
         if name == "span_length":
             self._set_span_length(metres)
+        elif name in ("length", "width"):
+            self._session.tools.corners.set_size(name, metres)
         else:
             table_plane.set_plane(self._session.editor, "Set a size", **{name: metres})
 

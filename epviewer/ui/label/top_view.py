@@ -8,8 +8,11 @@ from PySide6.QtWidgets import QWidget
 from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import back_project, project_points
+from epviewer.priors.object_measures import shape_footprints
 from epviewer.priors.parameters import default_priors
-from epviewer.priors.table_fit import TableFit, canonicalise_labels, is_table, shape_footprints
+from epviewer.priors.table_fit import TableFit
+from epviewer.priors.table_labels import canonicalise_labels, is_table
+from epviewer.records.plane_fit import PlacedPlane
 from epviewer.ui import style
 from epviewer.ui.label import plane_painting, shape_painting
 from epviewer.ui.painting.grids import GRID_COLOUR
@@ -28,7 +31,9 @@ class RectifiedTopView(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.setMinimumSize(260, 90)
+        self._footprints_key: object = None
+        self._cached_footprints: list[tuple[str, Floats]] = []
+        self.setMinimumSize(160, 90)
 
     def table_to_screen(self, table_fit: TableFit) -> Floats:
         """The homography from the table to this widget, of shape (3, 3).
@@ -69,18 +74,25 @@ class RectifiedTopView(QWidget):
     def _footprints(self, table_fit: TableFit) -> list[tuple[str, Floats]]:
         """The colour, and the line on the table, of each part of each object."""
         editor = self._session.editor
+        # While a corner is dragged the objects stay as they were, since measuring them is slow.
+        plane = (self._session.plane_estimator.tabletop or table_fit).placed
+        key = plane, editor.photo_labels.shapes, editor.labels
+        if key != self._footprints_key:
+            self._footprints_key = key
+            self._cached_footprints = self._measure_footprints(plane)
+        return self._cached_footprints
+
+    def _measure_footprints(self, plane: PlacedPlane) -> list[tuple[str, Floats]]:
+        editor = self._session.editor
         priors = default_priors()
         colours = {label.name: label.colour for label in editor.labels}
-        shapes = [
-            shape for shape in editor.photo_labels.shapes if not (shape.hidden or shape.draft)
-        ]
-        shapes = shapes[:MAX_OBJECTS]
+        shapes = [shape for shape in editor.photo_labels.shapes if not shape.hidden][:MAX_OBJECTS]
         canonical_shapes = canonicalise_labels(shapes, editor.labels, priors)
         footprints = []
         for shape, canonical in zip(shapes, canonical_shapes, strict=True):
             if is_table(canonical, priors):
                 continue
-            for outline in shape_footprints(canonical, table_fit, priors):
+            for outline in shape_footprints(canonical, plane, priors):
                 points = shape_painting.close_ring(outline) if shape.is_closed else outline
                 footprints.append((colours[shape.label], points))
         return footprints
@@ -91,14 +103,14 @@ class RectifiedTopView(QWidget):
         to_screen = self.table_to_screen(table_fit)
         homography = table_fit.calibration.homography
         self._paint_photo(painter, loaded_photo, to_photo=homography @ np.linalg.inv(to_screen))
-        plane_painting.paint_grid(painter, table_fit, to_screen)
+        plane_painting.paint_grid(painter, table_fit.placed, to_screen)
         for colour, points in self._footprints(table_fit):
             shape_painting.draw_polyline(painter, project_points(to_screen, points), colour)
         ruler = back_project(homography, self._session.tools.ruler.endpoints)
         if np.isfinite(ruler).all():
             shape_painting.draw_polyline(painter, project_points(to_screen, ruler), style.QUESTION)
-        if table_fit.calibration.scale_source:
-            text = f"squares of {100 * plane_painting.grid_step(table_fit):g} cm"
+        if table_fit.is_metric:
+            text = f"squares of {100 * plane_painting.grid_step(table_fit.placed):g} cm"
             bottom_left = np.array([2, self.height() + 3])
             shape_painting.draw_caption_above(painter, text, bottom_left, GRID_COLOUR)
 

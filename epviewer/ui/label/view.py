@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtWidgets import QMenu, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 from epviewer.ui.label.canvas import LabelCanvas
 from epviewer.ui.label.label_panel import LabelPanel
@@ -10,7 +10,7 @@ from epviewer.ui.label.photo_list import PhotoList
 from epviewer.ui.label.plane_panel import PlanePanel
 from epviewer.workspace.session import Session
 
-WIDTHS = 230, 900, 230, 360  # pixels, at first: the photos, the canvas and the two panels
+WIDTHS = 230, 900, 230  # pixels, at first: the photos, the canvas and the panel
 
 
 class LabelView(QWidget):
@@ -28,9 +28,12 @@ class LabelView(QWidget):
         self.canvas = LabelCanvas(session, menus["Edit"])
         self.panel = LabelPanel(session, menus)
         self.plane_panel = PlanePanel(session)
+        self._panels = QStackedWidget()  # so that the photo keeps its size, whichever is shown
+        self._panels.addWidget(self.panel)
+        self._panels.addWidget(self.plane_panel)
 
         splitter = QSplitter()
-        for widget in (self.photos, self.canvas, self.panel, self.plane_panel):
+        for widget in (self.photos, self.canvas, self._panels):
             splitter.addWidget(widget)
         canvas_index = splitter.indexOf(self.canvas)
         splitter.setStretchFactor(canvas_index, 1)
@@ -42,8 +45,7 @@ class LabelView(QWidget):
 
     def refresh(self) -> None:
         is_on_plane = self._session.tools.current.is_plane_tool
-        self.panel.setVisible(not is_on_plane)
-        self.plane_panel.setVisible(is_on_plane)
+        self._panels.setCurrentWidget(self.plane_panel if is_on_plane else self.panel)
         self.photos.refresh()
         if is_on_plane:
             self.plane_panel.refresh()

@@ -19,7 +19,7 @@ STATE_FILTERS: dict[str, Callable[[PhotoSummary], bool]] = {
     "Unlabelled": is_unlabelled,
     "Not done": lambda summary: not summary.done,
     "Done": lambda summary: summary.done,
-    "No homography": lambda summary: not summary.has_plane,
+    "No homography": lambda summary: not summary.plane_state.has_homography,
     "With drafts": lambda summary: summary.draft_count > 0,
 }
 

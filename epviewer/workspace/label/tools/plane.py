@@ -1,20 +1,23 @@
-"""The tools for the table's plane: its four corners, and a ruler."""
+"""The tools for the table's plane: its corners and edges, and a ruler."""
 
 import numpy as np
 
-from epviewer.geometry.arrays import Floats
+from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.plane.corners import check_corners
+from epviewer.geometry.table_outlines import CORNER_COUNT, NO_EDGES, lengths_of
 from epviewer.records.labels import as_points
-from epviewer.workspace.label.table_plane import set_plane
+from epviewer.services.table_marking import MarkedTable
+from epviewer.workspace.label.table_plane import current_table, set_plane, work_out_plane
 from epviewer.workspace.label.tools.base import PointerEvent, Tool
 from epviewer.workspace.project.editor import ProjectEditor
 
-GRAB_RADII = 2.0  # a press within this many hit radii of a corner takes hold of it
-CORNER_COUNT = 4
+GRAB_RADII = 2.0  # a press within this many hit radii of a corner or an end takes hold of it
+MIN_EDGE_RADII = 6.0  # a shorter drag only places a corner
+_NO_CORNERS: Floats = np.zeros((0, 2))
 
 
 class CornersTool(Tool):
-    """Marks the four corners of a rectangle on the table.
+    """Marks the table: clicks place the corners of a rectangle, and a drag marks an edge.
 
     Corners that make no rectangle stay here, unsaved, until they are dragged right.
     """
@@ -25,31 +28,55 @@ class CornersTool(Tool):
         super().__init__(editor)
         self.unsaved_corners: Floats | None = None  # (n, 2), shown in place of the stored ones
         self.active_corner: int | None = None  # the corner last touched, which the arrow keys move
-        # The photo for which the user has chosen a rectangle, and has still to mark it.
-        self.photo_awaiting_corners: str | None = None
-        self._corner_at_press = np.zeros(2)
-
-    @property
-    def is_plane_from_plates(self) -> bool:
-        """Whether the current photo's plane comes from its plates, and not from corners."""
-        plane = self.editor.photo_labels.plane
-        if not plane or plane.corners or plane.is_table:
-            return False
-        return self.photo_awaiting_corners != self.editor.photo_name
+        self._dragged_edges: Floats | None = None  # (n, 2, 2), as the drag would leave them
+        self._held_ends: Bools | None = None  # (n, 2): of the edges, while they are dragged
+        self._may_draw_edge = False  # whether this press began on nothing
+        self._point_at_press = np.zeros(2)
+        self._table: MarkedTable | None = None
+        self._table_key: object = None
 
     @property
     def hint(self) -> str:
-        if self.is_plane_from_plates and self.unsaved_corners is None:
-            return "The plates give the plane: label several, far apart, and outline the table"
-        return "Click the four corners in order, then drag them. They may lie outside the photo"
+        if len(self.corners) == CORNER_COUNT:
+            return "Drag the corners, also out of the photo, or drag along an edge to move that"
+        return (
+            "Click the four corners in order or, where they are out of view, drag along the edges"
+        )
+
+    @property
+    def table(self) -> MarkedTable | None:
+        """The stored table, which works out its edges once."""
+        editor = self.editor
+        key = editor.photo_labels, editor.labels, editor.loaded_photo
+        if key != self._table_key:
+            self._table_key = key
+            self._table = current_table(editor)
+        return self._table
 
     @property
     def corners(self) -> Floats:
         """The corners to show, saved or not, of shape (n, 2) with n up to four."""
         if self.unsaved_corners is not None:
             return self.unsaved_corners
-        plane = self.editor.photo_labels.plane
-        return np.reshape(plane.corners if plane else (), (-1, 2))
+        return self.table.corners if self.table else _NO_CORNERS
+
+    @property
+    def edges(self) -> Floats:
+        """The edges to show, of shape (n, 2, 2). Those between the corners are left to them."""
+        if self._dragged_edges is not None:
+            return self._dragged_edges
+        table = self.table
+        return table.edges if table and (table.has_mat or not len(table.corners)) else NO_EDGES
+
+    @property
+    def magnified_point(self) -> Floats | None:
+        """What is being dragged, or the pointer while there is a corner to place."""
+        if self.press_event and self.active_corner is not None:
+            return np.asarray(self.corners[self.active_corner])
+        if self._dragged_edges is not None and self._held_ends is not None:
+            return np.asarray(self._dragged_edges[self._held_ends][0])
+        is_placing = self.press_event or len(self.corners) < CORNER_COUNT
+        return self.pointer.position if self.pointer and is_placing else None
 
     @property
     def error(self) -> str | None:
@@ -63,26 +90,52 @@ class CornersTool(Tool):
 
     def press(self, pointer: PointerEvent) -> None:
         super().press(pointer)
-        corners = self.corners
-        distances = [pointer.distance_in_radii(corner) for corner in corners]
-        if distances and min(distances) <= GRAB_RADII:
-            self.active_corner = int(np.argmin(distances))
-        elif len(corners) < CORNER_COUNT:
-            self.unsaved_corners = np.vstack([corners, pointer.position])
-            self.active_corner = len(corners)
-        else:
-            self.active_corner = None
+        self.active_corner = None
+        if not self.table or self._grab_corner(pointer) or self._grab_ends(pointer):
             return
-        self._corner_at_press = self.corners[self.active_corner].copy()
+        placed = _NO_CORNERS if self.unsaved_corners is None else self.unsaved_corners
+        self._may_draw_edge = not len(placed)
+        if len(placed) < CORNER_COUNT and not len(self.table.marked_corners):
+            self.unsaved_corners = np.vstack([placed, pointer.position])
+            self.active_corner = len(placed)
+            self._point_at_press = pointer.position
 
     def drag(self, start: PointerEvent, pointer: PointerEvent) -> None:
-        self._move_active_corner(self._corner_at_press + pointer.position - start.position)
+        point = self._point_at_press + pointer.position - start.position
+        is_long = pointer.distance_in_radii(start.position) >= MIN_EDGE_RADII
+        if self._held_ends is not None and self._dragged_edges is not None:
+            self._dragged_edges[self._held_ends] = point
+        elif self._may_draw_edge and is_long and self.table:
+            self.unsaved_corners = None
+            self.active_corner = None
+            new_edge = np.array([start.position, pointer.position])
+            self._dragged_edges = self.table.edges_with(new_edge)
+        else:
+            self._dragged_edges = None
+            self._move_active_corner(point)
 
     def click(self, pointer: PointerEvent) -> None:
         self._save_if_valid()
 
     def drop(self, start: PointerEvent, pointer: PointerEvent) -> None:
-        self._save_if_valid()
+        if self._dragged_edges is None:
+            self._save_if_valid()
+        elif lengths_of(self._dragged_edges).min() < pointer.hit_radius:
+            self.editor.show_status("Not saved: the two ends of an edge are at the same place")
+        else:
+            self._save_edges("Mark an edge", self._dragged_edges)
+
+    def right_click(self, pointer: PointerEvent) -> bool:
+        """On an end of an edge, it removes that edge, unless it is the only one."""
+        is_hit = self._ends_near(pointer).any(axis=1)
+        if not is_hit.any() or len(is_hit) == 1:
+            return False
+        self._save_edges("Remove an edge", np.delete(self.edges, is_hit.argmax(), axis=0))
+        return True
+
+    def finish(self) -> None:
+        if self.unsaved_corners is None:
+            work_out_plane(self.editor)
 
     def nudge(self, offset: Floats) -> None:
         """Move the active corner by (right, down) pixels."""
@@ -90,8 +143,23 @@ class CornersTool(Tool):
             self._move_active_corner(self.corners[self.active_corner] + offset)
             self._save_if_valid()
 
+    def set_size(self, name: str, metres: float | None) -> None:
+        """Give the rectangle a "length" or a "width". Corners where edges meet become marked."""
+        table = self.table
+        if table and metres and len(table.corners) and not len(table.marked_corners):
+            changes = table.with_corners(table.corners, is_table=True, **{name: metres})
+            self.editor.commit("Set a size", changes)
+        else:
+            set_plane(self.editor, "Set a size", **{name: metres})
+
+    def set_is_table(self, is_table: bool) -> None:
+        """Say whether the marked corners are the table's, or those of a rectangle on it."""
+        if self.table and len(self.table.marked_corners):
+            changes = self.table.with_corners(self.table.marked_corners, is_table)
+            self.editor.commit("Say whose corners they are", changes)
+
     def cancel(self) -> bool:
-        had_unsaved = self.unsaved_corners is not None
+        had_unsaved = self.unsaved_corners is not None or self._dragged_edges is not None
         self.deactivate()
         return had_unsaved
 
@@ -99,18 +167,46 @@ class CornersTool(Tool):
         """Go back to the stored corners or, with none stored, take back the last one."""
         if self.unsaved_corners is None:
             return False
-        plane = self.editor.photo_labels.plane
-        if (plane and plane.corners) or len(self.unsaved_corners) == 1:
+        if (self.table and len(self.table.marked_corners)) or len(self.unsaved_corners) == 1:
             self.unsaved_corners = None
         else:
             self.unsaved_corners = self.unsaved_corners[:-1]
+        self.active_corner = None
         self.reset()
         return True
+
+    def reset(self) -> None:
+        super().reset()
+        self._dragged_edges = None
+        self._held_ends = None
+        self._may_draw_edge = False
 
     def deactivate(self) -> None:
         super().deactivate()
         self.unsaved_corners = None
         self.active_corner = None
+
+    def _grab_corner(self, pointer: PointerEvent) -> bool:
+        distances = [pointer.distance_in_radii(corner) for corner in self.corners]
+        if min(distances, default=np.inf) > GRAB_RADII:
+            return False
+        self.active_corner = int(np.argmin(distances))
+        self._point_at_press = self.corners[self.active_corner].copy()
+        return True
+
+    def _grab_ends(self, pointer: PointerEvent) -> bool:
+        """Where two edges end together, at a corner in view, both are held."""
+        is_near = self._ends_near(pointer)
+        if self.unsaved_corners is not None or not is_near.any():
+            return False
+        self._held_ends = is_near
+        self._dragged_edges = self.edges.copy()
+        self._point_at_press = self._dragged_edges[is_near][0]
+        return True
+
+    def _ends_near(self, pointer: PointerEvent) -> Bools:
+        distances = np.linalg.norm(self.edges - pointer.position, axis=-1)
+        return np.asarray(distances <= GRAB_RADII * pointer.hit_radius)
 
     def _move_active_corner(self, point: Floats) -> None:
         if self.active_corner is not None:
@@ -118,12 +214,21 @@ class CornersTool(Tool):
             self.unsaved_corners[self.active_corner] = point
 
     def _save_if_valid(self) -> None:
+        corners = self.unsaved_corners
         if error := self.error:
             self.editor.show_status(f"Not saved: {error}")
-        elif self.unsaved_corners is not None and len(self.unsaved_corners) == CORNER_COUNT:
-            corners = as_points(self.unsaved_corners)
+        elif self.table and corners is not None and len(corners) == CORNER_COUNT:
             self.unsaved_corners = None
-            set_plane(self.editor, "Set the corners", corners=corners)
+            self.editor.commit("Set the corners", self.table.with_corners(corners))
+
+    def _save_edges(self, title: str, edges: Floats) -> None:
+        assert self.table is not None
+        try:
+            changes = self.table.with_edges(edges)
+        except ValueError as error:
+            self.editor.show_status(f"Not saved: {error}")
+            return
+        self.editor.commit(title, changes)
 
 
 class RulerTool(Tool):
@@ -135,6 +240,10 @@ class RulerTool(Tool):
     def __init__(self, editor: ProjectEditor) -> None:
         super().__init__(editor)
         self.endpoints: Floats = np.zeros((0, 2))  # none, one or both
+
+    @property
+    def magnified_point(self) -> Floats | None:
+        return self.pointer.position if self.pointer else None
 
     def click(self, pointer: PointerEvent) -> None:
         if len(self.endpoints) == 2:  # a third click begins a new line
