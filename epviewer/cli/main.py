@@ -9,7 +9,17 @@ from typing import Annotated
 import typer
 
 import epviewer
-from epviewer.cli.arguments import detect, evaluate, history, labels, synth, train, window
+from epviewer.cli.arguments import (
+    detect,
+    evaluate,
+    figure,
+    history,
+    labels,
+    suggest,
+    synth,
+    train,
+    window,
+)
 from epviewer.cli.console import print_message
 from epviewer.util.errors import UserError, cause
 from epviewer.util.logged_warnings import forwarding_network_warnings
@@ -17,7 +27,9 @@ from epviewer.util.logged_warnings import forwarding_network_warnings
 COMMANDS: dict[str, Callable[..., None]] = {
     "open": window.open_window,
     "detect": detect.detect,
+    "suggest": suggest.suggest,
     "evaluate": evaluate.evaluate,
+    "figure": figure.figure,
     "train": train.train,
     "import": labels.import_labels,
     "export": labels.export,

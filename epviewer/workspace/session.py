@@ -29,6 +29,7 @@ from epviewer.workspace.pursue.ground_truth import GroundTruthCache
 from epviewer.workspace.pursue.inspector import Inspector
 from epviewer.workspace.pursue.playback import Playback
 from epviewer.workspace.pursue.run_archive import RunArchive
+from epviewer.workspace.pursue.run_files import is_run_file, unpack_run_file
 from epviewer.workspace.pursue.runs import PhotoRuns
 
 
@@ -129,6 +130,9 @@ class Session:
 
     def open(self, paths: Sequence[Path]) -> None:
         """Open a photo in Pursue, unless the user is labelling, and anything else in Label."""
+        if is_run_file(paths[0]):
+            self._open_run_file(paths[0])
+            return
         if not self._open_project(paths):
             return
         is_one_photo = len(paths) == 1 and is_photo_path(paths[0])
@@ -250,6 +254,11 @@ class Session:
         }
         shown_queue = next((jobs for jobs in self._job_queues if jobs.progress), None)
         return cancel_by_queue.get(shown_queue) if shown_queue else None
+
+    def _open_run_file(self, path: Path) -> None:
+        with self.editor.catch_user_errors():
+            if self._open_project([unpack_run_file(path)]):
+                self.show_view(ViewKind.PURSUE)
 
     def _open_project(self, paths: Sequence[Path]) -> bool:
         if not self.editor.open(paths):

@@ -90,7 +90,8 @@ def detect(
         typer.Option(
             metavar=f"<{'|'.join(FigureFormat)}>",
             help="Of the figures. gif and webp are animations, json is the whole run, and epvrun "
-            "is a run file, for 'epviewer figure' and the window. It may be repeated. Default: png.",
+            "is a run file, for 'epviewer figure' and the window. It may be repeated. "
+            "Default: png.",
         ),
     ] = None,
     resume: Annotated[

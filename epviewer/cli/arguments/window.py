@@ -23,7 +23,7 @@ def open_window(
         Path | None,
         typer.Argument(
             metavar="PATH",
-            help="A project or a folder to label, or a photo to pursue. "
+            help="A project or a folder to label, a photo to pursue, or a run file. "
             "Default: the last project, or else the demo.",
         ),
     ] = None,

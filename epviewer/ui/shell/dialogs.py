@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from epviewer.photos.decoder import PHOTO_SUFFIXES
+from epviewer.records.paper import RUN_FILE_SUFFIX
 from epviewer.store.project import PROJECT_SUFFIX
 from epviewer.util.text import format_count
 from epviewer.workspace.project.editor import ProjectEditor
@@ -35,10 +36,9 @@ def open_folder(parent: QWidget, editor: ProjectEditor, open_paths: OpenCallback
 
 
 def open_project(parent: QWidget, editor: ProjectEditor, open_paths: OpenCallback) -> None:
-    """Ask for a project's file, and open it."""
-    name, _ = QFileDialog.getOpenFileName(
-        parent, "Open a project", _start_folder(editor), PROJECT_FILE_FILTER
-    )
+    """Ask for a project's file or a run file, and open it."""
+    filters = f"Projects and run files (*{PROJECT_SUFFIX} *{RUN_FILE_SUFFIX})"
+    name, _ = QFileDialog.getOpenFileName(parent, "Open a project", _start_folder(editor), filters)
     if name:
         open_paths([Path(name)])
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from epviewer.photos.decoder import read_header
+from epviewer.records.paper import RUN_FILE_SUFFIX
 from epviewer.records.project import PhotoSource
 from epviewer.store.backups import list_backups
 from epviewer.store.connections import DamagedProjectError
@@ -19,8 +20,8 @@ from epviewer.workspace.project.photo_index import PhotoIndex
 
 
 def is_photo_path(path: Path) -> bool:
-    """Whether a path should be taken for a photo, rather than a folder or a project."""
-    return not path.is_dir() and path.suffix.lower() != PROJECT_SUFFIX
+    """Whether a path should be taken for a photo, rather than a folder, a project or a run."""
+    return not path.is_dir() and path.suffix.lower() not in (PROJECT_SUFFIX, RUN_FILE_SUFFIX)
 
 
 def find_project_file(path: Path) -> Path:
