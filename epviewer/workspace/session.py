@@ -249,6 +249,7 @@ class Session:
             self.model_manager.training_jobs: self.model_manager.cancel_training,
             self.tools.segment.jobs: self.tools.segment.jobs.cancel,
             self.runs.jobs: self.runs.cancel,
+            self.comparison.jobs: self.comparison.cancel,
             self.evaluation.jobs: self.evaluation.cancel,
             self.model_manager.jobs: self.model_manager.jobs.cancel,
         }
@@ -303,6 +304,7 @@ class Session:
     def _use_model(self, recipe: Recipe) -> None:
         setup = self.playback.setup.with_recipe(recipe)
         self.evaluation.clear()
+        self.comparison.networks_alone.clear()
         self.playback.clear()
         self.playback.start_run(setup)
         self.show_view(self.view)

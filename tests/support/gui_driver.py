@@ -107,6 +107,7 @@ class FakeModels:
         self._detector = detector
         self._segmenter = segmenter
         self.asked_for = []  # the recipe and the device of each call of `load_detector`
+        self.embedded = []  # the names of the files whose embeddings were to be kept
         self.folders = {}
         self.networks = NetworkSelection()
         if detector and not isinstance(detector, dict):
@@ -122,6 +123,9 @@ class FakeModels:
         if not self._segmenter:
             raise UserError("cannot download the segmenter")
         return self._segmenter
+
+    def keep_embedding(self, file, on_progress):
+        self.embedded.append(file.name)
 
     use_model = ModelLoader.use_model
 
@@ -164,7 +168,7 @@ class GuiDriver:
         job_owners = (
             editor,
             session.plane_estimator,
-            session.suggester,
+            session.drafter,
             session.tools.segment,
             session.transfers,
         )

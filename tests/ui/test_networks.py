@@ -19,7 +19,8 @@ from epviewer.training.default import selection
 from epviewer.ui.shell.networks_dialog import NetworksDialog
 from epviewer.workspace.background import model_loader
 from epviewer.workspace.background.model_loader import ModelLoader
-from epviewer.workspace.label import suggester
+from epviewer.services.suggesting import finding
+from epviewer.workspace.label import drafter
 from epviewer.workspace.pursue import playback
 from epviewer.workspace.pursue.runs import RunSetup
 from tests.support import function_networks as functions
@@ -49,7 +50,8 @@ def fresh_worker_state(monkeypatch):
 def no_segmenter(monkeypatch):
     """Suggestions, and the runs of a new window, are of boxes only."""
     boxes_only = partial(PursuitSettings, boxes_only=True)
-    monkeypatch.setattr(suggester, "PursuitSettings", boxes_only)
+    for module in (drafter, finding):
+        monkeypatch.setattr(module, "DRAFTING_SETTINGS", boxes_only())
     monkeypatch.setattr(playback, "RunSetup", partial(RunSetup, settings=boxes_only()))
 
 

@@ -5,6 +5,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu, QVBoxLayout, QWidget
 
+from epviewer.ui.label import finishing
+from epviewer.ui.label.draft_controls import DraftControls
 from epviewer.ui.label.label_list import LabelList
 from epviewer.ui.label.shape_list import ShapeList
 from epviewer.ui.widgets import controls
@@ -24,7 +26,8 @@ class LabelPanel(QWidget):
             "New label", partial(label_edits.add_label, editor), on_leaving=False
         )
         self.shapes = ShapeList(editor, menus["Edit"])
-        self.done = controls.checkbox("Done", session.set_done)
+        self.draft_controls = DraftControls(session)
+        self.done = controls.checkbox("Done", partial(finishing.set_done, self, session))
         self.done.setToolTip("Every label is complete in this photo (W, which also goes on)")
         self.split = controls.TextField(
             "Split, such as train", partial(label_edits.set_split, editor)
@@ -34,12 +37,14 @@ class LabelPanel(QWidget):
         column.setContentsMargins(6, 6, 6, 6)
         column.addWidget(self.labels, 2)
         column.addWidget(self.new_label)
+        column.addWidget(self.draft_controls)
         column.addWidget(self.shapes, 3)
         column.addLayout(controls.hbox(self.done, self.split))
 
     def refresh(self) -> None:
         entry = self._editor.photo_labels.entry
         self.labels.refresh()
+        self.draft_controls.refresh()
         self.shapes.refresh()
         self.done.setChecked(bool(entry and entry.done))
         self.split.set_stored_text(entry.split if entry else "")

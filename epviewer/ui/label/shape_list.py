@@ -5,12 +5,14 @@ from html import escape
 from typing import Any
 
 from PySide6.QtCore import QAbstractListModel, QItemSelection, QItemSelectionModel, QPoint, Qt
+from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QListView, QMenu
 
 from epviewer.records.labels import MANUAL_MAKER, Shape
 from epviewer.ui import style
 from epviewer.ui.widgets.controls import ModelIndex
 from epviewer.workspace.label import shape_edits
+from epviewer.workspace.label.drafts import is_doubtful
 from epviewer.workspace.project.editor import ProjectEditor
 
 Role = Qt.ItemDataRole
@@ -48,6 +50,10 @@ class ShapeListModel(QAbstractListModel):
         if role == Role.DecorationRole:
             colours = (label.colour for label in self._editor.labels if label.name == shape.label)
             return style.swatch_icon(next(colours, style.MUTED))
+        if role == Role.FontRole and is_doubtful(shape):
+            font = QFont()
+            font.setBold(True)
+            return font
         if role == Role.CheckStateRole:
             return Qt.CheckState.Unchecked if shape.hidden else Qt.CheckState.Checked
         if role == Role.ToolTipRole:
@@ -111,14 +117,13 @@ class ShapeList(QListView):
 
 
 def _row_text(shape: Shape) -> str:
-    score = shape.attributes.get("score")
-    draft_text = f"draft {score:.2f}" if isinstance(score, int | float) else "draft"
+    draft_text = "draft" if shape.score is None else f"draft {shape.score:.2f}"
     states = {
         draft_text: shape.draft,
         "locked": shape.locked,
         "ignored": shape.is_ignored,
         "crowd": shape.is_crowd,
-        "model": shape.maker.startswith("model:"),
+        "model": shape.maker.startswith("model:") and not shape.draft,
     }
     return " · ".join([shape.label, *(name for name, applies in states.items() if applies)])
 

@@ -1,5 +1,6 @@
 """The Photo menu."""
 
+from epviewer.ui.label import finishing
 from epviewer.ui.shell.action_context import ActionContext
 from epviewer.ui.shell.action_spec import ActionSpec, MenuSpec
 from epviewer.workspace.label import label_edits
@@ -20,7 +21,7 @@ def photo_menu(context: ActionContext) -> MenuSpec:
         ActionSpec("Previous photo", "A PgUp", lambda: editor.go_by_offset(-1), is_open),
         ActionSpec("Next photo", "D PgDown", lambda: editor.go_by_offset(1), is_open),
         ActionSpec("Next unlabelled", "U", editor.go_to_next_unlabelled, is_open),
-        ActionSpec("Done, and next", "W Ctrl+Return", session.finish_photo, is_labelling),
+        ActionSpec("Done, and next", "W Ctrl+Return", lambda: finishing.finish_photo(context.parent, session), is_labelling),
         ActionSpec("Look for photos again", "F5", editor.rescan, is_open),
         ActionSpec(
             "Forget this photo's labels",

@@ -30,5 +30,24 @@ def set_last_project(path: Path) -> None:
     _settings().setValue("project", str(path.absolute()))
 
 
+def drafts_ahead() -> bool:
+    """Whether the user has turned on the drafting of the next photos."""
+    return bool(_settings().value("drafts_ahead", False, type=bool))
+
+
+def set_drafts_ahead(is_on: bool) -> None:
+    _settings().setValue("drafts_ahead", is_on)
+
+
+def label_tools() -> dict[str, str]:
+    """The name of the tool that last drew each label, by the label's key."""
+    stored = _settings().value("label_tools")
+    return {key: str(name) for key, name in stored.items()} if isinstance(stored, dict) else {}
+
+
+def set_label_tools(tools: dict[str, str]) -> None:
+    _settings().setValue("label_tools", tools)
+
+
 def _settings() -> QSettings:
     return QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "epviewer", "epviewer")

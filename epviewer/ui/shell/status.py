@@ -18,9 +18,10 @@ def window_title(session: Session) -> str:
 
 def status_line(session: Session) -> str:
     """The job in progress, or else the latest message and what the current view has to say."""
-    if session.progress:
-        return session.progress.task
-    parts = [session.editor.status_message]
+    progress = session.progress
+    if progress and not session.is_progress_of_drafting:
+        return progress.task
+    parts = [progress.task if progress else None, session.editor.status_message]
     if session.view is ViewKind.LABEL:
         parts.append(_label_hint(session))
     elif session.view is ViewKind.PURSUE:
@@ -35,7 +36,10 @@ def _label_hint(session: Session) -> str:
         return f"Draw this {session.editor.current_label} anew. {tool.hint}"
     if drafts and tool is session.tools.select:
         count = format_count(len(drafts), "draft")
-        return f"{count}: Y accepts, X redraws, N rejects, a digit relabels"
+        plane = session.editor.photo_labels.plane
+        if plane and plane.draft and plane.unsure:
+            count += ", and the top is unsure"
+        return f"{count}: Shift+W accepts all and goes on; Y accepts one, N rejects, X redraws"
     return tool.hint
 
 

@@ -70,8 +70,12 @@ class MainWindow(QMainWindow):
         self._is_closed = False
         self.theme = preferences.theme()
         self.session: Session = Session(model_loader, self._posted.emit, self.refresh)
+        self.session.drafter.is_drafting_ahead = preferences.drafts_ahead()
         self.editor: ProjectEditor = self.session.editor
         self.playback: Playback = self.session.playback
+        tools = self.session.tools
+        tools.label_tools = preferences.label_tools()
+        tools.on_label_tools_changed = partial(preferences.set_label_tools, tools.label_tools)
         self._exporter = Exporter(self, self.session)
 
         context = ActionContext(self.session, window=self, parent=self, exporter=self._exporter)

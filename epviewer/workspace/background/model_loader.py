@@ -1,9 +1,13 @@
 """The networks that the window may need. Each loads on first use, in the worker."""
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
 
 from epviewer.geometry.arrays import Floats, Pixels
 from epviewer.geometry.frame import Frame
@@ -23,7 +27,9 @@ from epviewer.workspace.background.network_selection import NetworkSelection
 from epviewer.workspace.background.worker import WorkerProcess
 
 if TYPE_CHECKING:
-    from epviewer.networks.segmenter import Segmenter
+    from epviewer.workspace.background.shared_segmenter import SharedSegmenter
+
+KEPT_EMBEDDINGS = 8  # of the photos that the user has open, or soon will
 
 
 class SegmenterLike(Protocol):
@@ -92,6 +98,11 @@ class ModelLoader:
         self.networks.add_notes(self.worker.call(_get_notes, None))
         return _RemoteSegmenter(self.worker, handle)
 
+    def keep_embedding(self, file: Path, on_progress: ProgressCallback) -> None:
+        """Embed a whole photo now, so that neither the Segment tool nor a pursuit has to."""
+        segmenter = self.worker.call_for_handle(_get_segmenter, self.device, on_progress)
+        self.worker.call(_keep_embedding, segmenter, file)
+
     def close(self) -> None:
         self.worker.close()
 
@@ -99,7 +110,7 @@ class ModelLoader:
 @dataclass(frozen=True)
 class _RemoteSegmenter:
     worker: WorkerProcess
-    handle: "Segmenter"
+    handle: "SharedSegmenter"
 
     def embed(self, pixels: Pixels, region: Floats) -> Any:
         return self.worker.call_for_handle(_embed, self.handle, pixels, region)
@@ -111,8 +122,9 @@ class _RemoteSegmenter:
 # The rest runs in the worker.
 
 _loading_lock = threading.Lock()
+_segmenter_lock = threading.Lock()  # a click is not to wait while a detector loads
 _cached_detectors: dict[Recipe, "_CachedDetector"] = {}
-_cached_segmenters: dict[DeviceChoice, "Segmenter"] = {}
+_cached_segmenters: dict[DeviceChoice, "SharedSegmenter"] = {}
 _logged_warnings: list[str] = []  # such as why the GPU is not used, which is logged only once
 
 
@@ -161,6 +173,7 @@ def _get_detector(
         cached = _cached_detectors.get(recipe)
         if not cached or cached.key != key:
             detector = load_detector(folder, recipe, device, on_progress, options)
+            detector.segmenter_loader = partial(_get_segmenter, device)
             cached = _CachedDetector(key, detector)
             _cached_detectors[recipe] = cached
         return cached.detector
@@ -176,19 +189,29 @@ def _get_notes(detector: RecipeDetector | None) -> list[str]:
     return [*_logged_warnings, *(detector.notes if detector else [])]
 
 
-def _get_segmenter(device: DeviceChoice, on_progress: ProgressCallback) -> "Segmenter":
-    if device not in _cached_segmenters:
-        on_progress("Loading the segmenter", 0, 0)
-        with _loading_lock, forwarding_network_warnings(_logged_warnings.append):
-            from epviewer.networks.segmenter import Segmenter
+def _get_segmenter(device: DeviceChoice, on_progress: ProgressCallback) -> "SharedSegmenter":
+    with _segmenter_lock:
+        if device not in _cached_segmenters:
+            on_progress("Loading the segmenter", 0, 0)
+            with forwarding_network_warnings(_logged_warnings.append):
+                from epviewer.workspace.background.shared_segmenter import SharedSegmenter
 
-            _cached_segmenters[device] = Segmenter(device, on_progress)
-    return _cached_segmenters[device]
-
-
-def _embed(segmenter: SegmenterLike, pixels: Pixels, region: Floats) -> Any:
-    return segmenter.embed(pixels, region)
+                _cached_segmenters[device] = SharedSegmenter(device, on_progress, KEPT_EMBEDDINGS)
+        return _cached_segmenters[device]
 
 
-def _segment(segmenter: SegmenterLike, embedding: Any, prompt: SegmenterPrompt) -> list[Floats]:
-    return segmenter.segment(embedding, prompt)
+def _keep_embedding(segmenter: "SharedSegmenter", file: Path) -> None:
+    with suppress(UserError):  # a photo's fault is reported when the user goes to it
+        photo = read_photo(file)
+        whole_photo = np.array([0.0, 0, photo.frame.width, photo.frame.height])
+        segmenter.embed_and_keep(photo.pixels, whole_photo)
+
+
+def _embed(segmenter: "SharedSegmenter", pixels: Pixels, region: Floats) -> Any:
+    with segmenter.right_of_way.taken():
+        return segmenter.embed_and_keep(pixels, region)
+
+
+def _segment(segmenter: "SharedSegmenter", embedding: Any, prompt: SegmenterPrompt) -> list[Floats]:
+    with segmenter.right_of_way.taken():
+        return segmenter.segment(embedding, prompt)

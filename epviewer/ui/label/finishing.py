@@ -1,0 +1,68 @@
+"""Marking the current photo as done, after asking whatever has to be asked."""
+
+from PySide6.QtWidgets import QMessageBox, QWidget
+
+from epviewer.util.text import format_count
+from epviewer.workspace.label import finishing, label_edits
+from epviewer.workspace.session import Session
+
+_Button = QMessageBox.StandardButton
+
+
+def finish_photo(parent: QWidget, session: Session, accepts_shown: bool = False) -> None:
+    """Mark the photo as done, and go on to the next. See `finishing.plan_finishing`."""
+    editor = session.editor
+    plan = _mark_done(parent, session, accepts_shown)
+    if plan is None:
+        return
+    parts = [f"{plan.photo} is done"]
+    if plan.accepted:
+        parts.append(f"accepted {format_count(len(plan.accepted), 'draft')}")
+    if count := plan.dropped_likely_count:
+        parts.append(f"dropped {format_count(count, 'likely draft')} that the slider hid")
+    editor.go_by_offset(1)
+    editor.show_status("; ".join(parts))
+
+
+def set_done(parent: QWidget, session: Session, done: bool) -> None:
+    """Mark the photo as done or not, and stay on it."""
+    if done:
+        _mark_done(parent, session, accepts_shown=False)
+    else:
+        label_edits.set_done(session.editor, False)
+    session.editor.notify_changed()  # the checkbox has changed, even if nothing else has
+
+
+def _mark_done(
+    parent: QWidget, session: Session, accepts_shown: bool
+) -> finishing.FinishingPlan | None:
+    """Returns the plan that was carried out, or None if the photo is not done."""
+    editor = session.editor
+    if not session.finish_shapes():
+        return None
+    with editor.catch_user_errors():
+        plan = finishing.plan_finishing(editor, accepts_shown)
+        answer = _ask(parent, plan, accepts_shown)
+        is_cancelled = answer == _Button.Cancel
+        if not is_cancelled and finishing.mark_done(editor, plan, answer == _Button.Yes):
+            return plan
+    return None
+
+
+def _ask(parent: QWidget, plan: finishing.FinishingPlan, accepts_shown: bool) -> int:
+    if plan.undecided:
+        state = "hidden" if accepts_shown else "open"
+        question = (
+            f"This photo has {format_count(len(plan.undecided), f'{state} draft')}. "
+            "Accept them as labels?\n\nNo rejects them, and their objects count as background."
+        )
+        buttons = _Button.Yes | _Button.No | _Button.Cancel
+        return QMessageBox.question(parent, "Mark as done", question, buttons, _Button.Yes)
+    if plan.is_untouched:
+        question = (
+            "Nothing is labelled in this photo. Mark it as done?\n\n"
+            "It is then exported as a photo that has none of the objects."
+        )
+        buttons = _Button.Ok | _Button.Cancel
+        return QMessageBox.question(parent, "Mark as done", question, buttons, _Button.Ok)
+    return _Button.Ok

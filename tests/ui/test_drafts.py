@@ -1,0 +1,308 @@
+"""Drafting in the background, the slider, and marking a drafted photo as done."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PySide6.QtWidgets import QMessageBox
+
+from epviewer.records.labels import PlaneAnnotation, Shape, ShapeKind, as_points, box_shape
+from epviewer.records.project import Drafting, PhotoEntry
+from epviewer.store.edits import RecordChange
+from epviewer.store.starting import default_labels
+from epviewer.workspace.label import drafts, shape_edits
+from tests.support import outlined_run as run
+from tests.support.drafting import (
+    FAINT_BOX,
+    SHOWN,
+    STORED,
+    DraftingDetector,
+    draft_project,
+    labels_of,
+)
+from tests.support.gui_driver import RELEASE, FakeModels, stored_records, wait_until
+
+Button = QMessageBox.StandardButton
+FIRST = "a2.png"
+SECOND = "a10.png"
+
+
+@pytest.fixture(autouse=True)
+def no_plane_fits(monkeypatch):
+    """They take most of the time, and are tested with the table."""
+    monkeypatch.setattr("epviewer.services.plane_marks.PlaneMarks.solve", lambda _: "not fitted")
+
+
+@pytest.fixture
+def fake():
+    return DraftingDetector()
+
+
+@pytest.fixture
+def models(fake):
+    return FakeModels(fake)
+
+
+@pytest.fixture
+def user(new_user, folder, fake, models):
+    yield new_user(folder, models=models)
+    fake.gate.set()
+
+
+@pytest.fixture
+def answer(monkeypatch):
+    """Has every question answered with one button, and gives the list of those that are asked."""
+
+    def answer_with(button):
+        questions = []
+
+        def ask(_parent, _title, question, *_):
+            questions.append(question)
+            return button
+
+        monkeypatch.setattr(QMessageBox, "question", ask)
+        return questions
+
+    return answer_with
+
+
+def trigger(user, *titles):
+    """Without waiting for the drafter, as the driver would."""
+    for title in titles:
+        user.window.action_registry[title].trigger()
+
+
+def begin_drafting(user, fake, title="Suggest"):
+    fake.gate.clear()
+    trigger(user, title)
+    wait_until(lambda: fake.begun)
+
+
+def let_drafts_arrive(user, fake):
+    fake.gate.set()
+    user.wait()
+
+
+def draw_box(user, box):
+    trigger(user, "Box")
+    user.drag(*np.reshape(box, (2, 2)))
+
+
+def test_the_next_photos_are_drafted_and_embedded_once_it_is_turned_on(
+    user, new_user, folder, fake, models
+):
+    assert fake.begun == []
+    user.keys("Shift+G")
+    assert fake.begun == models.embedded == [FIRST, SECOND, "b.png"]
+    assert (user.editor.photo_name, user.editor.selected_ids) == (FIRST, set())
+    user.keys("D", "Ctrl+Z")
+    assert (user.editor.photo_name, labels_of(user.shapes)) == (SECOND, SHOWN)
+
+    later = FakeModels(fake)
+    new_user(folder, models=later)
+    assert (len(fake.begun), later.embedded) == (3, models.embedded)
+
+
+def test_what_arrives_leaves_undo_redo_the_selection_and_a_drag_alone(user, folder, fake):
+    user.box(10, 10, 90, 90)
+    user.editor.commit("Mark", [RecordChange(None, PlaneAnnotation(FIRST))])
+    user.keys("Ctrl+Z", "V")
+    begin_drafting(user, fake)
+    user.drag((50, 50), (60, 60), drop=False)
+    let_drafts_arrive(user, fake)
+    assert len(user.shapes) == 1
+    user.keys("Esc")
+    user.mouse(RELEASE, (60, 60))
+    assert labels_of(user.shapes[1:]) == SHOWN
+
+    user.keys("Ctrl+Shift+Z")  # over the drafted plane
+    assert (user.banner, stored_records(folder, PlaneAnnotation)) == ("", [PlaneAnnotation(FIRST)])
+    user.keys("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
+    assert (user.banner, labels_of(stored_records(folder))) == ("", STORED)
+
+
+def test_drafts_pass_over_what_was_drawn_meanwhile(user, fake):
+    begin_drafting(user, fake)
+    draw_box(user, run.RIM.box)
+    let_drafts_arrive(user, fake)
+    assert labels_of(user.shapes) == SHOWN
+    assert [shape.draft for shape in user.shapes] == [False, True, True, True]
+
+
+def test_w_works_while_drafting_runs_and_the_done_photo_gets_no_drafts(user, folder, fake):
+    begin_drafting(user, fake)
+    draw_box(user, [10, 10, 90, 90])
+    trigger(user, "Done, and next")
+    assert user.editor.photo_name == SECOND
+    let_drafts_arrive(user, fake)
+    assert (len(stored_records(folder)), stored_records(folder, Drafting)) == (1, [])
+
+
+def test_the_photo_that_the_user_waits_for_goes_before_a_selection(user, folder, fake):
+    fake.gate.clear()
+    user.session.drafter.draft_photos([SECOND, "süd/b.png"])
+    wait_until(lambda: fake.begun)
+    assert user.status.startswith("Drafting 1 of 2")
+    trigger(user, "Suggest")
+    let_drafts_arrive(user, fake)
+    assert fake.begun == [SECOND, FIRST, SECOND, "b.png"]
+    assert "8 new drafts on 2 photos" in user.status
+
+
+def test_a_selection_can_be_cancelled_and_names_the_photo_that_fails(user, folder, fake):
+    fake.gate.clear()
+    user.session.drafter.draft_photos([FIRST, SECOND])
+    wait_until(lambda: fake.begun)
+    user.window.cancel_button.click()
+    let_drafts_arrive(user, fake)
+    assert user.session.progress is None
+
+    (folder / SECOND).write_text("no photo")
+    user.session.drafter.draft_photos([SECOND, "süd/b.png"])
+    user.wait()
+    assert SECOND in user.banner
+    assert {shape.photo for shape in stored_records(folder)} == {"süd/b.png"}
+
+
+def test_drafting_ahead_stops_at_a_network_that_cannot_be_loaded(new_user, folder):
+    models = FakeModels()
+    user = new_user(folder, models=models)
+    user.keys("Shift+G")
+    assert "cannot download" in user.banner
+    user.keys("D")
+    assert len(models.asked_for) == 1
+
+
+def test_drafts_do_not_land_in_the_next_project(user, folder, fake):
+    begin_drafting(user, fake)
+    user.window.open([folder / "süd"])
+    let_drafts_arrive(user, fake)
+    user.window.close()
+    assert list(folder.rglob("*.epv")) == []
+
+
+def test_the_command_drafts_a_project_that_the_window_has_open(user, folder):
+    user.box(10, 10, 90, 90)
+    for count in (1, 2):
+        draft_project(folder, limit=1)
+        user.editor.poll()
+        assert (
+            sum(one.draft_count for one in user.editor.photo_index.summaries.values()) == 4 * count
+        )
+    user.keys("Ctrl+Z")
+    assert (user.banner, labels_of(user.shapes)) == ("", SHOWN)
+
+
+def test_the_slider_decides_what_can_be_hit_and_accepted(user, folder):
+    slider = user.view.panel.draft_controls.slider
+    user.keys("G", "V")
+    assert labels_of(filter(drafts.is_doubtful, user.shapes)) == ["glass"]
+    user.click(FAINT_BOX[:2] + 10)
+    assert user.editor.selected_shapes == []
+    slider.setValue(15)
+    user.click(FAINT_BOX[:2] + 10)
+    assert labels_of(user.editor.selected_shapes) == ["bottle"]
+    slider.setValue(85)
+    assert user.editor.selected_shapes == []
+    user.keys("Shift+Y")
+    assert labels_of(stored_records(folder, draft=False)) == ["plate", "table"]
+
+
+def test_one_key_accepts_what_is_shown_and_goes_on_as_one_step(user, folder):
+    user.keys("G")
+    before = stored_records(folder)
+    user.keys("Shift+W")
+    assert user.editor.photo_name == SECOND
+    assert (
+        labels_of(stored_records(folder)) == labels_of(stored_records(folder, draft=False)) == SHOWN
+    )
+    assert [plane.draft for plane in stored_records(folder, PlaneAnnotation)] == [False]
+    assert [entry.done for entry in stored_records(folder, PhotoEntry)] == [True]
+
+    user.keys("Ctrl+Z")
+    assert (user.editor.photo_name, stored_records(folder)) == (FIRST, before)
+    assert user.editor.photo_labels.plane.draft
+    assert not user.editor.photo_labels.entry.done
+
+
+def test_a_draft_that_was_deleted_or_replaced_does_not_come_back(user):
+    user.keys("G")
+    user.editor.select([user.shapes[0].id])
+    user.keys("Del")
+    draw_box(user, run.GLASS_BOX + 1)
+    user.editor.select([user.shapes[-1].id])
+    shape_edits.delete_selected(user.editor)
+    user.keys("G")
+    assert labels_of(user.shapes) == ["utensil", "table"]
+    assert "0 new drafts" in user.status
+
+
+@pytest.mark.parametrize(
+    ("button", "kept"), [(Button.Yes, SHOWN), (Button.No, []), (Button.Cancel, None)]
+)
+def test_w_asks_about_open_drafts(user, folder, answer, button, kept):
+    questions = answer(button)
+    user.keys("G", "W")
+    assert ["4 open drafts" in question for question in questions] == [True]
+    assert stored_records(folder, PhotoEntry)[0].done == (kept is not None)
+    assert labels_of(stored_records(folder)) == (STORED if kept is None else kept)
+
+
+def test_no_likely_draft_is_dropped_unseen(user, answer):
+    questions = answer(Button.Cancel)
+    user.keys("G")
+    user.editor.hidden_labels = frozenset({"glass"})
+    user.keys("Shift+W")
+    user.editor.hidden_labels = frozenset()
+    user.editor.set_draft_threshold(0.85)
+    user.keys("Shift+Y", "W")
+    assert ("1 hidden draft" in questions[0], "2 open drafts" in questions[1]) == (True, True)
+    user.keys("Shift+W")
+    assert "dropped 2 likely drafts" in user.status
+
+
+@pytest.mark.parametrize("key", ["W", "Shift+W"])
+def test_an_untouched_photo_is_done_only_if_the_user_agrees(user, folder, answer, key):
+    questions = answer(Button.Cancel)
+    user.keys(key)
+    user.view.panel.done.click()
+    assert (len(questions), user.view.panel.done.isChecked()) == (2, False)
+    assert not (folder / "labels.epv").exists()
+    answer(Button.Ok)
+    user.keys(key)
+    assert stored_records(folder, PhotoEntry)[0].done
+
+
+def test_drafts_that_arrive_while_the_user_is_asked_are_not_dropped(user, fake, monkeypatch):
+    def agree_slowly(*_):
+        let_drafts_arrive(user, fake)
+        return Button.Ok
+
+    monkeypatch.setattr(QMessageBox, "question", agree_slowly)
+    begin_drafting(user, fake)
+    trigger(user, "Done, and next")
+    assert (labels_of(user.shapes), user.editor.photo_labels.entry.done) == (SHOWN, False)
+
+
+def outline(*points):
+    return Shape("", ShapeKind.POLYGON, (as_points(np.array(points)),))
+
+
+@pytest.mark.parametrize(
+    ("shape", "label"),
+    [
+        (outline(*run.RIM.rim_points(30)), "plate"),
+        (outline((0, 0), (8, 0), (100, 90), (92, 90)), "utensil"),
+        (outline((0, 0), (50, 0), (45, 80), (5, 80)), "glass"),
+        (
+            outline((15, 0), (25, 0), (25, 40), (40, 60), (40, 140), (0, 140), (0, 60), (15, 40)),
+            "bottle",
+        ),
+        (box_shape("", FAINT_BOX), None),
+    ],
+)
+def test_a_missed_objects_label_is_guessed_from_a_faint_draft_or_its_form(shape, label):
+    top = replace(shape, label="table", draft=True)
+    assert drafts.guess_label(shape, [top], default_labels()) == label
+    faint = box_shape("candle", shape.box, attributes={"score": 0.1}, draft=True)
+    assert drafts.guess_label(shape, [top, faint], default_labels()) == "candle"
