@@ -32,7 +32,7 @@ MAX_GROWTH = 12
 EVERY_FORMAT = tuple(
     label_format
     for label_format in LabelFormat
-    if label_format.is_writable and label_format is not LabelFormat.CSV
+    if label_format.is_writable and label_format.is_readable and label_format is not LabelFormat.CSV
 )
 
 

@@ -25,7 +25,7 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from epviewer.cli.projects import run_export, run_import
-from epviewer.formats.common.label_formats import LabelFormat
+from epviewer.formats.common.label_formats import READABLE_FORMATS
 from epviewer.services.requests import ExportRequest, ImportRequest
 from epviewer.store.backups import backup_folder
 from epviewer.util.progress import ignore_progress
@@ -191,7 +191,7 @@ def main() -> None:
         goals.at_most(f"the window's longest gap in seconds, with {drawn} edits", gap, MAX_GAP)
 
         for label_format in (
-            label_format for label_format in LabelFormat if label_format.is_folder
+            label_format for label_format in READABLE_FORMATS if label_format.is_folder
         ):
             out = Path(scratch, label_format)
             again = Path(scratch, f"{label_format}.epv")

@@ -1,5 +1,6 @@
-"""Reading a project from Python."""
+"""Reading and exporting a project from Python."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -8,17 +9,25 @@ from typing import Any
 
 from epviewer.api.coordinates import Box, Outline, to_box
 from epviewer.formats.common.extension import DERIVED_ATTRIBUTES
+from epviewer.formats.common.label_formats import (
+    WRITABLE_FORMATS,
+    LabelFormat,
+    default_export_format,
+)
 from epviewer.photos.decoder import read_header, size_mismatch_message
 from epviewer.photos.listing import sort_naturally
 from epviewer.records import labels
 from epviewer.records.project import PhotoEntry, PhotoSource
 from epviewer.records.table import KnownTable
 from epviewer.services.datasets import read_project_labels
+from epviewer.services.exporting import export_labels
 from epviewer.services.plane_marks import collect_plane_marks
+from epviewer.services.requests import ExportRequest
 from epviewer.store import project as store
 from epviewer.store.photo_files import list_source_photos
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ignore_progress
+from epviewer.util.text import format_list
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,8 @@ class Shape:
     box: Box
     outlines: tuple[Outline, ...]  # one for each part
     attributes: Mapping[str, Any] = field(hash=False)
+    draft: bool = False  # a model's suggestion that nobody has accepted
+    score: float | None = None  # of a draft, from 0 to 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +51,20 @@ class Photo:
     path: Path
     done: bool
     split: str
-    shapes: tuple[Shape, ...] = field(repr=False)  # without drafts
+    shapes: tuple[Shape, ...] = field(repr=False)  # drafts only if they were asked for
     homography: list[list[float]] | None = field(repr=False)  # from the table to pixels
     metric: bool  # whether the homography takes metres
     _labelled_photo: labels.LabelledPhoto | None = field(repr=False)
     _project_labels: list[labels.Label] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class ExportReport:
+    """What an export has to say."""
+
+    summary: str
+    notes: tuple[str, ...]  # on what the format could not carry
+    problems: tuple[str, ...]  # a line for each photo that was left out or not copied
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +83,51 @@ class Project:
                 return photo
         raise UserError(f"{self.path}: it has no photo {name}")
 
+    def export(
+        self,
+        out: str | PathLike[str],
+        format: str | None = None,
+        *,
+        drafts: bool = False,
+        threshold: float | None = None,
+        done: bool = False,
+        photos: bool = True,
+        force: bool = False,
+    ) -> ExportReport:
+        """Write the labels that the project has now, as `epviewer export` does. Raises UserError.
 
-def open_project(path: str | PathLike[str]) -> Project:
-    """Reads an .epv file, or a folder's labels.epv. Nothing is changed, and nothing stays open."""
+        `format` is a name such as "coco", "yolo", "masks" or "objects". The other arguments are
+        the command's options of the same names.
+        """
+        if format is not None and format not in WRITABLE_FORMATS:
+            raise UserError(
+                f"no format is called {format}; choose {format_list(WRITABLE_FORMATS, 'or')}"
+            )
+        request = ExportRequest(
+            out=Path(out),
+            format=LabelFormat(format) if format else default_export_format(Path(out)),
+            force=force,
+            with_photos=photos,
+            done_only=done,
+            with_drafts=drafts,
+            threshold=threshold,
+        )
+        with store.Project.open(self.path) as project:
+            outcome = export_labels(project, request, ignore_progress)
+        return ExportReport(
+            summary=outcome.summary, notes=tuple(outcome.notes), problems=tuple(outcome.problems)
+        )
+
+
+def open_project(path: str | PathLike[str], *, drafts: bool = False) -> Project:
+    """Reads an .epv file, or a folder's labels.epv. Nothing is changed, and nothing stays open.
+
+    With `drafts`, the photos have their drafted shapes and homographies too.
+    """
     with store.Project.open(store.project_file(Path(path))) as project:
-        project_labels = read_project_labels(project, ignore_progress)
+        project_labels = read_project_labels(
+            project, ignore_progress, -math.inf if drafts else None
+        )
         summaries = project.photo_summaries()
         labelled = {project.relative_name(photo.path): photo for photo in project_labels.photos}
         sources = {source.path for source in project.records(PhotoSource)}
@@ -113,7 +173,7 @@ def _with_labels(photo: Photo, labelled_photo: labels.LabelledPhoto) -> Photo:
 def load_known_table(photo: Photo) -> KnownTable | None:
     """The table from the photo's stored homography, if that is meant for pursuits."""
     labelled = photo._labelled_photo
-    if not (labelled and labelled.plane and labelled.plane.for_pursuit):
+    if not (labelled and labelled.plane and labelled.plane.for_pursuit) or labelled.plane.draft:
         return None
     header = read_header(photo.path)
     if header.frame != labelled.frame:
@@ -133,4 +193,6 @@ def _to_public_shape(shape: labels.Shape) -> Shape:
         box=to_box(shape.box),
         outlines=shape.outline_points,
         attributes=attributes,
+        draft=shape.draft,
+        score=shape.score if shape.draft else None,
     )

@@ -38,7 +38,7 @@ def plan_baselines(
     project: Project, photos: Sequence[LabelledPhoto], request: ExportRequest
 ) -> tuple[list[LabelledPhoto], PlannedBaselines]:
     """The photos that an export will write, each now with its baseline's id, and the baselines."""
-    if request.format is LabelFormat.CSV:
+    if request.format is LabelFormat.CSV or not request.format.is_readable:
         return list(photos), PlannedBaselines({}, None)
     names = {project.absolute_path(entry.path): entry.path for entry in project.records(PhotoEntry)}
     stored = baselines_by_photo(project)
@@ -168,6 +168,8 @@ def decode_shapes(baseline: LabelBaseline) -> list[Shape]:
 
 def format_can_hold(label_format: LabelFormat, shape: Shape, frame: Frame) -> bool:
     """Whether a file of this format would list the shape at all."""
+    if label_format is LabelFormat.MASKS:
+        return shape.is_closed
     return label_format is not LabelFormat.YOLO or can_write_shape(shape, frame)
 
 

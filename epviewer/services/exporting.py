@@ -1,5 +1,6 @@
-"""Writing a project's labels to a file or a folder. Drafts and untouched photos stay out."""
+"""Writing a project's labels to a file or a folder. Untouched photos stay out."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -15,6 +16,7 @@ from epviewer.formats.labels.writing.export_names import choose_export_names
 from epviewer.formats.labels.yolo.yolo_writer import has_only_ignored_shapes
 from epviewer.outputs.guard import OutputGuard
 from epviewer.photos.decoder import has_photo_suffix
+from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.records.labels import LabelledPhoto
 from epviewer.records.project import PhotoEntry
 from epviewer.records.splits import TRAIN, split_role, strictest_split
@@ -35,7 +37,7 @@ def export_labels(
     messages = Messages()
     entries = {project.absolute_path(entry.path): entry for entry in project.records(PhotoEntry)}
     guard = _checked_guard(request, protected=[project.path, *entries])
-    project_labels = read_project_labels(project, on_progress)
+    project_labels = read_project_labels(project, on_progress, _least_draft_score(request))
     photos = _unify_splits_of_copies(project_labels.photos, entries.values(), messages)
     selected = _select_photos(photos, request, messages)
     photos, baselines = plan_baselines(project, list(selected.values()), request)
@@ -66,7 +68,7 @@ def export_labels(
     copies = {photo: context.final_folder / name for photo, name in context.copies.items()}
     store_baselines(project, baselines, copies, messages)
 
-    if request.format is not LabelFormat.CSV:
+    if request.format not in (LabelFormat.CSV, LabelFormat.OBJECTS):
         message = "with labels that are not marked complete, which other tools will take for absent"
         messages.add_note("photo", message, count=sum(bool(photo.unlabelled) for photo in photos))
     return TransferOutcome(
@@ -74,6 +76,20 @@ def export_labels(
         notes=[*project_labels.notes, *messages.notes, *guard.notes],
         problems=[*project_labels.problems, *messages.problems],
     )
+
+
+def _least_draft_score(request: ExportRequest) -> float | None:
+    """The score from which drafts are exported, or None if none are."""
+    if request.threshold is not None:
+        if not request.with_drafts:
+            raise UserError("a threshold is for drafts, so ask for the drafts too, with --drafts")
+        if not 0 <= request.threshold <= 1:
+            raise UserError(f"a threshold is a score from 0 to 1, not {request.threshold:g}")
+        return request.threshold
+    if not request.with_drafts:
+        return None
+    # Masks and measures are used as they are, so faint guesses would pass for objects.
+    return -math.inf if request.format.is_readable else SCORE_THRESHOLD
 
 
 def _checked_guard(request: ExportRequest, protected: Sequence[Path]) -> OutputGuard:
@@ -123,7 +139,8 @@ def _select_photos(
     for image_id, photo in enumerate(photos, 1):
         if request.format is LabelFormat.CSV and not photo.plane:
             continue
-        if needs_done and not photo.done:
+        has_drafts = any(shape.draft for shape in photo.shapes)
+        if not photo.done and (request.done_only or (is_yolo and not has_drafts)):
             reason = ", which YOLO cannot say" if is_yolo else ""
             messages.add_note("photo", f"left out for being not done{reason}", photo.path.name)
         elif is_yolo and has_only_ignored_shapes(photo):
@@ -155,10 +172,13 @@ def _summary(request: ExportRequest, photos: Sequence[LabelledPhoto]) -> str:
     if request.format is LabelFormat.CSV:
         written = format_count(len(photos), "homography", "homographies")
     else:
-        shape_count = sum(
-            format_can_hold(request.format, shape, photo.frame)
+        shapes = [
+            shape
             for photo in photos
             for shape in photo.shapes
-        )
-        written = format_count(shape_count, "shape")
+            if format_can_hold(request.format, shape, photo.frame)
+        ]
+        written = format_count(len(shapes), "shape")
+        if draft_count := sum(shape.draft for shape in shapes):
+            written += f" ({format_count(draft_count, 'draft')})"
     return f"wrote {written} on {format_count(len(photos), 'photo')} to {request.out}"

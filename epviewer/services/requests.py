@@ -30,6 +30,8 @@ class ExportRequest:
     force: bool = False
     with_photos: bool = True  # in a folder
     done_only: bool = False  # leave out the photos that are not done
+    with_drafts: bool = False  # drafted shapes and homographies too
+    threshold: float | None = None  # the least score of those. None takes the format's usual one
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,12 @@ import typer
 
 from epviewer.cli.arguments.common import ForceOption, ImagesOption, ProjectArgument
 from epviewer.cli.console import progress_bar
-from epviewer.formats.common.label_formats import LabelFormat
+from epviewer.formats.common.label_formats import (
+    READABLE_FORMATS,
+    WRITABLE_FORMATS,
+    LabelFormat,
+    default_export_format,
+)
 from epviewer.services.requests import ExportRequest, ImportRequest
 from epviewer.util.text import format_list
 
@@ -15,8 +20,7 @@ from epviewer.util.text import format_list
 MIN_SIZE = 1e-6
 MAX_SIZE = 1e7
 
-_WRITABLE_FORMATS = [label_format for label_format in LabelFormat if label_format.is_writable]
-_FILE_FORMATS = [label_format for label_format in _WRITABLE_FORMATS if not label_format.is_folder]
+_FILE_FORMATS = [label_format for label_format in WRITABLE_FORMATS if not label_format.is_folder]
 
 
 def import_labels(
@@ -27,7 +31,11 @@ def import_labels(
     images: ImagesOption = None,
     form: Annotated[
         LabelFormat | None,
-        typer.Option("--format", help="Of SOURCE. Default: told from its content."),
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help=f"{format_list(READABLE_FORMATS, 'or')}. Default: told from the content.",
+        ),
     ] = None,
     ids: Annotated[
         Path | None,
@@ -43,7 +51,7 @@ def import_labels(
         float | None,
         typer.Option(
             metavar="SCORE",
-            help="Leave out drafts that score less. Default: 0.4 for detect's output, else none.",
+            help="Leave out drafts that score less. Default: 0.1 for detect's output, else none.",
         ),
     ] = None,
 ) -> None:
@@ -86,13 +94,24 @@ def export(
         LabelFormat | None,
         typer.Option(
             "--format",
-            metavar=f"<{'|'.join(_WRITABLE_FORMATS)}>",
-            help="csv has only the homographies. Default: coco, or csv if OUT ends in .csv.",
+            metavar="FORMAT",
+            help=f"{format_list(WRITABLE_FORMATS, 'or')}. csv has the homographies, and objects "
+            "each object's place and size. Default: coco, or csv if OUT ends in .csv.",
         ),
     ] = None,
     done: Annotated[
         bool, typer.Option("--done", help="Only the photos that are done, as for yolo.")
     ] = False,
+    drafts: Annotated[
+        bool, typer.Option("--drafts", help="Drafts too, with their scores and homographies.")
+    ] = False,
+    threshold: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SCORE",
+            help="Leave out drafts that score less. Default: 0.4 for masks and objects, else none.",
+        ),
+    ] = None,
     force: ForceOption = False,
     photos: Annotated[
         bool, typer.Option(help="Whether the export gets copies of the photos.")
@@ -100,20 +119,29 @@ def export(
 ) -> None:
     """Write a project's labels for other tools.
 
-    Drafts are left out.
+    Drafts are left out, unless you add --drafts.
 
     \b
     Examples:
       epviewer export my-photos/ labels.json
       epviewer export my-photos/ dataset/ --format yolo
+      epviewer export my-photos/ masks/ --format masks --done
+      epviewer export my-photos/ sizes.csv --format objects --drafts
     """
     from epviewer.cli.projects import run_export
 
-    if form is None:
-        form = LabelFormat.CSV if out.suffix.lower() == LabelFormat.CSV.suffix else LabelFormat.COCO
+    form = form or default_export_format(out)
     if not form.is_writable:
         raise typer.BadParameter(f"{form.display_name} can only be imported", param_hint="--format")
-    request = ExportRequest(out, form, force=force, with_photos=photos, done_only=done)
+    request = ExportRequest(
+        out,
+        form,
+        force=force,
+        with_photos=photos,
+        done_only=done,
+        with_drafts=drafts,
+        threshold=threshold,
+    )
     with progress_bar() as on_progress:
         succeeded = run_export(project, request, on_progress)
     raise typer.Exit(0 if succeeded else 1)

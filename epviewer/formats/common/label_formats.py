@@ -8,6 +8,7 @@ window and `--help` start without them.
 from dataclasses import dataclass
 from enum import StrEnum
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Self
 
@@ -31,7 +32,7 @@ class FormatSpec:
     name: str  # as given to --format
     display_name: str
     suffix: str  # of its files of labels, in lower case
-    reader: str
+    reader: str | None = None  # None if the format can only be exported
     writer: str | None = None  # None if the format can only be imported
     is_folder: bool = False  # whether an export is a folder, rather than one file
     description: str = ""  # of an export, for the export dialog
@@ -110,6 +111,21 @@ class LabelFormat(StrEnum):
         writer="plane_csv",
         description="One file, with each photo's corners, sizes and homography, and no shapes.",
     )
+    MASKS = FormatSpec(
+        name="masks",
+        display_name="PNG masks",
+        suffix=".png",
+        writer="masks.mask_writer",
+        is_folder=True,
+        description="A folder with a mask of instances and one of classes a photo, and a legend.",
+    )
+    OBJECTS = FormatSpec(
+        name="objects",
+        display_name="CSV of objects",
+        suffix=".csv",
+        writer="object_csv",
+        description="One file, with each object's place and size on the table in centimetres.",
+    )
     LABEL_STUDIO = FormatSpec(
         name="label-studio",
         display_name="Label Studio JSON",
@@ -141,11 +157,16 @@ class LabelFormat(StrEnum):
 
     @property
     def is_writable(self) -> bool:
-        """Whether labels can be exported in it. Every format can be imported."""
+        """Whether labels can be exported in it."""
         return self.spec.writer is not None
 
+    @property
+    def is_readable(self) -> bool:
+        """Whether labels can be imported from it."""
+        return self.spec.reader is not None
+
     def load_reader(self) -> ModuleType:
-        """Import the module that has `recognises` and `read`."""
+        """Import the module that has `recognises` and `read`, for a readable format."""
         return import_module(f"epviewer.formats.labels.{self.spec.reader}")
 
     def load_writer(self) -> ModuleType:
@@ -153,9 +174,16 @@ class LabelFormat(StrEnum):
         return import_module(f"epviewer.formats.labels.{self.spec.writer}")
 
 
-LABEL_SUFFIXES = tuple(dict.fromkeys(label_format.suffix for label_format in LabelFormat))
+READABLE_FORMATS = tuple(label_format for label_format in LabelFormat if label_format.is_readable)
+WRITABLE_FORMATS = tuple(label_format for label_format in LabelFormat if label_format.is_writable)
+LABEL_SUFFIXES = tuple(dict.fromkeys(label_format.suffix for label_format in READABLE_FORMATS))
 YOLO_CONFIG_SUFFIXES = (".yaml", ".yml", ".names", ".data")  # of files that describe a data set
 IMPORT_SUFFIXES = (*LABEL_SUFFIXES, *YOLO_CONFIG_SUFFIXES, ".zip")
+
+
+def default_export_format(out: Path) -> LabelFormat:
+    """The format of an export for which none is named: COCO, but homographies for a CSV file."""
+    return LabelFormat.CSV if out.suffix.lower() == LabelFormat.CSV.suffix else LabelFormat.COCO
 
 
 class MixedFormatsError(UserError):

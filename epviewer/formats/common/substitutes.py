@@ -5,14 +5,17 @@ The extension has the exact shape. It counts only if no other tool has changed t
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from epviewer.formats.common.dialects import is_box_outline
-from epviewer.formats.common.extension import ShapeExtension, without_keys
+from epviewer.formats.common.edge_cutting import cut_at_edge, is_outside
+from epviewer.formats.common.extension import ShapeExtension, UncutGeometry, without_keys
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.ellipses import Ellipse
+from epviewer.geometry.frame import Frame
 from epviewer.records.labels import Shape, ShapeKind, as_points
 
 UNCHANGED_TOLERANCE = 0.02  # pixels by which an unchanged shape may differ from what was written
@@ -22,6 +25,8 @@ def restore_exported_shape(parsed: Shape, extension: ShapeExtension) -> Shape:
     """The shape that was exported, or else the parsed one if another tool has changed it since."""
     if extension.crowd is False and parsed.is_ignored:
         parsed = replace(parsed, attributes=without_keys(parsed.attributes, {"iscrowd"}))
+    if extension.draft:
+        parsed = replace(parsed, draft=True)
     if not extension.kind:
         return parsed
     exact = replace(parsed, kind=extension.kind, parts=extension.parts, original={})
@@ -39,6 +44,36 @@ def restore_exported_shape(parsed: Shape, extension: ShapeExtension) -> Shape:
     if "box" in parsed.original:
         return _restore_from_coco(parsed, exact, written_box)
     return exact if _is_near(np.vstack(parsed.outlines), np.vstack(exact.outlines)) else parsed
+
+
+def restore_uncut_shape(parsed: Shape, uncut: UncutGeometry, frame: Frame) -> Shape:
+    """The shape as it was before the photo's edge cut it, unless it has been changed since."""
+    whole = replace(parsed, kind=uncut.kind, parts=uncut.parts, original=_stated(uncut, parsed))
+    try:
+        whole.validate()
+    except ValueError:
+        return parsed
+    if is_outside(whole, frame):
+        return parsed
+    written = cut_at_edge(whole, frame)
+    has_same_box = _is_near(parsed.box, written.box)
+    if _is_near(np.vstack(parsed.outlines), np.vstack(written.outlines)):
+        return whole if has_same_box else parsed
+    if has_same_box:  # then its box and its area are stale
+        return replace(parsed, original=without_keys(parsed.original, {"box", "area"}))
+    return parsed
+
+
+def _stated(uncut: UncutGeometry, parsed: Shape) -> dict[str, Any]:
+    """The `original` of the whole shape. A mask is the parsed one, which has been checked."""
+    original: dict[str, Any] = {}
+    if uncut.area is not None:
+        original["area"] = uncut.area
+    if uncut.box:
+        original["box"] = list(uncut.box)
+    if "segmentation" in parsed.original:
+        original["segmentation"] = parsed.original["segmentation"]
+    return original
 
 
 def _restore_from_coco(parsed: Shape, exact: Shape, written_box: Floats) -> Shape:

@@ -8,6 +8,7 @@ from typing import Any
 
 from epviewer.formats.common.label_formats import (
     LABEL_SUFFIXES,
+    READABLE_FORMATS,
     YOLO_CONFIG_SUFFIXES,
     LabelFormat,
     MixedFormatsError,
@@ -46,6 +47,8 @@ def read_labels(
 
     In a folder, a file that cannot be used is named and costs only itself.
     """
+    if label_format and not label_format.is_readable:
+        raise UserError(f"epviewer writes {label_format.display_name}, but does not read that")
     source = Path(os.path.abspath(source))  # noqa: PTH100 (keeps links)
     if not os.path.exists(source):
         raise UserError(f"{source}: no such file or folder")
@@ -83,7 +86,7 @@ def _recognise(
     is_voc_like = requested in (LabelFormat.VOC, LabelFormat.LABELME_XML)
     if is_voc_like and suffix == ".xml" and _is_blank_annotation(content):
         return requested
-    for candidate in filter(None, (requested, *LabelFormat)):
+    for candidate in filter(None, (requested, *READABLE_FORMATS)):
         if candidate.suffix == suffix and candidate.load_reader().recognises(file, content):
             return candidate
     return None
@@ -129,7 +132,7 @@ def _wrong_format_error(
         expected = [requested.display_name]
     else:
         expected = [
-            candidate.display_name for candidate in LabelFormat if candidate.suffix == suffix
+            candidate.display_name for candidate in READABLE_FORMATS if candidate.suffix == suffix
         ]
     return UserError(f"{file}: not {format_list(expected, 'or')}{hint}")
 

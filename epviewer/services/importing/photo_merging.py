@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
+from epviewer.formats.common.edge_cutting import is_outside
+from epviewer.formats.common.label_formats import LabelFormat
 from epviewer.records.labels import Shape
 from epviewer.services.baselines import format_can_hold
 from epviewer.services.importing.baseline_matching import BaselineCandidate
@@ -77,6 +79,9 @@ def _merge_base(
             return False
         if is_selection and shape.label not in context.labels.listed_names:
             return False
+        is_coco = LabelFormat.COCO in context.listing.formats
+        if is_coco and not names_baseline and is_outside(shape, ancestor.baseline.frame):
+            return False  # it was only in epviewer's own field, which another tool has dropped
         if looked_for is not None and shape.label not in looked_for:
             return False
         return all(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from epviewer.records.project import CompleteLabel, LabelBaseline
 from epviewer.records.splits import is_held_out, split_role, strictest_split
 from epviewer.services.importing.context import ImportContext, PlacedPhoto
-from epviewer.store.edits import additions_of
+from epviewer.store.edits import RecordChange, additions_of
 
 
 def merge_progress(
@@ -56,7 +56,7 @@ def merge_split(
 
 
 def merge_plane(context: ImportContext, placed: PlacedPhoto) -> None:
-    """Take the source's homography, unless the photo has one."""
+    """Take the source's homography, unless the photo has one. Only a drafted one gives way."""
     plan = placed.plan
     if not placed.photo.plane:
         return
@@ -65,6 +65,10 @@ def merge_plane(context: ImportContext, placed: PlacedPhoto) -> None:
         plan.plane = theirs
         plan.has_new_plane = True
         context.add_changes(additions_of([theirs]))
-    elif plan.plane != theirs:
+    elif plan.plane.draft and not theirs.draft:
+        context.add_changes([RecordChange(plan.plane, theirs)])
+        plan.plane = theirs
+        plan.has_new_plane = True
+    elif plan.plane != theirs and not theirs.draft:
         message = "with another homography in the project, which stays"
         context.messages.add_note("photo", message, plan.entry.path)

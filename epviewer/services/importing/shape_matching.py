@@ -7,6 +7,12 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
+from epviewer.formats.common.edge_cutting import (
+    clipped_outlines,
+    crosses_edge,
+    pixel_box,
+    stand_in_box,
+)
 from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
@@ -176,26 +182,27 @@ def _tolerance_of(coordinates: Floats, frame: Frame) -> float:
     return float(np.clip(RELATIVE_TOLERANCE * frame.long_side, MIN_TOLERANCE, MAX_TOLERANCE))
 
 
-def _photo_box(frame: Frame) -> Floats:
-    return np.array([0.0, 0.0, frame.width, frame.height])
-
-
 def _boxes_of(shape: Shape, frame: Frame) -> list[Floats]:
     """The boxes that a format may have written for a shape."""
-    return [shape.box, shape.extent, boxes.intersection(shape.extent, _photo_box(frame))]
+    candidates = [shape.box, shape.extent, boxes.intersection(shape.extent, pixel_box(frame))]
+    if not shape.is_closed:
+        candidates.append(stand_in_box(shape, frame))
+    elif crosses_edge(shape.extent, frame) and (outlines := clipped_outlines(shape, frame)):
+        candidates.append(boxes.bounding_box(np.vstack(outlines)))
+    return candidates
 
 
 def _same_area(ours: Shape, theirs: Shape, frame: Frame, tolerance: float) -> bool:
     """Whether two shapes cover the same part of the photo, whichever vertex each starts from."""
     if any(map(polygons.is_tangled, (*ours.outlines, *theirs.outlines))):  # too slow to fill
-        box = _photo_box(frame)
+        box = pixel_box(frame)
         clipped = [part for outline in ours.outlines for part in polygons.clip_to_box(outline, box)]
         return bool(clipped) and is_near(np.vstack(clipped), np.vstack(theirs.outlines), tolerance)
     our_vertices = sum(map(len, ours.outlines))
     their_vertices = sum(map(len, theirs.outlines))
     if our_vertices * their_vertices > MAX_COMPARISONS:
         return False
-    photo = shapely.box(*_photo_box(frame).tolist())
+    photo = shapely.box(*pixel_box(frame).tolist())
     our_area = polygons.union(ours.outlines).intersection(photo)
     their_area = polygons.union(theirs.outlines).intersection(photo)
     diagonal_tolerance = tolerance * np.sqrt(2)

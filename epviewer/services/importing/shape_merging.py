@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
+from epviewer.formats.common.edge_cutting import clip_box
 from epviewer.formats.common.privacy import redact_attributes
 from epviewer.geometry import boxes
 from epviewer.geometry.frame import Frame
@@ -244,7 +245,8 @@ def apply_their_changes(old: Shape, given: Shape, frame: Frame, keeps_attributes
 def _states_box_of(old: Shape, given: Shape, frame: Frame) -> bool:
     if same_box(old.box, given.box, frame):  # nearly always, and with no extent to work out
         return True
-    return any(same_box(box, given.box, frame) for box in (old.extent, given.extent))
+    candidates = old.extent, given.extent, clip_box(old.box, frame)
+    return any(same_box(box, given.box, frame) for box in candidates)
 
 
 def _has_other_mask(old: Shape, given: Shape) -> bool:

@@ -22,6 +22,7 @@ from PySide6.QtWidgets import (
 
 from epviewer.formats.common.label_formats import (
     IMPORT_SUFFIXES,
+    WRITABLE_FORMATS,
     LabelFormat,
     MixedFormatsError,
     UnknownIdsError,
@@ -37,7 +38,6 @@ from epviewer.workspace.session import Session
 Buttons = QDialogButtonBox.StandardButton
 
 MAX_LINES = 1000  # of each list in a summary's details
-WRITABLE_FORMATS = [label_format for label_format in LabelFormat if label_format.is_writable]
 
 
 def import_file(parent: QWidget, session: Session) -> None:
@@ -77,6 +77,10 @@ class ExportDialog(QDialog):
         self.copy_photos = QCheckBox("Copy the photos into it")
         self.copy_photos.setChecked(True)
         self.done_only = QCheckBox("Only the photos that are done")
+        self._threshold = session.editor.draft_threshold
+        self.with_drafts = QCheckBox(
+            f"With the drafts that show, from a score of {self._threshold:g}"
+        )
         buttons = QDialogButtonBox(Buttons.Ok | Buttons.Cancel)
         buttons.button(Buttons.Ok).setText("Export")
         buttons.accepted.connect(self.accept)
@@ -88,6 +92,7 @@ class ExportDialog(QDialog):
         layout.addRow("To", controls.hbox(self.path_edit, browse_button))
         layout.addRow("", self.copy_photos)
         layout.addRow("", self.done_only)
+        layout.addRow("", self.with_drafts)
         layout.addRow(buttons)
         self.format_combo.currentIndexChanged.connect(self._show_format)
         self._show_format()
@@ -112,6 +117,8 @@ class ExportDialog(QDialog):
             self._format,
             with_photos=self.copy_photos.isChecked() or not self._format.is_folder,
             done_only=self.done_only.isChecked(),
+            with_drafts=self.with_drafts.isChecked(),
+            threshold=self._threshold if self.with_drafts.isChecked() else None,
         )
         self._session.transfers.start_export(request)
         super().accept()
@@ -187,6 +194,8 @@ def _suggested_destination(label_format: LabelFormat, project_folder: Path) -> P
         return project_folder.parent / f"{project_folder.name}-{label_format}"
     if label_format is LabelFormat.CSV:
         return project_folder / "homographies.csv"
+    if label_format is LabelFormat.OBJECTS:
+        return project_folder / "objects.csv"
     return project_folder / f"labels{label_format.suffix}"
 
 

@@ -43,17 +43,21 @@ def write_file(context: ExportContext, file: Path, guard: OutputGuard) -> None:
             write_folder_atomically(folder, guard) as temporary_folder,
         ):
             photos = _copy_photos(replace(context, temporary_folder=temporary_folder))
-            write_coco(temporary, context.labels, photos, info, context.image_ids)
+            counts = write_coco(temporary, context.labels, photos, info, context.image_ids)
         message = f"copied to {folder}, from which file_name counts, because {reasons}"
         context.messages.add_note("photo", message, count=len(context.copies))
     else:
         info |= _photo_root_fields(file, context)
         with guard.writing(file) as temporary:
-            write_coco(temporary, context.labels, context.photos, info, context.image_ids)
+            counts = write_coco(temporary, context.labels, context.photos, info, context.image_ids)
         if reasons:
             message = f"not copied, as you asked, although {reasons}"
             context.messages.add_note("photo", message, count=len(context.photos))
 
+    message = "cut at the photo's edge for other tools"
+    context.messages.add_note("shape", message, count=counts.cut)
+    message = "outside the photo, which only epviewer will read"
+    context.messages.add_note("shape", message, count=counts.outside)
     kind_counts = Counter(shape.kind for photo in context.photos for shape in photo.shapes)
     for kind, substitute in _SUBSTITUTES.items():
         context.messages.add_note(kind, f"written as {substitute}", count=kind_counts[kind])

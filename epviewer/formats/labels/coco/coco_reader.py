@@ -142,6 +142,8 @@ def read(
         if stray_labels and not photo.shapes:  # they may be its own
             sole_label = next(iter(stray_labels)) if len(stray_labels) == 1 else None
             photo.skipped_labels.append(sole_label)
+        if id_file is None and trace_masks:  # they are labels, and not a detector's results
+            _add_outside_shapes(listing, photo)
         if is_detect_output(coco.info):
             adopt_as_drafts(photo, use_ellipses=trace_masks)
         if not photo.is_epviewer_export:
@@ -248,6 +250,21 @@ def _read_annotations(
         if warning:
             listing.messages.add_note("object", warning, f"{file}: {location} ({label})")
     return stray_labels
+
+
+def _add_outside_shapes(listing: LabelListing, photo: ListedPhoto) -> None:
+    """Put back the shapes that an export of ours kept from other tools.
+
+    One whose category has been taken out of the file since then goes with it.
+    """
+    maker = f"import:{photo.label_file.name}"
+    for outside in photo.extension.outside:
+        if outside.label in (photo.categories or ()):
+            with listing.catch_shape_errors(photo, f"a shape outside {photo.name}", outside.label):
+                shape, _ = parse_annotation(
+                    outside.annotation, outside.label, maker, photo.frame, trace_masks=True
+                )
+                photo.shapes.insert(outside.index, shape)
 
 
 def _read_lvis_lists(photo: ListedPhoto, label_by_id: Mapping[str, str]) -> None:

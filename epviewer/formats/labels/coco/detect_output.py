@@ -6,7 +6,7 @@ from dataclasses import replace
 from epviewer.formats.common.ellipse_field import ELLIPSE_FIELD, parse_ellipse_field
 from epviewer.formats.common.extension import without_keys
 from epviewer.formats.labels.reading.listing import ListedPhoto, ellipse_shape
-from epviewer.records.detections import SCORE_THRESHOLD
+from epviewer.records.detections import MIN_DRAFT_SCORE
 from epviewer.records.labels import Shape
 
 # Kept as attributes, these guesses would be exported as if the user had marked them.
@@ -26,7 +26,7 @@ def is_detect_output(info: object) -> bool:
 def adopt_as_drafts(photo: ListedPhoto, use_ellipses: bool) -> None:
     """Make the photo's shapes drafts, and forget the run and what it guessed of the table."""
     photo.is_exhaustive = False
-    photo.usual_threshold = SCORE_THRESHOLD
+    photo.usual_threshold = MIN_DRAFT_SCORE
     photo.attributes = without_keys(photo.attributes, _TOP_FIELDS | _PLANE_FIELDS | _RUN_FIELDS)
     photo.shapes = [_as_draft(shape, use_ellipses) for shape in photo.shapes]
 

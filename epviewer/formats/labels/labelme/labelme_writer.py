@@ -8,7 +8,11 @@ from typing import Any
 import numpy as np
 
 from epviewer.formats.common import masks
-from epviewer.formats.common.extension import build_photo_extension, build_shape_extension
+from epviewer.formats.common.extension import (
+    build_photo_extension,
+    build_shape_extension,
+    draft_fields,
+)
 from epviewer.formats.common.pieces import GroupIdAllocator
 from epviewer.formats.common.privacy import shareable_relative_path
 from epviewer.formats.labels.writing.export_context import ExportContext
@@ -78,6 +82,7 @@ def _shape_entries(photo: LabelledPhoto, context: ExportContext) -> Iterator[dic
                 "flags": flags,
                 "mask": None,
                 **geometry,
+                **draft_fields(shape),
                 EXTENSION_KEY: extension,
             }
         context.note_extension_attributes(extension)

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 from epviewer.formats.common.extension import (
     build_photo_extension,
     build_shape_extension,
+    draft_fields,
     serialise_extension,
 )
 from epviewer.formats.common.parsing import add_child, format_decimal, is_truthy, serialise_xml
@@ -45,7 +46,7 @@ def _add_objects(root: Element, shapes: Sequence[Shape], context: ExportContext)
 
     for object_id, (shape_index, outline_index) in enumerate(pieces):
         shape = shapes[shape_index]
-        element = add_child(root, "object", name=shape.label, deleted=0)
+        element = add_child(root, "object", name=shape.label, deleted=0, **draft_fields(shape))
         native = _add_attributes(element, shape.attributes)
         child_ids = ",".join(children[object_id])
         add_child(element, "parts", hasparts=child_ids, ispartof=parents.get(object_id))

@@ -46,7 +46,12 @@ def apply_source_checks(listing: LabelListing) -> None:
 
 def _check_scores(listing: LabelListing, photos: Sequence[ListedPhoto], is_one_file: bool) -> None:
     """A detector's results say nothing about what a photo lacks, least of all an empty one."""
-    scored = [photo for photo in photos if any(shape.draft for shape in photo.shapes)]
+    scored = [
+        photo
+        for photo in photos
+        # An export of ours says itself what is complete in a photo with drafts.
+        if not photo.extension.drafts and any(shape.draft for shape in photo.shapes)
+    ]
     if not scored:
         return
     if LabelFormat.YOLO not in listing.formats and all(map(_has_only_scores_of_one, scored)):

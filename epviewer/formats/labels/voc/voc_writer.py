@@ -9,6 +9,7 @@ import numpy as np
 from epviewer.formats.common.extension import (
     build_photo_extension,
     build_shape_extension,
+    draft_fields,
     serialise_extension,
 )
 from epviewer.formats.common.parsing import add_child, format_decimal, is_truthy, serialise_xml
@@ -68,6 +69,8 @@ def _fill_object(element: Element, shape: Shape, context: ExportContext) -> None
     for name in BOOLEAN_TAGS:
         add_child(element, name, int(is_truthy(attributes.get(name))))
     add_child(element, "difficult", int(shape.is_ignored or shape.is_crowd))
+    for name, value in draft_fields(shape).items():
+        add_child(element, name, value)
     box = _round_box(shape.extent)  # readers call int() on the numbers
     box_element = add_child(element, "bndbox")
     for tag, side in zip(BOX_TAGS, box.tolist(), strict=True):

@@ -25,7 +25,7 @@ RenamePhoto = Callable[[LabelledPhoto, PurePosixPath], PurePosixPath]
 
 @dataclass(frozen=True)
 class ExportContext:
-    """One export in progress. The photos have no drafts, and nothing private."""
+    """One export in progress. The photos have nothing private, and drafts only if asked for."""
 
     temporary_folder: Path  # the folder that is written
     final_folder: Path  # what it will be called. For one file, the folder for any copies of photos
@@ -71,7 +71,13 @@ class ExportContext:
 
     def write_text(self, name: PurePosixPath | str, text: str) -> None:
         """Write a UTF-8 file, whose name counts from the export's folder."""
-        self._prepare_path(PurePosixPath(name)).write_text(text, "utf-8", newline="\n")
+        self.prepare_path(PurePosixPath(name)).write_text(text, "utf-8", newline="\n")
+
+    def prepare_path(self, name: PurePosixPath) -> Path:
+        """The path at which to write a file of the export, with its folders made."""
+        path = self.temporary_folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
 
     def note_substitution(self, shape: Shape, substitute: str) -> None:
         """Tell the user that a shape was written as another kind, such as "a box"."""
@@ -109,7 +115,7 @@ class ExportContext:
             return name
         destination = PurePosixPath(images_folder, name)
         try:
-            was_encoded = copy.write(self._prepare_path(destination))
+            was_encoded = copy.write(self.prepare_path(destination))
         except UserError as error:
             self.messages.problems.append(f"{error}; it was not copied")
             return name
@@ -117,12 +123,6 @@ class ExportContext:
         if was_encoded:
             self.messages.add_note("photo", "encoded anew, upright, for other tools", str(original))
         return name
-
-    def _prepare_path(self, name: PurePosixPath) -> Path:
-        """The path at which to write a file, with its folders made."""
-        path = self.temporary_folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path
 
 
 class _UniqueNames:

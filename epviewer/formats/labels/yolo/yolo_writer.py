@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 import numpy as np
 import yaml
 
+from epviewer.formats.common.edge_cutting import clipped_outlines, crosses_edge
 from epviewer.formats.common.parsing import format_decimal
 from epviewer.formats.labels.plane_csv import PLANES_FILE, planes_to_csv
 from epviewer.formats.labels.writing.export_context import ExportContext
@@ -13,7 +14,6 @@ from epviewer.formats.labels.yolo.yolo_outlines import closed_box_outline, join_
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
-from epviewer.geometry.polygons import clip_to_box
 from epviewer.records.labels import LabelledPhoto, Shape, ShapeKind
 from epviewer.records.splits import TEST, TRAIN, VAL, split_from_name, split_role
 
@@ -24,7 +24,7 @@ LABELS_FOLDER = "labels"
 
 def can_write_shape(shape: Shape, frame: Frame) -> bool:
     """Whether the shape gets a row. Lines, points, crowds and what is ignored or outside do not."""
-    return _is_object(shape) and bool(_clipped_outlines(shape, frame))
+    return _is_object(shape) and bool(clipped_outlines(shape, frame))
 
 
 def has_only_ignored_shapes(photo: LabelledPhoto) -> bool:
@@ -112,19 +112,6 @@ def _is_object(shape: Shape) -> bool:
     return shape.is_closed and not (shape.is_crowd or shape.is_ignored)
 
 
-def _crosses_edge(shape: Shape, frame: Frame) -> bool:
-    left, top, right, bottom = shape.extent
-    return bool(min(left, top) < 0 or right > frame.width or bottom > frame.height)
-
-
-def _clipped_outlines(shape: Shape, frame: Frame) -> list[Floats]:
-    """The outlines inside the photo. Trainers drop a whole photo for one number beyond 0 to 1."""
-    if not _crosses_edge(shape, frame):
-        return list(shape.outlines)
-    photo_box = np.array([0.0, 0.0, frame.width, frame.height])
-    return [piece for outline in shape.outlines for piece in clip_to_box(outline, photo_box)]
-
-
 def _row_values(
     shape: Shape, photo: LabelledPhoto, boxes_as_polygons: bool, context: ExportContext
 ) -> Floats | None:
@@ -134,13 +121,14 @@ def _row_values(
         kind = "crowd or ignored shape" if shape.is_closed else str(shape.kind)
         messages.add_note(kind, "left out, since YOLO has none")
         return None
-    outlines = _clipped_outlines(shape, photo.frame)
-    if _crosses_edge(shape, photo.frame):
+    # Trainers drop a whole photo for one number beyond 0 to 1.
+    outlines = clipped_outlines(shape, photo.frame)
+    if crosses_edge(shape.extent, photo.frame):
         message = "cut at the photo's edge" if outlines else "left out, being outside the photo"
         messages.add_note("shape", message, f"{photo.attributes['file_name']} ({shape.label})")
     if not outlines:
         return None
-    if shape.attributes:
+    if shape.attributes.keys() - {"score"}:
         messages.add_note("shape", "written without attributes")
     if shape.kind is ShapeKind.ELLIPSE or "segmentation" in shape.original:
         context.note_substitution(shape, "a polygon")
@@ -153,4 +141,8 @@ def _row_values(
             pairs = np.array([boxes.centres(box), boxes.sides(box)])
     else:
         pairs = join_outlines(outlines)
-    return np.ravel(pairs / np.array([photo.frame.width, photo.frame.height]))
+    values = np.ravel(pairs / np.array([photo.frame.width, photo.frame.height]))
+    if not shape.draft:
+        return values
+    messages.add_note("draft", "with a score as the last column, which trainers do not take")
+    return np.append(values, 1.0 if shape.score is None else shape.score)

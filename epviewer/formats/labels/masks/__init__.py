@@ -1,0 +1,1 @@
+"""Masks: a PNG of instances and one of classes for each photo."""
