@@ -14,13 +14,16 @@ from epviewer.workspace.background.jobs import JobProgress, JobQueue, PostCallba
 from epviewer.workspace.background.model_loader import ModelLoader
 from epviewer.workspace.compare.comparison import Comparison
 from epviewer.workspace.evaluate.evaluation import Evaluation
+from epviewer.workspace.label.crop_review import CropReview
 from epviewer.workspace.label.drafter import Drafter
-from epviewer.workspace.label.suggester import Suggester
+from epviewer.workspace.label.many_photos import ManyPhotos
 from epviewer.workspace.label.plane_estimator import PlaneEstimator
+from epviewer.workspace.label.suggester import Suggester
 from epviewer.workspace.label.table_plane import PlaneClipboard, plane_marks_for_pursuit
 from epviewer.workspace.label.tools.toolbox import Toolbox
 from epviewer.workspace.model.model_manager import ModelManager
 from epviewer.workspace.model.network_form import NetworkForm
+from epviewer.workspace.project.bulk_jobs import BulkReader
 from epviewer.workspace.project.demo import ensure_demo_copy
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.project.opening import is_photo_path
@@ -92,6 +95,9 @@ class Session:
             is_view_shown=lambda: self.view is ViewKind.MODEL,
         )
         self.transfers = Transfers(self.editor)
+        self.many_photos = ManyPhotos(self.editor)
+        self.crop_review = CropReview(self.editor, self.many_photos.bulk_editor)
+        self.statistics_reader = BulkReader(self.editor)
         self.figure_jobs = JobQueue(post, on_changed, self.editor.show_error)
 
     @property
@@ -216,6 +222,7 @@ class Session:
         """Wait for the figures that are being saved, stop all other work, and close the project."""
         self.figure_jobs.wait_and_close()
         self.transfers.cancel()
+        self._stop_bulk_jobs()
         job_queues = [*self._job_queues, self.drafter.jobs]
         for jobs in job_queues:
             jobs.cancel()
@@ -230,6 +237,7 @@ class Session:
         return [
             self.figure_jobs,
             self.transfers.jobs,
+            self.many_photos.jobs,
             self.model_manager.training_jobs,
             self.editor.jobs,
             self.tools.segment.jobs,
@@ -240,6 +248,8 @@ class Session:
             self.comparison.jobs,
             self.evaluation.jobs,
             self.model_manager.jobs,
+            self.crop_review.reader.jobs,
+            self.statistics_reader.jobs,
         ]
 
     def _cancel_of_shown_job(self) -> Callable[[], None] | None:
@@ -248,6 +258,7 @@ class Session:
         cancel_by_queue = {
             self.model_manager.training_jobs: self.model_manager.cancel_training,
             self.tools.segment.jobs: self.tools.segment.jobs.cancel,
+            self.many_photos.jobs: self.many_photos.bulk_editor.cancel,
             self.runs.jobs: self.runs.cancel,
             self.comparison.jobs: self.comparison.cancel,
             self.evaluation.jobs: self.evaluation.cancel,
@@ -268,16 +279,25 @@ class Session:
         self.comparison.clear_result_files()
         self.evaluation.clear()
         self.model_manager.clear()
+        self._stop_bulk_jobs()
         self.tools.segment.jobs.discard_pending()  # its results belong to the project before
         return True
+
+    def _stop_bulk_jobs(self) -> None:
+        self.many_photos.bulk_editor.cancel()
+        self.crop_review.close()
+        self.statistics_reader.stop()
 
     def _sync(self) -> None:
         """Bring every part up to date after a change, and then tell the window."""
         self.drafter.sync()
         self.tools.sync()
+        self.many_photos.sync()
+        self.crop_review.sync()
         self.plane_estimator.sync(self.tools.current.is_plane_tool)
         self.suggester.sync()
         self._sync_playback_photo()
+        self.inspector.sync()
         if self.view is ViewKind.PURSUE:
             self.playback.sync()
         elif self.view is ViewKind.COMPARE:

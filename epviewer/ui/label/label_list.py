@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cache
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPoint, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPoint, QPointF, Qt
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QHeaderView, QMenu, QTableView
 
 from epviewer.records.labels import Label
@@ -21,6 +23,7 @@ TICKED = "☑"
 UNTICKED = "☐"
 CELL_MARGIN = 12  # pixels beside a cell's text
 ROW_MARGIN = 4  # pixels above and below it
+EYE_SIDE = 14  # pixels
 
 
 class LabelColumn(IntEnum):
@@ -29,15 +32,17 @@ class LabelColumn(IntEnum):
     PHOTO_COUNT = 2
     PROJECT_COUNT = 3
     COMPLETE = 4
+    SHOWN = 5
 
 
-COLUMN_TITLES = ("", "Label", "Here", "All", "✓")
+COLUMN_TITLES = ("", "Label", "Here", "All", "✓", "")
 TOOL_TIPS = (
     "Its key",
     "Right-click to rename, merge or recolour",
     "Shapes in this photo",
     "Shapes in the project",
     "Every such object in this photo has its shape",
+    "Click to hide or show all the shapes of a label",
 )
 
 
@@ -49,6 +54,7 @@ class LabelRows:
     photo_counts: Mapping[str, int] = field(default_factory=dict)
     project_counts: Mapping[str, int] = field(default_factory=dict)
     complete: frozenset[str] = frozenset()  # the labels whose objects in this photo all have shapes
+    hidden: frozenset[str] = frozenset()
 
     def text(self, row: int, column: int) -> str:
         name = self.labels[row].name
@@ -61,8 +67,10 @@ class LabelRows:
                 return f"{self.photo_counts.get(name, 0):,}"
             case LabelColumn.PROJECT_COUNT:
                 return f"{self.project_counts.get(name, 0):,}"
-            case _:
+            case LabelColumn.COMPLETE:
                 return TICKED if name in self.complete else UNTICKED
+            case _:
+                return ""
 
 
 class LabelListModel(QAbstractTableModel):
@@ -90,8 +98,18 @@ class LabelListModel(QAbstractTableModel):
     def data(self, index: ModelIndex, role: int = Role.DisplayRole) -> Any:
         if role == Role.DisplayRole:
             return self.rows.text(index.row(), index.column())
+        label = self.rows.labels[index.row()]
+        is_hidden = label.name in self.rows.hidden
         if role == Role.DecorationRole and index.column() == LabelColumn.NAME:
-            return style.swatch_icon(self.rows.labels[index.row()].colour)
+            return style.swatch_icon(label.colour)
+        if role == Role.DecorationRole and index.column() == LabelColumn.SHOWN:
+            return _eye_icon(
+                is_hidden, style.themed(style.FALSE_ALARM if is_hidden else style.MUTED)
+            )
+        if role == Role.ToolTipRole and index.column() == LabelColumn.SHOWN:
+            return TOOL_TIPS[LabelColumn.SHOWN]
+        if role == Role.ForegroundRole and is_hidden:
+            return QColor(style.themed(style.MUTED))
         return None
 
     def headerData(
@@ -105,7 +123,7 @@ class LabelListModel(QAbstractTableModel):
 
 
 class LabelList(QTableView):
-    """Lists the labels. A click chooses one, or ticks it as complete in this photo.
+    """Lists the labels. A click chooses one, ticks it as complete in this photo, or hides it.
 
     Its sizes are fixed, so that Qt asks only about the rows that are in view.
     """
@@ -142,8 +160,9 @@ class LabelList(QTableView):
         rows = LabelRows(
             labels=editor.labels,
             photo_counts=editor.photo_index.summary(editor.photo_name or "").shape_counts,
-            project_counts=editor.photo_index.totals.shape_counts,
+            project_counts=dict(editor.photo_index.totals.shape_counts),
             complete=editor.photo_labels.complete,
+            hidden=editor.hidden_labels,
         )
         has_changed = rows != self._model.rows
         self._model.set_rows(rows)
@@ -163,6 +182,7 @@ class LabelList(QTableView):
         for column, text in widest_texts.items():
             text_width = max(width_of(text), width_of(COLUMN_TITLES[column]))
             self.setColumnWidth(column, text_width + CELL_MARGIN)
+        self.setColumnWidth(LabelColumn.SHOWN, EYE_SIDE + CELL_MARGIN // 2)
 
     def _highlight(self, name: str | None) -> None:
         """Select a label's row. It scrolls only on a change, so it stays where the user put it."""
@@ -178,6 +198,8 @@ class LabelList(QTableView):
         self.window().setFocus()
         if index.column() == LabelColumn.COMPLETE:
             label_edits.set_complete(editor, name, name not in editor.photo_labels.complete)
+        elif index.column() == LabelColumn.SHOWN:
+            label_edits.set_hidden(editor, name, name not in editor.hidden_labels)
         else:
             shape_edits.choose_label(editor, name)
         self.refresh()
@@ -188,3 +210,23 @@ class LabelList(QTableView):
             self._editor.current_label = self._model.rows.labels[index.row()].name
             self._editor.notify_changed()
         self._context_menu.popup(self.viewport().mapToGlobal(position))
+
+
+@cache
+def _eye_icon(is_closed: bool, colour: str) -> QIcon:
+    """An eye, struck through if it `is_closed`. It stays the same in a selected row."""
+    pixmap = QPixmap(2 * EYE_SIDE, 2 * EYE_SIDE)
+    pixmap.setDevicePixelRatio(2)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    centre = QPointF(EYE_SIDE / 2, EYE_SIDE / 2)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QColor(colour))
+        painter.drawEllipse(centre, 0.44 * EYE_SIDE, 0.27 * EYE_SIDE)
+        painter.setBrush(QColor(colour))
+        painter.drawEllipse(centre, 0.1 * EYE_SIDE, 0.1 * EYE_SIDE)
+        if is_closed:
+            painter.drawLine(1, EYE_SIDE - 1, EYE_SIDE - 1, 1)
+    icon = QIcon(pixmap)
+    icon.addPixmap(pixmap, QIcon.Mode.Selected)
+    return icon

@@ -1,22 +1,45 @@
-"""The list of photos, with its search, its filter and the progress."""
+"""The list of photos, with its search, its filter, its order and the progress."""
 
+import html
+from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QSize, Qt
-from PySide6.QtGui import QIcon, QPainter, QPixmap
-from PySide6.QtWidgets import QHeaderView, QProgressBar, QTableView, QVBoxLayout, QWidget
+from PySide6.QtCore import QAbstractListModel, QPoint, QSize, Qt, Signal
+from PySide6.QtGui import QIcon, QMouseEvent, QPainter, QPixmap
+from PySide6.QtWidgets import (
+    QApplication,
+    QHeaderView,
+    QMenu,
+    QProgressBar,
+    QTableView,
+    QVBoxLayout,
+    QWidget,
+)
 
 from epviewer.geometry.arrays import Pixels
+from epviewer.priors.table_labels import table_label_names
+from epviewer.records.plane_fit import PlaneState
 from epviewer.ui import style
 from epviewer.ui.widgets import controls
 from epviewer.ui.widgets.controls import ModelIndex
 from epviewer.util.text import format_count
 from epviewer.workspace.background.thumbnails import ThumbnailCache
 from epviewer.workspace.project.editor import ProjectEditor
-from epviewer.workspace.project.photo_index import STATE_FILTERS, PhotoFilter, PhotoIndex
+from epviewer.workspace.project.photo_index import (
+    PHOTO_ORDERS,
+    STATE_FILTERS,
+    PhotoFilter,
+    PhotoIndex,
+)
+from epviewer.workspace.session import Session
 
 ICON_SIZE = QSize(56, 42)
 THUMBNAIL_SIZE = ICON_SIZE * 2  # so that it is sharp on a HiDPI screen
+SELECTED_OPACITY = 0.5  # of the highlight of a selected photo that is not the current one
+MAX_VISIBLE_FILTERS = 24
+NAME_ORDER = "By name"
+PLANE_MARKS = {PlaneState.UNCHECKED: "#…", PlaneState.DOUBTFUL: "#?", PlaneState.RELIABLE: "#"}
 
 
 class PhotoListModel(QAbstractListModel):
@@ -25,6 +48,7 @@ class PhotoListModel(QAbstractListModel):
     def __init__(self, editor: ProjectEditor, thumbnails: ThumbnailCache[QIcon]) -> None:
         super().__init__()
         self.names: list[str] = []
+        self.selected_names: Collection[str | None] = ()
         self._editor = editor
         self._thumbnails = thumbnails
         blank = QPixmap(ICON_SIZE)
@@ -46,15 +70,32 @@ class PhotoListModel(QAbstractListModel):
         if role == Qt.ItemDataRole.DecorationRole:
             thumbnail = self._thumbnails.get(self._editor.project.absolute_path(name))
             return thumbnail or self._blank_icon
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return _tool_tip(self._editor.photo_index, name)
+        if role == Qt.ItemDataRole.BackgroundRole and name in self.selected_names:
+            colour = QApplication.palette().highlight().color()
+            colour.setAlphaF(1 if name == self._editor.photo_name else SELECTED_OPACITY)
+            return colour
+        if role == Qt.ItemDataRole.ForegroundRole and name in self.selected_names:
+            is_current = name == self._editor.photo_name
+            return QApplication.palette().highlightedText().color() if is_current else None
         return None
 
 
 class PhotoList(QWidget):
-    """The left side of the Label view, where the user picks the photo to work on."""
+    """The left side of the Label view, where the user picks the photo to work on.
 
-    def __init__(self, editor: ProjectEditor) -> None:
+    Ctrl and Shift select further photos, and leave the current one on the canvas.
+    """
+
+    def __init__(self, session: Session, context_menu: QMenu) -> None:
         super().__init__()
+        editor = session.editor
         self._editor = editor
+        self._many_photos = session.many_photos
+        self._context_menu = context_menu
+        self._anchor: str | None = None  # from which Shift selects, if not the current photo
+        self._all_names: list[str] = []
         self._filters: dict[str, PhotoFilter] = {}  # by their text in the combo box
         self._filters_key: object = None  # what those depend on
         self._current_row: int | None = None
@@ -64,20 +105,27 @@ class PhotoList(QWidget):
         self.search.textChanged.connect(self._apply_filter)
         self.search.returnPressed.connect(lambda: editor.go_by_offset(0))
         self.filter = controls.combo_box(lambda _: self._apply_filter())
-        self.view = _create_table_view()
+        self.filter.setMaxVisibleItems(MAX_VISIBLE_FILTERS)
+        self.order = controls.combo_box(lambda _: self._apply_filter())
+        self.order.addItems([NAME_ORDER, *PHOTO_ORDERS])
+        self.order.setToolTip(
+            "The order. Doubt is how many mistakes the model expects in its drafts"
+        )
+        self.view = _PhotoTable()
         self.thumbnails = ThumbnailCache(
             editor.post, THUMBNAIL_SIZE.width(), _thumbnail_icon, self.view.viewport().update
         )
         self.model = PhotoListModel(editor, self.thumbnails)
         self.view.setModel(self.model)
-        self.view.pressed.connect(self._go_to_photo)
+        self.view.row_pressed.connect(self._on_row_pressed)
+        self.view.customContextMenuRequested.connect(self._show_context_menu)
         self.counts = style.plain_label(faint=True)
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedHeight(6)
 
         column = QVBoxLayout(self)
         column.setContentsMargins(6, 6, 6, 6)
-        for widget in (self.search, self.filter, self.view, self.progress, self.counts):
+        for widget in (self.search, self.filter, self.order, self.view, self.progress, self.counts):
             column.addWidget(widget)
 
     def refresh(self) -> None:
@@ -85,21 +133,22 @@ class PhotoList(QWidget):
         self._refresh_rows(photo_index)
         self._refresh_progress(photo_index)
         self._refresh_filters(photo_index)
+        self.order.setCurrentText(photo_index.filter.order or NAME_ORDER)
         if self.search.text() != photo_index.filter.search:
             self.search.setText(photo_index.filter.search)
 
     def _refresh_rows(self, photo_index: PhotoIndex) -> None:
+        if photo_index.names is not self._all_names:
+            self._all_names = photo_index.names
+            self.thumbnails.clear()  # the files may have changed
         if photo_index.filtered_names is not self.model.names:
             self.model.set_names(photo_index.filtered_names)
-            if photo_index.filtered_names is photo_index.names:
-                self.thumbnails.clear()  # the files may have changed
             self._current_row = None
         row = photo_index.row_of(self._editor.photo_name)
-        if row is None:
-            self.view.clearSelection()
-        elif row != self._current_row or not self.view.selectionModel().isRowSelected(row):
-            self.view.setCurrentIndex(self.model.index(row))
+        if row is not None and row != self._current_row:
+            self.view.scrollTo(self.model.index(row))
         self._current_row = row
+        self.model.selected_names = self._many_photos.chosen_names or {self._editor.photo_name}
         self.view.viewport().update()
 
     def _refresh_progress(self, photo_index: PhotoIndex) -> None:
@@ -111,22 +160,28 @@ class PhotoList(QWidget):
         text = f"{done_count:,} of {total:,} done"
         if listed_count < total:
             text += f", {listed_count:,} listed"
+        if self._many_photos.chosen_names:
+            text = f"{self._many_photos.selected_count:,} of {listed_count:,} selected"
         self.counts.setText(text)
 
     def _refresh_filters(self, photo_index: PhotoIndex) -> None:
         """Fill the combo box. It has a filter for each label, so this is done only on a change."""
-        label_names = [label.name for label in self._editor.labels]
         splits = photo_index.totals.splits
-        current_filter = photo_index.filter.with_search("")
-        key = label_names, splits, current_filter
+        current_filter = photo_index.filter.condition
+        key = self._editor.labels, splits, current_filter
         if key == self._filters_key:
             return
         self._filters_key = key
         filters = {"All photos": PhotoFilter()}
         filters |= {state: PhotoFilter(state=state) for state in STATE_FILTERS}
+        table_names = frozenset(table_label_names(self._editor.labels))
+        filters["No table"] = PhotoFilter(absent_labels=table_names)
         filters["Missing"] = PhotoFilter(missing_only=True)
-        filters |= {f"Has {name}": PhotoFilter(label=name) for name in label_names}
+        filters |= {
+            f"Has {label.name}": PhotoFilter(label=label.name) for label in self._editor.labels
+        }
         filters |= {f"Split: {split}": PhotoFilter(split=split) for split in splits}
+        filters["No split"] = PhotoFilter(split="")
         if current_filter not in filters.values():  # its label or its split has gone
             filters[self.filter.currentText()] = current_filter
         if filters != self._filters:
@@ -137,27 +192,63 @@ class PhotoList(QWidget):
 
     def _apply_filter(self) -> None:
         chosen_filter = self._filters[self.filter.currentText()]
-        self._editor.set_filter(chosen_filter.with_search(self.search.text()))
+        order = self.order.currentText() if self.order.currentIndex() else None
+        self._editor.set_filter(replace(chosen_filter, search=self.search.text(), order=order))
 
-    def _go_to_photo(self, index: QModelIndex) -> None:
+    def _on_row_pressed(self, row: int, modifiers: Qt.KeyboardModifier) -> None:
         self.window().setFocus()
-        self._editor.go_to_photo(self.model.names[index.row()])
+        names = self.model.names
+        many_photos = self._many_photos
+        adds = bool(modifiers & Qt.KeyboardModifier.ControlModifier)
+        kept = set(many_photos.selected_names).intersection(names) if adds else set()
+        if modifiers & Qt.KeyboardModifier.ShiftModifier:
+            anchor = self._anchor if many_photos.chosen_names else None
+            anchor_row = self._editor.photo_index.row_of(anchor or self._editor.photo_name) or 0
+            first, last = sorted((anchor_row, row))
+            self._anchor = names[anchor_row]
+            many_photos.select(kept.union(names[first : last + 1]))
+        elif adds:
+            self._anchor = names[row]
+            many_photos.select(kept ^ {names[row]})
+        else:
+            self._anchor = None
+            many_photos.select(())
+            self._editor.go_to_photo(names[row])
+
+    def _show_context_menu(self, position: QPoint) -> None:
+        """The menu is about the selection, which a click outside it changes first."""
+        row = self.view.rowAt(position.y())
+        if row >= 0 and self.model.names[row] not in self.model.selected_names:
+            self._on_row_pressed(row, Qt.KeyboardModifier.NoModifier)
+        self._context_menu.popup(self.view.viewport().mapToGlobal(position))
 
 
-def _create_table_view() -> QTableView:
-    """A table that looks like a list. A real list view visits every row to lay itself out."""
-    view = QTableView()
-    view.setIconSize(ICON_SIZE)
-    view.setShowGrid(False)
-    view.setWordWrap(False)
-    view.setTextElideMode(Qt.TextElideMode.ElideLeft)
-    view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    view.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-    view.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-    view.verticalHeader().setDefaultSectionSize(ICON_SIZE.height() + 4)
-    view.horizontalHeader().hide()
-    view.verticalHeader().hide()
-    return view
+class _PhotoTable(QTableView):
+    """A table that looks like a list. A real list view visits every row to lay itself out.
+
+    It keeps no selection of its own: Qt's takes seconds over thousands of scattered rows.
+    """
+
+    row_pressed = Signal(int, Qt.KeyboardModifier)  # by the left button, with the keys held
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setIconSize(ICON_SIZE)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setSelectionMode(QTableView.SelectionMode.NoSelection)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.verticalHeader().setDefaultSectionSize(ICON_SIZE.height() + 4)
+        self.horizontalHeader().hide()
+        self.verticalHeader().hide()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        row = self.rowAt(round(event.position().y()))
+        if row >= 0 and event.button() is Qt.MouseButton.LeftButton:
+            self.row_pressed.emit(row, event.modifiers())
 
 
 def _state_text(photo_index: PhotoIndex, name: str) -> str:
@@ -172,7 +263,9 @@ def _state_text(photo_index: PhotoIndex, name: str) -> str:
     if summary.draft_count:
         parts.append(f"+{summary.draft_count}?")
     if summary.plane_state.has_homography:
-        parts.append("#")
+        parts.append(PLANE_MARKS[summary.plane_state])
+    if summary.split:
+        parts.append(summary.split)
     if summary.has_sketch:
         parts.append("unfinished")
     if name in photo_index.missing_names:
@@ -180,8 +273,23 @@ def _state_text(photo_index: PhotoIndex, name: str) -> str:
     return " ".join(parts)
 
 
+def _tool_tip(photo_index: PhotoIndex, name: str) -> str:
+    """The line under a photo's name in words, and what it has no room for."""
+    summary = photo_index.summary(name)
+    lines = [name, "Done" if summary.done else "Not done"]
+    lines += [f"{label}: {count:,}" for label, count in summary.shape_counts.items()]
+    if summary.draft_count:
+        lines.append(format_count(summary.draft_count, "draft"))
+    if summary.doubt:
+        lines.append(f"Doubt: {summary.doubt:.1f} mistakes expected")
+    drafted = ", drafted" if summary.is_plane_draft else ""
+    lines.append(f"Homography: {summary.plane_state}{drafted}")
+    lines.append(f"Split: {summary.split or 'none'}")
+    return f"<p style='white-space: pre'>{'<br>'.join(map(html.escape, lines))}</p>"
+
+
 def _thumbnail_icon(pixels: Pixels) -> QIcon:
-    """The pixels centred on a transparent tile, which stays the same in a selected row."""
+    """The pixels centred on a transparent tile."""
     image = style.to_qimage(pixels).scaled(
         THUMBNAIL_SIZE,
         Qt.AspectRatioMode.KeepAspectRatio,
@@ -191,6 +299,4 @@ def _thumbnail_icon(pixels: Pixels) -> QIcon:
     tile.fill(Qt.GlobalColor.transparent)
     with QPainter(tile) as painter:
         painter.drawImage(tile.rect().center() - image.rect().center(), image)
-    icon = QIcon(tile)
-    icon.addPixmap(tile, QIcon.Mode.Selected)
-    return icon
+    return QIcon(tile)

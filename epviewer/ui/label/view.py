@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 from epviewer.ui.label.canvas import LabelCanvas
+from epviewer.ui.label.crop_window import CropWindow
 from epviewer.ui.label.label_panel import LabelPanel
 from epviewer.ui.label.photo_list import PhotoList
 from epviewer.ui.label.plane_panel import PlanePanel
+from epviewer.ui.label.statistics_window import StatisticsWindow
 from epviewer.workspace.session import Session
 
 WIDTHS = 230, 900, 230  # pixels, at first: the photos, the canvas and the panel
@@ -20,11 +23,12 @@ class LabelView(QWidget):
     """
 
     def __init__(self, session: Session, menus: Mapping[str, QMenu]) -> None:
-        """`menus` has the window's menus by title. Edit and Labels also serve as context menus."""
+        """`menus` has the window's menus by title. Some also serve as context menus."""
         super().__init__()
         self.setAccessibleName("labels")
         self._session = session
-        self.photos = PhotoList(session.editor)
+        self.crop_window: CropWindow | None = None  # until it is first asked for
+        self.photos = PhotoList(session, menus["Dataset"])
         self.canvas = LabelCanvas(session, menus["Edit"])
         self.panel = LabelPanel(session, menus)
         self.plane_panel = PlanePanel(session)
@@ -52,3 +56,17 @@ class LabelView(QWidget):
         else:
             self.panel.refresh()
         self.canvas.refresh()
+        if self.crop_window:
+            self.crop_window.refresh()
+
+    def show_crops(self, label: str | None = None) -> None:
+        """Open the grid of a label's crops, by default where the user left it."""
+        self.crop_window = self.crop_window or CropWindow(self, self._session)
+        self.crop_window.show_label(label)
+
+    def show_statistics(self) -> None:
+        StatisticsWindow(self, self._session, self.show_crops).open()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if self.crop_window and not event.spontaneous():  # as minimising is
+            self.crop_window.hide()

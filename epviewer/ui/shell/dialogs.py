@@ -71,6 +71,10 @@ def confirm_close_project(parent: QWidget, session: Session) -> bool:
         if not _confirm(parent, "Stop the import or export? It is not finished."):
             return False
         session.transfers.cancel()
+    if session.many_photos.jobs.pending:
+        if not _confirm(parent, "Stop the edit of many photos? It is not finished."):
+            return False
+        session.many_photos.bulk_editor.cancel()
     return _save_or_discard_edits(parent, session.editor)
 
 

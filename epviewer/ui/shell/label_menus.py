@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from epviewer.ui.shell import icons, label_dialogs
 from epviewer.ui.shell.action_context import ActionContext
 from epviewer.ui.shell.action_spec import ActionPredicate, ActionSpec, MenuSpec
-from epviewer.workspace.label import label_edits, shape_edits
+from epviewer.workspace.label import label_edits, repairs, shape_edits
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.session import Session, ViewKind
 
@@ -59,6 +59,7 @@ def edit_menu(context: ActionContext) -> MenuSpec:
         edit("Delete", "Del Backspace", shape_edits.delete_selected, has_selection),
         edit("Join into one", "J", shape_edits.join_selected, has_selection),
         edit("Split into parts", "Shift+J", shape_edits.split_selected, has_selection),
+        edit("Fit an ellipse", "Shift+E", repairs.fit_ellipses, has_selection),
         edit("Lock or unlock", "K", shape_edits.toggle_lock, has_selection),
         edit("Hide or show", "H", shape_edits.toggle_hidden, has_selection),
         edit("Show all", "Shift+H", shape_edits.show_all, is_editable),
@@ -85,6 +86,10 @@ def labels_menu(context: ActionContext) -> MenuSpec:
     def move_to_top() -> None:
         label_edits.move_to_top(editor, label_dialogs.current_label(editor))
 
+    def toggle_hidden() -> None:
+        name = label_dialogs.current_label(editor).name
+        label_edits.set_hidden(editor, name, name not in editor.hidden_labels)
+
     def delete() -> None:
         label_edits.delete_label(editor, label_dialogs.current_label(editor))
 
@@ -97,6 +102,13 @@ def labels_menu(context: ActionContext) -> MenuSpec:
         ActionSpec("Label colour", "", asking(label_dialogs.set_colour), has_label),
         ActionSpec("Label synonyms", "", asking(label_dialogs.set_synonyms), has_label),
         ActionSpec("Move label to the top", "", move_to_top, has_label),
+        ActionSpec("Hide or show label", "Ctrl+H", toggle_hidden, has_label),
+        ActionSpec(
+            "Show all labels",
+            "",
+            partial(label_edits.show_all_labels, editor),
+            is_enabled=lambda: editor.hidden_labels,
+        ),
         ActionSpec("Delete label", "", delete, has_label),
         *(_choose_label_action(editor, index) for index in range(len(DIGIT_KEYS))),
     )

@@ -16,6 +16,7 @@ from epviewer.ui.shell import (
 )
 from epviewer.ui.shell.action_context import ActionContext, WindowControls
 from epviewer.ui.shell.action_spec import ActionSpec, MenuSpec
+from epviewer.ui.shell.dataset_menu import dataset_menu
 from epviewer.ui.shell.drafts_menu import drafts_menu
 from epviewer.ui.shell.history_dialog import HistoryDialog
 from epviewer.ui.shell.photo_menu import photo_menu
@@ -35,6 +36,7 @@ def create_menu_specs(context: ActionContext) -> tuple[MenuSpec, ...]:
         label_menus.labels_menu(context),
         drafts_menu(context),
         table_menu(context),
+        dataset_menu(context),
         detector_menus.pursuit_menu(context),
         detector_menus.take_part_menu(context),
         scoring_menus.comparison_menu(context),

@@ -21,7 +21,13 @@ def photo_menu(context: ActionContext) -> MenuSpec:
         ActionSpec("Previous photo", "A PgUp", lambda: editor.go_by_offset(-1), is_open),
         ActionSpec("Next photo", "D PgDown", lambda: editor.go_by_offset(1), is_open),
         ActionSpec("Next unlabelled", "U", editor.go_to_next_unlabelled, is_open),
-        ActionSpec("Done, and next", "W Ctrl+Return", lambda: finishing.finish_photo(context.parent, session), is_labelling),
+        ActionSpec(
+            "Done, and next",
+            "W Ctrl+Return",
+            lambda: finishing.finish_photo(context.parent, session),
+            is_labelling,
+            repeats=False,
+        ),
         ActionSpec("Look for photos again", "F5", editor.rescan, is_open),
         ActionSpec(
             "Forget this photo's labels",

@@ -42,6 +42,7 @@ class CropOutline:
     colour: str
     is_dashed: bool = False
     is_closed: bool = True
+    is_dotted: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,10 +126,14 @@ class CropGrid(QListView):
         selection = QItemSelection()
         for cell in cells:
             selection.select(cell, cell)
-        flags = QItemSelectionModel.SelectionFlag
-        self.selectionModel().select(selection, flags.ClearAndSelect)
+        self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.ClearAndSelect)
         if cells:
-            self.selectionModel().setCurrentIndex(cells[0], flags.NoUpdate)
+            self.set_cursor(cells[0].row())
+
+    def set_cursor(self, index: int) -> None:
+        """Let the arrow keys go on from this tile, without selecting it."""
+        flag = QItemSelectionModel.SelectionFlag.NoUpdate
+        self.selectionModel().setCurrentIndex(self._rows.index(index), flag)
 
     def tile_rect(self, index: int) -> QRect:
         """Where a tile is in the viewport."""
@@ -234,6 +239,8 @@ def _paint_outlines(painter: QPainter, rect: QRect, tile: CropTile) -> None:
     painter.setBrush(Qt.BrushStyle.NoBrush)
     for outline in tile.outlines:
         line_style = Qt.PenStyle.DashLine if outline.is_dashed else Qt.PenStyle.SolidLine
+        if outline.is_dotted:
+            line_style = Qt.PenStyle.DotLine
         painter.setPen(QPen(QColor(outline.colour), OUTLINE_WIDTH, line_style))
         on_screen = (outline.points - (left, top)) * rect.width() / side + (rect.x(), rect.y())
         polygon = to_qpolygon(on_screen)

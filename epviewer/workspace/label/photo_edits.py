@@ -1,10 +1,24 @@
 """Edits of many photos at once: their split, whether they are done, and their homography."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from epviewer.records.labels import Label
-from epviewer.records.project import CompleteLabel
+from epviewer.records.project import CompleteLabel, PhotoEntry
+from epviewer.services.plane_copies import PlaneCopier
+from epviewer.store.bulk_reading import labels_of_photos, records_among
 from epviewer.store.edits import RecordChange, additions_of, removals_of
+from epviewer.store.photo_files import read_photo_entry
+from epviewer.store.project import Project
+from epviewer.store.schema import TABLES
+from epviewer.util.errors import UserError
+from epviewer.util.progress import ProgressCallback
+from epviewer.util.text import format_count
+from epviewer.workspace.label.drafts import finishing_changes
+from epviewer.workspace.project.bulk_jobs import BulkEdit, BulkOutcome, BulkPlan
+
+RECORDS_PER_PHOTO = 10  # about, of an edit that looks at a photo's shapes
 
 
 def completeness_changes(
@@ -15,3 +29,140 @@ def completeness_changes(
         names = {label.name for label in labels} - complete
         return additions_of(CompleteLabel(photo, name) for name in sorted(names))
     return removals_of(CompleteLabel(photo, name) for name in sorted(complete))
+
+
+class PhotosEdit(BulkEdit):
+    """An edit of some photos, of which the project may know nothing yet."""
+
+    def __init__(self, names: Sequence[str], stored_names: Collection[str]) -> None:
+        self.names = list(names)
+        self.problems: list[str] = []
+        self._unseen_names = [name for name in names if name not in stored_names]
+        self._new_entries: dict[str, PhotoEntry] = {}
+
+    @property
+    def size(self) -> int:
+        return len(self.names)
+
+    @property
+    def needs_files(self) -> bool:
+        return bool(self._unseen_names)
+
+    def read_files(self, folder: Path, on_progress: ProgressCallback) -> None:
+        for index, name in enumerate(self._unseen_names):
+            on_progress("Reading the photos", index, len(self._unseen_names))
+            try:
+                self._new_entries[name] = read_photo_entry(folder / name, name)
+            except UserError as error:
+                self.problems.append(str(error))
+
+    def entries(self, project: Project) -> dict[str, PhotoEntry]:
+        """The entry of each photo that has one or could be read, by name."""
+        stored = records_among(project, PhotoEntry, "path", self.names)
+        entries = self._new_entries | {entry.path: entry for entry in stored}
+        return {name: entries[name] for name in self.names if name in entries}
+
+    def finish_plan(self, title: str, changes: Sequence[RecordChange], message: str) -> BulkPlan:
+        """The plan, with the entries that its changes need."""
+        records = [change.record for change in changes]
+        touched = {
+            getattr(record, "photo", None) or getattr(record, "path", "") for record in records
+        }
+        new_entries = tuple(entry for name, entry in self._new_entries.items() if name in touched)
+        # Each type of record is written in one go only if its changes are together.
+        type_order = list(TABLES)
+        changes = sorted(changes, key=lambda change: type_order.index(type(change.record)))
+        return BulkPlan(title, changes, BulkOutcome(message, self.problems), new_entries)
+
+
+class SetSplit(PhotosEdit):
+    """Puts photos in a split or, with an empty name, in none."""
+
+    def __init__(self, names: Sequence[str], stored_names: Collection[str], split: str) -> None:
+        super().__init__(names, stored_names)
+        self._split = split.strip()
+
+    def plan(self, project: Project) -> BulkPlan:
+        entries = self.entries(project).values()
+        changes = [
+            RecordChange(entry, replace(entry, split=self._split))
+            for entry in entries
+            if entry.split != self._split
+        ]
+        photos = format_count(len(entries), "photo")
+        message = f"Put {photos} in {self._split or 'no split'}"
+        return self.finish_plan(f"Set the split of {photos}", changes, message)
+
+
+class MarkDone(PhotosEdit):
+    """Marks photos as done or not. Done accepts their drafts from a score, and drops the others."""
+
+    def __init__(
+        self, names: Sequence[str], stored_names: Collection[str], done: bool, threshold: float
+    ) -> None:
+        super().__init__(names, stored_names)
+        self._done = done
+        self._threshold = threshold
+
+    @property
+    def size(self) -> int:
+        return RECORDS_PER_PHOTO * len(self.names)
+
+    def plan(self, project: Project) -> BulkPlan:
+        labels = project.labels()
+        entries = self.entries(project)
+        changes = []
+        marked_count = 0
+        accepted_count = 0
+        for name, stored in labels_of_photos(project, list(entries), draft=True):
+            if self._done and stored.sketch:
+                self.problems.append(f"{name}: a shape is unfinished")
+                continue
+            marked_count += 1
+            entry = entries[name]
+            if entry.done != self._done:
+                changes.append(RecordChange(entry, replace(entry, done=self._done)))
+            if self._done or entry.done:
+                changes += completeness_changes(name, stored.complete, labels, self._done)
+            if self._done:
+                changes += finishing_changes(stored, self._threshold)
+                accepted_count += sum(
+                    not draft.is_faint(self._threshold) for draft in stored.shapes
+                )
+        title = f"{format_count(marked_count, 'photo')} as {'done' if self._done else 'not done'}"
+        message = f"Marked {title}"
+        if accepted_count:
+            message += f", and accepted {format_count(accepted_count, 'draft')}"
+        return self.finish_plan(f"Mark {title}", changes, message)
+
+
+class CopyHomography(PhotosEdit):
+    """Gives photos of a fixed camera the homography and the table of one of them."""
+
+    def __init__(self, names: Sequence[str], stored_names: Collection[str], source: str) -> None:
+        super().__init__([name for name in names if name != source], stored_names)
+        self._source = source
+
+    @property
+    def size(self) -> int:
+        return RECORDS_PER_PHOTO * len(self.names)
+
+    def plan(self, project: Project) -> BulkPlan:
+        copier = PlaneCopier.of(project.photo_labels(self._source), project.labels())
+        entries = self.entries(project)
+        changes = []
+        copied_count = 0
+        replaced_count = 0
+        for name, stored in labels_of_photos(project, list(entries)):
+            result = copier.changes_for(entries[name], stored)
+            if isinstance(result, str):
+                self.problems.append(f"{name}: {result}")
+                continue
+            changes += result
+            copied_count += 1
+            replaced_count += bool(result and stored.plane and not stored.plane.draft)
+        photos = format_count(copied_count, "photo")
+        message = f"Copied the homography to {photos}"
+        if replaced_count:
+            message += f", in place of {replaced_count:,} that were marked"
+        return self.finish_plan(f"Copy a homography to {photos}", changes, message)

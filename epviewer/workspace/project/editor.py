@@ -327,7 +327,7 @@ class ProjectEditor(UserMessages):
             self.labels = project.labels()
             summaries = project.photo_summaries(photos, self.draft_threshold)
             if photos is None:
-                self.photo_index.update(summaries, None)
+                self.photo_index.update_all(summaries)
             else:
                 self.photo_index.update_photos(summaries, photos)
             if self.photo_name is not None:

@@ -115,7 +115,7 @@ class Transfers:
                 request, UserError(f"{request.source}: not imported; the project was closed")
             )
             return
-        if open_import.edit_history.unsaved_count:
+        if open_import.edit_history.unsaved_count or open_import.edit_history.is_paused:
             self._end_import(
                 request, UserError(f"{request.source}: not imported; edits wait to be saved")
             )
