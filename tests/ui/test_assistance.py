@@ -58,7 +58,7 @@ def test_a_click_becomes_a_model_labelled_polygon_that_can_be_refined(user, fold
     user.wait()
     (shape,) = stored_records(folder)
     assert (shape.label, shape.maker) == ("glass", "model:facebook/sam2.1-hiera-tiny")
-    assert shape.box == pytest.approx([81, 81, 219, 119])
+    assert shape.box == pytest.approx([80, 80, 220, 120], abs=0.1)
     assert len(segmenter.regions) == 1
     assert threading.main_thread() not in segmenter.threads
 
@@ -107,10 +107,8 @@ def test_drafts_are_accepted_fixed_or_rejected_with_a_key_and_stay_out_of_export
     assert {shape.label for shape in drafts} == {"plate", "bottle", "glass", "utensil", "table"}
     assert all(shape.draft and shape.maker == "model:oracle" for shape in stored_records(folder))
     assert exported() == []
-    user.keys("W")
-    assert "Not done yet" in user.status
 
-    user.keys("Y", "N", "X", "B")
+    user.keys("Y", "Y", "N", "X", "B")
     user.drag((10, 10), (90, 90))
     assert user.editor.selected_shapes == [drafts[3]]
     user.keys("X", "S")

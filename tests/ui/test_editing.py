@@ -198,7 +198,7 @@ def test_a_key_in_the_middle_of_a_drag_acts_on_what_is_seen(nested):
 
 def test_a_renamed_label_keeps_its_copies_until_its_old_name_is_a_label_again(nested, monkeypatch):
     monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("Teller", True))
-    nested.keys("1")
+    nested.keys("1", "V")
     nested.click((220, 120))
     nested.keys("Ctrl+C", "F2", "Ctrl+V")
     assert (selected(nested), "plate" in counts(nested)) == (["Teller"], False)

@@ -43,8 +43,13 @@ class Rim:
         return float(min(WHOLE_RIM_SPREAD / max(self.support, 0.01) ** SPREAD_POWER, MAX_SPREAD))
 
 
-def fit_rim(contours: list[Floats], box: Floats, frame: Frame) -> Rim | None:
-    """The ellipse that best follows a mask's outer edge and fills a detection's box, if any."""
+def fit_rim(
+    contours: list[Floats], box: Floats, frame: Frame, box_weight: float = BOX_WEIGHT
+) -> Rim | None:
+    """The ellipse that best follows a mask's outer edge and fills a detection's box, if any.
+
+    With a `box_weight` of 0, the box only says how large the object roughly is.
+    """
     side = float(boxes.longest_side(box))
     tolerance = max(TOLERANCE * side, MIN_TOLERANCE * frame.long_side)
     points = _edge_points(contours, frame)
@@ -55,7 +60,7 @@ def fit_rim(contours: list[Floats], box: Floats, frame: Frame) -> Rim | None:
     trials = _trial_rims(outer_points, side)
     if not len(trials):
         return None
-    fit = _RimScorer(points, box, frame, tolerance)
+    fit = _RimScorer(points, box, frame, tolerance, box_weight)
     to_photo = trials[np.argmax(fit.merits(trials))]
     try:
         for _ in range(REFIT_COUNT):
@@ -117,6 +122,7 @@ class _RimScorer:
     box: Floats
     frame: Frame
     tolerance: float
+    box_weight: float
 
     def is_on_rim(self, rims: Floats) -> Bools:
         distances, _ = self._locate_points(rims)
@@ -130,7 +136,7 @@ class _RimScorer:
         rim_points = np.clip(self._sector_middles(rims), 0, corner)
         rim_boxes = np.hstack([rim_points.min(axis=1), rim_points.max(axis=1)])
         agreement = boxes.iou(rim_boxes, self.box)
-        return np.asarray(support + BOX_WEIGHT * agreement - OUTSIDE_PENALTY * outside_share)
+        return np.asarray(support + self.box_weight * agreement - OUTSIDE_PENALTY * outside_share)
 
     def describe(self, ellipse: Ellipse) -> Rim:
         rims = ellipse.from_unit_circle[None, :2]

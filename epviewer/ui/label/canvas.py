@@ -25,7 +25,6 @@ from epviewer.workspace.session import Session
 HIT_RADIUS = 7  # pixels of the screen
 SETTLE_MILLISECONDS = 150  # after a zoom or a pan, the viewport counts as moving for this long
 FILL = 0.97  # the fraction of the widget that a fitted photo covers
-FILL_FOR_CORNERS = 0.86  # which leaves space to place a corner outside the photo
 MIN_FILL = 0.1
 MAX_BRIGHTNESS = 6  # steps, either way
 LEFT = Qt.MouseButton.LeftButton
@@ -44,6 +43,8 @@ class LabelCanvas(QWidget):
         self._session = session
         self._context_menu = context_menu
         self._canvas_painter = CanvasPainter(self, session)
+        self.tag_layer = self._canvas_painter.tag_layer
+        self._was_press_on_tag = False
         self._loaded_photo: LoadedPhoto | None = None
         self._is_fitted = True  # until the user zooms or pans
         self._is_space_held = False
@@ -58,7 +59,7 @@ class LabelCanvas(QWidget):
     @property
     def shows_names(self) -> bool:
         """Whether shapes are captioned with their labels."""
-        return self._canvas_painter.shape_painter.shows_names
+        return self.tag_layer.shows_names
 
     def refresh(self) -> None:
         loaded_photo = self._session.editor.loaded_photo
@@ -70,10 +71,11 @@ class LabelCanvas(QWidget):
         # The viewport must not move under a gesture, or under corners that are being placed.
         is_in_use = tools.current.press_event is not None or tools.corners.active_corner is not None
         if self._is_fitted and not is_in_use:
-            fill = FILL_FOR_CORNERS if tools.current.is_plane_tool else FILL
-            self.viewport = self._fitted_viewport(fill)
-        if tools.current is tools.segment and not self._is_moving:
-            tools.segment.embed_region(self.viewport.visible_box(self.size()))
+            self.viewport = self._fitted_viewport(FILL)
+        if not self._is_moving:
+            self._show_view_to_segmenter()
+        if not tools.is_resting:
+            self.tag_layer.leave()
         is_selecting = tools.current is tools.select
         self.setCursor(Qt.CursorShape.ArrowCursor if is_selecting else Qt.CursorShape.CrossCursor)
         self.update()
@@ -99,7 +101,7 @@ class LabelCanvas(QWidget):
         self._session.editor.show_status(message)
 
     def toggle_names(self) -> None:
-        self._canvas_painter.shape_painter.shows_names = not self.shows_names
+        self.tag_layer.shows_names = not self.shows_names
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -133,10 +135,13 @@ class LabelCanvas(QWidget):
             self._has_panned = False
         elif self._session.editor.is_editable:
             tool = self._session.tools.current
-            if event.type() is QEvent.Type.MouseButtonDblClick:
+            if event.type() is not QEvent.Type.MouseButtonDblClick:
+                self._hover(event)
+                self._was_press_on_tag = self.tag_layer.buttons.press(event.position())
+                if not self._was_press_on_tag:
+                    tool.press(self._to_pointer_event(event))
+            elif not self._was_press_on_tag:
                 tool.double_click(self._to_pointer_event(event))
-            else:
-                tool.press(self._to_pointer_event(event))
             self.update()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -149,6 +154,7 @@ class LabelCanvas(QWidget):
         elif self._session.editor.is_editable:
             tool = self._session.tools.current
             tool.move(self._to_pointer_event(event))
+            self._hover(event)
             if tool.is_plane_tool and tool.press_event:
                 self._session.editor.notify_changed()  # the top view follows
             self.update()
@@ -170,17 +176,39 @@ class LabelCanvas(QWidget):
 
     def leaveEvent(self, event: QEvent) -> None:
         self._session.tools.current.pointer = None
+        self.tag_layer.leave()
         self.update()
 
     @property
     def _is_moving(self) -> bool:
         return self._settle_timer.isActive()
 
+    def _hover(self, event: QMouseEvent) -> None:
+        """Tags answer to the pointer only while it has nothing else to do."""
+        tools = self._session.tools
+        has_modifier = event.modifiers() != Qt.KeyboardModifier.NoModifier
+        if not tools.is_resting or tools.current.press_event or has_modifier or self._is_moving:
+            self.tag_layer.leave()
+        elif self.tag_layer.tags:
+            shape = tools.check.object_at(self._to_pointer_event(event))
+            self.tag_layer.hover(event.position(), shape)
+
+    def _show_view_to_segmenter(self) -> None:
+        """Check does not load the segmenter, or download it, before a click asks for it."""
+        tools = self._session.tools
+        visible_box = self.viewport.visible_box(self.size())
+        is_checking = tools.current is tools.check
+        if tools.current is tools.segment or (is_checking and tools.segment.has_answered):
+            tools.segment.embed_region(visible_box)
+        elif is_checking:
+            tools.segment.set_view(visible_box)
+
     def _to_pointer_event(self, event: QMouseEvent) -> PointerEvent:
         return PointerEvent(
             position=self.viewport.to_photo(event.position()),
             hit_radius=HIT_RADIUS / self.viewport.scale,
             shift_held=bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier),
+            control_held=bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier),
             timestamp=event.timestamp() / 1000,
         )
 

@@ -122,7 +122,8 @@ class CanvasPainter:
         self.shape_painter.paint(painter, shapes, viewport, selected=True)
         if not (tool.preview_shapes or is_stretched):
             self.tag_layer.paint(painter, shapes)
-        if tools.is_resting and shapes and tools.select.shape_with_handles:
+        shows_handles = tool is tools.select or (tool is tools.check and tools.check.shows_handles)
+        if shows_handles and shapes and tools.select.shape_with_handles:
             hovered_handle = None
             if tool.pointer and not tool.press_event:
                 hovered_handle = tools.select.handle_at(tool.pointer)

@@ -20,6 +20,7 @@ from epviewer.ui import style
 from epviewer.ui.painting import primitives
 from epviewer.ui.painting.primitives import HALO, cached_pen
 from epviewer.ui.painting.viewport import Viewport, to_qpolygon
+from epviewer.workspace.label import drafts
 from epviewer.workspace.label.tools import hit_testing
 from epviewer.workspace.label.tools.drawing import DrawingTool
 
@@ -29,6 +30,7 @@ MAX_TINTED_FRACTION = 0.2
 TINT_OPACITY = 0.16
 DRAFT_TINT_OPACITY = 0.05
 SELECTED_EXTRA_OPACITY = 0.1
+DOUBT_COLOUR = "#ff2bd6"  # which no label has by default
 LINE_WIDTH = 1.8  # pixels
 CAPTION_LIFT = 19  # pixels from a point up to the top of its caption
 MAX_COORDINATE = 1e5  # pixels of the screen, either way; lines are cut off there
@@ -51,6 +53,10 @@ class ShapePath:
                     self.path.closeSubpath()
 
     @cached_property
+    def area(self) -> float:
+        return hit_testing.enclosed_area(self.shape)
+
+    @cached_property
     def crosses_itself(self) -> bool:
         if self.shape.kind is not ShapeKind.POLYGON:
             return False
@@ -63,7 +69,6 @@ class ShapePainter:
     def __init__(self, widget: QWidget) -> None:
         self._widget = widget
         self.colours: Mapping[str, str] = {}  # by the label's name
-        self.shows_names = True
         self._paths: dict[str, ShapePath] = {}  # by the shape's id
 
     def clear_cache(self) -> None:
@@ -72,13 +77,16 @@ class ShapePainter:
     def colour(self, label: str | None) -> str:
         return self.colours.get(label or "", style.MUTED)
 
+    def paths_in_view(self, shapes: Sequence[Shape], viewport: Viewport) -> list[ShapePath]:
+        visible = self._visible_rect(viewport)
+        return [path for path in map(self._path_of, shapes) if path.bounds.intersects(visible)]
+
     def paint(
         self, painter: QPainter, shapes: Sequence[Shape], viewport: Viewport, selected: bool = False
     ) -> None:
-        """Paint those of the shapes that are in view: their outlines, and over them their names."""
-        to_photo, _ = viewport.transform.inverted()
-        visible = to_photo.mapRect(QRectF(self._widget.rect()))
-        paths = [path for path in map(self._path_of, shapes) if path.bounds.intersects(visible)]
+        """Paint those of the shapes that are in view."""
+        visible = self._visible_rect(viewport)
+        paths = self.paths_in_view(shapes, viewport)
         is_detailed = len(paths) <= MAX_DETAILED_SHAPES
         max_tinted_area = MAX_TINTED_FRACTION * visible.width() * visible.height()
 
@@ -100,19 +108,17 @@ class ShapePainter:
             if shape.kind is ShapeKind.POINT:
                 points = viewport.to_screen(np.vstack(shape.outlines))
                 draw_dots(painter, points, self.colour(shape.label), radius=5 if selected else 4)
-            if is_detailed and (self.shows_names or selected or path.crosses_itself):
-                self._paint_name(painter, path, viewport)
 
-    def _paint_name(self, painter: QPainter, path: ShapePath, viewport: Viewport) -> None:
-        shape = path.shape
-        text = shape.label
-        if shape.draft:
-            text += "?"
-        if path.crosses_itself:
-            text += " crosses itself"
-        topmost = min(np.vstack(shape.outlines).tolist(), key=lambda point: (point[1], point[0]))
-        position = viewport.to_screen(np.array(topmost))
-        draw_caption_above(painter, text, position, self.colour(shape.label))
+    def paint_highlight(self, painter: QPainter, path: ShapePath, viewport: Viewport) -> None:
+        """Trace the shape that a click would take."""
+        painter.save()
+        painter.setTransform(viewport.transform, combine=True)
+        painter.strokePath(path.path, cached_pen("white", LINE_WIDTH))
+        painter.restore()
+
+    def _visible_rect(self, viewport: Viewport) -> QRectF:
+        to_photo, _ = viewport.transform.inverted()
+        return to_photo.mapRect(QRectF(self._widget.rect()))
 
     def _path_of(self, shape: Shape) -> ShapePath:
         path = self._paths.get(shape.id)
@@ -165,9 +171,9 @@ def paint_handles(
 
 
 def paint_rubber_band(painter: QPainter, corners: Floats, colour: str, viewport: Viewport) -> None:
-    """Paint the dashed box between two opposite corners."""
+    """Paint the box between two opposite corners."""
     outline = close_ring(boxes.corners(boxes.bounding_box(corners)))
-    draw_polyline(painter, viewport.to_screen(outline), colour, width=1.4, dashed=True)
+    draw_polyline(painter, viewport.to_screen(outline), colour, width=1.4)
 
 
 def paint_sketch(painter: QPainter, tool: DrawingTool, colour: str, viewport: Viewport) -> None:
@@ -226,4 +232,6 @@ def _halo_pen(path: ShapePath, selected: bool) -> QPen:
     """The wider pen that goes under a shape's outline, and shows its state."""
     if path.crosses_itself:
         return cached_pen(style.INVALID, 4.5)
+    if drafts.is_doubtful(path.shape) and not selected:
+        return cached_pen(DOUBT_COLOUR, 4.5)
     return cached_pen("white" if selected else HALO, 3.5)

@@ -104,6 +104,6 @@ class ActionRegistry(dict[str, QAction]):
     def _run(self, spec: ActionSpec, _checked: bool = False) -> None:
         self._window.setFocus()  # a field that is being typed in is applied first
         if spec.ends_drag:
-            self._session.tools.select.end_drag()
+            self._session.tools.current.end_drag()
         spec.run()
         self._after_action()

@@ -33,6 +33,7 @@ from epviewer.ui.shell.status import status_line, window_title
 from epviewer.ui.shell.transfer_dialogs import show_transfer_result
 from epviewer.ui.shell.welcome import create_welcome_page
 from epviewer.ui.widgets import controls
+from epviewer.ui.widgets.crop_grid import CropGrid
 from epviewer.util.files import resource_path
 from epviewer.workspace.background.model_loader import ModelLoader
 from epviewer.workspace.project.editor import ProjectEditor
@@ -225,6 +226,8 @@ class MainWindow(QMainWindow):
         for timer in self.findChildren(QTimer):
             timer.stop()
         self.label_view.photos.thumbnails.close()
+        for grid in self.findChildren(CropGrid):
+            grid.close_loader()
         self.session.close()
         super().closeEvent(event)
 

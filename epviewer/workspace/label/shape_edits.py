@@ -1,10 +1,8 @@
 """What can be done to the shapes of the current photo. Each function is one edit."""
 
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
 from epviewer.records.labels import Label, Shape, ShapeKind, resolve_labels
-from epviewer.store.edits import RecordChange, additions_of, removals_of
+from epviewer.store.edits import RecordChange, additions_of, assign_to_photo, removals_of
 from epviewer.util.text import format_count
 from epviewer.workspace.project.editor import ProjectEditor
 
@@ -21,13 +19,11 @@ FLAG_ATTRIBUTES = {"ignore", "iscrowd"}  # COCO's, which must be 0 or 1
 FLAG_VALUES = {"0": 0, "false": 0, "no": 0, "1": 1, "true": 1, "yes": 1}
 
 
-def assign_to_photo(shapes: Iterable[Shape], photo: str) -> list[Shape]:
-    """Copies of shapes with new ids, to be added to a photo after all that it has."""
-    first_position = time.time_ns() // 1000  # the clock's microseconds, so later than any other
-    return [
-        replace(shape, id=uuid4().hex, photo=photo, position=position)
-        for position, shape in enumerate(shapes, first_position)
-    ]
+def shown_shapes(editor: ProjectEditor) -> list[Shape]:
+    """The shapes on the canvas: those that are not hidden, by themselves or with their label."""
+    hidden_labels = editor.hidden_labels
+    shapes = editor.photo_labels.shapes
+    return [shape for shape in shapes if not (shape.hidden or shape.label in hidden_labels)]
 
 
 def clamp_offset(shapes: Sequence[Shape], offset: Floats, frame: Frame) -> Floats:
@@ -74,8 +70,17 @@ def choose_label(editor: ProjectEditor, name: str) -> None:
     editor.current_label = name
     if sketch := editor.photo_labels.sketch:
         editor.commit("Draw", [RecordChange(sketch, replace(sketch, label=name))])
-    update_shapes(editor, f"Relabel as {name}", unlocked_selection(editor), label=name)
+    relabel(editor, unlocked_selection(editor), name)
     editor.notify_changed()
+
+
+def relabel(editor: ProjectEditor, shapes: Iterable[Shape], name: str) -> None:
+    update_shapes(editor, f"Relabel as {name}", shapes, label=name)
+
+
+def reject_draft(editor: ProjectEditor, draft: Shape) -> None:
+    editor.commit("Reject a draft", removals_of([draft]))
+    editor.show_status(f"Rejected a {draft.label}")
 
 
 def toggle_lock(editor: ProjectEditor) -> None:
@@ -95,9 +100,7 @@ def show_all(editor: ProjectEditor) -> None:
 
 
 def select_all(editor: ProjectEditor) -> None:
-    editor.select(
-        shape.id for shape in editor.photo_labels.shapes if not (shape.hidden or shape.locked)
-    )
+    editor.select(shape.id for shape in shown_shapes(editor) if not shape.locked)
 
 
 def set_attributes(editor: ProjectEditor, attributes: Mapping[str, Any]) -> None:

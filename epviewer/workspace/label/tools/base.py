@@ -1,6 +1,6 @@
 """The base class of the tools, which turns the pointer's events into clicks and drags."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,7 @@ class PointerEvent:
     hit_radius: float  # how near counts as touching, in the photo's pixels: it depends on the zoom
     shift_held: bool = False
     timestamp: float = 0.0  # seconds
+    control_held: bool = False
 
     def distance_in_radii(self, point: Floats | tuple[float, float]) -> float:
         """The distance from the pointer to a point of the photo, in hit radii."""
@@ -34,6 +35,7 @@ class Tool:
     """
 
     is_plane_tool = False  # whether it marks the table's plane, and not shapes
+    keeps_selection = False  # whether it works on the selected shapes
 
     def __init__(self, editor: ProjectEditor) -> None:
         self.editor = editor
@@ -42,6 +44,8 @@ class Tool:
         self.is_dragging = False  # whether it has gone further since the press than a click does
         self.preview_shapes: Mapping[str, Shape] = {}  # by id, as the drag would leave them
         self.rubber_band: Floats | None = None  # (2, 2): two opposite corners
+        # To be called with the tool and the label, whenever the user has drawn a shape with it.
+        self.on_shape_made: Callable[[Tool, str], None] = lambda tool, label: None
 
     @property
     def hint(self) -> str:
@@ -94,6 +98,9 @@ class Tool:
 
     def drop(self, start: PointerEvent, pointer: PointerEvent) -> None:
         """Complete a drag that began at `start`."""
+
+    def end_drag(self) -> None:
+        """Put down what is being dragged, so that a command acts on the shape as it is seen."""
 
     def finish(self) -> None:
         """Handle Enter."""

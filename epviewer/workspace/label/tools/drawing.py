@@ -8,8 +8,8 @@ from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.records.labels import Shape, ShapeKind, as_points
 from epviewer.records.project import Sketch
-from epviewer.store.edits import RecordChange, additions_of, removals_of
-from epviewer.workspace.label.shape_edits import assign_to_photo
+from epviewer.store.edits import RecordChange, assign_to_photo, removals_of
+from epviewer.workspace.label import repairs
 from epviewer.workspace.label.tools.base import PointerEvent, Tool
 from epviewer.workspace.project.editor import ProjectEditor
 
@@ -136,6 +136,7 @@ class DrawingTool(Tool):
             return False
         sketch = editor.photo_labels.sketch
         add_drawn_shape(editor, shape, removals_of([sketch] if sketch else []))
+        self.on_shape_made(self, shape.label)
         if self.kind is ShapeKind.POLYGON and polygons.is_self_intersecting(points):
             editor.show_status("The outline crosses itself")
         return True
@@ -230,13 +231,13 @@ def add_drawn_shape(
 ) -> Shape:
     """Add a shape to the current photo, and return it as it is stored.
 
-    It takes the place of the draft that is being fixed, if there is one.
+    It takes the place of the draft that is being fixed, and of any that is under it.
     """
     fixed_drafts = editor.selected_drafts
     (shape,) = assign_to_photo([shape], editor.photo_name or "")
     verb = "Fix" if fixed_drafts else "Draw"
-    changes = [*additions_of([shape]), *removals_of(fixed_drafts), *other_changes]
-    editor.commit(f"{verb} a {shape.label}", changes)
+    other_changes = (*removals_of(fixed_drafts), *other_changes)
+    repairs.store_shape(editor, f"{verb} a {shape.label}", RecordChange(None, shape), other_changes)
     return shape
 
 

@@ -66,7 +66,7 @@ def shapes_at(shapes: Sequence[Shape], pointer: PointerEvent) -> list[Shape]:
         is_near = left - radius <= x <= right + radius and top - radius <= y <= bottom + radius
         if is_near and any(_touches(shape, outline, pointer) for outline in shape.outlines):
             touched.append(shape)
-    return sorted(touched, key=_area)
+    return sorted(touched, key=enclosed_area)
 
 
 def shapes_within(shapes: Sequence[Shape], rubber_band: Floats) -> list[Shape]:
@@ -91,6 +91,11 @@ def move_handle(handle: ShapeHandle, point: Floats | None) -> Shape:
     return handle.shape.with_parts(parts)
 
 
+def is_on_edge(shape: Shape, pointer: PointerEvent) -> bool:
+    """Whether the pointer is on a shape's outline, and not merely inside it."""
+    return any(_is_on_outline(shape, outline, pointer) for outline in shape.outlines)
+
+
 def is_touchable(shape: Shape) -> bool:
     """Whether the pointer can select or move a shape."""
     return not (shape.hidden or shape.locked)
@@ -101,11 +106,16 @@ def _touches(shape: Shape, outline: Floats, pointer: PointerEvent) -> bool:
         return min(map(pointer.distance_in_radii, outline)) <= 1
     if shape.is_closed and polygons.contains_point(outline, pointer.position):
         return True
+    return _is_on_outline(shape, outline, pointer)
+
+
+def _is_on_outline(shape: Shape, outline: Floats, pointer: PointerEvent) -> bool:
     _, _, distance = polygons.nearest_on_edges(outline, pointer.position, shape.is_closed)
     return distance <= EDGE_HIT_RADII * pointer.hit_radius
 
 
-def _area(shape: Shape) -> float:
+def enclosed_area(shape: Shape) -> float:
+    """In square pixels. A line or a point has none."""
     if not shape.is_closed:
         return 0.0
     return sum(abs(polygons.signed_area(outline)) for outline in shape.outlines)

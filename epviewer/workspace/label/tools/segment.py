@@ -1,66 +1,75 @@
-"""The tool with which a click or a box becomes a polygon."""
+"""The tool with which a click or a box becomes a polygon, and further clicks refine any shape."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
+from shapely.geometry.base import BaseGeometry
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.frame import Frame
 from epviewer.records.labels import Shape, ShapeKind, as_points
 from epviewer.records.prompts import SEGMENTER_REPOSITORY, SegmenterPrompt
-from epviewer.store.edits import RecordChange, removals_of
+from epviewer.store.edits import RecordChange, assign_to_photo, removals_of
 from epviewer.util.progress import ProgressCallback
 from epviewer.workspace.background.jobs import JobQueue
 from epviewer.workspace.background.model_loader import ModelLoader
-from epviewer.workspace.background.photo_loader import LoadedPhoto
-from epviewer.workspace.label.shape_edits import assign_to_photo
+from epviewer.workspace.label import refinement, repairs
+from epviewer.workspace.label.refinement import Correction
+from epviewer.workspace.label.tools import embeddings
 from epviewer.workspace.label.tools.base import PointerEvent, Tool
+from epviewer.workspace.label.tools.embeddings import PhotoRegion, RegionSegmenter
 from epviewer.workspace.project.editor import ProjectEditor
 
 MAKER = f"model:{SEGMENTER_REPOSITORY}"
-# When less of the photo's longer side than this is visible, that part is embedded, for detail.
-CLOSE_UP_FRACTION = 0.4
-MARGIN = 0.2  # of the visible box's longer side, added on each side of a close-up
-MIN_REGION_SIDE = 200  # pixels
-MAX_REGION_EXCESS = 2  # a region this many times as wide as is needed is embedded anew
 MIN_DRAG_RADII = 2.5  # a drag of fewer hit radii is a click
 
-
-@dataclass(frozen=True, eq=False)
-class _Region:
-    """A part of a photo that the segmenter embeds once, and then answers prompts about."""
-
-    loaded_photo: LoadedPhoto
-    box: Floats  # in pixels
+# Has the last word on a new shape, once that has its outline. None drops it.
+ShapeFinisher = Callable[[Shape], Shape | None]
 
 
 @dataclass(frozen=True, eq=False)
 class _Request:
-    """A prompt for the segmenter, and what to do with its answer."""
+    """A click or a box that waits for the segmenter."""
 
-    loaded_photo: LoadedPhoto
-    region_box: Floats
-    prompt: SegmenterPrompt
-    shape: Shape  # without its outline
-    replaced_drafts: tuple[Shape, ...]
+    region: PhotoRegion
+    shape: Shape  # a new one has no outline yet
+    prompt: SegmenterPrompt  # all that the user has said of this shape
+    correction: Correction | None = None  # the latest click, if that refines an outline
+    selected: Shape | None = None  # which a new shape may turn out to be a new outline of
+    replaced_drafts: tuple[Shape, ...] = ()
+    finisher: ShapeFinisher | None = None  # a shape that has one is selected when it arrives
 
 
 class SegmentTool(Tool):
-    """Outlines the object under a click or in a box, with the segmenter, in the background."""
+    """Outlines the object under a click or in a box, with the segmenter, in the background.
 
-    hint = "Click an object, or drag a box round it. Shift+click adds to it; right-click takes away"
+    Shift+click and the right click refine the selected shape or, with none, the latest one.
+    """
+
+    hint = (
+        "Click an object, or drag a box round it. "
+        "Shift+click adds to it or to the selected shape; right-click takes away"
+    )
+    keeps_selection = True
 
     def __init__(self, editor: ProjectEditor, model_loader: ModelLoader) -> None:
         super().__init__(editor)
         self.jobs = JobQueue(editor.post, editor.notify_changed, editor.show_error)
-        self._model_loader = model_loader
-        self._region: _Region | None = None  # for the next prompt
-        self._cached_embedding: tuple[_Region, Any] | None = None  # the job's thread owns this
+        self.is_fixing = False  # whether the next shape replaces the selected draft
+        self.has_answered = False  # so the segmenter is there, and needs no download
+        self._segmenter = RegionSegmenter(model_loader)
+        self._region: PhotoRegion | None = None  # for the next prompt
+        self._embedded_region: PhotoRegion | None = None
         self._last_request: _Request | None = None
-        self._pending_requests: list[_Request] = []  # stale unless a job is pending
+        # Each starts when the one before is answered. They are stale unless a job is pending.
+        self._requests: list[_Request] = []
+
+    @property
+    def latest_id(self) -> str | None:
+        """Of the shape that was last outlined or refined."""
+        return self._last_request.shape.id if self._last_request else None
 
     @property
     def pending_prompts(self) -> list[SegmenterPrompt]:
@@ -69,173 +78,234 @@ class SegmentTool(Tool):
             return []
         return [
             request.prompt
-            for request in self._pending_requests
-            if request.loaded_photo is self.editor.loaded_photo
+            for request in self._requests
+            if request.region.loaded_photo is self.editor.loaded_photo
         ]
+
+    def set_view(self, visible_box: Floats) -> None:
+        """Say what part of the photo is in view, which is what the next prompt is about."""
+        if loaded_photo := self.editor.loaded_photo:
+            self._region = embeddings.region_for_view(loaded_photo, visible_box, self._region)
 
     def embed_region(self, visible_box: Floats) -> None:
         """Embed the part of the photo that is in view, ahead of the first click."""
-        loaded_photo = self.editor.loaded_photo
-        if not loaded_photo:
+        self.set_view(visible_box)
+        region = self._region
+        if not region or region is self._embedded_region:
             return
-        frame = loaded_photo.photo.frame
-        region = _Region(loaded_photo, _box_to_embed(visible_box, frame))
-        previous = self._region
-        if (
-            previous
-            and previous.loaded_photo is loaded_photo
-            and boxes.contains(previous.box, boxes.intersection(visible_box, _whole_photo(frame)))
-            and boxes.longest_side(previous.box)
-            < MAX_REGION_EXCESS * boxes.longest_side(region.box)
-        ):
-            return
-        self._region = region
+        self._embedded_region = region
 
         def embed(on_progress: ProgressCallback) -> None:
-            if self._region is region and loaded_photo is self.editor.loaded_photo:
-                self._embedding_of(loaded_photo, region.box, on_progress)
+            if self._region is region and region.loaded_photo is self.editor.loaded_photo:
+                self._segmenter.embed(region, on_progress)
 
         self.jobs.submit(embed, lambda _: self.editor.notify_changed())
 
     def double_click(self, pointer: PointerEvent) -> None:
         """Ignore a second click on the same point, which would outline its object twice."""
-        clicked = self._last_request.prompt.positive_points if self._last_request else ()
-        if not any(pointer.distance_in_radii(point) <= 1 for point in clicked):
+        if not self.was_just_clicked(pointer):
             self.press(pointer)
 
+    def was_just_clicked(self, pointer: PointerEvent) -> bool:
+        clicked = self._last_request.prompt.positive_points if self._last_request else ()
+        return any(pointer.distance_in_radii(point) <= 1 for point in clicked)
+
     def click(self, pointer: PointerEvent) -> None:
-        point = as_points(pointer.position[None])
-        request = self._request_to_refine()
-        if pointer.shift_held and request:
-            prompt = replace(request.prompt, positive_points=request.prompt.positive_points + point)
-            self._submit(replace(request, prompt=prompt))
-        elif (self.clamp_to_photo(pointer.position) == pointer.position).all():  # in the photo
-            self._begin_shape(SegmenterPrompt(positive_points=point))
+        selected = self._selected_shape()
+        is_in_selected_box = (
+            selected is not None
+            and selected.kind is ShapeKind.BOX
+            and not self.is_fixing
+            and boxes.contains(selected.box, np.tile(pointer.position, 2))
+        )
+        if not ((pointer.shift_held or is_in_selected_box) and self.refine(pointer, adds=True)):
+            self.outline_at(pointer)
 
     def right_click(self, pointer: PointerEvent) -> bool:
-        request = self._request_to_refine()
-        if not request:
-            return False
-        point = as_points(pointer.position[None])
-        prompt = replace(request.prompt, negative_points=request.prompt.negative_points + point)
-        self._submit(replace(request, prompt=prompt))
-        return True
+        return self.refine(pointer, adds=False)
 
     def drag(self, start: PointerEvent, pointer: PointerEvent) -> None:
         self.rubber_band = self.clamp_to_photo(np.array([start.position, pointer.position]))
 
     def drop(self, start: PointerEvent, pointer: PointerEvent) -> None:
-        corners = self.rubber_band
-        if corners is None or np.ptp(corners, axis=0).max() < MIN_DRAG_RADII * pointer.hit_radius:
+        if self.rubber_band is None or is_too_small(self.rubber_band, pointer):
             self.click(start)
         else:
-            self._begin_shape(SegmenterPrompt(box=as_points(np.sort(corners, axis=0))))
+            self.outline_within(self.rubber_band)
+
+    def outline_at(self, pointer: PointerEvent, finisher: ShapeFinisher | None = None) -> None:
+        """Make a new shape of the object under the pointer."""
+        if (self.clamp_to_photo(pointer.position) == pointer.position).all():
+            prompt = SegmenterPrompt(positive_points=as_points(pointer.position[None]))
+            self._begin_shape(prompt, finisher)
+
+    def outline_within(self, corners: Floats, finisher: ShapeFinisher | None = None) -> None:
+        """Make a shape of the object between two corners, (2, 2)."""
+        box = boxes.bounding_box(corners)
+        self._begin_shape(SegmenterPrompt(box=as_points(box.reshape(2, 2))), finisher)
+
+    def refine(self, pointer: PointerEvent, adds: bool) -> bool:
+        """Add what is under the pointer to a shape, or take it away. False if there is none."""
+        shape = self._selected_shape() or self._latest_shape()
+        if not shape:
+            return False
+        if reason := repairs.why_not_mendable(shape):
+            self.editor.show_status(reason)
+            return True
+        last = self._last_request
+        prompt = last.prompt if last and last.shape.id == shape.id else SegmenterPrompt()
+        points = as_points(self.clamp_to_photo(pointer.position)[None])
+        if adds:
+            prompt = replace(prompt, positive_points=prompt.positive_points + points)
+        else:
+            prompt = replace(prompt, negative_points=prompt.negative_points + points)
+        region = self._region_with(boxes.bounding_box(np.vstack([points, *shape.outlines])))
+        if shape.kind is ShapeKind.BOX:  # it has no outline to keep yet
+            prompt = replace(prompt, box=as_points(shape.box.reshape(2, 2)))
+            self._enqueue(_Request(region, shape, prompt))
+        else:
+            correction = Correction(points[0], adds, reach=pointer.hit_radius)
+            self._enqueue(_Request(region, shape, prompt, correction))
+        return True
 
     def undo_last_input(self) -> bool:
         """Take back the latest prompt, while it is still unanswered."""
+        self._last_request = None  # its clicks no longer say what the shape is
         if not self.pending_prompts:
             return False
-        self._pending_requests.pop()
-        self._last_request = None
+        self._requests.pop()
         return True
 
     def deactivate(self) -> None:
         super().deactivate()
+        self.is_fixing = False
         self._last_request = None
 
-    def _begin_shape(self, prompt: SegmenterPrompt) -> None:
+    def _selected_shape(self) -> Shape | None:
+        return self.editor.selected_shapes[0] if len(self.editor.selected_shapes) == 1 else None
+
+    def _latest_shape(self) -> Shape | None:
+        """That of the latest request, if it is on the photo or on its way there."""
+        request = self._last_request
+        if not request or request.region.loaded_photo is not self.editor.loaded_photo:
+            return None
+        is_pending = self.jobs.pending and request in self._requests
+        return self._stored(request.shape) or (request.shape if is_pending else None)
+
+    def _stored(self, wanted: Shape) -> Shape | None:
+        """A shape as it is now, on whichever photo."""
+        with self.editor.catch_user_errors():
+            for shape in self.editor.project.photo_labels(wanted.photo).shapes:
+                if shape.id == wanted.id:
+                    return shape
+        return None
+
+    def _region_with(self, box: Floats) -> PhotoRegion:
+        """The region that is in view or, if a box reaches out of that, the whole photo."""
+        loaded_photo = self.editor.loaded_photo
+        assert loaded_photo is not None
+        region = self._region
+        if not (region and region.loaded_photo is loaded_photo and region.contains(box)):
+            region = PhotoRegion(loaded_photo, embeddings.whole_photo(loaded_photo.photo.frame))
+            self._region = region
+        return region
+
+    def _begin_shape(self, prompt: SegmenterPrompt, finisher: ShapeFinisher | None) -> None:
         editor = self.editor
-        loaded_photo = editor.loaded_photo
-        if not loaded_photo or not editor.current_label:
+        if not editor.current_label:
             editor.show_status("Add a label first")
             return
-        prompt_box = boxes.bounding_box(np.array(prompt.positive_points + prompt.box))
-        if not (self._region and boxes.contains(self._region.box, prompt_box)):
-            self.embed_region(_whole_photo(loaded_photo.entry.frame))
-        assert self._region is not None
         shape = Shape(label=editor.current_label, kind=ShapeKind.POLYGON, parts=(), maker=MAKER)
-        (shape,) = assign_to_photo([shape], loaded_photo.entry.path)
+        (shape,) = assign_to_photo([shape], editor.photo_name or "")
+        prompt_box = boxes.bounding_box(np.array(prompt.positive_points + prompt.box))
+        fixed_drafts = tuple(editor.selected_drafts) if self.is_fixing else ()
         request = _Request(
-            loaded_photo=loaded_photo,
-            region_box=self._region.box,
-            prompt=prompt,
+            region=self._region_with(prompt_box),
             shape=shape,
-            replaced_drafts=tuple(editor.selected_drafts),
+            prompt=prompt,
+            selected=None if fixed_drafts else self._selected_shape(),
+            replaced_drafts=fixed_drafts,
+            finisher=finisher,
         )
-        self._submit(request)
+        self._enqueue(request)
+        if not fixed_drafts:
+            editor.select(())
+        if not finisher:
+            self.on_shape_made(self, shape.label)
 
-    def _request_to_refine(self) -> _Request | None:
-        """The latest request, if its shape is on the photo or on its way there."""
-        request = self._last_request
-        if not request:
-            return None
-        is_stored = any(shape.id == request.shape.id for shape in self.editor.photo_labels.shapes)
-        is_pending = self.jobs.pending and request in self._pending_requests
-        return request if is_stored or is_pending else None
-
-    def _submit(self, request: _Request) -> None:
-        def segment(on_progress: ProgressCallback) -> list[Floats]:
-            embedding = self._embedding_of(request.loaded_photo, request.region_box, on_progress)
-            cached = self._cached_embedding
-            self._cached_embedding = None  # after an error it is made again
-            segmenter = self._model_loader.load_segmenter(on_progress)
-            outlines = segmenter.segment(embedding, request.prompt)
-            self._cached_embedding = cached
-            return outlines
-
-        self._last_request = request
+    def _enqueue(self, request: _Request) -> None:
         if not self.jobs.pending:
-            self._pending_requests = []
-        self._pending_requests.append(request)
-        self.jobs.submit(segment, partial(self._on_segment_done, request))
+            self._requests = []
+        self._last_request = request
+        self._requests.append(request)
+        if len(self._requests) == 1:
+            self._start(request)
 
-    def _embedding_of(
-        self, loaded_photo: LoadedPhoto, box: Floats, on_progress: ProgressCallback
-    ) -> Any:
-        """Runs on the job's thread. Only the latest embedding is cached."""
-        if self._cached_embedding:
-            region, embedding = self._cached_embedding
-            if region.loaded_photo is loaded_photo and region.box is box:
-                return embedding
-        segmenter = self._model_loader.load_segmenter(on_progress)
-        on_progress("The segmenter is looking at the photo", 0, 0)
-        embedding = segmenter.embed(loaded_photo.photo.pixels, box)
-        self._cached_embedding = _Region(loaded_photo, box), embedding
-        return embedding
+    def _start(self, request: _Request) -> None:
+        stored = self._stored(request.shape)
+        area = repairs.area_of(stored) if stored and request.correction else None
 
-    def _on_segment_done(self, request: _Request, outlines: list[Floats]) -> None:
+        def work(on_progress: ProgressCallback) -> Callable[[], None]:
+            segment = partial(self._segmenter.segment, request.region, on_progress)
+            if not request.correction:
+                return partial(self._store_outlines, request, segment(request.prompt))
+            patch = area and refinement.find_patch(
+                segment, area, request.correction, request.prompt
+            )
+            return partial(self._store_patch, request, patch)
+
+        self.jobs.submit(work, partial(self._on_answered, request))
+
+    def _on_answered(self, request: _Request, store: Callable[[], None]) -> None:
         """The shape goes on the photo that was clicked, even if another is shown by now."""
+        self.has_answered = True
+        if request in self._requests:  # or it was undone
+            self._requests.remove(request)
+            store()
+            if self._requests:
+                self._start(self._requests[0])
+        self.editor.notify_changed()
+
+    def _store_patch(self, request: _Request, patch: BaseGeometry | None) -> None:
+        shape = self._stored(request.shape)
+        if shape and patch and request.correction:
+            loaded_photo = request.region.loaded_photo
+            repairs.change_area(self.editor, shape, patch, request.correction.adds, loaded_photo)
+        elif shape:
+            self.editor.show_status("The segmenter would change nothing there; try the brush")
+
+    def _store_outlines(self, request: _Request, outlines: list[Floats]) -> None:
         editor = self.editor
-        if request not in self._pending_requests:  # it was undone
-            editor.notify_changed()
-            return
-        self._pending_requests.remove(request)
         if not outlines:
             editor.show_status("The segmenter found nothing there")
             return
-        with editor.catch_user_errors():
-            stored = editor.project.photo_labels(request.shape.photo).shapes
-            before = next((shape for shape in stored if shape.id == request.shape.id), None)
-            after = (before or request.shape).with_parts(outlines)
-            changes = [RecordChange(before, after)]
-            if not before:
-                draft_ids = {draft.id for draft in request.replaced_drafts}
-                changes += removals_of(shape for shape in stored if shape.id in draft_ids)
-            editor.commit(f"Segment a {after.label}", changes, request.loaded_photo)
+        before = self._stored(request.shape)
+        if request.shape.parts and not before:  # it was deleted meanwhile
+            return
+        after: Shape | None = repairs.with_outlines(before or request.shape, outlines)
+        if after and request.finisher:
+            after = request.finisher(after)
+        if not after:
+            return
+        selected = self._stored(request.selected) if request.selected else None
+        if selected and repairs.is_new_outline_of(selected, after):
+            before = selected
+            after = repairs.with_geometry_of(selected, after)
+        fixed_drafts = filter(None, map(self._stored, request.replaced_drafts))
+        loaded_photo = request.region.loaded_photo
+        title = f"Segment a {after.label}"
+        change = RecordChange(before, after)
+        repairs.store_shape(editor, title, change, removals_of(fixed_drafts), loaded_photo)
+        is_latest = request is self._last_request and loaded_photo is editor.loaded_photo
+        if (
+            (request.finisher or (selected and before is selected))
+            and is_latest
+            and not editor.selected_ids
+        ):
+            self._last_request = replace(request, shape=after)
+            editor.select([after.id])
 
 
-def _whole_photo(frame: Frame) -> Floats:
-    return np.array([0.0, 0, frame.width, frame.height])
-
-
-def _box_to_embed(visible_box: Floats, frame: Frame) -> Floats:
-    """The whole photo or, in a close-up, a square around what is visible. Both are in pixels."""
-    photo_box = _whole_photo(frame)
-    side = float(boxes.longest_side(visible_box))
-    visible_part = boxes.intersection(visible_box, photo_box)
-    is_close_up = side < CLOSE_UP_FRACTION * frame.long_side and boxes.area(visible_part) > 0
-    if not is_close_up:
-        return photo_box
-    half_side = max((0.5 + MARGIN) * side, MIN_REGION_SIDE / 2)
-    square = np.tile(boxes.centres(visible_part), 2) + half_side * np.array([-1, -1, 1, 1])
-    return boxes.intersection(square, photo_box)
+def is_too_small(rubber_band: Floats, pointer: PointerEvent) -> bool:
+    """Whether a dragged box is so small that it was meant as a click."""
+    return bool(np.ptp(rubber_band, axis=0).max() < MIN_DRAG_RADII * pointer.hit_radius)

@@ -5,7 +5,7 @@ import numpy as np
 from epviewer.geometry.arrays import Floats
 from epviewer.records.labels import Shape, ShapeKind
 from epviewer.store.edits import RecordChange
-from epviewer.workspace.label.shape_edits import clamp_offset
+from epviewer.workspace.label.shape_edits import clamp_offset, shown_shapes
 from epviewer.workspace.label.tools import hit_testing
 from epviewer.workspace.label.tools.base import PointerEvent, Tool
 from epviewer.workspace.label.tools.hit_testing import ShapeHandle, is_touchable
@@ -19,6 +19,7 @@ class SelectTool(Tool):
         "Click to select, and again for what is underneath. Drag a shape, a vertex or an edge. "
         "Right-click deletes a vertex"
     )
+    keeps_selection = True
 
     def __init__(self, editor: ProjectEditor) -> None:
         super().__init__(editor)
@@ -45,7 +46,7 @@ class SelectTool(Tool):
         super().press(pointer)
         editor = self.editor
         self._pressed_handle = None if pointer.shift_held else self.handle_at(pointer)
-        self._pressed_shapes = hit_testing.shapes_at(editor.photo_labels.shapes, pointer)
+        self._pressed_shapes = hit_testing.shapes_at(shown_shapes(editor), pointer)
         smallest = self._pressed_shapes[:1]
         # Only where the last click was does a larger shape stay selected, to be dragged or cycled.
         candidates = self._pressed_shapes if self._is_at_previous_click(pointer) else smallest
@@ -79,7 +80,7 @@ class SelectTool(Tool):
             reshaped = hit_testing.move_handle(handle, None)
             self._commit_if_valid("Delete a vertex", handle.shape, reshaped)
             return True
-        smallest = hit_testing.shapes_at(self.editor.photo_labels.shapes, pointer)[:1]
+        smallest = hit_testing.shapes_at(shown_shapes(self.editor), pointer)[:1]
         if not any(shape.id in self.editor.selected_ids for shape in smallest):
             self.editor.select(shape.id for shape in smallest)
         return False
@@ -103,7 +104,7 @@ class SelectTool(Tool):
 
     def drop(self, start: PointerEvent, pointer: PointerEvent) -> None:
         if self.rubber_band is not None:
-            enclosed = hit_testing.shapes_within(self.editor.photo_labels.shapes, self.rubber_band)
+            enclosed = hit_testing.shapes_within(shown_shapes(self.editor), self.rubber_band)
             self.editor.select(self.editor.selected_ids | {shape.id for shape in enclosed})
             return
         title = "Move"
@@ -117,7 +118,6 @@ class SelectTool(Tool):
         self.editor.commit(title, changes)
 
     def end_drag(self) -> None:
-        """Put down what is being dragged, so that a command acts on the shape as it is seen."""
         if self.press_event and self.pointer:
             self.release(self.pointer)
 

@@ -1,0 +1,56 @@
+"""What a new outline becomes while a photo is checked, when the user has named no label."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from epviewer.geometry import polygons
+from epviewer.geometry.frame import Frame
+from epviewer.priors import table_labels
+from epviewer.priors.parameters import default_priors
+from epviewer.records.labels import Label, Shape
+from epviewer.services.suggesting.overlap import measure_overlap
+from epviewer.workspace.label import drafts, repairs
+from epviewer.workspace.project.editor import ProjectEditor
+
+MAX_OBJECT_SHARE = 0.25  # of the photo: a larger outline that is no plate is taken for the table
+MIN_TOP_OVERLAP = 0.5  # and so is one that overlaps the table's shape this much
+MIN_PLATE_SUPPORT = 0.6  # of the rim, that a new plate's outline must follow to become an ellipse
+
+
+def finish_outline(
+    editor: ProjectEditor, frame: Frame, is_click: bool, shape: Shape
+) -> Shape | None:
+    """Give a new outline its likeliest label, a plate its whole rim, and a top its convex hull.
+
+    None if a click has found only the table, which has its shape, or the background.
+    """
+    stored = editor.project.photo_labels(shape.photo).shapes
+    table_names = table_labels.table_label_names(editor.labels)
+    tops = [top for top in stored if top.label in table_names]
+    hull = shape.with_parts([polygons.convex_hull(np.vstack(shape.outlines))])
+    is_on_top = any(measure_overlap(top, hull).iou >= MIN_TOP_OVERLAP for top in tops)
+    is_large = polygons.union_area(hull.outlines) > MAX_OBJECT_SHARE * frame.width * frame.height
+    rim = repairs.find_rim(shape.outlines, frame)
+    if rim and rim.support_in_frame < MIN_PLATE_SUPPORT:
+        rim = None
+    if is_on_top or (is_large and not rim):
+        if is_click and tops:
+            editor.show_status("That is the background. To outline it anew, drag a box round it")
+            return None
+        if table_names:
+            return replace(hull, label=min(table_names))
+
+    label = editor.current_label
+    if label == shape.label:  # or the user has chosen one while the segmenter was at work
+        label = drafts.guess_label(shape, stored, editor.labels)
+    shape = replace(shape, label=label or shape.label)
+    return repairs.with_rim(shape, rim) if rim and _is_plate(shape, editor.labels) else shape
+
+
+def _is_plate(shape: Shape, labels: Sequence[Label]) -> bool:
+    priors = default_priors()
+    (known_shape,) = table_labels.canonicalise_labels([shape], labels, priors)
+    category = table_labels.shape_category(known_shape, priors)
+    return category is not None and category.is_plate

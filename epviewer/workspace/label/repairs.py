@@ -1,0 +1,161 @@
+"""Mending a shape's outline. Each function is one edit, and a draft that is mended is accepted."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from epviewer.geometry import boxes, polygons, reshaping
+from epviewer.geometry.arrays import Floats
+from epviewer.geometry.frame import Frame
+from epviewer.inference.outlines.rims import EDGE_POINT_COUNT, Rim, fit_rim
+from epviewer.records.labels import Shape, ShapeKind
+from epviewer.services.suggesting.overlap import measure_overlap
+from epviewer.store.edits import RecordChange, additions_of, assign_to_photo, removals_of
+from epviewer.workspace.background.photo_loader import LoadedPhoto
+from epviewer.workspace.label import drafts, shape_edits
+from epviewer.workspace.project.editor import ProjectEditor
+
+MIN_RIM_SUPPORT = 0.3  # of the part of a rim that is in the photo, along which the outline runs
+MIN_REDRAW_OVERLAP = 0.4
+MIN_CHANGED_AREA = 0.01  # square pixels
+NO_HOLES = "An outline has no holes: take away from its edge"
+
+
+def area_of(shape: Shape) -> BaseGeometry:
+    return polygons.union(shape.outlines)
+
+
+def why_not_mendable(shape: Shape) -> str | None:
+    """What keeps a shape's area from being changed, for the status bar."""
+    if shape.locked:
+        return "It is locked; press K to unlock it"
+    if not shape.is_closed:
+        return f"A {shape.kind} has no area to change"
+    if any(map(polygons.is_tangled, shape.outlines)):
+        return "The outline crosses itself; mend its vertices first"
+    return None
+
+
+def with_outlines(shape: Shape, outlines: Sequence[Floats]) -> Shape:
+    """The shape as a polygon of these parts, and no draft."""
+    return replace(shape.with_parts(outlines), kind=ShapeKind.POLYGON, draft=False)
+
+
+def is_new_outline_of(old: Shape, new: Shape) -> bool:
+    """Whether a shape that was drawn while `old` was selected is meant to replace it."""
+    return not old.locked and measure_overlap(old, new).iou >= MIN_REDRAW_OVERLAP
+
+
+def with_geometry_of(shape: Shape, source: Shape) -> Shape:
+    """The shape with another's outline, and no draft."""
+    return replace(shape, kind=source.kind, parts=source.parts, original={}, draft=False)
+
+
+def with_rim(shape: Shape, rim: Rim) -> Shape:
+    """The shape as an ellipse, and no draft."""
+    points = rim.ellipse.rim_points(5)
+    return replace(shape.with_parts([points]), kind=ShapeKind.ELLIPSE, draft=False)
+
+
+def store_shape(
+    editor: ProjectEditor,
+    title: str,
+    change: RecordChange,
+    other_changes: Sequence[RecordChange] = (),
+    loaded_photo: LoadedPhoto | None = None,
+) -> None:
+    """Add or change a shape, and remove the drafts whose place it takes."""
+    shape = change.after
+    assert isinstance(shape, Shape)
+    changed_records = [other.before for other in (change, *other_changes)]
+    with editor.catch_user_errors():
+        stored = editor.project.photo_labels(shape.photo).shapes
+        others = [other for other in stored if other not in changed_records]
+        replaced = removals_of(drafts.drafts_under(shape, others))
+        editor.commit(title, [change, *other_changes, *replaced], loaded_photo)
+
+
+def change_area(
+    editor: ProjectEditor,
+    shape: Shape,
+    patch: BaseGeometry,
+    adds: bool,
+    loaded_photo: LoadedPhoto | None = None,
+) -> None:
+    """Add a patch to a shape, or take it away. A shape of which nothing is left is deleted."""
+    if reason := why_not_mendable(shape):
+        editor.show_status(reason)
+        return
+    area = area_of(shape)
+    outlines = reshaping.outlines_of(area.union(patch) if adds else area.difference(patch))
+    if not outlines:
+        editor.commit(f"Erase a {shape.label}", removals_of([shape]), loaded_photo)
+    elif abs(polygons.union(outlines).area - area.area) > MIN_CHANGED_AREA:
+        title = f"Add to a {shape.label}" if adds else f"Take from a {shape.label}"
+        change = RecordChange(shape, with_outlines(shape, outlines))
+        store_shape(editor, title, change, loaded_photo=loaded_photo)
+    elif not adds and area.intersects(patch):
+        editor.show_status(NO_HOLES)
+
+
+def cut_along(editor: ProjectEditor, line: Floats) -> bool:
+    """Part the selected shapes or, with none, the smallest that an (n, 2) line runs right across.
+
+    Returns whether any was parted. The smaller sides are then selected, ready to be deleted.
+    """
+    blade_box = boxes.bounding_box(line)
+    parted = []
+    for shape in editor.selected_shapes or shape_edits.shown_shapes(editor):
+        is_near = (shape.box[:2] <= blade_box[2:]).all() and (blade_box[:2] <= shape.box[2:]).all()
+        if not is_near or why_not_mendable(shape):
+            continue
+        if sides := reshaping.cut(area_of(shape), line):
+            parted.append((shape, *sides))
+    if not editor.selected_ids:
+        parted = sorted(parted, key=lambda row: area_of(row[0]).area)[:1]
+    if not parted:
+        return False
+
+    changes = []
+    offcuts = []
+    for shape, larger, smaller in parted:
+        changes.append(RecordChange(shape, with_outlines(shape, reshaping.outlines_of(larger))))
+        offcuts.append(with_outlines(shape, reshaping.outlines_of(smaller)))
+    offcuts = assign_to_photo(offcuts, editor.photo_name or "")
+    editor.commit("Cut", [*changes, *additions_of(offcuts)])
+    editor.select(offcut.id for offcut in offcuts)
+    return True
+
+
+def fit_ellipses(editor: ProjectEditor) -> None:
+    """Replace each selected polygon with the ellipse that the round part of its edge lies on."""
+    if not editor.loaded_photo:
+        return
+    frame = editor.loaded_photo.photo.frame
+    selection = shape_edits.unlocked_selection(editor)
+    changes = []
+    for shape in selection:
+        if shape.kind is ShapeKind.POLYGON and (rim := find_rim(shape.outlines, frame)):
+            changes.append(RecordChange(shape, with_rim(shape, rim)))
+    if len(changes) == 1:
+        store_shape(editor, "Fit an ellipse", changes[0])
+    elif changes:
+        editor.commit("Fit ellipses", changes)
+    elif selection:
+        editor.show_status("No ellipse was fitted: it needs a polygon with a third of a rim")
+
+
+def find_rim(outlines: Sequence[Floats], frame: Frame) -> Rim | None:
+    """The rim that outlines partly follow, whatever hides the rest of it."""
+    rings = [shapely.LinearRing(outline) for outline in outlines]
+    step = sum(ring.length for ring in rings) / EDGE_POINT_COUNT
+    if not step:
+        return None
+    contours = [
+        shapely.get_coordinates(ring.interpolate(np.arange(0, ring.length, step))) for ring in rings
+    ]
+    rim = fit_rim(contours, boxes.bounding_box(np.vstack(outlines)), frame, box_weight=0)
+    return rim if rim and rim.support_in_frame >= MIN_RIM_SUPPORT else None
