@@ -143,11 +143,10 @@ def test_faint_detections_are_left_out_until_a_lower_threshold_is_given(detect, 
 
     detections = replace(run.DETECTIONS, scores=np.array([0.4, 0.25, 0.02]))
     file = detect(run.outlined_step(None, detections))
+    assert imported_scores("--threshold", "0.3")[0] == [0.4]
     scores, messages = imported_scores()
-    assert scores == [0.4]
-    assert "2 detections with a score under 0.4 left out" in messages
-    assert imported_scores("--threshold", "0.2")[0] == [0.25, 0.4]
-    assert imported_scores()[0] == [0.25, 0.4]
+    assert scores == [0.25, 0.4]
+    assert "1 detection with a score under 0.1 left out" in messages
     scores, messages = imported_scores("--threshold", "0")
     assert scores == [0.02, 0.25, 0.4]
     assert "left out" not in messages

@@ -1,5 +1,6 @@
 """Exports that are ready to train on, checked with pycocotools, Pillow and the csv module."""
 
+import csv
 import json
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from pycocotools.coco import COCO
 import epviewer as api
 from epviewer.formats.labels.reading.listing import ellipse_shape
 from epviewer.geometry.ellipses import Ellipse
-from epviewer.records.labels import PlaneAnnotation, Shape, ShapeKind, box_shape
+from epviewer.records.labels import PlaneAnnotation, Shape, ShapeKind, as_points, box_shape
 from epviewer.records.project import PhotoEntry
 from epviewer.store.edits import Edit
 from epviewer.store.project import Project
@@ -226,3 +227,33 @@ def test_masks_fit_the_copy_of_a_photo_that_exif_turns(epviewer, tmp_path):
     entry, instances, _ = read_masks(tmp_path / "out")
     copy = np.array(Image.open(tmp_path / "out" / entry["file_name"]))
     assert ((copy.argmax(axis=-1) == 0) == (instances == 1)).all()
+
+
+def test_objects_have_their_place_and_size_in_centimetres(epviewer, tmp_path):
+    def seen(points):
+        """Where a camera that looks down at 45 degrees sees points of the table, in metres."""
+        x, y = np.transpose(points)
+        depth = 1.6 + y * np.sqrt(0.5)
+        return as_points(
+            np.column_stack([320 + 600 * x / depth, 240 - 600 * y * np.sqrt(0.5) / depth])
+        )
+
+    corners = seen([(-0.6, -0.4), (0.6, -0.4), (0.6, 0.4), (-0.6, 0.4)])
+    knife = polygon("utensil", *seen([(0.2, -0.2), (0.22, -0.2), (0.22, 0.0), (0.2, 0.0)]))
+    photos = {
+        write_photo(tmp_path / "=a.png", (640, 480)): [knife],
+        write_photo(tmp_path / "b.png"): [box("plate", 1, 2, 3, 4)],
+    }
+    project = project_with(tmp_path / "a.epv", photos, LABELS)
+    with Project.open(project) as opened:
+        opened.apply(Edit("", (), (PlaneAnnotation("=a.png", corners, length=1.2, width=0.8),)))
+    code, lines = epviewer("export", project, tmp_path / "out.csv", "--format", "objects")
+    with (tmp_path / "out.csv").open(newline="") as file:
+        rows = {row["file_name"]: row for row in csv.DictReader(file)}
+
+    measured = rows["'=a.png"]  # a spreadsheet must not take the name for a formula
+    columns = "x_cm", "y_cm", "length_cm", "width_cm", "angle_degrees", "reliable"
+    values = [float(measured[column]) for column in columns]
+    assert values == pytest.approx([21, -10, 20, 2, 90, 1], abs=0.2)
+    assert [rows["b.png"][column] for column in columns] == ["", "", "", "", "", "0"]
+    assert (code, any("no homography in metres" in line for line in lines)) == (0, True)

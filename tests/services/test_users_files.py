@@ -215,7 +215,7 @@ def test_bad_polygons_are_named_and_never_block_an_export(epviewer, tmp_path):
         annotation["area"]
         for annotation in json.loads((tmp_path / "coco").read_bytes())["annotations"]
     ]
-    assert areas == [50, 400, 200, 0, 50]
+    assert areas == [50, 300, 0, 50]  # cut at the edge, and without the one beyond it
     rows = (tmp_path / "yolo/labels/a.txt").read_text().splitlines()
     numbers = [float(field) for row in rows for field in row.split()[1:]]
     assert (len(rows), min(numbers), max(numbers) <= 1) == (4, 0, True)

@@ -171,6 +171,7 @@ class GuiDriver:
             session.drafter,
             session.tools.segment,
             session.transfers,
+            session.many_photos,
         )
 
         def is_idle():

@@ -205,13 +205,14 @@ class CropReview:
         self._edit(indices, new_label=None)
 
     def go_to_shape(self, index: int) -> bool:
-        """Go to a cell's photo, and select its shape. Returns whether that still exists."""
+        """Go to a cell's photo, and zoom to its shape. Returns whether that still exists."""
         editor = self._editor
         reviewed = self.shape_at(index)
         if reviewed is None:
             return False
         editor.hidden_labels -= {reviewed.shape.label}
         editor.go_to_photo(reviewed.shape.photo)
+        editor.look_at(reviewed.shape.extent)
         editor.select([reviewed.shape.id])
         return True
 

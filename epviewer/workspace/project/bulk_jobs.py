@@ -92,7 +92,7 @@ class BulkEditor:
         self._large_edit: _LargeEdit | None = None
 
     def start(self, bulk_edit: BulkEdit) -> bool:
-        """Make the edit, at once if it is small. Returns False, and says why, if it cannot begin."""
+        """Make the edit, at once if it is small. Returns whether it could begin."""
         editor = self._editor
         edit_history = editor.edit_history
         assert edit_history is not None
