@@ -89,7 +89,7 @@ def print_conflicts(truth: Path, found: Path) -> None:
 def main() -> int:
     args = arguments(__doc__, Path("out/accuracy"))
     command = ["evaluate", args.truth, "--split", "all", "--out", args.out, "--device", "cpu"]
-    command += ["--questions", str(BUDGETS[-1])]
+    command += ["--questions", str(BUDGETS[-1]), "--boxes-only"]
     if args.model:
         command += ["--model", args.model]
     subprocess.run([sys.executable, "-m", "epviewer", *command], check=True)

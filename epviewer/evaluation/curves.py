@@ -12,7 +12,16 @@ from epviewer.geometry.frame import Frame
 from epviewer.records.ground_truth import GroundTruth
 from epviewer.records.steps import Step
 
-CURVE_COLUMNS = ("question_entropy", "max_entropy", "mean_entropy", "level", "agreement", *MEASURES)
+CURVE_COLUMNS = (
+    "information",
+    "runner_up_information",
+    "question_entropy",
+    "max_entropy",
+    "mean_entropy",
+    "level",
+    "agreement",
+    *MEASURES,
+)
 
 
 class RunCurves:
@@ -53,6 +62,9 @@ class RunCurves:
             row["mean_entropy"] = entropies[self._askable].mean()
             if len(cells):
                 row["question_entropy"] = entropies[cells].mean()
+        if step.ranking and not step.ranking.is_by_entropy:
+            row["information"] = step.ranking.scores.sum()
+            row["runner_up_information"] = step.ranking.runner_up_scores[0].max(initial=0)
         if step.diagnostics:
             row["agreement"] = step.diagnostics.chain_agreement
         if self.example:

@@ -29,6 +29,7 @@ MIN_PART_SHARE = 0.8  # of a detection's area within an object's box, for it to 
 # A label is doubtful if a detection of this score contradicts it, and so many others agree.
 MIN_DOUBTING_SCORE = 0.8
 MIN_AGREEING_SOURCES = 2
+DOUBTING_KINDS = (ErrorKind.FALSE, ErrorKind.WRONG_CATEGORY)  # the sources share their bad boxes
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,7 +174,9 @@ class PhotoErrorFinder:
             label=None,
             overlap=None,
             other_scores=same_error_scores,
-            is_label_doubtful=is_unanimous and score >= MIN_DOUBTING_SCORE,
+            is_label_doubtful=is_unanimous
+            and score >= MIN_DOUBTING_SCORE
+            and kind in DOUBTING_KINDS,
         )
         if object_row is None:
             return error

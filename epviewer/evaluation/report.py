@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from epviewer.evaluation.measures import MEASURE_NAMES
+from epviewer.evaluation.sources import NO_PRIOR_RUN, OUTLINED_RUN, Source, SourceKind
 from epviewer.evaluation.summary import (
     GOOD_TOP_OVERLAP,
     MEAN_CATEGORY,
@@ -14,6 +15,7 @@ from epviewer.evaluation.summary import (
     reference_run,
 )
 from epviewer.evaluation.tables import ResultRow, ResultTables
+from epviewer.pursuit.settings import METHOD_NAMES
 from epviewer.util.text import format_count, format_list
 
 MEASURE_TITLES = MEASURE_NAMES | {TOP_MEASURE: "overlap of the table's top"}
@@ -29,6 +31,19 @@ class ScoreSheet:
     headings: list[str]
     rows: list[list[str]]
     notes: list[str]  # whole sentences, on what the figures are over
+
+
+def source_title(source: Source) -> str:
+    """A source's name, by which the tables and charts know it, and what that stands for."""
+    if source.name == NO_PRIOR_RUN:
+        return f"{source.name}: CNN only, same questions"
+    if source.name == OUTLINED_RUN:
+        return f"{source.name}: with the segmenter"
+    if source.kind is SourceKind.NETWORK:
+        return f"{source.name}: whole photo"
+    return (
+        f"{source.name}: {METHOD_NAMES[source.settings.method]}" if source.settings else source.name
+    )
 
 
 def scored_measures(tables: ResultTables) -> list[str]:
@@ -132,7 +147,7 @@ def _top_sheet(tables: ResultTables) -> ScoreSheet:
             ]
             for row in rows
         ],
-        notes=_range_notes(rows[0]),
+        notes=["A table's labelled outline is taken for its top.", *_range_notes(rows[0])],
     )
 
 

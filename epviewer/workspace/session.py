@@ -130,9 +130,12 @@ class Session:
         unsaved_corners = self.tools.corners.unsaved_corners
         if not tabletop or unsaved_corners is None:
             return tabletop
-        if self.tools.corners.error or len(unsaved_corners) < CORNER_COUNT:
+        if len(unsaved_corners) < CORNER_COUNT:
+            return tabletop
+        if self.tools.corners.error:
             return None
-        return tabletop.with_corners(unsaved_corners)
+        table = self.tools.corners.table
+        return tabletop.with_corners(table.corners, unsaved_corners) if table else None
 
     def open(self, paths: Sequence[Path]) -> None:
         """Open a photo in Pursue, unless the user is labelling, and anything else in Label."""

@@ -21,8 +21,10 @@ from epviewer.workspace.compare.panes import CaptionMode, CompareOptions
 OUTCOME_LEGEND = [
     primitives.LegendEntry("hit", style.HIT),
     primitives.LegendEntry("false alarm", style.FALSE_ALARM),
-    primitives.LegendEntry("miss", style.MISS, dashed=True),
-    primitives.LegendEntry("not scored: too small, a copy, or not labelled", style.UNSCORED),
+    primitives.LegendEntry("miss", style.MISS, dotted=True),
+    primitives.LegendEntry(
+        "not counted: too small, a copy, or of a category that is not scored", style.UNSCORED
+    ),
 ]
 
 
@@ -97,7 +99,7 @@ class DetectionOverlay:
         rects = photo_painter.screen_rects(photo_painter.frame.to_unit(self.detections.boxes))
         misses = self._misses(photo_painter)
         for _, rect in misses:
-            primitives.draw_box(painter, rect, style.MISS, dashed=True)
+            primitives.draw_box(painter, rect, style.MISS, dotted=True)
         for row in reversed(self.shown_rows):
             primitives.draw_box(painter, rects[row], self.colour(row))
         if self.options.caption is CaptionMode.NONE:

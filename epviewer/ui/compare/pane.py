@@ -1,10 +1,8 @@
 """One pane: the choice of its source, the photo, and the counts."""
 
-from pathlib import Path
-
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from epviewer.ui import style
 from epviewer.ui.compare.overlay import DetectionOverlay
@@ -12,6 +10,7 @@ from epviewer.ui.painting import primitives
 from epviewer.ui.widgets import controls
 from epviewer.ui.widgets.paint_widget import PaintWidget
 from epviewer.ui.widgets.photo_view import OverlayCallback, PhotoPainter, PhotoView, SharedZoom
+from epviewer.ui.widgets.result_file_dialog import ask_for_result_file
 from epviewer.workspace.compare.panes import BuiltinSource, PaneSource, PaneSpec, source_title
 from epviewer.workspace.session import Session
 
@@ -60,7 +59,7 @@ class PaneView(QWidget):
                 has_scores=pane.source is not BuiltinSource.LABELS,
             )
         paint_overlay = self.overlay.paint if self.overlay else _paint_nothing
-        overlay_key = (content, comparison.options)
+        overlay_key = (content, comparison.options, comparison.scored_mask.tolist())
         self.photo_view.show_photo(self._session.runs.loaded_photo, paint_overlay, overlay_key)
         self.counts.update()
 
@@ -91,19 +90,9 @@ class PaneView(QWidget):
     def _choose_source(self, source: PaneSource | str) -> None:
         if source is not OPEN_FILE_ITEM:
             self._comparison.set_pane(self._index, PaneSpec(source))  # type: ignore[arg-type]
-        elif path := self._ask_for_file("Open another detector's results"):
-            self._comparison.open_result_file(self._index, path, self._ask_for_id_file)
+        else:
+            ask_for_result_file(self, self._session, self._index)
         self.refresh()
-
-    def _ask_for_id_file(self) -> Path | None:
-        return self._ask_for_file(
-            "These results have only ids. Open the COCO file that they refer to"
-        )
-
-    def _ask_for_file(self, title: str) -> Path | None:
-        folder = self._session.editor.project.folder
-        name, _ = QFileDialog.getOpenFileName(self, title, folder, "COCO (*.json)")
-        return Path(name) if name else None
 
     def _go_to_step(self, step: int) -> None:
         """A pane that is set to the last step stays at the end as the run goes on."""

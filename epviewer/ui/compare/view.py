@@ -4,7 +4,6 @@ import math
 from functools import partial
 from itertools import permutations
 
-import numpy as np
 from PySide6.QtCore import QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QPainter, QResizeEvent
 from PySide6.QtWidgets import (
@@ -16,25 +15,24 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from epviewer.geometry import boxes
+from epviewer.geometry.arrays import Floats
 from epviewer.records.differences import DetectionDifference, DifferenceKind
 from epviewer.ui import style
+from epviewer.ui.compare.baseline_bar import BaselineBar
 from epviewer.ui.compare.overlay import OUTCOME_LEGEND
 from epviewer.ui.compare.pane import PANE_COLOURS, PANE_LETTERS, PaneView
 from epviewer.ui.painting import primitives
 from epviewer.ui.painting.plots import LinePlot, PlotSeries, paint_plot
+from epviewer.ui.painting.viewport import region_around
 from epviewer.ui.widgets import controls
 from epviewer.ui.widgets.paint_widget import PaintWidget
 from epviewer.ui.widgets.photo_view import PhotoPainter, SharedZoom
-from epviewer.workspace.compare.panes import MAX_PANES, MIN_PANES, CaptionMode
+from epviewer.workspace.compare.panes import MAX_PANES, MIN_PANES, CaptionMode, ObjectFocus
 from epviewer.workspace.session import Session
 
 SIDE_WIDTH = 310  # pixels, like the next two
 PANE_HEADER_HEIGHT = 70
 MIN_PANE_WIDTH = 340  # with more than two columns
-# A zoom to a disagreement shows the larger of these two on each side of its centre.
-ZOOM_MARGIN = 0.9  # of its box's longer side
-MIN_ZOOM_EXTENT = 0.1  # of the photo's longer side
 MAX_CATEGORIES_IN_BAR = 4  # more get a row of their own
 MEASURES = {"Boxes overlap by half": "box", "Annocells agree": "cell"}
 COLOURINGS = {"Colour by outcome": True, "Colour by category": False}
@@ -51,12 +49,13 @@ class CompareView(QWidget):
         self._comparison = comparison
         self._disagreements: list[DetectionDifference] = []  # those that are listed
         self._disagreements_key: object = None  # all that they depend on
+        self._marked: ObjectFocus | None = None  # what the user came here to see
         self._arranged_pane_count = 0
         self._column_count = 0
 
         self.shared_zoom = SharedZoom()
         self.panes = [
-            PaneView(session, index, self.shared_zoom, self._paint_selected_disagreement)
+            PaneView(session, index, self.shared_zoom, self._paint_selection)
             for index in range(MAX_PANES)
         ]
         self.pane_count = controls.ValueComboBox(comparison.set_pane_count, min_letters=5)
@@ -77,6 +76,7 @@ class CompareView(QWidget):
             min_letters=15,
         )
 
+        self.baselines = BaselineBar(comparison)
         self.curves = PaintWidget("curves", self._paint_curves)
         self.curves.setFixedHeight(240)
         self.legend = PaintWidget("legend", self._paint_legend)
@@ -102,7 +102,9 @@ class CompareView(QWidget):
             pane.refresh()
         self.colouring.setEnabled(self._is_scored)
         self.measure.setEnabled(self._is_scored)
+        self.baselines.refresh()
         self._show_disagreements()
+        self._show_focus()
         self.curves.update()
         self.legend.update()
 
@@ -114,7 +116,7 @@ class CompareView(QWidget):
             matches = self._comparison.pane_tally(index)
             if not (scorecard and matches):
                 continue
-            recalls, precisions = scorecard.precision_recall_curve(self._comparison.category_mask)
+            recalls, precisions = scorecard.precision_recall_curve(self._comparison.scored_mask)
             series.append(
                 PlotSeries(
                     label=PANE_LETTERS[index],
@@ -154,6 +156,7 @@ class CompareView(QWidget):
         side_panel.setFixedWidth(SIDE_WIDTH)
         column = QVBoxLayout(side_panel)
         column.setContentsMargins(2, 0, 0, 0)
+        column.addWidget(self.baselines)
         column.addWidget(self.curves)
         column.addLayout(controls.hbox(style.heading_label("Disagreements"), self.pair))
         column.addWidget(self._summary_label)
@@ -247,7 +250,7 @@ class CompareView(QWidget):
         comparison = self._comparison
         options = comparison.options
         contents = [comparison.pane_content(index) for index in options.pair]
-        key = (contents, options.threshold, options.hidden)
+        key = (contents, options.threshold, comparison.scored_mask.tolist())
         if key == self._disagreements_key:
             return
         self._disagreements = comparison.disagreements
@@ -264,24 +267,36 @@ class CompareView(QWidget):
                 self.disagreement_list.addItem(QListWidgetItem(swatch, text))
         self.shared_zoom.zoom_to(self.shared_zoom.box)  # repaints the panes, with no row selected
 
-    def _zoom_to_disagreement(self, row: int) -> None:
+    def _show_focus(self) -> None:
+        """Zoom to the place that was asked for, once its photo is there."""
+        focus = self._comparison.focus
         loaded_photo = self._session.runs.loaded_photo
-        if row < 0 or not loaded_photo:
-            return
-        box = self._disagreements[row].box
-        half_side = max(
-            ZOOM_MARGIN * boxes.longest_side(box),
-            MIN_ZOOM_EXTENT * loaded_photo.photo.frame.long_side,
-        )
-        square = np.tile(boxes.centres(box), 2) + half_side * np.array([-1, -1, 1, 1])
-        self.shared_zoom.zoom_to(square)
+        if focus and loaded_photo:
+            self._comparison.focus = None
+            if focus.photo == loaded_photo.entry.path:
+                self._marked = focus
+                self._zoom_to(focus.box)
 
-    def _paint_selected_disagreement(self, photo_painter: PhotoPainter) -> None:
+    def _zoom_to_disagreement(self, row: int) -> None:
+        if row >= 0:
+            self._marked = None
+            self._zoom_to(self._disagreements[row].box)
+
+    def _zoom_to(self, box: Floats) -> None:
+        loaded_photo = self._session.runs.loaded_photo
+        if loaded_photo:
+            self.shared_zoom.zoom_to(region_around(box, loaded_photo.photo.frame))
+
+    def _paint_selection(self, photo_painter: PhotoPainter) -> None:
         row = self.disagreement_list.currentRow()
-        if 0 <= row < len(self._disagreements):
-            unit_box = photo_painter.frame.to_unit(self._disagreements[row].box)
-            with_caption = photo_painter.screen_rect(unit_box).adjusted(-8, -22, 8, 8)
-            primitives.draw_box(photo_painter.painter, with_caption, "white", 3, dashed=True)
+        if self._marked and self._marked.photo == self._session.editor.photo_name:
+            box = self._marked.box
+        elif 0 <= row < len(self._disagreements):
+            box = self._disagreements[row].box
+        else:
+            return
+        rect = photo_painter.screen_rect(photo_painter.frame.to_unit(box))
+        primitives.draw_box(photo_painter.painter, rect.adjusted(-8, -22, 8, 8), "white")
 
     def _paint_curves(self, painter: QPainter, rect: QRectF) -> None:
         paint_plot(painter, rect, self.precision_recall_plot(), "recall")

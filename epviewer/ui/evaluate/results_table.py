@@ -6,15 +6,20 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QApplication, QHeaderView, QTableView
+from PySide6.QtWidgets import QApplication, QHeaderView, QTableView, QTableWidget, QTableWidgetItem
 
+from epviewer.evaluation.report import ScoreSheet
 from epviewer.evaluation.tables import ResultRow
 from epviewer.ui.widgets.controls import ModelIndex
 
 Role = Qt.ItemDataRole
 ROOT = QModelIndex()
 CENTRED = int(Qt.AlignmentFlag.AlignCenter)
-ROW_HEIGHT = 22  # pixels
+LEFT_ALIGNED = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+ROW_HEIGHT = 22  # pixels, like the next two
+SHEET_ROW_HEIGHT = 20
+COLUMN_GAP = 12
+MAX_SHEET_ROWS = 12  # that are in view at once
 
 
 class ResultsTableModel(QAbstractTableModel):
@@ -96,3 +101,35 @@ def create_results_table(
             lambda index: on_click(model.rows[index.row()], model.headings[index.column()])
         )
     return table
+
+
+class ScoreSheetTable(QTableWidget):
+    """A sheet of scores. It is as tall as its rows, up to a limit."""
+
+    def __init__(self) -> None:
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setEditTriggers(QTableView.EditTrigger.NoEditTriggers)
+        self.setSelectionMode(QTableView.SelectionMode.NoSelection)
+        self.setAlternatingRowColors(True)
+        self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(SHEET_ROW_HEIGHT)
+        self.verticalHeader().setDefaultSectionSize(SHEET_ROW_HEIGHT)
+        self.horizontalHeader().setStretchLastSection(True)
+        self.horizontalHeader().setDefaultAlignment(LEFT_ALIGNED)
+
+    def show_sheet(self, sheet: ScoreSheet, titles: Mapping[str, str]) -> None:
+        """`titles` has a fuller name for each source."""
+        self.clearContents()
+        self.setColumnCount(len(sheet.headings))
+        self.setRowCount(len(sheet.rows))
+        self.setHorizontalHeaderLabels(sheet.headings)
+        for row, (source, *cells) in enumerate(sheet.rows):
+            for column, text in enumerate([titles[source], *cells]):
+                self.setItem(row, column, QTableWidgetItem(text))
+        self.resizeColumnsToContents()
+        for column in range(len(sheet.headings) - 1):
+            self.setColumnWidth(column, self.columnWidth(column) + COLUMN_GAP)
+        rows_height = SHEET_ROW_HEIGHT * min(len(sheet.rows), MAX_SHEET_ROWS)
+        header_height = self.horizontalHeader().sizeHint().height()
+        self.setFixedHeight(rows_height + header_height + 2 * self.frameWidth())

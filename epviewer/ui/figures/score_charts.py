@@ -30,8 +30,9 @@ from epviewer.ui.figures.chart_parts import (
 
 BOX_MEASURE_NAMES = {measure: MEASURE_NAMES[measure] for measure in reversed(MEASURES)}
 RANGE_MEASURES = ("box", "cell", "mask")
+RANGE_COLUMNS = 2  # of panels
 NAME_AXIS_WIDTH = 130  # pixels, for the sources' names
-RANGE_LEGEND = f"A line is the 95% range over resampled photos, which needs {MIN_RANGE_PHOTOS}"
+RANGE_LEGEND = f"A line is a 95% range. Fewer than {MIN_RANGE_PHOTOS} photos give none."
 
 
 def plot_precision_recall(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
@@ -65,9 +66,11 @@ def budget_run(tables: ResultTables) -> str:
 
 def plot_intervals(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
     """Each source's mean AP over the categories that all can find, with its range."""
-    for column, (measure, mean_name, categories) in enumerate(_means(tables)):
+    for index, (measure, mean_name, categories) in enumerate(_means(tables)):
         yield
-        panel = add_panel(widget, 0, column, MEASURE_NAMES[measure], categories, "")
+        panel = add_panel(
+            widget, *divmod(index, RANGE_COLUMNS), MEASURE_NAMES[measure], categories, ""
+        )
         panel.setXRange(0, 1)
         rows = rows_where(tables["summary"], measure=measure, category=mean_name)
         _draw_ranges(panel, rows, "ap", run_pens(tables))
@@ -76,11 +79,11 @@ def plot_intervals(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
 
 def plot_differences(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
     """The same means less the main run's, on the same resamplings of the photos."""
-    for column, (measure, mean_name, categories) in enumerate(_means(tables)):
+    for index, (measure, mean_name, categories) in enumerate(_means(tables)):
         yield
         against = reference_run(measure)
         title = f"{MEASURE_NAMES[measure]} less {against}'s"
-        panel = add_panel(widget, 0, column, title, categories, "")
+        panel = add_panel(widget, *divmod(index, RANGE_COLUMNS), title, categories, "")
         panel.addLine(x=0, pen=pg.mkPen(style.TEXT))
         rows = rows_where(
             tables["differences"], measure=measure, category=mean_name, against=against

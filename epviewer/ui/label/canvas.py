@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from epviewer.geometry import boxes
 from epviewer.ui import style
 from epviewer.ui.label.canvas_painter import CanvasPainter
-from epviewer.ui.painting.viewport import Viewport, wheel_zoom_factor
+from epviewer.ui.painting.viewport import Viewport, region_around, wheel_zoom_factor
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.label.tools.base import PointerEvent
 from epviewer.workspace.session import Session
@@ -62,12 +62,17 @@ class LabelCanvas(QWidget):
         return self.tag_layer.shows_names
 
     def refresh(self) -> None:
-        loaded_photo = self._session.editor.loaded_photo
+        editor = self._session.editor
+        loaded_photo = editor.loaded_photo
         tools = self._session.tools
         if loaded_photo is not self._loaded_photo:
             self._loaded_photo = loaded_photo
             self._is_fitted = True
             self._canvas_painter.shape_painter.clear_cache()
+        if loaded_photo and editor.focus_box is not None:
+            region = region_around(editor.focus_box, loaded_photo.photo.frame)
+            editor.focus_box = None
+            self._move_viewport(Viewport.fitting(region, self.size(), FILL))
         # The viewport must not move under a gesture, or under corners that are being placed.
         is_in_use = tools.current.press_event is not None or tools.corners.active_corner is not None
         if self._is_fitted and not is_in_use:

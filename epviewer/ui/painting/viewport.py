@@ -11,12 +11,16 @@ from PySide6.QtGui import QColor, QImage, QPolygonF, QTransform, QWheelEvent
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.frame import Frame
 from epviewer.ui import style
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 
 MAX_ZOOM = 40.0
 NEAREST_NEIGHBOUR_ZOOM = 6.0  # from here on, pixels are shown as squares
 ZOOM_PER_NOTCH = 1.25  # of the mouse wheel
+# A zoom to an object shows the larger of these two on each side of its centre.
+ZOOM_MARGIN = 0.9  # of its box's longer side
+MIN_ZOOM_EXTENT = 0.1  # of the photo's longer side
 WHEEL_NOTCH = 120  # in the eighths of a degree that Qt reports
 GAMMA_PER_BRIGHTNESS_STEP = 1.25
 LUMINANCE = np.array([0.299, 0.587, 0.114])  # the weights of red, green and blue
@@ -72,6 +76,12 @@ class Viewport:
 
     def panned(self, offset: QPointF) -> "Viewport":
         return Viewport(self.scale, self.x + offset.x(), self.y + offset.y())
+
+
+def region_around(box: Floats, frame: Frame) -> Floats:
+    """The square of a photo's pixels to zoom to, so that a box is seen with its surroundings."""
+    half_side = max(ZOOM_MARGIN * boxes.longest_side(box), MIN_ZOOM_EXTENT * frame.long_side)
+    return np.asarray(np.tile(boxes.centres(box), 2) + half_side * np.array([-1, -1, 1, 1]))
 
 
 def wheel_zoom_factor(event: QWheelEvent) -> float:

@@ -1,10 +1,10 @@
 """Asking where a figure or a run should go, and writing it there."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
@@ -65,6 +65,19 @@ class Exporter:
                 BudgetFigureDialog(self._parent, self._page, tables["budgets"])
             )
 
+    def export_table(self, subject: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Save rows with the same columns as a CSV file."""
+        from epviewer.formats.results.tables import write_csv  # a launch need not wait for it
+
+        with self._editor.catch_user_errors():
+            destination = self._ask_destination(subject, {".csv": "CSV"}, is_of_photo=False)
+            if destination is None:
+                return
+            path, guard = destination
+            with guard.writing(path) as temporary:
+                write_csv(temporary, rows)
+            self._editor.show_status(_written_message(path, guard))
+
     def export_run(self, formats: Mapping[str, str]) -> None:
         """Save all the computed steps of the current run, with the layers that are shown.
 
@@ -124,12 +137,12 @@ class Exporter:
             self._session.figure_jobs.submit(write, self._editor.show_status)
 
     def _ask_destination(
-        self, subject: str, formats: Mapping[str, str]
+        self, subject: str, formats: Mapping[str, str], is_of_photo: bool = True
     ) -> tuple[Path, OutputGuard] | None:
         """The path that the user chooses, and a guard that allows it. None if they cancel."""
         suffix_by_filter = {f"{name} (*{suffix})": suffix for suffix, name in formats.items()}
         photo_stem = Path(self._editor.photo_name or "epviewer").stem
-        suggested = self._folder / f"{photo_stem}-{subject}"
+        suggested = self._folder / (f"{photo_stem}-{subject}" if is_of_photo else subject)
         name, chosen_filter = QFileDialog.getSaveFileName(
             self._parent, f"Export the {subject}", str(suggested), ";;".join(suffix_by_filter)
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +12,30 @@ from epviewer.evaluation.scorecard import PhotoScorecard, ThresholdMatches
 from epviewer.geometry.arrays import Bools
 from epviewer.priors.parameters import default_priors
 from epviewer.pursuit.settings import PursuitMethod
-from epviewer.records.detections import Detections
-from epviewer.records.differences import DetectionDifference, DifferenceKind, diff_detections
+from epviewer.records.differences import DetectionDifference, diff_detections
 from epviewer.records.external_results import ExternalResults
+from epviewer.records.findings import PhotoFindings
 from epviewer.records.ground_truth import GroundTruth
 from epviewer.records.labels import Label, category_indices, label_key
 from epviewer.util.errors import UserError
-from epviewer.util.text import format_count, summarise_lines
 from epviewer.workspace.background.jobs import JobQueue
 from epviewer.workspace.background.model_loader import ModelLoader
+from epviewer.workspace.background.photo_loader import LoadedPhoto
+from epviewer.workspace.compare.networks_alone import NetworksAlone, NetworkSource
 from epviewer.workspace.compare.panes import (
     DEFAULT_SOURCES,
     MIN_PANES,
     BuiltinSource,
     CompareOptions,
+    ObjectFocus,
     PaneContent,
     PaneSource,
     PaneSpec,
     labels_content,
     run_content,
 )
+from epviewer.workspace.compare.result_files import ResultFiles
+from epviewer.workspace.compare.wording import JudgedPane, describe_difference
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.pursue.ground_truth import GroundTruthCache
 from epviewer.workspace.pursue.playback import Playback
@@ -49,13 +54,14 @@ class Comparison:
     ) -> None:
         self.panes = [PaneSpec(source) for source in DEFAULT_SOURCES[:MIN_PANES]]
         self.options = CompareOptions()
-        self.result_files: list[ExternalResults] = []
+        self.focus: ObjectFocus | None = None  # for the view to zoom to, once
         self.is_stopped = False
         self.jobs = JobQueue(editor.post, editor.notify_changed, editor.show_error)
+        self.result_files = ResultFiles(editor, model_loader, self.jobs)
+        self.networks_alone = NetworksAlone(model_loader, self.jobs, editor.notify_changed)
         self._editor = editor
         self._playback = playback
         self._ground_truth = ground_truth
-        self._model_loader = model_loader
         self._runs = playback.runs
         self._loaded_photo = playback.runs.loaded_photo
         self._cached_contents: dict[int, tuple[object, PaneContent]] = {}
@@ -92,6 +98,28 @@ class Comparison:
         return np.array([category.name not in self.options.hidden for category in self.categories])
 
     @property
+    def lacking_categories(self) -> list[list[str]]:
+        """For each pane, the names of the shown categories that its source cannot find."""
+        names = [category.name for category in self.categories]
+        masks = (self.pane_content(index).can_find for index in range(len(self.panes)))
+        return [
+            [] if can_find is None else list(compress(names, self.category_mask & ~can_find))
+            for can_find in masks
+        ]
+
+    @property
+    def scored_mask(self) -> Bools:
+        """Whether each category counts: it is shown, and every pane's source can find it."""
+        masks = (self.pane_content(index).can_find for index in range(len(self.panes)))
+        known_masks = [can_find for can_find in masks if can_find is not None]
+        return np.asarray(np.all([self.category_mask, *known_masks], axis=0))
+
+    @property
+    def baseline_sources(self) -> list[PaneSource]:
+        """The networks without the scene model: together on its questions, and each alone."""
+        return [BuiltinSource.NETWORKS_ONLY, *self.networks_alone.sources]
+
+    @property
     def available_sources(self) -> list[PaneSource]:
         """All that a pane can show."""
         run = self._playback.current_run
@@ -108,16 +136,12 @@ class Comparison:
             or run in shown_sources
         ]
         return [
-            BuiltinSource.NETWORKS_ONLY,
+            *dict.fromkeys([*self.baseline_sources, *self._shown_networks]),
             *PursuitMethod,
             BuiltinSource.LABELS,
             *other_runs,
-            *self.result_files,
+            *self.result_files.all,
         ]
-
-    @property
-    def shown_result_files(self) -> list[ExternalResults]:
-        return [file for file in self.result_files if file in self._shown_sources]
 
     @property
     def first_unfinished_run(self) -> PursuitRun | None:
@@ -138,28 +162,26 @@ class Comparison:
         first, second = (self.pane_content(index).detections for index in self.options.pair)
         if not (first and second):
             return []
-        is_shown = self.category_mask
+        is_shown = self.scored_mask
         differences = diff_detections(first, second, self.options.threshold)
         return [difference for difference in differences if is_shown[difference.category]]
 
     def describe_differences(self, differences: Sequence[DetectionDifference]) -> list[str]:
         """A line for each disagreement, with its scores and with what the labels say of it."""
-        first, second = self.options.pair
-        first_detections = self.pane_content(first).detections
-        second_detections = self.pane_content(second).detections
-        first_matches = self.pane_tally(first)
-        second_matches = self.pane_tally(second)
-        lines = []
-        for difference in differences:
-            before = _format_score(self.panes[first], first_detections, difference.before)
-            after = _format_score(self.panes[second], second_detections, difference.after)
-            if difference.kind is DifferenceKind.REMOVED:
-                outcome = _format_outcome(first_matches, difference.before, prefix="was ")
-            else:
-                outcome = _format_outcome(second_matches, difference.after)
-            name = self.categories[difference.category].name
-            lines.append(f"{difference.kind.capitalize()} {name}: {before} → {after}{outcome}")
-        return lines
+        first, second = (
+            JudgedPane(
+                source=self.panes[index].source,
+                detections=self.pane_content(index).detections,
+                matches=self.pane_tally(index),
+            )
+            for index in self.options.pair
+        )
+        return [
+            describe_difference(
+                difference, self.categories[difference.category].name, first, second
+            )
+            for difference in differences
+        ]
 
     def run_for_source(self, source: PaneSource) -> PursuitRun | None:
         """The run behind a source, if any. A method's has the other settings of Pursue's run."""
@@ -172,7 +194,7 @@ class Comparison:
         setup = run.setup.with_method(method)
         if run.saved_run and run.is_finished and run.setup == setup and not run.branch_title:
             return run
-        return self._runs.get_or_create(setup)
+        return self._runs.get_or_create(setup, uses_stored_plane=run.plane_marks is not None)
 
     def pane_content(self, index: int) -> PaneContent:
         """What a pane draws. It is the same object until something that it depends on changes."""
@@ -180,7 +202,11 @@ class Comparison:
         ground_truth = self.example
         categories = self.categories
         run = self.run_for_source(pane.source)
-        progress = (run, len(run.steps), run.is_finished, self.is_stopped) if run else None
+        progress: object = None
+        if run:
+            progress = (run, len(run.steps), run.is_finished, self.is_stopped)
+        elif isinstance(pane.source, NetworkSource):
+            progress = self.networks_alone.progress(pane.source)
         measure = self.options.measure
         key = (pane, self._runs.loaded_photo, progress, ground_truth, measure, categories)
         cached_key, content = self._cached_contents.get(index, (None, None))
@@ -193,9 +219,7 @@ class Comparison:
         """A pane's hits and false alarms at the chosen threshold, if there are labels."""
         scorecard = self.pane_content(index).scorecard
         return (
-            scorecard.at_threshold(self.options.threshold, self.category_mask)
-            if scorecard
-            else None
+            scorecard.at_threshold(self.options.threshold, self.scored_mask) if scorecard else None
         )
 
     def set_sources(self, sources: Sequence[PaneSource], step: int | None = None) -> None:
@@ -218,44 +242,54 @@ class Comparison:
         self.options = replace(self.options, **changes)
         self._editor.notify_changed()
 
+    def set_against_model(self, source: PaneSource) -> None:
+        """Show a source in the first pane, and Entropy Pursuit in the second."""
+        self._set_panes([PaneSpec(source), PaneSpec(PursuitMethod.EP), *self.panes[MIN_PANES:]])
+
+    def look_at(self, focus: ObjectFocus) -> None:
+        """Have the panes zoom to a place, as soon as its photo is shown."""
+        self.focus = focus
+        self._editor.notify_changed()
+
+    def show_next_network(self) -> None:
+        """Set against the model the network after that of the first pane, or else the first."""
+        sources = self.baseline_sources
+        shown = self.panes[0].source
+        index = sources.index(shown) if shown in sources else 0
+        self.set_against_model(sources[(index + 1) % len(sources)])
+
     def open_result_file(
-        self, index: int, path: Path, ask_for_id_file: Callable[[], Path | None]
+        self, index: int | None, path: Path, ask_for_id_file: Callable[[], Path | None]
     ) -> None:
-        """Read another detector's results in the background, and show them in a pane.
+        """Read another detector's results in the background, and show them in a pane or in none."""
 
-        `ask_for_id_file` is called for the COCO file that a detection list's ids refer to.
-        """
-        editor = self._editor
-        worker = self._model_loader.worker
-        photos = {name: editor.project.absolute_path(name) for name in editor.photo_index.names}
+        def on_opened(results: ExternalResults) -> None:
+            panes = list(self.panes)
+            for position, pane in enumerate(panes):
+                if isinstance(pane.source, ExternalResults) and pane.source.path == path:
+                    panes[position] = PaneSpec(results)
+            if index is not None:
+                panes[min(index, len(panes) - 1)] = PaneSpec(results)
+            self._set_panes(panes)
 
-        def read(id_file: Path | None) -> None:
-            self.jobs.submit(
-                lambda _: worker.call(_read_results, path, id_file, photos), on_read_done
-            )
-            editor.show_status(f"Reading {path.name}")
-
-        def on_read_done(results: ExternalResults | None) -> None:
-            if results:
-                self._add_result_file(min(index, len(self.panes) - 1), results)
-            elif id_file := ask_for_id_file():
-                read(id_file)
-            else:
-                editor.show_status(
-                    f"{path.name} has only ids, so it needs the COCO file that they refer to"
-                )
-
-        read(None)
+        self.result_files.open(path, self.categories, ask_for_id_file, on_opened)
 
     def clear_result_files(self) -> None:
         self.jobs.discard_pending()
-        self.result_files = []
+        self.result_files.all = []
+        self.focus = None
         self._replace_lost_sources()
 
     def stop(self) -> None:
         """Work out no more steps, until the panes or the photo change."""
         self.is_stopped = True
         self._runs.request_next_step(None)
+
+    def cancel(self) -> None:
+        """Stop, and also give up the networks' look at the photo, with any download for it."""
+        self.jobs.cancel()
+        self.stop()
+        self._editor.notify_changed()
 
     def resume(self) -> None:
         self._set_panes(self.panes)
@@ -267,12 +301,20 @@ class Comparison:
             self.is_stopped = False
         self._replace_lost_sources()
         self._runs.request_next_step(None if self.is_stopped else self.first_unfinished_run)
+        if self._loaded_photo and not self.is_stopped:
+            for source in self._shown_networks:
+                self.networks_alone.request(source, self._loaded_photo, self._playback.setup.device)
 
     @property
     def _shown_sources(self) -> list[PaneSource]:
         return [pane.source for pane in self.panes]
 
+    @property
+    def _shown_networks(self) -> list[NetworkSource]:
+        return [source for source in self._shown_sources if isinstance(source, NetworkSource)]
+
     def _set_panes(self, panes: list[PaneSpec]) -> None:
+        self.networks_alone.allow_retry()
         self.panes = panes
         self.is_stopped = False
         self._loaded_photo = self._runs.loaded_photo
@@ -280,25 +322,11 @@ class Comparison:
             self.options = replace(self.options, pair=(0, 1))
         self._editor.notify_changed()
 
-    def _add_result_file(self, index: int, results: ExternalResults) -> None:
-        older = [file for file in self.result_files if file.path == results.path]
-        self.result_files = [*(file for file in self.result_files if file not in older), results]
-        self.panes = [PaneSpec(results) if pane.source in older else pane for pane in self.panes]
-        self.set_pane(index, PaneSpec(results))
-        message = (
-            f"{results.path.name} has {format_count(len(results.photos), 'photo')} of this project"
-        )
-        known_keys = category_indices(self.categories)
-        unknown_labels = [label for label in results.labels if label_key(label) not in known_keys]
-        if unknown_labels:
-            message += f". Left out, as no category of the model: {summarise_lines(unknown_labels)}"
-        self._editor.show_status(message)
-        if problems := results.problems:
-            self._editor.show_error(summarise_lines(problems))
-
     def _replace_lost_sources(self) -> None:
         """A pane whose run or file is gone goes back to its default source."""
-        sources = [*BuiltinSource, *PursuitMethod, *self._runs.all, *self.result_files]
+        sources: list[PaneSource] = [*BuiltinSource, *PursuitMethod]
+        sources += [*self._runs.all, *self._shown_networks]
+        sources += self.result_files.all
         self.panes = [
             pane if pane.source in sources else PaneSpec(DEFAULT_SOURCES[index])
             for index, pane in enumerate(self.panes)
@@ -313,14 +341,7 @@ class Comparison:
         if pane.source is BuiltinSource.LABELS:
             return labels_content(ground_truth)
         try:
-            if isinstance(pane.source, ExternalResults):
-                name = loaded_photo.entry.path
-                frame = loaded_photo.photo.frame
-                content = PaneContent(
-                    pane.source.findings_for(name, frame, self.categories).detections
-                )
-            else:
-                content = run_content(pane, run, self.categories, self.is_stopped)
+            content = self._source_content(pane, run, loaded_photo)
         except UserError as error:
             return PaneContent(None, str(error))
         if content.detections and ground_truth and ground_truth.is_complete.any():
@@ -328,27 +349,19 @@ class Comparison:
             return replace(content, scorecard=scorecard)
         return content
 
-
-def _format_score(pane: PaneSpec, detections: Detections | None, row: int | None) -> str:
-    if detections is None or row is None:
-        return "none"
-    if pane.source is BuiltinSource.LABELS:
-        return "label"
-    return f"{detections.scores[row]:.2f}"
-
-
-def _format_outcome(matches: ThresholdMatches | None, row: int | None, prefix: str = "") -> str:
-    if matches and matches.hits[row]:
-        return f" ({prefix}a hit)"
-    if matches and matches.false_alarms[row]:
-        return f" ({prefix}a false alarm)"
-    return ""
-
-
-def _read_results(
-    path: Path, id_file: Path | None, photos: dict[str, Path]
-) -> ExternalResults | None:
-    """Runs in the worker. The import is here because the window starts without pydantic."""
-    from epviewer.formats.labels.coco.coco_detections import read_external_results
-
-    return read_external_results(path, id_file, photos)
+    def _source_content(
+        self, pane: PaneSpec, run: PursuitRun | None, loaded_photo: LoadedPhoto
+    ) -> PaneContent:
+        source = pane.source
+        findings: PhotoFindings | None
+        if isinstance(source, ExternalResults):
+            frame = loaded_photo.photo.frame
+            findings = source.findings_for(loaded_photo.entry.path, frame, self.categories)
+        elif isinstance(source, NetworkSource):
+            findings = self.networks_alone.findings(source, loaded_photo, self.categories)
+        else:
+            return run_content(pane, run, self.categories, self.is_stopped)
+        if not findings:
+            return PaneContent(None, "Working" if self.jobs.pending else "Stopped")
+        note = "its own scores, not calibrated" if isinstance(source, NetworkSource) else ""
+        return PaneContent(findings.detections, note, can_find=findings.can_find)

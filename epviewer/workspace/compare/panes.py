@@ -7,12 +7,14 @@ from enum import Enum
 import numpy as np
 
 from epviewer.evaluation.scorecard import PhotoScorecard
+from epviewer.geometry.arrays import Bools, Floats
 from epviewer.pursuit.settings import METHOD_NAMES, PursuitMethod
 from epviewer.records.detections import SCORE_THRESHOLD, Detections
 from epviewer.records.external_results import ExternalResults, remap_categories
 from epviewer.records.ground_truth import GroundTruth
-from epviewer.records.labels import Label
+from epviewer.records.labels import Label, label_key
 from epviewer.util.text import format_count
+from epviewer.workspace.compare.networks_alone import NetworkSource
 from epviewer.workspace.pursue.runs import PursuitRun
 
 MIN_PANES = 2
@@ -26,7 +28,7 @@ class BuiltinSource(Enum):
     LABELS = "The labels"
 
 
-PaneSource = PursuitMethod | BuiltinSource | PursuitRun | ExternalResults
+PaneSource = PursuitMethod | BuiltinSource | NetworkSource | PursuitRun | ExternalResults
 DEFAULT_SOURCES: tuple[PaneSource, ...] = (
     BuiltinSource.NETWORKS_ONLY,
     PursuitMethod.EP,
@@ -66,12 +68,21 @@ class CompareOptions:
 
 
 @dataclass(frozen=True, eq=False)
+class ObjectFocus:
+    """A place that the user has come to Compare to look at."""
+
+    photo: str
+    box: Floats  # in its pixels
+
+
+@dataclass(frozen=True, eq=False)
 class PaneContent:
     """What a pane draws for the current photo."""
 
     detections: Detections | None
     note: str = ""  # beside the title, or in place of the detections
     scorecard: PhotoScorecard | None = None
+    can_find: Bools | None = None  # by category, whether its source has it; None for all
 
 
 def source_title(source: PaneSource) -> str:
@@ -80,6 +91,8 @@ def source_title(source: PaneSource) -> str:
             return METHOD_NAMES[source]
         case BuiltinSource():
             return source.value
+        case NetworkSource():
+            return f"{source.short_name} alone, whole photo"
         case PursuitRun():
             return source.display_title
     return source.path.name
@@ -115,4 +128,9 @@ def run_content(
         detections = step.diagnostics.context_free_detections
     else:
         return PaneContent(None, "This run was saved without them; start a new run in Pursue")
-    return PaneContent(remap_categories(detections, run.category_names, categories), note)
+    known_keys = set(map(label_key, run.category_names))
+    return PaneContent(
+        detections=remap_categories(detections, run.category_names, categories),
+        note=note,
+        can_find=np.array([bool(category.keys & known_keys) for category in categories]),
+    )

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from enum import Enum
 from functools import partial
 
-from epviewer.evaluation.errors import DetectionError
+from epviewer.evaluation.report import scored_runs
 from epviewer.evaluation.sources import MAIN_RUN
 from epviewer.evaluation.tables import ResultTables
 from epviewer.evaluation.trials import plan_runs
@@ -18,9 +19,17 @@ from epviewer.util.text import summarise_lines
 from epviewer.workspace.background.jobs import JobQueue
 from epviewer.workspace.background.model_loader import ModelLoader
 from epviewer.workspace.background.network_selection import blaming_crash_on
+from epviewer.workspace.evaluate.error_gallery import ErrorGallery
 from epviewer.workspace.evaluate.job import EvaluationJob, EvaluationStatus
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.pursue.runs import RunSetup
+
+
+class EvaluationPage(Enum):
+    """The tabs of the Evaluate view, with their titles."""
+
+    SCORES = "Scores"
+    ERRORS = "Errors"
 
 
 class Evaluation:
@@ -30,9 +39,11 @@ class Evaluation:
         self.status: EvaluationStatus | None = None
         self.setup: RunSetup | None = None  # with which that was reached
         self.result_files: list[ExternalResults] = []  # that it was given
-        self.errors: dict[str, list[DetectionError]] = {}  # so far, by source
+        self.gallery = ErrorGallery(editor.notify_changed)
+        self.page = EvaluationPage.SCORES
         self.all_methods = False  # or only Entropy Pursuit
         self.all_splits = False  # or only the held-out photos, if there are any
+        self.scores_outlines = True  # and tops, where the labels have any
         self.cache_folder = default_cache_folder()
         self.jobs = JobQueue(editor.post, editor.notify_changed, editor.show_error)
         self._editor = editor
@@ -51,13 +62,14 @@ class Evaluation:
         if not (editor.edit_history and editor.edit_history.path.exists()):
             editor.show_error("There is nothing to score: no photo has labels yet")
             return
-        setup = setup.with_method(PursuitMethod.EP)
+        setup = evaluated_setup(setup)
         photos = {
             editor.project.absolute_path(name): name for name in editor.photo_index.filtered_names
         }
         project = editor.edit_history.path
         runs = _plan_runs(setup, self.all_methods)
         result_files = list(result_files)
+        scores_outlines = self.scores_outlines
         split = ALL_SPLITS if self.all_splits else None
 
         def create_job(on_progress: ProgressCallback) -> EvaluationJob:
@@ -67,7 +79,7 @@ class Evaluation:
                 model_folder=resolve_model_folder(folder, setup.recipe),
                 runs=runs,
                 result_files=result_files,
-                scores_outlines=not setup.settings.boxes_only,
+                scores_outlines=scores_outlines,
                 split=split,
                 photo_names=photos,
                 cache_folder=self.cache_folder,
@@ -87,6 +99,10 @@ class Evaluation:
         editor.status_message = None
         editor.show_error(None)
 
+    def show_page(self, page: EvaluationPage) -> None:
+        self.page = page
+        self._editor.notify_changed()
+
     def cancel(self) -> None:
         """Stop, and show the results of the photos that are finished."""
         self.jobs.cancel()
@@ -94,7 +110,7 @@ class Evaluation:
         if job := self._job:
             self._job = None
             call = self._model_loader.worker.call
-            error_count = self._error_count
+            error_count = self.gallery.error_count
             self.jobs.submit(
                 lambda _: call(EvaluationJob.status, job, error_count),
                 partial(self._on_status_done, None),
@@ -106,19 +122,15 @@ class Evaluation:
         self.status = None
         self.setup = None
         self.result_files = []
-        self.errors = {}
+        self.gallery.clear()
         self._job = None
-
-    @property
-    def _error_count(self) -> int:
-        return sum(map(len, self.errors.values()))
 
     def _advance(self, job: EvaluationJob) -> None:
         self._job = job
         assert self.setup is not None
         options = self.setup.options
         call = self._model_loader.worker.call
-        error_count = self._error_count
+        error_count = self.gallery.error_count
 
         def work(on_progress: ProgressCallback) -> EvaluationStatus:
             with blaming_crash_on(options):
@@ -128,8 +140,8 @@ class Evaluation:
 
     def _on_status_done(self, job: EvaluationJob | None, status: EvaluationStatus) -> None:
         self.status = status
-        for error in status.new_errors:
-            self.errors.setdefault(error.source, []).append(error)
+        box_sources = scored_runs(status.tables, "box") if status.tables else []
+        self.gallery.add(status.new_errors, {name: status.findable[name] for name in box_sources})
         self._job = None
         if job and status.done_count < status.total_count:
             self._advance(job)
@@ -138,10 +150,16 @@ class Evaluation:
         self._editor.notify_changed()
 
 
+def evaluated_setup(setup: RunSetup) -> RunSetup:
+    """The setup of the main run, from the toolbar's."""
+    setup = setup.with_method(PursuitMethod.EP)
+    return replace(setup, settings=replace(setup.settings, boxes_only=True))
+
+
 def _plan_runs(setup: RunSetup, all_methods: bool) -> dict[str, PursuitSettings]:
     """The runs of `epviewer evaluate`, with the toolbar's budget and rule."""
     settings = setup.settings
-    runs = {MAIN_RUN: replace(settings, boxes_only=True)}
+    runs = {MAIN_RUN: settings}
     if all_methods:
         plan = plan_runs(setup.recipe, settings.questions, settings.seed, settings.prior)
         for run, run_settings in plan.items():

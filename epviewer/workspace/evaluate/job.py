@@ -30,6 +30,7 @@ class EvaluationStatus:
 
     tables: ResultTables | None  # all but the errors
     sources: list[Source]
+    category_names: list[str]
     findable: dict[str, list[str]]  # by each source's name, the categories that it has
     done_count: int
     total_count: int
@@ -52,6 +53,7 @@ class EvaluationJob:
         inputs = read_scoring_inputs(request, detector.priors, on_progress)
         self._scoring = Scoring(detector, request, inputs)
         is_scored = np.any([task.ground_truth.is_complete for task in inputs.tasks], axis=0)
+        self._category_names = list(detector.category_names)
         self._unscored_categories = list(compress(detector.category_names, ~is_scored))
         self._errors: list[DetectionError] = []
         self._table_seconds = 0.0  # how long the tables last took to build
@@ -81,6 +83,7 @@ class EvaluationJob:
         return EvaluationStatus(
             tables=tables,
             sources=scoring.sources,
+            category_names=self._category_names,
             findable=scoring.findable_names(),
             done_count=scoring.done_count,
             total_count=len(scoring.inputs.tasks),

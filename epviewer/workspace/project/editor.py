@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
+from epviewer.geometry.arrays import Floats
 from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.records.labels import Label, Shape
 from epviewer.records.project import PhotoEntry, PhotoSource, Sketch
@@ -54,6 +55,7 @@ class ProjectEditor(UserMessages):
         self.draft_threshold = SCORE_THRESHOLD  # the score from which drafts are shown
         self.hidden_labels: frozenset[str] = frozenset()  # whose shapes are not painted
         self.selected_ids: frozenset[str] = frozenset()
+        self.focus_box: Floats | None = None  # pixels that the canvas is to zoom to, once
         self.clipboard: tuple[Shape, ...] = ()
         self.jobs = JobQueue(post, on_changed, self.show_error)  # the scans for photos
         self._reloaded_during_scan: set[str | None] = set()  # None stands for all photos
@@ -157,6 +159,7 @@ class ProjectEditor(UserMessages):
         """Make a photo the current one. Its labels are there at once, and its pixels soon."""
         self.photo_name = name
         self.loaded_photo = None
+        self.focus_box = None
         self._set_photo_labels(PhotoLabels())
         self.selected_ids = frozenset()
         self._clear_messages()
@@ -188,6 +191,11 @@ class ProjectEditor(UserMessages):
     def select(self, shape_ids: Iterable[str]) -> None:
         """Select these shapes of the current photo, and no others."""
         self.selected_ids = frozenset(shape_ids)
+        self.notify_changed()
+
+    def look_at(self, box: Floats) -> None:
+        """Have the canvas zoom to a box of the current photo, as soon as that is loaded."""
+        self.focus_box = box
         self.notify_changed()
 
     def set_draft_threshold(self, threshold: float, recount: bool = True) -> None:
