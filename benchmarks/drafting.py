@@ -22,6 +22,7 @@ from goals import Goals
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication
 
+from epviewer.util.progress import ignore_progress
 from epviewer.workspace.background.model_loader import ModelLoader
 
 sys.path.append(str(Path(__file__).parents[1]))
@@ -79,6 +80,17 @@ def measure(user: GuiDriver) -> dict[str, list[float]]:
     return seconds
 
 
+def first_click_seconds(user: GuiDriver, name: str) -> float:
+    """From turning to a photo with the Segment tool until a click on it is answered."""
+    started = time.perf_counter()
+    user.editor.go_to_photo(name)
+    wait_until(lambda: user.editor.loaded_photo)
+    user.window.action_registry["Segment"].trigger()
+    user.click((100, 100))
+    user.wait()
+    return time.perf_counter() - started
+
+
 def main() -> int:
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     _application = QApplication([])
@@ -87,7 +99,8 @@ def main() -> int:
         os.environ["XDG_STATE_HOME"] = folder
         for file in sorted(Path(sys.argv[1]).glob("*.jpg"))[:PHOTOS]:
             shutil.copy(file, folder)
-        user = GuiDriver(Path(folder), models=ModelLoader())
+        models = ModelLoader()
+        user = GuiDriver(Path(folder), models=models)
         drafter = user.session.drafter
         user.keys("G", "S")
         drafter.draft_photos(reversed(user.editor.photo_index.names))
@@ -97,6 +110,9 @@ def main() -> int:
         drafter.cancel()
         user.keys("G")  # which ends only after the pursuit that was cancelled
         idle = measure(user)
+        ready, unready = user.editor.photo_index.names[4:6]
+        models.keep_embedding(Path(folder, ready), ignore_progress)
+        first_clicks = first_click_seconds(user, ready), first_click_seconds(user, unready)
         user.window.close()
 
     goals = Goals()
@@ -109,6 +125,8 @@ def main() -> int:
             goals.at_most("  while drafting, over that", ratio, MAX_SLOWDOWN)
         goals.show("  the slowest with nothing running, in seconds", max(idle[name]))
         goals.show("  the slowest while drafting, in seconds", max(busy[name]))
+    goals.show("turning to a photo and a first click, in seconds", first_clicks[1])
+    goals.show("  the same on a photo that was made ready ahead", first_clicks[0])
     return int(goals.missed)
 
 

@@ -1,5 +1,6 @@
 """Enough about each photo to list, filter and sort it. Of the shapes, only indexes are read."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -69,24 +70,19 @@ def read_summaries(
     for (path,) in rows(sa.select(schema.draftings.c.photo)):
         summaries[path].is_drafted = True
         summaries[path].doubt = 0.0
-    for path, count, doubt in rows(_drafts_query(draft_threshold)):
-        summaries[path].draft_count = count
-        summaries[path].doubt = doubt
+    for path, scores_json in rows(_scores_query()):
+        values = json.loads(scores_json)
+        scores = [value for value in values if type(value) in (int, float)]
+        summary = summaries[path]
+        summary.draft_count = len(values) - sum([score < draft_threshold for score in scores])
+        summary.doubt = sum([0.5 - abs(score - 0.5) for score in scores if 0 < score < 1], 0.0)
     return dict(summaries)
 
 
-def _drafts_query(threshold: float) -> sa.Select[Any]:
-    """Each photo with drafts, how many of them are shown, and its doubt."""
+def _scores_query() -> sa.Select[Any]:
+    """Each photo with drafts, and a JSON array of their scores, with null for those without."""
     shapes = schema.shapes.c
-    json_path = f"$.{SCORE_ATTRIBUTE}"
-    is_number = sa.func.json_type(shapes.attributes, json_path).in_(["real", "integer"])
-    score = sa.case(
-        (sa.func.json_valid(shapes.attributes) == 0, None),  # Python writes NaN, which is no JSON
-        (is_number, sa.func.json_extract(shapes.attributes, json_path)),
-    )
-    is_shown = sa.func.coalesce(score >= threshold, True)
-    p_mistake = sa.func.max(0, sa.func.min(score, 1 - score))
-    query = sa.select(
-        shapes.photo, sa.func.sum(is_shown, type_=sa.Integer), sa.func.total(p_mistake)
-    )
+    is_json = sa.func.json_valid(shapes.attributes) == 1  # Python writes NaN, which is no JSON
+    score = sa.case((is_json, sa.func.json_extract(shapes.attributes, f"$.{SCORE_ATTRIBUTE}")))
+    query = sa.select(shapes.photo, sa.func.json_group_array(score))
     return query.where(schema.IS_DRAFT).group_by(shapes.photo)

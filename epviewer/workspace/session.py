@@ -273,6 +273,7 @@ class Session:
     def _open_run_file(self, path: Path) -> None:
         with self.editor.catch_user_errors():
             if self._open_project([unpack_run_file(path)]):
+                self.playback.prefer_saved_runs()
                 self.show_view(ViewKind.PURSUE)
 
     def _open_project(self, paths: Sequence[Path]) -> bool:

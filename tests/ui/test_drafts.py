@@ -103,22 +103,32 @@ def test_the_next_photos_are_drafted_and_embedded_once_it_is_turned_on(
     assert (len(fake.begun), later.embedded) == (3, models.embedded)
 
 
-def test_what_arrives_leaves_undo_redo_the_selection_and_a_drag_alone(user, folder, fake):
+def test_what_arrives_leaves_undo_the_selection_and_a_drag_alone(user, folder, fake):
     user.box(10, 10, 90, 90)
-    user.editor.commit("Mark", [RecordChange(None, PlaneAnnotation(FIRST))])
-    user.keys("Ctrl+Z", "V")
+    user.keys("V")
     begin_drafting(user, fake)
     user.drag((50, 50), (60, 60), drop=False)
     let_drafts_arrive(user, fake)
     assert len(user.shapes) == 1
-    user.keys("Esc")
     user.mouse(RELEASE, (60, 60))
+    assert user.editor.selected_shapes == [user.shapes[0]]
     assert labels_of(user.shapes[1:]) == SHOWN
 
-    user.keys("Ctrl+Shift+Z")  # over the drafted plane
-    assert (user.banner, stored_records(folder, PlaneAnnotation)) == ("", [PlaneAnnotation(FIRST)])
     user.keys("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
     assert (user.banner, labels_of(stored_records(folder))) == ("", STORED)
+
+
+def test_redo_outlasts_drafts_and_overwrites_a_drafted_plane(user, folder):
+    user.editor.commit("Mark", [RecordChange(None, PlaneAnnotation(FIRST))])
+    user.keys("Ctrl+Z", "G")
+    assert user.editor.photo_labels.plane.draft
+    user.keys("Ctrl+Shift+Z")
+    assert (user.banner, user.editor.photo_labels.plane.draft) == ("", False)
+
+
+def test_the_keys_go_to_the_doubtful_drafts_first(user):
+    user.keys("G", "N", "N")
+    assert labels_of(user.shapes) == ["plate", "utensil", "table"]
 
 
 def test_drafts_pass_over_what_was_drawn_meanwhile(user, fake):
@@ -238,7 +248,7 @@ def test_a_draft_that_was_deleted_or_replaced_does_not_come_back(user):
 
 
 @pytest.mark.parametrize(
-    ("button", "kept"), [(Button.Yes, SHOWN), (Button.No, []), (Button.Cancel, None)]
+    ("button", "kept"), [(Button.Yes, SHOWN), (Button.No, []), (Button.NoButton, None)]
 )
 def test_w_asks_about_open_drafts(user, folder, answer, button, kept):
     questions = answer(button)

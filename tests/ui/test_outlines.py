@@ -172,11 +172,11 @@ def test_suggestions_are_an_ellipse_polygons_or_else_a_box(new_user, folder, is_
 def test_the_list_of_shapes_gives_a_drafts_score_until_it_is_accepted(new_user, folder):
     detector = run.OutliningDetector(run.outlined_step(run.found_table()))
     user = new_user(folder, models=FakeModels(detector))
-    user.keys("G", "Y")
+    user.keys("G", "Y", "Y")
     rows = user.view.findChild(ShapeList).model()
     assert [rows.index(row).data() for row in range(rows.rowCount())] == [
         "plate · model",
-        "utensil · draft 0.80 · model",
-        "glass · draft 0.70 · model",
-        "table · draft · model",
+        "utensil · draft 0.80",
+        "glass · draft 0.70",
+        "table · draft",
     ]

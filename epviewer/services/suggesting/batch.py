@@ -171,8 +171,9 @@ def open_for_drafting(path: Path) -> Project:
     project = Project.open(file, create=is_new, busy_timeout=LOCK_TIMEOUT_SECONDS)
     try:
         # A run that was killed just after making the file has left it empty.
-        is_empty = not (project.records(PhotoSource) or project.records(PhotoEntry))
-        if is_folder and is_empty:
+        sources = project.records(PhotoSource)
+        entries = project.records(PhotoEntry)
+        if is_folder and not sources and not entries:
             labels = [] if project.labels() else default_labels()
             project.apply(Edit("Begin", changes=(), prerequisites=(PhotoSource("."), *labels)))
     except BaseException:

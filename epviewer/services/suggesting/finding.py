@@ -1,6 +1,8 @@
 """From a photo's file to a model's suggestions for it. The window does this in its worker."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -84,15 +86,11 @@ def find_suggestions(
     """
     entry, photo = _read(request)
     maker = maker_of(detector.model_hash)
-    try:
-        known_table = request.plane_marks.known_table() if request.plane_marks else None
-        for step in detector.pursue(photo, DRAFTING_SETTINGS, known_table):
-            on_progress(DRAFTING_TASK, step.question_count, step.budget)
+    for step in _pursue(detector, photo, request):
+        on_progress(DRAFTING_TASK, step.question_count, step.budget)
+    with _blaming_photo(request.file):
         objects = _object_suggestions(detector, step, request.min_score)
         table = draft_table(step, photo.pixels, maker)
-    except (ArithmeticError, LookupError, MemoryError, ValueError) as error:
-        logging.getLogger(__name__).debug("drafting %s failed", request.file, exc_info=True)
-        raise UndraftablePhotoError(f"{request.file}: cannot draft it: {cause(error)}") from error
     return PhotoSuggestions(
         entry=entry,
         model=detector.model_hash,
@@ -105,6 +103,24 @@ def find_suggestions(
 def maker_of(model: str) -> str:
     """The `maker` of the drafts of the model with this hash."""
     return f"model:{model}"
+
+
+def _pursue(detector: RecipeDetector, photo: Photo, request: DraftRequest) -> Iterator[Step]:
+    with _blaming_photo(request.file):
+        known_table = request.plane_marks.known_table() if request.plane_marks else None
+        yield from detector.pursue(photo, DRAFTING_SETTINGS, known_table)
+
+
+@contextmanager
+def _blaming_photo(file: Path) -> Iterator[None]:
+    """An error that nobody foresaw is not to end a run over thousands of photos."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        logging.getLogger(__name__).debug("drafting %s failed", file, exc_info=True)
+        raise UndraftablePhotoError(f"{file}: cannot draft it: {cause(error)}") from error
 
 
 def _read(request: DraftRequest) -> tuple[PhotoEntry, Photo]:

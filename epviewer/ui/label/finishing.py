@@ -43,8 +43,8 @@ def _mark_done(
     with editor.catch_user_errors():
         plan = finishing.plan_finishing(editor, accepts_shown)
         answer = _ask(parent, plan, accepts_shown)
-        is_cancelled = answer == _Button.Cancel
-        if not is_cancelled and finishing.mark_done(editor, plan, answer == _Button.Yes):
+        is_agreed = answer in (_Button.Yes, _Button.No, _Button.Ok)
+        if is_agreed and finishing.mark_done(editor, plan, answer == _Button.Yes):
             return plan
     return None
 

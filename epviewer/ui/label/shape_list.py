@@ -12,7 +12,7 @@ from epviewer.records.labels import MANUAL_MAKER, Shape
 from epviewer.ui import style
 from epviewer.ui.widgets.controls import ModelIndex
 from epviewer.workspace.label import shape_edits
-from epviewer.workspace.label.drafts import is_doubtful
+from epviewer.workspace.label.drafts import doubtful_first, is_doubtful
 from epviewer.workspace.project.editor import ProjectEditor
 
 Role = Qt.ItemDataRole
@@ -86,7 +86,7 @@ class ShapeList(QListView):
         self.selectionModel().selectionChanged.connect(self._on_selection_changed)
 
     def refresh(self) -> None:
-        shapes = self._editor.photo_labels.shapes
+        shapes = doubtful_first(self._editor.photo_labels.shapes)
         selected_ids = self._editor.selected_ids
         state = shapes, selected_ids, self._editor.labels
         if state == self._shown_state:

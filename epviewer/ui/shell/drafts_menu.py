@@ -38,7 +38,6 @@ def drafts_menu(context: ActionContext) -> MenuSpec:
             lambda: finishing.finish_photo(context.parent, session, accepts_shown=True),
             is_editable,
             icon=icons.ACCEPT,
-            button_text="Accept",
             repeats=False,
         ),
         ActionSpec("Accept", "Y", suggester.accept, has_drafts),

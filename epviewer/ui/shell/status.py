@@ -34,13 +34,12 @@ def _label_hint(session: Session) -> str:
     tool = session.tools.current
     if session.suggester.fixing_id:
         return f"Draw this {session.editor.current_label} anew. {tool.hint}"
+    plane = session.editor.photo_labels.plane
+    warning = "The top is unsure. " if plane and plane.draft and plane.unsure else ""
     if drafts and tool is session.tools.select:
         count = format_count(len(drafts), "draft")
-        plane = session.editor.photo_labels.plane
-        if plane and plane.draft and plane.unsure:
-            count += ", and the top is unsure"
-        return f"{count}: Shift+W accepts all and goes on; Y accepts one, N rejects, X redraws"
-    return tool.hint
+        return f"{warning}{count}: Shift+W accepts all and goes on; Y accepts, N rejects, X redraws"
+    return warning + tool.hint
 
 
 def _step_summary(session: Session) -> str:

@@ -26,6 +26,7 @@ from epviewer.workspace.background.model_loader import (
     prepare_detector,
 )
 from epviewer.workspace.background.network_selection import blaming_crash_on
+from epviewer.workspace.label.draft_batch import DraftBatch
 from epviewer.workspace.project.editor import ProjectEditor
 
 PHOTOS_AHEAD = 4  # of the current one, that are made ready
@@ -47,16 +48,6 @@ class _Task:
     reason: _Reason
     needs_drafts: bool  # or only its embedding
     is_abandoned: bool = False  # set on the window's thread, and read on the job's
-
-
-@dataclass
-class _Selection:
-    """Photos that the user has asked to have drafted, and how far that has got."""
-
-    waiting: dict[str, None]  # in order
-    total: int = 0
-    draft_count: int = 0
-    failures: tuple[str, ...] = ()
 
 
 class _Abandoned(Exception):
@@ -93,7 +84,7 @@ class Drafter:
         self._task: _Task | None = None
         self._arrived: tuple[_Task, PhotoSuggestions] | None = None
         self._suggested: deque[str] = deque()
-        self._selection = _Selection(waiting={})
+        self._selection = DraftBatch()
         self._failed: set[str] = set()
         self._embedded: deque[str] = deque(maxlen=KEPT_EMBEDDINGS)
         self._is_halted = False  # after an error that the next photo would meet too
@@ -117,12 +108,12 @@ class Drafter:
         running = self.jobs.progress
         if self._suggested or (running and running.task != DRAFTING_TASK):
             return running or JobProgress(DRAFTING_TASK)
-        total = self._selection.total
-        done = total - len(self._selection.waiting)
-        return JobProgress(f"{DRAFTING_TASK} {done + 1:,} of {total:,}", done, total)
+        return self._selection.progress
 
     def set_drafting_ahead(self, is_on: bool) -> None:
         self.is_drafting_ahead = is_on
+        if not (is_on or self.is_asked):
+            self.cancel()  # which stops a download too
         self._is_halted = False
         self._failed.clear()
         self._editor.notify_changed()
@@ -142,20 +133,16 @@ class Drafter:
 
     def draft_photos(self, names: Iterable[str]) -> None:
         """Draft these photos in the background, but for those that are done or drafted."""
-        selection = self._selection
-        count_before = len(selection.waiting)
-        selection.waiting |= dict.fromkeys(filter(self._needs_drafts, names))
-        selection.total += len(selection.waiting) - count_before
+        self._selection.add(filter(self._needs_drafts, names))
         self._is_halted = False
-        self._editor.show_status(None if selection.waiting else "They are all drafted or done")
+        self._editor.show_status(None if self.is_asked else "They are all drafted or done")
 
     def cancel(self) -> None:
         """Give up what the user has asked for. The photos that are drafted stay so."""
-        if self._task and (self._task.reason is not _Reason.AHEAD or self.is_asked):
-            self.jobs.cancel()
-            self._task = None
+        self.jobs.cancel()
+        self._task = None
         self._suggested.clear()
-        self._selection = _Selection(waiting={})
+        self._selection = DraftBatch()
 
     def sync(self) -> None:
         """Store what has arrived, and see that the most urgent photo is being worked on."""
@@ -248,6 +235,7 @@ class Drafter:
             with blaming_crash_on(options):
                 detector = loader.load_detector(on_progress, None, None, options)
                 loader.worker.call(prepare_detector, detector, DRAFTING_SETTINGS, on_progress)
+                on_step(DRAFTING_TASK, 0, 0)
                 return loader.worker.call(find_suggestions, detector, task.request, on_step)
         except UndraftablePhotoError as error:
             return error
@@ -298,20 +286,15 @@ class Drafter:
         selection = self._selection
         if name not in selection.waiting:
             return
-        del selection.waiting[name]
-        selection.draft_count += draft_count
-        if failure:
-            selection.failures += (failure,)
+        selection.tick_off(name, draft_count, failure)
         if selection.waiting:
             return
-        self._selection = _Selection(waiting={})
-        photos = format_count(selection.total - len(selection.failures), "photo")
-        self._editor.show_status(f"{format_count(selection.draft_count, 'new draft')} on {photos}")
+        self._selection = DraftBatch()
+        self._editor.show_status(selection.summary)
         if selection.failures:
             self._editor.show_error(summarise_lines(selection.failures))
 
     def _stop_with_error(self, error: UserError | str) -> None:
-        self._task = None
         self._is_halted = True
         self._embedded.clear()  # the worker may have been lost
         self.cancel()

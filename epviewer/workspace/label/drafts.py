@@ -19,6 +19,11 @@ def is_doubtful(shape: Shape) -> bool:
     return shape.is_faint(SURE_SCORE)
 
 
+def doubtful_first(shapes: Iterable[Shape]) -> list[Shape]:
+    """The shapes in their order, but with the doubtful drafts before all others."""
+    return sorted(shapes, key=lambda shape: not is_doubtful(shape))
+
+
 def drafts_under(shape: Shape, shapes: Iterable[Shape]) -> list[Shape]:
     """The drafts among `shapes` that a new shape takes the place of."""
     return [

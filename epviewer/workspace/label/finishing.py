@@ -42,12 +42,14 @@ def is_in_sight(editor: ProjectEditor, shape: Shape) -> bool:
 def plan_finishing(editor: ProjectEditor, accepts_shown: bool) -> FinishingPlan:
     """With `accepts_shown`, the user has said that what they see is right, and is all there is."""
     accepted = []
-    undecided = []
-    rejected = []
+    undecided: list[Shape] = []
+    rejected: list[Shape] = []
     for draft in (shape for shape in editor.all_shapes if shape.draft):
         if draft.is_faint(editor.draft_threshold):
-            is_open = not (accepts_shown or draft.is_faint(LIKELY_SCORE))
-            (undecided if is_open else rejected).append(draft)
+            if accepts_shown or draft.is_faint(LIKELY_SCORE):
+                rejected.append(draft)
+            else:
+                undecided.append(draft)
         elif accepts_shown and is_in_sight(editor, draft):
             accepted.append(draft)
         else:

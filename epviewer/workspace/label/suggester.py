@@ -3,7 +3,7 @@
 from epviewer.records.labels import Shape
 from epviewer.store.edits import removals_of
 from epviewer.util.text import format_count
-from epviewer.workspace.label.drafts import accepting_changes
+from epviewer.workspace.label.drafts import accepting_changes, doubtful_first
 from epviewer.workspace.label.finishing import is_in_sight
 from epviewer.workspace.label.tools.base import Tool
 from epviewer.workspace.label.tools.toolbox import Toolbox
@@ -20,9 +20,9 @@ class Suggester:
 
     @property
     def drafts(self) -> list[Shape]:
-        """The current photo's drafts that are in sight."""
+        """The current photo's drafts that are in sight, the doubtful ones first."""
         editor = self._editor
-        shapes = editor.photo_labels.shapes
+        shapes = doubtful_first(editor.photo_labels.shapes)
         return [shape for shape in shapes if shape.draft and is_in_sight(editor, shape)]
 
     def accept(self, all_drafts: bool = False) -> None:
@@ -56,7 +56,7 @@ class Suggester:
 
     def sync(self) -> None:
         """Notice that fixing has ended and, if the draft was replaced, go on to the next."""
-        has_given_up = self._toolbox.current is self._toolbox.select
+        has_given_up = self._toolbox.is_resting
         if self.fixing_id and (has_given_up or self.fixing_id not in self._editor.selected_ids):
             is_fixed = self.fixing_id not in [draft.id for draft in self.drafts]
             self.fixing_id = None
@@ -73,4 +73,4 @@ class Suggester:
     def _select_next_draft(self) -> None:
         self._editor.select(draft.id for draft in self.drafts[:1])
         if self.drafts:
-            self._toolbox.activate(self._toolbox.select)
+            self._toolbox.rest()
