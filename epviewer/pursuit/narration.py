@@ -3,16 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.frame import Frame
+from epviewer.pursuit.changes import ObjectChange, find_changes
 from epviewer.pursuit.settings import PursuitMethod
 from epviewer.records.answers import AnswerSource
 from epviewer.records.detections import SCORE_THRESHOLD
-from epviewer.records.differences import DetectionDifference, match_overlaps
-from epviewer.records.steps import Belief, Step
+from epviewer.records.steps import Belief, QuestionRanking, Step
 from epviewer.util.text import format_count, format_list
 
 # What an answer can tell of a category: existence, localisation and discovery.
@@ -29,17 +31,19 @@ GLOSSARY = (
     "about one toss of a coin. The set of categories that an annocell holds is its annoint.",
     "An answer's information counts all that it would tell of every object in view, and of its "
     "box too, so it can be more than that entropy.",
-    "Point at the photo for what the model believes there. Click a detection for the answers "
-    "behind it. Double-click to ask a question of your own.",
+    "Point at the photo for what the model believes there. Click a detection for how its score "
+    "adds up. Double-click to ask a question of your own.",
 )
 ANSWER_SOURCE_NAMES = {
     AnswerSource.NETWORKS: "the networks",
     AnswerSource.USER: "you",
     AnswerSource.LABELS: "the labels",
 }
-MIN_NOTABLE_CHANGE = 0.1  # in a probability or a score
+ANNOBIT_NOISE = 0.15  # sampling again, with no new answer, seldom moves a chance by this much
+MIN_DOUBT = 0.1  # a chance that is nearer than this to 0 or 1 is not in doubt
 MAX_NAMED_CATEGORIES = 2  # in a sentence
-TIE_TOLERANCE = 1e-6  # bits
+TIE_BITS = 0.05  # two annocells whose worths are closer than this are a toss-up
+MIN_BITS_TO_SHARE = 0.05  # less is written as 0.0, and has no parts worth naming
 
 
 def annobit_probabilities(belief: Belief) -> Floats:
@@ -63,6 +67,7 @@ class QuestionNarration:
     row: int
     method: PursuitMethod
     category_names: Sequence[str]
+    frame: Frame
 
     @property
     def number(self) -> int:
@@ -83,6 +88,8 @@ class QuestionNarration:
         """Why it was asked."""
         if self.step.is_user_chosen:
             reason = "You chose this annocell"
+        elif self.step.policy_name:
+            reason = f"The policy {self.step.policy_name} chose this annocell"
         elif self.method is PursuitMethod.EP:
             return self._policy_reason()
         elif self.method is PursuitMethod.RANDOM:
@@ -94,6 +101,8 @@ class QuestionNarration:
         if not (ranking and ranking.runners_up.size):
             return f"{reason}."
         worth = "its entropy was" if ranking.is_by_entropy else "its answer was expected to give"
+        if not ranking.is_by_entropy and self.row == 1 and len(ranking.scores) == 2:
+            worth = "its answer was expected to add"
         bits = ranking.scores[self.row]
         best = ranking.runner_up_scores[self.row, 0]
         return f"{reason}: {worth} {bits:.1f} bits, against {best:.1f} for the best of the others."
@@ -118,93 +127,131 @@ class QuestionNarration:
             parts.append(f"{faint_count} faint")
         return f"Sightings: {format_list(parts) or 'none'}."
 
-    def describe_effect(self, differences: Sequence[DetectionDifference]) -> str:
-        """What changed in this annocell, and among the detections, given the step's `differences`.
+    @cached_property
+    def changes(self) -> list[ObjectChange]:
+        """What the step did to each object, the greatest change first."""
+        return find_changes(self.previous_step, self.step, self.frame)
+
+    def describe_effect(self, threshold: float = SCORE_THRESHOLD) -> str:
+        """What changed in this annocell, and among the detections from `threshold` on.
 
         A step's answers are applied together, so it is the effect of all of them.
         """
-        overall = _describe_differences(differences) if differences else self._largest_score_shift()
-        if not (self.previous_step.belief and self.step.belief):
-            return overall
+        sentences = [self._describe_annobits(), *self._describe_detections(threshold)]
+        return " ".join(filter(None, sentences))
 
+    def _describe_annobits(self) -> str:
+        if not (self.previous_step.belief and self.step.belief):
+            return ""
         before = annobit_probabilities(self.previous_step.belief)[self.cell]
         after = annobit_probabilities(self.step.belief)[self.cell]
         changes = np.abs(after - before)
         shifts: list[str] = []
         for category in np.argsort(-changes)[:MAX_NAMED_CATEGORIES]:
-            if changes[category] >= MIN_NOTABLE_CHANGE:
+            if changes[category] >= ANNOBIT_NOISE:
                 name = self.category_names[category]
                 subject = name if shifts else f"{name} went"
                 shifts.append(f"{subject} from {before[category]:.0%} to {after[category]:.0%}")
-        here = f"Here, {format_list(shifts)}." if shifts else "It holds the categories expected."
-        return f"{here} {overall}"
+        if shifts:
+            return f"Here, {format_list(shifts)}."
+        steady = f"Here, no chance moved by {100 * ANNOBIT_NOISE:.0f} points"
+        doubts = self._doubts(self.step.belief)
+        return f"{steady}; still in doubt: {doubts}." if doubts else f"{steady}."
 
-    def _largest_score_shift(self) -> str:
-        """The effect of a step in which no detection came or went."""
-        before = self.previous_step.detections.above_threshold(MIN_NOTABLE_CHANGE)
-        after = self.step.detections.above_threshold(MIN_NOTABLE_CHANGE)
-        # None crossed the threshold, so a faint one that overlaps a shown one is its rival.
-        is_shown_after = after.scores[:, None] >= SCORE_THRESHOLD
-        is_shown_before = before.scores >= SCORE_THRESHOLD
-        overlaps = match_overlaps(after, before) * (is_shown_after == is_shown_before)
-        if not overlaps.any():
-            return "The step changed no detection."
-        earlier_scores = before.scores[overlaps.argmax(axis=1)]
-        changes = np.abs(after.scores - earlier_scores) * overlaps.any(axis=1)
-        row = int(changes.argmax())
-        name = self.category_names[after.categories[row]]
-        shift = f"{name} from {earlier_scores[row]:.2f} to {after.scores[row]:.2f}"
-        return f"No detection came or went; the score that moved most: {shift}."
+    def _describe_detections(self, threshold: float) -> list[str]:
+        """First what the answers did, and then what else came or went."""
+        credited = [change for change in self.changes if change.is_credited]
+        added = [change for change in credited if change.is_added(threshold)]
+        removed = [change for change in credited if change.is_removed(threshold)]
+        moved = [
+            change
+            for change in self.changes
+            if change.has_moved and min(change.before, change.after) >= threshold
+        ]
+        deeds = []
+        for verb, changes in (("added", added), ("removed", removed)):
+            if len(changes) == 1:
+                deeds.append(f"{verb} {self._describe_shift(changes[0])}")
+            elif changes:
+                deeds.append(f"{verb} {format_count(len(changes), 'detection')}")
+        if credited and not deeds:
+            verb = "raised" if credited[0].after > credited[0].before else "lowered"
+            deeds.append(f"{verb} {self._describe_shift(credited[0])}")
+        if moved:
+            deeds.append(f"moved {len(moved)} {'box' if len(moved) == 1 else 'boxes'}")
+
+        subject = "The answer" if len(self.step.answers.cells) == 1 else "The answers"
+        sentences = [f"{subject} {format_list(deeds) or 'had no clear effect on a score'}."]
+        unexplained_count = sum(
+            (change.is_added(threshold) or change.is_removed(threshold)) and not change.is_credited
+            for change in self.changes
+        )
+        if unexplained_count:
+            scores = format_count(unexplained_count, "score")
+            sentences.append(f"{scores} crossed {threshold:.2f} with no clear cause.")
+        return sentences
+
+    def _describe_shift(self, change: ObjectChange) -> str:
+        before = f"{change.before:.2f}" if change.before else "unlisted"
+        after = f"{change.after:.2f}" if change.after else "unlisted"
+        return f"{self.category_names[change.category]} ({before} \N{RIGHTWARDS ARROW} {after})"
 
     def _policy_reason(self) -> str:
         """Why `ep` chose it."""
-        uncertain = self._most_uncertain_categories()
+        assert self.previous_step.belief is not None
+        doubts = self._doubts(self.previous_step.belief)
+        ending = f"; in doubt: {doubts}." if doubts else "."
         ranking = self.step.ranking
         if not ranking:
             gains = self.step.expected_information
             score = "" if gains is None else f" for a score of {gains[self.row]:.1f} bits"
-            return f"Asked{score}, when it was most in doubt about {uncertain}."
+            return f"Asked by the rule{score}{ending}"
 
-        bits = f"{ranking.scores[self.row]:.1f} bits"
-        if ranking.is_by_entropy:
-            claim = "of those not yet asked, the model was least sure what it holds"
-            return f"Asked because, {claim} ({bits}): {uncertain}."
-
-        if self.row > 0:
-            claim = f"its answer was expected to add the most to question {self.number - 1}'s"
-        elif (ranking.runner_up_scores[0] > ranking.scores[0] + TIE_TOLERANCE).any():
-            claim = f"it and question {self.number + 1} were expected to tell the most together"
-            bits = f"its own part is {bits}"
-        else:
-            claim = "its answer was expected to tell the most"
+        claim = self._ranking_claim(ranking)
         if ranking.information_breakdown is None:
-            return f"Asked because {claim} ({bits}); most in doubt were {uncertain}."
-        largest = int(ranking.information_breakdown[self.row].argmax())
-        category, term = divmod(largest, len(INFORMATION_TERM_TEXTS))
+            return f"Asked because {claim}{ending}"
+        bits = ranking.information_breakdown[self.row]
+        if bits.sum() < MIN_BITS_TO_SHARE:
+            return f"Asked because {claim}."
+        category, term = divmod(int(bits.argmax()), len(INFORMATION_TERM_TEXTS))
         topic = INFORMATION_TERM_TEXTS[term].format(self.category_names[category])
-        return f"Asked because {claim} ({bits}), chiefly about {topic}."
+        return f"Asked because {claim}, {bits.max() / bits.sum():.0%} of it about {topic}."
 
-    def _most_uncertain_categories(self) -> str:
-        """Those nearest to an even chance before the step, such as "plate 48% and glass 60%"."""
-        belief = self.previous_step.belief
-        assert belief is not None
+    def _ranking_claim(self, ranking: QuestionRanking) -> str:
+        """How the question stood against the annocells that the step did not ask."""
+        bits = ranking.scores[self.row]
+        amount = f"{bits:.1f} bits"
+        best_other = ranking.runner_up_scores[self.row].max(initial=-np.inf)
+        is_tied = best_other > bits - TIE_BITS
+        is_pair = len(ranking.scores) == 2
+        if ranking.is_by_entropy:
+            is_first = self.row == 0 and not is_tied and (ranking.scores[1:] < bits).all()
+            return f"its entropy was {'the' if is_first else 'among the'} greatest ({amount})"
+        most = "about the most" if is_tied else "the most"
+        if is_pair and self.row == 1:
+            return f"it was expected to add {most} to question {self.number - 1} ({amount})"
+        if is_pair and best_other > bits + TIE_BITS:
+            partner = f"question {self.number + 1}"
+            return f"it and {partner} were the best pair found (its own part is {amount})"
+        if len(ranking.scores) > 2:
+            return f"its answer was expected to tell {amount}"
+        return f"its answer was expected to tell {most} ({amount})"
+
+    def _doubts(self, belief: Belief) -> str:
+        """The categories nearest to an even chance, such as "plate 48% and glass 60%", if any."""
         probabilities = annobit_probabilities(belief)[self.cell]
         categories = np.argsort(abs(probabilities - 0.5))[:MAX_NAMED_CATEGORIES]
         return format_list(
-            [f"{self.category_names[index]} {probabilities[index]:.0%}" for index in categories]
+            [
+                f"{self.category_names[index]} {probabilities[index]:.0%}"
+                for index in categories
+                if MIN_DOUBT <= probabilities[index] <= 1 - MIN_DOUBT
+            ]
         )
 
 
-def _describe_differences(differences: Sequence[DetectionDifference]) -> str:
-    parts: list[str] = []
-    for kind, count in Counter(difference.kind for difference in differences).items():
-        amount = str(count) if parts else format_count(count, "detection")  # the noun comes once
-        parts.append(f"{kind} {amount}")
-    return f"The step {format_list(parts)}."
-
-
 def narrate_questions(
-    steps: Sequence[Step], method: PursuitMethod, category_names: Sequence[str]
+    steps: Sequence[Step], method: PursuitMethod, category_names: Sequence[str], frame: Frame
 ) -> list[QuestionNarration]:
     """A narration for each question of the last of `steps`."""
     return [
@@ -214,6 +261,7 @@ def narrate_questions(
             row=row,
             method=method,
             category_names=category_names,
+            frame=frame,
         )
         for row in range(len(steps[-1].answers.cells))
     ]

@@ -81,6 +81,7 @@ class RecipeSpec:
     default_rule: QuestionRule  # every recipe takes every rule
     default_budget: int  # questions, for a method that cannot tell when to stop
     evaluation_budget: int  # questions, at which `evaluate` compares the methods
+    score_noise: float  # sampling again, with no new answer, seldom moves a score by this much
     has_sightings: bool  # an answer lists the boxes seen, and not only each category's probability
     has_patch_heads: bool  # it trains CatNet, ScaleNet and the table's network on a trunk
     fits_categories_together: bool  # so a model cannot hold a category that had no labels
@@ -104,6 +105,7 @@ _SPECS = {
         default_rule=QuestionRule.INFORMATION,
         default_budget=8,
         evaluation_budget=16,
+        score_noise=0.15,
         has_sightings=True,
         has_patch_heads=False,
         fits_categories_together=False,
@@ -124,6 +126,7 @@ _SPECS = {
         default_rule=QuestionRule.ENTROPY,
         default_budget=60,
         evaluation_budget=60,
+        score_noise=0.6,
         has_sightings=False,
         has_patch_heads=True,
         fits_categories_together=True,

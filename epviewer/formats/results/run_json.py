@@ -23,8 +23,6 @@ from epviewer.pursuit.narration import (
     table_note,
 )
 from epviewer.pursuit.settings import PursuitMethod
-from epviewer.records.detections import SCORE_THRESHOLD
-from epviewer.records.differences import diff_detections
 from epviewer.records.steps import Step
 from epviewer.util.files import atomic_write
 
@@ -52,7 +50,7 @@ def write_run_json(
         file.write('"steps": [')
         # A step at a time, since a long run's would take much memory and hold up other threads.
         for index, step in enumerate(steps):
-            questions = narrate_questions(steps[: index + 1], method, category_names)
+            questions = narrate_questions(steps[: index + 1], method, category_names, frame)
             file.write(",\n" if index else "\n")
             file.write(json.dumps(_step_entry(step, questions, frame), allow_nan=False))
         file.write("\n]}\n")
@@ -82,7 +80,6 @@ def _question_entry(question: QuestionNarration, frame: Frame) -> dict[str, Any]
     step = question.step
     cell = question.cell
     answer = step.answers.select_row(question.row)
-    changes = diff_detections(question.previous_step.detections, step.detections, SCORE_THRESHOLD)
     belief_before = question.previous_step.belief
     belief_after = step.belief
     return {
@@ -91,7 +88,7 @@ def _question_entry(question: QuestionNarration, frame: Frame) -> dict[str, Any]
         "asked_by": "user" if step.is_user_chosen else "method",
         "answered_by": question.source.name.lower(),
         "why": question.reason_text,
-        "effect": question.describe_effect(changes),
+        "effect": question.describe_effect(),
         "bits": rounded(step.ranking.scores[question.row]) if step.ranking else None,
         "runners_up": _runner_up_entries(question),
         "holds": rounded(answer.categories[0]),

@@ -33,14 +33,15 @@ def mean_distance(link: LinkPrior) -> float:
     return 100 * (beta.low + (beta.high - beta.low) * beta.a / (beta.a + beta.b))
 
 
-def paint_master_graph(painter: QPainter, rect: QRectF, model_report: ModelReport) -> None:
-    """Paint a circle for each category, and an arrow for each link from parent to child."""
-    graph = model_report.graph_history[-1]
-    names = model_report.priors.category_names
+def paint_master_graph(
+    painter: QPainter, rect: QRectF, graph: GraphPrior, names: Sequence[str], origin: str
+) -> None:
+    """Paint a circle for each category, and an arrow for each link from parent to child.
+
+    `origin` says where the graph comes from.
+    """
     column = primitives.ColumnPainter(painter, rect)
-    column.draw_heading(
-        "Which objects are laid beside which", "as learned" if model_report.tables else "as set"
-    )
+    column.draw_heading("Which objects are laid beside which", origin)
     column.draw_note(
         "In a circle: how many stand on their own on a square metre. "
         "On an arrow: how many each parent has, and how far away."

@@ -30,14 +30,15 @@ from epviewer.workspace.model.model_report import ModelReport
 from epviewer.workspace.session import Session
 
 TABS = (
+    "Graph in use",
     "Tables",
-    "Master graph",
+    "Graph from the labels",
     "This photo's links",
     "Learning",
     "CatNet's outputs",
     "ScaleNet's outputs",
 )
-TABLES, GRAPH, LINKS, LEARNING, CATEGORIES, SCALES = range(len(TABS))
+GRAPH_IN_USE, TABLES, GRAPH, LINKS, LEARNING, CATEGORIES, SCALES = range(len(TABS))
 NETWORK_TABS = (CATEGORIES, SCALES)
 STAGE_NAMES = {
     TrainingStage.GRAPH: "The graph",
@@ -173,7 +174,13 @@ class ModelView(QWidget):
         self.photo_view.setVisible(tab == LINKS)
         self._grid.setColumnStretch(1, 3 if tab == LINKS else 0)
         self.photo_view.show_photo(loaded_photo, self._paint_links, model_report)
-        key = (model_report, manager.network_outputs, loaded_photo, bool(manager.jobs.pending))
+        key = (
+            model_report,
+            manager.priors_in_use,
+            manager.network_outputs,
+            loaded_photo,
+            bool(manager.jobs.pending),
+        )
         if key != self._diagram_key:
             self._diagram_key = key
             self.diagram.update()
@@ -209,13 +216,20 @@ class ModelView(QWidget):
     def _paint_diagram(self, painter: QPainter, rect: QRectF) -> None:
         tab = self.tabs.currentIndex()
         manager = self._model_manager
-        if tab in NETWORK_TABS and manager.network_outputs:
+        if tab == GRAPH_IN_USE:
+            self._paint_graph_in_use(painter, rect)
+        elif tab in NETWORK_TABS and manager.network_outputs:
             diagrams.paint_network_outputs(painter, rect, manager.network_outputs, tab == SCALES)
         elif tab not in NETWORK_TABS and manager.model_report:
             self._paint_report(painter, rect, tab, manager.model_report)
         elif manager.jobs.pending:
             text = RUNNING_NETWORKS_MESSAGE if tab in NETWORK_TABS else LEARNING_MESSAGE
             _paint_placeholder(painter, rect, text)
+
+    def _paint_graph_in_use(self, painter: QPainter, rect: QRectF) -> None:
+        if priors := self._model_manager.priors_in_use:
+            origin = self.active_model_label.text()
+            diagrams.paint_master_graph(painter, rect, priors.graph, priors.category_names, origin)
 
     def _paint_report(
         self, painter: QPainter, rect: QRectF, tab: int, model_report: ModelReport
@@ -224,7 +238,10 @@ class ModelView(QWidget):
         if tab == TABLES:
             table_painting.paint_tables(painter, rect, model_report)
         elif tab == GRAPH:
-            diagrams.paint_master_graph(painter, rect, model_report)
+            origin = "as these labels would train it" if model_report.tables else "as set"
+            graph = model_report.graph_history[-1]
+            names = model_report.priors.category_names
+            diagrams.paint_master_graph(painter, rect, graph, names, f"{origin}; not in use")
         elif tab == LEARNING and model_report.tables:
             diagrams.paint_learning(painter, rect, model_report)
         elif tab == LINKS and loaded_photo and loaded_photo.photo.path in model_report.tables:

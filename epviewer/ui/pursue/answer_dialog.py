@@ -26,7 +26,8 @@ from epviewer.workspace.pursue.snapshot import StepSnapshot
 
 HINT = (
     "Leave a box on every object that lies wholly inside the square, and on nothing else. "
-    "Click a box to remove it; drag to draw one. The model takes your word as certain."
+    "Click a box to remove it; drag to draw one. The model takes your word as certain. "
+    "Objects that the square cuts are left to the networks."
 )
 MIN_BOX_SIDE = 0.01  # of the annocell's side
 MARGIN = 0.06  # of the annocell's side, shown round it
@@ -97,7 +98,7 @@ class AnswerCanvas(PhotoView):
         photo_painter.draw_captions(captions)
         if self._rubber_band is not None:
             rect = photo_painter.screen_rect(self._rubber_band)
-            primitives.draw_box(painter, rect, style.category_colour(self.category), dashed=True)
+            primitives.draw_box(painter, rect, style.category_colour(self.category), 1)
 
 
 class AnswerDialog(QDialog):

@@ -19,8 +19,8 @@ def paint_card(painter: QPainter, rect: QRectF, snapshot: StepSnapshot | None) -
     On a question's card those stand for annocells, and on a detection's for questions.
     """
     column = ColumnPainter(painter, rect, themed=True)
-    if snapshot and snapshot.selected_detection is not None:
-        return paint_detection_card(column, snapshot, snapshot.selected_detection)
+    if snapshot and snapshot.selection:
+        return paint_detection_card(column, snapshot, snapshot.selection)
     if snapshot and snapshot.question:
         return paint_question_card(column, snapshot, snapshot.question)
     _paint_introduction(column, snapshot)

@@ -75,10 +75,11 @@ class Heatmap:
     def __init__(self, snapshot: StepSnapshot) -> None:
         self._options = snapshot.display_options
         self._frame = snapshot.frame
+        self._quantity = snapshot.quantity
         self.grid = self._grid_of(snapshot.step)
         self.title = ""
         self.max_value = 1.0  # at the top of the colour ramp
-        quantity = self._options.quantity
+        quantity = self._quantity
         if isinstance(quantity, int):
             self.title = f"chance of {snapshot.category_names[quantity]}:"
         elif self.grid is not None and quantity is HeatmapQuantity.ENTROPY:
@@ -116,7 +117,7 @@ class Heatmap:
         ]
 
     def _grid_of(self, step: Step) -> Floats | None:
-        return _cached_grid(step, self._options.quantity, self._options.level, self._frame)
+        return _cached_grid(step, self._quantity, self._options.level, self._frame)
 
 
 @lru_cache(4)

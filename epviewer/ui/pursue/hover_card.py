@@ -26,7 +26,7 @@ def paint_hover_card(photo_painter: PhotoPainter, snapshot: StepSnapshot, cell: 
     step = snapshot.step
     cell_rect = photo_painter.screen_rect(annocells.BOXES[cell])
     colour = style.LEVEL_COLOURS[annocells.LEVELS[cell]]
-    primitives.draw_box(painter, cell_rect, colour, 2, dashed=True)
+    primitives.draw_box(painter, cell_rect, colour, 2)
 
     line_count = 2  # the heading and the last note
     if step.belief:

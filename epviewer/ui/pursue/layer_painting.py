@@ -1,5 +1,6 @@
 """For each row of `layers.LAYERS`, the functions that paint it and give its legend."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -7,11 +8,10 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
 from epviewer.geometry import annocells, boxes
-from epviewer.geometry.arrays import Bools, Floats, Ints
+from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.frame import Frame
 from epviewer.records.detections import Detections
-from epviewer.records.differences import DifferenceKind
-from epviewer.records.steps import asked_cells
+from epviewer.records.steps import Step
 from epviewer.ui import style
 from epviewer.ui.painting import primitives
 from epviewer.ui.painting.primitives import LegendEntry
@@ -24,7 +24,12 @@ from epviewer.workspace.pursue.snapshot import OverlayLayer, SceneDisplayMode, S
 CAMERA_COLOUR = "#7fd8ff"
 CLOUD_OPACITY = 0.7  # where every sampled scene has an object
 MAX_NUMBERED_QUESTIONS = 2
-SELECTION_LEGEND = [LegendEntry("supports", style.HIT), LegendEntry("opposes", style.FALSE_ALARM)]
+PAST_CELL_OPACITIES = (0.55, 0.3, 0.15)  # of the steps before the shown one, the latest first
+MAX_OFF_TABLE_PROBABILITY = 0.25  # of being on the table, for a caption to say that it is not
+SELECTION_LEGEND = [
+    LegendEntry("supports it", style.HIT),
+    LegendEntry("does not", style.FALSE_ALARM),
+]
 
 
 def paint_heatmap(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
@@ -77,24 +82,31 @@ def paint_scenes(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
     painter.setBrush(Qt.BrushStyle.NoBrush)
 
 
+def scenes_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
+    if not snapshot.scene or snapshot.display_options.scenes is SceneDisplayMode.CLOUD:
+        return []
+    return [LegendEntry("the sample's table", CAMERA_COLOUR)]
+
+
 def paint_cells(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
-    """Paint the annocells that have been asked: the earlier ones faint, and this step's bold."""
+    """Paint the annocells that were asked lately: the earlier ones fading, and this step's bold."""
     step = snapshot.step
     earlier_count = step.question_count - len(step.answers.cells)
-    _paint_earlier_cells(photo_painter, asked_cells(snapshot.steps)[:earlier_count])
-    if snapshot.selected_detection is None:
+    _paint_earlier_cells(photo_painter, snapshot.steps[:-1])
+    if not snapshot.selection:
         _paint_latest_cells(photo_painter, snapshot, first_number=earlier_count + 1)
 
 
-def _paint_earlier_cells(photo_painter: PhotoPainter, cells: Ints) -> None:
+def _paint_earlier_cells(photo_painter: PhotoPainter, earlier_steps: Sequence[Step]) -> None:
+    """Each step is fainter than the next, and the old ones are gone, or they would make a grid."""
     painter = photo_painter.painter
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     all_rects = _all_cell_rects(photo_painter.viewport, photo_painter.frame)
-    opacity = float(np.clip(10 / max(len(cells), 1), 0.15, 0.55))  # the more, the fainter
-    for level, colour in enumerate(style.LEVEL_COLOURS):
-        of_level = cells[annocells.LEVELS[cells] == level]
-        painter.setPen(primitives.cached_pen(style.translucent(colour, opacity), 1))
-        painter.drawRects([all_rects[cell] for cell in of_level.tolist()])
+    for opacity, step in zip(PAST_CELL_OPACITIES, reversed(earlier_steps), strict=False):
+        for cell in step.answers.cells.tolist():
+            colour = style.translucent(style.LEVEL_COLOURS[annocells.LEVELS[cell]], opacity)
+            painter.setPen(primitives.cached_pen(colour, 1))
+            painter.drawRect(all_rects[cell])
 
 
 def _paint_latest_cells(
@@ -133,36 +145,51 @@ def paint_labels(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
     for rect, category in zip(photo_painter.screen_rects(unit_boxes), categories, strict=True):
         colour = style.category_colour(category)
         photo_painter.painter.fillRect(rect, style.translucent(colour, 0.22))
-        primitives.draw_box(photo_painter.painter, rect, colour, 1, dashed=True)
+        primitives.draw_box(photo_painter.painter, rect, colour, 1)
 
 
 def labels_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
     return [LegendEntry("tinted: the labels")] if snapshot.example else []
 
 
-def paint_detections(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
-    """Paint the detections above the threshold, and those that this step removed.
+def paint_lost_objects(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
+    """Paint every object that was once on show and is not now, where it last was."""
+    lost = snapshot.lost_objects
+    captions = []
+    rects = photo_painter.screen_rects(snapshot.frame.to_unit(lost.boxes))
+    for rect, category, score in zip(rects, lost.categories, lost.scores, strict=True):
+        colour = style.category_colour(category)
+        primitives.draw_box(photo_painter.painter, rect, colour, dotted=True)
+        text = f"was {snapshot.category_names[category]} {score:.2f}"
+        captions.append((text, f"was {score:.2f}", rect, style.UNSCORED))
+    photo_painter.draw_captions(captions)
 
-    The smallest is drawn last, on top. One that is off the table is dashed.
+
+def lost_objects_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
+    return [LegendEntry(f"lost ({len(snapshot.lost_objects.scores)})", style.UNSCORED, dotted=True)]
+
+
+def paint_detections(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
+    """Paint the detections above the threshold, and those that this step took from them.
+
+    The smallest is drawn last, on top.
     """
-    painter = photo_painter.painter
     detections = snapshot.shown_detections
     categories = detections.categories.tolist()
     is_off_table = _is_off_table(detections).tolist()
+    threshold = snapshot.display_options.threshold
 
-    # At the first answers everything is new.
-    changes = snapshot.detection_changes if snapshot.step.number > 1 else []
-    new_rows = {change.after for change in changes if change.kind is DifferenceKind.ADDED}
-    removed = [change.box for change in changes if change.kind is DifferenceKind.REMOVED]
-    removed_rects = photo_painter.screen_rects(snapshot.frame.to_unit(np.reshape(removed, (-1, 4))))
-
-    for rect in removed_rects:
-        primitives.draw_box(painter, rect, style.UNSCORED, 1, dashed=True)
+    new_rows = set()
+    if snapshot.step.number > 1:  # at the first answers everything is new
+        new_rows = {
+            detections.row_of(change.identity)
+            for change in snapshot.changes
+            if change.is_credited and change.is_added(threshold)
+        }
+    removal_captions = _paint_removed(photo_painter, snapshot)
     for row in np.argsort(-boxes.area(detections.boxes)).tolist():
         colour = style.category_colour(categories[row])
-        outline_painting.paint_detection(
-            photo_painter, detections, row, colour, dashed=is_off_table[row]
-        )
+        outline_painting.paint_detection(photo_painter, detections, row, colour)
 
     captions = []
     new_rows_first = sorted(range(len(categories)), key=lambda row: row not in new_rows)
@@ -173,41 +200,54 @@ def paint_detections(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> Non
         text = f"{prefix}{snapshot.category_names[categories[row]]} {score}{suffix}"
         rect = outline_painting.caption_rect(photo_painter, detections, row)
         captions.append((text, prefix + score, rect, style.category_colour(categories[row])))
-    captions += [("removed", "removed", rect, style.UNSCORED) for rect in removed_rects]
-    photo_painter.draw_captions(captions)
+    photo_painter.draw_captions(captions + removal_captions)
+
+
+def _paint_removed(
+    photo_painter: PhotoPainter, snapshot: StepSnapshot
+) -> list[tuple[str, str, QRectF, str]]:
+    """Paint the objects that this step took under the threshold, and return their captions."""
+    captions = []
+    for change in snapshot.removals:
+        rect = photo_painter.screen_rect(snapshot.frame.to_unit(change.box))
+        primitives.draw_box(photo_painter.painter, rect, style.UNSCORED, 1, dotted=True)
+        text = "removed" if change.is_credited else "faded"
+        captions.append((text, text, rect, style.UNSCORED))
+    return captions
 
 
 def detections_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
-    if not _is_off_table(snapshot.shown_detections).any():
+    if not snapshot.removals:
         return []
-    return [LegendEntry("off the table", style.MUTED, dashed=True)]
+    return [LegendEntry("gone at this step", style.UNSCORED, dotted=True)]
 
 
-def categories_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
+def categories_legend(snapshot: StepSnapshot, with_counts: bool) -> list[LegendEntry]:
     """The categories' colours, with the number of detections of each if those are shown."""
     names = snapshot.category_names
-    if OverlayLayer.DETECTIONS in snapshot.display_options.layers:
+    if with_counts and OverlayLayer.DETECTIONS in snapshot.display_options.layers:
         counts = np.bincount(snapshot.shown_detections.categories, minlength=len(names))
         names = [f"{name} ({count})" for name, count in zip(names, counts, strict=True)]
     return primitives.category_legend(names)
 
 
-def paint_selection(photo_painter: PhotoPainter, snapshot: StepSnapshot, detection: int) -> None:
-    """Paint the selected detection, and the annocells whose answers support or oppose it."""
-    painter = photo_painter.painter
-    for evidence in snapshot.evidence:
+def paint_selection(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
+    """Paint the selected object, and the annocells whose answers bear on it."""
+    selection = snapshot.selection
+    if not selection:
+        return
+    for evidence in reversed(selection.evidence):
         colour = style.HIT if evidence.is_supporting else style.FALSE_ALARM
         rect = photo_painter.screen_rect(annocells.BOXES[evidence.cell])
-        primitives.draw_box(painter, rect, colour, 1)
-    outline_painting.paint_detection(
-        photo_painter, snapshot.step.detections, detection, "white", width=4
-    )
+        primitives.draw_box(photo_painter.painter, rect, colour, 1)
+    outline_painting.paint_detection(photo_painter, selection.history.record, 0, "white", width=4)
 
 
 def _is_off_table(detections: Detections) -> Bools:
+    """Those that are clearly off it. Of a toss-up nothing is said."""
     if not detections.table_positions:
         return np.zeros(len(detections.boxes), bool)
-    return np.isnan(detections.table_positions.spreads)
+    return detections.table_positions.on_table_probability < MAX_OFF_TABLE_PROBABILITY
 
 
 def _unit_square_rect(photo_painter: PhotoPainter) -> QRectF:

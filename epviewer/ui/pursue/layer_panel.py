@@ -61,7 +61,7 @@ class LayerPanel(QWidget):
         }
         for category, name in enumerate(snapshot.category_names if snapshot else ()):
             quantities[f"Chance of {name}"] = category
-        self.quantity.set_options(quantities, options.quantity)
+        self.quantity.set_options(quantities, snapshot.quantity if snapshot else options.quantity)
         self.level.set_options({"Combined": None} | LEVEL_CHOICES, options.level)
         self.scenes.set_options({mode.value: mode for mode in SceneDisplayMode}, options.scenes)
         self.pointer_level.set_options(LEVEL_CHOICES, self._inspector.pointer_level)

@@ -30,12 +30,12 @@ class LayerSpec:
 # In the order of the legend. Layers are painted in the order of `OverlayLayer`.
 LAYERS = {
     OverlayLayer.HEATMAP: LayerSpec(
-        tool_tip="How unsure the model is at each place, or what it expects there",
+        tool_tip="What a question there should tell, or how unsure the model is. H switches",
         paint=layer_painting.paint_heatmap,
         legend=layer_painting.heatmap_legend,
     ),
     OverlayLayer.CELLS: LayerSpec(
-        tool_tip="The squares that have been asked about",
+        tool_tip="The squares that were asked about lately",
         paint=layer_painting.paint_cells,
         legend=layer_painting.cells_legend,
     ),
@@ -57,6 +57,7 @@ LAYERS = {
     OverlayLayer.SCENES: LayerSpec(
         tool_tip="Tables laid with objects, drawn from the posterior",
         paint=layer_painting.paint_scenes,
+        legend=layer_painting.scenes_legend,
         uses_category_colours=True,
     ),
     OverlayLayer.LABELS: LayerSpec(
@@ -65,8 +66,14 @@ LAYERS = {
         legend=layer_painting.labels_legend,
         uses_category_colours=True,
     ),
+    OverlayLayer.LOST: LayerSpec(
+        tool_tip="Objects that were once on show and are not now. Click one to see why",
+        paint=layer_painting.paint_lost_objects,
+        legend=layer_painting.lost_objects_legend,
+        uses_category_colours=True,
+    ),
     OverlayLayer.DETECTIONS: LayerSpec(
-        tool_tip="Click one for the answers behind it",
+        tool_tip="Click one, or a fainter object, for how its score adds up",
         paint=layer_painting.paint_detections,
         legend=layer_painting.detections_legend,
         uses_category_colours=True,
@@ -86,11 +93,10 @@ def paint_layers(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
             painter.setOpacity(options.opacities[layer])
             LAYERS[layer].paint(photo_painter, snapshot)
     painter.restore()
-    if snapshot.selected_detection is not None:
-        layer_painting.paint_selection(photo_painter, snapshot, snapshot.selected_detection)
+    layer_painting.paint_selection(photo_painter, snapshot)
 
 
-def legend_groups(snapshot: StepSnapshot) -> list[list[LegendEntry]]:
+def legend_groups(snapshot: StepSnapshot, with_counts: bool = True) -> list[list[LegendEntry]]:
     """The legend of what `paint_layers` paints, for `primitives.draw_legend`."""
     groups = []
     has_categories = False
@@ -98,11 +104,11 @@ def legend_groups(snapshot: StepSnapshot) -> list[list[LegendEntry]]:
         if layer not in snapshot.display_options.layers:
             continue
         if spec.uses_category_colours and not has_categories:
-            groups.append(layer_painting.categories_legend(snapshot))
+            groups.append(layer_painting.categories_legend(snapshot, with_counts))
             has_categories = True
         if spec.legend:
             groups.append(spec.legend(snapshot))
-    if snapshot.selected_detection is not None:
+    if snapshot.selection:
         groups.append(layer_painting.SELECTION_LEGEND)
     return [group for group in groups if group]
 

@@ -27,6 +27,7 @@ def draw_polygons(
     width: float = LINE_WIDTH,
     dashed: bool = False,
     tint_opacity: float = 0,
+    dotted: bool = False,
 ) -> None:
     """Draw polygons of the screen, each of shape (n, 2), with a halo."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -36,7 +37,7 @@ def draw_polygons(
         painter.setPen(primitives.cached_pen(primitives.HALO, width + 1.6))
         painter.drawPolygon(polygon)
         painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.setPen(primitives.cached_pen(colour, width, dashed))
+        painter.setPen(primitives.cached_pen(colour, width, dashed, dotted))
         painter.drawPolygon(polygon)
 
 
@@ -48,7 +49,7 @@ def paint_detection(
     width: float = LINE_WIDTH,
     dashed: bool = False,
 ) -> None:
-    """A plate's ellipse is a thin line, which shows where the outline leaves it."""
+    """A plate's ellipse is a dotted line, which shows where the outline leaves it."""
     painter = photo_painter.painter
     outline = detections.outlines[row] if detections.outlines else None
     if not outline:
@@ -60,7 +61,7 @@ def paint_detection(
     tint_opacity = TINT_OPACITY
     if outline.ellipse:
         rim = to_screen(outline.ellipse.rim_points(ELLIPSE_VERTICES))
-        draw_polygons(painter, [rim], colour, width=1, dashed=True)
+        draw_polygons(painter, [rim], colour, width=1, dotted=True)
         tint_opacity = PLATE_TINT_OPACITY
     parts = [to_screen(part) for part in outline.parts]
     draw_polygons(painter, parts, colour, width, dashed, tint_opacity)

@@ -24,11 +24,12 @@ def paint_patch(
     step: Step,
     row: int,
     marked_box: Floats | None = None,
+    padding: str | None = None,
 ) -> None:
     """Paint the patch of a step's question in a square of the screen.
 
     On it goes `marked_box`, a box of the unit square, or else its sightings, each as opaque as it
-    is likely.
+    is likely. Beyond the photo a detector's patch has the `padding` colour, or else the theme's.
     """
     answer = step.answers.select_row(row)
     sightings = answer.sightings
@@ -48,7 +49,9 @@ def paint_patch(
     visible_box = boxes.intersection(cell_box, loaded_photo.photo.frame.photo_box)
     pixels = _crop(loaded_photo, visible_box, cell_side, resolution)
     # The patch heads are shown black padding. Detectors, which give sightings, are shown none.
-    painter.fillRect(square, QColor(style.themed(style.PANEL) if sightings else "black"))
+    painter.fillRect(
+        square, QColor((padding or style.themed(style.PANEL)) if sightings else "black")
+    )
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
     painter.drawImage(to_screen_rect(visible_box), style.to_qimage(pixels))
 

@@ -93,7 +93,8 @@ def _describe_source(question: QuestionNarration) -> str:
         return text
     if step.patch_inputs:
         text += f" on {step.patch_inputs.device}"
-    return f"{text}, {step.network_seconds / len(step.answers.cells):.2f} s"
+    seconds = (step.network_seconds - step.segmenter_seconds) / len(step.answers.cells)
+    return f"{text}, {seconds:.2f} s"
 
 
 def _paint_answer_bars(
@@ -134,7 +135,7 @@ def _paint_effect(
     if before and after:
         entropy_text = f"entropy {before.entropies[cell]:.1f} → {after.entropies[cell]:.1f} bits"
     column.draw_heading("What changed", entropy_text)
-    column.draw_paragraph(question.describe_effect(snapshot.detection_changes), 3)
+    column.draw_paragraph(question.describe_effect(snapshot.display_options.threshold), 3)
     if not (before and after):
         return
 

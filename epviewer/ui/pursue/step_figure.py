@@ -57,7 +57,8 @@ class StepFigure:
         self._paint_pane(painter, self._half(panes_row, 0), snapshot, layers & QUESTION_LAYERS)
         self._paint_pane(painter, self._half(panes_row, 1), snapshot, layers - QUESTION_LAYERS)
         self._paint_reasons(painter, column.take_row(TEXT_HEIGHT), snapshot)
-        paint_step_plots(painter, column.take_row(PLOTS_HEIGHT), self._curves, step_number)
+        plots_row = column.take_row(PLOTS_HEIGHT)
+        paint_step_plots(painter, plots_row, self._curves, step_number, snapshot.plotted_quantity)
 
     def _half(self, row: QRectF, index: int) -> QRectF:
         """The left (0) or right (1) half of a row."""

@@ -9,7 +9,14 @@ from PySide6.QtGui import QPainter
 from epviewer.evaluation.curves import RunCurves
 from epviewer.geometry.annocells import LEVEL_COUNT
 from epviewer.ui import style
-from epviewer.ui.painting.plots import LinePlot, PlotSeries, paint_plot, plot_area
+from epviewer.ui.painting.plots import (
+    LinePlot,
+    PlotSeries,
+    paint_plot,
+    plot_area,
+    round_up_axis_limit,
+)
+from epviewer.workspace.pursue.snapshot import HeatmapQuantity
 
 GAP = 6  # pixels
 WIDTHS = np.array([1.35, 0.8, 1, 1])  # relative
@@ -18,8 +25,13 @@ GREEN = "#00c08b"
 PINK = "#e58fc0"
 
 
-def build_step_plots(curves: RunCurves, step_number: int) -> list[LinePlot]:
-    """The four plots of a run, with the cursor on a step and that step's values in the legends."""
+def build_step_plots(
+    curves: RunCurves, step_number: int, quantity: HeatmapQuantity
+) -> list[LinePlot]:
+    """The four plots of a run, with the cursor on a step and that step's values in the legends.
+
+    The first shows `quantity`.
+    """
 
     def series(column: str, label_format: str, colour: str, is_line: bool = True) -> PlotSeries:
         values = curves[column]
@@ -50,17 +62,28 @@ def build_step_plots(curves: RunCurves, step_number: int) -> list[LinePlot]:
     levels = [series("level", "{:.2g} on average", style.TEXT, is_line=False)]
     precisions = [series("box", "box {:.2f}", GREEN), series("cell", "cell {:.2f}", BLUE)]
     agreement = [series("agreement", "{:.0%} in common", PINK)]
-    max_bits = math.ceil(np.nan_to_num(curves["max_entropy"]).max(initial=1))
+    information = [
+        series("information", "asked {:.1f}", style.QUESTION),
+        series("runner_up_information", "best other alone {:.1f}", PINK),
+    ]
+    if quantity is HeatmapQuantity.INFORMATION:
+        max_bits = round_up_axis_limit(np.nan_to_num(curves["information"]).max(initial=1))
+        first_plot = plot("Information expected, in bits", information, max_bits, "not recorded")
+    else:
+        max_bits = math.ceil(np.nan_to_num(curves["max_entropy"]).max(initial=1))
+        first_plot = plot("Entropy before, in bits", entropies, max_bits, "no scene model")
     return [
-        plot("Entropy before, in bits", entropies, max_bits, "no scene model"),
+        first_plot,
         plot("Level asked", levels, LEVEL_COUNT - 1),
         plot("Average precision", precisions, 1, "no finished labels"),
         plot("Chains agree", agreement, 1, "not recorded"),
     ]
 
 
-def paint_step_plots(painter: QPainter, rect: QRectF, curves: RunCurves, step_number: int) -> None:
-    plots = build_step_plots(curves, step_number)
+def paint_step_plots(
+    painter: QPainter, rect: QRectF, curves: RunCurves, step_number: int, quantity: HeatmapQuantity
+) -> None:
+    plots = build_step_plots(curves, step_number, quantity)
     for plot, plot_rect in zip(plots, plot_rects(rect), strict=True):
         paint_plot(painter, plot_rect, plot, "step")
 

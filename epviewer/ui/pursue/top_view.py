@@ -111,12 +111,12 @@ class SceneTopView:
 
     def selected_position(self) -> Floats | None:
         """Where the scene has the selected detection, or else where its box meets the table."""
-        selected = self._snapshot.selected_detection
-        if selected is None:
+        selection = self._snapshot.selection
+        if not selection:
             return None
-        detections = self._snapshot.step.detections
-        unit_box = self._snapshot.frame.to_unit(detections.boxes[selected])
-        in_category = self._scene.categories == detections.categories[selected]
+        selected = selection.history.record
+        unit_box = self._snapshot.frame.to_unit(selected.boxes[0])
+        in_category = self._scene.categories == selected.categories[0]
         overlaps = boxes.iou(unit_box, self._object_boxes()) * in_category
         if overlaps.max(initial=0) >= SAME_OBJECT_IOU:
             return project_points(self._table_to_screen, self._scene.solids[overlaps.argmax(), :2])

@@ -2,12 +2,13 @@
 
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QPainter, QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QMenu, QTabBar, QVBoxLayout, QWidget
 
 from epviewer.evaluation.curves import RunCurves
-from epviewer.geometry import annocells
+from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.records.steps import asked_cells
 from epviewer.ui import style
@@ -20,13 +21,14 @@ from epviewer.ui.pursue.top_view import SceneTopView
 from epviewer.ui.widgets import controls
 from epviewer.ui.widgets.action_buttons import ActionButtons
 from epviewer.ui.widgets.paint_widget import PaintWidget
-from epviewer.ui.widgets.photo_view import PhotoPainter, PhotoView, SharedZoom
+from epviewer.ui.widgets.photo_view import PhotoPainter, PhotoView, SharedZoom, full_photo_box
 from epviewer.workspace.pursue.snapshot import OverlayLayer, SceneDisplayMode, StepSnapshot
 from epviewer.workspace.session import Session
 
 SCENE_MILLISECONDS = 350  # for which each scene is shown when they are animated
 # The top view follows by this much, so that a quick scrub skips some of it.
 TOP_VIEW_DELAY_MILLISECONDS = 60
+ZOOM_MARGIN = 1.5  # round an object that is revealed, in its own longer sides
 
 # Each is a size in pixels on a laptop's screen, and on a full-HD one. Between those it grows.
 VIEW_WIDTHS = (1366, 1920)
@@ -123,6 +125,7 @@ class PursueView(QWidget):
         self._sync_scene_timer()
         self._sync_plots()
         self._show_photo(snapshot)
+        self._follow_zoom_request(snapshot)
         if snapshot != self.snapshot:
             self._show_snapshot(snapshot)
 
@@ -144,7 +147,7 @@ class PursueView(QWidget):
         painter = photo_painter.painter
         if self._highlighted_cell is not None:
             rect = photo_painter.screen_rect(annocells.BOXES[self._highlighted_cell])
-            primitives.draw_box(painter, rect, "white", 3, dashed=True)
+            primitives.draw_box(painter, rect, "white", 3)
             return
         pointer = self.inspector.pointer
         cell = self.inspector.hovered_cell
@@ -235,6 +238,14 @@ class PursueView(QWidget):
         self.photo_view.show_photo(loaded_photo, paint_overlay, snapshot, desaturation)
         self.photo_view.update()  # the pointer's level may have changed
 
+    def _follow_zoom_request(self, snapshot: StepSnapshot | None) -> None:
+        request = self.inspector.zoom_request
+        if request and snapshot:
+            self.inspector.zoom_request = None
+            margin = ZOOM_MARGIN * boxes.longest_side(request.box) * np.array([-1, -1, 1, 1])
+            box = boxes.intersection(request.box + margin, full_photo_box(snapshot.frame))
+            self.photo_view.shared_zoom.zoom_to(box)
+
     def _show_snapshot(self, snapshot: StepSnapshot | None) -> None:
         self.snapshot = snapshot
         self._highlighted_cell = None
@@ -299,13 +310,13 @@ class PursueView(QWidget):
 
     def _cell_in_card_at(self, position: QPointF | None) -> int | None:
         hotspot = self.card.hotspot_at(position)
-        if hotspot is not None and self.snapshot and self.snapshot.selected_detection is not None:
+        if hotspot is not None and self.snapshot and self.snapshot.selection:
             return int(asked_cells(self.snapshot.steps)[hotspot])  # there it stands for a question
         return hotspot
 
     def _on_card_pressed(self, position: QPointF) -> None:
         question = self.card.hotspot_at(position)
-        if self.snapshot and self.snapshot.selected_detection is not None and question is not None:
+        if self.snapshot and self.snapshot.selection and question is not None:
             self.inspector.go_to_question(question)
 
     def _seek_in_plots(self, position: QPointF) -> None:
@@ -333,7 +344,13 @@ class PursueView(QWidget):
 
     def _paint_plots(self, painter: QPainter, rect: QRectF) -> None:
         if self.snapshot and self._curves:
-            step_plots.paint_step_plots(painter, rect, self._curves, self.snapshot.step.number)
+            step_plots.paint_step_plots(
+                painter,
+                rect,
+                self._curves,
+                self.snapshot.step.number,
+                self.snapshot.plotted_quantity,
+            )
 
     def _paint_card(self, painter: QPainter, rect: QRectF) -> primitives.Hotspots:
         return cards.paint_card(painter, rect, self.snapshot)

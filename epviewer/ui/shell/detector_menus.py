@@ -151,6 +151,7 @@ def _step_actions(session: Session) -> tuple[ActionSpec, ...]:
         ActionSpec("Next question of the step", "Down", next_question, has_question),
         ActionSpec("Previous question of the step", "Up", previous_question, has_question),
         ActionSpec("Another sampled scene", "S", inspector.show_next_scene, has_belief),
+        ActionSpec("Entropy or information", "H", inspector.toggle_entropy, has_belief),
     )
 
 
@@ -184,7 +185,7 @@ def _run_actions(context: ActionContext) -> tuple[ActionSpec, ...]:
         ActionSpec(
             "Export a figure for a paper",
             "Ctrl+Shift+F",
-            lambda: context.exporter.export_figure(),
+            context.exporter.export_figure,
             has_step,
         ),
     )

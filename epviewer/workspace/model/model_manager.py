@@ -45,6 +45,7 @@ class ModelManager:
         on_model_replaced: Callable[[Recipe], None],
         is_view_shown: Callable[[], bool],
     ) -> None:
+        self.priors_in_use: PriorParameters | None = None  # as the model has them, fitted
         self.model_report: ModelReport | None = None
         self.network_outputs: DataModelSamples | None = None
         self.skipped_stages: frozenset[TrainingStage] = frozenset()
@@ -106,9 +107,12 @@ class ModelManager:
         self._has_requested_outputs = False
         self.report_key = (setup.recipe, setup.settings.seed)
         self.network_outputs = None
+        self.priors_in_use = None
         call = self._model_loader.worker.call
         project = self._editor.project.path
         with self._editor.catch_user_errors():
+            model_folder = resolve_model_folder(self.active_folder(setup.recipe), setup.recipe)
+            self.priors_in_use = read_model_priors(model_folder)
             priors = self.priors(setup.recipe)
             seed = setup.settings.seed
             self.jobs.submit(

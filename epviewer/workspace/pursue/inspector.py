@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 
 from epviewer.evaluation.curves import RunCurves
-from epviewer.geometry import annocells, boxes, polygons
+from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Floats
+from epviewer.pursuit.changes import trace_object
 from epviewer.pursuit.evidence import locate_question
 from epviewer.pursuit.interactive import Intervention
 from epviewer.pursuit.interventions import plan_answer, question_about, user_answer
 from epviewer.records.answers import KnownObjects
 from epviewer.records.detections import Detections
-from epviewer.records.differences import match_overlaps
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.pursue.ground_truth import GroundTruthCache
+from epviewer.workspace.pursue.picking import identity_at, match_identity
 from epviewer.workspace.pursue.playback import Playback
+from epviewer.workspace.pursue.reveal import ObjectRequest, PendingReveal
 from epviewer.workspace.pursue.runs import PursuitRun
 from epviewer.workspace.pursue.snapshot import (
     DisplayOptions,
@@ -32,10 +34,12 @@ CURVES_TIME_SLICE = 0.008  # seconds of the window's time, for working out the p
 
 @dataclass(frozen=True, eq=False)
 class _Selection:
-    """The detection that was clicked. It is matched to the same object at any other step."""
+    """The object that was clicked."""
 
     loaded_photo: LoadedPhoto
-    detection: Detections  # of one row
+    run: PursuitRun
+    identity: int  # in that run
+    detection: Detections  # of one row, by which it is found in another run
 
 
 class Inspector:
@@ -51,6 +55,8 @@ class Inspector:
         self.display_options = DisplayOptions()
         self.pointer: Floats | None = None  # in the unit square
         self.pointer_level = 2  # of the annocells that the pointer picks
+        self.zoom_request: ObjectRequest | None = None  # the view takes it, and zooms to its box
+        self._reveal: PendingReveal | None = None
         self._editor = editor
         self._playback = playback
         self._ground_truth = ground_truth
@@ -71,18 +77,16 @@ class Inspector:
         step = shown_steps[-1]
         chosen_step, chosen_row = self._chosen_question
         last_row = max(len(step.answers.cells) - 1, 0)
-        options = self.display_options
-        if isinstance(options.quantity, int) and options.quantity >= len(run.category_names):
-            options = replace(options, quantity=HeatmapQuantity.ENTROPY)  # it was another model's
         return StepSnapshot(
             loaded_photo=loaded_photo,
             steps=shown_steps,
             category_names=run.category_names,
             settings=run.setup.settings,
-            display_options=options,
+            display_options=self.display_options,
             example=self._ground_truth.example(run.categories),
             question_row=min(chosen_row, last_row) if chosen_step == step.number else 0,
-            selected_detection=self._selected_index(loaded_photo, step.detections),
+            selected_identity=self._selected_identity(loaded_photo, run, step.detections),
+            network_names=run.detector_info.network_names if run.detector_info else (),
         )
 
     @property
@@ -149,18 +153,54 @@ class Inspector:
         self._selection = None
         self._playback.seek(step_number)
 
+    def toggle_entropy(self) -> None:
+        """Switch the map and the first plot between entropy and information."""
+        if snapshot := self.snapshot:
+            is_entropy = snapshot.quantity is HeatmapQuantity.ENTROPY
+            quantity = HeatmapQuantity.INFORMATION if is_entropy else HeatmapQuantity.ENTROPY
+            self.set_display_options(
+                quantity=None if quantity is snapshot.maximised_quantity else quantity,
+                layers=self.display_options.layers | {OverlayLayer.HEATMAP},
+            )
+
     def select_detection_at(self, point: Floats | None) -> None:
-        """Select the shown detection at a point of the unit square, or none."""
-        self._selection = None
+        """Select the object at a point of the unit square, or none."""
         snapshot = self.snapshot
-        are_detections_shown = OverlayLayer.DETECTIONS in self.display_options.layers
-        if snapshot and point is not None and are_detections_shown:
-            detections = snapshot.shown_detections
-            row = _detection_at(detections, snapshot.frame.to_pixels(point))
-            if row is not None:
-                detection = detections.select(np.array([row]))
-                self._selection = _Selection(snapshot.loaded_photo, detection)
+        identity = None
+        if snapshot and point is not None:
+            identity = identity_at(snapshot, snapshot.frame.to_pixels(point))
+        self.select_object(identity)
+
+    def select_object(self, identity: int | None) -> None:
+        """Explain the object of the current run that has this identity, or none."""
+        self._selection = None
+        run = self._playback.current_run
+        loaded_photo = self._playback.runs.loaded_photo
+        if run and loaded_photo and identity is not None:
+            history = trace_object(self._playback.shown_steps, identity)
+            if history:
+                self._selection = _Selection(loaded_photo, run, identity, history.record)
         self._on_changed()
+
+    def reveal(self, request: ObjectRequest) -> None:
+        """Show a step of a run on the photo that is being turned to, with an object selected.
+
+        The photo and the steps may be still to come. `sync` goes on with it as they do.
+        """
+        self._reveal = PendingReveal(request, self._editor, self._playback)
+        self.sync()
+
+    def sync(self) -> None:
+        """Go on with a `reveal`, after the photo or its runs changed."""
+        reveal = self._reveal
+        self._reveal = None  # going on with it changes the runs, which leads back here
+        if not reveal or reveal.is_abandoned:
+            return
+        if not reveal.advance():
+            self._reveal = reveal
+            return
+        self.zoom_request = reveal.request
+        self.select_object(reveal.find_identity())
 
     def ask(self, cell: int) -> None:
         """Ask about an annocell in the step after the shown one, unless it was asked already."""
@@ -200,25 +240,17 @@ class Inspector:
             self._selection = None
             self._playback.branch_with_oracle(oracle)
 
-    def _selected_index(self, loaded_photo: LoadedPhoto, detections: Detections) -> int | None:
-        """Which of a step's detections is of the object that was clicked, if any."""
-        if not self._selection or self._selection.loaded_photo is not loaded_photo:
+    def _selected_identity(
+        self, loaded_photo: LoadedPhoto, run: PursuitRun, detections: Detections
+    ) -> int | None:
+        """The clicked object's identity in a run. `detections` are those of the shown step."""
+        selection = self._selection
+        if not selection or selection.loaded_photo is not loaded_photo:
             return None
-        overlaps = match_overlaps(self._selection.detection, detections)[0]
-        return int(overlaps.argmax()) if overlaps.any() else None
+        if selection.run is run:
+            return selection.identity
+        return match_identity(selection.detection, detections)
 
     def _refresh_for_curves(self) -> None:
         self._is_refresh_posted = False
         self._on_changed()
-
-
-def _detection_at(detections: Detections, pixel: Floats) -> int | None:
-    """The smallest whose outline contains a pixel, or else the smallest whose box does."""
-    outlined_rows = [
-        row
-        for row, outline in enumerate(detections.outlines or ())
-        if outline and any(polygons.contains_point(part, pixel) for part in outline.parts)
-    ]
-    if outlined_rows:
-        return outlined_rows[boxes.area(detections.boxes[outlined_rows]).argmin()]
-    return boxes.smallest_containing(detections.boxes, pixel)

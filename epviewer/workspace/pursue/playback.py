@@ -35,6 +35,7 @@ class Playback:
         self._default_setup = RunSetup(model_loader.recipe, model_loader.device)
         self._chosen_setup: RunSetup | None = None  # by the user, for this photo and the next
         self._target_step = -1  # the step to show, which may be still to come; -1 for none
+        self._prefers_saved_runs = False  # until a photo's have been read
         self._autoplay = False  # whether the Pursue view is shown
         # Of the photos that were left with an unsaved branch: their runs, and the shown one.
         self._left_runs: dict[object, tuple[list[PursuitRun], PursuitRun | None]] = {}
@@ -115,6 +116,10 @@ class Playback:
         if self.runs.loaded_photo:
             self.select_run(self.runs.get_or_create(self.next_setup))
 
+    def prefer_saved_runs(self) -> None:
+        """Show the next photo's latest saved run, whatever setup and networks are chosen."""
+        self._prefers_saved_runs = True
+
     def select_run(self, run: PursuitRun) -> None:
         """Show a run at its latest step. It plays on, unless it is finished, saved or a branch."""
         self.runs.current = run
@@ -124,6 +129,13 @@ class Playback:
             run.is_finished or run.saved_run or run.branch_title
         )
         self._go_to_step(max(self._target_step, 0) if self.is_playing else self._target_step)
+
+    def show_step(self, run: PursuitRun, step_number: int) -> None:
+        """Pause at a step of a run, once that is worked out."""
+        self.runs.current = run
+        self.runs.error = None
+        self.is_playing = False
+        self._go_to_step(step_number)
 
     def apply_user_input(
         self, step_number: int, description: str, user_input: Intervention
@@ -217,7 +229,8 @@ class Playback:
         for run in new_runs:  # one from version 0.2 has not kept its homography
             belief = run.steps[0].belief
             run.plane_marks = self.runs.plane_marks if belief and belief.is_table_stored else None
-        has_chosen = self._chosen_setup or self._networks.options
+        has_chosen = (self._chosen_setup or self._networks.options) and not self._prefers_saved_runs
+        self._prefers_saved_runs = False
         matching_runs = [
             run
             for run in self.runs.all

@@ -159,17 +159,18 @@ class PhotoRuns:
         self._requested_run = None
         self._advancing_run = None
 
-    def get_or_create(self, setup: RunSetup) -> PursuitRun:
+    def get_or_create(self, setup: RunSetup, *, uses_stored_plane: bool = True) -> PursuitRun:
         """The run with this setup that is neither a branch nor saved, or else a new one."""
+        plane_marks = self.plane_marks if uses_stored_plane else None
         plain_runs = [run for run in self.all if not (run.branch_title or run.saved_run)]
         for run in plain_runs:
-            if run.setup == setup and run.plane_marks == self.plane_marks:
+            if run.setup == setup and run.plane_marks == plane_marks:
                 return run
         needed_runs = [self.current, *(run.parent for run in self.all)]
         spare_runs = [run for run in plain_runs if run not in needed_runs]
         while len(spare_runs) >= MAX_UNSAVED_RUNS:
             self.all.remove(spare_runs.pop(0))
-        run = PursuitRun(setup, plane_marks=self.plane_marks)
+        run = PursuitRun(setup, plane_marks=plane_marks)
         self.all.append(run)
         return run
 

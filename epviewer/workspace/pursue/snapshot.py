@@ -7,12 +7,18 @@ from functools import cached_property
 
 from epviewer.geometry.frame import Frame
 from epviewer.pursuit import narration
-from epviewer.pursuit.evidence import DetectionEvidence, collect_evidence
+from epviewer.pursuit.changes import ObjectChange, find_lost_objects, trace_object
 from epviewer.pursuit.narration import QuestionNarration
+from epviewer.pursuit.object_narration import ObjectNarration
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
-from epviewer.pursuit.settings import METHOD_NAMES, PursuitMethod, PursuitSettings, Recipe
+from epviewer.pursuit.settings import (
+    METHOD_NAMES,
+    PursuitMethod,
+    PursuitSettings,
+    QuestionRule,
+    Recipe,
+)
 from epviewer.records.detections import SCORE_THRESHOLD, Detections
-from epviewer.records.differences import DetectionDifference, diff_detections
 from epviewer.records.ground_truth import GroundTruth
 from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
 from epviewer.records.steps import SampledScene, Step
@@ -31,6 +37,7 @@ class OverlayLayer(Enum):
     SCENES = "Sampled scenes"
     CELLS = "Annocells"
     LABELS = "Labels"
+    LOST = "Lost objects"
     DETECTIONS = "Detections"
 
 
@@ -48,8 +55,8 @@ DEFAULT_LAYERS = frozenset(
 class HeatmapQuantity(Enum):
     """What the heatmap shows of each annocell."""
 
-    ENTROPY = "Entropy"
     INFORMATION = "Information"
+    ENTROPY = "Entropy"
 
 
 class SceneDisplayMode(Enum):
@@ -68,11 +75,13 @@ class DisplayOptions:
     opacities: Mapping[OverlayLayer, float] = field(
         default_factory=lambda: dict.fromkeys(OverlayLayer, 1.0) | {OverlayLayer.HEATMAP: 0.55}
     )
-    quantity: HeatmapQuantity | int = HeatmapQuantity.ENTROPY  # or a category, for its probability
+    # A category stands for its probability, and None for what the run's questions maximise.
+    quantity: HeatmapQuantity | int | None = None
     level: int | None = None  # of the heatmap's annocells; None combines them
     scenes: SceneDisplayMode = SceneDisplayMode.ONE
     scene: int = 0  # the index of the sampled scene, which wraps round
     threshold: float = SCORE_THRESHOLD  # the lowest score of a detection that is shown
+    marks_changes: bool = True  # whether what the step added and removed is marked
 
 
 @dataclass(frozen=True)
@@ -86,11 +95,12 @@ class StepSnapshot:
     display_options: DisplayOptions = field(default_factory=DisplayOptions)
     example: GroundTruth | None = None
     question_row: int = 0  # of the question that is explained
-    selected_detection: int | None = None  # its index among the step's detections
+    selected_identity: int | None = None  # of the object that is explained
+    network_names: Sequence[str] = ()
 
     def with_steps(self, steps: Sequence[Step]) -> "StepSnapshot":
         """The snapshot of another step of the run, with nothing picked out."""
-        return replace(self, steps=[*steps], question_row=0, selected_detection=None)
+        return replace(self, steps=[*steps], question_row=0, selected_identity=None)
 
     @property
     def frame(self) -> Frame:
@@ -105,6 +115,27 @@ class StepSnapshot:
         """How far the run has got at this step, as text."""
         open_ended = self.settings.method is PursuitMethod.EP and self.settings.questions is None
         return narration.describe_progress(self.step, open_ended)
+
+    @property
+    def maximised_quantity(self) -> HeatmapQuantity:
+        """What the run's rule maximises, if the steps record that, and otherwise entropy."""
+        rule = self.settings.resolve_rule(Recipe.from_answers(self.step.answers))
+        if rule is QuestionRule.INFORMATION and self.step.diagnostics:
+            return HeatmapQuantity.INFORMATION
+        return HeatmapQuantity.ENTROPY
+
+    @property
+    def quantity(self) -> HeatmapQuantity | int:
+        """What the map shows."""
+        chosen = self.display_options.quantity
+        is_another_model_s = isinstance(chosen, int) and chosen >= len(self.category_names)
+        return self.maximised_quantity if chosen is None or is_another_model_s else chosen
+
+    @property
+    def plotted_quantity(self) -> HeatmapQuantity:
+        """What the first plot shows: the same as the map, unless that shows a category."""
+        quantity = self.quantity
+        return quantity if isinstance(quantity, HeatmapQuantity) else self.maximised_quantity
 
     @property
     def scene(self) -> SampledScene | None:
@@ -124,27 +155,47 @@ class StepSnapshot:
     @cached_property
     def questions(self) -> list[QuestionNarration]:
         """A narration of each of this step's questions."""
-        return narration.narrate_questions(self.steps, self.settings.method, self.category_names)
+        return narration.narrate_questions(
+            self.steps, self.settings.method, self.category_names, self.frame
+        )
 
     @property
     def question(self) -> QuestionNarration | None:
         """The narration of the question that is explained."""
         return self.questions[self.question_row] if self.questions else None
 
-    @cached_property
-    def detection_changes(self) -> list[DetectionDifference]:
-        """What this step did to the detections."""
-        previous = self.steps[-2] if len(self.steps) > 1 else self.step
-        return diff_detections(
-            previous.detections, self.step.detections, self.display_options.threshold
-        )
+    @property
+    def changes(self) -> list[ObjectChange]:
+        """What this step did to each object, or nothing if that is not to be marked."""
+        if not (self.questions and self.display_options.marks_changes):
+            return []
+        return self.questions[0].changes
+
+    @property
+    def removals(self) -> list[ObjectChange]:
+        """The objects that were on show before this step, and are not now."""
+        return [one for one in self.changes if one.is_removed(self.display_options.threshold)]
 
     @cached_property
-    def evidence(self) -> list[DetectionEvidence]:
-        """What the answers so far say about the selected detection."""
-        if self.selected_detection is None:
-            return []
-        return collect_evidence(self.steps, self.selected_detection, self.frame)
+    def lost_objects(self) -> Detections:
+        """Those that were once on show and are not now, each as it last was."""
+        return find_lost_objects(self.steps, self.display_options.threshold)
+
+    @cached_property
+    def selection(self) -> ObjectNarration | None:
+        """The narration of the selected object. There is none before it is first detected."""
+        if self.selected_identity is None:
+            return None
+        history = trace_object(self.steps, self.selected_identity)
+        if not history:
+            return None
+        return ObjectNarration(
+            steps=self.steps,
+            history=history,
+            category_names=self.category_names,
+            frame=self.frame,
+            network_names=self.network_names,
+        )
 
 
 def run_title(
