@@ -37,7 +37,7 @@ def read_summaries(
 ) -> dict[str, PhotoSummary]:
     """A summary of each photo that has an entry, or only of those with these names."""
 
-    def rows(query: sa.Select[Any]) -> Iterator[Any]:
+    def rows(query: Any) -> Iterator[Any]:
         """The photo's name must be the query's first column."""
         if names is None:
             yield from connection.execute(query).all()

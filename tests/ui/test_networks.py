@@ -259,7 +259,7 @@ def test_preparing_can_be_cancelled(new_user, folder, key):
     user.keys()
     assert not button.isVisible()
     QTest.keySequence(user.window, key)
-    wait_until(lambda: user.status == "Preparing")
+    wait_until(lambda: user.status.startswith("Preparing"))
     button.click()
     wait_until(stopped.is_set, seconds=10)
     settle(user)

@@ -16,7 +16,6 @@ from epviewer.cli.arguments.common import (
 from epviewer.cli.console import progress_bar
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
 from epviewer.pursuit.settings import DeviceChoice
-from epviewer.records.detections import MIN_DRAFT_SCORE
 from epviewer.records.network_choice import DetectorOptions
 
 
@@ -29,14 +28,15 @@ def suggest(
         ),
     ],
     threshold: Annotated[
-        float,
+        float | None,
         typer.Option(
             min=0,
             max=1,
             metavar="S",
-            help="Store no draft that scores less. The window's slider chooses among the rest.",
+            help="Store no draft that scores less. The window's slider chooses among the rest. "
+            "Default: 0.1.",
         ),
-    ] = MIN_DRAFT_SCORE,
+    ] = None,
     split: Annotated[
         str | None, typer.Option(metavar="S", help="Draft only the photos of this split.")
     ] = None,
@@ -61,9 +61,11 @@ def suggest(
     """
     from epviewer.cli.suggest import run_suggest
     from epviewer.pursuit.recipes import load_detector
+    from epviewer.records.detections import MIN_DRAFT_SCORE
     from epviewer.services.suggesting.batch import SuggestRequest
 
-    request = SuggestRequest(threshold=threshold, split=split, limit=limit)
+    min_score = MIN_DRAFT_SCORE if threshold is None else threshold
+    request = SuggestRequest(threshold=min_score, split=split, limit=limit)
     options = DetectorOptions.parse(network, find)
     with progress_bar() as on_progress:
         load = partial(load_detector, model, recipe, device, on_progress, options)
