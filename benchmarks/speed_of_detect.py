@@ -15,8 +15,8 @@ from peer import scored
 from PIL import Image
 from speed_of_chains import EVERY, detector_of, seconds
 
-from epviewer.cli.detect import prefetch_photos
 from epviewer.photos.decoder import read_photo
+from epviewer.pursuit.photo_reader import PhotoReader
 from epviewer.pursuit.settings import PursuitSettings, Recipe
 
 MANY = 500
@@ -136,9 +136,14 @@ def many_photos(args, goals):
         image.resize((6000, 4000)).save(large := args.scratch / "large.jpg", quality=95)
     detector = detector_of(Recipe.DEFAULT)
     waited = []
-    for photo in prefetch_photos([large] * 6):
-        waited.append(seconds(photo.result))
-        list(detector.pursue(photo.result(), PursuitSettings(questions=2, boxes_only=True)))
+    settings = PursuitSettings(questions=2, boxes_only=True)
+    reader = PhotoReader(detector, settings, [large] * 2)
+    for _ in range(6):
+        started = time.perf_counter()
+        photo = reader.read(large)
+        waited.append(time.perf_counter() - started)
+        list(detector.pursue(photo, settings))
+    reader.close()
     decoding = np.median([seconds(read_photo, large) for _ in range(3)])
     goals.at_most(
         "the wait for the next 24 megapixels over their decoding",

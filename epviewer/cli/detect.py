@@ -1,8 +1,6 @@
 """`epviewer detect`: many photos in, one COCO file out."""
 
-from collections import deque
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +13,12 @@ from epviewer.cli.result_info import describe_detector
 from epviewer.formats.results.detections_json import build_image_entry, write_detections
 from epviewer.formats.results.journal import DetectJournal
 from epviewer.outputs.guard import OutputGuard
-from epviewer.photos.decoder import Photo, read_photo
+from epviewer.photos.decoder import Photo
 from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.interactive import InteractivePursuit, PhotoContext
 from epviewer.pursuit.model_folder import resolve_model_folder
 from epviewer.pursuit.model_networks import model_input_files
+from epviewer.pursuit.photo_reader import PhotoReader
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import PursuitSettings, Recipe
 from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
@@ -88,13 +87,11 @@ def _detect_photos(
     unfinished = {name: path for name, path in photos.items() if not is_finished(name)}
     finished_count = len(photos) - len(unfinished)
     succeeded = True
-    with closing(prefetch_photos(list(unfinished.values()))) as decoded:
-        for done, (name, pending) in enumerate(
-            zip(unfinished, decoded, strict=True), finished_count
-        ):
+    with closing(PhotoReader(detector, settings, list(unfinished.values()))) as reader:
+        for done, (name, path) in enumerate(unfinished.items(), finished_count):
             started = perf_counter()
             try:
-                photo = pending.result()
+                photo = reader.read(path)
             except UserError as error:
                 print_message(str(error))
                 succeeded = False
@@ -128,16 +125,6 @@ def _detect_photos(
         print_message(f"wrote {len(keys)} of {len(photos)} photos to {outputs.out}{figures_note}")
         journal.discard()
     return succeeded
-
-
-def prefetch_photos(paths: Sequence[Path]) -> Generator[Future[Photo], None, None]:
-    """A future for each photo, which is decoded while the one before it is worked on."""
-    with ThreadPoolExecutor(1, "job") as pool:
-        pending = deque(pool.submit(read_photo, path) for path in paths[:1])
-        for path in paths[1:]:
-            pending.append(pool.submit(read_photo, path))
-            yield pending.popleft()
-        yield from pending
 
 
 def _pursue(

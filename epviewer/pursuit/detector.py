@@ -46,6 +46,12 @@ class RecipeDetector(ABC):
     def prepare(self, settings: PursuitSettings, on_progress: ProgressCallback) -> None:  # noqa: B027
         """Load any further network that these settings need. Otherwise that is done silently."""
 
+    def look_ahead(self, photo: Photo, settings: PursuitSettings) -> None:  # noqa: B027
+        """Do the work that needs no answers on a photo that is soon to be pursued.
+
+        Another thread may be pursuing meanwhile. The pursuit's result is the same without this.
+        """
+
     def pursue(
         self, photo: Photo, settings: PursuitSettings, known: KnownTable | None = None
     ) -> Iterator[Step]:

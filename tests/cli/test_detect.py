@@ -1,5 +1,4 @@
 import json
-import queue
 import runpy
 import shutil
 
@@ -9,10 +8,10 @@ import pytest
 import torch
 from PIL import Image
 
-from epviewer.cli import detect
 from epviewer.geometry import polygons
 from epviewer.geometry.camera import back_project
 from epviewer.outputs.guard import MANIFEST_NAME
+from epviewer.pursuit import photo_reader
 from epviewer.pursuit.model_folder import resolve_model_folder
 from epviewer.pursuit.settings import Recipe
 
@@ -167,7 +166,7 @@ def test_an_interrupted_run_resumes_to_the_same_result(epviewer, photos, out, mo
     epviewer(*command)
     uninterrupted = out.read_bytes()
     decoded = []
-    read_photo = detect.read_photo
+    read_photo = photo_reader.read_photo
 
     def interrupted_once(path):
         decoded.append(path.parent.name)
@@ -175,7 +174,7 @@ def test_an_interrupted_run_resumes_to_the_same_result(epviewer, photos, out, mo
             raise KeyboardInterrupt
         return read_photo(path)
 
-    monkeypatch.setattr(detect, "read_photo", interrupted_once)
+    monkeypatch.setattr(photo_reader, "read_photo", interrupted_once)
     assert epviewer(*command)[0] == 130
     assert out.read_bytes() == uninterrupted
     with out.with_name("found.json.partial").open("a") as journal:
@@ -187,21 +186,6 @@ def test_an_interrupted_run_resumes_to_the_same_result(epviewer, photos, out, mo
     assert epviewer(*command, "--resume")[0] == 0
     assert decoded == ["photos", "süd", "süd"]
     assert read_json(out)["annotations"] == json.loads(uninterrupted)["annotations"]
-
-
-def test_the_next_photo_is_decoded_while_one_is_worked_on(monkeypatch):
-    decoded = queue.SimpleQueue()
-
-    def read_photo(path):
-        decoded.put(path)
-        return path
-
-    monkeypatch.setattr(detect, "read_photo", read_photo)
-    photos = detect.prefetch_photos(["a", "b", "c"])
-    assert next(photos).result() == "a"
-    assert [decoded.get(timeout=60) for _ in range(2)] == ["a", "b"]
-    assert decoded.empty()
-    assert [photo.result() for photo in photos] == ["b", "c"]
 
 
 @pytest.mark.download

@@ -1,7 +1,9 @@
 """A model of the default recipe, with its networks."""
 
 import hashlib
+from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -62,13 +64,21 @@ class DefaultDetector(RecipeDetector):
         self.notes += synonym_notes(fitted.priors, options.find)
         self._hash_changes(options)
         self._segmenter: Segmenter | None = None
+        self._evidence_ahead: deque[PhotoEvidence] = deque(maxlen=2)  # this photo's and the next's
         on_progress(PREPARING_MESSAGE, 0, 0)
         self._warm_up()
 
     def prepare(self, settings: PursuitSettings, on_progress: ProgressCallback) -> None:
-        uses_no_masks = settings.method in (PursuitMethod.CNN, PursuitMethod.PRIOR)
-        if not (settings.boxes_only or uses_no_masks):
+        if _uses_masks(settings):
             self._load_segmenter(on_progress)
+
+    def look_ahead(self, photo: Photo, settings: PursuitSettings) -> None:
+        if not _uses_masks(settings):
+            return
+        evidence = PhotoEvidence(photo, self._make_masks)
+        with suppress(Exception):  # the pursuit meets the same error, and reports it in its place
+            evidence.read_all()
+        self._evidence_ahead.append(evidence)
 
     def create_answerer(self, photo: Photo) -> Answerer:
         return self._answerer_factory(self.ensemble.make_patch_detector(photo), photo)()
@@ -120,8 +130,15 @@ class DefaultDetector(RecipeDetector):
     def _answerer_factory(
         self, patch_detector: PatchDetector, photo: Photo
     ) -> Callable[[], Answerer]:
-        evidence = PhotoEvidence(photo, self._make_masks)
+        evidence = self._evidence_of(photo)
         return lambda: PhotoAnswerer(patch_detector, evidence, self.model.calibrations)
+
+    def _evidence_of(self, photo: Photo) -> PhotoEvidence:
+        for evidence in self._evidence_ahead.copy():  # another thread may add to it
+            if evidence.photo is photo:
+                self._evidence_ahead.remove(evidence)
+                return evidence
+        return PhotoEvidence(photo, self._make_masks)
 
     def _make_masks(self, photo: Photo) -> MaskSource:
         return self._load_segmenter(ignore_progress).mask_source(photo.pixels)
@@ -145,3 +162,8 @@ class DefaultDetector(RecipeDetector):
         """Compile or load the chains' kernels now, so that no photo's timings include that."""
         blank_photo = Photo(Path(), np.zeros((8, 8, 3), np.uint8))
         next(self.pursue(blank_photo, PursuitSettings(boxes_only=True)))
+
+
+def _uses_masks(settings: PursuitSettings) -> bool:
+    has_no_scene = settings.method in (PursuitMethod.CNN, PursuitMethod.PRIOR)
+    return not (settings.boxes_only or has_no_scene)

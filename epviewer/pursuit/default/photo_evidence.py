@@ -45,6 +45,10 @@ class PhotoEvidence:
             self._masks = _TimedMasks(self._make_masks, self.photo)
         return self._masks
 
+    def read_all(self) -> tuple[PhotoLines, MaskSource]:
+        """Work both out now."""
+        return self.lines, self.masks
+
     @property
     def segmenter_seconds(self) -> float:
         """What the segmenter has taken over this photo so far."""

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from epviewer.photos.decoder import PHOTO_SUFFIXES
 from epviewer.photos.listing import list_file_names, sort_naturally
 from epviewer.pursuit.detector import RecipeDetector
+from epviewer.pursuit.photo_reader import PhotoReader
 from epviewer.records.detections import MIN_DRAFT_SCORE
 from epviewer.records.labels import Shape
 from epviewer.records.project import Drafting, PhotoEntry, PhotoSource
@@ -97,16 +99,18 @@ class ProjectDrafter:
         limit = len(names) if self._request.limit is None else min(self._request.limit, len(names))
         if limit:
             detector.prepare(DRAFTING_SETTINGS, self._on_progress)
-        for name in names:
-            if outcome.photo_count >= limit:
-                outcome.remaining_count += 1
-                continue
-            try:
-                self._draft(name, detector, limit)
-            except UndraftablePhotoError as error:
-                outcome.failures.append(str(error))
-                if on_failure:
-                    on_failure(str(error))
+        paths = [self._project.absolute_path(name) for name in names[:limit]]
+        with closing(PhotoReader(detector, DRAFTING_SETTINGS, paths)) as reader:
+            for name in names:
+                if outcome.photo_count >= limit:
+                    outcome.remaining_count += 1
+                    continue
+                try:
+                    self._draft(name, detector, reader, limit)
+                except UndraftablePhotoError as error:
+                    outcome.failures.append(str(error))
+                    if on_failure:
+                        on_failure(str(error))
         return outcome
 
     def _list_open_photos(self) -> list[str]:
@@ -134,7 +138,7 @@ class ProjectDrafter:
             for drafting in self._project.records(Drafting, photo=name)
         )
 
-    def _draft(self, name: str, detector: RecipeDetector, total: int) -> None:
+    def _draft(self, name: str, detector: RecipeDetector, reader: PhotoReader, total: int) -> None:
         outcome = self.outcome
         request = make_request(self._project, name, self._request.threshold)
         # A window, or another run, may have got to the photo since it was listed.
@@ -148,7 +152,7 @@ class ProjectDrafter:
         def on_step(task: str, questions: float, budget: float) -> None:
             self._on_progress(task, outcome.photo_count + questions / max(budget, 1), total)
 
-        found = find_suggestions(detector, request, on_step)
+        found = find_suggestions(detector, request, on_step, reader)
         outcome.draft_count += len(self._store(found))
         outcome.photo_count += 1
 

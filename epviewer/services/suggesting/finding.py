@@ -9,6 +9,7 @@ from pathlib import Path
 from epviewer.formats.labels.reading.listing import ellipse_shape
 from epviewer.photos.decoder import Photo, read_photo, size_mismatch_message
 from epviewer.pursuit.detector import RecipeDetector
+from epviewer.pursuit.photo_reader import PhotoReader
 from epviewer.pursuit.settings import PursuitSettings
 from epviewer.records.detections import MIN_DRAFT_SCORE, Detections
 from epviewer.records.labels import SCORE_ATTRIBUTE, Shape, ShapeKind, as_points, box_shape
@@ -78,13 +79,16 @@ def make_request(project: Project, name: str, min_score: float = MIN_DRAFT_SCORE
 
 
 def find_suggestions(
-    detector: RecipeDetector, request: DraftRequest, on_progress: ProgressCallback
+    detector: RecipeDetector,
+    request: DraftRequest,
+    on_progress: ProgressCallback,
+    reader: PhotoReader | None = None,
 ) -> PhotoSuggestions:
     """Pursue a photo to the end, with a detector that is prepared for `DRAFTING_SETTINGS`.
 
     Raises UndraftablePhotoError for a fault of this photo, and a UserError if a network fails.
     """
-    entry, photo = _read(request)
+    entry, photo = _read(request, reader)
     maker = maker_of(detector.model_hash)
     for step in _pursue(detector, photo, request):
         on_progress(DRAFTING_TASK, step.question_count, step.budget)
@@ -123,13 +127,13 @@ def _blaming_photo(file: Path) -> Iterator[None]:
         raise UndraftablePhotoError(f"{file}: cannot draft it: {cause(error)}") from error
 
 
-def _read(request: DraftRequest) -> tuple[PhotoEntry, Photo]:
+def _read(request: DraftRequest, reader: PhotoReader | None) -> tuple[PhotoEntry, Photo]:
     try:
         entry = read_photo_entry(request.file, request.name)
         stored = request.stored_entry
         if stored and stored.frame != entry.frame:
             raise UserError(size_mismatch_message(request.file, entry.frame, stored.frame))
-        return entry, read_photo(request.file)
+        return entry, reader.read(request.file) if reader else read_photo(request.file)
     except UserError as error:
         raise UndraftablePhotoError(str(error)) from error
 
