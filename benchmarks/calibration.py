@@ -23,7 +23,8 @@ from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane.calibration import calibrate
 from epviewer.geometry.plane.corners import check_corners
 from epviewer.geometry.plane.evidence import CalibrationInput
-from epviewer.photos.decoder import read_header
+from epviewer.geometry.plane.lines import find_lines
+from epviewer.photos.decoder import read_photo
 from epviewer.priors.camera import camera_from_parameters
 from epviewer.priors.parameters import default_priors
 
@@ -39,15 +40,20 @@ def outcome(calibration_input: CalibrationInput, truth: float) -> tuple[float, b
 
 
 def real_photos(planes: Path) -> tuple[np.ndarray, ...]:
-    """With raw corners; with undistorted ones and the focal length; and the principal point."""
+    """With raw corners; with undistorted ones and the focal length; and the principal point.
+
+    The last is with raw corners and the photo's lines, as the window has them.
+    """
     raw = []
     ideal = []
     centred = []
+    with_lines = []
     for folder in (planes / "opencv_chessboard", planes / "pool_tables"):
         content = json.loads((folder / "corners.json").read_bytes())
         aspect = content.get("aspect") or content["aspect_nominal"]
         for name, entry in content["images"].items():
-            frame = read_header(folder / name).frame
+            photo = read_photo(folder / name)
+            frame = photo.frame
             corners = np.array(entry["quad"]) + 0.5
             if "quad_undistorted" in entry:
                 matrix = np.array(content["camera_matrix"])
@@ -60,7 +66,9 @@ def real_photos(planes: Path) -> tuple[np.ndarray, ...]:
                 )
             truth = 1 / aspect if name in SHORT_SIDE_FIRST else aspect
             raw.append(outcome(CalibrationInput(frame, corners), truth))
-    return np.array(raw), np.array(ideal), np.array(centred)
+            lines = find_lines(photo.pixels)
+            with_lines.append(outcome(CalibrationInput(frame, corners, lines=lines), truth))
+    return np.array(raw), np.array(ideal), np.array(centred), np.array(with_lines)
 
 
 def random_tables(
@@ -140,7 +148,7 @@ def main() -> int:
 
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("planes", type=Path)
-    raw, ideal, centred = real_photos(parser.parse_args().planes)
+    raw, ideal, centred, with_lines = real_photos(parser.parse_args().planes)
     errors, reliable, held = raw.T
     goals = Goals()
     goals.at_most("worst error, focal length given", ideal[:, 0].max(), 0.02)
@@ -148,6 +156,7 @@ def main() -> int:
     goals.at_least(f"reliable, of {len(raw)}", reliable.sum(), 10)
     goals.at_most("worst error of the reliable", (errors * reliable).max(), 0.1)
     goals.at_least("ranges that hold the truth", held.sum(), 19)
+    print(f"with the photos' lines: {summary(with_lines)}")
     for cropped in (False, True):
         outcomes = simulated(300, cropped, np.random.default_rng(0))
         print(f"simulated, {'cropped' if cropped else 'whole'}: {summary(outcomes)}")

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from epviewer.api.coordinates import Box, Outline, to_box
-from epviewer.formats.common.extension import DERIVED_ATTRIBUTES
 from epviewer.formats.common.label_formats import (
     WRITABLE_FORMATS,
     LabelFormat,
@@ -54,6 +53,7 @@ class Photo:
     shapes: tuple[Shape, ...] = field(repr=False)  # drafts only if they were asked for
     homography: list[list[float]] | None = field(repr=False)  # from the table to pixels
     metric: bool  # whether the homography takes metres
+    reliable: bool  # whether its proportions are known to within 10%
     _labelled_photo: labels.LabelledPhoto | None = field(repr=False)
     _project_labels: list[labels.Label] = field(repr=False)
 
@@ -145,6 +145,7 @@ def open_project(path: str | PathLike[str], *, drafts: bool = False) -> Project:
             shapes=(),
             homography=None,
             metric=False,
+            reliable=False,
             _labelled_photo=None,
             _project_labels=project_labels.labels,
         )
@@ -158,14 +159,15 @@ def open_project(path: str | PathLike[str], *, drafts: bool = False) -> Project:
 
 
 def _with_labels(photo: Photo, labelled_photo: labels.LabelledPhoto) -> Photo:
-    homography, metric, _ = (labelled_photo.attributes.get(name) for name in DERIVED_ATTRIBUTES)
+    plane = labelled_photo.placed_plane
     return replace(
         photo,
         done=labelled_photo.done,
         split=labelled_photo.split,
         shapes=tuple(_to_public_shape(shape) for shape in labelled_photo.shapes),
-        homography=homography,
-        metric=bool(metric),
+        homography=plane.exported_homography.tolist() if plane else None,
+        metric=bool(plane and plane.is_metric),
+        reliable=bool(plane and plane.is_reliable),
         _labelled_photo=labelled_photo,
     )
 

@@ -11,11 +11,13 @@ from epviewer.cli.console import print_message
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.plane.calibration import calibrate
 from epviewer.geometry.plane.evidence import CalibrationInput
-from epviewer.photos.decoder import read_header
+from epviewer.geometry.plane.lines import PhotoLines
+from epviewer.photos.decoder import read_photo
 from epviewer.photos.focal_length import MIN_FOCAL
 from epviewer.priors.parameters import default_priors
 from epviewer.priors.table_report import calibration_warning
 from epviewer.records.labels import MAX_COORDINATE
+from epviewer.services.table_drafts import stored_lines
 from epviewer.util.errors import UserError
 
 
@@ -43,18 +45,20 @@ def print_calibration(
     """Print a rectangle's homography and proportions, with a warning if they are unreliable.
 
     `corners` has shape (4, 2) and `principal` (2,), in pixels as `focal` is. Sides are in metres.
+    The result is the Label view's, for the same corners on a photo with no other labels.
     """
-    header = read_header(photo)
-    if focal and focal < MIN_FOCAL * header.frame.long_side:
+    decoded = read_photo(photo)
+    if focal and focal < MIN_FOCAL * decoded.frame.long_side:
         raise UserError(f"{photo}: --focal is in pixels, and {focal:g} is too few for this photo")
     calibration_input = CalibrationInput(
-        frame=header.frame,
+        frame=decoded.frame,
         corners=corners,
         length=length,
         width=width,
+        lines=PhotoLines(decoded.frame, np.reshape(stored_lines(decoded.pixels), (-1, 2, 2))),
         focal=focal,
         principal=principal,
-        exif_focal=header.focal,
+        exif_focal=decoded.focal,
     )
     try:
         calibration = calibrate(calibration_input, default_priors().camera.lens_prior)

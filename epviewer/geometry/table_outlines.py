@@ -145,7 +145,7 @@ def agreement(first: Floats, second: Floats, frame: Frame) -> float:
     return float(first_hull.intersection(second_hull).area / union) if union else 0.0
 
 
-def _visible_hull(outline: Floats, frame: Frame) -> shapely.Geometry:
+def _visible_hull(outline: Floats, frame: Frame) -> shapely.geometry.base.BaseGeometry:
     photo = shapely.box(0, 0, frame.width, frame.height)
     return shapely.MultiPoint(outline).convex_hull.intersection(photo)
 

@@ -33,15 +33,18 @@ def evidence_shapes(
 ) -> list[Shape]:
     """The shapes that bear on a plane: the main table's, and the objects of a known size.
 
-    Drafts count only while the plane is one too, so nothing accepted rests on a guess.
+    Drafts count only in a plane that was drafted with them, so they never move a person's own.
     """
     top = main_top((shape for shape in shapes if is_table(shape, priors)), plane.draft)
     chosen = [top] if top else []
     if plane.copied:
         return chosen
     for shape in shapes:
-        is_sure = not shape.draft or (plane.draft and _probability(shape) >= SCORE_THRESHOLD)
-        if is_sure and is_single_object(shape) and shape_category(shape, priors):
+        if shape.draft:
+            came_with_top = top and top.maker == shape.maker and top.maker.startswith(MODEL_MAKER)
+            if not (plane.draft or came_with_top) or _probability(shape) < SCORE_THRESHOLD:
+                continue
+        if is_single_object(shape) and shape_category(shape, priors):
             chosen.append(shape)
     return chosen
 

@@ -1,7 +1,7 @@
 """Where each labelled object stands on its table, and how large it is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,13 +9,16 @@ from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import back_project, project_points
 from epviewer.geometry.ellipses import Ellipse
+from epviewer.geometry.frame import Frame
 from epviewer.geometry.standing_objects import StandingObject, measure_box, measure_outline
+from epviewer.priors.labelled_evidence import is_near_border
 from epviewer.priors.parameters import PriorParameters, default_priors
 from epviewer.priors.table_labels import canonicalise_labels, shape_category
 from epviewer.records.labels import Category, Label, LabelledPhoto, Shape, ShapeKind
 from epviewer.records.plane_fit import PlacedPlane
 
 MIN_ELONGATION = 1.5  # times its width, for a footprint to have a direction
+MAX_SCALE_ERROR = 0.2  # either way, at 95%, of a measure that is reliable
 _MAX_RIM_HEIGHT = 0.5  # of the camera's
 
 
@@ -29,7 +32,7 @@ class ObjectMeasure:
     width: float
     height: float | None  # of an upright object that is seen from the side
     angle: float | None  # radians from x towards y, from 0 to pi, of an object that is elongated
-    is_reliable: bool  # as its homography is
+    is_reliable: bool  # its homography is, the scale is well known, and it is wholly in view
 
 
 def measure_objects(photo: LabelledPhoto, labels: Sequence[Label]) -> list[ObjectMeasure | None]:
@@ -39,7 +42,13 @@ def measure_objects(photo: LabelledPhoto, labels: Sequence[Label]) -> list[Objec
         return [None] * len(photo.shapes)
     priors = default_priors()
     shapes = canonicalise_labels(photo.shapes, labels, priors)
-    return [measure_shape(shape, plane, priors, plane.is_mirrored) for shape in shapes]
+    measures = []
+    for shape in shapes:
+        measure = measure_shape(shape, plane, priors, plane.is_mirrored)
+        if measure and _is_cut(shape, photo.frame):
+            measure = replace(measure, is_reliable=False)
+        measures.append(measure)
+    return measures
 
 
 def measure_shape(
@@ -66,7 +75,7 @@ def measure_shape(
         width=float(abs(short_side)),
         height=height,
         angle=float(np.angle(long_side) % np.pi) if has_direction else None,
-        is_reliable=plane.is_reliable,
+        is_reliable=plane.is_reliable and plane.scale_error <= MAX_SCALE_ERROR,
     )
 
 
@@ -76,6 +85,12 @@ def shape_footprints(shape: Shape, plane: PlacedPlane, priors: PriorParameters) 
     An upright object is placed by its base (section 3.2).
     """
     return _footprints_and_height(shape, plane, priors)[0]
+
+
+def _is_cut(shape: Shape, frame: Frame) -> bool:
+    """Whether it ends at the photo's edge. An ellipse is whole, wherever it lies."""
+    corners = shape.extent.reshape(2, 2)
+    return shape.kind is not ShapeKind.ELLIPSE and bool(is_near_border(corners, frame).any())
 
 
 def _footprints_and_height(

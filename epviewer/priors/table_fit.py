@@ -12,6 +12,7 @@ from epviewer.geometry.camera import back_project, homography_between, project_p
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane.calibration import Calibration, calibrate
 from epviewer.geometry.plane.evidence import CalibrationInput, SeenTop
+from epviewer.geometry.table_outlines import CORNER_COUNT
 from epviewer.geometry.table_shape import TableShape
 from epviewer.priors.labelled_evidence import evidence_shapes, labelled_evidence, labelled_top
 from epviewer.priors.parameters import PriorParameters
@@ -68,18 +69,19 @@ class TableFit:
             has_known_edges=self.has_known_edges,
             is_metric=self.is_metric,
             is_reliable=self.is_reliable,
+            scale_error=self.scale_error,
             is_side_seen=self.is_side_seen,
             is_mirrored=self.calibration.is_mirrored,
         )
 
-    def with_corners(self, corners: Floats) -> "TableFit | None":
-        """A quick substitute for a new fit after the corners have moved. None if it has none.
+    def with_corners(self, old_corners: Floats, corners: Floats) -> "TableFit | None":
+        """A quick substitute for a new fit after four corners have moved, if there were four.
 
         The sizes and the camera stay, and the homography is new.
         """
-        if len(self.corners) != 4:
+        corners_on_plane = back_project(self.calibration.homography, old_corners)
+        if len(old_corners) != CORNER_COUNT or not np.isfinite(corners_on_plane).all():
             return None
-        corners_on_plane = back_project(self.calibration.homography, self.corners)
         homography = homography_between(corners_on_plane, corners)
         calibration = replace(self.calibration, homography=homography)
         return replace(self, calibration=calibration, corners=corners)
@@ -104,12 +106,17 @@ class TableFit:
         return self.length_range(project_points(calibration.homography, line))
 
     @property
+    def scale_error(self) -> float:
+        """The fraction by which the table's size may be off, either way."""
+        low, high = self.size_range.tolist()
+        return float(max(1 / low, high) - 1)
+
+    @property
     def is_size_uncertain(self) -> bool:
         """Whether its edges are marked, but its size in metres is little more than a guess."""
         if not (self.has_known_edges and self.is_metric):
             return False
-        low, high = self.size_range
-        return bool(low < 1 / MAX_SIZE_UNCERTAINTY or high > MAX_SIZE_UNCERTAINTY)
+        return 1 + self.scale_error > MAX_SIZE_UNCERTAINTY
 
     @property
     def is_outline_unreliable(self) -> bool:

@@ -1,17 +1,26 @@
 """Which of a photo's shapes are tables, and which are objects of a known size."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 
 from epviewer.geometry import boxes
-from epviewer.priors.parameters import PriorParameters, default_priors
+from epviewer.priors.parameters import PriorParameters
 from epviewer.records.labels import Category, Label, Shape, ShapeKind, category_indices, label_key
+from epviewer.util.files import resource_path
 
 
 def table_label_names(labels: Iterable[Label]) -> set[str]:
     """The names of those of a project's labels that mean a table."""
-    table_keys = set(map(label_key, default_priors().table_labels))
-    return {label.name for label in labels if label.keys & table_keys}
+    return {label.name for label in labels if label.keys & _table_keys()}
+
+
+@cache
+def _table_keys() -> frozenset[str]:
+    """Read apart from the other priors, whose checking would slow the window's first photo."""
+    names = json.loads(resource_path("priors.json").read_bytes())["table_labels"]
+    return frozenset(map(label_key, names))
 
 
 def canonicalise_labels(

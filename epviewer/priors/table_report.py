@@ -98,7 +98,7 @@ def describe_table_size(table_fit: TableFit) -> str:
         return f"Table: {length:.0f} by {width:.0f} cm{interval}"
     if has_length or has_width:
         across = length if has_length else width
-        return f"Table: {across:.0f} cm from edge to edge{interval}; its ends are not in view"
+        return f"Table: {across:.0f} cm from edge to edge{interval}; its other size is not in view"
     return "Table: its size is not in view"
 
 

@@ -35,6 +35,7 @@ class PlacedPlane:
     has_known_edges: bool  # or `table_shape` is a guess
     is_metric: bool  # or only the proportions are known
     is_reliable: bool  # its proportions are within 10%
+    scale_error: float = 0.0  # how far off its metres may be, at 95%, as a fraction
     # Whether the table is known to end at its sides towards -x, +x, -y and +y.
     is_side_seen: tuple[bool, ...] = (True, True, True, True)
     is_mirrored: bool = False  # whether corner 4 lies towards negative y from corner 1

@@ -84,7 +84,6 @@ def _fixed_plane(table_fit: TableFit) -> PlaneAnnotation:
         length = width = float(_SQUARE_SIDE * distance)
         square = middle + polygons.rectangle(length, width)
         corners = as_points(project_points(calibration.homography, square))
-    low, high = table_fit.size_range.tolist()
     return PlaneAnnotation(
         corners=corners,
         is_table=bool(plane.corners and plane.is_table),
@@ -96,5 +95,5 @@ def _fixed_plane(table_fit: TableFit) -> PlaneAnnotation:
         edges=plane.edges,
         unsure=not table_fit.is_reliable,
         copied=True,
-        scale_error=max(1 / low, high) - 1 if table_fit.is_metric else None,
+        scale_error=table_fit.scale_error if table_fit.is_metric else None,
     )

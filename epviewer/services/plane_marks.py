@@ -114,6 +114,6 @@ def _as_evidence(shape: Shape) -> Shape:
         kind=shape.kind,
         parts=shape.parts,
         attributes={SCORE_ATTRIBUTE: shape.score} if shape.draft else {},
-        maker=MODEL_MAKER if shape.maker.startswith(MODEL_MAKER) else MANUAL_MAKER,
+        maker=shape.maker if shape.maker.startswith(MODEL_MAKER) else MANUAL_MAKER,
         draft=shape.draft,
     )

@@ -1,7 +1,6 @@
 """Keeping a table's outline and its plane as one thing: an edit of either changes the other."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,17 +13,15 @@ from epviewer.geometry.frame import Frame
 from epviewer.priors.parameters import default_priors
 from epviewer.priors.table_labels import main_top, table_label_names
 from epviewer.records.labels import (
-    MANUAL_MAKER,
     Label,
     PlaneAnnotation,
-    Points,
     Shape,
     ShapeKind,
     as_points,
     resolve_label,
 )
 from epviewer.store.edits import RecordChange, additions_of, assign_to_photo
-from epviewer.store.project import PhotoLabels, Project
+from epviewer.store.project import PhotoLabels
 
 # A marked rectangle that covers less of the table's outline than this only lies on the table.
 MAX_MAT_SHARE = 0.4
@@ -71,7 +68,7 @@ class MarkedTable:
         if self.top is None or self.is_round:
             return table_outlines.NO_EDGES
         marked = np.reshape(plane.edges, (-1, 2, 2))
-        if len(marked) and self.top.maker == MANUAL_MAKER:
+        if 0 < len(marked) <= table_outlines.CORNER_COUNT and not self.top.draft:
             return marked
         top = table_outlines.trace_top(_points_of(self.top), self._frame, marked)
         return table_outlines.straight_edges(top, self._frame) if top else table_outlines.NO_EDGES
@@ -90,13 +87,18 @@ class MarkedTable:
             return self.plane.round and not (self.plane.corners and self.plane.is_table)
         return self.top is not None and self._looks_round(self.top)
 
+    def with_new_corners(self, corners: Floats) -> list[RecordChange]:
+        """Mark another rectangle. It is the table, unless the table's outline is much larger."""
+        is_table = not self._lies_on_top(corners)
+        return self.with_corners(corners, is_table, length=None, width=None)
+
     def with_corners(
         self, corners: Floats, is_table: bool | None = None, **sizes: Any
     ) -> list[RecordChange]:
-        """Mark a rectangle. Unless `is_table` says, it is the table if the outline is no larger."""
+        """Move the rectangle's corners, say whether it is the table, or set its sizes."""
         plane = self._own_plane()
         if is_table is None:
-            is_table = plane.is_table if plane.corners else not self._lies_on_top(corners)
+            is_table = not self.has_mat
         was_table = bool(plane.corners and plane.is_table)
         if not plane.corners:
             plane = replace(plane, width=None)  # which was from edge to edge
@@ -129,7 +131,7 @@ class MarkedTable:
         """The edges and one more, shape (2, 2), which takes the place of any that it corrects."""
         edges = self.edges
         if len(edges):
-            is_guess = self.top is not None and self.top.maker != MANUAL_MAKER
+            is_guess = self.top is not None and self.top.draft
             reach = GUESSED_EDGE_REACH if is_guess else MARKED_EDGE_REACH
             is_same = table_outlines.is_same_edge(edges, new_edge, self._frame, reach)
             distances = np.linalg.norm(edges.mean(axis=1) - new_edge.mean(axis=0), axis=1)
@@ -234,7 +236,7 @@ class MarkedTable:
         is_traced = len(_points_of(top)) > MAX_PLAIN_VERTICES and self._is_same_top(outline, top)
         if top.locked or (keep_traced and is_traced):
             return self._acceptance_of_top()
-        redrawn = replace(top, kind=ShapeKind.POLYGON, draft=False, maker=MANUAL_MAKER)
+        redrawn = replace(top, kind=ShapeKind.POLYGON, draft=False)
         return [RecordChange(top, redrawn.with_parts([outline]))]
 
     def _acceptance_of_top(self) -> list[RecordChange]:
@@ -249,7 +251,7 @@ class MarkedTable:
             return np.asarray(np.median([boxes.centres(shape.box) for shape in objects], axis=0))
         if self.top:
             return np.asarray(_points_of(self.top).mean(axis=0))
-        return np.array([self._frame.width, self._frame.height]) / 2
+        return np.array([self._frame.width / 2, self._frame.height / 2])
 
     def _looks_round(self, top: Shape) -> bool:
         return top.kind is ShapeKind.ELLIPSE or table_outlines.is_round(
@@ -268,41 +270,6 @@ class MarkedTable:
 
     def _is_same_top(self, corners: Floats, top: Shape) -> bool:
         return table_outlines.agreement(corners, _points_of(top), self._frame) >= SAME_TOP_AGREEMENT
-
-
-def with_lines(
-    changes: Sequence[RecordChange], find_lines: Callable[[], Points]
-) -> list[RecordChange]:
-    """The changes, in which a plane whose marks are edited gets its photo's lines if need be."""
-    completed = []
-    for before, after in changes:
-        if isinstance(after, PlaneAnnotation) and not (after.lines or after.copied):
-            is_only_switched = before == replace(after, for_pursuit=not after.for_pursuit)
-            if not is_only_switched:
-                after = replace(after, lines=find_lines())
-        completed.append(RecordChange(before, after))
-    return completed
-
-
-def changes_with_planes(project: Project, changes: Sequence[RecordChange]) -> list[RecordChange]:
-    """Changes to any photos, and with them those to the planes whose tables they alter."""
-    labels = project.labels()
-    table_names = table_label_names(labels)
-    changes_by_photo = defaultdict(list)
-    photos_with_tables = set()
-    for change in changes:
-        if isinstance(change.record, Shape | PlaneAnnotation):
-            changes_by_photo[change.record.photo].append(change)
-        for shape in change:
-            if isinstance(shape, Shape) and shape.label in table_names:
-                photos_with_tables.add(shape.photo)
-    completed = list(changes)
-    for photo in sorted(photos_with_tables):
-        stored = project.photo_labels(photo)
-        if stored.entry:
-            table = MarkedTable(photo, stored, labels, stored.entry.frame)
-            completed += table.following(changes_by_photo[photo])
-    return completed
 
 
 def _points_of(shape: Shape) -> Floats:

@@ -4,15 +4,18 @@ A fit is derived, so it is in no edit and no history. Any edit that may bear on 
 unchecked, and it stays so until somebody has compared it with the photo's marks.
 """
 
+import json
 from collections.abc import Iterable, Sequence
-from functools import cache
+from dataclasses import asdict
+from typing import Any
 
-import pydantic
 import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert
 
+from epviewer.geometry.camera import Camera
+from epviewer.geometry.table_shape import TableShape
 from epviewer.records.labels import Label, PlaneAnnotation, Shape
-from epviewer.records.plane_fit import PlaneFit, PlaneState
+from epviewer.records.plane_fit import PlacedPlane, PlaneFit, PlaneState
 from epviewer.records.project import PhotoEntry
 from epviewer.store.schema import TABLES, TableRow, plane_fits
 
@@ -28,7 +31,10 @@ _STATES: dict[str | None, PlaneState] = {state.value: state for state in PlaneSt
 
 def save_fit(connection: sa.Connection, photo: str, fit: PlaneFit) -> None:
     """Store the fit of a photo's present marks."""
-    values = {"state": fit.state.value, "fit": _codec().dump_json(fit).decode()}
+    values = {
+        "state": fit.state.value,
+        "fit": json.dumps(asdict(fit), default=lambda number: number.item()),
+    }
     statement = insert(plane_fits).values(photo=photo, **values)
     connection.execute(statement.on_conflict_do_update(["photo"], set_=values))
 
@@ -41,8 +47,8 @@ def load_fits(connection: sa.Connection, photo: str | None = None) -> dict[str, 
     fits = {}
     for name, text in connection.execute(query):
         try:
-            fits[name] = _codec().validate_json(text)
-        except ValueError:
+            fits[name] = _decode_fit(text)
+        except (ValueError, TypeError, KeyError):
             continue  # it is fitted again
     return fits
 
@@ -84,6 +90,15 @@ def _changed_names(
     return {values[0] for values in old ^ new}
 
 
-@cache
-def _codec() -> pydantic.TypeAdapter[PlaneFit]:
-    return pydantic.TypeAdapter(PlaneFit)
+def _decode_fit(text: str) -> PlaneFit:
+    """Raises ValueError, TypeError or KeyError if it is damaged."""
+    fit = json.loads(text, object_hook=_with_tuples)
+    if plane := fit["plane"]:
+        plane["camera"] = Camera(**plane["camera"])
+        plane["table_shape"] = TableShape(**plane["table_shape"])
+        fit["plane"] = PlacedPlane(**plane)
+    return PlaneFit(**fit)
+
+
+def _with_tuples(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(one) if isinstance(one, list) else one for key, one in values.items()}

@@ -23,7 +23,7 @@ from epviewer.workspace.label.table_plane import PlaneClipboard, plane_marks_for
 from epviewer.workspace.label.tools.toolbox import Toolbox
 from epviewer.workspace.model.model_manager import ModelManager
 from epviewer.workspace.model.network_form import NetworkForm
-from epviewer.workspace.project.bulk_jobs import BulkReader
+from epviewer.workspace.project.bulk_reader import BulkReader
 from epviewer.workspace.project.demo import ensure_demo_copy
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.project.opening import is_photo_path

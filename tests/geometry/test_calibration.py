@@ -81,12 +81,13 @@ def test_ranges_contain_the_truth_for_simulated_tables(rng):
 
 @pytest.mark.slow
 def test_real_rectangles(shared):
-    raw, ideal, centred = BENCHMARK["real_photos"](shared / "planes")
-    errors, reliable, is_in_range = raw.T
+    raw, ideal, centred, with_lines = BENCHMARK["real_photos"](shared / "planes")
     assert (len(raw), len(ideal)) == (22, 13)
-    assert reliable.sum() >= 10
-    assert (errors * reliable).max() <= 0.1
-    assert is_in_range.sum() >= 19
+    for outcomes in (raw, with_lines):
+        errors, reliable, is_in_range = outcomes.T
+        assert reliable.sum() >= 10
+        assert (errors * reliable).max() <= 0.1
+        assert is_in_range.sum() >= 19
     # This camera's principal point is 22 pixels off centre, which the corners cannot show.
     assert (ideal[:, 0] <= 0.02).sum() >= 12
     assert centred[:, 0].max() <= 0.01

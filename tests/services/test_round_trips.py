@@ -153,7 +153,7 @@ def test_homographies_travel_as_csv_even_through_a_spreadsheet(epviewer, tmp_pat
     out = tmp_path / "in/h.csv"
     assert epviewer("export", project_of(tmp_path, []), out)[0] == 0
     titles, cells = (line.split(",") for line in out.read_text().splitlines())
-    matrix = np.array(cells[titles.index("h11") :], float).reshape(3, 3)
+    matrix = np.array(cells[titles.index("h11") :][:9], float).reshape(3, 3)
     rectified = project_points(np.linalg.inv(matrix), np.array(PLANE.corners))
     assert rectified[1] - rectified[0] == pytest.approx([1.2, 0], abs=1e-6)
     if delimiter == ";":

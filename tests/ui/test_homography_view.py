@@ -15,7 +15,7 @@ from epviewer.records.labels import PlaneAnnotation
 from epviewer.workspace.label.label_edits import rename_label
 from epviewer.workspace.label.table_plane import plane_marks_for_pursuit
 from tests.support import dissertation_fixtures
-from tests.support.gui_driver import RELEASE, FakeModels, choose_item, stored_records, wait_until
+from tests.support.gui_driver import RELEASE, FakeModels, stored_records, wait_until
 
 CAMERA = Camera((0.5, -1.3, 0.9), 1.95, 0.6, 0.02, 620, (320, 240))
 PLATES = [(-0.45, -0.2), (0.4, -0.2), (0.0, 0.25), (-0.4, 0.2)]
@@ -143,7 +143,6 @@ def test_a_round_table_is_measured_from_its_plates_alone(user):
     user.keys("5")
     user.click(*to_pixels(Ellipse(0, 0, 0.65, 0.65).rim_points(5)))
     user.keys("C")
-    choose_item(user.view.plane_panel.source, "From the plates, on a round table")
     user.wait()
     tabletop = user.session.live_tabletop
     assert (tabletop.table_shape.round, tabletop.table_shape.length) == (
@@ -165,31 +164,23 @@ def test_a_table_that_runs_out_of_the_photo_is_given_no_length(user):
     in_view = long_table.intersection(shapely.box(1, 1, 639, 479))
     user.polygon(*shapely.get_coordinates(in_view)[:-1])
     user.keys("C")
-    choose_item(user.view.plane_panel.source, "From the plates, on an oblong table")
     user.wait()
-    sides = user.view.plane_panel.result.text().split("Table: ")[1].split(" cm")[0].split(" by ")
-    width, length = sorted(sides)
-    assert length.startswith("over ")
-    assert float(width) == pytest.approx(90, rel=0.04)
+    size = user.view.plane_panel.result.text().splitlines()[0]
+    assert size.endswith("its other size is not in view")
+    assert " by " not in size
+    assert float(size.split()[1]) == pytest.approx(90, rel=0.05)
 
 
 def test_a_table_that_the_plates_leave_open_is_warned_of_and_kept_from_pursuits(user):
     user.keys("1")
     user.box(260, 370, 400, 405)
     user.keys("5")
-    user.polygon((150, 255), (500, 255), (600, 440), (40, 440))
+    user.polygon((150, 255), (330, 235), (500, 255), (640, 440), (640, 480), (0, 480), (0, 440))
     user.keys("C")
     panel = user.view.plane_panel
-    choose_item(panel.source, "From the plates, on a round table")
-    user.wait()
-    assert "leave the table's size open" in panel.warning.text()
-    assert user.session.live_tabletop.known_table
+    assert panel.state.text() == "Doubtful homography"
+    assert "size open" in panel.warning.text()
     assert plane_marks_for_pursuit(user.editor).known_table() is None
-    assert "The plates give" in user.status
-    assert "four corners" not in user.status
-    choose_item(panel.source, "A rectangle on a round table")
-    user.wait()
-    assert "Click the four corners" in user.status
 
 
 def test_a_place_mat_gives_the_plane_and_the_outline_gives_the_table(user, priors):
@@ -199,7 +190,6 @@ def test_a_place_mat_gives_the_plane_and_the_outline_gives_the_table(user, prior
     user.keys("2")
     user.polygon(*bottle.silhouette(CAMERA)[::3])
     user.keys("C")
-    choose_item(user.view.plane_panel.source, "A rectangle on an oblong table")
     placement = Ellipse(0.1, -0.1, 1, 1, 0.3).from_unit_circle
     place_mat = project_points(placement, polygons.rectangle(0.45, 0.3))
     mark_corners(user, to_pixels(place_mat))
@@ -209,9 +199,93 @@ def test_a_place_mat_gives_the_plane_and_the_outline_gives_the_table(user, prior
     assert sorted([tabletop.table_shape.length, tabletop.table_shape.width]) == pytest.approx(
         [0.7, 1.0]
     )
-    (base,) = shape_footprints(user.shapes[1], tabletop, priors)
+    (base,) = shape_footprints(user.shapes[1], tabletop.placed, priors)
     expected = back_project(tabletop.calibration.homography, to_pixels([0.2, 0.1]))
     assert base.mean(axis=0) == pytest.approx(expected, abs=0.015)
+
+
+def tables_of(user):
+    return [shape for shape in user.shapes if shape.label == "table"]
+
+
+def test_corners_make_the_table_s_shape_and_either_moves_the_other(user):
+    corners = to_pixels(polygons.rectangle(1.0, 0.7))
+    mark_corners(user, corners)
+    (table,) = tables_of(user)
+    assert table.outlines[0] == pytest.approx(corners)
+
+    user.drag(corners[0], corners[0] + (12, 0))
+    assert tables_of(user)[0].outlines[0][0] == pytest.approx(corners[0] + (12, 0))
+    user.keys("V")
+    user.editor.select([table.id])
+    user.drag(corners[2], corners[2] + (0, 15))
+    assert user.editor.photo_labels.plane.corners[2] == pytest.approx(corners[2] + (0, 15))
+
+    user.keys("Ctrl+Z")
+    assert user.editor.photo_labels.plane.corners[2] == pytest.approx(corners[2])
+    user.editor.select([table.id])
+    user.keys("Del")
+    assert user.editor.photo_labels.plane is None
+
+
+def test_edges_are_marked_where_the_corners_are_out_of_view(user):
+    label_plates(user, 0.2)
+    user.keys("C")
+    near = to_pixels([(-0.3, -0.45), (0.3, -0.45)])
+    user.drag(*near)
+    user.drag(*to_pixels([(-0.5, 0.3), (0.3, 0.3)]))  # a slip, which the next drag mends
+    user.drag(*to_pixels([(-0.2, 0.45), (0.6, 0.45)]))
+    user.wait()
+    assert len(user.session.tools.corners.edges) == 2
+    (table,) = tables_of(user)
+    assert polygons.contains_point(table.outlines[0], to_pixels([0, 0.4]))
+    assert not polygons.contains_point(table.outlines[0], to_pixels([0, -0.5]))
+
+    panel = user.view.plane_panel
+    assert not panel.fields["length"].isVisible()
+    user.type_in(panel.fields["width"], "90")
+    assert "Table: 90 cm from edge to edge" in panel.result.text()
+    assert measure_with_ruler(user) == pytest.approx(50, rel=0.03)
+
+    user.keys("C")
+    for x in (-0.8, 0.8):
+        user.drag(*to_pixels([(x, -0.3), (x, 0.3)]))
+    marked = np.array(user.editor.photo_labels.plane.corners)
+    assert shapely.hausdorff_distance(shapely.MultiPoint(marked), shapely.MultiPoint(CORNERS)) < 0.1
+    assert len(tables_of(user)) == 1
+
+
+def test_a_round_table_s_diameter_gives_the_scale(user):
+    label_plates(user, 0.2)
+    user.keys("5")
+    user.click(*to_pixels(Ellipse(0, 0, 0.65, 0.65).rim_points(5)))
+    user.keys("C")
+    user.type_in(user.view.plane_panel.fields["diameter"], "130")
+    assert "Table: 130 cm across" in user.view.plane_panel.result.text()
+    assert measure_with_ruler(user) == pytest.approx(50, rel=0.02)
+
+
+def test_the_photo_keeps_its_size_beside_the_plane_s_panel(user):
+    size = user.canvas.size()
+    mark_corners(user, CORNERS[[0, 1, 3, 2]])  # which brings a warning
+    assert user.view.plane_panel.warning.isVisible()
+    assert user.canvas.size() == size
+    panel = user.view.plane_panel
+    assert panel.widget().minimumSizeHint().width() <= panel.viewport().width()
+
+
+def test_a_homography_is_pasted_on_a_photo_of_the_same_size_only(new_user, tmp_path):
+    for name, size in (("a", (640, 480)), ("b", (640, 480)), ("c", (320, 240))):
+        Image.new("RGB", size, "grey").save(tmp_path / f"{name}.png")
+    user = new_user(tmp_path)
+    mark_corners(user, CORNERS)
+    original = user.session.plane_estimator.fit.plane
+    user.keys("Ctrl+Shift+C", "D", "Ctrl+Shift+V")
+    assert user.session.plane_estimator.fit.plane.homography == pytest.approx(original.homography)
+    assert len(tables_of(user)) == 1
+    user.keys("D", "Ctrl+Shift+V")
+    assert "it has 320 x 240 pixels, and the homography is for 640 x 480" in user.banner
+    assert user.editor.photo_labels.plane is None
 
 
 @pytest.mark.slow

@@ -18,6 +18,7 @@ from epviewer.geometry.plane.model import ANGLE, LOG_ASPECT, LOG_FOCAL, LOG_HEIG
 from epviewer.geometry.plane.posterior import PlanePosterior
 
 MAX_PROPORTION_ERROR = 0.1  # either way, of a reliable calibration
+MISLEADING_LINES_SHARE = 0.2  # of the photos with marked corners
 _AXIS_STEP = 0.01  # of the camera's height: far enough along the x axis to mark its direction
 
 # With none of them the scale is that of a camera at the usual height, or the rectangle's width.
@@ -153,7 +154,7 @@ def _calibrate_rectangle(
     is_mirrored = bool(polygons.signed_area(given.corners) > 0)
     if not is_mirrored:
         given = replace(given, corners=given.corners[::-1])
-    posterior, is_inconsistent = fitting.fit_with_corners(given, likelihood, prior)
+    posterior, is_inconsistent = _rectangle_posterior(given, likelihood, prior)
 
     if given.length and given.width:
         min_aspect = aspect = max_aspect = given.length / given.width
@@ -198,6 +199,22 @@ def _calibrate_rectangle(
         is_mirrored=is_mirrored,
         is_inconsistent=is_inconsistent,
     )
+
+
+def _rectangle_posterior(
+    given: CalibrationInput, likelihood: Likelihood, prior: LensPrior
+) -> tuple[PlanePosterior, bool]:
+    """The posterior, and whether the marks look mistaken. Lines only settle what is left open.
+
+    A marked rectangle need not be level, and then the room's lines mislead.
+    """
+    without_lines = replace(likelihood, lines=None)
+    posterior, is_inconsistent = fitting.fit_with_corners(given, without_lines, prior)
+    low, middle, _ = posterior.estimate([LOG_ASPECT])
+    if not likelihood.lines or is_inconsistent or np.expm1(middle - low) <= MAX_PROPORTION_ERROR:
+        return posterior, is_inconsistent
+    with_lines, _ = fitting.fit_with_corners(given, likelihood, prior)
+    return with_lines.mixed_with(posterior, MISLEADING_LINES_SHARE), False
 
 
 def _metres_per_unit(

@@ -83,6 +83,17 @@ class PlanePosterior:
             factors=np.concatenate([self.factors, factors]),
         )
 
+    def mixed_with(self, other: "PlanePosterior", share: float) -> "PlanePosterior":
+        """The posterior if, with the chance `share`, the other one is right instead."""
+        factors = [self.factors, other.factors]
+        width = max(one.shape[2] for one in factors)
+        padded = [np.pad(one, [(0, 0), (0, 0), (0, width - one.shape[2])]) for one in factors]
+        return PlanePosterior(
+            weights=np.concatenate([(1 - share) * self.weights, share * other.weights]),
+            means=np.concatenate([self.means, other.means]),
+            factors=np.concatenate(padded),
+        )
+
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         """Random parameters, shape (count, PARAMETER_COUNT)."""
         components = rng.choice(len(self.weights), count, p=self.weights)

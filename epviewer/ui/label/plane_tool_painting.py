@@ -35,7 +35,13 @@ def paint_table_grid(
     """Paint the grid of the current photo's plane."""
     annotation = session.editor.photo_labels.plane
     is_draft = bool(annotation and annotation.draft)
+    entry = session.editor.photo_labels.entry
+    painter.save()
+    if entry and not all(plane.is_side_seen):  # nothing is known of the table beyond the photo
+        start, end = viewport.to_screen(np.array([[0.0, 0], [entry.width, entry.height]]))
+        painter.setClipRect(QRectF(QPointF(*start), QPointF(*end)))
     plane_painting.paint_grid(painter, plane, viewport.matrix @ plane.homography, is_draft)
+    painter.restore()
 
 
 def paint_plane_tool(

@@ -11,7 +11,6 @@ from epviewer.geometry.arrays import Floats
 from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.records.labels import Label, Shape
 from epviewer.records.project import PhotoEntry, PhotoSource, Sketch
-from epviewer.services.table_marking import changes_with_planes
 from epviewer.store.connections import DamagedProjectError
 from epviewer.store.edits import Edit, EditConflictError, RecordChange, additions_of
 from epviewer.store.format_versions import preload_alembic
@@ -28,7 +27,7 @@ from epviewer.workspace.project.edit_history import EditHistory
 from epviewer.workspace.project.messages import UserMessages
 from epviewer.workspace.project.photo_changes import changed_photo_warning, relinking_changes
 from epviewer.workspace.project.photo_index import PhotoFilter, PhotoIndex
-from epviewer.workspace.project.table_changes import with_table_changes
+from epviewer.workspace.project.table_changes import changes_with_planes, with_table_changes
 
 PREFETCH_OFFSETS = (1, -1, 2)  # the rows, from the current photo's, that are decoded ahead
 
@@ -58,6 +57,8 @@ class ProjectEditor(UserMessages):
         self.focus_box: Floats | None = None  # pixels that the canvas is to zoom to, once
         self.clipboard: tuple[Shape, ...] = ()
         self.jobs = JobQueue(post, on_changed, self.show_error)  # the scans for photos
+        # Given the stack for Undo or Redo, it may take over the last step, and says if it has.
+        self.reverse_if_large: Callable[[list[str]], bool] = lambda _: False
         self._reloaded_during_scan: set[str | None] = set()  # None stands for all photos
         self._photo_loader = PhotoLoader(post, self.show_error)
         self._preload_jobs = JobQueue(post, on_changed, self.show_error)
@@ -269,6 +270,8 @@ class ProjectEditor(UserMessages):
 
     def undo(self) -> None:
         assert self.edit_history is not None
+        if self.reverse_if_large(self.edit_history.undo_stack):
+            return
         if self.edit_history.can_undo:
             with self.catch_user_errors():
                 self._show_reversed(self.edit_history.undo(), "Undid")
@@ -277,6 +280,8 @@ class ProjectEditor(UserMessages):
 
     def redo(self) -> None:
         assert self.edit_history is not None
+        if self.reverse_if_large(self.edit_history.redo_stack):
+            return
         with self.catch_user_errors():
             self._show_reversed(self.edit_history.redo(), "Redid")
 

@@ -28,15 +28,18 @@ class CornersTool(Tool):
         super().__init__(editor)
         self.unsaved_corners: Floats | None = None  # (n, 2), shown in place of the stored ones
         self.active_corner: int | None = None  # the corner last touched, which the arrow keys move
+        self._is_new_rectangle = False  # whether the unsaved corners were clicked, and not dragged
         self._dragged_edges: Floats | None = None  # (n, 2, 2), as the drag would leave them
         self._held_ends: Bools | None = None  # (n, 2): of the edges, while they are dragged
         self._may_draw_edge = False  # whether this press began on nothing
-        self._point_at_press = np.zeros(2)
+        self._point_at_press: Floats = np.zeros(2)
         self._table: MarkedTable | None = None
         self._table_key: object = None
 
     @property
     def hint(self) -> str:
+        if 0 < len(self.corners) < CORNER_COUNT:
+            return "Click the next corner, which may lie outside the photo. Esc gives up"
         if len(self.corners) == CORNER_COUNT:
             return "Drag the corners, also out of the photo, or drag along an edge to move that"
         return (
@@ -95,7 +98,8 @@ class CornersTool(Tool):
             return
         placed = _NO_CORNERS if self.unsaved_corners is None else self.unsaved_corners
         self._may_draw_edge = not len(placed)
-        if len(placed) < CORNER_COUNT and not len(self.table.marked_corners):
+        if len(placed) < CORNER_COUNT:
+            self._is_new_rectangle = True
             self.unsaved_corners = np.vstack([placed, pointer.position])
             self.active_corner = len(placed)
             self._point_at_press = pointer.position
@@ -128,7 +132,7 @@ class CornersTool(Tool):
     def right_click(self, pointer: PointerEvent) -> bool:
         """On an end of an edge, it removes that edge, unless it is the only one."""
         is_hit = self._ends_near(pointer).any(axis=1)
-        if not is_hit.any() or len(is_hit) == 1:
+        if not is_hit.any() or len(self.edges) == 1:
             return False
         self._save_edges("Remove an edge", np.delete(self.edges, is_hit.argmax(), axis=0))
         return True
@@ -164,10 +168,10 @@ class CornersTool(Tool):
         return had_unsaved
 
     def undo_last_input(self) -> bool:
-        """Go back to the stored corners or, with none stored, take back the last one."""
+        """Take back the last corner that was clicked, or else go back to the stored ones."""
         if self.unsaved_corners is None:
             return False
-        if (self.table and len(self.table.marked_corners)) or len(self.unsaved_corners) == 1:
+        if not self._is_new_rectangle or len(self.unsaved_corners) == 1:
             self.unsaved_corners = None
         else:
             self.unsaved_corners = self.unsaved_corners[:-1]
@@ -210,6 +214,8 @@ class CornersTool(Tool):
 
     def _move_active_corner(self, point: Floats) -> None:
         if self.active_corner is not None:
+            if self.unsaved_corners is None:
+                self._is_new_rectangle = False
             self.unsaved_corners = self.corners.copy()
             self.unsaved_corners[self.active_corner] = point
 
@@ -219,7 +225,10 @@ class CornersTool(Tool):
             self.editor.show_status(f"Not saved: {error}")
         elif self.table and corners is not None and len(corners) == CORNER_COUNT:
             self.unsaved_corners = None
-            self.editor.commit("Set the corners", self.table.with_corners(corners))
+            mark = (
+                self.table.with_new_corners if self._is_new_rectangle else self.table.with_corners
+            )
+            self.editor.commit("Set the corners", mark(corners))
 
     def _save_edges(self, title: str, edges: Floats) -> None:
         assert self.table is not None
