@@ -20,7 +20,7 @@ from epviewer.pursuit.settings import (
     QuestionRule,
     Recipe,
 )
-from epviewer.records.detections import SCORE_THRESHOLD
+from epviewer.records.detections import MIN_DRAFT_SCORE, SCORE_THRESHOLD
 from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions, NetworkSource
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ignore_progress
@@ -90,6 +90,27 @@ class Detector:
             photo_run = replace(photo_run, photo_name=photo.name, ground_truth=ground_truth)
         self._detector.prepare(settings, ignore_progress)
         return Run(photo_run, threshold, self._detector, own_policy)
+
+    def suggest(
+        self,
+        project: Project | str | PathLike[str],
+        *,
+        threshold: float = MIN_DRAFT_SCORE,
+        split: str | None = None,
+        limit: int | None = None,
+    ) -> str:
+        """Add drafts to a project's photos, as `epviewer suggest` does, and say what was added.
+
+        A photo that cannot be used is a warning.
+        """
+        from epviewer.services.suggesting import batch  # slow to import
+
+        request = batch.SuggestRequest(threshold=threshold, split=split, limit=limit)
+        path = project.path if isinstance(project, Project) else Path(project)
+        with batch.open_for_drafting(path) as opened:
+            drafter = batch.ProjectDrafter(opened, request, ignore_progress)
+            drafter.run(self._detector, on_failure=warnings.warn)
+        return drafter.outcome.summary
 
     def evaluate(
         self,

@@ -49,6 +49,8 @@ class FigureKeywords(PageKeywords, total=False):
     map: str
     level: int
     threshold: float
+    scores: bool
+    crop: Sequence[float]
 
 
 class Figure:
@@ -98,6 +100,7 @@ def draw_run(photo_run: PhotoRun, kind: str, keywords: FigureKeywords) -> Figure
             f"there is no figure of {kind}; choose {format_list([*FigureKind], 'or')}"
         )
     steps = keywords.get("steps", ())
+    crop = keywords.get("crop")
     layers = keywords.get("layers")
     if isinstance(layers, str):
         layers = [layers]
@@ -108,6 +111,8 @@ def draw_run(photo_run: PhotoRun, kind: str, keywords: FigureKeywords) -> Figure
         quantity=keywords.get("map"),
         level=keywords.get("level"),
         threshold=keywords.get("threshold"),
+        has_scores=keywords.get("scores"),
+        crop=None if crop is None else tuple(crop),
         page=_page_options(keywords),
     )
     with needing_qt():

@@ -78,7 +78,7 @@ def _read_budgets(request: FigureRequest) -> list[_BudgetRow]:
     if not is_evaluation(source):
         raise UserError(f"{source}: {options.kind} needs a folder that 'epviewer evaluate' wrote")
     if request.photo or options != FigureOptions(kind=options.kind, page=options.page):
-        raise UserError(f"{options.kind} takes no photo, step, layer, map or threshold")
+        raise UserError(f"{options.kind} is of no one photo, so it takes only options of the page")
     file = source / RESULTS_FILE if source.is_dir() else source
     budgets = read_json_record(file, _Results).budgets
     if budgets is None:

@@ -28,11 +28,12 @@ def photo_from_image(image: Image.Image) -> Photo:
     if not (image.width and image.height):
         raise ValueError("the image has no pixels")
     try:
-        copy = image.copy()  # which keeps the EXIF and the profile
+        tags = read_exif_tags(image)
+        copy = image.copy()
     except OSError as error:
         raise UserError(f"{path}: the image is damaged or cut short: {cause(error)}") from error
-    tags = read_exif_tags(copy)
-    upright = apply_orientation(copy, tags.orientation)
+    is_upright = image.format == "TIFF"  # Pillow turns one as it loads it
+    upright = copy if is_upright else apply_orientation(copy, tags.orientation)
     if upright.mode.startswith(("I", "F")):  # grey of over 8 bits
         upright = Image.fromarray(to_8_bit(np.asarray(upright)))
     decoded = as_srgb(upright, image.info.get("icc_profile"))

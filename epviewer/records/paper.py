@@ -79,6 +79,8 @@ class FigureOptions:
     quantity: str | None = None  # of the map: "entropy", "information" or a category's name
     level: int | None = None  # of the map's annocells; None combines them
     threshold: float | None = None  # the lowest score of a detection that is drawn
+    has_scores: bool | None = None  # on the detections; None for where a panel has room for them
+    crop: tuple[float, ...] | None = None  # left, top, right and bottom of the photo, in pixels
     page: PageOptions = field(default_factory=PageOptions)
 
 

@@ -7,9 +7,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image
+from PySide6.QtCore import QPointF
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QFileDialog, QMenu
 
+import epviewer as ep
 from epviewer.cli import detect
 from epviewer.outputs.guard import REPLACED_FOLDER
 from epviewer.ui.figures import image_files
@@ -89,6 +91,15 @@ def test_agreeing_to_replace_keeps_the_old_file_and_never_costs_a_project(
     assert "one of the project's photos" in inspector.user.banner
 
 
+def test_an_export_has_no_hover_card(inspector, export, tmp_path):
+    view = inspector.pursue(2)
+    plain = export("Export this view", tmp_path / "plain.png").read_bytes()
+    before = pixels_of(view)
+    view.photo_view.hovered.emit(QPointF(view.photo_view.rect().center()))
+    assert (pixels_of(view) != before).any()
+    assert export("Export this view", tmp_path / "hovered.png").read_bytes() == plain
+
+
 def test_a_picture_s_context_menu_exports_it_alone(inspector, monkeypatch, tmp_path):
     inspector.pursue(2)
     path = tmp_path / "plots.png"
@@ -110,6 +121,9 @@ def test_a_run_is_exported_as_an_animation_and_as_json(inspector, export, tmp_pa
             red, _, blue = animation.convert("RGB").getpixel((animation.width * 6 // 10, 200))
             assert red - blue > 80  # the photo's left half, in the second pane
 
+    run_file = export("Export the run as a run file", tmp_path / "run.epvrun")
+    assert len(ep.load_run(run_file).steps) == 3
+
     run = json.loads(export("Export the run as JSON", tmp_path / "run.json").read_bytes())
     assert (run["info"]["model"], run["info"]["file_name"]) == ("stand-in", "<b>a.png")
     for step, exported in zip(inspector.playback.steps, run["steps"], strict=True):
@@ -130,7 +144,7 @@ def test_detect_writes_each_kind_of_figure_and_the_same_detections(
 ):
     monkeypatch.setattr(detect, "load_detector", lambda *_: inspector.source)
     folder = inspector.folder
-    all_formats = ("png", "svg", "pdf", "gif", "webp", "json")
+    all_formats = ("png", "svg", "pdf", "gif", "webp", "json", "epvrun")
     (folder / "b.png").unlink()
     options = "detect", folder, "--questions", 2, "--out", folder.parent / "found.json"
     results = []
@@ -144,6 +158,7 @@ def test_detect_writes_each_kind_of_figure_and_the_same_detections(
         f"<b>a.png.{suffix}" for suffix in all_formats
     }
     assert "<b>a.png: Entropy Pursuit, 2 questions" in texts_in(folder / "f/<b>a.png.svg")
+    assert ep.load_run(folder / "f/<b>a.png.epvrun").finish().asked.size == 2
     assert len(results[1]["images"]) == 1  # its own figures are not taken for photos
     of_the_photo = [entry for entry in results[2]["annotations"] if entry["image_id"] == 1]
     assert results[0]["annotations"] == of_the_photo

@@ -46,7 +46,7 @@ def figure(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="map, cameras, grid, table, scenes, annocells, labels, detections or none. "
+            help="map, cameras, grid, table, scenes, annocells, labels, lost, detections or none. "
             "It may be repeated. Default for a step: table and detections.",
         ),
     ] = None,
@@ -61,6 +61,17 @@ def figure(
     ] = None,
     threshold: Annotated[
         float | None, typer.Option(metavar="S", help="The lowest score to draw. Default: 0.4.")
+    ] = None,
+    scores: Annotated[
+        bool | None,
+        typer.Option(
+            "--scores/--no-scores",
+            help="Write each detection's score on it. Default: where a panel has room.",
+        ),
+    ] = None,
+    crop: Annotated[
+        tuple[float, float, float, float] | None,
+        typer.Option(metavar="LEFT TOP RIGHT BOTTOM", help="A part of the photo, in pixels."),
     ] = None,
     width: Annotated[float, typer.Option(metavar="MM", help="On paper.")] = DEFAULT_WIDTH,
     font_size: Annotated[
@@ -89,10 +100,10 @@ def figure(
     """Draw a figure for a paper, from a saved run or an evaluation.
 
     It runs no network, and needs no display. In a PDF or an SVG, all but the photo is vectors.
+    'epviewer detect' writes run files with --figures DIR --figure-format epvrun.
 
     \b
     Examples:
-      epviewer detect dinner.jpg --out found.json --figures runs --figure-format epvrun
       epviewer figure runs/dinner.jpg.epvrun --out found.pdf --width 85
       epviewer figure runs/dinner.jpg.epvrun --out step.svg --step 2 --layer annocells --map entropy
       epviewer figure my-photos/ --photo dinner.jpg --kind questions --out questions.pdf
@@ -121,6 +132,8 @@ def figure(
         quantity=quantity,
         level=level,
         threshold=threshold,
+        has_scores=scores,
+        crop=crop,
         page=page,
     )
     request = FigureRequest(

@@ -79,8 +79,11 @@ def read_run_file(path: Path) -> tuple[SavedRun, Photo]:
     except _ZIP_ERRORS as error:
         raise damaged_run_file(path, cause(error)) from error
 
-    with open_image(path, png) as image:
-        photo = replace(photo_from_image(image), path=Path(header.photo), focal=header.focal)
+    try:
+        with open_image(path, png) as image:
+            photo = replace(photo_from_image(image), path=Path(header.photo), focal=header.focal)
+    except UserError as error:
+        raise damaged_run_file(path, "its photo cannot be read") from error
     if (photo.frame.width, photo.frame.height) != (header.width, header.height):
         raise damaged_run_file(path, "its photo is not of the size that the run was made on")
     record = SavedRun(

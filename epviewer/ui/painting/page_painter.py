@@ -1,5 +1,7 @@
 """The painter of a printed page, on which the window's painting functions work unchanged."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from PySide6.QtCore import QRectF, Qt
@@ -20,6 +22,16 @@ class PagePainter(QPainter):
         self.pixel_ratio = pixel_ratio
         hint = QPainter.RenderHint
         self.setRenderHints(hint.Antialiasing | hint.TextAntialiasing | hint.SmoothPixmapTransform)
+
+    @contextmanager
+    def limiting_pixel_ratio(self, limit: float) -> Iterator[None]:
+        """For a block that would otherwise resample an image to the page's whole resolution."""
+        usual = self.pixel_ratio
+        self.pixel_ratio = min(usual, limit)
+        try:
+            yield
+        finally:
+            self.pixel_ratio = usual
 
     def setPen(self, pen: Any) -> None:
         if isinstance(pen, QPen) and pen.isCosmetic():

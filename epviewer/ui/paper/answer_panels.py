@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor
 from epviewer.geometry import annocells
 from epviewer.pursuit.narration import QuestionNarration
 from epviewer.records.answers import AnswerSource
+from epviewer.records.paper import FigureOptions
 from epviewer.ui import style
 from epviewer.ui.painting import primitives
 from epviewer.ui.painting.page_painter import PagePainter
@@ -31,7 +32,7 @@ SOURCE_NOTES = {
 }
 
 
-def answers_sheet(snapshots: Sequence[StepSnapshot]) -> SheetContent:
+def answers_sheet(snapshots: Sequence[StepSnapshot], _options: FigureOptions) -> SheetContent:
     """A panel for each question of these steps."""
     questions = [question for snapshot in snapshots for question in snapshot.questions]
     loaded_photo = snapshots[0].loaded_photo
@@ -39,9 +40,8 @@ def answers_sheet(snapshots: Sequence[StepSnapshot]) -> SheetContent:
         Panel(_title(question), partial(_paint_answer, loaded_photo, question))
         for question in questions
     ]
-    notes = ["Bars: what lies wholly inside."]
     if questions[0].step.answers.sightings:
-        notes.append("Boxes: sightings, the surer the bolder.")
+        notes = ["Boxes: sightings, the surer the bolder.", "Bars: each category's best score."]
     else:
         notes = ["Bars: what lies wholly inside (CatNet),", "and its size in the patch (ScaleNet)."]
     if any(was_mirrored(question.step, question.row) for question in questions):
@@ -61,18 +61,23 @@ def _title(question: QuestionNarration) -> str:
 
 
 def _bars(question: QuestionNarration) -> list[BarRow]:
-    """The proportions of the categories, and of the scales where a network gives those."""
-    answers = question.step.answers
-    names = ["nothing", *question.category_names]
-    colours = [PLAIN_BAR_COLOUR, *map(style.category_colour, range(len(names) - 1))]
-    proportions = answers.categories[question.row].tolist()
-    if not answers.sightings:
-        names += [f"{ratio:.0%}" for ratio in annocells.SCALE_RATIOS]
-        colours += [PLAIN_BAR_COLOUR] * len(annocells.SCALE_RATIOS)
-        proportions += answers.scales[question.row].tolist()
+    """A detector's best score for each category, or the patch heads' proportions."""
+    answer = question.step.answers.select_row(question.row)
+    names = list(question.category_names)
+    colours = [style.category_colour(category) for category in range(len(names))]
+    if sightings := answer.sightings:
+        values = [
+            sightings.scores[sightings.categories == category].max(initial=0)
+            for category in range(len(names))
+        ]
+    else:
+        scale_names = [f"{ratio:.0%}" for ratio in annocells.SCALE_RATIOS]
+        names = ["nothing", *names, *scale_names]
+        colours = [PLAIN_BAR_COLOUR, *colours, *(PLAIN_BAR_COLOUR for _ in scale_names)]
+        values = [*answer.categories[0], *answer.scales[0]]
     return [
-        BarRow(name=name, fraction=proportion, colour=colour, value_text=f"{proportion:.2f}")
-        for name, proportion, colour in zip(names, proportions, colours, strict=True)
+        BarRow(name=name, fraction=float(value), colour=colour, value_text=f"{value:.2f}")
+        for name, value, colour in zip(names, values, colours, strict=True)
     ]
 
 
@@ -85,7 +90,9 @@ def _paint_answer(
 ) -> None:
     side = size.width()
     square = QRectF(0, 0, side, side)
-    paint_patch(painter, square, loaded_photo, question.step, question.row, padding=ink.faint)
+    own_pixels = annocells.SIDES[question.cell] * loaded_photo.photo.frame.long_side
+    with painter.limiting_pixel_ratio(own_pixels / side):  # enlarging would only swell the file
+        paint_patch(painter, square, loaded_photo, question.step, question.row, padding=ink.faint)
     for index, bar in enumerate(_bars(question)):
         row = QRectF(0, side + BARS_GAP + index * BAR_HEIGHT, side, BAR_HEIGHT)
         primitives.draw_text(painter, row.adjusted(0, 0, NAME_WIDTH - side, 0), bar.name, ink.text)

@@ -53,7 +53,10 @@ def budgets_sheet(rows: Sequence[BudgetRow], runs: Sequence[str], is_dark: bool)
     for run in runs:
         for category in categories:
             of_panel = _where(rows, run=run, category=category)
-            curves = [(_curve(_where(of_panel, questions=budget)), pens[budget]) for budget in pens]
+            curves = [
+                (precision_envelope(_where(of_panel, questions=budget)), pens[budget])
+                for budget in pens
+            ]
             panels.append(Panel(f"{run}: {category}", partial(_paint_plot, curves)))
     legend: list[LegendItem] = [LegendEntry("Boxes at IoU 0.5. Questions asked:")]
     legend += [LineSample(str(budget), pen) for budget, pen in pens.items()]
@@ -91,7 +94,7 @@ def _budget_pens(budgets: Sequence[int], is_dark: bool) -> dict[int, QPen]:
     return pens
 
 
-def _curve(rows: Sequence[BudgetRow]) -> Floats:
+def precision_envelope(rows: Sequence[BudgetRow]) -> Floats:
     """The staircase of the best precision from each recall on, as (recall, precision) corners."""
     recalls = np.array([0, *(row["recall"] for row in rows)])
     precisions = np.array([row["precision"] for row in rows])

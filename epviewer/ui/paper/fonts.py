@@ -1,15 +1,14 @@
 """The typeface of figures, also where Qt finds none by itself."""
 
 import os
-from functools import cache
 from pathlib import Path
 
 from PIL import ImageFont
-from PySide6.QtGui import QFont, QFontDatabase
+from PySide6.QtGui import QFont, QFontDatabase, QRawFont
 
 from epviewer.ui.painting.primitives import SMALL_FONT
 
-FAMILIES = ("Arial", "Helvetica", "Liberation Sans", "DejaVu Sans")  # the first that is there
+FAMILIES = ("Arial", "Helvetica", "Liberation Sans", "DejaVu Sans", "Aileron")  # by preference
 WINDOWS_FONT_FILES = ("arial.ttf", "arialbd.ttf")
 
 
@@ -18,12 +17,12 @@ def ensure_fonts() -> None:
 
     Without one, all text would be left out.
     """
-    if QFontDatabase.families():
+    if _has_letters():
         return
     if windows_folder := os.environ.get("WINDIR"):
         for name in WINDOWS_FONT_FILES:
             QFontDatabase.addApplicationFont(str(Path(windows_folder, "Fonts", name)))
-    if not QFontDatabase.families():
+    if not _has_letters():
         pillows_own = ImageFont.load_default(SMALL_FONT)
         assert isinstance(pillows_own, ImageFont.FreeTypeFont)
         QFontDatabase.addApplicationFontFromData(pillows_own.font_bytes)
@@ -31,13 +30,13 @@ def ensure_fonts() -> None:
 
 def page_font() -> QFont:
     """The font of all text on a page. It is not hinted, so its letters keep their places."""
-    font = QFont(_family())
+    installed = QFontDatabase.families()
+    font = QFont(next((name for name in FAMILIES if name in installed), QFont().defaultFamily()))
     font.setPixelSize(SMALL_FONT)
     font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
     return font
 
 
-@cache
-def _family() -> str:
-    installed = QFontDatabase.families()
-    return next((family for family in FAMILIES if family in installed), QFont().defaultFamily())
+def _has_letters() -> bool:
+    """Qt lists names such as "Sans Serif" even where no font stands behind them."""
+    return bool(QRawFont.fromFont(page_font()).familyName())

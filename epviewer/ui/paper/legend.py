@@ -13,6 +13,9 @@ BAND_WIDTH = 9  # page units, like the other sizes
 BAND_HEIGHT = 9
 LINE_SAMPLE_WIDTH = 16
 TEXT_GAP = 4
+SOLID_LINE_WIDTH = 8
+BROKEN_LINE_WIDTH = 2.4
+CHIP_COLOUR = "#33363c"
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,7 @@ class PlacedLegend:
             elif isinstance(item, LineSample):
                 _paint_line_sample(painter, item, rect, text_colour)
             else:
-                primitives.draw_legend_entry(
-                    painter, item, rect.x(), rect.y(), rect.width(), text_colour
-                )
+                _paint_entry(painter, item, rect, text_colour)
 
 
 def lay_out_legend(
@@ -80,7 +81,23 @@ def _item_width(item: LegendItem, metrics: QFontMetricsF) -> float:
         return text_width + BAND_WIDTH * len(item.colours) + 2 * TEXT_GAP
     if isinstance(item, LineSample):
         return LINE_SAMPLE_WIDTH + TEXT_GAP + metrics.horizontalAdvance(item.text)
-    return primitives.legend_swatch_width(item) + metrics.horizontalAdvance(item.text)
+    swatch_width = LINE_SAMPLE_WIDTH + TEXT_GAP if item.colour else 0
+    return swatch_width + metrics.horizontalAdvance(item.text)
+
+
+def _paint_entry(painter: QPainter, entry: LegendEntry, rect: QRectF, text_colour: str) -> None:
+    """A layer's line, on a dark chip: those that are made for photos would be lost on white."""
+    if entry.colour:
+        middle = rect.center().y()
+        chip = QRectF(rect.x(), middle - BAND_HEIGHT / 2, LINE_SAMPLE_WIDTH, BAND_HEIGHT)
+        painter.fillRect(chip, QColor(CHIP_COLOUR))
+        width = BROKEN_LINE_WIDTH if entry.dashed or entry.dotted else SOLID_LINE_WIDTH
+        pen = QPen(primitives.cached_pen(entry.colour, width, entry.dashed, entry.dotted))
+        pen.setCapStyle(Qt.PenCapStyle.FlatCap)
+        painter.setPen(pen)
+        painter.drawLine(QLineF(chip.left() + 1, middle, chip.right() - 1, middle))
+        rect = rect.adjusted(LINE_SAMPLE_WIDTH + TEXT_GAP, 0, 0, 0)
+    primitives.draw_text(painter, rect, entry.text, text_colour)
 
 
 def _paint_scale(painter: QPainter, scale: ColourScale, rest: QRectF, text_colour: str) -> None:

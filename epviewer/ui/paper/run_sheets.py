@@ -31,12 +31,12 @@ SCENES_OF_EACH_STEP = 3  # if there are several steps
 def run_sheet(last: StepSnapshot, options: FigureOptions) -> SheetContent:
     """The figure that the options choose, given the snapshot of the run's last step."""
     snapshots = figure_snapshots(last, options)
-    return SHEETS[options.kind](snapshots)
+    return SHEETS[options.kind](snapshots, options)
 
 
-def steps_sheet(snapshots: Sequence[StepSnapshot]) -> SheetContent:
+def steps_sheet(snapshots: Sequence[StepSnapshot], options: FigureOptions) -> SheetContent:
     """A panel for each step. One alone has no title, which is for the paper's caption to give."""
-    photo = PhotoPanels(snapshots)
+    photo = PhotoPanels(snapshots, options)
     panels = [
         photo.panel(_step_title(snapshot.step) if len(snapshots) > 1 else "", snapshot)
         for snapshot in snapshots
@@ -44,38 +44,38 @@ def steps_sheet(snapshots: Sequence[StepSnapshot]) -> SheetContent:
     return photo.content(panels, photo.layers_legend(), CAPTIONED_SIDE)
 
 
-def questions_sheet(snapshots: Sequence[StepSnapshot]) -> SheetContent:
+def questions_sheet(snapshots: Sequence[StepSnapshot], options: FigureOptions) -> SheetContent:
     """Each step's annocells on the photo (figures 6.2 to 6.4)."""
-    photo = PhotoPanels(snapshots)
+    photo = PhotoPanels(snapshots, options)
     panels = [photo.panel(_questions_title(snapshot.step), snapshot) for snapshot in snapshots]
     return photo.content(panels, photo.layers_legend(), ANNOCELLS_SIDE)
 
 
-def maps_sheet(snapshots: Sequence[StepSnapshot]) -> SheetContent:
+def maps_sheet(snapshots: Sequence[StepSnapshot], options: FigureOptions) -> SheetContent:
     """The map after each step, all on one scale."""
-    photo = PhotoPanels(snapshots)
+    photo = PhotoPanels(snapshots, options)
     panels = [photo.panel(_step_title(snapshot.step), snapshot) for snapshot in snapshots]
     return photo.content(panels, photo.layers_legend())
 
 
-def scenes_sheet(snapshots: Sequence[StepSnapshot]) -> SheetContent:
+def scenes_sheet(snapshots: Sequence[StepSnapshot], options: FigureOptions) -> SheetContent:
     """Draws from the posterior, with a row for each step if there are several."""
-    photo = PhotoPanels(snapshots)
+    photo = PhotoPanels(snapshots, options)
     is_one_step = len(snapshots) == 1
     count = SCENES_OF_ONE_STEP if is_one_step else SCENES_OF_EACH_STEP
     panels = []
     for snapshot in snapshots:
         for number, scene in enumerate(_draw_scenes(snapshot.step, count), 1):
-            options = replace(snapshot.display_options, scenes=SceneDisplayMode.ONE, scene=scene)
+            one_scene = replace(snapshot.display_options, scenes=SceneDisplayMode.ONE, scene=scene)
             title = f"Step {snapshot.step.number}, sample {number}"
-            panels.append(photo.panel(title, replace(snapshot, display_options=options)))
+            panels.append(photo.panel(title, replace(snapshot, display_options=one_scene)))
     return photo.content(panels, photo.layers_legend(), row_length=None if is_one_step else count)
 
 
-def categories_sheet(snapshots: Sequence[StepSnapshot]) -> SheetContent:
+def categories_sheet(snapshots: Sequence[StepSnapshot], options: FigureOptions) -> SheetContent:
     """Each category's detections apart, with their ranks (figures 6.14 to 6.28)."""
     backdrops = [without_layers(snapshot, OverlayLayer.DETECTIONS) for snapshot in snapshots]
-    photo = PhotoPanels(backdrops)
+    photo = PhotoPanels(backdrops, options)
     names = snapshots[0].category_names
     panels = []
     for snapshot in backdrops:
@@ -85,14 +85,15 @@ def categories_sheet(snapshots: Sequence[StepSnapshot]) -> SheetContent:
             detections = shown.select(shown.categories == category)
             title = f"{prefix}{name}: {format_count(len(detections.scores), 'detection')}"
             backdrop = _with_labels_of(snapshot, category)
-            panels.append(photo.panel(title, backdrop, partial(_paint_ranked, detections)))
+            paint_ranked = partial(_paint_ranked, detections, bool(options.has_scores))
+            panels.append(photo.panel(title, backdrop, paint_ranked))
     threshold = snapshots[0].display_options.threshold
-    key = LegendEntry(f"[rank in its category] score, from {threshold:g} up")
+    key = LegendEntry(f"In brackets: the rank in its category. Scores from {threshold:g} up.")
     legend = [[key], *photo.layers_legend()]
     return photo.content(panels, legend, CAPTIONED_SIDE, row_length=len(names))
 
 
-SHEETS: dict[FigureKind, Callable[[Sequence[StepSnapshot]], SheetContent]] = {
+SHEETS: dict[FigureKind, Callable[[Sequence[StepSnapshot], FigureOptions], SheetContent]] = {
     FigureKind.STEP: steps_sheet,
     FigureKind.QUESTIONS: questions_sheet,
     FigureKind.MAPS: maps_sheet,
@@ -136,7 +137,7 @@ def _with_labels_of(snapshot: StepSnapshot, category: int) -> StepSnapshot:
     return replace(snapshot, example=replace(labels, is_ignored=is_ignored))
 
 
-def _paint_ranked(detections: Detections, photo_painter: PhotoPainter) -> None:
+def _paint_ranked(detections: Detections, has_scores: bool, photo_painter: PhotoPainter) -> None:
     """Paint one category's detections, which come with the best first."""
     colours = [style.category_colour(category) for category in detections.categories.tolist()]
     for row in np.argsort(-boxes.area(detections.boxes)).tolist():
@@ -144,5 +145,6 @@ def _paint_ranked(detections: Detections, photo_painter: PhotoPainter) -> None:
     captions = []
     for row, score in enumerate(detections.scores.tolist()):
         rect = outline_painting.caption_rect(photo_painter, detections, row)
-        captions.append((f"[{row + 1}] {score:.2f}", f"[{row + 1}]", rect, colours[row]))
+        text = f"[{row + 1}] {score:.2f}" if has_scores else f"[{row + 1}]"
+        captions.append((text, text, rect, colours[row]))
     photo_painter.draw_captions(captions)

@@ -13,6 +13,7 @@ from epviewer.outputs.guard import NeedsForceError, OutputGuard
 from epviewer.records.paper import FIGURE_FORMATS, PageOptions
 from epviewer.ui.figures import image_files
 from epviewer.ui.figures.saving import save_widget
+from epviewer.ui.widgets.photo_view import PhotoView
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
 from epviewer.workspace.pursue.run_files import PhotoRun
@@ -20,7 +21,7 @@ from epviewer.workspace.session import Session
 
 if TYPE_CHECKING:
     from epviewer.ui.paper.sheet import Sheet
-    from epviewer.ui.shell.figure_dialog import FigureDialog
+    from epviewer.ui.shell.page_dialog import PageDialog
 
 
 class Exporter:
@@ -53,7 +54,9 @@ class Exporter:
         shown = self._session.inspector.snapshot
         if shown:
             last = shown.with_steps(self._session.playback.steps)
-            dialog = RunFigureDialog(self._parent, self._page, last, shown.step.number)
+            views = [view for view in self._parent.findChildren(PhotoView) if view.isVisible()]
+            zoomed_box = views[0].shared_zoom.box if views else None
+            dialog = RunFigureDialog(self._parent, self._page, last, shown.step.number, zoomed_box)
             self._open_figure_dialog(dialog)
 
     def export_evaluation_figure(self) -> None:
@@ -112,7 +115,7 @@ class Exporter:
 
             self._session.figure_jobs.submit(write, self._editor.show_status)
 
-    def _open_figure_dialog(self, dialog: "FigureDialog") -> None:
+    def _open_figure_dialog(self, dialog: "PageDialog") -> None:
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.accepted.connect(lambda: self._write_figure(dialog.page, dialog.sheet_maker()))
         dialog.open()

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from epviewer.geometry import boxes
 from epviewer.geometry.annocells import LEVEL_COUNT
+from epviewer.geometry.frame import Frame
 from epviewer.records.paper import FigureError, FigureKind, FigureOptions
 from epviewer.records.steps import Step
 from epviewer.util.text import format_list
@@ -29,6 +31,8 @@ KIND_LAYERS = {
 MAX_QUESTION_STEPS = 24
 MAX_MAP_STEPS = 6
 MAX_ANSWERS = 8  # the first ones, in whole steps
+MIN_CROP_SIDE = 8  # pixels
+NO_ROW = -1  # the window draws one question bolder, to explain it. A figure explains none.
 
 
 def layer_name(layer: OverlayLayer) -> str:
@@ -50,7 +54,25 @@ def figure_snapshots(last: StepSnapshot, options: FigureOptions) -> list[StepSna
         raise FigureError(f"a figure of {options.kind} is of an evaluation, and not of a run")
     last = replace(last, display_options=_display_options(last, options))
     numbers = _step_numbers(last.steps, options)
-    return [last.with_steps(last.steps[: number + 1]) for number in numbers]
+    snapshots = [last.with_steps(last.steps[: number + 1]) for number in numbers]
+    return [replace(snapshot, question_row=NO_ROW) for snapshot in snapshots]
+
+
+def crop_box(frame: Frame, crop: Sequence[float] | None) -> tuple[int, int, int, int]:
+    """The part of the photo that a figure shows, in whole pixels: left, top, right, bottom."""
+    whole = (0, 0, frame.width, frame.height)
+    if crop is None:
+        return whole
+    if len(crop) != len(whole) or not np.isfinite(crop).all():
+        raise FigureError("a crop is four numbers of pixels: left, top, right and bottom")
+    within = boxes.intersection(np.array(crop, float), np.array(whole, float))
+    left, top, right, bottom = within.round().astype(int).tolist()
+    if min(right - left, bottom - top) < MIN_CROP_SIDE:
+        raise FigureError(
+            f"the crop has next to nothing of the photo of {frame.width} x {frame.height} pixels; "
+            "give its left, top, right and bottom"
+        )
+    return left, top, right, bottom
 
 
 def _step_numbers(steps: Sequence[Step], options: FigureOptions) -> list[int]:
@@ -85,10 +107,13 @@ def _display_options(last: StepSnapshot, options: FigureOptions) -> DisplayOptio
         raise FigureError(f"a threshold is a score from 0 to 1, and not {threshold:g}")
     if options.level is not None and options.level not in range(LEVEL_COUNT):
         raise FigureError(f"the levels are 0 to {LEVEL_COUNT - 1}, and not {options.level}")
+    quantity = HeatmapQuantity.ENTROPY if options.kind is FigureKind.MAPS else None
+    layers = _layers(last, options)
     return replace(
         last.display_options,
-        layers=_layers(last, options),
-        quantity=_quantity(last.category_names, options.quantity or "entropy"),
+        layers=layers,
+        quantity=_quantity(last.category_names, options.quantity) if options.quantity else quantity,
+        marks_changes=OverlayLayer.CELLS in layers,  # without the questions, it shows a result
         level=options.level,
         threshold=threshold,
     )
@@ -104,8 +129,8 @@ def _layers(last: StepSnapshot, options: FigureOptions) -> frozenset[OverlayLaye
         layers = _parse_layers(options.layers) | KIND_LAYERS[options.kind]
     if options.quantity is not None or options.level is not None:
         layers |= {OverlayLayer.HEATMAP}
-    if options.kind is FigureKind.ANSWERS and layers:
-        raise FigureError("a figure of answers shows patches, and takes no layers and no map")
+    if options.kind is FigureKind.ANSWERS and (layers or options.crop):
+        raise FigureError("a figure of answers shows patches, and takes no layer, map or crop")
     if OverlayLayer.LABELS in layers and not last.example:
         raise FigureError("there are no labels to draw: only a labelled photo of a project has any")
     return layers

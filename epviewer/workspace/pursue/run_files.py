@@ -20,7 +20,6 @@ from epviewer.records.network_choice import DetectorOptions
 from epviewer.records.paper import RUN_FILE_SUFFIX
 from epviewer.records.project import PhotoEntry, PhotoSource, SavedRun
 from epviewer.records.steps import Step
-from epviewer.services.datasets import read_project_labels
 from epviewer.store.edits import Edit
 from epviewer.store.photo_files import read_photo_entry
 from epviewer.store.project import DEFAULT_PROJECT_NAME, Project, project_file
@@ -131,6 +130,8 @@ def load_project_run(
             raise UserError(size_mismatch_message(photo.path, photo.frame, pursued_frame))
         ground_truth = None
         if with_labels:
+            from epviewer.services.datasets import read_project_labels  # slow to import
+
             dataset = read_project_labels(project, ignore_progress)
             for labelled in dataset.photos:
                 if labelled.path == photo.path and labelled.shapes:

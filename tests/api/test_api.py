@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,8 @@ from epviewer.records.labels import PlaneAnnotation
 from epviewer.store.edits import Edit, RecordChange
 from epviewer.store.project import Project
 from tests.support import function_networks, outlined_run
-from tests.support.default_fixtures import FRAME, FakeDefaultDetector
+from tests.support.default_fixtures import FRAME
+from tests.support.made_up_run import write_made_up_run
 from tests.support.paths import ROOT
 
 PAGE = (ROOT / "docs/python.md").read_text("utf-8")
@@ -25,11 +27,6 @@ PAGE = (ROOT / "docs/python.md").read_text("utf-8")
 @pytest.fixture
 def demo(tmp_path):
     return shutil.copytree(ROOT / "data", tmp_path / "my-photos")
-
-
-@pytest.fixture
-def fake_detector(sighting_model, fake_objects):
-    return ep.Detector(FakeDefaultDetector(sighting_model, fake_objects))
 
 
 @pytest.mark.download
@@ -50,9 +47,10 @@ def test_the_manual_has_every_name_and_field():
     for name in ep.__all__:
         assert name in PAGE
         record = getattr(ep, name)
-        if dataclasses.is_dataclass(record):
-            fields = [field.name for field in dataclasses.fields(record) if field.name[0] != "_"]
-            assert [field for field in fields if f"`{field}`" not in PAGE] == []
+        if isinstance(record, type):
+            members = {*vars(record), *getattr(record, "__annotations__", ())} - {"source"}
+            public = [member for member in members if member[0] != "_"]
+            assert [member for member in public if not re.search(f"[`.]{member}[`(]", PAGE)] == []
 
 
 @pytest.mark.slow
@@ -176,10 +174,8 @@ def test_a_functions_error_names_it_and_keeps_its_traceback(tmp_path):
 
 
 def test_a_step_has_the_outlines_the_plane_and_the_scenes(tmp_path):
-    Image.new("RGB", (640, 480)).save(tmp_path / "a.png")
     table = outlined_run.found_table(is_reliable=False)
-    detector = ep.Detector(outlined_run.OutliningDetector(outlined_run.outlined_step(table)))
-    (step,) = detector.pursue(tmp_path / "a.png")
+    *_, step = ep.load_run(write_made_up_run(tmp_path / "a.epvrun", table))
     plate, fork, glass = step.detections
     assert plate.ellipse == ep.Ellipse((300, 300), (70, 40), np.degrees(0.25))
     assert np.array_equal(fork.outlines, outlined_run.FORK_PARTS)
@@ -190,3 +186,22 @@ def test_a_step_has_the_outlines_the_plane_and_the_scenes(tmp_path):
     assert "plane is unsure" in step.note
     assert [placed.category for placed in step.scenes[0].objects] == ["bottle"]
     assert step in {step}
+    assert json.loads(json.dumps(dataclasses.asdict(step)))["questions"][0]["annocell"] == 110
+
+
+@pytest.mark.download
+def test_the_example_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["own_policy.py", "--out", str(tmp_path), "--photos", "1"])
+    names = runpy.run_path(str(ROOT / "examples/own_policy.py"))
+    printed = capsys.readouterr().out
+    assert "ep-4" in printed
+    assert "coarse_first-4" in printed
+    askers = [question.asked_by for step in names["saved"].steps for question in step.questions]
+    assert askers == ["policy"] * 4 + ["user"]
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {
+        "run.epvrun",
+        "detections.pdf",
+        "questions.pdf",
+        "entropy.svg",
+        "precision-recall.pdf",
+    }
