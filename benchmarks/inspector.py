@@ -22,7 +22,7 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 
 from epviewer.pursuit.settings import DeviceChoice, PursuitMethod, PursuitSettings, Recipe
 from epviewer.ui.app import ensure_application
-from epviewer.ui.evaluate.view import CHART_TITLES
+from epviewer.ui.evaluate.scores_page import CHART_TITLES
 from epviewer.ui.shell.window import MainWindow
 from epviewer.workspace.background.model_loader import ModelLoader
 from epviewer.workspace.pursue.runs import RunSetup
@@ -111,13 +111,17 @@ def measures(window, app, loading):
 
     open_view(ViewKind.EVALUATE)
     evaluation = session.evaluation
-    view = window.evaluate_view
+    view = window.evaluate_view.scores
     evaluation.all_methods = True
     evaluation.start(playback.setup, [])
 
     def evaluated():
         status = evaluation.status
-        return status and status.done_count >= min(EVALUATED, status.total_count) and view.is_drawn
+        return (
+            status
+            and status.done_count >= min(EVALUATED, status.total_count)
+            and view.charts.is_drawn
+        )
 
     gaps = [longest_gap(window, evaluated)]
     evaluation.cancel()
@@ -125,7 +129,7 @@ def measures(window, app, loading):
         view.chart_combo.activated.emit(row)
         end = time.perf_counter() + 1
         gaps.append(
-            longest_gap(window, lambda end=end: view.is_drawn and time.perf_counter() > end)
+            longest_gap(window, lambda end=end: view.charts.is_drawn and time.perf_counter() > end)
         )
     yield "gap: an evaluation and its charts", max(gaps), MAX_GAP
 

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +23,7 @@ from epviewer.pursuit.model_networks import model_input_files
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import PriorKind, Recipe
 from epviewer.records.network_choice import DetectorOptions
+from epviewer.records.paper import FigureError, PageOptions
 from epviewer.services.scoring import EvaluationResults, Scoring, ScoringRequest
 from epviewer.services.scoring_inputs import read_scoring_inputs
 from epviewer.util.errors import cause
@@ -30,6 +32,7 @@ from epviewer.util.text import format_count
 
 EVALUATION_OUTPUT_KIND = "evaluation"
 DETECTIONS_FOLDER = "found"  # the folder of each run's detections
+PAPER_FIGURE_FILE = "budgets.pdf"
 
 
 @dataclass(frozen=True)
@@ -137,6 +140,7 @@ def _write_run_detections(
 def _output_paths(out: Path, runs: Sequence[str]) -> list[Path]:
     return [
         out / RESULTS_FILE,
+        out / PAPER_FIGURE_FILE,
         *(out / f"{name}.csv" for name in TABLE_NAMES),
         *(out / f"{name}.png" for name in PLOT_NAMES),
         *(out / DETECTIONS_FOLDER / f"{run}.json" for run in runs),
@@ -156,11 +160,17 @@ def _publish(scratch: Path, out: Path, outputs: Sequence[Path], guard: OutputGua
 
 
 def _draw_charts(out: Path, tables: ResultTables) -> bool:
-    """Write the charts as images. Returns whether Qt could be loaded to do so."""
+    """Write the charts, and the figure for a paper. Returns whether Qt could be loaded."""
+    if not tables["summary"]:  # only tops were scored
+        return True
     try:
-        from epviewer.ui.offscreen import save_charts
+        from epviewer.ui.offscreen import lay_out_budget_figure, save_charts
+        from epviewer.ui.paper.page_files import save_sheet
     except ImportError as error:
         print_message(f"cannot draw the plots without Qt's system libraries: {cause(error)}")
         return False
     save_charts(out, tables)
+    with suppress(FigureError):  # with no hit at all there is no curve
+        sheet = lay_out_budget_figure(tables["budgets"], runs=(), page=PageOptions())
+        save_sheet(out / PAPER_FIGURE_FILE, sheet)
     return True

@@ -23,8 +23,8 @@ from epviewer.records.steps import Step
 
 # Intersections over union with a labelled object.
 HIT_OVERLAP = 0.5
+NEAR_OVERLAP = 0.3
 MIN_BADLY_PLACED_OVERLAP = 0.1
-MIN_DUPLICATE_OVERLAP = 0.3
 MIN_PART_SHARE = 0.8  # of a detection's area within an object's box, for it to be of a part
 # A label is doubtful if a detection of this score contradicts it, and so many others agree.
 MIN_DOUBTING_SCORE = 0.8
@@ -111,7 +111,7 @@ class PhotoErrorFinder:
                     score=float(best_scores[object_row]),
                     label=label,
                     overlap=None,
-                    other_scores=self._hit_scores_of_others(source, object_row),
+                    other_hit_scores=self._hit_scores_of_others(source, object_row),
                     step_scores=tuple(float(past.hit_scores[object_row]) for past in history),
                     closest_look=_closest_look(steps, ground_truth.boxes[object_row]),
                 )
@@ -127,17 +127,17 @@ class PhotoErrorFinder:
         is_part = boxes.covered_share(box, self._object_boxes) >= MIN_PART_SHARE
         is_same_category = ground_truth.categories == detections.categories[row]
         is_taken = outcome.hit_scores >= detections.scores[row]
+        is_never_hit = outcome.hit_scores < MIN_THRESHOLD
+        is_near = overlaps >= NEAR_OVERLAP
         explanations = (  # the first that fits any object is taken
             (ErrorKind.DUPLICATE, is_same_category & (overlaps >= HIT_OVERLAP)),
             (ErrorKind.WRONG_CATEGORY, ~is_same_category & (overlaps >= HIT_OVERLAP)),
+            (ErrorKind.BADLY_PLACED, is_same_category & is_never_hit & is_near),
             (
                 ErrorKind.BADLY_PLACED,
                 is_same_category & ~is_taken & (overlaps >= MIN_BADLY_PLACED_OVERLAP),
             ),
-            (
-                ErrorKind.DUPLICATE,
-                is_same_category & is_taken & (is_part | (overlaps >= MIN_DUPLICATE_OVERLAP)),
-            ),
+            (ErrorKind.DUPLICATE, is_same_category & is_taken & (is_part | is_near)),
         )
         for kind, fits in explanations:
             candidates = np.flatnonzero(fits & ~ground_truth.is_unscored)
@@ -173,7 +173,7 @@ class PhotoErrorFinder:
             score=score,
             label=None,
             overlap=None,
-            other_scores=same_error_scores,
+            other_error_scores=same_error_scores,
             is_label_doubtful=is_unanimous
             and score >= MIN_DOUBTING_SCORE
             and kind in DOUBTING_KINDS,
@@ -184,7 +184,7 @@ class PhotoErrorFinder:
         error = replace(error, label=self._label(object_row), overlap=overlap)
         if kind is ErrorKind.DUPLICATE:
             return error
-        return replace(error, other_scores=self._hit_scores_of_others(source, object_row))
+        return replace(error, other_hit_scores=self._hit_scores_of_others(source, object_row))
 
     def _hit_scores_of_others(self, source: str, object_row: int) -> dict[str, float]:
         return {

@@ -49,9 +49,10 @@ class DetectionError:
     score: float  # for a miss, that of the best detection of the object, right or wrong; or 0
     label: LabelledObject | None  # None for a false one
     overlap: float | None  # of the detection with the label
-    # By the name of each other source: the score with which it hits the object or, for a false or
-    # a duplicate detection, with which it makes the same error. Zero if it does not.
-    other_scores: Mapping[str, float] = field(default_factory=dict)
+    # By the name of each other source, a score or 0: that of its hit on the object which this
+    # fails to hit, and that of the same wrong detection. Each is empty where it does not apply.
+    other_hit_scores: Mapping[str, float] = field(default_factory=dict)
+    other_error_scores: Mapping[str, float] = field(default_factory=dict)
     is_label_doubtful: bool = False  # the sources agree with one another, against the labels
     # For a pursuit: after each step, the score of this detection if it was wrong then, or of the
     # hit on this object.
@@ -70,9 +71,10 @@ class DetectionError:
         return not is_shown if self.kind is ErrorKind.MISSED else is_shown
 
     def is_avoided_by(self, source: str, threshold: float) -> bool:
-        """Whether another source hits the object, or does without the needless detection."""
-        is_shown = self.other_scores.get(source, 0) >= threshold
-        return not is_shown if self.kind in (ErrorKind.FALSE, ErrorKind.DUPLICATE) else is_shown
+        """Whether another source does without the wrong detection, and hits the object."""
+        makes_it_too = self.other_error_scores.get(source, 0) >= threshold
+        misses_object = self.other_hit_scores.get(source, 1) < threshold
+        return not (makes_it_too or misses_object)
 
     def was_lost(self, threshold: float) -> bool:
         """Whether it is a miss of an object that an earlier step had."""

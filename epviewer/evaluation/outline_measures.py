@@ -150,7 +150,7 @@ def _to_mask(segmentation: Segmentation, frame: Frame) -> _Mask | None:
         return _checked_run_lengths(segmentation, frame)
     # The work grows with the length of the edges, however far from the photo they lie.
     reach = frame.long_side
-    flat_parts = [
+    flat_parts: Any = [
         np.clip(part, -reach, 2 * reach).ravel().tolist() for part in segmentation if len(part) >= 3
     ]
     if not flat_parts:

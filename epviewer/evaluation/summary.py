@@ -108,7 +108,7 @@ def _ap_figures(
         aps[source] = np.mean([average_precisions(matches, draws) for matches in by_overlap], 0)
 
     counts = np.array([scores[sources[0]].matches[measure][0].positive_counts for scores in photos])
-    is_scored = counts.any(axis=0)
+    is_scored = counts.sum(axis=0) > 0
     groups = list(zip(category_names, np.diag(is_scored), strict=True))
     groups.append((MEAN_CATEGORY, is_scored & findable[MAIN_RUN]))
     groups.append((SHARED_MEAN, shared_categories([findable[name] for name in sources], is_scored)))

@@ -31,7 +31,7 @@ class ExternalResults:
     """The content of another detector's results file."""
 
     path: Path
-    labels: tuple[str, ...]  # its own categories
+    labels: tuple[str, ...]  # its own categories: those of which it has any detection
     photos: Mapping[str, ExternalDetections]  # by their names in the project
     problems: list[str]  # one line for each entry that was skipped
 
@@ -60,14 +60,13 @@ class ExternalResults:
         self.check_has_photo(name, frame)
         photo = self.photos[name]
         category_by_label = _category_by_label(self.labels, categories)
-        found_categories = category_by_label[self._is_label_found]
         segmentations = None
         if self._is_label_outlined[category_by_label >= 0].any():
             is_kept = category_by_label[photo.detections.categories] >= 0
             segmentations = tuple(compress(photo.segmentations, is_kept))
         return PhotoFindings(
             detections=remap_categories(photo.detections, self.labels, categories),
-            can_find=np.isin(np.arange(len(categories)), found_categories),
+            can_find=np.isin(np.arange(len(categories)), category_by_label),
             segmentations=segmentations,
             top=self._top(photo, table_labels),
         )
@@ -86,13 +85,6 @@ class ExternalResults:
     @cached_property
     def _has_tops(self) -> bool:
         return any(photo.top for photo in self.photos.values())
-
-    @cached_property
-    def _is_label_found(self) -> Bools:
-        is_found = np.zeros(len(self.labels), bool)
-        for photo in self.photos.values():
-            is_found[photo.detections.categories] = True
-        return is_found
 
     @cached_property
     def _is_label_outlined(self) -> Bools:

@@ -10,10 +10,12 @@ from epviewer.evaluation.measures import filter_scorable
 from epviewer.evaluation.outline_measures import outlined_categories
 from epviewer.formats.labels.coco.coco_detections import read_external_results
 from epviewer.geometry.matching import MIN_OBJECT_SIDE
+from epviewer.priors.labelled_evidence import MODEL_MAKER
 from epviewer.priors.parameters import PriorParameters
 from epviewer.records.dataset import Dataset, PhotoSelection
 from epviewer.records.external_results import ExternalResults
 from epviewer.records.ground_truth import GroundTruth, LabelMap
+from epviewer.records.labels import LabelledPhoto
 from epviewer.services.datasets import is_project, read_dataset
 from epviewer.services.scoring_request import ScoringRequest
 from epviewer.training.provenance import read_training_photos
@@ -74,6 +76,7 @@ def read_scoring_inputs(
 
     ground_truths = filter_scorable(ground_truths[: request.limit])
     _check_can_score(request.source, ground_truths, priors)
+    notes += _accepted_draft_notes(selection.photos, ground_truths)
     names = names or _name_photos(ground_truths, dataset)
     tasks = [
         PhotoTask(name=names[truth.path], ground_truth=truth, outlined_categories=categories)
@@ -116,6 +119,17 @@ def _check_can_score(
             f"{ground_truths[0].path}: there is no such file; no other photo can be used either: "
             "is --images right?"
         )
+
+
+def _accepted_draft_notes(
+    photos: Sequence[LabelledPhoto], scored: Sequence[GroundTruth]
+) -> list[str]:
+    paths = {ground_truth.path for ground_truth in scored}
+    shapes = [shape for photo in photos if photo.path in paths for shape in photo.shapes]
+    count = sum(shape.maker.startswith(MODEL_MAKER) and not shape.draft for shape in shapes)
+    if not count:
+        return []
+    return [f"{format_count(count, 'label')} began as a model's drafts, which favours that model"]
 
 
 def _name_photos(scored: Sequence[GroundTruth], dataset: Dataset) -> dict[Path, str]:

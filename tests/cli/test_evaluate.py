@@ -20,8 +20,13 @@ from tests.support.dissertation_fixtures import oracle
 
 NAMES = ["plate", "bottle", "glass", "utensil", "table"]
 CATEGORIES = [{"id": index, "name": name} for index, name in enumerate(NAMES, 1)]
-TABLES = "summary precision_recall progress steps confusion reliability calibration photos"
-PLOTS = "precision_recall progress entropy levels confusion reliability intervals"
+TABLES = (
+    "summary differences precision_recall budgets progress steps confusion reliability "
+    "calibration photos errors"
+)
+PLOTS = (
+    "precision_recall progress entropy levels confusion reliability intervals differences budgets"
+)
 
 
 def annotation(image_id, category, box, **extra):
@@ -167,6 +172,7 @@ def test_it_writes_every_table_and_plot_and_asks_nothing_twice(
         row for row in results["confusion"] if (row["network"], row["level"]) == ("CatNet", 0)
     ]
     assert sum(row["cells"] for row in whole_photo if row["truth"] == row["answer"]) == 2
+    assert (out / "budgets.pdf").read_bytes().startswith(b"%PDF")
     for name in PLOTS.split():
         with Image.open(out / f"{name}.png") as plot:
             assert len(plot.getcolors(10**7)) > 50
@@ -222,6 +228,48 @@ def test_a_missing_photo_is_named_and_labels_with_no_tableware_are_refused(
     code, messages = epviewer(*command)
     assert code == 1
     assert "nothing to score" in messages[-1]
+
+
+@pytest.mark.usefixtures("shown_cells")
+@pytest.mark.slow
+def test_other_detectors_and_each_network_are_compared_on_what_all_can_find(
+    epviewer, labels, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("epviewer.cli.evaluate._draw_charts", lambda *_: True)
+    coco = json.loads(labels.read_bytes())
+    theirs = [label | {"score": 0.9} for label in coco["annotations"] if label["category_id"] > 2]
+    (tmp_path / "=list.json").write_text(json.dumps(theirs))
+    (tmp_path / "half.json").write_text(json.dumps(coco | {"images": coco["images"][:1]}))
+    out = tmp_path / "out"
+    files = "--against", tmp_path / "=list.json", "--against", tmp_path / "half.json"
+    said = "compared on what all can find: glass, utensil"
+    code, messages = epviewer("evaluate", labels, "--out", out, "--ep-only", *files, prints=said)
+    assert code == 1
+    assert any("half.json does not have this photo, so it is not" in line for line in messages)
+
+    aps = precisions(out)
+    runs = ["ep", "ep-unaided", "detr-alone", "owl-alone", "=list.json"]
+    assert list(dict.fromkeys(run for run, _ in aps)) == runs
+    assert aps["owl-alone", "plate"] == aps["=list.json", "shared mean"] == 1
+    assert not {("detr-alone", "plate"), ("detr-alone", "mean"), ("=list.json", "bottle")} & {*aps}
+    with (out / "differences.csv").open(encoding="utf-8") as file:
+        differences = [row for row in csv.DictReader(file) if row["run"] == "'=list.json"]
+    assert {(row["low"], row["verdict"]) for row in differences} == {("", "too few photos")}
+    with (out / "errors.csv").open(encoding="utf-8") as file:
+        errors = [row for row in csv.DictReader(file) if row["run"] != "owl-alone"]
+    assert [(row["run"], row["photo"], row["kind"], row["category"]) for row in errors] == [
+        (run, "'=b.png", "false", "glass") for run in runs[:3]
+    ]
+
+
+def test_another_detector_s_file_is_never_replaced(epviewer, labels, tmp_path):
+    theirs = tmp_path / "out/results.json"
+    theirs.parent.mkdir()
+    theirs.write_text(labels.read_text())
+    code, (line,) = epviewer(
+        "evaluate", labels, "--out", theirs.parent, "--against", theirs, "--force"
+    )
+    assert (code, "one of the inputs" in line) == (1, True)
 
 
 @pytest.mark.parametrize("name", ["photos.csv", "levels.png", "results.json"])

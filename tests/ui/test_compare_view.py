@@ -13,6 +13,7 @@ from epviewer.ui.compare.pane import OPEN_FILE_ITEM
 from epviewer.util.errors import UserError
 from tests.support.gui_driver import NONE, PLAIN, choose_item, pixels_of, point_in_photo_view
 from tests.support.pursue_driver import UNLABELLED, UNSEEN, coco_content
+from tests.support.scoring_fixtures import add_networks_alone
 
 NOWHERE = [20.0, 20, 120, 90]
 
@@ -27,7 +28,9 @@ def results_file(inspector, tmp_path):
     (_, plate), (_, second_plate), *_ = inspector.objects
     moved = second_plate + boxes.sides(second_plate)[0] * np.array([0.25, 0, 0.25, 0])
     rows = (7, 0, plate, 0.9), (7, 1, NOWHERE, 0.8), (7, 0, moved, 0.7), (7, 3, UNSEEN, 0.2)
-    content = coco_content({7: "elsewhere\\<b>a.png"}, rows)
+    glass_elsewhere = (8, 2, NOWHERE, 0.5)  # or it would be taken not to know glasses
+    images = {7: "elsewhere\\<b>a.png", 8: "c.png"}
+    content = coco_content(images, [*rows, glass_elsewhere])
     content["categories"][3]["name"] = "Fork"
     (tmp_path / "theirs.json").write_text(json.dumps(content))
     return tmp_path / "theirs.json"
@@ -163,6 +166,48 @@ def test_the_panes_that_need_no_network_work_without_one(inspector, results_file
     open_in_pane(inspector, view.panes[0], monkeypatch, results_file)
     assert outcomes(view.panes[0]).startswith("2 hits")
     assert inspector.source.asked == 0
+
+
+@pytest.mark.slow
+def test_a_network_alone_is_one_click_away_and_is_not_blamed_for_what_it_lacks(inspector):
+    add_networks_alone(inspector.source)
+    inspector.label()
+    view = inspector.compare()
+    buttons = {button.text(): button for button in view.baselines.buttons.values()}
+    assert list(buttons) == ["Same questions", "detr alone", "owl alone"]
+    assert outcomes(view.panes[1]).startswith("6 hits, 1 false alarm, 1 miss")
+
+    buttons["detr alone"].click()
+    inspector.settle()
+    assert view.panes[0].overlay.counts_text == "plate 0, bottle 1, glass 2, utensil 1"
+    for pane in view.panes[:2]:
+        assert outcomes(pane).startswith("3 hits, 1 false alarm, 1 miss")
+    assert view.baselines.fairness_label.text().endswith("A finds no plate.")
+    assert view.disagreement_list.count() == 0
+
+    inspector.keys("N")
+    assert view.panes[0].source.currentText() == "owl alone, whole photo"
+    assert not view.baselines.fairness_label.isVisible()
+    assert outcomes(view.panes[1]).startswith("6 hits")
+
+
+@pytest.mark.slow
+def test_a_network_that_fails_is_tried_again_only_when_asked(inspector):
+    view = inspector.compare()
+    calls = []
+
+    def fail(photo):
+        calls.append(photo)
+        raise UserError("no weights")
+
+    inspector.source.detect_alone = fail
+    inspector.keys("N")
+    inspector.settle()
+    assert (inspector.user.banner, view.panes[0].note, len(calls)) == ("no weights", "Stopped", 1)
+    add_networks_alone(inspector.source)
+    inspector.keys("R")
+    inspector.settle()
+    assert view.panes[0].overlay.shown_rows
 
 
 def test_photos_of_one_name_get_their_own_results_or_none(tmp_path):

@@ -250,7 +250,7 @@ class CompareView(QWidget):
         comparison = self._comparison
         options = comparison.options
         contents = [comparison.pane_content(index) for index in options.pair]
-        key = (contents, options.threshold, comparison.scored_mask.tolist())
+        key = (contents, options.threshold, options.hidden, comparison.scored_mask.tolist())
         if key == self._disagreements_key:
             return
         self._disagreements = comparison.disagreements

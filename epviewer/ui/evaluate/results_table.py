@@ -107,7 +107,9 @@ class ScoreSheetTable(QTableWidget):
     """A sheet of scores. It is as tall as its rows, up to a limit."""
 
     def __init__(self) -> None:
-        super().__init__(showGrid=False, wordWrap=False)
+        super().__init__()
+        self.setShowGrid(False)
+        self.setWordWrap(False)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setEditTriggers(QTableView.EditTrigger.NoEditTriggers)
         self.setSelectionMode(QTableView.SelectionMode.NoSelection)

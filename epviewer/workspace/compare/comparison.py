@@ -8,20 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from epviewer.evaluation.scorecard import PhotoScorecard, ThresholdMatches
+from epviewer.evaluation.scorecard import ThresholdMatches
 from epviewer.geometry.arrays import Bools
 from epviewer.priors.parameters import default_priors
 from epviewer.pursuit.settings import PursuitMethod
 from epviewer.records.differences import DetectionDifference, diff_detections
 from epviewer.records.external_results import ExternalResults
-from epviewer.records.findings import PhotoFindings
 from epviewer.records.ground_truth import GroundTruth
 from epviewer.records.labels import Label, category_indices, label_key
-from epviewer.util.errors import UserError
 from epviewer.workspace.background.jobs import JobQueue
 from epviewer.workspace.background.model_loader import ModelLoader
-from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.compare.networks_alone import NetworksAlone, NetworkSource
+from epviewer.workspace.compare.pane_contents import PaneContents, PaneInputs
 from epviewer.workspace.compare.panes import (
     DEFAULT_SOURCES,
     MIN_PANES,
@@ -31,8 +29,6 @@ from epviewer.workspace.compare.panes import (
     PaneContent,
     PaneSource,
     PaneSpec,
-    labels_content,
-    run_content,
 )
 from epviewer.workspace.compare.result_files import ResultFiles
 from epviewer.workspace.compare.wording import JudgedPane, describe_difference
@@ -64,7 +60,7 @@ class Comparison:
         self._ground_truth = ground_truth
         self._runs = playback.runs
         self._loaded_photo = playback.runs.loaded_photo
-        self._cached_contents: dict[int, tuple[object, PaneContent]] = {}
+        self._contents = PaneContents(self.networks_alone)
 
     @property
     def categories(self) -> Sequence[Label]:
@@ -158,11 +154,17 @@ class Comparison:
 
     @property
     def disagreements(self) -> list[DetectionDifference]:
-        """How the detections differ between the pair of panes in the options."""
+        """How the detections differ between the pair of panes in the options.
+
+        What a network or a file cannot find is left out. Between two runs that look for different
+        things, those things are what the user has come to see.
+        """
         first, second = (self.pane_content(index).detections for index in self.options.pair)
         if not (first and second):
             return []
-        is_shown = self.scored_mask
+        sources = [self.panes[index].source for index in self.options.pair]
+        are_runs = not any(isinstance(one, NetworkSource | ExternalResults) for one in sources)
+        is_shown = self.category_mask if are_runs else self.scored_mask
         differences = diff_detections(first, second, self.options.threshold)
         return [difference for difference in differences if is_shown[difference.category]]
 
@@ -199,21 +201,16 @@ class Comparison:
     def pane_content(self, index: int) -> PaneContent:
         """What a pane draws. It is the same object until something that it depends on changes."""
         pane = self.panes[index]
-        ground_truth = self.example
-        categories = self.categories
-        run = self.run_for_source(pane.source)
-        progress: object = None
-        if run:
-            progress = (run, len(run.steps), run.is_finished, self.is_stopped)
-        elif isinstance(pane.source, NetworkSource):
-            progress = self.networks_alone.progress(pane.source)
-        measure = self.options.measure
-        key = (pane, self._runs.loaded_photo, progress, ground_truth, measure, categories)
-        cached_key, content = self._cached_contents.get(index, (None, None))
-        if content is None or cached_key != key:
-            content = self._build_content(pane, run, ground_truth)
-            self._cached_contents[index] = key, content
-        return content
+        inputs = PaneInputs(
+            pane=pane,
+            run=self.run_for_source(pane.source),
+            loaded_photo=self._runs.loaded_photo,
+            ground_truth=self.example,
+            categories=self.categories,
+            measure=self.options.measure,
+            is_stopped=self.is_stopped,
+        )
+        return self._contents.get(index, inputs)
 
     def pane_tally(self, index: int) -> ThresholdMatches | None:
         """A pane's hits and false alarms at the chosen threshold, if there are labels."""
@@ -331,37 +328,3 @@ class Comparison:
             pane if pane.source in sources else PaneSpec(DEFAULT_SOURCES[index])
             for index, pane in enumerate(self.panes)
         ]
-
-    def _build_content(
-        self, pane: PaneSpec, run: PursuitRun | None, ground_truth: GroundTruth | None
-    ) -> PaneContent:
-        loaded_photo = self._runs.loaded_photo
-        if not loaded_photo:
-            return PaneContent(None)
-        if pane.source is BuiltinSource.LABELS:
-            return labels_content(ground_truth)
-        try:
-            content = self._source_content(pane, run, loaded_photo)
-        except UserError as error:
-            return PaneContent(None, str(error))
-        if content.detections and ground_truth and ground_truth.is_complete.any():
-            scorecard = PhotoScorecard(ground_truth, content.detections, self.options.measure)
-            return replace(content, scorecard=scorecard)
-        return content
-
-    def _source_content(
-        self, pane: PaneSpec, run: PursuitRun | None, loaded_photo: LoadedPhoto
-    ) -> PaneContent:
-        source = pane.source
-        findings: PhotoFindings | None
-        if isinstance(source, ExternalResults):
-            frame = loaded_photo.photo.frame
-            findings = source.findings_for(loaded_photo.entry.path, frame, self.categories)
-        elif isinstance(source, NetworkSource):
-            findings = self.networks_alone.findings(source, loaded_photo, self.categories)
-        else:
-            return run_content(pane, run, self.categories, self.is_stopped)
-        if not findings:
-            return PaneContent(None, "Working" if self.jobs.pending else "Stopped")
-        note = "its own scores, not calibrated" if isinstance(source, NetworkSource) else ""
-        return PaneContent(findings.detections, note, can_find=findings.can_find)

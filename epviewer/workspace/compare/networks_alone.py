@@ -64,9 +64,13 @@ class NetworksAlone:
         names = [choice.name for choice in options.networks] or self._own_network_names()
         return [NetworkSource(name, options) for name in names]
 
+    @property
+    def is_working(self) -> bool:
+        return bool(self._jobs.pending)
+
     def progress(self, source: NetworkSource) -> object:
         """Something that changes whenever there is anything new to say of a source."""
-        return self._results.get(source.options) or bool(self._jobs.pending)
+        return self._results.get(source.options) or self.is_working
 
     def findings(
         self, source: NetworkSource, loaded_photo: LoadedPhoto, categories: Sequence[Label]

@@ -10,6 +10,7 @@ from epviewer.geometry import annocells
 from epviewer.workspace.compare.networks_alone import NetworkSource
 from epviewer.workspace.compare.panes import BuiltinSource, ObjectFocus, PaneSource
 from epviewer.workspace.pursue.reveal import ObjectRequest
+from epviewer.workspace.pursue.snapshot import OverlayLayer
 from epviewer.workspace.session import Session, ViewKind
 
 LAST_STEP = annocells.CELL_COUNT  # no run is longer, and a shorter one is shown at its end
@@ -52,6 +53,7 @@ class ErrorOpener:
     def _open_in_pursue(self, error: DetectionError) -> None:
         threshold = self._gallery.filter.threshold
         self._session.inspector.set_display_options(threshold=threshold)
+        self._session.inspector.set_layer_visible(OverlayLayer.LABELS, True)
         self._session.show_photo_in(error.photo, ViewKind.PURSUE)
         self._reveal(error, self._source(error.source))
 
@@ -78,12 +80,14 @@ class ErrorOpener:
         assert self._evaluation.status is not None
         assert source.settings is not None
         step = error.step_at_fault(self._gallery.filter.threshold)
+        category = self._evaluation.status.category_names.index(error.category)
+        was_detected = error.score > 0 or any(error.step_scores)  # or a neighbour would be selected
         request = ObjectRequest(
             photo=error.photo,
             setup=replace(self._evaluation.setup, settings=source.settings),
             step=LAST_STEP if step is None else step,
             box=np.array(error.box),
-            category=self._evaluation.status.category_names.index(error.category),
+            category=category if was_detected else None,
         )
         self._session.inspector.reveal(request)
 

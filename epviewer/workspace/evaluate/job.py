@@ -16,7 +16,7 @@ from epviewer.util.errors import UserError, cause
 from epviewer.util.progress import ProgressCallback
 
 TABLE_REBUILD_FACTOR = 10  # times as long as the tables last took, before they are made again
-MAX_CURVE_POINTS = 120  # of a curve of precision against recall
+MAX_CURVE_POINTS = 300  # of a curve of precision against recall
 # For each table of such curves, the columns that tell one from another.
 CURVE_COLUMNS = {
     "precision_recall": ("run", "measure", "category"),
@@ -95,12 +95,14 @@ class EvaluationJob:
 
 
 def _thin_curves(rows: list[ResultRow], curve_columns: tuple[str, ...]) -> list[ResultRow]:
-    """At most MAX_CURVE_POINTS evenly spaced rows of each curve of precision against recall."""
+    """The corners of each interpolated curve of precision against recall, up to a limit."""
     thinned = []
     for _, group in groupby(rows, itemgetter(*curve_columns)):
         curve = list(group)
-        indices = np.unique(np.linspace(0, len(curve) - 1, MAX_CURVE_POINTS).astype(int))
-        thinned += [curve[index] for index in indices]
+        envelope = np.maximum.accumulate([row["precision"] for row in reversed(curve)])[::-1]
+        corners = np.flatnonzero(np.diff(envelope, append=-1) < 0)
+        kept = np.unique(np.linspace(0, len(corners) - 1, MAX_CURVE_POINTS).round().astype(int))
+        thinned += [curve[index] for index in corners[kept]]
     return thinned
 
 

@@ -135,7 +135,7 @@ def read_external_results(
         content = content | {"info": None}  # or what `detect` found of the table would be dropped
     listing = LabelListing(path.parent)
     coco_reader.read(listing, path, content, trace_masks=False)
-    labels = sorted(listing.categories)
+    labels = sorted({shape.label for listed in listing.photos for shape in listed.shapes})
     detections_by_photo = {
         name: _to_detections(path, listed, listed.frame, labels)
         for name, listed in _match_photos(listing.photos, photos).items()
