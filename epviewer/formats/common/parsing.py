@@ -2,7 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -39,31 +41,21 @@ def read_json(path: Path) -> Any:
 
 def read_xml(path: Path) -> Element:
     """Parse an XML file without expanding entities, and return its root. Raises UserError."""
-    parser = defusedxml.ElementTree.XMLParser(target=_DepthLimitedBuilder())
+    text = read_text(path, MAX_FILE_MEGABYTES).lstrip()
+    # Only a document type can declare entities, and the parser that refuses them is much slower.
+    parse = defusedxml.ElementTree.fromstring if "<!DOCTYPE" in text else ElementTree.fromstring
     try:
-        parser.feed(read_text(path, MAX_FILE_MEGABYTES).lstrip())
-        root: Element = parser.close()
+        root: Element = parse(text)
     except defusedxml.DefusedXmlException as error:
         raise UserError(f"{path}: it declares an XML entity, and none is expanded") from error
-    except RecursionError as error:
-        raise _too_deep_error(path) from error
     except ElementTree.ParseError as error:
         raise UserError(f"{path}: not valid XML, or cut short: {error}") from error
-    return root
-
-
-class _DepthLimitedBuilder(ElementTree.TreeBuilder):
-    depth = 0
-
-    def start(self, tag: str, attributes: dict[str, str]) -> Element:
-        self.depth += 1
-        if self.depth > MAX_NESTING_DEPTH:
-            raise RecursionError
-        return super().start(tag, attributes)
-
-    def end(self, tag: str) -> Element:
-        self.depth -= 1
-        return super().end(tag)
+    level = [root]
+    for _ in range(MAX_NESTING_DEPTH):
+        level = [child for element in filter(len, level) for child in element]
+        if not level:
+            return root
+    raise _too_deep_error(path)
 
 
 def _too_deep_error(path: Path) -> UserError:
@@ -136,7 +128,17 @@ def parse_points(pairs: Any) -> Points:
     check_vertex_count(len(pairs))
     if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
         raise ValueError("a point is not two numbers")
-    return tuple((parse_number(x), parse_number(y)) for x, y in pairs)
+    return parse_coordinates([x for x, _ in pairs], [y for _, y in pairs])
+
+
+def parse_coordinates(xs: Sequence[Any], ys: Sequence[Any]) -> Points:
+    """Points from their x and their y, each as for `parse_number`. Raises ValueError."""
+    check_vertex_count(len(xs))
+    with suppress(TypeError, ValueError, OverflowError):  # the slow way below says what is wrong
+        numbers = list(map(float, chain(xs, ys)))
+        if sum(map(abs, numbers)) < MAX_COORDINATE:
+            return tuple(zip(numbers[: len(xs)], numbers[len(xs) :], strict=True))
+    return tuple((parse_number(x), parse_number(y)) for x, y in zip(xs, ys, strict=True))
 
 
 def check_vertex_count(count: int) -> None:
@@ -163,8 +165,8 @@ def parse_frame(width: Any, height: Any) -> Frame | None:
 
 def format_decimal(value: float, decimals: int = 4) -> str:
     """A number as text, with no trailing zeros or point, since many readers take only integers."""
-    rounded = round(value, decimals) + 0.0  # adding zero turns -0.0 into 0.0
-    return f"{rounded:.{decimals}f}".rstrip("0").rstrip(".")
+    text = f"{value:.{decimals}f}".rstrip("0").rstrip(".")
+    return "0" if text == "-0" else text
 
 
 def replace_nans(values: dict[str, Any]) -> dict[str, Any]:

@@ -13,8 +13,8 @@ from epviewer.formats.common.extension import EMPTY_SHAPE_EXTENSION, ShapeExtens
 from epviewer.formats.common.parsing import (
     child_text,
     is_truthy,
+    parse_coordinates,
     parse_frame,
-    parse_points,
     read_unknown_children,
 )
 from epviewer.formats.common.pieces import PART_ID, PART_OF, ShapePiece
@@ -89,9 +89,11 @@ def read(listing: LabelListing, file: Path, root: Element) -> None:
 def _parse_polygon(element: Element, label: str, extension: ShapeExtension) -> Shape:
     """The format writes boxes, lines and points as polygons too."""
     parts = []
-    for polygon in element.iterfind("polygon"):
-        pairs = [(point.findtext("x"), point.findtext("y")) for point in polygon.iterfind("pt")]
-        parts.append(parse_points(pairs))
+    for polygon in element.findall("polygon"):
+        points = polygon.findall("pt")
+        xs = [point.findtext("x") for point in points]
+        ys = [point.findtext("y") for point in points]
+        parts.append(parse_coordinates(xs, ys))
     is_point = len(parts[0]) == 1  # as the web tool marks one
     if child_text(element, "type") == "bounding_box" and not is_point:
         corners = validate_shape(Shape(label, ShapeKind.POINT, tuple(parts)))

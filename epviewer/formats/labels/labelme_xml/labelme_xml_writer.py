@@ -16,7 +16,10 @@ from epviewer.formats.common.parsing import add_child, format_decimal, is_truthy
 from epviewer.formats.common.pieces import parent_indices
 from epviewer.formats.labels.labelme_xml.labelme_xml_reader import BOOLEAN_TAGS
 from epviewer.formats.labels.writing.export_context import ExportContext
-from epviewer.records.labels import EXTENSION_KEY, Shape, ShapeKind
+from epviewer.records.labels import EXTENSION_KEY, Points, Shape, ShapeKind
+
+_EMPTY_POINT = "<pt />"
+_POINT_SEPARATOR = "\n      "  # as deep as a polygon's children are indented
 
 
 def write_folder(context: ExportContext) -> None:
@@ -25,16 +28,29 @@ def write_folder(context: ExportContext) -> None:
         add_child(root, "filename", name.name)
         add_child(root, "folder", "/".join(name.parent.parts))
         add_child(root, "imagesize", nrows=photo.frame.height, ncols=photo.frame.width)
-        _add_objects(root, photo.shapes, context)
+        outlines = _add_objects(root, photo.shapes, context)
         add_child(root, EXTENSION_KEY, serialise_extension(build_photo_extension(photo)))
-        text = serialise_xml(root)
+        text = _with_points(serialise_xml(root), outlines)
         context.write_text(PurePosixPath("Annotations", name.with_suffix(".xml")), text)
 
 
-def _add_objects(root: Element, shapes: Sequence[Shape], context: ExportContext) -> None:
+def _with_points(text: str, outlines: Sequence[Points]) -> str:
+    """Put each outline in the place of an empty point. An element for each is far slower."""
+    first, *others = text.split(_EMPTY_POINT)
+    pieces = [first]
+    for outline, following in zip(outlines, others, strict=True):
+        points = [
+            f"<pt><x>{format_decimal(x)}</x><y>{format_decimal(y)}</y></pt>" for x, y in outline
+        ]
+        pieces += [_POINT_SEPARATOR.join(points), following]
+    return "".join(pieces)
+
+
+def _add_objects(root: Element, shapes: Sequence[Shape], context: ExportContext) -> list[Points]:
     """An object has one polygon, so a shape's further outlines come last, as objects of their own.
 
     The first outline's object therefore has the shape's index as its id.
+    Each polygon gets one empty point, and the outlines that belong there are returned.
     """
     pieces = [(shape_index, 0) for shape_index in range(len(shapes))]
     for shape_index, shape in enumerate(shapes):
@@ -44,6 +60,7 @@ def _add_objects(root: Element, shapes: Sequence[Shape], context: ExportContext)
     for child, parent in parents.items():
         children[parent].append(str(child))
 
+    outlines = []
     for object_id, (shape_index, outline_index) in enumerate(pieces):
         shape = shapes[shape_index]
         element = add_child(root, "object", name=shape.label, deleted=0, **draft_fields(shape))
@@ -54,8 +71,8 @@ def _add_objects(root: Element, shapes: Sequence[Shape], context: ExportContext)
         if shape.kind is ShapeKind.BOX:
             add_child(element, "type", "bounding_box")
         polygon = add_child(element, "polygon", username=shape.attributes.get("username"))
-        for x, y in shape.outline_points[outline_index]:
-            add_child(polygon, "pt", x=format_decimal(x), y=format_decimal(y))
+        add_child(polygon, "pt")
+        outlines.append(shape.outline_points[outline_index])
 
         is_substituted = shape.kind not in (ShapeKind.POLYGON, ShapeKind.BOX)
         whole = shape_index if len(shape.parts) > 1 else None
@@ -68,6 +85,7 @@ def _add_objects(root: Element, shapes: Sequence[Shape], context: ExportContext)
             if len(shape.parts) > 1:
                 message = "of several parts, written as an object for each"
                 context.messages.add_note("shape", message)
+    return outlines
 
 
 def _add_attributes(element: Element, attributes: Mapping[str, Any]) -> list[str]:
