@@ -82,6 +82,14 @@ def labels_of_photos(
             yield name, photo_labels
 
 
+def history_step_bytes(project: Project, step_number: int) -> int:
+    """How large a step of the history is, compressed. That tells how long undoing it takes."""
+    parts = schema.history_parts.c
+    query = sa.select(sa.func.sum(sa.func.length(parts.changes))).where(parts.step == step_number)
+    with project.database.transaction() as connection:
+        return connection.scalar(query) or 0
+
+
 def scan_shapes(
     project: Project, label: str | None, on_progress: ProgressCallback, sample_size: int = 0
 ) -> Iterator[list[ShapeRow]]:

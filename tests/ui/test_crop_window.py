@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 
 from epviewer.records.labels import box_shape
-from epviewer.workspace.project import bulk_jobs
+from epviewer.workspace.project import bulk_editor, bulk_reader
 from tests.support.gui_driver import (
     LEFT,
     PLAIN,
@@ -96,8 +96,9 @@ def test_the_wrong_label_comes_first_and_a_digit_mends_it(reviewer, tmp_path):
 @pytest.mark.parametrize("is_large", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_deleting_across_photos_is_one_step(reviewer, tmp_path, monkeypatch, is_large):
     if is_large:
-        monkeypatch.setattr(bulk_jobs, "MAX_SMALL_EDIT", 0)
-        monkeypatch.setattr(bulk_jobs, "MAX_SMALL_PROJECT", 0)
+        monkeypatch.setattr(bulk_editor, "MAX_SMALL_EDIT", 0)
+        monkeypatch.setattr(bulk_editor, "MAX_SMALL_STEP_BYTES", 0)
+        monkeypatch.setattr(bulk_reader, "MAX_SMALL_PROJECT", 0)
     before = {shape.id: shape for shape in stored_records(tmp_path)}
     choose_item(reviewer.window.order, "Largest first")
     reviewer.wait()

@@ -41,7 +41,7 @@ def test_a_label_far_down_the_list_is_chosen_counted_and_ticked(crowded, folder)
 
     assert [shape.label for shape in stored_records(folder)] == ["kind 2500"]
     texts = [cell(crowded, "kind 2500", column).data() for column in LabelColumn]
-    assert texts == ["", "kind 2500", "1", "1", "☐"]
+    assert texts == ["", "kind 2500", "1", "1", "☐", ""]
     assert cell(crowded, "kind 2499", LabelColumn.COMPLETE).data() == "☑"
     assert crowded.view.panel.labels.currentIndex() == cell(crowded, "kind 2500", LabelColumn.NAME)
 

@@ -12,10 +12,11 @@ from PySide6.QtWidgets import QInputDialog
 
 from epviewer.records.labels import PlaneAnnotation, Shape, ShapeKind, box_shape
 from epviewer.records.project import CompleteLabel, PhotoEntry
+from epviewer.store.edits import additions_of, assign_to_photo
 from epviewer.ui.label.label_list import LabelColumn
 from epviewer.ui.label.statistics_window import StatisticsWindow
 from epviewer.ui.shell.photo_dialogs import MarkDoneDialog, RandomSplitDialog
-from epviewer.workspace.project import bulk_jobs
+from epviewer.workspace.project import bulk_editor
 from tests.support.gui_driver import LEFT, PLAIN, SHIFT, choose_item, stored_records, wait_until
 from tests.support.label_files import project_with, write_photo
 
@@ -77,7 +78,7 @@ def test_control_and_shift_select_and_going_elsewhere_ends_the_selection(mixed):
 @pytest.mark.parametrize("is_large", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_the_split_of_new_photos_is_one_step(user, folder, monkeypatch, is_large):
     if is_large:
-        monkeypatch.setattr(bulk_jobs, "MAX_SMALL_EDIT", 0)
+        monkeypatch.setattr(bulk_editor, "MAX_SMALL_EDIT", 0)
     monkeypatch.setattr(QInputDialog, "getItem", lambda *_: ("val", True))
     (folder / "bad.png").write_text("no photo")
     user.keys("F5", "Ctrl+Shift+A", "Shift+U")
@@ -86,6 +87,39 @@ def test_the_split_of_new_photos_is_one_step(user, folder, monkeypatch, is_large
     assert user.editor.photo_index.totals.splits == ["val"]
     user.keys("Ctrl+Z")
     assert (splits_in(folder), user.editor.photo_index.totals.splits) == ({}, [])
+
+
+@pytest.mark.slow
+def test_the_user_draws_on_while_a_large_edit_is_written_undone_and_redone(
+    mixed, tmp_path, monkeypatch
+):
+    def state():
+        totals = mixed.editor.photo_index.totals
+        assert totals.shape_counts["plate"] == len(
+            stored_records(tmp_path, label="plate", draft=False)
+        )
+        assert totals.split_counts["val"] == len(splits_in(tmp_path))
+        return len(splits_in(tmp_path)), totals.shape_counts["plate"]
+
+    monkeypatch.setattr(bulk_editor, "MAX_SMALL_EDIT", 0)
+    monkeypatch.setattr(bulk_editor, "MAX_SMALL_STEP_BYTES", 0)
+    editor = mixed.editor
+    mixed.keys("Ctrl+Shift+A")
+    mixed.session.many_photos.set_split("val")
+    wait_until(lambda: editor.edit_history.is_paused)
+    editor.commit("Draw", additions_of(assign_to_photo([box("plate", 30)], editor.photo_name)))
+    mixed.wait()
+    states = [state()]
+    for key in ("Ctrl+Z", "Ctrl+Z", "Ctrl+Y", "Ctrl+Y"):
+        mixed.keys(key)
+        states.append(state())
+    assert states == [(5, 4), (5, 3), (0, 3), (5, 3), (5, 4)]
+
+    mixed.session.many_photos.set_split("test")
+    wait_until(lambda: editor.edit_history.is_paused)
+    mixed.session.many_photos.bulk_editor.cancel()
+    assert len(set(splits_in(tmp_path).values())) == 1  # whole or not at all
+    assert not editor.edit_history.is_paused
 
 
 def test_marking_many_asks_about_drafts_and_empty_photos(mixed, tmp_path):
@@ -138,6 +172,7 @@ def test_a_homography_is_copied_to_photos_of_its_size(user, folder):
     assert [plane.photo for plane in stored_records(folder, PlaneAnnotation)] == ["a2.png"]
 
 
+@pytest.mark.slow
 def test_a_random_split_has_its_shares_and_keeps_copies_together(new_user, tmp_path, rng):
     for number in range(16):
         coarse = Image.fromarray(rng.integers(256, size=(6, 8, 3), dtype=np.uint8))

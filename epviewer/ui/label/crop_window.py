@@ -51,11 +51,13 @@ class CropWindow(QDialog):
         self.zoom.setValue(usual)
         self.zoom.setFixedWidth(120)
         self.zoom.setToolTip("The size of the crops")
-        self.relabel = controls.ValueComboBox(self._relabel, "Give the selected crops a label", 9)
-        self.relabel.setPlaceholderText("Relabel as")
+        self._label_menu = QMenu("Relabel as", self)
+        self._label_menu.aboutToShow.connect(self._fill_label_menu)
+        self.relabel = controls.button(self._label_menu.title(), lambda: None)
+        self.relabel.setMenu(self._label_menu)
         self.accept_button = controls.button("Accept", self._accept)
         self.delete_button = controls.button("Delete", self._delete)
-        for button in (self.accept_button, self.delete_button):
+        for button in (self.relabel, self.accept_button, self.delete_button):
             button.setAutoDefault(False)
         self.status = style.plain_label()
         self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -75,8 +77,8 @@ class CropWindow(QDialog):
 
     def show_label(self, label: str | None = None) -> None:
         """Come to the front with this label, or else where the user left off."""
-        first_label = label or self._editor.current_label or ""
-        query = self._review.query or CropQuery(first_label)
+        query = self._review.query or CropQuery(self._first_label())
+        self._editor.status_message = None  # which was about something else
         self._review.show(replace(query, label=label or query.label))
         self.show()
         self.raise_()
@@ -100,7 +102,6 @@ class CropWindow(QDialog):
         splits = [("All splits", None), *((split, split) for split in photo_index.totals.splits)]
         self.split.set_options([*splits, ("No split", "")], query.split)
         self.order.set_options({order.value: order for order in CropOrder}, query.order)
-        self.relabel.set_options([(name, name) for name in names], None)
         keys = [
             f"{key} {name}"
             for key, name in zip(DIGIT_KEYS[:MAX_HINTED_LABELS], names, strict=False)
@@ -113,6 +114,14 @@ class CropWindow(QDialog):
         if event.type() is QEvent.Type.ActivationChange and self.isActiveWindow():
             self._review.refresh()  # the user may have edited in the main window
         super().changeEvent(event)
+
+    def _first_label(self) -> str:
+        """The current label, unless only others have shapes."""
+        current_label = self._editor.current_label or ""
+        counts = +self._editor.photo_index.totals.shape_counts
+        if current_label in counts or not counts:
+            return current_label
+        return max(counts, key=counts.__getitem__)
 
     def _choice(self, field: str, tooltip: str, min_letters: int) -> controls.ValueComboBox:
         return controls.ValueComboBox(partial(self._choose, field), tooltip, min_letters)
@@ -146,14 +155,17 @@ class CropWindow(QDialog):
         menu.addAction(
             "Open in its photo", lambda: self._open_shape(self.grid.currentIndex().row())
         )
-        relabel_menu = menu.addMenu("Relabel as")
-        for label in self._editor.labels:
-            icon = style.swatch_icon(label.colour)
-            text = label.name.replace("&", "&&")
-            relabel_menu.addAction(icon, text, partial(self._relabel, label.name))
+        menu.addMenu(self._label_menu)
         menu.addAction("Accept", self._accept)
         menu.addAction("Delete", self._delete)
         return menu
+
+    def _fill_label_menu(self) -> None:
+        self._label_menu.clear()
+        for label in self._editor.labels:
+            action = self._label_menu.addAction(label.name.replace("&", "&&"))
+            action.setIcon(style.swatch_icon(label.colour))
+            action.triggered.connect(lambda _=False, name=label.name: self._relabel(name))
 
     def _refresh_tiles(self) -> None:
         review = self._review

@@ -1,6 +1,7 @@
 """The list of photos, with its search, its filter, its order and the progress."""
 
 import html
+import re
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -38,6 +39,7 @@ ICON_SIZE = QSize(56, 42)
 THUMBNAIL_SIZE = ICON_SIZE * 2  # so that it is sharp on a HiDPI screen
 SELECTED_OPACITY = 0.5  # of the highlight of a selected photo that is not the current one
 MAX_VISIBLE_FILTERS = 24
+MAX_STATE_LETTERS = 19  # that fit under a name. A longer line drops its noun
 NAME_ORDER = "By name"
 PLANE_MARKS = {PlaneState.UNCHECKED: "#…", PlaneState.DOUBTFUL: "#?", PlaneState.RELIABLE: "#"}
 
@@ -265,12 +267,13 @@ def _state_text(photo_index: PhotoIndex, name: str) -> str:
     if summary.plane_state.has_homography:
         parts.append(PLANE_MARKS[summary.plane_state])
     if summary.split:
-        parts.append(summary.split)
+        parts.append(f"· {summary.split}" if parts else summary.split)
     if summary.has_sketch:
         parts.append("unfinished")
     if name in photo_index.missing_names:
         parts.append("(missing)")
-    return " ".join(parts)
+    text = " ".join(parts)
+    return text if len(text) <= MAX_STATE_LETTERS else re.sub(r" shapes?\b", "", text, count=1)
 
 
 def _tool_tip(photo_index: PhotoIndex, name: str) -> str:

@@ -15,7 +15,6 @@ from PySide6.QtWidgets import (
 )
 
 from epviewer.priors.table_labels import table_label_names
-from epviewer.records.plane_fit import PlaneState
 from epviewer.records.splits import TEST, TRAIN, VAL, split_role
 from epviewer.services.label_statistics import (
     MAX_MEDIUM_SIZE,
@@ -47,7 +46,8 @@ SHAPE_COLUMNS = {  # with their tool tips
     "95%": "A twentieth are larger",
 }
 MAX_SPLIT_ROWS = 6  # that show without scrolling
-WINDOW_SIZE = 900, 660
+WINDOW_SIZE = 960, 660
+NAME_WIDTH = 160  # pixels
 
 
 class StatisticsWindow(QDialog):
@@ -103,8 +103,8 @@ class StatisticsWindow(QDialog):
             "Unlabelled": STATE_FILTERS["Unlabelled"],
             "With drafts": STATE_FILTERS["With drafts"],
             "With a table": lambda summary: not table_names.isdisjoint(summary.shape_counts),
-            "Reliable homography": lambda summary: summary.plane_state is PlaneState.RELIABLE,
-            "Doubtful": STATE_FILTERS["Doubtful homography"],
+            "Homography": lambda summary: summary.plane_state.has_homography,
+            "Doubtful one": STATE_FILTERS["Doubtful homography"],
         }
         by_split: dict[str, list[PhotoSummary]] = {}
         for summary in map(photo_index.summary, photo_index.names):
@@ -170,8 +170,9 @@ def _create_table(titles: list[str]) -> QTreeWidget:
     table.setExpandsOnDoubleClick(False)
     header = table.header()
     header.setStretchLastSection(False)
-    header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-    header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+    header.setSectionResizeMode(0, QHeaderView.ResizeMode.Interactive)
+    header.resizeSection(0, NAME_WIDTH)
     for column in range(1, len(titles)):
         table.headerItem().setTextAlignment(column, Qt.AlignmentFlag.AlignRight)
     return table

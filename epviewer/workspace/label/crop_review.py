@@ -19,13 +19,8 @@ from epviewer.store.project import Project
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import format_count
-from epviewer.workspace.project.bulk_jobs import (
-    BulkEdit,
-    BulkEditor,
-    BulkOutcome,
-    BulkPlan,
-    BulkReader,
-)
+from epviewer.workspace.project.bulk_editor import BulkEdit, BulkEditor, BulkOutcome, BulkPlan
+from epviewer.workspace.project.bulk_reader import BulkReader
 from epviewer.workspace.project.editor import ProjectEditor
 
 SHAPES_PER_FETCH = 60
@@ -164,8 +159,10 @@ class CropReview:
         editor.notify_changed()
 
     def refresh(self) -> None:
-        """Read the shapes again, if the project has changed."""
-        if self.query:
+        """Read the shapes again if the project has changed, after any edit that is under way."""
+        if self._bulk_editor.jobs.pending:
+            self._awaits_edit = True
+        elif self.query:
             self.show(self.query)
 
     def close(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from epviewer.workspace.label.photo_edits import CopyHomography, MarkDone, SetSplit
 from epviewer.workspace.label.random_split import RandomSplit, SplitRecipe
-from epviewer.workspace.project.bulk_jobs import BulkEditor
+from epviewer.workspace.project.bulk_editor import BulkEditor
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.project.photo_index import has_drafts
 

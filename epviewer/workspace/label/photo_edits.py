@@ -16,7 +16,7 @@ from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import format_count
 from epviewer.workspace.label.drafts import finishing_changes
-from epviewer.workspace.project.bulk_jobs import BulkEdit, BulkOutcome, BulkPlan
+from epviewer.workspace.project.bulk_editor import BulkEdit, BulkOutcome, BulkPlan
 
 RECORDS_PER_PHOTO = 10  # about, of an edit that looks at a photo's shapes
 

@@ -17,7 +17,7 @@ from epviewer.store.project import Project
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import format_count, format_list
 from epviewer.workspace.label.photo_edits import PhotosEdit
-from epviewer.workspace.project.bulk_jobs import BulkPlan
+from epviewer.workspace.project.bulk_editor import BulkPlan
 
 
 @dataclass(frozen=True)

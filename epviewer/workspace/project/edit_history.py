@@ -41,6 +41,7 @@ class _ImportPause:
 
     undo_count: int
     last_step_number: int
+    reversed_step: HistoryStep | None  # as it was, if the writer undoes or redoes one
 
 
 @dataclass(frozen=True)
@@ -159,17 +160,28 @@ class EditHistory:
             self.redo_stack.append(step.id)
         return edit
 
-    def pause_for_import(self) -> tuple[StoredRecord, ...]:
-        """Leave the file to an import, and return the initial records for that to write.
+    def pause_for_import(
+        self, copy: Database | None = None, reversed_step: HistoryStep | None = None
+    ) -> tuple[StoredRecord, ...]:
+        """Leave the file to an import or a bulk edit, and return the initial records to write.
 
-        Edits stay unsaved until `resume_after_import`.
+        Edits stay unsaved until `resume_after_import`. `copy` is of the file as it is now, in
+        memory, and saves the wait for one. `reversed_step` is what the writer will undo or redo.
         """
+        if reversed_step:
+            self._remove_from_stacks(reversed_step.id)
+        else:
+            self.redo_stack.clear()
         self._pause = _ImportPause(
-            undo_count=len(self.undo_stack), last_step_number=self.project.history.last_number()
+            undo_count=len(self.undo_stack),
+            last_step_number=self.project.history.last_number(),
+            reversed_step=reversed_step,
         )
-        self.redo_stack.clear()
         if self._file_project is self.project:
-            self._switch_to_memory_copy(self.project)
+            if copy:
+                self.project = Project(copy)
+            else:
+                self._switch_to_memory_copy(self.project)
         return self.initial_records
 
     def resume_after_import(self, written: bool) -> None:
@@ -180,7 +192,13 @@ class EditHistory:
             self.retry_writes()
         if not self._file_project:
             return
-        if pause:
+        if pause and pause.reversed_step:
+            step_id = pause.reversed_step.id
+            if not self._file_project.history.find(id=step_id, undone=True):
+                self.undo_stack.insert(pause.undo_count, step_id)
+            elif len(self.undo_stack) == pause.undo_count:  # any new edit ends what can be redone
+                self.redo_stack.append(step_id)
+        elif pause:
             steps = self._file_project.history.steps(after=pause.last_step_number)
             imported_ids = [step.id for step in steps if not step.by_window]
             self.undo_stack[pause.undo_count : pause.undo_count] = imported_ids
