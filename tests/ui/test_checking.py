@@ -182,5 +182,5 @@ def test_a_drag_that_comes_back_is_a_traced_outline_and_a_second_one_replaces_it
     assert overlap(first, shapely.box(300, 400, 400, 410)) == pytest.approx(1)
     user.drag((300, 400), (380, 400), (380, 410), (300, 410))
     assert [shape.id for shape in user.shapes[2:]] == [first.id]
-    assert user.shapes[-1].box.tolist() == [300, 400, 380, 410]
+    assert user.shapes[-1].box == pytest.approx([300, 400, 380, 410])
     assert segmenter.embed_count == 0

@@ -177,6 +177,7 @@ class LabelCanvas(QWidget):
                 self._context_menu.popup(event.globalPosition().toPoint())
         if event.button() is LEFT and is_editable:
             tool.release(self._to_pointer_event(event))
+            self._session.drafter.sync()  # drafts that came during the gesture waited for its end
         self.update()
 
     def leaveEvent(self, event: QEvent) -> None:

@@ -5,53 +5,96 @@ from html import escape
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QDialog, QLabel, QWidget
+from PySide6.QtWidgets import QDialog, QHBoxLayout, QLabel, QTabWidget, QWidget
 
 from epviewer.ui.shell.action_spec import ActionSpec, MenuSpec
 from epviewer.ui.widgets import controls
+from epviewer.workspace.session import ViewKind
 
-# The sections in each column: the titles of menus, and "Pointer" for the gestures.
-SHORTCUT_COLUMNS = (
-    ("File", "View", "Photo", "Labels"),
-    ("Edit", "Networks", "Help"),
-    ("Tools", "Drafts", "Table"),
-    ("Pursuit", "Take part"),
-    ("Comparison", "Evaluation", "Training", "Pointer"),
-)
-GESTURES = (
-    ("Zoom at the pointer", "Wheel"),
-    ("Pan", "Right, middle or Space drag"),
-    ("Select more", "Shift+click, Shift+drag"),
-    ("Insert a vertex", "Drag or double-click an edge"),
-    ("Delete a vertex", "Right-click it"),
-    ("Check: outline an object", "Click, or drag a box"),
-    ("Check: one on another", "Ctrl+click"),
-    ("Check: reject a draft", "Right-click it"),
-    ("Add to the selected shape", "Shift+click, Shift+drag"),
-    ("Take from it", "Right-click, Ctrl+drag"),
-    ("Pursue: a detection's evidence", "Click it"),
-    ("Pursue: ask an annocell", "Double-click"),
-    ("Export one picture", "Right-click it"),
-)
+MAX_COLUMN_LINES = 30
+HEADING_LINES = 2
+COLUMN_SPACING = 24  # pixels
+# The dialog's pages, with the views whose menus each has. None stands for those of every view.
+PAGES: dict[str, tuple[ViewKind | None, ...]] = {
+    "Everywhere": (None, ViewKind.WELCOME),
+    "Label": (ViewKind.LABEL,),
+    "Pursue and the other views": (
+        ViewKind.PURSUE,
+        ViewKind.COMPARE,
+        ViewKind.EVALUATE,
+        ViewKind.MODEL,
+    ),
+}
 
 _Row = tuple[str, str]  # what is done, and by which key or gesture
 
+# By the view in which they work, and then by their heading.
+GESTURES: dict[ViewKind | None, dict[str, list[_Row]]] = {
+    None: {
+        "Pointer": [("Zoom at the pointer", "Wheel"), ("Export one picture", "Right-click it")],
+    },
+    ViewKind.LABEL: {
+        "Pointer": [
+            ("Pan", "Right, middle or Space drag"),
+            ("Select more", "Shift+click, Shift+drag"),
+            ("Insert a vertex", "Drag or double-click an edge"),
+            ("Delete a vertex", "Right-click it"),
+        ],
+        "Pointer, with Check": [
+            ("Outline an object", "Click, or drag a box"),
+            ("Outline one on another", "Ctrl+click"),
+            ("Trace an outline", "Drag round it"),
+            ("Reject a draft", "Right-click it"),
+            ("Relabel a draft", "Point at its name"),
+            ("Add to the selected shape", "Shift+click, Shift+drag"),
+            ("Take from it", "Right-click, Ctrl+drag"),
+        ],
+    },
+    ViewKind.PURSUE: {
+        "Pointer": [("A detection's evidence", "Click it"), ("Ask an annocell", "Double-click")],
+    },
+}
 
-def create_shortcuts_dialog(parent: QWidget, menus: Sequence[MenuSpec]) -> QDialog:
-    sections = {menu.title: _shortcut_rows(menu.actions) for menu in menus}
-    sections["Pointer"] = list(GESTURES)
-    columns = []
-    for titles in SHORTCUT_COLUMNS:
-        html = "".join(_section_html(title, sections[title]) for title in titles)
-        columns.append(QLabel(f"<table>{html}</table>", alignment=Qt.AlignmentFlag.AlignTop))
-    layout = controls.hbox(*columns)
-    layout.setSpacing(24)
+
+def create_shortcuts_dialog(parent: QWidget, menus: Sequence[MenuSpec], view: ViewKind) -> QDialog:
+    """The dialog, open at the page of `view`."""
+    tabs = QTabWidget()
+    for title, views in PAGES.items():
+        sections = {
+            menu.title: _shortcut_rows(menu.actions) for menu in menus if menu.view in views
+        }
+        for page_view in views:
+            sections |= GESTURES.get(page_view, {})
+        index = tabs.addTab(_create_page(sections), title)
+        if view in views:
+            tabs.setCurrentIndex(index)
 
     dialog = QDialog(parent)
     dialog.setWindowTitle("Keys")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setLayout(layout)
+    dialog.setLayout(controls.hbox(tabs))
     return dialog
+
+
+def _create_page(sections: dict[str, list[_Row]]) -> QWidget:
+    """The sections that have any rows, in as many columns as they need."""
+    columns = [""]
+    line_count = 0
+    for title, rows in sections.items():
+        if not rows:
+            continue
+        if line_count and line_count + HEADING_LINES + len(rows) > MAX_COLUMN_LINES:
+            columns.append("")
+            line_count = 0
+        columns[-1] += _section_html(title, rows)
+        line_count += HEADING_LINES + len(rows)
+    page = QWidget()
+    layout = QHBoxLayout(page)
+    layout.setSpacing(COLUMN_SPACING)
+    for html in columns:
+        layout.addWidget(QLabel(f"<table>{html}</table>", alignment=Qt.AlignmentFlag.AlignTop))
+    layout.addStretch()
+    return page
 
 
 def shortcut_text(action: ActionSpec) -> str:

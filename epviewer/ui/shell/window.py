@@ -179,7 +179,7 @@ class MainWindow(QMainWindow):
         self.action_registry.update_icons(QApplication.palette())
 
     def show_shortcuts(self) -> None:
-        create_shortcuts_dialog(self, self.action_registry.menu_specs).show()
+        create_shortcuts_dialog(self, self.action_registry.menu_specs, self.session.view).show()
 
     def refresh(self) -> None:
         """Bring everything that is shown up to date with the session."""

@@ -6,17 +6,30 @@ from dataclasses import replace
 import numpy as np
 
 from epviewer.geometry import polygons
+from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
 from epviewer.priors import table_labels
 from epviewer.priors.parameters import default_priors
 from epviewer.records.labels import Label, Shape
-from epviewer.services.suggesting.overlap import measure_overlap
+from epviewer.services.suggesting.overlap import is_same_object, measure_overlap
 from epviewer.workspace.label import drafts, repairs
 from epviewer.workspace.project.editor import ProjectEditor
 
 MAX_OBJECT_SHARE = 0.25  # of the photo: a larger outline that is no plate is taken for the table
 MIN_TOP_OVERLAP = 0.5  # and so is one that overlaps the table's shape this much
 MIN_PLATE_SUPPORT = 0.6  # of the rim, that a new plate's outline must follow to become an ellipse
+
+
+def faint_draft_at(editor: ProjectEditor, point: Floats) -> Shape | None:
+    """The smallest draft at a point that is under the slider, and of no object with a shape."""
+    candidates = [
+        draft
+        for draft in editor.faint_drafts
+        if draft.is_closed
+        and any(polygons.contains_point(outline, point) for outline in draft.outlines)
+        and not any(is_same_object(draft, shape) for shape in editor.photo_labels.shapes)
+    ]
+    return min(candidates, key=lambda draft: polygons.union_area(draft.outlines), default=None)
 
 
 def finish_outline(

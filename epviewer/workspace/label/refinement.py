@@ -5,7 +5,7 @@ piece of the difference that was clicked is used, so the rest of the outline sta
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -19,7 +19,8 @@ from epviewer.records.prompts import SegmenterPrompt
 ANCHOR_COUNT = 2  # points that stand for the outline in a prompt
 ANCHOR_CANDIDATES = 24  # along each side of a grid over its box
 MIN_ANCHOR_DEPTH = 0.5  # of the deepest candidate's distance from the edge
-SLIVER_WIDTH = 0.15  # of the outline's thickness: a narrower difference is only its edge's jitter
+BOX_MARGIN = 0.1  # of its longer side: a click this near a box counts as in it
+SLIVER_WIDTH = 0.08  # of the outline's thickness: a narrower difference is only its edge's jitter
 MAX_GAIN = 3.0  # times the outline's area, that one click may add
 MIN_REMAINDER = 0.02  # of the outline's area, that one click must leave
 
@@ -54,16 +55,26 @@ def _differences(
     segment: SegmentFunction, area: BaseGeometry, correction: Correction, clicks: SegmenterPrompt
 ) -> Iterator[BaseGeometry]:
     """What the click may mean, the likelier first. Each costs one prompt."""
-    clicked = (correction.point,)
+    click = np.array(correction.point)
     earlier = tuple(point for point in clicks.positive_points if point != correction.point)
-    anchors = earlier or _anchors(area, np.array(correction.point))
+    anchors = earlier or _anchors(area, click)
+    clicked = (correction.point,)
     if correction.adds:
-        whole = SegmenterPrompt(anchors + clicked, clicks.negative_points)
-        yield polygons.union(segment(whole)).difference(area)
-        yield polygons.union(segment(SegmenterPrompt(clicked))).difference(area)
+        prompts = [SegmenterPrompt(anchors + clicked, clicks.negative_points)]
+        prompts.append(SegmenterPrompt(clicked))
     else:
-        remainder = SegmenterPrompt(anchors, clicks.negative_points)
-        yield area.difference(polygons.union(segment(remainder)))
+        prompts = [SegmenterPrompt(anchors, clicks.negative_points)]
+    # A box holds the segmenter to this object, far better than points do. But it would cut short
+    # a part that is added beyond it.
+    box = np.ravel(clicks.box) if clicks.box else np.array(area.bounds)
+    margin = BOX_MARGIN * float(boxes.longest_side(box))
+    if boxes.contains(box, np.tile(click, 2), margin):
+        corners = boxes.bounding_box(np.vstack([box.reshape(2, 2), click])).reshape(2, 2)
+        prompts.insert(0, replace(clicks, box=as_points(corners)))
+    for prompt in prompts:
+        mask = polygons.union(segment(prompt))
+        yield mask.difference(area) if correction.adds else area.difference(mask)
+    if not correction.adds:  # the click may be on a neighbour that the outline takes in
         yield area.intersection(polygons.union(segment(SegmenterPrompt(clicked, anchors))))
 
 

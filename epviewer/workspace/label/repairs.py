@@ -70,6 +70,8 @@ def store_shape(
     """Add or change a shape, and remove the drafts whose place it takes."""
     shape = change.after
     assert isinstance(shape, Shape)
+    if not change.before:
+        editor.hidden_labels -= {shape.label}  # or it would vanish as it is drawn
     changed_records = [other.before for other in (change, *other_changes)]
     with editor.catch_user_errors():
         stored = editor.project.photo_labels(shape.photo).shapes

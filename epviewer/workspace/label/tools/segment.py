@@ -16,6 +16,7 @@ from epviewer.util.progress import ProgressCallback
 from epviewer.workspace.background.jobs import JobQueue
 from epviewer.workspace.background.model_loader import ModelLoader
 from epviewer.workspace.label import refinement, repairs
+from epviewer.workspace.label.new_outlines import faint_draft_at
 from epviewer.workspace.label.refinement import Correction
 from epviewer.workspace.label.tools import embeddings
 from epviewer.workspace.label.tools.base import PointerEvent, Tool
@@ -134,10 +135,14 @@ class SegmentTool(Tool):
             self.outline_within(self.rubber_band)
 
     def outline_at(self, pointer: PointerEvent, finisher: ShapeFinisher | None = None) -> None:
-        """Make a new shape of the object under the pointer."""
-        if (self.clamp_to_photo(pointer.position) == pointer.position).all():
-            prompt = SegmenterPrompt(positive_points=as_points(pointer.position[None]))
-            self._begin_shape(prompt, finisher)
+        """Make a new shape of the object under the pointer, within the box of any faint draft."""
+        if (self.clamp_to_photo(pointer.position) != pointer.position).any():
+            return
+        prompt = SegmenterPrompt(positive_points=as_points(pointer.position[None]))
+        draft = faint_draft_at(self.editor, pointer.position) if finisher else None
+        if draft:
+            prompt = replace(prompt, box=as_points(draft.box.reshape(2, 2)))
+        self._begin_shape(prompt, finisher)
 
     def outline_within(self, corners: Floats, finisher: ShapeFinisher | None = None) -> None:
         """Make a shape of the object between two corners, (2, 2)."""
