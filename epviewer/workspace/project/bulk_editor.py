@@ -26,9 +26,10 @@ from epviewer.workspace.project.edit_history import EditHistory
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.project.table_changes import changes_with_planes
 
-# Either takes about a tenth of a second.
+# Either takes up to a fifth of a second.
 MAX_SMALL_EDIT = 400  # records
 MAX_SMALL_STEP_BYTES = 100_000  # of a step that is undone or redone
+SUMMARIES_PER_CALL = 3000  # since unpickling them holds Python's lock
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class _Written:
 
     outcome: BulkOutcome
     photos: set[str] | None  # as `Edit.touched_photos` gives them
-    summaries: dict[str, PhotoSummary]  # of those
+    summaries: dict[str, PhotoSummary] = field(default_factory=dict)  # of those
 
 
 @dataclass
@@ -178,7 +179,14 @@ class BulkEditor:
             on_progress("Writing the project", 0, 0)
             with closing(large_edit.worker) as worker:
                 path = edit_history.path
-                return worker.call(_write_in_worker, work, path, initial_records, threshold)
+                written = worker.call(_write_in_worker, work, path, initial_records)
+                names = sorted(written.photos or ())
+                for start in range(0, len(names), SUMMARIES_PER_CALL):
+                    batch = names[start : start + SUMMARIES_PER_CALL]
+                    written.summaries.update(
+                        worker.call(_summarise_in_worker, path, batch, threshold)
+                    )
+            return written
 
         self.jobs.submit(write, self._release)
 
@@ -236,7 +244,6 @@ def _write_in_worker(
     work: BulkEdit | HistoryStep,
     path: Path,
     initial_records: tuple[StoredRecord, ...],
-    draft_threshold: float,
 ) -> _Written:
     with gc_paused(), Project.open(path, create=True) as project:
         with project.database.transaction(writing=True):
@@ -250,5 +257,9 @@ def _write_in_worker(
                 edit = Edit(plan.title, changes, plan.prerequisites)
                 outcome = plan.outcome
                 project.commit(edit)
-        photos = edit.touched_photos()
-        return _Written(outcome, photos, project.photo_summaries(photos or (), draft_threshold))
+        return _Written(outcome, edit.touched_photos())
+
+
+def _summarise_in_worker(path: Path, names: list[str], threshold: float) -> dict[str, PhotoSummary]:
+    with gc_paused(), Project.open(path) as project:
+        return project.photo_summaries(names, threshold)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import count
 
@@ -127,8 +127,13 @@ class PhotoIndex:
             self.names = sort_naturally({*self.names, *new_names})
             self.set_filter(self.filter)
 
-    def update_photos(self, summaries: dict[str, PhotoSummary], names: Iterable[str]) -> None:
+    def update_photos(self, summaries: dict[str, PhotoSummary], names: Collection[str]) -> None:
         """Take over the summaries of some photos. Of one that has none, nothing is stored."""
+        if len(names) > len(self.summaries) / 2:  # then counting all anew is quicker
+            self.update_all(
+                self.summaries | {name: summaries.get(name, EMPTY_SUMMARY) for name in names}
+            )
+            return
         for name in names:
             if name in self.summaries:
                 self.totals.count_photo(self.summaries[name], sign=-1)
