@@ -25,7 +25,7 @@ ONE_OF_EACH = [
     ("glass", BOTTLE, 0.8),
     ("glass", OFF_THE_GLASS, 0.7),
     ("bottle", NOWHERE, 0.6),
-    ("utensil", FORK, 0.3),
+    ("utensil", FORK, 0.398),
 ]
 
 
@@ -65,7 +65,7 @@ def test_each_kind_is_told_apart_and_an_object_is_blamed_only_once():
         ["A glass at 0.80, on what is labelled bottle."],
         ["A glass at 0.70, which overlaps its label by only 0.33."],
         ["A bottle at 0.60, where none is labelled."],
-        ["This utensil is missed: its best detection has 0.30."],
+        ["This utensil is missed: its best detection has 0.39."],
     ]
     assert {*kinds(errors)} == {*ErrorKind}
 

@@ -1,5 +1,6 @@
 """How one error looks in the gallery, and what is said of it."""
 
+import math
 from html import escape
 from pathlib import Path
 
@@ -60,7 +61,7 @@ def _what_is_wrong(error: DetectionError) -> str:
     detection = f"A {error.category} at {error.score:.2f}"
     if error.kind is ErrorKind.MISSED:
         if error.score:
-            return f"This {error.category} is missed: its best detection has {error.score:.2f}."
+            return f"This {error.category} is missed: its best detection has {_score_text(error)}."
         return f"This {error.category} is missed: no detection hits it, at any score."
     if not error.label:
         return f"{detection}, where none is labelled."
@@ -68,7 +69,7 @@ def _what_is_wrong(error: DetectionError) -> str:
         return f"{detection}, on what is labelled {error.label.category}."
     if error.kind is ErrorKind.DUPLICATE:
         return f"{detection}, on one that a better detection has hit."
-    return f"{detection}, which overlaps its label by only {error.overlap:.2f}."
+    return f"{detection}, which overlaps its label by only {_rounded_down(error.overlap or 0)}."
 
 
 def _caption(error: DetectionError) -> str:
@@ -77,8 +78,17 @@ def _caption(error: DetectionError) -> str:
         kind = f"labelled {error.label.category}"
     if error.is_label_doubtful:
         kind += ": label?"
-    score = f" {error.score:.2f}" if error.score else ""
+    score = f" {_score_text(error)}" if error.score else ""
     return f"{kind}\n{error.category}{score}"
+
+
+def _score_text(error: DetectionError) -> str:
+    return _rounded_down(error.score) if error.kind is ErrorKind.MISSED else f"{error.score:.2f}"
+
+
+def _rounded_down(value: float) -> str:
+    """So that what falls just short of a threshold does not seem to reach it."""
+    return f"{math.floor(round(100 * value, 6)) / 100:.2f}"
 
 
 def _corners(box: Box) -> Floats:
