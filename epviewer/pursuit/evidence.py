@@ -62,10 +62,10 @@ def collect_evidence(
     for question, support in zip(questions.tolist(), supports, strict=True):
         step_number, answer_row = locate_question(steps, question)
         answer = steps[step_number].answers.select_row(answer_row)
-        if answer.sightings:
-            evidence.append(_read_sightings(answer, question, box, category, support))
-        else:
+        if not answer.sightings:
             evidence.append(_read_proportions(answer, question, category))
+        elif item := _read_sightings(answer, question, box, category, support):
+            evidence.append(item)
     return sorted(evidence, key=lambda item: (item.verdict.value, -item.score))
 
 
@@ -77,14 +77,19 @@ def locate_question(steps: Sequence[Step], question: int) -> tuple[int, int]:
 
 def _read_sightings(
     answer: Answers, question: int, box: Floats, category: int, support: float | None
-) -> DetectionEvidence:
-    """`support` is the score of the sighting that the scene model gives the object, if it says."""
+) -> DetectionEvidence | None:
+    """`support` is the score of the sighting that the scene model gives the object, if it says.
+
+    None if that lies elsewhere: two pieces of cutlery that were parted share all their sightings.
+    """
     assert answer.sightings
     cell = int(answer.cells[0])
     sightings = answer.sightings.select(answer.sightings.categories == category)
     overlaps = boxes.iou(sightings.boxes, boxes.intersection(box, annocells.BOXES[cell]))
     if support:
-        merits = (abs(sightings.scores - support) < SCORE_PRECISION) * (1 + overlaps)
+        merits = (abs(sightings.scores - support) < SCORE_PRECISION) * overlaps
+        if not merits.any():
+            return None
     else:
         merits = (overlaps > MATCH_IOU) * sightings.scores
     if not merits.any():

@@ -25,7 +25,7 @@ def user_answer(
     """An answer for the user to correct: the step's detections that lie wholly in an annocell.
 
     Replace its `boxes` and `categories`, and keep the rest. That tells what was on show, by which a
-    deleted box is ruled out, and a detection that the annocell cuts is left alone.
+    deleted box is ruled out, and a detection that is not wholly inside is left alone.
     """
     detections = step.detections.above_threshold(threshold)
     unit_boxes = boxes.intersection(frame.to_unit(detections.boxes), frame.photo_box)
@@ -41,7 +41,7 @@ def user_answer(
         boxes=unit_boxes[is_inside],
         categories=detections.categories[is_inside],
         source=AnswerSource.USER,
-        shown=shown.select(boxes.covered_share(unit_boxes, annocells.BOXES[cell]) > 0),
+        shown=shown,
     )
 
 

@@ -43,6 +43,7 @@ ANNOBIT_NOISE = 0.15  # sampling again, with no new answer, seldom moves a chanc
 MIN_DOUBT = 0.1  # a chance that is nearer than this to 0 or 1 is not in doubt
 MAX_NAMED_CATEGORIES = 2  # in a sentence
 TIE_BITS = 0.05  # two annocells whose worths are closer than this are a toss-up
+TIE_SHARE = 0.05  # and so are two that are closer than this share
 MIN_BITS_TO_SHARE = 0.05  # less is written as 0.0, and has no parts worth naming
 
 
@@ -222,7 +223,7 @@ class QuestionNarration:
         bits = ranking.scores[self.row]
         amount = f"{bits:.1f} bits"
         best_other = ranking.runner_up_scores[self.row].max(initial=-np.inf)
-        is_tied = best_other > bits - TIE_BITS
+        is_tied = best_other > bits - max(TIE_BITS, TIE_SHARE * bits)
         is_pair = len(ranking.scores) == 2
         if ranking.is_by_entropy:
             is_first = self.row == 0 and not is_tied and (ranking.scores[1:] < bits).all()

@@ -29,8 +29,9 @@ STANDING_TERMS = (
 TERM_TITLES: dict[str, str] = {
     TermName.GROUPING: "may be a duplicate or clutter",
     TermName.CERTAIN: "a certain answer",
+    TermName.HELD: "held as it was when you answered",
     TermName.CEILING: "no score is over 0.999",
-    "crowding": "the other objects' number",
+    "crowding": "how crowded the table is",
 }
 BOX_PRECISION = 0.01  # pixels, to which a rival's box is recorded
 
@@ -159,12 +160,13 @@ class ObjectNarration:
         return TERM_TITLES.get(term, term)
 
     def _describe_rivals(self) -> str:
-        assert self.history.record.odds
+        record = self.history.record
+        assert record.odds
         detections = self.steps[self.history.record_step].detections
-        gaps = abs(detections.boxes - self.history.record.odds.rival_boxes[0]).max(axis=1)
-        is_other = detections.identities != self.history.record.identities
-        rows = np.flatnonzero((gaps < BOX_PRECISION) & is_other)
-        if len(rows) == 0:
+        gaps = abs(detections.boxes - record.odds.rival_boxes[0]).max(axis=1)
+        rows = np.flatnonzero((gaps < BOX_PRECISION) & (detections.identities != record.identities))
+        cost = -record.odds.log_odds[0, record.odds.names.index(TermName.RIVALS)]
+        if len(rows) == 0 or cost < MIN_WRITTEN_TERM:
             return "rivals and overlaps"
         name = self.category_names[detections.categories[rows[0]]]
         return f"rivals, above all {name} {format_score(detections.scores[rows[0]])}"

@@ -102,8 +102,8 @@ class Answers:
     table: Floats  # TableNet's probability
     sightings: Sightings | None = None  # the dissertation's networks give none
     given_sources: Ints | None = None  # None where all are the networks'
-    # The detections that the user saw in an annocell while answering. One that lies wholly inside
-    # and is not in the answer was deleted. One that the annocell cuts was left to the networks.
+    # The detections that the user saw while answering. One that lies wholly in the annocell and is
+    # not in the answer was deleted. Any other `is_truncated`, and was left to the networks.
     shown: Sightings | None = None
 
     @property

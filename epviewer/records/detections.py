@@ -78,6 +78,7 @@ class TermName(StrEnum):
     OUTLINE = "outline"
     RIVALS = "rivals"
     CERTAIN = "certain"  # an answer from the user or the labels
+    HELD = "held"  # not to fall by an answer of the user's that had no say on it
     CEILING = "ceiling"  # no score is over 0.999
 
 

@@ -10,8 +10,12 @@ from epviewer.records.detections import Detections
 from epviewer.records.differences import match_overlaps, pair_greedily
 from epviewer.records.steps import Step
 
+# How alike two boxes are, by their intersection over union. From 0.75 on they are all but the same,
+# so the scores decide which is which.
+CLOSENESS_IOUS = (0, 0.75, 1)
+CLOSENESSES = (0, 0.94, 1)
 # Added to both scores of a pair. With it, an object that is given up keeps its own box, unless a
-# likely one overlaps that by about 0.6: then the two were readings of one object.
+# likely one overlaps that by about a half: then the two were readings of one object.
 SCORE_OFFSET = 0.05
 MIN_REMEMBERED_SCORE = 0.1  # an object that vanishes without ever having had this is forgotten
 
@@ -45,7 +49,8 @@ class IdentityTracker:
         known = self.objects
         assert known.identities is not None
         likelihoods = np.outer(known.scores + SCORE_OFFSET, detections.scores + SCORE_OFFSET)
-        affinities = match_overlaps(known, detections) ** 2 * np.sqrt(likelihoods)
+        closenesses = np.interp(match_overlaps(known, detections), CLOSENESS_IOUS, CLOSENESSES)
+        affinities = closenesses**2 * np.sqrt(likelihoods)
         identities = np.full(len(detections.scores), -1, np.int32)
         for known_row, row in pair_greedily(affinities):
             identities[row] = known.identities[known_row]

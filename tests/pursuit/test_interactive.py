@@ -1,7 +1,6 @@
 """What an interactive pursuit records, without a window."""
 
 import tracemalloc
-from dataclasses import replace
 from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 
@@ -80,8 +79,10 @@ def test_a_new_policy_runs_under_both_recipes_and_is_given_no_false_reason(
     assert len(set(asked_cells(steps))) == 5
     p_plate = annobit_probabilities(steps[0].belief)[:, 0]
     assert p_plate[steps[1].answers.cells[0]] == p_plate.max()
-    (question,) = narrate_questions(steps, PursuitMethod.EP, fake_detector.category_names)
-    assert question.reason_text.startswith("Asked, when")
+    (question,) = narrate_questions(
+        steps, PursuitMethod.EP, fake_detector.category_names, PHOTO.frame
+    )
+    assert question.reason_text.startswith("Asked by the rule")
 
 
 def test_every_rule_has_a_policy_and_a_name():
@@ -93,7 +94,8 @@ def test_the_evidence_for_a_detection_is_what_detect_writes(default_detector):
     steps = watch(default_detector, PursuitSettings(questions=8))
     unwatched = list(default_detector.pursue(PHOTO, PursuitSettings(questions=8)))
     for index, support in enumerate(unwatched[-1].detections.support):
-        scores = {item.question: item.score for item in collect_evidence(steps, index, PHOTO.frame)}
+        evidence = collect_evidence(steps, steps[-1].detections, index, PHOTO.frame)
+        scores = {item.question: item.score for item in evidence}
         questions = np.flatnonzero(np.isfinite(support)).tolist()
         expected = {question: support[question] for question in questions}
         assert scores == pytest.approx(expected, abs=1e-3)
@@ -109,8 +111,7 @@ def test_an_answer_of_catnet_supports_what_it_names_and_opposes_the_rest(model):
     for category in range(4):
         first_box = PHOTO.frame.to_pixels(true_boxes[:1])
         detections = Detections(first_box, np.array([category]), np.ones(1))
-        steps[-1] = replace(steps[-1], detections=detections)
-        for item in collect_evidence(steps, 0, PHOTO.frame):
+        for item in collect_evidence(steps, detections, 0, PHOTO.frame):
             assert item.is_supporting == annobits[item.cell, category]
             outcomes.add(item.is_supporting)
     assert outcomes == {True, False}

@@ -86,7 +86,7 @@ def test_a_project_of_each_format_opens_whole(name, tmp_path, epviewer, new_user
     view = user.window.pursue_view
     wait_until(lambda: view.position_label.text() == "Step 1: 2 of 2 questions")
     assert len(user.shapes) == 5
-    assert view.snapshot.question.reason_text.startswith("Asked for a score of")
+    assert view.snapshot.question.reason_text.startswith("Asked by the rule for a score of")
     user.keys("S", "Ctrl+3")
     assert "saved without them" in user.window.compare_view.panes[0].note
     assert user.session.playback.current_run.setup.recipe == "dissertation"

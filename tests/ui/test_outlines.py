@@ -7,9 +7,7 @@ import numpy as np
 import pytest
 
 from epviewer.geometry.camera import back_project
-from epviewer.pursuit.narration import QuestionNarration
-from epviewer.pursuit.settings import PursuitMethod, PursuitSettings
-from epviewer.records.detections import Detections
+from epviewer.pursuit.settings import PursuitSettings
 from epviewer.records.labels import ShapeKind
 from epviewer.records.project import SavedRun
 from epviewer.store.edits import additions_of
@@ -76,7 +74,7 @@ def test_a_detection_is_drawn_and_picked_by_its_outline_or_else_by_its_box(show)
     selected = []
     for point in (ON_FORK, (460, 210), BESIDE_FORK, (20, 20)):
         click(view.photo_view, point_in_photo_view(view.photo_view, point))
-        selected.append(view.inspector.snapshot.selected_detection)
+        selected.append(view.inspector.snapshot.selected_identity)
     assert selected == [1, 2, 1, None]
 
 
@@ -129,14 +127,6 @@ def test_with_no_table_every_layer_paints_and_the_objects_stay(show, user):
     assert view.top_view is None
     assert "no table was found" in legend_texts(view)
     assert "no table was found" in user.status
-
-
-def test_a_faint_rival_is_not_narrated_as_a_fall_in_the_score():
-    before = Detections(np.array([run.RIM.box]), np.array([0]), np.array([0.9]))
-    after = Detections(run.RIM.box + np.array([[1], [0]]), np.array([0, 0]), np.array([0.95, 0.2]))
-    steps = [replace(run.outlined_step(None, found), belief=None) for found in (before, after)]
-    question = QuestionNarration(*steps, 0, PursuitMethod.EP, run.NAMES)
-    assert question.describe_effect([]).endswith("plate from 0.90 to 0.95.")
 
 
 def test_a_saved_run_keeps_outlines_and_plane_and_stores_a_repeated_one_once():

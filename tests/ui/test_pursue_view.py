@@ -17,7 +17,7 @@ from epviewer.ui.painting.plots import plot_area
 from epviewer.ui.pursue import heatmap, layers, sampled_scenes, step_plots
 from epviewer.ui.pursue.patches import paint_patch
 from epviewer.util.errors import UserError
-from epviewer.workspace.pursue.snapshot import OverlayLayer
+from epviewer.workspace.pursue.snapshot import HeatmapQuantity, OverlayLayer
 from epviewer.workspace.pursue.stored_runs import restore_run
 from tests.support import default_fixtures
 from tests.support.gui_driver import (
@@ -78,6 +78,8 @@ def test_every_layer_and_heatmap_shows_and_fades(inspector, recipe):
     for layer in OverlayLayer:
         if layer is OverlayLayer.GRID and recipe == "Dissertation":  # which gives no plane
             continue
+        if layer is OverlayLayer.LOST:  # this run may lose nothing
+            continue
         panel.opacities[layer].setValue(90)
         strong = np.abs(pixels_of(view.photo_view) - bare).sum()
         panel.opacities[layer].setValue(20)
@@ -136,9 +138,7 @@ def test_the_answer_card_says_why_and_its_runners_up_light_up_on_the_photo(inspe
     assert f"{first.step.expected_information[0]:.1f} bits" in first.reason_text
     assert first.reason_text.endswith("not found yet.")
     assert first.sightings_text.startswith("Sightings: plate \N{MULTIPLICATION SIGN} 3")
-    assert first.describe_effect(view.snapshot.detection_changes).endswith(
-        "The step added 7 detections."
-    )
+    assert first.describe_effect().endswith("The answers added 7 detections.")
     inspector.keys("Down")
     assert view.tabs.tabText(view.tabs.currentIndex()) == "Question 2"
     assert view.snapshot.question.number == 2
@@ -169,21 +169,20 @@ def test_pointing_shows_an_annocell_and_a_click_shows_what_a_detection_rests_on(
 
     category, box = inspector.objects[3]
     click(view.photo_view, point_in_photo_view(view.photo_view, boxes.centres(box)))
-    detections = view.snapshot.step.detections
-    snapshot = view.snapshot
-    assert detections.categories[snapshot.selected_detection] == category
+    selection = view.snapshot.selection
+    assert selection.name == NAMES[category]
     covered = boxes.covered_share(FRAME.to_unit(box), annocells.BOXES)
-    assert len(snapshot.evidence) >= 2
+    assert len(selection.evidence) >= 2
     assert all(
-        evidence.is_supporting and covered[evidence.cell] > 0.4 for evidence in snapshot.evidence
+        evidence.is_supporting and covered[evidence.cell] > 0.4 for evidence in selection.evidence
     )
     inspector.keys("Left")
-    assert view.snapshot.step.detections.categories[view.snapshot.selected_detection] == category
+    assert view.snapshot.selection.name == NAMES[category]
 
     view.card.repaint()
     hotspot, question = view.card.hotspots[-1]
     click(view.card, hotspot.center())
-    assert (view.snapshot.question.number, view.snapshot.selected_detection) == (question + 1, None)
+    assert (view.snapshot.question.number, view.snapshot.selection) == (question + 1, None)
 
 
 def test_pointing_at_the_card_before_it_is_repainted_finds_no_old_hotspot(inspector):
@@ -193,7 +192,7 @@ def test_pointing_at_the_card_before_it_is_repainted_finds_no_old_hotspot(inspec
     _, box = inspector.objects[3]
     view.inspector.select_detection_at(boxes.centres(FRAME.to_unit(box)))
     view.refresh()
-    assert view.snapshot.selected_detection is not None
+    assert view.snapshot.selection is not None
     assert view.card.hotspot_at(runner_up.center()) is None
     point(view.card, runner_up.center())
 
@@ -217,8 +216,7 @@ def test_the_top_view_and_the_photo_follow_one_another(inspector):
     bottle = scene.solids[list(scene.categories).index(default_fixtures.BOTTLE), :2]
     position = top_view.unit_to_screen(project_points(scene.homography, bottle))
     click(view.top_view_widget, QPointF(*position))
-    categories = view.snapshot.step.detections.categories
-    assert categories[view.snapshot.selected_detection] == default_fixtures.BOTTLE
+    assert view.snapshot.selection.name == "bottle"
     assert view.top_view.selected_position() == pytest.approx(position, abs=0.01)
     density = top_view.density(view.snapshot.step.belief.scenes)[..., 1]
     plot_rect = top_view.plot_rect
@@ -243,7 +241,8 @@ def test_the_plots_have_the_run_s_figures_and_ap_only_with_labels(inspector):
     asked = steps[1].belief.entropies[steps[2].answers.cells].mean()
     assert curves["question_entropy"][2] == pytest.approx(asked)
     assert 0.9 < curves["agreement"][-1] <= 1
-    assert step_plots.build_step_plots(curves, 2)[0].series[0].label == f"asked {asked:.1f}"
+    plots = step_plots.build_step_plots(curves, 2, HeatmapQuantity.ENTROPY)
+    assert plots[0].series[0].label == f"asked {asked:.1f}"
 
 
 def test_each_setting_starts_a_run_and_earlier_runs_stay_in_the_list(inspector):
@@ -265,7 +264,7 @@ def test_each_setting_starts_a_run_and_earlier_runs_stay_in_the_list(inspector):
     assert bar.run.currentText() == (
         "Run: Entropy Pursuit, dissertation recipe, by entropy, 2 questions, seed 7, on cpu"
     )
-    assert "least sure" in view.snapshot.question.reason_text
+    assert "its entropy was" in view.snapshot.question.reason_text
     for method, text in (("Random questions", "at random"), ("CNN only", "in a list")):
         choose_item(bar.method, method)
         inspector.settle()
@@ -290,7 +289,9 @@ def test_what_is_off_the_table_is_marked(inspector):
     groups = layers.legend_groups(view.snapshot)
     colours = {entry.text: entry.colour for group in groups for entry in group}
     assert colours["bottle (2)"] == style.category_colour(NAMES.index("bottle"))
-    assert "off the table" in colours
+    x0, y0, x1, y1 = FRAME.to_pixels(np.array(on_a_shelf[1:5]))
+    click(view.photo_view, point_in_photo_view(view.photo_view, ((x0 + x1) / 2, (y0 + y1) / 2)))
+    assert view.snapshot.selection.position_text == "Its chance of being on the table is 0%."
 
 
 def painted_widgets(view):

@@ -69,7 +69,7 @@ class PresenceEvidence:
     place_log_odds: Floats  # what its position on the table adds
     best_scores: Floats  # of its sightings
     outlines: OutlineEvidence
-    known: Floats  # 1 or 0 if a certain answer says that it is real or not, and otherwise NaN
+    known: Floats  # its chance if an answer fixes that, as a rule at 1 or 0, and otherwise NaN
 
     @property
     def order(self) -> Ints:

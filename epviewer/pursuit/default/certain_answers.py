@@ -63,9 +63,9 @@ def _retain_sightings(
     is_retained = sighted.is_truncated & (to_given <= MATCH_IOU)
     if shown:
         # A sighting may end short of the patch's edge though its object goes on beyond it.
-        cut = shown.select(shown.is_truncated)
+        cut = shown.select(shown.is_truncated & (boxes.covered_share(shown.boxes, region) > 0))
         cut = replace(cut, boxes=boxes.intersection(cut.boxes, region))
-        to_cut = _overlaps(sighted.boxes, sighted.categories, cut).max(axis=1, initial=0)
+        to_cut = overlaps_in_category(sighted.boxes, sighted.categories, cut).max(axis=1, initial=0)
         is_retained |= (to_cut >= ROUGH_MATCH_IOU) & (to_cut > to_given)
     is_table = sighted.categories == category_count
     sighted = replace(sighted, is_truncated=sighted.is_truncated | ~is_table)
@@ -95,7 +95,7 @@ def settle_objects(
     may_be_cut = np.zeros(len(objects.categories), bool)
     if answers.shown:
         cut = answers.shown.select(answers.shown.is_truncated)
-        overlaps = _overlaps(objects.boxes, objects.categories, cut)
+        overlaps = overlaps_in_category(objects.boxes, objects.categories, cut)
         may_be_cut = (overlaps >= ROUGH_MATCH_IOU).any(axis=1)
     others = np.flatnonzero(may_be_cut | ~np.isin(np.arange(len(may_be_cut)), takers))
     is_inside = is_inside_any_patch(objects.boxes, observations.patch_regions[answers.is_certain])
@@ -119,7 +119,7 @@ def rule_out_objects(objects: ObjectSummary, known: Floats, answers: Answers) ->
         is_inside = boxes.contains(annocells.BOXES[answers.cells[row]], objects.boxes)
         shown = answers.shown.of_answer(row) if answers.shown else None
         if shown and len(shown.scores):
-            overlaps = _overlaps(objects.boxes, objects.categories, shown)
+            overlaps = overlaps_in_category(objects.boxes, objects.categories, shown)
             was_shown_inside = ~shown.is_truncated[overlaps.argmax(axis=1)]
             is_inside = np.where(overlaps.max(axis=1) >= MATCH_IOU, was_shown_inside, is_inside)
         is_left_out |= is_inside
@@ -136,7 +136,7 @@ def _standing_sightings(observations: Observations, is_certain: Bools) -> Ints:
     return np.asarray(sightings[~(is_later & is_contained).any(axis=1)])
 
 
-def _overlaps(object_boxes: Floats, categories: Ints, others: Sightings) -> Floats:
+def overlaps_in_category(object_boxes: Floats, categories: Ints, others: Sightings) -> Floats:
     """The intersection over union with each of the `others`, or zero for another category."""
     overlaps = boxes.iou(object_boxes[:, None], others.boxes[None])
     return np.asarray(overlaps * (categories[:, None] == others.categories))

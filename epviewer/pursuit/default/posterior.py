@@ -21,6 +21,7 @@ from epviewer.inference.sightings.answer_model import REAL_PROBABILITIES, Catego
 from epviewer.inference.sightings.information import CellInformation
 from epviewer.pursuit.default.sighted_objects import SightedObjects
 from epviewer.pursuit.default.table_estimate import TableEstimate
+from epviewer.records.answers import Sightings
 
 MIN_REAL_PROBABILITY = 0.02  # below this an object is not worth a question
 TERMS_PER_CATEGORY = 3  # of information: existence, localisation and discovery, in that order
@@ -46,6 +47,7 @@ class DefaultPosterior:
     observations: Observations
     chains: ObjectPosterior  # which group the sightings into objects
     objects: SightedObjects
+    held: Sightings | None  # the detections that may not fall: see `held_scores`
     table: TableEstimate | None
     views: Sequence[TableView]  # the table's or, before any answer, the prior's
     placements: Sequence[Placement]  # of the objects in each view

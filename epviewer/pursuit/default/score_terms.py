@@ -24,6 +24,7 @@ TERM_OF_FEATURE = {
     "objectness": TermName.NETWORKS,
     "best sighting": TermName.NETWORKS,
 }
+LAST_TERMS = (TermName.RIVALS, TermName.CERTAIN, TermName.HELD, TermName.CEILING)
 MIN_LIKELIHOOD = 1e-300
 
 
@@ -62,9 +63,11 @@ def explain_scores(
     own_log_odds = sum(terms.values())
     terms[TermName.RIVALS] = np.where(is_open, _log_odds(probabilities) - own_log_odds, 0)
     terms[TermName.CEILING] = np.where(is_open, score_log_odds - _log_odds(probabilities), 0)
-    terms[TermName.CERTAIN] = np.where(is_open, 0, score_log_odds - own_log_odds)
+    is_certain = np.isin(objects.known, (0, 1))
+    terms[TermName.CERTAIN] = np.where(is_certain, score_log_odds - own_log_odds, 0)
+    terms[TermName.HELD] = np.where(is_open | is_certain, 0, score_log_odds - own_log_odds)
 
-    last_names = [TermName.RIVALS.value, TermName.CERTAIN.value, TermName.CEILING.value]
+    last_names = [name.value for name in LAST_TERMS]
     names = [name for name in terms if name not in last_names] + last_names
     rivals = find_costliest_rivals(evidence, weights, probabilities)
     rival_boxes = np.where(rivals[:, None] >= 0, frame.to_pixels(summary.boxes)[rivals], np.nan)

@@ -33,7 +33,7 @@ from epviewer.inference.scene.unsighted import (
 )
 from epviewer.inference.scene.views import TableView, draw_prior_views
 from epviewer.inference.sightings.sampler_inputs import build_object_constants, build_observations
-from epviewer.pursuit.default import certain_answers
+from epviewer.pursuit.default import certain_answers, held_scores
 from epviewer.pursuit.default.model import DefaultModel
 from epviewer.pursuit.default.outlining import ObjectOutliner
 from epviewer.pursuit.default.photo_evidence import PhotoEvidence
@@ -117,13 +117,21 @@ class PosteriorUpdater:
         places = weigh_places(
             views, placements, summary.categories, summary.p_real, densities, self._graph, rng
         )
-        presence = sample_presence(
-            objects.presence_evidence(places.log_odds), self._score_weights, rng
+        held = None
+        if earlier:
+            first_new = len(earlier.observations.patch_regions)
+            held = held_scores.update_held(earlier.held, answers, first_new)
+        presence, known = held_scores.sample_presence_above(
+            objects.presence_evidence(places.log_odds),
+            held_scores.least_scores(summary, objects.known, held),
+            self._score_weights,
+            rng,
         )
         return DefaultPosterior(
             observations=observations,
             chains=chains,
-            objects=objects,
+            objects=replace(objects, known=known),
+            held=held,
             table=table,
             views=views,
             placements=placements,

@@ -16,6 +16,7 @@ from epviewer.workspace.pursue.snapshot import HeatmapQuantity, StepSnapshot
 
 GRID_SIDE = 64  # points across the unit square: two to the finest annocells' stride
 SMOOTHING = 2  # pixels of the smooth heatmap to a point of the grid
+MIN_TOP_BITS = 0.5  # of the information's colour ramp, so that a finished run does not look hot
 
 _COORDINATES = (np.arange(GRID_SIDE) + 0.5) / GRID_SIDE
 _POINTS = np.stack(np.meshgrid(_COORDINATES, _COORDINATES), axis=-1)
@@ -92,7 +93,7 @@ class Heatmap:
         elif self.grid is not None:
             self.title = "bits expected:"
             # Information soon falls to a small part of what it was, so it is scaled step by step.
-            self.max_value = round_up_axis_limit(float(self.grid.max()))
+            self.max_value = round_up_axis_limit(max(float(self.grid.max()), MIN_TOP_BITS))
 
     @property
     def colours(self) -> Pixels | None:

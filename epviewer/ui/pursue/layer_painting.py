@@ -192,14 +192,14 @@ def paint_detections(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> Non
         outline_painting.paint_detection(photo_painter, detections, row, colour)
 
     captions = []
+    rects = outline_painting.caption_rects(photo_painter, detections)
     new_rows_first = sorted(range(len(categories)), key=lambda row: row not in new_rows)
     for row in new_rows_first:
         prefix = "new: " if row in new_rows else ""
         suffix = ", off the table" if is_off_table[row] else ""
         score = f"{detections.scores[row]:.2f}"
         text = f"{prefix}{snapshot.category_names[categories[row]]} {score}{suffix}"
-        rect = outline_painting.caption_rect(photo_painter, detections, row)
-        captions.append((text, prefix + score, rect, style.category_colour(categories[row])))
+        captions.append((text, prefix + score, rects[row], style.category_colour(categories[row])))
     photo_painter.draw_captions(captions + removal_captions)
 
 

@@ -69,13 +69,18 @@ def paint_detection(
 
 def caption_rect(photo_painter: PhotoPainter, detections: Detections, row: int) -> QRectF:
     """The rectangle for `draw_captions`. A box's corner may be far from its outline."""
-    rect = _box_rect(photo_painter, detections, row)
-    if outline := detections.outlines[row] if detections.outlines else None:
-        vertices = photo_painter.viewport.to_screen(np.vstack(outline.parts))
-        x, y = vertices[vertices[:, 1].argmin()].tolist()
-        left = max(x - CAPTION_OVERHANG, rect.left())
-        rect.moveTo(left, y)
-    return rect
+    return caption_rects(photo_painter, detections.select(np.array([row])))[0]
+
+
+def caption_rects(photo_painter: PhotoPainter, detections: Detections) -> list[QRectF]:
+    """The `caption_rect` of each detection."""
+    rects = photo_painter.screen_rects(photo_painter.frame.to_unit(detections.boxes))
+    for rect, outline in zip(rects, detections.outlines or (), strict=False):
+        if outline:
+            vertices = np.concatenate(outline.parts)
+            x, y = photo_painter.viewport.to_screen(vertices[vertices[:, 1].argmin()]).tolist()
+            rect.moveTo(max(x - CAPTION_OVERHANG, rect.left()), y)
+    return rects
 
 
 def _box_rect(photo_painter: PhotoPainter, detections: Detections, row: int) -> QRectF:

@@ -9,11 +9,11 @@ from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import back_project, project_points
 from epviewer.geometry.frame import Frame
-from epviewer.records.detections import Detections
 from epviewer.records.table import DetectedTable, TablePlane
 from epviewer.ui import style
 from epviewer.ui.painting import grids, primitives
 from epviewer.ui.painting.primitives import LegendEntry
+from epviewer.ui.pursue.hidden_lines import unhidden_pieces
 from epviewer.ui.pursue.outline_painting import draw_polygons
 from epviewer.ui.widgets.photo_view import PhotoPainter, full_photo_box
 from epviewer.workspace.pursue.snapshot import StepSnapshot
@@ -58,7 +58,8 @@ def paint_grid(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
     if not (table and table.plane):
         return
     segments = grid_pixels(table, table.plane, snapshot.frame)
-    segments = _unhidden_pieces(segments, snapshot.shown_detections)
+    outlines = filter(None, snapshot.shown_detections.outlines or ())
+    segments = unhidden_pieces(segments, [part for outline in outlines for part in outline.parts])
     screen_segments = photo_painter.viewport.to_screen(segments)
     lines = [QLineF(*ends) for ends in screen_segments.reshape(-1, 4).tolist()]
     painter = photo_painter.painter
@@ -92,18 +93,6 @@ def grid_pixels(table: DetectedTable, plane: TablePlane, frame: Frame) -> Floats
     corners = back_project(homography, frame.to_pixels(_fixed_corners(table)))
     anchor = corners[0] if len(corners) and np.isfinite(corners[0]).all() else np.zeros(2)
     return project_points(homography, grids.grid_segments(top, grids.GRID_STEP, anchor))
-
-
-def _unhidden_pieces(segments: Floats, detections: Detections) -> Floats:
-    """What is left of line segments (n, 2, 2) outside the detections' outlines."""
-    parts = [part for outline in detections.outlines or () if outline for part in outline.parts]
-    if not parts:
-        return segments
-    remains = shapely.difference(shapely.linestrings(segments), polygons.union(parts))
-    pieces = shapely.get_parts(remains)
-    pieces = pieces[shapely.length(pieces) > 0]
-    ends = shapely.get_point(pieces[:, None], [0, -1])
-    return np.asarray(shapely.get_coordinates(ends).reshape(-1, 2, 2))
 
 
 def _fixed_corners(table: DetectedTable) -> Floats:

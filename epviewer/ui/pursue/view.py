@@ -27,7 +27,7 @@ from epviewer.workspace.session import Session
 
 SCENE_MILLISECONDS = 350  # for which each scene is shown when they are animated
 # The top view follows by this much, so that a quick scrub skips some of it.
-TOP_VIEW_DELAY_MILLISECONDS = 60
+TOP_VIEW_DELAY_MILLISECONDS = 120
 ZOOM_MARGIN = 1.5  # round an object that is revealed, in its own longer sides
 
 # Each is a size in pixels on a laptop's screen, and on a full-HD one. Between those it grows.

@@ -16,8 +16,8 @@ SAME_BOX_IOU = 0.98
 def identity_at(snapshot: StepSnapshot, pixel: Floats) -> int | None:
     """The object that a click on a pixel means.
 
-    It is the smallest that is drawn there. Failing that it is one whose box has the pixel: a shown
-    one, a lost one, or the likeliest of the faint ones.
+    It is the smallest that is drawn there, where an outline counts before a detection's mere box.
+    Failing that it is a lost one, or the likeliest of the faint ones.
     """
     layers = snapshot.display_options.layers
     lost = snapshot.lost_objects
@@ -30,8 +30,8 @@ def identity_at(snapshot: StepSnapshot, pixel: Floats) -> int | None:
         marked = lost.select(np.isin(np.asarray(lost.identities), removed))
     drawn = _hits(marked, pixel)
     if OverlayLayer.DETECTIONS in layers:
-        drawn += _hits(shown, pixel, by_outline=True)
-    if hits := drawn or _hits(shown, pixel) or _hits(lost, pixel):
+        drawn += _hits(shown, pixel, by_outline=True) or _hits(shown, pixel)
+    if hits := drawn or _hits(lost, pixel):
         _, identity = min(hits)
         return identity
     faint_hits = _hits(snapshot.step.detections.above_threshold(MIN_PICKED_SCORE), pixel)
@@ -57,7 +57,8 @@ def _hits(
         return []
     hits = []
     for row in np.flatnonzero(boxes.contains(detections.boxes, np.tile(pixel, 2))).tolist():
-        outline = detections.outlines[row] if by_outline and detections.outlines else None
-        if not outline or any(polygons.contains_point(part, pixel) for part in outline.parts):
+        outline = detections.outlines[row] if detections.outlines else None
+        parts = outline.parts if outline else ()
+        if not by_outline or any(polygons.contains_point(part, pixel) for part in parts):
             hits.append((float(boxes.area(detections.boxes[row])), int(detections.identities[row])))
     return hits

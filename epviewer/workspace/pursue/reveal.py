@@ -20,7 +20,7 @@ class ObjectRequest:
     setup: RunSetup
     step: int  # a run that ends earlier is shown at its end
     box: Floats  # in the photo's pixels
-    category: int
+    category: int | None  # None to zoom to the box, and select nothing
 
 
 class PendingReveal:
@@ -52,6 +52,8 @@ class PendingReveal:
 
     def find_identity(self) -> int | None:
         """The object in the requested box: at the shown step, or else the latest that had one."""
+        if self.request.category is None:
+            return None
         wanted = Detections(
             boxes=np.array([self.request.box], float),
             categories=np.array([self.request.category]),
