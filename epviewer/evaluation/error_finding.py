@@ -12,7 +12,7 @@ from epviewer.evaluation.errors import (
     ErrorKind,
     LabelledObject,
 )
-from epviewer.evaluation.measures import match_to_objects
+from epviewer.evaluation.measures import DUPLICATE_IOU, match_to_objects
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.records.detections import Detections
@@ -112,6 +112,7 @@ class PhotoErrorFinder:
                     label=label,
                     overlap=None,
                     other_hit_scores=self._hit_scores_of_others(source, object_row),
+                    is_label_doubtful=bool(self._twins(object_row).sum() > 1),
                     step_scores=tuple(float(past.hit_scores[object_row]) for past in history),
                     closest_look=_closest_look(steps, ground_truth.boxes[object_row]),
                 )
@@ -187,11 +188,20 @@ class PhotoErrorFinder:
         return replace(error, other_hit_scores=self._hit_scores_of_others(source, object_row))
 
     def _hit_scores_of_others(self, source: str, object_row: int) -> dict[str, float]:
+        """Which of two labels of one object a source hits is chance, so it must hit both."""
+        twins = self._twins(object_row)
         return {
-            other: float(outcome.hit_scores[object_row])
+            other: float(outcome.hit_scores[twins].min())
             for other, outcome in self._outcomes.items()
             if other != source
         }
+
+    def _twins(self, object_row: int) -> Bools:
+        """The labels that are nearly this one, itself included."""
+        ground_truth = self._ground_truth
+        overlaps = boxes.iou(self._object_boxes, self._object_boxes[object_row])
+        is_same_category = ground_truth.categories == ground_truth.categories[object_row]
+        return is_same_category & ~ground_truth.is_unscored & (overlaps >= DUPLICATE_IOU)
 
     def _label(self, object_row: int) -> LabelledObject:
         ground_truth = self._ground_truth

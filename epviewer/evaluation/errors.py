@@ -53,7 +53,8 @@ class DetectionError:
     # fails to hit, and that of the same wrong detection. Each is empty where it does not apply.
     other_hit_scores: Mapping[str, float] = field(default_factory=dict)
     other_error_scores: Mapping[str, float] = field(default_factory=dict)
-    is_label_doubtful: bool = False  # the sources agree with one another, against the labels
+    # The sources agree with one another against the labels, or a missed object has two labels.
+    is_label_doubtful: bool = False
     # For a pursuit: after each step, the score of this detection if it was wrong then, or of the
     # hit on this object.
     step_scores: tuple[float, ...] = ()

@@ -139,6 +139,15 @@ def test_a_label_is_doubted_when_all_sources_contradict_it(score, agreeing, is_d
     assert len(find_errors(sources, only_doubtful_labels=True)) == is_doubtful
 
 
+def test_an_object_with_two_labels_is_blamed_on_them_and_nobody_got_it_right():
+    twin = (303, 20, 363, 120)
+    truth = truth_of_boxes([("glass", GLASS), ("glass", twin)])
+    sources = {"ep": [("glass", GLASS, 0.9)], "other": [("glass", twin, 0.9)]}
+    (error,) = find_errors(sources, truth, only_doubtful_labels=True)
+    assert "labelled twice" in describe_error(error, 0.4)[-1]
+    assert find_errors(sources, truth, other_source="other") == []
+
+
 def test_the_step_at_fault_is_the_one_since_which_it_has_been_wrong():
     unit_fork = FRAME.to_unit(np.array([FORK], float))
     close_cell = int(annocells.best_fitting_cells(unit_fork)[0])

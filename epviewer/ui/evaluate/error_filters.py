@@ -49,7 +49,7 @@ class ErrorFilterPanel(QWidget):
         self.doubtful = controls.checkbox(
             "Only doubtful labels", self._setter("only_doubtful_labels")
         )
-        self.doubtful.setToolTip("Where the networks and the model agree, against the labels")
+        self.doubtful.setToolTip("Where all sources contradict the labels, or one object has two")
         self.threshold = controls.slider(
             round(100 * MIN_THRESHOLD),
             99,

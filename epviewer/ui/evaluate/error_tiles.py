@@ -52,7 +52,9 @@ def describe_error(error: DetectionError, threshold: float) -> list[str]:
         sentences.append(f"It has been so since step {step}.")
     elif error.closest_look is not None:
         sentences.append(f"Step {step} had the closest look at it.")
-    if error.is_label_doubtful:
+    if error.is_label_doubtful and error.kind is ErrorKind.MISSED:
+        sentences.append("Another label has nearly the same box: it may be labelled twice.")
+    elif error.is_label_doubtful:
         sentences.append("The networks and the model all see it so: check the label.")
     return sentences
 
@@ -62,7 +64,7 @@ def _what_is_wrong(error: DetectionError) -> str:
     if error.kind is ErrorKind.MISSED:
         if error.score:
             return f"This {error.category} is missed: its best detection has {_score_text(error)}."
-        return f"This {error.category} is missed: no detection hits it, at any score."
+        return f"This {error.category} is missed: no detection is matched to it, at any score."
     if not error.label:
         return f"{detection}, where none is labelled."
     if error.kind is ErrorKind.WRONG_CATEGORY:
