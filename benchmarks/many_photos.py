@@ -26,6 +26,7 @@ from epviewer.store.project import Project
 from epviewer.ui.app import ensure_application
 from epviewer.ui.label.statistics_window import StatisticsWindow
 from epviewer.ui.shell.window import MainWindow
+from epviewer.util.garbage_collection import gc_paused
 from epviewer.workspace.background.model_loader import ModelLoader
 from epviewer.workspace.label.random_split import SplitRecipe
 from epviewer.workspace.project.photo_index import PhotoFilter
@@ -66,8 +67,9 @@ def write_project(folder: Path) -> None:
 
 
 def measure(project: Path, goals: Goals) -> None:
-    app = ensure_application("-platform", "offscreen")
-    window = MainWindow(ModelLoader())
+    with gc_paused(for_good=True):  # as a launch does
+        app = ensure_application("-platform", "offscreen")
+        window = MainWindow(ModelLoader())
     window.resize(1366, 768)
     window.show()
     session = window.session

@@ -28,6 +28,7 @@ from epviewer.cli.projects import run_export, run_import
 from epviewer.formats.common.label_formats import READABLE_FORMATS
 from epviewer.services.requests import ExportRequest, ImportRequest
 from epviewer.store.backups import backup_folder
+from epviewer.util.garbage_collection import gc_paused
 from epviewer.util.progress import ignore_progress
 
 PHOTOS = 3000
@@ -128,8 +129,9 @@ def window_gaps(folder: Path) -> tuple[float, int, int]:
     from epviewer.ui.shell.window import MainWindow
     from epviewer.workspace.background.model_loader import ModelLoader
 
-    app = ensure_application("-platform", "offscreen")
-    (window := MainWindow(ModelLoader())).show()
+    with gc_paused(for_good=True):  # as a launch does
+        app = ensure_application("-platform", "offscreen")
+        (window := MainWindow(ModelLoader())).show()
     editor = window.editor
     transfers = window.session.transfers
     ticks = []

@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from epviewer.records.labels import Label
 from epviewer.store.database import Database
-from epviewer.store.edits import Edit
+from epviewer.store.edits import Edit, EditConflictError
 from epviewer.store.history.stored_history import RETAINED_HISTORY_STEPS, HistoryStep
 from epviewer.store.project import Project
 from epviewer.store.schema import StoredRecord
@@ -217,6 +217,8 @@ class EditHistory:
                 self._file_project = Project.open(
                     self.path, create=True, busy_timeout=LOCK_TIMEOUT_SECONDS
                 )
+            if len(self._unsaved) > 1 and not force:
+                self._try_writing_all(self._file_project)
             while self._unsaved:
                 self._make_in_file(self._file_project, self._unsaved[0], force)
                 del self._unsaved[0]
@@ -304,6 +306,20 @@ class EditHistory:
         write = _Write(action, step_id)
         self._queue_write(write)
         return write.edit
+
+    def _try_writing_all(self, project: Project) -> None:
+        """Write the unsaved edits in one transaction, which is quicker. A conflict writes none."""
+        seen = self._seen
+        try:
+            with project.database.transaction(writing=True):
+                for write in self._unsaved:
+                    self._make_in_file(project, write, force=False)
+        except UserError as error:
+            self._seen = seen
+            if not isinstance(error, EditConflictError):
+                raise
+        else:
+            self._unsaved.clear()
 
     def _make_in_file(self, project: Project, write: _Write, force: bool) -> None:
         """Make a write, which `externally_changed_photos` is not to take for another program's."""
