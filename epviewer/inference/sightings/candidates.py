@@ -11,7 +11,9 @@ from epviewer.geometry.arrays import Bools, Floats
 from epviewer.inference.sightings.merging import MERGE_IOU, merge_networks
 from epviewer.records.raw_detections import RawDetections
 
-CUT_MARGIN = 0.012  # of the patch's side: a box that comes nearer than this to an edge is cut by it
+# Of the patch's side: a box that comes nearer than this to an edge counts as cut by it. Detectors
+# often stop a box short of the edge that cuts its object.
+CUT_MARGIN = 0.04
 SCORE_FLOOR = 0.005
 SCORE_CEILING = 0.999
 

@@ -32,6 +32,7 @@ from epviewer.inference.scene.unsighted import (
     thin_by_answers,
 )
 from epviewer.inference.scene.views import TableView, draw_prior_views
+from epviewer.inference.sightings.fragments import find_fragments
 from epviewer.inference.sightings.sampler_inputs import build_object_constants, build_observations
 from epviewer.pursuit.default import certain_answers, held_scores
 from epviewer.pursuit.default.model import DefaultModel
@@ -149,6 +150,7 @@ class PosteriorUpdater:
     ) -> SightedObjects:
         """The objects on which the chains' samples agree."""
         summary = summarise_samples(chains.samples, observations, self._constants.photo_box)
+        summary = summary.select(~find_fragments(summary, observations))
         summary, known = certain_answers.settle_objects(summary, observations, answers)
         objects = SightedObjects.without_outlines(summary, observations, known)
         return objects.select(
