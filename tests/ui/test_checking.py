@@ -184,3 +184,21 @@ def test_a_drag_that_comes_back_is_a_traced_outline_and_a_second_one_replaces_it
     assert [shape.id for shape in user.shapes[2:]] == [first.id]
     assert user.shapes[-1].box == pytest.approx([300, 400, 380, 410])
     assert segmenter.embed_count == 0
+
+
+def test_a_click_on_a_name_selects_its_draft_but_a_drag_may_begin_there(user):
+    name = user.canvas.viewport.to_photo(tag_of(user, "glass").rect.center())
+    user.click(name)
+    assert user.editor.selected_shapes == [user.shapes[1]]
+    user.drag(name, (455, 185))
+    user.wait()
+    assert labels_of(user) == ["table?", "glass"]
+
+
+def test_a_plate_on_the_one_just_outlined_is_another_shape(user, segmenter):
+    upper_plate = shapely.Polygon(Ellipse(150, 300, 80, 48).rim_points(60))
+    segmenter.objects.append(upper_plate)
+    for plate in (PLATE, upper_plate):
+        user.drag(*np.reshape(plate.bounds, (2, 2)))
+        user.wait()
+    assert labels_of(user) == ["table?", "glass?", "plate", "plate"]

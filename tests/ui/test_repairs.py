@@ -158,9 +158,11 @@ def test_a_cut_parts_the_smallest_shape_it_crosses_and_selects_the_offcut(user):
 
 def test_a_bent_cut_is_clicked(user):
     add_shapes(user, polygon("utensil", BLADE))
+    user.box(500, 300, 600, 400)
+    user.editor.select([user.shapes[1].id])  # which is not in the line's way
     user.keys("Z")
     user.click((220, 70), (220, 110), (180, 110))
-    assert [area(shape).area for shape in user.shapes] == pytest.approx([4600, 400])
+    assert [area(shape).area for shape in user.shapes] == pytest.approx([4600, 10000, 400])
 
 
 @pytest.mark.parametrize(
@@ -200,3 +202,26 @@ def test_each_label_remembers_its_tool_also_in_the_next_window(user, new_user, f
     assert [tool_after(user, key) for key in "2343"] == ["box", "segment", "segment", "segment"]
     assert tool_after(user, "P", "2") == "polygon"  # the tool was chosen for this label
     assert tool_after(new_user(folder), "2") == "box"
+
+
+def test_after_undo_the_next_click_still_refines_the_same_shape(user):
+    user.keys("S")
+    user.click((150, 115))
+    for _ in range(2):
+        user.click((250, 115), modifiers=SHIFT)
+        user.wait()
+        assert [overlap(shape, HANDLE | BLADE) > 0.99 for shape in user.shapes] == [True]
+        user.keys("Ctrl+Z")
+
+
+def test_a_cancelled_click_does_not_hold_up_later_ones(user, segmenter):
+    user.keys("S")
+    segmenter.gate.clear()
+    user.click((150, 115))
+    segment = user.session.tools.segment
+    segment.jobs.cancel()
+    segment.embed_region(np.array([200.0, 80, 300, 150]))
+    user.click((250, 115))
+    segmenter.gate.set()
+    user.wait()
+    assert [overlap(shape, BLADE) for shape in user.shapes] == pytest.approx([1])

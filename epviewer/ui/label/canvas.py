@@ -15,6 +15,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QMenu, QWidget
 
 from epviewer.geometry import boxes
+from epviewer.records.labels import Shape
 from epviewer.ui import style
 from epviewer.ui.label.canvas_painter import CanvasPainter
 from epviewer.ui.painting.viewport import Viewport, region_around, wheel_zoom_factor
@@ -24,6 +25,7 @@ from epviewer.workspace.session import Session
 
 HIT_RADIUS = 7  # pixels of the screen
 SETTLE_MILLISECONDS = 150  # after a zoom or a pan, the viewport counts as moving for this long
+LINGER_MILLISECONDS = 600  # on a photo, before Check has the segmenter look at it
 FILL = 0.97  # the fraction of the widget that a fitted photo covers
 MIN_FILL = 0.1
 MAX_BRIGHTNESS = 6  # steps, either way
@@ -44,7 +46,8 @@ class LabelCanvas(QWidget):
         self._context_menu = context_menu
         self._canvas_painter = CanvasPainter(self, session)
         self.tag_layer = self._canvas_painter.tag_layer
-        self._was_press_on_tag = False
+        self._was_press_on_button = False
+        self._pressed_draft: Shape | None = None  # whose name the latest press was on
         self._loaded_photo: LoadedPhoto | None = None
         self._is_fitted = True  # until the user zooms or pans
         self._is_space_held = False
@@ -52,6 +55,8 @@ class LabelCanvas(QWidget):
         self._has_panned = False  # since that button was pressed
         self._settle_timer = QTimer(self, singleShot=True, interval=SETTLE_MILLISECONDS)
         self._settle_timer.timeout.connect(self.refresh)
+        self._linger_timer = QTimer(self, singleShot=True, interval=LINGER_MILLISECONDS)
+        self._linger_timer.timeout.connect(self.refresh)
         self.setMouseTracking(True)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(240, 180)
@@ -68,6 +73,7 @@ class LabelCanvas(QWidget):
         if loaded_photo is not self._loaded_photo:
             self._loaded_photo = loaded_photo
             self._is_fitted = True
+            self._linger_timer.start()
             self._canvas_painter.shape_painter.clear_cache()
         if loaded_photo and editor.focus_box is not None:
             region = region_around(editor.focus_box, loaded_photo.photo.frame)
@@ -142,10 +148,11 @@ class LabelCanvas(QWidget):
             tool = self._session.tools.current
             if event.type() is not QEvent.Type.MouseButtonDblClick:
                 self._hover(event)
-                self._was_press_on_tag = self.tag_layer.buttons.press(event.position())
-                if not self._was_press_on_tag:
+                self._pressed_draft = self.tag_layer.buttons.draft_named_at(event.position())
+                self._was_press_on_button = self.tag_layer.buttons.press(event.position())
+                if not self._was_press_on_button:
                     tool.press(self._to_pointer_event(event))
-            elif not self._was_press_on_tag:
+            elif not (self._was_press_on_button or self._pressed_draft):
                 tool.double_click(self._to_pointer_event(event))
             self.update()
 
@@ -176,6 +183,9 @@ class LabelCanvas(QWidget):
             if not is_handled:
                 self._context_menu.popup(event.globalPosition().toPoint())
         if event.button() is LEFT and is_editable:
+            if self._pressed_draft and tool.press_event and not tool.is_dragging:
+                tool.reset()  # a click on a name selects, but a drag may begin there
+                self._session.editor.select([self._pressed_draft.id])
             tool.release(self._to_pointer_event(event))
             self._session.drafter.sync()  # drafts that came during the gesture waited for its end
         self.update()
@@ -204,7 +214,8 @@ class LabelCanvas(QWidget):
         tools = self._session.tools
         visible_box = self.viewport.visible_box(self.size())
         is_checking = tools.current is tools.check
-        if tools.current is tools.segment or (is_checking and tools.segment.has_answered):
+        is_click_likely = tools.segment.has_answered and not self._linger_timer.isActive()
+        if tools.current is tools.segment or (is_checking and is_click_likely):
             tools.segment.embed_region(visible_box)
         elif is_checking:
             tools.segment.set_view(visible_box)

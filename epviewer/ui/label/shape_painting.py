@@ -233,5 +233,5 @@ def _halo_pen(path: ShapePath, selected: bool) -> QPen:
     if path.crosses_itself:
         return cached_pen(style.INVALID, 4.5)
     if drafts.is_doubtful(path.shape) and not selected:
-        return cached_pen(DOUBT_COLOUR, 4.5)
+        return cached_pen(DOUBT_COLOUR, 3.5)
     return cached_pen("white" if selected else HALO, 3.5)

@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
 
+from epviewer.records.labels import Shape
 from epviewer.ui import style
 from epviewer.ui.label.name_tags import NameTag
 from epviewer.ui.painting import primitives
@@ -57,11 +58,11 @@ class TagButtons:
                 self.tag = tag
                 self.buttons = self._buttons_of(tag, screen, metrics)
 
+    def draft_named_at(self, position: QPointF) -> Shape | None:
+        return self.tag.path.shape if self.tag and self.tag.rect.contains(position) else None
+
     def press(self, position: QPointF) -> bool:
-        """Run the button at a position, or select the tag's draft. Returns if either is there."""
-        if self.tag and self.tag.rect.contains(position):
-            self._editor.select([self.tag.path.shape.id])
-            return True
+        """Run the button at a position, and return whether there is one."""
         for button in self.buttons:
             if button.rect.contains(position):
                 self.fold()

@@ -17,6 +17,7 @@ from epviewer.workspace.project.editor import ProjectEditor
 
 MAX_OBJECT_SHARE = 0.25  # of the photo: a larger outline that is no plate is taken for the table
 MIN_TOP_OVERLAP = 0.5  # and so is one that overlaps the table's shape this much
+MIN_RIM_OVERLAP = 0.8  # of an outline with its ellipse, for little to be lost by the change
 MIN_PLATE_SUPPORT = 0.6  # of the rim, that a new plate's outline must follow to become an ellipse
 
 
@@ -43,23 +44,29 @@ def finish_outline(
     table_names = table_labels.table_label_names(editor.labels)
     tops = [top for top in stored if top.label in table_names]
     hull = shape.with_parts([polygons.convex_hull(np.vstack(shape.outlines))])
-    is_on_top = any(measure_overlap(top, hull).iou >= MIN_TOP_OVERLAP for top in tops)
-    is_large = polygons.union_area(hull.outlines) > MAX_OBJECT_SHARE * frame.width * frame.height
     rim = repairs.find_rim(shape.outlines, frame)
     if rim and rim.support_in_frame < MIN_PLATE_SUPPORT:
         rim = None
-    if is_on_top or (is_large and not rim):
-        if is_click and tops:
-            editor.show_status("That is the background. To outline it anew, drag a box round it")
-            return None
-        if table_names:
-            return replace(hull, label=min(table_names))
+    is_on_top = any(measure_overlap(top, hull).iou >= MIN_TOP_OVERLAP for top in tops)
+    share = polygons.union_area(hull.outlines) / (frame.width * frame.height)
+    is_large = share > MAX_OBJECT_SHARE and not rim
+    if is_click and tops and (is_on_top or is_large):
+        editor.show_status("That is the background. To outline it anew, drag a box round it")
+        return None
+    if table_names and (is_on_top or (is_large and not tops)):
+        return replace(hull, label=min(table_names))
 
     label = editor.current_label
     if label == shape.label:  # or the user has chosen one while the segmenter was at work
         label = drafts.guess_label(shape, stored, editor.labels)
     shape = replace(shape, label=label or shape.label)
-    return repairs.with_rim(shape, rim) if rim and _is_plate(shape, editor.labels) else shape
+    if not (rim and _is_plate(shape, editor.labels)):
+        return shape
+    # A label that was guessed from the form alone may be wrong, and then the outline is needed.
+    ellipse = repairs.with_rim(shape, rim)
+    was_drafted = any(draft.label == shape.label for draft in drafts.drafts_under(ellipse, stored))
+    is_alike = measure_overlap(ellipse, shape).iou >= MIN_RIM_OVERLAP
+    return ellipse if was_drafted or is_alike else shape
 
 
 def _is_plate(shape: Shape, labels: Sequence[Label]) -> bool:

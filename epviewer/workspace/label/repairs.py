@@ -12,7 +12,7 @@ from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
 from epviewer.inference.outlines.rims import EDGE_POINT_COUNT, Rim, fit_rim
 from epviewer.records.labels import Shape, ShapeKind
-from epviewer.services.suggesting.overlap import measure_overlap
+from epviewer.services.suggesting.overlap import PART_SHARE, STACKED_IOU, measure_overlap
 from epviewer.store.edits import RecordChange, additions_of, assign_to_photo, removals_of
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.label import drafts, shape_edits
@@ -21,6 +21,7 @@ from epviewer.workspace.project.editor import ProjectEditor
 MIN_RIM_SUPPORT = 0.3  # of the part of a rim that is in the photo, along which the outline runs
 MIN_REDRAW_OVERLAP = 0.4
 MIN_CHANGED_AREA = 0.01  # square pixels
+MAX_TANGLED_VERTICES = 250  # a longer outline that crosses itself could take minutes to untangle
 NO_HOLES = "An outline has no holes: take away from its edge"
 
 
@@ -34,7 +35,8 @@ def why_not_mendable(shape: Shape) -> str | None:
         return "It is locked; press K to unlock it"
     if not shape.is_closed:
         return f"A {shape.kind} has no area to change"
-    if any(map(polygons.is_tangled, shape.outlines)):
+    long_outlines = (outline for outline in shape.outlines if len(outline) > MAX_TANGLED_VERTICES)
+    if any(map(polygons.is_self_intersecting, long_outlines)):
         return "The outline crosses itself; mend its vertices first"
     return None
 
@@ -46,7 +48,14 @@ def with_outlines(shape: Shape, outlines: Sequence[Floats]) -> Shape:
 
 def is_new_outline_of(old: Shape, new: Shape) -> bool:
     """Whether a shape that was drawn while `old` was selected is meant to replace it."""
-    return not old.locked and measure_overlap(old, new).iou >= MIN_REDRAW_OVERLAP
+    if old.locked:
+        return False
+    overlap = measure_overlap(old, new)
+    is_nested = max(overlap.first_share, overlap.second_share) >= PART_SHARE
+    if is_nested and old.kind is ShapeKind.ELLIPSE:  # it may be one plate on another
+        return overlap.iou >= STACKED_IOU
+    is_part_or_whole = is_nested and old.label == new.label and not overlap.is_of_boxes
+    return is_part_or_whole or overlap.iou >= MIN_REDRAW_OVERLAP
 
 
 def with_geometry_of(shape: Shape, source: Shape) -> Shape:
@@ -104,20 +113,20 @@ def change_area(
 
 
 def cut_along(editor: ProjectEditor, line: Floats) -> bool:
-    """Part the selected shapes or, with none, the smallest that an (n, 2) line runs right across.
+    """Part the selected shapes that an (n, 2) line runs right across, or else the smallest one.
 
     Returns whether any was parted. The smaller sides are then selected, ready to be deleted.
     """
     blade_box = boxes.bounding_box(line)
     parted = []
-    for shape in editor.selected_shapes or shape_edits.shown_shapes(editor):
+    for shape in shape_edits.shown_shapes(editor):
         is_near = (shape.box[:2] <= blade_box[2:]).all() and (blade_box[:2] <= shape.box[2:]).all()
         if not is_near or why_not_mendable(shape):
             continue
         if sides := reshaping.cut(area_of(shape), line):
             parted.append((shape, *sides))
-    if not editor.selected_ids:
-        parted = sorted(parted, key=lambda row: area_of(row[0]).area)[:1]
+    selected = [row for row in parted if row[0].id in editor.selected_ids]
+    parted = selected or sorted(parted, key=lambda row: area_of(row[0]).area)[:1]
     if not parted:
         return False
 

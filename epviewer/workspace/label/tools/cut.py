@@ -17,12 +17,6 @@ class CutTool(Tool):
     def __init__(self, editor: ProjectEditor) -> None:
         super().__init__(editor)
         self.points: Floats = np.zeros((0, 2))  # of a line that has cut nothing yet
-        self._offcut_ids: frozenset[str] = frozenset()  # which the latest cut selected
-
-    def press(self, pointer: PointerEvent) -> None:
-        super().press(pointer)
-        if self._offcut_ids and self.editor.selected_ids == self._offcut_ids:
-            self.editor.select(())  # the next cut may be meant for any shape
 
     def click(self, pointer: PointerEvent) -> None:
         if not len(self.points) or (self.points[-1] != pointer.position).any():
@@ -62,5 +56,4 @@ class CutTool(Tool):
         has_cut = repairs.cut_along(self.editor, self.points)
         if has_cut:
             self.points = self.points[:0]
-            self._offcut_ids = self.editor.selected_ids
         return has_cut

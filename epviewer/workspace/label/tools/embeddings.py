@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from epviewer.geometry import boxes
+from epviewer.geometry import boxes, polygons, reshaping
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
 from epviewer.records.prompts import SegmenterPrompt
@@ -55,7 +55,7 @@ class RegionSegmenter:
         self._cached = None  # after an error it is made again
         outlines = self._model_loader.load_segmenter(on_progress).segment(embedding, prompt)
         self._cached = region, embedding
-        return outlines
+        return reshaping.outlines_of(polygons.union(outlines))  # a ragged edge may touch itself
 
 
 def region_for_view(

@@ -57,7 +57,7 @@ class SegmentTool(Tool):
 
     def __init__(self, editor: ProjectEditor, model_loader: ModelLoader) -> None:
         super().__init__(editor)
-        self.jobs = JobQueue(editor.post, editor.notify_changed, editor.show_error)
+        self.jobs = JobQueue(editor.post, editor.notify_changed, self._on_failed)
         self.is_fixing = False  # whether the next shape replaces the selected draft
         self.has_answered = False  # so the segmenter is there, and needs no download
         self._segmenter = RegionSegmenter(model_loader)
@@ -100,6 +100,7 @@ class SegmentTool(Tool):
             if self._region is region and region.loaded_photo is self.editor.loaded_photo:
                 self._segmenter.embed(region, on_progress)
 
+        self._drop_stale_requests()
         self.jobs.submit(embed, lambda _: self.editor.notify_changed())
 
     def double_click(self, pointer: PointerEvent) -> None:
@@ -175,11 +176,14 @@ class SegmentTool(Tool):
 
     def undo_last_input(self) -> bool:
         """Take back the latest prompt, while it is still unanswered."""
-        self._last_request = None  # its clicks no longer say what the shape is
-        if not self.pending_prompts:
-            return False
-        self._requests.pop()
-        return True
+        was_pending = bool(self.pending_prompts)
+        if was_pending:
+            self._requests.pop()
+        if was_pending and self._requests:
+            self._last_request = self._requests[-1]
+        elif self._last_request:  # its shape can still be refined, but its clicks no longer hold
+            self._last_request = replace(self._last_request, prompt=SegmenterPrompt())
+        return was_pending
 
     def deactivate(self) -> None:
         super().deactivate()
@@ -239,12 +243,19 @@ class SegmentTool(Tool):
             self.on_shape_made(self, shape.label)
 
     def _enqueue(self, request: _Request) -> None:
-        if not self.jobs.pending:
-            self._requests = []
+        self._drop_stale_requests()
         self._last_request = request
         self._requests.append(request)
         if len(self._requests) == 1:
             self._start(request)
+
+    def _drop_stale_requests(self) -> None:
+        if not self.jobs.pending:  # they were cancelled
+            self._requests = []
+
+    def _on_failed(self, message: str) -> None:
+        self._requests = []
+        self.editor.show_error(message)
 
     def _start(self, request: _Request) -> None:
         stored = self._stored(request.shape)
@@ -293,7 +304,9 @@ class SegmentTool(Tool):
         if not after:
             return
         selected = self._stored(request.selected) if request.selected else None
+        selects = request.finisher is not None
         if selected and repairs.is_new_outline_of(selected, after):
+            selects = True
             before = selected
             after = repairs.with_geometry_of(selected, after)
         fixed_drafts = filter(None, map(self._stored, request.replaced_drafts))
@@ -302,11 +315,7 @@ class SegmentTool(Tool):
         change = RecordChange(before, after)
         repairs.store_shape(editor, title, change, removals_of(fixed_drafts), loaded_photo)
         is_latest = request is self._last_request and loaded_photo is editor.loaded_photo
-        if (
-            (request.finisher or (selected and before is selected))
-            and is_latest
-            and not editor.selected_ids
-        ):
+        if selects and is_latest and not editor.selected_ids:
             self._last_request = replace(request, shape=after)
             editor.select([after.id])
 

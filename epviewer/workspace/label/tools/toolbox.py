@@ -58,6 +58,7 @@ class Toolbox:
         # As of the last `sync`:
         self._photo_name: str | None = None
         self._label: str | None = None
+        self._had_drafts = False
 
     @property
     def is_resting(self) -> bool:
@@ -118,10 +119,12 @@ class Toolbox:
             if self.is_idle and self._has_drafts():
                 self.activate(self.check)
         # Drafts that arrive late do not take the tool from someone who has begun to draw.
-        shapes = editor.photo_labels.shapes
-        has_only_drafts = bool(shapes) and all(shape.draft for shape in shapes)
-        if self._may_begin_checking and has_only_drafts and self.is_idle:
-            self.activate(self.check)
+        have_drafts_arrived = self._has_drafts() and not self._had_drafts
+        self._had_drafts = self._has_drafts()
+        if have_drafts_arrived and self.is_idle:
+            has_only_drafts = all(shape.draft for shape in editor.photo_labels.shapes)
+            if self.current is self.select or (self._may_begin_checking and has_only_drafts):
+                self.activate(self.check)
         if editor.current_label != self._label:
             was_chosen = self._label is not None
             self._label = editor.current_label
