@@ -166,9 +166,9 @@ def test_a_run_goes_on_after_a_network_has_failed(fake_detector, blank):
 
 def test_a_folder_is_drafted_once(fake_detector, blank, tmp_path):
     Image.fromarray(blank).save(tmp_path / "a.png")
-    assert fake_detector.suggest(tmp_path, threshold=0.5) == "added 7 drafts to 1 photo"
+    assert fake_detector.suggest(tmp_path, threshold=0.5) == "added 8 drafts to 1 photo"
     (photo,) = ep.open_project(tmp_path, drafts=True).photos
-    assert [shape.draft for shape in photo.shapes] == [True] * 7
+    assert [shape.draft for shape in photo.shapes] == [True] * 8  # the objects and the table
     assert "1 drafted before" in fake_detector.suggest(tmp_path, threshold=0.5)
 
 

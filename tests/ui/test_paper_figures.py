@@ -122,6 +122,15 @@ def test_a_figure_has_the_step_the_layers_and_the_threshold_that_are_chosen(run,
     assert run.steps[1]._repr_png_().startswith(b"\x89PNG")
 
 
+def test_a_narrow_figures_legend_is_wrapped_and_not_cut(run, saved):
+    root = ElementTree.parse(saved(run.figure("categories", map="glass", width=35))).getroot()
+    texts = list(root.iter(f"{SVG}text"))
+    assert "glass: 0 1 In brackets: the rank in its category." in " ".join(
+        text.text.strip() for text in texts
+    )
+    assert max(len(text.text) for text in texts) < 25  # which is all that 35 mm hold
+
+
 def test_the_sheets_name_what_their_panels_show(run, saved):
     def titles(kind, pattern):
         return [text for text in texts_in(saved(run.figure(kind))) if re.match(pattern, text)]

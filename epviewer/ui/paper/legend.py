@@ -1,7 +1,7 @@
 """A figure's legend, which takes as many lines as it needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
@@ -62,7 +62,8 @@ def lay_out_legend(
     placed = []
     x = 0.0
     y = 0.0
-    for group in groups:
+    for whole_items in groups:
+        group = [piece for item in whole_items for piece in _split_to_fit(item, width, metrics)]
         widths = [_item_width(item, metrics) + primitives.LEGEND_ENTRY_GAP for item in group]
         for index, item in enumerate(group):
             needed = sum(widths) if index == 0 else widths[index]
@@ -73,6 +74,17 @@ def lay_out_legend(
             x += widths[index]
         x += primitives.LEGEND_GROUP_GAP if group else 0
     return PlacedLegend(items=placed, height=y + LINE_HEIGHT if placed else 0)
+
+
+def _split_to_fit(item: LegendItem, width: float, metrics: QFontMetricsF) -> list[LegendItem]:
+    """The item, or its words one by one if it is wider than the figure."""
+    if _item_width(item, metrics) <= width:
+        return [item]
+    text = item.title if isinstance(item, ColourScale) else item.text
+    words = [LegendEntry(word) for word in text.split()]
+    if isinstance(item, ColourScale):
+        return [*words, replace(item, title="")]
+    return [replace(item, text=words[0].text), *words[1:]]
 
 
 def _item_width(item: LegendItem, metrics: QFontMetricsF) -> float:

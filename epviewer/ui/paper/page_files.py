@@ -50,7 +50,8 @@ def render_sheet(sheet: Sheet, dpi: float) -> QImage:
     image = QImage(size, QImage.Format.Format_RGB32)
     image.fill(sheet.ground)
     pixels_per_unit = size.width() / sheet.size.width()
-    with PagePainter(image, pixels_per_unit) as painter:
+    painter = PagePainter(image, pixels_per_unit)
+    with painter:
         painter.scale(pixels_per_unit, pixels_per_unit)
         sheet.paint(painter)
     image.setDotsPerMeterX(round(dpi * INCHES_PER_METRE))
@@ -72,7 +73,8 @@ def _encode_pdf(sheet: Sheet) -> bytes:
     pdf.setPageMargins(QMarginsF())
     pdf.setCreator("epviewer")
     pdf.setTitle(sheet.page.title)
-    with PagePainter(pdf, VECTOR_PIXEL_RATIO) as painter:
+    painter = PagePainter(pdf, VECTOR_PIXEL_RATIO)
+    with painter:
         painter.fillRect(QRectF(QPointF(), page_size), sheet.ground)
         painter.scale(scale, scale)
         sheet.paint(painter)

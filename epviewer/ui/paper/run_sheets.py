@@ -13,6 +13,7 @@ from epviewer.records.steps import Step
 from epviewer.ui import style
 from epviewer.ui.painting.primitives import LegendEntry
 from epviewer.ui.paper.answer_panels import answers_sheet
+from epviewer.ui.paper.legend import LegendItem
 from epviewer.ui.paper.photo_panels import PhotoPanels, without_layers
 from epviewer.ui.paper.sheet import SheetContent
 from epviewer.ui.pursue import outline_painting
@@ -89,7 +90,7 @@ def categories_sheet(snapshots: Sequence[StepSnapshot], options: FigureOptions) 
             panels.append(photo.panel(title, backdrop, paint_ranked))
     threshold = snapshots[0].display_options.threshold
     key = LegendEntry(f"In brackets: the rank in its category. Scores from {threshold:g} up.")
-    legend = [[key], *photo.layers_legend()]
+    legend: list[list[LegendItem]] = [[key], *photo.layers_legend()]
     return photo.content(panels, legend, CAPTIONED_SIDE, row_length=len(names))
 
 

@@ -71,6 +71,7 @@ class RunFigureDialog(PageDialog):
         self.form.insertRow(4, "Scores", self.scores_box)
         self.form.insertRow(5, "", self.crop_box)
         self.kind_box.currentIndexChanged.connect(self._start_kind)
+        self.kind_box.setFocus()
         self._start_kind()
 
     @property

@@ -169,6 +169,12 @@ def unpack_run_file(path: Path) -> Path:
     with Project.open(folder / DEFAULT_PROJECT_NAME, create=True) as project:
         if not project.records(SavedRun):
             entry = read_photo_entry(folder / name, name)
-            records = (PhotoSource(name), *default_labels(), entry, replace(record, photo=name))
-            project.apply(Edit("Open the run", (), prerequisites=records))
+            run = replace(record, photo=name)
+            project.apply(
+                Edit(
+                    "Open the run",
+                    (),
+                    prerequisites=(PhotoSource(name), *default_labels(), entry, run),
+                )
+            )
     return folder / name
