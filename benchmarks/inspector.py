@@ -1,9 +1,10 @@
 """Whether the window stays alive while it works, and what a long run costs.
 
-    python benchmarks/inspector.py PROJECT [--download]
+    python benchmarks/inspector.py PROJECT [--download] [--only PART]... [--seconds S]
 
 PROJECT has photos with finished labels. It is only read. The window opens at 1920 by 1080, so the
 screen should be that large. `--download` fetches the models again, into a folder of its own.
+`--only` names the parts to run, and `--seconds` cuts each long piece of work short.
 Prints each ratio to its limit, and exits with 1 if one is over.
 """
 
@@ -14,6 +15,8 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from functools import partial
+from itertools import chain
 from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 
@@ -36,14 +39,14 @@ LONG_RUN = 500
 EVALUATED = 8  # photos
 
 
-def longest_gap(window, done):
+def longest_gap(window, done, seconds=np.inf):
     """Between the beats of a timer, in the window's own event loop, until something is done."""
     loop = QEventLoop()
     beats = [time.perf_counter()]
 
     def beat():
         beats.append(time.perf_counter())
-        if done() or window.banner.isVisible():
+        if done() or window.banner.isVisible() or beats[-1] - beats[0] > seconds:
             loop.quit()
 
     timer = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
@@ -76,22 +79,30 @@ def bytes_held(steps):
     return size / len(kept) * LONG_RUN
 
 
-def measures(window, app, loading):
-    """What is measured, its value and its limit."""
+def has_played(playback):
+    return playback.current_run and playback.current_run.is_finished and not playback.is_playing
+
+
+def open_view(window, app, view):
+    window.session.show_view(view)
+    app.processEvents()
+
+
+# Each part yields what is measured, its value and its limit.
+
+
+def pursue(window, app, args):
+    """The first run, with the loading of the networks."""
     session = window.session
     playback = window.playback
-
-    def played():
-        return playback.current_run and playback.current_run.is_finished and not playback.is_playing
-
-    def open_view(view):
-        session.show_view(view)
-        app.processEvents()
-
-    longest_gap(window, lambda: session.editor.loaded_photo)
-    open_view(ViewKind.PURSUE)
+    loading = "a download" if args.download else "loading"
+    open_view(window, app, ViewKind.PURSUE)
     playback.start_run()
-    yield f"gap: {loading}, and a run", longest_gap(window, played), MAX_GAP
+    yield (
+        f"gap: {loading}, and a run",
+        longest_gap(window, partial(has_played, playback), args.seconds),
+        MAX_GAP,
+    )
     yield "scrubbing that run", scrubbing(window, app), 2 * FRAME
     for way in (SceneDisplayMode.ONE, SceneDisplayMode.CLOUD):
         session.inspector.set_display_options(layers=frozenset(OverlayLayer), scenes=way)
@@ -99,17 +110,26 @@ def measures(window, app, loading):
     session.inspector.set_display_options(**vars(DisplayOptions()))
     yield "memory: 500 steps like that run's", bytes_held(playback.steps[1:]), MAX_BYTES
 
-    open_view(ViewKind.COMPARE)
+
+def compare(window, app, args):
+    """Four methods at once."""
+    session = window.session
+    open_view(window, app, ViewKind.COMPARE)
     session.comparison.set_sources(
         [PursuitMethod.CNN, PursuitMethod.EP, PursuitMethod.ALL, PursuitMethod.RANDOM]
     )
     yield (
         "gap: four panes",
-        longest_gap(window, lambda: not session.comparison.first_unfinished_run),
+        longest_gap(window, lambda: not session.comparison.first_unfinished_run, args.seconds),
         MAX_GAP,
     )
 
-    open_view(ViewKind.EVALUATE)
+
+def evaluate(window, app, args):
+    """Every method on some photos."""
+    session = window.session
+    playback = window.playback
+    open_view(window, app, ViewKind.EVALUATE)
     evaluation = session.evaluation
     view = window.evaluate_view.scores
     evaluation.all_methods = True
@@ -123,7 +143,7 @@ def measures(window, app, loading):
             and view.charts.is_drawn
         )
 
-    gaps = [longest_gap(window, evaluated)]
+    gaps = [longest_gap(window, evaluated, args.seconds)]
     evaluation.cancel()
     for row in range(len(CHART_TITLES)):
         view.chart_combo.activated.emit(row)
@@ -133,21 +153,31 @@ def measures(window, app, loading):
         )
     yield "gap: an evaluation and its charts", max(gaps), MAX_GAP
 
-    open_view(ViewKind.PURSUE)
+
+def long_run(window, app, args):
+    """A run of the dissertation's recipe."""
+    playback = window.playback
+    open_view(window, app, ViewKind.PURSUE)
     window.playback_timer.setInterval(1)
     playback.start_run(
         RunSetup(Recipe.DISSERTATION, DeviceChoice.AUTO, PursuitSettings(questions=2 * LONG_RUN))
     )
-    gap = longest_gap(window, played)
+    gap = longest_gap(window, partial(has_played, playback), args.seconds)
+    playback.stop()
     yield f"gap: a run of {len(playback.steps) - 1} steps", gap, MAX_GAP
     yield "scrubbing that run", scrubbing(window, app), 2 * FRAME
     yield "memory: 500 steps like that run's", bytes_held(playback.steps[1:]), MAX_BYTES
+
+
+PARTS = {"pursue": pursue, "compare": compare, "evaluate": evaluate, "long": long_run}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("project", type=Path)
     parser.add_argument("--download", action="store_true")
+    parser.add_argument("--only", action="append", choices=PARTS)
+    parser.add_argument("--seconds", type=float, default=np.inf)
     args = parser.parse_args()
     app = ensure_application()
     ratios = []
@@ -161,9 +191,9 @@ def main():
         window.resize(1920, 1080)
         window.show()
         try:
-            for name, value, limit in measures(
-                window, app, "a download" if args.download else "loading"
-            ):
+            longest_gap(window, lambda: window.session.editor.loaded_photo)
+            parts = [PARTS[name](window, app, args) for name in args.only or PARTS]
+            for name, value, limit in chain.from_iterable(parts):
                 amount = f"{value / 1e6:.0f} MB" if limit > 1 else f"{1000 * value:.0f} ms"
                 print(f"{name:48} {amount:>7}  {value / limit:.2f} of the limit", flush=True)
                 ratios.append(value / limit)

@@ -1,5 +1,6 @@
 """For each row of `layers.LAYERS`, the functions that paint it and give its legend."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -8,10 +9,10 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
 from epviewer.geometry import annocells, boxes
-from epviewer.geometry.arrays import Bools, Floats
+from epviewer.geometry.arrays import Bools, Floats, Pixels
 from epviewer.geometry.frame import Frame
 from epviewer.records.detections import Detections
-from epviewer.records.steps import Step
+from epviewer.records.steps import Belief, Step
 from epviewer.ui import style
 from epviewer.ui.painting import primitives
 from epviewer.ui.painting.primitives import LegendEntry
@@ -23,6 +24,7 @@ from epviewer.workspace.pursue.snapshot import OverlayLayer, SceneDisplayMode, S
 
 CAMERA_COLOUR = "#7fd8ff"
 CLOUD_OPACITY = 0.7  # where every sampled scene has an object
+CACHED_CLOUDS = 32  # more than the steps of a run that stops by itself; each takes 120 kB
 MAX_NUMBERED_QUESTIONS = 2
 PAST_CELL_OPACITIES = (0.55, 0.3, 0.15)  # of the steps before the shown one, the latest first
 MAX_OFF_TABLE_PROBABILITY = 0.25  # of being on the table, for a caption to say that it is not
@@ -49,9 +51,13 @@ def paint_cameras(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
         return
     # A little beyond the photo, so that where a table is cut off shows as no edge.
     bounds = snapshot.frame.photo_box + np.array([-1, -1, 1, 1]) * 0.02
+    scenes_by_view = defaultdict(list)  # several scenes may share a camera and a table
     for scene in belief.scenes:
-        opacity = min(0.05 + 0.4 * scene.weight * len(belief.scenes), 1)
-        outline = sampled_scenes.visible_table_outline(scene, bounds)
+        scenes_by_view[scene.camera, scene.table_shape].append(scene)
+    for scenes in scenes_by_view.values():
+        weight = sum(scene.weight for scene in scenes)
+        opacity = min(0.05 + 0.6 * weight * len(scenes_by_view), 1)
+        outline = sampled_scenes.visible_table_outline(scenes[0], bounds)
         _draw_outline(photo_painter, outline, style.translucent(CAMERA_COLOUR, opacity))
 
 
@@ -69,8 +75,7 @@ def paint_scenes(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
     if not (belief and scene):
         return
     if snapshot.display_options.scenes is SceneDisplayMode.CLOUD:
-        coverage = sampled_scenes.category_coverage(belief.scenes, len(snapshot.category_names))
-        cloud = sampled_scenes.colourise_coverage(CLOUD_OPACITY * coverage)
+        cloud = _cloud(belief, len(snapshot.category_names))
         primitives.draw_rgba(painter, _unit_square_rect(photo_painter), cloud)
         return
     table_outline = sampled_scenes.visible_table_outline(scene, snapshot.frame.photo_box)
@@ -80,6 +85,12 @@ def paint_scenes(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
         painter.setBrush(style.translucent(colour, 0.45))
         _draw_outline(photo_painter, outline, QColor(colour))
     painter.setBrush(Qt.BrushStyle.NoBrush)
+
+
+@lru_cache(CACHED_CLOUDS)
+def _cloud(belief: Belief, category_count: int) -> Pixels:
+    coverage = sampled_scenes.category_coverage(belief.scenes, category_count)
+    return sampled_scenes.colourise_coverage(CLOUD_OPACITY * coverage)
 
 
 def scenes_legend(snapshot: StepSnapshot) -> list[LegendEntry]:

@@ -1,10 +1,11 @@
 """Painting one detection: as its outline if it has one, and else as its box."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QPainter, QPen
 
 from epviewer.geometry.arrays import Floats
 from epviewer.records.detections import Detections
@@ -30,15 +31,28 @@ def draw_polygons(
     dotted: bool = False,
 ) -> None:
     """Draw polygons of the screen, each of shape (n, 2), with a halo."""
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    halo_pen, line_pen = _outline_pens(colour, width, dashed, dotted)
     for polygon in map(to_qpolygon, polygons):
+        # Smoothing is most of the cost, and shows only on the line, which covers the tint's edge.
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         if tint_opacity:
             painter.setBrush(style.translucent(colour, tint_opacity))
-        painter.setPen(primitives.cached_pen(primitives.HALO, width + 1.6))
+        painter.setPen(halo_pen)
         painter.drawPolygon(polygon)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.setPen(primitives.cached_pen(colour, width, dashed, dotted))
+        painter.setPen(line_pen)
         painter.drawPolygon(polygon)
+
+
+@lru_cache(256)
+def _outline_pens(colour: str, width: float, dashed: bool, dotted: bool) -> tuple[QPen, QPen]:
+    """The halo's and the line's. Round joins look the same at these widths, and cost much more."""
+    halo_pen = QPen(primitives.cached_pen(primitives.HALO, width + 1.6))
+    line_pen = QPen(primitives.cached_pen(colour, width, dashed, dotted))
+    for pen in (halo_pen, line_pen):
+        pen.setJoinStyle(Qt.PenJoinStyle.BevelJoin)
+    return halo_pen, line_pen
 
 
 def paint_detection(

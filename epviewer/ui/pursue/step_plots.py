@@ -63,8 +63,8 @@ def build_step_plots(
     precisions = [series("box", "box {:.2f}", GREEN), series("cell", "cell {:.2f}", BLUE)]
     agreement = [series("agreement", "{:.0%} in common", PINK)]
     information = [
-        series("information", "asked {:.1f}", style.QUESTION),
-        series("runner_up_information", "best other alone {:.1f}", PINK),
+        series("information", "asked, in all {:.1f}", style.QUESTION),
+        series("runner_up_information", "best other {:.1f}", PINK),
     ]
     if quantity is HeatmapQuantity.INFORMATION:
         max_bits = round_up_axis_limit(np.nan_to_num(curves["information"]).max(initial=1))
