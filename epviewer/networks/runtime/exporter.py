@@ -30,9 +30,9 @@ def export_network(
 
 
 def _example_pictures() -> list[Pixels]:
-    """The demo's pictures, and a close view of each: the only pictures that every user has."""
+    """The demo's small tables, and a close view of each. Every user has those pictures."""
     pictures = []
-    for path in sorted((shipped_folder("data") / "images").glob("*.jpg")):
+    for path in sorted((shipped_folder("data") / "images").glob("rendered-*.jpg")):
         pixels = read_photo(path).pixels
         height, width, _ = pixels.shape
         close_view = pixels[height // 3 : height * 5 // 6, width // 4 : width * 3 // 4]
