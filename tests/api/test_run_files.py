@@ -65,6 +65,7 @@ def test_the_released_format_still_opens():
         ({"header": {"categories": ["plate"]}}, "damaged"),
         ({"header": {"settings": {}}}, "damaged"),
         ({"header": {"width": 99}}, "not of the size"),
+        ({"header": {"focal": float("nan")}}, "its focal length is nan"),
         ({"steps": None}, "it has no steps.npz"),
         ({"steps": b"\x80\x04N."}, "damaged"),  # a pickle
         ({"photo": b"text"}, "its photo cannot be read"),

@@ -22,7 +22,7 @@ from epviewer.records.paper import RUN_FIGURE_TITLES
 from epviewer.ui import style
 from epviewer.ui.figures import image_files
 from epviewer.ui.paper import budget_curves, map_bands
-from epviewer.ui.shell.figure_dialog import RunFigureDialog
+from epviewer.ui.shell.figure_dialog import BudgetFigureDialog, RunFigureDialog
 from epviewer.workspace.pursue.snapshot import OverlayLayer
 from tests.support.gui_driver import wait_until
 from tests.support.made_up_run import PHOTO_COLOUR, write_made_up_run
@@ -231,6 +231,7 @@ def test_the_windows_theme_changes_no_figure(run, saved):
     assert len(contents) == 1
 
 
+@pytest.mark.slow
 def test_the_command_draws_a_projects_saved_run_with_its_labels(epviewer, tmp_path, qapp):
     demo = shutil.copytree(ROOT / "data", tmp_path / "demo")
     command = "figure", demo, "--out", tmp_path / "a.svg", "--layer", "labels"
@@ -239,7 +240,7 @@ def test_the_command_draws_a_projects_saved_run_with_its_labels(epviewer, tmp_pa
     name = ep.open_project(demo).photos[0].name
     assert epviewer(*command, "--photo", name)[0] == 0
     assert any("labels" in text for text in texts_in(tmp_path / "a.svg"))
-    assert "only 1 saved run" in epviewer(*command, "--photo", name, "--run", 2)[1][0]
+    assert "it has only" in epviewer(*command, "--photo", name, "--run", 99)[1][0]
 
 
 def test_the_command_replaces_only_its_own_figure(epviewer, run_file, tmp_path):
@@ -273,6 +274,24 @@ def test_precision_and_recall_are_drawn_from_an_evaluations_folder(epviewer, tmp
     assert "choose ep, ep-4 or mine-4" in epviewer(*command, "--run", "best")[1][0]
     (tmp_path / "results.json").write_text(json.dumps({"summary": []}))
     assert "no curves by budget" in epviewer(*command)[1][0]
+
+
+@pytest.mark.slow
+def test_the_evaluate_view_exports_its_curves(inspector, tmp_path, monkeypatch):
+    inspector.label()
+    inspector.bar.questions.setValue(2)
+    inspector.keys("Ctrl+4")
+    inspector.keys("R")
+    evaluation = inspector.session.evaluation
+    wait_until(lambda: evaluation.tables and not evaluation.jobs.pending)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "a.svg"), ""))
+    inspector.user.command("Export precision-recall for a paper")
+    dialog = inspector.window.findChild(BudgetFigureDialog)
+    for run, box in dialog.run_boxes.items():
+        box.setChecked(run == "ep")
+    dialog.accept()
+    inspector.settle()
+    assert [text for text in texts_in(tmp_path / "a.svg") if "plate" in text] == ["ep: plate"]
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ stores them, and `photo.png` has the very pixels that the networks saw. Nothing 
 """
 
 import json
+import math
 import zipfile
 import zlib
 from dataclasses import asdict, dataclass, replace
@@ -86,6 +87,8 @@ def read_run_file(path: Path) -> tuple[SavedRun, Photo]:
         raise damaged_run_file(path, "its photo cannot be read") from error
     if (photo.frame.width, photo.frame.height) != (header.width, header.height):
         raise damaged_run_file(path, "its photo is not of the size that the run was made on")
+    if header.focal is not None and not 0 < header.focal < math.inf:
+        raise damaged_run_file(path, f"its focal length is {header.focal}")
     record = SavedRun(
         id=header.id,
         photo=header.photo,
