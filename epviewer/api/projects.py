@@ -10,7 +10,6 @@ from typing import Any
 from epviewer.api.coordinates import Box, Outline, to_box
 from epviewer.formats.common.label_formats import (
     WRITABLE_FORMATS,
-    LabelFormat,
     default_export_format,
 )
 from epviewer.photos.decoder import read_header, size_mismatch_message
@@ -99,13 +98,14 @@ class Project:
         `format` is a name such as "coco", "yolo", "masks" or "objects". The other arguments are
         the command's options of the same names.
         """
-        if format is not None and format not in WRITABLE_FORMATS:
+        formats = {str(label_format): label_format for label_format in WRITABLE_FORMATS}
+        if format is not None and format not in formats:
             raise UserError(
                 f"no format is called {format}; choose {format_list(WRITABLE_FORMATS, 'or')}"
             )
         request = ExportRequest(
             out=Path(out),
-            format=LabelFormat(format) if format else default_export_format(Path(out)),
+            format=formats[format] if format else default_export_format(Path(out)),
             force=force,
             with_photos=photos,
             done_only=done,

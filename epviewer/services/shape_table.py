@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pydantic_core
@@ -84,7 +84,7 @@ def measure_oddness(own: Floats, others: Floats) -> Floats:
     is_reference = np.arange(len(own)) % stride == 0  # then the nearest is the shape itself
     oddness = np.where(is_reference, distances[:, 1:].mean(axis=1), distances[:, :-1].mean(axis=1))
     if len(others) < NEIGHBOUR_COUNT:
-        return oddness
+        return np.asarray(oddness)
     to_others = _nearest_distances(queries, others / spreads, NEIGHBOUR_COUNT).mean(axis=1)
     return np.asarray(oddness / np.maximum(to_others, MIN_SPREAD))
 
@@ -137,4 +137,5 @@ def _outlines(rows: Sequence[ShapeRow]) -> list[Any]:
 
 def _score_in(attributes: str) -> float:
     score = json.loads(attributes).get(SCORE_ATTRIBUTE) if SCORE_ATTRIBUTE in attributes else None
-    return score if type(score) in (int, float) else np.nan
+    is_number = isinstance(score, int | float) and not isinstance(score, bool)
+    return cast(float, score) if is_number else np.nan

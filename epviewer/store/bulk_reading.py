@@ -1,5 +1,6 @@
 """Reading the records of many photos with few queries, and without holding the project for long."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from epviewer.records.labels import PlaneAnnotation, Shape
 from epviewer.records.project import CompleteLabel, PhotoEntry, Sketch
 from epviewer.store import schema
 from epviewer.store.connections import DamagedProjectError
-from epviewer.store.project import PhotoLabels, Project, RecordT
+from epviewer.store.project import PhotoLabels, PhotoSummary, Project, RecordT
 from epviewer.store.writing import in_batches
 from epviewer.util.errors import cause
 from epviewer.util.progress import ProgressCallback
@@ -80,6 +81,17 @@ def labels_of_photos(
                 sketch=next(iter(sketches[name]), None),
             )
             yield name, photo_labels
+
+
+def all_summaries(project: Project, draft_threshold: float) -> dict[str, PhotoSummary]:
+    """As `Project.photo_summaries`, for a thread: the window can read and write between batches."""
+    with project.database.transaction() as connection:
+        names = list(connection.scalars(sa.select(schema.photos.c.path).order_by("path")))
+    summaries: dict[str, PhotoSummary] = {}
+    for batch in in_batches(names):
+        summaries |= project.photo_summaries(batch, draft_threshold)
+        time.sleep(0)  # or this thread would take the lock again before one that waits for it
+    return summaries
 
 
 def history_step_bytes(project: Project, step_number: int) -> int:

@@ -197,7 +197,8 @@ class CropWindow(QDialog):
         if reviewed is None:
             return None
         shape = reviewed.shape
-        colour = next(label.colour for label in self._editor.labels if label.name == shape.label)
+        colours = (label.colour for label in self._editor.labels if label.name == shape.label)
+        colour = next(colours, style.TEXT)  # another window may just have added the label
         outlines = [
             CropOutline(points, colour, is_dashed=shape.draft, is_closed=shape.is_closed)
             for points in shape.outlines

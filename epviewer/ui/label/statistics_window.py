@@ -71,9 +71,9 @@ class StatisticsWindow(QDialog):
         copy_button.setToolTip("Both tables, for a spreadsheet")
         copy_button.clicked.connect(lambda: QApplication.clipboard().setText(self.as_text()))
 
-        column = QVBoxLayout(self)
+        layout = QVBoxLayout(self)
         for widget in (self.photos, self.shapes, self.note, buttons):
-            column.addWidget(widget)
+            layout.addWidget(widget)
         self.resize(*WINDOW_SIZE)
         reader = session.statistics_reader
         self.finished.connect(lambda _: reader.stop())
@@ -83,13 +83,11 @@ class StatisticsWindow(QDialog):
         """Both tables, with tabs between their cells, and each split's row under its label."""
         lines = []
         for table in (self.photos, self.shapes):
-            items = [table.headerItem()]
-            for row in range(table.topLevelItemCount()):
-                item = table.invisibleRootItem().child(row)
-                items += [item, *map(item.child, range(item.childCount()))]
-            for item in items:
+            rows = table.findItems("", Qt.MatchFlag.MatchContains | Qt.MatchFlag.MatchRecursive)
+            for item in (table.headerItem(), *rows):
                 name, *numbers = map(item.text, range(table.columnCount()))
-                name = f"{item.parent().text(0)}, {name}" if item.parent() else name
+                if parent := item.parent():
+                    name = f"{parent.text(0)}, {name}"
                 lines.append("\t".join([name, *(text.replace(",", "") for text in numbers)]))
             lines.append("")
         return "\n".join(lines)

@@ -10,7 +10,6 @@ from epviewer.ui.label.crop_window import CropWindow
 from epviewer.ui.label.label_panel import LabelPanel
 from epviewer.ui.label.photo_list import PhotoList
 from epviewer.ui.label.plane_panel import PlanePanel
-from epviewer.ui.label.statistics_window import StatisticsWindow
 from epviewer.workspace.session import Session
 
 WIDTHS = 230, 900, 230  # pixels, at first: the photos, the canvas and the panel
@@ -65,6 +64,8 @@ class LabelView(QWidget):
         self.crop_window.show_label(label)
 
     def show_statistics(self) -> None:
+        from epviewer.ui.label.statistics_window import StatisticsWindow  # not needed at launch
+
         StatisticsWindow(self, self._session, self.show_crops).open()
 
     def hideEvent(self, event: QHideEvent) -> None:

@@ -12,7 +12,6 @@ from epviewer.geometry.frame import Frame
 from epviewer.photos.listing import sort_naturally
 from epviewer.records.labels import Shape
 from epviewer.records.project import PhotoEntry
-from epviewer.services.shape_table import MAX_REFERENCES, measure_oddness, read_shape_table
 from epviewer.store.bulk_reading import records_among
 from epviewer.store.edits import RecordChange
 from epviewer.store.project import Project
@@ -57,6 +56,9 @@ class CropQuery:
 
     def read(self, project: Project, on_progress: ProgressCallback) -> list[str]:
         """The ids of the shapes, in order."""
+        # Only now, since the window starts without the libraries that it needs.
+        from epviewer.services.shape_table import MAX_REFERENCES, measure_oddness, read_shape_table
+
         sample_size = MAX_REFERENCES if self.order is CropOrder.ODDEST else 0
         table = read_shape_table(project, self.label, on_progress, sample_size)
         is_own = table.labels == self.label
@@ -149,6 +151,8 @@ class CropReview:
         """Read the shapes in the background, unless they are shown and nothing has changed."""
         editor = self._editor
         query = replace(query, draft_threshold=editor.draft_threshold)
+        if query.label not in [label.name for label in editor.labels]:  # it was renamed or merged
+            query = replace(query, label=editor.current_label or "")
         if query == self.query and self._read_version == editor.photo_index.version:
             return
         if query != self.shown_query:
@@ -226,7 +230,9 @@ class CropReview:
             self._fetch(ids)
             gone = {shape_id for shape_id in ids if not self._belongs(self._shapes[shape_id])}
             self.ids = [shape_id for shape_id in self.ids if shape_id not in gone]
-            if was_up_to_date:
+            if self.reader.jobs.pending:  # what it reads may be from before this edit
+                self.refresh()
+            elif was_up_to_date:
                 self._read_version = self._editor.photo_index.version
         self._editor.notify_changed()
 

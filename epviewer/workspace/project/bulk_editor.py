@@ -109,7 +109,11 @@ class BulkEditor:
         if bulk_edit.size > MAX_SMALL_EDIT:
             large_edit = _LargeEdit(editor.edit_history)
             self._large_edit = large_edit
-            read = partial(large_edit.worker.call_for_handle, _read_in_worker, bulk_edit, folder)
+
+            def read(on_progress: ProgressCallback) -> BulkEdit:
+                worker = large_edit.worker
+                return worker.call_for_handle(_read_in_worker, bulk_edit, folder, on_progress)
+
             self.jobs.submit(read, partial(self._copy_and_write, large_edit))
             editor.show_status("Editing many photos")
         elif bulk_edit.needs_files:
@@ -214,7 +218,9 @@ class BulkEditor:
             editor.reload_photos(edited_meanwhile)
         if written:
             show_outcome = partial(self._show, written.outcome)
-            if written.photos is not None or not editor.rescan(after=show_outcome):
+            # Photos may have come or gone, or a scan that is under way may have missed the edit.
+            needs_scan = written.photos is None or editor.jobs.pending
+            if not (needs_scan and editor.rescan(after=show_outcome)):
                 show_outcome()
 
     def _on_failed(self, message: str) -> None:

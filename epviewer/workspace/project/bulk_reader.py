@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from epviewer.store.project import Project
 from epviewer.util.garbage_collection import gc_paused
@@ -41,10 +41,14 @@ class BulkReader:
         shape_count = photo_index.totals.shape_counts.total()
         shape_count += sum(summary.draft_count for summary in photo_index.summaries.values())
         is_saved = os.path.lexists(edit_history.path) and not edit_history.unsaved_count
+        worker = self._worker
+
+        def read_in_worker(on_progress: ProgressCallback) -> Any:
+            return worker.call(_query_in_worker, query, edit_history.path, on_progress)
+
         self.jobs.cancel()
         if is_saved and shape_count > MAX_SMALL_PROJECT:
-            work = partial(self._worker.call, _query_in_worker, query, edit_history.path)
-            self.jobs.submit(work, on_done)
+            self.jobs.submit(read_in_worker, on_done)
         else:
             self.jobs.submit(partial(query.read, editor.project), on_done)
 
@@ -55,6 +59,6 @@ class BulkReader:
         self._worker = WorkerProcess()
 
 
-def _query_in_worker(query: ProjectQuery[T], path: Path, on_progress: ProgressCallback) -> T:
+def _query_in_worker(query: ProjectQuery[Any], path: Path, on_progress: ProgressCallback) -> Any:
     with gc_paused(), Project.open(path) as project:
         return query.read(project, on_progress)

@@ -151,7 +151,11 @@ class ProjectEditor(UserMessages):
                 self._show_scan(scan, go_to, after)
 
         scan_photos = partial(
-            opening.build_photo_index, self.project, self.sources, self.draft_threshold
+            opening.build_photo_index,
+            self.project,
+            self.sources,
+            self.draft_threshold,
+            in_batches=self.photo_name is not None,
         )
         self.jobs.submit(scan_photos, on_scan_done)
         return True

@@ -9,6 +9,7 @@ from epviewer.photos.decoder import read_header
 from epviewer.records.paper import RUN_FILE_SUFFIX
 from epviewer.records.project import PhotoSource
 from epviewer.store.backups import list_backups
+from epviewer.store.bulk_reading import all_summaries
 from epviewer.store.connections import DamagedProjectError
 from epviewer.store.photo_files import PhotoScan, list_source_photos, scan_photos
 from epviewer.store.project import DEFAULT_PROJECT_NAME, PROJECT_SUFFIX, Project, project_file
@@ -71,16 +72,21 @@ def build_photo_index(
     opened_sources: Sequence[str],
     draft_threshold: float,
     on_progress: ProgressCallback,
+    in_batches: bool = False,
 ) -> PhotoIndexResult | DamagedProjectError:
     """List a project's photos, after moving the labels of those that have moved.
 
+    `in_batches` is slower, but lets a user who is at work on the project go on.
     Damage is returned and not raised, so that it reaches the window with its type.
     """
     on_progress("Listing the photos", 0, 0)
     try:
         scan = _record_moved_photos(project, opened_sources, on_progress)
         sources = {*opened_sources, *(source.path for source in project.records(PhotoSource))}
-        summaries = project.photo_summaries(draft_threshold=draft_threshold)
+        if in_batches:
+            summaries = all_summaries(project, draft_threshold)
+        else:
+            summaries = project.photo_summaries(draft_threshold=draft_threshold)
     except DamagedProjectError as damage:
         return damage
     names = list_source_photos(project, sources, also=(PROJECT_SUFFIX,))

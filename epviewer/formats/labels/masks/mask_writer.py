@@ -83,7 +83,7 @@ def _write_masks(
     numbers = paint_shape_numbers(shapes, photo.frame)
     pixel_counts = np.bincount(numbers.ravel(), minlength=len(shapes) + 1)
     class_of_number = np.array([BACKGROUND, *map(values.of, shapes)], values.dtype)
-    instances = []
+    instances: list[dict[str, Any]] = []
     instance_of_number = np.zeros(len(shapes) + 1, np.uint16)
     for number, shape in enumerate(shapes, 1):
         if not (shape.is_closed and _is_instance(shape)):
