@@ -126,6 +126,9 @@ class EmbeddedPhoto:
             for prompt in prompts
         ]
 
+    def coarse_features(self) -> Floats:
+        return np.asarray(self._embedding.features[-1][0], np.float32)
+
     def read_in_full(self, prompt: SegmenterPrompt) -> PromptReadings:
         """The readings from all of the features, just as SAM 2 gives them."""
         return self._read(prompt, np.array([0, 0, self._grid_side, self._grid_side]))

@@ -100,6 +100,9 @@ class MaskSource(Protocol):
     def read(self, prompts: Sequence[SegmenterPrompt]) -> list[PromptReadings]:
         """The readings of each prompt. One with `box` or `within` costs less, if it is small."""
 
+    def coarse_features(self) -> Floats:
+        """What the encoder made of the photo: (channels, rows, columns) of cells that tile it."""
+
 
 def simplify_contour(contour: Floats, min_tolerance: float) -> Floats:
     """A closed (n, 2) contour with few vertices. `min_tolerance` is in its own units."""

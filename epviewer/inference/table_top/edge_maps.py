@@ -9,10 +9,6 @@ from epviewer.geometry.arrays import Floats
 from epviewer.inference.table_top.layout import Layout
 from epviewer.inference.table_top.surfaces import Appearance
 
-# The cost of an outline's length, in units of merit. From above, little can hide a table's edge,
-# so one that is not seen is probably not there.
-EDGE_COST = 0.2
-EDGE_COST_FROM_ABOVE = 0.3
 PLUMB_DISCOUNT = 0.7  # in a low view
 _COVERED_EDGE_SHARE = 0.2  # that counts of an edge on an object
 
@@ -24,7 +20,6 @@ class EdgeMaps:
     photo: Floats  # (rows, columns, 2), as `Appearance.edges`
     masks: Floats  # (rows, columns, 2): outward normals of the surface's border, up to 1 long
     plumb_discount: float  # the share of an upright edge that is put down to a leg or a drape
-    cost: float  # for an outline that goes all the way round, whether on edges or not
 
 
 def gather_edges(
@@ -38,7 +33,6 @@ def gather_edges(
         photo=appearance.edges * cv2.resize(bare, appearance.edges.shape[1::-1])[..., None],
         masks=borders * bare[..., None],
         plumb_discount=PLUMB_DISCOUNT * layout.lowness,
-        cost=layout.lowness * EDGE_COST + (1 - layout.lowness) * EDGE_COST_FROM_ABOVE,
     )
 
 

@@ -3,18 +3,23 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.frame import Frame
 from epviewer.inference.table_top.records import TableObjects, TableSightings, TopOutline
+from epviewer.records.masks import MaskReading
 
 MIN_PROBABILITY = 0.4  # of an object that says where the top is
 # A table's box is seldom just right, so a low score is enough to show that there is one.
 PRESENT_SCORE = 0.2
 _SCORE_PER_OBJECT = 0.05  # that tableware in a box adds to its score
 _HINT_SCORE = 0.1  # from which any tableware does that, even with no plate
-_MIN_SCORE = 0.01  # given to the whole photo, which may be all tabletop and show no table as such
+_CLOSE_TOP_SHARE = 0.5  # of the photo: a top that fills this much does so too
+# Of the box round what looks most like a top. A close view may show no table as such.
+_UNSIGHTED_SCORE = 0.04
+_SHARE_SAMPLES = 24  # along a side of a box
 _EMPTY_TABLE_SHARE = 0.3  # added to the share of the tableware that a box holds
 _MIN_SIDE = 0.02  # of the photo's longer side
 _MERGED_OVERLAP = 0.5  # of a box, above which it is of the same table as the main one
@@ -34,27 +39,37 @@ class MainTable:
 
 
 def choose_main_table(
-    sightings: TableSightings, objects: TableObjects, frame: Frame
+    sightings: TableSightings,
+    objects: TableObjects,
+    frame: Frame,
+    top_odds: MaskReading | None = None,
 ) -> MainTable | None:
-    """The large, clear table that holds most of the tableware. None if there is no table."""
+    """The large, clear table that holds most of the tableware. None if there is no table.
+
+    `top_odds` is the probe's reading. Without it, any box is taken to be all top.
+    """
     photo_box = np.array([0.0, 0.0, frame.width, frame.height])
     objects = objects.select(objects.probabilities >= MIN_PROBABILITY)
-    table_boxes = boxes.intersection(np.vstack([sightings.boxes, photo_box]), photo_box)
-    scores = np.append(sightings.scores, _MIN_SCORE)
+    unsighted_box = photo_box if top_odds is None else _likeliest_top_box(top_odds)
+    table_boxes = boxes.intersection(np.vstack([sightings.boxes, unsighted_box]), photo_box)
+    scores = np.append(sightings.scores, _UNSIGHTED_SCORE)
+    top_areas = boxes.area(table_boxes)
 
     holds = _holds(table_boxes[:, None], objects)
-    # Bottles stand on shelves, and knives hang on walls, so it takes a plate to suggest a table.
+    # Bottles stand on shelves, and knives hang on walls, so it takes more to suggest a table.
     is_laid = (holds & objects.is_plate).any(axis=1) | (scores >= _HINT_SCORE)
+    if top_odds is not None:
+        top_areas = top_areas * [_top_share(top_odds, box) for box in table_boxes]
+        is_laid |= top_areas > _CLOSE_TOP_SHARE * boxes.area(photo_box)
     support = scores + _SCORE_PER_OBJECT * is_laid * (holds @ objects.probabilities)
     is_large = boxes.sides(table_boxes).min(axis=1) >= _MIN_SIDE * frame.long_side
-    is_table = is_large & (support >= PRESENT_SCORE)
-    if not is_table.any():
+    if not (is_large & (support >= PRESENT_SCORE)).any():
         return None
 
     weights = objects.probabilities * boxes.longest_side(objects.boxes)
     shares = holds @ weights / max(weights.sum(), 1.0)
-    merits = scores * np.sqrt(boxes.area(table_boxes)) * (_EMPTY_TABLE_SHARE + shares)
-    best = int(np.where(is_table, merits, -1).argmax())
+    merits = scores * np.sqrt(top_areas) * (_EMPTY_TABLE_SHARE + shares)
+    best = int(np.where(is_large, merits, -1).argmax())
 
     is_cut = np.vstack([_cut_sides(sightings, photo_box), np.zeros(4, bool)])
     box = _whole_box(best, table_boxes, scores, is_cut, photo_box)
@@ -95,6 +110,17 @@ def rough_outline(table: MainTable, frame: Frame) -> TopOutline:
     return TopOutline(
         vertices=vertices, is_real_edge=np.zeros(len(vertices), bool), is_round=False, is_sure=False
     )
+
+
+def _likeliest_top_box(top_odds: MaskReading) -> Floats:
+    """The box of the largest region that looks like a top, or else of the whole photo."""
+    contours = top_odds.contours()
+    return boxes.bounding_box(contours[0]) if contours else top_odds.region
+
+
+def _top_share(top_odds: MaskReading, box: Floats) -> float:
+    """The share of a box that looks like a top."""
+    return float(scipy.special.expit(top_odds.resample(box, _SHARE_SAMPLES, _SHARE_SAMPLES)).mean())
 
 
 def _whole_box(

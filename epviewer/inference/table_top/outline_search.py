@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
+from epviewer.inference.table_top.layout import USUAL_FORESHORTENING
 from epviewer.inference.table_top.lines import lengths_of
 from epviewer.inference.table_top.perspective import Viewpoints
 from epviewer.inference.table_top.rays import DIRECTIONS, RAY_COUNT, Rays
@@ -23,6 +24,7 @@ _NUDGE_STEPS = np.array(list(itertools.product((0, -1, 1, -2, 2), repeat=2)))
 _MIN_RIM_POINTS = 8
 _HIDDEN_RIM_WEIGHT = 0.1  # against that of the rim in view, when a move is measured
 _OVAL_STARTS = 2
+_START_FLATNESSES = np.array([0.7, 1.0])  # over the plates'
 _OVAL_ROUNDS = 3  # at each size of nudge
 _MAX_OVAL_RADIUS = 5.0
 _MAX_OVAL_HEIGHT = 1.15  # over its width: a round table is never seen taller than it is wide
@@ -88,10 +90,24 @@ def find_oval(rays: Rays, views: Viewpoints, rims: Sequence[Floats]) -> FoundOut
     if not terms:
         return None
     conics = np.array([np.linalg.lstsq(rows, np.ones(len(rows)))[0] for rows in terms])
+    conics = np.vstack([conics, *(_level_ovals(rays, views, rows) for rows in terms)])
     merits = _oval_merits(rays, views, conics)
     starts = [index for index in np.argsort(-merits)[:_OVAL_STARTS] if np.isfinite(merits[index])]
     ovals = [_refine_oval(rays, views, conics[index]) for index in starts]
     return max(ovals, key=lambda oval: oval.merit, default=None)
+
+
+def _level_ovals(rays: Rays, views: Viewpoints, terms: Floats) -> Floats:
+    """Conics (k, 5) through a rim that are level, and about as flat as the plates.
+
+    A short arc leaves a free conic undecided, and it is then seldom one that a table could be.
+    """
+    flatnesses = (views.foreshortening or USUAL_FORESHORTENING) * _START_FLATNESSES
+    conics = []
+    for ratio in (rays.radii[1] / rays.radii[0] / flatnesses) ** 2:
+        basis = np.array([[1, 0, ratio, 0, 0], [0, 0, 0, 1, 0], [0, 0, 0, 0, 1]])
+        conics.append(np.linalg.lstsq(terms @ basis.T, np.ones(len(terms)))[0] @ basis)
+    return np.array(conics)
 
 
 def _sides_through(segments: Floats) -> Floats:

@@ -9,8 +9,7 @@ from epviewer.inference.table_top.main_table import MainTable
 from epviewer.records.masks import MaskReading, MaskSource, PromptReadings
 from epviewer.records.prompts import SegmenterPrompt
 
-POINT_COUNT = 8  # each costs one run of the decoder, and there are two runs besides
-_MAX_JOINT_POINTS = 5
+POINT_COUNT = 5  # each costs one run of the decoder, and there are two runs besides
 _MIN_SURFACE_SPAN = 0.4  # of the width of the table's box
 _MIN_SHARE_IN_BOX = 0.8
 _GRID_SIDE = 96  # cells along each side of the table's box
@@ -34,7 +33,7 @@ def read_surfaces(masks: MaskSource, table: MainTable) -> list[PromptReadings]:
         if any(_spans_table(reading, table) for reading in point_readings.alternatives)
     ]
     if len(on_surface) > 1:
-        joint = SegmenterPrompt(positive_points=tuple(on_surface[:_MAX_JOINT_POINTS]))
+        joint = SegmenterPrompt(positive_points=tuple(on_surface))
         readings += masks.read([joint])
     return readings
 

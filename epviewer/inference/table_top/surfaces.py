@@ -10,7 +10,7 @@ from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Bools, Floats, Ints, Pixels
 from epviewer.inference.table_top.lines import lengths_of
 from epviewer.inference.table_top.window import Window, blur_map
-from epviewer.records.masks import PromptReadings
+from epviewer.records.masks import MaskReading, PromptReadings
 
 FINE_SCALE = 2  # pixels to a cell, at which edges are measured
 _LIGHTNESS_BINS = 8
@@ -53,6 +53,7 @@ class Appearance:
     # and the sine of twice its normal's angle
     edges: Floats
     segments: Floats  # (n, 2, 2): straight edges on the grid, the longest first
+    top_odds: Floats  # (rows, columns): the probe's log odds that a cell is on some top
 
 
 def gather_surfaces(readings: Sequence[PromptReadings], window: Window) -> Surfaces:
@@ -120,8 +121,8 @@ def edge_alignment(edges: Floats, x: Floats, y: Floats) -> tuple[Floats, Floats]
     )
 
 
-def measure_appearance(pixels: Pixels, window: Window) -> Appearance:
-    """The colours and the edges of a photo of shape (height, width, 3)."""
+def measure_appearance(pixels: Pixels, top_odds: MaskReading, window: Window) -> Appearance:
+    """The colours and the edges of a photo of shape (height, width, 3), and the probe's reading."""
     lab = np.asarray(cv2.cvtColor(window.crop(pixels, FINE_SCALE), cv2.COLOR_RGB2LAB), np.uint8)
     coarse = cv2.resize(lab, window.shape[::-1], interpolation=cv2.INTER_AREA).astype(int)
     lightness = coarse[..., 0]
@@ -133,6 +134,7 @@ def measure_appearance(pixels: Pixels, window: Window) -> Appearance:
         brightness=blur_map(np.log(lightness + _DARKNESS).astype(np.float32), 0.8),
         edges=_edges(lab),
         segments=_segments(lab),
+        top_odds=top_odds.resample(window.box, window.columns, window.rows),
     )
 
 

@@ -18,7 +18,7 @@ from epviewer.inference.table_top.records import TopOutline
 from epviewer.inference.table_top.surfaces import Appearance, Surfaces, main_hull
 from epviewer.inference.table_top.window import Window
 
-FOOTPRINT_GAIN = 2.0  # of enclosing a cell on which an object stands, besides its own 1 at most
+FOOTPRINT_GAIN = 1.0  # of enclosing a cell on which an object stands, besides its own 1 at most
 MIN_REAL_STRENGTH = 0.5  # of an edge in the photo and in the masks together, each up to 1
 # An outline is sure if it can expect this overlap with the top, less a cost for the share of its
 # length along which no edge is seen, and less the share by which it changes in a stricter search.

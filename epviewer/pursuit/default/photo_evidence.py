@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from time import perf_counter
 
+from epviewer.geometry.arrays import Floats
 from epviewer.geometry.plane.lines import PhotoLines, find_lines
 from epviewer.inference.sightings.answerer import CalibrationWeights, SightingAnswerer
 from epviewer.photos.decoder import Photo
@@ -25,6 +26,9 @@ class _TimedMasks:
         readings = self._masks.read(prompts)
         self.seconds += perf_counter() - started
         return readings
+
+    def coarse_features(self) -> Floats:
+        return self._masks.coarse_features()
 
 
 class PhotoEvidence:

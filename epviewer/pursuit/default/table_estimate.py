@@ -17,8 +17,9 @@ from epviewer.inference.scene.views import (
     view_by_other_camera,
     view_of_table,
 )
-from epviewer.inference.table_top.finder import TopFinder
+from epviewer.inference.table_top.finder import TopClues, TopFinder
 from epviewer.inference.table_top.placing import place_top
+from epviewer.inference.table_top.probe import shipped_probe
 from epviewer.inference.table_top.records import TableObjects, TableSightings, TopOutline
 from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.default.photo_evidence import PhotoEvidence
@@ -141,11 +142,7 @@ class TableEstimator:
 
     def _find_top(self, answers: Answers, objects: TableObjects) -> TopOutline | None:
         if self._top_finder is None:
-            evidence = self._evidence
-            if evidence:
-                self._top_finder = TopFinder(self._frame, evidence.masks, evidence.photo.pixels)
-            else:
-                self._top_finder = TopFinder(self._frame)
+            self._top_finder = TopFinder(self._frame, self._top_clues())
         assert answers.sightings
         tables = answers.sightings.select(
             answers.sightings.categories == len(self._priors.categories)
@@ -159,6 +156,16 @@ class TableEstimator:
             patches=self._frame.to_pixels(patch_boxes),
         )
         return self._top_finder.find(sightings, objects)
+
+    def _top_clues(self) -> TopClues | None:
+        if self._evidence is None:
+            return None
+        masks = self._evidence.masks
+        return TopClues(
+            pixels=self._evidence.photo.pixels,
+            masks=masks,
+            top_odds=shipped_probe().read(masks.coarse_features(), self._frame),
+        )
 
     def _seen_objects(
         self, witnesses: SightedObjects, table_objects: TableObjects, top: TopOutline

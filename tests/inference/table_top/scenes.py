@@ -11,7 +11,7 @@ from epviewer.geometry.camera import Camera
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.table_shape import TableShape
-from epviewer.inference.table_top.finder import TopFinder
+from epviewer.inference.table_top.finder import TopClues, TopFinder
 from epviewer.inference.table_top.records import TableObjects, TableSightings
 from epviewer.records.masks import MaskReading, PromptReadings
 
@@ -23,6 +23,7 @@ TWO_ROWS = tuple((x, y) for x in np.linspace(-0.6, 0.6, 5) for y in (-0.29, 0.29
 CIRCLE = tuple(Ellipse(0, 0, 0.47, 0.47).rim_points(8))
 NO_OBJECTS = TableObjects(np.zeros((0, 4)), np.zeros(0), np.zeros(0, bool), np.zeros(0, bool))
 NO_SIGHTINGS = TableSightings(np.zeros((0, 4)), np.zeros(0))
+NO_OPINION = MaskReading(np.zeros((8, 8), np.float32), PHOTO_BOX, score=1.0)  # of the probe
 
 FLOOR, TOP, DRAPE, RUNNER, PLATE = range(5)
 COLOURS = np.array([(70, 95, 75), (205, 170, 130), (170, 140, 107), (120, 40, 50), (245, 245, 245)])
@@ -96,14 +97,17 @@ class Scene:
 
         noise = np.random.default_rng(0).normal(0, 2, (*labels.shape, 3))
         self.pixels = (COLOURS[labels] + noise).clip(0, 255).astype(np.uint8)
+        is_top = np.isin(labels, (TOP, RUNNER, PLATE)).astype(np.float32)
+        log_odds = 8 * cv2.resize(is_top, (64, 64), interpolation=cv2.INTER_AREA) - 4
+        self.top_odds = MaskReading(log_odds, PHOTO_BOX, score=1.0)  # of a probe that is right
         self.masks = DrawnMasks(SEGMENTS[labels])
         self.objects = flat_objects([boxes.bounding_box(plate) for plate in plates])
         feet = self._image_of(shape.outline, height=-0.5)
         table_box = boxes.bounding_box(np.vstack([self.top, feet]))
         self.sightings = TableSightings(table_box[None], np.array([0.7]))
 
-    def finder(self):
-        return TopFinder(FRAME, self.masks, self.pixels)
+    def finder(self, top_odds=NO_OPINION):
+        return TopFinder(FRAME, TopClues(self.pixels, self.masks, top_odds))
 
     def find(self):
         return self.finder().find(self.sightings, self.objects)

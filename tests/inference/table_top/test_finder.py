@@ -6,17 +6,19 @@ import shapely
 
 from epviewer.geometry import boxes, polygons
 from epviewer.geometry.frame import Frame
-from epviewer.inference.table_top.finder import TopFinder
+from epviewer.inference.table_top.finder import TopClues, TopFinder
 from epviewer.inference.table_top.layout import measure_layout
 from epviewer.inference.table_top.records import TableObjects, TableSightings
 from epviewer.inference.table_top.surfaces import gather_surfaces, measure_appearance
 from epviewer.inference.table_top.tracing import trace_outline
 from epviewer.inference.table_top.window import Window
+from epviewer.records.masks import MaskReading
 from tests.inference.table_top.scenes import (
     CIRCLE,
     FLOOR,
     FRAME,
     NO_OBJECTS,
+    NO_OPINION,
     NO_SIGHTINGS,
     PHOTO_BOX,
     ROUND,
@@ -57,6 +59,43 @@ def test_a_drape_is_not_top_though_the_masks_join_them(has_objects):
     assert overlap(scene.find().vertices, scene.top) > 0.9
 
 
+def test_the_probe_parts_a_top_from_a_drape_of_the_same_shade():
+    scene = Scene(camera_at(bearing=-1.5), places=(), drape=0.25)
+    scene.pixels[scene.masks.segments != FLOOR] = 180
+    assert overlap(scene.find().vertices, scene.top) < 0.8
+    outline = scene.finder(scene.top_odds).find(scene.sightings, scene.objects)
+    assert overlap(outline.vertices, scene.top) > 0.9
+
+
+def test_a_box_with_no_top_in_it_gives_way_to_what_looks_like_one():
+    scene = Scene(camera_at(), places=())
+    sideboard = TableSightings(np.array([[10.0, 10, 90, 50]]), np.array([0.25]))
+    outline = scene.finder(scene.top_odds).find(sideboard, NO_OBJECTS)
+    assert overlap(outline.vertices, scene.top) > 0.95
+
+
+def test_bottles_suggest_a_table_only_on_a_surface_that_fills_the_view():
+    feet = np.array([[80.0 * index, 200, 80 * index + 30, 300] for index in range(1, 6)])
+    bottles = TableObjects(feet, np.full(5, 0.95), np.ones(5, bool), np.zeros(5, bool))
+    near = Scene(camera_at(distance=0.6, height=0.6), places=())
+    far = Scene(camera_at(), places=())
+    assert near.finder(near.top_odds).find(NO_SIGHTINGS, bottles) is not None
+    assert far.finder(far.top_odds).find(NO_SIGHTINGS, bottles) is None
+
+
+def test_corners_are_found_more_finely_than_the_grid():
+    scene = Scene(camera_at(bearing=-1.1))
+    outline = scene.finder(scene.top_odds).find(scene.sightings, scene.objects)
+    assert shapely.Polygon(outline.vertices).hausdorff_distance(shapely.Polygon(scene.top)) < 2
+
+
+def test_a_short_arc_of_a_round_top_is_round():
+    scene = Scene(camera_at(distance=0.55, height=0.4), ROUND, CIRCLE)
+    outline = scene.finder(scene.top_odds).find(scene.sightings, scene.objects)
+    assert outline.is_round
+    assert overlap(outline.vertices, scene.top) > 0.97
+
+
 def test_a_runner_does_not_split_the_top():
     scene = Scene(camera_at(), has_runner=True)
     assert overlap(scene.find().vertices, scene.top) > 0.95
@@ -86,7 +125,7 @@ def test_a_close_view_leaves_out_floor_that_only_the_masks_tell_from_the_top():
     blank = np.full_like(scene.pixels, 128)
     whole_photo = TableSightings(PHOTO_BOX[None], np.array([0.7]))
     plate = flat_objects([[200.0, 140, 280, 220]])
-    outline = TopFinder(FRAME, scene.masks, blank).find(whole_photo, plate)
+    outline = TopFinder(FRAME, TopClues(blank, scene.masks, NO_OPINION)).find(whole_photo, plate)
     assert overlap(outline.vertices, scene.top) > 0.97
 
 
@@ -99,7 +138,7 @@ def test_an_outline_that_reaches_the_border_over_doubtful_cells_is_unsure(chance
         chances,
         measure_layout(flat_objects([[200.0, 200, 280, 280]]), window),
         gather_surfaces([], window),
-        measure_appearance(np.zeros((FRAME.height, FRAME.width, 3), np.uint8), window),
+        measure_appearance(np.zeros((FRAME.height, FRAME.width, 3), np.uint8), NO_OPINION, window),
         window,
         FRAME,
     )
@@ -120,7 +159,9 @@ def test_a_top_that_nothing_shows_is_unsure():
     scene = Scene(camera_at())
     blank = np.full_like(scene.pixels, 128)
     masks = DrawnMasks(np.full(blank.shape[:2], FLOOR))
-    outline = TopFinder(FRAME, masks, blank).find(scene.sightings, scene.objects)
+    outline = TopFinder(FRAME, TopClues(blank, masks, NO_OPINION)).find(
+        scene.sightings, scene.objects
+    )
     assert not outline.is_sure
     assert not outline.is_real_edge.any()
 
@@ -193,7 +234,9 @@ def test_any_input_gives_a_convex_outline_within_the_photo(seed):
     masks = DrawnMasks(rng.integers(2, size=(6, 8)).repeat(60, axis=0).repeat(60, axis=1))
     pixels = rng.integers(256, size=(frame.height, frame.width, 3), dtype=np.uint8)
 
-    for finder in (TopFinder(frame, masks, pixels), TopFinder(frame)):
+    top_odds = MaskReading(rng.normal(0, 4, (8, 8)), size * [0.0, 0, 1, 1], score=1.0)
+
+    for finder in (TopFinder(frame, TopClues(pixels, masks, top_odds)), TopFinder(frame)):
         outline = finder.find(sightings, flat_objects(object_boxes))
         area = polygons.signed_area(outline.vertices)
         assert area > 0
