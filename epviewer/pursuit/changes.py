@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from epviewer.geometry import annocells, boxes
-from epviewer.geometry.arrays import Floats
+from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.frame import Frame
 from epviewer.pursuit.recipe_spec import Recipe
 from epviewer.records.detections import SCORE_THRESHOLD, Detections
@@ -85,13 +85,13 @@ def find_changes(previous_step: Step, step: Step, frame: Frame) -> list[ObjectCh
     ]
 
 
-def _is_sighted_from(detections: Detections, first_question: int) -> list[bool]:
+def _is_sighted_from(detections: Detections, first_question: int) -> Bools:
     """For each detection, whether the answer to this question or to a later one sighted it."""
     assert detections.support is not None
     questions = detections.support_questions
     if questions is None:
         questions = np.arange(detections.support.shape[1])
-    return list(((detections.support > 0) & (questions >= first_question)).any(axis=1))
+    return np.asarray(((detections.support > 0) & (questions >= first_question)).any(axis=1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from epviewer.geometry import annocells, boxes
+from epviewer.pursuit.model_folder import read_model_priors, resolve_model_folder
 from epviewer.pursuit.settings import PursuitSettings
 from epviewer.ui.pursue import heatmap, step_plots
 from epviewer.workspace.label.table_plane import set_plane
@@ -105,3 +106,20 @@ def test_past_annocells_fade_away(inspector):
     for step_count, is_same in ((4, True), (2, False)):
         view._show_photo(snapshot.with_steps(snapshot.steps[-step_count:]))
         assert np.array_equal(pixels_of(view.photo_view), whole_run) == is_same
+
+
+def test_the_model_view_opens_on_the_graph_in_use_whatever_the_project_sets(inspector):
+    manager = inspector.session.model_manager
+    inspector.keys("Ctrl+5")
+    wait_until(lambda: not manager.jobs.pending)
+    page = inspector.window.model_view
+    in_use = pixels_of(page.diagram)
+    assert manager.priors_in_use == read_model_priors(resolve_model_folder(None))
+
+    priors = manager.priors(inspector.playback.setup.recipe)
+    unlinked = replace(priors, graph=replace(priors.graph, links=priors.graph.links[:1]))
+    manager.set_priors(unlinked, inspector.playback.setup)
+    wait_until(lambda: not manager.jobs.pending)
+    assert len(manager.model_report.graph_history[-1].links) == 1
+    assert np.array_equal(pixels_of(page.diagram), in_use)
+    assert (np.ptp(in_use, axis=-1) > 60).any()

@@ -129,6 +129,8 @@ def test_a_run_is_exported_as_an_animation_and_as_json(inspector, export, tmp_pa
     for step, exported in zip(inspector.playback.steps, run["steps"], strict=True):
         cells = [question["annocell"] for question in exported["questions"]]
         scores = [detection["score"] for detection in exported["detections"]]
+        totals = [sum(detection["odds"].values()) for detection in exported["detections"]]
+        assert 1 / (1 + np.exp(-np.array(totals))) == pytest.approx(scores, abs=1e-3)
         assert cells == step.answers.cells.tolist()
         assert scores == pytest.approx(step.detections.scores, abs=1e-5)
     first = run["steps"][1]["questions"][0]

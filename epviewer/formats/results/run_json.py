@@ -23,6 +23,7 @@ from epviewer.pursuit.narration import (
     table_note,
 )
 from epviewer.pursuit.settings import PursuitMethod
+from epviewer.records.detections import Detections
 from epviewer.records.steps import Step
 from epviewer.util.files import atomic_write
 
@@ -62,7 +63,7 @@ def _step_entry(step: Step, questions: Sequence[QuestionNarration], frame: Frame
     return {
         "step": step.number,
         "questions": [_question_entry(question, frame) for question in questions],
-        "detections": detections_to_annotations(step.detections),
+        "detections": _detection_entries(step.detections),
         **table_fields(step, frame),
         "note": table_note(step),
         "scenes": [scene_entry(scene, frame) for scene in belief.scenes] if belief else None,
@@ -74,6 +75,21 @@ def _step_entry(step: Step, questions: Sequence[QuestionNarration], frame: Frame
         "network_seconds": round(step.network_seconds, 4),
         "inference_seconds": round(step.inference_seconds, 4),
     }
+
+
+def _detection_entries(detections: Detections) -> list[dict[str, Any]]:
+    identities = detections.identities
+    odds = detections.odds
+    return [
+        {
+            **annotation,
+            "identity": None if identities is None else int(identities[row]),
+            "odds": dict(zip(odds.names, rounded(odds.log_odds[row]), strict=True))
+            if odds
+            else None,
+        }
+        for row, annotation in enumerate(detections_to_annotations(detections))
+    ]
 
 
 def _question_entry(question: QuestionNarration, frame: Frame) -> dict[str, Any]:

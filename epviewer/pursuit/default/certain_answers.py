@@ -96,7 +96,7 @@ def settle_objects(
     if answers.shown:
         cut = answers.shown.select(answers.shown.is_truncated)
         overlaps = overlaps_in_category(objects.boxes, objects.categories, cut)
-        may_be_cut = (overlaps >= ROUGH_MATCH_IOU).any(axis=1)
+        may_be_cut |= (overlaps >= ROUGH_MATCH_IOU).any(axis=1)
     others = np.flatnonzero(may_be_cut | ~np.isin(np.arange(len(may_be_cut)), takers))
     is_inside = is_inside_any_patch(objects.boxes, observations.patch_regions[answers.is_certain])
 
