@@ -52,7 +52,8 @@ def run_detect(
     model_files = model_input_files(resolve_model_folder(model, recipe), options.networks)
     guards = DetectOutputGuards(outputs, photos, inputs=[*photos.values(), *model_files])
     with gc_paused(for_good=True):
-        detector = load_detector(model, recipe, device, on_progress, options)
+        with_segmenter = not settings.boxes_only
+        detector = load_detector(model, recipe, device, on_progress, options, with_segmenter)
         detector.prepare(settings, on_progress)
     for note in detector.notes:
         print_message(note)

@@ -14,6 +14,7 @@ from epviewer.photos.listing import list_photos
 from epviewer.photos.name_matching import fold_name
 from epviewer.records.paper import FIGURE_OUTPUT_KIND
 from epviewer.util.errors import UserError
+from epviewer.util.files import common_folder
 
 DETECTIONS_OUTPUT_KIND = "detections"
 
@@ -93,12 +94,19 @@ def collect_photos(
     photos = dict(by_absolute_path.values())
     if len(photos) < len(by_absolute_path):
         # Two sources use one name, so all are named from the folder that holds them all.
-        root = os.path.commonpath(list(by_absolute_path))
+        root = common_folder(by_absolute_path)
         photos = {
-            Path(absolute).relative_to(root).as_posix(): path
+            _name_from(root, Path(absolute)): path
             for absolute, (_, path) in by_absolute_path.items()
         }
     return photos, all_had_photos
+
+
+def _name_from(root: Path | None, file: Path) -> str:
+    """With no root, as on two Windows drives, the drive or the server is the first folder."""
+    if root:
+        return file.relative_to(root).as_posix()
+    return file.as_posix().replace(":", "").lstrip("/")
 
 
 def _photos_of(source: Path, figures: FigureOutputs | None) -> dict[str, Path]:

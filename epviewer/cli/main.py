@@ -21,6 +21,7 @@ from epviewer.cli.arguments import (
     window,
 )
 from epviewer.cli.console import print_message
+from epviewer.cli.shell import expand_arguments, write_streams_in_utf_8
 from epviewer.util.errors import UserError, cause
 from epviewer.util.logged_warnings import forwarding_network_warnings
 
@@ -100,9 +101,10 @@ def main() -> None:
     arguments = sys.argv[1:]
     if sys.getfilesystemencoding() != "utf-8":  # names in labels and projects are, in any locale
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "epviewer", *arguments])
+    write_streams_in_utf_8()
     try:
         with forwarding_network_warnings(print_message):
-            app(_with_command(arguments), prog_name="epviewer")
+            app(_with_command(expand_arguments(arguments)), prog_name="epviewer")
     except UserError as error:
         print_message(str(error))
         sys.exit(1)

@@ -16,7 +16,9 @@ from epviewer.outputs.manifest import OutputEntry, OutputManifest
 from epviewer.outputs.project_files import ProjectPhotoLookup, file_id, is_project_file
 from epviewer.photos.decoder import has_photo_suffix
 from epviewer.photos.name_matching import fold_name
+from epviewer.util import disk
 from epviewer.util.errors import UserError, cause
+from epviewer.util.file_names import check_local_path
 from epviewer.util.files import atomic_write, file_sha256
 from epviewer.util.text import summarise_lines
 
@@ -67,6 +69,7 @@ class OutputGuard:
 
         A caller that knows whether the file is an unchanged output says so in `is_unchanged`.
         """
+        check_local_path(path)
         resolved = resolve_parent(path)
         if is_project_file(resolved):
             raise UserError(f"{path}: that is a project's name or file; choose another name")
@@ -82,6 +85,10 @@ class OutputGuard:
             raise UserError(f"{path}: that is a photo of {project}; choose another name")
         if self.is_input(resolved):
             raise UserError(f"{path}: that is one of the inputs; choose another name")
+        try:
+            disk.check_not_held(resolved)
+        except OSError as error:
+            raise UserError(f"{path}: cannot write: {cause(error)}") from error
 
     def is_input(self, path: Path) -> bool:
         """Whether it is one of the `protected` files, under any of that file's names."""
@@ -152,7 +159,7 @@ class OutputGuard:
         return self._replaced_folders[folder]
 
     def _move_to_replaced(self, path: Path) -> None:
-        path.rename(self.replaced_folder(path.parent) / path.name)
+        disk.rename(path, self.replaced_folder(path.parent) / path.name)
 
     def _project_with_photo(self, path: Path, is_unchanged: bool | None) -> Path | None:
         """The project whose photo this file is, if any.

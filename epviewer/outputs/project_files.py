@@ -20,7 +20,7 @@ BUSY_TIMEOUT_SECONDS = 5.0  # how long to wait while another program writes
 _COMPANION_ENDINGS = ("journal", "wal", "shm")  # SQLite adds a hyphen and one of these to a name
 _NO_DATABASE_ERRORS = ("SQLITE_NOTADB", "SQLITE_CANTOPEN")
 
-FileId = tuple[int, int]  # device and inode
+FileId = tuple[int, int] | str  # device and inode, or else the real path
 
 
 def file_id(path: Path | str) -> FileId | None:
@@ -29,7 +29,15 @@ def file_id(path: Path | str) -> FileId | None:
         status = os.stat(path)  # noqa: PTH116 (pathlib is slow)
     except (OSError, ValueError):
         return None
+    if not status.st_ino:  # some network drives give every file the number 0
+        return os.path.normcase(os.path.realpath(path))
     return status.st_dev, status.st_ino
+
+
+def is_same_file(first: Path, second: Path) -> bool:
+    """Whether two paths lead to one file or folder, which exists."""
+    identity = file_id(first)
+    return identity is not None and identity == file_id(second)
 
 
 def sqlite_uri(path: Path) -> str:
@@ -119,7 +127,7 @@ class ProjectPhotoLookup:
         ):
             for table, projects in tables.items():
                 for (name,) in connection.execute(f"SELECT path FROM {table}").fetchall():
-                    _assign(projects, os.path.normpath(f"{project.parent}/{name}"), project)
+                    _assign(projects, os.path.normpath(project.parent / str(name)), project)
 
 
 def _assign(projects: dict[FileId, Path], path: Path | str, project: Path) -> None:

@@ -11,6 +11,9 @@ EXPORT_MANIFEST_NAME = ".epviewer-export"  # the file that lists what an export 
 
 # LabelMe and VOC put these beside a folder "Annotations". Their images are no photos.
 _MASK_FOLDERS = ("Masks", "Scribbles", "SegmentationClass", "SegmentationObject")
+# Finder's folder in an archive, and the recycle bins and thumbnails of Windows and of file servers.
+_SYSTEM_FOLDERS = ("__macosx", "$recycle.bin", "#recycle", "@recycle", "@eadir")
+_SYSTEM_FILES = (".ds_store", "desktop.ini", "thumbs.db")
 _COPIES_SUFFIX = "-images"  # of the folder of photos beside a COCO export
 _DIGITS = re.compile(r"(\d+)")
 _PADDED_DIGIT_COUNT = 20
@@ -50,7 +53,7 @@ def _subfolders_to_walk(parent: str, names: list[str], walked_trees: list[Path])
         if name.startswith("."):
             continue
         path = Path(parent, name)
-        if path.is_symlink():
+        if _is_link(path):
             target = path.resolve()
             if any(_is_nested(target, tree) for tree in walked_trees):
                 continue
@@ -62,16 +65,30 @@ def _subfolders_to_walk(parent: str, names: list[str], walked_trees: list[Path])
     return chosen
 
 
+def _is_link(folder: Path) -> bool:
+    """Unlike `is_symlink`, this knows Windows' junctions too."""
+    try:
+        folder.readlink()
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def is_system_file(name: str) -> bool:
+    """Whether it is one that Finder or Explorer leaves in any folder that it shows."""
+    return name.lower() in _SYSTEM_FILES
+
+
 def _is_nested(first: Path, second: Path) -> bool:
     return first.is_relative_to(second) or second.is_relative_to(first)
 
 
 def _contains_only_copies(parent: str, name: str) -> bool:
-    """Whether it is Finder's folder in an archive, or the photos of one of our COCO exports."""
+    """Whether it is the system's own, or has the photos of one of our COCO exports."""
     if name.endswith(_COPIES_SUFFIX):
         export = Path(parent, name.removesuffix(_COPIES_SUFFIX) + ".json")
         return os.path.isfile(export) and os.path.isfile(Path(parent, name, EXPORT_MANIFEST_NAME))
-    return name == "__MACOSX"
+    return name.lower() in _SYSTEM_FOLDERS
 
 
 def sort_naturally(names: Iterable[str]) -> list[str]:

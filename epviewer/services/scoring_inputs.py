@@ -20,6 +20,7 @@ from epviewer.services.datasets import is_project, read_dataset
 from epviewer.services.scoring_request import ScoringRequest
 from epviewer.training.provenance import read_training_photos
 from epviewer.util.errors import UserError
+from epviewer.util.files import common_folder
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import format_count, format_list, summarise_lines
 
@@ -138,9 +139,9 @@ def _name_photos(scored: Sequence[GroundTruth], dataset: Dataset) -> dict[Path, 
         photo.path: Path(os.path.abspath(photo.path))  # noqa: PTH100 (keeps links)
         for photo in dataset.photos
     }
-    root = os.path.commonpath([absolute[ground_truth.path].parent for ground_truth in scored])
+    root = common_folder(absolute[ground_truth.path].parent for ground_truth in scored)
     return {
-        path: (full.relative_to(root) if full.is_relative_to(root) else full).as_posix()
+        path: (full.relative_to(root) if root and full.is_relative_to(root) else full).as_posix()
         for path, full in absolute.items()
     }
 

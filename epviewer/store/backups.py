@@ -1,7 +1,6 @@
 """Copies of a project, in a hidden folder beside it."""
 
 import logging
-import os
 import re
 import sqlite3
 import threading
@@ -18,6 +17,7 @@ from epviewer.store.connections import (
     connect,
     translate_sqlite_errors,
 )
+from epviewer.util import disk
 from epviewer.util.errors import UserError, cause
 
 BACKUP_INTERVAL_SECONDS = 120.0  # seconds between backups while a project is being edited
@@ -86,10 +86,8 @@ def back_up(project: Path, retain_as: str | None = None) -> None:
             if copy.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise DamagedProjectError(project, "cannot back it up: the file is damaged")
             series = retain_as or _read_identity(copy, project)
-        with temporary.open("rb+") as file:
-            os.fsync(file.fileno())
         name = f"{created:{_TIME_FORMAT}}-{series}.backup"
-        temporary.replace(folder / name)
+        disk.replace_file(temporary, folder / name)
     except OSError as error:
         raise UserError(f"{project}: cannot back it up to {folder}: {cause(error)}") from error
     finally:

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Self
+from uuid import uuid4
 
 import sqlalchemy as sa
 
@@ -29,7 +30,9 @@ from epviewer.store.format_versions import (
     upgrade_format,
 )
 from epviewer.store.schema import metadata
+from epviewer.util import disk
 from epviewer.util.errors import UserError, cause
+from epviewer.util.file_names import check_local_path
 
 CACHE_KILOBYTES = 100_000  # at most; so that a large import keeps its indexes in memory
 LARGE_WRITE_CHANGES = 1000  # changes, after which a backup does not wait for its time
@@ -148,19 +151,19 @@ def create_project_file(path: Path) -> None:
 
 def write_if_absent(project: sqlite3.Connection, path: Path) -> bool:
     """Put a project that is in memory into a file, unless there is one. Returns whether it did."""
-    temporary = path.with_name(f".{path.name}.{os.getpid()}")
+    check_local_path(path)
+    temporary = path.with_name(f".{path.name}.{uuid4().hex[:8]}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("wb") as file:
-            file.write(project.serialize())
-            file.flush()
-            os.fsync(file.fileno())
-        with suppress(OSError):  # a link replaces nothing, but memory cards have no links
-            os.link(temporary, path)
-            return True
-        if os.path.lexists(path):
-            return False
-        temporary.rename(path)
+        temporary.write_bytes(project.serialize())
+        disk.flush_file(temporary)
+        try:
+            os.link(temporary, path)  # a link replaces nothing
+        except OSError:  # but memory cards and many network shares have no links
+            if os.path.lexists(path):
+                return False
+            disk.rename(temporary, path)
+        disk.flush_name(path)
         return True
     except OSError as error:
         raise UserError(f"{path}: cannot save: {cause(error)}") from error

@@ -13,6 +13,7 @@ from uuid import uuid4
 from epviewer.photos.decoder import PHOTO_SUFFIXES, read_header
 from epviewer.photos.listing import list_file_names
 from epviewer.photos.name_matching import match_names_to_paths, strip_photo_suffix
+from epviewer.photos.spelling import NameSpeller
 from epviewer.records.labels import PlaneAnnotation, Shape, get_extension
 from epviewer.records.project import PhotoEntry, PhotoSource
 from epviewer.records.reframing import Reframing
@@ -52,11 +53,14 @@ def list_source_photos(
     Files whose suffixes are in `also` are listed too, which saves a second walk.
     """
     names = set()
-    for source in sources:
-        file = project.absolute_path(source)
+    speller = NameSpeller(Path(project.folder))
+    for given_source in sources:
+        file = project.absolute_path(given_source)
+        if not os.path.exists(file):
+            continue
+        source = speller.spell(given_source)
         if not file.is_dir():
-            if file.exists():
-                names.add(source)
+            names.add(source)
             continue
         inside = list_file_names(file, PHOTO_SUFFIXES + also)
         if source == ".":
@@ -168,9 +172,12 @@ def scan_photos(
     scan = PhotoScan()
     files: dict[str, PhotoEntry | None] = {}  # what is now under each name that had to be read
     lost = []
+    speller = NameSpeller(Path(project.folder))
     for index, entry in enumerate(entries):
         file = os.path.join(project.folder, entry.path)  # noqa: PTH118 (pathlib is slow)
         status = size_and_mtime(file)
+        if status and speller.spell(entry.path) != entry.path:
+            status = None  # it has moved, by a change of letter case that the volume overlooks
         if status == (entry.byte_count, entry.modified) and not thorough:
             continue
         on_progress("Checking the photos", index, len(entries))

@@ -13,7 +13,8 @@ import sqlalchemy as sa
 
 from epviewer.outputs.project_files import DEFAULT_PROJECT_NAME as DEFAULT_PROJECT_NAME
 from epviewer.outputs.project_files import PROJECT_SUFFIX as PROJECT_SUFFIX
-from epviewer.outputs.project_files import remember_project
+from epviewer.outputs.project_files import is_same_file, remember_project
+from epviewer.photos.name_matching import fold_name
 from epviewer.records.labels import Label, PlaneAnnotation, Shape
 from epviewer.records.plane_fit import PlaneFit
 from epviewer.records.project import CompleteLabel, LabelBaseline, PhotoEntry, Sketch
@@ -213,6 +214,14 @@ def project_file(path: Path) -> Path:
     return path / DEFAULT_PROJECT_NAME if os.path.isdir(path) else path
 
 
+def _leads_to(path: Path, real_folder: Path) -> bool:
+    """macOS leaves the letter case of a real path as it was typed."""
+    real_path = os.path.realpath(path)
+    if real_path == str(real_folder):
+        return True
+    return fold_name(real_path) == fold_name(str(real_folder)) and is_same_file(path, real_folder)
+
+
 def relative_posix_path(folder: Path, file: Path) -> str:
     """A file's path from a folder, with forward slashes. A link inside it keeps its name.
 
@@ -224,7 +233,7 @@ def relative_posix_path(folder: Path, file: Path) -> str:
         inside = file.relative_to(parent)
         if ".." in inside.parts:
             break
-        if os.path.realpath(parent) == str(folder):
+        if _leads_to(parent, folder):
             return inside.as_posix()
     resolved = file.resolve() if os.path.isdir(file) else file.parent.resolve() / file.name
     return (relative_path_between(folder, resolved) or resolved).as_posix()

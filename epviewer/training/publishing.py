@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from epviewer.outputs.guard import OutputGuard
+from epviewer.outputs.project_files import is_same_file
 from epviewer.pursuit.model_folder import (
     CARD_FILE,
     COMPLETE_COPY_FOLDER,
@@ -18,6 +19,7 @@ from epviewer.pursuit.model_folder import (
 from epviewer.pursuit.recipe_spec import Recipe
 from epviewer.training.model_card import MADE_BY_TEXT
 from epviewer.training.request import TrainRequest
+from epviewer.util import disk
 from epviewer.util.errors import UserError
 from epviewer.util.files import atomic_write, read_text
 
@@ -59,7 +61,7 @@ def _refits_unrecorded_model(request: TrainRequest) -> bool:
     if request.has_all_stages or os.path.lexists(folder / PROVENANCE_FILE):
         return False
     try:
-        is_in_place = request.base_model is None or folder.samefile(request.base_model)
+        is_in_place = request.base_model is None or is_same_file(folder, request.base_model)
         return (
             is_in_place
             and read_model_recipe(folder) is request.recipe
@@ -85,7 +87,8 @@ def publish_model(
     for name in published_files(recipe):
         with atomic_write(temporary_copy / name) as temporary:
             shutil.copyfile(work_folder / name, temporary)
-    temporary_copy.rename(complete_copy)
+    disk.rename(temporary_copy, complete_copy)
+    disk.flush_folder(complete_copy.parent)
     _install(complete_copy, output_folder, guard, retire_to=temporary_copy)
 
     _remove_other_recipes_files(output_folder, recipe, guard)
@@ -101,7 +104,7 @@ def _install(complete_copy: Path, output_folder: Path, guard: OutputGuard, retir
             with guard.writing(output_folder / name) as temporary:
                 shutil.copyfile(complete_copy / name, temporary)
     shutil.rmtree(retire_to, ignore_errors=True)
-    complete_copy.rename(retire_to)
+    disk.rename(complete_copy, retire_to)
 
 
 def _remove_other_recipes_files(folder: Path, recipe: Recipe, guard: OutputGuard) -> None:

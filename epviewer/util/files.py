@@ -3,14 +3,15 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import TypeVar
 from uuid import uuid4
 
 import pydantic_core
 
+from epviewer.util import disk
 from epviewer.util.errors import UserError, cause
 
 T = TypeVar("T")
@@ -40,6 +41,14 @@ def relative_path_between(start: Path, end: Path) -> PurePath | None:
         return None
 
 
+def common_folder(paths: Iterable[Path | str]) -> Path | None:
+    """The deepest path that all these are or lie in. None if they are on two Windows drives."""
+    try:
+        return Path(os.path.commonpath(list(paths)))
+    except ValueError:
+        return None
+
+
 def file_sha256(path: Path) -> str:
     """The SHA-256 of a file's content, in hexadecimal."""
     with path.open("rb") as file:
@@ -60,11 +69,10 @@ def atomic_write(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield temporary
-            with temporary.open("rb+") as file:
-                os.fsync(file.fileno())
-            temporary.replace(path)
+            disk.replace_file(temporary, path)
         finally:
-            temporary.unlink(missing_ok=True)
+            with suppress(OSError):
+                temporary.unlink()
     except OSError as error:
         raise UserError(f"{path}: cannot write: {cause(error)}") from error
 

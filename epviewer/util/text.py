@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from epviewer.util import system
+
 _METRES_PER_UNIT = {"cm": 0.01, "mm": 0.001, "m": 1.0, "in": 0.0254, '"': 0.0254}
 _MIN_LENGTH = 0.005  # metres
 _MAX_LENGTH = 100
@@ -32,6 +34,13 @@ def summarise_lines(lines: Sequence[str | Path]) -> str:
     if len(lines) > 1:
         return f"{lines[0]} (and {len(lines) - 1:,} more)"
     return str(lines[0])
+
+
+def with_native_keys(text: str) -> str:
+    """A hint with its keys as this system names them: on a Mac, Qt's Ctrl is the Command key."""
+    if system.IS_MACOS:
+        return text.replace("Ctrl+", "Cmd+").replace("Alt+", "Option+")
+    return text
 
 
 def format_centimetres(metres: float | None) -> str:

@@ -274,7 +274,7 @@ def test_an_export_that_fails_changes_nothing(
         monkeypatch.setattr(Path, "rename", lambda *paths: fail_as_if_full(rename, *paths))
     code, (line,) = epviewer("export", project, out, "--format", "voc", "--force")
     assert code == 1
-    assert "No space left" in line
+    assert "the disk is full" in line
     assert file_contents(tmp_path) == before
 
 

@@ -5,11 +5,13 @@ and collecting their garbage each hold Python's lock for long spells. A process 
 at any moment, and its crash costs no labels.
 """
 
+import ctypes
 import logging
 import multiprocessing
 import os
 import queue
 import signal
+import sys
 import threading
 import weakref
 from collections import deque
@@ -29,6 +31,7 @@ R = TypeVar("R")
 
 PIPE_COUNT = 12  # calls at one time: one for each background thread that makes any
 NICENESS = 10  # so that the window is served first
+BELOW_NORMAL_PRIORITY = 0x4000  # the same, on Windows
 PROGRESS_UPDATES_PER_SECOND = 20
 WORKER_STOPPED_MESSAGE = (
     "the process that runs the models has stopped, perhaps for lack of memory; try again"
@@ -155,8 +158,7 @@ class WorkerProcess:
 def _serve(*pipes: Connection) -> None:
     """The worker's main function: serve each pipe on a thread, until the window has gone."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the window decides
-    if hasattr(os, "nice"):
-        os.nice(NICENESS)
+    _lower_priority()
     held_results: dict[int, Any] = {}  # by the id of the window's handle
     for pipe in pipes:
         threading.Thread(target=_serve_pipe, args=(pipe, held_results), daemon=True).start()
@@ -164,6 +166,14 @@ def _serve(*pipes: Connection) -> None:
     assert parent is not None
     parent.join()
     os._exit(0)
+
+
+def _lower_priority() -> None:
+    if sys.platform == "win32":
+        this_process = ctypes.c_void_p(-1)
+        ctypes.windll.kernel32.SetPriorityClass(this_process, BELOW_NORMAL_PRIORITY)
+    else:
+        os.nice(NICENESS)
 
 
 def _serve_pipe(pipe: Connection, held_results: dict[int, Any]) -> None:

@@ -2,7 +2,6 @@
 
 import lzma
 import os
-import re
 import shutil
 import stat
 import tempfile
@@ -13,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from epviewer.photos.name_matching import is_external_path
 from epviewer.util.errors import UserError, cause
+from epviewer.util.file_names import local_name
 from epviewer.util.progress import ProgressCallback
 
 MAX_FILES = 1_000_000
@@ -24,7 +24,6 @@ _ENCRYPTED_FLAG = 0x1
 _UTF8_FLAG = 0x800
 _UNIX_MODE_SHIFT = 16  # bits, in a member's external attributes
 _FINDER_FOLDER = "__MACOSX"
-_ILLEGAL_ON_WINDOWS = re.compile(r'[<>:"|?*]')
 # Readers look a few folders up for a data.yaml, and must not find a stranger's among the
 # machine's temporary files.
 _EMPTY_FOLDERS = "in/an/archive"
@@ -105,9 +104,9 @@ def _member_name(member: zipfile.ZipInfo) -> str:
         with suppress(UnicodeError):
             name = name.encode("cp437").decode("utf-8")
     name = name.replace("\\", "/")
-    if os.name == "nt" and not is_external_path(name):
-        return _ILLEGAL_ON_WINDOWS.sub("_", name)
-    return name
+    if is_external_path(name):
+        return name
+    return "/".join(part if part in (".", "..") else local_name(part) for part in name.split("/"))
 
 
 def _write_member(

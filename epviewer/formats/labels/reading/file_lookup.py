@@ -58,7 +58,8 @@ class FileLookup:
 
 def _list_by_folded_name(folder: str) -> dict[str, list[str]]:
     names: dict[str, list[str]] = defaultdict(list)
-    with suppress(OSError, ValueError), os.scandir(folder) as entries:
+    # On Windows, "E:" without a slash is the drive's working folder, and not its root.
+    with suppress(OSError, ValueError), os.scandir(posixpath.join(folder, "")) as entries:
         for entry in entries:
             if entry.is_dir():
                 names[f"{fold_name(entry.name)}/"].append(entry.name)

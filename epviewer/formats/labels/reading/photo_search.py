@@ -143,6 +143,10 @@ class _PhotoSearch:
 
         def candidates(index: int) -> list[_Candidate]:
             path = self._photos[index].original_path
+            # Windows would sign in to any server that a stranger's file names, or wait for it.
+            drive, _ = os.path.splitdrive(path)
+            if drive.startswith("//") and Path(drive).drive != self._listing.root.drive:
+                return []
             return [_Candidate(path)] if os.path.isabs(path) else []  # noqa: PTH117
 
         self._try_candidates(candidates)

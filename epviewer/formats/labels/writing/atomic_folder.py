@@ -17,7 +17,9 @@ from epviewer.formats.labels.writing.previous_export import (
 from epviewer.outputs.guard import OutputGuard
 from epviewer.outputs.manifest import OutputEntry, OutputManifest
 from epviewer.photos.listing import EXPORT_MANIFEST_NAME
+from epviewer.util import disk
 from epviewer.util.errors import UserError, cause
+from epviewer.util.file_names import check_local_path
 from epviewer.util.files import file_sha256
 
 
@@ -28,6 +30,7 @@ class FileMove(NamedTuple):
 
 def check_export_folder(destination: Path, guard: OutputGuard, beside_photos: bool = False) -> None:
     """Raise UserError if it is clear, before any slow work, that the folder may not be written."""
+    check_local_path(destination)
     real_path = os.path.realpath(destination)
     exists = os.path.lexists(destination) or os.path.exists(real_path)
     if exists and not os.path.isdir(real_path):
@@ -83,6 +86,7 @@ def write_folder_atomically(
             moves += [FileMove(folder / name, trash / name) for name in outgoing]
             moves += [FileMove(temporary / name, folder / name) for name in incoming]
         _move_all_or_none(moves)
+        disk.flush_folder(hidden_parent)
         shutil.rmtree(trash, ignore_errors=True)
         _remove_emptied_folders(folder, plan.to_delete | plan.to_back_up)
     except OSError as error:
@@ -97,7 +101,7 @@ def _can_swap(folder: Path) -> bool:
     if not folder.is_dir():
         return True
     is_in_use = Path.cwd().is_relative_to(folder)
-    return not is_in_use and not folder.is_mount() and os.access(folder.parent, os.W_OK)
+    return not is_in_use and not os.path.ismount(folder) and os.access(folder.parent, os.W_OK)
 
 
 def _write_manifest(folder: Path, outputs: Sequence[OutputEntry]) -> None:
@@ -126,11 +130,11 @@ def _move_all_or_none(moves: Sequence[FileMove]) -> None:
     try:
         for move in moves:
             move.target.parent.mkdir(parents=True, exist_ok=True)
-            move.source.rename(move.target)
+            disk.rename(move.source, move.target)
             completed.append(move)
     except BaseException:
         for move in reversed(completed):
-            move.target.rename(move.source)
+            disk.rename(move.target, move.source)
         raise
 
 

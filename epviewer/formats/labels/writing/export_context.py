@@ -9,16 +9,17 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from epviewer.formats.labels.writing.photo_copies import plan_photo_copy
+from epviewer.outputs.project_files import is_same_file
 from epviewer.photos.name_matching import fold_name
 from epviewer.records.labels import Label, LabelledPhoto, Shape
 from epviewer.util.errors import UserError
+from epviewer.util.file_names import local_name, unreserved_name
 from epviewer.util.messages import Messages
 from epviewer.util.progress import ProgressCallback
 
 MAX_NAME_BYTES = 240  # of a name's stem, which leaves room for a suffix
 MAX_SUFFIX_LENGTH = 6
 _UNSAFE_IN_NAME = re.compile(r"[\x00-\x1f\\/]|^\.")
-_ILLEGAL_ON_WINDOWS = re.compile(r'[<>:"|?*]')
 
 RenamePhoto = Callable[[LabelledPhoto, PurePosixPath], PurePosixPath]
 
@@ -60,7 +61,7 @@ class ExportContext:
         unique_names = _UniqueNames(self.messages)
         for index, (photo, parts) in enumerate(zip(self.photos, name_parts, strict=True)):
             self.progress("Writing the labels", index, len(self.photos))
-            name = PurePosixPath(*map(sanitise_file_name, parts))
+            name = PurePosixPath(*map(_safe_on_this_system, parts))
             if rename:
                 name = rename(photo, name)
             if self.with_photos and os.path.isfile(photo.path):
@@ -104,7 +105,9 @@ class ExportContext:
             self.messages.problems.append(f"{error}; it was not copied")
             return unique_names.reserve(wanted_name)
         # labelme's files may go beside the photos themselves.
-        is_in_place = _is_same_file(self.final_folder / images_folder / wanted_name, original)
+        is_in_place = is_same_file(self.final_folder / images_folder / wanted_name, original)
+        if not is_in_place:  # the copy may be taken to Windows
+            wanted_name = PurePosixPath(*map(unreserved_name, wanted_name.parts))
         if copy.new_suffix and not is_in_place:
             name = unique_names.reserve(
                 wanted_name.with_suffix(copy.new_suffix), wanted_name.suffix
@@ -152,12 +155,16 @@ def _folded_stem(name: PurePosixPath) -> str:
 
 
 def sanitise_file_name(text: str) -> str:
-    """Make text safe as one part of a path: not hidden, not "..", and not too long."""
+    """Make text safe as one part of a path: not hidden, not "..", no device, not too long."""
+    return unreserved_name(_safe_on_this_system(text))
+
+
+def _safe_on_this_system(text: str) -> str:
+    """A file of labels is named after its photo, so it keeps any name that this system holds."""
     name = _UNSAFE_IN_NAME.sub("_", text) or "_"
-    if os.name == "nt":
-        name = _ILLEGAL_ON_WINDOWS.sub("_", name)
     stem, suffix = os.path.splitext(name)  # noqa: PTH122
-    return stem.encode()[:MAX_NAME_BYTES].decode(errors="ignore") + suffix[:MAX_SUFFIX_LENGTH]
+    short_stem = stem.encode()[:MAX_NAME_BYTES].decode(errors="ignore")
+    return local_name(short_stem + suffix[:MAX_SUFFIX_LENGTH])
 
 
 def _shortest_unique_endings(paths: Sequence[list[str]]) -> list[list[str]]:
@@ -170,7 +177,3 @@ def _shortest_unique_endings(paths: Sequence[list[str]]) -> list[list[str]]:
             length += 1
         endings.append(parts[-length:])
     return endings
-
-
-def _is_same_file(path: Path, existing: Path) -> bool:
-    return os.path.isfile(path) and path.samefile(existing)

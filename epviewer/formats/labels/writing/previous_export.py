@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from epviewer.outputs.guard import NeedsForceError, OutputGuard
 from epviewer.outputs.manifest import OutputEntry, OutputManifest, is_regular_file
 from epviewer.photos.decoder import has_photo_suffix
-from epviewer.photos.listing import EXPORT_MANIFEST_NAME
+from epviewer.photos.listing import EXPORT_MANIFEST_NAME, is_system_file
 from epviewer.photos.name_matching import fold_name
 from epviewer.util.errors import UserError
 from epviewer.util.files import file_sha256, read_text
@@ -162,14 +162,14 @@ def read_manifest_lines(folder: Path) -> set[str]:
 
 
 def list_folder_files(folder: Path) -> set[str]:
-    """The relative names of all files, without epviewer's hidden ones. A link counts as a file."""
+    """The relative names of all files, but for epviewer's and the system's. A link is a file."""
     names = set()
     for parent, subfolders, files in os.walk(folder):
         subfolders[:] = [name for name in subfolders if not name.startswith(HIDDEN_PREFIX)]
         links = [name for name in subfolders if Path(parent, name).is_symlink()]
         relative_parent = Path(parent).relative_to(folder)
         for name in (*files, *links):
-            if not name.startswith(HIDDEN_PREFIX):
+            if not (name.startswith(HIDDEN_PREFIX) or is_system_file(name)):
                 names.add((relative_parent / name).as_posix())
     return names
 

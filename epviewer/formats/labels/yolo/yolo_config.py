@@ -10,7 +10,7 @@ import yaml
 
 from epviewer.records.splits import split_from_name
 from epviewer.util.errors import UserError, cause
-from epviewer.util.files import read_text
+from epviewer.util.files import common_folder, read_text
 
 MAX_CONFIG_MEGABYTES = 2  # of a file that describes a data set
 DARKNET_SUFFIX = ".data"
@@ -40,7 +40,7 @@ def find_dataset_root(file: Path) -> Path:
     has_lists = len(roots) < len(split_paths)  # which may name photos anywhere below the root
     if not roots or has_lists:
         roots.append(os.path.abspath(declared_root))  # noqa: PTH100 (keeps links)
-    return Path(os.path.commonpath(roots))
+    return common_folder(roots) or Path(roots[0])
 
 
 def read_split_paths(file: Path) -> dict[Path, set[str]]:
