@@ -10,7 +10,5 @@ import sys
 # makes it unimportable, and then each of them takes a stand-in that does nothing.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-# The hub's Xet client reports progress from threads of its own, so it could not be cancelled.
-os.environ.setdefault("HF_HUB_DISABLE_XET", "1")
 # An operation that torch lacks on Apple's GPUs then runs on the CPU.
 os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")

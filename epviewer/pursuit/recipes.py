@@ -15,8 +15,12 @@ def load_detector(
     device: str = "auto",
     on_progress: ProgressCallback = ignore_progress,
     options: DetectorOptions = NO_OPTIONS,
+    with_segmenter: bool = True,
 ) -> RecipeDetector:
-    """Load a model folder and its networks. With no folder, the recipe's shipped model."""
+    """Load a model folder and its networks. With no folder, the recipe's shipped model.
+
+    `with_segmenter` says whether a first download is to include the segmenter, which loads later.
+    """
     folder = resolve_model_folder(folder, recipe)
     recipe = read_model_recipe(folder)
     recipe.check_options(options)
@@ -25,6 +29,9 @@ def load_detector(
 
         return DissertationDetector(folder, device, on_progress)
 
+    from epviewer.networks import segmenter
+    from epviewer.networks.runtime.download import downloading_together
     from epviewer.pursuit.default.detector import DefaultDetector
 
-    return DefaultDetector(folder, device, on_progress, options)
+    with downloading_together([segmenter.CHECKPOINT] if with_segmenter else []):
+        return DefaultDetector(folder, device, on_progress, options)

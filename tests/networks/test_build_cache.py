@@ -132,7 +132,7 @@ def test_a_full_disk_is_one_line_and_leaves_nothing(own_cache):
         (folder / "half").touch()
         raise OSError(28, "No space left on device")
 
-    with pytest.raises(UserError, match=r"cannot write: No space left on device$"):
+    with pytest.raises(UserError, match=r"cannot write: the disk is full$"):
         cached_build("net", "key", build, ignore_progress)
     assert folders_in(own_cache) == []
 

@@ -1,7 +1,6 @@
 """Small random detectors of many architectures, against what transformers itself gives."""
 
 import json
-import re
 import shutil
 from functools import cache
 
@@ -294,7 +293,8 @@ def test_a_detector_is_downloaded_once(saved, hub, architecture, left_out, patch
     shutil.copytree(saved(architecture)[0], served, ignore=shutil.ignore_patterns(*left_out))
     tasks = set()
     first = load("some/detector", on_progress=lambda task, *_: tasks.add(task))
-    assert tasks == {"Downloading some/detector", "Loading some/detector"}
+    (download,) = tasks - {"Connecting to the model hub", "Loading some/detector"}
+    assert download.startswith("Downloading some/detector (")
     assert first.detect(patches[:1])[0].scores == pytest.approx(
         load(served).detect(patches[:1])[0].scores
     )
@@ -315,13 +315,12 @@ def test_a_cancelled_download_is_no_error_and_is_finished_later(saved, hub):
     assert load("some/detector").known_names == LABELS
 
 
-def test_a_damaged_download_is_mended_by_deleting_what_the_error_names(saved, hub):
+@pytest.mark.parametrize("name", ["model.safetensors", "config.json", "preprocessor_config.json"])
+def test_a_damaged_download_mends_itself(saved, hub, name):
     shutil.copytree(saved("yolos")[0], hub.root / "some/detector")
     load("some/detector")
     cached = hub.root / "cache/models--some--detector"
-    next(cached.rglob("model.safetensors")).write_bytes(b"half")
-    assert re.search(rf"{re.escape(str(cached))}: damaged .*; delete it$", refusal("some/detector"))
-    shutil.rmtree(cached)
+    next(cached.glob(f"snapshots/*/{name}")).write_bytes(b"half")
     assert load("some/detector").known_names == LABELS
 
 

@@ -4,12 +4,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from epviewer.networks.detectors import detr, owl
 from epviewer.networks.detectors.blame import blaming
 from epviewer.networks.detectors.detr import Detr
 from epviewer.networks.detectors.fine_tuned import tuned_definition, tuned_from
 from epviewer.networks.detectors.function import FunctionDetector, import_function
 from epviewer.networks.detectors.interface import DetectorNetwork
 from epviewer.networks.detectors.owl import Owl
+from epviewer.networks.runtime.download import HubCheckpoint
 from epviewer.records.network_choice import DETR, OWL, NetworkChoice
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
@@ -19,6 +21,12 @@ BUILT_IN: dict[str, type[Detr | Owl]] = {
     DETR: Detr,
     OWL: Owl,
 }
+_CHECKPOINTS = {DETR: detr.CHECKPOINT, OWL: owl.CHECKPOINT}
+
+
+def built_in_checkpoints(choices: Sequence[NetworkChoice]) -> list[HubCheckpoint]:
+    """What the built-in ones among these networks download on their first use."""
+    return [_CHECKPOINTS[choice.name] for choice in choices if choice.name in _CHECKPOINTS]
 
 
 def load_network(

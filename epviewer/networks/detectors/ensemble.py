@@ -11,10 +11,11 @@ import numpy as np
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.networks.detectors.blame import blaming
-from epviewer.networks.detectors.catalogue import load_network
+from epviewer.networks.detectors.catalogue import built_in_checkpoints, load_network
 from epviewer.networks.detectors.interface import DetectorNetwork, NamedBoxes
 from epviewer.networks.detectors.patches import AnnocellPatches
 from epviewer.networks.runtime.devices import CPU, BatchRunner
+from epviewer.networks.runtime.download import downloading_together
 from epviewer.photos.decoder import Photo
 from epviewer.records.labels import label_key
 from epviewer.records.network_choice import NetworkChoice
@@ -43,7 +44,8 @@ class DetectorEnsemble:
         """`vocabulary` has the words for each category and a table; `distractors`, for others."""
         words = [word for synonyms in (*vocabulary, distractors) for word in synonyms]
         self.names = [choice.name for choice in choices]
-        self.networks = [load_network(choice, words, device, on_progress) for choice in choices]
+        with downloading_together(built_in_checkpoints(choices)):
+            self.networks = [load_network(choice, words, device, on_progress) for choice in choices]
         self.is_open_vocabulary = np.array([one.is_open_vocabulary for one in self.networks])
         self.run_batches = BatchRunner(1 if device == CPU else GPU_BATCH_SIZE)
         self._other_column = len(vocabulary)

@@ -7,8 +7,8 @@ import shutil
 import tempfile
 import time
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from uuid import uuid4
@@ -16,14 +16,16 @@ from uuid import uuid4
 import filelock
 import platformdirs
 
-from epviewer.util.errors import UserError, cause
+from epviewer.util import disk
+from epviewer.util.errors import DISK_FULL, UserError, cause
+from epviewer.util.locks import waiting_for_lock
 from epviewer.util.progress import ProgressCallback
 
 CHECKSUMS_FILE = "checksums.json"
 WAITING = "Waiting for another epviewer, which is preparing the networks"
 KEY_DIGITS = 16
 CHUNK_BYTES = 2**20
-POLL_SECONDS = 0.1
+MIN_FREE_BYTES = 2**20  # a disk with less is taken to have run full
 MAX_UNUSED_SECONDS = 30 * 24 * 3600  # after which an older build of the same kind is removed
 
 
@@ -44,7 +46,7 @@ def cached_build(
     if not _can_write_in(folder.parent):
         folder = Path(_temporary_root().name) / folder.name
     try:
-        with _locked(folder, on_progress):
+        with waiting_for_lock(folder.with_suffix(".lock"), lambda: on_progress(WAITING, 0, 0)):
             if not _is_intact(folder):
                 _build_atomically(folder, build)
                 _remove_unused(folder.parent, kind)
@@ -69,30 +71,26 @@ def _temporary_root() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="epviewer-", ignore_cleanup_errors=True)
 
 
-@contextmanager
-def _locked(folder: Path, on_progress: ProgressCallback) -> Iterator[None]:
-    lock = filelock.FileLock(folder.with_suffix(".lock"))
-    while not lock.is_locked:
-        try:
-            lock.acquire(timeout=POLL_SECONDS)
-        except filelock.Timeout:
-            on_progress(WAITING, 0, 0)
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 def _build_atomically(folder: Path, build: Callable[[Path], None]) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     partial = folder.with_suffix(f".{uuid4().hex}.partial")
     partial.mkdir()
     try:
-        build(partial)
+        try:
+            build(partial)
+        finally:
+            _check_disk_is_not_full(folder.parent)
         (partial / CHECKSUMS_FILE).write_text(json.dumps(_checksums(partial)))
-        partial.rename(folder)
+        disk.rename(partial, folder)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+def _check_disk_is_not_full(folder: Path) -> None:
+    """On a full disk, a library may fail with any message, or cut its file short with none."""
+    usage = shutil.disk_usage(folder)
+    if usage.total and usage.free < MIN_FREE_BYTES:  # some volumes tell neither
+        raise UserError(f"{folder}: cannot write: {DISK_FULL}")
 
 
 def _remove_abandoned(root: Path) -> None:

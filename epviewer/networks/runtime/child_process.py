@@ -31,7 +31,10 @@ def run_in_child(
     """
     # With -P, the working folder is not searched for modules. The child gets our own search path.
     command = [sys.executable, "-P", "-m", __name__, function]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+        "PYTHONUTF8": "1",  # in Windows' code page, a library's progress bar could not be printed
+    }
     with (
         tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log,
         subprocess.Popen(

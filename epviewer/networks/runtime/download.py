@@ -1,26 +1,21 @@
 """Pretrained weights from the model hub, fetched once and cached."""
 
-import errno
-import io
-import logging
-import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
-from tqdm import tqdm
-
-from epviewer.util.errors import UserError, cause
+from epviewer.networks.runtime import hub_cache
+from epviewer.networks.runtime.hub_cache import HubFile
+from epviewer.networks.runtime.hub_transfer import CONNECTING, HubTransfer
+from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
 
 WEIGHTS_FILE = "model.safetensors"
 CONFIG_FILE = "config.json"
 LATEST_REVISION = "main"
-REFUSALS = (401, 403, 404)  # HTTP's codes, by which a hub or its mirror says that it has no file
-MAX_REASON_LENGTH = 120  # characters of an HTTP client's error that are shown
-
-# tqdm's own lock is one between processes, which a worker that is ended would leave behind.
-tqdm.set_lock(threading.RLock())
 
 
 class Checkpoint(Protocol):
@@ -47,10 +42,18 @@ class HubCheckpoint:
         return f"{self.repository}@{self.revision}"
 
     def fetch(self, on_progress: ProgressCallback) -> Path:
-        paths = [
-            cached_file(self.repository, name, self.revision, on_progress) for name in self.files
-        ]
-        return paths[0].parent
+        if missing := self.missing_files():
+            companions = [file for other in _companions.get() for file in other.missing_files()]
+            optional = [file for file in dict.fromkeys(companions) if file not in missing]
+            _download(missing, optional, on_progress)
+        return _downloaded_path(self._hub_files()[0]).parent
+
+    def missing_files(self) -> list[HubFile]:
+        """Those that the cache lacks, or has damaged. This opens no connection."""
+        return [file for file in self._hub_files() if not _is_cached(file)]
+
+    def _hub_files(self) -> list[HubFile]:
+        return [HubFile(self.repository, self.revision, name) for name in self.files]
 
 
 @dataclass(frozen=True)
@@ -69,75 +72,53 @@ class FolderCheckpoint:
         return self.folder
 
 
-class NotOnHubError(UserError):
-    """The hub answered, but has no such file for this user."""
+_companions: ContextVar[tuple[HubCheckpoint, ...]] = ContextVar("companions", default=())
 
 
-class _Abandoned(BaseException):
-    """Carries the progress callback's exception past the handlers for download errors."""
+@contextmanager
+def downloading_together(checkpoints: Iterable[HubCheckpoint]) -> Iterator[None]:
+    """Within the block, the first checkpoint that has to be downloaded brings these along.
+
+    A first run then has one bar, and needs its network only once. A later run, which finds its
+    exports and fetches nothing, does not even look for them.
+    """
+    token = _companions.set((*_companions.get(), *checkpoints))
+    try:
+        yield
+    finally:
+        _companions.reset(token)
 
 
 def cached_file(repository: str, name: str, revision: str, on_progress: ProgressCallback) -> Path:
-    """The local path of a hub repository's file, which is downloaded if it is not cached."""
-    import huggingface_hub  # a launch that finds its exports needs none of it
-
-    cached = huggingface_hub.try_to_load_from_cache(repository, name, revision=revision)
-    if isinstance(cached, str):
-        return Path(cached)
-    task = f"Downloading {repository}"
-
-    class ProgressBar(tqdm):  # type: ignore[misc]
-        def __init__(self, **options: Any) -> None:
-            total = options.get("total")
-            initial = options.get("initial", 0)
-            super().__init__(total=total, initial=initial, file=io.StringIO())
-
-        def update(self, n: float = 1) -> None:
-            super().update(n)
-            try:
-                on_progress(task, self.n, self.total or 0)
-            except Exception as error:
-                raise _Abandoned from error
-
-    on_progress(task, 0, 0)
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it logs every retry
-    try:
-        _check_hub_has(repository, name, revision)
-        path = huggingface_hub.hf_hub_download(
-            repository, name, revision=revision, tqdm_class=ProgressBar
-        )
-    except _Abandoned as abandoned:
-        raise abandoned.__cause__ or abandoned from None
-    except NotOnHubError:
-        raise
-    except OSError as error:
-        if error.filename or error.errno == errno.ENOSPC:
-            raise UserError(f"cannot keep {repository} on the disk: {cause(error)}") from error
-        raise _unreachable(repository, error) from error
-    except Exception as error:  # the hub passes on whatever its HTTP clients raise
-        raise _unreachable(repository, error) from error
-    return Path(path)
+    """The local path of a small file of the hub, which is downloaded with no bar of its own."""
+    file = HubFile(repository, revision, name)
+    if not _is_cached(file):
+        _download([file], [], lambda *_: on_progress(CONNECTING, 0, 0))
+    return _downloaded_path(file)
 
 
-def _check_hub_has(repository: str, name: str, revision: str) -> None:
-    """Ask once. With no connection, the download itself would try for half a minute, silently."""
-    import huggingface_hub
-    from huggingface_hub.errors import HfHubHTTPError
-
-    url = huggingface_hub.hf_hub_url(repository, name, revision=revision)
-    try:
-        huggingface_hub.get_hf_file_metadata(url)
-    except HfHubHTTPError as error:  # a busy hub's is left for the download, which tries again
-        if error.response.status_code in REFUSALS:
-            raise NotOnHubError(
-                f"the model hub gives no {name} of {repository}; "
-                "check the name, and log in with `hf auth login` if it is private"
-            ) from error
+def names_on_hub(
+    repository: str, revision: str, names: Sequence[str], on_progress: ProgressCallback
+) -> list[str]:
+    """Those of the names that the repository has a file of."""
+    files = [HubFile(repository, revision, name) for name in names]
+    versions = HubTransfer(on_progress).look_up(files, optional=files)
+    return [version.file.name for version in versions]
 
 
-def _unreachable(repository: str, error: Exception) -> UserError:
-    reason = cause(error.__cause__ if isinstance(error.__cause__, Exception) else error)
-    return UserError(
-        f"cannot download {repository} from the model hub ({reason[:MAX_REASON_LENGTH]}); "
-        "the first run needs a network connection"
-    )
+def _download(
+    needed: list[HubFile], optional: list[HubFile], on_progress: ProgressCallback
+) -> None:
+    transfer = HubTransfer(on_progress)
+    transfer.download(transfer.look_up([*needed, *optional], optional))
+
+
+def _is_cached(file: HubFile) -> bool:
+    path = hub_cache.cached_path(file)
+    return path is not None and hub_cache.is_intact(path)
+
+
+def _downloaded_path(file: HubFile) -> Path:
+    if path := hub_cache.cached_path(file):
+        return path
+    raise UserError(f"{file.name} of {file.repository} has gone from the hub's cache; try again")

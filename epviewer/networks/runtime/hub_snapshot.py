@@ -4,8 +4,8 @@ They are asked for one by one, since not every mirror of the hub can list a repo
 """
 
 import json
+import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from epviewer.networks.runtime.build_cache import cached_build
@@ -14,8 +14,8 @@ from epviewer.networks.runtime.download import (
     LATEST_REVISION,
     WEIGHTS_FILE,
     HubCheckpoint,
-    NotOnHubError,
     cached_file,
+    names_on_hub,
 )
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
@@ -69,24 +69,24 @@ def complete_snapshot(
     """Download the rest of a `config_snapshot`. Once that is done, this opens no connection."""
     revision = folder.name
     optional_files = PROCESSOR_FILES + (TOKENIZER_FILES if needs_tokenizer else ())
+    candidates = (*optional_files, WEIGHTS_FILE, WEIGHTS_INDEX_FILE)
 
-    def download_if_there(name: str) -> None:
-        with suppress(NotOnHubError):
-            cached_file(repository, name, revision, on_progress)
-
-    def list_files() -> list[str]:
-        present = [name for name in optional_files if (folder / name).is_file()]
-        return [CONFIG_FILE, *present, *weights_files(folder)]
+    def list_files(present: list[str]) -> list[str]:
+        """The weights come last, so that a folder that has them is complete."""
+        files = [CONFIG_FILE, *(name for name in present if name in optional_files)]
+        if WEIGHTS_FILE in present:
+            return [*files, WEIGHTS_FILE]
+        if WEIGHTS_INDEX_FILE in present:
+            for name in (*files, WEIGHTS_INDEX_FILE):
+                cached_file(repository, name, revision, on_progress)
+        return [*files, *weights_files(folder)]
 
     def find_files(listing_folder: Path) -> None:
-        for name in (*optional_files, WEIGHTS_FILE):
-            download_if_there(name)
-        if not (folder / WEIGHTS_FILE).is_file():
-            download_if_there(WEIGHTS_INDEX_FILE)
-        (listing_folder / LISTING_FILE).write_text(json.dumps(list_files()))
+        files = list_files(names_on_hub(repository, revision, candidates, on_progress))
+        (listing_folder / LISTING_FILE).write_text(json.dumps(files))
 
     if _is_usable(folder, needs_tokenizer):
-        files = list_files()
+        files = list_files([name for name in candidates if os.path.lexists(folder / name)])
     else:  # the listing remembers what the repository lacks
         listing_folder = cached_build("hub", f"{repository}@{revision}", find_files, on_progress)
         files = json.loads((listing_folder / LISTING_FILE).read_bytes())
