@@ -220,7 +220,7 @@ def test_a_hidden_label_is_neither_painted_nor_selected(user, folder):
     assert (user.colour_at((200, 100)) == user.colour_at((500, 400))).all()
     user.keys("Ctrl+A")
     assert not user.editor.selected_ids
-    user.keys("Ctrl+H")
+    user.keys("Alt+H")
     assert (user.colour_at((200, 100)) == shown).all()
     assert not stored_records(folder)[0].hidden
 

@@ -10,7 +10,6 @@ from PySide6.QtGui import (
     QPaintEvent,
     QResizeEvent,
     QShowEvent,
-    QWheelEvent,
 )
 from PySide6.QtWidgets import QMenu, QWidget
 
@@ -18,7 +17,8 @@ from epviewer.geometry import boxes
 from epviewer.records.labels import Shape
 from epviewer.ui import style
 from epviewer.ui.label.canvas_painter import CanvasPainter
-from epviewer.ui.painting.viewport import Viewport, region_around, wheel_zoom_factor
+from epviewer.ui.painting.viewport import Viewport, region_around
+from epviewer.ui.widgets.gestures import ZoomGestures
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.label.tools.base import PointerEvent
 from epviewer.workspace.session import Session
@@ -57,6 +57,7 @@ class LabelCanvas(QWidget):
         self._settle_timer.timeout.connect(self.refresh)
         self._linger_timer = QTimer(self, singleShot=True, interval=LINGER_MILLISECONDS)
         self._linger_timer.timeout.connect(self.refresh)
+        ZoomGestures(self, self.zoom, self.pan)
         self.setMouseTracking(True)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(240, 180)
@@ -103,6 +104,9 @@ class LabelCanvas(QWidget):
         min_scale = self._fitted_viewport(MIN_FILL).scale
         self._move_viewport(self.viewport.zoomed(factor, about, min_scale))
 
+    def pan(self, offset: QPointF) -> None:
+        self._move_viewport(self.viewport.panned(offset))
+
     def brighten(self, steps: int) -> None:
         """Show the photo brighter, or darker for negative `steps`. Its file does not change."""
         brightness = self._canvas_painter.brightness + steps
@@ -136,9 +140,6 @@ class LabelCanvas(QWidget):
             self._is_space_held = False
         return False
 
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        self.zoom(wheel_zoom_factor(event), event.position())
-
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.window().setFocus()
         if event.button() is not LEFT or self._is_space_held:
@@ -162,7 +163,7 @@ class LabelCanvas(QWidget):
             if self._has_panned or offset.manhattanLength() > HIT_RADIUS:
                 self._pan_position = event.position()
                 self._has_panned = True
-                self._move_viewport(self.viewport.panned(offset))
+                self.pan(offset)
         elif self._session.editor.is_editable:
             tool = self._session.tools.current
             tool.move(self._to_pointer_event(event))

@@ -102,7 +102,7 @@ def labels_menu(context: ActionContext) -> MenuSpec:
         ActionSpec("Label colour", "", asking(label_dialogs.set_colour), has_label),
         ActionSpec("Label synonyms", "", asking(label_dialogs.set_synonyms), has_label),
         ActionSpec("Move label to the top", "", move_to_top, has_label),
-        ActionSpec("Hide or show label", "Ctrl+H", toggle_hidden, has_label),
+        ActionSpec("Hide or show label", "Alt+H", toggle_hidden, has_label),
         ActionSpec(
             "Show all labels",
             "",

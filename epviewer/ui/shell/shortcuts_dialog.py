@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QDialog, QHBoxLayout, QLabel, QTabWidget, QWidget
 
 from epviewer.ui.shell.action_spec import ActionSpec, MenuSpec
 from epviewer.ui.widgets import controls
+from epviewer.util.text import with_native_keys
 from epviewer.workspace.session import ViewKind
 
 MAX_COLUMN_LINES = 30
@@ -31,7 +32,11 @@ _Row = tuple[str, str]  # what is done, and by which key or gesture
 # By the view in which they work, and then by their heading.
 GESTURES: dict[ViewKind | None, dict[str, list[_Row]]] = {
     None: {
-        "Pointer": [("Zoom at the pointer", "Wheel"), ("Export one picture", "Right-click it")],
+        "Pointer": [
+            ("Zoom at the pointer", "Wheel, or pinch"),
+            ("Pan on a trackpad", "Two fingers"),
+            ("Export one picture", "Right-click it"),
+        ],
     },
     ViewKind.LABEL: {
         "Pointer": [
@@ -120,5 +125,5 @@ def _shortcut_rows(actions: Sequence[ActionSpec]) -> list[_Row]:
 def _section_html(title: str, rows: Sequence[_Row]) -> str:
     html = f"<tr><th colspan=2 align=left><br>{title}</th></tr>"
     for effect, keys in rows:
-        html += f"<tr><td>{effect}&nbsp;&nbsp;</td><td>{escape(keys)}</td></tr>"
+        html += f"<tr><td>{effect}&nbsp;&nbsp;</td><td>{escape(with_native_keys(keys))}</td></tr>"
     return html

@@ -1,7 +1,7 @@
 """The window's title and its status line."""
 
 from epviewer.pursuit.narration import table_note
-from epviewer.util.text import format_count
+from epviewer.util.text import format_count, with_native_keys
 from epviewer.workspace.session import Session, ViewKind
 
 
@@ -23,7 +23,7 @@ def status_line(session: Session) -> str:
         return progress.task
     parts = [progress.task if progress else None, session.editor.status_message]
     if session.view is ViewKind.LABEL:
-        parts.append(_label_hint(session))
+        parts.append(with_native_keys(_label_hint(session)))
     elif session.view is ViewKind.PURSUE:
         parts.append(_step_summary(session))
     return ".   ".join(part for part in parts if part)

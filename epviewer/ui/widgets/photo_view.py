@@ -10,13 +10,14 @@ from itertools import product
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QImage, QMouseEvent, QPainter, QRegion, QWheelEvent
+from PySide6.QtGui import QImage, QMouseEvent, QPainter, QRegion
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
 from epviewer.ui.painting import primitives
-from epviewer.ui.painting.viewport import Viewport, render_warped_photo, wheel_zoom_factor
+from epviewer.ui.painting.viewport import Viewport, render_warped_photo
+from epviewer.ui.widgets.gestures import ZoomGestures
 from epviewer.ui.widgets.paint_widget import PaintWidget
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 
@@ -116,7 +117,7 @@ class SharedZoom:
 
 
 class PhotoView(PaintWidget):
-    """Shows a photo and an overlay. The wheel zooms, and a drag pans."""
+    """Shows a photo and an overlay. The wheel or a pinch zooms, and a drag or a swipe pans."""
 
     clicked = Signal(object)  # a point of the unit square
     double_clicked = Signal(object)
@@ -143,6 +144,7 @@ class PhotoView(PaintWidget):
         self._composite_key: object = None
         self._press_position: QPointF | None = None  # None while no button is down
         self._is_dragging = False
+        ZoomGestures(self, self._zoom, self._pan)
         self.setMinimumSize(160, 120)
 
     @property
@@ -183,17 +185,21 @@ class PhotoView(PaintWidget):
     def drag(self, start: QPointF, position: QPointF) -> None:
         """Pan as the pointer is dragged. In an override, `start` stays where the drag began."""
         self._press_position = position
-        self.shared_zoom.zoom_to(self.viewport.panned(position - start).visible_box(self.size()))
+        self._pan(position - start)
 
     def drop(self) -> None:
         """Called when a drag has ended, for subclasses."""
 
-    def wheelEvent(self, event: QWheelEvent) -> None:
+    def _pan(self, offset: QPointF) -> None:
+        if self._loaded_photo:
+            self.shared_zoom.zoom_to(self.viewport.panned(offset).visible_box(self.size()))
+
+    def _zoom(self, factor: float, about: QPointF) -> None:
         if not self._loaded_photo:
             return
         photo_box = full_photo_box(self._loaded_photo.photo.frame)
         min_scale = Viewport.fitting(photo_box, self.size(), MIN_FILL).scale
-        viewport = self.viewport.zoomed(wheel_zoom_factor(event), event.position(), min_scale)
+        viewport = self.viewport.zoomed(factor, about, min_scale)
         self.shared_zoom.zoom_to(viewport.visible_box(self.size()))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
