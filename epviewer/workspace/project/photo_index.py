@@ -129,16 +129,15 @@ class PhotoIndex:
 
     def update_photos(self, summaries: dict[str, PhotoSummary], names: Collection[str]) -> None:
         """Take over the summaries of some photos. Of one that has none, nothing is stored."""
-        if len(names) > len(self.summaries) / 2:  # then counting all anew is quicker
-            self.update_all(
-                self.summaries | {name: summaries.get(name, EMPTY_SUMMARY) for name in names}
-            )
-            return
-        for name in names:
-            if name in self.summaries:
-                self.totals.count_photo(self.summaries[name], sign=-1)
-            self.summaries[name] = summaries.get(name, EMPTY_SUMMARY)
-            self.totals.count_photo(self.summaries[name])
+        updates = {name: summaries.get(name, EMPTY_SUMMARY) for name in names}
+        if len(updates) > len(self.summaries) / 2:  # then counting all anew is quicker
+            self.totals = _count_totals((self.summaries | updates).values())
+        else:
+            for name, summary in updates.items():
+                if name in self.summaries:
+                    self.totals.count_photo(self.summaries[name], sign=-1)
+                self.totals.count_photo(summary)
+        self.summaries |= updates
         self.version = next(_versions)
 
     def set_filter(self, photo_filter: PhotoFilter) -> None:
