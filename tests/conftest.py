@@ -70,7 +70,9 @@ def own_preferences(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def own_state(tmp_path_factory, monkeypatch):
     """The list of known projects is the test's own."""
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+    folder = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder))  # for the processes that it starts, on Linux
+    monkeypatch.setattr("platformdirs.user_state_path", lambda name: folder / name)
 
 
 @pytest.fixture(autouse=True)

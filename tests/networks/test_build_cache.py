@@ -5,7 +5,8 @@ import subprocess
 import sys
 import time
 
-import filelock
+import filelockfrom types import SimpleNamespace
+
 import pytest
 
 from epviewer.networks.runtime import build_cache
@@ -125,6 +126,19 @@ def test_a_read_only_cache_is_read_and_what_it_lacks_is_built_elsewhere(
 def test_a_cache_that_cannot_be_made_is_done_without(builder, own_cache):
     own_cache.touch()
     assert builder.get(str(own_cache)).read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize("error", [RuntimeError("basic_ios::clear: iostream error"), None])
+def test_a_full_disk_is_called_that_whatever_a_library_makes_of_it(own_cache, monkeypatch, error):
+    def build(folder):
+        (folder / "half").touch()
+        monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(total=10**9, free=0))
+        if error:
+            raise error
+
+    with pytest.raises(UserError, match=r"cannot write: the disk is full$"):
+        cached_build("net", "key", build, ignore_progress)
+    assert folders_in(own_cache) == []
 
 
 def test_a_full_disk_is_one_line_and_leaves_nothing(own_cache):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import cast
 
 from epviewer.geometry.arrays import Floats
+from epviewer.photos.spelling import NameSpeller
 from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.records.labels import Label, Shape
 from epviewer.records.project import PhotoEntry, PhotoSource, Sketch
@@ -107,7 +108,9 @@ class ProjectEditor(UserMessages):
         with self.catch_user_errors():
             file = opening.find_project_file(paths[0])
             sources = [path for path in paths if path.is_dir() or opening.is_photo_path(path)]
-            names = [relative_posix_path(file.resolve().parent, path) for path in sources]
+            folder = file.resolve().parent
+            speller = NameSpeller(folder)
+            names = [speller.spell(relative_posix_path(folder, path)) for path in sources]
             edit_history = EditHistory(file, (*map(PhotoSource, names), *default_labels()))
             self.jobs.discard_pending()
             if self.edit_history:
