@@ -15,8 +15,8 @@ from epviewer.render.meshes import Material, Mesh, merge_meshes
 from epviewer.render.scene_sampling import SyntheticScene
 from epviewer.render.textures import TEXTURE_PERIOD
 from epviewer.util.errors import UserError
+from epviewer.util.system_packages import MIN_LLVM, MITSUBA
 
-MIN_LLVM = 19  # Mitsuba's kernels abort the whole process under version 15
 MAX_BOUNCES = 12  # an empty glass alone takes four
 BLOCK_SIZE = 32  # pixels. Left to itself it follows the number of threads, and the noise with it.
 NO_OBJECT = -1
@@ -45,7 +45,7 @@ def load_mitsuba() -> Any:
         import drjit
         import mitsuba
     except ImportError as error:
-        raise UserError("rendering needs Mitsuba: pip install 'mitsuba>=3.9,<4'") from error
+        raise UserError(f'rendering needs Mitsuba: pip install "{MITSUBA}"') from error
     can_vectorise = (
         drjit.has_backend(drjit.JitBackend.LLVM)
         and "llvm_ad_rgb" in mitsuba.variants()
@@ -54,6 +54,11 @@ def load_mitsuba() -> Any:
     mitsuba.set_variant("llvm_ad_rgb" if can_vectorise else "scalar_rgb")
     mitsuba.set_log_level(mitsuba.LogLevel.Error)
     return mitsuba
+
+
+def is_vectorised() -> bool:
+    """Whether Mitsuba has found an LLVM that it can use."""
+    return bool(load_mitsuba().variant().startswith("llvm"))
 
 
 def trace_scene(scene: SyntheticScene, samples: int, rng: np.random.Generator) -> RenderBuffers:
@@ -69,7 +74,7 @@ def trace_scene(scene: SyntheticScene, samples: int, rng: np.random.Generator) -
     albedo = guides[..., -6:-3]
     normals = guides[..., -3:]
     sample_counts = np.full(radiance.shape[:2], samples, np.float32)
-    if mi.variant().startswith("llvm"):
+    if is_vectorised():
         is_glass = (albedo.max(axis=-1) < MIN_ALBEDO) & normals.any(axis=-1)
         near_glass = cv2.dilate(is_glass.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
         glass_samples = GLASS_SAMPLE_FACTOR * samples

@@ -17,9 +17,10 @@ from epviewer.records.labels import Label, LabelledPhoto
 from epviewer.render.annotation import TABLE_LABEL, annotate_scene
 from epviewer.render.postprocessing import postprocess
 from epviewer.render.scene_sampling import Layout, sample_synthetic_scene
-from epviewer.render.tracing import load_mitsuba, trace_scene
+from epviewer.render.tracing import is_vectorised, load_mitsuba, trace_scene
 from epviewer.util.files import atomic_write
 from epviewer.util.progress import ProgressCallback
+from epviewer.util.system_packages import LLVM, llvm_advice
 from epviewer.util.text import summarise_lines
 
 IMAGES_FOLDER = "images"
@@ -44,10 +45,12 @@ def render_folder(
     render_settings: RenderSettings,
     on_progress: ProgressCallback,
     guard: OutputGuard | None = None,
+    on_advice: Callable[[str], None] | None = None,
 ) -> int:
     """Render `count` photos into a folder with their COCO file. Returns the number of shapes.
 
-    If it is cut short, the finished photos get their labels.
+    If it is cut short, the finished photos get their labels. `on_advice` hears, before the first
+    photo, what would make rendering faster.
     """
     guard = guard or OutputGuard(SYNTH_OUTPUT_KIND)
     paths = [out / IMAGES_FOLDER / f"{seed}-{index:04}.jpg" for index in range(count)]
@@ -61,6 +64,8 @@ def render_folder(
         )
 
     variant = load_mitsuba().variant()
+    if on_advice and not is_vectorised():
+        on_advice(f"rendering is several times faster with {LLVM.name}: {llvm_advice()}")
     photos = []
     try:
         for index, path in enumerate(paths):

@@ -32,9 +32,9 @@ def install(monkeypatch):
         monkeypatch.setattr(torch.backends.mps, "is_available", lambda: gpu == "mps")
         monkeypatch.setattr(torch, "ones", ones_on_the_gpu)
 
-    devices._best_device.cache_clear()
+    devices.best_device.cache_clear()
     yield install
-    devices._best_device.cache_clear()
+    devices.best_device.cache_clear()
 
 
 @pytest.mark.parametrize("gpu", ["cuda", "mps", None])

@@ -11,6 +11,7 @@ from PIL.ExifTags import IFD, Base
 from epviewer.photos.decoder import read_header, read_photo, write_upright
 from epviewer.photos.listing import list_photos, sort_naturally
 from epviewer.util.errors import UserError
+from tests.support.heic_files import BLUE, copy_heic
 
 UPRIGHT = np.arange(4 * 6 * 3, dtype=np.uint8).reshape(4, 6, 3)
 
@@ -44,7 +45,6 @@ def test_a_photo_comes_out_upright(tmp_path, orientation, stored, suffix):
         ("clear.png", Image.new("RGBA", (8, 8), (9, 9, 9, 0)), (255, 255, 255)),
         ("palette.png", Image.new("RGB", (8, 8), (200, 10, 10)).quantize(), (200, 10, 10)),
         ("cmyk.jpg", Image.new("CMYK", (8, 8), (0, 255, 255, 0)), (255, 0, 0)),
-        ("phone.heic", Image.new("RGB", (64, 64), (20, 120, 220)), (20, 120, 220)),
     ],
 )
 def test_every_kind_of_pixel_becomes_8_bit_rgb(tmp_path, name, image, colour):
@@ -52,10 +52,18 @@ def test_every_kind_of_pixel_becomes_8_bit_rgb(tmp_path, name, image, colour):
     assert read_photo(tmp_path / name).pixels[4, 4].tolist() == pytest.approx(colour, abs=4)
 
 
+def test_heic_is_decoded(tmp_path):
+    pixels = read_photo(copy_heic("blue", tmp_path / "phone.heic")).pixels
+    assert pixels[4, 4].tolist() == pytest.approx(BLUE, abs=4)
+
+
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "heic", "tif"])
 def test_a_truncated_photo_is_named(tmp_path, rng, suffix):
     path = tmp_path / f"cut.{suffix}"
-    Image.fromarray(rng.integers(256, size=(96, 96, 3), dtype=np.uint8)).save(path)
+    if suffix == "heic":
+        copy_heic("noise", path)
+    else:
+        Image.fromarray(rng.integers(256, size=(96, 96, 3), dtype=np.uint8)).save(path)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(UserError, match=rf"^.*cut\.{suffix}: .*cut short.*$"):
         read_photo(path)

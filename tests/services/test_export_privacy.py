@@ -14,6 +14,7 @@ from epviewer.formats.labels.writing.photo_copies import plan_photo_copy
 from epviewer.photos.decoder import read_header, read_photo
 from epviewer.records.labels import box_shape
 from tests.support.gui_driver import stored_records
+from tests.support.heic_files import copy_heic
 from tests.support.label_files import FORMATS, project_with, write_photo
 
 BOX = box_shape("plate", np.array([5, 10, 25, 18]))
@@ -24,6 +25,9 @@ PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
 def write_geotagged_photo(path, orientation=1, **options):
     """Its position is in every place that its format has for one."""
+    if path.suffix == ".heic":
+        assert SECRET in copy_heic(f"geotagged-{orientation}", path).read_bytes()
+        return path
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
     exif[ExifTags.Base.ImageDescription] = SECRET.decode()
@@ -41,7 +45,7 @@ def write_geotagged_photo(path, orientation=1, **options):
         options = {"save_all": True, "append_images": [image]}
     metadata = {"xmp": XMP, "icc_profile": PROFILE, "pnginfo": text, "comment": SECRET}
     image.save(path, exif=exif.tobytes(), **metadata, **options)
-    if path.suffix not in (".heic", ".avif"):
+    if path.suffix != ".avif":
         trailer = io.BytesIO()
         image.save(trailer, "JPEG", exif=exif)
         path.write_bytes(path.read_bytes() + trailer.getvalue())

@@ -24,6 +24,7 @@ from epviewer.store.project import Project
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ignore_progress
 from tests.support.gui_driver import stored_records
+from tests.support.heic_files import copy_heic
 from tests.support.label_files import FORMATS, project_with, write_photo
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # pycocotools with NumPy 2
@@ -46,6 +47,8 @@ def geometry_and_attributes(shapes):
 
 def write_oriented_photo(path, orientation):
     """Upright it is black, but for a white box at 8, 16, 24, 32."""
+    if path.suffix == ".heic":
+        return copy_heic(f"white-box-{orientation}", path)
     upright = Image.new("RGB", (64, 48))
     upright.paste("white", (8, 16, 24, 32))
     undo = {1: None, 2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 6: "ROTATE_90", 8: "ROTATE_270"}

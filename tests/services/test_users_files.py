@@ -15,6 +15,7 @@ from epviewer.records.project import CompleteLabel, PhotoEntry
 from epviewer.services.datasets import read_dataset
 from epviewer.util.progress import ignore_progress
 from tests.support.gui_driver import stored_records
+from tests.support.heic_files import BLUE, copy_heic
 from tests.support.label_files import BOX, FORMATS, SIZE, boxes_in, write_labels, write_photo
 
 PLATE = ("plate", *BOX)
@@ -309,13 +310,13 @@ def test_labels_are_kept_until_their_photo_is_found(epviewer, tmp_path, label_fo
 
 
 def test_heic_is_exported_as_a_jpeg_that_other_tools_open(epviewer, tmp_path):
-    Image.new("RGB", (64, 64), (20, 120, 220)).save(tmp_path / "a.HEIC")
+    copy_heic("blue", tmp_path / "a.HEIC")
     write_labels("labelme", tmp_path, {"a.HEIC": [PLATE]}, (64, 64))
     epviewer("import", tmp_path, tmp_path)
     epviewer("export", tmp_path, tmp_path / "out", "--format", "yolo")
     with Image.open(tmp_path / "out/images/a.jpg") as copy:
         assert copy.format == "JPEG"
-        assert copy.getpixel((9, 9)) == pytest.approx((20, 120, 220), abs=5)
+        assert copy.getpixel((9, 9)) == pytest.approx(BLUE, abs=5)
 
 
 @pytest.mark.slow

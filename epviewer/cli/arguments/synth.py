@@ -59,7 +59,9 @@ def synth(
     )
     guard = OutputGuard(SYNTH_OUTPUT_KIND, force)
     with progress_bar() as on_progress:
-        shape_count = render_folder(out, count, seed, render_settings, on_progress, guard)
+        shape_count = render_folder(
+            out, count, seed, render_settings, on_progress, guard, on_advice=print_message
+        )
     for note in guard.notes:
         print_message(note)
     print_message(

@@ -33,27 +33,37 @@ class DeviceMemoryError(UserError):
     """The GPU has no room for the work."""
 
 
+@dataclass(frozen=True)
+class ChosenDevice:
+    """The device that "auto" means on this computer."""
+
+    device: str
+    reason: str  # it can follow "since"
+
+
 def choose_device(name: str = "auto") -> str:
     """The device of this name or, for "auto", a GPU if one works and otherwise the CPU.
 
     A GPU that is passed over is logged as a warning, in one line.
     """
     if name == "auto":
-        return _best_device()
+        return best_device().device
     if name not in (CPU, TORCH_CPU) and (problem := _try_gpu(name)):
         raise UserError(f"device {name}: {problem}; choose cpu")
     return str(name)
 
 
 @cache
-def _best_device() -> str:
+def best_device() -> ChosenDevice:
+    """A GPU if one works, and otherwise the CPU."""
     gpu = _gpu_with_driver()
     if gpu is None:
-        return CPU
+        return ChosenDevice(CPU, "no GPU that torch could use has a driver here")
     if problem := _try_gpu(gpu):
-        _logger.warning(f"the networks run on the CPU, since {gpu} does not work: {problem}")
-        return CPU
-    return gpu
+        reason = f"{gpu} does not work: {problem}"
+        _logger.warning(f"the networks run on the CPU, since {reason}")
+        return ChosenDevice(CPU, reason)
+    return ChosenDevice(gpu, "a trial computation works on it")
 
 
 def _gpu_with_driver() -> str | None:
@@ -87,6 +97,8 @@ def _try_gpu(name: str) -> str | None:
     with warnings.catch_warnings(action="ignore"):
         backend = torch.cuda if name == CUDA else torch.backends.mps
         if not backend.is_available():
+            if name == CUDA and not torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
+                return "this build of torch has no CUDA (see 'epviewer doctor')"
             return "torch finds no such GPU on this computer"
         try:
             call_on_device(name, compute)

@@ -1,0 +1,115 @@
+"""Checks of Python, its packages, and the system's libraries below them."""
+
+import importlib
+import platform
+import sys
+from collections.abc import Iterator
+from importlib.metadata import PackageNotFoundError, version
+
+import epviewer
+from epviewer.services.doctor.findings import (
+    Finding,
+    declared_requirements,
+    pip_advice,
+    torch_advice,
+)
+from epviewer.util import system_packages, torch_build
+from epviewer.util.display import has_display
+from epviewer.util.errors import cause
+
+# The packages with compiled code, which can be installed and yet not load, and a module of each.
+# Each comes after those that it imports.
+COMPILED_MODULES = {
+    "numpy": "numpy",
+    "scipy": "scipy.linalg",
+    "pillow": "PIL.Image",
+    "pi-heif": "_pi_heif",
+    "opencv-python-headless": "cv2",
+    "shapely": "shapely",
+    "pycocotools": "pycocotools.mask",
+    "pydantic": "pydantic.main",
+    "safetensors": "safetensors",
+    "numba": "numba",
+    "openvino": "openvino",
+    "torch": "torch",
+    "torchvision": "torchvision",
+}
+QT_PACKAGE = "PySide6-Essentials"
+
+
+def check_versions() -> Iterator[Finding]:
+    yield Finding("epviewer", f"{epviewer.__version__}, in {epviewer.__path__[0]}")
+    yield Finding("Python", f"{platform.python_version()}, {sys.executable}")
+    yield Finding("system", platform.platform())
+
+    from packaging.requirements import Requirement
+
+    good = []
+    for declared in declared_requirements():
+        requirement = Requirement(declared)
+        try:
+            installed = version(requirement.name)
+        except PackageNotFoundError:
+            yield Finding(requirement.name, "not installed", pip_advice(declared), is_broken=True)
+            continue
+        if requirement.specifier.contains(installed, prereleases=True):
+            good.append(f"{requirement.name}={installed}")
+        else:
+            text = f"{installed}, but epviewer needs {requirement.specifier}"
+            yield Finding(requirement.name, text, pip_advice(declared), is_broken=True)
+    yield Finding("packages", " ".join(good))
+
+
+def check_loading() -> Iterator[Finding]:
+    """It stops at the first that fails, since those after it may fail only because of that."""
+    import epviewer.networks  # noqa: F401, as it turns off OpenVINO's usage reports
+
+    for package, module in COMPILED_MODULES.items():
+        try:
+            importlib.import_module(module)
+        except Exception as error:  # a broken library may raise anything
+            yield _not_loading(package, error)
+            return
+    yield Finding("compiled code", f"all {len(COMPILED_MODULES)} packages load")
+
+
+def check_window() -> Iterator[Finding]:
+    if missing := system_packages.missing_for_window():
+        text = "it lacks " + ", ".join(package.name for package in missing)
+        yield Finding("window", text, system_packages.install_advice(missing), is_broken=True)
+        return
+    try:
+        importlib.import_module("PySide6.QtWidgets")
+    except Exception as error:
+        yield _not_loading(QT_PACKAGE, error)
+        return
+    text = "Qt loads, and there are fonts"
+    if not has_display():
+        text += "; there is no display, which only the window needs"
+    yield Finding("window", text)
+
+
+def check_renderer() -> Iterator[Finding]:
+    try:
+        mitsuba = f"Mitsuba {version('mitsuba')}"
+    except PackageNotFoundError:
+        text = "Mitsuba is not installed; nothing else needs it"
+        yield Finding("synth", text, pip_advice(system_packages.MITSUBA))
+        return
+
+    from epviewer.render.tracing import is_vectorised
+
+    if is_vectorised():
+        yield Finding("synth", f"{mitsuba}, with LLVM")
+    else:
+        text = f"{mitsuba} is slow, as it finds no {system_packages.LLVM.name}"
+        yield Finding("synth", text, system_packages.llvm_advice())
+
+
+def _not_loading(package: str, error: Exception) -> Finding:
+    if package in torch_build.TORCH_PACKAGES:
+        mend = torch_advice(torch_build.best_build(torch_build.find_nvidia_card()))
+    else:
+        declared = {torch_build.requirement_name(r).lower(): r for r in declared_requirements()}
+        mend = pip_advice("--force-reinstall", declared.get(package.lower(), package))
+    return Finding(package, f"does not load: {cause(error)}", mend, is_broken=True)
