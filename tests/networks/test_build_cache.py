@@ -4,9 +4,9 @@ import os
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
-import filelockfrom types import SimpleNamespace
-
+import filelock
 import pytest
 
 from epviewer.networks.runtime import build_cache

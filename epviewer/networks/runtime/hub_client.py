@@ -25,7 +25,7 @@ OnWait = Callable[[float], None]  # hears for how many seconds the hub has been 
 # In seconds.
 POLL_SECONDS = 0.1
 CONNECT_SECONDS = 3.0
-FIRST_ANSWER_SECONDS = 3.5  # after which there is taken to be no network
+FIRST_ANSWER_SECONDS = 3.0  # after which there is taken to be no network
 PATIENCE_VARIABLE = "HF_HUB_ETAG_TIMEOUT"  # the hub's own name for a longer wait than that
 
 MAX_QUEUED_ITEMS = 256  # of up to 64 kB each, while the disk is slower than the network
@@ -61,10 +61,12 @@ def look_up(file: HubFile, on_wait: OnWait, is_first_contact: bool) -> FileVersi
 
     is_hurried = is_first_contact and not os.environ.get(PATIENCE_VARIABLE)
     patience = FIRST_ANSWER_SECONDS if is_hurried else constants.HF_HUB_ETAG_TIMEOUT
+    # Our own wait is to end first, as its message says what to do.
+    timeouts = patience + 1 if is_hurried else _timeouts(patience)
 
     def ask() -> Generator[huggingface_hub.HfFileMetadata]:
         url = huggingface_hub.hf_hub_url(file.repository, file.name, revision=file.revision)
-        yield huggingface_hub.get_hf_file_metadata(url, timeout=_timeouts(patience))
+        yield huggingface_hub.get_hf_file_metadata(url, timeout=timeouts)
 
     (metadata,) = _on_thread(file, ask(), on_wait, patience)
     commit = metadata.commit_hash or ""
