@@ -12,7 +12,7 @@ from epviewer.pursuit.object_narration import ObjectNarration, OddsRow
 from epviewer.ui import style
 from epviewer.ui.painting import primitives
 from epviewer.ui.painting.primitives import ALIGN_RIGHT, LINE_HEIGHT, ColumnPainter, Hotspots
-from epviewer.ui.pursue.patches import paint_patch
+from epviewer.ui.pursue.patches import paint_mirror_mark, paint_patch, was_mirrored
 from epviewer.util.text import format_count
 from epviewer.workspace.pursue.snapshot import StepSnapshot
 
@@ -24,6 +24,7 @@ HEADINGS_HEIGHT = 2 * (GAP + LINE_HEIGHT + 4)  # of the two groups
 TERM_TEXT_SHARE = 0.56  # of the card's width
 NUMBER_WIDTH = 38
 FULL_BAR_LOG_ODDS = 4
+MIRRORED_NOTE = "The networks saw it in a mirror."
 VERDICT_TEXTS = {Verdict.MISSED: "missed", Verdict.TAKEN: "rival's"}
 
 
@@ -35,6 +36,7 @@ def paint_detection_card(
     history_text = selection.describe_history(snapshot.display_options.threshold)
     column.draw_paragraph(f"{history_text} {selection.position_text}", 2)
     _paint_odds(column, selection)
+    _paint_mirror_note(column, snapshot, selection)
 
     supporting = [evidence for evidence in selection.evidence if evidence.is_supporting]
     others = [evidence for evidence in selection.evidence if not evidence.is_supporting]
@@ -88,6 +90,17 @@ def _paint_odds_row(column: ColumnPainter, row: OddsRow, is_last: bool) -> None:
     primitives.draw_text(painter, value_rect, value, text_colour, ALIGN_RIGHT)
     score_colour = text_colour if is_last else faint
     primitives.draw_text(painter, line, f"{row.score:.2f}", score_colour, ALIGN_RIGHT, bold=is_last)
+
+
+def _paint_mirror_note(
+    column: ColumnPainter, snapshot: StepSnapshot, selection: ObjectNarration
+) -> None:
+    """Explain the mark on a mirrored patch, if there is such a patch."""
+    places = [locate_question(snapshot.steps, item.question) for item in selection.evidence]
+    if any(was_mirrored(snapshot.steps[step_number], row) for step_number, row in places):
+        line = column.take_row(LINE_HEIGHT)
+        mark = paint_mirror_mark(column.painter, line.topLeft())
+        column.sub_column(line.adjusted(mark.width() + 4, 0, 0, 0)).draw_note(MIRRORED_NOTE)
 
 
 def _thumbnails_per_row(column: ColumnPainter) -> int:

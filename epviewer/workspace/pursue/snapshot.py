@@ -37,8 +37,8 @@ class OverlayLayer(Enum):
     SCENES = "Sampled scenes"
     CELLS = "Annocells"
     LABELS = "Labels"
-    LOST = "Lost objects"
     DETECTIONS = "Detections"
+    LOST = "Lost objects"
 
 
 DEFAULT_LAYERS = frozenset(
