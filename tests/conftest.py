@@ -18,6 +18,18 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 
+NO_PRIVILEGE = 1314  # Windows' error for a link that is made outside Developer Mode
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except OSError as error:
+        if getattr(error, "winerror", None) == NO_PRIVILEGE:
+            pytest.skip("this user cannot make symbolic links")
+        raise
+
 
 @pytest.fixture
 def rng():

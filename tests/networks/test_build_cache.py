@@ -221,7 +221,11 @@ def test_a_child_gets_its_arguments_and_no_module_of_the_working_folder(tmp_path
     [
         ("user", "café: damaged"),
         ("bug", "Preparing failed: RuntimeError: no such layer"),
-        ("killed", "Preparing was ended by signal 9, perhaps for want of memory"),
+        pytest.param(
+            "killed",
+            "Preparing was ended by signal 9, perhaps for want of memory",
+            marks=pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signals"),
+        ),
     ],
 )
 def test_a_child_s_failure_is_one_line(how, message):

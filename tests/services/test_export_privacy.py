@@ -157,6 +157,7 @@ def test_no_folder_above_the_photos_is_named(
 def test_the_home_folder_is_not_named_even_if_it_holds_the_photos(epviewer, tmp_path, monkeypatch):
     home = tmp_path / "alice"
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
     files = {
         write_photo(home / "a.jpg"): [BOX],
         write_photo(home / "clients/acme/shoot/b.jpg"): [BOX],

@@ -1,7 +1,6 @@
 """A real process at the window, for the tests that kill it or take its disk away."""
 
 import os
-import resource
 import sys
 from pathlib import Path
 
@@ -41,6 +40,8 @@ def draw_while_blocked(user, block, unblock):
 
 
 def fill_the_disk(limit):
+    import resource  # Windows has none, and imports this file to skip its tests
+
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
 
 

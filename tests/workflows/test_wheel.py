@@ -101,7 +101,7 @@ def test_the_installed_wheel_is_whole_and_runs_from_another_folder(site, tmp_pat
         assert done.returncode == 0, done.stderr
         return done.stdout.splitlines()
 
-    script = site / "bin" / "epviewer"
+    script = site / "bin" / ("epviewer.exe" if sys.platform == "win32" else "epviewer")
     assert run(script, "--version") == [f"epviewer {wheel.version}"]
     assert run("-c", WINDOW) == [str(package / "__init__.py"), "True", "True"]
 
