@@ -65,6 +65,7 @@ def check_loading() -> Iterator[Finding]:
     import epviewer.networks  # noqa: F401, as it turns off OpenVINO's usage reports
 
     for package, module in COMPILED_MODULES.items():
+        print("while loading", package, file=sys.stderr, flush=True)  # the last words of a crash
         try:
             importlib.import_module(module)
         except Exception as error:  # a broken library may raise anything
