@@ -5,6 +5,7 @@ Rectangles are in the screen's pixels.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
@@ -50,11 +51,12 @@ def place_tags(
     for path in sorted(paths, key=lambda path: (not drafts.is_doubtful(path.shape), path.area)):
         text = _text_of(path)
         width = metrics.horizontalAdvance(text) + CAPTION_PADDING
-        places = [_moved_into(rect, screen) for rect in _places_round(path, width, viewport)]
-        free_place = next(filter(is_free, places), None)
+        places = (_moved_into(rect, screen) for rect in _places_round(path, width, viewport))
+        first_place = next(places)
+        free_place = next(filter(is_free, chain([first_place], places)), None)
         if free_place:
             taken.append(free_place)
-        rect = free_place or places[0]
+        rect = free_place or first_place
         is_above_shape = to_photo.map(rect.center()).y() < path.bounds.center().y()
         tags.append(NameTag(path, text, rect, is_above_shape, has_room=free_place is not None))
     return tags

@@ -165,7 +165,7 @@ def find_rim(outlines: Sequence[Floats], frame: Frame) -> Rim | None:
     step = sum(ring.length for ring in rings) / EDGE_POINT_COUNT
     if not step:
         return None
-    contours = [
+    contours: list[Floats] = [
         shapely.get_coordinates(ring.interpolate(np.arange(0, ring.length, step))) for ring in rings
     ]
     rim = fit_rim(contours, boxes.bounding_box(np.vstack(outlines)), frame, box_weight=0)

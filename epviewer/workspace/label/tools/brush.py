@@ -80,8 +80,8 @@ class BrushTool(StrokeTool):
     @property
     def hint(self) -> str:
         if self.editor.selected_ids:
-            return "Paint to add to the selected shape. Enter finishes it; , and . change the size"
-        return "Paint a new shape, or select one first to add to it. , and . change the size"
+            return "Paint to add to this shape; Enter ends it. Comma and full stop change the size"
+        return "Paint a new shape, or select one to add to. Comma and full stop change the size"
 
     def apply(self, stroke: BaseGeometry, selected: Shape | None) -> None:
         editor = self.editor
@@ -102,7 +102,7 @@ class EraserTool(StrokeTool):
     """Takes away from the selected shape or, with none, the smallest whose edge it touches."""
 
     adds = False
-    hint = "Rub out a part of a shape, from its edge. , and . change the size"
+    hint = "Rub out a part of a shape, from its edge. Comma and full stop change the size"
 
     def apply(self, stroke: BaseGeometry, selected: Shape | None) -> None:
         shape = selected or self._smallest_touched(stroke)
