@@ -14,7 +14,7 @@ from epviewer.inference.table_top.window import Window, blur_map
 # Log odds for a unit of each map of `cue_maps`, from a logistic regression on model-labelled tops
 # in photos of COCO 2017, on renders, and on close crops of both.
 CUE_WEIGHTS = {
-    "constant": -0.1,
+    "constant": -0.2,
     "probe": 1.8,
     "probe_fall": -1.6,  # lower on one surface, and less like a top: a drape, an apron or a leg
     "in_box": 0.6,
@@ -24,6 +24,7 @@ CUE_WEIGHTS = {
     "near_objects": 1.7,
     "above_objects": -2.5,
     "below_objects": -0.7,
+    "from_above": 0.6,  # where little else is in view
     "best_hull": 2.1,  # of the masks that are most like a top
     "beyond_clear": -3.5,  # beyond the edges of a mask that is plainly the whole surface
     "hanging": -2.0,  # low on a surface whose sides are plumb
@@ -92,6 +93,7 @@ def cue_maps(
         "near_objects": near_objects,
         "above_objects": side_trust * layout.beyond(-1, margin=0.1, limit=_FAR),
         "below_objects": side_trust * layout.beyond(1, margin=0.2, limit=_FAR),
+        "from_above": in_box * (1 - layout.lowness),
         "best_hull": np.tensordot(best_weights, surfaces.hulls, axes=1),
         "beyond_clear": beyond_clear_mask(surfaces, wholeness, layout),
         "hanging": plumb_share * down.clip(0, 1) * (1 - near_objects),

@@ -11,7 +11,7 @@ from epviewer.geometry.frame import Frame
 from epviewer.inference.table_top.records import TableObjects, TableSightings, TopOutline
 from epviewer.records.masks import MaskReading
 
-MIN_PROBABILITY = 0.4  # of an object that says where the top is
+MIN_PROBABILITY = 0.5  # of an object that says where the top is
 # A table's box is seldom just right, so a low score is enough to show that there is one.
 PRESENT_SCORE = 0.2
 _SCORE_PER_OBJECT = 0.05  # that tableware in a box adds to its score

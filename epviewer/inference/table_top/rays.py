@@ -27,7 +27,6 @@ _MIN_RADIUS = 2.0  # cells
 # An outline's merit is in units of the top's area. These are for one that goes all the way round.
 PHOTO_EDGE_WEIGHT = 0.38
 MASK_EDGE_WEIGHT = 0.35
-EDGE_COST = 0.2  # whether it is on edges or not
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +38,8 @@ class Rays:
     limits: Floats  # (RAY_COUNT,): the distance to the window's border
     # (RAY_COUNT * steps, 5): the gain of enclosing a ray up to there, then both edge maps
     samples: Floats
-    plumb_discount: float  # as in `EdgeMaps`
+    edge_cost: float  # these two are as in `EdgeMaps`
+    plumb_discount: float
 
     @classmethod
     def cast(cls, chances: Floats, gains: Floats, edges: EdgeMaps) -> Self:
@@ -69,6 +69,7 @@ class Rays:
             radii=radii,
             limits=limits,
             samples=samples.reshape(-1, 5),
+            edge_cost=edges.cost,
             plumb_discount=edges.plumb_discount,
         )
 
@@ -95,7 +96,7 @@ class Rays:
         x, y = normals[..., 0], normals[..., 1]
         cosines = (x * DIRECTIONS[:, 0] + y * DIRECTIONS[:, 1]) / np.hypot(x, y)
         lengths = np.where(distances < self.limits, distances, 0) / cosines.clip(1 / _MAX_SLANT)
-        edge_merits = PHOTO_EDGE_WEIGHT * photo + MASK_EDGE_WEIGHT * masks - EDGE_COST
+        edge_merits = PHOTO_EDGE_WEIGHT * photo + MASK_EDGE_WEIGHT * masks - self.edge_cost
         return np.asarray(samples[..., 0] + edge_merits * lengths / RAY_COUNT)
 
     def edge_strengths(self, distances: Floats, normals: Floats) -> tuple[Floats, Floats]:
