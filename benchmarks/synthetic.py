@@ -1,6 +1,7 @@
 """The default recipe and the calibration on rendered scenes, whose truth is exact.
 
     python benchmarks/synthetic.py
+    python benchmarks/synthetic.py --metres-only --count 12
 
 The pictures and the networks' answers stay in the output folder, so a second run is quick, and an
 interrupted one loses little. It exits with 1 if a goal is missed.
@@ -40,6 +41,10 @@ from epviewer.services.synth import LABELS_FILE, RenderSettings, render_folder
 from epviewer.util.progress import ignore_progress
 
 TABLES = range(1000, 1050), RenderSettings(Frame(1024, 768), samples_per_pixel=4)
+LAID_TABLES = (
+    range(3000, 3050),
+    RenderSettings(Frame(1024, 768), samples_per_pixel=4, layout=Layout(laid=True)),
+)
 LONG_TABLES = (
     range(2000, 2010),
     RenderSettings(Frame(4000, 3000), samples_per_pixel=2, layout=Layout(long=True)),
@@ -54,7 +59,7 @@ class Trial:
     photo: LabelledPhoto
     ground_truth: GroundTruth
     step: Step  # the last
-    peer: Detections
+    cache: Path  # the folder of the networks' answers
 
 
 def rendered(out: Path, seed: int, render_settings: RenderSettings) -> LabelledPhoto:
@@ -72,15 +77,16 @@ def trial(
     kept = photo_cache_path(out / "cache", labelled.path)
     answerer = detector.cached_answerers(photo, kept)[0]()
     *_, step = detector.create_pursuit(answerer, photo.frame, settings).steps()
+    ground_truth = to_ground_truth(labelled, detector.categories, detector.priors.table_labels)
+    return Trial(photo=labelled, ground_truth=ground_truth, step=step, cache=kept)
 
-    def by_peer() -> dict[str, np.ndarray]:
-        found = the_peer().detections(photo, detector.categories)[0]
+
+def peer_detections(one: Trial, detector: RecipeDetector) -> Detections:
+    def run_peer() -> dict[str, np.ndarray]:
+        found = the_peer().detections(read_photo(one.photo.path), detector.categories)[0]
         return {"boxes": found.boxes, "categories": found.categories, "scores": found.scores}
 
-    ground_truth = to_ground_truth(labelled, detector.categories, detector.priors.table_labels)
-    return Trial(
-        labelled, ground_truth, step, Detections(**kept_arrays(kept / "peer.npz", by_peer))
-    )
+    return Detections(**kept_arrays(one.cache / "peer.npz", run_peer))
 
 
 def coco_precisions(
@@ -118,10 +124,11 @@ def coco_precisions(
 
 
 def print_precisions(
-    trials: Sequence[Trial], names: list[str]
+    trials: Sequence[Trial], detector: RecipeDetector
 ) -> dict[tuple[str, str], np.ndarray]:
     """Returns them by run and measure."""
-    ground_truths = [t.example for t in trials]
+    names = detector.category_names
+    ground_truths = [t.ground_truth for t in trials]
     table = {}
     scored = sum((~e.is_unscored).sum() for e in ground_truths)
     every = sum(len(e.boxes) for e in ground_truths)
@@ -129,7 +136,10 @@ def print_precisions(
     print(f"\n{len(trials)} pictures, {every} objects, {scored} large enough for box AP50.")
     print(f"ep asks {questions:.1f} questions.\n")
     print("| run | measure |", " | ".join(names), "| mean | mean, no plates |")
-    runs = {"ep": [t.step.detections for t in trials], "peer": [t.peer for t in trials]}
+    runs = {
+        "ep": [t.step.detections for t in trials],
+        "peer": [peer_detections(t, detector) for t in trials],
+    }
     for run, found in runs.items():
         ours = [match_by_measure(e, f)["box"] for e, f in zip(ground_truths, found, strict=True)]
         coco = coco_precisions(ground_truths, found)
@@ -142,14 +152,14 @@ def print_precisions(
     return table
 
 
-def print_errors(trials: Sequence[Trial], detector: RecipeDetector) -> float:
-    """Returns the pursuit's median relative error of distances."""
+def print_errors(trials: Sequence[Trial], detector: RecipeDetector) -> tuple[float, float]:
+    """Returns the pursuit's median errors: of distances, relative, and of the edge, in metres."""
     ways: dict[str, list[Errors | None]] = {"pursuit": [], "plates": [], "corners and sizes": []}
     shown = placed = 0
     for one in trials:
         found = one.step.detections
         hits = np.where(
-            found.scores >= SCORE_THRESHOLD, match_to_objects(one.example, found, "box")[0], -1
+            found.scores >= SCORE_THRESHOLD, match_to_objects(one.ground_truth, found, "box")[0], -1
         )
         ways["pursuit"].append(errors := pursuit_errors(one.photo, one.step, hits))
         ways["plates"].append(calibration_errors(one.photo, detector.priors, False))
@@ -169,7 +179,8 @@ def print_errors(trials: Sequence[Trial], detector: RecipeDetector) -> float:
     distances = [errors.distances for errors in ways["pursuit"] if errors]
     by_picture = np.median([np.median(pairs) for pairs in distances])
     print(f"\nWith each picture counted once, the pursuit's distances are {by_picture:.1%} off.")
-    return float(np.median(np.hstack(distances)))
+    edges = [errors.edge for errors in ways["pursuit"] if errors]
+    return float(np.median(np.hstack(distances))), float(np.nanmedian(edges))
 
 
 def main() -> int:
@@ -177,28 +188,35 @@ def main() -> int:
     parser.add_argument("--model", type=Path)
     parser.add_argument("--out", type=Path, default=Path("out/synthetic"))
     parser.add_argument("--prior", type=PriorKind, choices=[PriorKind.GAG, PriorKind.EVEN])
+    parser.add_argument("--count", type=int, help="take only the first scenes of each kind")
+    parser.add_argument("--metres-only", action="store_true", help="score no boxes")
     args = parser.parse_args()
     detector = load_detector(args.model, device="cpu")
 
     def trials(seeds: range, render_settings: RenderSettings) -> list[Trial]:
-        photos = (rendered(args.out, seed, render_settings) for seed in seeds)
+        photos = (rendered(args.out, seed, render_settings) for seed in seeds[: args.count])
         return [
             trial(args.out, detector, photo, PursuitSettings(prior=args.prior)) for photo in photos
         ]
 
-    tables = trials(*TABLES)
-    at_least = {
-        "box AP50": (
-            print_precisions(tables, detector.category_names)["ep", "box AP50"].mean(),
-            0.8,
-        )
-    }
-    at_most = {"median error of distances": (print_errors(tables, detector), 0.1)}
-    table = print_precisions(trials(*LONG_TABLES), detector.category_names)
-    for measure in ("box AP50", "COCO AP50", "COCO AP"):
-        gains = table["ep", measure] - table["peer", measure]
-        gain = np.delete(gains, detector.category_names.index(NOT_IN_COCO)).mean()
-        at_least[f"long tables: {measure} over the peer's"] = gain, 0.1
+    at_least = {}
+    at_most = {}
+    for name, scenes in {"the prior's tables": TABLES, "laid tables": LAID_TABLES}.items():
+        print(f"\n## {name}")
+        tables = trials(*scenes)
+        distance_error, edge_error = print_errors(tables, detector)
+        at_most[f"{name}: error of distances"] = distance_error, 0.04
+        at_most[f"{name}: metres from the edge"] = edge_error, 0.04
+        if not args.metres_only:
+            precisions = print_precisions(tables, detector)
+            at_least[f"{name}: box AP50"] = precisions["ep", "box AP50"].mean(), 0.8
+    if not args.metres_only:
+        print("\n## long tables")
+        table = print_precisions(trials(*LONG_TABLES), detector)
+        for measure in ("box AP50", "COCO AP50", "COCO AP"):
+            gains = table["ep", measure] - table["peer", measure]
+            gain = np.delete(gains, detector.category_names.index(NOT_IN_COCO)).mean()
+            at_least[f"long tables: {measure} over the peer's"] = gain, 0.1
     print()
     return report_goals(at_least, at_most)
 

@@ -21,9 +21,10 @@ from epviewer.records.labels import PlaneAnnotation, Shape
 from epviewer.render import furniture, tracing
 from epviewer.render.annotation import annotate_scene, trace_mask_outlines
 from epviewer.render.meshes import Material, lathe, merge_meshes, stack_vertices
+from epviewer.render.place_settings import CLUTTER_DESIGNS, lay_table
 from epviewer.render.placement import DESIGNS, PlacedObject, place_objects
 from epviewer.render.postprocessing import postprocess
-from epviewer.render.scene_sampling import SyntheticScene
+from epviewer.render.scene_sampling import Layout, SyntheticScene, sample_synthetic_scene
 from epviewer.services import synth
 from tests.support.gui_driver import stored_records
 
@@ -123,6 +124,31 @@ def test_objects_of_a_crowded_table_are_on_it_and_clear_of_one_another(table, rn
             assert not first.footprint.intersects(second.footprint)
 
 
+@pytest.mark.parametrize("table", [TableShape(1.9, 1.0), TableShape(1.3, 1.3, True)])
+def test_a_laid_table_has_one_set_of_plates_and_nothing_touches(table, rng):
+    laid = lay_table(table, rng)
+    plate_sizes = [placed.size for placed in laid.tableware if placed.category == "plate"]
+    assert len(set(plate_sizes)) <= 2
+    assert plate_sizes.count(max(plate_sizes)) >= len(furniture.seats(table)) - 2
+    assert {placed.category for placed in laid.tableware} <= set(DESIGNS)
+    assert {placed.kind for placed in laid.clutter} & {design.kind for design in CLUTTER_DESIGNS}
+    footprints = [placed.footprint for placed in laid.tableware + laid.clutter]
+    assert shapely.contains(shapely.Polygon(table.outline), footprints).all()
+    assert not any(first.intersects(second) for first, second in combinations(footprints, 2))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [3, 5])
+def test_a_banquet_is_all_in_view_and_fills_the_photo(seed):
+    rng = np.random.default_rng([seed, 0])
+    scene = sample_synthetic_scene(default_priors(), FRAME, Layout(long=True, laid=True), rng)
+    positions = np.array([(placed.x, placed.y) for placed in scene.objects])
+    fractions = project_points(scene.camera.homography(), positions) / (FRAME.width, FRAME.height)
+    assert len(positions) > 30
+    assert ((fractions > 0) & (fractions < 1)).all()
+    assert np.ptp(fractions, axis=0).max() > 0.6
+
+
 def test_a_utensil_on_a_plate_rests_on_it(rng):
     nodes = [SceneNode(0, 0, 0, 0, 1, -1), SceneNode(3, 0.03, 0.01, 1, 1.1, 0)]
     plate, utensil = place_objects(nodes, default_priors().categories, TABLE, rng)
@@ -210,10 +236,21 @@ def test_a_size_that_cannot_be_rendered_is_wrong_usage(epviewer, tmp_path, size)
     assert epviewer("synth", tmp_path, "--count", 1, "--size", size)[0] == 2
 
 
+def test_without_llvm_synth_says_what_to_install_before_it_renders(epviewer, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(synth, "render_photo", interrupt)
+    for has_llvm in (False, True):
+        monkeypatch.setattr(synth, "is_vectorised", lambda has_llvm=has_llvm: has_llvm)
+        _, lines = epviewer("synth", tmp_path, "--count", 1)
+        assert any("LLVM 19 or newer: " in line for line in lines) != has_llvm
+
+
 def test_without_mitsuba_synth_says_how_to_get_it(epviewer, tmp_path, monkeypatch):
     tracing.load_mitsuba.cache_clear()
     monkeypatch.setitem(sys.modules, "mitsuba", None)
     code, (line,) = epviewer("synth", tmp_path / "out", "--count", 1)
     assert code == 1
-    assert "pip install 'mitsuba>=3.9,<4'" in line
+    assert 'pip install "mitsuba>=3.9,<4"' in line
     assert not (tmp_path / "out").exists()
