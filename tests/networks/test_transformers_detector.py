@@ -350,5 +350,5 @@ def test_only_a_fine_tuning_of_ours_with_the_usual_inputs_is_exported(saved, tmp
 
 
 def test_no_layer_is_swapped_for_a_compiled_one_from_the_hub(saved):
-    model = load_pretrained(transformers.DetrForObjectDetection, saved("detr"))
+    model = load_pretrained(transformers.DetrForObjectDetection, saved("detr")[0])
     assert not model.use_kernels

@@ -303,7 +303,7 @@ def overlook_case(monkeypatch):
 )
 def test_labels_follow_a_rename_that_changes_only_case(tmp_path, monkeypatch, old, new, expected):
     file = project_of(tmp_path, "day/a.jpg")
-    (tmp_path / old).rename(tmp_path / new)
+    (tmp_path / old).rename(tmp_path / "spare").rename(tmp_path / new)
     overlook_case(monkeypatch)
     with Project.open(file) as project:
         result = build_photo_index(project, ["day"], 0, ignore_progress)

@@ -25,6 +25,7 @@ OnWait = Callable[[float], None]  # hears for how many seconds the hub has been 
 # In seconds.
 POLL_SECONDS = 0.1
 CONNECT_SECONDS = 3.0
+MAX_READ_SECONDS = 24 * 3600  # whatever the hub's variables say: Windows refuses a huge timeout
 FIRST_ANSWER_SECONDS = 3.0  # after which there is taken to be no network
 PATIENCE_VARIABLE = "HF_HUB_ETAG_TIMEOUT"  # the hub's own name for a longer wait than that
 
@@ -109,6 +110,7 @@ def read_chunks(version: FileVersion, start: int, on_wait: OnWait) -> Generator[
 
 def _timeouts(read_seconds: float) -> Any:
     """For connecting, reading, writing, and waiting for a free connection."""
+    read_seconds = min(read_seconds, MAX_READ_SECONDS)
     return CONNECT_SECONDS, read_seconds, read_seconds, read_seconds
 
 
