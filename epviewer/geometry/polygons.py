@@ -117,6 +117,13 @@ def simplify(points: Floats, tolerance: float) -> Floats:
     return shapely.get_coordinates(shapely.simplify(shapely.linestrings(points), tolerance))
 
 
+def widen(polygon: Floats, distance: float) -> Floats:
+    """The outer edge of a polygon that has grown on every side. It does not touch itself."""
+    grown = shapely.buffer(union([polygon]), distance, cap_style="square", join_style="mitre")
+    largest = max(shapely.get_parts(grown), key=shapely.area)
+    return shapely.get_coordinates(largest.exterior)[:-1]
+
+
 def nearest_on_edges(outline: Floats, point: Floats, closed: bool) -> tuple[int, Floats, float]:
     """The nearest edge's index, the nearest point on it, and how far away that is."""
     ends = np.vstack([outline[1:], outline[:1] if closed else outline[-1:]])

@@ -16,6 +16,7 @@ MIN_PART_SHARE = 0.05  # of the largest part's area
 MIN_PART_AREA = 0.25  # cells of the logits
 SIMPLIFY_TOLERANCE = 0.004  # of an outline's diameter, by which it may be straightened
 MIN_TOLERANCE = 0.25  # the same in cells of the logits
+NECK_WIDENING = 0.1  # of that tolerance: enough to outlast the rounding of coordinates
 # Contours run through the centres of the outermost samples, so these must be small.
 SAMPLES_PER_CELL = 8
 
@@ -108,4 +109,8 @@ def simplify_contour(contour: Floats, min_tolerance: float) -> Floats:
     """A closed (n, 2) contour with few vertices. `min_tolerance` is in its own units."""
     diameter = float(np.linalg.norm(np.ptp(contour, axis=0)))
     ring = np.vstack([contour, contour[:1]])
-    return polygons.simplify(ring, max(SIMPLIFY_TOLERANCE * diameter, min_tolerance))[:-1]
+    tolerance = max(SIMPLIFY_TOLERANCE * diameter, min_tolerance)
+    outline = polygons.simplify(ring, tolerance)[:-1]
+    if polygons.is_self_intersecting(outline):  # at a neck that is one sample wide
+        return polygons.widen(outline, NECK_WIDENING * tolerance)
+    return outline

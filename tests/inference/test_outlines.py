@@ -9,7 +9,7 @@ from epviewer.geometry.frame import Frame
 from epviewer.inference.outlines.outliner import Outliner
 from epviewer.inference.outlines.records import DetectedObject
 from epviewer.priors.parameters import default_priors
-from epviewer.records.masks import OUTSIDE_LOGIT, MaskReading, PromptReadings
+from epviewer.records.masks import OUTSIDE_LOGIT, MaskReading, PromptReadings, simplify_contour
 
 FRAME = Frame(400, 300)
 PHOTO = shapely.box(0, 0, 400, 300)
@@ -215,3 +215,10 @@ def test_any_noise_gives_outlines_within_the_photo(name, rng):
             for part in found.outline.parts if found.outline else ():
                 assert len(part) >= 3
                 assert boxes.contains(np.array(PHOTO.bounds), boxes.bounding_box(part))
+
+
+def test_an_outline_with_a_neck_of_no_width_does_not_touch_itself():
+    lobes = np.array([[0, 0], [40, 0], [40, 40], [80, 40], [80, 80], [40, 80], [40, 40], [0, 40.0]])
+    outline = shapely.Polygon(simplify_contour(lobes, min_tolerance=0.5).round(2))
+    assert outline.is_valid
+    assert outline.area == pytest.approx(2 * 40 * 40, rel=0.01)
