@@ -15,11 +15,19 @@ def run_suggest(
     request: SuggestRequest,
     load_detector: Callable[[], RecipeDetector],
     on_progress: ProgressCallback,
+    find_model_hash: Callable[[], str] | None = None,
 ) -> bool:
-    """Draft a project's photos, and say what was added. Returns whether none failed."""
+    """Draft a project's photos, and say what was added. Returns whether none failed.
+
+    `find_model_hash` tells the detector's hash without its networks, which then need not load if
+    it has drafted every photo.
+    """
     with open_for_drafting(path) as project:
         drafter = ProjectDrafter(project, request, on_progress)
-        if drafter.open_photos:
+        has_work = bool(drafter.open_photos)
+        if has_work and find_model_hash:
+            has_work = not drafter.skip_if_all_drafted(find_model_hash())
+        if has_work:
             with gc_paused(for_good=True):
                 detector = load_detector()
             for note in detector.notes:

@@ -9,6 +9,7 @@ import pytest
 
 from epviewer.formats.labels.reading.listing import ellipse_shape
 from epviewer.geometry.ellipses import Ellipse
+from epviewer.pursuit.model_folder import hash_model, resolve_model_folder
 from epviewer.records.labels import Label, PlaneAnnotation, Shape, ShapeKind, as_points, box_shape
 from epviewer.records.project import Drafting, PhotoEntry, RejectedDraft
 from epviewer.services.suggesting.overlap import is_same_object
@@ -57,6 +58,20 @@ def test_a_folder_is_drafted_once_and_its_drafts_stay_out_of_exports(fake, epvie
     epviewer("export", folder, folder.parent / "out.json")
     exported = json.loads((folder.parent / "out.json").read_bytes())
     assert (exported["annotations"], exported["images"]) == ([], [])
+
+
+def test_with_nothing_left_to_draft_no_network_is_loaded(fake, epviewer, folder, monkeypatch):
+    loads = []
+    monkeypatch.setattr(
+        "epviewer.pursuit.recipes.load_detector", lambda *_: loads.append(1) or fake
+    )
+    fake.model_hash = hash_model(resolve_model_folder(None))
+    epviewer("suggest", folder, "--threshold", 0.5)
+    assert "3 drafted before" in epviewer("suggest", folder, "--threshold", 0.5)[1][-1]
+    assert len(loads) == 1
+    epviewer("suggest", folder, "--threshold", 0.5, "--find", "candle")
+    epviewer("suggest", folder, "--threshold", 0.3)
+    assert len(loads) == 3
 
 
 def test_an_interrupted_run_goes_on_where_it_stopped(fake, epviewer, folder):

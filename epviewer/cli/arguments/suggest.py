@@ -60,6 +60,7 @@ def suggest(
       epviewer suggest my-photos/ --split train --limit 200
     """
     from epviewer.cli.suggest import run_suggest
+    from epviewer.pursuit.model_folder import hash_model, resolve_model_folder
     from epviewer.pursuit.recipes import load_detector
     from epviewer.records.detections import MIN_DRAFT_SCORE
     from epviewer.services.suggesting.batch import SuggestRequest
@@ -67,7 +68,13 @@ def suggest(
     min_score = MIN_DRAFT_SCORE if threshold is None else threshold
     request = SuggestRequest(threshold=min_score, split=split, limit=limit)
     options = DetectorOptions.parse(network, find)
+
+    def hash_folder() -> str:
+        return hash_model(resolve_model_folder(model, recipe))
+
+    # With other networks or categories, only the loaded detector knows its hash.
+    find_model_hash = None if options else hash_folder
     with progress_bar() as on_progress:
         load = partial(load_detector, model, recipe, device, on_progress, options)
-        succeeded = run_suggest(project, request, load, on_progress)
+        succeeded = run_suggest(project, request, load, on_progress, find_model_hash)
     raise typer.Exit(0 if succeeded else 1)

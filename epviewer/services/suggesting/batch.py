@@ -89,12 +89,19 @@ class ProjectDrafter:
         scan.write_to(project)  # or a photo that has moved would be taken for a new one
         self.open_photos = self._list_open_photos()
 
+    def skip_if_all_drafted(self, model_hash: str) -> bool:
+        """If this model has left nothing to draft, count that in the outcome and return True."""
+        if self._undrafted_photos(model_hash):
+            return False
+        self.outcome.already_drafted_count = len(self.open_photos)
+        return True
+
     def run(
         self, detector: RecipeDetector, on_failure: Callable[[str], None] | None = None
     ) -> SuggestOutcome:
         """Draft the photos in their order. One that fails does not count towards the limit."""
         outcome = self.outcome
-        names = [name for name in self.open_photos if self._needs_drafts(name, detector)]
+        names = self._undrafted_photos(detector.model_hash)
         outcome.already_drafted_count = len(self.open_photos) - len(names)
         limit = len(names) if self._request.limit is None else min(self._request.limit, len(names))
         if limit:
@@ -132,11 +139,17 @@ class ProjectDrafter:
         self.outcome.done_count = len(done)
         return sort_naturally(names - done)
 
+    def _undrafted_photos(self, model_hash: str) -> list[str]:
+        draftings = self._project.records(Drafting)
+        drafted = {one.photo for one in draftings if self._is_enough(one, model_hash)}
+        return [name for name in self.open_photos if name not in drafted]
+
     def _needs_drafts(self, name: str, detector: RecipeDetector) -> bool:
-        return not any(
-            drafting.model == detector.model_hash and drafting.min_score <= self._request.threshold
-            for drafting in self._project.records(Drafting, photo=name)
-        )
+        draftings = self._project.records(Drafting, photo=name)
+        return not any(self._is_enough(one, detector.model_hash) for one in draftings)
+
+    def _is_enough(self, drafting: Drafting, model_hash: str) -> bool:
+        return drafting.model == model_hash and drafting.min_score <= self._request.threshold
 
     def _draft(self, name: str, detector: RecipeDetector, reader: PhotoReader, total: int) -> None:
         outcome = self.outcome
