@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -77,10 +78,13 @@ class Project:
 
     def photo(self, name: str) -> Photo:
         """The photo of this name. Raises UserError if there is none."""
-        for photo in self.photos:
-            if photo.name == name:
-                return photo
-        raise UserError(f"{self.path}: it has no photo {name}")
+        if name not in self._photos_by_name:
+            raise UserError(f"{self.path}: it has no photo {name}")
+        return self._photos_by_name[name]
+
+    @cached_property
+    def _photos_by_name(self) -> dict[str, Photo]:
+        return {photo.name: photo for photo in self.photos}
 
     def export(
         self,
@@ -128,12 +132,13 @@ def open_project(path: str | PathLike[str], *, drafts: bool = False) -> Project:
         project_labels = read_project_labels(
             project, ignore_progress, -math.inf if drafts else None
         )
-        summaries = project.photo_summaries()
+        splits = {entry.path: entry.split for entry in project.records(PhotoEntry)}
         labelled = {project.relative_name(photo.path): photo for photo in project_labels.photos}
         sources = {source.path for source in project.records(PhotoSource)}
         if Path(path).is_dir():
             sources.add(".")
-        listed = list_source_photos(project, {*sources, *summaries})
+        listed = list_source_photos(project, sources)
+        listed |= list_source_photos(project, splits.keys() - listed)
 
     photos = []
     for name in sort_naturally({*labelled, *listed}):
@@ -141,7 +146,7 @@ def open_project(path: str | PathLike[str], *, drafts: bool = False) -> Project:
             name=name,
             path=project.absolute_path(name),
             done=False,
-            split=summaries[name].split if name in summaries else "",
+            split=splits.get(name, ""),
             shapes=(),
             homography=None,
             metric=False,

@@ -24,6 +24,7 @@ from epviewer.records.project import CompleteLabel, PhotoEntry
 from epviewer.records.reframing import find_reframing
 from epviewer.records.splits import is_held_out
 from epviewer.services.plane_marks import collect_plane_marks
+from epviewer.store.bulk_reading import count_records, records_among
 from epviewer.store.photo_files import PhotoScan, scan_photos
 from epviewer.store.plane_fits import load_fits
 from epviewer.store.project import PROJECT_SUFFIX, Project, project_file
@@ -76,17 +77,24 @@ def _labelled_photos(
         stored_fits = load_fits(connection)
         entries = {entry.path: entry for entry in project.records(PhotoEntry)}
         planes = {plane.photo: plane for plane in project.records(PlaneAnnotation)}
-        all_shapes = project.records(Shape)
+        shape_count = count_records(project, Shape)
+        if drafts_from is None:  # drafts may be most of the shapes, and slow to read for nothing
+            planes = {name: plane for name, plane in planes.items() if not plane.draft}
+            candidates = project.records(Shape, draft=False)
+            shapes_by_planes = records_among(project, Shape, "photo", list(planes))
+        else:
+            candidates = project.records(Shape)
+            shapes_by_planes = [shape for shape in candidates if shape.photo in planes]
         complete_records = project.records(CompleteLabel)
     complete_labels = defaultdict(set)
     for record in complete_records:
         complete_labels[record.photo].add(record.label)
     shapes_by_photo = defaultdict(list)
     marks_by_photo = defaultdict(list)  # a drafted plane rests on drafts that may be left out
-    for shape in all_shapes:
-        if shape.photo in planes:
-            marks_by_photo[shape.photo].append(shape)
-        if not shape.draft or (drafts_from is not None and not shape.is_faint(drafts_from)):
+    for shape in shapes_by_planes:
+        marks_by_photo[shape.photo].append(shape)
+    for shape in candidates:
+        if drafts_from is None or not shape.is_faint(drafts_from):
             shapes_by_photo[shape.photo].append(shape)
 
     label_names = dict.fromkeys(label.name for label in labels)
@@ -97,8 +105,6 @@ def _labelled_photos(
         on_progress("Reading the labels", index, len(entries))
         entry = current_entries.get(name, entries[name])
         plane = planes.get(name)
-        if plane and plane.draft and drafts_from is None:
-            plane = None
         shapes = shapes_by_photo[name]
         if not (shapes or complete_labels[name] or entry.done or plane):
             continue
@@ -133,7 +139,7 @@ def _labelled_photos(
     for name in sorted(scan.missing):
         messages.add_note("photo", "could not be found", name)
     reason = "" if drafts_from is None else f", for a score under {drafts_from:g}"
-    left_out_count = len(all_shapes) - sum(map(len, shapes_by_photo.values()))
+    left_out_count = shape_count - sum(map(len, shapes_by_photo.values()))
     messages.add_note("draft", f"left out{reason}", count=left_out_count)
     return ProjectLabels(labels, photos, notes=messages.notes, problems=messages.problems)
 

@@ -83,6 +83,13 @@ def labels_of_photos(
             yield name, photo_labels
 
 
+def count_records(project: Project, record_type: type[RecordT]) -> int:
+    """How many records of a type there are. None of them is read."""
+    query = sa.select(sa.func.count()).select_from(schema.TABLES[record_type])
+    with project.database.transaction() as connection:
+        return connection.scalar(query) or 0
+
+
 def all_summaries(project: Project, draft_threshold: float) -> dict[str, PhotoSummary]:
     """As `Project.photo_summaries`, for a thread: the window can read and write between batches."""
     with project.database.transaction() as connection:
