@@ -28,6 +28,7 @@ from epviewer.ui.label.statistics_window import StatisticsWindow
 from epviewer.ui.shell.window import MainWindow
 from epviewer.util.garbage_collection import gc_paused
 from epviewer.workspace.background.model_loader import ModelLoader
+from epviewer.workspace.label.label_edits import add_label
 from epviewer.workspace.label.random_split import SplitRecipe
 from epviewer.workspace.project.photo_index import PhotoFilter
 
@@ -98,6 +99,8 @@ def measure(project: Path, goals: Goals) -> None:
     run("open", lambda: session.open([project]))
     run("filter", lambda: editor.set_filter(PhotoFilter(state="Boxes only")))
     run("sort", lambda: editor.set_filter(PhotoFilter(order="Most doubt first")))
+    run("move the drafts' slider", lambda: editor.set_draft_threshold(0.3))
+    run("add a label", lambda: add_label(editor, "candle"))
     names = editor.photo_index.names
     run("select 400", lambda: many_photos.select(names[:400]))
     run("set their split", lambda: many_photos.set_split("val"))

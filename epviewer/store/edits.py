@@ -60,7 +60,7 @@ class Edit:
     def touched_photos(self) -> set[str] | None:
         """The only photos whose labels it changes.
 
-        None if it changes the project's labels, or which photos there are.
+        None if it renames a label, which any photo may have, or changes which photos there are.
         """
         if self.photo is not None:
             return {self.photo}
@@ -71,6 +71,9 @@ class Edit:
                 photos.add(photo)
             elif isinstance(before, PhotoEntry) and getattr(after, "path", None) == before.path:
                 photos.add(before.path)
+            elif isinstance(change.record, Label):
+                if isinstance(before, Label) and getattr(after, "name", before.name) != before.name:
+                    return None
             else:
                 return None
         return photos

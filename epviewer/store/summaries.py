@@ -1,8 +1,10 @@
 """Enough about each photo to list, filter and sort it. Of the shapes, only indexes are read."""
 
 import json
+from array import array
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +32,14 @@ class PhotoSummary:
     doubt: float | None = None
     box_count: int = 0  # without drafts
     shape_counts: dict[str, int] = field(default_factory=dict)  # of shapes by label, without drafts
+    # What `draft_count` is counted from. The scores rise.
+    draft_scores: Sequence[float] = field(default=(), compare=False, repr=False)
+    unscored_draft_count: int = field(default=0, compare=False, repr=False)
+
+    def count_drafts_from(self, threshold: float) -> None:
+        """Set `draft_count` for the score from which drafts are shown."""
+        faint_count = bisect_left(self.draft_scores, threshold)
+        self.draft_count = self.unscored_draft_count + len(self.draft_scores) - faint_count
 
 
 def read_summaries(
@@ -72,9 +82,11 @@ def read_summaries(
         summaries[path].doubt = 0.0
     for path, scores_json in rows(_scores_query()):
         values = json.loads(scores_json)
-        scores = [value for value in values if type(value) in (int, float)]
+        scores = sorted([value for value in values if type(value) in (int, float)])
         summary = summaries[path]
-        summary.draft_count = len(values) - sum([score < draft_threshold for score in scores])
+        summary.draft_scores = array("d", scores)  # a quarter of a list's memory
+        summary.unscored_draft_count = len(values) - len(scores)
+        summary.count_drafts_from(draft_threshold)
         summary.doubt = sum([0.5 - abs(score - 0.5) for score in scores if 0 < score < 1], 0.0)
     return dict(summaries)
 

@@ -10,7 +10,7 @@ from epviewer.records.labels import PlaneAnnotation, Shape, ShapeKind, as_points
 from epviewer.records.project import Drafting, PhotoEntry
 from epviewer.store.edits import RecordChange
 from epviewer.store.starting import default_labels
-from epviewer.workspace.label import drafts, shape_edits
+from epviewer.workspace.label import drafts, label_edits, shape_edits
 from tests.support import outlined_run as run
 from tests.support.drafting import (
     FAINT_BOX,
@@ -216,6 +216,31 @@ def test_the_slider_decides_what_can_be_hit_and_accepted(user, folder):
     assert user.editor.selected_shapes == []
     user.keys("Shift+Y")
     assert labels_of(stored_records(folder, draft=False)) == ["plate", "table"]
+
+
+def test_neither_the_slider_nor_a_new_label_has_every_photo_read_again(user, monkeypatch):
+    user.keys("G")
+    editor = user.editor
+    read_summaries = editor.project.photo_summaries
+    asked = []
+
+    def note_request(photos, threshold):
+        asked.append(photos)
+        return read_summaries(photos, threshold)
+
+    monkeypatch.setattr(editor.project, "photo_summaries", note_request)
+    counts = []
+    for threshold in (0, 0.5, 0.85, 1):
+        editor.set_draft_threshold(threshold)
+        counts.append(editor.photo_index.summary(editor.photo_name).draft_count)
+        assert counts[-1] == len(user.shapes)
+    assert counts[0] > counts[2] > 0
+    label_edits.add_label(editor, "candle")
+    assert "candle" in [label.name for label in editor.labels]
+    editor.undo()
+    assert "candle" not in [label.name for label in editor.labels]
+    assert asked
+    assert not any(photos is None or photos for photos in asked)
 
 
 def test_one_key_accepts_what_is_shown_and_goes_on_as_one_step(user, folder):

@@ -209,9 +209,11 @@ class ProjectEditor(UserMessages):
     def set_draft_threshold(self, threshold: float, recount: bool = True) -> None:
         """Show drafts from this score on. Without `recount`, the list of photos lags behind."""
         self.draft_threshold = threshold
+        if recount:
+            self.photo_index.count_drafts_from(threshold)
         if self.edit_history:
             with self.catch_user_errors():
-                self.reload_photos(None if recount else (), keep_status=True)
+                self.reload_photos((), keep_status=True)
 
     def commit(
         self,
@@ -251,8 +253,9 @@ class ProjectEditor(UserMessages):
         """Make an edit that may touch any photo, or the project's labels."""
         if changes and self.edit_history:
             with self.catch_user_errors():
-                self.edit_history.apply(Edit(title, tuple(changes)))
-                self.reload()
+                edit = Edit(title, tuple(changes))
+                self.edit_history.apply(edit)
+                self.reload_photos(edit.touched_photos())
 
     def commit_to_photos(
         self,
@@ -376,6 +379,7 @@ class ProjectEditor(UserMessages):
 
     def _replace_photo_index(self, photo_index: PhotoIndex) -> None:
         """Take over a scan's list, and add what was edited while the scan ran."""
+        photo_index.count_drafts_from(self.draft_threshold)
         photo_index.set_filter(self.photo_index.filter)
         self.photo_index = photo_index
         names = {*self._reloaded_during_scan, self.photo_name or ""}

@@ -140,6 +140,13 @@ class PhotoIndex:
         self.summaries |= updates
         self.version = next(_versions)
 
+    def count_drafts_from(self, threshold: float) -> None:
+        """Count each photo's drafts anew, for another score from which they are shown."""
+        for summary in self.summaries.values():
+            if summary.draft_scores:
+                summary.count_drafts_from(threshold)
+        self.version = next(_versions)
+
     def set_filter(self, photo_filter: PhotoFilter) -> None:
         names = self.names
         for term in photo_filter.search.casefold().split():
