@@ -150,7 +150,8 @@ def _draw_figures(
     paths: list[Path], guard: OutputGuard, photo_run: "PhotoRun", info: dict[str, Any]
 ) -> bool:
     """Write one photo's figures. Returns whether all could be written; the others are named."""
-    from epviewer.workspace.pursue.run_files import is_run_file, save_run
+    from epviewer.workspace.project.opening import is_run_file
+    from epviewer.workspace.pursue.run_files import save_run
 
     snapshot = photo_run.snapshot()
     succeeded = True

@@ -1,99 +1,14 @@
-"""The `epviewer` command: its list of commands, and its exit codes."""
+"""The `epviewer` command: where it starts, and its exit codes."""
 
 import os
 import sys
-from collections.abc import Callable
-from difflib import get_close_matches
-from typing import Annotated
+from pathlib import Path
 
-import typer
-
-import epviewer
-from epviewer.cli.arguments import (
-    detect,
-    evaluate,
-    figure,
-    history,
-    labels,
-    suggest,
-    synth,
-    train,
-    window,
-)
+from epviewer.cli.commands import COMMANDS
 from epviewer.cli.console import print_message
 from epviewer.cli.shell import expand_arguments, write_streams_in_utf_8
 from epviewer.util.errors import UserError, cause
 from epviewer.util.logged_warnings import forwarding_network_warnings
-
-COMMANDS: dict[str, Callable[..., None]] = {
-    "open": window.open_window,
-    "detect": detect.detect,
-    "suggest": suggest.suggest,
-    "evaluate": evaluate.evaluate,
-    "figure": figure.figure,
-    "train": train.train,
-    "import": labels.import_labels,
-    "export": labels.export,
-    "check": labels.check,
-    "history": history.history,
-    "undo": history.undo,
-    "redo": history.redo,
-    "restore": history.restore,
-    "calibrate": labels.calibrate,
-    "synth": synth.synth,
-}
-HELP_OPTIONS = ["-h", "--help"]
-MIN_TYPO_SIMILARITY = 0.75  # by difflib, for a word to be taken for a mistyped command
-
-app = typer.Typer(
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": HELP_OPTIONS, "max_content_width": 100},
-)
-for name, command in COMMANDS.items():
-    app.command(name)(command)
-
-
-def _print_version(requested: bool) -> None:
-    if requested:
-        print("epviewer", epviewer.__version__)
-        raise typer.Exit
-
-
-@app.callback()
-def _overview(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Label photos of tables, and watch a Bayesian detector find the tableware in them.
-
-    \b
-    Examples:
-      epviewer                 open the last project, or else the demo
-      epviewer my-photos/      label a folder
-      epviewer dinner.jpg      watch a pursuit
-      epviewer detect --help   a command's arguments, with examples
-
-    The exit code is 0 when done, 1 if an input could not be used, and 2 for wrong usage.
-    """
-
-
-def _with_command(arguments: list[str]) -> list[str]:
-    """The arguments with a command first: `open`, if they name none and are no typo for one."""
-    first = arguments[0] if arguments else ""
-    if first in (*COMMANDS, *HELP_OPTIONS, "--version"):
-        return arguments
-    if first.isalpha() and not os.path.lexists(first):
-        if first == "help":
-            return [*arguments[1:], "--help"]
-        if similar := get_close_matches(first, COMMANDS, n=1, cutoff=MIN_TYPO_SIMILARITY):
-            print_message(
-                f"{first}: no such command, file or folder; did you mean 'epviewer {similar[0]}'?"
-            )
-            sys.exit(2)
-    return ["open", *arguments]
 
 
 def main() -> None:
@@ -104,7 +19,7 @@ def main() -> None:
     write_streams_in_utf_8()
     try:
         with forwarding_network_warnings(print_message):
-            app(_with_command(expand_arguments(arguments)), prog_name="epviewer")
+            _run(expand_arguments(arguments))
     except UserError as error:
         print_message(str(error))
         sys.exit(1)
@@ -113,3 +28,21 @@ def main() -> None:
             raise
         print_message(f"{error.filename}: {cause(error)}")
         sys.exit(1)
+
+
+def _run(arguments: list[str]) -> None:
+    """Paths alone open the window without Typer, which would add a sixth to the launch."""
+    if _are_only_paths(arguments):
+        from epviewer.cli.window import launch_window
+
+        sys.exit(launch_window([Path(argument) for argument in arguments]))
+
+    from epviewer.cli.parser import run_command
+
+    run_command(arguments)
+
+
+def _are_only_paths(arguments: list[str]) -> bool:
+    if arguments and arguments[0] in COMMANDS:
+        return False
+    return all(not argument.startswith("-") and os.path.exists(argument) for argument in arguments)

@@ -17,6 +17,7 @@ _SYSTEM_FILES = (".ds_store", "desktop.ini", "thumbs.db")
 _COPIES_SUFFIX = "-images"  # of the folder of photos beside a COCO export
 _DIGITS = re.compile(r"(\d+)")
 _PADDED_DIGIT_COUNT = 20
+_NAME_SEPARATOR = "\0"
 
 
 def list_photos(folder: Path) -> list[Path]:
@@ -93,10 +94,16 @@ def _contains_only_copies(parent: str, name: str) -> bool:
 
 def sort_naturally(names: Iterable[str]) -> list[str]:
     """Sort names with img2 before img10, and without regard to case."""
-    return sorted(names, key=_natural_key)
+    ordered = sorted(names)  # which decides between names with equal keys
+    keys = dict(zip(ordered, _natural_keys(ordered), strict=False))
+    return sorted(ordered, key=keys.__getitem__)
 
 
-def _natural_key(name: str) -> tuple[str, str]:
-    pieces = _DIGITS.split(name.lower())  # every second piece is a run of digits
+def _natural_keys(names: list[str]) -> list[str]:
+    """Each name in lower case, with its numbers padded. As one text, they take half the time."""
+    text = _NAME_SEPARATOR.join(names)
+    if text.count(_NAME_SEPARATOR) >= len(names):  # no file's name has one, but an import's may
+        text = _NAME_SEPARATOR.join(name.replace(_NAME_SEPARATOR, "") for name in names)
+    pieces = _DIGITS.split(text.lower())  # every second piece is a run of digits
     pieces[1::2] = [digits.zfill(_PADDED_DIGIT_COUNT) for digits in pieces[1::2]]
-    return "".join(pieces), name
+    return "".join(pieces).split(_NAME_SEPARATOR)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy  # which loads `special` on first use, so that the window starts without it
 
 from epviewer.geometry.arrays import Floats
 from epviewer.util.bounds import NonNegative, Positive
@@ -53,5 +52,7 @@ class VonMises:
 
     def density(self, angles: Floats) -> Floats:
         """The density at each angle, relative to the uniform one."""
+        from scipy.special import i0e  # the window starts without SciPy
+
         relative_to_peak = np.exp(self.concentration * (np.cos(angles - self.mean) - 1))
-        return np.asarray(relative_to_peak / scipy.special.i0e(self.concentration))
+        return np.asarray(relative_to_peak / i0e(self.concentration))

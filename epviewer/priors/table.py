@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy  # which loads `special` on first use, so that the window starts without it
 
 from epviewer.geometry.arrays import Floats
 from epviewer.priors.distributions import ScaledBeta
@@ -27,9 +26,11 @@ class TablePrior:
 
     def square_weights(self, sides: Sequence[float]) -> Floats:
         """For rising sides, the probability that each is nearest to the root of a table's area."""
+        from scipy.special import betaincinv  # the window starts without SciPy
+
         beta = self.side
         probabilities = (np.arange(_QUANTILE_COUNT) + 0.5) / _QUANTILE_COUNT
-        quantiles = scipy.special.betaincinv(beta.a, beta.b, probabilities)
+        quantiles = betaincinv(beta.a, beta.b, probabilities)
         lengths = beta.low + (beta.high - beta.low) * quantiles
         borders = (np.array(sides[1:]) + sides[:-1]) / 2
         equal_area_sides = np.sqrt(np.outer(lengths, lengths)).ravel()

@@ -9,7 +9,6 @@ from epviewer.geometry.arrays import Ints
 from epviewer.geometry.frame import Frame
 from epviewer.photos.decoder import Photo
 from epviewer.priors.parameters import PriorParameters
-from epviewer.pursuit.loop import Pursuit
 from epviewer.pursuit.model_folder import hash_model, read_model_recipe
 from epviewer.pursuit.settings import PursuitSettings
 from epviewer.records.answers import Answerer
@@ -20,6 +19,7 @@ from epviewer.util.progress import ProgressCallback
 
 if TYPE_CHECKING:
     from epviewer.networks.segmenter import Segmenter
+    from epviewer.pursuit.loop import Pursuit
 
 PREPARING_MESSAGE = "Preparing the sampler (the first time takes half a minute)"
 
@@ -92,5 +92,5 @@ class RecipeDetector(ABC):
         frame: Frame,
         settings: PursuitSettings,
         known: KnownTable | None = None,
-    ) -> Pursuit[Any]:
+    ) -> "Pursuit[Any]":
         """The recipe's scene model and question plan, joined to an answerer."""

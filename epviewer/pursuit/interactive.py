@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,13 +16,14 @@ from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Floats, Ints
 from epviewer.photos.decoder import Photo
 from epviewer.pursuit.detector import RecipeDetector
-from epviewer.pursuit.loop import PosteriorDiagnostics, PursuitState
 from epviewer.pursuit.settings import PursuitSettings, QuestionRule
 from epviewer.records.answers import Answerer, Answers, KnownObjects
 from epviewer.records.detections import Detections
 from epviewer.records.steps import QuestionRanking, Step, StepDiagnostics
 from epviewer.records.table import KnownTable
 
+if TYPE_CHECKING:
+    from epviewer.pursuit.loop import PosteriorDiagnostics, PursuitState
 RUNNER_UP_COUNT = 3
 # A `QuestionRanking` is by one of these. Under any other rule it would give a false reason.
 RANKED_RULES = (QuestionRule.ENTROPY, QuestionRule.INFORMATION)
@@ -149,7 +150,7 @@ class InteractivePursuit:
         belief = replace(step.belief, scenes=scenes)
         return replace(step, belief=belief, diagnostics=step_diagnostics)
 
-    def _lost_objects(self, diagnostics: PosteriorDiagnostics) -> Detections | None:
+    def _lost_objects(self, diagnostics: "PosteriorDiagnostics") -> Detections | None:
         """Those earlier detections that the posterior still weighs, but too lightly to list."""
         ruled_out = diagnostics.ruled_out_detections()
         if ruled_out is None:
@@ -178,7 +179,7 @@ class InteractivePursuit:
         )
         self._cached_diagnostics = None
 
-    def _diagnostics(self) -> PosteriorDiagnostics | None:
+    def _diagnostics(self) -> "PosteriorDiagnostics | None":
         """Of the current posterior. None for a method with no scene model."""
         if self._step.belief and not self._cached_diagnostics:
             self._cached_diagnostics = self._pursuit.reasoner.diagnostics(

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
@@ -26,7 +27,7 @@ def ensure_application(*arguments: str, theme: str | None = None) -> QApplicatio
 
 
 def run_window(
-    path: Path | None,
+    paths: Sequence[Path],
     model: Path | None,
     recipe: Recipe,
     device: str,
@@ -34,10 +35,11 @@ def run_window(
 ) -> int:
     """Show the window until it is closed, and return the exit status.
 
-    It opens `path`, or else the last project, or else the demo.
+    It opens `paths`, or else the last project, or else the demo.
     """
-    if path and not os.path.exists(path):
-        raise UserError(f"{path}: no such file or folder")
+    for path in paths:
+        if not os.path.exists(path):
+            raise UserError(f"{path}: no such file or folder")
     if not has_display():
         raise UserError(
             "there is no display for the window; "
@@ -46,9 +48,10 @@ def run_window(
     app = ensure_application()
     window = MainWindow(ModelLoader(model, recipe, device, options))
     signal.signal(signal.SIGINT, lambda *_: window.close())
-    path = path or preferences.last_project()
-    if path:
-        window.open([path])
+    if paths:
+        window.open(paths)
+    elif last_project := preferences.last_project():
+        window.open([last_project])
     else:
         window.session.open_demo()
     window.show()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from enum import Enum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from epviewer.geometry.table_outlines import CORNER_COUNT
 from epviewer.priors.table_fit import TableFit
@@ -12,28 +13,29 @@ from epviewer.pursuit.settings import Recipe
 from epviewer.records.network_choice import DetectorOptions
 from epviewer.workspace.background.jobs import JobProgress, JobQueue, PostCallback
 from epviewer.workspace.background.model_loader import ModelLoader
-from epviewer.workspace.compare.comparison import Comparison
-from epviewer.workspace.evaluate.evaluation import Evaluation
-from epviewer.workspace.label.crop_review import CropReview
 from epviewer.workspace.label.drafter import Drafter
 from epviewer.workspace.label.many_photos import ManyPhotos
 from epviewer.workspace.label.plane_estimator import PlaneEstimator
 from epviewer.workspace.label.suggester import Suggester
 from epviewer.workspace.label.table_plane import PlaneClipboard, plane_marks_for_pursuit
 from epviewer.workspace.label.tools.toolbox import Toolbox
-from epviewer.workspace.model.model_manager import ModelManager
-from epviewer.workspace.model.network_form import NetworkForm
 from epviewer.workspace.project.bulk_reader import BulkReader
 from epviewer.workspace.project.demo import ensure_demo_copy
 from epviewer.workspace.project.editor import ProjectEditor
-from epviewer.workspace.project.opening import is_photo_path
+from epviewer.workspace.project.opening import is_photo_path, is_run_file
 from epviewer.workspace.project.transfers import Transfers
 from epviewer.workspace.pursue.ground_truth import GroundTruthCache
 from epviewer.workspace.pursue.inspector import Inspector
 from epviewer.workspace.pursue.playback import Playback
 from epviewer.workspace.pursue.run_archive import RunArchive
-from epviewer.workspace.pursue.run_files import is_run_file, unpack_run_file
 from epviewer.workspace.pursue.runs import PhotoRuns
+
+if TYPE_CHECKING:
+    from epviewer.workspace.compare.comparison import Comparison
+    from epviewer.workspace.evaluate.evaluation import Evaluation
+    from epviewer.workspace.label.crop_review import CropReview
+    from epviewer.workspace.model.model_manager import ModelManager
+    from epviewer.workspace.model.network_form import NetworkForm
 
 
 class ViewKind(Enum):
@@ -54,7 +56,8 @@ class Session:
     """All the state of one window, with no Qt in it.
 
     `post` has a function called on the window's thread. `on_changed` is called there whenever
-    the window should refresh.
+    the window should refresh. The parts that a launch does not show are imported and made when
+    they are first asked for.
     """
 
     def __init__(
@@ -86,19 +89,57 @@ class Session:
         self.playback = Playback(self.runs, self.run_archive, model_loader, self._sync)
         self.ground_truth = GroundTruthCache(self.editor)
         self.inspector = Inspector(self.editor, self.playback, self.ground_truth, on_changed)
-        self.comparison = Comparison(self.editor, self.playback, self.ground_truth, model_loader)
-        self.evaluation = Evaluation(self.editor, model_loader)
-        self.model_manager = ModelManager(
-            self.editor,
-            model_loader,
-            on_model_replaced=self._use_model,
-            is_view_shown=lambda: self.view is ViewKind.MODEL,
-        )
         self.transfers = Transfers(self.editor)
         self.many_photos = ManyPhotos(self.editor)
-        self.crop_review = CropReview(self.editor, self.many_photos.bulk_editor)
         self.statistics_reader = BulkReader(self.editor)
         self.figure_jobs = JobQueue(post, on_changed, self.editor.show_error)
+        self._comparison: Comparison | None = None
+        self._evaluation: Evaluation | None = None
+        self._model_manager: ModelManager | None = None
+        self._crop_review: CropReview | None = None
+
+    @property
+    def comparison(self) -> "Comparison":
+        if self._comparison is None:
+            from epviewer.workspace.compare.comparison import Comparison
+
+            self._comparison = Comparison(
+                self.editor, self.playback, self.ground_truth, self._model_loader
+            )
+        return self._comparison
+
+    @property
+    def evaluation(self) -> "Evaluation":
+        if self._evaluation is None:
+            from epviewer.workspace.evaluate.evaluation import Evaluation
+
+            self._evaluation = Evaluation(self.editor, self._model_loader)
+        return self._evaluation
+
+    @property
+    def model_manager(self) -> "ModelManager":
+        if self._model_manager is None:
+            from epviewer.workspace.model.model_manager import ModelManager
+
+            self._model_manager = ModelManager(
+                self.editor,
+                self._model_loader,
+                on_model_replaced=self._use_model,
+                is_view_shown=lambda: self.view is ViewKind.MODEL,
+            )
+        return self._model_manager
+
+    @property
+    def crop_review(self) -> "CropReview":
+        if self._crop_review is None:
+            from epviewer.workspace.label.crop_review import CropReview
+
+            self._crop_review = CropReview(self.editor, self.many_photos.bulk_editor)
+        return self._crop_review
+
+    @property
+    def is_training(self) -> bool:
+        return bool(self._model_manager and self._model_manager.training_jobs.pending)
 
     @property
     def progress(self) -> JobProgress | None:
@@ -173,8 +214,10 @@ class Session:
             cancel()
             self._sync()
 
-    def network_form(self) -> NetworkForm:
+    def network_form(self) -> "NetworkForm":
         """What can be chosen with the model in use and the project's labels."""
+        from epviewer.workspace.model.network_form import NetworkForm
+
         folder = resolve_model_folder(self.model_manager.active_folder(DEFAULT_RECIPE))
         return NetworkForm(folder, self.editor.labels, self.networks.options)
 
@@ -237,40 +280,47 @@ class Session:
     @property
     def _job_queues(self) -> list[JobQueue]:
         """In the order in which they get the progress bar."""
-        return [
+        manager = self._model_manager
+        queues = [
             self.figure_jobs,
             self.transfers.jobs,
             self.many_photos.jobs,
-            self.model_manager.training_jobs,
+            manager.training_jobs if manager else None,
             self.editor.jobs,
             self.tools.segment.jobs,
             self.plane_estimator.jobs,
             self.plane_estimator.check_jobs,
             self.run_archive.jobs,
             self.runs.jobs,
-            self.comparison.jobs,
-            self.evaluation.jobs,
-            self.model_manager.jobs,
-            self.crop_review.reader.jobs,
+            self._comparison.jobs if self._comparison else None,
+            self._evaluation.jobs if self._evaluation else None,
+            manager.jobs if manager else None,
+            self._crop_review.reader.jobs if self._crop_review else None,
             self.statistics_reader.jobs,
         ]
+        return [jobs for jobs in queues if jobs is not None]
 
     def _cancel_of_shown_job(self) -> Callable[[], None] | None:
         if self.is_progress_of_drafting:
             return self.drafter.cancel
         cancel_by_queue = {
-            self.model_manager.training_jobs: self.model_manager.cancel_training,
             self.tools.segment.jobs: self.tools.segment.jobs.cancel,
             self.many_photos.jobs: self.many_photos.bulk_editor.cancel,
             self.runs.jobs: self.runs.cancel,
-            self.comparison.jobs: self.comparison.cancel,
-            self.evaluation.jobs: self.evaluation.cancel,
-            self.model_manager.jobs: self.model_manager.jobs.cancel,
         }
+        if self._comparison:
+            cancel_by_queue[self._comparison.jobs] = self._comparison.cancel
+        if self._evaluation:
+            cancel_by_queue[self._evaluation.jobs] = self._evaluation.cancel
+        if manager := self._model_manager:
+            cancel_by_queue[manager.training_jobs] = manager.cancel_training
+            cancel_by_queue[manager.jobs] = manager.jobs.cancel
         shown_queue = next((jobs for jobs in self._job_queues if jobs.progress), None)
         return cancel_by_queue.get(shown_queue) if shown_queue else None
 
     def _open_run_file(self, path: Path) -> None:
+        from epviewer.workspace.pursue.run_files import unpack_run_file
+
         with self.editor.catch_user_errors():
             if self._open_project([unpack_run_file(path)]):
                 self.playback.prefer_saved_runs()
@@ -280,16 +330,20 @@ class Session:
         if not self.editor.open(paths):
             return False
         self.playback.clear()
-        self.comparison.clear_result_files()
-        self.evaluation.clear()
-        self.model_manager.clear()
+        if self._comparison:
+            self._comparison.clear_result_files()
+        if self._evaluation:
+            self._evaluation.clear()
+        if self._model_manager:
+            self._model_manager.clear()
         self._stop_bulk_jobs()
         self.tools.segment.jobs.discard_pending()  # its results belong to the project before
         return True
 
     def _stop_bulk_jobs(self) -> None:
         self.many_photos.bulk_editor.cancel()
-        self.crop_review.close()
+        if self._crop_review:
+            self._crop_review.close()
         self.statistics_reader.stop()
 
     def _sync(self) -> None:
@@ -297,7 +351,8 @@ class Session:
         self.drafter.sync()
         self.tools.sync()
         self.many_photos.sync()
-        self.crop_review.sync()
+        if self._crop_review:
+            self._crop_review.sync()
         self.plane_estimator.sync(self.tools.current.is_plane_tool)
         self.suggester.sync()
         self._sync_playback_photo()
@@ -334,5 +389,6 @@ class Session:
         self.show_view(self.view)
 
     def _stop_runs(self) -> None:
-        self.comparison.stop()
+        if self._comparison:
+            self._comparison.stop()
         self.playback.stop()

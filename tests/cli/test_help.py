@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 import typer
 
-from epviewer.cli.main import COMMANDS, app
+from epviewer.cli.commands import COMMANDS
+from epviewer.cli.parser import app
 from tests.support.paths import ROOT
 
 
@@ -32,7 +33,7 @@ def test_every_argument_is_explained_and_every_example_parses(name, epviewer):
 
 def test_a_mistyped_command_is_named_unless_a_folder_has_that_name(epviewer, tmp_path, monkeypatch):
     opened = []
-    monkeypatch.setattr("epviewer.ui.app.run_window", lambda path, *_: opened.append(path) or 0)
+    monkeypatch.setattr("epviewer.ui.app.run_window", lambda paths, *_: opened.extend(paths) or 0)
     monkeypatch.setattr("gc.freeze", lambda: None)
     monkeypatch.chdir(tmp_path)
     code, (line,) = epviewer("exports", "photos", "labels.json")
@@ -43,9 +44,25 @@ def test_a_mistyped_command_is_named_unless_a_folder_has_that_name(epviewer, tmp
     assert opened == [Path("exports")]
 
 
+def test_paths_alone_open_the_window_as_the_command_open_does(epviewer, tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr("epviewer.ui.app.run_window", lambda *given: calls.append(given) or 0)
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    monkeypatch.chdir(tmp_path)
+    for name in ("a.jpg", "b.jpg", "history"):
+        Path(name).touch()
+    for arguments in ([], ["open"], ["*.jpg"], ["open", "a.jpg", "b.jpg"]):
+        assert epviewer(*arguments) == (0, [])
+    assert calls[0] == calls[1]
+    assert calls[2] == calls[3]
+    assert calls[2][0] == [Path("a.jpg"), Path("b.jpg")]
+    assert epviewer("history")[0] == 2  # the command, whose project is missing, and not the file
+    assert len(calls) == 4
+
+
 @pytest.mark.slow
 def test_nothing_heavy_is_imported_before_a_command_runs():
-    script = "import sys, epviewer.cli.main; print(*sys.modules)"
+    script = "import sys, epviewer.cli.main, epviewer.cli.parser; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "typer" in loaded
     assert {"numpy", "PIL", "PySide6", "sqlalchemy", "numba", "torch"} & {*loaded} == set()

@@ -12,18 +12,18 @@ from epviewer.cli.arguments.common import (
     NetworkOption,
     RecipeOption,
 )
+from epviewer.cli.window import launch_window
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
 from epviewer.pursuit.settings import DeviceChoice
 from epviewer.records.network_choice import DetectorOptions
-from epviewer.util.garbage_collection import gc_paused
 
 
 def open_window(
-    path: Annotated[
-        Path | None,
+    paths: Annotated[
+        list[Path] | None,
         typer.Argument(
-            metavar="PATH",
-            help="A project or a folder to label, a photo to pursue, or a run file. "
+            metavar="[PATH]...",
+            help="A project, a folder or photos to label, a photo to pursue, or a run file. "
             "Default: the last project, or else the demo.",
         ),
     ] = None,
@@ -42,8 +42,4 @@ def open_window(
       epviewer my-photos/ --find candle
     """
     options = DetectorOptions.parse(network, find)
-    with gc_paused(for_good=True):
-        # Qt comes last: once it is in, it reads the source of every module that is imported.
-        import epviewer.workspace.session  # noqa: F401
-        from epviewer.ui.app import run_window
-    raise typer.Exit(run_window(path, model, recipe, device, options))
+    raise typer.Exit(launch_window(paths or [], model, recipe, device, options))

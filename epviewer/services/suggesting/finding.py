@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from epviewer.formats.labels.reading.listing import ellipse_shape
 from epviewer.photos.decoder import Photo, read_photo, size_mismatch_message
 from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.photo_reader import PhotoReader
@@ -157,6 +156,9 @@ def _object_suggestions(
 
 def _shape_of(detections: Detections, row: int) -> Shape:
     """A plate's ellipse, or else the outline's polygons, or else the box. It has no label."""
+    # The window imports this module at its launch, which is not to wait for the formats.
+    from epviewer.formats.labels.reading.listing import ellipse_shape
+
     outline = detections.outlines[row] if detections.outlines else None
     if outline and outline.ellipse:
         return ellipse_shape("", outline.ellipse)

@@ -21,7 +21,8 @@ from epviewer.ui.widgets import controls
 from epviewer.ui.widgets.action_buttons import ActionButtons
 from epviewer.ui.widgets.result_file_dialog import ask_for_result_file
 from epviewer.util.text import format_count, format_list
-from epviewer.workspace.evaluate.evaluation import EvaluationPage, evaluated_setup
+from epviewer.workspace.evaluate.evaluation import evaluated_setup
+from epviewer.workspace.evaluate.pages import EvaluationPage
 from epviewer.workspace.session import Session
 
 PLACEHOLDER_TEXT = (

@@ -1,16 +1,19 @@
 """The Label view: it draws a `Session`, and holds no state of its own."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 from epviewer.ui.label.canvas import LabelCanvas
-from epviewer.ui.label.crop_window import CropWindow
 from epviewer.ui.label.label_panel import LabelPanel
 from epviewer.ui.label.photo_list import PhotoList
 from epviewer.ui.label.plane_panel import PlanePanel
 from epviewer.workspace.session import Session
+
+if TYPE_CHECKING:
+    from epviewer.ui.label.crop_window import CropWindow
 
 WIDTHS = 230, 900, 230  # pixels, at first: the photos, the canvas and the panel
 
@@ -60,6 +63,8 @@ class LabelView(QWidget):
 
     def show_crops(self, label: str | None = None) -> None:
         """Open the grid of a label's crops, by default where the user left it."""
+        from epviewer.ui.label.crop_window import CropWindow  # not needed at launch
+
         self.crop_window = self.crop_window or CropWindow(self, self._session)
         self.crop_window.show_label(label)
 

@@ -8,17 +8,22 @@ from epviewer.ui.figures import image_files
 from epviewer.ui.shell import icons
 from epviewer.ui.shell.action_context import ActionContext
 from epviewer.ui.shell.action_spec import ActionSpec, MenuSpec
-from epviewer.ui.shell.networks_dialog import open_networks_dialog
 from epviewer.workspace.pursue.playback import Playback
 from epviewer.workspace.session import Session, ViewKind
 
 
 def networks_menu(context: ActionContext) -> MenuSpec:
     session = context.session
+
+    def open_dialog() -> None:
+        from epviewer.ui.shell import networks_dialog  # which a launch need not wait for
+
+        networks_dialog.open_networks_dialog(context.parent, session)
+
     choose = ActionSpec(
         "Choose networks and labels",
         "Ctrl+K",
-        lambda: open_networks_dialog(context.parent, session),
+        open_dialog,
         is_enabled=lambda: session.can_choose_networks,
         icon=icons.NETWORKS,
         is_checked=lambda: session.networks.options,
@@ -74,26 +79,30 @@ def take_part_menu(context: ActionContext) -> MenuSpec:
 
 
 def training_menu(context: ActionContext) -> MenuSpec:
-    manager = context.session.model_manager
-    playback = context.session.playback
+    session = context.session  # whose model manager is not made until an action asks for it
+    playback = session.playback
     window = context.window
-
-    def is_training() -> bool:
-        return bool(manager.training_jobs.pending)
-
     actions = (
         ActionSpec(
-            "Train", "Ctrl+R", lambda: manager.train(playback.setup), lambda: not is_training()
+            "Train",
+            "Ctrl+R",
+            lambda: session.model_manager.train(playback.setup),
+            is_enabled=lambda: not session.is_training,
         ),
-        ActionSpec("Cancel the training", "Esc", manager.cancel_training, is_training),
+        ActionSpec(
+            "Cancel the training",
+            "Esc",
+            lambda: session.model_manager.cancel_training(),
+            is_enabled=lambda: session.is_training,
+        ),
         ActionSpec("Choose where to train", "", lambda: window.model_view.choose_output_folder()),
         ActionSpec("Edit the categories", "", lambda: window.model_view.edit_priors()),
         ActionSpec("Use a model folder", "", lambda: window.model_view.choose_model()),
         ActionSpec(
             "Use the shipped model",
             "",
-            lambda: manager.use_model(None, playback.setup.recipe),
-            is_enabled=lambda: manager.active_folder(playback.setup.recipe),
+            lambda: session.model_manager.use_model(None, playback.setup.recipe),
+            is_enabled=lambda: session.model_manager.active_folder(playback.setup.recipe),
         ),
     )
     return MenuSpec("Training", ViewKind.MODEL, actions)

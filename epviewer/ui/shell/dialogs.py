@@ -63,7 +63,7 @@ def save_copy(parent: QWidget, editor: ProjectEditor) -> None:
 
 def confirm_close_project(parent: QWidget, session: Session) -> bool:
     """Whether the project may be closed. Edits that are not saved are never dropped unasked."""
-    if session.model_manager.training_jobs.pending:
+    if session.is_training:
         question = "Stop the training? It goes on from there when you train again."
         if not _confirm(parent, question):
             return False

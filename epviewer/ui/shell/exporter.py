@@ -12,11 +12,8 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from epviewer.outputs.guard import NeedsForceError, OutputGuard
 from epviewer.records.paper import FIGURE_FORMATS, PageOptions
 from epviewer.ui.figures import image_files
-from epviewer.ui.figures.saving import save_widget
-from epviewer.ui.widgets.photo_view import PhotoView
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
-from epviewer.workspace.pursue.run_files import PhotoRun
 from epviewer.workspace.session import Session
 
 if TYPE_CHECKING:
@@ -25,7 +22,10 @@ if TYPE_CHECKING:
 
 
 class Exporter:
-    """Writes widgets and runs to files that the user chooses, and remembers the last folder."""
+    """Writes widgets and runs to files that the user chooses, and remembers the last folder.
+
+    Each method imports what it draws or writes with, so that a launch need not wait for that.
+    """
 
     def __init__(self, parent: QWidget, session: Session) -> None:
         self._parent = parent
@@ -37,6 +37,8 @@ class Exporter:
 
     def export_widget(self, widget: QWidget) -> None:
         """Save an image of `widget`, named after its accessible name."""
+        from epviewer.ui.figures.saving import save_widget
+
         with self._editor.catch_user_errors():
             destination = self._ask_destination(widget.accessibleName(), image_files.IMAGE_FORMATS)
             if destination is None:
@@ -49,7 +51,8 @@ class Exporter:
 
     def export_figure(self) -> None:
         """Let the user choose a figure of the current run for a paper, and write it."""
-        from epviewer.ui.shell.figure_dialog import RunFigureDialog  # a launch need not wait for it
+        from epviewer.ui.shell.figure_dialog import RunFigureDialog
+        from epviewer.ui.widgets.photo_view import PhotoView
 
         shown = self._session.inspector.snapshot
         if shown:
@@ -70,7 +73,7 @@ class Exporter:
 
     def export_table(self, subject: str, rows: Sequence[Mapping[str, Any]]) -> None:
         """Save rows with the same columns as a CSV file."""
-        from epviewer.formats.results.tables import write_csv  # a launch need not wait for it
+        from epviewer.formats.results.tables import write_csv
 
         with self._editor.catch_user_errors():
             destination = self._ask_destination(subject, {".csv": "CSV"}, is_of_photo=False)
@@ -87,7 +90,8 @@ class Exporter:
         `formats` has the names of the formats on offer, by suffix. The file is written in the
         background.
         """
-        from epviewer.ui.offscreen import save_run_file  # which a launch need not wait for
+        from epviewer.ui.offscreen import save_run_file
+        from epviewer.workspace.pursue.run_files import PhotoRun
 
         run = self._session.playback.current_run
         shown_snapshot = self._session.inspector.snapshot

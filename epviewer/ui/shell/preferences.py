@@ -27,7 +27,8 @@ def last_project() -> Path | None:
 
 
 def set_last_project(path: Path) -> None:
-    _settings().setValue("project", str(path.absolute()))
+    if last_project() != path.absolute():  # a write waits for the disk
+        _settings().setValue("project", str(path.absolute()))
 
 
 def drafts_ahead() -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal, Slot
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import (
     QApplication,
     QMainWindow,
@@ -27,13 +27,11 @@ from epviewer.ui.shell.banner import Banner
 from epviewer.ui.shell.exporter import Exporter
 from epviewer.ui.shell.menus import create_menu_specs
 from epviewer.ui.shell.note_strip import NoteStrip
-from epviewer.ui.shell.settings_bar import SettingsBar
 from epviewer.ui.shell.shortcuts_dialog import create_shortcuts_dialog
 from epviewer.ui.shell.status import status_line, window_title
 from epviewer.ui.shell.transfer_dialogs import show_transfer_result
 from epviewer.ui.shell.welcome import create_welcome_page
 from epviewer.ui.widgets import controls
-from epviewer.ui.widgets.crop_grid import CropGrid
 from epviewer.util.files import resource_path
 from epviewer.workspace.background.model_loader import ModelLoader
 from epviewer.workspace.project.editor import ProjectEditor
@@ -46,6 +44,7 @@ if TYPE_CHECKING:
     from epviewer.ui.evaluate.view import EvaluateView
     from epviewer.ui.model.view import ModelView
     from epviewer.ui.pursue.view import PursueView
+    from epviewer.ui.shell.settings_bar import SettingsBar
 
 STEP_MILLISECONDS = 300  # slow enough to follow
 POLL_MILLISECONDS = 1000
@@ -84,8 +83,7 @@ class MainWindow(QMainWindow):
             self, self.session, create_menu_specs(context), after_action=self.refresh
         )
         self.action_registry.update_icons(QApplication.palette())
-        self.settings_bar = SettingsBar(self.session, self.action_registry)
-        self._settings_bar_action = self.action_registry.toolbar.addWidget(self.settings_bar)
+        self._settings_bar_action: QAction | None = None  # which shows and hides it, once made
 
         self.label_view: LabelView = LabelView(self.session, self.action_registry.menus)
         save_copy = partial(dialogs.save_copy, self, self.editor)
@@ -106,6 +104,14 @@ class MainWindow(QMainWindow):
         self.resize(available_size.boundedTo(PREFERRED_SIZE))
         self.setFocus()
         self.refresh()
+
+    @cached_property
+    def settings_bar(self) -> "SettingsBar":
+        from epviewer.ui.shell.settings_bar import SettingsBar
+
+        bar = SettingsBar(self.session, self.action_registry)
+        self._settings_bar_action = self.action_registry.toolbar.addWidget(bar)
+        return bar
 
     @cached_property
     def pursue_view(self) -> "PursueView":
@@ -189,9 +195,10 @@ class MainWindow(QMainWindow):
             show_transfer_result(self, session, transfer_result)
         self.action_registry.refresh()
         has_settings = session.view not in (ViewKind.WELCOME, ViewKind.LABEL)
-        self._settings_bar_action.setVisible(has_settings)
         if has_settings:
             self.settings_bar.refresh()
+        if self._settings_bar_action:
+            self._settings_bar_action.setVisible(has_settings)
         if view := self._current_view():
             self._pages.setCurrentWidget(view)
             view.refresh()
@@ -216,6 +223,8 @@ class MainWindow(QMainWindow):
             self.editor.add_photos(paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        from epviewer.ui.widgets.crop_grid import CropGrid  # which a launch need not wait for
+
         self.setFocus()  # a field that is being typed in is applied
         self.session.run_archive.flush()
         if not self._is_closed and not dialogs.confirm_close_project(self, self.session):

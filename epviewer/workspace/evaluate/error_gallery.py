@@ -5,8 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from epviewer.evaluation.errors import DetectionError, ErrorFilter, ErrorKind, select_errors
+from epviewer.evaluation.errors import (
+    DetectionError,
+    ErrorFilter,
+    ErrorKind,
+    error_rows,
+    select_errors,
+)
 from epviewer.evaluation.sources import MAIN_RUN
+from epviewer.evaluation.tables import ResultRow
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +39,11 @@ class ErrorGallery:
     def error_count(self) -> int:
         """Of all that are held, at any threshold."""
         return sum(map(len, self._errors.values()))
+
+    @property
+    def rows(self) -> list[ResultRow]:
+        """The errors that pass the filter, as a table to export."""
+        return error_rows(self.selection.errors, self.filter.threshold)
 
     @property
     def sources(self) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from enum import Enum
 from functools import partial
 
 from epviewer.evaluation.report import scored_runs
@@ -21,15 +20,9 @@ from epviewer.workspace.background.model_loader import ModelLoader
 from epviewer.workspace.background.network_selection import blaming_crash_on
 from epviewer.workspace.evaluate.error_gallery import ErrorGallery
 from epviewer.workspace.evaluate.job import EvaluationJob, EvaluationStatus
+from epviewer.workspace.evaluate.pages import EvaluationPage
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.pursue.runs import RunSetup
-
-
-class EvaluationPage(Enum):
-    """The tabs of the Evaluate view, with their titles."""
-
-    SCORES = "Scores"
-    ERRORS = "Errors"
 
 
 class Evaluation:

@@ -25,6 +25,11 @@ def is_photo_path(path: Path) -> bool:
     return not path.is_dir() and path.suffix.lower() not in (PROJECT_SUFFIX, RUN_FILE_SUFFIX)
 
 
+def is_run_file(path: Path) -> bool:
+    """Whether a path is named as a run file is."""
+    return path.suffix.lower() == RUN_FILE_SUFFIX and not path.is_dir()
+
+
 def find_project_file(path: Path) -> Path:
     """The file of the project that a path stands for, which need not exist yet.
 

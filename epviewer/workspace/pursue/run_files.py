@@ -17,7 +17,6 @@ from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.settings import DeviceChoice, PursuitSettings
 from epviewer.records.ground_truth import GroundTruth, to_ground_truth
 from epviewer.records.network_choice import DetectorOptions
-from epviewer.records.paper import RUN_FILE_SUFFIX
 from epviewer.records.project import PhotoEntry, PhotoSource, SavedRun
 from epviewer.records.steps import Step
 from epviewer.store.edits import Edit
@@ -65,11 +64,6 @@ def new_run(
     """A run with no steps yet, of a detector in this process that was loaded with `options`."""
     setup = RunSetup(detector.recipe, DeviceChoice.AUTO, settings, options)
     return PursuitRun(setup, detector_info=describe_detector(detector))
-
-
-def is_run_file(path: Path) -> bool:
-    """Whether a path is named as a run file is."""
-    return path.suffix.lower() == RUN_FILE_SUFFIX and not path.is_dir()
 
 
 def save_run(path: Path, photo_run: PhotoRun) -> None:
