@@ -5,8 +5,8 @@ import platform
 import sys
 from collections.abc import Iterator
 from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 
-import epviewer
 from epviewer.services.doctor.findings import (
     Finding,
     declared_requirements,
@@ -38,7 +38,7 @@ QT_PACKAGE = "PySide6-Essentials"
 
 
 def check_versions() -> Iterator[Finding]:
-    yield Finding("epviewer", f"{epviewer.__version__}, in {epviewer.__path__[0]}")
+    yield Finding("epviewer", f"{version('epviewer')}, in {Path(__file__).parents[2]}")
     yield Finding("Python", f"{platform.python_version()}, {sys.executable}")
     yield Finding("system", platform.platform())
 
