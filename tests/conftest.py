@@ -12,6 +12,8 @@ from tests.support.gui_driver import GuiDriver, photo_folder
 from tests.support.paths import ROOT
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+if "WINDIR" in os.environ:  # where that platform finds no fonts by itself
+    os.environ.setdefault("QT_QPA_FONTDIR", f"{os.environ['WINDIR']}/Fonts")
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60

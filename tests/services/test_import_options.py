@@ -56,7 +56,7 @@ def test_a_fault_inside_a_zip_is_named_by_the_zip(labeller):
     with zipfile.ZipFile(archive, "w") as packed:
         packed.writestr("a.json", "{")
     code, (line,) = labeller.run("import", labeller.project, archive)
-    assert (code, f"{archive}/a.json" in line) == (1, True)
+    assert (code, str(archive / "a.json") in line) == (1, True)
 
 
 def test_rescale_takes_the_labels_of_a_resized_photo_but_not_of_a_cropped_one(labeller):

@@ -9,7 +9,8 @@ from PySide6.QtGui import QFont, QFontDatabase, QRawFont
 from epviewer.ui.painting.primitives import SMALL_FONT
 
 FAMILIES = ("Arial", "Helvetica", "Liberation Sans", "DejaVu Sans", "Aileron")  # by preference
-WINDOWS_FONT_FILES = ("arial.ttf", "arialbd.ttf")
+# Arial, and for the letters that it lacks: symbols, Chinese and Japanese, and Korean.
+WINDOWS_FONT_FILES = ("arial.ttf", "arialbd.ttf", "seguisym.ttf", "msyh.ttc", "malgun.ttf")
 
 
 def ensure_fonts() -> None:
@@ -39,4 +40,6 @@ def page_font() -> QFont:
 
 def _has_letters() -> bool:
     """Qt lists names such as "Sans Serif" even where no font stands behind them."""
+    if not QFontDatabase.families():  # as on Windows, where asking any further would crash
+        return False
     return bool(QRawFont.fromFont(page_font()).familyName())
