@@ -6,6 +6,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from epviewer.api.arguments import checked_choice, checked_threshold, checked_whole_number
 from epviewer.api.evaluations import Evaluation, evaluate_policies
 from epviewer.api.images import ImageSource, decode_image, project_ground_truth
 from epviewer.api.policies import Policy, policy_name, to_own_policy
@@ -64,17 +65,16 @@ class Detector:
         if policy is not None and questions is None:
             questions = self._detector.recipe.spec.default_budget
         settings = PursuitSettings(
-            method=PursuitMethod(method),
-            questions=questions,
-            seed=seed,
-            rule=None if rule is None else QuestionRule(rule),
-            prior=None if prior is None else PriorKind(prior),
+            method=checked_choice("method", method, PursuitMethod),
+            questions=None if questions is None else checked_whole_number("questions", questions),
+            seed=checked_whole_number("seed", seed),
+            rule=None if rule is None else checked_choice("rule", rule, QuestionRule),
+            prior=None if prior is None else checked_choice("prior", prior, PriorKind),
             boxes_only=boxes_only,
         )
         if questions is not None and not settings.method.takes_budget:
             raise ValueError(f"the method {method} takes no number of questions")
-        if seed < 0 or (questions is not None and questions < 0):
-            raise ValueError("neither questions nor seed may be negative")
+        threshold = checked_threshold(threshold)
         settings.resolve_prior(self._detector.recipe)  # raises for one that the recipe lacks
 
         record = run_files.new_run(self._detector, settings, self._options)
@@ -131,9 +131,13 @@ class Detector:
         """
         if questions is None:
             questions = self._detector.recipe.spec.evaluation_budget
-        if questions < 1 or seed < 0 or (limit is not None and limit < 1):
-            raise ValueError("questions and limit start at 1, and seed at 0")
-        settings = PursuitSettings(questions=questions, seed=seed, boxes_only=True)
+        if limit is not None:
+            limit = checked_whole_number("limit", limit, least=1)
+        settings = PursuitSettings(
+            questions=checked_whole_number("questions", questions, least=1),
+            seed=checked_whole_number("seed", seed),
+            boxes_only=True,
+        )
         return evaluate_policies(
             detector=self._detector,
             record=run_files.new_run(self._detector, settings, self._options),
@@ -164,7 +168,12 @@ def load_detector(
     """
     folder = None if model is None else Path(model)
     options = DetectorOptions.parse(networks, find)
-    loaded = recipes.load_detector(folder, Recipe(recipe), DeviceChoice(device), options=options)
+    loaded = recipes.load_detector(
+        folder,
+        checked_choice("recipe", recipe, Recipe),
+        checked_choice("device", device, DeviceChoice),
+        options=options,
+    )
     for note in loaded.notes:
         warnings.warn(note, stacklevel=2)
     return Detector(loaded, options)
@@ -181,6 +190,7 @@ def load_run(
 
     With the `detector` that made it, the run can go on: by its method, or by a `policy`.
     """
+    threshold = checked_threshold(threshold)
     photo_run = run_files.load_run(Path(path))
     record = photo_run.run
     if detector is None:

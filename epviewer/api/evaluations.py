@@ -47,7 +47,8 @@ def evaluate_policies(
 ) -> Evaluation:
     """Score `ep`, the `methods` and the `policies`, each with the settings of `record`."""
     from epviewer.evaluation.sources import MAIN_RUN
-    from epviewer.services.scoring import ScoringRequest, evaluate_detector  # slow to import
+    from epviewer.services.scoring import evaluate_detector  # slow to import
+    from epviewer.services.scoring_request import ScoringRequest
 
     settings = record.setup.settings
     runs = {MAIN_RUN: replace(settings, questions=None), f"ep-{settings.questions}": settings}

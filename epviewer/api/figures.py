@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from operator import index
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypedDict
+from typing import TYPE_CHECKING, SupportsIndex, TypedDict
 
+from epviewer.evaluation.rows import ResultRow
 from epviewer.outputs.guard import NeedsForceError, OutputGuard
 from epviewer.records.paper import (
     DEFAULT_DPI,
@@ -120,9 +121,7 @@ def draw_run(photo_run: PhotoRun, kind: str, keywords: FigureKeywords) -> Figure
     return Figure(lay_out_run_figure(photo_run.snapshot(), options), [photo_run.photo.path])
 
 
-def draw_budgets(
-    rows: Sequence[Mapping[str, Any]], runs: Sequence[str], keywords: PageKeywords
-) -> Figure:
+def draw_budgets(rows: Sequence[ResultRow], runs: Sequence[str], keywords: PageKeywords) -> Figure:
     """Precision and recall by budget, from the rows of an evaluation's table."""
     _check_keywords(keywords, PageKeywords.__annotations__)
     with needing_qt():

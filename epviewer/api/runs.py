@@ -11,6 +11,7 @@ from typing import Self, Unpack
 
 import numpy as np
 
+from epviewer.api.arguments import checked_whole_number
 from epviewer.api.figures import Figure, FigureKeywords, checked_guard, draw_run
 from epviewer.api.objects import Detection
 from epviewer.api.questions import Question
@@ -114,9 +115,7 @@ class Run:
         records = self._record.steps
         asked = asked_cells(records).tolist()
         number = question.number if isinstance(question, Question) else question
-        if not 1 <= number <= len(asked):
-            count = format_count(len(asked), "question")
-            raise ValueError(f"there is no question {number}: the run has asked {count}, from 1")
+        number = checked_whole_number("question", number, least=1, most=len(asked))
         cell = asked[number - 1]
         if isinstance(question, Question) and question.annocell != cell:
             raise ValueError(f"question {number} of this run was about another annocell")
@@ -132,8 +131,7 @@ class Run:
         """A copy that has the steps up to this number, and can go on in another way."""
         self._ensure_started()
         records = self._record.steps
-        if not 0 <= step < len(records):
-            raise ValueError(f"the run has no step {step}: its steps are 0 to {len(records) - 1}")
+        step = checked_whole_number("step", step, most=len(records) - 1)
         photo_run = replace(self._photo_run, run=replace(self._record, steps=records[: step + 1]))
         branch = Run(photo_run, self._threshold, self._detector, self._policy)
         branch._photo_context = self._photo_context  # so that no network runs twice on a patch
@@ -223,7 +221,7 @@ class Run:
         categories = []
         unit_boxes = []
         for given in objects:
-            name, box = (given.category, given.box) if isinstance(given, Detection) else given
+            name, box = _name_and_box(given)
             if name not in self.categories:
                 raise ValueError(
                     f"{name} is no category; choose {format_list(self.categories, 'or')}"
@@ -241,3 +239,12 @@ class Run:
         return replace(
             answer, boxes=np.reshape(unit_boxes, (-1, 4)), categories=np.array(categories, int)
         )
+
+
+def _name_and_box(given: GivenObject) -> tuple[str, Sequence[float]]:
+    match given:
+        case Detection():
+            return given.category, given.box
+        case (name, box):
+            return name, box
+    raise ValueError(f"objects is a list of detections or of (category, box), and has {given!r}")

@@ -6,6 +6,7 @@ from typing import Unpack
 
 import numpy as np
 
+from epviewer.api.arguments import checked_whole_number
 from epviewer.api.coordinates import Matrix, Outline, Point, to_matrix
 from epviewer.api.figures import Figure, FigureKeywords, draw_run
 from epviewer.api.objects import Detection, Scene, to_public_detections, to_public_scene
@@ -115,7 +116,7 @@ class Step:
     def chances(self) -> Floats | None:
         """That an annocell wholly holds an object of a category, of shape (1036, categories)."""
         belief = self._source.record.belief
-        return narration.annobit_probabilities(belief).astype(float).clip(0, 1) if belief else None
+        return belief.chances.astype(float).clip(0, 1) if belief else None
 
     @cached_property
     def annoints(self) -> Floats | None:
@@ -128,6 +129,7 @@ class Step:
 
     def detections_in(self, annocell: int) -> tuple[Detection, ...]:
         """The detections that lie wholly in an annocell: an answer to be corrected."""
+        annocell = checked_whole_number("annocell", annocell, most=annocells.CELL_COUNT - 1)
         frame = self._source.photo_run.photo.frame
         pixel_boxes = np.reshape([detection.box for detection in self.detections], (-1, 4))
         unit_boxes = boxes.intersection(frame.to_unit(pixel_boxes), frame.photo_box)

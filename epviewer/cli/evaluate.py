@@ -10,8 +10,9 @@ from tempfile import TemporaryDirectory
 from epviewer.cli.console import print_message
 from epviewer.cli.result_info import describe_detector
 from epviewer.evaluation.report import format_summary
+from epviewer.evaluation.rows import ResultTables
 from epviewer.evaluation.sources import MAIN_RUN, NO_PRIOR_RUN, OUTLINED_RUN
-from epviewer.evaluation.tables import PLOT_NAMES, TABLE_NAMES, ResultTables
+from epviewer.evaluation.tables import PLOT_NAMES, TABLE_NAMES
 from epviewer.evaluation.trials import plan_runs
 from epviewer.formats.results.detections_json import write_detections
 from epviewer.formats.results.tables import RESULTS_FILE, write_tables
@@ -24,8 +25,9 @@ from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import PriorKind, Recipe
 from epviewer.records.network_choice import DetectorOptions
 from epviewer.records.paper import FigureError, PageOptions
-from epviewer.services.scoring import EvaluationResults, Scoring, ScoringRequest
+from epviewer.services.scoring import EvaluationResults, Scoring
 from epviewer.services.scoring_inputs import read_scoring_inputs
+from epviewer.services.scoring_request import ScoringRequest
 from epviewer.util.errors import cause
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import format_count

@@ -27,7 +27,7 @@ class FigureRequest:
 
 
 @dataclass(frozen=True)
-class _BudgetRow:
+class _ResultRow:
     """The columns of an evaluation's table "budgets" that are drawn."""
 
     run: str
@@ -42,7 +42,7 @@ class _BudgetRow:
 class _Results:
     """What is read of an evaluation's results.json. One of an earlier version has no budgets."""
 
-    budgets: list[_BudgetRow] | None = None
+    budgets: list[_ResultRow] | None = None
 
 
 def is_evaluation(source: Path) -> bool:
@@ -72,7 +72,7 @@ def run_figure(request: FigureRequest) -> None:
     print_message(f"wrote {request.out}, {width:g} x {height:.0f} mm")
 
 
-def _read_budgets(request: FigureRequest) -> list[_BudgetRow]:
+def _read_budgets(request: FigureRequest) -> list[_ResultRow]:
     source = request.source
     options = request.options
     if not is_evaluation(source):

@@ -23,7 +23,7 @@ def confusion_rows(
     trials: Sequence[PhotoTrial], category_names: Sequence[str]
 ) -> list[dict[str, Any]]:
     """The confusion matrix of each network at each level, as a row for each of its entries."""
-    is_scored = np.any([trial.example.is_complete for trial in trials], axis=0)
+    is_scored = np.any([trial.ground_truth.is_complete for trial in trials], axis=0)
     category_classes = ["nothing", *category_names]
     scale_classes = [f"{ratio:.0%}" for ratio in annocells.SCALE_RATIOS]
     return [
@@ -36,7 +36,7 @@ def confusion_rows(
 def _network_rows(
     network: str, classes: Sequence[str], compare: _Comparison, trials: Sequence[PhotoTrial]
 ) -> Iterator[dict[str, Any]]:
-    compared = [compare(trial.example, trial.answers) for trial in trials]
+    compared = [compare(trial.ground_truth, trial.answers) for trial in trials]
     truths = np.vstack([truth for truth, _ in compared])
     outputs = np.vstack([output for _, output in compared])
     levels = np.concatenate([annocells.LEVELS[trial.answers.cells] for trial in trials])

@@ -32,7 +32,7 @@ class RunCurves:
     """
 
     def __init__(self, frame: Frame, ground_truth: GroundTruth | None) -> None:
-        self.example = ground_truth
+        self.ground_truth = ground_truth
         self._askable = annocells.overlaps_photo(frame)
         self._rows = np.zeros((0, len(CURVE_COLUMNS)))
 
@@ -67,7 +67,7 @@ class RunCurves:
             row["runner_up_information"] = step.ranking.runner_up_scores[0].max(initial=0)
         if step.diagnostics:
             row["agreement"] = step.diagnostics.chain_agreement
-        if self.example:
-            for measure, matches in match_by_measure(self.example, step.detections).items():
+        if self.ground_truth:
+            for measure, matches in match_by_measure(self.ground_truth, step.detections).items():
                 row[measure] = append_mean(average_precisions([matches]))[0, -1]
         return list(row.values())

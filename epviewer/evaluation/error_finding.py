@@ -201,7 +201,8 @@ class PhotoErrorFinder:
         ground_truth = self._ground_truth
         overlaps = boxes.iou(self._object_boxes, self._object_boxes[object_row])
         is_same_category = ground_truth.categories == ground_truth.categories[object_row]
-        return is_same_category & ~ground_truth.is_unscored & (overlaps >= DUPLICATE_IOU)
+        is_twin: Bools = is_same_category & (overlaps >= DUPLICATE_IOU)
+        return is_twin & ~ground_truth.is_unscored
 
     def _label(self, object_row: int) -> LabelledObject:
         ground_truth = self._ground_truth

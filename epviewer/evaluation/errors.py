@@ -8,8 +8,8 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
 
+from epviewer.evaluation.rows import ResultRow
 from epviewer.geometry.frame import Frame
 from epviewer.records.detections import SCORE_THRESHOLD
 
@@ -144,7 +144,7 @@ def select_errors(
     return sorted(selected, key=lambda error: -error.score)
 
 
-def error_rows(errors: Iterable[DetectionError], threshold: float) -> list[dict[str, Any]]:
+def error_rows(errors: Iterable[DetectionError], threshold: float) -> list[ResultRow]:
     """The errors as the rows of a table, with boxes in pixels as COCO gives them."""
     rows = []
     for error in errors:

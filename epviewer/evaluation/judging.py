@@ -83,7 +83,7 @@ def judge_photo(
     )
     trial = PhotoTrial(
         photo_name=task.name,
-        example=ground_truth,
+        ground_truth=ground_truth,
         scores=scores,
         runs={run: steps for run, steps in metrics.items() if run in box_findings},
         answers=collect_answers(runs.get(PursuitMethod.ALL, runs[MAIN_RUN])),

@@ -1,9 +1,9 @@
 """An evaluation's scores laid out for reading, the same in the terminal and in the window."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from epviewer.evaluation.measures import MEASURE_NAMES
+from epviewer.evaluation.rows import ResultRow, ResultTables, distinct_values, rows_where
 from epviewer.evaluation.sources import NO_PRIOR_RUN, OUTLINED_RUN, Source, SourceKind
 from epviewer.evaluation.summary import (
     GOOD_TOP_OVERLAP,
@@ -14,7 +14,6 @@ from epviewer.evaluation.summary import (
     TOP_MEASURE,
     reference_run,
 )
-from epviewer.evaluation.tables import ResultRow, ResultTables
 from epviewer.pursuit.settings import METHOD_NAMES
 from epviewer.util.text import format_count, format_list
 
@@ -56,13 +55,15 @@ def scored_measures(tables: ResultTables) -> list[str]:
 
 def scored_runs(tables: ResultTables, measure: str) -> list[str]:
     """The sources that have a score under a measure."""
-    rows = tables["tops"] if measure == TOP_MEASURE else _where(tables["summary"], measure=measure)
-    return list(dict.fromkeys(row["run"] for row in rows))
+    rows = (
+        tables["tops"] if measure == TOP_MEASURE else rows_where(tables["summary"], measure=measure)
+    )
+    return distinct_values(rows, "run")
 
 
 def headline_mean(tables: ResultTables, measure: str) -> str:
     """The mean by which the sources are compared: the shared one, if they share any category."""
-    has_shared = _where(tables["summary"], measure=measure, category=SHARED_MEAN)
+    has_shared = rows_where(tables["summary"], measure=measure, category=SHARED_MEAN)
     return SHARED_MEAN if has_shared else MEAN_CATEGORY
 
 
@@ -72,7 +73,7 @@ def build_score_sheet(tables: ResultTables, measure: str, against: str | None = 
     against = next(run for run in (against, reference_run(measure), runs[0]) if run in runs)
     mean_name = headline_mean(tables, measure)
     sheet = _top_sheet(tables) if measure == TOP_MEASURE else _ap_sheet(tables, measure)
-    differences = _where(
+    differences = rows_where(
         tables["differences"], measure=measure, category=mean_name, against=against
     )
     if not differences:
@@ -103,7 +104,7 @@ def format_summary(tables: ResultTables) -> str:
 
 
 def _ap_sheet(tables: ResultTables, measure: str) -> ScoreSheet:
-    rows = _where(tables["summary"], measure=measure)
+    rows = rows_where(tables["summary"], measure=measure)
     by_cell = {(row["run"], row["category"]): row for row in rows}
     by_category = {row["category"]: row for row in rows}
     categories = [name for name in by_category if name not in MEAN_NAMES]
@@ -185,7 +186,3 @@ def _with_range(row: ResultRow | None, column: str, sign: str = "") -> str:
     if row["low"] is None:
         return text
     return f"{text} ({row['low']:{sign}.3f} to {row['high']:{sign}.3f})"
-
-
-def _where(rows: Iterable[ResultRow], **values: object) -> Sequence[ResultRow]:
-    return [row for row in rows if values.items() <= row.items()]

@@ -7,7 +7,6 @@ differences are paired.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress, permutations
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from epviewer.evaluation.measures import (
     append_mean,
     average_precisions,
 )
+from epviewer.evaluation.rows import ResultRow
 from epviewer.evaluation.sources import MAIN_RUN, OUTLINED_RUN, SourceScores, shared_categories
 from epviewer.geometry.arrays import Bools, Floats, Ints
 
@@ -29,7 +29,6 @@ INTERVAL_PERCENTILES = (2.5, 97.5)
 MIN_RANGE_PHOTOS = 10  # with fewer, a resampled range is far too narrow
 GOOD_TOP_OVERLAP = 0.8
 
-_Row = dict[str, Any]
 _PhotoScores = Mapping[str, SourceScores]  # by the source's name
 
 
@@ -59,7 +58,7 @@ def build_summary_tables(
     findable: Mapping[str, Bools],
     category_names: Sequence[str],
     rng: np.random.Generator,
-) -> dict[str, list[_Row]]:
+) -> dict[str, list[ResultRow]]:
     """The tables `summary`, `differences` and `tops`. `findable` has each source's categories."""
     figures = [
         figure
@@ -130,7 +129,7 @@ def _ap_figures(
 
 def _summary_rows(
     figures: Sequence[_Figure], photos: Sequence[_PhotoScores], sources: Sequence[str]
-) -> Iterator[_Row]:
+) -> Iterator[ResultRow]:
     for measure in MEASURE_NAMES:
         for source in sources:
             own_scores = [scores[source] for scores in photos if source in scores]
@@ -143,9 +142,9 @@ def _summary_rows(
                     yield _ap_columns(figure, source) | costs | _extent_columns(figure)
 
 
-def _ap_columns(figure: _Figure, source: str) -> _Row:
+def _ap_columns(figure: _Figure, source: str) -> ResultRow:
     values = figure.values[source]
-    row: _Row = {"run": source, "measure": figure.measure, "category": figure.category}
+    row: ResultRow = {"run": source, "measure": figure.measure, "category": figure.category}
     row |= zip(("ap", "low", "high"), figure.with_range(values), strict=True)
     difference_columns = ("less_ep", "less_ep_low", "less_ep_high")
     reference = figure.values.get(reference_run(figure.measure))
@@ -154,7 +153,7 @@ def _ap_columns(figure: _Figure, source: str) -> _Row:
     return row | dict(zip(difference_columns, figure.with_range(values - reference), strict=True))
 
 
-def _extent_columns(figure: _Figure) -> _Row:
+def _extent_columns(figure: _Figure) -> ResultRow:
     return {
         "photos": figure.photo_count,
         "objects": figure.object_count,
@@ -167,7 +166,7 @@ def _mean_if_known(values: Sequence[float | None]) -> float | None:
     return float(np.mean(known)) if known else None
 
 
-def _difference_rows(figure: _Figure) -> Iterator[_Row]:
+def _difference_rows(figure: _Figure) -> Iterator[ResultRow]:
     for source, other in permutations(figure.values, 2):
         difference, low, high = figure.with_range(figure.values[source] - figure.values[other])
         yield {
@@ -214,7 +213,7 @@ def _top_figure(overlaps: Mapping[str, Floats], rng: np.random.Generator) -> _Fi
     )
 
 
-def _top_rows(figure: _Figure, overlaps: Mapping[str, Floats]) -> Iterator[_Row]:
+def _top_rows(figure: _Figure, overlaps: Mapping[str, Floats]) -> Iterator[ResultRow]:
     for source, values in figure.values.items():
         mean, low, high = figure.with_range(values)
         yield {

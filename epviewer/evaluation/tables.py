@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
@@ -14,15 +13,13 @@ from epviewer.evaluation.measures import (
     average_precisions,
     pool_matches,
 )
+from epviewer.evaluation.rows import ResultRow, ResultTables
 from epviewer.evaluation.sources import MAIN_RUN
 from epviewer.evaluation.summary import MEAN_CATEGORY, build_summary_tables
 from epviewer.evaluation.trials import PhotoTrial, StepMetrics
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Bools
 from epviewer.records.detections import SCORE_THRESHOLD
-
-ResultRow = dict[str, Any]
-ResultTables = dict[str, list[ResultRow]]
 
 TABLE_NAMES = (
     "summary",

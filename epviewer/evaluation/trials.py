@@ -42,7 +42,7 @@ class PhotoTrial:
     """How every source did on one labelled photo, by the source's name."""
 
     photo_name: str
-    example: GroundTruth
+    ground_truth: GroundTruth
     scores: dict[str, SourceScores]
     runs: dict[str, list[StepMetrics]]  # of the sources that take steps
     answers: Answers  # those of `all` if that was run, and else the main run's

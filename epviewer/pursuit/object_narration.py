@@ -11,6 +11,7 @@ from epviewer.geometry.frame import Frame
 from epviewer.pursuit.changes import ObjectHistory
 from epviewer.pursuit.evidence import DetectionEvidence, Verdict, collect_evidence
 from epviewer.records.detections import TermName
+from epviewer.records.network_choice import NetworkChoice
 from epviewer.records.steps import Step
 from epviewer.util.text import format_count, format_list
 
@@ -31,7 +32,7 @@ TERM_TITLES: dict[str, str] = {
     TermName.CERTAIN: "a certain answer",
     TermName.HELD: "held as it was when you answered",
     TermName.CEILING: "no score is over 0.999",
-    "crowding": "how crowded the table is",
+    "crowding": "how crowded the photo is",
 }
 BOX_PRECISION = 0.01  # pixels, to which a rival's box is recorded
 
@@ -106,7 +107,7 @@ class ObjectNarration:
         best = self.evidence[0] if self.evidence else None
         if not best or best.network_scores is None or best.verdict is Verdict.TAKEN:
             return ""
-        names = list(self.network_names)
+        names = [NetworkChoice(name).short_name for name in self.network_names]
         if len(names) != len(best.network_scores):
             names = [f"network {index + 1}" for index in range(len(best.network_scores))]
         parts = [

@@ -6,6 +6,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Bools, Floats, Ints
 from epviewer.geometry.camera import Camera
 from epviewer.geometry.table_shape import TableShape
@@ -69,6 +70,12 @@ class Belief:
     is_table_stored: bool  # whether it came from a stored homography
     table_side: float  # the mean, in metres, of a square with the same area
     effective_particles: float
+
+    @property
+    def chances(self) -> Floats:
+        """That each annocell wholly holds each category, of shape (cells, categories)."""
+        category_count = self.marginals.shape[1].bit_length() - 1
+        return self.marginals @ annocells.annoint_bits(category_count).astype(np.float32)
 
 
 @stored_as(

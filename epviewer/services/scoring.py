@@ -9,6 +9,7 @@ import numpy as np
 
 from epviewer.evaluation.errors import DetectionError, ErrorFilter, error_rows, select_errors
 from epviewer.evaluation.judging import PhotoOutputs, PhotoTask, judge_photo
+from epviewer.evaluation.rows import ResultTables
 from epviewer.evaluation.sources import (
     MAIN_RUN,
     NO_PRIOR_RUN,
@@ -17,7 +18,7 @@ from epviewer.evaluation.sources import (
     SourceKind,
     findable_categories,
 )
-from epviewer.evaluation.tables import ResultTables, build_result_tables
+from epviewer.evaluation.tables import build_result_tables
 from epviewer.evaluation.trials import PhotoTrial, make_runs
 from epviewer.formats.results.detections_json import ImageEntry, build_image_entry
 from epviewer.geometry.arrays import Bools
@@ -31,8 +32,6 @@ from epviewer.services.scoring_inputs import ScoringInputs, read_scoring_inputs
 from epviewer.services.scoring_request import ScoringRequest
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
-
-__all__ = ["EvaluationResults", "ScoredPhoto", "Scoring", "ScoringRequest", "evaluate_detector"]
 
 
 @dataclass(frozen=True, eq=False)

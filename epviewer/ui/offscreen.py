@@ -11,13 +11,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
+from epviewer.evaluation.rows import ResultRow
 from epviewer.formats.results.run_json import write_run_json
 from epviewer.outputs.guard import OutputGuard
 from epviewer.records.paper import FIGURE_FORMATS, RUN_FILE_SUFFIX, FigureOptions, PageOptions
 from epviewer.ui import style
 from epviewer.ui.figures import image_files
 from epviewer.ui.figures.saving import save_widget
-from epviewer.ui.paper.budget_curves import BudgetRow, budgets_sheet
+from epviewer.ui.paper.budget_curves import budgets_sheet
 from epviewer.ui.paper.fonts import ensure_fonts
 from epviewer.ui.paper.page_files import save_sheet
 from epviewer.ui.paper.run_sheets import run_sheet
@@ -28,7 +29,7 @@ from epviewer.workspace.pursue.run_files import PhotoRun, save_run
 from epviewer.workspace.pursue.snapshot import StepSnapshot
 
 if TYPE_CHECKING:
-    from epviewer.evaluation.tables import ResultTables
+    from epviewer.evaluation.rows import ResultTables
 
 DETECT_LAYERS = ("table", "annocells", "detections")
 ANIMATION_PANE_SIDE = 560  # pixels along the photo's longer side
@@ -46,7 +47,7 @@ def lay_out_run_figure(last: StepSnapshot, options: FigureOptions) -> Sheet:
 
 
 def lay_out_budget_figure(
-    rows: Sequence[BudgetRow], runs: Sequence[str], page: PageOptions
+    rows: Sequence[ResultRow], runs: Sequence[str], page: PageOptions
 ) -> Sheet:
     """Precision and recall by budget, from the rows of an evaluation's table "budgets"."""
     _ensure_offscreen_application()

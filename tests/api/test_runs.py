@@ -97,6 +97,30 @@ def test_a_bad_choice_is_explained_and_costs_no_step(fake_detector, blank, choic
     assert run.ask(0).asked.tolist() == [13, 0]
 
 
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"threshold": 40}, "threshold is a score from 0 to 1, and not 40"),
+        ({"questions": 2.5}, "questions is a whole number from 0, and not 2.5"),
+        ({"seed": "1"}, "seed is a whole number from 0, and not '1'"),
+        ({"rule": "best"}, "there is no rule 'best'; choose .*entropy"),
+    ],
+)
+def test_a_wrong_option_is_named(fake_detector, blank, wrong, message):
+    with pytest.raises(ValueError, match=message):
+        fake_detector.pursue(blank, **wrong)
+
+
+def test_numpy_s_integers_serve_as_options_of_a_run_that_is_saved(fake_detector, blank, tmp_path):
+    run = fake_detector.pursue(blank, questions=np.int64(1), seed=np.int64(3))
+    run.save(tmp_path / "run.epvrun")
+    assert len(ep.load_run(tmp_path / "run.epvrun").steps) == 2
+    with pytest.raises(ValueError, match="annocell is a whole number from 0 to 1035"):
+        run.steps[-1].detections_in(-1)
+    with pytest.raises(ValueError, match="objects is a list"):
+        run.overrule(1, ("plate", (0, 0, 9, 9)))
+
+
 def test_a_policy_goes_with_no_other_choice_of_questions(fake_detector, blank):
     for wrong in ({"method": "random"}, {"rule": "entropy"}):
         with pytest.raises(ValueError, match="takes no method and no rule"):
@@ -134,7 +158,7 @@ def test_an_answer_of_ones_own_adds_an_object_and_is_checked(fake_detector, blan
     assert (found.category, found.box) == ("glass", pytest.approx(box, abs=2))
     with pytest.raises(ValueError, match="question 1 already"):
         run.ask(13)
-    with pytest.raises(ValueError, match="no question 2"):
+    with pytest.raises(ValueError, match="question is a whole number from 1 to 1, and not 2"):
         run.overrule(2, [])
 
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from epviewer.evaluation.error_finding import PhotoErrorFinder
+from epviewer.evaluation.error_wording import describe_error
 from epviewer.evaluation.errors import ErrorFilter, ErrorKind, select_errors
 from epviewer.evaluation.scorecard import PhotoScorecard
 from epviewer.geometry import annocells
-from epviewer.ui.evaluate.error_tiles import describe_error
 from tests.support.default_fixtures import FRAME
 from tests.support.scoring_fixtures import NAMES, findings_of, truth_of_boxes
 
@@ -61,10 +61,10 @@ class FakeStep:
 def test_each_kind_is_told_apart_and_an_object_is_blamed_only_once():
     errors = find_errors({"ep": ONE_OF_EACH})
     assert [describe_error(error, 0.4) for error in errors] == [
-        ["A plate at 0.90, on one that a better detection has hit."],
-        ["A glass at 0.80, on what is labelled bottle."],
-        ["A glass at 0.70, which overlaps its label by only 0.33."],
-        ["A bottle at 0.60, where none is labelled."],
+        ["This plate at 0.90 is on one that a better detection has hit."],
+        ["This glass at 0.80 is on what is labelled bottle."],
+        ["This glass at 0.70 overlaps its label by only 0.33."],
+        ["This bottle at 0.60 is where none is labelled."],
         ["This utensil is missed: its best detection has 0.39."],
     ]
     assert {*kinds(errors)} == {*ErrorKind}

@@ -18,8 +18,8 @@ from epviewer.pursuit.interactive import (
     PhotoContext,
     chain_agreement,
 )
-from epviewer.pursuit.narration import annobit_probabilities, narrate_questions
 from epviewer.pursuit.policies import POLICIES, choose_top_cells
+from epviewer.pursuit.question_narration import narrate_questions
 from epviewer.pursuit.rules import RULE_NAMES
 from epviewer.pursuit.settings import PursuitMethod, PursuitSettings, QuestionRule
 from epviewer.records.detections import Detections
@@ -70,14 +70,14 @@ def test_a_new_policy_runs_under_both_recipes_and_is_given_no_false_reason(
     fake_detector, monkeypatch
 ):
     def by_plate(inputs):
-        p_plate = annobit_probabilities(inputs.belief)[:, 0]
+        p_plate = inputs.belief.chances[:, 0]
         cells, _ = choose_top_cells(p_plate, inputs.unasked, inputs.count, inputs.rng)
         return cells, None
 
     monkeypatch.setitem(POLICIES, "plate", by_plate)
     steps = watch(fake_detector, PursuitSettings(questions=5, rule="plate"))
     assert len(set(asked_cells(steps))) == 5
-    p_plate = annobit_probabilities(steps[0].belief)[:, 0]
+    p_plate = steps[0].belief.chances[:, 0]
     assert p_plate[steps[1].answers.cells[0]] == p_plate.max()
     (question,) = narrate_questions(
         steps, PursuitMethod.EP, fake_detector.category_names, PHOTO.frame

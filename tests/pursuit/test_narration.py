@@ -13,8 +13,8 @@ from epviewer.photos.decoder import Photo
 from epviewer.pursuit.changes import find_lost_objects, trace_object
 from epviewer.pursuit.interactive import InteractivePursuit, Intervention, PhotoContext
 from epviewer.pursuit.interventions import plan_answer, user_answer
-from epviewer.pursuit.narration import narrate_questions
 from epviewer.pursuit.object_narration import ObjectNarration
+from epviewer.pursuit.question_narration import narrate_questions
 from epviewer.pursuit.settings import PursuitMethod, PursuitSettings, QuestionRule
 from epviewer.records.answers import AnswerSource
 from epviewer.records.detections import Detections
@@ -258,8 +258,15 @@ def test_noise_and_what_no_answer_showed_are_not_put_down_to_the_answer():
     belief = outlined_run.outlined_step(None).belief
     steps = [replace(step, belief=belief, answers=top_left_quarter) for step in steps]
     assert effect_of(steps).endswith(
-        "The answer had no clear effect on a score. 2 scores crossed 0.40 with no clear cause."
+        "The answer had no clear effect on a score. With no clear cause, 2 scores crossed 0.40."
     )
+
+
+def test_a_single_score_that_crosses_by_itself_is_named():
+    steps = hand_made_steps([(0.46, *FORK)], [(0.35, *FORK)])
+    belief = outlined_run.outlined_step(None).belief
+    steps = [replace(step, belief=belief) for step in steps]
+    assert effect_of(steps).endswith("With no clear cause, utensil (0.46 → 0.35) crossed 0.40.")
 
 
 @pytest.mark.parametrize(
@@ -268,7 +275,7 @@ def test_noise_and_what_no_answer_showed_are_not_put_down_to_the_answer():
         "The answer lowered utensil (0.91 → 0.10).",
         "The answer raised plate (0.91 → 0.95).",
         "The answer added 2 detections.",
-        "The answer had no clear effect on a score. 1 score crossed 0.40 with no clear cause.",
+        "With no clear cause, utensil (0.91 → 0.10) crossed 0.40.",
     ],
 )
 def test_the_checker_refuses_a_false_sentence(sentence):

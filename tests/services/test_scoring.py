@@ -9,7 +9,8 @@ from epviewer.evaluation.report import format_summary
 from epviewer.geometry import boxes
 from epviewer.pursuit.model_folder import resolve_model_folder
 from epviewer.pursuit.settings import PursuitSettings
-from epviewer.services.scoring import ScoringRequest, evaluate_detector
+from epviewer.services.scoring import evaluate_detector
+from epviewer.services.scoring_request import ScoringRequest
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ignore_progress
 from tests.support.default_fixtures import FRAME, FakeDefaultDetector

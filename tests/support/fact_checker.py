@@ -102,10 +102,25 @@ class QuestionChecker:
                 assert bool(match[1]) == (len(self.after.answers.cells) > 1)
                 crossing_count += sum(map(self.check_deed, split_list(match[2])))
             else:
-                pattern = rf"(\d+) scores? crossed {self.threshold:.2f} with no clear cause\."
-                crossing_count += int(re.fullmatch(pattern, sentence)[1])
-                self.kinds["unexplained"] += 1
+                pattern = rf"With no clear cause, (.+) crossed {self.threshold:.2f}\."
+                crossing_count += self.check_unexplained(re.fullmatch(pattern, sentence)[1])
         assert crossing_count == len(self.crossings(1)) + len(self.crossings(-1))
+
+    def check_unexplained(self, subject):
+        """Check what is said to have crossed the threshold by itself, and count it."""
+        self.kinds["unexplained"] += 1
+        if match := re.fullmatch(r"(\d+) scores", subject):
+            return int(match[1])
+        assert self.is_shift_of_any(subject, self.crossings(1) + self.crossings(-1))
+        return 1
+
+    def is_shift_of_any(self, text, identities):
+        name, *written = re.fullmatch(SHIFT, text).groups()
+        return any(
+            self.names[(self.old | self.new)[identity][0]] == name
+            and all(map(is_written_as, self.scores(identity), written))
+            for identity in identities
+        )
 
     def check_here(self, text):
         if match := re.fullmatch(
@@ -164,12 +179,7 @@ class QuestionChecker:
         if match := re.fullmatch(r"(\d+) detections", rest):
             assert int(match[1]) <= len(candidates)
             return int(match[1])
-        name, *written = re.fullmatch(SHIFT, rest).groups()
-        assert any(
-            self.names[(self.old | self.new)[identity][0]] == name
-            and all(map(is_written_as, self.scores(identity), written))
-            for identity in candidates
-        )
+        assert self.is_shift_of_any(rest, candidates)
         return int(is_crossing)
 
     def check_reason(self, text):
@@ -185,7 +195,7 @@ class QuestionChecker:
             assert abs(float(match[1]) - (bits - lead)) < 0.0501
             self.kinds["against"] += 1
             return
-        claim = re.search(r"(among the|the) greatest|(about the|the) most|best pair", text)[0]
+        claim = re.search(r"(among the|the) greatest|(roughly the|the) most|best pair", text)[0]
         self.kinds[claim] += 1
         assert ("greatest" in claim) == ranking.is_by_entropy
         if claim == "best pair":

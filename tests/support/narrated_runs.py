@@ -3,8 +3,8 @@
 from collections import Counter
 
 from epviewer.pursuit.changes import trace_object
-from epviewer.pursuit.narration import narrate_questions
 from epviewer.pursuit.object_narration import ObjectNarration
+from epviewer.pursuit.question_narration import narrate_questions
 from epviewer.pursuit.recipe_spec import Recipe
 from tests.support.fact_checker import QuestionChecker, check_object
 

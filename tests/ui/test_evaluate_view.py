@@ -153,6 +153,7 @@ def test_an_error_of_a_network_opens_in_compare_and_any_in_label(inspector, gall
     in_view = canvas.viewport.visible_box(canvas.size())
     assert boxes.contains(in_view, UNSEEN)
     assert boxes.longest_side(in_view) < 320
+    assert "by detr-alone: This utensil is missed" in inspector.user.status
 
 
 def test_what_is_evaluated_does_not_follow_the_panes(inspector, view, tmp_path):

@@ -37,10 +37,10 @@ def test_a_lost_object_is_drawn_and_a_click_on_it_says_why_it_was_lost(inspector
     click(view.photo_view, point_in_photo_view(view.photo_view, boxes.centres(box)))
     assert view.snapshot.selection.describe_history(0.4).startswith("Lost at step 2")
     assert view.snapshot.selection.odds_rows[-1].text == "a certain answer"
-    lost_card = pixels_of(view.card)
+    lost_card = pixels_of(view.card_panel.card)
     inspector.keys("Left")
     assert view.snapshot.selection.describe_history(0.4) == "On show since step 1."
-    assert (pixels_of(view.card) != lost_card).any()
+    assert (pixels_of(view.card_panel.card) != lost_card).any()
 
 
 def test_an_object_under_the_threshold_can_be_clicked_too(inspector):

@@ -20,5 +20,11 @@ def test_the_combined_heatmap_is_hot_where_the_uncertain_cell_is():
     assert (set(rows), set(columns)) == ({4, 5, 6, 7}, {20, 21, 22, 23})
 
 
+def test_the_combined_heatmap_is_flat_to_its_edges_where_each_level_is():
+    values = np.array([9.0, 4.0, 1.0, 0.2])[annocells.LEVELS]
+    grid = heatmap.rasterise_cell_values(values, None, np.ones(1036, bool))
+    assert np.allclose(grid, 0.6)
+
+
 def test_no_two_runners_up_read_alike():
     assert len({*map(cell_address, range(annocells.CELL_COUNT))}) == annocells.CELL_COUNT

@@ -140,14 +140,14 @@ def test_the_answer_card_says_why_and_its_runners_up_light_up_on_the_photo(inspe
     assert first.sightings_text.startswith("Sightings: plate \N{MULTIPLICATION SIGN} 3")
     assert first.describe_effect().endswith("The answers added 7 detections.")
     inspector.keys("Down")
-    assert view.tabs.tabText(view.tabs.currentIndex()) == "Question 2"
+    assert view.card_panel.tabs.tabText(view.card_panel.tabs.currentIndex()) == "Question 2"
     assert view.snapshot.question.number == 2
 
     before = pixels_of(view.photo_view)
-    view.card.repaint()
-    hotspot, cell = view.card.hotspots[2]
+    view.card_panel.card.repaint()
+    hotspot, cell = view.card_panel.card.hotspots[2]
     assert cell == first.step.ranking.runners_up[1, 1]
-    point(view.card, hotspot.center())
+    point(view.card_panel.card, hotspot.center())
     rows, columns = np.nonzero((pixels_of(view.photo_view) != before).any(axis=-1))
     square = FRAME.to_pixels(boxes.intersection(annocells.BOXES[cell], FRAME.photo_box))
     highlighted = [columns.min(), rows.min(), columns.max(), rows.max()]
@@ -179,22 +179,22 @@ def test_pointing_shows_an_annocell_and_a_click_shows_what_a_detection_rests_on(
     inspector.keys("Left")
     assert view.snapshot.selection.name == NAMES[category]
 
-    view.card.repaint()
-    hotspot, question = view.card.hotspots[-1]
-    click(view.card, hotspot.center())
+    view.card_panel.card.repaint()
+    hotspot, question = view.card_panel.card.hotspots[-1]
+    click(view.card_panel.card, hotspot.center())
     assert (view.snapshot.question.number, view.snapshot.selection) == (question + 1, None)
 
 
 def test_pointing_at_the_card_before_it_is_repainted_finds_no_old_hotspot(inspector):
     view = inspector.pursue()
-    view.card.repaint()
-    runner_up, _ = view.card.hotspots[-1]
+    view.card_panel.card.repaint()
+    runner_up, _ = view.card_panel.card.hotspots[-1]
     _, box = inspector.objects[3]
     view.inspector.select_detection_at(boxes.centres(FRAME.to_unit(box)))
     view.refresh()
     assert view.snapshot.selection is not None
-    assert view.card.hotspot_at(runner_up.center()) is None
-    point(view.card, runner_up.center())
+    assert view.card_panel.card.hotspot_at(runner_up.center()) is None
+    point(view.card_panel.card, runner_up.center())
 
 
 def test_the_top_view_and_the_photo_follow_one_another(inspector):
@@ -295,7 +295,7 @@ def test_what_is_off_the_table_is_marked(inspector):
 
 
 def painted_widgets(view):
-    return view.photo_view, view.card, view.top_view_widget, view.plots
+    return view.photo_view, view.card_panel.card, view.top_view_widget, view.plots
 
 
 def test_a_saved_run_opens_again_exactly_with_no_network(inspector):
@@ -424,10 +424,10 @@ def test_the_card_follows_the_theme_and_the_plots_stay_dark(inspector):
     palette = QApplication.palette()
     try:
         inspector.user.command("Light theme")
-        light = pixels_of(view.card)
+        light = pixels_of(view.card_panel.card)
         plots = pixels_of(view.plots)
         inspector.user.command("Dark theme")
-        dark = pixels_of(view.card)
+        dark = pixels_of(view.card_panel.card)
     finally:
         QApplication.setPalette(palette)
     assert np.median(light) > 200 > 60 > max(np.median(dark), np.median(plots))

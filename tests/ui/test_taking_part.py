@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from epviewer.geometry import annocells, boxes
-from epviewer.pursuit.narration import annobit_probabilities
 from epviewer.records.answers import AnswerSource
 from epviewer.records.steps import asked_cells
 from epviewer.ui.pursue.answer_dialog import AnswerDialog
@@ -101,7 +100,7 @@ def test_an_answer_of_one_s_own_settles_an_annocell_in_the_dissertation_s_recipe
     view = inspector.pursue(2)
     session_inspector = inspector.session.inspector
     # The unasked annocell of level 1 about whose plates the model is least sure.
-    certainty = np.abs(annobit_probabilities(view.snapshot.step.belief)[:, 0] - 0.5)
+    certainty = np.abs(view.snapshot.step.belief.chances[:, 0] - 0.5)
     certainty[annocells.LEVELS != 1] = 1
     certainty[asked_cells(view.snapshot.steps)] = 1
     cell = int(certainty.argmin())

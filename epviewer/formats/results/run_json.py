@@ -16,12 +16,8 @@ from epviewer.formats.results.detections_json import (
 from epviewer.formats.results.scene_fields import rounded, scene_entry, table_fields, to_bboxes
 from epviewer.geometry import annocells
 from epviewer.geometry.frame import Frame
-from epviewer.pursuit.narration import (
-    QuestionNarration,
-    annobit_probabilities,
-    narrate_questions,
-    table_note,
-)
+from epviewer.pursuit.narration import table_note
+from epviewer.pursuit.question_narration import QuestionNarration, narrate_questions
 from epviewer.pursuit.settings import PursuitMethod
 from epviewer.records.detections import Detections
 from epviewer.records.steps import Step
@@ -68,7 +64,7 @@ def _step_entry(step: Step, questions: Sequence[QuestionNarration], frame: Frame
         "note": table_note(step),
         "scenes": [scene_entry(scene, frame) for scene in belief.scenes] if belief else None,
         "entropies": rounded(belief.entropies, 3) if belief else None,
-        "chances": rounded(annobit_probabilities(belief).T, 3) if belief else None,
+        "chances": rounded(belief.chances.T, 3) if belief else None,
         "information": rounded(diagnostics.information, 3) if diagnostics else None,
         "agreement": round(diagnostics.chain_agreement, 4) if diagnostics else None,
         "device": step.patch_inputs.device if step.patch_inputs else None,

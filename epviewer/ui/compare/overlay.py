@@ -37,7 +37,7 @@ class DetectionOverlay:
     category_mask: Bools  # whether each category is shown
     options: CompareOptions
     tally: ThresholdMatches | None  # None, like the next, if the photo's labels are not finished
-    example: GroundTruth | None
+    ground_truth: GroundTruth | None
     has_scores: bool  # or they are labels, which have no scores or ranks
 
     @property
@@ -127,9 +127,11 @@ class DetectionOverlay:
 
     def _misses(self, photo_painter: PhotoPainter) -> list[tuple[str, QRectF]]:
         """The category and box of each missed object, if colours show outcomes."""
-        if not (self.tally and self.example and self.options.by_outcome):
+        if not (self.tally and self.ground_truth and self.options.by_outcome):
             return []
         is_missed = self.tally.misses
-        names = [self.category_names[category] for category in self.example.categories[is_missed]]
-        rects = photo_painter.screen_rects(self.example.boxes[is_missed])
+        names = [
+            self.category_names[category] for category in self.ground_truth.categories[is_missed]
+        ]
+        rects = photo_painter.screen_rects(self.ground_truth.boxes[is_missed])
         return list(zip(names, rects, strict=True))

@@ -55,7 +55,7 @@ class PaneView(QWidget):
                 category_mask=comparison.category_mask,
                 options=comparison.options,
                 tally=comparison.pane_tally(self._index),
-                example=comparison.example,
+                ground_truth=comparison.ground_truth,
                 has_scores=pane.source is not BuiltinSource.LABELS,
             )
         paint_overlay = self.overlay.paint if self.overlay else _paint_nothing

@@ -8,7 +8,7 @@ import shiboken6
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QScrollArea, QStackedWidget, QWidget
 
-from epviewer.evaluation.tables import ResultTables
+from epviewer.evaluation.rows import ResultTables
 from epviewer.ui.figures import charts
 
 MIN_PANEL_SIZE = (180, 150)  # pixels, of one panel of a chart
@@ -36,6 +36,8 @@ class ChartStack(QStackedWidget):
         return self._drawing is None
 
     def show_chart(self, name: str, tables: ResultTables | None) -> None:
+        if name != self._chart_name:
+            self._show_page(None, None)  # or the old chart would stand under the new one's name
         if name != self._chart_name or tables is not self._tables:
             self._chart_name = name
             self._tables = tables

@@ -9,7 +9,7 @@ from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableView, QTableWidget, QTableWidgetItem
 
 from epviewer.evaluation.report import ScoreSheet
-from epviewer.evaluation.tables import ResultRow
+from epviewer.evaluation.rows import ResultRow
 from epviewer.ui.widgets.controls import ModelIndex
 
 Role = Qt.ItemDataRole

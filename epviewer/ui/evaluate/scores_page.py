@@ -4,8 +4,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from epviewer.evaluation import report
+from epviewer.evaluation.rows import ResultRow, ResultTables
 from epviewer.evaluation.summary import reference_run
-from epviewer.evaluation.tables import ResultRow, ResultTables
+from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.ui import style
 from epviewer.ui.evaluate.chart_stack import ChartStack
 from epviewer.ui.evaluate.results_table import (
@@ -32,13 +33,16 @@ CHART_TITLES = {
 PHOTO_COLUMNS = {
     "Photo": "photo",
     "Errors": "errors",
-    "False": "false_alarms",
-    "Missed": "misses",
+    "Wrong": "false_alarms",
+    "Not hit": "misses",
     "Changed": "disagreements",
 }
 PHOTO_TABLE_WIDTH = 560  # pixels
 VIEW_LINKS = {view.value: view for view in (ViewKind.LABEL, ViewKind.PURSUE, ViewKind.COMPARE)}
-COLUMNS_HINT = "ep by photo. Changed: what the scene model added, removed or moved."
+COLUMNS_HINT = (
+    f"ep by photo, from a score of {SCORE_THRESHOLD}. A badly placed box is wrong, and its object "
+    "is not hit.\nChanged: what the scene model added, removed or moved."
+)
 
 
 class ScoresPage(QWidget):
@@ -67,7 +71,7 @@ class ScoresPage(QWidget):
 
         self.photos_model = ResultsTableModel(PHOTO_COLUMNS, list(VIEW_LINKS))
         self.photo_table = create_results_table(
-            self.photos_model, (62, 54, 62, 74, 46, 54, 66), self._follow_link
+            self.photos_model, (62, 60, 62, 74, 46, 54, 66), self._follow_link
         )
         self.photo_table.setFixedWidth(PHOTO_TABLE_WIDTH)
         self.photo_table.setSortingEnabled(True)

@@ -1,6 +1,6 @@
 """What the evaluation's charts are made of: rows of a table, panels, pens and legends."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from html import escape
 from itertools import cycle
 from typing import Any, TypeAlias
@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import pyqtgraph as pg
 from PySide6.QtGui import QPen
 
+from epviewer.evaluation.rows import ResultRow, ResultTables, distinct_values
 from epviewer.evaluation.sources import MAIN_RUN
-from epviewer.evaluation.tables import ResultRow, ResultTables
 from epviewer.records.labels import PALETTE
 from epviewer.ui import style
 
@@ -18,20 +18,6 @@ Panel: TypeAlias = Any  # pg.PlotItem
 
 RUN_COLOURS = (*PALETTE, "#ffffff", "#b9a0ff", "#a6f07a", "#ffb199")
 LEGEND_ROW_LENGTH = 6  # entries
-
-
-def rows_where(rows: Iterable[ResultRow], **values: Any) -> list[ResultRow]:
-    """The rows that have the given values in the named columns."""
-    return [row for row in rows if all(row[column] == value for column, value in values.items())]
-
-
-def column_values(rows: Iterable[ResultRow], column: str) -> list[Any]:
-    return [row[column] for row in rows]
-
-
-def distinct_values(rows: Iterable[ResultRow], column: str) -> list[Any]:
-    """A column's values, each once, in the order in which they first appear."""
-    return list(dict.fromkeys(column_values(rows, column)))
 
 
 def run_pens(tables: ResultTables) -> dict[str, QPen]:

@@ -9,9 +9,16 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QSize, Qt
 
+from epviewer.evaluation.rows import (
+    ResultRow,
+    ResultTables,
+    column_values,
+    distinct_values,
+    rows_where,
+)
 from epviewer.evaluation.sources import MAIN_RUN, NO_PRIOR_RUN
 from epviewer.evaluation.summary import MEAN_CATEGORY
-from epviewer.evaluation.tables import PLOT_NAMES, ResultRow, ResultTables
+from epviewer.evaluation.tables import PLOT_NAMES
 from epviewer.geometry.annocells import LEVEL_COUNT
 from epviewer.records.labels import PALETTE
 from epviewer.ui import style
@@ -22,10 +29,7 @@ from epviewer.ui.figures.chart_parts import (
     add_legend,
     add_panel,
     add_run_legend,
-    column_values,
-    distinct_values,
     dot_options,
-    rows_where,
     run_pens,
 )
 from epviewer.ui.figures.score_charts import BOX_MEASURE_NAMES
@@ -35,6 +39,7 @@ ChartFunction = Callable[[ChartWidget, ResultTables], Iterator[None]]
 PANEL_SIZE = 400, 320  # pixels, in a saved chart
 MIN_CHART_WIDTH = 800
 LEGEND_HEIGHT = 40
+MAX_TICKED_STEPS = 12
 LOG_AXIS_RATIO = 40  # costs that span more than this factor get a logarithmic axis
 ENTROPY_LABELS = {
     "chosen_entropy": "of the chosen annocells",
@@ -76,6 +81,7 @@ def plot_entropy(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
         panel = add_panel(widget, 0, column, f"{run}: entropy before each step", "step", "bits")
         panel.setYRange(0, max_entropy)
         rows = rows_where(tables["steps"], run=run)
+        _tick_whole_steps(panel, len(rows))
         for name, colour in colours.items():
             panel.plot(
                 column_values(rows, "step"),
@@ -93,6 +99,7 @@ def plot_levels(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
         panel = add_panel(widget, 0, column, title, "step", "share of the questions")
         rows = rows_where(tables["steps"], run=run)
         steps = column_values(rows, "step")
+        _tick_whole_steps(panel, len(rows))
         bottoms = np.zeros(len(rows))
         for level in range(LEVEL_COUNT):
             fractions = np.array(column_values(rows, f"level_{level}"))
@@ -101,12 +108,14 @@ def plot_levels(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
                 y0=bottoms,
                 height=fractions,
                 width=0.85,
-                brush=PALETTE[level],
+                brush=style.LEVEL_COLOURS[level],
                 pen=pg.mkPen(None),
             )
             panel.addItem(bars)
             bottoms = bottoms + fractions  # a new array, since the bars hold on to the old
-    add_legend(widget, {f"level {level}": PALETTE[level] for level in range(LEVEL_COUNT)})
+    add_legend(
+        widget, {f"level {level}": colour for level, colour in enumerate(style.LEVEL_COLOURS)}
+    )
 
 
 def plot_confusion(widget: ChartWidget, tables: ResultTables) -> Iterator[None]:
@@ -188,6 +197,12 @@ def _stepwise_runs(tables: ResultTables) -> list[str]:
     """The runs with a budget, in which every photo takes every step, or else the main run."""
     budgeted = [run for run in distinct_values(tables["steps"], "run") if run[-1].isdigit()]
     return budgeted or [MAIN_RUN]
+
+
+def _tick_whole_steps(panel: Panel, step_count: int) -> None:
+    """Left to itself, a short axis would have a step 1.5."""
+    if step_count <= MAX_TICKED_STEPS:
+        panel.getAxis("bottom").setTickSpacing(levels=[(1, 0)])
 
 
 def _draw_confusion_matrix(panel: Panel, rows: list[ResultRow]) -> None:

@@ -10,9 +10,15 @@ from PySide6.QtGui import QPen
 
 from epviewer.evaluation import report
 from epviewer.evaluation.measures import MEASURE_NAMES, MEASURES
+from epviewer.evaluation.rows import (
+    ResultRow,
+    ResultTables,
+    column_values,
+    distinct_values,
+    rows_where,
+)
 from epviewer.evaluation.sources import MAIN_RUN
 from epviewer.evaluation.summary import MEAN_NAMES, MIN_RANGE_PHOTOS, reference_run
-from epviewer.evaluation.tables import ResultRow, ResultTables
 from epviewer.ui import style
 from epviewer.ui.figures.chart_parts import (
     RUN_COLOURS,
@@ -21,10 +27,7 @@ from epviewer.ui.figures.chart_parts import (
     add_legend,
     add_panel,
     add_run_legend,
-    column_values,
-    distinct_values,
     dot_options,
-    rows_where,
     run_pens,
 )
 

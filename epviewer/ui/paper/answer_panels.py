@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF, QSizeF
 from PySide6.QtGui import QColor
 
 from epviewer.geometry import annocells
-from epviewer.pursuit.narration import QuestionNarration
+from epviewer.pursuit.question_narration import QuestionNarration
 from epviewer.records.answers import AnswerSource
 from epviewer.records.paper import FigureOptions
 from epviewer.ui import style

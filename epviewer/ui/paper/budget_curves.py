@@ -1,14 +1,14 @@
 """Precision against recall after more and more questions (the dissertation's figure 6.7)."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import cv2
 import numpy as np
 from PySide6.QtCore import QLineF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPen
 
+from epviewer.evaluation.rows import ResultRow, distinct_values, rows_where
 from epviewer.geometry.arrays import Floats
 from epviewer.records.paper import FigureError
 from epviewer.ui.painting import primitives
@@ -18,8 +18,6 @@ from epviewer.ui.painting.viewport import to_qpolygon
 from epviewer.ui.paper.legend import LegendItem, LineSample
 from epviewer.ui.paper.sheet import Ink, Panel, SheetContent
 from epviewer.util.text import format_list
-
-BudgetRow = Mapping[str, Any]  # of the evaluation's table "budgets"
 
 MEASURE = "box"
 READABLE_WIDTH = 140  # page units, like the other sizes
@@ -33,12 +31,12 @@ LINE_WIDTHS = (2.6, 1.0)
 VIRIDIS_RANGES = {False: (225, 0), True: (90, 255)}  # by whether the ground is dark
 
 
-def budgets_sheet(rows: Sequence[BudgetRow], runs: Sequence[str], is_dark: bool) -> SheetContent:
+def budgets_sheet(rows: Sequence[ResultRow], runs: Sequence[str], is_dark: bool) -> SheetContent:
     """A panel for each run and category, with a curve for each budget.
 
     With no `runs`, it shows the `default_runs`.
     """
-    rows = _where(rows, measure=MEASURE)
+    rows = rows_where(rows, measure=MEASURE)
     if not rows:
         raise FigureError("there is no curve to draw: no run found any labelled object")
     for run in runs:
@@ -47,14 +45,14 @@ def budgets_sheet(rows: Sequence[BudgetRow], runs: Sequence[str], is_dark: bool)
             raise FigureError(f"there are no curves of {run}; choose {choices}")
     runs = runs or default_runs(rows)
     rows = [row for row in rows if row["run"] in runs]
-    categories = _distinct(rows, "category")
-    pens = _budget_pens(sorted(_distinct(rows, "questions")), is_dark)
+    categories = distinct_values(rows, "category")
+    pens = _budget_pens(sorted(distinct_values(rows, "questions")), is_dark)
     panels = []
     for run in runs:
         for category in categories:
-            of_panel = _where(rows, run=run, category=category)
+            of_panel = rows_where(rows, run=run, category=category)
             curves = [
-                (precision_envelope(_where(of_panel, questions=budget)), pens[budget])
+                (precision_envelope(rows_where(of_panel, questions=budget)), pens[budget])
                 for budget in pens
             ]
             panels.append(Panel(f"{run}: {category}", partial(_paint_plot, curves)))
@@ -70,12 +68,12 @@ def budgets_sheet(rows: Sequence[BudgetRow], runs: Sequence[str], is_dark: bool)
     )
 
 
-def run_names(rows: Sequence[BudgetRow]) -> list[str]:
+def run_names(rows: Sequence[ResultRow]) -> list[str]:
     """The runs that have curves."""
-    return _distinct(rows, "run")
+    return distinct_values(rows, "run")
 
 
-def default_runs(rows: Sequence[BudgetRow]) -> list[str]:
+def default_runs(rows: Sequence[ResultRow]) -> list[str]:
     """Those that were given one budget, which ends their names, or else all."""
     return [run for run in run_names(rows) if run[-1:].isdigit()] or run_names(rows)
 
@@ -94,7 +92,7 @@ def _budget_pens(budgets: Sequence[int], is_dark: bool) -> dict[int, QPen]:
     return pens
 
 
-def precision_envelope(rows: Sequence[BudgetRow]) -> Floats:
+def precision_envelope(rows: Sequence[ResultRow]) -> Floats:
     """The staircase of the best precision from each recall on, as (recall, precision) corners."""
     recalls = np.array([0, *(row["recall"] for row in rows)])
     precisions = np.array([row["precision"] for row in rows])
@@ -139,11 +137,3 @@ def _paint_axes(painter: PagePainter, area: QRectF, ink: Ink) -> None:
     painter.rotate(-90)
     centred(painter, QRectF(0, 0, area.height(), LINE_HEIGHT), "precision")
     painter.restore()
-
-
-def _where(rows: Iterable[BudgetRow], **values: Any) -> list[BudgetRow]:
-    return [row for row in rows if all(row[column] == value for column, value in values.items())]
-
-
-def _distinct(rows: Iterable[BudgetRow], column: str) -> list[Any]:
-    return list(dict.fromkeys(row[column] for row in rows))

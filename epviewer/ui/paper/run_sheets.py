@@ -131,11 +131,11 @@ def _draw_scenes(step: Step, count: int) -> list[int]:
 
 def _with_labels_of(snapshot: StepSnapshot, category: int) -> StepSnapshot:
     """The snapshot, whose layer of labels then draws only those of the category."""
-    labels = snapshot.example
+    labels = snapshot.ground_truth
     if not labels:
         return snapshot
     is_ignored = labels.is_ignored | (labels.categories != category)
-    return replace(snapshot, example=replace(labels, is_ignored=is_ignored))
+    return replace(snapshot, ground_truth=replace(labels, is_ignored=is_ignored))
 
 
 def _paint_ranked(detections: Detections, has_scores: bool, photo_painter: PhotoPainter) -> None:

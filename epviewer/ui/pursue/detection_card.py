@@ -24,7 +24,7 @@ HEADINGS_HEIGHT = 2 * (GAP + LINE_HEIGHT + 4)  # of the two groups
 TERM_TEXT_SHARE = 0.56  # of the card's width
 NUMBER_WIDTH = 38
 FULL_BAR_LOG_ODDS = 4
-MIRRORED_NOTE = "The networks saw it in a mirror."
+MIRRORED_NOTE = "marks a patch that was seen in a mirror"
 VERDICT_TEXTS = {Verdict.MISSED: "missed", Verdict.TAKEN: "rival's"}
 
 
@@ -50,8 +50,9 @@ def paint_detection_card(
     verb = "supports" if len(supporting) == 1 else "support"
     heading = f"{format_count(len(supporting), 'answer')} {verb} it"
     hotspots = _paint_group(column, snapshot, unit_box, heading, supporting, supporting_rows)
-    heading = f"{len(others)} {'does' if len(others) == 1 else 'do'} not"
-    hotspots += _paint_group(column, snapshot, unit_box, heading, others, other_rows)
+    if others:
+        heading = f"{len(others)} {'does' if len(others) == 1 else 'do'} not"
+        hotspots += _paint_group(column, snapshot, unit_box, heading, others, other_rows)
     return hotspots
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from epviewer.geometry import annocells, boxes
 from epviewer.geometry.arrays import Bools, Floats, Pixels
 from epviewer.geometry.frame import Frame
-from epviewer.pursuit.narration import annobit_probabilities
 from epviewer.records.steps import Step
 from epviewer.ui.painting import primitives
 from epviewer.ui.painting.plots import round_up_axis_limit
@@ -16,6 +15,7 @@ from epviewer.workspace.pursue.snapshot import HeatmapQuantity, StepSnapshot
 
 GRID_SIDE = 64  # points across the unit square: two to the finest annocells' stride
 SMOOTHING = 2  # pixels of the smooth heatmap to a point of the grid
+COMBINED_LEVELS = (2, 3)
 MIN_TOP_BITS = 0.5  # of the information's colour ramp, so that a finished run does not look hot
 
 _COORDINATES = (np.arange(GRID_SIDE) + 0.5) / GRID_SIDE
@@ -23,10 +23,10 @@ _POINTS = np.stack(np.meshgrid(_COORDINATES, _COORDINATES), axis=-1)
 _NEAREST_CELLS = [annocells.nearest_cells(_POINTS, level) for level in range(annocells.LEVEL_COUNT)]
 
 
-def _covering_cells() -> Floats:
-    """1 where a cell of the finer levels covers a point of a grid half as fine: (points, cells)."""
+def _covering_cells(level: int) -> Floats:
+    """1 where a cell of this level covers a point of a grid half as fine: (points, its cells)."""
     points_as_boxes = np.tile(_POINTS[::2, ::2], 2).reshape(-1, 1, 4)
-    covers = boxes.contains(annocells.BOXES, points_as_boxes) & (annocells.LEVELS > 1)
+    covers = boxes.contains(annocells.BOXES[level == annocells.LEVELS], points_as_boxes)
     return np.asarray(covers, np.float32)
 
 
@@ -39,7 +39,7 @@ def _colour_ramp() -> Pixels:
     return np.asarray(np.hstack([colours * opacities, 255 * opacities]), np.uint8)
 
 
-_COVERING_CELLS = _covering_cells()
+_COVERING_CELLS = {level: _covering_cells(level) for level in COMBINED_LEVELS}
 COLOUR_RAMP = _colour_ramp()
 
 
@@ -54,20 +54,25 @@ def cell_values(step: Step, quantity: HeatmapQuantity | int) -> Floats | None:
         return None
     if quantity is HeatmapQuantity.ENTROPY:
         return step.belief.entropies
-    return annobit_probabilities(step.belief)[:, quantity]
+    return step.belief.chances[:, quantity]
 
 
 def rasterise_cell_values(values: Floats, level: int | None, askable: Bools) -> Floats:
     """A grid over the unit square, in which each point has the value of a level's nearest annocell.
 
     With no level, the grid is half as fine, and each point has the mean of those askable annocells
-    of the two finer levels that cover it.
+    that cover it. Each of the `COMBINED_LEVELS` counts the same: towards an edge the cells of one
+    thin out sooner than the other's, which would show as stripes.
     """
     if level is not None:
         return np.asarray(values[_NEAREST_CELLS[level]])
     terms = np.array([values * askable, askable], np.float32)
-    sums, counts = np.einsum("pc,kc->kp", _COVERING_CELLS, terms)
-    return np.asarray(sums / np.maximum(counts, 1)).reshape(GRID_SIDE // 2, -1)
+    means = []
+    for combined_level, covering_cells in _COVERING_CELLS.items():
+        of_level = terms[:, combined_level == annocells.LEVELS]
+        sums, counts = np.einsum("pc,kc->kp", covering_cells, of_level)
+        means.append(sums / np.maximum(counts, 1))
+    return np.asarray(np.mean(means, axis=0)).reshape(GRID_SIDE // 2, -1)
 
 
 class Heatmap:

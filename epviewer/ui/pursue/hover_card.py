@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QRectF, QSize
 
 from epviewer.geometry import annocells
-from epviewer.pursuit.narration import annobit_probabilities, annoint_name
+from epviewer.pursuit.narration import annoint_name
 from epviewer.records.steps import Belief, asked_cells
 from epviewer.ui import style
 from epviewer.ui.painting import primitives
@@ -60,7 +60,7 @@ def _card_rect(widget_size: QSize, cell_rect: QRectF, line_count: int) -> QRectF
 
 
 def _paint_annobits(column: ColumnPainter, belief: Belief, cell: int, names: Sequence[str]) -> None:
-    probabilities = annobit_probabilities(belief)[cell]
+    probabilities = belief.chances[cell]
     bars = [
         BarRow(name, probability, style.category_colour(category), f"{probability:.0%}")
         for category, (name, probability) in enumerate(zip(names, probabilities, strict=True))

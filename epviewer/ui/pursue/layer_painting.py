@@ -150,9 +150,9 @@ def cells_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
 
 def paint_labels(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
     """Paint the ground truth as tinted boxes."""
-    if not snapshot.example:
+    if not snapshot.ground_truth:
         return
-    unit_boxes, categories = snapshot.example.certain_objects
+    unit_boxes, categories = snapshot.ground_truth.certain_objects
     for rect, category in zip(photo_painter.screen_rects(unit_boxes), categories, strict=True):
         colour = style.category_colour(category)
         photo_painter.painter.fillRect(rect, style.translucent(colour, 0.22))
@@ -160,7 +160,7 @@ def paint_labels(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:
 
 
 def labels_legend(snapshot: StepSnapshot) -> list[LegendEntry]:
-    return [LegendEntry("tinted: the labels")] if snapshot.example else []
+    return [LegendEntry("tinted: the labels")] if snapshot.ground_truth else []
 
 
 def paint_lost_objects(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> None:

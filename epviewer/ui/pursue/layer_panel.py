@@ -54,7 +54,7 @@ class LayerPanel(QWidget):
         for layer in OverlayLayer:
             self.checkboxes[layer].setChecked(layer in options.layers)
             controls.set_slider_value(self.opacities[layer], round(100 * options.opacities[layer]))
-        self.checkboxes[OverlayLayer.LABELS].setEnabled(bool(snapshot and snapshot.example))
+        self.checkboxes[OverlayLayer.LABELS].setEnabled(bool(snapshot and snapshot.ground_truth))
 
         quantities: dict[str, HeatmapQuantity | int] = {
             quantity.value: quantity for quantity in HeatmapQuantity

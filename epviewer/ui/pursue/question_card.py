@@ -4,7 +4,8 @@ import numpy as np
 from PySide6.QtCore import QRectF
 
 from epviewer.geometry import annocells
-from epviewer.pursuit.narration import ANSWER_SOURCE_NAMES, QuestionNarration, annoint_name
+from epviewer.pursuit.narration import annoint_name
+from epviewer.pursuit.question_narration import ANSWER_SOURCE_NAMES, QuestionNarration
 from epviewer.records.answers import AnswerSource
 from epviewer.ui import style
 from epviewer.ui.painting import primitives
@@ -21,6 +22,7 @@ ANNOINT_ROW_HEIGHT = 19
 MIN_ANNOINTS = 3
 MAX_ANNOINTS = 8
 MIN_ANNOINT_PROBABILITY = 0.005  # less would be written as 0%
+SURELY_EMPTY = 0.995  # a proportion of "nothing" that would be written as 1.00
 
 
 def paint_question_card(
@@ -41,20 +43,19 @@ def _paint_runners_up(column: ColumnPainter, question: QuestionNarration) -> Hot
     ranking = question.step.ranking
     if not ranking:
         return []
-    cells = [question.cell, *ranking.runners_up[question.row].tolist()]
+    others = ranking.runners_up[question.row].tolist()
+    cells = [question.cell, *others]
     scores = [ranking.scores[question.row], *ranking.runner_up_scores[question.row]]
     max_score = max(*scores, 1e-9)
     unit = "bits of entropy" if ranking.is_by_entropy else "bits expected"
-    column.draw_note("Against the runners-up", unit)
-    bars = []
-    for rank, (cell, score) in enumerate(zip(cells, scores, strict=True), start=1):
-        if rank == 1:
-            name = "this annocell"
-            colour = style.LEVEL_COLOURS[annocells.LEVELS[cell]]
-        else:
-            name = f"{rank}. {cell_address(cell)}"
-            colour = style.MUTED
-        bars.append(BarRow(name, score / max_score, column.themed_colour(colour), f"{score:.2f}"))
+    # They have no ranks, since a user's or a policy's annocell may be worth less than they are.
+    column.draw_note("Against the best not asked", unit)
+    names = ["this annocell", *map(cell_address, others)]
+    colours = [style.LEVEL_COLOURS[annocells.LEVELS[question.cell]]] + [style.MUTED] * len(others)
+    bars = [
+        BarRow(name, score / max_score, column.themed_colour(colour), f"{score:.2f}")
+        for name, score, colour in zip(names, scores, colours, strict=True)
+    ]
     return list(zip(column.draw_bars(bars, 165, 36), cells, strict=True))
 
 
@@ -115,6 +116,8 @@ def _paint_answer_bars(
     column.draw_note("Wholly inside (CatNet)" if by_patch_heads else "Wholly inside")
     column.draw_bars(category_bars, ANSWER_NAME_WIDTH)
 
+    if answers.categories[question.row, 0] > SURELY_EMPTY:
+        return  # there is nothing to have a size
     scales = zip(annocells.SCALE_RATIOS, answers.scales[question.row], strict=True)
     scale_bars = [
         BarRow(f"{ratio:.0%}", probability, muted, f"{probability:.2f}")

@@ -41,7 +41,7 @@ class StepFigure:
         self.size = QSize(
             2 * self._pane_size.width() + 3 * MARGIN, self._pane_size.height() + other_heights
         )
-        self._curves = RunCurves(frame, snapshot.example)
+        self._curves = RunCurves(frame, snapshot.ground_truth)
         self._curves.extend(snapshot.steps)
 
     def paint(self, step_number: int, painter: QPainter) -> None:

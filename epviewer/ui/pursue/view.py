@@ -2,33 +2,33 @@
 
 from functools import partial
 
-import numpy as np
-from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt, QTimer
+from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QPainter, QResizeEvent
-from PySide6.QtWidgets import QGridLayout, QMenu, QTabBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QMenu, QVBoxLayout, QWidget
 
 from epviewer.evaluation.curves import RunCurves
-from epviewer.geometry import annocells, boxes
+from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Floats
 from epviewer.records.steps import asked_cells
 from epviewer.ui import style
 from epviewer.ui.painting import primitives
-from epviewer.ui.pursue import cards, layers, step_plots
+from epviewer.ui.painting.viewport import region_around
+from epviewer.ui.pursue import layers, step_plots
 from epviewer.ui.pursue.answer_dialog import AnswerDialog
+from epviewer.ui.pursue.card_panel import CardPanel
 from epviewer.ui.pursue.hover_card import paint_hover_card
 from epviewer.ui.pursue.layer_panel import LayerPanel
 from epviewer.ui.pursue.top_view import SceneTopView
 from epviewer.ui.widgets import controls
 from epviewer.ui.widgets.action_buttons import ActionButtons
 from epviewer.ui.widgets.paint_widget import PaintWidget
-from epviewer.ui.widgets.photo_view import PhotoPainter, PhotoView, SharedZoom, full_photo_box
+from epviewer.ui.widgets.photo_view import PhotoPainter, PhotoView, SharedZoom
 from epviewer.workspace.pursue.snapshot import OverlayLayer, SceneDisplayMode, StepSnapshot
 from epviewer.workspace.session import Session
 
 SCENE_MILLISECONDS = 350  # for which each scene is shown when they are animated
 # The top view follows by this much, so that a quick scrub skips some of it.
 TOP_VIEW_DELAY_MILLISECONDS = 120
-ZOOM_MARGIN = 1.5  # round an object that is revealed, in its own longer sides
 
 # Each is a size in pixels on a laptop's screen, and on a full-HD one. Between those it grows.
 VIEW_WIDTHS = (1366, 1920)
@@ -69,7 +69,6 @@ class PursueView(QWidget):
         self._curves: RunCurves | None = None
         self._plotted_step_count = 0
         self._is_pointer_on_photo = False  # or it is on the top view
-        self._highlighted_cell: int | None = None  # of what is pointed at in the card
 
         self.layer_panel = LayerPanel(session)
         self.photo_view = PursuitPhotoView(self)
@@ -91,12 +90,7 @@ class PursueView(QWidget):
         self.plots.pressed.connect(self._seek_in_plots)
         self.plots.dragged.connect(self._seek_in_plots)
 
-        self.card = PaintWidget("answer", self._paint_card, 10, themed=True)
-        self.card.hovered.connect(self._on_card_hovered)
-        self.card.pressed.connect(self._on_card_pressed)
-        self.tabs = QTabBar(drawBase=False)
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs.tabBarClicked.connect(lambda row: self.inspector.select_question_row(max(row, 0)))
+        self.card_panel = CardPanel(self.inspector, buttons, self.photo_view.update)
 
         self.timeline = controls.slider(0, 0, self._playback.seek)
         self.position_label = style.plain_label()
@@ -106,7 +100,6 @@ class PursueView(QWidget):
         self._top_view_timer = QTimer(self, singleShot=True, interval=TOP_VIEW_DELAY_MILLISECONDS)
         self._top_view_timer.timeout.connect(self.top_view_widget.update)
         self._lay_out(buttons)
-        self._show_tabs(None)
 
     @property
     def top_view(self) -> SceneTopView | None:
@@ -145,8 +138,8 @@ class PursueView(QWidget):
     def paint_pointer(self, photo_painter: PhotoPainter) -> None:
         """Show on the photo what the pointer is on, be that in the card, photo or top view."""
         painter = photo_painter.painter
-        if self._highlighted_cell is not None:
-            rect = photo_painter.screen_rect(annocells.BOXES[self._highlighted_cell])
+        if self.card_panel.pointed_cell is not None:
+            rect = photo_painter.screen_rect(annocells.BOXES[self.card_panel.pointed_cell])
             primitives.draw_box(painter, rect, "white", 3)
             return
         pointer = self.inspector.pointer
@@ -160,7 +153,7 @@ class PursueView(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.layer_panel.setFixedWidth(_interpolate(self.width(), VIEW_WIDTHS, LEFT_WIDTHS))
-        self._right_panel.setFixedWidth(_interpolate(self.width(), VIEW_WIDTHS, RIGHT_WIDTHS))
+        self.card_panel.setFixedWidth(_interpolate(self.width(), VIEW_WIDTHS, RIGHT_WIDTHS))
         self.plots.setFixedHeight(_interpolate(self.height(), VIEW_HEIGHTS, PLOT_HEIGHTS))
 
     # Layout
@@ -171,13 +164,12 @@ class PursueView(QWidget):
         left.addWidget(self.layer_panel)
         left.addWidget(self.top_view_widget, 1)
         middle = self._create_middle_column(buttons)
-        self._right_panel = self._create_right_panel(buttons)
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(2)
         grid.addLayout(left, 0, 0)
         grid.addLayout(middle, 0, 1)
-        grid.addWidget(self._right_panel, 0, 2)
+        grid.addWidget(self.card_panel, 0, 2)
         grid.setColumnStretch(1, 1)
 
     def _create_middle_column(self, buttons: ActionButtons) -> QVBoxLayout:
@@ -192,23 +184,6 @@ class PursueView(QWidget):
         column.addWidget(self.plots)
         column.addLayout(playback_row)
         return column
-
-    def _create_right_panel(self, buttons: ActionButtons) -> QWidget:
-        button_row = controls.hbox(
-            buttons.create_button("Overrule the answer", "Overrule"),
-            buttons.create_button("Let the labels answer", "Let the labels answer"),
-            buttons.create_button("Compare with the original", "Against the original"),
-        )
-        button_row.setContentsMargins(0, 3, 4, 3)
-        button_row.setSpacing(3)
-        panel = QWidget()
-        column = QVBoxLayout(panel)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.tabs)
-        column.addWidget(self.card, 1)
-        column.addLayout(button_row)
-        return panel
 
     # Following the session
 
@@ -242,36 +217,16 @@ class PursueView(QWidget):
         request = self.inspector.zoom_request
         if request and snapshot:
             self.inspector.zoom_request = None
-            margin = ZOOM_MARGIN * boxes.longest_side(request.box) * np.array([-1, -1, 1, 1])
-            box = boxes.intersection(request.box + margin, full_photo_box(snapshot.frame))
-            self.photo_view.shared_zoom.zoom_to(box)
+            self.photo_view.shared_zoom.zoom_to(region_around(request.box, snapshot.frame))
 
     def _show_snapshot(self, snapshot: StepSnapshot | None) -> None:
         self.snapshot = snapshot
-        self._highlighted_cell = None
-        self.card.hotspots = []  # until it is repainted: the old ones may stand for something else
         self.position_label.setText(snapshot.position_text if snapshot else "")
-        self._show_tabs(snapshot)
-        for widget in (self.legend, self.plots, self.card):
-            widget.update()
+        self.card_panel.show_snapshot(snapshot)
+        self.legend.update()
+        self.plots.update()
         if not self._top_view_timer.isActive():
             self._top_view_timer.start()
-
-    def _show_tabs(self, snapshot: StepSnapshot | None) -> None:
-        """One tab for each of the step's questions."""
-        if snapshot and snapshot.questions:
-            titles = [f"Question {question.number}" for question in snapshot.questions]
-        else:
-            titles = ["The prior"]
-        with QSignalBlocker(self.tabs):
-            while self.tabs.count() > len(titles):
-                self.tabs.removeTab(0)
-            for row, title in enumerate(titles):
-                if row < self.tabs.count():
-                    self.tabs.setTabText(row, title)
-                else:
-                    self.tabs.addTab(title)
-            self.tabs.setCurrentIndex(snapshot.question_row if snapshot else 0)
 
     def _show_next_scene(self) -> None:
         if self.isVisible():
@@ -301,23 +256,6 @@ class PursueView(QWidget):
     def _on_top_view_pressed(self, position: QPointF) -> None:
         top_view = self.top_view
         self.inspector.select_detection_at(top_view.pick_point(position) if top_view else None)
-
-    def _on_card_hovered(self, position: QPointF | None) -> None:
-        cell = self._cell_in_card_at(position)
-        if cell != self._highlighted_cell:
-            self._highlighted_cell = cell
-            self.photo_view.update()
-
-    def _cell_in_card_at(self, position: QPointF | None) -> int | None:
-        hotspot = self.card.hotspot_at(position)
-        if hotspot is not None and self.snapshot and self.snapshot.selection:
-            return int(asked_cells(self.snapshot.steps)[hotspot])  # there it stands for a question
-        return hotspot
-
-    def _on_card_pressed(self, position: QPointF) -> None:
-        question = self.card.hotspot_at(position)
-        if self.snapshot and self.snapshot.selection and question is not None:
-            self.inspector.go_to_question(question)
 
     def _seek_in_plots(self, position: QPointF) -> None:
         if self._curves:
@@ -351,9 +289,6 @@ class PursueView(QWidget):
                 self.snapshot.step.number,
                 self.snapshot.plotted_quantity,
             )
-
-    def _paint_card(self, painter: QPainter, rect: QRectF) -> primitives.Hotspots:
-        return cards.paint_card(painter, rect, self.snapshot)
 
 
 def _interpolate(view_size: int, view_sizes: tuple[int, int], panel_sizes: tuple[int, int]) -> int:

@@ -57,7 +57,7 @@ def take_part_menu(context: ActionContext) -> MenuSpec:
         run = playback.current_run
         if not run or not has_step() or run.steps[0].is_last:
             return False
-        return bool(session.ground_truth.example(run.categories))
+        return bool(session.ground_truth.for_categories(run.categories))
 
     def is_branch() -> bool:
         return bool(playback.current_run and playback.current_run.branch_title)

@@ -13,12 +13,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from epviewer.evaluation.rows import ResultRow
 from epviewer.geometry.annocells import LEVEL_COUNT
 from epviewer.geometry.arrays import Floats
 from epviewer.records import paper
 from epviewer.records.paper import FigureError, FigureKind, FigureOptions, PageOptions
 from epviewer.ui.offscreen import lay_out_budget_figure, lay_out_run_figure
-from epviewer.ui.paper.budget_curves import BudgetRow, default_runs, run_names
+from epviewer.ui.paper.budget_curves import default_runs, run_names
 from epviewer.ui.paper.sheet import Sheet
 from epviewer.ui.shell.page_dialog import PageDialog
 from epviewer.workspace.pursue.figure_options import KIND_LAYERS, layer_name, quantity_names
@@ -114,7 +115,7 @@ class RunFigureDialog(PageDialog):
 
     def _has_content(self, layer: OverlayLayer) -> bool:
         if layer is OverlayLayer.LABELS:
-            return self._last.example is not None
+            return self._last.ground_truth is not None
         return layer is not OverlayLayer.HEATMAP or self._last.step.belief is not None
 
     def _combo_box(self, texts: list[str], current: int) -> QComboBox:
@@ -128,7 +129,7 @@ class RunFigureDialog(PageDialog):
 class BudgetFigureDialog(PageDialog):
     """Precision and recall by budget, for the runs that are ticked."""
 
-    def __init__(self, parent: QWidget, page: PageOptions, rows: Sequence[BudgetRow]) -> None:
+    def __init__(self, parent: QWidget, page: PageOptions, rows: Sequence[ResultRow]) -> None:
         super().__init__(parent, page)
         self._rows = rows
         usual = default_runs(rows)

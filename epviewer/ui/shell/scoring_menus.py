@@ -13,7 +13,7 @@ from epviewer.workspace.evaluate.pages import EvaluationPage
 from epviewer.workspace.session import ViewKind
 
 if TYPE_CHECKING:
-    from epviewer.evaluation.tables import ResultRow
+    from epviewer.evaluation.rows import ResultRow
 
 # The tables that the window exports whole, by what the menu calls them.
 EXPORTED_TABLES = {

@@ -57,7 +57,7 @@ class Comparison:
         self.networks_alone = NetworksAlone(model_loader, self.jobs, editor.notify_changed)
         self._editor = editor
         self._playback = playback
-        self._ground_truth = ground_truth
+        self._ground_truth_cache = ground_truth
         self._runs = playback.runs
         self._loaded_photo = playback.runs.loaded_photo
         self._contents = PaneContents(self.networks_alone)
@@ -84,9 +84,9 @@ class Comparison:
         ]
 
     @property
-    def example(self) -> GroundTruth | None:
+    def ground_truth(self) -> GroundTruth | None:
         """The current photo's ground truth, if it has labels."""
-        return self._ground_truth.example(tuple(self.categories))
+        return self._ground_truth_cache.for_categories(tuple(self.categories))
 
     @property
     def category_mask(self) -> Bools:
@@ -205,7 +205,7 @@ class Comparison:
             pane=pane,
             run=self.run_for_source(pane.source),
             loaded_photo=self._runs.loaded_photo,
-            ground_truth=self.example,
+            ground_truth=self.ground_truth,
             categories=self.categories,
             measure=self.options.measure,
             is_stopped=self.is_stopped,

@@ -12,8 +12,8 @@ from epviewer.evaluation.errors import (
     error_rows,
     select_errors,
 )
+from epviewer.evaluation.rows import ResultRow
 from epviewer.evaluation.sources import MAIN_RUN
-from epviewer.evaluation.tables import ResultRow
 
 
 @dataclass(frozen=True, eq=False)

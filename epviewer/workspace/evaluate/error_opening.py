@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from epviewer.evaluation.error_wording import what_is_wrong
 from epviewer.evaluation.errors import DetectionError
 from epviewer.evaluation.sources import NO_PRIOR_RUN, Source, SourceKind
 from epviewer.geometry import annocells
@@ -49,6 +50,7 @@ class ErrorOpener:
         shape_id = error.label.shape_id if error.label else None
         editor.select(shape.id for shape in editor.photo_labels.shapes if shape.id == shape_id)
         editor.look_at(np.array(error.box))
+        editor.show_status(f"In the middle, by {error.source}: {what_is_wrong(error)}")
 
     def _open_in_pursue(self, error: DetectionError) -> None:
         threshold = self._gallery.filter.threshold

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from epviewer.evaluation.report import scored_runs
+from epviewer.evaluation.rows import ResultTables
 from epviewer.evaluation.sources import MAIN_RUN
-from epviewer.evaluation.tables import ResultTables
 from epviewer.evaluation.trials import plan_runs
 from epviewer.pursuit.model_folder import resolve_model_folder
 from epviewer.pursuit.settings import PursuitMethod, PursuitSettings

@@ -8,8 +8,8 @@ from time import monotonic
 import numpy as np
 
 from epviewer.evaluation.errors import DetectionError
+from epviewer.evaluation.rows import ResultRow, ResultTables
 from epviewer.evaluation.sources import Source
-from epviewer.evaluation.tables import ResultRow, ResultTables
 from epviewer.pursuit.detector import RecipeDetector
 from epviewer.services.scoring_request import ScoringRequest
 from epviewer.util.errors import UserError, cause

@@ -131,7 +131,7 @@ def _layers(last: StepSnapshot, options: FigureOptions) -> frozenset[OverlayLaye
         layers |= {OverlayLayer.HEATMAP}
     if options.kind is FigureKind.ANSWERS and (layers or options.crop):
         raise FigureError("a figure of answers shows patches, and takes no layer, map or crop")
-    if OverlayLayer.LABELS in layers and not last.example:
+    if OverlayLayer.LABELS in layers and not last.ground_truth:
         raise FigureError("there are no labels to draw: only a labelled photo of a project has any")
     return layers
 

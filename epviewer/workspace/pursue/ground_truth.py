@@ -20,7 +20,7 @@ class GroundTruthCache:
         self._cache_key: object = None
         self._cached: GroundTruth | None = None
 
-    def example(self, categories: Sequence[Label]) -> GroundTruth | None:
+    def for_categories(self, categories: Sequence[Label]) -> GroundTruth | None:
         """The ground truth for these categories, or None for a photo with no labels.
 
         A category that the project lacks is unlabelled.
@@ -41,7 +41,7 @@ class GroundTruthCache:
 
     def oracle(self, categories: Sequence[Label]) -> KnownObjects:
         """The labelled objects, to answer questions with. Raises unless the labels are complete."""
-        ground_truth = self.example(categories)
+        ground_truth = self.for_categories(categories)
         if not ground_truth:
             raise UserError("this photo has no labels to answer with")
         incomplete = np.flatnonzero(~ground_truth.is_complete).tolist()

@@ -83,7 +83,7 @@ class Inspector:
             category_names=run.category_names,
             settings=run.setup.settings,
             display_options=self.display_options,
-            example=self._ground_truth.example(run.categories),
+            ground_truth=self._ground_truth.for_categories(run.categories),
             question_row=min(chosen_row, last_row) if chosen_step == step.number else 0,
             selected_identity=self._selected_identity(loaded_photo, run, step.detections),
             network_names=run.detector_info.network_names if run.detector_info else (),
@@ -96,8 +96,8 @@ class Inspector:
         loaded_photo = self._playback.runs.loaded_photo
         if not (run and loaded_photo):
             return None
-        ground_truth = self._ground_truth.example(run.categories)
-        if run not in self._curves or self._curves[run].example is not ground_truth:
+        ground_truth = self._ground_truth.for_categories(run.categories)
+        if run not in self._curves or self._curves[run].ground_truth is not ground_truth:
             live_runs = self._playback.runs.all
             self._curves = {key: curves for key, curves in self._curves.items() if key in live_runs}
             self._curves[run] = RunCurves(loaded_photo.photo.frame, ground_truth)

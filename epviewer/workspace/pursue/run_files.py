@@ -54,7 +54,7 @@ class PhotoRun:
             steps=list(self.run.steps),
             category_names=self.run.category_names,
             settings=self.run.setup.settings,
-            example=self.ground_truth,
+            ground_truth=self.ground_truth,
         )
 
 

@@ -8,8 +8,8 @@ from functools import cached_property
 from epviewer.geometry.frame import Frame
 from epviewer.pursuit import narration
 from epviewer.pursuit.changes import ObjectChange, find_lost_objects, trace_object
-from epviewer.pursuit.narration import QuestionNarration
 from epviewer.pursuit.object_narration import ObjectNarration
+from epviewer.pursuit.question_narration import QuestionNarration, narrate_questions
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
 from epviewer.pursuit.settings import (
     METHOD_NAMES,
@@ -93,7 +93,7 @@ class StepSnapshot:
     category_names: Sequence[str]
     settings: PursuitSettings
     display_options: DisplayOptions = field(default_factory=DisplayOptions)
-    example: GroundTruth | None = None
+    ground_truth: GroundTruth | None = None
     question_row: int = 0  # of the question that is explained
     selected_identity: int | None = None  # of the object that is explained
     network_names: Sequence[str] = ()
@@ -155,9 +155,7 @@ class StepSnapshot:
     @cached_property
     def questions(self) -> list[QuestionNarration]:
         """A narration of each of this step's questions."""
-        return narration.narrate_questions(
-            self.steps, self.settings.method, self.category_names, self.frame
-        )
+        return narrate_questions(self.steps, self.settings.method, self.category_names, self.frame)
 
     @property
     def question(self) -> QuestionNarration | None:
