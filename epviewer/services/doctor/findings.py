@@ -2,6 +2,7 @@
 
 import importlib.util
 import shlex
+import shutil
 import sys
 from dataclasses import dataclass
 from importlib.metadata import requires
@@ -16,7 +17,7 @@ class Finding:
 
     subject: str
     text: str
-    mend: str = ""  # a command or a step, if it could be better
+    mend: str = ""  # commands, one a line, or a step, if it could be better
     is_broken: bool = False  # as against slow, optional or not yet downloaded
 
 
@@ -35,13 +36,15 @@ def pip_advice(*arguments: str) -> str:
 def torch_advice(build: str) -> str:
     """The command that replaces this Python's torch with a build."""
     environment = Path(sys.prefix)
-    launcher = environment.with_name("run.py")
     if environment.name == ".venv" and environment.parent == Path(__file__).parents[3]:
+        launcher = environment.with_name("run.py")
         return _command_line([sys.executable, str(launcher), "setup", "--torch", build])
     arguments = torch_build.uv_arguments(
         sys.executable, build, declared_requirements(), replace=True
     )
-    return _command_line(["uv", *arguments]) + "  (pip install uv, if you lack it)"
+    if shutil.which("uv"):
+        return _command_line(["uv", *arguments])
+    return pip_advice("uv") + "\n" + _command_line([sys.executable, "-m", "uv", *arguments])
 
 
 def _command_line(words: list[str]) -> str:

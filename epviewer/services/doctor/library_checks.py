@@ -50,13 +50,13 @@ def check_versions() -> Iterator[Finding]:
         try:
             installed = version(requirement.name)
         except PackageNotFoundError:
-            yield Finding(requirement.name, "not installed", pip_advice(declared), is_broken=True)
-            continue
-        if requirement.specifier.contains(installed, prereleases=True):
-            good.append(f"{requirement.name}={installed}")
+            text = "not installed"
         else:
+            if requirement.specifier.contains(installed, prereleases=True):
+                good.append(f"{requirement.name}={installed}")
+                continue
             text = f"{installed}, but epviewer needs {requirement.specifier}"
-            yield Finding(requirement.name, text, pip_advice(declared), is_broken=True)
+        yield Finding(requirement.name, text, _package_advice(declared), is_broken=True)
     yield Finding("packages", " ".join(good))
 
 
@@ -108,9 +108,13 @@ def check_renderer() -> Iterator[Finding]:
 
 
 def _not_loading(package: str, error: Exception) -> Finding:
-    if package in torch_build.TORCH_PACKAGES:
-        mend = torch_advice(torch_build.best_build(torch_build.find_nvidia_card()))
-    else:
-        declared = {torch_build.requirement_name(r).lower(): r for r in declared_requirements()}
-        mend = pip_advice("--force-reinstall", declared.get(package.lower(), package))
+    by_name = {torch_build.requirement_name(each).lower(): each for each in declared_requirements()}
+    mend = _package_advice(by_name[package.lower()], "--force-reinstall")
     return Finding(package, f"does not load: {cause(error)}", mend, is_broken=True)
+
+
+def _package_advice(requirement: str, *options: str) -> str:
+    """The command that installs a package. For torch, it is the build that suits the card."""
+    if torch_build.requirement_name(requirement) in torch_build.TORCH_PACKAGES:
+        return torch_advice(torch_build.best_build(torch_build.find_nvidia_card()))
+    return pip_advice(*options, requirement)

@@ -66,9 +66,12 @@ def format_report(sections: dict[str, list[Finding]]) -> str:
     everything = [finding for findings in sections.values() for finding in findings]
     to_mend = [finding for finding in everything if finding.mend or finding.is_broken]
     lines.append("To mend" if to_mend else "Nothing is missing.")
+    first_by_advice: dict[str, Finding] = {}  # one fault often shows in several checks
     for finding in sorted(to_mend, key=lambda finding: not finding.is_broken):
+        first_by_advice.setdefault(finding.mend or finding.text, finding)
+    for advice, finding in first_by_advice.items():
         need = "" if finding.is_broken else " (optional)"
-        lines.append(f"  {finding.subject}{need}: {finding.mend or finding.text}")
+        lines.append(f"  {finding.subject}{need}: " + advice.replace("\n", "\n    "))
     return "\n".join(lines)
 
 
