@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
+from epviewer.geometry.ellipses import Ellipse
 from epviewer.records.labels import PlaneAnnotation, Shape, ShapeKind, as_points, box_shape
 from epviewer.records.project import Drafting, PhotoEntry
 from epviewer.store.edits import RecordChange
@@ -86,6 +87,11 @@ def let_drafts_arrive(user, fake):
 def draw_box(user, box):
     trigger(user, "Box")
     user.drag(*np.reshape(box, (2, 2)))
+
+
+def doubtful_labels(user):
+    doubtful_ids = user.session.suggester.doubtful_ids
+    return [shape.label for shape in user.shapes if shape.id in doubtful_ids]
 
 
 def test_the_next_photos_are_drafted_and_embedded_once_it_is_turned_on(
@@ -206,7 +212,7 @@ def test_the_command_drafts_a_project_that_the_window_has_open(user, folder):
 def test_the_slider_decides_what_can_be_hit_and_accepted(user, folder):
     slider = user.view.panel.draft_controls.slider
     user.keys("G", "V")
-    assert labels_of(filter(drafts.is_doubtful, user.shapes)) == ["glass"]
+    assert doubtful_labels(user) == ["glass"]
     user.click(FAINT_BOX[:2] + 10)
     assert user.editor.selected_shapes == []
     slider.setValue(15)
@@ -292,8 +298,72 @@ def test_no_likely_draft_is_dropped_unseen(user, answer):
     user.editor.set_draft_threshold(0.85)
     user.keys("Shift+Y", "W")
     assert ("1 hidden draft" in questions[0], "2 open drafts" in questions[1]) == (True, True)
+
+
+def test_a_slider_that_hides_likely_drafts_is_asked_about_once(user, folder, answer):
+    user.keys("Shift+G")
+    user.editor.set_draft_threshold(0.85)
+    answer(Button.Cancel)
     user.keys("Shift+W")
+    assert labels_of(stored_records(folder, photo=FIRST, draft=True)) == STORED
+
+    questions = answer(Button.Ok)
+    user.keys("Shift+W", "Shift+W")
+    assert ["hides 2 likely drafts" in question for question in questions] == [True]
     assert "dropped 2 likely drafts" in user.status
+    user.editor.set_draft_threshold(0.95)
+    user.keys("Shift+W")
+    assert "hides 3 likely drafts" in questions[1]
+
+
+@pytest.mark.parametrize("mending", ["relabel", "nudge", "drag"])
+def test_a_draft_that_the_user_has_mended_outlasts_the_slider(user, mending):
+    user.keys("G", "V")
+    (glass,) = [shape for shape in user.shapes if shape.label == "glass"]
+    user.editor.select([glass.id])
+    if mending == "drag":
+        user.drag(glass.box[:2], glass.box[:2] - 10)
+    else:
+        user.keys("2" if mending == "relabel" else "Right")
+    user.editor.set_draft_threshold(0.6)
+    user.keys("Shift+W", "A")
+    assert glass.id in [shape.id for shape in user.shapes]
+
+
+def test_an_unsure_top_and_a_double_stand_out(user):
+    user.keys("G")
+    editor = user.editor
+    plane = editor.photo_labels.plane
+    editor.commit("Doubt", [RecordChange(plane, replace(plane, unsure=True))])
+    assert doubtful_labels(user) == ["glass", "table"]
+    assert "2 doubtful" in user.view.panel.draft_controls.state_label.text()
+
+    plate = user.shapes[0]
+    editor.commit("Import", [RecordChange(None, replace(plate, id="imported", draft=False))])
+    assert sorted(doubtful_labels(user)) == ["glass", "plate", "table"]
+    assert plate.id in user.session.suggester.doubtful_ids
+
+
+def test_marking_many_as_done_leaves_an_unsure_top_unsure(user, folder):
+    user.keys("G")
+    plane = user.editor.photo_labels.plane
+    user.editor.commit("Doubt", [RecordChange(plane, replace(plane, unsure=True))])
+    user.editor.set_draft_threshold(0.6)
+    user.session.many_photos.mark_done([FIRST], done=True)
+    assert stored_records(folder, PlaneAnnotation) == [replace(plane, draft=False, unsure=True)]
+    assert "dropped 1 likely draft" in user.status
+
+
+def test_marking_as_done_with_corners_in_hand_makes_and_accepts_no_homography(user, folder, answer):
+    user.box(10, 10, 90, 90)
+    user.keys("C", "W")
+    assert stored_records(folder, PlaneAnnotation) == []
+
+    answer(Button.Cancel)
+    user.keys("G", "W")
+    assert user.editor.photo_labels.plane.draft
+    user.keys("Shift+W")
+    assert user.session.tools.current is user.session.tools.check
 
 
 @pytest.mark.parametrize("key", ["W", "Shift+W"])
@@ -319,6 +389,9 @@ def test_drafts_that_arrive_while_the_user_is_asked_are_not_dropped(user, fake, 
     assert (labels_of(user.shapes), user.editor.photo_labels.entry.done) == (SHOWN, False)
 
 
+FLAT_RIM = Ellipse(0, 0, 100, 24).rim_points(40)
+
+
 def outline(*points):
     return Shape("", ShapeKind.POLYGON, (as_points(np.array(points)),))
 
@@ -327,6 +400,7 @@ def outline(*points):
     ("shape", "label"),
     [
         (outline(*run.RIM.rim_points(30)), "plate"),
+        (outline(*FLAT_RIM[:31], (0, -5), *FLAT_RIM[-5:]), "plate"),  # under a napkin
         (outline((0, 0), (8, 0), (100, 90), (92, 90)), "utensil"),
         (outline((0, 0), (50, 0), (45, 80), (5, 80)), "glass"),
         (

@@ -237,3 +237,16 @@ def test_statistics_count_and_measure_by_label_and_split(mixed):
     assert rows["plate, val"][:3] == ["1", "2", "0"]
     assert rows["table"][-2] == "20"
     assert rows["table, val"][:2] == ["0", "0"]
+
+
+@pytest.mark.parametrize("max_small", [400, pytest.param(0, marks=pytest.mark.slow)])
+def test_imported_tables_get_their_homographies_in_one_step(
+    mixed, tmp_path, monkeypatch, max_small
+):
+    monkeypatch.setattr(bulk_editor, "MAX_SMALL_EDIT", max_small)
+    mixed.keys("Ctrl+Shift+A")
+    mixed.command("Work out the homographies of the selected")
+    assert [plane.photo for plane in stored_records(tmp_path, PlaneAnnotation)] == ["outlined.png"]
+    assert "Worked out 1 homography" in mixed.status
+    mixed.keys("Ctrl+Z")
+    assert stored_records(tmp_path, PlaneAnnotation) == []

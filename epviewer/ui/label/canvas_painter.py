@@ -44,6 +44,7 @@ class CanvasPainter:
         """Paint everything. `is_moving` says that the user is zooming or panning."""
         editor = self._session.editor
         self.shape_painter.colours = {label.name: label.colour for label in editor.labels}
+        self.shape_painter.doubtful_ids = self._session.suggester.doubtful_ids
         self._split_by_selection()
         self._update_backdrop(loaded_photo, viewport, is_moving)
         self._paint_backdrop(painter, viewport)
@@ -81,6 +82,7 @@ class CanvasPainter:
             grid,
             self._shown_shapes,
             self._unselected_shapes,
+            self.shape_painter.doubtful_ids,
             appearance,
             size,
             pixel_ratio,

@@ -6,7 +6,6 @@ from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 from epviewer.services.suggesting.finding import DRAFTING_TASK
 from epviewer.ui import style
 from epviewer.ui.widgets import controls
-from epviewer.workspace.label.drafts import is_doubtful
 from epviewer.workspace.session import Session
 
 SLIDER_STEPS = 100
@@ -64,7 +63,7 @@ def _state_text(session: Session) -> str:
         return "Drafting this photo…"
     drafts = session.suggester.drafts
     if drafts or editor.faint_drafts:
-        doubtful_count = sum(map(is_doubtful, drafts))
+        doubtful_count = len(session.suggester.doubtful_ids & {draft.id for draft in drafts})
         return f"{len(drafts)} shown, {doubtful_count} doubtful, {len(editor.faint_drafts)} fainter"
     if drafter.is_drafting_ahead:
         return "Drafting the next photos…" if drafter.current_photo else "No drafts here"

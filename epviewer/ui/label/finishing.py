@@ -20,6 +20,8 @@ def finish_photo(parent: QWidget, session: Session, accepts_shown: bool = False)
         parts.append(f"accepted {format_count(len(plan.accepted), 'draft')}")
     if count := plan.dropped_likely_count:
         parts.append(f"dropped {format_count(count, 'likely draft')} that the slider hid")
+    if accepts_shown and session.tools.current.is_plane_tool:
+        session.tools.activate(session.tools.check)  # or the next click would place a corner
     editor.go_by_offset(1)
     editor.show_status("; ".join(parts))
 
@@ -42,11 +44,32 @@ def _mark_done(
         return None
     with editor.catch_user_errors():
         plan = finishing.plan_finishing(editor, accepts_shown)
+        if not _may_drop_likely_drafts(parent, session, plan):
+            return None
         answer = _ask(parent, plan, accepts_shown)
         is_agreed = answer in (_Button.Yes, _Button.No, _Button.Ok)
         if is_agreed and finishing.mark_done(editor, plan, answer == _Button.Yes):
             return plan
     return None
+
+
+def _may_drop_likely_drafts(
+    parent: QWidget, session: Session, plan: finishing.FinishingPlan
+) -> bool:
+    """The user is asked once for each place of the slider, which may have been left there."""
+    threshold = session.editor.draft_threshold
+    if not plan.dropped_likely_count or threshold == session.suggester.agreed_threshold:
+        return True
+    question = (
+        f"The slider hides {format_count(plan.dropped_likely_count, 'likely draft')}. "
+        f"Reject whatever scores under {threshold:.2f}, in this photo and the next ones?\n\n"
+        "Those objects then count as background."
+    )
+    buttons = _Button.Ok | _Button.Cancel
+    answer = QMessageBox.question(parent, "Mark as done", question, buttons, _Button.Cancel)
+    if answer == _Button.Ok:
+        session.suggester.agreed_threshold = threshold
+    return answer == _Button.Ok
 
 
 def _ask(parent: QWidget, plan: finishing.FinishingPlan, accepts_shown: bool) -> int:

@@ -25,7 +25,7 @@ class LabelPanel(QWidget):
         self.new_label = controls.TextField(
             "New label", partial(label_edits.add_label, editor), on_leaving=False
         )
-        self.shapes = ShapeList(editor, menus["Edit"])
+        self.shapes = ShapeList(editor, session.suggester, menus["Edit"])
         self.draft_controls = DraftControls(session)
         self.done = controls.checkbox("Done", partial(finishing.set_done, self, session))
         self.done.setToolTip("Every label is complete in this photo (W, which also goes on)")

@@ -15,7 +15,6 @@ from epviewer.ui.label.shape_painting import DOUBT_COLOUR, ShapePath
 from epviewer.ui.painting import primitives
 from epviewer.ui.painting.primitives import CAPTION_HEIGHT, CAPTION_PADDING
 from epviewer.ui.painting.viewport import Viewport
-from epviewer.workspace.label import drafts
 
 GAP = 3  # pixels between a tag and any small shape
 MAX_SMALL_AREA = 8000  # square pixels of the screen. A tag may lie on a larger shape.
@@ -29,11 +28,16 @@ class NameTag:
     text: str
     rect: QRectF
     is_above_shape: bool
+    is_doubtful: bool
     has_room: bool  # without, it is shown only while its shape is pointed at
 
 
 def place_tags(
-    paths: Sequence[ShapePath], viewport: Viewport, screen: QRectF, metrics: QFontMetrics
+    paths: Sequence[ShapePath],
+    doubtful_ids: frozenset[str],
+    viewport: Viewport,
+    screen: QRectF,
+    metrics: QFontMetrics,
 ) -> list[NameTag]:
     """A tag for each shape. Doubtful drafts choose their places first, and then small shapes."""
     to_photo, _ = viewport.transform.inverted()
@@ -48,7 +52,7 @@ def place_tags(
         return not any(path.path.intersects(in_photo) for path in nearby)
 
     tags = []
-    for path in sorted(paths, key=lambda path: (not drafts.is_doubtful(path.shape), path.area)):
+    for path in sorted(paths, key=lambda path: (path.shape.id not in doubtful_ids, path.area)):
         text = _text_of(path)
         width = metrics.horizontalAdvance(text) + CAPTION_PADDING
         places = (_moved_into(rect, screen) for rect in _places_round(path, width, viewport))
@@ -58,13 +62,21 @@ def place_tags(
             taken.append(free_place)
         rect = free_place or first_place
         is_above_shape = to_photo.map(rect.center()).y() < path.bounds.center().y()
-        tags.append(NameTag(path, text, rect, is_above_shape, has_room=free_place is not None))
+        tag = NameTag(
+            path=path,
+            text=text,
+            rect=rect,
+            is_above_shape=is_above_shape,
+            is_doubtful=path.shape.id in doubtful_ids,
+            has_room=free_place is not None,
+        )
+        tags.append(tag)
     return tags
 
 
 def draw_tag(painter: QPainter, tag: NameTag, colour: str) -> None:
     primitives.draw_caption(painter, tag.text, tag.rect.topLeft(), colour)
-    if drafts.is_doubtful(tag.path.shape):
+    if tag.is_doubtful:
         painter.setPen(primitives.cached_pen(DOUBT_COLOUR, 2))
         painter.drawRect(tag.rect)
 

@@ -12,7 +12,7 @@ from epviewer.records.labels import MANUAL_MAKER, Shape
 from epviewer.ui import style
 from epviewer.ui.widgets.controls import ModelIndex
 from epviewer.workspace.label import shape_edits
-from epviewer.workspace.label.drafts import doubtful_first, is_doubtful
+from epviewer.workspace.label.suggester import Suggester
 from epviewer.workspace.project.editor import ProjectEditor
 
 Role = Qt.ItemDataRole
@@ -26,6 +26,7 @@ class ShapeListModel(QAbstractListModel):
     def __init__(self, editor: ProjectEditor) -> None:
         super().__init__()
         self.shapes: Sequence[Shape] = ()
+        self.doubtful_ids: frozenset[str] = frozenset()  # of the rows in bold
         self._editor = editor
 
     def set_shapes(self, shapes: Sequence[Shape]) -> None:
@@ -50,7 +51,7 @@ class ShapeListModel(QAbstractListModel):
         if role == Role.DecorationRole:
             colours = (label.colour for label in self._editor.labels if label.name == shape.label)
             return style.swatch_icon(next(colours, style.MUTED))
-        if role == Role.FontRole and is_doubtful(shape):
+        if role == Role.FontRole and shape.id in self.doubtful_ids:
             font = QFont()
             font.setBold(True)
             return font
@@ -70,9 +71,10 @@ class ShapeListModel(QAbstractListModel):
 class ShapeList(QListView):
     """Lists the photo's shapes. Its selection and the editor's follow each other."""
 
-    def __init__(self, editor: ProjectEditor, context_menu: QMenu) -> None:
+    def __init__(self, editor: ProjectEditor, suggester: Suggester, context_menu: QMenu) -> None:
         super().__init__()
         self._editor = editor
+        self._suggester = suggester
         self._context_menu = context_menu
         self._model = ShapeListModel(editor)
         self._is_refreshing = False  # then a change of the selection is not the user's
@@ -86,13 +88,15 @@ class ShapeList(QListView):
         self.selectionModel().selectionChanged.connect(self._on_selection_changed)
 
     def refresh(self) -> None:
-        shapes = doubtful_first(self._editor.photo_labels.shapes)
+        shapes = self._suggester.shapes_by_doubt
+        doubtful_ids = self._suggester.doubtful_ids
         selected_ids = self._editor.selected_ids
-        state = shapes, selected_ids, self._editor.labels
+        state = shapes, doubtful_ids, selected_ids, self._editor.labels
         if state == self._shown_state:
             return
         self._shown_state = state
         self._is_refreshing = True
+        self._model.doubtful_ids = doubtful_ids
         self._model.set_shapes(shapes)
         self._select_rows([row for row, shape in enumerate(shapes) if shape.id in selected_ids])
         self._is_refreshing = False

@@ -20,7 +20,6 @@ from epviewer.ui import style
 from epviewer.ui.painting import primitives
 from epviewer.ui.painting.primitives import HALO, cached_pen
 from epviewer.ui.painting.viewport import Viewport, to_qpolygon
-from epviewer.workspace.label import drafts
 from epviewer.workspace.label.tools import hit_testing
 from epviewer.workspace.label.tools.drawing import DrawingTool
 
@@ -69,6 +68,7 @@ class ShapePainter:
     def __init__(self, widget: QWidget) -> None:
         self._widget = widget
         self.colours: Mapping[str, str] = {}  # by the label's name
+        self.doubtful_ids: frozenset[str] = frozenset()  # of the drafts that stand out
         self._paths: dict[str, ShapePath] = {}  # by the shape's id
 
     def clear_cache(self) -> None:
@@ -98,7 +98,8 @@ class ShapePainter:
             if shape.is_closed and path.bounds.width() * path.bounds.height() < max_tinted_area:
                 painter.fillPath(path.path, _tint(colour, shape.draft, selected))
             if is_detailed:
-                painter.strokePath(path.path, _halo_pen(path, selected))
+                is_doubtful = shape.id in self.doubtful_ids
+                painter.strokePath(path.path, _halo_pen(path, selected, is_doubtful))
             width = LINE_WIDTH if is_detailed else 1
             painter.strokePath(path.path, cached_pen(QColor(colour), width, dashed=shape.draft))
         painter.restore()
@@ -228,10 +229,10 @@ def _tint(colour: str, is_draft: bool, selected: bool) -> QColor:
     return style.translucent(colour, opacity)
 
 
-def _halo_pen(path: ShapePath, selected: bool) -> QPen:
+def _halo_pen(path: ShapePath, selected: bool, is_doubtful: bool) -> QPen:
     """The wider pen that goes under a shape's outline, and shows its state."""
     if path.crosses_itself:
         return cached_pen(style.INVALID, 4.5)
-    if drafts.is_doubtful(path.shape) and not selected:
+    if is_doubtful and not selected:
         return cached_pen(DOUBT_COLOUR, 3.5)
     return cached_pen("white" if selected else HALO, 3.5)

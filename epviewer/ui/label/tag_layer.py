@@ -31,7 +31,8 @@ class TagLayer:
 
     def lay_out(self, shapes: Sequence[Shape], viewport: Viewport) -> None:
         """Place the tags of these shapes, unless nothing has changed."""
-        key = shapes, viewport, self._widget.size()
+        doubtful_ids = self._shape_painter.doubtful_ids
+        key = shapes, doubtful_ids, viewport, self._widget.size()
         if key == self._key:
             return
         self._key = key
@@ -40,7 +41,7 @@ class TagLayer:
         self.tags = []
         if len(paths) <= MAX_DETAILED_SHAPES:
             screen = QRectF(self._widget.rect())
-            self.tags = name_tags.place_tags(paths, viewport, screen, self._metrics())
+            self.tags = name_tags.place_tags(paths, doubtful_ids, viewport, screen, self._metrics())
 
     def hover(self, position: QPointF, shape: Shape | None) -> None:
         """Follow the pointer, which is over `shape`. A tag comes before the shape under it."""

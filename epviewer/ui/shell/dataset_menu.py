@@ -50,6 +50,12 @@ def dataset_menu(context: ActionContext) -> MenuSpec:
             many_photos.copy_homography,
             can_copy_homography,
         ),
+        ActionSpec(
+            "Work out the homographies of the selected",
+            "",
+            many_photos.work_out_homographies,
+            has_selection,
+        ),
         ActionSpec("Split at random", "", split_at_random, has_photos),
         ActionSpec(
             "Crops by label", "Ctrl+6", lambda: context.window.label_view.show_crops(), has_labels

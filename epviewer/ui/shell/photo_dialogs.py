@@ -70,8 +70,8 @@ class MarkDoneDialog(_PhotosDialog):
         super().__init__(parent, session, "Mark as done")
         self._candidates = candidates
         self.with_drafted = QCheckBox(
-            f"Mark the {format_count(len(candidates.drafted), 'photo')} with drafts, and accept "
-            f"those from a score of {session.editor.draft_threshold:g}"
+            f"Mark the {format_count(len(candidates.drafted), 'photo')} with drafts: accept "
+            f"those from a score of {session.editor.draft_threshold:g}, and reject the rest"
         )
         self.with_empty = QCheckBox(
             f"Mark the {format_count(len(candidates.empty), 'photo')} with no shapes, as empty"

@@ -1,27 +1,46 @@
 """What can be told and done about a photo's drafts, without any window."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from epviewer.priors.parameters import default_priors
-from epviewer.records.labels import Label, Shape, label_key
-from epviewer.services.suggesting.overlap import is_same_object, measure_overlap
-from epviewer.store.edits import RecordChange, removals_of
+import numpy as np
+
+from epviewer.geometry import boxes
+from epviewer.priors.table_labels import table_label_names
+from epviewer.records.labels import Label, Shape
+from epviewer.services.suggesting.overlap import STACKED_IOU, is_same_object, measure_overlap
+from epviewer.store.edits import RecordChange
 from epviewer.store.project import PhotoLabels
 from epviewer.workspace.label.outline_forms import guess_category
 
+LIKELY_SCORE = 0.5  # from which a draft is more often right than wrong
 SURE_SCORE = 0.7  # a draft that scores less stands out
 MIN_GUESS_IOU = 0.3  # with a new shape, for a draft to have a say in its label
+MAX_COMPARED_SHAPES = 500  # in a photo with more, doubles are not looked for
 
 
-def is_doubtful(shape: Shape) -> bool:
-    """Whether it is a draft that deserves a second look."""
-    return shape.is_faint(SURE_SCORE)
+def doubtful_ids(photo_labels: PhotoLabels, labels: Sequence[Label]) -> frozenset[str]:
+    """The drafts that deserve a second look: by their score, as an unsure top, or as a double."""
+    shapes = photo_labels.shapes
+    doubtful = [shape for shape in shapes if shape.is_faint(SURE_SCORE)]
+    plane = photo_labels.plane
+    if plane and plane.draft and plane.unsure:
+        table_names = table_label_names(labels)
+        doubtful += [shape for shape in shapes if shape.draft and shape.label in table_names]
+    if len(shapes) <= MAX_COMPARED_SHAPES and any(shape.draft for shape in shapes):
+        doubtful += _doubles(shapes)
+    return frozenset(shape.id for shape in doubtful)
 
 
-def doubtful_first(shapes: Iterable[Shape]) -> list[Shape]:
-    """The shapes in their order, but with the doubtful drafts before all others."""
-    return sorted(shapes, key=lambda shape: not is_doubtful(shape))
+def _doubles(shapes: Sequence[Shape]) -> Iterator[Shape]:
+    """The drafts that lie on an accepted shape, or on an earlier draft, where nobody sees them."""
+    in_order = sorted(shapes, key=lambda shape: shape.draft)
+    all_boxes = np.array([shape.box for shape in in_order])
+    is_near = boxes.iou(all_boxes[:, None], all_boxes[None]) >= STACKED_IOU
+    for later, earlier in np.argwhere(np.tril(is_near, k=-1)):
+        shape = in_order[later]
+        if shape.draft and measure_overlap(shape, in_order[earlier]).iou >= STACKED_IOU:
+            yield shape
 
 
 def drafts_under(shape: Shape, shapes: Iterable[Shape]) -> list[Shape]:
@@ -36,17 +55,15 @@ def drafts_under(shape: Shape, shapes: Iterable[Shape]) -> list[Shape]:
     ]
 
 
-def guess_label(shape: Shape, shapes: Iterable[Shape], labels: Sequence[Label] = ()) -> str | None:
+def guess_label(shape: Shape, shapes: Iterable[Shape], labels: Sequence[Label]) -> str | None:
     """The label for a new outline: that of the drafts in its place, or else one for its form.
 
     `shapes` are the photo's, with its faint drafts. None if neither tells.
     """
-    table_keys = set(map(label_key, default_priors().table_labels))
-    table_names = {label.name for label in labels if label.keys & table_keys}
+    table_names = table_label_names(labels)
     votes: dict[str, float] = {}
     for draft in shapes:
-        is_table = draft.label in table_names or label_key(draft.label) in table_keys
-        if draft.draft and not is_table:
+        if draft.draft and draft.label not in table_names:
             iou = measure_overlap(draft, shape).iou
             if iou >= MIN_GUESS_IOU:
                 score = 1.0 if draft.score is None else draft.score
@@ -62,10 +79,6 @@ def accepting_changes(drafts: Iterable[Shape]) -> list[RecordChange]:
     return [RecordChange(draft, replace(draft, draft=False)) for draft in drafts]
 
 
-def finishing_changes(photo_labels: PhotoLabels, threshold: float) -> list[RecordChange]:
-    """The changes that accept a photo's drafts from this score on, and reject the others."""
-    drafts = [shape for shape in photo_labels.shapes if shape.draft]
-    return [
-        *accepting_changes(draft for draft in drafts if not draft.is_faint(threshold)),
-        *removals_of(draft for draft in drafts if draft.is_faint(threshold)),
-    ]
+def count_likely(drafts: Iterable[Shape]) -> int:
+    """How many of these drafts are probably of real objects."""
+    return sum(not draft.is_faint(LIKELY_SCORE) for draft in drafts)

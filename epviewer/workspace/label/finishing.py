@@ -12,10 +12,9 @@ from epviewer.records.project import RejectedDraft
 from epviewer.store.edits import removals_of
 from epviewer.util.text import format_count
 from epviewer.workspace.label import label_edits
-from epviewer.workspace.label.drafts import accepting_changes
+from epviewer.workspace.label.drafts import LIKELY_SCORE, accepting_changes, count_likely
+from epviewer.workspace.label.shape_edits import is_in_sight
 from epviewer.workspace.project.editor import ProjectEditor
-
-LIKELY_SCORE = 0.5  # from which a draft is more often right than wrong
 
 
 @dataclass(frozen=True)
@@ -31,12 +30,7 @@ class FinishingPlan:
     @property
     def dropped_likely_count(self) -> int:
         """Of the rejected drafts, those that only a high threshold has kept out of sight."""
-        return sum(not draft.is_faint(LIKELY_SCORE) for draft in self.rejected)
-
-
-def is_in_sight(editor: ProjectEditor, shape: Shape) -> bool:
-    """Whether neither a shape nor its label is hidden."""
-    return not (shape.hidden or shape.label in editor.hidden_labels)
+        return count_likely(self.rejected)
 
 
 def plan_finishing(editor: ProjectEditor, accepts_shown: bool) -> FinishingPlan:

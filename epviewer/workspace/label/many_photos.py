@@ -3,7 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from epviewer.workspace.label.photo_edits import CopyHomography, MarkDone, SetSplit
+from epviewer.priors.table_labels import table_label_names
+from epviewer.workspace.label.photo_edits import (
+    CopyHomography,
+    MarkDone,
+    SetSplit,
+    WorkOutHomographies,
+)
 from epviewer.workspace.label.random_split import RandomSplit, SplitRecipe
 from epviewer.workspace.project.bulk_editor import BulkEditor
 from epviewer.workspace.project.editor import ProjectEditor
@@ -93,6 +99,21 @@ class ManyPhotos:
         editor = self._editor
         stored_names = editor.photo_index.stored_names
         self.bulk_editor.start(MarkDone(names, stored_names, done, editor.draft_threshold))
+
+    def work_out_homographies(self) -> None:
+        """Give the selected photos that have a table, but no homography, that of their labels."""
+        editor = self._editor
+        table_names = table_label_names(editor.labels)
+        names = []
+        for name in self.selected_names:
+            summary = editor.photo_index.summary(name)
+            has_table = not table_names.isdisjoint(summary.shape_counts)
+            if has_table and not summary.plane_state.has_homography:
+                names.append(name)
+        if names:
+            self.bulk_editor.start(WorkOutHomographies(names))
+        else:
+            editor.show_status("None of the selected photos has a table without a homography")
 
     def copy_homography(self) -> None:
         """Give the other selected photos the current one's homography and table."""

@@ -4,9 +4,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from epviewer.records.labels import Label
+from epviewer.geometry.frame import Frame
+from epviewer.photos.decoder import read_photo
+from epviewer.records.labels import Label, Points
 from epviewer.records.project import CompleteLabel, PhotoEntry
 from epviewer.services.plane_copies import PlaneCopier
+from epviewer.services.table_drafts import stored_lines
+from epviewer.services.table_marking import MarkedTable
 from epviewer.store.bulk_reading import labels_of_photos, records_among
 from epviewer.store.edits import RecordChange, additions_of, removals_of
 from epviewer.store.photo_files import read_photo_entry
@@ -15,7 +19,7 @@ from epviewer.store.schema import TABLES
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import format_count
-from epviewer.workspace.label.drafts import finishing_changes
+from epviewer.workspace.label.drafts import accepting_changes, count_likely
 from epviewer.workspace.project.bulk_editor import BulkEdit, BulkOutcome, BulkPlan
 
 RECORDS_PER_PHOTO = 10  # about, of an edit that looks at a photo's shapes
@@ -114,6 +118,7 @@ class MarkDone(PhotosEdit):
         changes = []
         marked_count = 0
         accepted_count = 0
+        dropped_likely_count = 0
         for name, stored in labels_of_photos(project, list(entries), draft=True):
             if self._done and stored.sketch:
                 self.problems.append(f"{name}: a shape is unfinished")
@@ -125,14 +130,21 @@ class MarkDone(PhotosEdit):
             if self._done or entry.done:
                 changes += completeness_changes(name, stored.complete, labels, self._done)
             if self._done:
-                changes += finishing_changes(stored, self._threshold)
-                accepted_count += sum(
-                    not draft.is_faint(self._threshold) for draft in stored.shapes
-                )
+                shown = [draft for draft in stored.shapes if not draft.is_faint(self._threshold)]
+                faint = [draft for draft in stored.shapes if draft.is_faint(self._threshold)]
+                changes += [*accepting_changes(shown), *removals_of(faint)]
+                accepted_count += len(shown)
+                dropped_likely_count += count_likely(faint)
+                plane = stored.plane
+                if plane and plane.draft and plane.unsure:  # nobody has looked, so it stays unsure
+                    changes.append(RecordChange(plane, replace(plane, draft=False)))
         title = f"{format_count(marked_count, 'photo')} as {'done' if self._done else 'not done'}"
         message = f"Marked {title}"
         if accepted_count:
             message += f", and accepted {format_count(accepted_count, 'draft')}"
+        if dropped_likely_count:
+            dropped = format_count(dropped_likely_count, "likely draft")
+            message += f"; dropped {dropped} that the slider hid"
         return self.finish_plan(f"Mark {title}", changes, message)
 
 
@@ -166,3 +178,50 @@ class CopyHomography(PhotosEdit):
         if replaced_count:
             message += f", in place of {replaced_count:,} that were marked"
         return self.finish_plan(f"Copy a homography to {photos}", changes, message)
+
+
+class WorkOutHomographies(PhotosEdit):
+    """Gives photos whose table is outlined, as by an import, the homography of that outline."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        super().__init__(names, stored_names=frozenset(names))
+        self._lines: dict[str, Points] = {}  # of each photo that could be read
+        self._frames: dict[str, Frame] = {}
+
+    @property
+    def size(self) -> int:
+        return RECORDS_PER_PHOTO * len(self.names)
+
+    @property
+    def needs_files(self) -> bool:
+        return True
+
+    def read_files(self, folder: Path, on_progress: ProgressCallback) -> None:
+        for index, name in enumerate(self.names):
+            on_progress("Finding the photos' straight lines", index, len(self.names))
+            try:
+                photo = read_photo(folder / name)
+            except UserError as error:
+                self.problems.append(str(error))
+            else:
+                self._lines[name] = stored_lines(photo.pixels)
+                self._frames[name] = photo.frame
+
+    def plan(self, project: Project) -> BulkPlan:
+        labels = project.labels()
+        entries = self.entries(project)
+        changes = []
+        planes_count = 0
+        for name, stored in labels_of_photos(project, list(self._lines)):
+            if stored.plane or name not in entries:
+                continue
+            table = MarkedTable(name, stored, labels, entries[name].frame)
+            if entries[name].frame != self._frames[name]:
+                self.problems.append(f"{name}: its size has changed since it was labelled")
+            elif table.top is None or table.top.draft:
+                self.problems.append(f"{name}: its table has no outline")
+            else:
+                changes += table.with_plane(lines=self._lines[name])
+                planes_count += 1
+        homographies = format_count(planes_count, "homography", "homographies")
+        return self.finish_plan(f"Work out {homographies}", changes, f"Worked out {homographies}")

@@ -9,7 +9,7 @@ import numpy as np
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
-from epviewer.records.labels import Label, Shape, ShapeKind, resolve_labels
+from epviewer.records.labels import SCORE_ATTRIBUTE, Label, Shape, ShapeKind, resolve_labels
 from epviewer.store.edits import RecordChange, additions_of, assign_to_photo, removals_of
 from epviewer.util.text import format_count
 from epviewer.workspace.project.editor import ProjectEditor
@@ -19,11 +19,19 @@ FLAG_ATTRIBUTES = {"ignore", "iscrowd"}  # COCO's, which must be 0 or 1
 FLAG_VALUES = {"0": 0, "false": 0, "no": 0, "1": 1, "true": 1, "yes": 1}
 
 
+def is_in_sight(editor: ProjectEditor, shape: Shape) -> bool:
+    """Whether neither a shape nor its label is hidden."""
+    return not (shape.hidden or shape.label in editor.hidden_labels)
+
+
 def shown_shapes(editor: ProjectEditor) -> list[Shape]:
-    """The shapes on the canvas: those that are not hidden, by themselves or with their label."""
-    hidden_labels = editor.hidden_labels
-    shapes = editor.photo_labels.shapes
-    return [shape for shape in shapes if not (shape.hidden or shape.label in hidden_labels)]
+    """The shapes on the canvas."""
+    return [shape for shape in editor.photo_labels.shapes if is_in_sight(editor, shape)]
+
+
+def mending_change(before: Shape, after: Shape) -> RecordChange:
+    """The change for a shape that a person has moved or reshaped, which accepts a draft."""
+    return RecordChange(before, after if after == before else replace(after, draft=False))
 
 
 def clamp_offset(shapes: Sequence[Shape], offset: Floats, frame: Frame) -> Floats:
@@ -61,7 +69,7 @@ def nudge_selected(editor: ProjectEditor, offset: Floats) -> None:
     if shapes := unlocked_selection(editor):
         offset = clamp_offset(shapes, offset, editor.loaded_photo.photo.frame)
         if offset.any():
-            changes = [RecordChange(shape, shape.translated(offset)) for shape in shapes]
+            changes = [mending_change(shape, shape.translated(offset)) for shape in shapes]
             editor.commit("Nudge", changes)
 
 
@@ -75,7 +83,14 @@ def choose_label(editor: ProjectEditor, name: str) -> None:
 
 
 def relabel(editor: ProjectEditor, shapes: Iterable[Shape], name: str) -> None:
-    update_shapes(editor, f"Relabel as {name}", shapes, label=name)
+    """A draft loses its score, which was for the old label, so that the slider never hides it."""
+    changes = []
+    for shape in shapes:
+        attributes = dict(shape.attributes)
+        if shape.draft and shape.label != name:
+            attributes.pop(SCORE_ATTRIBUTE, None)
+        changes.append(RecordChange(shape, replace(shape, label=name, attributes=attributes)))
+    editor.commit(f"Relabel as {name}", changes)
 
 
 def reject_draft(editor: ProjectEditor, draft: Shape) -> None:

@@ -3,8 +3,8 @@
 from epviewer.records.labels import Shape
 from epviewer.store.edits import removals_of
 from epviewer.util.text import format_count
-from epviewer.workspace.label.drafts import accepting_changes, doubtful_first
-from epviewer.workspace.label.finishing import is_in_sight
+from epviewer.workspace.label.drafts import accepting_changes, doubtful_ids
+from epviewer.workspace.label.shape_edits import is_in_sight
 from epviewer.workspace.label.tools.base import Tool
 from epviewer.workspace.label.tools.toolbox import Toolbox
 from epviewer.workspace.project.editor import ProjectEditor
@@ -17,12 +17,32 @@ class Suggester:
         self._editor = editor
         self._toolbox = toolbox
         self.fixing_id: str | None = None  # of the draft that the next shape replaces
+        # The slider's score at which the user has agreed to drop the likely drafts that it hides.
+        self.agreed_threshold: float | None = None
+        self._doubtful_ids: frozenset[str] = frozenset()
+        self._doubt_key: object = None  # all that those depend on
+
+    @property
+    def doubtful_ids(self) -> frozenset[str]:
+        """Of the current photo's drafts that are to stand out."""
+        editor = self._editor
+        key = editor.photo_labels, editor.labels
+        if key != self._doubt_key:
+            self._doubtful_ids = doubtful_ids(editor.photo_labels, editor.labels)
+        self._doubt_key = key
+        return self._doubtful_ids
+
+    @property
+    def shapes_by_doubt(self) -> list[Shape]:
+        """The current photo's shapes in their order, but with the doubtful drafts first."""
+        doubtful = self.doubtful_ids
+        return sorted(self._editor.photo_labels.shapes, key=lambda shape: shape.id not in doubtful)
 
     @property
     def drafts(self) -> list[Shape]:
         """The current photo's drafts that are in sight, the doubtful ones first."""
         editor = self._editor
-        shapes = doubtful_first(editor.photo_labels.shapes)
+        shapes = self.shapes_by_doubt
         return [shape for shape in shapes if shape.draft and is_in_sight(editor, shape)]
 
     def accept(self, all_drafts: bool = False) -> None:

@@ -7,7 +7,7 @@ from epviewer.geometry.plane.corners import check_corners
 from epviewer.geometry.table_outlines import CORNER_COUNT, NO_EDGES, lengths_of
 from epviewer.records.labels import as_points
 from epviewer.services.table_marking import MarkedTable
-from epviewer.workspace.label.table_plane import current_table, set_plane, work_out_plane
+from epviewer.workspace.label.table_plane import current_table, set_plane
 from epviewer.workspace.label.tools.base import PointerEvent, Tool
 from epviewer.workspace.project.editor import ProjectEditor
 
@@ -136,10 +136,6 @@ class CornersTool(Tool):
             return False
         self._save_edges("Remove an edge", np.delete(self.edges, is_hit.argmax(), axis=0))
         return True
-
-    def finish(self) -> None:
-        if self.unsaved_corners is None:
-            work_out_plane(self.editor)
 
     def nudge(self, offset: Floats) -> None:
         """Move the active corner by (right, down) pixels."""

@@ -4,8 +4,7 @@ import numpy as np
 
 from epviewer.geometry.arrays import Floats
 from epviewer.records.labels import Shape, ShapeKind
-from epviewer.store.edits import RecordChange
-from epviewer.workspace.label.shape_edits import clamp_offset, shown_shapes
+from epviewer.workspace.label.shape_edits import clamp_offset, mending_change, shown_shapes
 from epviewer.workspace.label.tools import hit_testing
 from epviewer.workspace.label.tools.base import PointerEvent, Tool
 from epviewer.workspace.label.tools.hit_testing import ShapeHandle, is_touchable
@@ -111,7 +110,7 @@ class SelectTool(Tool):
         if self._pressed_handle:
             title = "Insert a vertex" if self._pressed_handle.is_new else "Move a vertex"
         changes = [
-            RecordChange(shape, self.preview_shapes[shape.id])
+            mending_change(shape, self.preview_shapes[shape.id])
             for shape in self._movable_shapes
             if shape.id in self.preview_shapes
         ]
@@ -147,7 +146,7 @@ class SelectTool(Tool):
         if error := _validation_error(after):
             self.editor.show_status(error.capitalize())
         else:
-            self.editor.commit(title, [RecordChange(before, after)])
+            self.editor.commit(title, [mending_change(before, after)])
 
 
 def _validation_error(shape: Shape) -> str | None:
