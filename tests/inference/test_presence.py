@@ -8,7 +8,12 @@ import pytest
 from scipy.special import expit, logit
 
 from epviewer.geometry import annocells, boxes
-from epviewer.inference.scene.annoints import annoint_marginals
+from epviewer.inference.scene.annoints import (
+    BOX_DRAW_COUNT,
+    EDGE_ERROR,
+    annoint_marginals,
+    draw_boxes,
+)
 from epviewer.inference.scene.presence import (
     SCORE_FEATURES,
     OutlineEvidence,
@@ -87,7 +92,7 @@ def test_annoints_are_those_of_the_sampled_scenes_and_the_unsighted_objects(rng)
     are_real = rng.random((9, 40)) < 0.5
     rates = rng.exponential(0.3, (annocells.CELL_COUNT, 3))
 
-    marginals = annoint_marginals(object_boxes, categories, are_real, rates)
+    marginals = annoint_marginals(object_boxes[None], categories, are_real, rates)
 
     for cell in range(0, annocells.CELL_COUNT, 13):
         is_held = boxes.contains(annocells.BOXES[cell], object_boxes)
@@ -97,3 +102,22 @@ def test_annoints_are_those_of_the_sampled_scenes_and_the_unsighted_objects(rng)
             p_present = np.where(is_sighted, 1, 1 - np.exp(-rates[cell]))
             expected += np.where(annocells.annoint_bits(3), p_present, 1 - p_present).prod(axis=1)
         assert marginals[cell] == pytest.approx(expected / 40)
+
+
+@pytest.mark.parametrize("edge", range(4))
+@pytest.mark.parametrize("errors_inside", [-1.0, 0.0, 2.0])
+def test_an_object_at_an_annocells_edge_may_lie_on_either_side(edge, errors_inside):
+    cell = 13  # the middle of level 1, from 0.25 to 0.75
+    side = 0.1
+    box = np.array([0.45, 0.45, 0.55, 0.55])
+    shift = 0.2 - errors_inside * EDGE_ERROR * side
+    box[edge % 2 :: 2] += shift if edge >= 2 else -shift
+
+    def chance(is_exact):
+        draws = draw_boxes(box[None], np.array([is_exact]), np.array([0, 0, 1, 1.0]))
+        always = np.ones((1, 4 * BOX_DRAW_COUNT), bool)
+        return annoint_marginals(draws, np.array([0]), always, np.zeros((1036, 1)))[cell, 1]
+
+    expected = 0.5 + errors_inside / (2 * np.sqrt(2 + errors_inside**2))  # Student's, for 2
+    assert chance(False) == pytest.approx(expected, abs=0.5 / BOX_DRAW_COUNT)
+    assert chance(True) == (errors_inside >= 0)

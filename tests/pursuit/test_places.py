@@ -7,6 +7,7 @@ from epviewer.geometry import annocells, boxes
 from epviewer.geometry.camera import project_points
 from epviewer.geometry.solids import project_rims
 from epviewer.geometry.table_shape import TableShape
+from epviewer.inference.scene.annoints import draw_boxes
 from epviewer.pursuit.settings import PursuitMethod, PursuitSettings
 from tests.support.default_fixtures import (
     BOTTLE,
@@ -85,9 +86,11 @@ def test_an_annocell_is_sure_to_hold_only_what_is_detected(sighting_model, fake_
     chances = last.belief.marginals @ annocells.annoint_bits(4)
     assert chances[0, PLATE] < 0.5
 
-    holds = annocells.containment(FRAME.to_unit(detections.boxes))
+    is_exact = np.zeros(len(detections.scores), bool)
+    draws = draw_boxes(FRAME.to_unit(detections.boxes), is_exact, FRAME.photo_box)
+    holds_by_draw = np.array([annocells.containment(boxes) for boxes in draws])
     scores = detections.scores[:, None] * (detections.categories[:, None] == np.arange(4))
-    best_scores = (holds[..., None] * scores).max(axis=1)
+    best_scores = (holds_by_draw.all(axis=0)[..., None] * scores).max(axis=1)
     assert (chances > best_scores - 0.02).all()
     assert best_scores[chances > 0.9].min() > 0.4
 

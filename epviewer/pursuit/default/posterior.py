@@ -47,6 +47,7 @@ class DefaultPosterior:
     observations: Observations
     chains: ObjectPosterior  # which group the sightings into objects
     objects: SightedObjects
+    box_draws: Floats  # (draws, objects, 4): where they may truly be
     held: Sightings | None  # the detections that may not fall: see `held_scores`
     table: TableEstimate | None
     views: Sequence[TableView]  # the table's or, before any answer, the prior's
@@ -57,10 +58,9 @@ class DefaultPosterior:
 
     def annoint_marginals(self, category_count: int) -> Floats:
         """Each annocell's distribution over annoints, shape (cells, 2**categories)."""
-        summary = self.objects.summary
         return annoint_marginals(
-            summary.boxes,
-            summary.categories,
+            self.box_draws,
+            self.objects.summary.categories,
             self.presence.samples,
             self.unsighted.cell_counts(category_count),
         )

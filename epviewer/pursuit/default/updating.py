@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
 from epviewer.inference.objects.box_prior import box_densities
@@ -23,6 +24,7 @@ from epviewer.inference.objects.posterior import (
 from epviewer.inference.objects.state import Observations
 from epviewer.inference.objects.summary import summarise_samples
 from epviewer.inference.objects.visibility import build_patch_regions
+from epviewer.inference.scene.annoints import draw_boxes
 from epviewer.inference.scene.context import AttributedGraph, weigh_places
 from epviewer.inference.scene.placing import CategorySizes, place_boxes
 from epviewer.inference.scene.presence import Presence, sample_presence
@@ -132,6 +134,7 @@ class PosteriorUpdater:
             observations=observations,
             chains=chains,
             objects=replace(objects, known=known),
+            box_draws=self._draw_boxes(summary.boxes, answers),
             held=held,
             table=table,
             views=views,
@@ -161,6 +164,12 @@ class PosteriorUpdater:
         self, objects: SightedObjects, rng: np.random.Generator
     ) -> Floats:
         return sample_presence(objects.presence_evidence(), self._score_weights, rng).probabilities
+
+    def _draw_boxes(self, object_boxes: Floats, answers: Answers) -> Floats:
+        """A box that reaches into a certain answer's patch stays as the user saw it there."""
+        certain_patches = self._patch_regions[answers.cells[answers.is_certain], :4]
+        is_exact = (boxes.iou(object_boxes[:, None], certain_patches) > 0).any(axis=1)
+        return draw_boxes(object_boxes, is_exact, self._constants.photo_box)
 
     def _estimate_unsighted(
         self,
