@@ -23,10 +23,8 @@ def _table_keys() -> frozenset[str]:
     return frozenset(map(label_key, names))
 
 
-def canonicalise_labels(
-    shapes: Sequence[Shape], labels: Sequence[Label], priors: PriorParameters
-) -> list[Shape]:
-    """The shapes, each under a name that the priors know, where its label has such a synonym."""
+def known_names(labels: Sequence[Label], priors: PriorParameters) -> dict[str, str]:
+    """For each label that the priors know only by a synonym, as after renaming, that synonym."""
     known_keys = {*category_indices(priors.categories), *map(label_key, priors.table_labels)}
     new_names = {}
     for label in labels:
@@ -34,6 +32,14 @@ def canonicalise_labels(
             continue
         if known_synonyms := label.keys & known_keys:
             new_names[label.name] = min(known_synonyms)
+    return new_names
+
+
+def canonicalise_labels(
+    shapes: Sequence[Shape], labels: Sequence[Label], priors: PriorParameters
+) -> list[Shape]:
+    """The shapes, each under a name that the priors know, where its label has such a synonym."""
+    new_names = known_names(labels, priors)
     return [
         replace(shape, label=new_names[shape.label]) if shape.label in new_names else shape
         for shape in shapes

@@ -16,8 +16,10 @@ from epviewer.formats.labels.writing.export_names import choose_export_names
 from epviewer.formats.labels.yolo.yolo_writer import has_only_ignored_shapes
 from epviewer.outputs.guard import OutputGuard
 from epviewer.photos.decoder import has_photo_suffix
+from epviewer.priors.parameters import default_priors
+from epviewer.priors.table_labels import known_names
 from epviewer.records.detections import SCORE_THRESHOLD
-from epviewer.records.labels import LabelledPhoto
+from epviewer.records.labels import EXTENSION_KEY, LabelledPhoto
 from epviewer.records.project import PhotoEntry
 from epviewer.records.splits import TRAIN, split_role, strictest_split
 from epviewer.services.baselines import format_can_hold, plan_baselines, store_baselines
@@ -42,8 +44,9 @@ def export_labels(
     selected = _select_photos(photos, request, messages)
     photos, baselines = plan_baselines(project, list(selected.values()), request)
     export_names = choose_export_names(photos, Path(project.folder, project.path.name))
+    known_as = known_names(project_labels.labels, default_priors())
     photos = [
-        _named_and_redacted(photo, name, messages)
+        _named_and_redacted(_with_known_names(photo, known_as), name, messages)
         for photo, name in zip(photos, export_names.names, strict=True)
     ]
     labels = [
@@ -155,6 +158,14 @@ def _select_photos(
             advice += ", or choose another format"
         raise UserError(f"there is nothing to export, so {advice} ({reason})")
     return selected
+
+
+def _with_known_names(photo: LabelledPhoto, known_as: dict[str, str]) -> LabelledPhoto:
+    """Another project can fit the photo's plane only if it knows that `Tisch` means a table."""
+    if not (photo.plane and known_as):
+        return photo
+    extension = {**photo.extension, "known_as": known_as}
+    return replace(photo, attributes={**photo.attributes, EXTENSION_KEY: extension})
 
 
 def _named_and_redacted(photo: LabelledPhoto, name: str, messages: Messages) -> LabelledPhoto:

@@ -58,6 +58,7 @@ class PhotoExtension(_Extension, allow_inf_nan=False, frozen=True):
 
     done: bool | None = None
     plane: PlaneAnnotation | None = None
+    known_as: dict[str, str] = {}  # the names by which the plane's estimator knows renamed labels
     split: str = ""
     unlabelled: tuple[str, ...] = ()
     complete: tuple[str, ...] | None = None  # in place of a long `unlabelled`: the other labels
@@ -124,6 +125,7 @@ def build_photo_extension(photo: LabelledPhoto, native: Iterable[str] = ()) -> d
         "hash": photo.extension.get("hash"),
         "copy_hash": photo.extension.get("copy_hash"),
         "baseline": photo.extension.get("baseline"),
+        "known_as": photo.extension.get("known_as"),
         "drafts": any(shape.draft for shape in photo.shapes),
     }
     extension: dict[str, Any] = {"done": photo.done}

@@ -1,11 +1,11 @@
 """Which of a project's labels each category of an imported source becomes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from epviewer.formats.labels.reading.conversion import source_categories
 from epviewer.formats.labels.reading.listing import LabelListing
-from epviewer.records.labels import Label, Shape, label_key, resolve_labels
+from epviewer.records.labels import Label, Shape, label_key, resolve_label, resolve_labels
 from epviewer.services.importing.reading import IncomingPhoto
 from epviewer.util.messages import Messages
 
@@ -18,6 +18,7 @@ class LabelMapping:
     def __init__(self, labels: Sequence[Label], listing: LabelListing, messages: Messages) -> None:
         self._listing = listing
         resolved = resolve_labels(labels, listing.categories)
+        resolved |= _resolve_renamed(labels, resolved, listing)
         self.name_by_category = {category: label.name for category, label in resolved.items()}
         self.listed_names = set(self.name_by_category.values())
 
@@ -59,3 +60,24 @@ class LabelMapping:
             incomplete = {name for name in categories if label_key(name) in incomplete_keys}
         labels = {self.name_by_category[name] for name in categories}
         return labels - {self.name_by_category[name] for name in incomplete}
+
+
+def _resolve_renamed(
+    labels: Sequence[Label], resolved: Mapping[str, Label], listing: LabelListing
+) -> dict[str, Label]:
+    """The labels of the new categories that an export's homographies know by another name.
+
+    Such a category joins the label of that name, or else becomes one with it as a synonym.
+    """
+    known_as: dict[str, str] = {}
+    for photo in listing.photos:
+        known_as |= photo.extension.known_as
+    listed_keys = set(map(label_key, resolved))
+    renamed = {}
+    for category, known_name in known_as.items():
+        label = resolved.get(category)
+        if label and label not in labels and label_key(known_name) not in listed_keys:
+            existing = resolve_label(labels, [known_name])
+            is_there = existing in labels
+            renamed[category] = existing if is_there else replace(label, synonyms=(known_name,))
+    return renamed

@@ -17,6 +17,7 @@ from epviewer.util.files import atomic_write
 _EXTENSION_ONLY_FIELDS = (
     "done",
     "plane",
+    "known_as",
     "unsized",
     "complete",
     "hash",
