@@ -13,6 +13,7 @@ from epviewer.pursuit.settings import Recipe
 from epviewer.records.network_choice import DetectorOptions
 from epviewer.workspace.background.jobs import JobProgress, JobQueue, PostCallback
 from epviewer.workspace.background.model_loader import ModelLoader
+from epviewer.workspace.background.remembered_choice import ChoiceMemory
 from epviewer.workspace.label.drafter import Drafter
 from epviewer.workspace.label.many_photos import ManyPhotos
 from epviewer.workspace.label.plane_estimator import PlaneEstimator
@@ -66,6 +67,7 @@ class Session:
         self.view = ViewKind.WELCOME
         self._model_loader = model_loader
         self.networks = model_loader.networks
+        self.choice_memory = ChoiceMemory(model_loader)
         self._on_changed = on_changed
         self.editor: ProjectEditor = ProjectEditor(post, self._sync)
         self.tools = Toolbox(self.editor, model_loader)
@@ -226,6 +228,7 @@ class Session:
         if options != self.networks.options and self.runs.jobs.pending:
             self.runs.cancel()  # it may be preparing a network that is no longer wanted
         self.networks.choose(options)
+        self._remember_choice()
         self.editor.error = None
         self.playback.start_run(self.playback.setup)
         self.show_view(self.view)
@@ -329,6 +332,7 @@ class Session:
     def _open_project(self, paths: Sequence[Path]) -> bool:
         if not self.editor.open(paths):
             return False
+        self.choice_memory.restore(self.editor.project.path)
         self.playback.clear()
         if self._comparison:
             self._comparison.clear_result_files()
@@ -380,7 +384,12 @@ class Session:
         else:
             self.playback.show_photo(None, None, autoplay=False)
 
+    def _remember_choice(self) -> None:
+        if self.editor.edit_history:
+            self.choice_memory.remember(self.editor.project.path)
+
     def _use_model(self, recipe: Recipe) -> None:
+        self._remember_choice()
         setup = self.playback.setup.with_recipe(recipe)
         self.evaluation.clear()
         self.comparison.networks_alone.clear()

@@ -1,11 +1,14 @@
 """What is remembered from one launch to the next."""
 
+import json
+from dataclasses import asdict
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QGuiApplication
 
 from epviewer.ui.style import THEMES
+from epviewer.workspace.background.remembered_choice import ModelChoice
 
 
 def theme() -> str:
@@ -48,6 +51,24 @@ def label_tools() -> dict[str, str]:
 
 def set_label_tools(tools: dict[str, str]) -> None:
     _settings().setValue("label_tools", tools)
+
+
+def model_choice(project: Path) -> ModelChoice | None:
+    """The model and the networks that were last chosen while this project was open."""
+    try:
+        return ModelChoice(**json.loads(_model_choices()[str(project.resolve())]))
+    except (KeyError, TypeError, ValueError):
+        return None
+
+
+def set_model_choice(project: Path, choice: ModelChoice) -> None:
+    choices = _model_choices() | {str(project.resolve()): json.dumps(asdict(choice))}
+    _settings().setValue("model_choices", choices)
+
+
+def _model_choices() -> dict[str, str]:
+    stored = _settings().value("model_choices")
+    return stored if isinstance(stored, dict) else {}
 
 
 def _settings() -> QSettings:

@@ -71,6 +71,8 @@ class MainWindow(QMainWindow):
         self.theme = preferences.theme()
         self.session: Session = Session(model_loader, self._posted.emit, self.refresh)
         self.session.drafter.is_drafting_ahead = preferences.drafts_ahead()
+        self.session.choice_memory.read = preferences.model_choice
+        self.session.choice_memory.write = preferences.set_model_choice
         self.editor: ProjectEditor = self.session.editor
         self.playback: Playback = self.session.playback
         tools = self.session.tools

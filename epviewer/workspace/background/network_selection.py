@@ -13,7 +13,7 @@ from epviewer.workspace.background.worker import WorkerStoppedError
 class NetworkSelection:
     """What every new run, suggestion, evaluation and training uses, and the notes on that.
 
-    It lasts until the window closes. No project stores it, so no project can choose for the user.
+    No project stores it, so no project can choose for the user. See `remembered_choice`.
     """
 
     def __init__(self, options: DetectorOptions = NO_OPTIONS) -> None:
@@ -26,6 +26,7 @@ class NetworkSelection:
         self.options = options
         self._trusted_names |= {choice.name for choice in options.networks}
         self._notes: tuple[str, ...] = ()
+        self.choice_note: str | None = None  # on a choice from an earlier launch
 
     def options_for(self, recipe: Recipe) -> DetectorOptions:
         """The choice, or none for a recipe that has networks of its own."""
@@ -43,7 +44,8 @@ class NetworkSelection:
     @property
     def unread_notes(self) -> list[str]:
         """The notes on what was loaded last, but for those that the user has dismissed before."""
-        return [note for note in self._notes if note not in self._dismissed_notes]
+        notes = [note for note in self._notes if note not in self._dismissed_notes]
+        return [self.choice_note, *notes] if self.choice_note else notes
 
     def set_notes(self, notes: Iterable[str]) -> None:
         """Any thread may call this."""
@@ -54,6 +56,7 @@ class NetworkSelection:
 
     def dismiss_notes(self) -> None:
         self._dismissed_notes.update(self._notes)
+        self.choice_note = None
 
 
 @contextmanager
