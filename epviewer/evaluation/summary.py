@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import compress, permutations
 
 import numpy as np
+from scipy import special
 
 from epviewer.evaluation.measures import (
     MEASURE_NAMES,
@@ -25,7 +26,7 @@ SHARED_MEAN = "shared mean"  # over the categories that every source has
 MEAN_NAMES = (MEAN_CATEGORY, SHARED_MEAN)
 TOP_MEASURE = "top"
 BOOTSTRAP_SAMPLES = 1000
-INTERVAL_PERCENTILES = (2.5, 97.5)
+RANGE_TAIL = 0.025  # the chance that the truth lies under a range, and also over it
 MIN_RANGE_PHOTOS = 10  # with fewer, a resampled range is far too narrow
 GOOD_TOP_OVERLAP = 0.8
 
@@ -49,8 +50,20 @@ class _Figure:
         if self.photo_count < MIN_RANGE_PHOTOS:
             return values[0], None, None
         resampled = values[1:]
-        low, high = np.percentile(resampled[np.isfinite(resampled)], INTERVAL_PERCENTILES)
+        tail = _widened_tail(self.photo_count)
+        low, high = np.quantile(resampled[np.isfinite(resampled)], [tail, 1 - tail])
         return values[0], low, high
+
+
+def _widened_tail(photo_count: int) -> float:
+    """The share of the resamplings to leave out at each end of a range.
+
+    Resamplings of few photos vary too little, so the range is made as wide as Student's t has it
+    for a mean. This is known as the expanded percentile interval.
+    """
+    degrees = photo_count - 1
+    spreads = special.stdtrit(degrees, RANGE_TAIL) * np.sqrt(photo_count / degrees)
+    return float(special.ndtr(spreads))
 
 
 def build_summary_tables(

@@ -19,6 +19,7 @@ from epviewer.evaluation.summary import MEAN_CATEGORY, build_summary_tables
 from epviewer.evaluation.trials import PhotoTrial, StepMetrics
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Bools
+from epviewer.photos.listing import EVALUATION_PLOT_NAMES
 from epviewer.records.detections import SCORE_THRESHOLD
 
 TABLE_NAMES = (
@@ -35,17 +36,7 @@ TABLE_NAMES = (
     "photos",
     "errors",
 )
-PLOT_NAMES = (
-    "precision_recall",
-    "progress",
-    "entropy",
-    "levels",
-    "confusion",
-    "reliability",
-    "intervals",
-    "differences",
-    "budgets",
-)
+PLOT_NAMES = EVALUATION_PLOT_NAMES
 RELIABILITY_BINS = 10
 MIN_CALIBRATION_SCORE = 0.3  # the calibration error is over the scores from this on
 

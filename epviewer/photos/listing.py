@@ -9,6 +9,20 @@ from epviewer.photos.decoder import PHOTO_SUFFIXES
 
 EXPORT_MANIFEST_NAME = ".epviewer-export"  # the file that lists what an export wrote to a folder
 
+# `epviewer evaluate` writes these as PNG files, beside its tables. They are no photos.
+EVALUATION_PLOT_NAMES = (
+    "precision_recall",
+    "progress",
+    "entropy",
+    "levels",
+    "confusion",
+    "reliability",
+    "intervals",
+    "differences",
+    "budgets",
+)
+_EVALUATION_TABLES = ("results.json", "summary.csv")
+
 # LabelMe and VOC put these beside a folder "Annotations". Their images are no photos.
 _MASK_FOLDERS = ("Masks", "Scribbles", "SegmentationClass", "SegmentationObject")
 # Finder's folder in an archive, and the recycle bins and thumbnails of Windows and of file servers.
@@ -36,6 +50,8 @@ def list_file_names(folder: Path, suffixes: tuple[str, ...]) -> list[str]:
     walked_trees = [folder.resolve()]
     for parent, subfolders, files in os.walk(folder, followlinks=True):
         subfolders[:] = _subfolders_to_walk(parent, subfolders, walked_trees)
+        if all(table in files for table in _EVALUATION_TABLES):
+            files = [one for one in files if one.removesuffix(".png") not in EVALUATION_PLOT_NAMES]
         relative_parent = Path(parent).relative_to(folder).as_posix()
         prefix = "" if relative_parent == "." else f"{relative_parent}/"
         for file in files:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import scipy.stats
 
+from epviewer.evaluation import summary
 from epviewer.evaluation.measures import MatchResults
 from epviewer.evaluation.report import build_score_sheet, format_summary
 from epviewer.evaluation.sources import Source, SourceKind, SourceScores, findable_categories
@@ -94,7 +95,12 @@ def test_a_paired_range_agrees_with_scipy_s_and_is_narrower_than_either_source_s
         return glass_ap("detr", indices) - glass_ap("ep", indices)
 
     expected = scipy.stats.bootstrap(
-        (np.arange(30),), difference, n_resamples=999, method="percentile", random_state=0
+        (np.arange(30),),
+        difference,
+        n_resamples=999,
+        confidence_level=0.9625,  # a normal's share within Student's 95% range, for 30
+        method="percentile",
+        random_state=0,
     ).confidence_interval
     row = by_cell(tables["differences"])["detr", "shared mean"]
     assert row["difference"] == pytest.approx(difference(range(30)))
@@ -103,6 +109,16 @@ def test_a_paired_range_agrees_with_scipy_s_and_is_narrower_than_either_source_s
     own = by_cell(tables["summary"])["detr", "shared mean"]
     assert (own["less_ep_low"], own["less_ep_high"]) == (row["low"], row["high"])
     assert row["high"] - row["low"] < (own["high"] - own["low"]) / 1.5
+
+
+@pytest.mark.slow
+def test_the_range_of_a_mean_over_few_photos_holds_the_truth_as_often_as_it_says(rng):
+    held = []
+    for _ in range(600):
+        figure = summary._top_figure({"ep": rng.normal(0.7, 0.1, MIN_RANGE_PHOTOS)}, rng)
+        _, low, high = figure.with_range(figure.values["ep"])
+        held.append(low < 0.7 < high)
+    assert np.mean(held) == pytest.approx(0.95, abs=0.025)  # plain percentiles give 0.90
 
 
 @pytest.mark.parametrize("photo_count", [MIN_RANGE_PHOTOS - 1, MIN_RANGE_PHOTOS])

@@ -85,6 +85,13 @@ def test_a_folder_s_photos_leave_out_hidden_and_other_files(tmp_path):
     assert list_photos(tmp_path) == [tmp_path / "b.JPG", tmp_path / "sub/a.png"]
 
 
+def test_an_evaluations_plots_are_no_photos(tmp_path):
+    (tmp_path / "out").mkdir()
+    for name in ("results.json", "summary.csv", "levels.png", "dinner.png", "../levels.png"):
+        (tmp_path / "out" / name).touch()
+    assert list_photos(tmp_path) == [tmp_path / "levels.png", tmp_path / "out/dinner.png"]
+
+
 def test_names_sort_by_their_numbers_and_then_by_case():
     names = ["a/9.jpg", "B.jpg", "b.jpg", "img02.jpg", "img2.jpg", "IMG10.jpg"]
     assert sort_naturally(reversed(names)) == names
