@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from epviewer.geometry.frame import Frame
 from epviewer.pursuit.changes import ObjectHistory
 from epviewer.pursuit.evidence import DetectionEvidence, Verdict, collect_evidence
-from epviewer.records.detections import TermName
+from epviewer.records.detections import SCORE_THRESHOLD, TermName
 from epviewer.records.network_choice import NetworkChoice
 from epviewer.records.steps import Step
-from epviewer.util.text import format_count, format_list
+from epviewer.util.text import format_against, format_count, format_list
 
 MIN_WRITTEN_SCORE = 0.005  # less would be written as 0.00
 MIN_WRITTEN_TERM = 0.005  # the same, in log odds
@@ -83,7 +83,7 @@ class ObjectNarration:
             first_step = np.flatnonzero(scores < threshold).max(initial=-1) + 1
             text = f"On show since step {first_step}."
         else:
-            best = format_score(scores.max())
+            best = format_score(scores.max(), threshold)
             text = f"Never on show: at most {best}, at step {scores.argmax()}."
         if history.is_current:
             return text
@@ -173,7 +173,7 @@ class ObjectNarration:
         return f"rivals, above all {name} {format_score(detections.scores[rows[0]])}"
 
 
-def format_score(score: ArrayLike) -> str:
+def format_score(score: ArrayLike, threshold: float = SCORE_THRESHOLD) -> str:
     """A score to two decimals. One that is not zero is never written as if it were."""
     value = float(np.asarray(score))
-    return "under 0.01" if value < MIN_WRITTEN_SCORE else f"{value:.2f}"
+    return "under 0.01" if value < MIN_WRITTEN_SCORE else format_against(value, threshold)

@@ -13,7 +13,7 @@ from epviewer.pursuit.settings import PursuitMethod
 from epviewer.records.answers import AnswerSource
 from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.records.steps import Belief, QuestionRanking, Step
-from epviewer.util.text import format_count, format_list
+from epviewer.util.text import format_against, format_count, format_list
 
 # What an answer can tell of a category: existence, localisation and discovery.
 INFORMATION_TERM_TEXTS = (
@@ -151,12 +151,12 @@ class QuestionNarration:
         deeds = []
         for verb, changes in (("added", added), ("removed", removed)):
             if len(changes) == 1:
-                deeds.append(f"{verb} {self._describe_shift(changes[0])}")
+                deeds.append(f"{verb} {self._describe_shift(changes[0], threshold)}")
             elif changes:
                 deeds.append(f"{verb} {format_count(len(changes), 'detection')}")
         if credited and not deeds:
             verb = "raised" if credited[0].after > credited[0].before else "lowered"
-            deeds.append(f"{verb} {self._describe_shift(credited[0])}")
+            deeds.append(f"{verb} {self._describe_shift(credited[0], threshold)}")
         if moved:
             deeds.append(f"moved {len(moved)} {'box' if len(moved) == 1 else 'boxes'}")
 
@@ -176,12 +176,12 @@ class QuestionNarration:
             return ""
         subject = f"{len(unexplained)} scores"
         if len(unexplained) == 1:
-            subject = self._describe_shift(unexplained[0])
+            subject = self._describe_shift(unexplained[0], threshold)
         return f"With no clear cause, {subject} crossed {threshold:.2f}."
 
-    def _describe_shift(self, change: ObjectChange) -> str:
-        before = f"{change.before:.2f}" if change.before else "unlisted"
-        after = f"{change.after:.2f}" if change.after else "unlisted"
+    def _describe_shift(self, change: ObjectChange, threshold: float) -> str:
+        before = format_against(change.before, threshold) if change.before else "unlisted"
+        after = format_against(change.after, threshold) if change.after else "unlisted"
         return f"{self.category_names[change.category]} ({before} \N{RIGHTWARDS ARROW} {after})"
 
     def _policy_reason(self) -> str:

@@ -1,5 +1,6 @@
 """Small pieces of the sentences that users read and type."""
 
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,6 +28,13 @@ def format_list(parts: Sequence[str], conjunction: str = "and") -> str:
     if all_but_last and last:
         return f"{all_but_last} {conjunction} {last}"
     return all_but_last or last
+
+
+def format_against(value: float, threshold: float) -> str:
+    """A value to two decimals, or to three if two would put it on the threshold's other side."""
+    if value < threshold <= round(value, 2):
+        return f"{math.floor(1000 * value) / 1000:.3f}"
+    return f"{value:.2f}"
 
 
 def summarise_lines(lines: Sequence[str | Path]) -> str:

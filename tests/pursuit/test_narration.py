@@ -262,6 +262,11 @@ def test_noise_and_what_no_answer_showed_are_not_put_down_to_the_answer():
     )
 
 
+def test_a_score_just_under_the_threshold_is_not_written_as_if_it_reached_it():
+    steps = hand_made_steps([(0.92, *FORK)], [(0.3996, *FORK)])
+    assert effect_of(steps) == "The answer removed utensil (0.92 → 0.399)."
+
+
 def test_a_single_score_that_crosses_by_itself_is_named():
     steps = hand_made_steps([(0.46, *FORK)], [(0.35, *FORK)])
     belief = outlined_run.outlined_step(None).belief

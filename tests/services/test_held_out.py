@@ -182,7 +182,8 @@ def test_a_detector_s_results_are_neither_trained_on_nor_scored_against(epviewer
         for annotation in coco["annotations"]:
             annotation["score"] = 0.9
 
-    file = write_tables(tmp_path / "found.json", ["", ""])
+    # Marked corners would be labels of the tops, which can be scored by themselves.
+    file = write_tables(tmp_path / "found.json", ["", ""], with_corners=False)
     edit_json(file, add_scores)
     for command, reason in (("train", "complete labels"), ("evaluate", "nothing to score")):
         code, messages = epviewer(command, file, "--out", tmp_path / command)

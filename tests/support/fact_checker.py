@@ -240,7 +240,7 @@ def check_object(card, steps, identity, frame, threshold):
     """Check the card of one object at the last of the steps, and count its kinds of sentence."""
     scores = [objects_of(step).get(identity, (0, 0))[1] for step in steps]
     text = card.describe_history(threshold)
-    if match := re.match(r"Lost at step (\d+), from (\d\.\d\d)", text):
+    if match := re.match(r"Lost at step (\d+), from (\d\.\d+)", text):
         step = int(match[1])
         assert max(scores[step:]) < threshold <= scores[step - 1]
         assert is_written_as(scores[step - 1], match[2])
@@ -248,7 +248,7 @@ def check_object(card, steps, identity, frame, threshold):
         step = int(match[1])
         assert max(scores[step - 1 : step], default=0) < threshold <= min(scores[step:])
     else:
-        match = re.match(r"Never on show: at most (\d\.\d\d), at step (\d+)", text)
+        match = re.match(r"Never on show: at most (\d\.\d+), at step (\d+)", text)
         assert scores[int(match[2])] == max(scores) < threshold
         assert is_written_as(max(scores), match[1])
     kinds = Counter([text.split()[0]])

@@ -34,6 +34,7 @@ STORED_SETTINGS = {
 def test_settings_that_an_earlier_version_saved_are_written_back_as_they_were(monkeypatch):
     first_step = SimpleNamespace(answers=SimpleNamespace(sightings=object()))
     monkeypatch.setattr(stored_runs, "decode_steps", lambda _: [first_step])
+    monkeypatch.setattr(stored_runs, "identify_steps", list)
     record = SavedRun(
         id="1",
         photo="a.jpg",

@@ -101,7 +101,7 @@ def _means(tables: ResultTables) -> Iterator[tuple[str, str, str]]:
         mean_name = report.headline_mean(tables, measure)
         rows = rows_where(tables["summary"], measure=measure, category=mean_name)
         if measure in RANGE_MEASURES and rows:
-            yield measure, mean_name, escape(rows[0]["scored_on"])
+            yield measure, mean_name, escape(f"mean over {rows[0]['scored_on']}")
 
 
 def _plot_curves(

@@ -9,11 +9,12 @@ from PySide6.QtGui import QColor
 from epviewer.geometry.arrays import Floats
 from epviewer.pursuit.evidence import DetectionEvidence, Verdict, locate_question
 from epviewer.pursuit.object_narration import ObjectNarration, OddsRow
+from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.ui import style
 from epviewer.ui.painting import primitives
 from epviewer.ui.painting.primitives import ALIGN_RIGHT, LINE_HEIGHT, ColumnPainter, Hotspots
 from epviewer.ui.pursue.patches import paint_mirror_mark, paint_patch, was_mirrored
-from epviewer.util.text import format_count
+from epviewer.util.text import format_against, format_count
 from epviewer.workspace.pursue.snapshot import StepSnapshot
 
 GAP = 6  # pixels, like the other heights and widths
@@ -147,7 +148,9 @@ def _paint_thumbnail(
     step_index, row = locate_question(snapshot.steps, evidence.question)
     step = snapshot.steps[step_index]
     paint_patch(column.painter, square, snapshot.loaded_photo, step, row, unit_box)
-    score_text = VERDICT_TEXTS.get(evidence.verdict, f"{evidence.score:.2f}")
+    score_text = VERDICT_TEXTS.get(
+        evidence.verdict, format_against(evidence.score, SCORE_THRESHOLD)
+    )
     below = QRectF(square.x(), square.bottom(), THUMBNAIL_PITCH, LINE_HEIGHT)
     colour = column.themed_colour(style.HIT if evidence.is_supporting else style.FALSE_ALARM)
     primitives.draw_text(column.painter, below, f"Q{evidence.question + 1} {score_text}", colour)

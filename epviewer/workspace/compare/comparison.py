@@ -175,6 +175,7 @@ class Comparison:
                 source=self.panes[index].source,
                 detections=self.pane_content(index).detections,
                 matches=self.pane_tally(index),
+                threshold=self.options.threshold,
             )
             for index in self.options.pair
         )

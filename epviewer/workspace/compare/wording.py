@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from epviewer.evaluation.scorecard import ThresholdMatches
 from epviewer.records.detections import Detections
 from epviewer.records.differences import DetectionDifference, DifferenceKind
-from epviewer.util.text import format_list
+from epviewer.util.text import format_against, format_list
 from epviewer.workspace.compare.panes import BuiltinSource, PaneSource
 
 
@@ -17,13 +17,14 @@ class JudgedPane:
     source: PaneSource
     detections: Detections | None
     matches: ThresholdMatches | None
+    threshold: float  # from which a detection is shown
 
     def score_text(self, row: int | None) -> str:
         if self.detections is None or row is None:
             return "none"
         if self.source is BuiltinSource.LABELS:
             return "label"
-        return f"{self.detections.scores[row]:.2f}"
+        return format_against(self.detections.scores[row], self.threshold)
 
     def outcome_text(self, row: int | None, prefix: str = "") -> str:
         if self.matches and self.matches.hits[row]:

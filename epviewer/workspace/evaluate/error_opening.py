@@ -50,7 +50,8 @@ class ErrorOpener:
         shape_id = error.label.shape_id if error.label else None
         editor.select(shape.id for shape in editor.photo_labels.shapes if shape.id == shape_id)
         editor.look_at(np.array(error.box))
-        editor.show_status(f"In the middle, by {error.source}: {what_is_wrong(error)}")
+        problem = what_is_wrong(error).removesuffix(".")  # the status line goes on after it
+        editor.show_status(f"In the middle, by {error.source}: {problem}")
 
     def _open_in_pursue(self, error: DetectionError) -> None:
         threshold = self._gallery.filter.threshold
