@@ -62,18 +62,18 @@ def test_importing_is_free_and_a_project_needs_no_model_and_no_qt():
         print({"torch", "numba", "PySide6"} & {*sys.modules})
     """
     printed = subprocess.check_output([sys.executable, "-c", script, ROOT / "data"], text=True)
-    assert printed.split() == ["[]", "8", "set()"]
+    assert printed.split() == ["[]", "11", "set()"]
 
 
 @pytest.mark.slow
 def test_a_project_lists_new_moved_and_resized_photos_and_is_left_unchanged(demo):
     before = (demo / "labels.epv").read_bytes()
-    shapes = ep.open_project(demo).photos[0].shapes
+    shapes = ep.open_project(demo).photo("images/rendered-1.jpg").shapes
     (demo / "images/rendered-1.jpg").rename(demo / "images/moved.jpg")
     for name in ("new.jpg", "rendered-2.jpg"):
         Image.new("RGB", (64, 48)).save(demo / "images" / name)
     project = ep.open_project(demo)
-    assert len(project.photos) == 9
+    assert len(project.photos) == 12
     assert project.photo("images/moved.jpg").shapes == shapes != ()
     for name in ("images/new.jpg", "images/rendered-2.jpg"):
         assert (project.photo(name).shapes, project.photo(name).homography) == ((), None)

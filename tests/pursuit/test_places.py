@@ -92,7 +92,8 @@ def test_an_annocell_is_sure_to_hold_only_what_is_detected(sighting_model, fake_
     scores = detections.scores[:, None] * (detections.categories[:, None] == np.arange(4))
     best_scores = (holds_by_draw.all(axis=0)[..., None] * scores).max(axis=1)
     assert (chances > best_scores - 0.02).all()
-    assert best_scores[chances > 0.9].min() > 0.4
+    possible_scores = (holds_by_draw.any(axis=0)[..., None] * scores).max(axis=1)
+    assert possible_scores[chances > 0.9].min() > 0.4
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -6,9 +6,11 @@ import pytest
 from PySide6.QtWidgets import QApplication
 
 from epviewer.evaluation.measures import average_precisions, match_by_measure
+from epviewer.geometry import annocells
 from epviewer.priors.parameters import default_priors
 from epviewer.pursuit.model_folder import hash_model, resolve_model_folder
 from epviewer.pursuit.settings import Recipe
+from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.records.ground_truth import to_ground_truth
 from epviewer.records.project import SavedRun
 from epviewer.services.datasets import read_project_labels
@@ -18,7 +20,7 @@ from epviewer.ui import app
 from epviewer.ui.shell import dialogs, preferences
 from epviewer.ui.shell.window import MainWindow
 from epviewer.util.progress import ignore_progress
-from epviewer.workspace.project.demo import ensure_demo_copy
+from epviewer.workspace.project.demo import COPY_NAME, ensure_demo_copy
 from epviewer.workspace.session import ViewKind
 from tests.support.gui_driver import FakeModels, stored_records, wait_until
 from tests.support.paths import ROOT
@@ -41,7 +43,7 @@ def launch(qtbot, monkeypatch):
         return windows[-1]
 
     def launched():
-        app.run_window(None, None, Recipe.DEFAULT, "cpu")
+        app.run_window([], None, Recipe.DEFAULT, "cpu")
         return windows[-1]
 
     monkeypatch.setattr(app, "MainWindow", window)
@@ -58,7 +60,7 @@ def test_a_first_launch_plays_a_saved_run_in_a_copy_with_no_model(launch, home):
     wait_until(lambda: playback.shown_steps)
     assert (window.session.view, window.editor.project.path) == (
         ViewKind.PURSUE,
-        home / "demo/labels.epv",
+        home / COPY_NAME / "labels.epv",
     )
     assert playback.current_run.saved_run
     window.playback_timer.setInterval(1)
@@ -85,7 +87,7 @@ def test_the_file_menu_opens_the_demo_if_the_project_may_be_left(launch, home, f
     assert window.editor.opened_path == folder
     window.action_registry["Open the demo"].trigger()
     wait_until(lambda: window.playback.shown_steps)
-    assert (window.session.view, window.editor.opened_path) == (ViewKind.PURSUE, home / "demo")
+    assert (window.session.view, window.editor.opened_path) == (ViewKind.PURSUE, home / COPY_NAME)
     assert (window.session.model_manager.training_notes, window.models.asked_for) == ([], [])
 
 
@@ -99,11 +101,11 @@ def test_a_demo_that_cannot_be_copied_leaves_the_first_screen_and_says_why(launc
 def test_the_users_copy_is_never_overwritten(home):
     (ensure_demo_copy() / "labels.epv").write_text("edited")
     assert (ensure_demo_copy() / "labels.epv").read_text() == "edited"
-    assert [path.name for path in home.iterdir()] == ["demo"]
+    assert [path.name for path in home.iterdir()] == [COPY_NAME]
 
 
 def test_the_demo_is_small_sound_and_in_the_wheel(epviewer):
-    assert sum(path.stat().st_size for path in (ROOT / "data").rglob("*")) < 5e6
+    assert sum(path.stat().st_size for path in (ROOT / "data").rglob("*")) < 11e6
     assert epviewer("check", ensure_demo_copy())[0] == 0
     build = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]
     assert build["targets"]["wheel"]["force-include"]["data"] == "epviewer/data"
@@ -120,5 +122,19 @@ def test_the_saved_runs_are_the_shipped_models_and_find_the_tableware():
     for photo in photos:
         found = decode_steps(runs[f"images/{photo.path.name}"].steps)[-1].detections
         judged.append(match_by_measure(to_ground_truth(photo, priors.categories, ()), found)["box"])
-    assert len(judged) == 8
+    assert len(judged) == 11
     assert np.mean(average_precisions(judged)) > 0.8
+
+
+def test_the_first_picture_has_something_to_pursue():
+    first = min(stored_records(ensure_demo_copy(), SavedRun), key=lambda run: run.photo)
+    _, *steps = decode_steps(first.steps)
+    assert first.settings["known"] is None  # it finds the table for itself
+    assert steps[-1].belief.table.plane.is_reliable
+
+    levels = [annocells.LEVELS[step.answers.cells].mean() for step in steps]
+    assert np.mean(levels[:3]) + 0.5 < np.mean(levels[-3:])
+    shown = [step.detections.above_threshold(SCORE_THRESHOLD) for step in steps]
+    assert len(shown[0].scores) < 0.7 * len(shown[-1].scores)
+    ever_shown = set(np.concatenate([detections.identities for detections in shown]))
+    assert ever_shown - set(shown[-1].identities), "nothing is given up"

@@ -11,11 +11,13 @@ from epviewer.store.project import DEFAULT_PROJECT_NAME
 from epviewer.util.errors import UserError, cause
 from epviewer.util.files import shipped_folder
 
+COPY_NAME = "demo-2"  # a demo with new pictures gets a new name, and the old copy is left alone
+
 
 def ensure_demo_copy() -> Path:
     """The folder of the user's copy of the demo, which is made atomically if it is not there."""
     source = shipped_folder("data")
-    copy = platformdirs.user_data_path("epviewer") / "demo"
+    copy = platformdirs.user_data_path("epviewer") / COPY_NAME
     try:
         if copy.exists():
             return copy
