@@ -202,3 +202,21 @@ def test_a_plate_on_the_one_just_outlined_is_another_shape(user, segmenter):
         user.drag(*np.reshape(plate.bounds, (2, 2)))
         user.wait()
     assert labels_of(user) == ["table?", "glass?", "plate", "plate"]
+
+
+@pytest.mark.parametrize(
+    ("outlined", "labels"),
+    [
+        (shapely.box(300, 300, 400, 400), ["utensil"]),  # what it lies on
+        (shapely.LineString([(300, 400), (400, 300)]).buffer(4), ["utensil", "utensil"]),
+    ],
+)
+def test_a_trace_replaces_what_a_box_round_it_gave_but_for_a_crossing_object(
+    user, segmenter, outlined, labels
+):
+    segmenter.objects.append(outlined)
+    user.drag((300, 300), (400, 400))
+    user.wait()
+    user.drag((300, 300), (308, 300), (400, 400), (392, 400), (301, 302))
+    assert labels_of(user) == ["table?", "glass?", *labels]
+    assert area(user.shapes[-1]).area < 1000

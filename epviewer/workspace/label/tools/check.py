@@ -1,5 +1,6 @@
 """The tool with which a drafted photo is checked, with no need of any other."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,7 @@ from epviewer.geometry import polygons, reshaping
 from epviewer.geometry.arrays import Floats
 from epviewer.priors import table_labels
 from epviewer.records.labels import Shape, ShapeKind
+from epviewer.services.suggesting.overlap import measure_overlap
 from epviewer.store.edits import RecordChange, assign_to_photo
 from epviewer.workspace.label import repairs, shape_edits
 from epviewer.workspace.label.new_outlines import finish_outline
@@ -21,6 +23,7 @@ from epviewer.workspace.project.editor import ProjectEditor
 # A drag is a traced outline if it ends this near its start, as a share of the furthest it went.
 MAX_TRACE_GAP = 0.35
 TRACE_SMOOTHING_RADII = 0.1  # hit radii by which a trace may be straightened
+MIN_ATTEMPT_SHARE = 0.5  # of a trace or of the outline before it, that lies in the other
 
 
 class CheckTool(Tool):
@@ -166,9 +169,24 @@ class CheckTool(Tool):
         before = next(redrawn, None)
         if before:
             after = repairs.with_geometry_of(before, after)
+        else:
+            before = self._failed_attempt_at(after)
+            after = replace(after, id=before.id, position=before.position) if before else after
         repairs.store_shape(editor, f"Trace a {after.label}", RecordChange(before, after))
         self._traced_id = after.id
         editor.select([after.id])
+
+    def _failed_attempt_at(self, traced: Shape) -> Shape | None:
+        """What the segmenter has just made of a box round the traced object, such as its plate.
+
+        The outline of a knife that only crosses a traced fork is no such thing.
+        """
+        attempt = self._segment.latest_attempt_at(traced.box)
+        if not attempt or attempt.locked:
+            return None
+        overlap = measure_overlap(attempt, traced)
+        is_shared = max(overlap.first_share, overlap.second_share) >= MIN_ATTEMPT_SHARE
+        return attempt if is_shared else None
 
     def _finisher(self, is_click: bool) -> ShapeFinisher:
         assert self.editor.loaded_photo is not None

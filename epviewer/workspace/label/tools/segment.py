@@ -24,6 +24,7 @@ from epviewer.workspace.label.tools.embeddings import PhotoRegion, RegionSegment
 from epviewer.workspace.project.editor import ProjectEditor
 
 MAKER = f"model:{SEGMENTER_REPOSITORY}"
+SAME_BOX_IOU = 0.7
 MIN_DRAG_RADII = 2.5  # a drag of fewer hit radii is a click
 
 # Has the last word on a new shape, once that has its outline. None drops it.
@@ -173,6 +174,13 @@ class SegmentTool(Tool):
             correction = Correction(points[0], adds, reach=pointer.hit_radius)
             self._enqueue(_Request(region, shape, prompt, correction))
         return True
+
+    def latest_attempt_at(self, box: Floats) -> Shape | None:
+        """The latest shape, if the box that was dragged for it is much the same as this one."""
+        dragged = self._last_request.prompt.box if self._last_request else ()
+        if dragged and boxes.iou(np.ravel(dragged), box) >= SAME_BOX_IOU:
+            return self._latest_shape()
+        return None
 
     def undo_last_input(self) -> bool:
         """Take back the latest prompt, while it is still unanswered."""
