@@ -166,6 +166,20 @@ def test_a_new_model_replaces_only_drafts_that_nobody_has_begun_to_check(fake, f
     assert labels_of(redrafted) == ["plate", "utensil", "table"]
 
 
+@pytest.mark.parametrize(("maker", "is_kept"), [("model:old", False), ("import:other.json", True)])
+def test_an_old_suggestions_box_gives_way_to_an_outline(fake, folder, maker, is_kept):
+    draft_project(folder, limit=1)
+    (drafting,) = stored_records(folder, Drafting)
+    (plane,) = stored_records(folder, PlaneAnnotation)
+    old = box_shape("glass", run.GLASS_BOX, maker=maker, draft=True)
+    changes = removals_of([*stored_records(folder), plane, drafting])
+    with Project.open(folder / "labels.epv") as project:
+        project.apply(Edit("", [*changes, *additions_of(assign_to_photo([old], FIRST))]))
+    draft_project(folder, limit=1)
+    glasses = [shape for shape in stored_records(folder) if shape.label == "glass"]
+    assert [shape.maker for shape in glasses] == [maker if is_kept else "model:outliner"]
+
+
 def test_summaries_count_the_drafts_that_show_and_add_up_the_doubt(fake, folder):
     draft_project(folder, limit=1)
     odd = [{"score": "high"}, {"score": float("nan")}]

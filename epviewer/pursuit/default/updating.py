@@ -168,7 +168,8 @@ class PosteriorUpdater:
     def _draw_boxes(self, object_boxes: Floats, answers: Answers) -> Floats:
         """A box that reaches into a certain answer's patch stays as the user saw it there."""
         certain_patches = self._patch_regions[answers.cells[answers.is_certain], :4]
-        is_exact = (boxes.iou(object_boxes[:, None], certain_patches) > 0).any(axis=1)
+        overlaps = boxes.iou(object_boxes[:, None], certain_patches)
+        is_exact = overlaps.sum(axis=1) > 0
         return draw_boxes(object_boxes, is_exact, self._constants.photo_box)
 
     def _estimate_unsighted(

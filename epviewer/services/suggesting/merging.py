@@ -8,7 +8,7 @@ import numpy as np
 from epviewer.geometry import boxes
 from epviewer.priors.parameters import default_priors
 from epviewer.records.detections import SCORE_THRESHOLD
-from epviewer.records.labels import Label, Shape, label_key, resolve_label
+from epviewer.records.labels import Label, Shape, ShapeKind, label_key, resolve_label
 from epviewer.records.project import Drafting, RejectedDraft
 from epviewer.services.suggesting.finding import PhotoSuggestions, maker_of
 from epviewer.services.suggesting.overlap import is_same_object
@@ -36,12 +36,13 @@ def drafting_edit(project: Project, found: PhotoSuggestions) -> Edit:
     rejections = project.records(RejectedDraft, photo=name)
     changes: list[RecordChange] = []
     is_by_other_model = previous is not None and previous.model != found.model
-    if previous and is_by_other_model and not rejections and _is_untouched(project, name, stored):
-        outdated = [shape for shape in stored.shapes if shape.maker == maker_of(previous.model)]
+    is_first_by_model = previous is None or is_by_other_model
+    if is_first_by_model and not rejections and _is_untouched(project, name, stored):
+        outdated = [shape for shape in stored.shapes if _is_outdated(shape, previous)]
         changes += removals_of(outdated)
         others = tuple(shape for shape in stored.shapes if shape not in outdated)
         stored = replace(stored, shapes=others)
-        if stored.plane and stored.plane.draft:
+        if previous and stored.plane and stored.plane.draft:
             changes += removals_of([stored.plane])
             stored = replace(stored, plane=None)
 
@@ -73,6 +74,13 @@ def _still_applies(project: Project, found: PhotoSuggestions, stored: PhotoLabel
     if size_and_mtime(project.absolute_path(seen.path)) != (seen.byte_count, seen.modified):
         return False
     return not stored.entry or (stored.entry.frame == seen.frame and not stored.entry.done)
+
+
+def _is_outdated(draft: Shape, previous: Drafting | None) -> bool:
+    """Whether it is of the `previous` drafting, or a box as 0.4.0 drafted them with no record."""
+    if previous:
+        return draft.maker == maker_of(previous.model)
+    return draft.kind is ShapeKind.BOX and draft.maker.startswith(maker_of(""))
 
 
 def _is_untouched(project: Project, name: str, stored: PhotoLabels) -> bool:
