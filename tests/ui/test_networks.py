@@ -15,11 +15,11 @@ from epviewer.pursuit.model_folder import read_model_priors
 from epviewer.pursuit.model_networks import read_model_networks
 from epviewer.pursuit.settings import PursuitMethod, PursuitSettings
 from epviewer.records.network_choice import DETR, NO_OPTIONS, OWL, DetectorOptions
+from epviewer.services.suggesting import finding
 from epviewer.training.default import selection
 from epviewer.ui.shell.networks_dialog import NetworksDialog
 from epviewer.workspace.background import model_loader
 from epviewer.workspace.background.model_loader import ModelLoader
-from epviewer.services.suggesting import finding
 from epviewer.workspace.label import drafter
 from epviewer.workspace.pursue import playback
 from epviewer.workspace.pursue.runs import RunSetup
