@@ -1,5 +1,6 @@
 """The list of labels, and that its work does not grow with labels that are out of view."""
 
+import numpy as np
 import pytest
 from PySide6.QtCore import QPointF
 
@@ -7,6 +8,7 @@ from epviewer.records.labels import Label, box_shape
 from epviewer.store.edits import additions_of
 from epviewer.ui.label import photo_list
 from epviewer.ui.label.label_list import LabelColumn, LabelRows
+from epviewer.ui.label.shape_list import ShapeList
 from epviewer.workspace.label.shape_edits import assign_to_photo
 from tests.support.gui_driver import click, stored_records
 
@@ -69,3 +71,16 @@ def test_neighbouring_shapes_are_selected_as_one_range(user):
     user.editor.select(shape.id for row, shape in enumerate(user.shapes) if row != 100)
     ranges = user.view.panel.shapes.selectionModel().selection()
     assert [(rows.top(), rows.bottom()) for rows in ranges] == [(0, 99), (101, 299)]
+
+
+def test_the_list_of_shapes_starts_at_its_top_on_another_photo(user):
+    for _ in range(2):
+        boxes = [box_shape("plate", np.array([x, 10.0, x + 5, 20])) for x in range(0, 600, 10)]
+        user.editor.commit("Add", additions_of(assign_to_photo(boxes, user.editor.photo_name)))
+        user.keys("D")
+    user.keys("A")
+    shape_list = user.window.findChild(ShapeList)
+    shape_list.scrollToBottom()
+    assert shape_list.verticalScrollBar().value() > 0
+    user.keys("A")
+    assert shape_list.verticalScrollBar().value() == 0

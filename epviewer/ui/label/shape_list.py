@@ -79,6 +79,7 @@ class ShapeList(QListView):
         self._model = ShapeListModel(editor)
         self._is_refreshing = False  # then a change of the selection is not the user's
         self._shown_state: object = None
+        self._shown_photo: str | None = None
         self.setModel(self._model)
         self.setUniformItemSizes(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -98,6 +99,9 @@ class ShapeList(QListView):
         self._is_refreshing = True
         self._model.doubtful_ids = doubtful_ids
         self._model.set_shapes(shapes)
+        if self._editor.photo_name != self._shown_photo:
+            self._shown_photo = self._editor.photo_name
+            self.scrollToTop()  # where the doubtful drafts are
         self._select_rows([row for row, shape in enumerate(shapes) if shape.id in selected_ids])
         self._is_refreshing = False
         self.viewport().update()
