@@ -195,6 +195,7 @@ def test_new_heads_are_only_for_the_categories_that_are_labelled(epviewer, tmp_p
     file = write_tables(tmp_path / "labels.json", [""] * 3, ("glass", "utensil"))
     _, messages = epviewer("train", file, "--out", tmp_path / "m", "--recipe", "dissertation")
     assert "made without plate and bottle" in messages[0]
+    assert any("will probably do worse than the shipped ones" in line for line in messages)
     assert messages[-1].endswith("fitting ['glass', 'utensil']")
 
 

@@ -38,12 +38,13 @@ from epviewer.training.trainer import RecipeTrainer
 from epviewer.util.errors import UserError
 from epviewer.util.files import write_json_record
 from epviewer.util.progress import ProgressCallback
-from epviewer.util.text import format_list
+from epviewer.util.text import format_count, format_list
 
 MAX_PATCHES = 40_000
 MIN_PATCHES = 2_000
 PATCHES_PER_OBJECT = 25
 MAX_HELD_OUT = 36  # photos
+ADVISED_PHOTOS = 100  # for the heads. The shipped ones rest on several times as many.
 # More passes than these learn the photos by heart.
 EPOCHS_AT_MAX_PATCHES = 3
 MAX_EPOCHS = 10
@@ -90,6 +91,11 @@ class DissertationTrainer(RecipeTrainer):
                 self.notes.append("the fields stage is fitted again, for the new links or sizes")
         self.stages, dependency_notes = add_dependent_stages(request.recipe, stages)
         self.notes += dependency_notes
+        if TrainingStage.HEADS in self.stages and len(self.examples) < ADVISED_PHOTOS:
+            self.notes.append(
+                f"heads that are fitted to {format_count(len(self.examples), 'photo')} will "
+                "probably do worse than the shipped ones; --stage graph keeps those"
+            )
 
         if stages & PHOTO_STAGES:
             self._trunk = Trunk(self._trunk_name, choose_device(request.device), on_progress)
