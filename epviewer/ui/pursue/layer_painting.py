@@ -27,6 +27,7 @@ CLOUD_OPACITY = 0.7  # where every sampled scene has an object
 CACHED_CLOUDS = 32  # more than the steps of a run that stops by itself; each takes 120 kB
 MAX_NUMBERED_QUESTIONS = 2
 PAST_CELL_OPACITIES = (0.55, 0.3, 0.15)  # of the steps before the shown one, the latest first
+MAX_CAPTIONS = 30  # with more detections in view, only the new ones have captions
 MAX_OFF_TABLE_PROBABILITY = 0.25  # of being on the table, for a caption to say that it is not
 SELECTION_LEGEND = [
     LegendEntry("supports it", style.HIT),
@@ -205,7 +206,10 @@ def paint_detections(photo_painter: PhotoPainter, snapshot: StepSnapshot) -> Non
     captions = []
     rects = outline_painting.caption_rects(photo_painter, detections)
     new_rows_first = sorted(range(len(categories)), key=lambda row: row not in new_rows)
+    is_crowded = sum(map(photo_painter.visible_rect.intersects, rects)) > MAX_CAPTIONS
     for row in new_rows_first:
+        if is_crowded and row not in new_rows:
+            continue
         prefix = "new: " if row in new_rows else ""
         suffix = ", off the table" if is_off_table[row] else ""
         score = f"{detections.scores[row]:.2f}"

@@ -74,7 +74,8 @@ def _paint_answer(
     square = QRectF(area.x(), area.y() + 2, side, side)
     paint_patch(column.painter, square, snapshot.loaded_photo, step, question.row)
     if step.patch_inputs and question.source is AnswerSource.NETWORKS:
-        caption = f"seen at {step.patch_inputs.input_pixels[question.row]} px"
+        # Each network then resizes the patch as suits it.
+        caption = f"cut at {step.patch_inputs.input_pixels[question.row]} px"
         if was_mirrored(step, question.row):
             caption += ", in a mirror"
         below = QRectF(area.x(), area.y() + side + 2, side, LINE_HEIGHT)

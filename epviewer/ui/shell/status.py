@@ -54,7 +54,7 @@ def _step_summary(session: Session) -> str:
     if step.belief and step.belief.is_table_stored:
         parts.append("the table and the camera are the stored homography's")
     elif step.belief and (step.belief.table or step.note):
-        size_text = f"the table is about {step.belief.table_side:.1f} m across"
+        size_text = f"the table has about {step.belief.table_side**2:.1f} m²"
         parts.append(table_note(step) or size_text)
         if session.runs.plane_marks:
             parts.append("the stored homography was not usable")

@@ -55,14 +55,19 @@ class PhotoPainter:
     def screen_rect(self, unit_box: Floats) -> QRectF:
         return self.screen_rects(unit_box)[0]
 
+    @property
+    def visible_rect(self) -> QRectF:
+        """The part of the screen that shows the photo."""
+        whole_screen = QRectF(0, 0, self.size.width(), self.size.height())
+        return self.screen_rect(self.frame.photo_box).intersected(whole_screen)
+
     def draw_captions(self, captions: Iterable[tuple[str, str, QRectF, str]]) -> None:
         """Draw captions by their boxes so that none overlap. The earlier ones choose first.
 
         Each has its text, a short form of that, its box on the screen and its colour. It goes
         above its box or just inside. Where neither form fits, it is left out.
         """
-        whole_screen = QRectF(0, 0, self.size.width(), self.size.height())
-        visible = self.screen_rect(self.frame.photo_box).intersected(whole_screen)
+        visible = self.visible_rect
         occupied = QRegion()
         primitives.set_font(self.painter, primitives.SMALL_FONT)
         metrics = self.painter.fontMetrics()
