@@ -1,11 +1,12 @@
+import gc
 import os
 import threading
 
 import hypothesis
 import numpy as np
 import pytest
-from PySide6.QtCore import QSettings
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtCore import QEvent, QSettings
+from PySide6.QtWidgets import QApplication, QMessageBox
 
 from epviewer.pursuit.settings import Recipe
 from tests.support.gui_driver import GuiDriver, photo_folder
@@ -129,6 +130,8 @@ def new_user(qtbot, monkeypatch):
     monkeypatch.setattr(QMessageBox, "warning", lambda *_: QMessageBox.StandardButton.Discard)
     for user in users:
         user.window.close()
+        user.window.deleteLater()  # or each would keep 20 MB until the last test
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 @pytest.fixture
@@ -141,6 +144,13 @@ def no_leaked_thread():
     yield
     ours = [t.name for t in threading.enumerate() if t.name.startswith(("job", "chain"))]
     assert ours == []
+
+
+@pytest.fixture(autouse=True)
+def no_frozen_garbage():
+    """A command freezes what it has loaded, which here would keep every test's networks alive."""
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture

@@ -39,7 +39,7 @@ def test_the_manuals_example_finds_what_is_labelled(demo, monkeypatch, capsys):
     best = names["step"].detections[0]
     labelled = np.array([shape.box for shape in photo.shapes if shape.label == best.category])
     assert boxes.iou(labelled, np.array(best.box)).max() > 0.5
-    placed = project_points(np.array(photo.homography), np.array([best.place]))[0]
+    placed = project_points(np.array(names["step"].homography), np.array([best.place]))[0]
     assert np.abs(placed - boxes.centres(np.array(best.box))).max() < best.box[3] - best.box[1]
 
 
@@ -115,7 +115,7 @@ def test_the_steps_are_those_of_detect(fake_detector, epviewer, tmp_path, monkey
 def test_only_a_projects_photo_brings_its_homography_and_only_if_that_is_ticked(
     demo, fake_detector
 ):
-    photo = ep.open_project(demo).photos[0]
+    photo = ep.open_project(demo).photo("images/rendered-1.jpg")
     assert next(fake_detector.pursue(photo)).table
     assert next(fake_detector.pursue(photo.path)).table is None
     with Project.open(demo / "labels.epv") as stored:
@@ -123,7 +123,7 @@ def test_only_a_projects_photo_brings_its_homography_and_only_if_that_is_ticked(
         stored.apply(
             Edit("", (RecordChange(plane, dataclasses.replace(plane, for_pursuit=False)),))
         )
-    assert next(fake_detector.pursue(ep.open_project(demo).photos[0])).table is None
+    assert next(fake_detector.pursue(ep.open_project(demo).photo(photo.name))).table is None
 
 
 @pytest.mark.slow

@@ -125,7 +125,7 @@ def test_the_compiled_chain_visits_the_scenes_that_the_plain_one_does(sighting_m
     )
     answers = answerer.ask(np.array([0, 12, 13, 18, 110]))
     constants, observations, chain_state = set_up_chain(sighting_model, answers=answers)
-    weakening = 10.0 ** -(1 + observations.categories[:, None, None])  # so that some die
+    weakening = 10.0 ** -(5 + observations.categories[:, None, None])  # so that some die
     observations = observations._replace(
         likelihood_ratios=observations.likelihood_ratios * weakening
     )

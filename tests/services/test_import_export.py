@@ -202,12 +202,28 @@ def test_real_files_come_back_as_they_went_in(epviewer, shared, tmp_path, export
             photos[annotation["image_id"]][1].append((*fields, *shape))
         return dict(photos.values())
 
+    def is_within(outlines, frame):
+        points = np.concatenate(outlines).reshape(-1, 2)
+        return (points >= 0).all() and (points <= frame).all()
+
     epviewer("import", tmp_path / "a.epv", shared / name)
     given = json.loads((shared / name).read_bytes(), parse_float=lambda text: round(float(text), 4))
     returned = json.loads(
         json.dumps(exported(tmp_path / "a.epv")), parse_float=lambda text: round(float(text), 4)
     )
-    assert by_photo(returned) == by_photo(given)
+    frames = {image["file_name"]: (image["width"], image["height"]) for image in given["images"]}
+    returned_shapes = by_photo(returned)
+    assert returned_shapes.keys() == frames.keys()
+    for photo, given_shapes in by_photo(given).items():
+        for after, before in zip(returned_shapes[photo], given_shapes, strict=True):
+            outlines = before[4]
+            is_polygon = isinstance(outlines, list)
+            if not is_polygon or is_within(outlines, frames[photo]):
+                assert after == before
+            else:  # an export cuts it at the edge
+                assert after[:3] == before[:3]
+                assert after[3] == pytest.approx(before[3], abs=1)
+                assert is_within(after[4], frames[photo])
 
 
 def test_absent_photos_of_one_name_from_two_files_are_kept_apart(epviewer, tmp_path):

@@ -1,5 +1,6 @@
 """Parsing other tools' JSON, XML and numbers within limits, and writing XML and numbers."""
 
+import io
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -43,19 +44,20 @@ def read_xml(path: Path) -> Element:
     """Parse an XML file without expanding entities, and return its root. Raises UserError."""
     text = read_text(path, MAX_FILE_MEGABYTES).lstrip()
     # Only a document type can declare entities, and the parser that refuses them is much slower.
-    parse = defusedxml.ElementTree.fromstring if "<!DOCTYPE" in text else ElementTree.fromstring
+    parse = defusedxml.ElementTree.iterparse if "<!DOCTYPE" in text else ElementTree.iterparse
+    events: Any = parse(io.StringIO(text), ("start", "end"))
+    depth = 0
     try:
-        root: Element = parse(text)
+        for event, _ in events:
+            depth += 1 if event == "start" else -1
+            if depth > MAX_NESTING_DEPTH:
+                raise _too_deep_error(path)
     except defusedxml.DefusedXmlException as error:
         raise UserError(f"{path}: it declares an XML entity, and none is expanded") from error
     except ElementTree.ParseError as error:
         raise UserError(f"{path}: not valid XML, or cut short: {error}") from error
-    level = [root]
-    for _ in range(MAX_NESTING_DEPTH):
-        level = [child for element in filter(len, level) for child in element]
-        if not level:
-            return root
-    raise _too_deep_error(path)
+    root: Element = events.root
+    return root
 
 
 def _too_deep_error(path: Path) -> UserError:
