@@ -206,9 +206,9 @@ def test_a_laid_table_gets_outlines_a_top_and_a_plane(epviewer, shared, out):
         assert plate["place_cm"] == pytest.approx(100 * on_table, abs=8)
 
 
-@pytest.mark.usefixtures("precision")
-@pytest.mark.download
-def test_the_shipped_models_find_tableware_in_real_photos(epviewer, shared, out):
+@pytest.fixture
+def real_photos(shared, out):
+    """Eight labelled photos, and a function that scores what was written to `out` for them."""
     ground_truth = read_json(shared / "photos/val.json")
     ground_truth["images"] = ground_truth["images"][:8]
     image_ids = {image["id"] for image in ground_truth["images"]}
@@ -219,15 +219,25 @@ def test_the_shipped_models_find_tableware_in_real_photos(epviewer, shared, out)
     ]
     paths = [shared / "photos/val" / image["file_name"] for image in ground_truth["images"]]
     score = runpy.run_path(str(shared / "tools/score.py"))["score"]
-    precision = {}
-    command = ("detect", *paths, "--out", out)
-    for method in ("ep", "prior"):
-        assert epviewer(*command, "--method", method, "--recipe", "dissertation")[0] == 0
-        precision[method] = score(ground_truth, read_json(out))["cell"]["mean"]
-    assert precision["ep"] > precision["prior"] + 0.2
+    return paths, lambda: score(ground_truth, read_json(out))
 
-    assert epviewer(*command, "--questions", 4, "--boxes-only")[0] == 0
-    assert score(ground_truth, read_json(out))["box"]["mean"] > 0.65
+
+@pytest.mark.download
+def test_the_dissertations_model_beats_its_prior_on_real_photos(epviewer, real_photos, out):
+    paths, score = real_photos
+    command = ("detect", *paths, "--out", out, "--recipe", "dissertation")
+    assert epviewer(*command, "--method", "prior")[0] == 0
+    by_prior = score()["cell"]["mean"]
+    assert epviewer(*command, "--questions", 30)[0] == 0
+    assert score()["cell"]["mean"] > by_prior + 0.2
+
+
+@pytest.mark.usefixtures("precision")
+@pytest.mark.download
+def test_the_default_model_finds_tableware_in_real_photos(epviewer, real_photos, out):
+    paths, score = real_photos
+    assert epviewer("detect", *paths, "--out", out, "--questions", 4, "--boxes-only")[0] == 0
+    assert score()["box"]["mean"] > 0.65
     confident = [
         annotation for annotation in read_json(out)["annotations"] if annotation["score"] > 0.8
     ]
