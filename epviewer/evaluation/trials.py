@@ -117,10 +117,11 @@ def make_runs(
                 runs[run] = runs[MAIN_RUN]  # it would take just the same steps
                 continue
         answerer = _TimedAnswerer(create_answerer(), network_seconds)
-        pursuit = detector.create_pursuit(answerer, photo.frame, settings)
-        new_steps = pursuit.steps()
         if run in policies:
             new_steps = pursue_by_policy(detector, photo, answerer, settings, policies[run])
+        else:
+            pursuit = detector.create_pursuit(answerer, photo.frame, settings)
+            new_steps = pursuit.steps()
         runs[run] = []
         for step in new_steps:
             seconds = answerer.take_seconds() + step.segmenter_seconds

@@ -27,9 +27,14 @@ class Frame:
         return np.asarray((self.long_side - np.array([self.width, self.height])) / 2)
 
     @property
+    def pixel_box(self) -> Floats:
+        """The whole photo, as x0, y0, x1, y1 in its pixels."""
+        return np.array([0.0, 0.0, self.width, self.height])
+
+    @property
     def photo_box(self) -> Floats:
         """Where the photo lies in the unit square."""
-        return self.to_unit(np.array([0.0, 0.0, self.width, self.height]))
+        return self.to_unit(self.pixel_box)
 
     def to_unit(self, pixels: Floats) -> Floats:
         return (pixels + np.resize(self.padding, pixels.shape[-1])) / self.long_side

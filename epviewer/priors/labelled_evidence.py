@@ -16,13 +16,12 @@ from epviewer.geometry.plane.lines import PhotoLines
 from epviewer.priors.parameters import PriorParameters
 from epviewer.priors.table_labels import is_single_object, is_table, main_top, shape_category
 from epviewer.records.detections import SCORE_THRESHOLD
-from epviewer.records.labels import Category, PlaneAnnotation, Shape, ShapeKind
+from epviewer.records.labels import MODEL_MAKER, Category, PlaneAnnotation, Shape, ShapeKind
 
 ELLIPSE_SPREAD = 0.025  # how far from round a plate may look once rectified
 POLYGON_SPREAD = 0.035
 MODEL_ELLIPSE_SPREAD = 0.035  # of one that a model fitted to a mask
 MIN_ELLIPSE_IOU = 0.92  # intersection over union of an outline and the ellipse fitted to it
-MODEL_MAKER = "model:"  # how the maker of a model's shape begins
 # What a project holds where nobody typed a size, now and up to version 0.4.0.
 DEFAULT_PLATE_DIAMETERS = (DINNER_PLATE, 0.25)
 _FOOT_HEIGHT = 0.2  # of its width: how far an upright object's base is above the bottom of its box

@@ -24,6 +24,7 @@ Point = tuple[float, float]
 Points = tuple[Point, ...]
 
 MANUAL_MAKER = "hand"
+MODEL_MAKER = "model:"  # how the maker of a model's shape begins
 SCORE_ATTRIBUTE = "score"  # of a shape that a detector found
 ELLIPSE_VERTICES = 64
 PLATE_SIZES = (0.14, 0.35)  # metres: the typical length of a category that can be plates

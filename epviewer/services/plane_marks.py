@@ -6,12 +6,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from epviewer.geometry.frame import Frame
-from epviewer.priors.labelled_evidence import MODEL_MAKER, evidence_shapes
+from epviewer.priors.labelled_evidence import evidence_shapes
 from epviewer.priors.parameters import default_priors
 from epviewer.priors.table_fit import TableFit, fit_table
 from epviewer.priors.table_labels import canonicalise_labels
 from epviewer.priors.table_report import fit_warning
-from epviewer.records.labels import MANUAL_MAKER, SCORE_ATTRIBUTE, Label, PlaneAnnotation, Shape
+from epviewer.records.labels import (
+    MANUAL_MAKER,
+    MODEL_MAKER,
+    SCORE_ATTRIBUTE,
+    Label,
+    PlaneAnnotation,
+    Shape,
+)
 from epviewer.records.plane_fit import PlaneFit
 from epviewer.records.project import PhotoEntry
 from epviewer.records.table import KnownTable

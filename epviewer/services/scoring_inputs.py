@@ -10,12 +10,11 @@ from epviewer.evaluation.measures import filter_scorable
 from epviewer.evaluation.outline_measures import outlined_categories
 from epviewer.formats.labels.coco.coco_detections import read_external_results
 from epviewer.geometry.matching import MIN_OBJECT_SIDE
-from epviewer.priors.labelled_evidence import MODEL_MAKER
 from epviewer.priors.parameters import PriorParameters
 from epviewer.records.dataset import Dataset, PhotoSelection
 from epviewer.records.external_results import ExternalResults
 from epviewer.records.ground_truth import GroundTruth, LabelMap
-from epviewer.records.labels import LabelledPhoto
+from epviewer.records.labels import MODEL_MAKER, LabelledPhoto
 from epviewer.services.datasets import is_project, read_dataset
 from epviewer.services.scoring_request import ScoringRequest
 from epviewer.training.provenance import read_training_photos

@@ -18,7 +18,11 @@ class TableDraft:
 
     shape: Shape
     plane: PlaneAnnotation | None  # None from a recipe that does not estimate one
-    warning: str | None  # for the user
+
+    @property
+    def warning(self) -> str | None:
+        """What to tell the user of it, if anything."""
+        return UNSURE_TOP if self.plane and self.plane.unsure else None
 
 
 def draft_table(step: Step, pixels: Pixels, maker: str) -> TableDraft | None:
@@ -30,7 +34,7 @@ def draft_table(step: Step, pixels: Pixels, maker: str) -> TableDraft | None:
     outline = as_points(frame.to_pixels(table.outline))
     shape = Shape(label="", kind=ShapeKind.POLYGON, parts=(outline,), maker=maker, draft=True)
     if table.plane is None:
-        return TableDraft(shape, plane=None, warning=None)
+        return TableDraft(shape, plane=None)
     edges: Points = ()
     if table.edges is not None:
         edges = as_points(frame.to_pixels(table.edges).reshape(-1, 2).round(STORED_DECIMALS))
@@ -41,7 +45,7 @@ def draft_table(step: Step, pixels: Pixels, maker: str) -> TableDraft | None:
         unsure=not table.is_sure,
         lines=stored_lines(pixels),
     )
-    return TableDraft(shape, plane, warning=UNSURE_TOP if plane.unsure else None)
+    return TableDraft(shape, plane)
 
 
 def stored_lines(pixels: Pixels) -> Points:

@@ -10,10 +10,8 @@ import sqlalchemy as sa
 from epviewer.records.labels import PlaneAnnotation, Shape
 from epviewer.records.project import CompleteLabel, PhotoEntry, Sketch
 from epviewer.store import schema
-from epviewer.store.connections import DamagedProjectError
 from epviewer.store.project import PhotoLabels, PhotoSummary, Project, RecordT
 from epviewer.store.writing import in_batches
-from epviewer.util.errors import cause
 from epviewer.util.progress import ProgressCallback
 
 ROWS_PER_SCAN = 4000  # in one transaction
@@ -44,11 +42,7 @@ def records_among(
     with project.database.transaction() as connection:
         for batch in in_batches(list(values)):
             rows += connection.execute(query.where(table.c[field].in_(batch))).all()
-    try:
-        return [schema.row_to_record(record_type, tuple(row)) for row in rows]
-    except (ValueError, TypeError) as error:
-        reason = f"the {table.name} are damaged: {cause(error)}"
-        raise DamagedProjectError(project.path, reason) from error
+    return project.decode_rows(record_type, rows)
 
 
 def labels_of_photos(

@@ -1,7 +1,7 @@
 """A project: reading its records, and applying edits to it."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -110,6 +110,11 @@ class Project:
         order = table.c.get("position", table.c[0])
         with self.database.transaction() as connection:
             rows = connection.execute(table.select().filter_by(**where).order_by(order)).all()
+        return self.decode_rows(record_type, rows)
+
+    def decode_rows(self, record_type: type[RecordT], rows: Sequence[Any]) -> list[RecordT]:
+        """The records in rows of their table. Raises DamagedProjectError if one is no record."""
+        table = schema.TABLES[record_type]
         try:
             return [schema.row_to_record(record_type, tuple(row)) for row in rows]
         except (ValueError, TypeError) as error:

@@ -391,8 +391,10 @@ class Session:
     def _use_model(self, recipe: Recipe) -> None:
         self._remember_choice()
         setup = self.playback.setup.with_recipe(recipe)
-        self.evaluation.clear()
-        self.comparison.networks_alone.clear()
+        if self._evaluation:
+            self._evaluation.clear()
+        if self._comparison:
+            self._comparison.networks_alone.clear()
         self.playback.clear()
         self.playback.start_run(setup)
         self.show_view(self.view)

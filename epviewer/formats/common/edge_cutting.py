@@ -14,11 +14,6 @@ from epviewer.records.labels import Shape, ShapeKind, as_points
 MIN_BOX_SIDE = 1.0  # pixels, of the box that is written for a line or a point
 
 
-def pixel_box(frame: Frame) -> Floats:
-    """The whole photo, as x0, y0, x1, y1 in pixels."""
-    return np.array([0.0, 0.0, frame.width, frame.height])
-
-
 def crosses_edge(box: Floats, frame: Frame) -> bool:
     """Whether any of a box lies outside the photo."""
     left, top, right, bottom = box.tolist()
@@ -29,7 +24,7 @@ def clipped_outlines(shape: Shape, frame: Frame) -> list[Floats]:
     """The outlines of what a closed shape covers of the photo. There may be none."""
     if not crosses_edge(shape.extent, frame):
         return list(shape.outlines)
-    photo = pixel_box(frame)
+    photo = frame.pixel_box
     pieces = [piece for outline in shape.outlines for piece in clip_to_box(outline, photo)]
     return [piece.clip(photo[:2], photo[2:]) for piece in pieces]
 

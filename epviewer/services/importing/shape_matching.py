@@ -10,7 +10,6 @@ import shapely
 from epviewer.formats.common.edge_cutting import (
     clipped_outlines,
     crosses_edge,
-    pixel_box,
     stand_in_box,
 )
 from epviewer.geometry import boxes, polygons
@@ -184,7 +183,7 @@ def _tolerance_of(coordinates: Floats, frame: Frame) -> float:
 
 def _boxes_of(shape: Shape, frame: Frame) -> list[Floats]:
     """The boxes that a format may have written for a shape."""
-    candidates = [shape.box, shape.extent, boxes.intersection(shape.extent, pixel_box(frame))]
+    candidates = [shape.box, shape.extent, boxes.intersection(shape.extent, frame.pixel_box)]
     if not shape.is_closed:
         candidates.append(stand_in_box(shape, frame))
     elif crosses_edge(shape.extent, frame) and (outlines := clipped_outlines(shape, frame)):
@@ -195,14 +194,14 @@ def _boxes_of(shape: Shape, frame: Frame) -> list[Floats]:
 def _same_area(ours: Shape, theirs: Shape, frame: Frame, tolerance: float) -> bool:
     """Whether two shapes cover the same part of the photo, whichever vertex each starts from."""
     if any(map(polygons.is_tangled, (*ours.outlines, *theirs.outlines))):  # too slow to fill
-        box = pixel_box(frame)
+        box = frame.pixel_box
         clipped = [part for outline in ours.outlines for part in polygons.clip_to_box(outline, box)]
         return bool(clipped) and is_near(np.vstack(clipped), np.vstack(theirs.outlines), tolerance)
     our_vertices = sum(map(len, ours.outlines))
     their_vertices = sum(map(len, theirs.outlines))
     if our_vertices * their_vertices > MAX_COMPARISONS:
         return False
-    photo = shapely.box(*pixel_box(frame).tolist())
+    photo = shapely.box(*frame.pixel_box.tolist())
     our_area = polygons.union(ours.outlines).intersection(photo)
     their_area = polygons.union(theirs.outlines).intersection(photo)
     diagonal_tolerance = tolerance * np.sqrt(2)

@@ -11,7 +11,14 @@ from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.photo_reader import PhotoReader
 from epviewer.pursuit.settings import PursuitSettings
 from epviewer.records.detections import MIN_DRAFT_SCORE, Detections
-from epviewer.records.labels import SCORE_ATTRIBUTE, Shape, ShapeKind, as_points, box_shape
+from epviewer.records.labels import (
+    MODEL_MAKER,
+    SCORE_ATTRIBUTE,
+    Shape,
+    ShapeKind,
+    as_points,
+    box_shape,
+)
 from epviewer.records.project import PhotoEntry
 from epviewer.records.steps import Step
 from epviewer.services.plane_marks import PlaneMarks, collect_plane_marks
@@ -105,7 +112,7 @@ def find_suggestions(
 
 def maker_of(model: str) -> str:
     """The `maker` of the drafts of the model with this hash."""
-    return f"model:{model}"
+    return f"{MODEL_MAKER}{model}"
 
 
 def _pursue(detector: RecipeDetector, photo: Photo, request: DraftRequest) -> Iterator[Step]:

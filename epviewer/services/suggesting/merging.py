@@ -8,7 +8,7 @@ import numpy as np
 from epviewer.geometry import boxes
 from epviewer.priors.parameters import default_priors
 from epviewer.records.detections import SCORE_THRESHOLD
-from epviewer.records.labels import Label, Shape, ShapeKind, label_key, resolve_label
+from epviewer.records.labels import MODEL_MAKER, Label, Shape, ShapeKind, label_key, resolve_label
 from epviewer.records.project import Drafting, RejectedDraft
 from epviewer.services.suggesting.finding import PhotoSuggestions, maker_of
 from epviewer.services.suggesting.overlap import is_same_object
@@ -80,7 +80,7 @@ def _is_outdated(draft: Shape, previous: Drafting | None) -> bool:
     """Whether it is of the `previous` drafting, or a box as 0.4.0 drafted them with no record."""
     if previous:
         return draft.maker == maker_of(previous.model)
-    return draft.kind is ShapeKind.BOX and draft.maker.startswith(maker_of(""))
+    return draft.kind is ShapeKind.BOX and draft.maker.startswith(MODEL_MAKER)
 
 
 def _is_untouched(project: Project, name: str, stored: PhotoLabels) -> bool:

@@ -8,7 +8,7 @@ from PySide6.QtCore import QAbstractListModel, QItemSelection, QItemSelectionMod
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QListView, QMenu
 
-from epviewer.records.labels import MANUAL_MAKER, Shape
+from epviewer.records.labels import MANUAL_MAKER, MODEL_MAKER, Shape
 from epviewer.ui import style
 from epviewer.ui.widgets.controls import ModelIndex
 from epviewer.workspace.label import shape_edits
@@ -131,7 +131,7 @@ def _row_text(shape: Shape) -> str:
         "locked": shape.locked,
         "ignored": shape.is_ignored,
         "crowd": shape.is_crowd,
-        "model": shape.maker.startswith("model:") and not shape.draft,
+        "model": shape.maker.startswith(MODEL_MAKER) and not shape.draft,
     }
     return " · ".join([shape.label, *(name for name, applies in states.items() if applies)])
 

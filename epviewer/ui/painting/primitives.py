@@ -287,37 +287,32 @@ def draw_legend(painter: QPainter, rect: QRectF, groups: Sequence[Sequence[Legen
     y = rect.y()
     for group in groups:
         widths = [
-            legend_swatch_width(entry) + metrics.horizontalAdvance(entry.text) + LEGEND_ENTRY_GAP
+            _swatch_width(entry) + metrics.horizontalAdvance(entry.text) + LEGEND_ENTRY_GAP
             for entry in group
         ]
         if x > rect.x() and x + sum(widths) > rect.right() + LEGEND_ENTRY_GAP:
             x = rect.x()
             y += LINE_HEIGHT
         for entry, width in zip(group, widths, strict=True):
-            draw_legend_entry(painter, entry, x, y, width)
+            _draw_legend_entry(painter, entry, x, y, width)
             x += width
         x += LEGEND_GROUP_GAP
 
 
-def legend_swatch_width(entry: LegendEntry) -> int:
+def _swatch_width(entry: LegendEntry) -> int:
     if entry.colour_ramp is not None:
         return LEGEND_RAMP_WIDTH
     return LEGEND_SWATCH_WIDTH if entry.colour else 0
 
 
-def draw_legend_entry(
-    painter: QPainter,
-    entry: LegendEntry,
-    x: float,
-    y: float,
-    width: float,
-    colour: str = style.MUTED,
+def _draw_legend_entry(
+    painter: QPainter, entry: LegendEntry, x: float, y: float, width: float
 ) -> None:
-    swatch_width = legend_swatch_width(entry)
+    swatch_width = _swatch_width(entry)
     swatch = QRectF(x + 1, y + 4, swatch_width - 5, 9)
     if entry.colour_ramp is not None:
         draw_rgba(painter, swatch, entry.colour_ramp)
     elif entry.colour:
         line_width = 1 if entry.dashed or entry.dotted else 2
         draw_box(painter, swatch, entry.colour, line_width, entry.dashed, entry.dotted)
-    draw_text(painter, QRectF(x + swatch_width, y, width, LINE_HEIGHT), entry.text, colour)
+    draw_text(painter, QRectF(x + swatch_width, y, width, LINE_HEIGHT), entry.text, style.MUTED)

@@ -144,8 +144,8 @@ def _paint_ranked(detections: Detections, has_scores: bool, photo_painter: Photo
     for row in np.argsort(-boxes.area(detections.boxes)).tolist():
         outline_painting.paint_detection(photo_painter, detections, row, colours[row])
     captions = []
+    rects = outline_painting.caption_rects(photo_painter, detections)
     for row, score in enumerate(detections.scores.tolist()):
-        rect = outline_painting.caption_rect(photo_painter, detections, row)
         text = f"[{row + 1}] {score:.2f}" if has_scores else f"[{row + 1}]"
-        captions.append((text, text, rect, colours[row]))
+        captions.append((text, text, rects[row], colours[row]))
     photo_painter.draw_captions(captions)

@@ -61,15 +61,12 @@ def paint_detection(
     row: int,
     colour: str,
     width: float = LINE_WIDTH,
-    dashed: bool = False,
 ) -> None:
     """A plate's ellipse is a dotted line, which shows where the outline leaves it."""
     painter = photo_painter.painter
     outline = detections.outlines[row] if detections.outlines else None
     if not outline:
-        primitives.draw_box(
-            painter, _box_rect(photo_painter, detections, row), colour, width, dashed
-        )
+        primitives.draw_box(painter, _box_rect(photo_painter, detections, row), colour, width)
         return
     to_screen = photo_painter.viewport.to_screen
     tint_opacity = TINT_OPACITY
@@ -78,16 +75,11 @@ def paint_detection(
         draw_polygons(painter, [rim], colour, width=1, dotted=True)
         tint_opacity = PLATE_TINT_OPACITY
     parts = [to_screen(part) for part in outline.parts]
-    draw_polygons(painter, parts, colour, width, dashed, tint_opacity)
-
-
-def caption_rect(photo_painter: PhotoPainter, detections: Detections, row: int) -> QRectF:
-    """The rectangle for `draw_captions`. A box's corner may be far from its outline."""
-    return caption_rects(photo_painter, detections.select(np.array([row])))[0]
+    draw_polygons(painter, parts, colour, width, tint_opacity=tint_opacity)
 
 
 def caption_rects(photo_painter: PhotoPainter, detections: Detections) -> list[QRectF]:
-    """The `caption_rect` of each detection."""
+    """Their rectangles for `draw_captions`. A box's corner may be far from its outline."""
     rects = photo_painter.screen_rects(photo_painter.frame.to_unit(detections.boxes))
     for rect, outline in zip(rects, detections.outlines or (), strict=False):
         if outline:

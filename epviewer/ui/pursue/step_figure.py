@@ -11,7 +11,7 @@ from epviewer.ui.painting import primitives
 from epviewer.ui.painting.viewport import Viewport
 from epviewer.ui.pursue.layers import legend_groups, paint_layers, photo_desaturation
 from epviewer.ui.pursue.step_plots import paint_step_plots
-from epviewer.ui.widgets.photo_view import PhotoPainter, full_photo_box, render_backdrop
+from epviewer.ui.widgets.photo_view import PhotoPainter, render_backdrop
 from epviewer.workspace.pursue.snapshot import OverlayLayer, StepSnapshot
 
 MARGIN = 10  # pixels, like the other sizes
@@ -76,7 +76,7 @@ class StepFigure:
         options = replace(snapshot.display_options, layers=layers)
         snapshot = replace(snapshot, display_options=options)
         size = self._pane_size
-        viewport = Viewport.fitting(full_photo_box(snapshot.frame), size, 1)
+        viewport = Viewport.fitting(snapshot.frame.pixel_box, size, 1)
         pixel_ratio = primitives.device_pixel_ratio(painter)
         backdrop = render_backdrop(
             snapshot.loaded_photo, viewport, size, pixel_ratio, photo_desaturation(snapshot)

@@ -15,7 +15,7 @@ from epviewer.ui.painting import grids, primitives
 from epviewer.ui.painting.primitives import LegendEntry
 from epviewer.ui.pursue.hidden_lines import unhidden_pieces
 from epviewer.ui.pursue.outline_painting import draw_polygons
-from epviewer.ui.widgets.photo_view import PhotoPainter, full_photo_box
+from epviewer.ui.widgets.photo_view import PhotoPainter
 from epviewer.workspace.pursue.snapshot import StepSnapshot
 
 UNSURE_COLOUR = style.ALERT
@@ -82,7 +82,7 @@ def grid_pixels(table: DetectedTable, plane: TablePlane, frame: Frame) -> Floats
     """
     homography = plane.homography
     reach = polygons.rectangle(MAX_GRID_SIDE, MAX_GRID_SIDE)
-    visible_reach = polygons.visible_part(reach, homography, full_photo_box(frame))
+    visible_reach = polygons.visible_part(reach, homography, frame.pixel_box)
     covered = shapely.intersection(
         shapely.MultiPoint(visible_reach).convex_hull,
         shapely.MultiPoint(frame.to_pixels(table.outline)).convex_hull,

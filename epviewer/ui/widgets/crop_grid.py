@@ -1,12 +1,11 @@
 """A grid of pictures of single objects. It loads and paints only those that are in view."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import (
     QEvent,
-    QItemSelection,
     QItemSelectionModel,
     QRect,
     QSize,
@@ -119,16 +118,6 @@ class CropGrid(QListView):
         self.executeDelayedItemsLayout()
         self.verticalScrollBar().setValue(place)
         self.viewport().update()
-
-    def select_indices(self, indices: Iterable[int]) -> None:
-        """Select these tiles and no others. The arrow keys go on from the first."""
-        cells = [self._rows.index(index) for index in indices]
-        selection = QItemSelection()
-        for cell in cells:
-            selection.select(cell, cell)
-        self.selectionModel().select(selection, QItemSelectionModel.SelectionFlag.ClearAndSelect)
-        if cells:
-            self.set_cursor(cells[0].row())
 
     def set_cursor(self, index: int) -> None:
         """Let the arrow keys go on from this tile, without selecting it."""

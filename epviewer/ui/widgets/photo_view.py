@@ -89,11 +89,6 @@ class PhotoPainter:
 OverlayCallback = Callable[[PhotoPainter], None]
 
 
-def full_photo_box(frame: Frame) -> Floats:
-    """The box of the whole photo, in its pixels."""
-    return np.array([0.0, 0, frame.width, frame.height])
-
-
 def render_backdrop(
     loaded_photo: LoadedPhoto,
     viewport: Viewport,
@@ -158,7 +153,7 @@ class PhotoView(PaintWidget):
             return Viewport()
         box = self.shared_zoom.box
         if box is None:
-            box = full_photo_box(self._loaded_photo.photo.frame)
+            box = self._loaded_photo.photo.frame.pixel_box
         return Viewport.fitting(box, self.size(), 1)
 
     def show_photo(
@@ -202,7 +197,7 @@ class PhotoView(PaintWidget):
     def _zoom(self, factor: float, about: QPointF) -> None:
         if not self._loaded_photo:
             return
-        photo_box = full_photo_box(self._loaded_photo.photo.frame)
+        photo_box = self._loaded_photo.photo.frame.pixel_box
         min_scale = Viewport.fitting(photo_box, self.size(), MIN_FILL).scale
         viewport = self.viewport.zoomed(factor, about, min_scale)
         self.shared_zoom.zoom_to(viewport.visible_box(self.size()))

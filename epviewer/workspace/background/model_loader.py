@@ -7,8 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-import numpy as np
-
 from epviewer.geometry.arrays import Floats, Pixels
 from epviewer.geometry.frame import Frame
 from epviewer.photos.decoder import Photo, read_photo
@@ -203,8 +201,7 @@ def _get_segmenter(device: DeviceChoice, on_progress: ProgressCallback) -> "Shar
 def _keep_embedding(segmenter: "SharedSegmenter", file: Path) -> None:
     with suppress(UserError):  # a photo's fault is reported when the user goes to it
         photo = read_photo(file)
-        whole_photo = np.array([0.0, 0, photo.frame.width, photo.frame.height])
-        segmenter.embed_and_keep(photo.pixels, whole_photo)
+        segmenter.embed_and_keep(photo.pixels, photo.frame.pixel_box)
 
 
 def _embed(segmenter: "SharedSegmenter", pixels: Pixels, region: Floats) -> Any:

@@ -151,7 +151,8 @@ class BulkEditor:
         editor = self._editor
         with editor.catch_user_errors():
             plan = bulk_edit.plan(editor.project)
-            editor.commit_to_photos(plan.title, plan.changes, plan.prerequisites)
+            changes = changes_with_planes(editor.project, plan.changes)
+            editor.commit_to_project(plan.title, changes, plan.prerequisites)
             self._show(plan.outcome)
 
     def _copy_and_write(self, large_edit: _LargeEdit, work: BulkEdit | HistoryStep) -> None:

@@ -86,24 +86,15 @@ class ProjectEditor(ProjectBrowser):
             self.edit_history.apply(edit, undoable)
             self.reload(file_entry.path)
 
-    def commit_to_project(self, title: str, changes: Sequence[RecordChange]) -> None:
-        """Make an edit that may touch any photo, or the project's labels."""
-        if changes and self.edit_history:
-            with self.catch_user_errors():
-                edit = Edit(title, tuple(changes))
-                self.edit_history.apply(edit)
-                self.reload_photos(edit.touched_photos())
-
-    def commit_to_photos(
+    def commit_to_project(
         self,
         title: str,
         changes: Sequence[RecordChange],
         prerequisites: Iterable[StoredRecord] = (),
     ) -> None:
-        """Make an edit of some photos. Only those are read again, which is quick."""
+        """Make an edit that may touch any photo, or the project's labels."""
         if changes and self.edit_history:
             with self.catch_user_errors():
-                changes = changes_with_planes(self.project, changes)
                 edit = Edit(title, tuple(changes), tuple(prerequisites))
                 self.edit_history.apply(edit)
                 self.reload_photos(edit.touched_photos())

@@ -10,7 +10,6 @@ from epviewer.records.labels import Shape, ShapeKind
 from epviewer.workspace.label import repairs, shape_edits
 from epviewer.workspace.label.tools.base import PointerEvent, Tool
 from epviewer.workspace.label.tools.drawing import add_drawn_shape
-from epviewer.workspace.label.tools.embeddings import whole_photo
 from epviewer.workspace.project.editor import ProjectEditor
 
 # In hit radii, so that the brush keeps its size on the screen, and zooming in makes it finer.
@@ -86,7 +85,7 @@ class BrushTool(StrokeTool):
     def apply(self, stroke: BaseGeometry, selected: Shape | None) -> None:
         editor = self.editor
         assert editor.loaded_photo is not None
-        stroke = stroke.intersection(shapely.box(*whole_photo(editor.loaded_photo.photo.frame)))
+        stroke = stroke.intersection(shapely.box(*editor.loaded_photo.photo.frame.pixel_box))
         outlines = reshaping.outlines_of(stroke)
         if selected:
             repairs.change_area(editor, selected, stroke, adds=True)

@@ -29,7 +29,7 @@ class PhotoRegion:
 
     def contains(self, box: Floats) -> bool:
         """Whether it has all that the photo has of a box."""
-        in_photo = boxes.intersection(box, whole_photo(self.loaded_photo.photo.frame))
+        in_photo = boxes.intersection(box, self.loaded_photo.photo.frame.pixel_box)
         return bool(boxes.contains(self.box, in_photo))
 
 
@@ -73,13 +73,9 @@ def region_for_view(
     return PhotoRegion(loaded_photo, box)
 
 
-def whole_photo(frame: Frame) -> Floats:
-    return np.array([0.0, 0, frame.width, frame.height])
-
-
 def _box_to_embed(visible_box: Floats, frame: Frame) -> Floats:
     """The whole photo or, in a close-up, a square around what is visible. Both are in pixels."""
-    photo_box = whole_photo(frame)
+    photo_box = frame.pixel_box
     side = float(boxes.longest_side(visible_box))
     visible_part = boxes.intersection(visible_box, photo_box)
     is_close_up = side < CLOSE_UP_FRACTION * frame.long_side and boxes.area(visible_part) > 0

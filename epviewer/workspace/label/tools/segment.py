@@ -9,7 +9,7 @@ from shapely.geometry.base import BaseGeometry
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
-from epviewer.records.labels import Shape, ShapeKind, as_points
+from epviewer.records.labels import MODEL_MAKER, Shape, ShapeKind, as_points
 from epviewer.records.prompts import SEGMENTER_REPOSITORY, SegmenterPrompt
 from epviewer.store.edits import RecordChange, assign_to_photo, removals_of
 from epviewer.util.progress import ProgressCallback
@@ -23,7 +23,7 @@ from epviewer.workspace.label.tools.base import PointerEvent, Tool
 from epviewer.workspace.label.tools.embeddings import PhotoRegion, RegionSegmenter
 from epviewer.workspace.project.editor import ProjectEditor
 
-MAKER = f"model:{SEGMENTER_REPOSITORY}"
+MAKER = f"{MODEL_MAKER}{SEGMENTER_REPOSITORY}"
 SAME_BOX_IOU = 0.7
 MIN_DRAG_RADII = 2.5  # a drag of fewer hit radii is a click
 
@@ -223,7 +223,7 @@ class SegmentTool(Tool):
         assert loaded_photo is not None
         region = self._region
         if not (region and region.loaded_photo is loaded_photo and region.contains(box)):
-            region = PhotoRegion(loaded_photo, embeddings.whole_photo(loaded_photo.photo.frame))
+            region = PhotoRegion(loaded_photo, loaded_photo.photo.frame.pixel_box)
             self._region = region
         return region
 
