@@ -6,8 +6,9 @@ All are in pixels. Edges are an array of shape (n, 2, 2): two points of each.
 import numpy as np
 import shapely
 
-from epviewer.geometry import polygons
+from epviewer.geometry import boxes, polygons, reshaping
 from epviewer.geometry.arrays import Bools, Floats
+from epviewer.geometry.edges import edges_of, lengths_of
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane.corners import check_corners
@@ -30,15 +31,6 @@ _MAX_SCATTER = 0.025  # about its ellipse, in radii
 _CHORD_STATIONS = np.linspace(0, 1, 4)[:, None, None]
 
 
-def sides_of(polygon: Floats) -> Floats:
-    """Both ends of the side from each vertex to the next, shape (n, 2, 2)."""
-    return np.stack([polygon, np.roll(polygon, -1, axis=0)], axis=1)
-
-
-def lengths_of(edges: Floats) -> Floats:
-    return np.asarray(np.linalg.norm(edges[:, 1] - edges[:, 0], axis=1))
-
-
 def trace_top(outline: Floats, frame: Frame, edges: Floats = NO_EDGES) -> SeenTop | None:
     """The convex top within an outline's points, or None if they have no area.
 
@@ -49,7 +41,7 @@ def trace_top(outline: Floats, frame: Frame, edges: Floats = NO_EDGES) -> SeenTo
         return None
     if not is_round(outline, frame):
         hull = _straightened(hull, frame)
-    sides = sides_of(hull)
+    sides = edges_of(hull)
     is_real = _follow_edges(sides, edges, frame) if len(edges) else ~_follow_border(sides, frame)
     return SeenTop(outline=hull, is_real_edge=is_real)
 
@@ -59,7 +51,7 @@ def is_round(outline: Floats, frame: Frame) -> bool:
     hull = polygons.convex_hull(outline)
     if len(hull) < 3:
         return False
-    chords = sides_of(_straightened(hull, frame))
+    chords = edges_of(_straightened(hull, frame))
     chords = chords[~_follow_border(chords, frame)]
     if len(chords) < _MIN_CHORDS:
         return False
@@ -76,7 +68,7 @@ def is_round(outline: Floats, frame: Frame) -> bool:
 
 def straight_edges(top: SeenTop, frame: Frame) -> Floats:
     """Up to four of a top's real sides, in order round it: the longest that face different ways."""
-    sides = sides_of(top.outline)
+    sides = edges_of(top.outline)
     lengths = lengths_of(sides)
     directions = (sides[:, 1] - sides[:, 0]) @ [1, 1j]
     chosen: list[int] = []
@@ -90,7 +82,7 @@ def straight_edges(top: SeenTop, frame: Frame) -> Floats:
 
 def corners_of_outline(outline: Floats, frame: Frame) -> Floats | None:
     """An outline's own vertices, if they are a rectangle's four corners."""
-    if len(outline) != CORNER_COUNT or _follow_border(sides_of(outline), frame).any():
+    if len(outline) != CORNER_COUNT or _follow_border(edges_of(outline), frame).any():
         return None
     return outline if _are_corners(outline) else None
 
@@ -116,9 +108,7 @@ def outline_of_edges(edges: Floats, inside: Floats, frame: Frame) -> Floats:
     """
     if len(edges) > 1:
         inside = edges.mean(axis=(0, 1))
-    photo = (
-        polygons.rectangle(frame.width, frame.height) + np.array([frame.width, frame.height]) / 2
-    )
+    photo = boxes.corners(frame.pixel_box)
     outline = polygons.clip_to_half_planes(photo, _inward_lines(edges, inside))
     return np.asarray(outline.clip(0, (frame.width, frame.height)))
 
@@ -139,15 +129,11 @@ def visible_area(outline: Floats, frame: Frame) -> float:
 
 def agreement(first: Floats, second: Floats, frame: Frame) -> float:
     """The intersection over the union of two outlines' hulls, within the photo."""
-    first_hull = _visible_hull(first, frame)
-    second_hull = _visible_hull(second, frame)
-    union = first_hull.union(second_hull).area
-    return float(first_hull.intersection(second_hull).area / union) if union else 0.0
+    return reshaping.overlap(_visible_hull(first, frame), _visible_hull(second, frame))
 
 
 def _visible_hull(outline: Floats, frame: Frame) -> shapely.geometry.base.BaseGeometry:
-    photo = shapely.box(0, 0, frame.width, frame.height)
-    return shapely.MultiPoint(outline).convex_hull.intersection(photo)
+    return shapely.MultiPoint(outline).convex_hull.intersection(shapely.box(*frame.pixel_box))
 
 
 def _straightened(hull: Floats, frame: Frame) -> Floats:

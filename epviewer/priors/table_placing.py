@@ -7,9 +7,9 @@ import numpy as np
 from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import back_project, plane_motion, project_points
+from epviewer.geometry.edges import edges_of, lengths_of
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.plane.evidence import SeenTop
-from epviewer.geometry.table_outlines import lengths_of, sides_of
 from epviewer.geometry.table_shape import TableShape
 
 ALL_SIDES_SEEN = (True, True, True, True)
@@ -61,7 +61,7 @@ def place_labelled_top(
     outline = back_project(homography, top.outline)
     if not np.isfinite(outline).all() or abs(polygons.signed_area(outline)) < _NEGLIGIBLE:
         return None
-    pixel_lengths = lengths_of(sides_of(top.outline))
+    pixel_lengths = lengths_of(edges_of(top.outline))
     shares = top.is_real_edge * pixel_lengths / pixel_lengths.sum()
     if is_round and (round_top := _round_top(outline, shares, is_circle)):
         return round_top
@@ -100,7 +100,7 @@ def _rectangular_top(outline: Floats, shares: Floats) -> TopOnPlane:
 
 def _round_top(outline: Floats, shares: Floats, is_circle: bool) -> TopOnPlane | None:
     """None if too little of its rim is seen."""
-    rim = np.unique(sides_of(outline)[shares > 0].reshape(-1, 2), axis=0)
+    rim = np.unique(edges_of(outline)[shares > 0].reshape(-1, 2), axis=0)
     if len(rim) < 3:
         return None
     if not is_circle and shares.sum() >= _MIN_OVAL_ARC and (oval := _oval_top(rim)):

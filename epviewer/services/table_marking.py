@@ -9,6 +9,7 @@ import numpy as np
 
 from epviewer.geometry import boxes, table_outlines
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.edges import edges_of
 from epviewer.geometry.frame import Frame
 from epviewer.priors.parameters import default_priors
 from epviewer.priors.table_labels import main_top, table_label_names
@@ -64,7 +65,7 @@ class MarkedTable:
         """The table's straight edges, of shape (n, 2, 2) with n up to four."""
         plane = self.plane or PlaneAnnotation()
         if plane.corners and plane.is_table:
-            return table_outlines.sides_of(np.array(plane.corners))
+            return edges_of(np.array(plane.corners))
         if self.top is None or self.is_round:
             return table_outlines.NO_EDGES
         marked = np.reshape(plane.edges, (-1, 2, 2))

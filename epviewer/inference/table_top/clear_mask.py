@@ -7,9 +7,9 @@ the top ends than the table's box or a few objects can.
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.edges import normals_of
 from epviewer.inference.table_top.layout import Layout
-from epviewer.inference.table_top.lines import normals_of, straightened_edges
-from epviewer.inference.table_top.surfaces import Surfaces
+from epviewer.inference.table_top.surfaces import Surfaces, straightened_edges
 from epviewer.inference.table_top.window import sample_map
 
 _SAME_HULL_IOU = 0.9

@@ -11,9 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.edges import lengths_of, normals_of
 from epviewer.inference.table_top.layout import Layout
-from epviewer.inference.table_top.lines import lengths_of, normals_of, straightened_edges
-from epviewer.inference.table_top.surfaces import FINE_SCALE, Appearance, edge_alignment, main_hull
+from epviewer.inference.table_top.surfaces import (
+    FINE_SCALE,
+    Appearance,
+    edge_alignment,
+    main_hull,
+    straightened_edges,
+)
 from epviewer.inference.table_top.window import sample_map
 
 # A row of places. Lengths are along the table, in widths of a plate.

@@ -48,7 +48,7 @@ def choose_main_table(
 
     `top_odds` is the probe's reading. Without it, any box is taken to be all top.
     """
-    photo_box = np.array([0.0, 0.0, frame.width, frame.height])
+    photo_box = frame.pixel_box
     objects = objects.select(objects.probabilities >= MIN_PROBABILITY)
     unsighted_box = photo_box if top_odds is None else _likeliest_top_box(top_odds)
     table_boxes = boxes.intersection(np.vstack([sightings.boxes, unsighted_box]), photo_box)

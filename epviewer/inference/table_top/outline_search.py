@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.edges import lengths_of
 from epviewer.inference.table_top.layout import USUAL_FORESHORTENING
-from epviewer.inference.table_top.lines import lengths_of
 from epviewer.inference.table_top.perspective import Viewpoints
 from epviewer.inference.table_top.rays import DIRECTIONS, RAY_COUNT, Rays
 

@@ -71,8 +71,7 @@ def _best_outline(
     is_guessed = ~outline.is_real_edge & ~is_at_border(outline.edges.mean(axis=1), frame)
     if not (is_guessed.any() and outline.is_real_edge.any()) or fitted.misfit > MAX_MISFIT:
         return outline.vertices
-    photo_box = np.array([0.0, 0.0, frame.width, frame.height])
-    image = polygons.visible_part(fitted.shape.outline, to_pixels, photo_box)
+    image = polygons.visible_part(fitted.shape.outline, to_pixels, frame.pixel_box)
     if len(image) < 3:
         return outline.vertices
     area = polygons.signed_area(image)

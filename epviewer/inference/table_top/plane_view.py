@@ -8,8 +8,8 @@ import shapely
 from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.camera import project_points
+from epviewer.geometry.edges import lengths_of, normals_of
 from epviewer.geometry.frame import Frame
-from epviewer.inference.table_top.lines import lengths_of, normals_of
 from epviewer.inference.table_top.records import TableObjects, TopOutline
 
 MIN_PROBABILITY = 0.5  # of an object that the top has to hold

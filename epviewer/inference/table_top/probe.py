@@ -36,8 +36,7 @@ class TopProbe:
         hidden += context_means(np.tensordot(self.context_weights, features, axes=1))
         hidden += self.hidden_biases[:, None, None]
         log_odds = np.tensordot(self.output_weights, hidden.clip(0), axes=1) + self.output_bias
-        photo_box = np.array([0.0, 0.0, frame.width, frame.height])
-        return MaskReading(logits=log_odds, region=photo_box, score=1.0)
+        return MaskReading(logits=log_odds, region=frame.pixel_box, score=1.0)
 
 
 @cache

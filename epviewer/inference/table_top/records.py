@@ -7,8 +7,8 @@ import numpy as np
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Bools, Floats
+from epviewer.geometry.edges import edges_of
 from epviewer.geometry.table_shape import TableShape
-from epviewer.inference.table_top.lines import edges_of
 
 FOOTPRINT_POINTS = 8
 # An upright object's foot, as fractions of its box's width.

@@ -10,7 +10,7 @@ import numpy as np
 
 from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats, Pixels
-from epviewer.inference.table_top.lines import edges_of, lengths_of, normals_of
+from epviewer.geometry.edges import edges_of, lengths_of, normals_of
 from epviewer.inference.table_top.records import TopOutline
 from epviewer.inference.table_top.window import Window, blur_map, sample_map
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Bools, Floats, Ints, Pixels
-from epviewer.inference.table_top.lines import lengths_of
+from epviewer.geometry.edges import edges_of, lengths_of
 from epviewer.inference.table_top.window import Window, blur_map
 from epviewer.records.masks import MaskReading, PromptReadings
 
@@ -97,6 +97,12 @@ def main_hull(mask: Bools) -> Floats | None:
     kept = np.flatnonzero(areas > _MIN_PART_SHARE * areas.max()).tolist()
     parts = [contours[index] for index in kept]
     return np.asarray(cv2.convexHull(np.vstack(parts))[:, 0], float)
+
+
+def straightened_edges(polygon: Floats, tolerance: float) -> Floats:
+    """The edges of a polygon with fewer vertices, which keeps within the tolerance of this one."""
+    corners = cv2.approxPolyDP(polygon.astype(np.float32), tolerance, closed=True)[:, 0]
+    return edges_of(corners.astype(float))
 
 
 def _plumb_share(hull: Floats, window: Window) -> float:

@@ -6,16 +6,21 @@ import numpy as np
 
 from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import TINY, Floats
+from epviewer.geometry.edges import edges_of, lengths_of
 from epviewer.geometry.frame import Frame
 from epviewer.inference.table_top.creases import find_creases
 from epviewer.inference.table_top.edge_maps import gather_edges
 from epviewer.inference.table_top.layout import Layout
-from epviewer.inference.table_top.lines import edges_of, lengths_of, straightened_edges
 from epviewer.inference.table_top.outline_search import FoundOutline, find_oval, find_polygon
 from epviewer.inference.table_top.perspective import Viewpoints
 from epviewer.inference.table_top.rays import DIRECTIONS, Rays
 from epviewer.inference.table_top.records import TopOutline
-from epviewer.inference.table_top.surfaces import Appearance, Surfaces, main_hull
+from epviewer.inference.table_top.surfaces import (
+    Appearance,
+    Surfaces,
+    main_hull,
+    straightened_edges,
+)
 from epviewer.inference.table_top.window import Window
 
 FOOTPRINT_GAIN = 1.0  # of enclosing a cell on which an object stands, besides its own 1 at most

@@ -9,7 +9,7 @@ from PySide6.QtGui import QPainter
 from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import back_project, project_points
-from epviewer.geometry.table_outlines import sides_of
+from epviewer.geometry.edges import edges_of
 from epviewer.geometry.table_shape import TableShape
 from epviewer.priors.table_fit import TableFit
 from epviewer.priors.table_report import format_distance
@@ -55,7 +55,7 @@ def paint_grid(
     lines = _project_lines(_grid_lines(plane.table_shape, grid_step(plane)), table_to_screen)
     draw_grid(painter, lines, dashed=is_draft or not plane.is_reliable)
     if plane.has_known_edges and not is_draft:  # a draft's own outline shows them
-        edges = sides_of(outline)
+        edges = edges_of(outline)
         if not plane.table_shape.round:
             edges = edges[np.array(plane.is_side_seen)[_RECTANGLE_SIDES]]
         painter.setPen(cached_pen(GRID_COLOUR, 2))

@@ -8,9 +8,9 @@ import shapely
 
 from epviewer.geometry import boxes, polygons
 from epviewer.geometry.camera import plane_motion, project_points
+from epviewer.geometry.edges import edges_of
 from epviewer.geometry.table_shape import TableShape
 from epviewer.inference.table_top.finder import TopFinder
-from epviewer.inference.table_top.lines import edges_of
 from epviewer.inference.table_top.placing import place_top
 from epviewer.inference.table_top.plane_shapes import plausible_side
 from epviewer.inference.table_top.records import TopOutline

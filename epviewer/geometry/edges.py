@@ -1,20 +1,13 @@
 """Straight edges, each given by its two ends: arrays of shape (..., 2, 2)."""
 
-import cv2
 import numpy as np
 
 from epviewer.geometry.arrays import Floats
 
 
 def edges_of(polygon: Floats) -> Floats:
-    """The edges (n, 2, 2) of a polygon (n, 2)."""
+    """The edges (n, 2, 2) of a polygon (n, 2): from each vertex to the next."""
     return np.stack([polygon, np.roll(polygon, -1, axis=0)], axis=1)
-
-
-def straightened_edges(polygon: Floats, tolerance: float) -> Floats:
-    """The edges of a polygon with fewer vertices, which keeps within the tolerance of this one."""
-    corners = cv2.approxPolyDP(polygon.astype(np.float32), tolerance, closed=True)[:, 0]
-    return edges_of(corners.astype(float))
 
 
 def lengths_of(edges: Floats) -> Floats:
