@@ -6,12 +6,11 @@ Prints each figure beside its goal, and exits with 1 if one is missed. About hal
 cores. The networks' answers are cached in the output folder, so a second run is shorter.
 """
 
-import resource
-import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+from commands import measure_command
 from goals import report_goals
 from peer import Peer, arguments, scored
 from PIL import Image
@@ -45,10 +44,8 @@ def peak_gigabytes(photo: Photo, out: Path) -> float:
     """Of `epviewer detect` asking every question about a 24-megapixel photo, with a figure."""
     Image.fromarray(photo.pixels).resize((6000, 4000)).save(out / "large.jpg")
     options = ["--out", out / "large.json", "--method", "all", "--figures", out / "figures"]
-    command = [sys.executable, "-m", "epviewer", "detect", out / "large.jpg", *options]
-    subprocess.run([*command, "--recipe", "dissertation"], check=True)
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit / 1e9
+    options += ["--recipe", "dissertation", "--force"]
+    return measure_command("detect", out / "large.jpg", *options).gigabytes
 
 
 def main() -> int:

@@ -66,6 +66,7 @@ BENCHMARKS = {
     "priors": Benchmark((VAL, SCORER)),
     "optimiser": Benchmark(),
     "trunks": Benchmark(("{shared}/photos/train.json",)),
+    "training": Benchmark(("{shared}/photos/train.json",)),
     "gpu": Benchmark(only_by_name=True),
 }
 
