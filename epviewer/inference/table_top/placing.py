@@ -77,4 +77,4 @@ def _best_outline(
     area = polygons.signed_area(image)
     if not 1 / _MAX_GROWTH < abs(area) / polygons.signed_area(outline.vertices) < _MAX_GROWTH:
         return outline.vertices
-    return (image if area > 0 else image[::-1]).clip(photo_box[:2], photo_box[2:])
+    return (image if area > 0 else image[::-1]).clip(0, (frame.width, frame.height))
