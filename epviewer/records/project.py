@@ -8,7 +8,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from epviewer.geometry.frame import Frame
-from epviewer.records.labels import EXTENSION_KEY, LabelledPhoto, Points, ShapeKind, get_extension
+from epviewer.records.labels import (
+    EXTENSION_KEY,
+    Label,
+    LabelledPhoto,
+    PlaneAnnotation,
+    Points,
+    Shape,
+    ShapeKind,
+    get_extension,
+)
 from epviewer.records.reframing import Reframing, find_reframing
 
 # Of a photo's extension, what outlasts relinking. The rest describes a photo that is missing.
@@ -143,3 +152,18 @@ class LabelBaseline:
     def is_from_our_export(self) -> bool:
         """Whether its labels began as an export of this project."""
         return self.exported or bool(self.origin)
+
+
+StoredRecord = (
+    PhotoSource
+    | PhotoEntry
+    | Label
+    | CompleteLabel
+    | Shape
+    | PlaneAnnotation
+    | Sketch
+    | SavedRun
+    | LabelBaseline
+    | Drafting
+    | RejectedDraft
+)

@@ -22,7 +22,7 @@ from epviewer.records.labels import (
 from epviewer.records.plane_fit import PlaneFit
 from epviewer.records.project import PhotoEntry
 from epviewer.records.table import KnownTable
-from epviewer.store import plane_fits
+from epviewer.store.deferred import plane_fits
 from epviewer.store.project import Project
 
 

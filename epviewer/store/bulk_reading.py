@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from epviewer.records.labels import PlaneAnnotation, Shape
+from epviewer.records.photo_summary import PhotoSummary
 from epviewer.records.project import CompleteLabel, PhotoEntry, Sketch
 from epviewer.store import schema
-from epviewer.store.project import PhotoLabels, PhotoSummary, Project, RecordT
+from epviewer.store.project import PhotoLabels, Project, RecordT
 from epviewer.store.writing import in_batches
 from epviewer.util.progress import ProgressCallback
 

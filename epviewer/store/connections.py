@@ -4,14 +4,15 @@ The file is only ever opened through SQLite: closing any other handle on it woul
 that the process's connections hold.
 """
 
+from __future__ import annotations
+
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import sqlalchemy as sa
-
 from epviewer.outputs.project_files import sqlite_uri
+from epviewer.store.deferred import sa
 from epviewer.util.errors import UserError, cause
 
 BUSY_TIMEOUT_SECONDS = 10.0  # seconds to wait while another program writes

@@ -1,5 +1,7 @@
 """Opening and creating the project file."""
 
+from __future__ import annotations
+
 import os
 import sqlite3
 import stat
@@ -11,8 +13,6 @@ from pathlib import Path
 from typing import Self
 from uuid import uuid4
 
-import sqlalchemy as sa
-
 from epviewer.outputs.project_files import APPLICATION_ID, PROJECT_SUFFIX
 from epviewer.store.backups import BackupSchedule, back_up, list_backups
 from epviewer.store.connections import (
@@ -23,13 +23,7 @@ from epviewer.store.connections import (
     engine_for,
     translate_sqlite_errors,
 )
-from epviewer.store.format_versions import (
-    FORMAT_VERSION,
-    create_in_memory_project,
-    read_format_version,
-    upgrade_format,
-)
-from epviewer.store.schema import metadata
+from epviewer.store.deferred import format_versions, sa, schema
 from epviewer.util import disk
 from epviewer.util.errors import UserError, cause
 from epviewer.util.file_names import check_local_path
@@ -62,11 +56,12 @@ class Database:
             file = connect(path, busy_timeout=busy_timeout)
             try:
                 _configure(file)
-                if read_format_version(file, path) == FORMAT_VERSION:
+                version = format_versions.read_format_version(file, path)
+                if version == format_versions.FORMAT_VERSION:
                     database = cls(file, path)
                 else:
                     copy = _copy_in_memory(file)
-                    upgrade_format(copy, path)
+                    format_versions.upgrade_format(copy, path)
                     database = cls(copy, path)
                     database._old_file = file
             except BaseException:
@@ -79,7 +74,7 @@ class Database:
     def empty_in_memory(cls, path: Path) -> Self:
         """An empty project in memory, which stands in for a file that does not exist yet."""
         database = cls(connect_to_memory(), path)
-        metadata.create_all(database._engine, checkfirst=False)
+        schema.metadata.create_all(database._engine, checkfirst=False)
         return database
 
     def copy_to_memory(self) -> Self:
@@ -95,9 +90,9 @@ class Database:
             if self._transaction is not None:
                 raise RuntimeError("a transaction that writes began inside one that reads")
             back_up_old_format = partial(
-                back_up, self.path, retain_as=f"before-format-{FORMAT_VERSION}"
+                back_up, self.path, retain_as=f"before-format-{format_versions.FORMAT_VERSION}"
             )
-            upgrade_format(self._old_file, self.path, back_up_old_format)
+            format_versions.upgrade_format(self._old_file, self.path, back_up_old_format)
             self._engine.dispose()
             self._switch_to(self._old_file)
             self._old_file = None
@@ -145,7 +140,7 @@ class Database:
 
 def create_project_file(path: Path) -> None:
     """Make an empty project, atomically. An existing file is left alone."""
-    with closing(create_in_memory_project()) as connection:
+    with closing(format_versions.create_in_memory_project()) as connection:
         write_if_absent(connection, path)
 
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from epviewer.records.labels import Label, PlaneAnnotation, Shape
-from epviewer.records.project import PhotoEntry, Sketch
-from epviewer.store.schema import StoredRecord
+from epviewer.records.project import PhotoEntry, Sketch, StoredRecord
 from epviewer.util.errors import UserError
 
 

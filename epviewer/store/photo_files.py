@@ -15,11 +15,10 @@ from epviewer.photos.listing import list_file_names
 from epviewer.photos.name_matching import match_names_to_paths, strip_photo_suffix
 from epviewer.photos.spelling import NameSpeller
 from epviewer.records.labels import PlaneAnnotation, Shape, get_extension
-from epviewer.records.project import PhotoEntry, PhotoSource
+from epviewer.records.project import PhotoEntry, PhotoSource, StoredRecord
 from epviewer.records.reframing import Reframing
 from epviewer.store.edits import Edit, RecordChange
 from epviewer.store.project import Project
-from epviewer.store.schema import StoredRecord
 from epviewer.util.errors import UserError, cause
 from epviewer.util.progress import ProgressCallback, ignore_progress
 

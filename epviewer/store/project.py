@@ -1,40 +1,46 @@
 """A project: reading its records, and applying edits to it."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 from uuid import uuid4
-
-import sqlalchemy as sa
 
 from epviewer.outputs.project_files import DEFAULT_PROJECT_NAME as DEFAULT_PROJECT_NAME
 from epviewer.outputs.project_files import PROJECT_SUFFIX as PROJECT_SUFFIX
 from epviewer.outputs.project_files import is_same_file, remember_project
 from epviewer.photos.name_matching import fold_name
 from epviewer.records.labels import Label, PlaneAnnotation, Shape
+from epviewer.records.photo_summary import PhotoSummary
 from epviewer.records.plane_fit import PlaneFit
-from epviewer.records.project import CompleteLabel, LabelBaseline, PhotoEntry, Sketch
-from epviewer.store import schema
+from epviewer.records.project import CompleteLabel, LabelBaseline, PhotoEntry, Sketch, StoredRecord
 from epviewer.store.backups import back_up
 from epviewer.store.connections import BUSY_TIMEOUT_SECONDS, DamagedProjectError
 from epviewer.store.database import Database, create_project_file, write_if_absent
+from epviewer.store.deferred import (
+    format_versions,
+    plane_fits,
+    sa,
+    schema,
+    stored_history,
+    summaries,
+    writing,
+)
 from epviewer.store.edits import Edit, additions_of
-from epviewer.store.format_versions import create_in_memory_project
-from epviewer.store.history.stored_history import HistoryStep, StoredHistory
-from epviewer.store.plane_fits import load_fits
 from epviewer.store.rejections import with_rejections
 from epviewer.store.relative_paths import rebase_paths
-from epviewer.store.summaries import PhotoSummary as PhotoSummary
-from epviewer.store.summaries import read_summaries
-from epviewer.store.writing import WrittenRows, write_edit
 from epviewer.util.errors import UserError, cause
 from epviewer.util.files import relative_path_between
 
-RecordT = TypeVar("RecordT", bound=schema.StoredRecord)
+if TYPE_CHECKING:
+    from epviewer.store.history.stored_history import HistoryStep
+
+RecordT = TypeVar("RecordT", bound=StoredRecord)
 
 
 @dataclass(frozen=True)
@@ -56,10 +62,9 @@ class Project:
     """
 
     def __init__(self, database: Database) -> None:
-        self.database = database
+        self._database = database
         self.path = database.path
         self.folder = str(self.path.resolve().parent)
-        self.history = StoredHistory(database)
 
     @classmethod
     def open(
@@ -76,7 +81,22 @@ class Project:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def database(self) -> Database:
+        return self._database
+
+    @cached_property
+    def history(self) -> stored_history.StoredHistory:
+        return stored_history.StoredHistory(self.database)
+
+    def close(self) -> None:
         self.database.close()
+
+    def reading(self) -> AbstractContextManager[object]:
+        """A block in which every read sees the project as it is at one moment."""
+        return self.database.transaction()
 
     def relative_name(self, file: Path) -> str:
         """The name by which the project knows a file or a folder."""
@@ -93,13 +113,13 @@ class Project:
             by_window = step_id is not None
             self.history.record_edit(edit, written, step_id or uuid4().hex, by_window)
 
-    def apply(self, edit: Edit, force: bool = False) -> list[WrittenRows]:
+    def apply(self, edit: Edit, force: bool = False) -> list[writing.WrittenRows]:
         """Write an edit that is not to be undone, and return what it changed.
 
         Raises EditConflictError, unless forced, if the edit would overwrite someone else's.
         """
         with self.database.transaction(writing=True) as connection:
-            written = write_edit(connection, edit, force)
+            written = writing.write_edit(connection, edit, force)
             count = sum(len(batch) for batch in written if batch.record_type is not LabelBaseline)
             self.database.note_changes(count)
         return written
@@ -135,7 +155,7 @@ class Project:
                 complete=frozenset(record.label for record in complete),
                 plane=self._first_record(PlaneAnnotation, photo=photo),
                 sketch=self._first_record(Sketch, photo=photo),
-                plane_fit=load_fits(connection, photo).get(photo),
+                plane_fit=plane_fits.load_fits(connection, photo).get(photo),
             )
 
     def photo_summaries(
@@ -146,7 +166,7 @@ class Project:
         Drafts are counted from a score of `draft_threshold`.
         """
         with self.database.transaction() as connection:
-            return read_summaries(connection, photos, draft_threshold)
+            return summaries.read_summaries(connection, photos, draft_threshold)
 
     def last_drafting_number(self) -> int:
         """The number of the newest `Drafting`, or 0 if there is none."""
@@ -168,7 +188,7 @@ class Project:
     def copy_to(self, path: Path) -> None:
         """Make a new project of the same content, which finds the same photos from where it is."""
         with self.database.transaction():
-            records: list[schema.StoredRecord] = []
+            records: list[StoredRecord] = []
             for record_type in schema.TABLES:
                 records += self.records(record_type)
             steps = ((step, self.history.load_edit(step)) for step in self.history.steps())
@@ -181,13 +201,13 @@ class Project:
 
 def write_project(
     path: Path,
-    records: Iterable[schema.StoredRecord],
+    records: Iterable[StoredRecord],
     steps: Iterable[tuple[HistoryStep, Edit]],
     old_folder: Path,
 ) -> None:
     """Make a project, atomically, of records and steps whose paths count from `old_folder`."""
     check_path_is_free(path)
-    connection = create_in_memory_project()
+    connection = format_versions.create_in_memory_project()
     with Project(Database(connection, path)) as project:
 
         @cache

@@ -26,21 +26,9 @@ from epviewer.records.project import (
     RejectedDraft,
     SavedRun,
     Sketch,
+    StoredRecord,
 )
 
-StoredRecord = (
-    PhotoSource
-    | PhotoEntry
-    | Label
-    | CompleteLabel
-    | Shape
-    | PlaneAnnotation
-    | Sketch
-    | SavedRun
-    | LabelBaseline
-    | Drafting
-    | RejectedDraft
-)
 RecordKey = tuple[str, ...]  # a record's values in its table's primary key
 TableRow = tuple[Any, ...]  # a record's stored values, in the order of its table's columns
 

@@ -17,6 +17,7 @@ from epviewer.records.project import (
     RejectedDraft,
     SavedRun,
     Sketch,
+    StoredRecord,
 )
 from epviewer.store.edits import Edit, EditConflictError, RecordChange, removals_of
 from epviewer.store.plane_fits import mark_unchecked
@@ -24,7 +25,6 @@ from epviewer.store.schema import (
     KEY_COLUMNS,
     TABLES,
     RecordKey,
-    StoredRecord,
     TableRow,
     record_key,
     record_to_columns,

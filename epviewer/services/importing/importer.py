@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from epviewer.records.project import StoredRecord
 from epviewer.services.importing.outcome import summarise_import
 from epviewer.services.importing.plan import plan_import
 from epviewer.services.importing.reading import IncomingLabels, read_import
@@ -13,7 +14,6 @@ from epviewer.store.database import Database
 from epviewer.store.edits import Edit
 from epviewer.store.photo_files import scan_photos
 from epviewer.store.project import Project
-from epviewer.store.schema import StoredRecord
 from epviewer.util.progress import ProgressCallback
 
 

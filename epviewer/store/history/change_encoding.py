@@ -8,9 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
-from epviewer.records.project import LabelBaseline
+from epviewer.records.project import LabelBaseline, StoredRecord
 from epviewer.store.edits import RecordChange
-from epviewer.store.schema import TABLES, StoredRecord, TableRow, row_to_record, value_in_older_rows
+from epviewer.store.schema import TABLES, TableRow, row_to_record, value_in_older_rows
 from epviewer.store.writing import WrittenRows
 
 ROWS_PER_PART = 2000

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from epviewer.priors.table_labels import table_label_names
+from epviewer.records.photo_summary import PhotoSummary
 from epviewer.records.splits import TEST, TRAIN, VAL, split_role
 from epviewer.services.label_statistics import (
     MAX_MEDIUM_SIZE,
@@ -23,7 +24,6 @@ from epviewer.services.label_statistics import (
     ShapeStatistics,
     StatisticsQuery,
 )
-from epviewer.store.project import PhotoSummary
 from epviewer.ui import style
 from epviewer.workspace.project.photo_index import STATE_FILTERS
 from epviewer.workspace.session import Session

@@ -1,16 +1,20 @@
 """The list of a project's history steps, any of which can be undone or redone."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QDialog, QTreeView, QVBoxLayout, QWidget
 
-from epviewer.store.history.stored_history import HistoryStep
 from epviewer.ui import style
 from epviewer.ui.widgets import controls
 from epviewer.util.errors import UserError
 from epviewer.workspace.session import Session
+
+if TYPE_CHECKING:
+    from epviewer.store.history.stored_history import HistoryStep
 
 COLUMNS = {"Step": 60, "Time": 160, "Edit": 240, "What it changed": 300}  # widths, in pixels
 SIZE = 900, 480

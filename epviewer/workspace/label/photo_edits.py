@@ -11,11 +11,10 @@ from epviewer.records.project import CompleteLabel, PhotoEntry
 from epviewer.services.plane_copies import PlaneCopier
 from epviewer.services.table_drafts import stored_lines
 from epviewer.services.table_marking import MarkedTable
-from epviewer.store.bulk_reading import labels_of_photos, records_among
+from epviewer.store.deferred import bulk_reading, schema
 from epviewer.store.edits import RecordChange, additions_of, removals_of
 from epviewer.store.photo_files import read_photo_entry
 from epviewer.store.project import Project
-from epviewer.store.schema import TABLES
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import format_count
@@ -62,7 +61,7 @@ class PhotosEdit(BulkEdit):
 
     def entries(self, project: Project) -> dict[str, PhotoEntry]:
         """The entry of each photo that has one or could be read, by name."""
-        stored = records_among(project, PhotoEntry, "path", self.names)
+        stored = bulk_reading.records_among(project, PhotoEntry, "path", self.names)
         entries = self._new_entries | {entry.path: entry for entry in stored}
         return {name: entries[name] for name in self.names if name in entries}
 
@@ -74,7 +73,7 @@ class PhotosEdit(BulkEdit):
         }
         new_entries = tuple(entry for name, entry in self._new_entries.items() if name in touched)
         # Each type of record is written in one go only if its changes are together.
-        type_order = list(TABLES)
+        type_order = list(schema.TABLES)
         changes = sorted(changes, key=lambda change: type_order.index(type(change.record)))
         return BulkPlan(title, changes, BulkOutcome(message, self.problems), new_entries)
 
@@ -119,7 +118,7 @@ class MarkDone(PhotosEdit):
         marked_count = 0
         accepted_count = 0
         dropped_likely_count = 0
-        for name, stored in labels_of_photos(project, list(entries), draft=True):
+        for name, stored in bulk_reading.labels_of_photos(project, list(entries), draft=True):
             if self._done and stored.sketch:
                 self.problems.append(f"{name}: a shape is unfinished")
                 continue
@@ -165,7 +164,7 @@ class CopyHomography(PhotosEdit):
         changes = []
         copied_count = 0
         replaced_count = 0
-        for name, stored in labels_of_photos(project, list(entries)):
+        for name, stored in bulk_reading.labels_of_photos(project, list(entries)):
             result = copier.changes_for(entries[name], stored)
             if isinstance(result, str):
                 self.problems.append(f"{name}: {result}")
@@ -212,7 +211,7 @@ class WorkOutHomographies(PhotosEdit):
         entries = self.entries(project)
         changes = []
         planes_count = 0
-        for name, stored in labels_of_photos(project, list(self._lines)):
+        for name, stored in bulk_reading.labels_of_photos(project, list(self._lines)):
             if stored.plane or name not in entries:
                 continue
             table = MarkedTable(name, stored, labels, entries[name].frame)

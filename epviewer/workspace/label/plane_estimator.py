@@ -8,9 +8,10 @@ from functools import partial
 from epviewer.priors.table_fit import TableFit
 from epviewer.priors.table_labels import table_label_names
 from epviewer.records.labels import Points
+from epviewer.records.photo_summary import PhotoSummary
 from epviewer.records.plane_fit import PlacedPlane, PlaneFit, PlaneState
 from epviewer.services.plane_marks import PlaneMarks, read_plane_marks, store_plane_fit
-from epviewer.store.project import PhotoSummary, Project
+from epviewer.store.project import Project
 from epviewer.util.errors import UserError
 from epviewer.workspace.background.jobs import JobQueue
 from epviewer.workspace.background.worker import WorkerProcess

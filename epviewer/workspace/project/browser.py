@@ -206,7 +206,7 @@ class ProjectBrowser(UserMessages):
         project = self.project
         if self.jobs.pending:
             self._reloaded_during_scan.update([None] if photos is None else photos)
-        with project.database.transaction():
+        with project.reading():
             self.labels = project.labels()
             summaries = project.photo_summaries(photos, self.draft_threshold)
             if photos is None:

@@ -4,19 +4,22 @@ A large edit runs in a process of its own, as an import does, since on a thread 
 Python's lock. So does undoing one. A small edit does not wait for a process to start.
 """
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from epviewer.store.bulk_reading import history_step_bytes
+from epviewer.records.photo_summary import PhotoSummary
+from epviewer.records.project import StoredRecord
 from epviewer.store.database import Database
+from epviewer.store.deferred import bulk_reading
 from epviewer.store.edits import Edit, RecordChange
-from epviewer.store.history.stored_history import HistoryStep
-from epviewer.store.project import PhotoSummary, Project
-from epviewer.store.schema import StoredRecord
+from epviewer.store.project import Project
 from epviewer.util.garbage_collection import gc_paused
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import format_count, summarise_lines
@@ -25,6 +28,9 @@ from epviewer.workspace.background.worker import WorkerProcess
 from epviewer.workspace.project.edit_history import EditHistory
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.project.table_changes import changes_with_planes
+
+if TYPE_CHECKING:
+    from epviewer.store.history.stored_history import HistoryStep
 
 # Either takes up to a fifth of a second.
 MAX_SMALL_EDIT = 400  # records
@@ -140,7 +146,9 @@ class BulkEditor:
         with editor.catch_user_errors():
             is_redo = stack is edit_history.redo_stack
             step = editor.project.history.find(id=stack[-1], undone=is_redo, photo=None)
-            if not step or history_step_bytes(editor.project, step.number) <= MAX_SMALL_STEP_BYTES:
+            if not step:
+                return False
+            if bulk_reading.history_step_bytes(editor.project, step.number) <= MAX_SMALL_STEP_BYTES:
                 return False
             self._large_edit = _LargeEdit(edit_history, reversed_step=step)
             self._copy_and_write(self._large_edit, step)

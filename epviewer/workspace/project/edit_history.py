@@ -4,21 +4,28 @@ An edit that cannot be written stays unsaved, and the project is then shown from
 that has it. A project whose file does not exist yet is such a copy too, until its first edit.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from epviewer.records.labels import Label
+from epviewer.records.project import PhotoSource, StoredRecord
 from epviewer.store.database import Database
+from epviewer.store.deferred import stored_history
 from epviewer.store.edits import Edit, EditConflictError
-from epviewer.store.history.stored_history import RETAINED_HISTORY_STEPS, HistoryStep
+from epviewer.store.new_project import NewProject
 from epviewer.store.project import Project
-from epviewer.store.schema import StoredRecord
 from epviewer.util.errors import UserError
+
+if TYPE_CHECKING:
+    from epviewer.store.history.stored_history import HistoryStep
 
 LOCK_TIMEOUT_SECONDS = 1.0  # for which the window waits for another writer
 
@@ -58,7 +65,7 @@ class EditHistory:
     Read from `project`, which is the file or, while edits are unsaved, the copy in memory.
     """
 
-    def __init__(self, path: Path, initial_records: tuple[StoredRecord, ...]) -> None:
+    def __init__(self, path: Path, initial_records: tuple[PhotoSource | Label, ...]) -> None:
         """`initial_records` go in with the first edit. Their labels are for a new project only."""
         self.path = path
         self.write_error: UserError | None = None  # why edits are unsaved
@@ -69,7 +76,7 @@ class EditHistory:
         self._unsaved: list[_Write] = []
         self._file_project: Project | None = None  # once the file exists
         self._data_version = 0  # SQLite's, which changes when another program writes
-        self.initial_records = initial_records
+        self.initial_records: tuple[StoredRecord, ...] = initial_records
         self._pause: _ImportPause | None = None
         self._seen: _SeenState | None = None
         try:
@@ -78,11 +85,10 @@ class EditHistory:
                 self._inherit_history()
         except UserError:
             if self._file_project:
-                self._file_project.database.close()
+                self._file_project.close()
             raise
         if not has_file:
-            self.project = Project(Database.empty_in_memory(path))
-            self.project.apply(Edit("Begin", changes=(), prerequisites=initial_records))
+            self.project: Project = NewProject(path, initial_records)
 
     @property
     def unsaved_count(self) -> int:
@@ -269,7 +275,7 @@ class EditHistory:
 
     def close(self) -> None:
         for project in filter(None, {self.project, self._file_project}):
-            project.database.close()
+            project.close()
 
     def _open_file_if_present(self) -> bool:
         if not os.path.lexists(self.path):
@@ -286,7 +292,7 @@ class EditHistory:
 
     def _inherit_history(self) -> None:
         """Undo and Redo go on where the project was left."""
-        steps = self.project.history.latest(RETAINED_HISTORY_STEPS)
+        steps = self.project.history.latest(stored_history.RETAINED_HISTORY_STEPS)
         self.undo_stack = [step.id for step in reversed(steps) if not step.undone]
         latest_undone = list(takewhile(lambda step: step.undone, steps))
         self.redo_stack = [step.id for step in reversed(latest_undone)]
@@ -352,5 +358,5 @@ class EditHistory:
 
     def _switch_to_file(self, file_project: Project) -> None:
         if self.project is not file_project:
-            self.project.database.close()
+            self.project.close()
             self.project = file_project

@@ -1,25 +1,30 @@
 """Editing the open project, and undoing that."""
 
-import os
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from epviewer.records.labels import Shape
-from epviewer.records.project import PhotoEntry, PhotoSource, Sketch
+from epviewer.records.project import PhotoEntry, PhotoSource, Sketch, StoredRecord
 from epviewer.store.connections import DamagedProjectError
+from epviewer.store.deferred import format_versions
 from epviewer.store.edits import Edit, EditConflictError, RecordChange, additions_of
-from epviewer.store.format_versions import preload_alembic
-from epviewer.store.history.stored_history import HistoryStep
 from epviewer.store.project import Project
-from epviewer.store.schema import StoredRecord
+from epviewer.util.deferred import import_deferred_modules
+from epviewer.util.progress import ProgressCallback
 from epviewer.workspace.background.jobs import JobQueue, PostCallback
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.project.browser import ProjectBrowser
+from epviewer.workspace.project.edit_history import EditHistory
 from epviewer.workspace.project.photo_changes import relinking_changes
 from epviewer.workspace.project.table_changes import changes_with_planes, with_table_changes
+
+if TYPE_CHECKING:
+    from epviewer.store.history.stored_history import HistoryStep
 
 
 class ProjectEditor(ProjectBrowser):
@@ -31,7 +36,7 @@ class ProjectEditor(ProjectBrowser):
         # Given the stack for Undo or Redo, it may take over the last step, and says if it has.
         self.reverse_if_large: Callable[[list[str]], bool] = lambda _: False
         self._preload_jobs = JobQueue(post, on_changed, self.show_error)
-        self._has_preloaded = False
+        self._preloaded_for: EditHistory | None = None
         self._shown_backup_error: str | None = None
 
     @property
@@ -152,7 +157,7 @@ class ProjectEditor(ProjectBrowser):
 
     def poll(self) -> None:
         """Show what other windows have done, and back up if it is time. Call it now and then."""
-        self._preload_alembic()
+        self._preload()
         self._back_up_if_due()
         super().poll()
 
@@ -167,11 +172,12 @@ class ProjectEditor(ProjectBrowser):
             self._shown_backup_error = str(error)
             self.show_error(error)
 
-    def _preload_alembic(self) -> None:
-        """A new project's first edit needs it. Waiting for a photo keeps it out of the launch."""
-        if self.loaded_photo and not (self._has_preloaded or os.path.lexists(self.project.path)):
-            self._has_preloaded = True
-            self._preload_jobs.submit(lambda _: preload_alembic(), lambda _: None)
+    def _preload(self) -> None:
+        """Get ready for the first edit. Waiting for a photo keeps that out of the launch."""
+        if self.loaded_photo and self.edit_history and self._preloaded_for is not self.edit_history:
+            self._preloaded_for = self.edit_history
+            preload = partial(_prepare_first_edit, self.edit_history)
+            self._preload_jobs.submit(preload, lambda _: None)
 
     def _show_reversed(self, edit: Edit | None, verb: str) -> None:
         """Show what undoing or redoing has changed."""
@@ -188,3 +194,10 @@ class ProjectEditor(ProjectBrowser):
         if PhotoSource in record_types or has_new_entries:
             self.rescan(after=partial(self.show_status, message))  # photos came, went or moved
         self.show_status(message)
+
+
+def _prepare_first_edit(edit_history: EditHistory, _: ProgressCallback) -> None:
+    """Runs in the background."""
+    import_deferred_modules()
+    if not edit_history.has_file:
+        format_versions.preload_alembic()

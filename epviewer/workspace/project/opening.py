@@ -9,8 +9,8 @@ from epviewer.photos.decoder import read_header
 from epviewer.records.paper import RUN_FILE_SUFFIX
 from epviewer.records.project import PhotoSource
 from epviewer.store.backups import list_backups
-from epviewer.store.bulk_reading import all_summaries
 from epviewer.store.connections import DamagedProjectError
+from epviewer.store.deferred import bulk_reading
 from epviewer.store.photo_files import PhotoScan, list_source_photos, scan_photos
 from epviewer.store.project import DEFAULT_PROJECT_NAME, PROJECT_SUFFIX, Project, project_file
 from epviewer.store.starting import project_above
@@ -89,7 +89,7 @@ def build_photo_index(
         scan = _record_moved_photos(project, opened_sources, on_progress)
         sources = {*opened_sources, *(source.path for source in project.records(PhotoSource))}
         if in_batches:
-            summaries = all_summaries(project, draft_threshold)
+            summaries = bulk_reading.all_summaries(project, draft_threshold)
         else:
             summaries = project.photo_summaries(draft_threshold=draft_threshold)
     except DamagedProjectError as damage:

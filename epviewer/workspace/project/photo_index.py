@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from epviewer.photos.listing import sort_naturally
+from epviewer.records.photo_summary import PhotoSummary
 from epviewer.records.plane_fit import PlaneState
-from epviewer.store.project import PhotoSummary
 
 EMPTY_SUMMARY = PhotoSummary()  # of a photo about which nothing is stored
 

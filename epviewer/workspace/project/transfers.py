@@ -13,8 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from epviewer.records.project import StoredRecord
 from epviewer.services.requests import ExportRequest, ImportRequest, TransferOutcome
-from epviewer.store.schema import StoredRecord
 from epviewer.util.errors import UserError
 from epviewer.util.garbage_collection import gc_paused
 from epviewer.util.progress import ProgressCallback
