@@ -4,6 +4,8 @@ import numpy as np
 
 from epviewer.geometry.arrays import Floats
 
+NO_EDGES: Floats = np.zeros((0, 2, 2))
+
 
 def edges_of(polygon: Floats) -> Floats:
     """The edges (n, 2, 2) of a polygon (n, 2): from each vertex to the next."""

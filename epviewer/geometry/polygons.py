@@ -1,14 +1,16 @@
 """Polygons as (n, 2) arrays of vertices, with no repeated last point."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import shapely
 from numpy.typing import ArrayLike
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import TINY, Floats
 from epviewer.geometry.camera import project_points
+from epviewer.geometry.deferred import shapely
 
 MAX_EXACT_AREA_VERTICES = 16  # up to which a polygon that crosses itself gets its exact area
 _MAX_SCAN_LINES = 1024

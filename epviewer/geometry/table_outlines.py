@@ -8,14 +8,11 @@ import shapely
 
 from epviewer.geometry import boxes, polygons, reshaping
 from epviewer.geometry.arrays import Bools, Floats
-from epviewer.geometry.edges import edges_of, lengths_of
+from epviewer.geometry.edges import NO_EDGES, edges_of, lengths_of
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
-from epviewer.geometry.plane.corners import check_corners
+from epviewer.geometry.plane.corners import CORNER_COUNT, check_corners
 from epviewer.geometry.plane.evidence import SeenTop
-
-CORNER_COUNT = 4
-NO_EDGES: Floats = np.zeros((0, 2, 2))
 
 # In lengths of the photo's longer side.
 _BORDER_MARGIN = 0.012  # a side that keeps this near the photo's edge is where the photo ends

@@ -11,8 +11,8 @@ from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import back_project, homography_between, project_points
 from epviewer.geometry.frame import Frame
 from epviewer.geometry.plane.calibration import Calibration, calibrate
+from epviewer.geometry.plane.corners import CORNER_COUNT
 from epviewer.geometry.plane.evidence import CalibrationInput, SeenTop
-from epviewer.geometry.table_outlines import CORNER_COUNT
 from epviewer.geometry.table_shape import TableShape
 from epviewer.priors.labelled_evidence import evidence_shapes, labelled_evidence, labelled_top
 from epviewer.priors.parameters import PriorParameters

@@ -1,14 +1,19 @@
 """Which of a photo's shapes are tables, and which are objects of a known size."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import TYPE_CHECKING
 
 from epviewer.geometry import boxes
-from epviewer.priors.parameters import PriorParameters
 from epviewer.records.labels import Category, Label, Shape, ShapeKind, category_indices, label_key
 from epviewer.util.files import resource_path
+
+if TYPE_CHECKING:
+    from epviewer.priors.parameters import PriorParameters
 
 
 def table_label_names(labels: Iterable[Label]) -> set[str]:

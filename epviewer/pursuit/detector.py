@@ -1,5 +1,7 @@
 """A model folder of either recipe, loaded and ready to run on photos."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from epviewer.geometry.arrays import Ints
 from epviewer.geometry.frame import Frame
 from epviewer.photos.decoder import Photo
-from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.model_folder import hash_model, read_model_recipe
 from epviewer.pursuit.settings import PursuitSettings
 from epviewer.records.answers import Answerer
@@ -19,6 +20,7 @@ from epviewer.util.progress import ProgressCallback
 
 if TYPE_CHECKING:
     from epviewer.networks.segmenter import Segmenter
+    from epviewer.priors.parameters import PriorParameters
     from epviewer.pursuit.loop import Pursuit
 
 PREPARING_MESSAGE = "Preparing the sampler (the first time takes half a minute)"
@@ -92,5 +94,5 @@ class RecipeDetector(ABC):
         frame: Frame,
         settings: PursuitSettings,
         known: KnownTable | None = None,
-    ) -> "Pursuit[Any]":
+    ) -> Pursuit[Any]:
         """The recipe's scene model and question plan, joined to an answerer."""

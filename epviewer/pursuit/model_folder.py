@@ -1,15 +1,20 @@
 """A model folder: what `epviewer train` writes and a pursuit reads."""
 
+from __future__ import annotations
+
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit import recipe_spec
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE, Recipe
 from epviewer.util.errors import UserError
 from epviewer.util.files import read_json_record, resource_path
 from epviewer.util.stored_names import stored_as
+
+if TYPE_CHECKING:
+    from epviewer.priors.parameters import PriorParameters
 
 # The model itself. `RecipeSpec.model_files` says which of these a recipe has.
 MANIFEST_FILE = recipe_spec.MANIFEST_FILE

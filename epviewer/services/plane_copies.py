@@ -1,15 +1,16 @@
 """Copying a homography to the other photos of a camera that has not moved."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from epviewer.geometry import polygons
 from epviewer.geometry.camera import back_project, project_points
 from epviewer.geometry.frame import Frame
-from epviewer.priors.table_fit import TableFit
 from epviewer.priors.table_labels import main_top, table_label_names
 from epviewer.records.labels import Label, PlaneAnnotation, Shape, as_points
 from epviewer.records.project import PhotoEntry
@@ -17,6 +18,9 @@ from epviewer.services.plane_marks import collect_plane_marks
 from epviewer.store.edits import RecordChange, additions_of, assign_to_photo, removals_of
 from epviewer.store.project import PhotoLabels
 from epviewer.util.errors import UserError
+
+if TYPE_CHECKING:
+    from epviewer.priors.table_fit import TableFit
 
 _SQUARE_SIDE = 0.5  # of the distance from the camera: the square that holds a plane with no corners
 

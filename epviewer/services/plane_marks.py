@@ -1,16 +1,16 @@
 """What is marked on a photo that bears on its homography, and the one fit of that."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from epviewer.geometry.frame import Frame
-from epviewer.priors.labelled_evidence import evidence_shapes
-from epviewer.priors.parameters import default_priors
-from epviewer.priors.table_fit import TableFit, fit_table
+from epviewer.priors.deferred import labelled_evidence, parameters, table_fit, table_report
 from epviewer.priors.table_labels import canonicalise_labels
-from epviewer.priors.table_report import fit_warning
 from epviewer.records.labels import (
     MANUAL_MAKER,
     MODEL_MAKER,
@@ -24,6 +24,9 @@ from epviewer.records.project import PhotoEntry
 from epviewer.records.table import KnownTable
 from epviewer.store.deferred import plane_fits
 from epviewer.store.project import Project
+
+if TYPE_CHECKING:
+    from epviewer.priors.table_fit import TableFit
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,9 @@ class PlaneMarks:
     def solve(self) -> TableFit | str:
         """The table, or why there is none."""
         try:
-            return fit_table(self.plane, self.shapes, self.frame, self.focal, default_priors())
+            return table_fit.fit_table(
+                self.plane, self.shapes, self.frame, self.focal, parameters.default_priors()
+            )
         except ValueError as error:
             return str(error)
 
@@ -57,7 +62,7 @@ class PlaneMarks:
         """What is kept of the result of `solve`."""
         if isinstance(result, str):
             return PlaneFit(self.digest, plane=None, warning=result)
-        return PlaneFit(self.digest, plane=result.placed, warning=fit_warning(result))
+        return PlaneFit(self.digest, plane=result.placed, warning=table_report.fit_warning(result))
 
     def fit(self, stored: PlaneFit | None = None) -> PlaneFit:
         """The stored fit if it is of these marks, or else a new one."""
@@ -79,8 +84,10 @@ def collect_plane_marks(
     plane: PlaneAnnotation, shapes: Sequence[Shape], labels: Sequence[Label], entry: PhotoEntry
 ) -> PlaneMarks:
     """A photo's plane marks, with only those of its shapes that bear on the homography."""
-    priors = default_priors()
-    relevant_shapes = evidence_shapes(plane, canonicalise_labels(shapes, labels, priors), priors)
+    priors = parameters.default_priors()
+    relevant_shapes = labelled_evidence.evidence_shapes(
+        plane, canonicalise_labels(shapes, labels, priors), priors
+    )
     return PlaneMarks(
         plane=plane,
         shapes=tuple(map(_as_evidence, relevant_shapes)),

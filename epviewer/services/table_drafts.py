@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from epviewer.geometry.arrays import Pixels
+from epviewer.geometry.deferred import lines
 from epviewer.geometry.frame import Frame
-from epviewer.geometry.plane.lines import find_lines
-from epviewer.priors.table_report import UNSURE_TOP
+from epviewer.priors.deferred import table_report
 from epviewer.records.labels import PlaneAnnotation, Points, Shape, ShapeKind, as_points
 from epviewer.records.steps import Step
 
@@ -22,7 +22,7 @@ class TableDraft:
     @property
     def warning(self) -> str | None:
         """What to tell the user of it, if anything."""
-        return UNSURE_TOP if self.plane and self.plane.unsure else None
+        return table_report.UNSURE_TOP if self.plane and self.plane.unsure else None
 
 
 def draft_table(step: Step, pixels: Pixels, maker: str) -> TableDraft | None:
@@ -50,4 +50,4 @@ def draft_table(step: Step, pixels: Pixels, maker: str) -> TableDraft | None:
 
 def stored_lines(pixels: Pixels) -> Points:
     """A photo's straight lines, as a `PlaneAnnotation` holds them."""
-    return as_points(find_lines(pixels).segments.reshape(-1, 2).round(STORED_DECIMALS))
+    return as_points(lines.find_lines(pixels).segments.reshape(-1, 2).round(STORED_DECIMALS))

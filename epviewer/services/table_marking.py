@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from epviewer.geometry import boxes, table_outlines
+from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.edges import edges_of
+from epviewer.geometry.deferred import table_outlines
+from epviewer.geometry.edges import NO_EDGES, edges_of
 from epviewer.geometry.frame import Frame
-from epviewer.priors.parameters import default_priors
+from epviewer.geometry.plane.corners import CORNER_COUNT
+from epviewer.priors.deferred import parameters
 from epviewer.priors.table_labels import main_top, table_label_names
 from epviewer.records.labels import (
     Label,
@@ -67,12 +69,12 @@ class MarkedTable:
         if plane.corners and plane.is_table:
             return edges_of(np.array(plane.corners))
         if self.top is None or self.is_round:
-            return table_outlines.NO_EDGES
+            return NO_EDGES
         marked = np.reshape(plane.edges, (-1, 2, 2))
-        if 0 < len(marked) <= table_outlines.CORNER_COUNT and not self.top.draft:
+        if 0 < len(marked) <= CORNER_COUNT and not self.top.draft:
             return marked
         top = table_outlines.trace_top(_points_of(self.top), self._frame, marked)
-        return table_outlines.straight_edges(top, self._frame) if top else table_outlines.NO_EDGES
+        return table_outlines.straight_edges(top, self._frame) if top else NO_EDGES
 
     @cached_property
     def corners(self) -> Floats:
@@ -138,7 +140,7 @@ class MarkedTable:
             distances = np.linalg.norm(edges.mean(axis=1) - new_edge.mean(axis=0), axis=1)
             if is_same.any():
                 edges = np.delete(edges, np.where(is_same, distances, np.inf).argmin(), axis=0)
-            elif len(edges) == table_outlines.CORNER_COUNT:
+            elif len(edges) == CORNER_COUNT:
                 edges = np.delete(edges, distances.argmin(), axis=0)
         return np.concatenate([edges, new_edge[None]])
 
@@ -230,7 +232,7 @@ class MarkedTable:
         """Give the table this outline, in a new shape if it has none."""
         top = self.top
         if top is None:
-            label = resolve_label(self._labels, default_priors().table_labels)
+            label = resolve_label(self._labels, parameters.default_priors().table_labels)
             shape = Shape(label.name, ShapeKind.POLYGON, (as_points(outline),))
             new_labels = [] if label in self._labels else [label]
             return list(additions_of([*new_labels, *assign_to_photo([shape], self._photo)]))

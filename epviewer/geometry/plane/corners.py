@@ -4,6 +4,7 @@ import numpy as np
 
 from epviewer.geometry.arrays import Floats
 
+CORNER_COUNT = 4
 MIN_CORNER_TURN = np.radians(1)
 MIN_POINT_DISTANCE = 1  # pixels: two points that are closer count as one
 _MAX_COORDINATE = 1e7  # pixels

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from epviewer.geometry import boxes
-from epviewer.priors.parameters import default_priors
+from epviewer.priors.deferred import parameters
 from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.records.labels import MODEL_MAKER, Label, Shape, ShapeKind, label_key, resolve_label
 from epviewer.records.project import Drafting, RejectedDraft
@@ -110,7 +110,7 @@ class _DraftChooser:
 
     def offer_top(self, draft: Shape) -> bool:
         """Returns whether it was kept: only if nobody has said anything of the table."""
-        label = resolve_label(self._labels, default_priors().table_labels)
+        label = resolve_label(self._labels, parameters.default_priors().table_labels)
         stored = self._stored
         has_top = any(shape.label == label.name for shape in stored.shapes)
         is_marked = stored.plane is not None and not stored.plane.draft

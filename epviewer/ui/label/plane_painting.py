@@ -1,6 +1,9 @@
 """Painting the table's plane: the metric grid, the bottle-high box, the marks and the ruler."""
 
+from __future__ import annotations
+
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QLineF
@@ -11,8 +14,7 @@ from epviewer.geometry.arrays import Floats
 from epviewer.geometry.camera import back_project, project_points
 from epviewer.geometry.edges import edges_of
 from epviewer.geometry.table_shape import TableShape
-from epviewer.priors.table_fit import TableFit
-from epviewer.priors.table_report import format_distance
+from epviewer.priors.deferred import table_report
 from epviewer.records.plane_fit import PlacedPlane
 from epviewer.ui import style
 from epviewer.ui.label.shape_painting import (
@@ -24,6 +26,9 @@ from epviewer.ui.label.shape_painting import (
 from epviewer.ui.painting.grids import GRID_COLOUR, GRID_STEP, draw_grid, grid_segments
 from epviewer.ui.painting.primitives import cached_pen
 from epviewer.ui.painting.viewport import Viewport
+
+if TYPE_CHECKING:
+    from epviewer.priors.table_fit import TableFit
 
 BOTTLE_COLOUR = "#00e0a0"
 BOTTLE_SIDE = 0.075  # metres
@@ -114,7 +119,7 @@ def paint_ruler(
     draw_polyline(painter, points, style.QUESTION)
     draw_dots(painter, points, style.QUESTION)
     if len(endpoints) == 2:
-        length = format_distance(table_fit, endpoints)
+        length = table_report.format_distance(table_fit, endpoints)
         draw_caption_above(painter, length, points.mean(axis=0), style.QUESTION)
 
 

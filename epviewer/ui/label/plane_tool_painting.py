@@ -7,7 +7,8 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath
 
 from epviewer.geometry.arrays import Floats
-from epviewer.geometry.table_outlines import CORNER_COUNT, NO_EDGES
+from epviewer.geometry.edges import NO_EDGES
+from epviewer.geometry.plane.corners import CORNER_COUNT
 from epviewer.records.plane_fit import PlacedPlane
 from epviewer.ui import style
 from epviewer.ui.label import plane_painting, shape_painting

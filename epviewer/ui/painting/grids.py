@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-import shapely
 from PySide6.QtCore import QLineF
 from PySide6.QtGui import QPainter
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.deferred import shapely
 from epviewer.ui import style
 from epviewer.ui.painting.primitives import cached_pen
 

@@ -9,7 +9,7 @@ from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats
 from epviewer.geometry.frame import Frame
 from epviewer.priors import table_labels
-from epviewer.priors.parameters import default_priors
+from epviewer.priors.deferred import parameters
 from epviewer.records.labels import Label, Shape
 from epviewer.services.suggesting.overlap import is_same_object, measure_overlap
 from epviewer.workspace.label import drafts, repairs
@@ -70,7 +70,7 @@ def finish_outline(
 
 
 def _is_plate(shape: Shape, labels: Sequence[Label]) -> bool:
-    priors = default_priors()
+    priors = parameters.default_priors()
     (known_shape,) = table_labels.canonicalise_labels([shape], labels, priors)
     category = table_labels.shape_category(known_shape, priors)
     return category is not None and category.is_plate

@@ -1,9 +1,9 @@
 """Guessing what an object is from its outline alone, where no detector has seen it."""
 
 import numpy as np
-import shapely
 
 from epviewer.geometry import boxes, polygons
+from epviewer.geometry.deferred import shapely
 from epviewer.records.labels import Shape, ShapeKind
 
 MIN_UTENSIL_SLENDERNESS = 5.0  # its diameter squared, over its area

@@ -1,11 +1,13 @@
 """Keeping each photo's stored fit up to date, in the background, whenever its marks change."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
-from epviewer.priors.table_fit import TableFit
 from epviewer.priors.table_labels import table_label_names
 from epviewer.records.labels import Points
 from epviewer.records.photo_summary import PhotoSummary
@@ -18,6 +20,9 @@ from epviewer.workspace.background.worker import WorkerProcess
 from epviewer.workspace.label.table_plane import current_plane_marks
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.project.table_changes import photo_lines
+
+if TYPE_CHECKING:
+    from epviewer.priors.table_fit import TableFit
 
 CHECKS_PER_JOB = 5  # photos whose fits are written together
 

@@ -4,17 +4,22 @@ The segmenter answers each prompt with a whole new mask, whose edge differs ever
 piece of the difference that was clicked is used, so the rest of the outline stays as it is.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import shapely
-from shapely.geometry.base import BaseGeometry
 
-from epviewer.geometry import boxes, polygons, reshaping
+from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.deferred import reshaping, shapely
 from epviewer.records.labels import Point, Points, as_points
 from epviewer.records.prompts import SegmenterPrompt
+
+if TYPE_CHECKING:
+    from shapely.geometry.base import BaseGeometry
 
 ANCHOR_COUNT = 2  # points that stand for the outline in a prompt
 ANCHOR_CANDIDATES = 24  # along each side of a grid over its box

@@ -11,7 +11,7 @@ import numpy as np
 
 from epviewer.geometry.camera import Camera
 from epviewer.geometry.table_shape import TableShape
-from epviewer.priors.parameters import default_priors
+from epviewer.priors.deferred import parameters
 from epviewer.pursuit.settings import (
     DeviceChoice,
     PriorKind,
@@ -110,7 +110,9 @@ def _decode_names(stored: Mapping[str, Any], key: str) -> tuple[str, ...]:
 
 
 def _decode_categories(record: SavedRun) -> tuple[Label, ...]:
-    shipped = {category.name: category.synonyms for category in default_priors().categories}
+    shipped = {
+        category.name: category.synonyms for category in parameters.default_priors().categories
+    }
     shipped_synonyms = [shipped.get(name, ()) for name in record.categories]
     all_synonyms = record.settings.get("synonyms", shipped_synonyms)
     return tuple(

@@ -1,16 +1,21 @@
 """The brush and the eraser, which add to the selected shape and take away from it."""
 
-import numpy as np
-import shapely
-from shapely.geometry.base import BaseGeometry
+from __future__ import annotations
 
-from epviewer.geometry import reshaping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.deferred import reshaping, shapely
 from epviewer.records.labels import Shape, ShapeKind
 from epviewer.workspace.label import repairs, shape_edits
 from epviewer.workspace.label.tools.base import PointerEvent, Tool
 from epviewer.workspace.label.tools.drawing import add_drawn_shape
 from epviewer.workspace.project.editor import ProjectEditor
+
+if TYPE_CHECKING:
+    from shapely.geometry.base import BaseGeometry
 
 # In hit radii, so that the brush keeps its size on the screen, and zooming in makes it finer.
 BRUSH_RADII = (0.3, 0.45, 0.7, 1.0, 1.5, 2.2, 3.3, 5.0, 7.5, 11.0)

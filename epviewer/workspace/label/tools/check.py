@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from epviewer.geometry import polygons, reshaping
+from epviewer.geometry import polygons
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.deferred import reshaping
 from epviewer.priors import table_labels
 from epviewer.records.labels import Shape, ShapeKind
 from epviewer.services.suggesting.overlap import measure_overlap

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from epviewer.geometry import boxes, polygons, reshaping
+from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.deferred import reshaping
 from epviewer.geometry.frame import Frame
 from epviewer.records.prompts import SegmenterPrompt
 from epviewer.util.progress import ProgressCallback

@@ -3,9 +3,8 @@
 import numpy as np
 
 from epviewer.geometry.arrays import Bools, Floats
-from epviewer.geometry.edges import lengths_of
-from epviewer.geometry.plane.corners import check_corners
-from epviewer.geometry.table_outlines import CORNER_COUNT, NO_EDGES
+from epviewer.geometry.edges import NO_EDGES, lengths_of
+from epviewer.geometry.plane.corners import CORNER_COUNT, check_corners
 from epviewer.records.labels import as_points
 from epviewer.services.table_marking import MarkedTable
 from epviewer.workspace.label.table_plane import current_table, set_plane

@@ -1,11 +1,13 @@
 """The tool with which a click or a box becomes a polygon, and further clicks refine any shape."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
-from shapely.geometry.base import BaseGeometry
 
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
@@ -22,6 +24,9 @@ from epviewer.workspace.label.tools import embeddings
 from epviewer.workspace.label.tools.base import PointerEvent, Tool
 from epviewer.workspace.label.tools.embeddings import PhotoRegion, RegionSegmenter
 from epviewer.workspace.project.editor import ProjectEditor
+
+if TYPE_CHECKING:
+    from shapely.geometry.base import BaseGeometry
 
 MAKER = f"{MODEL_MAKER}{SEGMENTER_REPOSITORY}"
 SAME_BOX_IOU = 0.7
