@@ -12,11 +12,12 @@ from epviewer.cli.result_info import describe_detector
 from epviewer.evaluation.report import format_summary
 from epviewer.evaluation.rows import ResultTables
 from epviewer.evaluation.sources import MAIN_RUN, NO_PRIOR_RUN, OUTLINED_RUN
-from epviewer.evaluation.tables import PLOT_NAMES, TABLE_NAMES
+from epviewer.evaluation.tables import TABLE_NAMES
 from epviewer.evaluation.trials import plan_runs
 from epviewer.formats.results.detections_json import write_detections
 from epviewer.formats.results.tables import RESULTS_FILE, write_tables
 from epviewer.outputs.guard import OutputGuard
+from epviewer.photos.listing import EVALUATION_PLOT_NAMES
 from epviewer.priors.added_categories import add_categories
 from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.model_folder import read_model_priors, read_model_recipe, resolve_model_folder
@@ -144,7 +145,7 @@ def _output_paths(out: Path, runs: Sequence[str]) -> list[Path]:
         out / RESULTS_FILE,
         out / PAPER_FIGURE_FILE,
         *(out / f"{name}.csv" for name in TABLE_NAMES),
-        *(out / f"{name}.png" for name in PLOT_NAMES),
+        *(out / f"{name}.png" for name in EVALUATION_PLOT_NAMES),
         *(out / DETECTIONS_FOLDER / f"{run}.json" for run in runs),
     ]
 

@@ -19,7 +19,6 @@ from epviewer.evaluation.summary import MEAN_CATEGORY, build_summary_tables
 from epviewer.evaluation.trials import PhotoTrial, StepMetrics
 from epviewer.geometry import annocells
 from epviewer.geometry.arrays import Bools
-from epviewer.photos.listing import EVALUATION_PLOT_NAMES
 from epviewer.records.detections import SCORE_THRESHOLD
 
 TABLE_NAMES = (
@@ -36,7 +35,6 @@ TABLE_NAMES = (
     "photos",
     "errors",
 )
-PLOT_NAMES = EVALUATION_PLOT_NAMES
 RELIABILITY_BINS = 10
 MIN_CALIBRATION_SCORE = 0.3  # the calibration error is over the scores from this on
 

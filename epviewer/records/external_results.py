@@ -66,7 +66,7 @@ class ExternalResults:
             segmentations = tuple(compress(photo.segmentations, is_kept))
         return PhotoFindings(
             detections=remap_categories(photo.detections, self.labels, categories),
-            can_find=np.isin(np.arange(len(categories)), category_by_label),
+            can_find=findable_categories(self.labels, categories),
             segmentations=segmentations,
             top=self._top(photo, table_labels),
         )
@@ -103,6 +103,11 @@ def remap_categories(
     """
     new_categories = _category_by_label(labels, categories)[detections.categories]
     return replace(detections, categories=new_categories).select(new_categories >= 0)
+
+
+def findable_categories(labels: Sequence[str], categories: Sequence[Category | Label]) -> Bools:
+    """For each of the categories, whether a source that knows these labels can find it."""
+    return np.isin(np.arange(len(categories)), _category_by_label(labels, categories))
 
 
 def _category_by_label(labels: Sequence[str], categories: Sequence[Category | Label]) -> Ints:

@@ -18,8 +18,8 @@ from epviewer.evaluation.rows import (
 )
 from epviewer.evaluation.sources import MAIN_RUN, NO_PRIOR_RUN
 from epviewer.evaluation.summary import MEAN_CATEGORY
-from epviewer.evaluation.tables import PLOT_NAMES
 from epviewer.geometry.annocells import LEVEL_COUNT
+from epviewer.photos.listing import EVALUATION_PLOT_NAMES
 from epviewer.records.labels import PALETTE
 from epviewer.ui import style
 from epviewer.ui.figures import score_charts
@@ -152,7 +152,7 @@ def plot_reliability(widget: ChartWidget, tables: ResultTables) -> Iterator[None
     add_run_legend(widget, pens, tables["reliability"])
 
 
-_CHART_FUNCTIONS = (  # in the order of PLOT_NAMES
+_CHART_FUNCTIONS = (  # in the order of EVALUATION_PLOT_NAMES
     score_charts.plot_precision_recall,
     plot_progress,
     plot_entropy,
@@ -163,7 +163,7 @@ _CHART_FUNCTIONS = (  # in the order of PLOT_NAMES
     score_charts.plot_differences,
     score_charts.plot_budgets,
 )
-CHARTS = dict(zip(PLOT_NAMES, _CHART_FUNCTIONS, strict=True))
+CHARTS = dict(zip(EVALUATION_PLOT_NAMES, _CHART_FUNCTIONS, strict=True))
 
 
 def create_chart_widget() -> ChartWidget:

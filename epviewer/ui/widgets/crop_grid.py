@@ -13,11 +13,12 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QHelpEvent, QImage, QKeyEvent, QPainter, QPen
+from PySide6.QtGui import QColor, QHelpEvent, QImage, QKeyEvent, QPainter
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QToolTip
 
 from epviewer.geometry.arrays import Floats
 from epviewer.ui import style
+from epviewer.ui.painting.primitives import cached_pen
 from epviewer.ui.painting.viewport import to_qpolygon
 from epviewer.ui.widgets.controls import ModelIndex
 from epviewer.workspace.background.crops import Crop, CropCache
@@ -227,10 +228,10 @@ def _paint_outlines(painter: QPainter, rect: QRect, tile: CropTile) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setBrush(Qt.BrushStyle.NoBrush)
     for outline in tile.outlines:
-        line_style = Qt.PenStyle.DashLine if outline.is_dashed else Qt.PenStyle.SolidLine
-        if outline.is_dotted:
-            line_style = Qt.PenStyle.DotLine
-        painter.setPen(QPen(QColor(outline.colour), OUTLINE_WIDTH, line_style))
+        pen = cached_pen(
+            outline.colour, OUTLINE_WIDTH, dashed=outline.is_dashed, dotted=outline.is_dotted
+        )
+        painter.setPen(pen)
         on_screen = (outline.points - (left, top)) * rect.width() / side + (rect.x(), rect.y())
         polygon = to_qpolygon(on_screen)
         if len(on_screen) == 1:

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 
-import numpy as np
-
 from epviewer.geometry.frame import Frame
 from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.model_folder import resolve_model_folder
 from epviewer.pursuit.model_networks import read_model_networks
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
 from epviewer.pursuit.settings import DeviceChoice
-from epviewer.records.external_results import remap_categories
+from epviewer.records.external_results import findable_categories, remap_categories
 from epviewer.records.findings import PhotoFindings
-from epviewer.records.labels import Label, label_key
+from epviewer.records.labels import Label
 from epviewer.records.network_choice import DetectorOptions, NetworkChoice
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
@@ -82,10 +80,10 @@ class NetworksAlone:
         if source.name not in results.findings:
             raise UserError(f"the model in use does not have {source.short_name}")
         findings = results.findings[source.name]
-        known_keys = set(map(label_key, compress(results.category_names, findings.can_find)))
+        known_names = list(compress(results.category_names, findings.can_find))
         return PhotoFindings(
             detections=remap_categories(findings.detections, results.category_names, categories),
-            can_find=np.array([bool(category.keys & known_keys) for category in categories]),
+            can_find=findable_categories(known_names, categories),
         )
 
     def request(

@@ -10,9 +10,9 @@ from epviewer.evaluation.scorecard import PhotoScorecard
 from epviewer.geometry.arrays import Bools, Floats
 from epviewer.pursuit.settings import METHOD_NAMES, PursuitMethod
 from epviewer.records.detections import SCORE_THRESHOLD, Detections
-from epviewer.records.external_results import ExternalResults, remap_categories
+from epviewer.records.external_results import ExternalResults, findable_categories, remap_categories
 from epviewer.records.ground_truth import GroundTruth
-from epviewer.records.labels import Label, label_key
+from epviewer.records.labels import Label
 from epviewer.util.text import format_count
 from epviewer.workspace.compare.networks_alone import NetworkSource
 from epviewer.workspace.pursue.runs import PursuitRun
@@ -128,9 +128,8 @@ def run_content(
         detections = step.diagnostics.context_free_detections
     else:
         return PaneContent(None, "This run was saved without them; start a new run in Pursue")
-    known_keys = set(map(label_key, run.category_names))
     return PaneContent(
         detections=remap_categories(detections, run.category_names, categories),
         note=note,
-        can_find=np.array([bool(category.keys & known_keys) for category in categories]),
+        can_find=findable_categories(run.category_names, categories),
     )
