@@ -22,6 +22,8 @@ FALSE_ALARM = "#ff6e4a"
 MISS = "#f0e442"
 UNSCORED = "#bbbbbb"
 LEVEL_COLOURS = "#ffffff", "#f0e442", "#a6f07a", "#c4b0ff"  # of annocells, by level
+# Of a model's categories. They are drawn beside annocells, and beside grey boxes that do not count.
+CATEGORY_COLOURS = tuple(colour for colour in PALETTE if colour not in (*LEVEL_COLOURS, UNSCORED))
 SWATCH_SIDE = 12  # pixels
 
 
@@ -106,7 +108,7 @@ def themed(colour: str) -> str:
 
 
 def category_colour(index: int) -> str:
-    return PALETTE[index % len(PALETTE)]
+    return CATEGORY_COLOURS[index % len(CATEGORY_COLOURS)]
 
 
 def translucent(colour: str, opacity: float) -> QColor:
