@@ -1,12 +1,13 @@
 """Everything that one window has open, and how its parts keep in step."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from epviewer.geometry.table_outlines import CORNER_COUNT
-from epviewer.priors.table_fit import TableFit
+from epviewer.geometry.plane.corners import CORNER_COUNT
 from epviewer.pursuit.model_folder import resolve_model_folder
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
 from epviewer.pursuit.settings import Recipe
@@ -32,6 +33,7 @@ from epviewer.workspace.pursue.run_archive import RunArchive
 from epviewer.workspace.pursue.runs import PhotoRuns
 
 if TYPE_CHECKING:
+    from epviewer.priors.table_fit import TableFit
     from epviewer.workspace.compare.comparison import Comparison
     from epviewer.workspace.evaluate.evaluation import Evaluation
     from epviewer.workspace.label.crop_review import CropReview
@@ -101,7 +103,7 @@ class Session:
         self._crop_review: CropReview | None = None
 
     @property
-    def comparison(self) -> "Comparison":
+    def comparison(self) -> Comparison:
         if self._comparison is None:
             from epviewer.workspace.compare.comparison import Comparison
 
@@ -111,7 +113,7 @@ class Session:
         return self._comparison
 
     @property
-    def evaluation(self) -> "Evaluation":
+    def evaluation(self) -> Evaluation:
         if self._evaluation is None:
             from epviewer.workspace.evaluate.evaluation import Evaluation
 
@@ -119,7 +121,7 @@ class Session:
         return self._evaluation
 
     @property
-    def model_manager(self) -> "ModelManager":
+    def model_manager(self) -> ModelManager:
         if self._model_manager is None:
             from epviewer.workspace.model.model_manager import ModelManager
 
@@ -132,7 +134,7 @@ class Session:
         return self._model_manager
 
     @property
-    def crop_review(self) -> "CropReview":
+    def crop_review(self) -> CropReview:
         if self._crop_review is None:
             from epviewer.workspace.label.crop_review import CropReview
 
@@ -205,6 +207,8 @@ class Session:
             self.model_manager.refresh_report(self.playback.setup)
         if view is ViewKind.COMPARE:
             self.comparison.resume()
+        if view is ViewKind.EVALUATE:
+            self.playback.leave_evaluated_run()
         if view is not ViewKind.PURSUE:
             self.playback.stop()
         self._sync()
@@ -214,9 +218,10 @@ class Session:
         if cancel := self._cancel_of_shown_job():
             self.editor.status_message = "Cancelled"
             cancel()
+            self._model_loader.stop_hanging_function()
             self._sync()
 
-    def network_form(self) -> "NetworkForm":
+    def network_form(self) -> NetworkForm:
         """What can be chosen with the model in use and the project's labels."""
         from epviewer.workspace.model.network_form import NetworkForm
 
@@ -232,6 +237,11 @@ class Session:
         self.editor.error = None
         self.playback.start_run(self.playback.setup)
         self.show_view(self.view)
+
+    def restore_model_choice(self) -> None:
+        """Use the model and the networks that were last chosen for the open project, if any."""
+        if self.editor.edit_history:
+            self.choice_memory.restore(self.editor.project.path)
 
     def finish_shapes(self) -> bool:
         """Finish the shape that is being drawn, and return whether none is left unfinished."""
@@ -332,7 +342,7 @@ class Session:
     def _open_project(self, paths: Sequence[Path]) -> bool:
         if not self.editor.open(paths):
             return False
-        self.choice_memory.restore(self.editor.project.path)
+        self.restore_model_choice()
         self.playback.clear()
         if self._comparison:
             self._comparison.clear_result_files()

@@ -129,6 +129,9 @@ class FakeModels:
 
     use_model = ModelLoader.use_model
 
+    def stop_hanging_function(self):
+        pass
+
     def close(self):
         pass
 

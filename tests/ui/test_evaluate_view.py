@@ -129,6 +129,19 @@ def test_a_click_opens_the_evaluated_run_at_the_step_at_fault(inspector, gallery
     assert boxes.contains(inspector.window.pursue_view.photo_view.shared_zoom.box, UNSEEN)
 
 
+def test_looking_at_an_error_leaves_the_toolbar_as_it_was(inspector, view):
+    setup = inspector.playback.setup
+    inspector.session.evaluation.all_methods = True
+    inspector.keys("R")
+    wait_for_results(inspector, view)
+    inspector.keys("E")
+    choose_item(view.errors.filters.source, "Errors of all")
+    click_tile(inspector, view.errors, ErrorKind.FALSE)
+    assert inspector.playback.setup.settings.questions is None
+    inspector.keys("Ctrl+4")
+    assert (inspector.playback.setup, inspector.bar.questions.value()) == (setup, 4)
+
+
 def test_an_error_of_a_network_opens_in_compare_and_any_in_label(inspector, gallery):
     session = inspector.session
     choose_item(gallery.filters.source, "Errors of detr-alone")

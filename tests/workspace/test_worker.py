@@ -115,3 +115,19 @@ def test_the_shipped_model_runs_in_the_worker(new_user, folder):
     )
     assert (user.banner, playback.steps[-1].patch_inputs.device) == ("", "cpu")
     assert playback.steps[-1].patch_inputs.input_pixels.tolist() == [1066]
+
+
+def hang(on_progress):
+    on_progress("Hanging", 0, 0)
+    time.sleep(600)
+
+
+def test_a_call_that_hangs_is_ended_and_an_idle_worker_is_not(worker):
+    first_process = worker.call(os.getpid)
+    worker.end_if_silent(0)
+    time.sleep(0.1)
+    assert worker.call(os.getpid) == first_process
+
+    with pytest.raises(UserError, match="has stopped"):
+        worker.call(hang, lambda *_: worker.end_if_silent(0.1))
+    assert worker.call(os.getpid) != first_process

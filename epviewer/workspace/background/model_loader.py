@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from epviewer.workspace.background.shared_segmenter import SharedSegmenter
 
 KEPT_EMBEDDINGS = 8  # of the photos that the user has open, or soon will
+HANGING_SECONDS = 10  # for which a user's function may go on after Cancel
 
 
 class SegmenterLike(Protocol):
@@ -100,6 +101,11 @@ class ModelLoader:
         """Embed a whole photo now, so that neither the Segment tool nor a pursuit has to."""
         segmenter = self.worker.call_for_handle(_get_segmenter, self.device, on_progress)
         self.worker.call(_keep_embedding, segmenter, file)
+
+    def stop_hanging_function(self) -> None:
+        """After Cancel: a function of the user's may never return, and would block every job."""
+        if any(choice.is_code for choice in self.networks.options.networks):
+            self.worker.end_if_silent(HANGING_SECONDS)
 
     def close(self) -> None:
         self.worker.close()

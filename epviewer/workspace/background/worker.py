@@ -73,6 +73,8 @@ class WorkerProcess:
         self._idle_pipes: queue.SimpleQueue[Connection] = queue.SimpleQueue()
         self._handle_ids = count()
         self._released_ids = deque[int]()  # of handles that were garbage collected
+        # For each call that is under way, by its pipe: when it began, or last reported progress.
+        self._last_heard: dict[Connection, float] = {}
         self._lock = threading.Lock()
         self._is_closed = False
 
@@ -89,6 +91,22 @@ class WorkerProcess:
         weakref.finalize(handle, self._released_ids.append, handle.id)
         self._call_remotely(function, arguments, handle.id)
         return cast(R, handle)
+
+    def end_if_silent(self, seconds: float) -> None:
+        """End the process if a call that is under way stays silent for so many more seconds.
+
+        It returns at once. The calls then raise WorkerStoppedError, and the next starts afresh.
+        """
+        now = monotonic()
+
+        def check() -> None:
+            with self._lock:
+                if any(heard <= now for heard in list(self._last_heard.values())):
+                    self._kill()
+
+        timer = threading.Timer(seconds, check)
+        timer.daemon = True
+        timer.start()
 
     def close(self) -> None:
         """End the process at once, and for good. Calls that are under way raise a UserError."""
@@ -110,10 +128,12 @@ class WorkerProcess:
         pipes = self._start_if_needed()
         callback_error = None
         pipe = pipes.get()
+        self._last_heard[pipe] = monotonic()
         try:
             pipe.send((function, sent_arguments, handle_id, self._take_released_ids()))
             reply, payload = pipe.recv()
             while reply is _Reply.PROGRESS:
+                self._last_heard[pipe] = monotonic()
                 try:
                     cast(ProgressCallback, on_progress)(*payload)
                 except Exception as error:
@@ -126,6 +146,7 @@ class WorkerProcess:
                     self._kill()
             raise WorkerStoppedError(WORKER_STOPPED_MESSAGE) from error
         finally:
+            del self._last_heard[pipe]
             pipes.put(pipe)
         if callback_error:
             raise callback_error

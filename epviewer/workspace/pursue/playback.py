@@ -34,6 +34,7 @@ class Playback:
         self._on_changed = on_changed
         self._default_setup = RunSetup(model_loader.recipe, model_loader.device)
         self._chosen_setup: RunSetup | None = None  # by the user, for this photo and the next
+        self._evaluated_setup: RunSetup | None = None  # of the run that an error last opened
         self._target_step = -1  # the step to show, which may be still to come; -1 for none
         self._prefers_saved_runs = False  # until a photo's have been read
         self._autoplay = False  # whether the Pursue view is shown
@@ -130,12 +131,19 @@ class Playback:
         )
         self._go_to_step(max(self._target_step, 0) if self.is_playing else self._target_step)
 
-    def show_step(self, run: PursuitRun, step_number: int) -> None:
-        """Pause at a step of a run, once that is worked out."""
+    def show_evaluated_run(self, run: PursuitRun, step_number: int) -> None:
+        """Pause at a step of a run that an evaluation has scored, once that is worked out."""
+        self._evaluated_setup = run.setup
         self.runs.current = run
         self.runs.error = None
         self.is_playing = False
         self._go_to_step(step_number)
+
+    def leave_evaluated_run(self) -> None:
+        """Go back to the user's own setup, if the current run has an evaluation's in its place."""
+        if self.current_run and self.current_run.setup is self._evaluated_setup:
+            self._autoplay = False
+            self.start_run()
 
     def apply_user_input(
         self, step_number: int, description: str, user_input: Intervention

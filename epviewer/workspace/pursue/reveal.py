@@ -47,7 +47,7 @@ class PendingReveal:
             return False
         if self._run is None:
             self._run = runs.get_or_create(self.request.setup, uses_stored_plane=False)
-            self._playback.show_step(self._run, self.request.step)
+            self._playback.show_evaluated_run(self._run, self.request.step)
         return not self._playback.is_waiting
 
     def find_identity(self) -> int | None:
