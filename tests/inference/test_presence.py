@@ -21,6 +21,7 @@ from epviewer.inference.scene.presence import (
     features_given_truth,
     sample_presence,
 )
+from epviewer.pursuit.default.held_scores import sample_presence_above
 
 BOX = [0.3, 0.3, 0.4, 0.5]
 OWN_ODDS = np.tile([name == "objectness" for name in SCORE_FEATURES], (2, 1)) * 1.0
@@ -54,6 +55,13 @@ def test_outlines_overrule_boxes_on_who_is_a_rival(rng):
     outlines = OutlineEvidence(np.zeros(4), cover=are_rivals * 0.9, are_rivals=are_rivals)
     presence = sample_presence(replace(evidence, outlines=outlines), OWN_ODDS, rng)
     assert presence.probabilities == pytest.approx([0.9, 0.9, 0.9, 0.09], abs=0.005)
+
+
+def test_a_held_object_keeps_its_floor_and_says_what_its_rival_would_have_cost(rng):
+    evidence = evidence_of([0, 1], [BOX, BOX], [0.6, 0.8])
+    presence, _, unheld = sample_presence_above(evidence, np.array([0.5, 0]), OWN_ODDS, rng)
+    assert presence.probabilities[0] == pytest.approx(0.5)
+    assert unheld[0] == pytest.approx(0.6 * 0.2, abs=0.005)
 
 
 def test_a_certain_answer_beats_any_score(rng):

@@ -169,6 +169,8 @@ def test_overruling_with_no_edit_removes_nothing_and_lowers_nothing(detector):
                 shown.boxes, shown.categories, shown.scores, strict=True
             ):
                 assert score_at(new_steps[-1], box, category) >= score - 1e-9
+            odds = new_steps[-1].detections.odds
+            assert odds.log_odds[:, odds.names.index("held")].min() > -1e-6  # a floor only lifts
             assert AnswerSource.USER in new_steps[-1].answers.sources
             check_questions(new_steps, PursuitMethod.EP, NAMES, FRAME)
     assert cut_count

@@ -57,14 +57,18 @@ def least_scores(objects: ObjectSummary, known: Floats, held: Sightings | None) 
 
 def sample_presence_above(
     evidence: PresenceEvidence, floors: Floats, weights: Floats, rng: np.random.Generator
-) -> tuple[Presence, Floats]:
+) -> tuple[Presence, Floats, Floats]:
     """As `sample_presence`, with each object that falls under its floor known to have that chance.
 
-    The second result is the evidence's `known`, with those chances in it.
+    The second result is the evidence's `known`, with those chances in it. The third is the chance
+    that each object had without its floor.
     """
+    fallen_to = np.full(len(floors), np.nan)
     while True:
         presence = sample_presence(evidence, weights, rng)
         is_too_low = np.isnan(evidence.known) & (presence.probabilities < floors)
         if not is_too_low.any():
-            return presence, evidence.known
+            unheld = np.where(np.isnan(fallen_to), presence.probabilities, fallen_to)
+            return presence, evidence.known, unheld
+        fallen_to[is_too_low] = presence.probabilities[is_too_low]
         evidence = replace(evidence, known=np.where(is_too_low, floors, evidence.known))

@@ -49,6 +49,7 @@ class DefaultPosterior:
     objects: SightedObjects
     box_draws: Floats  # (draws, objects, 4): where they may truly be
     held: Sightings | None  # the detections that may not fall: see `held_scores`
+    unheld_probabilities: Floats  # (objects,): that each is real, had it been let fall
     table: TableEstimate | None
     views: Sequence[TableView]  # the table's or, before any answer, the prior's
     placements: Sequence[Placement]  # of the objects in each view

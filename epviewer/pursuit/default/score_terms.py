@@ -61,11 +61,12 @@ def explain_scores(
     score_log_odds = _log_odds(probabilities.clip(max=CERTAIN_SCORE))
     is_open = np.isnan(objects.known)
     own_log_odds = sum(terms.values())
-    terms[TermName.RIVALS] = np.where(is_open, _log_odds(probabilities) - own_log_odds, 0)
-    terms[TermName.CEILING] = np.where(is_open, score_log_odds - _log_odds(probabilities), 0)
     is_certain = np.isin(objects.known, (0, 1))
+    unheld_log_odds = _log_odds(posterior.unheld_probabilities)
+    terms[TermName.RIVALS] = np.where(is_certain, 0, unheld_log_odds - own_log_odds)
+    terms[TermName.CEILING] = np.where(is_open, score_log_odds - _log_odds(probabilities), 0)
     terms[TermName.CERTAIN] = np.where(is_certain, score_log_odds - own_log_odds, 0)
-    terms[TermName.HELD] = np.where(is_open | is_certain, 0, score_log_odds - own_log_odds)
+    terms[TermName.HELD] = np.where(is_open | is_certain, 0, score_log_odds - unheld_log_odds)
 
     last_names = [name.value for name in LAST_TERMS]
     names = [name for name in terms if name not in last_names] + last_names

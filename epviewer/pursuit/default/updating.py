@@ -124,7 +124,7 @@ class PosteriorUpdater:
         if earlier:
             first_new = len(earlier.observations.patch_regions)
             held = held_scores.update_held(earlier.held, answers, first_new)
-        presence, known = held_scores.sample_presence_above(
+        presence, known, unheld_probabilities = held_scores.sample_presence_above(
             objects.presence_evidence(places.log_odds),
             held_scores.least_scores(summary, objects.known, held),
             self._score_weights,
@@ -136,6 +136,7 @@ class PosteriorUpdater:
             objects=replace(objects, known=known),
             box_draws=self._draw_boxes(summary.boxes, answers),
             held=held,
+            unheld_probabilities=unheld_probabilities,
             table=table,
             views=views,
             placements=placements,
