@@ -124,6 +124,33 @@ def test_a_new_shape_replaces_the_draft_under_it_in_one_step(user, key):
     assert user.shapes == before
 
 
+def test_outlining_one_of_two_merged_glasses_leaves_the_draft_on_the_other(user):
+    neighbour = shapely.box(310, 70, 400, 190)
+    user.editor.select([user.shapes[1].id])
+    user.keys("Del")
+    add_shapes(user, draft("glass", neighbour | GLASS.buffer(1, join_style="mitre")))
+    before = user.shapes
+    user.keys("3")
+    user.drag((395, 95), (455, 185))
+    user.wait()
+    assert labels_of(user) == ["table?", "glass?", "glass"]
+    assert overlap(user.shapes[1], neighbour) > 0.95
+    assert overlap(user.shapes[1], GLASS) == 0
+    user.keys("Ctrl+Z")
+    assert user.shapes == before
+
+
+def test_a_saucer_in_the_midst_of_a_drafted_platter_leaves_that_whole(user):
+    add_shapes(user, draft("plate", shapely.box(50, 200, 350, 400)))
+    platter = user.shapes[-1]
+    user.keys("1", "P")
+    for corner in ((150, 260), (250, 260), (250, 340), (150, 340)):
+        user.click(corner)
+    user.keys("Return")
+    assert user.shapes[-2] == platter
+    assert not user.shapes[-1].draft
+
+
 def test_the_selected_draft_is_painted_erased_and_reshaped_with_no_other_tool(user):
     user.click((425, 120))
     user.drag((440, 120), (480, 120), modifiers=SHIFT)

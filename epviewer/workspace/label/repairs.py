@@ -20,6 +20,9 @@ from epviewer.workspace.project.editor import ProjectEditor
 
 MIN_RIM_SUPPORT = 0.3  # of the part of a rim that is in the photo, along which the outline runs
 MIN_REDRAW_OVERLAP = 0.4
+TRIM_MARGIN = 0.1  # of a new shape's thickness: how far beyond it a merged draft is cut back
+TRIM_TOLERANCE = 0.5  # pixels, by which what is left of it may be straightened
+MIN_TRIMMED_SHARE = 0.2  # of the new shape's area: a smaller piece of that draft is a scrap
 MIN_CHANGED_AREA = 0.01  # square pixels
 MAX_TANGLED_VERTICES = 250  # a longer outline that crosses itself could take minutes to untangle
 NO_HOLES = "An outline has no holes: take away from its edge"
@@ -76,7 +79,7 @@ def store_shape(
     other_changes: Sequence[RecordChange] = (),
     loaded_photo: LoadedPhoto | None = None,
 ) -> None:
-    """Add or change a shape, and remove the drafts whose place it takes."""
+    """Add or change a shape, and take its place from the drafts that have it."""
     shape = change.after
     assert isinstance(shape, Shape)
     if not change.before:
@@ -85,8 +88,42 @@ def store_shape(
     with editor.catch_user_errors():
         stored = editor.project.photo_labels(shape.photo).shapes
         others = [other for other in stored if other not in changed_records]
-        replaced = removals_of(drafts.drafts_under(shape, others))
-        editor.commit(title, [change, *other_changes, *replaced], loaded_photo)
+        replaced = drafts.drafts_under(shape, others)
+        trimmed = _trimming_changes(shape, [other for other in others if other not in replaced])
+        editor.commit(
+            title, [change, *other_changes, *removals_of(replaced), *trimmed], loaded_photo
+        )
+
+
+def _trimming_changes(shape: Shape, others: Sequence[Shape]) -> list[RecordChange]:
+    """Take a shape out of each draft that has merged its object with a neighbour of its label.
+
+    What is left is the neighbour, and stays a draft. A shape in the midst of a draft, as a saucer
+    on a platter, changes nothing, since an outline has no holes.
+    """
+    changes = []
+    for draft in others:
+        is_outline = draft.draft and draft.kind is ShapeKind.POLYGON and not draft.is_crowd
+        if not is_outline or draft.label != shape.label or why_not_mendable(draft):
+            continue
+        overlap = measure_overlap(draft, shape)
+        if overlap.is_of_boxes or overlap.second_share < PART_SHARE:
+            continue
+        taken = area_of(shape)
+        outlines = _outlines_without(area_of(draft), taken)
+        if outlines and not polygons.union(outlines).contains(taken):
+            changes.append(RecordChange(draft, replace(with_outlines(draft, outlines), draft=True)))
+    return changes
+
+
+def _outlines_without(area: BaseGeometry, taken: BaseGeometry) -> list[Floats]:
+    """What is left of an area, less the slivers where the two outlines do not quite agree."""
+    margin = TRIM_MARGIN * reshaping.thickness(taken)
+    rest = area.difference(taken.buffer(margin, join_style="mitre"))
+    solid = rest.intersection(rest.buffer(-margin).buffer(margin, join_style="mitre"))
+    pieces = reshaping.pieces_of(solid.simplify(TRIM_TOLERANCE))
+    kept = [piece for piece in pieces if piece.area >= MIN_TRIMMED_SHARE * taken.area]
+    return reshaping.outlines_of(shapely.union_all(kept))
 
 
 def change_area(
