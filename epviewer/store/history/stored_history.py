@@ -19,14 +19,16 @@ from epviewer.records.project import (
     PhotoSource,
     SavedRun,
     Sketch,
+    StoredRecord,
 )
 from epviewer.store import schema
 from epviewer.store.connections import DamagedProjectError
 from epviewer.store.database import Database
 from epviewer.store.edits import Edit, EditConflictError, RecordChange
 from epviewer.store.history.change_encoding import decode_changes, encode_changes
+from epviewer.store.history.late_drafts import without_late_drafts
 from epviewer.store.history.renames import last_rename_number, load_renames_since
-from epviewer.store.schema import StoredRecord, record_key
+from epviewer.store.schema import record_key
 from epviewer.store.writing import WrittenRows, changes_to_rows, write_edit
 from epviewer.util.errors import UserError, cause
 from epviewer.util.garbage_collection import gc_paused
@@ -170,7 +172,7 @@ class StoredHistory:
             step = self.find(id=step_id)
             if step is None or step.undone == undone:
                 return None
-            edit = self.load_edit(step).inverse()
+            edit = without_late_drafts(connection, self.load_edit(step).inverse())
             written = write_edit(connection, edit, force, reversing=True)
             _store_changes(connection, step, written)
             turn = self._highest(_step_columns.turn) + 1
