@@ -20,10 +20,10 @@ from epviewer.util.messages import Messages
 RELATIVE_FRAME = Frame(1000, 1000)
 
 # EXIF's orientations. Those from the first sideways one on swap width and height.
-_UPRIGHT = 1
-_FIRST_SIDEWAYS = 5
-_FLIPS_X = (6, 7)  # once x and y are swapped
-_FLIPS_Y = (7, 8)
+UPRIGHT = 1
+FIRST_SIDEWAYS = 5
+_FLIPS_X = (2, 3, 6, 7)  # after any swap of x and y
+_FLIPS_Y = (3, 4, 7, 8)
 _UNSCALED = (1, 1)
 _MAX_OVERHANG = 1.02  # times the photo's side, since labels often stray a little over the edge
 
@@ -40,12 +40,12 @@ class Reframing:
     """The map from the frame that labels were made in to their photo's: scale, then orient."""
 
     frame: Frame  # the photo's own, upright
-    orientation: int = _UPRIGHT  # the EXIF orientation that the labels have ignored
+    orientation: int = UPRIGHT  # the EXIF orientation that the labels have ignored
     scale: tuple[float, float] = _UNSCALED  # of x and of y
 
     @property
     def moves_points(self) -> bool:
-        return self.orientation != _UPRIGHT or self.scale != _UNSCALED
+        return self.orientation != UPRIGHT or self.scale != _UNSCALED
 
     def apply_to_photo(self, photo: LabelledPhoto) -> LabelledPhoto:
         """The photo with its shapes and its plane in the new frame, and no longer "unsized"."""
@@ -62,7 +62,7 @@ class Reframing:
 
     def apply_and_note(self, photo: LabelledPhoto, messages: Messages) -> LabelledPhoto:
         """As `apply_to_photo`, with a note for the user on what was done."""
-        if self.orientation != _UPRIGHT:
+        if self.orientation != UPRIGHT:
             messages.add_note("photo", "whose labels were turned upright with it", str(photo.path))
         if self.scale != _UNSCALED and not photo.extension.get("unsized"):
             messages.add_note("photo", "whose labels were rescaled to its size", str(photo.path))
@@ -101,9 +101,9 @@ class Reframing:
 
     def _move_points(self, points: Points) -> Floats:
         scaled: Floats = np.reshape(points, (-1, 2)) * self.scale
-        if self.orientation == _UPRIGHT:
+        if self.orientation == UPRIGHT:
             return scaled
-        swapped = scaled[:, ::-1]
+        swapped = scaled[:, ::-1] if self.orientation >= FIRST_SIDEWAYS else scaled
         size = self.frame.width, self.frame.height
         is_flipped = [self.orientation in _FLIPS_X, self.orientation in _FLIPS_Y]
         return np.asarray(np.where(is_flipped, size - swapped, swapped))
@@ -119,7 +119,7 @@ def find_reframing(
     cropped or padded, so it never fits.
     """
     stored = frame
-    if orientation >= _FIRST_SIDEWAYS:
+    if orientation >= FIRST_SIDEWAYS:
         stored = Frame(width=frame.height, height=frame.width)
 
     if unsized == UnsizedReason.RELATIVE:

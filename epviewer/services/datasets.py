@@ -21,7 +21,8 @@ from epviewer.records.labels import (
 )
 from epviewer.records.plane_fit import PlacedPlane
 from epviewer.records.project import CompleteLabel, PhotoEntry
-from epviewer.records.reframing import find_reframing
+from epviewer.records.reframing import UPRIGHT, find_reframing
+from epviewer.records.source_orientation import OrientedPhoto, settle_orientations
 from epviewer.records.splits import is_held_out
 from epviewer.services.plane_marks import collect_plane_marks
 from epviewer.store.bulk_reading import count_records, records_among
@@ -217,7 +218,7 @@ def _coco_dataset(source: Path, images: Path | None, on_progress: ProgressCallba
     return Dataset(
         source=source,
         labels=[Label(name) for name in coco.categories],
-        photos=[_in_upright_frame(photo) for photo in coco.photos],
+        photos=settle_orientations([_oriented(photo) for photo in coco.photos], Messages()),
         problems=coco.problems,
         hashes=hashes,
         held_out_hashes=frozenset(held_out),
@@ -233,7 +234,7 @@ def _try_hash(file: Path) -> str | None:
         return None
 
 
-def _in_upright_frame(photo: LabelledPhoto) -> LabelledPhoto:
+def _oriented(photo: LabelledPhoto) -> OrientedPhoto:
     """The photo's labels in the frame of its file, as EXIF orients it.
 
     A photo that is missing, or of another size, is named when its pixels are read.
@@ -242,5 +243,6 @@ def _in_upright_frame(photo: LabelledPhoto) -> LabelledPhoto:
         header = read_header(photo.path)
         unsized = photo.extension.get("unsized")
         if reframing := find_reframing(photo.frame, unsized, header.frame, header.orientation):
-            return reframing.apply_and_note(photo, Messages())
-    return photo
+            reframed = reframing.apply_to_photo(photo)
+            return OrientedPhoto(as_read=photo, reframed=reframed, orientation=header.orientation)
+    return OrientedPhoto(as_read=photo, reframed=photo, orientation=UPRIGHT)

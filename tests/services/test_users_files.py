@@ -48,6 +48,7 @@ def test_view_export_and_detector_share_one_frame(epviewer, tmp_path, orientatio
     )
     code, lines = epviewer("import", tmp_path, source)
     assert (code, "turned upright" in lines[0]) == (0, is_rotated)
+    assert ("taken as upright" in lines[0]) == (orientation in (2, 3, 4))
     assert white_box(read_photo(tmp_path / "t.png").pixels) == upright
     assert tuple(stored_records(tmp_path)[0].box) == upright
     assert tuple(read_dataset(source, None, ignore_progress).photos[0].shapes[0].box) == upright
@@ -56,6 +57,27 @@ def test_view_export_and_detector_share_one_frame(epviewer, tmp_path, orientatio
     with Image.open(tmp_path / "voc/JPEGImages/t.jpg") as copy:  # as a reader that ignores EXIF
         assert (white_box(np.asarray(copy)), copy.getexif().get(0x112, 1)) == (upright, 1)
     assert "1 was there already" in epviewer("import", tmp_path, tmp_path / "voc")[1][-1]
+
+
+@pytest.mark.parametrize("orientation", [2, 3, 4])
+@pytest.mark.parametrize("tool_ignores_exif", [True, False])
+def test_a_sideways_photo_tells_how_an_upside_down_one_was_labelled(
+    epviewer, tmp_path, orientation, tool_ignores_exif
+):
+    upright = marked_photo(tmp_path / "t.png", orientation)
+    marked_photo(tmp_path / "sideways.png", 6)
+    box = BOX if tool_ignores_exif else upright
+    (source,) = write_labels("coco", tmp_path, {"t.png": [("plate", *box)], "sideways.png": []})
+    content = json.loads(source.read_text())
+    if not tool_ignores_exif:
+        content["images"][1] |= {"width": SIZE[1], "height": SIZE[0]}
+    source.write_text(json.dumps(content))
+
+    for _ in range(2):
+        code, lines = epviewer("import", tmp_path, source)
+        assert (code, "taken as upright" in str(lines)) == (0, False)
+        assert boxes_in(tmp_path) == {"t.png": [("plate", *upright)]}
+    assert tuple(read_dataset(source, None, ignore_progress).photos[0].shapes[0].box) == upright
 
 
 @pytest.mark.parametrize("label_format", FORMATS_WITH_NAMES)
@@ -129,21 +151,33 @@ def test_a_yolo_file_that_fits_two_photos_says_so(epviewer, tmp_path):
 
 
 @all_formats
-def test_a_byte_order_mark_and_crlf_change_nothing(epviewer, tmp_path, label_format):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_byte_order_mark_and_crlf_change_nothing(epviewer, tmp_path, label_format, encoding):
     photos = {"食卓/süd 1.jpg": [("Löffel", *BOX), ("皿", 1, 2, 3, 4)]}
     write_photo(tmp_path / "食卓/süd 1.jpg")
-    write_labels(label_format, tmp_path, photos, encoding="utf-8-sig", newline="\r\n")
+    write_labels(label_format, tmp_path, photos, encoding=encoding, newline="\r\n")
     assert epviewer("import", tmp_path, tmp_path)[0] == 0
     assert boxes_in(tmp_path) == photos
 
 
 @all_formats
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
-def test_text_that_is_not_utf_8_is_refused(epviewer, tmp_path, label_format, encoding):
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
+def test_text_of_an_unknown_encoding_is_refused(epviewer, tmp_path, label_format, encoding):
     files = write_labels(label_format, tmp_path, {"a.jpg": [("Löffel", *BOX)]}, encoding=encoding)
     code, (line,) = epviewer("import", tmp_path, files[0])
     assert (code, "not UTF-8" in line, any(str(file) in line for file in files)) == (1, True, True)
     assert not (tmp_path / "labels.epv").exists()
+
+
+@pytest.mark.parametrize(("encoding", "label"), [("ISO-8859-1", "Löffel"), ("GBK", "盘子")])
+def test_xml_is_read_in_the_encoding_that_it_declares(epviewer, tmp_path, encoding, label):
+    photos = {"a.jpg": [(label, *BOX)]}
+    write_photo(tmp_path / "a.jpg")
+    (file,) = write_labels("voc", tmp_path, photos)
+    declaration = f'<?xml version="1.0" encoding="{encoding}"?>'
+    file.write_text(declaration + file.read_text("utf-8"), encoding)
+    assert epviewer("import", tmp_path, file)[0] == 0
+    assert boxes_in(tmp_path) == photos
 
 
 @pytest.mark.slow

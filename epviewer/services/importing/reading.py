@@ -23,6 +23,7 @@ from epviewer.photos.listing import list_photos
 from epviewer.records.labels import LabelledPhoto, Shape, get_extension
 from epviewer.records.project import PhotoEntry, PhotoSource
 from epviewer.records.reframing import find_reframing
+from epviewer.records.source_orientation import OrientedPhoto, settle_orientations
 from epviewer.services.datasets import read_project_labels
 from epviewer.services.importing.unpacking import PhotoUnpacker
 from epviewer.services.requests import ImportRequest
@@ -105,7 +106,19 @@ def read_import(
             listing.messages.problems.append(str(error))
             if isinstance(error, SizeMismatchError) and error.is_resized:
                 incoming.resized_count += 1
+    _settle_orientations(incoming)
     return incoming
+
+
+def _settle_orientations(incoming: IncomingLabels) -> None:
+    oriented = [
+        OrientedPhoto(as_read=one.as_read, reframed=one.photo, orientation=one.entry.orientation)
+        for one in incoming.photos
+    ]
+    settled = settle_orientations(oriented, incoming.listing.messages)
+    incoming.photos = [
+        replace(one, photo=photo) for one, photo in zip(incoming.photos, settled, strict=True)
+    ]
 
 
 def _leave_out_faint_drafts(listing: LabelListing, chosen_threshold: float | None) -> None:
