@@ -22,6 +22,7 @@ from epviewer.formats.labels.yolo.yolo_classes import (
 )
 from epviewer.formats.labels.yolo.yolo_columns import BOX_VALUE_COUNT, YoloColumns, infer_columns
 from epviewer.formats.labels.yolo.yolo_outlines import closed_box_outline, split_outlines
+from epviewer.formats.labels.yolo.yolo_predictions import draft_unscored_predictions
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.photos.name_matching import ANY_SUFFIX
@@ -74,6 +75,7 @@ def read_files(
     if columns.warning:
         drafts = [shape for photo in listing.photos for shape in photo.shapes if shape.draft]
         listing.messages.add_note("row", columns.warning, count=len(drafts))
+    draft_unscored_predictions(listing)
 
     splits_by_folder = yolo_dataset.read_split_layout(listing, folders)
     if with_backgrounds:
