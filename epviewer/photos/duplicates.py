@@ -1,4 +1,4 @@
-"""Finding the photos that are copies of one another, also if they were resized or saved anew."""
+"""Finding the photos that are copies of one another, also resized, mirrored or saved anew."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,7 +33,8 @@ class Fingerprint:
     def matches(self, other: "Fingerprint") -> bool:
         if abs(self.aspect / other.aspect - 1) > MAX_ASPECT_CHANGE:
             return False
-        return bool(np.abs(self.grey.astype(int) - other.grey).max() <= MAX_FINE_DIFFERENCE)
+        both_ways = np.array([self.grey, np.fliplr(self.grey)], int)
+        return bool(np.abs(both_ways - other.grey).max(axis=(1, 2)).min() <= MAX_FINE_DIFFERENCE)
 
 
 def read_fingerprint(file: Path) -> Fingerprint:
@@ -88,6 +89,8 @@ def _candidate_pairs(fingerprints: dict[int, Fingerprint]) -> list[tuple[int, in
 
 
 def _coarse_picture(fingerprint: Fingerprint) -> Floats:
+    """Each block beside its mirror image, the darker first, so that mirroring changes nothing."""
     block = FINGERPRINT_SIDE // COARSE_SIDE
     blocks = fingerprint.grey.reshape(COARSE_SIDE, block, COARSE_SIDE, block)
-    return np.ravel(blocks.mean(axis=(1, 3)))
+    left, right = np.hsplit(blocks.mean(axis=(1, 3)), 2)
+    return np.ravel(np.sort([left, np.fliplr(right)], axis=0))

@@ -27,6 +27,15 @@ def test_copies_are_grouped_and_the_photos_of_a_fixed_camera_are_not(tmp_path, r
     assert sorted(groups) == [[0, 1, 2], [3], [4], [5, 6]]
 
 
+def test_a_mirror_image_is_a_copy(tmp_path, rng):
+    original = scene(rng)
+    original.save(tmp_path / "0.png")
+    scene(rng).save(tmp_path / "1.png")
+    original.transpose(Image.Transpose.FLIP_LEFT_RIGHT).resize((320, 240)).save(tmp_path / "2.jpg")
+    fingerprints = [read_fingerprint(file) for file in sorted(tmp_path.iterdir())]
+    assert sorted(group_duplicates([None] * 3, fingerprints)) == [[0, 2], [1]]
+
+
 def test_the_cache_is_used_until_a_file_changes(tmp_path, rng, monkeypatch):
     def read():
         decoded.clear()

@@ -121,7 +121,7 @@ class RandomSplitDialog(_PhotosDialog):
         scope = format_count(len(names), "selected photo" if is_selection else "listed photo")
 
         layout = QFormLayout(self)
-        layout.addRow(style.plain_label(f"{scope}. Duplicates stay together, also resized ones."))
+        layout.addRow(style.plain_label(f"{scope}. Copies of a photo stay together."))
         layout.addRow(TRAIN, self._train_share)
         for split, spin_box in self.percents.items():
             spin_box.setValue(HELD_OUT_PERCENTS[split])
