@@ -24,7 +24,14 @@ MODEL_ELLIPSE_SPREAD = 0.035  # of one that a model fitted to a mask
 MIN_ELLIPSE_IOU = 0.92  # intersection over union of an outline and the ellipse fitted to it
 # What a project holds where nobody typed a size, now and up to version 0.4.0.
 DEFAULT_PLATE_DIAMETERS = (DINNER_PLATE, 0.25)
+_TYPED_MARK = 1e-8  # metres that are added to a typed size, to tell it from those
 _FOOT_HEIGHT = 0.2  # of its width: how far an upright object's base is above the bottom of its box
+
+
+def typed_plate_diameter(metres: float) -> float:
+    """What to store for a size that the user has typed, so that it counts as known."""
+    is_like_default = np.isclose(metres, DEFAULT_PLATE_DIAMETERS, rtol=0, atol=_TYPED_MARK).any()
+    return metres + _TYPED_MARK if is_like_default else metres
 
 
 def evidence_shapes(

@@ -12,7 +12,7 @@ from epviewer.geometry.solids import Solid
 from epviewer.priors.object_measures import shape_footprints
 from epviewer.priors.table_report import format_distance
 from epviewer.records.labels import PlaneAnnotation
-from epviewer.workspace.label.label_edits import rename_label
+from epviewer.workspace.label.label_bulk_edits import rename_label
 from epviewer.workspace.label.table_plane import plane_marks_for_pursuit
 from tests.support import dissertation_fixtures
 from tests.support.gui_driver import RELEASE, FakeModels, stored_records, wait_until
@@ -124,9 +124,24 @@ def test_an_end_on_table_asks_for_its_sizes_until_plates_settle_it(user):
     assert user.session.live_tabletop.table_shape.width == pytest.approx(1.6, rel=0.03)
 
 
+@pytest.mark.parametrize("centimetres", ["25", "27"])
+def test_a_typed_plate_size_is_known_even_if_it_is_a_usual_one(user, centimetres):
+    label_plates(user, int(centimetres) / 100)
+    mark_corners(user, CORNERS)
+    field = user.view.plane_panel.fields["plate_diameter"]
+    assert field.text() == "usual"
+    usual_error = user.session.live_tabletop.scale_error
+    user.type_in(field, centimetres)
+    assert field.text() == centimetres
+    assert user.session.live_tabletop.scale_error < usual_error / 2
+    assert measure_with_ruler(user) == pytest.approx(50, rel=0.03)
+    user.type_in(field, "Usual")
+    assert user.session.live_tabletop.scale_error == pytest.approx(usual_error)
+
+
 def test_the_scale_comes_from_plates_or_from_a_known_distance(user):
     label_plates(user, 0.2)
-    rename_label(user.editor, user.editor.labels[0], "Teller")
+    rename_label(user.session.many_photos.bulk_editor, user.editor.labels[0], "Teller")
     mark_corners(user, CORNERS)
     assert measure_with_ruler(user) == pytest.approx(50 * 27 / 20, rel=0.03)
     user.type_in(user.view.plane_panel.fields["plate_diameter"], "20")

@@ -5,6 +5,8 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFormLayout, QFrame, QScrollArea, QVBoxLayout, QWidget
 
+from epviewer.geometry.plane.evidence import DINNER_PLATE
+from epviewer.priors.labelled_evidence import DEFAULT_PLATE_DIAMETERS, typed_plate_diameter
 from epviewer.priors.table_report import describe_fit
 from epviewer.records.labels import PlaneAnnotation
 from epviewer.records.plane_fit import PlaneState
@@ -24,6 +26,7 @@ SIZE_FIELDS = {
     "span_length": "The ruler's line",
 }
 WIDTH_WITHOUT_CORNERS = "Edge to edge"
+USUAL_PLATES = "usual"  # in place of a size: the plates are taken to have the usual ones
 STATE_TITLES = {
     PlaneState.NONE: "No homography",
     PlaneState.UNCHECKED: "Working it out",
@@ -54,7 +57,8 @@ class PlanePanel(QScrollArea):
         }
         self.fields["plate_diameter"].setPlaceholderText("not used")
         self.fields["plate_diameter"].setToolTip(
-            "The size of some of the plates. Others may be about 15, 20, 27 or 33 cm."
+            f"The size of some of the plates. The {USUAL_PLATES} ones are about 15, 20, 27 and "
+            "33 cm. Clear the field to leave the plates out."
         )
         self._captions = {name: style.plain_label(text) for name, text in SIZE_FIELDS.items()}
         self._sizes = QFormLayout()
@@ -121,6 +125,8 @@ class PlanePanel(QScrollArea):
         for name, field in self.fields.items():
             field.set_stored_text(format_centimetres(getattr(plane, name)))
             self._sizes.setRowVisible(field, is_shown.get(name, True) and not plane.copied)
+        if plane.plate_diameter in DEFAULT_PLATE_DIAMETERS:
+            self.fields["plate_diameter"].set_stored_text(USUAL_PLATES)
         self.fields["span_length"].setEnabled(bool(plane.span) or len(tools.ruler.endpoints) == 2)
 
         self.is_table.setChecked(plane.is_table)
@@ -155,8 +161,9 @@ class PlanePanel(QScrollArea):
         table_plane.set_plane(editor, "Set the table's form", round=is_round, diameter=None)
 
     def _set_size(self, name: str, text: str) -> None:
+        parse = _parse_plate_diameter if name == "plate_diameter" else parse_length
         try:
-            metres = parse_length(text)
+            metres = parse(text)
         except ValueError as error:
             self._session.editor.show_status(str(error))
             return
@@ -177,3 +184,11 @@ class PlanePanel(QScrollArea):
         plane = editor.photo_labels.plane
         span = plane.span if metres and plane else ()
         table_plane.set_plane(editor, "Set a known distance", span=span, span_length=metres)
+
+
+def _parse_plate_diameter(text: str) -> float | None:
+    """As `parse_length`, for the field that also takes the word for the usual sizes."""
+    if text.strip().lower() == USUAL_PLATES:
+        return DINNER_PLATE
+    metres = parse_length(text)
+    return metres and typed_plate_diameter(metres)
