@@ -30,6 +30,8 @@ from epviewer.priors.parameters import default_priors
 
 # The pool tables whose edge from corner 1 to 2 is a short rail: it has no middle pocket.
 SHORT_SIDE_FIRST = {"game1_clip1.png", "game2_clip1.png", "game4_clip1.png"}
+ROUND_FRAME = Frame(1600, 1200)
+HAND_CUT_FRAME = Frame(1603, 1202)  # a crop that was not resized afterwards has no round size
 
 
 def outcome(calibration_input: CalibrationInput, truth: float) -> tuple[float, bool, bool]:
@@ -106,9 +108,10 @@ def simulated(count: int, cropped: bool, rng: np.random.Generator) -> np.ndarray
     )
 
 
-def simulated_with_exif(count: int, crop: str, rng: np.random.Generator) -> np.ndarray:
+def simulated_with_exif(
+    count: int, crop: str, rng: np.random.Generator, frame: Frame = ROUND_FRAME
+) -> np.ndarray:
     """A crop keeps the camera's ratio, and its tags give a focal length 1.5 to 3 times short."""
-    frame = Frame(1600, 1200)
     size = np.array([frame.width, frame.height])
     tables = random_tables(frame, False, rng)
     outcomes = []
@@ -163,6 +166,9 @@ def main() -> int:
     for crop in ("no crop", "a crop from the middle", "a crop from anywhere"):
         outcomes = simulated_with_exif(300, crop, np.random.default_rng(0))
         print(f"simulated, EXIF and {crop}: {summary(outcomes)}")
+    rng = np.random.default_rng(0)
+    outcomes = simulated_with_exif(300, "a crop from anywhere", rng, HAND_CUT_FRAME)
+    print(f"the same, not resized to a round size: {summary(outcomes)}")
     return int(goals.missed)
 
 

@@ -174,3 +174,14 @@ def test_corners_that_contradict_a_crop_s_tags_are_not_called_reliable():
     errors, reliable, is_in_range = outcomes.T
     assert (errors * reliable > 0.1).sum() <= 1
     assert is_in_range.mean() >= 0.7
+
+
+@pytest.mark.slow
+def test_a_crop_is_known_by_its_odd_size():
+    benchmark = runpy.run_path(str(ROOT / "benchmarks/calibration.py"))
+    outcomes = benchmark["simulated_with_exif"](
+        40, "a crop from anywhere", np.random.default_rng(0), Frame(1603, 1202)
+    )
+    _, reliable, is_in_range = outcomes.T
+    assert not reliable.any()
+    assert is_in_range.mean() >= 0.9

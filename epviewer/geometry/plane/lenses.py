@@ -58,6 +58,8 @@ _KNOWN_PRINCIPAL_SPREAD = 1e-4
 
 CAMERA_RATIOS = np.array([1, 5 / 4, 4 / 3, 3 / 2, 16 / 9])
 _RATIO_TOLERANCE = 0.01
+# A camera's sizes and those that people resize to have a side that is a multiple of one of these.
+_ROUND_SIDES = (16, 20, 50)
 # For a photo that has one of those ratios.
 UNCROPPED_OPTICS = (
     # A whole photo, corrected by the camera.
@@ -85,6 +87,8 @@ EXIF_SPREAD = 0.04
 EXIF_CORRECT_SHARE = 0.75
 EXIF_CROPPED_SHARE = 0.12
 EXIF_WRONG_SHARE = 0.13
+# A photo of a camera's ratio and of no round size was probably cut by hand, which tags do not show.
+HAND_CUT_SHARE = 0.6
 # Of the cropped: how many times longer the focal length is than the tags say. It is 1 where the
 # tags gave the crop away, which still leaves its position unknown.
 CROP_FACTORS = np.exp(np.arange(0, np.log(4), FOCAL_STEP))
@@ -135,6 +139,8 @@ def lens_hypotheses(
             lenses.append(lens)
     if has_corners and exif_focal and not known_focal and known_principal is None:
         lenses += _cropped_lenses(exif_focal / frame.long_side)
+    if has_corners and known_principal is None and _is_cut_by_hand(frame):
+        lenses += _hand_cut_lenses(focals if known_focal else _focal_grid(prior, log_focals, 1))
     return lenses
 
 
@@ -157,6 +163,28 @@ def _focal_grid(prior: LensPrior, log_focals: Floats, total_weight: float) -> li
 def _has_camera_ratio(frame: Frame) -> bool:
     ratio = frame.long_side / min(frame.width, frame.height)
     return bool(np.abs(ratio / CAMERA_RATIOS - 1).min() < _RATIO_TOLERANCE)
+
+
+def _is_cut_by_hand(frame: Frame) -> bool:
+    """Whether a photo that has a camera's ratio is of a size that only a crop is likely to give."""
+    sides = np.array([[frame.width], [frame.height]])
+    return _has_camera_ratio(frame) and bool((sides % _ROUND_SIDES).all())
+
+
+def _hand_cut_lenses(focals: list[_Focal]) -> list[LensHypothesis]:
+    """Components for a crop from anywhere in a photo, of which nothing else is known."""
+    return [
+        LensHypothesis(
+            weight=focal.weight * HAND_CUT_SHARE / (1 - HAND_CUT_SHARE),
+            log_focal=focal.log_focal,
+            focal_spread=focal.spread,
+            principal=0j,
+            principal_spread=MIN_CROP_SHIFT,
+            distortion_spread=CROP_DISTORTION,
+            corner_spread_factor=1,
+        )
+        for focal in focals
+    ]
 
 
 def _cropped_lenses(exif_focal: float) -> list[LensHypothesis]:
