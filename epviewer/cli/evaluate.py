@@ -20,8 +20,9 @@ from epviewer.outputs.guard import OutputGuard
 from epviewer.photos.listing import EVALUATION_PLOT_NAMES
 from epviewer.priors.added_categories import add_categories
 from epviewer.pursuit.detector import RecipeDetector
-from epviewer.pursuit.model_folder import read_model_priors, read_model_recipe, resolve_model_folder
+from epviewer.pursuit.model_folder import read_model_recipe, resolve_model_folder
 from epviewer.pursuit.model_networks import model_input_files
+from epviewer.pursuit.model_priors import read_model_priors
 from epviewer.pursuit.recipes import load_detector
 from epviewer.pursuit.settings import PriorKind, Recipe
 from epviewer.records.network_choice import DetectorOptions

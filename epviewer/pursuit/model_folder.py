@@ -1,20 +1,14 @@
 """A model folder: what `epviewer train` writes and a pursuit reads."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from epviewer.pursuit import recipe_spec
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE, Recipe
 from epviewer.util.errors import UserError
 from epviewer.util.files import read_json_record, resource_path
 from epviewer.util.stored_names import stored_as
-
-if TYPE_CHECKING:
-    from epviewer.priors.parameters import PriorParameters
 
 # The model itself. `RecipeSpec.model_files` says which of these a recipe has.
 MANIFEST_FILE = recipe_spec.MANIFEST_FILE
@@ -35,14 +29,6 @@ class _ManifestRecipe:
     """The one field of a manifest that says how to read the rest."""
 
     recipe: Recipe
-
-
-@stored_as("Priors", priors="priors")
-@dataclass(frozen=True)
-class _ManifestPriors:
-    """The priors, which every recipe's manifest holds alike."""
-
-    priors: PriorParameters
 
 
 def is_model_folder(folder: Path) -> bool:
@@ -67,10 +53,6 @@ def resolve_model_folder(chosen: Path | None, recipe: Recipe = DEFAULT_RECIPE) -
 
 def read_model_recipe(folder: Path) -> Recipe:
     return read_json_record(folder / MANIFEST_FILE, _ManifestRecipe).recipe
-
-
-def read_model_priors(folder: Path) -> PriorParameters:
-    return read_json_record(folder / MANIFEST_FILE, _ManifestPriors).priors
 
 
 def hash_model(folder: Path) -> str:

@@ -17,10 +17,10 @@ from epviewer.pursuit.model_folder import (
     CARD_FILE,
     WORK_FOLDER,
     hash_model,
-    read_model_priors,
     read_model_recipe,
     resolve_model_folder,
 )
+from epviewer.pursuit.model_priors import read_model_priors
 from epviewer.pursuit.recipe_spec import Recipe, TrainingStage
 from epviewer.records.dataset import Dataset, PhotoSelection
 from epviewer.records.ground_truth import (

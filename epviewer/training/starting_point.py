@@ -6,7 +6,8 @@ from pathlib import Path
 from epviewer.priors.added_categories import add_categories
 from epviewer.priors.editing import add_missing_roots, apply_category_edits, category_entries
 from epviewer.priors.parameters import PriorParameters, default_priors
-from epviewer.pursuit.model_folder import read_model_priors, read_model_recipe, resolve_model_folder
+from epviewer.pursuit.model_folder import read_model_recipe, resolve_model_folder
+from epviewer.pursuit.model_priors import read_model_priors
 from epviewer.pursuit.recipe_spec import TrainingStage
 from epviewer.training.request import TrainRequest
 from epviewer.util.errors import UserError

@@ -11,8 +11,6 @@ from pathlib import Path, PurePath
 from typing import TypeVar
 from uuid import uuid4
 
-import pydantic_core
-
 from epviewer.util import disk
 from epviewer.util.errors import UserError, cause
 
@@ -118,6 +116,8 @@ def _declared_encoding(path: Path) -> str:
 
 def describe_validation_error(error: Exception) -> str:
     """One line on the first problem that pydantic found, or any other error's message."""
+    import pydantic_core  # on first use, so that the window starts without it
+
     if not isinstance(error, pydantic_core.ValidationError):
         return str(error)
     problem = error.errors(include_url=False, include_input=False)[0]
@@ -128,7 +128,7 @@ def describe_validation_error(error: Exception) -> str:
 
 def read_json_record(path: Path, record_type: type[T]) -> T:
     """Read a dataclass from a JSON file, and check every field against its annotation."""
-    import pydantic  # on first use, so that the window starts without it
+    import pydantic
 
     try:
         return pydantic.TypeAdapter(record_type).validate_json(read_text(path))

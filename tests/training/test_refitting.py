@@ -19,9 +19,9 @@ from epviewer.pursuit.model_folder import (
     MANIFEST_FILE,
     PROVENANCE_FILE,
     hash_model,
-    read_model_priors,
     resolve_model_folder,
 )
+from epviewer.pursuit.model_priors import read_model_priors
 from epviewer.pursuit.recipe_spec import Recipe, TrainingStage
 from epviewer.records.ground_truth import to_ground_truth
 from epviewer.records.labels import LabelledPhoto

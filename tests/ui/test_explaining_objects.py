@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from epviewer.geometry import annocells, boxes
-from epviewer.pursuit.model_folder import read_model_priors, resolve_model_folder
+from epviewer.pursuit.model_folder import resolve_model_folder
+from epviewer.pursuit.model_priors import read_model_priors
 from epviewer.pursuit.settings import PursuitSettings
 from epviewer.ui.pursue import heatmap, step_plots
 from epviewer.workspace.label.table_plane import set_plane

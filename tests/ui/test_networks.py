@@ -11,8 +11,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from epviewer.pursuit.default import detector
-from epviewer.pursuit.model_folder import read_model_priors
 from epviewer.pursuit.model_networks import read_model_networks
+from epviewer.pursuit.model_priors import read_model_priors
 from epviewer.pursuit.settings import PursuitMethod, PursuitSettings
 from epviewer.records.network_choice import DETR, NO_OPTIONS, OWL, DetectorOptions
 from epviewer.services.suggesting import finding

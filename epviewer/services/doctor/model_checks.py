@@ -47,7 +47,8 @@ def check_processor() -> Iterator[Finding]:
 
 
 def check_shipped_models() -> Iterator[Finding]:
-    from epviewer.pursuit.model_folder import read_model_priors, resolve_model_folder
+    from epviewer.pursuit.model_folder import resolve_model_folder
+    from epviewer.pursuit.model_priors import read_model_priors
     from epviewer.pursuit.recipe_spec import Recipe
 
     for recipe in Recipe:

@@ -9,10 +9,10 @@ from epviewer.outputs.guard import NeedsForceError, OutputGuard
 from epviewer.priors.parameters import PriorParameters
 from epviewer.pursuit.model_folder import (
     project_priors_path,
-    read_model_priors,
     read_model_recipe,
     resolve_model_folder,
 )
+from epviewer.pursuit.model_priors import read_model_priors
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE, PATCH_HEADS_RECIPE, TrainingStage
 from epviewer.pursuit.settings import Recipe
 from epviewer.records.output_samples import DataModelSamples

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from epviewer.priors.added_categories import add_categories, names_by_key
-from epviewer.pursuit.model_folder import read_model_priors
 from epviewer.pursuit.model_networks import read_model_networks
+from epviewer.pursuit.model_priors import read_model_priors
 from epviewer.records.labels import Label, label_key
 from epviewer.records.network_choice import DEFAULT_NETWORKS, DetectorOptions, NetworkChoice
 from epviewer.util.errors import UserError
