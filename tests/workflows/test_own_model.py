@@ -17,6 +17,7 @@ from epviewer.priors.graph import sample_scene
 from epviewer.pursuit import model_folder as model_files
 from epviewer.pursuit.default.model import DefaultModel
 from epviewer.pursuit.dissertation.model import read_dissertation_model
+from epviewer.pursuit.model_priors import read_model_priors
 from epviewer.pursuit.recipe_spec import TrainingStage
 from epviewer.pursuit.settings import PriorKind, PursuitSettings, Recipe
 from epviewer.records.labels import (
@@ -95,7 +96,7 @@ def test_the_graph_alone_is_learned_from_a_project_and_the_rest_is_kept(
     assert "learned from 10 photos: 10 by stored homographies" in card.partition("## Refitted")[2]
 
     assert epviewer("train", project, "--out", out, "--stage", "graph")[0] == 0
-    assert model_files.read_model_priors(out) == learned.priors  # the photos are not counted twice
+    assert read_model_priors(out) == learned.priors  # the photos are not counted twice
 
     code, (line,) = epviewer("train", project, "--out", out, "--stage", "heads")
     assert (code, "has no stage heads" in line) == (1, True)
@@ -112,7 +113,7 @@ def test_the_graph_alone_is_learned_from_a_project_and_the_rest_is_kept(
     assert (other / model_files.HEADS_FILE).read_bytes() == (
         shipped / model_files.HEADS_FILE
     ).read_bytes()
-    assert model_files.read_model_priors(other).graph == learned.priors.graph
+    assert read_model_priors(other).graph == learned.priors.graph
     new, old = map(read_dissertation_model, (other, shipped))
     assert [field.layout.side for field in new.fields] == [pytest.approx(0.9)]
     assert new.data_models == old.data_models
@@ -318,7 +319,7 @@ def test_the_model_view_shows_what_is_learned_and_trains_with_cancel(new_user, p
         out,
         out.name,
     )
-    assert model_files.read_model_priors(out).graph == model_report.graph_history[-1]
+    assert read_model_priors(out).graph == model_report.graph_history[-1]
     user.command("Use the shipped model")
     assert model_manager.active_folder(Recipe.DEFAULT) is None
 
