@@ -18,7 +18,5 @@ def launch_window(
 ) -> int:
     """Show the window until it is closed, and return the exit status."""
     with gc_paused(for_good=True):
-        # Qt comes last: once it is in, it reads the source of every module that is imported.
-        import epviewer.workspace.session  # noqa: F401
         from epviewer.ui.app import run_window
     return run_window(paths, model, recipe, device, options)

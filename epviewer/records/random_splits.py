@@ -1,5 +1,7 @@
 """Dealing groups of photos out to splits at random."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 
 import numpy as np

@@ -1,24 +1,35 @@
-"""Starting Qt and opening the main window."""
+"""Starting Qt and opening the main window.
+
+The order of the imports is part of the launch, so the heavy ones are made where they are due.
+"""
 
 import os
 import signal
 from collections.abc import Sequence
 from pathlib import Path
-
-from PySide6.QtWidgets import QApplication
+from typing import TYPE_CHECKING
 
 from epviewer.pursuit.settings import Recipe
 from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
-from epviewer.ui import style
-from epviewer.ui.shell import preferences
-from epviewer.ui.shell.window import MainWindow
 from epviewer.util.display import has_display
 from epviewer.util.errors import UserError
+from epviewer.util.garbage_collection import gc_paused
 from epviewer.workspace.background.model_loader import ModelLoader
+from epviewer.workspace.early_session import EarlySession
+
+if TYPE_CHECKING:
+    from PySide6.QtWidgets import QApplication
+
+    from epviewer.ui.shell.window import MainWindow
 
 
-def ensure_application(*arguments: str, theme: str | None = None) -> QApplication:
+def ensure_application(*arguments: str, theme: str | None = None) -> "QApplication":
     """Return Qt's application. A new one gets `arguments`, and `theme` or else the user's."""
+    from PySide6.QtWidgets import QApplication
+
+    from epviewer.ui import style
+    from epviewer.ui.shell import preferences
+
     app = QApplication.instance()
     if not isinstance(app, QApplication):
         app = style.create_application(*arguments)
@@ -45,14 +56,34 @@ def run_window(
             "there is no display for the window; "
             "'epviewer detect PHOTO --out found.json --figures DIR' needs none"
         )
-    app = ensure_application()
-    window = MainWindow(ModelLoader(model, recipe, device, options))
+    with gc_paused(for_good=True):
+        window = _create_window(paths or _last_paths(), ModelLoader(model, recipe, device, options))
+        window.show()
     signal.signal(signal.SIGINT, lambda *_: window.close())
+    return ensure_application().exec()
+
+
+def _last_paths() -> list[Path]:
+    """The project that was opened last, if there is one."""
+    from epviewer.ui.shell import preferences
+
+    last_project = preferences.last_project()
+    return [last_project] if last_project else []
+
+
+def _create_window(paths: Sequence[Path], model_loader: ModelLoader) -> "MainWindow":
+    """Open the project before Qt is imported, so that its first photo is decoded meanwhile."""
+    early_session = EarlySession(model_loader)
     if paths:
-        window.open(paths)
-    elif last_project := preferences.last_project():
-        window.open([last_project])
+        early_session.session.open(paths)
     else:
-        window.session.open_demo()
-    window.show()
-    return app.exec()
+        early_session.session.open_demo()
+    early_session.wait_for_listing()
+
+    from epviewer.ui.shell.window import MainWindow
+
+    ensure_application()
+    window = MainWindow(early_session)
+    if paths:
+        window.remember_if_opened(paths[0])
+    return window

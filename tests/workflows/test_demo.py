@@ -37,16 +37,18 @@ def launch(qtbot, monkeypatch):
     """Starts with no path, as `make run` does, and with no networks."""
     windows = []
 
-    def window(_):
-        windows.append(MainWindow(models := FakeModels()))
-        windows[-1].models = models
+    def window(early_session):
+        windows.append(MainWindow(early_session))
+        windows[-1].models = early_session.session._model_loader
         return windows[-1]
 
     def launched():
         app.run_window([], None, Recipe.DEFAULT, "cpu")
         return windows[-1]
 
-    monkeypatch.setattr(app, "MainWindow", window)
+    monkeypatch.setattr("epviewer.ui.shell.window.MainWindow", window)
+    monkeypatch.setattr(app, "ModelLoader", lambda *_: FakeModels())
+    monkeypatch.setattr("gc.freeze", lambda: None)
     monkeypatch.setattr(app.signal, "signal", lambda *_: None)
     monkeypatch.setattr(QApplication, "exec", lambda _: 0)
     yield launched

@@ -103,7 +103,8 @@ class PhotoList(QWidget):
         self._current_row: int | None = None
 
         self.search = controls.TextField("Search")
-        self.search.setClearButtonEnabled(True)
+        # Only once there is text to clear, as its icon has Qt load a theme and every image plug-in.
+        self.search.textChanged.connect(lambda _: self.search.setClearButtonEnabled(True))
         self.search.textChanged.connect(self._apply_filter)
         self.search.returnPressed.connect(lambda: editor.go_by_offset(0))
         self.filter = controls.combo_box(lambda _: self._apply_filter())

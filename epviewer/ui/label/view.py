@@ -1,6 +1,7 @@
 """The Label view: it draws a `Session`, and holds no state of its own."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QHideEvent
@@ -9,11 +10,11 @@ from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QVBoxLayout, QWi
 from epviewer.ui.label.canvas import LabelCanvas
 from epviewer.ui.label.label_panel import LabelPanel
 from epviewer.ui.label.photo_list import PhotoList
-from epviewer.ui.label.plane_panel import PlanePanel
 from epviewer.workspace.session import Session
 
 if TYPE_CHECKING:
     from epviewer.ui.label.crop_window import CropWindow
+    from epviewer.ui.label.plane_panel import PlanePanel
 
 WIDTHS = 230, 900, 230  # pixels, at first: the photos, the canvas and the panel
 
@@ -33,10 +34,8 @@ class LabelView(QWidget):
         self.photos = PhotoList(session, menus["Dataset"])
         self.canvas = LabelCanvas(session, menus["Edit"])
         self.panel = LabelPanel(session, menus)
-        self.plane_panel = PlanePanel(session)
         self._panels = QStackedWidget()  # so that the photo keeps its size, whichever is shown
         self._panels.addWidget(self.panel)
-        self._panels.addWidget(self.plane_panel)
 
         splitter = QSplitter()
         for widget in (self.photos, self.canvas, self._panels):
@@ -48,6 +47,14 @@ class LabelView(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(splitter)
+
+    @cached_property
+    def plane_panel(self) -> "PlanePanel":
+        from epviewer.ui.label.plane_panel import PlanePanel  # not needed at launch
+
+        panel = PlanePanel(self._session)
+        self._panels.addWidget(panel)
+        return panel
 
     def refresh(self) -> None:
         is_on_plane = self._session.tools.current.is_plane_tool

@@ -1,7 +1,6 @@
 """The dialogs for opening, copying and closing a project, and About."""
 
 from collections.abc import Callable, Sequence
-from importlib.metadata import version
 from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
@@ -79,6 +78,8 @@ def confirm_close_project(parent: QWidget, session: Session) -> bool:
 
 
 def show_about(parent: QWidget) -> None:
+    from importlib.metadata import version  # which a launch need not wait for
+
     purpose = "Label photos of tables, and watch Entropy Pursuit find the tableware in them."
     QMessageBox.about(parent, "About epviewer", f"epviewer {version('epviewer')}\n\n{purpose}")
 

@@ -34,6 +34,7 @@ from epviewer.ui.shell.welcome import create_welcome_page
 from epviewer.ui.widgets import controls
 from epviewer.util.files import resource_path
 from epviewer.workspace.background.model_loader import ModelLoader
+from epviewer.workspace.early_session import EarlySession
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.project.opening import is_photo_path
 from epviewer.workspace.pursue.playback import Playback
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
 
 STEP_MILLISECONDS = 300  # slow enough to follow
 POLL_MILLISECONDS = 1000
+FIRST_POLL_MILLISECONDS = 250  # which imports what the launch left out, before an edit needs it
 WINDOW_FRAME_SIZE = QSize(8, 40)  # the frame is not known until the window is shown
 PREFERRED_SIZE = QSize(1600, 960)
 PROGRESS_STEPS = 1000
@@ -64,15 +66,18 @@ class MainWindow(QMainWindow):
     # signal would run on the thread that emits it.
     _posted = Signal(object)
 
-    def __init__(self, model_loader: ModelLoader) -> None:
+    def __init__(self, source: ModelLoader | EarlySession) -> None:
+        """Begin a session with these models, or take over the one that the launch has begun."""
         super().__init__()
+        early_session = source if isinstance(source, EarlySession) else EarlySession(source)
         self._posted.connect(self._run_posted, Qt.ConnectionType.QueuedConnection)
         self._is_closed = False
         self.theme = preferences.theme()
-        self.session: Session = Session(model_loader, self._posted.emit, self.refresh)
+        self.session: Session = early_session.session
         self.session.drafter.is_drafting_ahead = preferences.drafts_ahead()
         self.session.choice_memory.read = preferences.model_choice
         self.session.choice_memory.write = preferences.set_model_choice
+        self.session.restore_model_choice()
         self.editor: ProjectEditor = self.session.editor
         self.playback: Playback = self.session.playback
         tools = self.session.tools
@@ -100,11 +105,14 @@ class MainWindow(QMainWindow):
 
         self.playback_timer = self._start_timer(STEP_MILLISECONDS, self.playback.tick)
         self.poll_timer = self._start_timer(POLL_MILLISECONDS, self.editor.poll)
+        first_poll_timer = self._start_timer(FIRST_POLL_MILLISECONDS, self.editor.poll)
+        first_poll_timer.setSingleShot(True)
         self.setWindowIcon(QIcon(str(resource_path("icons/epviewer.svg"))))
         self.setAcceptDrops(True)
         available_size = self.screen().availableSize() - WINDOW_FRAME_SIZE
         self.resize(available_size.boundedTo(PREFERRED_SIZE))
         self.setFocus()
+        early_session.hand_over(self._posted.emit, self.refresh)
         self.refresh()
 
     @cached_property
@@ -157,8 +165,12 @@ class MainWindow(QMainWindow):
         self.session.run_archive.flush()
         if dialogs.confirm_close_project(self, self.session):
             self.session.open(paths)
-            if self.editor.opened_path == paths[0] and not is_photo_path(paths[0]):
-                preferences.set_last_project(paths[0])
+            self.remember_if_opened(paths[0])
+
+    def remember_if_opened(self, path: Path) -> None:
+        """Have the next launch go on with this folder or project, unless it failed to open."""
+        if self.editor.opened_path == path and not is_photo_path(path):
+            preferences.set_last_project(path)
 
     def open_demo(self) -> None:
         self.session.run_archive.flush()

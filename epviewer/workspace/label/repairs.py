@@ -1,22 +1,29 @@
 """Mending a shape's outline. Each function is one edit, and a draft that is mended is accepted."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import shapely
-from shapely.geometry.base import BaseGeometry
 
-from epviewer.geometry import boxes, polygons, reshaping
+from epviewer.geometry import boxes, polygons
 from epviewer.geometry.arrays import Floats
+from epviewer.geometry.deferred import reshaping, shapely
 from epviewer.geometry.frame import Frame
-from epviewer.inference.outlines.rims import EDGE_POINT_COUNT, Rim, fit_rim
+from epviewer.inference.deferred import rims
 from epviewer.records.labels import Shape, ShapeKind
 from epviewer.services.suggesting.overlap import PART_SHARE, STACKED_IOU, measure_overlap
 from epviewer.store.edits import RecordChange, additions_of, assign_to_photo, removals_of
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.label import drafts, shape_edits
 from epviewer.workspace.project.editor import ProjectEditor
+
+if TYPE_CHECKING:
+    from shapely.geometry.base import BaseGeometry
+
+    from epviewer.inference.outlines.rims import Rim
 
 MIN_RIM_SUPPORT = 0.3  # of the part of a rim that is in the photo, along which the outline runs
 MIN_REDRAW_OVERLAP = 0.4
@@ -199,11 +206,11 @@ def fit_ellipses(editor: ProjectEditor) -> None:
 def find_rim(outlines: Sequence[Floats], frame: Frame) -> Rim | None:
     """The rim that outlines partly follow, whatever hides the rest of it."""
     rings = [shapely.LinearRing(outline) for outline in outlines]
-    step = sum(ring.length for ring in rings) / EDGE_POINT_COUNT
+    step = sum(ring.length for ring in rings) / rims.EDGE_POINT_COUNT
     if not step:
         return None
     contours: list[Floats] = [
         shapely.get_coordinates(ring.interpolate(np.arange(0, ring.length, step))) for ring in rings
     ]
-    rim = fit_rim(contours, boxes.bounding_box(np.vstack(outlines)), frame, box_weight=0)
+    rim = rims.fit_rim(contours, boxes.bounding_box(np.vstack(outlines)), frame, box_weight=0)
     return rim if rim and rim.support_in_frame >= MIN_RIM_SUPPORT else None
