@@ -68,16 +68,19 @@ def plan_baselines(
     return with_ids, PlannedBaselines(planned, labels_path)
 
 
-def store_baselines(
-    project: Project, planned: PlannedBaselines, copies: Mapping[Path, Path], messages: Messages
-) -> None:
-    """Store the baselines of a finished export. `copies` leads from each photo to its copy."""
-    baselines = []
+def with_copies(planned: PlannedBaselines, copies: Mapping[Path, Path]) -> PlannedBaselines:
+    """The baselines of a finished export. `copies` leads from each photo to its copy."""
+    by_photo = dict(planned.by_photo)
     for photo, baseline in planned.by_photo.items():
         if photo in copies:
             digest = file_sha256(copies[photo])
-            baseline = replace(baseline, copies=_with_latest(baseline.copies, digest))
-        baselines.append(baseline)
+            by_photo[photo] = replace(baseline, copies=_with_latest(baseline.copies, digest))
+    return replace(planned, by_photo=by_photo)
+
+
+def store_baselines(project: Project, planned: PlannedBaselines, messages: Messages) -> None:
+    """Store the baselines of a finished export, or note why they cannot be."""
+    baselines = planned.by_photo.values()
     if not baselines:
         return
     try:

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from epviewer.formats.common.label_formats import LabelFormat
@@ -22,7 +22,13 @@ from epviewer.records.detections import SCORE_THRESHOLD
 from epviewer.records.labels import EXTENSION_KEY, LabelledPhoto
 from epviewer.records.project import PhotoEntry
 from epviewer.records.splits import TRAIN, split_role, strictest_split
-from epviewer.services.baselines import format_can_hold, plan_baselines, store_baselines
+from epviewer.services.baselines import (
+    PlannedBaselines,
+    format_can_hold,
+    plan_baselines,
+    store_baselines,
+    with_copies,
+)
 from epviewer.services.datasets import read_project_labels
 from epviewer.services.requests import ExportRequest, TransferOutcome
 from epviewer.store.project import Project
@@ -32,10 +38,32 @@ from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import format_count
 
 
+@dataclass(frozen=True)
+class WrittenExport:
+    """An export whose files are there, but of which the project knows nothing yet."""
+
+    outcome: TransferOutcome
+    baselines: PlannedBaselines
+
+
 def export_labels(
     project: Project, request: ExportRequest, on_progress: ProgressCallback
 ) -> TransferOutcome:
     """Write the export, and store its baselines so that its corrections can come back."""
+    return remember_export(project, write_export(project, request, on_progress))
+
+
+def remember_export(project: Project, export: WrittenExport) -> TransferOutcome:
+    """Store an export's baselines, and return all that there is to say about it."""
+    messages = Messages()
+    store_baselines(project, export.baselines, messages)
+    return replace(export.outcome, notes=[*export.outcome.notes, *messages.notes])
+
+
+def write_export(
+    project: Project, request: ExportRequest, on_progress: ProgressCallback
+) -> WrittenExport:
+    """Write the export's files. The project is only read."""
     messages = Messages()
     entries = {project.absolute_path(entry.path): entry for entry in project.records(PhotoEntry)}
     guard = _checked_guard(request, protected=[project.path, *entries])
@@ -69,16 +97,16 @@ def export_labels(
     )
     write_labels(request.format, request.out, context, guard)
     copies = {photo: context.final_folder / name for photo, name in context.copies.items()}
-    store_baselines(project, baselines, copies, messages)
 
     if request.format not in (LabelFormat.CSV, LabelFormat.OBJECTS):
         message = "with labels that are not marked complete, which other tools will take for absent"
         messages.add_note("photo", message, count=sum(bool(photo.unlabelled) for photo in photos))
-    return TransferOutcome(
+    outcome = TransferOutcome(
         summary=_summary(request, photos),
         notes=[*project_labels.notes, *messages.notes, *guard.notes],
         problems=[*project_labels.problems, *messages.problems],
     )
+    return WrittenExport(outcome, with_copies(baselines, copies))
 
 
 def _least_draft_score(request: ExportRequest) -> float | None:

@@ -59,6 +59,14 @@ def connect_to_memory() -> sqlite3.Connection:
     return _connect(":memory:", BUSY_TIMEOUT_SECONDS)
 
 
+def connect_to_scratch_file(path: Path) -> sqlite3.Connection:
+    """Connect to a new file whose writes need not outlast a crash."""
+    connection = connect(path, "mode=rwc")
+    connection.execute("PRAGMA journal_mode = OFF")
+    connection.execute("PRAGMA synchronous = OFF")
+    return connection
+
+
 def _connect(address: str, busy_timeout: float) -> sqlite3.Connection:
     # With no isolation level, pysqlite leaves BEGIN to us.
     return sqlite3.connect(

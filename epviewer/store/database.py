@@ -6,7 +6,8 @@ import os
 import sqlite3
 import stat
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Self
 from uuid import uuid4
 
 from epviewer.outputs.project_files import APPLICATION_ID, PROJECT_SUFFIX
-from epviewer.store.backups import BackupSchedule, back_up, list_backups
+from epviewer.store.backups import PAGES_PER_BATCH, BackupSchedule, back_up, list_backups
 from epviewer.store.connections import (
     BUSY_TIMEOUT_SECONDS,
     DamagedProjectError,
@@ -81,6 +82,34 @@ class Database:
         """A copy that can be written without touching the file."""
         with self._lock, translate_sqlite_errors(self.path, "read"):
             return type(self)(_copy_in_memory(self._connection), self.path)
+
+    @property
+    def written_row_count(self) -> int:
+        """A number that goes up with every write through this connection."""
+        return self._connection.total_changes
+
+    def copy_in_steps(self, copy: sqlite3.Connection, between_steps: Callable[[], None]) -> int:
+        """Copy it into another database, while other threads go on reading and writing this one.
+
+        The copy gets their writes too. Returns the `written_row_count` up to which it has them.
+        """
+
+        def let_others_in(status: int, remaining_pages: int, _total: int) -> None:
+            if status == sqlite3.SQLITE_BUSY:
+                raise UserError(f"{self.path}: cannot read: another program is writing to it")
+            if remaining_pages:
+                self._lock.release()
+                try:
+                    between_steps()
+                    time.sleep(0)  # or this thread would take the lock before one that waits
+                finally:
+                    self._lock.acquire()
+                source.cursor().close()  # which raises if it was closed meanwhile
+
+        with self._lock, translate_sqlite_errors(self.path, "read"):
+            source = self._connection
+            source.backup(copy, pages=PAGES_PER_BATCH, progress=let_others_in)
+            return self.written_row_count
 
     def upgrade_file(self) -> None:
         """Bring the file to the newest format, if it is older. A backup is made first, and kept."""

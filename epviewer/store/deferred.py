@@ -11,6 +11,7 @@ from epviewer.util.deferred import DeferredModule
 __all__ = [
     "bulk_reading",
     "format_versions",
+    "label_successors",
     "plane_fits",
     "sa",
     "schema",
@@ -23,11 +24,12 @@ if TYPE_CHECKING:
     import sqlalchemy as sa
 
     from epviewer.store import bulk_reading, format_versions, plane_fits, schema, summaries, writing
-    from epviewer.store.history import stored_history
+    from epviewer.store.history import label_successors, stored_history
 else:
     sa = DeferredModule("sqlalchemy")
     bulk_reading = DeferredModule("epviewer.store.bulk_reading")
     format_versions = DeferredModule("epviewer.store.format_versions")
+    label_successors = DeferredModule("epviewer.store.history.label_successors")
     plane_fits = DeferredModule("epviewer.store.plane_fits")
     schema = DeferredModule("epviewer.store.schema")
     stored_history = DeferredModule("epviewer.store.history.stored_history")

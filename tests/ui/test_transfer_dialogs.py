@@ -9,7 +9,7 @@ from epviewer.records.labels import Label, box_shape
 from epviewer.store.edits import additions_of
 from epviewer.ui.label.shape_list import ShapeList
 from epviewer.ui.shell.transfer_dialogs import ExportDialog, TransferSummaryDialog
-from tests.support.gui_driver import choose_item, stored_records
+from tests.support.gui_driver import choose_item, stored_records, wait_until
 from tests.support.label_files import BOX, boxes_in, write_labels, write_photo
 
 SIZE = 640, 480
@@ -89,7 +89,7 @@ def test_what_is_drawn_while_an_import_writes_is_kept(user, folder, has_file):
     user.session.transfers.import_from(source)
     user.wait()
     button_of(user, "Import").click()
-    assert user.editor.edit_history.is_paused
+    wait_until(lambda: user.editor.edit_history.is_paused)
     user.editor.commit("Draw", additions_of([box_shape("plate", BOX, id="mine", photo="a2.png")]))
     assert "mine" in [shape.id for shape in user.shapes]
     assert user.banner == ""

@@ -15,7 +15,7 @@ from epviewer.store.history import stored_history
 from epviewer.store.photo_files import read_photo_entry, scan_photos
 from epviewer.store.project import Project
 from epviewer.ui.shell.history_dialog import HistoryDialog
-from epviewer.workspace.label import label_edits
+from epviewer.workspace.label import label_bulk_edits
 from tests.support.gui_driver import stored_records
 from tests.support.projects import begin, content, content_at, files_in, triangle
 
@@ -133,7 +133,7 @@ def test_a_merge_and_a_forgotten_photo_are_undone_after_closing(user, new_user, 
     run = SavedRun("run", "a2.png", "2027", "model", {"seed": 1}, ("plate",), bytes(range(256)))
     user.editor.commit("Save the run", additions_of([run]), undoable=False)
     before = content_at(folder / "labels.epv")
-    label_edits.merge_label(user.editor, *user.editor.labels[:2])
+    label_bulk_edits.merge_label(user.session.many_photos.bulk_editor, *user.editor.labels[:2])
     user.command("Forget this photo's labels")
     user.window.close()
     assert stored_records(folder, SavedRun) == []

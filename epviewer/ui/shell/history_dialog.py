@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, QTimer
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QDialog, QTreeView, QVBoxLayout, QWidget
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 COLUMNS = {"Step": 60, "Time": 160, "Edit": 240, "What it changed": 300}  # widths, in pixels
 SIZE = 900, 480
+WATCH_MILLISECONDS = 100  # between two looks at whether a large step has been reversed
 HINT = "Any step can be undone by itself, unless a later one has changed the same thing."
 
 _ROOT = QModelIndex()
@@ -78,6 +79,8 @@ class HistoryDialog(QDialog):
         self.message.setWordWrap(True)
         self.reverse_button = controls.button("", self._reverse_selected_step)
         self.reverse_button.setAutoDefault(False)
+        self._watch_timer = QTimer(self, interval=WATCH_MILLISECONDS)
+        self._watch_timer.timeout.connect(self._show_end_of_large_step)
         close_button = controls.button("Close", self.accept)
 
         layout = QVBoxLayout(self)
@@ -100,18 +103,29 @@ class HistoryDialog(QDialog):
 
     def _refresh_reverse_button(self) -> None:
         step = self._selected_step
-        self.reverse_button.setEnabled(step is not None)
+        self.reverse_button.setEnabled(step is not None and not self._watch_timer.isActive())
         self.reverse_button.setText("Redo this step" if step and step.undone else "Undo this step")
 
     def _reverse_selected_step(self) -> None:
         step = self._selected_step
         if step is None:
             return
+        editor = self._session.editor
+        editor.error = None  # so that any at the end of a large step is that step's
         self._session.tools.current.reset()
         try:
-            self._session.editor.reverse_history_step(step)
+            editor.reverse_history_step(step)
         except UserError as error:
             self.message.setText(str(error))
         else:
             self.message.setText(HINT)
+            if self._session.many_photos.jobs.pending:
+                self.message.setText(editor.status_message or "")
+                self._watch_timer.start()
         self._load_steps(self.view.currentIndex().row())
+
+    def _show_end_of_large_step(self) -> None:
+        if not self._session.many_photos.jobs.pending:
+            self._watch_timer.stop()
+            self.message.setText(self._session.editor.error or HINT)
+            self._load_steps(self.view.currentIndex().row())

@@ -8,7 +8,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog, QInputDialog, QWidget
 
 from epviewer.records.labels import Label
-from epviewer.workspace.label import label_edits, shape_edits
+from epviewer.workspace.label import label_bulk_edits, label_edits, shape_edits
+from epviewer.workspace.project.bulk_editor import BulkEditor
 from epviewer.workspace.project.editor import ProjectEditor
 
 
@@ -17,24 +18,25 @@ def current_label(editor: ProjectEditor) -> Label:
     return next(label for label in editor.labels if label.name == editor.current_label)
 
 
-def rename_label(parent: QWidget, editor: ProjectEditor) -> None:
+def rename_label(parent: QWidget, bulk_editor: BulkEditor) -> None:
     """Ask for the current label's new name, and rename it."""
-    label = current_label(editor)
+    label = current_label(bulk_editor.editor)
     title = f"Rename {label.name}"
     name, accepted = QInputDialog.getText(parent, title, "New name", text=label.name)
     if accepted:
-        label_edits.rename_label(editor, label, name)
+        label_bulk_edits.rename_label(bulk_editor, label, name)
 
 
-def merge_label(parent: QWidget, editor: ProjectEditor) -> None:
+def merge_label(parent: QWidget, bulk_editor: BulkEditor) -> None:
     """Ask for another label, and merge the current one into it."""
+    editor = bulk_editor.editor
     label = current_label(editor)
     targets = {target.name: target for target in editor.labels if target != label}
     name, accepted = QInputDialog.getItem(
         parent, f"Merge {label.name}", "In every photo, into", list(targets), editable=False
     )
     if accepted and name:
-        label_edits.merge_label(editor, label, targets[name])
+        label_bulk_edits.merge_label(bulk_editor, label, targets[name])
 
 
 def set_synonyms(parent: QWidget, editor: ProjectEditor) -> None:

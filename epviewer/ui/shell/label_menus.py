@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from epviewer.ui.shell import icons, label_dialogs
 from epviewer.ui.shell.action_context import ActionContext
 from epviewer.ui.shell.action_spec import ActionPredicate, ActionSpec, MenuSpec
-from epviewer.workspace.label import label_edits, repairs, shape_edits
+from epviewer.workspace.label import label_bulk_edits, label_edits, repairs, shape_edits
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.session import Session, ViewKind
 
@@ -90,15 +90,20 @@ def labels_menu(context: ActionContext) -> MenuSpec:
         name = label_dialogs.current_label(editor).name
         label_edits.set_hidden(editor, name, name not in editor.hidden_labels)
 
+    def rename() -> None:
+        label_dialogs.rename_label(context.parent, context.session.many_photos.bulk_editor)
+
+    def merge() -> None:
+        label_dialogs.merge_label(context.parent, context.session.many_photos.bulk_editor)
+
     def delete() -> None:
-        label_edits.delete_label(editor, label_dialogs.current_label(editor))
+        bulk_editor = context.session.many_photos.bulk_editor
+        label_bulk_edits.delete_label(bulk_editor, label_dialogs.current_label(editor))
 
     actions = (
         ActionSpec("New label", "L", lambda: context.window.label_view.panel.new_label.setFocus()),
-        ActionSpec("Rename label", "F2", asking(label_dialogs.rename_label), has_label),
-        ActionSpec(
-            "Merge label", "", asking(label_dialogs.merge_label), lambda: len(editor.labels) > 1
-        ),
+        ActionSpec("Rename label", "F2", rename, has_label),
+        ActionSpec("Merge label", "", merge, lambda: len(editor.labels) > 1),
         ActionSpec("Label colour", "", asking(label_dialogs.set_colour), has_label),
         ActionSpec("Label synonyms", "", asking(label_dialogs.set_synonyms), has_label),
         ActionSpec("Move label to the top", "", move_to_top, has_label),

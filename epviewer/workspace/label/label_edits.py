@@ -14,9 +14,6 @@ from epviewer.records.project import (
     Sketch,
 )
 from epviewer.store.edits import RecordChange, additions_of, removals_of
-from epviewer.store.project import Project
-from epviewer.util.errors import UserError
-from epviewer.util.text import format_count
 from epviewer.workspace.label.photo_edits import completeness_changes
 from epviewer.workspace.project.editor import ProjectEditor
 
@@ -32,7 +29,7 @@ def add_label(editor: ProjectEditor, name: str) -> None:
     if not existing or existing.name != label.name:
         changes = []
         if existing:  # the name was one of its synonyms
-            synonyms = _without_name(existing.synonyms, name)
+            synonyms = without_name(existing.synonyms, name)
             changes.append(RecordChange(existing, replace(existing, synonyms=synonyms)))
         changes += additions_of([label])
         editor.commit_to_project(f"Add the label {label.name}", changes)
@@ -48,62 +45,6 @@ def find_label_named(
         if label != excluding and label_key(name) in label.keys:
             return label
     return None
-
-
-def rename_label(editor: ProjectEditor, label: Label, name: str) -> None:
-    name = " ".join(name.split())
-    if taken_by := find_label_named(editor, name, label):
-        editor.show_error(
-            f"{name} already stands for the label {taken_by.name}; merge the two instead"
-        )
-    elif label_key(name) and name != label.name:
-        if editor.current_label == label.name:
-            editor.current_label = name
-        if label.name in editor.hidden_labels:
-            editor.hidden_labels |= {name}
-        # The old name stays as a synonym, so that imports and the models still know the label.
-        synonyms = _without_name((*label.synonyms, label.name), name)
-        change = RecordChange(label, replace(label, name=name, synonyms=synonyms))
-        editor.commit_to_project(f"Rename {label.name} to {name}", [change])
-
-
-def merge_label(editor: ProjectEditor, label: Label, into: Label) -> None:
-    """Give a label's shapes to another, of which its names become synonyms."""
-    with editor.catch_user_errors():
-        shapes = editor.project.records(Shape, label=label.name)
-        synonyms = (*into.synonyms, label.name, *label.synonyms)
-        changes = [RecordChange(shape, replace(shape, label=into.name)) for shape in shapes]
-        changes += _merge_completeness(editor.project, label, into)
-        changes.append(RecordChange(label, None))
-        changes.append(RecordChange(into, replace(into, synonyms=synonyms)))
-        editor.commit_to_project(f"Merge {label.name} into {into.name}", changes)
-
-
-def _merge_completeness(project: Project, label: Label, into: Label) -> list[RecordChange]:
-    """The merged label is complete where both were, and in a done photo where either was."""
-    label_marks = project.records(CompleteLabel, label=label.name)
-    into_marks = project.records(CompleteLabel, label=into.name)
-    label_photos = {mark.photo for mark in label_marks}
-    into_photos = {mark.photo for mark in into_marks}
-    done_photos = {entry.path for entry in project.records(PhotoEntry, done=True)}
-    complete_photos = (label_photos & into_photos) | ((label_photos | into_photos) & done_photos)
-    stale_marks = [mark for mark in into_marks if mark.photo not in complete_photos]
-    new_marks = [CompleteLabel(photo, into.name) for photo in sorted(complete_photos - into_photos)]
-    return [*removals_of(label_marks), *removals_of(stale_marks), *additions_of(new_marks)]
-
-
-def delete_label(editor: ProjectEditor, label: Label) -> None:
-    """Delete a label with its drafts, unless accepted shapes have it."""
-    with editor.catch_user_errors():
-        if shape_count := editor.photo_index.totals.shape_counts[label.name]:
-            raise UserError(
-                f"{label.name} is the label of {format_count(shape_count, 'shape')}; "
-                "merge it into another label instead"
-            )
-        drafts = editor.project.records(Shape, label=label.name, draft=True)
-        marks = editor.project.records(CompleteLabel, label=label.name)
-        changes = removals_of([*drafts, *marks, label])
-        editor.commit_to_project(f"Delete the label {label.name}", changes)
 
 
 def set_hidden(editor: ProjectEditor, name: str, hidden: bool) -> None:
@@ -189,7 +130,8 @@ def forget_photo(editor: ProjectEditor) -> None:
         editor.rescan()
 
 
-def _without_name(names: Sequence[str], unwanted: str) -> tuple[str, ...]:
+def without_name(names: Sequence[str], unwanted: str) -> tuple[str, ...]:
+    """The names but for one, however that is spelled."""
     return tuple(name for name in names if label_key(name) != label_key(unwanted))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from epviewer.geometry.arrays import Floats
 from epviewer.photos.spelling import NameSpeller
 from epviewer.records.detections import SCORE_THRESHOLD
-from epviewer.records.labels import Label, Shape
+from epviewer.records.labels import Label, Shape, label_key
 from epviewer.records.project import PhotoSource
 from epviewer.store.connections import DamagedProjectError
 from epviewer.store.project import PhotoLabels, Project, relative_posix_path
@@ -51,6 +51,7 @@ class ProjectBrowser(UserMessages):
         self.focus_box: Floats | None = None  # pixels that the canvas is to zoom to, once
         self.jobs = JobQueue(post, on_changed, self.show_error)  # the scans for photos
         self._reloaded_during_scan: set[str | None] = set()  # None stands for all photos
+        self._was_rescan_refused = False
         self._photo_loader = PhotoLoader(post, self.show_error)
 
     @property
@@ -66,6 +67,11 @@ class ProjectBrowser(UserMessages):
             return False
         stored_entry = self.photo_labels.entry
         return not stored_entry or stored_entry.frame == self.loaded_photo.entry.frame
+
+    @property
+    def needs_rescan(self) -> bool:
+        """Whether a scan has had to wait, or is under way and may have missed the last write."""
+        return self._was_rescan_refused or bool(self.jobs.pending)
 
     @property
     def all_shapes(self) -> tuple[Shape, ...]:
@@ -109,7 +115,8 @@ class ProjectBrowser(UserMessages):
 
         With `after`, the user has not asked for it, so their work on the photo is not disturbed.
         """
-        if not self.edit_history or self.edit_history.unsaved_count or self.edit_history.is_paused:
+        self._was_rescan_refused = not (self.edit_history and self.edit_history.is_saved)
+        if self._was_rescan_refused:
             return False
         if not self.jobs.pending:
             self._reloaded_during_scan.clear()
@@ -131,6 +138,14 @@ class ProjectBrowser(UserMessages):
         )
         self.jobs.submit(scan_photos, on_scan_done)
         return True
+
+    def show_listing(
+        self, scan: opening.PhotoIndexResult, edited_names: Iterable[str], after: Callable[[], None]
+    ) -> None:
+        """Take over a scan that another process made, since which some photos were edited."""
+        self._reloaded_during_scan = set(edited_names)
+        self._replace_photo_index(scan.photo_index)
+        self._show_scan(scan, go_to=None, after=after)
 
     def go_to_photo(self, name: str | None) -> None:
         """Make a photo the current one. Its labels are there at once, and its pixels soon."""
@@ -218,7 +233,10 @@ class ProjectBrowser(UserMessages):
                 stored = project.photo_labels(self.photo_name)
                 self._set_photo_labels(replace(stored, sketch=self.photo_labels.sketch))
         if self.current_label not in [label.name for label in self.labels]:
-            self.current_label = self.labels[0].name if self.labels else None
+            # One that was renamed or merged is now a synonym.
+            key = label_key(self.current_label or "")
+            candidates = [label for label in self.labels if key in label.keys] or self.labels
+            self.current_label = candidates[0].name if candidates else None
         self.selected_ids &= {shape.id for shape in self.photo_labels.shapes}
         if not keep_status:
             self.status_message = None

@@ -8,25 +8,25 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from epviewer.records.photo_summary import PhotoSummary
+from epviewer.records.labels import Label
 from epviewer.records.project import StoredRecord
-from epviewer.store.database import Database
 from epviewer.store.deferred import bulk_reading
 from epviewer.store.edits import Edit, RecordChange
 from epviewer.store.project import Project
+from epviewer.util.errors import UserError
 from epviewer.util.garbage_collection import gc_paused
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import format_count, summarise_lines
 from epviewer.workspace.background.jobs import JobQueue
 from epviewer.workspace.background.worker import WorkerProcess
-from epviewer.workspace.project.edit_history import EditHistory
 from epviewer.workspace.project.editor import ProjectEditor
+from epviewer.workspace.project.handover import Handover, Written
+from epviewer.workspace.project.photo_index import PhotoIndex
 from epviewer.workspace.project.table_changes import changes_with_planes
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 # Either takes up to a fifth of a second.
 MAX_SMALL_EDIT = 400  # records
 MAX_SMALL_STEP_BYTES = 100_000  # of a step that is undone or redone
-SUMMARIES_PER_CALL = 3000  # since unpickling them holds Python's lock
+SEARCHED_PER_WRITTEN = 50  # records that SQLite goes through in the time that writing one takes
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,13 @@ class BulkPlan:
     changes: Sequence[RecordChange]
     outcome: BulkOutcome
     prerequisites: tuple[StoredRecord, ...] = ()
+    updates_planes: bool = True  # of the photos whose tables it changes
+
+    def to_edit(self, project: Project) -> Edit:
+        changes = self.changes
+        if self.updates_planes:
+            changes = changes_with_planes(project, changes)
+        return Edit(self.title, changes, self.prerequisites)
 
 
 class BulkEdit(ABC):
@@ -77,50 +84,39 @@ class BulkEdit(ABC):
         """Work out the changes, while nobody else can write. Raises UserError."""
 
 
-@dataclass(frozen=True)
-class _Written:
-    """What the process has done."""
-
-    outcome: BulkOutcome
-    photos: set[str] | None  # as `Edit.touched_photos` gives them
-    summaries: dict[str, PhotoSummary] = field(default_factory=dict)  # of those
-
-
-@dataclass
-class _LargeEdit:
-    edit_history: EditHistory  # of the project that it is for
-    reversed_step: HistoryStep | None = None
-    worker: WorkerProcess = field(default_factory=WorkerProcess)
-    # The photos' summaries when the writing began, and None before that.
-    summaries_before: dict[str, PhotoSummary] | None = None
+def size_of_search(photo_index: PhotoIndex) -> int:
+    """The `BulkEdit.size` of going through the whole project, as any change of a label does."""
+    return photo_index.count_records() // SEARCHED_PER_WRITTEN
 
 
 class BulkEditor:
     """Makes one bulk edit at a time, and takes the undoing of large steps over from the editor."""
 
     def __init__(self, editor: ProjectEditor) -> None:
-        self._editor = editor
+        self.editor = editor
         self.jobs = JobQueue(editor.post, editor.notify_changed, self._on_failed)
-        self._large_edit: _LargeEdit | None = None
+        # Of the latest large edit, which lasts while the jobs are pending.
+        self._worker: WorkerProcess | None = None
+        self._handover: Handover[BulkOutcome] | None = None
+        self._is_reversal = False
         editor.reverse_if_large = self._reverse_if_large
 
     def start(self, bulk_edit: BulkEdit) -> bool:
         """Make the edit, at once if it is small. Returns whether it could begin."""
-        editor = self._editor
-        assert editor.edit_history is not None
+        editor = self.editor
         folder = Path(editor.project.folder)
         if self.jobs.pending:
             editor.show_error("Wait until the last edit of many photos has ended")
             return False
+        self._is_reversal = False
         if bulk_edit.size > MAX_SMALL_EDIT:
-            large_edit = _LargeEdit(editor.edit_history)
-            self._large_edit = large_edit
+            worker = WorkerProcess()
+            self._worker = worker
 
             def read(on_progress: ProgressCallback) -> BulkEdit:
-                worker = large_edit.worker
                 return worker.call_for_handle(_read_in_worker, bulk_edit, folder, on_progress)
 
-            self.jobs.submit(read, partial(self._copy_and_write, large_edit))
+            self.jobs.submit(read, partial(self._write_large, worker))
             editor.show_status("Editing many photos")
         elif bulk_edit.needs_files:
             read_files = partial(bulk_edit.read_files, folder)
@@ -132,122 +128,84 @@ class BulkEditor:
     def cancel(self) -> None:
         """Stop the edit, which is then there whole or not at all."""
         self.jobs.cancel()
-        self._release(written=None)
+        self._release()
 
-    def _reverse_if_large(self, stack: list[str]) -> bool:
-        editor = self._editor
-        edit_history = editor.edit_history
-        assert edit_history is not None
-        if self._large_edit and self._large_edit.reversed_step:
+    def _reverse_if_large(self, step: HistoryStep | None) -> bool:
+        editor = self.editor
+        assert editor.edit_history is not None
+        if self._is_reversal and self.jobs.pending:
             editor.show_status("Wait until the last step has been undone or redone")
             return True
-        if not stack or self.jobs.pending or edit_history.unsaved_count or edit_history.is_paused:
+        if not step or self.jobs.pending or not editor.edit_history.is_saved:
             return False
-        with editor.catch_user_errors():
-            is_redo = stack is edit_history.redo_stack
-            step = editor.project.history.find(id=stack[-1], undone=is_redo, photo=None)
-            if not step:
-                return False
-            if bulk_reading.history_step_bytes(editor.project, step.number) <= MAX_SMALL_STEP_BYTES:
-                return False
-            self._large_edit = _LargeEdit(edit_history, reversed_step=step)
-            self._copy_and_write(self._large_edit, step)
-            editor.show_status(f"{'Redoing' if is_redo else 'Undoing'}: {step.title}")
+        if not self._is_large(step):
+            return False
+        self._is_reversal = True
+        self._write_large(WorkerProcess(), step, reversed_step=step)
+        editor.show_status(f"{'Redoing' if step.undone else 'Undoing'}: {step.title}")
         return True
 
+    def _is_large(self, step: HistoryStep) -> bool:
+        """Whether it has many changes, or a few after which a large project is gone through."""
+        project = self.editor.project
+        if step.photo is not None:
+            return False
+        if bulk_reading.history_step_bytes(project, step.number) > MAX_SMALL_STEP_BYTES:
+            return True
+        if size_of_search(self.editor.photo_index) <= MAX_SMALL_EDIT:
+            return False
+        edit = project.history.load_edit(step).inverse()
+        removes_label = any(isinstance(old, Label) and not new for old, new in edit.changes)
+        return removes_label or edit.touched_photos() is None
+
     def _write_small(self, bulk_edit: BulkEdit) -> None:
-        editor = self._editor
+        editor = self.editor
         with editor.catch_user_errors():
             plan = bulk_edit.plan(editor.project)
-            changes = changes_with_planes(editor.project, plan.changes)
-            editor.commit_to_project(plan.title, changes, plan.prerequisites)
+            edit = plan.to_edit(editor.project)
+            editor.commit_to_project(edit.title, edit.changes, edit.prerequisites)
             self._show(plan.outcome)
 
-    def _copy_and_write(self, large_edit: _LargeEdit, work: BulkEdit | HistoryStep) -> None:
-        """While the process writes, the window shows a copy, which takes a moment to make."""
-        edit_history = large_edit.edit_history
-        version = self._editor.photo_index.version
-
-        def on_copied(copy: Database | None) -> None:
-            if edit_history.unsaved_count or edit_history.is_paused:
-                self._on_failed("Nothing was changed: wait until every edit and import is saved")
-            else:
-                is_current = version == self._editor.photo_index.version
-                self._write_large(large_edit, work, copy if is_current else None)
-
-        if edit_history.has_file:
-            self.jobs.submit(partial(_copy_to_memory, edit_history.path), on_copied)
-        else:
-            on_copied(None)
-
     def _write_large(
-        self, large_edit: _LargeEdit, work: BulkEdit | HistoryStep, copy: Database | None
+        self,
+        worker: WorkerProcess,
+        work: BulkEdit | HistoryStep,
+        reversed_step: HistoryStep | None = None,
     ) -> None:
-        edit_history = large_edit.edit_history
-        threshold = self._editor.draft_threshold
-        large_edit.summaries_before = dict(self._editor.photo_index.summaries)
-        initial_records = edit_history.pause_for_import(copy, large_edit.reversed_step)
+        path = self.editor.project.path
 
-        def write(on_progress: ProgressCallback) -> _Written:
-            on_progress("Writing the project", 0, 0)
-            with closing(large_edit.worker) as worker:
-                path = edit_history.path
-                written = worker.call(_write_in_worker, work, path, initial_records)
-                names = sorted(written.photos or ())
-                for start in range(0, len(names), SUMMARIES_PER_CALL):
-                    batch = names[start : start + SUMMARIES_PER_CALL]
-                    written.summaries.update(
-                        worker.call(_summarise_in_worker, path, batch, threshold)
-                    )
-            return written
+        def write(
+            initial_records: tuple[StoredRecord, ...], _: ProgressCallback
+        ) -> Written[BulkOutcome]:
+            return worker.call(_write_in_worker, work, path, initial_records)
 
-        self.jobs.submit(write, self._release)
+        self._handover = Handover(
+            self.editor, self.jobs, worker, write, self._on_ended, reversed_step
+        )
+        self._handover.start()
 
-    def _release(self, written: _Written | None) -> None:
-        """End the process, and take the project's file back if it had that."""
-        editor = self._editor
-        large_edit = self._large_edit
-        self._large_edit = None
-        if not large_edit:
-            return
-        large_edit.worker.close()
-        before = large_edit.summaries_before
-        if before is None or large_edit.edit_history is not editor.edit_history:
-            return
-        photo_index = editor.photo_index
-        edited_meanwhile = [
-            name
-            for name, summary in photo_index.summaries.items()
-            if summary is not before.get(name)
-        ]
-        with editor.catch_user_errors():
-            large_edit.edit_history.resume_after_import(written is not None)
-            if written and written.photos:
-                photo_index.update_photos(written.summaries, written.photos)
-            editor.reload_photos(edited_meanwhile)
-        if written:
-            show_outcome = partial(self._show, written.outcome)
-            # Photos may have come or gone, or a scan that is under way may have missed the edit.
-            needs_scan = written.photos is None or editor.jobs.pending
-            if not (needs_scan and editor.rescan(after=show_outcome)):
-                show_outcome()
+    def _release(self) -> None:
+        """End the process, and take the project's file back if it has that."""
+        if self._worker:
+            self._worker.close()
+        if self._handover:
+            self._handover.stop()
+
+    def _on_ended(self, outcome: BulkOutcome | UserError) -> None:
+        if isinstance(outcome, UserError):
+            self.editor.show_error(outcome)
+        else:
+            self._show(outcome)
 
     def _on_failed(self, message: str) -> None:
-        self._release(written=None)
-        self._editor.show_error(message)
+        self._release()
+        self.editor.show_error(message)
 
     def _show(self, outcome: BulkOutcome) -> None:
         if outcome.problems:
             left_out = format_count(len(outcome.problems), "photo was", "photos were")
-            self._editor.show_error(f"{left_out} left out. {summarise_lines(outcome.problems)}")
-        self._editor.show_status(outcome.message)
-
-
-def _copy_to_memory(path: Path, on_progress: ProgressCallback) -> Database:
-    """By a connection of its own, so that the window can go on reading."""
-    on_progress("Writing the project", 0, 0)
-    with Project.open(path) as project:
-        return project.database.copy_to_memory()
+            self.editor.show_error(f"{left_out} left out. {summarise_lines(outcome.problems)}")
+        self.editor.show_status(outcome.message)
 
 
 def _read_in_worker(bulk_edit: BulkEdit, folder: Path, on_progress: ProgressCallback) -> BulkEdit:
@@ -259,22 +217,16 @@ def _write_in_worker(
     work: BulkEdit | HistoryStep,
     path: Path,
     initial_records: tuple[StoredRecord, ...],
-) -> _Written:
+) -> Written[BulkOutcome]:
     with gc_paused(), Project.open(path, create=True) as project:
         with project.database.transaction(writing=True):
             project.apply(Edit("Begin", changes=(), prerequisites=initial_records))
-            if isinstance(work, HistoryStep):
-                edit = project.history.toggle_undone(work) or Edit(work.title, changes=())
-                outcome = BulkOutcome(f"{'Redid' if work.undone else 'Undid'}: {work.title}")
-            else:
+            if isinstance(work, BulkEdit):
                 plan = work.plan(project)
-                changes = changes_with_planes(project, plan.changes)
-                edit = Edit(plan.title, changes, plan.prerequisites)
+                edit = plan.to_edit(project)
                 outcome = plan.outcome
                 project.commit(edit)
-        return _Written(outcome, edit.touched_photos())
-
-
-def _summarise_in_worker(path: Path, names: list[str], threshold: float) -> dict[str, PhotoSummary]:
-    with gc_paused(), Project.open(path) as project:
-        return project.photo_summaries(names, threshold)
+            else:
+                edit = project.history.toggle_undone(work) or Edit(work.title, changes=())
+                outcome = BulkOutcome(f"{'Redid' if work.undone else 'Undid'}: {work.title}")
+        return Written(outcome, edit.touched_photos())

@@ -18,7 +18,7 @@ from uuid import uuid4
 from epviewer.records.labels import Label
 from epviewer.records.project import PhotoSource, StoredRecord
 from epviewer.store.database import Database
-from epviewer.store.deferred import stored_history
+from epviewer.store.deferred import label_successors, stored_history
 from epviewer.store.edits import Edit, EditConflictError
 from epviewer.store.new_project import NewProject
 from epviewer.store.project import Project
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from epviewer.store.history.stored_history import HistoryStep
 
 LOCK_TIMEOUT_SECONDS = 1.0  # for which the window waits for another writer
+EDITS_PER_CATCH_UP = 4  # that have waited, and are written between two of the window's events
 
 
 @dataclass
@@ -43,12 +44,15 @@ class _Write:
 
 
 @dataclass(frozen=True)
-class _ImportPause:
-    """Where the history stood when an import began to write."""
+class _Pause:
+    """Where the project stood when another process began to write it."""
 
     undo_count: int
     last_step_number: int
+    last_rename: int
+    label_names: list[str]
     reversed_step: HistoryStep | None  # as it was, if the writer undoes or redoes one
+    is_edit: bool
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,9 @@ class EditHistory:
         self._file_project: Project | None = None  # once the file exists
         self._data_version = 0  # SQLite's, which changes when another program writes
         self.initial_records: tuple[StoredRecord, ...] = initial_records
-        self._pause: _ImportPause | None = None
+        self._pause: _Pause | None = None
+        # The new names of labels that were renamed or merged while the unsaved edits waited.
+        self._label_successors: dict[str, str] = {}
         self._seen: _SeenState | None = None
         try:
             has_file = self._open_file_if_present()
@@ -101,8 +107,13 @@ class EditHistory:
 
     @property
     def is_paused(self) -> bool:
-        """Whether the file is left to an import."""
+        """Whether the file is left to another process, such as an import's."""
         return self._pause is not None
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether no edit waits to be written, by this window or by a process of its own."""
+        return not (self._unsaved or self.is_paused)
 
     @property
     def can_undo(self) -> bool:
@@ -115,11 +126,14 @@ class EditHistory:
         step_id = uuid4().hex if undoable else None
 
         def action(project: Project, force: bool) -> Edit:
+            current = edit
+            if self._label_successors and project is self._file_project:
+                current = label_successors.with_successors(edit, self._label_successors)
             if step_id:
-                project.commit(edit, force, step_id)
+                project.commit(current, force, step_id)
             else:
-                project.apply(edit, force)
-            return edit
+                project.apply(current, force)
+            return current
 
         if step_id:
             self.undo_stack.append(step_id)
@@ -156,7 +170,7 @@ class EditHistory:
 
     def reverse(self, step: HistoryStep) -> Edit | None:
         """Undo or redo any step, now or not at all."""
-        if self._unsaved or self.is_paused:
+        if not self.is_saved:
             raise UserError("That has to wait until every edit and import is saved")
         edit = self.project.history.toggle_undone(step)
         self._remove_from_stacks(step.id)
@@ -166,22 +180,25 @@ class EditHistory:
             self.redo_stack.append(step.id)
         return edit
 
-    def pause_for_import(
-        self, copy: Database | None = None, reversed_step: HistoryStep | None = None
+    def pause(
+        self, copy: Database | None, reversed_step: HistoryStep | None, is_edit: bool
     ) -> tuple[StoredRecord, ...]:
-        """Leave the file to an import or a bulk edit, and return the initial records to write.
+        """Leave the file to another process, and return the initial records for it to write.
 
-        Edits stay unsaved until `resume_after_import`. `copy` is of the file as it is now, in
-        memory, and saves the wait for one. `reversed_step` is what the writer will undo or redo.
+        Edits stay unsaved until `resume`. `copy` is of the file as it is now, in memory, and saves
+        the wait for one. `reversed_step` is what the process will undo or redo. Unless `is_edit`,
+        it writes nothing that the window shows, and no initial records.
         """
-        if reversed_step:
-            self._remove_from_stacks(reversed_step.id)
-        else:
+        if is_edit and not reversed_step:
             self.redo_stack.clear()
-        self._pause = _ImportPause(
+        _, last_rename = self.project.history.latest_change()
+        self._pause = _Pause(
             undo_count=len(self.undo_stack),
             last_step_number=self.project.history.last_number(),
+            last_rename=last_rename,
+            label_names=[label.name for label in self.project.labels()],
             reversed_step=reversed_step,
+            is_edit=is_edit,
         )
         if self._file_project is self.project:
             if copy:
@@ -190,28 +207,37 @@ class EditHistory:
                 self._switch_to_memory_copy(self.project)
         return self.initial_records
 
-    def resume_after_import(self, written: bool) -> None:
-        """Write the edits made during an import. If that has `written` a step, it can be undone."""
+    def write_a_few(self) -> bool:
+        """Once the process has ended: write the oldest edits that wait. Returns whether it did."""
+        with suppress(UserError):  # `resume` tries again, and says what is wrong
+            if self._unsaved:
+                self._find_label_successors()
+                return self._write_together(self._ensure_file(), EDITS_PER_CATCH_UP)
+        return False
+
+    def resume(self, written: bool) -> None:
+        """Take the file back. If the process has `written` a step, that can be undone."""
         pause = self._pause
+        assert pause is not None
+        if self._unsaved:
+            with suppress(UserError):
+                self._find_label_successors()
         self._pause = None
         if self._unsaved or os.path.lexists(self.path):
             self.retry_writes()
         if not self._file_project:
             return
-        if pause and pause.reversed_step:
-            step_id = pause.reversed_step.id
-            if not self._file_project.history.find(id=step_id, undone=True):
-                self.undo_stack.insert(pause.undo_count, step_id)
-            elif len(self.undo_stack) == pause.undo_count:  # any new edit ends what can be redone
-                self.redo_stack.append(step_id)
-        elif pause:
+        if pause.reversed_step:
+            self._note_reversal(self._file_project, pause.reversed_step, pause.undo_count)
+        elif pause.is_edit:
             steps = self._file_project.history.steps(after=pause.last_step_number)
             imported_ids = [step.id for step in steps if not step.by_window]
             self.undo_stack[pause.undo_count : pause.undo_count] = imported_ids
         if written:
-            self.initial_records = ()
             self._data_version = self._file_project.data_version()
-        elif self.initial_records:  # an import that failed has left a new file empty
+        if written and pause.is_edit:
+            self.initial_records = ()
+        elif pause.is_edit and self.initial_records:  # a failed import has left a new file empty
             self.apply(Edit("Begin", changes=()), undoable=False)
 
     def retry_writes(self, force: bool = False) -> None:
@@ -219,14 +245,11 @@ class EditHistory:
         if self.is_paused:
             return
         try:
-            if not self._file_project:
-                self._file_project = Project.open(
-                    self.path, create=True, busy_timeout=LOCK_TIMEOUT_SECONDS
-                )
+            file_project = self._ensure_file()
             if len(self._unsaved) > 1 and not force:
-                self._try_writing_all(self._file_project)
+                self._write_together(file_project, len(self._unsaved))
             while self._unsaved:
-                self._make_in_file(self._file_project, self._unsaved[0], force)
+                self._make_in_file(file_project, self._unsaved[0], force)
                 del self._unsaved[0]
                 force = False
         except UserError as error:
@@ -235,7 +258,8 @@ class EditHistory:
                 self._switch_to_memory_copy(self._file_project)
         else:
             self.write_error = None
-            self._switch_to_file(self._file_project)
+            self._label_successors = {}
+            self._switch_to_file(file_project)
 
     def discard_first_unsaved(self) -> None:
         """Give up the edit that the others are waiting behind."""
@@ -246,7 +270,7 @@ class EditHistory:
 
     def has_external_changes(self) -> bool:
         """Whether another window or program has written since the last call."""
-        if self._unsaved or self.is_paused:
+        if not self.is_saved:
             return False
         if not self._file_project:
             return self._open_file_if_present()
@@ -276,6 +300,30 @@ class EditHistory:
     def close(self) -> None:
         for project in filter(None, {self.project, self._file_project}):
             project.close()
+
+    def _ensure_file(self) -> Project:
+        if not self._file_project:
+            self._file_project = Project.open(
+                self.path, create=True, busy_timeout=LOCK_TIMEOUT_SECONDS
+            )
+        return self._file_project
+
+    def _find_label_successors(self) -> None:
+        assert self._pause is not None
+        self._label_successors = label_successors.find_successors(
+            self._ensure_file(), self._pause.label_names, self._pause.last_rename
+        )
+
+    def _note_reversal(self, project: Project, step: HistoryStep, undo_count: int) -> None:
+        """Move a step to the other stack, if the process has undone or redone it."""
+        if not project.history.find(id=step.id, undone=not step.undone):
+            return
+        has_new_edits = len(self.undo_stack) > undo_count
+        self._remove_from_stacks(step.id)
+        if step.undone:
+            self.undo_stack.insert(undo_count, step.id)
+        elif not has_new_edits:  # any of which ends what can be redone
+            self.redo_stack.append(step.id)
 
     def _open_file_if_present(self) -> bool:
         if not os.path.lexists(self.path):
@@ -313,19 +361,20 @@ class EditHistory:
         self._queue_write(write)
         return write.edit
 
-    def _try_writing_all(self, project: Project) -> None:
-        """Write the unsaved edits in one transaction, which is quicker. A conflict writes none."""
+    def _write_together(self, project: Project, count: int) -> bool:
+        """Write the oldest unsaved edits in one transaction, unless one is in conflict."""
         seen = self._seen
         try:
             with project.database.transaction(writing=True):
-                for write in self._unsaved:
+                for write in self._unsaved[:count]:
                     self._make_in_file(project, write, force=False)
         except UserError as error:
             self._seen = seen
             if not isinstance(error, EditConflictError):
                 raise
-        else:
-            self._unsaved.clear()
+            return False
+        del self._unsaved[:count]
+        return True
 
     def _make_in_file(self, project: Project, write: _Write, force: bool) -> None:
         """Make a write, which `externally_changed_photos` is not to take for another program's."""

@@ -33,8 +33,8 @@ class ProjectEditor(ProjectBrowser):
     def __init__(self, post: PostCallback, on_changed: Callable[[], None]) -> None:
         super().__init__(post, on_changed)
         self.clipboard: tuple[Shape, ...] = ()
-        # Given the stack for Undo or Redo, it may take over the last step, and says if it has.
-        self.reverse_if_large: Callable[[list[str]], bool] = lambda _: False
+        # It may take over undoing or redoing a step, and says if it has.
+        self.reverse_if_large: Callable[[HistoryStep | None], bool] = lambda _: False
         self._preload_jobs = JobQueue(post, on_changed, self.show_error)
         self._preloaded_for: EditHistory | None = None
         self._shown_backup_error: str | None = None
@@ -113,25 +113,30 @@ class ProjectEditor(ProjectBrowser):
 
     def undo(self) -> None:
         assert self.edit_history is not None
-        if self.reverse_if_large(self.edit_history.undo_stack):
+        if self._reverse_last_if_large(self.edit_history.undo_stack, is_undone=False):
             return
         if self.edit_history.can_undo:
             with self.catch_user_errors():
                 self._show_reversed(self.edit_history.undo(), "Undid")
         else:
-            self.show_status("That can be undone once the import has ended")
+            self.show_status("That can be undone once the project has been written")
 
     def redo(self) -> None:
         assert self.edit_history is not None
-        if self.reverse_if_large(self.edit_history.redo_stack):
+        if self._reverse_last_if_large(self.edit_history.redo_stack, is_undone=True):
             return
         with self.catch_user_errors():
             self._show_reversed(self.edit_history.redo(), "Redid")
 
     def reverse_history_step(self, step: HistoryStep) -> None:
-        """Undo or redo any step of the history. Raises a UserError that says why it cannot."""
+        """Undo or redo any step of the history. Raises a UserError that says why it cannot.
+
+        A large step is reversed in the background, which shows its error in the banner.
+        """
         assert self.edit_history is not None
-        self._show_reversed(self.edit_history.reverse(step), "Redid" if step.undone else "Undid")
+        if not self.reverse_if_large(step):
+            verb = "Redid" if step.undone else "Undid"
+            self._show_reversed(self.edit_history.reverse(step), verb)
 
     def resolve_unsaved_edit(self, keep: bool) -> None:
         """Try the first unsaved edit again, over another window's if need be, or give it up."""
@@ -164,6 +169,12 @@ class ProjectEditor(ProjectBrowser):
     def close(self) -> None:
         self._preload_jobs.close()
         super().close()
+
+    def _reverse_last_if_large(self, stack: list[str], is_undone: bool) -> bool:
+        with self.catch_user_errors():
+            step = self.project.history.find(id=stack[-1], undone=is_undone) if stack else None
+            return self.reverse_if_large(step)
+        return True  # the error is shown
 
     def _back_up_if_due(self) -> None:
         """A backup that fails is reported once, and stops nothing."""

@@ -115,6 +115,17 @@ class PhotoIndex:
         """The photos about which the project stores something."""
         return {name for name, summary in self.summaries.items() if summary is not EMPTY_SUMMARY}
 
+    def count_all_drafts(self) -> int:
+        """The drafts of all photos, with those that score too little to be shown."""
+        return sum(
+            len(summary.draft_scores) + summary.unscored_draft_count
+            for summary in self.summaries.values()
+        )
+
+    def count_records(self) -> int:
+        """About how large the project is: its photos, its shapes and its drafts."""
+        return len(self.summaries) + self.totals.shape_counts.total() + self.count_all_drafts()
+
     def summary(self, name: str) -> PhotoSummary:
         return self.summaries.get(name, EMPTY_SUMMARY)
 

@@ -1,12 +1,11 @@
 """Importing and exporting from the window.
 
-An import runs in a process of its own, which writes the project as another window would. On a
-thread, parsing a large file would hold Python's lock and freeze the window. The formats are
-imported on first use, because the window should not wait for them.
+An import runs in a process of its own, which writes the project as another window would, and so
+does a large export. On a thread, either would hold Python's lock and freeze the window. The
+formats are imported on first use, because the window should not wait for them.
 """
 
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -22,9 +21,13 @@ from epviewer.workspace.background.jobs import JobQueue
 from epviewer.workspace.background.worker import WorkerProcess
 from epviewer.workspace.project.edit_history import EditHistory
 from epviewer.workspace.project.editor import ProjectEditor
+from epviewer.workspace.project.handover import Handover, Written
+from epviewer.workspace.project.large_export import LargeExport
 
 if TYPE_CHECKING:
     from epviewer.services.importing.reading import IncomingLabels
+
+MAX_SMALL_EXPORT = 500  # photos and shapes, which a thread writes before a process could start
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class _OpenImport:
     )
     # A handle to them in the worker, once they have been read and previewed.
     incoming_labels: "IncomingLabels | None" = None
-    is_writing: bool = False
+    handover: Handover[TransferOutcome] | None = None  # once it has been confirmed
 
 
 class Transfers:
@@ -59,6 +62,7 @@ class Transfers:
         self.jobs = JobQueue(editor.post, editor.notify_changed, self._on_job_failed)
         self.pending_result: TransferResult | None = None  # until the window has shown it
         self._open_import: _OpenImport | None = None
+        self._large_export: LargeExport | None = None  # the latest
 
     def import_from(self, source: Path) -> None:
         """Preview the import of a file or a folder, with the default options."""
@@ -73,7 +77,7 @@ class Transfers:
         edit_history = self._editor.edit_history
         if self._refuse_if_busy() or not edit_history or edit_history.path != request.project:
             return
-        self._release_import(written=False)
+        self._release_import()
         open_import = _OpenImport(request, edit_history)
         self._open_import = open_import
         initial_records = edit_history.initial_records
@@ -115,34 +119,38 @@ class Transfers:
                 request, UserError(f"{request.source}: not imported; the project was closed")
             )
             return
-        if open_import.edit_history.unsaved_count or open_import.edit_history.is_paused:
+        if not open_import.edit_history.is_saved:
             self._end_import(
                 request, UserError(f"{request.source}: not imported; edits wait to be saved")
             )
             return
         incoming_labels = open_import.incoming_labels
-        open_import.is_writing = True
-        initial_records = open_import.edit_history.pause_for_import()
+        worker = open_import.worker
 
-        def write(on_progress: ProgressCallback) -> TransferOutcome:
-            with closing(open_import.worker):  # which takes a moment, with all its memory
-                return open_import.worker.call(
-                    _write_in_worker, incoming_labels, initial_records, on_progress
-                )
+        def write(
+            initial_records: tuple[StoredRecord, ...], on_progress: ProgressCallback
+        ) -> Written[TransferOutcome]:
+            outcome = worker.call(_write_in_worker, incoming_labels, initial_records, on_progress)
+            return Written(outcome, photos=None)
 
-        self._submit(write, partial(self._end_import, request))
+        def on_ended(result: TransferOutcome | UserError) -> None:
+            if self._open_import is open_import:
+                self._release_import()
+            self._show_result(TransferResult(request, result))
+
+        open_import.handover = Handover(self._editor, self.jobs, worker, write, on_ended)
+        open_import.handover.start()
 
     def decline_import(self, request: ImportRequest) -> None:
         """Give up the import that was previewed."""
-        if (
-            self._open_import
-            and self._open_import.request is request
-            and not self._open_import.is_writing
-        ):
-            self._release_import(written=False)
+        open_import = self._open_import
+        if open_import and open_import.request is request and not open_import.handover:
+            self._release_import()
 
     def start_export(self, request: ExportRequest) -> None:
-        project = self._editor.project
+        editor = self._editor
+        project = editor.project
+        assert editor.edit_history is not None
         if self._refuse_if_busy():
             return
 
@@ -152,12 +160,20 @@ class Transfers:
             with gc_paused():
                 return export_labels(project, request, on_progress)
 
-        self._submit(write, lambda result: self._show_result(TransferResult(request, result)))
+        def on_ended(result: TransferOutcome | UserError) -> None:
+            self._show_result(TransferResult(request, result))
+
+        is_in_file = editor.edit_history.has_file and editor.edit_history.is_saved
+        if is_in_file and editor.photo_index.count_records() > MAX_SMALL_EXPORT:
+            self._large_export = LargeExport(editor, self.jobs, request, on_ended)
+            self._large_export.start()
+        else:
+            self._submit(write, on_ended)
 
     def cancel(self) -> None:
         """Stop the import or export, which is then there whole or not at all."""
         self.jobs.cancel()
-        self._release_import(written=False)
+        self._release()
 
     def _refuse_if_busy(self) -> bool:
         if self.jobs.pending:
@@ -177,30 +193,29 @@ class Transfers:
 
         self.jobs.submit(work_or_error, on_done)
 
-    def _end_import(self, request: ImportRequest, result: TransferOutcome | UserError) -> None:
-        written = isinstance(result, TransferOutcome)
-        self._release_import(written)
-        show_result = partial(self._show_result, TransferResult(request, result))
-        is_rescanning = written and self._editor.rescan(after=show_result)
-        if not is_rescanning:
-            show_result()
+    def _end_import(self, request: ImportRequest, error: UserError) -> None:
+        self._release_import()
+        self._show_result(TransferResult(request, error))
 
     def _on_job_failed(self, message: str) -> None:
-        self._release_import(written=False)
+        self._release()
         self._editor.show_error(message)
 
-    def _release_import(self, written: bool) -> None:
+    def _release(self) -> None:
+        self._release_import()
+        if self._large_export:
+            self._large_export.stop()
+            self._large_export = None
+
+    def _release_import(self) -> None:
         open_import = self._open_import
         self._open_import = None
         if not open_import:
             return
         open_import.worker.close()
         open_import.scratch_folder.cleanup()
-        editor = self._editor
-        if open_import.is_writing and open_import.edit_history is editor.edit_history:
-            with editor.catch_user_errors():
-                open_import.edit_history.resume_after_import(written)
-                editor.reload(editor.photo_name or "")  # the rest is listed in the background
+        if open_import.handover:
+            open_import.handover.stop()
 
     def _show_result(self, result: TransferResult) -> None:
         self.pending_result = result

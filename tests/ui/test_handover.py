@@ -1,0 +1,127 @@
+"""Work that a process of its own does, while the user goes on in the window."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from PySide6.QtWidgets import QPushButton
+
+from epviewer.records.labels import Label, box_shape
+from epviewer.records.project import LabelBaseline
+from epviewer.services.requests import ExportRequest
+from epviewer.store.edits import RecordChange, additions_of, removals_of
+from epviewer.ui.shell.history_dialog import HINT, HistoryDialog
+from epviewer.workspace.label import label_bulk_edits
+from epviewer.workspace.project import bulk_editor, edit_history, transfers
+from tests.support.gui_driver import stored_records, wait_until
+from tests.support.label_files import BOX
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def all_is_large(user, monkeypatch):
+    monkeypatch.setattr(bulk_editor, "MAX_SMALL_EDIT", -1)
+    monkeypatch.setattr(transfers, "MAX_SMALL_EXPORT", 0)
+    user.box(10, 10, 90, 90)
+
+
+def draw(user, shape_id):
+    shape = box_shape("plate", BOX, id=shape_id, photo="a2.png")
+    user.editor.commit("Draw", additions_of([shape]))
+
+
+def wait_for_pause(user):
+    wait_until(lambda: user.editor.edit_history.is_paused)
+
+
+def label_names(folder):
+    return [label.name for label in stored_records(folder, Label)]
+
+
+@pytest.mark.usefixtures("all_is_large")
+@pytest.mark.parametrize("new_name", ["dish", "bottle"], ids=["renamed", "merged"])
+def test_edits_that_wait_follow_their_label(user, folder, new_name):
+    editor = user.editor
+    plate, bottle = editor.labels[:2]
+    (old_shape,) = user.shapes
+    if new_name == bottle.name:
+        label_bulk_edits.merge_label(user.session.many_photos.bulk_editor, plate, bottle)
+    else:
+        label_bulk_edits.rename_label(user.session.many_photos.bulk_editor, plate, new_name)
+    wait_for_pause(user)
+    drawn_count = 2 * edit_history.EDITS_PER_CATCH_UP + 1
+    for number in range(drawn_count):
+        draw(user, str(number))
+    editor.commit("Delete", removals_of([old_shape]))
+    user.wait()
+    assert user.banner == ""
+    assert [shape.label for shape in stored_records(folder)] == [new_name] * drawn_count
+    assert "plate" not in label_names(folder)
+    assert +editor.photo_index.totals.shape_counts == {new_name: drawn_count}
+    assert editor.current_label == new_name
+
+    for _ in range(drawn_count + 1):
+        editor.undo()
+    editor.undo()
+    # A rename is a small step, but undoing it goes through the whole project.
+    assert bool(user.session.many_photos.jobs.pending) is (new_name == "dish")
+    user.wait()
+    assert stored_records(folder) == list(user.shapes) == [old_shape]
+
+
+@pytest.mark.usefixtures("all_is_large")
+def test_the_history_reverses_a_large_step_in_the_background_or_says_why_not(
+    user, folder, monkeypatch
+):
+    def reverse(row):
+        dialog.view.setCurrentIndex(dialog.model.index(row, 0))
+        dialog.reverse_button.click()
+        assert not dialog.reverse_button.isEnabled()
+        wait_until(dialog.reverse_button.isEnabled)
+
+    monkeypatch.setattr(bulk_editor, "MAX_SMALL_STEP_BYTES", 0)
+    editor = user.editor
+    (shape,) = user.shapes
+    as_glass = replace(shape, label="glass")
+    editor.commit_to_project("To glass", [RecordChange(shape, as_glass)])
+    editor.commit_to_project("To bottle", [RecordChange(as_glass, replace(shape, label="bottle"))])
+    undo_stack = list(editor.edit_history.undo_stack)
+    dialog = HistoryDialog(user.window, user.session)
+    reverse(1)
+    assert "undo step 3 (To bottle) first" in dialog.message.text()
+    assert editor.edit_history.undo_stack == undo_stack
+    reverse(0)
+    assert (dialog.message.text(), dialog.reverse_button.text()) == (HINT, "Redo this step")
+    assert stored_records(folder) == list(user.shapes) == [as_glass]
+    assert editor.edit_history.redo_stack == undo_stack[-1:]
+
+
+@pytest.mark.usefixtures("all_is_large")
+def test_a_large_export_is_remembered_and_leaves_saving_and_redo_alone(user, folder, tmp_path):
+    editor = user.editor
+    jobs = user.session.transfers.jobs
+    out = tmp_path / "out.json"
+    user.session.transfers.start_export(ExportRequest(out))
+    wait_until(out.exists)
+    wait_for_pause(user)
+    draw(user, "waits")
+    user.wait()
+    assert len(json.loads(out.read_text())["annotations"]) == 1
+    assert len(stored_records(folder)) == 2
+    assert [baseline.exported for baseline in stored_records(folder, LabelBaseline)] == [True]
+
+    editor.undo()
+    user.session.transfers.start_export(ExportRequest(out))
+    wait_until(lambda: not jobs.pending)
+    assert "Wrote 1 shape on 1 photo" in user.status
+    editor.redo()
+    assert len(stored_records(folder)) == 2
+
+    out.write_text("somebody's corrections")
+    user.session.transfers.start_export(ExportRequest(out))
+    draw(user, "is saved at once")
+    assert len(stored_records(folder)) == 3
+    user.wait()
+    assert out.read_text() == "somebody's corrections"
+    assert "Export anyway" in [button.text() for button in user.window.findChildren(QPushButton)]
