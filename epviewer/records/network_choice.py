@@ -85,6 +85,11 @@ class DetectorOptions:
         return bool(self.networks or self.find)
 
     @property
+    def has_code(self) -> bool:
+        """Whether one of the networks is a function of the user's."""
+        return any(choice.is_code for choice in self.networks)
+
+    @property
     def title(self) -> str:
         """As in "with detr and owl, finding candle". Empty if nothing is changed."""
         parts = []

@@ -2,6 +2,8 @@
 
 import json
 import os
+import time
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -36,6 +38,11 @@ def raises(patch):
 
 def gives_nonsense(patch):
     return [("plate", 90, (0, 0, 10, 10))]
+
+
+def hangs(patch):
+    Path("hanging").touch()
+    time.sleep(3600)
 
 
 def kills_its_process(patch):

@@ -300,3 +300,16 @@ def test_evaluating_and_training_use_the_choice(new_user, epviewer, tmp_path, mo
     model = session.model_manager.active_folder(session.playback.setup.recipe)
     assert read_model_networks(model) == (BY_COLOUR,)
     assert read_model_priors(model).category_names[4:] == ["candle"]
+
+
+@pytest.mark.slow
+def test_cancel_ends_a_function_that_hangs(new_user, photos, monkeypatch):
+    monkeypatch.setattr(model_loader, "HANGING_SECONDS", 0.1)
+    options = DetectorOptions.parse(functions.name_of(functions.hangs))
+    user = new_user(photos / "a.png", models=ModelLoader(device="cpu", options=options))
+    wait_until(lambda: (photos.parent / "hanging").exists() and user.session.can_cancel, 300)
+    user.window.cancel_button.click()
+    finished = []
+    user.session.runs.jobs.submit(lambda _: "next job", finished.append)
+    wait_until(lambda: finished)
+    assert (finished, user.banner) == (["next job"], "")

@@ -104,7 +104,7 @@ class ModelLoader:
 
     def stop_hanging_function(self) -> None:
         """After Cancel: a function of the user's may never return, and would block every job."""
-        if any(choice.is_code for choice in self.networks.options.networks):
+        if self.networks.options.has_code:
             self.worker.end_if_silent(HANGING_SECONDS)
 
     def close(self) -> None:

@@ -244,6 +244,8 @@ class PhotoRuns:
             on_progress("Going back over the run", step.number, len(run.steps))
             worker.call(InteractivePursuit.replay, run.pursuit_handle, step)
             run.worker_step += 1
+        if run.setup.options.has_code:  # which may hang, and a job with progress can be cancelled
+            on_progress("Asking the networks", 0, 0)
         user_input = replace(run.pending_input or Intervention(), oracle=run.oracle)
         run.steps.append(worker.call(InteractivePursuit.advance, run.pursuit_handle, user_input))
         run.worker_step += 1
