@@ -4,6 +4,7 @@ import pytest
 
 from epviewer.records.labels import ShapeKind
 from epviewer.util.errors import UserError
+from tests.support.gui_driver import stored_records
 from tests.support.label_files import write_photo
 from tests.support.label_reading import ROW, coco_content, read_source, write_files
 
@@ -141,3 +142,13 @@ def test_a_mistake_of_units_in_the_extension_costs_only_the_homography(tmp_path,
     assert photo.split == "val"
     assert len(photo.shapes) == 1
     assert "mistake of units" in result.problems
+
+
+@pytest.mark.parametrize(
+    ("source", "label"), [("set/labels", "plate"), ("a/set/labels", "class 0")]
+)
+def test_a_distant_list_of_classes_is_named_or_passed_over(epviewer, tmp_path, source, label):
+    write_files(tmp_path, {f"{source}/a.txt": ROW, "other.names": "plate"})
+    _, lines = epviewer("import", tmp_path, tmp_path / source)
+    assert [shape.label for shape in stored_records(tmp_path)] == [label]
+    assert ("other.names" in str(lines)) == (label == "plate")

@@ -52,3 +52,11 @@ def test_the_homography_comes_back(epviewer, tmp_path, renamed_project, out, own
         assert [label.name for label in project.labels()] == names
     expected = exported_homography(renamed_project)
     assert exported_homography(new_project) == pytest.approx(expected, rel=1e-3, abs=1e-3)
+
+
+def test_yolo_brings_back_the_former_names(epviewer, tmp_path, renamed_project):
+    assert epviewer("export", renamed_project, tmp_path / "yolo", "--format", "yolo")[0] == 0
+    assert epviewer("import", tmp_path / "new.epv", tmp_path / "yolo")[0] == 0
+    with Project.open(tmp_path / "new.epv") as project:
+        synonyms = {label.name: label.synonyms for label in project.labels()}
+    assert synonyms == {"Teller": ("plate",), "Tisch": ("table",)}

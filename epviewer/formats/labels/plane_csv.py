@@ -2,12 +2,14 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pydantic_core
 
 from epviewer.formats.common.extension import EMPTY_PHOTO_EXTENSION, parse_extension
 from epviewer.formats.common.parsing import parse_frame
@@ -47,6 +49,7 @@ _BOOLEAN_COLUMNS = ("is_table", "round", "for_pursuit")  # named as their fields
 _LATER_NUMBER_COLUMNS = {"diameter": "diameter_m", "scale_error": "scale_error"}
 _LATER_BOOLEAN_COLUMNS = ("draft", "unsure", "copied")
 _PAIR_COLUMNS = ("edges", "lines")  # x and y of each point, all in one cell with spaces between
+_NAMES_COLUMN = "known_as"  # the extension's field of that name, as JSON
 
 _PLANE_COLUMNS = (
     *_CORNER_COLUMNS,
@@ -59,8 +62,9 @@ _PLANE_COLUMNS = (
 )
 _LATER_COLUMNS = (*_LATER_NUMBER_COLUMNS.values(), *_LATER_BOOLEAN_COLUMNS)
 _NUMBER_COLUMNS = (*_SIZE_COLUMNS, *_PLANE_COLUMNS, *_LATER_COLUMNS)
-COLUMNS = ("file_name", *_NUMBER_COLUMNS, *_PAIR_COLUMNS)
-_OPTIONAL_COLUMNS = {*_MATRIX_COLUMNS, *_LATER_COLUMNS, *_PAIR_COLUMNS}  # a row may end before them
+COLUMNS = ("file_name", *_NUMBER_COLUMNS, *_PAIR_COLUMNS, _NAMES_COLUMN)
+# A row may end before these.
+_OPTIONAL_COLUMNS = {*_MATRIX_COLUMNS, *_LATER_COLUMNS, *_PAIR_COLUMNS, _NAMES_COLUMN}
 
 _DELIMITERS = ",;\t|"
 _TOTAL_ROW_NAMES = ("total", "totals", "sum")  # what a spreadsheet may have below its rows
@@ -99,6 +103,8 @@ def _build_row(photo: LabelledPhoto, name: str) -> dict[str, Any]:
         row[column] = int(getattr(photo.plane, column))
     for column in _PAIR_COLUMNS:
         row[column] = " ".join(map(str, np.ravel(getattr(photo.plane, column)).tolist()))
+    if known_as := photo.extension.get("known_as"):
+        row[_NAMES_COLUMN] = json.dumps(known_as)
     if homography := photo.attributes.get("homography"):
         row.update(zip(_MATRIX_COLUMNS, np.ravel(homography).tolist(), strict=True))
         row["metric"] = int(photo.attributes["metric"])
@@ -210,13 +216,14 @@ def _parse_row(
         else:
             raise ValueError(f"{columns[coordinates.index(None)]} is missing")
 
+    extension = {"plane": plane, "known_as": _parse_names(row.get(_NAMES_COLUMN, ""))}
     photo = ListedPhoto(
         label_file=file,
         name=parse_photo_name(unescape_formula(row.get("file_name", ""))),
         frame=parse_frame(number_in("photo_width"), number_in("photo_height")),
         search_folders=[file.parent],
         is_exhaustive=False,
-        extension=parse_extension(EMPTY_PHOTO_EXTENSION, {"plane": plane}),
+        extension=parse_extension(EMPTY_PHOTO_EXTENSION, extension),
         split=row.get("split") or row.get("subset", ""),
         categories={},
     )
@@ -232,6 +239,13 @@ def _parse_points(column: str, text: str) -> list[list[float]]:
         raise ValueError(
             f"{column} must be numbers with spaces between, x and y by turns"
         ) from error
+
+
+def _parse_names(text: str) -> object:
+    try:
+        return pydantic_core.from_json(text or "{}")
+    except ValueError as error:
+        raise ValueError(f'{_NAMES_COLUMN} must be like {{"Tisch": "table"}}') from error
 
 
 def _parse_boolean(column: str, text: str) -> bool:

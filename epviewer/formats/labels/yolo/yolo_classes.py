@@ -18,6 +18,7 @@ from epviewer.util.text import format_list
 
 MAX_CLASSES = 100_000  # that `nc` may state
 MAX_FOLDERS_UP = 3  # above the one that was given, in which the classes are looked for
+MAX_FOLDERS_UP_ANY_NAME = 2  # the same for a list such as coco.names, which may be another set's
 CLASS_LIST_FILES = ("classes.txt", "obj.names", "_darknet.labels")
 # These may also be a photo's rows, or labelme's list, which begins with a name in underscores.
 _POSSIBLE_CLASS_LISTS = ("labels.txt", "names.txt", "class_names.txt", "predefined_classes.txt")
@@ -46,6 +47,9 @@ def find_classes(label_folder: Path, listing: LabelListing) -> YoloClasses:
         if len(folder.parts) < min_depth:
             break
         if file := _classes_file_in(folder, label_folder, listing):
+            if not is_yaml(file) and folder in listing.root.parent.parents:
+                message = f"whose classes are named by {file}, which is outside the source"
+                listing.messages.add_note("folder", message)
             return listing.cached(_register_classes, file, listing)
     message = "with no data.yaml or classes.txt, whose classes go by number"
     listing.messages.add_note("folder", message, str(label_folder))
@@ -71,6 +75,8 @@ def _classes_file_in(folder: Path, label_folder: Path, listing: LabelListing) ->
         return usual_file
     dataset_roots = listing.cached(_other_classes_files, folder)
     candidates = [file for file, root in dataset_roots.items() if label_folder.is_relative_to(root)]
+    if len(folder.parts) < len(listing.root.parts) - MAX_FOLDERS_UP_ANY_NAME:
+        candidates = list(filter(is_yaml, candidates))
     if not candidates:
         return listing.cached(_possible_class_list, folder)
     first, *others = candidates
