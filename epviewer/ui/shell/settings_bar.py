@@ -113,8 +113,10 @@ class SettingsBar(QWidget):
         self.questions.setEnabled(settings.method in BUDGETED_METHODS or not is_pursuing)
         if self.questions.isEnabled():  # or it keeps the budget for the next method that has one
             self.questions.set_value_silently(settings.questions or 0)
-        is_evaluating = self._session.view is ViewKind.EVALUATE  # which scores only boxes
-        self.boxes_only.setChecked(settings.boxes_only or is_evaluating)
+        is_evaluating = self._session.view is ViewKind.EVALUATE  # which has its own switch
+        self.boxes_only.setChecked(
+            not self._session.evaluation.scores_outlines if is_evaluating else settings.boxes_only
+        )
         self.boxes_only.setEnabled(not is_evaluating)
         self.seed.set_value_silently(settings.seed)
         self.device.set_options(DEVICES, setup.device)
