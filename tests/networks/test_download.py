@@ -2,9 +2,12 @@
 
 import errno
 import io
+import os
 import random
 import shutil
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -264,6 +267,31 @@ def test_a_network_that_drops_everything_is_given_up_on(hub, monkeypatch, silent
             monkeypatch.setattr(socket, "getaddrinfo", never_resolve)
         with pytest.raises(UserError, match=rf"{NO_NETWORK}.*HF_HUB_ETAG_TIMEOUT"):
             fetched_weights()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does a variable move the cache")
+def test_the_news_of_no_network_waits_for_no_slow_import(tmp_path):
+    script = """if True:
+        import sys, epviewer
+        for choice in {}, {"recipe": "dissertation"}, {"networks": ["some/model"]}:
+            try:
+                epviewer.load_detector(device="cpu", **choice)
+            except epviewer.UserError as error:
+                print("needs a network connection" in str(error), "torch" in sys.modules)
+    """
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        variables = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}",
+            "HF_HUB_CACHE": str(tmp_path / "empty-hub"),
+            "HF_HUB_OFFLINE": "0",
+            "XDG_CACHE_HOME": str(tmp_path / "empty-cache"),
+        }
+        printed = subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | variables, text=True
+        )
+    assert printed.splitlines() == ["True False"] * 3
 
 
 def test_progress_is_reported_in_the_callers_thread():

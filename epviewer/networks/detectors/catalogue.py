@@ -12,6 +12,7 @@ from epviewer.networks.detectors.function import FunctionDetector, import_functi
 from epviewer.networks.detectors.interface import DetectorNetwork
 from epviewer.networks.detectors.owl import Owl
 from epviewer.networks.runtime.download import HubCheckpoint
+from epviewer.networks.runtime.hub_snapshot import config_snapshot, is_hub_name
 from epviewer.records.network_choice import DETR, OWL, NetworkChoice
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
@@ -42,6 +43,9 @@ def load_network(
         with blaming(choice.name, (UserError,)):
             definition = tuned_definition(original, Path(choice.name))
             return BUILT_IN[original](words, device, on_progress, definition)
+    if is_hub_name(choice.name):  # first, as importing transformers takes seconds
+        with blaming(choice.name, (UserError,)):
+            config_snapshot(choice.name, on_progress)
 
     from epviewer.networks.detectors.transformers_detector import load_transformers_detector
 

@@ -1,6 +1,5 @@
 """Any object detector of transformers, run by torch with its own processor."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from epviewer.networks.detectors.transformers_readers import make_reader
 from epviewer.networks.runtime.definition import source_hash
 from epviewer.networks.runtime.devices import call_on_device
 from epviewer.networks.runtime.download import CONFIG_FILE, Checkpoint, FolderCheckpoint
-from epviewer.networks.runtime.hub_snapshot import complete_snapshot, config_snapshot
+from epviewer.networks.runtime.hub_snapshot import complete_snapshot, config_snapshot, is_hub_name
 from epviewer.networks.runtime.pretrained import load_config, load_pretrained, silence_transformers
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
@@ -34,7 +33,7 @@ def load_transformers_detector(
 ) -> DetectorNetwork:
     """The detector in a folder, or of a name on the hub. An open vocabulary is given the words."""
     silence_transformers()
-    is_folder = os.path.isabs(name) or os.path.isdir(name)  # noqa: PTH117
+    is_folder = not is_hub_name(name)
     with blaming(name, (UserError,)):
         folder = Path(name) if is_folder else config_snapshot(name, on_progress)
     with blaming(name):

@@ -26,7 +26,8 @@ OnWait = Callable[[float], None]  # hears for how many seconds the hub has been 
 POLL_SECONDS = 0.1
 CONNECT_SECONDS = 3.0
 MAX_READ_SECONDS = 24 * 3600  # whatever the hub's variables say: Windows refuses a huge timeout
-FIRST_ANSWER_SECONDS = 3.0  # after which there is taken to be no network
+# After this there is taken to be no network. With the launch before it, that is said within 5 s.
+FIRST_ANSWER_SECONDS = 2.5
 PATIENCE_VARIABLE = "HF_HUB_ETAG_TIMEOUT"  # the hub's own name for a longer wait than that
 
 MAX_QUEUED_ITEMS = 256  # of up to 64 kB each, while the disk is slower than the network

@@ -36,6 +36,11 @@ NO_WEIGHTS = f"it has no {WEIGHTS_FILE}, and weights in a pickle are never loade
 _SHARD_NAME = re.compile(r"[\w.-]+\.safetensors")
 
 
+def is_hub_name(name: str) -> bool:
+    """Whether a checkpoint's name is one on the hub, rather than a folder's."""
+    return not (os.path.isabs(name) or os.path.isdir(name))  # noqa: PTH117
+
+
 def has_any(folder: Path, names: tuple[str, ...]) -> bool:
     return any((folder / name).is_file() for name in names)
 

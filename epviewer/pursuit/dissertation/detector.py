@@ -10,7 +10,6 @@ from epviewer.geometry.arrays import Floats, Ints
 from epviewer.geometry.frame import Frame
 from epviewer.inference.mrf.particles import MrfSamplerSettings
 from epviewer.networks.caches import kept_arrays
-from epviewer.networks.patch_heads.answerers import PatchNetworks, PrecomputedAnswerer
 from epviewer.networks.patch_heads.trunks import Trunk
 from epviewer.networks.runtime.devices import choose_device
 from epviewer.photos.decoder import Photo
@@ -36,6 +35,9 @@ class DissertationDetector(RecipeDetector):
         device = choose_device(device)
         self.model = read_dissertation_model(folder)
         trunk = Trunk(read_manifest(folder).trunk, device, on_progress)
+        # It imports torch, for which a download, or the news that there is no network, would wait.
+        from epviewer.networks.patch_heads.answerers import PatchNetworks
+
         category_count = len(self.model.priors.category_names)
         self.networks = PatchNetworks(trunk, folder / HEADS_FILE, category_count)
         super().__init__(folder, self.model.priors)
@@ -46,6 +48,8 @@ class DissertationDetector(RecipeDetector):
         return self.networks.make_answerer(photo)
 
     def cached_answerers(self, photo: Photo, folder: Path) -> CachedAnswerers:
+        from epviewer.networks.patch_heads.answerers import PrecomputedAnswerer
+
         def predict_all_cells() -> dict[str, Floats]:
             started = perf_counter()
             outputs = self.networks.predict_all_cells(photo)
