@@ -67,9 +67,15 @@ def judge_photo(
     for source, source_findings in findings.items():
         has_detected = np.isin(range(len(category_names)), source_findings.detections.categories)
         last_step = metrics[source][-1] if source in metrics else None
+        box_matches = {}
+        if source in box_findings:
+            detections = source_findings.detections
+            box_matches = (
+                last_step.matches if last_step else match_by_measure(ground_truth, detections)
+            )
         top = source_findings.top
         scores[source] = SourceScores(
-            matches=_match(task, source_findings, scores_boxes=source in box_findings),
+            matches=_with_outline_matches(task, source_findings, box_matches),
             top_overlap=(
                 top_overlap(ground_truth, top) if ground_truth.tops and top is not None else None
             ),
@@ -116,13 +122,13 @@ def _run_findings(run: str, steps: Sequence[Step], ground_truth: GroundTruth) ->
     )
 
 
-def _match(
-    task: PhotoTask, findings: PhotoFindings, scores_boxes: bool
+def _with_outline_matches(
+    task: PhotoTask, findings: PhotoFindings, box_matches: Mapping[str, MatchResults]
 ) -> dict[str, tuple[MatchResults, ...]]:
-    matches: dict[str, tuple[MatchResults, ...]] = {}
-    if scores_boxes:
-        by_measure = match_by_measure(task.ground_truth, findings.detections)
-        matches |= {measure: (results,) for measure, results in by_measure.items()}
+    """A source's matches by measure: those of its boxes, and of its outlines if they are scored."""
+    matches: dict[str, tuple[MatchResults, ...]] = {
+        measure: (results,) for measure, results in box_matches.items()
+    }
     if task.outlined_categories.any() and findings.segmentations is not None:
         by_overlap = match_outlines(task.ground_truth, findings, task.outlined_categories)
         matches |= {"mask": by_overlap, "mask50": by_overlap[:1]}

@@ -1,6 +1,6 @@
 """Which detections of a photo are hits, and the average precision of many photos."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +16,7 @@ MEASURES = {"cell": matching.cell_overlap, "box": matching.box_overlap}
 MEASURE_NAMES = {"cell": "cell AP", "box": "box AP50", "mask": "mask AP", "mask50": "mask AP50"}
 DUPLICATE_IOU = 0.7  # the cell measure would reward a box that overlaps a better one this much
 MAX_DETECTIONS = 100  # of a category in a photo
+MAX_DRAWN_DETECTIONS = 2**17  # over the draws that are scored at a time, so that they fit the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +55,29 @@ def match_to_objects(
     ground_truth: GroundTruth, detections: Detections, measure: str
 ) -> tuple[Ints, Bools]:
     """The labelled object that each detection hits or -1, and whether the detection counts."""
+    return _match_rows(ground_truth, detections, _rows_to_match(ground_truth, detections), measure)
+
+
+def _rows_to_match(ground_truth: GroundTruth, detections: Detections) -> dict[int, Ints]:
+    """For each completely labelled category, its detections that are scored, the best first."""
+    unit_boxes = ground_truth.frame.to_unit(detections.boxes)
+    return {
+        category: _distinct_rows(unit_boxes, detections.scores, detections.categories == category)
+        for category in np.flatnonzero(ground_truth.is_complete).tolist()
+    }
+
+
+def _match_rows(
+    ground_truth: GroundTruth,
+    detections: Detections,
+    rows_by_category: Mapping[int, Ints],
+    measure: str,
+) -> tuple[Ints, Bools]:
     unit_boxes = ground_truth.frame.to_unit(detections.boxes)
     is_unscored = ground_truth.is_unscored
     hit_objects = np.full(len(unit_boxes), -1)
     is_counted = np.zeros(len(unit_boxes), bool)
-    for category in np.flatnonzero(ground_truth.is_complete).tolist():
-        rows = _distinct_rows(unit_boxes, detections.scores, detections.categories == category)
+    for category, rows in rows_by_category.items():
         hit_objects[rows], is_counted[rows] = ground_truth.match_detections(
             category, unit_boxes[rows], MEASURES[measure], is_unscored
         )
@@ -70,9 +88,10 @@ def match_by_measure(ground_truth: GroundTruth, detections: Detections) -> dict[
     """One photo's detections matched to its labels, under each of the `MEASURES`."""
     scored_categories = ground_truth.categories[~ground_truth.is_unscored]
     object_counts = np.bincount(scored_categories, minlength=len(ground_truth.is_complete))
+    rows_by_category = _rows_to_match(ground_truth, detections)
     results = {}
     for measure in MEASURES:
-        hit_objects, is_counted = match_to_objects(ground_truth, detections, measure)
+        hit_objects, is_counted = _match_rows(ground_truth, detections, rows_by_category, measure)
         results[measure] = MatchResults(
             categories=detections.categories[is_counted],
             scores=detections.scores[is_counted],
@@ -89,7 +108,7 @@ def _distinct_rows(unit_boxes: Floats, scores: Floats, is_candidate: Bools) -> I
     rows = rows[np.argsort(-scores[rows], kind="stable")]
     duplicates = boxes.iou(unit_boxes[rows, None], unit_boxes[None, rows]) >= DUPLICATE_IOU
     keep = np.ones(len(rows), bool)
-    for index in range(len(rows)):
+    for index in np.flatnonzero(np.tril(duplicates, -1).any(axis=1)):
         keep[index] = not (duplicates[index, :index] & keep[:index]).any()
     return rows[keep][:MAX_DETECTIONS]
 
@@ -126,12 +145,29 @@ def average_precisions(photos: Sequence[MatchResults], draws: Ints | None = None
     areas = np.zeros(positives.shape)
     for category in range(positives.shape[1]):
         in_category = pooled.categories == category
-        times_taken = draws[:, photo_indices[in_category]]
-        hits = times_taken * pooled.hits[in_category]
-        precision = hits.cumsum(axis=1) / np.maximum(times_taken.cumsum(axis=1), 1)
-        envelope = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
-        areas[:, category] = (envelope * hits).sum(axis=1)
+        ranked_photos = photo_indices[in_category]
+        hit_ranks = np.flatnonzero(pooled.hits[in_category])
+        if not len(hit_ranks):
+            continue
+        batch_size = max(MAX_DRAWN_DETECTIONS // len(ranked_photos), 1)
+        for start in range(0, len(draws), batch_size):
+            batch = slice(start, start + batch_size)
+            areas[batch, category] = _summed_precisions(draws[batch], ranked_photos, hit_ranks)
     return np.asarray(areas / np.where(positives > 0, positives, np.nan))
+
+
+def _summed_precisions(draws: Ints, ranked_photos: Ints, hit_ranks: Ints) -> Floats:
+    """For each draw, the sum over its hits of the interpolated precision.
+
+    `ranked_photos` has each detection's photo, the best first. Precision rises only at a hit, so it
+    is worked out only there.
+    """
+    times_taken = draws.take(ranked_photos[: hit_ranks[-1] + 1], axis=1)
+    hits = times_taken.take(hit_ranks, axis=1)
+    taken_so_far = times_taken.cumsum(axis=1).take(hit_ranks, axis=1)
+    precision = hits.cumsum(axis=1) / np.maximum(taken_so_far, 1)
+    envelope = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
+    return np.asarray((envelope * hits).sum(axis=1))
 
 
 def append_mean(precisions: Floats) -> Floats:

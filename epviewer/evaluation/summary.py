@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from itertools import compress, permutations
 
 import numpy as np
-from scipy import special
 
 from epviewer.evaluation.measures import (
     MEASURE_NAMES,
@@ -61,6 +60,8 @@ def _widened_tail(photo_count: int) -> float:
     Resamplings of few photos vary too little, so the range is made as wide as Student's t has it
     for a mean. This is known as the expanded percentile interval.
     """
+    from scipy import special  # slow to import, and the window needs only this file's names
+
     degrees = photo_count - 1
     spreads = special.stdtrit(degrees, RANGE_TAIL) * np.sqrt(photo_count / degrees)
     return float(special.ndtr(spreads))

@@ -83,7 +83,8 @@ def test_both_measures_agree_with_the_independent_scorer(shared, priors, tmp_pat
         assert 0.05 < aps.mean() < 0.95
 
 
-def test_a_resampling_scores_as_the_repeated_photos_would(rng):
+def test_a_resampling_scores_as_the_repeated_photos_would(rng, monkeypatch):
+    monkeypatch.setattr("epviewer.evaluation.measures.MAX_DRAWN_DETECTIONS", 70)  # some at a time
     photos = [
         MatchResults(
             rng.integers(2, size=9), rng.random(9), rng.random(9) < 0.5, np.array([9, 8, 0])
