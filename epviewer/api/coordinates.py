@@ -1,5 +1,7 @@
 """The plain tuples in which the Python interface gives positions, in pixels."""
 
+import numpy as np
+
 from epviewer.geometry.arrays import Floats
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
@@ -9,7 +11,7 @@ Matrix = tuple[tuple[float, ...], ...]  # by rows
 
 
 def to_box(corners: Floats) -> Box:
-    left, top, right, bottom = map(float, corners)
+    left, top, right, bottom = np.asarray(corners, float).tolist()
     return left, top, right, bottom
 
 

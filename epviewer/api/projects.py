@@ -25,6 +25,7 @@ from epviewer.services.requests import ExportRequest
 from epviewer.store import project as store
 from epviewer.store.photo_files import list_source_photos
 from epviewer.util.errors import UserError
+from epviewer.util.garbage_collection import gc_paused
 from epviewer.util.progress import ignore_progress
 from epviewer.util.text import format_list
 
@@ -128,14 +129,24 @@ def open_project(path: str | PathLike[str], *, drafts: bool = False) -> Project:
 
     With `drafts`, the photos have their drafted shapes and homographies too.
     """
-    with store.Project.open(store.project_file(Path(path))) as project:
+    with gc_paused():
+        return _read_project(Path(path), drafts)
+
+
+def _read_project(path: Path, drafts: bool) -> Project:
+    with store.Project.open(store.project_file(path)) as project:
         project_labels = read_project_labels(
             project, ignore_progress, -math.inf if drafts else None
         )
         splits = {entry.path: entry.split for entry in project.records(PhotoEntry)}
-        labelled = {project.relative_name(photo.path): photo for photo in project_labels.photos}
+        # Working a name out asks the disk, so that is left for the photos that have moved.
+        stored_names = {project.absolute_path(name): name for name in splits}
+        labelled = {
+            stored_names.get(photo.path) or project.relative_name(photo.path): photo
+            for photo in project_labels.photos
+        }
         sources = {source.path for source in project.records(PhotoSource)}
-        if Path(path).is_dir():
+        if path.is_dir():
             sources.add(".")
         listed = list_source_photos(project, sources)
         listed |= list_source_photos(project, splits.keys() - listed)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -56,7 +57,7 @@ def label_key(label: str) -> str:
 
 def as_points(array: Floats) -> Points:
     """An array of shape (n, 2) as tuples, which a frozen record can hold and compare."""
-    return tuple((x, y) for x, y in np.asarray(array, float).tolist())
+    return tuple([(x, y) for x, y in np.asarray(array, float).tolist()])
 
 
 @stored_as(
@@ -200,12 +201,14 @@ class Shape:
         """The box that its file stated, which may differ a little, or else the `extent`."""
         return np.array(self.original["box"]) if "box" in self.original else self.extent
 
-    @property
+    @cached_property
     def extent(self) -> Floats:
         """The smallest box around the geometry: x0, y0, x1, y1 in pixels."""
         if self.kind is ShapeKind.ELLIPSE:
             return Ellipse.from_five_points(np.array(self.parts[0])).box
-        return boxes.bounding_box(np.vstack(self.outlines))
+        # Making arrays of the points would take four times as long.
+        xs, ys = zip(*chain.from_iterable(self.parts), strict=True)
+        return np.array([min(xs), min(ys), max(xs), max(ys)], float)
 
     @property
     def score(self) -> float | None:
@@ -249,10 +252,8 @@ class Shape:
             raise ValueError(f"a {self.kind} needs {needed} points")
         if len(self.parts) > 1 and min_points == max_points:
             raise ValueError(f"a {self.kind} has one part")
-        for part in self.parts:
-            is_valid = np.shape(part)[1:] == (2,) and np.abs(part).max() < MAX_COORDINATE
-            if not is_valid:
-                raise ValueError("a point is not two finite numbers")
+        if not all(map(_has_valid_points, self.parts)):
+            raise ValueError("a point is not two finite numbers")
         if self.kind is ShapeKind.ELLIPSE:
             Ellipse.from_five_points(np.array(self.parts[0]))
 
@@ -267,9 +268,16 @@ _POINT_COUNTS = {
 }
 
 
+def _has_valid_points(part: Points) -> bool:
+    try:
+        return all(abs(x) < MAX_COORDINATE and abs(y) < MAX_COORDINATE for x, y in part)
+    except (TypeError, ValueError):  # a point is no pair of numbers
+        return False
+
+
 def box_shape(label: str, box: Floats, **fields: Any) -> Shape:
     """A box shape from x0, y0, x1, y1 in pixels, with any other of `Shape`'s fields."""
-    corners = as_points(np.reshape(box, (2, 2)))
+    corners = as_points(np.asarray(box).reshape(2, 2))
     return Shape(label=label, kind=ShapeKind.BOX, parts=(corners,), **fields)
 
 

@@ -20,6 +20,7 @@ from epviewer.services.scoring_request import ScoringRequest
 from epviewer.training.provenance import read_training_photos
 from epviewer.util.errors import UserError
 from epviewer.util.files import common_folder
+from epviewer.util.garbage_collection import gc_paused
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import format_count, format_list, summarise_lines
 
@@ -52,6 +53,7 @@ def select_photos_to_score(dataset: Dataset, model: Path, split: str | None) -> 
     return replace(selection, notes=[*selection.notes, UNKNOWN_TRAINING_PHOTOS_NOTE])
 
 
+@gc_paused()
 def read_scoring_inputs(
     request: ScoringRequest, priors: PriorParameters, on_progress: ProgressCallback
 ) -> ScoringInputs:

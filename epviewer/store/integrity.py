@@ -1,22 +1,26 @@
 """Verifying a project, without changing it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import sqlalchemy as sa
 
-from epviewer.geometry import polygons
+from epviewer.geometry.outline_batch import OutlineBatch
 from epviewer.geometry.plane.corners import check_corners
 from epviewer.records.labels import PlaneAnnotation, Shape, ShapeKind, get_extension
 from epviewer.records.project import PhotoEntry, SavedRun
 from epviewer.records.splits import is_held_out
+from epviewer.store.bulk_reading import records_among
 from epviewer.store.connections import DamagedProjectError
 from epviewer.store.photo_files import scan_photos
 from epviewer.store.project import Project
 from epviewer.store.run_encoding import decode_steps
-from epviewer.store.schema import TABLES
+from epviewer.store.schema import TABLES, shapes
+from epviewer.store.writing import in_batches
 from epviewer.util.errors import UserError
+from epviewer.util.garbage_collection import gc_paused
 from epviewer.util.progress import ProgressCallback
 from epviewer.util.text import format_list
 
@@ -35,21 +39,45 @@ def check_project(project: Project, on_progress: ProgressCallback) -> Iterator[C
             raise DamagedProjectError(project.path, reason)
         orphans = connection.exec_driver_sql("PRAGMA foreign_key_check").all()
         records: dict[type, list[Any]] = {
-            record_type: project.records(record_type) for record_type in TABLES
+            record_type: project.records(record_type)
+            for record_type in TABLES
+            if record_type is not Shape
         }
         for step in project.history.steps():
             project.history.load_edit(step)  # which says so if it is damaged
+    shape_results = _check_shapes(project, on_progress)
     for table, parent in sorted({(row.table, row.parent) for row in orphans}):
         reason = f"some {table} refer to {parent} that are gone"
         yield _fault(str(DamagedProjectError(project.path, reason)))
 
-    for record in records[Shape] + records[PlaneAnnotation] + records[SavedRun]:
+    yield from shape_results
+    for record in records[PlaneAnnotation] + records[SavedRun]:
         if fault := find_record_fault(record):
             yield _fault(f"{record.photo}: {fault}")
-        elif isinstance(record, Shape) and _crosses_itself(record):
-            yield _note(f"{record.photo}: the outline of a {record.label} crosses itself")
-
     yield from _check_photos(project, records[PhotoEntry], on_progress)
+
+
+def _check_shapes(project: Project, on_progress: ProgressCallback) -> list[CheckResult]:
+    """Some photos at a time, since all the shapes of a large project would take gigabytes."""
+    with project.database.transaction() as connection:
+        query = sa.select(shapes.c.photo).distinct().order_by(shapes.c.photo)
+        photos = list(connection.scalars(query))
+    results = []
+    checked_count = 0
+    with gc_paused():
+        for batch in in_batches(photos):
+            on_progress("Checking the shapes", checked_count, len(photos))
+            polygons = []
+            for shape in records_among(project, Shape, "photo", batch):
+                if fault := find_record_fault(shape):
+                    results.append(_fault(f"{shape.photo}: {fault}"))
+                elif shape.kind is ShapeKind.POLYGON:
+                    polygons.append(shape)
+            for shape in _crossing_themselves(polygons):
+                line = f"{shape.photo}: the outline of a {shape.label} crosses itself"
+                results.append(_note(line))
+            checked_count += len(batch)
+    return results
 
 
 def _check_photos(
@@ -93,10 +121,11 @@ def find_record_fault(record: object) -> str | None:
     return None
 
 
-def _crosses_itself(shape: Shape) -> bool:
-    return shape.kind is ShapeKind.POLYGON and any(
-        map(polygons.is_self_intersecting, shape.outlines)
-    )
+def _crossing_themselves(polygons: Sequence[Shape]) -> list[Shape]:
+    """Those of which any part crosses or touches itself."""
+    parts = OutlineBatch([part for shape in polygons for part in shape.parts])
+    owners = np.repeat(np.arange(len(polygons)), [len(shape.parts) for shape in polygons])
+    return [polygons[index] for index in np.unique(owners[parts.is_self_intersecting])]
 
 
 def _copies_in_two_splits(entries: Iterable[PhotoEntry]) -> Iterator[CheckResult]:

@@ -12,10 +12,13 @@ def gc_paused(for_good: bool = False) -> Iterator[None]:
     Looking for cycles would double an import's time, and add a fifth to a launch's. With
     `for_good`, the objects that exist by the end are never searched again.
     """
-    gc.disable()
+    was_enabled = gc.isenabled()
+    if was_enabled:  # or else the caller's program, or an outer block, has turned it off
+        gc.disable()
     try:
         yield
     finally:
         if for_good:
             gc.freeze()
-        gc.enable()
+        if was_enabled:
+            gc.enable()

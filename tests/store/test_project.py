@@ -197,6 +197,32 @@ def test_check_names_identical_photos_in_two_splits(epviewer, folder, splits, co
     assert (result, len(named)) == (code, is_named)
 
 
+def test_check_notes_each_outline_that_crosses_itself(epviewer, folder, monkeypatch):
+    monkeypatch.setattr("epviewer.store.writing.KEYS_PER_QUERY", 2)
+    square = (0, 0), (9, 0), (9, 9), (0, 9)
+    bow = (0, 0), (9, 9), (9, 0), (0, 9)
+    drawn = [
+        ("a10.png", "plate", ShapeKind.POLYGON, (square, square[:3])),
+        ("a10.png", "glass", ShapeKind.POLYGON, (square, bow, bow)),
+        ("a2.png", "plate", ShapeKind.POLYLINE, (bow,)),
+        ("süd/b.png", "plate", ShapeKind.POLYGON, (bow,)),
+    ]
+    entries = [read_photo_entry(folder / name, name) for name in ("a2.png", "a10.png", "süd/b.png")]
+    shapes = [
+        Shape(label, kind, parts, id=str(number), photo=photo, position=number)
+        for number, (photo, label, kind, parts) in enumerate(drawn)
+    ]
+    records = [*entries, Label("plate"), Label("glass"), *shapes]
+    with Project.open(folder / "labels.epv", create=True) as project:
+        project.commit(Edit("Import", additions_of(records)))
+    code, lines = epviewer("check", folder)
+    assert code == 0
+    assert [line.removeprefix("epviewer: ") for line in lines if "crosses" in line] == [
+        "a10.png: the outline of a glass crosses itself",
+        "süd/b.png: the outline of a plate crosses itself",
+    ]
+
+
 def test_a_copy_elsewhere_still_knows_where_its_imports_came_from(tmp_path):
     origin = {"ids": "set/labels.json", "near": "set", "name": "a.png"}
     with Project.open(tmp_path / "old/a.epv", create=True) as project:
