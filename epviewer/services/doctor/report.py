@@ -1,5 +1,6 @@
 """Running the checks, each in a process of its own, and laying out what they found."""
 
+import gc
 import json
 import os
 import pkgutil
@@ -112,4 +113,7 @@ def _print_findings(check: Check) -> None:
 
 
 if __name__ == "__main__":
+    # Collecting garbage, and unloading the libraries at the end, would take a third of the time.
+    gc.disable()
     _print_findings(pkgutil.resolve_name(sys.argv[1]))
+    os._exit(0)

@@ -2,6 +2,8 @@
 
 from collections.abc import Generator
 from contextlib import suppress
+from functools import partial
+from importlib import import_module
 from typing import Any
 
 import shiboken6
@@ -9,11 +11,13 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QScrollArea, QStackedWidget, QWidget
 
 from epviewer.evaluation.rows import ResultTables
-from epviewer.ui.figures import charts
 
 MIN_PANEL_SIZE = (180, 150)  # pixels, of one panel of a chart
 # For the charts that need more.
 MIN_PANEL_SIZES = {"confusion": (380, 240), "intervals": (250, 200), "differences": (250, 200)}
+# Importing pyqtgraph takes a quarter of a second, so the view is painted first.
+CHARTS_MODULE = "epviewer.ui.figures.charts"
+IMPORT_DELAY_MILLISECONDS = 100
 
 
 class ChartStack(QStackedWidget):
@@ -29,6 +33,7 @@ class ChartStack(QStackedWidget):
         self._drawing_timer = QTimer(self, interval=1)
         self._drawing_timer.timeout.connect(self._continue_drawing)
         self.addWidget(QWidget())
+        QTimer.singleShot(IMPORT_DELAY_MILLISECONDS, self, partial(import_module, CHARTS_MODULE))
 
     @property
     def is_drawn(self) -> bool:
@@ -65,6 +70,8 @@ class ChartStack(QStackedWidget):
         if not self._tables:
             self._show_page(None, None)
             return
+        from epviewer.ui.figures import charts
+
         page = QScrollArea(widgetResizable=True)
         self.addWidget(page)
         try:

@@ -20,6 +20,7 @@ INCHES_PER_METRE = 1000 / 25.4
 VECTOR_PIXEL_RATIO = 100.0  # so high that every image keeps all its pixels
 MAX_PNG_MEGAPIXELS = 200
 SVG_JPEG_QUALITY = 95
+PNG_QUALITY = 65  # Qt's way to ask for less compression: a third of the time, and 4% more bytes
 
 
 def save_sheet(path: Path, sheet: Sheet) -> None:
@@ -36,7 +37,7 @@ def save_sheet(path: Path, sheet: Sheet) -> None:
 
 
 def encode_png(sheet: Sheet, dpi: float) -> bytes:
-    return _encode_image(render_sheet(sheet, dpi), "PNG")
+    return _encode_image(render_sheet(sheet, dpi), "PNG", PNG_QUALITY)
 
 
 def render_sheet(sheet: Sheet, dpi: float) -> QImage:
