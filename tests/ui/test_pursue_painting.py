@@ -3,6 +3,7 @@
 import numpy as np
 
 from epviewer.geometry import annocells
+from epviewer.ui import style
 from epviewer.ui.pursue import heatmap, layers
 from epviewer.ui.pursue.cell_names import cell_address
 from epviewer.workspace.pursue.snapshot import OverlayLayer
@@ -28,3 +29,8 @@ def test_the_combined_heatmap_is_flat_to_its_edges_where_each_level_is():
 
 def test_no_two_runners_up_read_alike():
     assert len({*map(cell_address, range(annocells.CELL_COUNT))}) == annocells.CELL_COUNT
+
+
+def test_eight_categories_have_colours_that_no_annocell_has():
+    colours = {style.category_colour(index) for index in range(8)}
+    assert len(colours - set(style.LEVEL_COLOURS)) == 8
