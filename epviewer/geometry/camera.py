@@ -4,6 +4,7 @@ The table frame is right-handed, in metres, with its origin at the centre of the
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -51,7 +52,7 @@ class Camera:
         cos, sin, _ = level.axes @ right
         return replace(level, roll=float(np.arctan2(sin, cos)))
 
-    @property
+    @cached_property
     def axes(self) -> Floats:
         """Rows: the image's right and down and the line of sight, in the table frame."""
         horizontal = np.cos(self.pitch)

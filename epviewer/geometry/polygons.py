@@ -29,7 +29,8 @@ def smallest_rectangle(points: Floats) -> Floats:
 
     There are fewer than four if the points lie on one line.
     """
-    return shapely.get_coordinates(shapely.oriented_envelope(shapely.MultiPoint(points)))[:4]
+    path = shapely.linestrings(points) if len(points) > 1 else shapely.multipoints(points)
+    return shapely.get_coordinates(shapely.oriented_envelope(path))[:4]
 
 
 def diameter(points: Floats) -> float:

@@ -105,11 +105,16 @@ def read_photo(path: Path, max_side: int | None = None) -> Photo:
 def read_header(path: Path) -> PhotoHeader:
     """A photo's size, orientation and focal length, mostly without decoding its pixels."""
     with open_image(path) as image:
-        tags = read_exif_tags(image)
-        frame = upright_frame(image, tags.orientation)
-        decode_preview = partial(_decode, path, image, tags, PREVIEW_SIDE)
-        focal = focal_in_pixels(tags, frame, decode_preview)
-        return PhotoHeader(frame=frame, orientation=tags.orientation, focal=focal)
+        return header_of(path, image)
+
+
+def header_of(path: Path, image: Image.Image) -> PhotoHeader:
+    """As `read_header`, of an image that `open_image` has just opened."""
+    tags = read_exif_tags(image)
+    frame = upright_frame(image, tags.orientation)
+    decode_preview = partial(_decode, path, image, tags, PREVIEW_SIDE)
+    focal = focal_in_pixels(tags, frame, decode_preview)
+    return PhotoHeader(frame=frame, orientation=tags.orientation, focal=focal)
 
 
 def write_upright(path: Path, out: Path) -> None:

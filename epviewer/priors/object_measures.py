@@ -45,7 +45,7 @@ def measure_objects(photo: LabelledPhoto, labels: Sequence[Label]) -> list[Objec
     measures = []
     for shape in shapes:
         measure = measure_shape(shape, plane, priors, plane.is_mirrored)
-        if measure and _is_cut(shape, photo.frame):
+        if measure and measure.is_reliable and _is_cut(shape, photo.frame):
             measure = replace(measure, is_reliable=False)
         measures.append(measure)
     return measures

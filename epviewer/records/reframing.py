@@ -100,7 +100,7 @@ class Reframing:
         return moved
 
     def _move_points(self, points: Points) -> Floats:
-        scaled: Floats = np.reshape(points, (-1, 2)) * self.scale
+        scaled: Floats = np.array(points).reshape(-1, 2) * self.scale
         if self.orientation == UPRIGHT:
             return scaled
         swapped = scaled[:, ::-1] if self.orientation >= FIRST_SIDEWAYS else scaled

@@ -75,25 +75,27 @@ def _labelled_photos(
     """The labelled photos where the scan has found them, in natural order."""
     with project.database.transaction() as connection:
         labels = project.labels()
-        stored_fits = load_fits(connection)
+        # Photos of a fixed camera have the same marks, and so one fit.
+        fits = {fit.digest: fit for fit in load_fits(connection).values()}
         entries = {entry.path: entry for entry in project.records(PhotoEntry)}
         planes = {plane.photo: plane for plane in project.records(PlaneAnnotation)}
         shape_count = count_records(project, Shape)
         if drafts_from is None:  # drafts may be most of the shapes, and slow to read for nothing
             planes = {name: plane for name, plane in planes.items() if not plane.draft}
             candidates = project.records(Shape, draft=False)
-            shapes_by_planes = records_among(project, Shape, "photo", list(planes))
+            drafts_by_planes = records_among(project, Shape, "photo", list(planes), draft=True)
         else:
             candidates = project.records(Shape)
-            shapes_by_planes = [shape for shape in candidates if shape.photo in planes]
+            drafts_by_planes = []
         complete_records = project.records(CompleteLabel)
     complete_labels = defaultdict(set)
     for record in complete_records:
         complete_labels[record.photo].add(record.label)
     shapes_by_photo = defaultdict(list)
     marks_by_photo = defaultdict(list)  # a drafted plane rests on drafts that may be left out
-    for shape in shapes_by_planes:
-        marks_by_photo[shape.photo].append(shape)
+    for shape in (*candidates, *drafts_by_planes):
+        if shape.photo in planes:
+            marks_by_photo[shape.photo].append(shape)
     for shape in candidates:
         if drafts_from is None or not shape.is_faint(drafts_from):
             shapes_by_photo[shape.photo].append(shape)
@@ -116,7 +118,7 @@ def _labelled_photos(
                 messages.problems.append(f"{mismatch}; it was left out")
                 continue
             messages.add_note("photo", "changed since it was labelled, and so not done", str(file))
-        marks = marks_by_photo[name]
+        marks = sorted(marks_by_photo[name], key=lambda shape: shape.position)
         if reframing := scan.reframings.get(name):
             shapes = [reframing.apply_to_shape(shape) for shape in shapes]
             marks = [reframing.apply_to_shape(shape) for shape in marks]
@@ -124,7 +126,8 @@ def _labelled_photos(
         placed_plane = None
         if plane:
             plane_marks = collect_plane_marks(plane, marks, labels, entry)
-            placed_plane = plane_marks.fit(stored_fits.get(name)).plane
+            fits[plane_marks.digest] = plane_marks.fit(fits.get(plane_marks.digest))
+            placed_plane = fits[plane_marks.digest].plane
         photo = LabelledPhoto(
             path=file,
             frame=entry.frame,

@@ -50,6 +50,8 @@ def _as_tuples(value: Any) -> Any:
 
 
 def _decode_json(text: str) -> Any:
+    if text == "{}":  # as most shapes' attributes are
+        return {}
     return _as_tuples(json.loads(text))
 
 

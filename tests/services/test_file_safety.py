@@ -75,7 +75,7 @@ def test_input_beyond_the_limits_is_refused_under_a_cap_on_memory_and_time(tmp_p
         "pixels.json": (coco_with({"bbox": BOX}, 10**5, 10**5), "120 megapixels"),
         "mask.json": (coco_with({"segmentation": huge}, 0, 0), "120 megapixels"),
         "runs.json": (coco_with({"segmentation": {"size": [40, 60], "counts": "o"}}), "damaged"),
-        "long.json": (coco_with({"segmentation": {"size": [40, 60], "counts": "0oooo1"}}), "RLE"),
+        "long.json": (coco_with({"segmentation": {"size": [40, 60], "counts": "0oooo1"}}), "add"),
         "bomb/a.txt": ("0 0.5 0.5 0.1 0.1", "120 megapixels"),
         "aliases/data.yaml": (f"a0: &a0 [x]\n{aliases}names: *a12", "not a list of names"),
         "aliases/a.txt": ("0 0.5 0.5 0.1 0.1", "not a list of names"),

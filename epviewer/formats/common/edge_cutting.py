@@ -32,7 +32,7 @@ def clipped_outlines(shape: Shape, frame: Frame) -> list[Floats]:
 def is_outside(shape: Shape, frame: Frame) -> bool:
     """Whether nothing of a shape is left when it is cut at the edge."""
     if shape.is_closed:
-        return not clipped_outlines(shape, frame)
+        return crosses_edge(shape.extent, frame) and not clipped_outlines(shape, frame)
     left, top, right, bottom = shape.extent.tolist()
     return bool(min(right, bottom) < 0 or left > frame.width or top > frame.height)
 

@@ -2,8 +2,6 @@
 
 import base64
 import io
-import re
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +13,7 @@ import shapely
 from PIL import Image
 
 from epviewer.formats.common.parsing import check_vertex_count, parse_frame
+from epviewer.formats.common.run_lengths import cropped_mask, decompress_counts
 from epviewer.geometry.arrays import Bools
 from epviewer.geometry.frame import Frame
 from epviewer.photos.decoder import open_image
@@ -23,8 +22,6 @@ from epviewer.records.labels import Points, Shape, ShapeKind, as_points
 SIMPLIFY_TOLERANCE = 0.75  # pixels: just enough to straighten a staircase
 _MAX_UNSIMPLIFIED_VERTICES = 8
 _MIN_CONTOUR_VERTICES = 4  # those of a single pixel
-# pycocotools would read past the end of any other text.
-_COMPRESSED_COUNTS = re.compile(r"(?:[P-o]{0,6}[0-O])++")
 
 
 def mask_to_shape(label: str, mask: Bools, left: int, top: int, frame: Frame | None) -> Shape:
@@ -81,21 +78,14 @@ def decode_rle(rle: Mapping[str, Any]) -> tuple[Bools, int, int]:
         frame = parse_frame(width=size[1], height=size[0])
     if not frame:
         raise ValueError("its mask has no size")
-    compressed: Any = {"size": [frame.height, frame.width], "counts": counts}
     if isinstance(counts, list):
         if not all(type(count) is int and count >= 0 for count in counts):
             raise ValueError("its mask's run lengths are not whole numbers")
-        if sum(counts) != frame.width * frame.height:
-            raise ValueError("its mask's run lengths do not add up to its size")
-        compressed = pycocotools.mask.frPyObjects(compressed, frame.height, frame.width)
-    elif not (isinstance(counts, str) and _COMPRESSED_COUNTS.fullmatch(counts)):
-        raise ValueError("its mask's run lengths are damaged")
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # from NumPy 2
-        full_mask = pycocotools.mask.decode(compressed)
-    if np.count_nonzero(full_mask) != pycocotools.mask.area(compressed):
+    else:
+        counts = decompress_counts(counts).tolist()
+    if sum(counts) != frame.width * frame.height or min(counts) < 0:
         raise ValueError("its mask's run lengths do not add up to its size")
-    top, left, height, width = cv2.boundingRect(full_mask.T)
-    return full_mask[top : top + height, left : left + width].astype(bool), left, top
+    return cropped_mask(np.array(counts), frame.height)
 
 
 def stored_mask(shape: Shape) -> tuple[Bools, int, int] | None:

@@ -1,6 +1,5 @@
 """Parsing other tools' JSON, XML and numbers within limits, and writing XML and numbers."""
 
-import io
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -25,6 +24,7 @@ MAX_NESTING_DEPTH = 200  # of XML. The JSON parser has the same limit
 # A normalised coordinate is a fraction of the photo's side. A shape may pass the photo's edge,
 # and a number above this is in pixels.
 MAX_NORMALISED_COORDINATE = 2
+XML_CHUNK_LETTERS = 1 << 16  # that are parsed between two checks of the depth
 _ILLEGAL_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
@@ -43,21 +43,53 @@ def read_json(path: Path) -> Any:
 def read_xml(path: Path) -> Element:
     """Parse an XML file without expanding entities, and return its root. Raises UserError."""
     text = read_text(path, MAX_FILE_MEGABYTES).lstrip()
+    builder = ElementTree.TreeBuilder()
+    document = builder.start("document", {})  # round the root, to show the tree as it grows
     # Only a document type can declare entities, and the parser that refuses them is much slower.
-    parse = defusedxml.ElementTree.iterparse if "<!DOCTYPE" in text else ElementTree.iterparse
-    events: Any = parse(io.StringIO(text), ("start", "end"))
-    depth = 0
+    parser_type = defusedxml.ElementTree.XMLParser if "<!DOCTYPE" in text else ElementTree.XMLParser
+    parser = parser_type(target=builder)
     try:
-        for event, _ in events:
-            depth += 1 if event == "start" else -1
-            if depth > MAX_NESTING_DEPTH:
-                raise _too_deep_error(path)
+        for start in range(0, len(text), XML_CHUNK_LETTERS):
+            growing = _last_descendants(document)
+            parser.feed(text[start : start + XML_CHUNK_LETTERS])
+            _check_new_depth(path, growing)
+        growing = _last_descendants(document)
+        parser.close()
+        _check_new_depth(path, growing)
     except defusedxml.DefusedXmlException as error:
         raise UserError(f"{path}: it declares an XML entity, and none is expanded") from error
     except ElementTree.ParseError as error:
         raise UserError(f"{path}: not valid XML, or cut short: {error}") from error
-    root: Element = events.root
-    return root
+    return document[0]
+
+
+def _last_descendants(element: Element) -> list[tuple[Element, int]]:
+    """The element, its last child, that one's last child and so on, each with its child count.
+
+    Only these can get more children from the parser.
+    """
+    descendants = [(element, len(element))]
+    while len(element):
+        element = element[-1]
+        descendants.append((element, len(element)))
+    return descendants
+
+
+def _check_new_depth(path: Path, growing: list[tuple[Element, int]]) -> None:
+    """Raise UserError if what was parsed since `_last_descendants` gave `growing` is too deep.
+
+    It goes a level at a time, since an event for each element would double the parser's time.
+    """
+    level: list[Element] = []
+    for depth in range(MAX_NESTING_DEPTH + 1):
+        level = list(chain.from_iterable(filter(len, level)))
+        if depth < len(growing):
+            parent, old_child_count = growing[depth]
+            level += parent[old_child_count:]
+        elif not level:
+            return
+    if level:
+        raise _too_deep_error(path)
 
 
 def _too_deep_error(path: Path) -> UserError:
@@ -128,7 +160,7 @@ def parse_points(pairs: Any) -> Points:
     if not isinstance(pairs, list):
         raise ValueError("it has no list of points")
     check_vertex_count(len(pairs))
-    if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
+    if not (set(map(type, pairs)) <= {list, tuple} and set(map(len, pairs)) <= {2}):
         raise ValueError("a point is not two numbers")
     return parse_coordinates([x for x, _ in pairs], [y for _, y in pairs])
 
@@ -136,11 +168,17 @@ def parse_points(pairs: Any) -> Points:
 def parse_coordinates(xs: Sequence[Any], ys: Sequence[Any]) -> Points:
     """Points from their x and their y, each as for `parse_number`. Raises ValueError."""
     check_vertex_count(len(xs))
+    numbers = parse_numbers([*xs, *ys])
+    return tuple(zip(numbers[: len(xs)], numbers[len(xs) :], strict=True))
+
+
+def parse_numbers(values: Sequence[Any]) -> list[float]:
+    """Each value as for `parse_number`, but quicker. Raises ValueError."""
     with suppress(TypeError, ValueError, OverflowError):  # the slow way below says what is wrong
-        numbers = list(map(float, chain(xs, ys)))
+        numbers = list(map(float, values))
         if sum(map(abs, numbers)) < MAX_COORDINATE:
-            return tuple(zip(numbers[: len(xs)], numbers[len(xs) :], strict=True))
-    return tuple((parse_number(x), parse_number(y)) for x, y in zip(xs, ys, strict=True))
+            return numbers
+    return [parse_number(value) for value in values]
 
 
 def check_vertex_count(count: int) -> None:

@@ -7,6 +7,7 @@ these ids, so the way in which a digest is made must not change.
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -41,6 +42,7 @@ def _signature(shape: Shape, label: str) -> bytes:
     if "segmentation" in shape.original:
         # A mask goes by its box, which does not depend on how its outline was traced.
         shape = box_shape(shape.label, shape.box)
-    coordinates = [value for part in shape.outline_points for point in part for value in point]
-    rounded: Floats = np.array(coordinates, float).round(4).round(2) + 0.0  # with no negative zero
+    points = chain.from_iterable(shape.outline_points)
+    coordinates = np.fromiter(chain.from_iterable(points), float)
+    rounded: Floats = coordinates.round(4).round(2) + 0.0  # with no negative zero
     return f"{label_key(label)!a} {shape.kind}".encode() + rounded.tobytes()

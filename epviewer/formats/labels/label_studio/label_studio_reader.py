@@ -258,7 +258,7 @@ def _parse_shape(value: JsonObject, label: str, frame: Frame | None) -> Shape:
         mask = decode_brush_mask(value["rle"], canvas)
         return masks.mask_to_shape(label, mask, left=0, top=0, frame=frame)
     if "points" in value:
-        outline = np.reshape(parse_points(value["points"]), (-1, 2)) * size / _PERCENT
+        outline = np.array(parse_points(value["points"])).reshape(-1, 2) * size / _PERCENT
         return validate_shape(Shape(label, ShapeKind.POLYGON, (as_points(outline),)))
     if "vertices" in value:
         raise ValueError("epviewer has no shape like a vector path")

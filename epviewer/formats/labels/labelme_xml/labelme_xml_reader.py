@@ -71,7 +71,7 @@ def read(listing: LabelListing, file: Path, root: Element) -> None:
             label = listing.register_label(label_name, file)
             extension = parse_extension(EMPTY_SHAPE_EXTENSION, child_text(element, EXTENSION_KEY))
             segment = element.find("segm")
-            if element.find("polygon/pt") is not None:
+            if any(polygon.find("pt") is not None for polygon in element.findall("polygon")):
                 shape = _parse_polygon(element, label, extension)
             elif segment is not None:
                 shape = _parse_segment(segment, label, mask_folders, photo, listing)
@@ -82,7 +82,9 @@ def read(listing: LabelListing, file: Path, root: Element) -> None:
                 message = "with no outline, kept as a flag of its photo"
                 listing.messages.add_note("object", message, f"{file}: object {number} ({label})")
                 continue
-            pieces.append(ShapePiece(replace(shape, attributes=_attributes(element)), extension))
+            if attributes := _attributes(element):
+                shape = replace(shape, attributes=attributes)
+            pieces.append(ShapePiece(shape, extension))
     listing.add_photo(photo, pieces, child_text(root, EXTENSION_KEY))
 
 

@@ -1,17 +1,16 @@
 """Writing masks for segmentation: two PNG files a photo, lists of the splits, and a legend."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image, ImageColor
+from PIL import ImageColor
+from pydantic_core import to_json
 
-from epviewer.formats.labels.masks.rasterising import MAX_SHAPES, paint_shape_numbers
+from epviewer.formats.labels.masks.png_writer import PngWriter
+from epviewer.formats.labels.masks.rasterising import visible_patches
 from epviewer.formats.labels.writing.export_context import ExportContext
 from epviewer.formats.labels.writing.photo_copies import is_misread_by_pillow
 from epviewer.records.labels import Label, LabelledPhoto, Shape, ShapeKind
@@ -26,7 +25,7 @@ LEGEND_FILE = "legend.json"
 BACKGROUND = 0  # in both kinds of mask
 PALETTE_SIZE = 256
 IGNORE_COLOUR = 224, 224, 192  # as in Pascal VOC
-PNG_COMPRESSION = 3  # of 9. More takes twice as long
+MAX_SHAPES = np.iinfo(np.uint16).max  # of one photo
 
 
 class _ClassValues:
@@ -52,13 +51,16 @@ def write_folder(context: ExportContext) -> None:
     values = _ClassValues(context.labels)
     entries = []
     lines_by_split = defaultdict(list)
-    for photo, name in context.place_photos(IMAGES_FOLDER):
-        entries.append(_write_masks(photo, name, values, context))
-        _note_what_is_lost(photo, context)
-        if photo.done:
-            lines_by_split[split_role(photo.split) or TRAIN].append(f"{name.with_suffix('')}\n")
-        else:
-            context.messages.add_note("photo", "not done, and so in no list of splits", str(name))
+    with PngWriter() as png_writer:
+        for photo, name in context.place_photos(IMAGES_FOLDER):
+            entries.append(_write_masks(photo, name, values, png_writer, context))
+            _note_what_is_lost(photo, context)
+            if photo.done:
+                split = split_role(photo.split) or TRAIN
+                lines_by_split[split].append(f"{name.with_suffix('')}\n")
+            else:
+                message = "not done, and so in no list of splits"
+                context.messages.add_note("photo", message, str(name))
     for split, lines in lines_by_split.items():
         context.write_text(f"{SPLITS_FOLDER}/{split}.txt", "".join(lines))
     legend = {
@@ -70,45 +72,47 @@ def write_folder(context: ExportContext) -> None:
         ],
         "photos": entries,
     }
-    context.write_text(LEGEND_FILE, json.dumps(legend, indent=1) + "\n")
+    context.write_text(LEGEND_FILE, to_json(legend, indent=1, ensure_ascii=True).decode() + "\n")
 
 
 def _write_masks(
-    photo: LabelledPhoto, name: PurePosixPath, values: _ClassValues, context: ExportContext
+    photo: LabelledPhoto,
+    name: PurePosixPath,
+    values: _ClassValues,
+    png_writer: PngWriter,
+    context: ExportContext,
 ) -> dict[str, Any]:
     """Write a photo's two masks, and return its entry in the legend."""
     shapes = photo.shapes
     if len(shapes) > MAX_SHAPES:
         raise UserError(f"{photo.path}: a mask holds at most {MAX_SHAPES:,} shapes; export COCO")
-    numbers = paint_shape_numbers(shapes, photo.frame)
-    pixel_counts = np.bincount(numbers.ravel(), minlength=len(shapes) + 1)
-    class_of_number = np.array([BACKGROUND, *map(values.of, shapes)], values.dtype)
+    patches = visible_patches(shapes, photo.frame)
+    class_mask = np.zeros((photo.frame.height, photo.frame.width), values.dtype)
+    instance_mask = np.zeros_like(class_mask, np.uint16)
     instances: list[dict[str, Any]] = []
-    instance_of_number = np.zeros(len(shapes) + 1, np.uint16)
-    for number, shape in enumerate(shapes, 1):
+    for index, shape in enumerate(shapes):
+        patch = patches.get(index)
+        if patch:
+            patch.paint(class_mask, values.of(shape))
         if not (shape.is_closed and _is_instance(shape)):
             continue
-        if not pixel_counts[number]:
+        if not (patch and patch.mask.any()):
             message = "left out, being covered by others, outside the photo or under a pixel"
             context.messages.add_note("shape", message, f"{name} ({shape.label})")
             continue
         value = len(instances) + 1
-        instance_of_number[number] = value
+        patch.paint(instance_mask, value)
         instance = {"value": value, "class": values.of(shape), "label": shape.label}
-        instance["area"] = int(pixel_counts[number])
+        instance["area"] = int(np.count_nonzero(patch.mask))
         if shape.draft:
             instance |= {"draft": True, "score": shape.score}
         instances.append(instance)
 
     instances_file = PurePosixPath(INSTANCES_FOLDER, name.with_suffix(".png"))
     classes_file = PurePosixPath(CLASSES_FOLDER, name.with_suffix(".png"))
-    _write_grey_png(instance_of_number[numbers], instances_file, context)
-    if values.has_palette:
-        image = Image.fromarray(class_of_number[numbers])
-        image.putpalette(values.palette.tobytes())
-        image.save(context.prepare_path(classes_file), compress_level=PNG_COMPRESSION)
-    else:
-        _write_grey_png(class_of_number[numbers], classes_file, context)
+    png_writer.write(instance_mask, context.prepare_path(instances_file))
+    palette = values.palette.tobytes() if values.has_palette else None
+    png_writer.write(class_mask, context.prepare_path(classes_file), palette)
     is_copied = photo.path in context.copies
     return {
         "file_name": f"{IMAGES_FOLDER}/{name}" if is_copied else photo.attributes["file_name"],
@@ -120,11 +124,6 @@ def _write_masks(
         "done": photo.done,
         "instances": instances,
     }
-
-
-def _write_grey_png(pixels: NDArray[Any], name: PurePosixPath, context: ExportContext) -> None:
-    _, png = cv2.imencode(".png", pixels)  # several times as fast as Pillow, at 16 bits
-    context.prepare_path(name).write_bytes(png.tobytes())
 
 
 def _is_instance(shape: Shape) -> bool:

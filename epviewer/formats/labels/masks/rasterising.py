@@ -1,5 +1,6 @@
-"""From a photo's shapes to the number of the shape that shows at each pixel."""
+"""From a photo's shapes to the pixels at which each of them shows."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,17 +10,16 @@ import pycocotools.mask
 from numpy.typing import NDArray
 
 from epviewer.formats.common.edge_cutting import clipped_outlines
-from epviewer.formats.common.masks import decode_rle, stored_mask
+from epviewer.formats.common.masks import stored_mask
+from epviewer.formats.common.run_lengths import cropped_mask, decompress_counts
 from epviewer.formats.labels.coco.coco_fields import DECIMALS
 from epviewer.geometry.arrays import Bools
 from epviewer.geometry.frame import Frame
 from epviewer.records.labels import Shape
 
-MAX_SHAPES = np.iinfo(np.uint16).max  # of one photo
-
 
 @dataclass(frozen=True, eq=False)
-class _Patch:
+class Patch:
     """A shape's pixels, within its box."""
 
     mask: Bools  # (height, width)
@@ -32,9 +32,13 @@ class _Patch:
         height, width = self.mask.shape
         return slice(self.top, self.top + height), slice(self.left, self.left + width)
 
+    def paint(self, canvas: NDArray[Any], value: int) -> None:
+        """Give its pixels a value, in an array of the photo's size."""
+        np.copyto(canvas[self.window], value, where=self.mask)
 
-def paint_shape_numbers(shapes: Sequence[Shape], frame: Frame) -> NDArray[np.uint16]:
-    """Of shape (height, width): 0 for the background, and otherwise a shape's index plus 1.
+
+def visible_patches(shapes: Sequence[Shape], frame: Frame) -> dict[int, Patch]:
+    """The pixels at which each shape shows, by its index. No two share a pixel.
 
     Where shapes overlap the smaller shows, as a fork does on a plate on a table. CVAT's `z_order`
     goes before that. Lines and points cover nothing.
@@ -48,22 +52,25 @@ def paint_shape_numbers(shapes: Sequence[Shape], frame: Frame) -> NDArray[np.uin
         z_order = shapes[index].attributes.get("z_order")
         return z_order if type(z_order) is int else 0, -int(np.count_nonzero(patches[index].mask))
 
-    numbers = np.zeros((frame.height, frame.width), np.uint16)
-    for index in sorted(patches, key=depth):
-        np.copyto(numbers[patches[index].window], index + 1, where=patches[index].mask)
-    return numbers
+    is_free = np.ones((frame.height, frame.width), bool)
+    for index in sorted(patches, key=depth)[::-1]:  # of equals, the later is on top
+        mask = patches[index].mask
+        is_free_there = is_free[patches[index].window]
+        mask &= is_free_there
+        is_free_there ^= mask
+    return patches
 
 
-def _rasterise(shape: Shape, frame: Frame) -> _Patch | None:
+def _rasterise(shape: Shape, frame: Frame) -> Patch | None:
     """The pixels that pycocotools gives the shape in a COCO export. None if it is outside."""
     if stored := stored_mask(shape):  # which may have holes
         mask, left, top = stored
-        return _Patch(mask[: max(frame.height - top, 0), : max(frame.width - left, 0)], left, top)
+        return Patch(mask[: max(frame.height - top, 0), : max(frame.width - left, 0)], left, top)
     outlines = clipped_outlines(shape, frame)
     if not outlines:
         return None
     # Moving the outlines to the origin would be quicker still, but would round a few pixels apart.
-    width, height = np.maximum(np.ceil(np.vstack(outlines).max(axis=0)), 1).astype(int).tolist()
     polygons: Any = [outline.round(DECIMALS).ravel().tolist() for outline in outlines]
-    rle: Any = pycocotools.mask.merge(pycocotools.mask.frPyObjects(polygons, height, width))
-    return _Patch(*decode_rle({"size": rle["size"], "counts": rle["counts"].decode()}))
+    height = max(math.ceil(max(max(polygon[1::2]) for polygon in polygons)), 1)
+    rle: Any = pycocotools.mask.merge(pycocotools.mask.frPyObjects(polygons, height, frame.width))
+    return Patch(*cropped_mask(decompress_counts(rle["counts"].decode()), height))

@@ -21,6 +21,7 @@ from epviewer.formats.common.parsing import (
     is_truthy,
     parse_frame,
     parse_number,
+    parse_numbers,
     parse_points,
     read_unknown_children,
 )
@@ -84,7 +85,8 @@ def read(listing: LabelListing, file: Path, root: Element) -> None:
         label_name = child_text(element, "name")
         with listing.catch_shape_errors(photo, location, label_name):
             shape = _parse_shape(element, listing.register_label(label_name, file))
-            shape = replace(shape, attributes=_attributes(element) | part_attributes)
+            if attributes := _attributes(element) | part_attributes:
+                shape = replace(shape, attributes=attributes)
             extension = parse_extension(EMPTY_SHAPE_EXTENSION, child_text(element, EXTENSION_KEY))
             pieces.append(ShapePiece(shape, extension))
     listing.add_photo(photo, pieces, child_text(root, EXTENSION_KEY))
@@ -94,8 +96,8 @@ def parse_box(element: Element | None) -> Floats:
     """The left, top, right and bottom of a box drawn from any corner. Raises ValueError."""
     if element is None:
         raise ValueError("it has no box")
-    sides = [parse_number(child_text(element, tag)) for tag in BOX_TAGS]
-    return boxes.bounding_box(np.reshape(sides, (2, 2)))
+    x0, y0, x1, y1 = parse_numbers([child_text(element, tag) for tag in BOX_TAGS])
+    return np.array([min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)])
 
 
 def _read_image_sets(dataset_root: Path, listing: LabelListing) -> dict[str, set[str]]:

@@ -1,10 +1,9 @@
 """Writing Pascal VOC's XML: one file of boxes a photo, under Annotations, beside JPEGImages."""
 
+import math
 from collections import defaultdict
 from pathlib import PurePosixPath
 from xml.etree.ElementTree import Element
-
-import numpy as np
 
 from epviewer.formats.common.extension import (
     build_photo_extension,
@@ -12,12 +11,11 @@ from epviewer.formats.common.extension import (
     draft_fields,
     serialise_extension,
 )
-from epviewer.formats.common.parsing import add_child, format_decimal, is_truthy, serialise_xml
+from epviewer.formats.common.parsing import add_child, is_truthy, serialise_xml
 from epviewer.formats.common.pieces import parent_indices
 from epviewer.formats.labels.voc.voc_reader import BOOLEAN_TAGS, BOX_TAGS, UNSPECIFIED_POSE
 from epviewer.formats.labels.writing.export_context import ExportContext
 from epviewer.formats.labels.writing.photo_copies import JPEG_SUFFIX
-from epviewer.geometry.arrays import Floats
 from epviewer.records.labels import EXTENSION_KEY, LabelledPhoto, Shape, ShapeKind
 from epviewer.records.splits import TRAIN, split_role
 
@@ -71,27 +69,28 @@ def _fill_object(element: Element, shape: Shape, context: ExportContext) -> None
     add_child(element, "difficult", int(shape.is_ignored or shape.is_crowd))
     for name, value in draft_fields(shape).items():
         add_child(element, name, value)
-    box = _round_box(shape.extent)  # readers call int() on the numbers
+    extent = shape.extent.tolist()
+    box = _round_box(extent)  # readers call int() on the numbers
     box_element = add_child(element, "bndbox")
-    for tag, side in zip(BOX_TAGS, box.tolist(), strict=True):
-        add_child(box_element, tag, format_decimal(side))
+    for tag, side in zip(BOX_TAGS, box, strict=True):
+        add_child(box_element, tag, side)
 
     native = [name for name in BOOLEAN_TAGS if attributes.get(name) is True]
     if has_pose:
         native.append("pose")
     if shape.is_ignored:
         native.append("ignore")
-    is_substituted = shape.kind is not ShapeKind.BOX or not np.array_equal(box, shape.extent)
+    is_substituted = shape.kind is not ShapeKind.BOX or box != extent
     extension = build_shape_extension(shape, native, is_substituted)
     if is_substituted:
-        extension["box"] = box.tolist()
+        extension["box"] = box
     add_child(element, EXTENSION_KEY, serialise_extension(extension))
     context.note_extension_attributes(extension)
     if shape.kind is not ShapeKind.BOX:
         context.note_substitution(shape, "a box")
 
 
-def _round_box(box: Floats) -> Floats:
+def _round_box(box: list[float]) -> list[int]:
     """The nearest box of whole numbers that is at least a pixel wide and high."""
-    rounded = np.floor(box + 0.5)
-    return np.concatenate([rounded[:2], np.maximum(rounded[2:], rounded[:2] + 1)])
+    left, top, right, bottom = (math.floor(side + 0.5) for side in box)
+    return [left, top, max(right, left + 1), max(bottom, top + 1)]

@@ -41,6 +41,7 @@ class ExportContext:
     orientations: Mapping[Path, int] = field(default_factory=dict)
     # Filled in by `place_photos`: from each original to its copy, counted from the folder.
     copies: dict[Path, PurePosixPath] = field(default_factory=dict)
+    _made_folders: set[Path] = field(default_factory=set, init=False)
 
     def place_photos(
         self,
@@ -77,7 +78,9 @@ class ExportContext:
     def prepare_path(self, name: PurePosixPath) -> Path:
         """The path at which to write a file of the export, with its folders made."""
         path = self.temporary_folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if (folder := path.parent) not in self._made_folders:
+            folder.mkdir(parents=True, exist_ok=True)
+            self._made_folders.add(folder)
         return path
 
     def note_substitution(self, shape: Shape, substitute: str) -> None:

@@ -10,7 +10,7 @@ from epviewer.formats.labels.writing.photo_metadata import (
     copy_without_metadata,
     image_format,
 )
-from epviewer.photos.decoder import PhotoHeader, open_image, read_header, write_upright
+from epviewer.photos.decoder import PhotoHeader, header_of, open_image, read_header, write_upright
 from epviewer.photos.exif import UPRIGHT, ExifTags
 from epviewer.photos.focal_length import build_focal_exif
 from epviewer.util.errors import UserError
@@ -46,9 +46,10 @@ class PhotoCopy:
         return True
 
     def _write_stripped(self, destination: Path) -> None:
-        copy_without_metadata(self.original, destination)
+        has_tags = copy_without_metadata(self.original, destination)
+        focal = read_header(destination).focal if has_tags else None
         # After a crop, it may be the thumbnail or XMP that told what the lens's tags are worth.
-        if read_header(destination).focal != self.header.focal:
+        if focal != self.header.focal:
             destination.unlink()
             focal_exif = build_focal_exif(self.header.focal, self.header.frame, ExifTags())
             copy_without_metadata(self.original, destination, focal_exif)
@@ -58,7 +59,7 @@ def plan_photo_copy(photo: Path, as_jpeg: bool = False) -> PhotoCopy:
     """Decide how to copy a photo. `as_jpeg` is for readers that take nothing but .jpg files."""
     with open_image(photo) as image:
         encoding = image_format(image)
-    header = read_header(photo)
+        header = header_of(photo, image)
     keeps_pixels = encoding in STRIPPABLE_FORMATS and header.orientation == UPRIGHT
     if as_jpeg or photo.suffix.lower() not in COMMON_SUFFIXES:
         is_lossless = keeps_pixels and encoding == "JPEG"

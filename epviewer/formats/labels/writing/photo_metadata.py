@@ -67,10 +67,11 @@ def image_format(image: Image.Image) -> str:
     return "JPEG" if image.format == "MPO" else str(image.format)
 
 
-def copy_without_metadata(photo: Path, destination: Path, exif: Image.Exif | None = None) -> None:
+def copy_without_metadata(photo: Path, destination: Path, exif: Image.Exif | None = None) -> bool:
     """Copy an upright photo in one of `STRIPPABLE_FORMATS`, without encoding it anew.
 
-    `exif` replaces its camera tags. Raises ValueError if its file cannot be taken apart.
+    `exif` replaces its camera tags. Returns whether the copy has any tags.
+    Raises ValueError if its file cannot be taken apart.
     """
     with open_image(photo) as image:
         encoding = image_format(image)
@@ -79,11 +80,12 @@ def copy_without_metadata(photo: Path, destination: Path, exif: Image.Exif | Non
         if exif is not None:
             raise ValueError("a TIFF's tags can only be left out")
         _write_tiff(photo, destination)
-        return
+        return True
     try:
         destination.write_bytes(_STRIPPERS[encoding](photo.read_bytes(), exif_block))
     except struct.error as error:
         raise ValueError("the file is cut short") from error
+    return bool(exif_block)
 
 
 def _stripped_exif(image: Image.Image) -> bytes:

@@ -8,6 +8,7 @@ from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
 from epviewer.records.labels import Points
 
+CLOSED_BOX_VERTICES = 5
 _MIN_OUTLINE_VERTICES = 3
 
 

@@ -11,6 +11,7 @@ from epviewer.formats.common.parsing import (
     MAX_NORMALISED_COORDINATE,
     check_vertex_count,
     parse_number,
+    parse_numbers,
 )
 from epviewer.formats.labels.reading.listing import LabelListing, ListedPhoto, validate_shape
 from epviewer.formats.labels.yolo import yolo_dataset
@@ -21,7 +22,11 @@ from epviewer.formats.labels.yolo.yolo_classes import (
     is_class_list,
 )
 from epviewer.formats.labels.yolo.yolo_columns import BOX_VALUE_COUNT, YoloColumns, infer_columns
-from epviewer.formats.labels.yolo.yolo_outlines import closed_box_outline, split_outlines
+from epviewer.formats.labels.yolo.yolo_outlines import (
+    CLOSED_BOX_VERTICES,
+    closed_box_outline,
+    split_outlines,
+)
 from epviewer.formats.labels.yolo.yolo_predictions import draft_unscored_predictions
 from epviewer.geometry import boxes
 from epviewer.geometry.arrays import Floats
@@ -109,7 +114,7 @@ def _read_rows(listing: LabelListing, file: Path, text: str) -> list[_Row]:
         with listing.catch_shape_errors(photo, f"line {line_number}", known_name):
             label = listing.register_label(_class_name(class_field, classes), file)
             check_vertex_count(len(fields) // 2)
-            values = [parse_number(field) for field in value_fields]
+            values = parse_numbers(value_fields)
             keypoints = []
             keypoints_end = BOX_VALUE_COUNT + classes.keypoint_value_count
             if classes.keypoint_value_count and len(values) >= keypoints_end:
@@ -150,7 +155,7 @@ def _parse_shape(row: _Row, columns: YoloColumns) -> Shape:
         raise ValueError(
             "its numbers are not shares from 0 to 1; a pose needs a data.yaml with kpt_shape"
         )
-    pairs = np.reshape(coordinates, (-1, 2)) * RELATIVE_FRAME.long_side
+    pairs = np.array(coordinates).reshape(-1, 2) * RELATIVE_FRAME.long_side
     return replace(
         _shape_from_pairs(row.label, pairs),
         attributes={"yolo_keypoints": row.keypoints, **extras} if row.keypoints else extras,
@@ -165,7 +170,8 @@ def _shape_from_pairs(label: str, pairs: Floats) -> Shape:
         centre, sides = pairs
         corners = np.array([centre - sides / 2, centre + sides / 2])
         return box_shape(label, boxes.bounding_box(corners))
-    box = boxes.bounding_box(pairs)
-    if np.array_equal(pairs, closed_box_outline(box)):
-        return box_shape(label, box)
+    if len(pairs) == CLOSED_BOX_VERTICES:
+        box = boxes.bounding_box(pairs)
+        if np.array_equal(pairs, closed_box_outline(box)):
+            return box_shape(label, box)
     return validate_shape(Shape(label, ShapeKind.POLYGON, split_outlines(as_points(pairs))))

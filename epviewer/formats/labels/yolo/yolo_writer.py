@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 import numpy as np
 import yaml
 
-from epviewer.formats.common.edge_cutting import clipped_outlines, crosses_edge
+from epviewer.formats.common.edge_cutting import clipped_outlines, crosses_edge, is_outside
 from epviewer.formats.common.parsing import format_decimal
 from epviewer.formats.labels.plane_csv import PLANES_FILE, planes_to_csv
 from epviewer.formats.labels.writing.export_context import ExportContext
@@ -24,7 +24,7 @@ LABELS_FOLDER = "labels"
 
 def can_write_shape(shape: Shape, frame: Frame) -> bool:
     """Whether the shape gets a row. Lines, points, crowds and what is ignored or outside do not."""
-    return _is_object(shape) and bool(clipped_outlines(shape, frame))
+    return _is_object(shape) and not is_outside(shape, frame)
 
 
 def has_only_ignored_shapes(photo: LabelledPhoto) -> bool:
