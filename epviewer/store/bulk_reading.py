@@ -85,6 +85,13 @@ def count_records(project: Project, record_type: type[RecordT]) -> int:
         return connection.scalar(query) or 0
 
 
+def done_marks(project: Project) -> dict[str, bool]:
+    """Whether each photo that has an entry is done, by name."""
+    query = sa.select(schema.photos.c.path, schema.photos.c.done)
+    with project.database.transaction() as connection:
+        return {name: bool(is_done) for name, is_done in connection.execute(query).all()}
+
+
 def all_summaries(project: Project, draft_threshold: float) -> dict[str, PhotoSummary]:
     """As `Project.photo_summaries`, for a thread: the window can read and write between batches."""
     with project.database.transaction() as connection:

@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -15,6 +16,7 @@ FORMAT_VERSION = "3"  # the newest revision under migrations/
 KNOWN_FORMAT_VERSIONS = tuple(str(number) for number in range(1, int(FORMAT_VERSION) + 1))
 
 _ALEMBIC_IN_USE = threading.Lock()  # it keeps the current migration in global variables
+_prepared_projects: list[sqlite3.Connection] = []  # each has an identity, so it is used once
 
 
 def read_format_version(connection: sqlite3.Connection, path: Path) -> str:
@@ -36,13 +38,21 @@ def check_format_version(version: str, path: Path) -> None:
         )
 
 
-def preload_alembic() -> None:
-    """Import Alembic now: its fifth of a second would hold up a project's first edit."""
-    from alembic import command, config, op  # noqa: F401
+def prepare_empty_project() -> None:
+    """Make the next empty project now: Alembic's quarter of a second would hold up a first edit."""
+    if not _prepared_projects:
+        _prepared_projects.append(_migrate_from_nothing(FORMAT_VERSION))
 
 
 def create_in_memory_project(version: str = FORMAT_VERSION) -> sqlite3.Connection:
     """An empty project in memory."""
+    if version == FORMAT_VERSION:
+        with suppress(IndexError):
+            return _prepared_projects.pop()
+    return _migrate_from_nothing(version)
+
+
+def _migrate_from_nothing(version: str) -> sqlite3.Connection:
     connection = connect_to_memory()
     with engine_for(connection).begin() as transaction:
         _migrate(transaction, version)

@@ -11,7 +11,7 @@ from epviewer.records.photo_summary import PhotoSummary
 from epviewer.records.project import PhotoSource
 from epviewer.store.database import Database
 from epviewer.store.edits import Edit
-from epviewer.store.project import PhotoLabels, Project, RecordT
+from epviewer.store.project import FileStamp, PhotoLabels, Project, RecordT
 
 
 class NewProject(Project):
@@ -58,6 +58,9 @@ class NewProject(Project):
         self, photos: Collection[str] | None = None, draft_threshold: float = 0
     ) -> dict[str, PhotoSummary]:
         return super().photo_summaries(photos, draft_threshold) if self._has_database else {}
+
+    def file_stamps(self) -> dict[str, FileStamp]:
+        return super().file_stamps() if self._has_database else {}
 
     def close(self) -> None:
         if self._has_database:

@@ -17,6 +17,7 @@ from epviewer.photos.spelling import NameSpeller
 from epviewer.records.labels import PlaneAnnotation, Shape, get_extension
 from epviewer.records.project import PhotoEntry, PhotoSource, StoredRecord
 from epviewer.records.reframing import Reframing
+from epviewer.store.deferred import bulk_reading
 from epviewer.store.edits import Edit, RecordChange
 from epviewer.store.project import Project
 from epviewer.util.errors import UserError, cause
@@ -167,27 +168,32 @@ def scan_photos(
     where it used to be, and in `also`. One that was never seen has no hash to go by, so it is
     looked for by name: only in the sources, and beside its file of labels.
     """
-    entries = project.records(PhotoEntry)
+    stamps = project.file_stamps()
+    statuses = {}  # of the files that have to be read; None for one that is not there
+    speller = NameSpeller(Path(project.folder))
+    for name, stamp in stamps.items():
+        status = size_and_mtime(os.path.join(project.folder, name))  # noqa: PTH118 (pathlib is slow)
+        if status and speller.spell(name) != name:
+            status = None  # it has moved, by a change of letter case that the volume overlooks
+        if thorough or status != stamp:
+            statuses[name] = status
     scan = PhotoScan()
+    if not statuses:
+        return scan
+
+    entries = bulk_reading.records_among(project, PhotoEntry, "path", list(statuses))
     files: dict[str, PhotoEntry | None] = {}  # what is now under each name that had to be read
     lost = []
-    speller = NameSpeller(Path(project.folder))
     for index, entry in enumerate(entries):
-        file = os.path.join(project.folder, entry.path)  # noqa: PTH118 (pathlib is slow)
-        status = size_and_mtime(file)
-        if status and speller.spell(entry.path) != entry.path:
-            status = None  # it has moved, by a change of letter case that the volume overlooks
-        if status == (entry.byte_count, entry.modified) and not thorough:
-            continue
         on_progress("Checking the photos", index, len(entries))
-        files[entry.path] = _try_read_entry(project, entry.path) if status else None
+        files[entry.path] = _try_read_entry(project, entry.path) if statuses[entry.path] else None
         if not scan.try_match(entry, files[entry.path]):
             lost.append(entry)
     if not lost:
         return scan
 
     sources = {*sources, *(source.path for source in project.records(PhotoSource))}
-    names = {entry.path for entry in entries}
+    names = set(stamps)
     taken = names - {entry.path for entry in lost}
     by_hash = _find_by_hash(project, lost, sources | set(also), taken, files, on_progress)
     claimed = {new.path for new in by_hash.values()}

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from epviewer.store.history.stored_history import HistoryStep
 
 RecordT = TypeVar("RecordT", bound=StoredRecord)
+FileStamp = tuple[int | None, int | None]  # a size in bytes, and a date in nanoseconds
 
 
 @dataclass(frozen=True)
@@ -167,6 +168,14 @@ class Project:
         """
         with self.database.transaction() as connection:
             return summaries.read_summaries(connection, photos, draft_threshold)
+
+    def file_stamps(self) -> dict[str, FileStamp]:
+        """What each entry has noted of its photo's file, in the order of their names."""
+        photos = schema.photos.c
+        query = sa.select(photos.path, photos.byte_count, photos.modified).order_by(photos.path)
+        with self.database.transaction() as connection:
+            rows = connection.execute(query).all()
+        return {name: (byte_count, modified) for name, byte_count, modified in rows}
 
     def last_drafting_number(self) -> int:
         """The number of the newest `Drafting`, or 0 if there is none."""

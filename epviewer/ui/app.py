@@ -72,7 +72,10 @@ def _last_paths() -> list[Path]:
 
 
 def _create_window(paths: Sequence[Path], model_loader: ModelLoader) -> "MainWindow":
-    """Open the project before Qt is imported, so that its first photo is decoded meanwhile."""
+    """Open the project first, so that its first photo is decoded while the widgets load."""
+    # PySide sets itself up before any job begins: it aborts if another thread imports meanwhile.
+    import PySide6.QtCore  # noqa: F401
+
     early_session = EarlySession(model_loader)
     if paths:
         early_session.session.open(paths)

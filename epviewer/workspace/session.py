@@ -154,7 +154,8 @@ class Session:
     @property
     def is_progress_of_drafting(self) -> bool:
         """Whether the progress bar is the drafter's, beside which the user goes on working."""
-        return self.drafter.is_asked and not any(jobs.progress for jobs in self._job_queues)
+        has_other_progress = any(jobs.progress for jobs in self._job_queues)
+        return self.drafter.progress is not None and not has_other_progress
 
     @property
     def can_cancel(self) -> bool:

@@ -23,14 +23,12 @@ from tests.support.paths import ROOT
 # Runs `epviewer FOLDER`, with a loop of its own in place of Qt's.
 LAUNCH = """
 import sys, time
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QMainWindow
 from epviewer.cli.main import main
+from epviewer.workspace.project.editor import ProjectEditor
 
 def show_first_photo(app):
     (window,) = [one for one in app.topLevelWidgets() if isinstance(one, QMainWindow)]
-    for timer in window.findChildren(QTimer):
-        timer.stop()  # or a poll would load what the first edit needs
     while not window.editor.loaded_photo:
         app.processEvents()
         time.sleep(0.001)
@@ -39,6 +37,7 @@ def show_first_photo(app):
     window.close()
     return 0
 
+ProjectEditor.poll = lambda _: None  # or it would load what the first edit needs
 QApplication.exec = show_first_photo
 main()
 """
@@ -114,6 +113,18 @@ def test_a_project_waits_for_no_other_view_and_no_heavy_library(tmp_path):
     loaded = modules_at_first_photo(tmp_path)
     assert "sqlalchemy" in loaded
     assert loaded & LATER_MODULES == set()
+
+
+@pytest.mark.slow
+def test_no_thread_begins_before_pyside_has_set_itself_up(tmp_path):
+    script = """if True:
+        import os, sys, threading
+        from epviewer.cli.main import main
+        threading.Thread.start = lambda _: os._exit(7 if "PySide6.QtCore" in sys.modules else 1)
+        main()
+    """
+    process = subprocess.run([sys.executable, "-c", script, tmp_path], cwd=ROOT, timeout=120)
+    assert process.returncode == 7
 
 
 def test_a_deferred_module_is_imported_by_its_first_use_or_with_all_the_rest(tmp_path, monkeypatch):

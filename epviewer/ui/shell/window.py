@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 
 STEP_MILLISECONDS = 300  # slow enough to follow
 POLL_MILLISECONDS = 1000
-FIRST_POLL_MILLISECONDS = 250  # which imports what the launch left out, before an edit needs it
+FIRST_POLL_MILLISECONDS = 100  # after the first photo: a poll loads what the launch left out
 WINDOW_FRAME_SIZE = QSize(8, 40)  # the frame is not known until the window is shown
 PREFERRED_SIZE = QSize(1600, 960)
 PROGRESS_STEPS = 1000
@@ -72,6 +72,7 @@ class MainWindow(QMainWindow):
         early_session = source if isinstance(source, EarlySession) else EarlySession(source)
         self._posted.connect(self._run_posted, Qt.ConnectionType.QueuedConnection)
         self._is_closed = False
+        self._has_had_photo = False
         self.theme = preferences.theme()
         self.session: Session = early_session.session
         self.session.drafter.is_drafting_ahead = preferences.drafts_ahead()
@@ -105,8 +106,6 @@ class MainWindow(QMainWindow):
 
         self.playback_timer = self._start_timer(STEP_MILLISECONDS, self.playback.tick)
         self.poll_timer = self._start_timer(POLL_MILLISECONDS, self.editor.poll)
-        first_poll_timer = self._start_timer(FIRST_POLL_MILLISECONDS, self.editor.poll)
-        first_poll_timer.setSingleShot(True)
         self.setWindowIcon(QIcon(str(resource_path("icons/epviewer.svg"))))
         self.setAcceptDrops(True)
         available_size = self.screen().availableSize() - WINDOW_FRAME_SIZE
@@ -221,6 +220,9 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(window_title(session))
         self.status_label.setText(status_line(session))
         self._refresh_progress_bar()
+        if self.editor.loaded_photo and not self._has_had_photo:
+            self._has_had_photo = True
+            self._start_timer(FIRST_POLL_MILLISECONDS, self.editor.poll).setSingleShot(True)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from threading import Event
 
 from epviewer.geometry.arrays import Floats
 from epviewer.photos.spelling import NameSpeller
@@ -17,13 +18,14 @@ from epviewer.util.errors import UserError
 from epviewer.util.text import format_count
 from epviewer.workspace.background.jobs import JobQueue, PostCallback
 from epviewer.workspace.background.photo_loader import LoadedPhoto, PhotoLoader
-from epviewer.workspace.project import opening
+from epviewer.workspace.project import first_look, opening
 from epviewer.workspace.project.edit_history import EditHistory
 from epviewer.workspace.project.messages import UserMessages
 from epviewer.workspace.project.photo_changes import changed_photo_warning
 from epviewer.workspace.project.photo_index import PhotoFilter, PhotoIndex
 
 PREFETCH_OFFSETS = (1, -1, 2)  # the rows, from the current photo's, that are decoded ahead
+MAX_SCAN_DELAY_SECONDS = 1.0
 
 
 class ProjectBrowser(UserMessages):
@@ -52,6 +54,7 @@ class ProjectBrowser(UserMessages):
         self.jobs = JobQueue(post, on_changed, self.show_error)  # the scans for photos
         self._reloaded_during_scan: set[str | None] = set()  # None stands for all photos
         self._was_rescan_refused = False
+        self._may_scan = Event()  # set by a poll, which shows that the window is running
         self._photo_loader = PhotoLoader(post, self.show_error)
 
     @property
@@ -106,7 +109,12 @@ class ProjectBrowser(UserMessages):
             self.hidden_labels = frozenset()
             self.current_label = None
             self.go_to_photo(None)
-            self.rescan(names[0] if opening.is_photo_path(paths[0]) else None)
+            if opening.is_photo_path(paths[0]):
+                self.rescan(names[0])
+            elif edit_history.has_file and first_look.is_slow_to_scan(self.project):
+                self._look_and_then_scan()
+            else:
+                self.rescan()
             return True
         return False
 
@@ -134,7 +142,7 @@ class ProjectBrowser(UserMessages):
             self.project,
             self.sources,
             self.draft_threshold,
-            in_batches=self.photo_name is not None,
+            in_batches=self.photo_name is not None or after is not None,
         )
         self.jobs.submit(scan_photos, on_scan_done)
         return True
@@ -201,6 +209,7 @@ class ProjectBrowser(UserMessages):
 
     def poll(self) -> None:
         """Show what other windows have done. Call it now and then."""
+        self._may_scan.set()
         if not self.edit_history or self.jobs.pending:
             return
         try:
@@ -247,6 +256,24 @@ class ProjectBrowser(UserMessages):
         self.jobs.close()
         if self.edit_history:
             self.edit_history.close()
+
+    def _look_and_then_scan(self) -> None:
+        """Show the first photo before the scan, which then waits for the window to be up."""
+
+        def on_looked(photo_index: PhotoIndex | None) -> None:
+            if photo_index is None:
+                self._may_scan.set()
+                return
+            with self.catch_user_errors():
+                self._replace_photo_index(photo_index)
+                self.go_to_photo(photo_index.first_not_done())
+
+        self._may_scan.clear()
+        self._reloaded_during_scan.clear()
+        look = partial(first_look.quick_photo_index, self.project, self.sources)
+        self.jobs.submit(lambda _: look(), on_looked)
+        self.jobs.submit(lambda _: self._may_scan.wait(MAX_SCAN_DELAY_SECONDS), lambda _: None)
+        self.rescan(after=lambda: None)
 
     def _set_photo_labels(self, stored: PhotoLabels) -> None:
         threshold = self.draft_threshold

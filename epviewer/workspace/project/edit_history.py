@@ -393,10 +393,11 @@ class EditHistory:
 
     def _queue_write(self, write: _Write) -> None:
         self._unsaved.append(write)
-        if self.project is not self._file_project:
-            with suppress(UserError):
-                write.make(self.project, force=True)
+        copy = None if self.project is self._file_project else self.project
         self.retry_writes()
+        if copy is self.project:  # it is still what the window shows
+            with suppress(UserError):
+                write.make(copy, force=True)
 
     def _switch_to_memory_copy(self, file_project: Project) -> None:
         with suppress(UserError):  # the edits are kept, even where they cannot be shown

@@ -209,6 +209,6 @@ class ProjectEditor(ProjectBrowser):
 
 def _prepare_first_edit(edit_history: EditHistory, _: ProgressCallback) -> None:
     """Runs in the background."""
-    import_deferred_modules()
     if not edit_history.has_file:
-        format_versions.preload_alembic()
+        format_versions.prepare_empty_project()
+    import_deferred_modules()
