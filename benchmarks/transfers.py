@@ -1,16 +1,20 @@
 """Importing and exporting 3,000 photos with 51,000 polygons, beside json.load and pycocotools.
 
-    python benchmarks/transfers.py
+    python benchmarks/transfers.py [--rounds N] [--only PART ...]
 
-Each time is the median of fresh processes, without loading Python's modules. It writes 2 GB to the
-temporary folder. Prints each ratio beside its goal, and exits with 1 if one is missed.
+The parts are `formats` (each one, both ways), `window` (its longest gaps) and `tenfold` (COCO with
+ten times the data, which writes 2 GB to the temporary folder). Each time is the median of fresh
+processes, without loading Python's modules. A round of all parts takes about four minutes.
+Prints each ratio beside its goal, and exits with 1 if one is missed.
 """
 
+import argparse
 import contextlib
 import hashlib
 import io
 import json
 import multiprocessing
+import os
 import shutil
 import statistics
 import sys
@@ -19,60 +23,28 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import numpy as np
 from goals import Goals
-from PIL import Image
 from pycocotools.coco import COCO
+from transfer_data import SHAPES_PER_PHOTO, write_coco, write_homographies, write_label_studio
 
 from epviewer.cli.projects import run_export, run_import
-from epviewer.formats.common.label_formats import READABLE_FORMATS
+from epviewer.formats.common.label_formats import WRITABLE_FORMATS, LabelFormat
 from epviewer.services.requests import ExportRequest, ImportRequest
-from epviewer.store.backups import backup_folder
-from epviewer.util.garbage_collection import gc_paused
 from epviewer.util.progress import ignore_progress
 
 PHOTOS = 3000
-EACH = 17
-SIZE = (640, 480)
-NAMES = "plate", "bottle", "glass", "utensil", "bowl", "table"
-REPEATS = 3
-MAX_OVER_PEER = 10
+PARTS = "formats", "window", "tenfold"
+MAX_COCO_OVER_PEER = 10  # the peer is json.load and pycocotools' index
+MAX_OVER_JSON = 15  # of the other formats, over json.load alone
 MAX_GROWTH = 12
 MAX_GAP = 0.1  # seconds, as for the inspector
 
-
-def write_data(folder: Path, count: int) -> None:
-    """Like COCO's: 24 vertices on average, with two decimals. A photo has 50 kB."""
-    rng = np.random.default_rng(0)
-    (folder / "images").mkdir(parents=True)
-    grain = Image.fromarray(rng.integers(105, 150, (*SIZE[::-1], 3), np.uint8))
-    grain.save(jpeg := io.BytesIO(), "JPEG", quality=60)
-    images = []
-    annotations = []
-    for number in range(1, count + 1):
-        (folder / f"images/{number:06}.jpg").write_bytes(jpeg.getvalue() + rng.bytes(8))
-        size = {"width": SIZE[0], "height": SIZE[1]}
-        images.append({"id": number, "file_name": f"{number:06}.jpg", **size})
-        for vertices in rng.integers(8, 41, EACH):
-            turn = np.exp(2j * np.pi * np.arange(vertices) / vertices) * rng.uniform(
-                30, 50, vertices
-            )
-            points = np.column_stack([turn.real, turn.imag]) + rng.uniform(60, 420, 2)
-            box = np.concatenate([points.min(axis=0), np.ptp(points, axis=0)]).round(2)
-            ids = {"id": len(annotations) + 1, "image_id": number, "iscrowd": 0}
-            annotations.append(
-                ids
-                | {"category_id": int(rng.integers(len(NAMES))) + 1, "area": 5000.0}
-                | {"bbox": box.tolist(), "segmentation": [points.round(2).ravel().tolist()]}
-            )
-    categories = [{"id": number, "name": name} for number, name in enumerate(NAMES, 1)]
-    content = {"images": images, "annotations": annotations, "categories": categories}
-    (folder / "labels.json").write_text(json.dumps(content))
+Seconds = dict[str, float]  # by what was timed
 
 
-def hash_photos(folder: Path) -> None:
-    for photo in (folder / "images").iterdir():
-        hashlib.sha256(photo.read_bytes()).digest()
+def in_own_process(call, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(call, *arguments).result()
 
 
 def _timed(call, *arguments) -> float:
@@ -84,136 +56,136 @@ def _timed(call, *arguments) -> float:
     return seconds
 
 
-def in_own_process(call, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(call, *arguments).result()
+def time_of(call, *arguments) -> float:
+    return in_own_process(_timed, call, *arguments)
 
 
-def one_round(folder: Path) -> list[float]:
-    """Seconds for the peer, the hashing, an import and an export."""
-    project = folder / "a.epv"
-    project.unlink(missing_ok=True)
-    shutil.rmtree(backup_folder(project), ignore_errors=True)
-    return [
-        in_own_process(_timed, COCO, folder / "labels.json"),
-        in_own_process(_timed, hash_photos, folder),
-        in_own_process(
-            _timed,
-            run_import,
-            ImportRequest(project, folder / "labels.json"),
-            False,
-            ignore_progress,
-        ),
-        in_own_process(
-            _timed,
-            run_export,
-            project,
-            ExportRequest(folder / "out.json", force=True),
-            ignore_progress,
-        ),
-    ]
+def time_import(project: Path, source: Path) -> float:
+    return time_of(run_import, ImportRequest(project, source), False, ignore_progress)
 
 
-def window_gaps(folder: Path) -> tuple[float, int, int]:
-    """The longest wait for the window while it imports and its user draws and turns photos.
+def time_export(project: Path, out: Path, label_format: LabelFormat) -> float:
+    return time_of(run_export, project, ExportRequest(out, label_format), ignore_progress)
 
-    Then how many shapes were drawn, and how many the project has.
+
+def load_json(file: Path) -> object:
+    with file.open() as opened:
+        return json.load(opened)
+
+
+def hash_photos(folder: Path) -> None:
+    for photo in folder.iterdir():
+        hashlib.sha256(photo.read_bytes()).digest()
+
+
+def time_coco(data: Path, work: Path) -> Seconds:
+    """Import a folder's labels.json as first.epv, and export that."""
+    return {
+        "import coco": time_import(work / "first.epv", data / "labels.json"),
+        "export coco": time_export(work / "first.epv", work / "out.json", LabelFormat.COCO),
+    }
+
+
+def time_peers(data: Path) -> Seconds:
+    return {
+        "json.load": time_of(load_json, data / "labels.json"),
+        "peer": time_of(COCO, data / "labels.json"),
+        "hashing": time_of(hash_photos, data / "images"),
+    }
+
+
+def time_other_formats(data: Path, work: Path) -> Seconds:
+    """Export first.epv with copies of its photos, and import each export as a new project.
+
+    COCO has no homographies, so the photos get them last, all the same as from a fixed camera.
     """
-    from PySide6.QtCore import QTimer
-    from PySide6.QtWidgets import QPushButton
+    project = work / "first.epv"
+    seconds = {}
+    for label_format in WRITABLE_FORMATS:
+        if label_format.is_folder:
+            out = work / label_format
+            seconds[f"export {label_format}"] = time_export(project, out, label_format)
+            if label_format.is_readable:
+                seconds[f"import {label_format}"] = time_import(work / f"{label_format}.epv", out)
+            shutil.rmtree(out)
+    seconds["import label-studio"] = time_import(work / "tasks.epv", data / "tasks.json")
+    seconds["export objects"] = time_export(project, work / "objects.csv", LabelFormat.OBJECTS)
 
-    from epviewer.records.labels import Shape, box_shape
-    from epviewer.store.edits import additions_of
-    from epviewer.ui.app import ensure_application
-    from epviewer.ui.shell.transfer_dialogs import TransferSummaryDialog
-    from epviewer.ui.shell.window import MainWindow
-    from epviewer.workspace.background.model_loader import ModelLoader
-
-    with gc_paused(for_good=True):  # as a launch does
-        app = ensure_application("-platform", "offscreen")
-        (window := MainWindow(ModelLoader())).show()
-    editor = window.editor
-    transfers = window.session.transfers
-    ticks = []
-    drawn = []
-    window.session.open([folder / "images"])
-
-    def work() -> None:
-        if editor.loaded_photo:
-            box = box_shape(
-                "plate", np.arange(4.0), id=f"drawn {len(drawn)}", photo=editor.photo_name
-            )
-            editor.commit("Draw", additions_of([box]))
-            drawn.append(box)
-            editor.go_by_offset(1)
-
-    def wait() -> None:
-        while editor.jobs.pending or transfers.jobs.pending or not editor.loaded_photo:
-            app.processEvents()
-            ticks.append(time.perf_counter())
-            time.sleep(0.002)
-
-    wait()
-    work()  # the first edit makes the project's file
-    wait()
-    ticks[:] = [time.perf_counter()]
-    (user := QTimer(interval=200)).timeout.connect(work)
-    user.start()
-    transfers.import_from(folder / "labels.json")
-    wait()
-    buttons = window.findChild(TransferSummaryDialog).findChildren(QPushButton)
-    next(button for button in buttons if button.text() == "Import").click()
-    wait()
-    user.stop()
-    count = len(editor.project.records(Shape))
-    window.close()
-    return float(np.diff(ticks).max()), len(drawn), count
+    seconds["import csv"] = time_import(project, data / "homographies.csv")
+    seconds["export csv"] = time_export(project, work / "planes.csv", LabelFormat.CSV)
+    seconds["measuring"] = time_export(project, work / "measured.csv", LabelFormat.OBJECTS)
+    return seconds
 
 
-def main() -> None:
+def time_window(data: Path) -> Seconds:
+    """The longest gap of each task."""
+    from transfer_gaps import window_gaps  # which loads Qt
+
+    gaps = window_gaps(data, PHOTOS * SHAPES_PER_PHOTO)
+    return {f"gap {task}": seconds for task, seconds in gaps.items()}
+
+
+def one_round(small: Path, large: Path, parts: list[str]) -> Seconds:
+    seconds = {}
+    if "formats" in parts or "tenfold" in parts:
+        with tempfile.TemporaryDirectory(dir=small.parent) as work:
+            seconds |= time_peers(small) | time_coco(small, Path(work))
+            if "formats" in parts:
+                seconds |= time_other_formats(small, Path(work))
+    if "window" in parts:
+        seconds |= in_own_process(time_window, small)
+    if "tenfold" in parts:
+        with tempfile.TemporaryDirectory(dir=small.parent) as work:
+            tenfold = time_coco(large, Path(work))
+        seconds |= {f"tenfold {name}": value for name, value in tenfold.items()}
+    return seconds
+
+
+def report(seconds: Seconds, goals: Goals) -> None:
+    if "peer" in seconds:
+        names = "json.load", "peer", "hashing"
+        print(", ".join(f"{name} {seconds[name]:.2f} s" for name in names))
+    for name, value in seconds.items():
+        kind, _, subject = name.partition(" ")
+        if kind == "gap":
+            goals.at_most(f"the window's longest gap in seconds: {subject}", value, MAX_GAP)
+        elif kind == "tenfold":
+            growth = value / seconds[subject]
+            goals.at_most(f"{subject} of ten times the data ({value:.0f} s)", growth, MAX_GROWTH)
+        elif kind == "measuring":  # which is geometry, and has no peer
+            title = f"export objects, each measured in centimetres ({value:.1f} s), over json.load"
+            goals.show(title, value / seconds["json.load"])
+        elif subject == LabelFormat.COCO:
+            spared = seconds["hashing"] if kind == "import" else 0
+            ratio = (value - spared) / seconds["peer"]
+            goals.at_most(f"{name} ({value:.1f} s), over the peer", ratio, MAX_COCO_OVER_PEER)
+        elif kind in ("import", "export"):
+            title = f"{name} ({value:.1f} s, {value / seconds['peer']:.1f} peers), over json.load"
+            goals.at_most(title, value / seconds["json.load"], MAX_OVER_JSON)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, metavar="PART")
+    parser.add_argument("--rounds", type=int, default=1)
+    options = parser.parse_args()
     goals = Goals()
     with tempfile.TemporaryDirectory() as scratch:
+        for variable in ("XDG_CONFIG_HOME", "XDG_STATE_HOME"):  # the user's own are left alone
+            os.environ[variable] = scratch
         small = Path(scratch, "small")
         large = Path(scratch, "large")
-        write_data(small, PHOTOS)
-        write_data(large, 10 * PHOTOS)
-        rounds = [one_round(small) + one_round(large) for _ in range(REPEATS)]
-        peer, hashing, *ours = map(statistics.median, zip(*rounds, strict=True))
-        print(f"json.load and the index {peer:.2f} s, hashing {hashing:.2f} s")
-        for verb, once, tenfold in zip(("import", "export"), ours[:2], ours[4:], strict=True):
-            spared = hashing if verb == "import" else 0
-            goals.at_most(
-                f"{verb} ({once:.2f} s) over the peer", (once - spared) / peer, MAX_OVER_PEER
-            )
-            goals.at_most(f"{verb} of ten times the data", tenfold / once, MAX_GROWTH)
-        goals.show("both, without the hashing, over the peer", (sum(ours[:2]) - hashing) / peer)
-
-        gap, drawn, count = in_own_process(window_gaps, small)
-        assert count == PHOTOS * EACH + drawn, "a shape was lost"
-        goals.at_most(f"the window's longest gap in seconds, with {drawn} edits", gap, MAX_GAP)
-
-        for label_format in (
-            label_format for label_format in READABLE_FORMATS if label_format.is_folder
-        ):
-            out = Path(scratch, label_format)
-            again = Path(scratch, f"{label_format}.epv")
-            writing = in_own_process(
-                _timed,
-                run_export,
-                small / "a.epv",
-                ExportRequest(out, label_format),
-                ignore_progress,
-            )
-            reading = in_own_process(
-                _timed, run_import, ImportRequest(again, out), False, ignore_progress
-            )
-            print(
-                f"{label_format}, over the peer:",
-                f"export {writing / peer:.0f}, import {reading / peer:.0f}",
-            )
-            shutil.rmtree(out)
-    sys.exit(goals.missed)
+        write_coco(small, PHOTOS)
+        if "formats" in options.only:
+            write_label_studio(small / "labels.json", small / "tasks.json")
+            write_homographies(small / "images", small / "homographies.csv")
+        if "tenfold" in options.only:
+            write_coco(large, 10 * PHOTOS)
+        rounds = [one_round(small, large, options.only) for _ in range(options.rounds)]
+    medians = {name: statistics.median(seconds[name] for seconds in rounds) for name in rounds[0]}
+    report(medians, goals)
+    return int(goals.missed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
