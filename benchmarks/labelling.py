@@ -1,9 +1,9 @@
 """The Label view's speed beside labelme's, on the same files and the same screen.
 
-    python benchmarks/labelling.py PYTHON_WITH_LABELME
+    python benchmarks/labelling.py PYTHON_WITH_LABELME [--only-launches]
 
 labelme 7 needs Python 3.12, so it has an environment of its own. The screen needs a window manager.
-Prints each ratio beside its goal, and exits with 1 if one is missed.
+Prints labelme's time over ours beside each goal, and exits with 1 if one is missed.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from goals import Goals
 from labelling_driver import COLOURS, VERTEX
 from PIL import Image
 
@@ -44,6 +45,7 @@ runpy.run_module(app, run_name="__main__")
 SIZE = (1600, 1200)
 LARGE = (6000, 4000)
 REPEATS = 5
+MAX_WAIT = 0.1  # seconds
 
 
 def write_photos(folder: Path, size: tuple[int, int], turned: bool = False) -> None:
@@ -109,49 +111,78 @@ def seconds(python: str, app: str, task: str, folder: Path) -> float:
     return json.loads(done.stdout.splitlines()[-1])
 
 
+def median_seconds(apps: dict[str, str], task: str, folder: Path, repeats: int) -> list[float]:
+    """For each app. They take turns, so that a busy moment slows both."""
+    times = [
+        [seconds(python, app, task, folder) for app, python in apps.items()] for _ in range(repeats)
+    ]
+    return np.median(times, axis=0).tolist()
+
+
+def compare(goals: Goals, title: str, times: list[float], goal: float | None) -> None:
+    theirs, ours = times
+    name = f"{title}: {1000 * theirs:,.0f} ms over {1000 * ours:,.0f}"
+    if goal:
+        goals.at_least(name, theirs / ours, goal)
+    else:
+        goals.show(name, theirs / ours)
+
+
+def time_launches(goals: Goals, apps: dict[str, str], root: Path) -> None:
+    for folder in ("few", "labelled", "many"):
+        write_photos(root / folder, SIZE)
+    write_polygons(root / "labelled", 10)
+    for number in range(len(COLOURS), 30_000):
+        os.link(root / f"many/{number % 4:05}.jpg", root / f"many/{number:05}.jpg")
+    median_seconds(apps, "start", root / "labelled", repeats=1)  # so that no first launch is timed
+    for title, task, folder, goal in (
+        ("launch to the first photo", "start", "few", 2),
+        ("the same, if it has labels", "start", "labelled", None),
+        ("launch to the second of 30,000 photos", "many", "many", 6),
+    ):
+        compare(goals, title, median_seconds(apps, task, root / folder, REPEATS), goal)
+    # What the launch has put off must not hold up what the user does next.
+    for title, task in (
+        ("the slowest turn just after the launch", "turns"),
+        ("a new project's first edit", "edit"),
+    ):
+        wait = seconds(apps["epviewer"], "epviewer", task, root / "few")
+        goals.at_most(f"{title}, in seconds", wait, MAX_WAIT)
+    with Project.open(root / "few/labels.epv") as project:
+        if len(project.records(Shape)) != 1:
+            raise RuntimeError("the box was not drawn")
+
+
+def time_actions(goals: Goals, apps: dict[str, str], root: Path) -> None:
+    for title, count, goal in (
+        ("a frame of a vertex drag, 200 polygons", 200, 8),
+        ("the same with 2,000", 2000, 25),
+    ):
+        folder = root / str(count)
+        write_photos(folder, SIZE)
+        write_polygons(folder, count)
+        times = median_seconds(apps, "drag", folder, repeats=1)
+        check_dragged(folder)
+        compare(goals, title, times, goal)
+    write_photos(root / "large", LARGE, turned=True)
+    times = median_seconds(apps, "next", root / "large", repeats=1)
+    compare(goals, "next 24-megapixel photo, turned, after a pause", times, 8)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("python")
-    apps = {"labelme": parser.parse_args().python, "epviewer": sys.executable}
+    parser.add_argument("--only-launches", action="store_true")
+    arguments = parser.parse_args()
+    apps = {"labelme": arguments.python, "epviewer": sys.executable}
+    goals = Goals()
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         (root / "home").mkdir()
-        for folder in ("few", "200", "2000"):
-            write_photos(root / folder, SIZE)
-        for count in (200, 2000):
-            write_polygons(root / str(count), count)
-        write_photos(root / "large", LARGE, turned=True)
-        write_photos(root / "many", SIZE)
-        for number in range(len(COLOURS), 30_000):
-            os.link(root / f"many/{number % 4:05}.jpg", root / f"many/{number:05}.jpg")
-        for app, python in apps.items():  # so that no first launch is timed
-            seconds(python, app, "start", root / "few")
-
-        missed = 0
-        print("| | labelme | epviewer | times faster | goal |", "| --- " * 5 + "|", sep="\n")
-        for title, task, folder, goal in (
-            ("launch to the first photo", "start", "few", 1),
-            ("a frame of a vertex drag, 200 polygons", "drag", "200", 8),
-            ("the same with 2,000", "drag", "2000", 25),
-            ("next 24-megapixel photo, turned, after a pause", "next", "large", 8),
-            ("launch to the second of 30,000 photos", "many", "many", 4),
-        ):
-            repeats = REPEATS if task in ("start", "many") else 1
-            times = [
-                [seconds(apps[a], a, task, root / folder) for a in apps] for _ in range(repeats)
-            ]
-            theirs, ours = np.median(times, axis=0)
-            if task == "drag":
-                check_dragged(root / folder)
-            missed += theirs / ours < goal
-            row = (
-                title,
-                f"{1000 * theirs:,.0f} ms",
-                f"{1000 * ours:,.0f} ms",
-                f"{theirs / ours:.1f}",
-            )
-            print("|", " | ".join(row), f"| {goal} |", flush=True)
-    return int(missed > 0)
+        time_launches(goals, apps, root)
+        if not arguments.only_launches:
+            time_actions(goals, apps, root)
+    return int(goals.missed)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import sys
 import time
 
 import numpy as np
-from PySide6.QtCore import QEvent, QObject, QPointF, Qt
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt
 from PySide6.QtGui import QImage, QMouseEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
@@ -20,6 +20,8 @@ INSIDE = (0.08, 0.1)  # of the polygon that is dragged, in shares of the photo
 CANVASES = "Canvas", "LabelCanvas"  # labelme's class, and ours
 FRAMES = 20
 PAUSE = 4.0
+TURNING_SECONDS = 2.0
+FIRST_EDIT_SECONDS = 1.0  # after the first photo, which is as quick as a person is
 LEFT = Qt.MouseButton.LeftButton
 NONE = Qt.MouseButton.NoButton
 
@@ -57,10 +59,34 @@ def shows(canvas, colour):
     return not pixel.isNull() and is_like(pixel.pixelColor(0, 0).getRgb()[:3], colour)
 
 
-def next_photo(canvas, number):
+def next_photo(canvas, number, key=Qt.Key.Key_D):
     started = time.time()
-    QTest.keyClick(canvas.window().windowHandle(), Qt.Key.Key_D)
+    QTest.keyClick(canvas.window().windowHandle(), key)
     until(lambda: shows(canvas, COLOURS[number]))
+    return time.time() - started
+
+
+def slowest_turn(canvas):
+    """Turn to the second photo and back, again and again."""
+    end = time.time() + TURNING_SECONDS
+    times = []
+    while time.time() < end:
+        times += [next_photo(canvas, 1), next_photo(canvas, 0, Qt.Key.Key_A)]
+        pause(0.1)
+    return max(times)
+
+
+def first_box(canvas):
+    """From the release of the mouse, which saves the box, to its painting. B is our key for it."""
+    start = canvas.rect().center()
+    end = start + QPoint(80, 60)
+    QTest.keyClick(canvas.window().windowHandle(), Qt.Key.Key_B)
+    QTest.mousePress(canvas, LEFT, pos=start)
+    QTest.mouseMove(canvas, end)
+    canvas.installEventFilter(paints := Paints())
+    started = time.time()
+    QTest.mouseRelease(canvas, LEFT, pos=end)
+    until(lambda: paints.count)
     return time.time() - started
 
 
@@ -111,6 +137,11 @@ def drive(task, launched):
     if task == "many":
         next_photo(canvas, 1)
         seconds = time.time() - launched
+    if task == "turns":
+        seconds = slowest_turn(canvas)
+    if task == "edit":
+        pause(FIRST_EDIT_SECONDS)
+        seconds = first_box(canvas)
     if task == "next":
         seconds = np.median([(pause(PAUSE), next_photo(canvas, n))[1] for n in (1, 2, 3)])
     print(json.dumps(seconds), file=sys.__stdout__, flush=True)

@@ -49,7 +49,8 @@ if TYPE_CHECKING:
 
 STEP_MILLISECONDS = 300  # slow enough to follow
 POLL_MILLISECONDS = 1000
-FIRST_POLL_MILLISECONDS = 100  # after the first photo: a poll loads what the launch left out
+# From the first photo, so that the thumbnails are painted. It loads what the launch left out.
+FIRST_POLL_MILLISECONDS = 200
 WINDOW_FRAME_SIZE = QSize(8, 40)  # the frame is not known until the window is shown
 PREFERRED_SIZE = QSize(1600, 960)
 PROGRESS_STEPS = 1000
