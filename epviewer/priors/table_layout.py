@@ -99,10 +99,12 @@ def extract_table_layout(
     has_scale = table_fit.is_metric and table_fit.calibration.scale_source != "objects"
     if not (has_scale or plane is photo.plane):
         return _NO_PLANE
-    if not (has_scale and table_fit.known_table):
-        return "its homography has no scale, or fits no table"
+    if not has_scale:
+        return "its homography has no plate or known length to take a scale from"
+    if not table_fit.known_table:
+        return "its homography fits no table"
     if not plane.corners and not _are_lengths_reliable(table_fit, pixel_centres):
-        return "the homography from its plates alone is not reliable; marking four corners mends it"
+        return "its lengths are too rough; marking four corners mends it"
 
     rows = np.empty((len(objects), 4))
     for row, shape in zip(rows, objects, strict=True):

@@ -68,10 +68,12 @@ class Dataset:
             notes.append(f"{format_count(other_count, 'photo')} left out, to score only {names}")
         if fitted_count := len(in_split) - len(photos):
             if not photos:
+                advice = "Label others, or give some the split val and train again"
+                if all(map(is_held_out, split_names)):
+                    advice = "They were held out only afterwards, so train again"
                 raise UserError(
                     f"{self.source}: nothing to score: the model was fitted on every photo that "
-                    f"was chosen ({fitted_count:,}). Label others, or give some the split val and "
-                    "train again"
+                    f"was chosen ({fitted_count:,}). {advice}"
                 )
             notes.append(
                 f"{format_count(fitted_count, 'photo')} left out, which the model was fitted on"

@@ -1,6 +1,6 @@
 """The stage that learns the attributed graph from the photos whose tables can be rectified."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -19,7 +19,7 @@ from epviewer.records.ground_truth import LabelMap, unlabelled_categories
 from epviewer.records.labels import Label, LabelledPhoto
 from epviewer.util.errors import UserError
 from epviewer.util.progress import ProgressCallback
-from epviewer.util.text import format_count, format_list
+from epviewer.util.text import format_count, format_list, summarise_lines
 
 SCARCE_COUNT = 10  # objects, below which the starting values count for more than they do
 
@@ -42,11 +42,10 @@ class FittedGraph:
         if not self.tables:
             fate = "stays as it was learned before" if self.inherits_fit else "was set, not learned"
             return f"No photo could be laid flat, so the attributed graph {fate}."
-        by_plates = sum(table.is_fitted_to_objects for table in self.tables.values())
-        by_homographies = len(self.tables) - by_plates
+        with_corners = sum(not table.is_fitted_to_objects for table in self.tables.values())
         return (
-            f"The attributed graph was learned from {format_count(len(self.tables), 'photo')}: "
-            f"{by_homographies} by stored homographies, and {by_plates} by their plates."
+            f"The attributed graph was learned from {format_count(len(self.tables), 'photo')}, "
+            f"{with_corners or 'none'} of them with marked corners."
         )
 
 
@@ -104,11 +103,11 @@ def _rectify_photos(
     # Completeness is judged here, where such categories are not waited for.
     usable_labels = [*label_map.labels, *map(Label, priors.category_names)]
     tables = {}
-    skipped_by_reason = Counter[str]()
+    skipped_by_reason = defaultdict[str, list[str]](list)
     for index, (photo, example) in enumerate(zip(photos, examples, strict=True)):
         on_progress("Laying the photos flat", index, len(photos))
         if not (example.is_complete.any() and (example.is_complete | is_unlabelled).all()):
-            skipped_by_reason["its labels are not complete"] += 1
+            skipped_by_reason["its labels are not complete"].append(photo.path.name)
             continue
         try:
             focal = read_header(photo.path).focal
@@ -117,12 +116,12 @@ def _rectify_photos(
         except UserError:
             layout_or_reason = "it cannot be read"
         if isinstance(layout_or_reason, str):
-            skipped_by_reason[layout_or_reason] += 1
+            skipped_by_reason[layout_or_reason].append(photo.path.name)
         else:
             tables[photo.path] = layout_or_reason
     notes = [
-        f"the graph leaves out {format_count(count, 'photo')} where {reason}"
-        for reason, count in skipped_by_reason.most_common()
+        f"the graph leaves out {summarise_lines(names)}, where {reason}"
+        for reason, names in skipped_by_reason.items()
     ]
     return tables, list(compress(priors.category_names, is_unlabelled)), notes
 

@@ -1,5 +1,6 @@
 """What a training starts from: its priors, and the model that gives whatever it does not fit."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,11 +8,14 @@ from epviewer.priors.added_categories import add_categories
 from epviewer.priors.editing import add_missing_roots, apply_category_edits, category_entries
 from epviewer.priors.parameters import PriorParameters, default_priors
 from epviewer.pursuit.model_folder import read_model_recipe, resolve_model_folder
+from epviewer.pursuit.model_networks import read_model_networks
 from epviewer.pursuit.model_priors import read_model_priors
 from epviewer.pursuit.recipe_spec import TrainingStage
+from epviewer.records.network_choice import NetworkChoice
+from epviewer.training.provenance import read_training_photos
 from epviewer.training.request import TrainRequest
 from epviewer.util.errors import UserError
-from epviewer.util.text import format_list
+from epviewer.util.text import format_count, format_list
 
 
 def find_base_model(request: TrainRequest) -> Path | None:
@@ -23,6 +27,38 @@ def find_base_model(request: TrainRequest) -> Path | None:
     except UserError:  # there is no model.json, or it is another program's
         return None
     return request.output_folder
+
+
+def avoid_held_out_photos(
+    request: TrainRequest, held_out_hashes: frozenset[str], on_message: Callable[[str], None]
+) -> TrainRequest:
+    """The request, but from the shipped model if its base was fitted on photos now held out.
+
+    What the new model kept of that base would bar those photos from being scored. That cannot be
+    helped unless every stage is fitted.
+    """
+    base = request.base_model
+    shipped = resolve_model_folder(None, request.recipe)
+    if base is None or base == shipped:
+        return request
+    seen_count = len(held_out_hashes.intersection(read_training_photos(base).hashes))
+    if not seen_count:
+        return request
+    fault = f"the model before was fitted on {format_count(seen_count, 'photo')} now held out"
+    if not request.has_all_stages:
+        on_message(
+            f"{fault}, and the new one keeps parts of it; to be rid of them, fit every stage"
+        )
+        return request
+
+    networks = request.networks
+    if not networks and request.recipe.spec.has_sightings:
+        networks = tuple(NetworkChoice(name) for name in read_model_networks(base))
+        if any(choice.is_code for choice in networks):
+            return request  # which the trainer refuses, since only the user may name code
+    on_message(f"{fault}, so nothing of it is kept")
+    priors = request.priors or read_model_priors(base)
+    return replace(request, base_model=shipped, priors=priors, networks=networks)
 
 
 def resolve_starting_point(request: TrainRequest) -> tuple[PriorParameters, Path | None]:

@@ -49,7 +49,7 @@ def test_plates_stand_in_for_a_homography_only_when_there_are_enough(priors, tmp
     few = photo_of(tmp_path, [plates[0], (2, -0.5, 0.4, 0), (2, 0.5, 0.4, 0)], priors, plane=None)
     boxed = tuple(box_shape(shape.label, shape.box) for shape in few.shapes)
     why = extract_table_layout(replace(few, shapes=boxed), [], priors)
-    assert "plates alone is not reliable; marking four corners" in why
+    assert "too rough; marking four corners" in why
 
 
 def test_bowls_give_no_scale_and_a_table_that_runs_out_of_the_photo_no_edges(priors, tmp_path):

@@ -157,7 +157,7 @@ def test_a_photo_that_changed_after_labelling_is_named_and_left_out(epviewer, tm
     (line,) = (line for line in messages if "has changed" in line)
     assert code == 1
     assert "0-1.png" in line
-    assert "learned from 1 photo:" in (tmp_path / "m/card.md").read_text()
+    assert "learned from 1 photo," in (tmp_path / "m/card.md").read_text()
     selection = select_photos_to_score(dataset_of(source), SHIPPED, None)
     assert photo_indices(selection) == [2]
     (problem,) = selection.problems

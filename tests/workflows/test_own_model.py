@@ -84,7 +84,7 @@ def test_the_graph_alone_is_learned_from_a_project_and_the_rest_is_kept(
     assert code == 0
     for message in (
         "1 photo left out, for validation",
-        "1 photo where its labels are not",
+        "leaves out 10.png, where its labels are not",
         "bottle on its own (0)",
     ):
         assert message in said
@@ -93,7 +93,9 @@ def test_the_graph_alone_is_learned_from_a_project_and_the_rest_is_kept(
     assert learned.priors.graph.roots["plate"].rate > 3
     assert 0 < learned.priors.graph.roots["bottle"].rate < 0.25
     card = (out / model_files.CARD_FILE).read_text()
-    assert "learned from 10 photos: 10 by stored homographies" in card.partition("## Refitted")[2]
+    assert (
+        "learned from 10 photos, 10 of them with marked corners" in card.partition("## Refitted")[2]
+    )
 
     assert epviewer("train", project, "--out", out, "--stage", "graph")[0] == 0
     assert read_model_priors(out) == learned.priors  # the photos are not counted twice
@@ -296,14 +298,15 @@ def test_the_model_view_shows_what_is_learned_and_trains_with_cancel(new_user, p
         len(model_report.samples_after),
     ) == (10, 8, 8)
     assert max(links.max(initial=0) for links in model_report.link_probabilities.values()) > 0.8
-    assert "bottle on its own" in page.notes.toPlainText()
+    assert "bottle on its own" in page.panel.notes.toPlainText()
     for strip in model_manager.network_outputs.categories:
         assert strip.real.shape[1:] == strip.sampled.shape[1:] == (5,)
 
-    page.tabs.setCurrentIndex(0)
     choose_item(user.window.settings_bar.recipe, "Default recipe")
+    assert page.tabs.currentIndex() == view.GRAPH_IN_USE
+    assert not any(map(page.tabs.isTabVisible, view.NETWORK_TABS))
     for stage in (TrainingStage.DATA_MODELS, TrainingStage.CALIBRATION):
-        page.stage_checkboxes[stage].click()
+        page.panel.stage_checkboxes[stage].click()
     out = model_manager.output_folder(Recipe.DEFAULT)
     user.window.action_registry["Train"].trigger()
     user.window.action_registry["Cancel the training"].trigger()
@@ -313,7 +316,7 @@ def test_the_model_view_shows_what_is_learned_and_trains_with_cancel(new_user, p
     assert (
         user.banner,
         model_manager.active_folder(Recipe.DEFAULT),
-        page.active_model_label.text(),
+        page.panel.active_model_label.text(),
     ) == (
         "",
         out,

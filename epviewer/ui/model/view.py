@@ -1,28 +1,14 @@
 """The Model view: training, and pictures of what the labels teach."""
 
-from functools import partial
-from pathlib import Path
-
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import (
-    QFileDialog,
-    QGridLayout,
-    QMessageBox,
-    QPlainTextEdit,
-    QSizePolicy,
-    QTabBar,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QGridLayout, QTabBar, QWidget
 
-from epviewer.outputs.guard import REPLACED_FOLDER
-from epviewer.pursuit.recipe_spec import TrainingStage
+from epviewer.pursuit.recipe_spec import PATCH_HEADS_RECIPE
 from epviewer.ui import style
 from epviewer.ui.model import diagrams, table_painting
-from epviewer.ui.model.priors_dialog import PriorsDialog
+from epviewer.ui.model.training_panel import TrainingPanel
 from epviewer.ui.painting import primitives
-from epviewer.ui.widgets import controls
 from epviewer.ui.widgets.action_buttons import ActionButtons
 from epviewer.ui.widgets.paint_widget import PaintWidget
 from epviewer.ui.widgets.photo_view import PhotoPainter, PhotoView, SharedZoom
@@ -40,20 +26,12 @@ TABS = (
 )
 GRAPH_IN_USE, TABLES, GRAPH, LINKS, LEARNING, CATEGORIES, SCALES = range(len(TABS))
 NETWORK_TABS = (CATEGORIES, SCALES)
-STAGE_NAMES = {
-    TrainingStage.GRAPH: "The graph",
-    TrainingStage.FIELDS: "The fields (MRFs)",
-    TrainingStage.HEADS: "The networks' heads",
-    TrainingStage.DATA_MODELS: "The data models",
-    TrainingStage.CALIBRATION: "The calibration",
-}
 LEARNING_MESSAGE = (
     "Learning from this project's labels how its tables are laid. This changes no model."
 )
 RUNNING_NETWORKS_MESSAGE = (
     "Asking the networks of the dissertation's recipe about this project's photos."
 )
-PANEL_WIDTH = 300  # pixels
 
 
 class ModelView(QWidget):
@@ -64,7 +42,6 @@ class ModelView(QWidget):
         self.setAccessibleName("model")
         self._session = session
         self._model_manager = session.model_manager
-        self._model_manager.confirm_replace = self._confirm_replace
         self._diagram_key: object = None  # all that the diagram was last painted from
 
         self.tabs = QTabBar(drawBase=False, expanding=False)
@@ -75,22 +52,11 @@ class ModelView(QWidget):
         self.diagram = PaintWidget("picture", self._paint_diagram, 12)
         self.photo_view = PhotoView("links", SharedZoom())
 
-        self.stage_checkboxes = {
-            stage: controls.checkbox(name, partial(self._model_manager.set_stage_enabled, stage))
-            for stage, name in STAGE_NAMES.items()
-        }
-        self.active_model_label = style.plain_label(faint=True)
-        self.output_label = style.plain_label(faint=True)
-        for label in (self.active_model_label, self.output_label):
-            label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.notes = QPlainTextEdit(readOnly=True)
-        self.notes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-
-        panel = self._create_panel(buttons)
+        self.panel = TrainingPanel(session, buttons)
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(0)
-        self._grid.addWidget(panel, 0, 0, 2, 1)
+        self._grid.addWidget(self.panel, 0, 0, 2, 1)
         self._grid.addWidget(self.tabs, 0, 1, 1, 2)
         self._grid.addWidget(self.photo_view, 1, 1)
         self._grid.addWidget(self.diagram, 1, 2)
@@ -99,70 +65,14 @@ class ModelView(QWidget):
 
     def refresh(self) -> None:
         """Catch up with the session."""
-        self._refresh_panel()
+        self.panel.refresh()
+        # They would download the networks of a recipe that the user has not chosen.
+        has_patch_heads = self._session.playback.setup.recipe is PATCH_HEADS_RECIPE
+        if not has_patch_heads and self.tabs.currentIndex() in NETWORK_TABS:
+            self.tabs.setCurrentIndex(GRAPH_IN_USE)
+        for tab in NETWORK_TABS:
+            self.tabs.setTabVisible(tab, has_patch_heads)
         self._refresh_tab()
-
-    def edit_priors(self) -> None:
-        """Open the dialog of the categories and the master graph."""
-        setup = self._session.playback.setup
-        with self._session.editor.catch_user_errors():
-            save = partial(self._model_manager.set_priors, setup=setup)
-            PriorsDialog(self, self._model_manager.priors(setup.recipe), save).open()
-
-    def choose_output_folder(self) -> None:
-        """Ask where the next training should put its model."""
-        if folder := self._ask_for_folder("Train into a folder"):
-            self._model_manager.set_output_folder(self._session.playback.setup.recipe, folder)
-
-    def choose_model(self) -> None:
-        """Ask for a model's folder, and use it for the current recipe."""
-        if folder := self._ask_for_folder("Use a model folder"):
-            self._model_manager.use_model(folder, self._session.playback.setup.recipe)
-
-    def _create_panel(self, buttons: ActionButtons) -> QWidget:
-        panel = QWidget()
-        panel.setFixedWidth(PANEL_WIDTH)
-        column = QVBoxLayout(panel)
-        column.addWidget(style.heading_label("The model in use"))
-        column.addWidget(self.active_model_label)
-        model_buttons = (
-            buttons.create_button("Use a model folder", "Use another"),
-            buttons.create_button("Use the shipped model", "Use the shipped one"),
-        )
-        column.addLayout(controls.hbox(*model_buttons, None))
-        column.addSpacing(8)
-
-        column.addWidget(style.heading_label("Train from this project"))
-        column.addWidget(
-            buttons.create_button("Edit the categories", "Categories and master graph")
-        )
-        for checkbox in self.stage_checkboxes.values():
-            column.addWidget(checkbox)
-        column.addWidget(self.output_label)
-        training_buttons = (
-            buttons.create_button("Train", "Train"),
-            buttons.create_button("Cancel the training", "Cancel"),
-            buttons.create_button("Choose where to train", "Elsewhere"),
-        )
-        column.addLayout(controls.hbox(*training_buttons, None))
-        column.addWidget(self.notes, 1)
-        return panel
-
-    def _refresh_panel(self) -> None:
-        manager = self._model_manager
-        recipe = self._session.playback.setup.recipe
-        folder = manager.active_folder(recipe)
-        self.active_model_label.setText(folder.name if folder else f"The shipped {recipe} model")
-        self.output_label.setText(f"Into {manager.output_folder(recipe).name}")
-        for stage, checkbox in self.stage_checkboxes.items():
-            checkbox.setVisible(stage in recipe.spec.stages)
-            checkbox.setChecked(stage not in manager.skipped_stages)
-        notes = list(manager.training_notes)
-        if manager.model_report:
-            notes += manager.model_report.notes
-        text = "\n\n".join(dict.fromkeys(notes))  # each note once
-        if text != self.notes.toPlainText():
-            self.notes.setPlainText(text)
 
     def _refresh_tab(self) -> None:
         manager = self._model_manager
@@ -184,18 +94,6 @@ class ModelView(QWidget):
         if key != self._diagram_key:
             self._diagram_key = key
             self.diagram.update()
-
-    def _confirm_replace(self, reason: str) -> bool:
-        question = f"{reason}.\n\nReplace it? What is there now will be kept in {REPLACED_FOLDER}."
-        standard = QMessageBox.StandardButton
-        answer = QMessageBox.question(
-            self, "Replace", question, standard.Yes | standard.Cancel, standard.Cancel
-        )
-        return answer == standard.Yes
-
-    def _ask_for_folder(self, title: str) -> Path | None:
-        name = QFileDialog.getExistingDirectory(self, title, self._session.editor.project.folder)
-        return Path(name) if name else None
 
     def _on_tab_changed(self, _: int) -> None:
         self.diagram.update()
@@ -228,7 +126,7 @@ class ModelView(QWidget):
 
     def _paint_graph_in_use(self, painter: QPainter, rect: QRectF) -> None:
         if priors := self._model_manager.priors_in_use:
-            origin = self.active_model_label.text()
+            origin = self.panel.active_model_label.text()
             diagrams.paint_master_graph(painter, rect, priors.graph, priors.category_names, origin)
 
     def _paint_report(

@@ -86,7 +86,7 @@ def training_menu(context: ActionContext) -> MenuSpec:
         ActionSpec(
             "Train",
             "Ctrl+R",
-            lambda: session.model_manager.train(playback.setup),
+            lambda: window.model_view.panel.train(),
             is_enabled=lambda: not session.is_training,
         ),
         ActionSpec(
@@ -95,9 +95,11 @@ def training_menu(context: ActionContext) -> MenuSpec:
             lambda: session.model_manager.cancel_training(),
             is_enabled=lambda: session.is_training,
         ),
-        ActionSpec("Choose where to train", "", lambda: window.model_view.choose_output_folder()),
-        ActionSpec("Edit the categories", "", lambda: window.model_view.edit_priors()),
-        ActionSpec("Use a model folder", "", lambda: window.model_view.choose_model()),
+        ActionSpec(
+            "Choose where to train", "", lambda: window.model_view.panel.choose_output_folder()
+        ),
+        ActionSpec("Edit the categories", "", lambda: window.model_view.panel.edit_priors()),
+        ActionSpec("Use a model folder", "", lambda: window.model_view.panel.choose_model()),
         ActionSpec(
             "Use the shipped model",
             "",

@@ -25,6 +25,7 @@ from epviewer.util.progress import ProgressCallback
 from epviewer.workspace.background.jobs import JobQueue
 from epviewer.workspace.background.model_loader import ModelLoader
 from epviewer.workspace.background.network_selection import blaming_crash_on
+from epviewer.workspace.model.holding_out import DonePhotos
 from epviewer.workspace.model.model_report import (
     ModelReport,
     as_sentence,
@@ -59,8 +60,17 @@ class ModelManager:
         self._is_view_shown = is_view_shown
         self._output_folders: dict[Recipe, Path] = {}
         self._has_requested_outputs = False
+        self._report_inputs: object = None  # all that `model_report` was learned from
+        self._done_photos: dict[int, DonePhotos] = {}  # by the version of the photo index
         # Asked, with the reason, before a file that is not an unchanged output is put aside.
         self.confirm_replace: Callable[[str], bool] = lambda reason: False
+
+    @property
+    def done_photos(self) -> DonePhotos:
+        photo_index = self._editor.photo_index
+        if photo_index.version not in self._done_photos:
+            self._done_photos = {photo_index.version: DonePhotos.from_index(photo_index)}
+        return self._done_photos[photo_index.version]
 
     def output_folder(self, recipe: Recipe) -> Path:
         """Where training writes its model: the user's choice, or else beside the project."""
@@ -102,7 +112,7 @@ class ModelManager:
         self._editor.notify_changed()
 
     def refresh_report(self, setup: RunSetup) -> None:
-        """Learn the graph from the labels as they are now. Nothing is written."""
+        """Learn the graph from the labels as they are now, if they changed. Nothing is written."""
         self.jobs.cancel()
         self._has_requested_outputs = False
         self.report_key = (setup.recipe, setup.settings.seed)
@@ -115,9 +125,12 @@ class ModelManager:
             self.priors_in_use = read_model_priors(model_folder)
             priors = self.priors(setup.recipe)
             seed = setup.settings.seed
+            inputs = (self._editor.photo_index.version, list(self._editor.labels), priors, seed)
+            if inputs == self._report_inputs:
+                return
             self.jobs.submit(
                 lambda on_progress: call(build_model_report, project, priors, seed, on_progress),
-                self._on_report_done,
+                partial(self._on_report_done, inputs),
             )
 
     def request_network_outputs(self, setup: RunSetup) -> None:
@@ -194,6 +207,7 @@ class ModelManager:
         self.jobs.cancel()
         self.training_jobs.cancel()
         self.model_report = None
+        self._report_inputs = None
         self.network_outputs = None
         self.training_notes = []
         self._output_folders = {}
@@ -208,7 +222,8 @@ class ModelManager:
             return True
         return False
 
-    def _on_report_done(self, model_report: ModelReport) -> None:
+    def _on_report_done(self, inputs: object, model_report: ModelReport) -> None:
+        self._report_inputs = inputs
         self.model_report = model_report
         self._editor.notify_changed()
 
@@ -216,7 +231,9 @@ class ModelManager:
         self.training_notes = [as_sentence(note) for note in notes]
         if self._is_view_shown():
             self.use_model(output_folder, DEFAULT_RECIPE)
-            self._editor.show_status(f"The model is in {output_folder}, and now in use")
+            self._editor.show_status(
+                f"The model is in {output_folder}, and now in use. Evaluate scores it"
+            )
         else:  # where the user is, the runs of the old one may still be wanted
             self._editor.show_status(
                 f"The model is in {output_folder}. Choose it in the Model view to use it"
@@ -227,9 +244,11 @@ def _train(request: TrainRequest, on_progress: ProgressCallback) -> list[str]:
     """Runs in the worker, and returns what the user should know."""
     from epviewer.services.datasets import read_dataset
     from epviewer.training.pipeline import train_model
+    from epviewer.training.starting_point import avoid_held_out_photos
 
     dataset = read_dataset(request.labels_path, None, on_progress)
     notes = [*dataset.problems]
+    request = avoid_held_out_photos(request, dataset.held_out_hashes, notes.append)
     with forwarding_network_warnings(notes.append):
         train_model(request, dataset, on_progress, notes.append)
     return [note.removeprefix(f"{request.labels_path}: ") for note in notes]
