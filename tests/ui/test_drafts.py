@@ -82,6 +82,42 @@ def test_the_next_photos_are_drafted_and_embedded_once_it_is_turned_on(
     assert (len(fake.begun), later.embedded) == (3, models.embedded)
 
 
+def test_the_first_download_for_drafting_ahead_has_a_bar_and_can_be_cancelled(
+    user, fake, models, monkeypatch
+):
+    def download(file, on_progress):
+        while not fake.gate.wait(0.01):
+            on_progress("Downloading the networks", 1, 4)
+
+    monkeypatch.setattr(models, "keep_embedding", download)
+    window = user.window
+    fake.gate.clear()
+    trigger(user, "Draft ahead")
+    wait_until(window.progress_bar.isVisible)
+    assert user.status.startswith("Downloading the networks")
+    assert "some minutes" in user.status
+    assert window.progress_bar.value() == window.progress_bar.maximum() / 4
+
+    window.cancel_button.click()
+    assert not user.session.drafter.jobs.pending
+    assert not window.action_registry["Draft ahead"].isChecked()
+
+
+def test_accepting_waits_for_the_drafts_and_the_last_photo_points_to_the_export(user, fake):
+    begin_drafting(user, fake, "Draft ahead")
+    assert not user.window.progress_bar.isVisible()
+    trigger(user, "Accept and go on")
+    assert (user.editor.photo_name, "on their way" in user.status) == (FIRST, True)
+
+    let_drafts_arrive(user, fake)
+    model = user.view.photos.model
+    assert f"\n{len(SHOWN)} drafts" in model.data(model.index(0))
+    user.keys("Shift+W", "Shift+W")
+    assert "exports" not in user.status
+    user.keys("Shift+W")
+    assert "that was the last" in user.status
+
+
 def test_what_arrives_leaves_undo_the_selection_and_a_drag_alone(user, folder, fake):
     user.box(10, 10, 90, 90)
     user.keys("V")

@@ -123,6 +123,14 @@ def test_the_export_dialog_replaces_a_corrected_file_only_after_asking(user, tmp
     assert "Wrote 1 shape on 1 photo" in user.status
 
 
+def test_the_export_dialog_shows_only_the_switches_that_the_format_heeds(user):
+    user.command("Export labels")
+    dialog = visible_dialog(user, ExportDialog)
+    for format_name, shown in (("COCO JSON", dialog.done_only), ("YOLO", dialog.copy_photos)):
+        choose_item(dialog.format_combo, format_name)
+        assert [box for box in (dialog.copy_photos, dialog.done_only) if box.isVisible()] == [shown]
+
+
 def test_the_export_dialog_can_leave_out_unfinished_photos(user):
     user.box(100, 100, 200, 200)
     user.keys("W")

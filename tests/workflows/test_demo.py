@@ -3,7 +3,7 @@ import tomllib
 import numpy as np
 import platformdirs
 import pytest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 from epviewer.evaluation.measures import average_precisions, match_by_measure
 from epviewer.geometry import annocells
@@ -91,6 +91,22 @@ def test_the_file_menu_opens_the_demo_if_the_project_may_be_left(launch, home, f
     wait_until(lambda: window.playback.shown_steps)
     assert (window.session.view, window.editor.opened_path) == (ViewKind.PURSUE, home / COPY_NAME)
     assert (window.session.model_manager.training_notes, window.models.asked_for) == ([], [])
+
+
+def test_the_demo_points_to_the_user_s_own_photos(launch, folder, monkeypatch):
+    start_folders = []
+
+    def choose_folder(parent, title, start_folder):
+        start_folders.append(start_folder)
+        return str(folder)
+
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", choose_folder)
+    window = launch()
+    wait_until(lambda: window.playback.shown_steps)
+    assert "File > Open folder" in window.status_label.text()
+    for _ in range(2):
+        window.action_registry["Open folder"].trigger()
+    assert start_folders == ["", str(folder)]
 
 
 def test_a_demo_that_cannot_be_copied_leaves_the_first_screen_and_says_why(launch, home):

@@ -3,7 +3,6 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
-from epviewer.services.suggesting.finding import DRAFTING_TASK
 from epviewer.ui import style
 from epviewer.ui.widgets import controls
 from epviewer.workspace.session import Session
@@ -55,10 +54,8 @@ class DraftControls(QWidget):
 def _state_text(session: Session) -> str:
     editor = session.editor
     drafter = session.drafter
-    running = drafter.jobs.progress
-    if running and running.task != DRAFTING_TASK:
-        share = f" ({running.done / running.total:.0%})" if running.total else ""
-        return running.task + share
+    if drafter.is_preparing:
+        return "Getting the networks ready…"  # the status line has room for the details
     if editor.photo_name and drafter.current_photo == editor.photo_name:
         return "Drafting this photo…"
     drafts = session.suggester.drafts

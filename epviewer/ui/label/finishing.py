@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QMessageBox, QWidget
 
-from epviewer.util.text import format_count
+from epviewer.util.text import format_count, with_native_keys
 from epviewer.workspace.label import finishing, label_edits
 from epviewer.workspace.session import Session
 
@@ -20,6 +20,8 @@ def finish_photo(parent: QWidget, session: Session, accepts_shown: bool = False)
         parts.append(f"accepted {format_count(len(plan.accepted), 'draft')}")
     if count := plan.dropped_likely_count:
         parts.append(f"dropped {format_count(count, 'likely draft')} that the slider hid")
+    if editor.photo_index.totals.done_count == len(editor.photo_index.names):
+        parts.append(with_native_keys("that was the last, and Ctrl+E exports the labels"))
     if accepts_shown and session.tools.current.is_plane_tool:
         session.tools.activate(session.tools.check)  # or the next click would place a corner
     editor.go_by_offset(1)
@@ -44,6 +46,9 @@ def _mark_done(
         return None
     with editor.catch_user_errors():
         plan = finishing.plan_finishing(editor, accepts_shown)
+        if accepts_shown and plan.is_untouched and session.drafter.current_photo == plan.photo:
+            editor.show_status("Not done yet: its drafts are on their way")
+            return None
         if not _may_drop_likely_drafts(parent, session, plan):
             return None
         answer = _ask(parent, plan, accepts_shown)

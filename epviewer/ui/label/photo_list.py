@@ -255,7 +255,7 @@ class _PhotoTable(QTableView):
 
 
 def _state_text(photo_index: PhotoIndex, name: str) -> str:
-    """The line under a photo's name, such as "✓ 3 shapes +2? #"."""
+    """The line under a photo's name, such as "12 drafts #" or "3 shapes +2? #"."""
     summary = photo_index.summary(name)
     shape_count = sum(summary.shape_counts.values())
     parts = []
@@ -264,7 +264,8 @@ def _state_text(photo_index: PhotoIndex, name: str) -> str:
     if shape_count or summary.done:
         parts.append(format_count(shape_count, "shape"))
     if summary.draft_count:
-        parts.append(f"+{summary.draft_count}?")
+        in_words = format_count(summary.draft_count, "draft")
+        parts.append(f"+{summary.draft_count}?" if parts else in_words)
     if summary.plane_state.has_homography:
         parts.append(PLANE_MARKS[summary.plane_state])
     if summary.split:

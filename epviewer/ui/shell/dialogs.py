@@ -9,6 +9,7 @@ from epviewer.photos.decoder import PHOTO_SUFFIXES
 from epviewer.records.paper import RUN_FILE_SUFFIX
 from epviewer.store.project import PROJECT_SUFFIX
 from epviewer.util.text import format_count
+from epviewer.workspace.project.demo import is_demo_copy
 from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.session import Session
 
@@ -107,4 +108,7 @@ def _save_or_discard_edits(parent: QWidget, editor: ProjectEditor) -> bool:
 
 
 def _start_folder(editor: ProjectEditor) -> str:
-    return editor.project.folder if editor.edit_history else ""
+    """The project's folder, unless that is the demo's, which lies far from the user's photos."""
+    if not editor.edit_history or is_demo_copy(editor.opened_path):
+        return ""
+    return editor.project.folder

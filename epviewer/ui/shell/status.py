@@ -2,7 +2,11 @@
 
 from epviewer.pursuit.narration import table_note
 from epviewer.util.text import format_count, with_native_keys
+from epviewer.workspace.project.demo import is_demo_copy
 from epviewer.workspace.session import Session, ViewKind
+
+PREPARING_HINT = "The first time, the networks take some minutes. You can draw meanwhile"
+DEMO_HINT = "This is the demo: Space plays it, and File > Open folder labels your own photos"
 
 
 def window_title(session: Session) -> str:
@@ -22,9 +26,13 @@ def status_line(session: Session) -> str:
     if progress and not session.is_progress_of_drafting:
         return progress.task
     parts = [progress.task if progress else None, session.editor.status_message]
-    if session.view is ViewKind.LABEL:
+    if session.view is ViewKind.LABEL and session.drafter.is_preparing:
+        parts.append(PREPARING_HINT)
+    elif session.view is ViewKind.LABEL:
         parts.append(with_native_keys(_label_hint(session)))
     elif session.view is ViewKind.PURSUE:
+        if is_demo_copy(session.editor.opened_path):
+            parts.append(DEMO_HINT)
         parts.append(_step_summary(session))
     return ".   ".join(part for part in parts if part)
 

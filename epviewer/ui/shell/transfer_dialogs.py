@@ -126,8 +126,9 @@ class ExportDialog(QDialog):
     def _show_format(self) -> None:
         label_format = self._format
         self._description.setText(label_format.spec.description)
-        self.copy_photos.setEnabled(label_format.is_folder)
-        self.done_only.setEnabled(label_format is not LabelFormat.YOLO)
+        # Greyed out, they would still seem to say what the export does.
+        self.copy_photos.setVisible(label_format.is_folder)
+        self.done_only.setVisible(label_format is not LabelFormat.YOLO)
         project_folder = Path(self._session.editor.project.folder)
         self.path_edit.setText(str(_suggested_destination(label_format, project_folder)))
 

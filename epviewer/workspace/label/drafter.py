@@ -75,6 +75,7 @@ class Drafter:
         self._is_dragging = is_dragging
         self._is_labelling = is_labelling
         self._is_syncing = False
+        self._has_drafted = False  # any photo, so that the networks are known to be ready
         self._reset()
 
     def _reset(self) -> None:
@@ -101,11 +102,17 @@ class Drafter:
         return task.request.name if task and task.needs_drafts else None
 
     @property
-    def progress(self) -> JobProgress | None:
-        """How far the work that the user has asked for has got. Drafting ahead has no bar."""
-        if not self.is_asked:
-            return None
+    def is_preparing(self) -> bool:
+        """Whether the networks are being downloaded, prepared or loaded, for the first photo."""
         running = self.jobs.progress
+        return not self._has_drafted and running is not None and running.task != DRAFTING_TASK
+
+    @property
+    def progress(self) -> JobProgress | None:
+        """How far the asked-for work has got. Drafting ahead has a bar only while it prepares."""
+        running = self.jobs.progress
+        if not self.is_asked:
+            return running if self.is_preparing else None
         if self._suggested or (running and running.task != DRAFTING_TASK):
             return running or JobProgress(DRAFTING_TASK)
         return self._selection.progress
@@ -139,6 +146,8 @@ class Drafter:
 
     def cancel(self) -> None:
         """Give up what the user has asked for. The photos that are drafted stay so."""
+        if self.is_preparing:
+            self.is_drafting_ahead = False  # or it would begin again at once
         self.jobs.cancel()
         self._task = None
         self._suggested.clear()
@@ -254,6 +263,7 @@ class Drafter:
         if task.reason is _Reason.AHEAD and name not in self._embedded:
             self._embedded.append(name)
         if isinstance(result, PhotoSuggestions):
+            self._has_drafted = True
             self._arrived = task, result
         elif result:
             self._failed.add(name)

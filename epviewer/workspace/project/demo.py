@@ -14,10 +14,14 @@ from epviewer.util.files import shipped_folder
 COPY_NAME = "demo-2"  # a demo with new pictures gets a new name, and the old copy is left alone
 
 
+def is_demo_copy(path: Path | None) -> bool:
+    return path == _copy_folder()
+
+
 def ensure_demo_copy() -> Path:
     """The folder of the user's copy of the demo, which is made atomically if it is not there."""
     source = shipped_folder("data")
-    copy = platformdirs.user_data_path("epviewer") / COPY_NAME
+    copy = _copy_folder()
     try:
         if copy.exists():
             return copy
@@ -35,3 +39,7 @@ def ensure_demo_copy() -> Path:
         if not os.path.isfile(copy / DEFAULT_PROJECT_NAME):  # or another window got there first
             raise UserError(f"{copy}: cannot copy the demo: {cause(error)}") from error
     return copy
+
+
+def _copy_folder() -> Path:
+    return platformdirs.user_data_path("epviewer") / COPY_NAME
