@@ -38,6 +38,8 @@ def source_title(source: Source) -> str:
         return f"{source.name}: CNN only, same questions"
     if source.name == OUTLINED_RUN:
         return f"{source.name}: with the segmenter"
+    if source.kind is SourceKind.OTHER_MODEL:
+        return f"{source.name}: with the shipped model"
     if source.kind is SourceKind.NETWORK:
         return f"{source.name}: whole photo"
     return (

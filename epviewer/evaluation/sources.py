@@ -14,17 +14,19 @@ from epviewer.pursuit.settings import PursuitSettings
 MAIN_RUN = "ep"  # as `detect --boxes-only` runs it
 OUTLINED_RUN = "ep-outlined"  # the main run with the segmenter, as `detect` runs it
 NO_PRIOR_RUN = "ep-unaided"  # the main run's answers, read as `cnn` reads them
+SHIPPED_RUN = "ep-shipped"  # the main run, with the shipped model in place of the user's
 
 
 class SourceKind(StrEnum):
     PURSUIT = "pursuit"
+    OTHER_MODEL = "other model"  # a pursuit that no view can show, as its model is not in use
     NETWORK = "network"  # alone, on the whole photo
     FILE = "file"  # another detector's results
 
 
 @dataclass(frozen=True)
 class Source:
-    """One source. Of the last three fields, it has the one for its kind."""
+    """One source. Of the last three fields, it has the one for its kind, if any."""
 
     name: str  # its `run` in the tables
     kind: SourceKind
@@ -67,7 +69,7 @@ def findable_categories(
     if not model_has.any():  # a model that finds nothing at all has failed, and is scored so
         model_has = ~model_has
     for source in own_sources:
-        if source.kind is SourceKind.PURSUIT:
+        if source.kind is not SourceKind.NETWORK:
             findable[source.name] = model_has
     return findable
 

@@ -54,6 +54,13 @@ class RecipeDetector(ABC):
         Another thread may be pursuing meanwhile. The pursuit's result is the same without this.
         """
 
+    def with_shipped_model(self) -> RecipeDetector | None:
+        """The same networks under the shipped model, to show what a training has changed.
+
+        None if this is the shipped model, or if the two cannot share the networks' answers.
+        """
+        return None
+
     def pursue(
         self, photo: Photo, settings: PursuitSettings, known: KnownTable | None = None
     ) -> Iterator[Step]:

@@ -14,6 +14,7 @@ from epviewer.evaluation.sources import (
     MAIN_RUN,
     NO_PRIOR_RUN,
     OUTLINED_RUN,
+    SHIPPED_RUN,
     Source,
     SourceKind,
     findable_categories,
@@ -80,6 +81,9 @@ class Scoring:
         ):
             self._plan[OUTLINED_RUN] = replace(request.runs[MAIN_RUN], boxes_only=False)
         self._is_outlined_everywhere = all(task.needs_segmenter for task in inputs.tasks)
+        self._shipped_detector = None
+        if request.scores_shipped_model and inputs.is_new_to_shipped_model:
+            self._shipped_detector = detector.with_shipped_model()
         self.sources = self._list_sources()
 
     @property
@@ -158,10 +162,11 @@ class Scoring:
         if OUTLINED_RUN in self._plan:
             settings_by_run[OUTLINED_RUN] = self._plan[OUTLINED_RUN]
         settings_by_run[NO_PRIOR_RUN] = self._plan[MAIN_RUN]
-        sources = {
-            run: Source(run, SourceKind.PURSUIT, settings=settings)
-            for run, settings in (settings_by_run | self._plan).items()
-        }
+        sources = {}
+        for run, settings in (settings_by_run | self._plan).items():
+            sources[run] = Source(run, SourceKind.PURSUIT, settings=settings)
+            if run == MAIN_RUN and self._shipped_detector:
+                sources[SHIPPED_RUN] = Source(SHIPPED_RUN, SourceKind.OTHER_MODEL)
         for network in self._detector.network_names:
             short_name = NetworkChoice(network).short_name
             name = _unused_name(f"{short_name}-alone", f"{network}-alone", sources)
@@ -193,6 +198,9 @@ class Scoring:
         detector = self._detector
         photo_cache = photo_cache_path(self._request.cache_folder, photo.path)
         runs = make_runs(detector, photo, plan, self._request.policies, photo_cache, on_step)
+        if self._shipped_detector:
+            shipped_plan = {SHIPPED_RUN: plan[MAIN_RUN]}
+            runs |= make_runs(self._shipped_detector, photo, shipped_plan, {}, photo_cache, on_step)
         by_network = detector.detect_alone(photo, photo_cache)
         networks = {
             source.name: by_network[source.network_name]

@@ -11,6 +11,7 @@ from epviewer.evaluation.outline_measures import outlined_categories
 from epviewer.formats.labels.coco.coco_detections import read_external_results
 from epviewer.geometry.matching import MIN_OBJECT_SIDE
 from epviewer.priors.parameters import PriorParameters
+from epviewer.pursuit.model_folder import resolve_model_folder
 from epviewer.records.dataset import Dataset, PhotoSelection
 from epviewer.records.external_results import ExternalResults
 from epviewer.records.ground_truth import GroundTruth, LabelMap
@@ -38,6 +39,7 @@ class ScoringInputs:
     result_files: list[ExternalResults]  # those that can be scored
     photo_paths: list[Path]  # of every labelled photo, scored or not
     splits: list[str]
+    is_new_to_shipped_model: bool  # it was fitted on none of the photos to be scored
     notes: list[str]  # on what is rightly left out
     problems: list[str]  # a line for each photo, label or file that cannot be used
 
@@ -92,11 +94,14 @@ def read_scoring_inputs(
             problems.append(f"{reason}, so it is not scored")
         else:
             result_files.append(file)
+    scored_hashes = dataset.hashes_of(truth.path for truth in ground_truths)
+    shipped_hashes = read_training_photos(resolve_model_folder(None)).hashes
     return ScoringInputs(
         tasks=tasks,
         result_files=result_files,
         photo_paths=list(dataset.hashes),
         splits=sorted({photo.split for photo in selection.photos} - {""}),
+        is_new_to_shipped_model=scored_hashes.isdisjoint(shipped_hashes),
         notes=notes,
         problems=problems,
     )

@@ -27,6 +27,7 @@ class ScoringRequest:
     result_files: Sequence[Path | ExternalResults] = ()  # of other detectors
     id_file: Path | None = None  # for those that are bare lists; by default a COCO `source`
     scores_outlines: bool = True  # and tops, where the labels have any
+    scores_shipped_model: bool = False  # too, if the detector has another that is comparable
     images: Path | None = None  # the folder of a COCO file's photos
     split: str | None = None
     photo_names: Mapping[Path, str] | None = None  # only these photos, under these names

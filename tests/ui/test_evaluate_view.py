@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 from unittest.mock import patch
 
@@ -9,11 +10,14 @@ from PySide6.QtWidgets import QFileDialog
 
 from epviewer.evaluation.errors import ErrorKind
 from epviewer.geometry import boxes
-from epviewer.pursuit.settings import PursuitMethod
+from epviewer.pursuit.model_folder import resolve_model_folder
+from epviewer.pursuit.settings import PursuitMethod, Recipe
 from epviewer.store.edits import RecordChange
 from epviewer.ui.evaluate.scores_page import CHART_TITLES
+from epviewer.workspace.evaluate.error_opening import ErrorOpener
 from epviewer.workspace.project.photo_index import PhotoFilter
 from epviewer.workspace.session import ViewKind
+from tests.support.default_fixtures import PLATE, FakeDefaultDetector
 from tests.support.gui_driver import choose_item, click, wait_until
 from tests.support.pursue_driver import UNLABELLED, UNSEEN, coco_content
 from tests.support.scoring_fixtures import add_networks_alone
@@ -72,6 +76,27 @@ def click_tile(inspector, gallery, kind):
     inspector.user.wait()
     inspector.settle()
     return gallery.shown_errors[0]
+
+
+def test_a_trained_model_is_named_and_scored_beside_the_shipped_one(inspector, view, tmp_path):
+    trained = shutil.copytree(resolve_model_folder(None), tmp_path / "my-model")
+    inspector.session.model_manager.use_model(trained, Recipe.DEFAULT)
+    source = inspector.source
+    without_plates = source.fake_objects[source.fake_objects[:, 0] != PLATE]
+    source.with_shipped_model = lambda: FakeDefaultDetector(source.model, without_plates)
+    inspector.keys("R")
+    wait_for_results(inspector, view)
+    assert "with my-model" in view.status_label.text()
+    plate_column = view.scores.sheet.headings.index("plate")
+    own, shipped = sheet_rows(view)[:2]
+    assert shipped[0] == "ep-shipped"
+    assert float(own[plate_column]) > float(shipped[plate_column]) == 0
+
+    inspector.keys("E")
+    choose_item(view.errors.filters.other_source, "that ep-shipped got wrong too")
+    ErrorOpener(inspector.session).open(view.errors.shown_errors[0], ViewKind.COMPARE)
+    inspector.settle()
+    assert (inspector.session.view, inspector.user.banner) == (ViewKind.COMPARE, "")
 
 
 def test_the_gallery_is_filtered_and_what_it_shows_is_exported(inspector, gallery, tmp_path):

@@ -1,5 +1,6 @@
 """A model of the default recipe, with its networks."""
 
+import copy
 import hashlib
 from collections import deque
 from collections.abc import Callable
@@ -26,7 +27,12 @@ from epviewer.pursuit.default.posterior import DefaultPosterior
 from epviewer.pursuit.default.reasoner import create_default_pursuit
 from epviewer.pursuit.detector import PREPARING_MESSAGE, CachedAnswerers, RecipeDetector
 from epviewer.pursuit.loop import Pursuit
-from epviewer.pursuit.model_folder import MANIFEST_FILE, MODEL_HASH_DIGITS
+from epviewer.pursuit.model_folder import (
+    MANIFEST_FILE,
+    MODEL_HASH_DIGITS,
+    hash_model,
+    resolve_model_folder,
+)
 from epviewer.pursuit.settings import PursuitMethod, PursuitSettings
 from epviewer.records.answers import Answerer
 from epviewer.records.findings import PhotoFindings
@@ -79,6 +85,23 @@ class DefaultDetector(RecipeDetector):
         with suppress(Exception):  # the pursuit meets the same error, and reports it in its place
             evidence.read_all()
         self._evidence_ahead.append(evidence)
+
+    def with_shipped_model(self) -> RecipeDetector | None:
+        folder = resolve_model_folder(None)
+        if hash_model(self.folder) == hash_model(folder):
+            return None
+        shipped = read_json_record(folder / MANIFEST_FILE, DefaultModel)
+        has_same_words = shipped.priors.vocabulary == self.priors.vocabulary
+        has_same_networks = list(shipped.networks) == self.network_names
+        if not (has_same_words and has_same_networks):
+            return None
+        detector = copy.copy(self)
+        detector.folder = folder
+        detector.model_hash = hash_model(folder)
+        detector.model = shipped
+        detector.priors = shipped.priors
+        detector.categories = shipped.priors.categories
+        return detector
 
     def create_answerer(self, photo: Photo) -> Answerer:
         return self._answerer_factory(self.ensemble.make_patch_detector(photo), photo)()

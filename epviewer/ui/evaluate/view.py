@@ -28,9 +28,11 @@ from epviewer.workspace.session import Session
 PLACEHOLDER_TEXT = (
     "Evaluate scores the detector on the photos whose labels are finished, among those that the "
     "Label view lists: the held-out ones if there are any, and never those that the model was "
-    "fitted on.\nIt is compared with each network alone, and with any other detectors that you "
-    "add.\nPress R to start. It runs in the background, and the results grow photo by photo."
+    "fitted on.\nIt is compared with each network alone, with any other detectors that you add "
+    "and, if you have trained it, with the shipped model.\nPress R to start. It runs in the "
+    "background, and the results grow photo by photo."
 )
+WAITING_TEXT = "The first results appear when one photo is scored. You can go on working meanwhile."
 ADD_FILE_TITLE = "Add another detector's results…"
 
 
@@ -88,6 +90,7 @@ class EvaluateView(QWidget):
         self.status_label.setText(self._status_text())
         with QSignalBlocker(self.tabs):
             self.tabs.setCurrentIndex(list(EvaluationPage).index(evaluation.page))
+        self._placeholder.setText(WAITING_TEXT if evaluation.jobs.pending else PLACEHOLDER_TEXT)
         page = self.errors if evaluation.page is EvaluationPage.ERRORS else self.scores
         self._pages.setCurrentWidget(page if evaluation.tables else self._placeholder)
         page.refresh()
@@ -120,6 +123,8 @@ class EvaluateView(QWidget):
             return ""
         title = replace(setup, settings=replace(setup.settings, boxes_only=False)).title
         text = f"{status.done_count} of {format_count(status.total_count, 'photo')}: {title}"
+        if folder := self._session.model_manager.active_folder(setup.recipe):
+            text += f", with {folder.name}"
         if evaluation.result_files != self._session.comparison.result_files.all:
             text += ". The other detectors have changed since: start again"
         elif setup != evaluated_setup(self._session.playback.setup):

@@ -27,6 +27,8 @@ class ErrorOpener:
 
     def views_for(self, error: DetectionError) -> list[ViewKind]:
         """The views that can show an error. The first is the one that a click opens."""
+        if self._source(error.source).kind is SourceKind.OTHER_MODEL:
+            return [ViewKind.LABEL]
         views = [ViewKind.COMPARE]
         if self._source(error.source).kind is SourceKind.PURSUIT and error.source != NO_PRIOR_RUN:
             views.insert(0, ViewKind.PURSUE)
@@ -65,6 +67,7 @@ class ErrorOpener:
         comparison = self._session.comparison
         other_name = self._gallery.filter.other_source
         sources = [self._source(name) for name in (error.source, other_name) if name]
+        sources = [source for source in sources if source.kind is not SourceKind.OTHER_MODEL]
         runs = [source for source in sources if source.settings]
         # The panes take their settings from one run, so a second must differ only in its method.
         if len(runs) > 1 and not self._differ_only_in_method(*runs):

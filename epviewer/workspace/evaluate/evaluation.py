@@ -73,6 +73,7 @@ class Evaluation:
                 runs=runs,
                 result_files=result_files,
                 scores_outlines=scores_outlines,
+                scores_shipped_model=True,
                 split=split,
                 photo_names=photos,
                 cache_folder=self.cache_folder,
