@@ -10,6 +10,8 @@ from pathlib import Path
 from epviewer.util import system
 
 ROOT = Path(__file__).resolve().parents[2]
+# The packages' own tests, which nothing imports. They are a seventh of the source.
+UNUSED_SOURCES = r"site-packages[/\\].*[/\\]tests[/\\]"
 # By any of these, a user has told pip where packages are to come from, or which.
 SOURCE_SETTINGS = {"index-url", "extra-index-url", "find-links", "no-index", "constraint"}
 
@@ -52,7 +54,8 @@ class Environment:
     def compile_sources(self) -> None:
         """Compile what is installed to bytecode, on all cores, so that it is quick to import."""
         library = self.folder / ("Lib" if system.IS_WINDOWS else "lib")
-        command = [str(self.python), "-W", "ignore", "-m", "compileall", "-qq", "-j0", str(library)]
+        command = [str(self.python), "-W", "ignore", "-m", "compileall", "-qq", "-j0"]
+        command += ["-x", UNUSED_SOURCES, str(library)]
         subprocess.run(command, check=False)  # some packages hold files for other Pythons
 
     def has_own_sources(self) -> bool:

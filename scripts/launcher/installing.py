@@ -42,7 +42,7 @@ def set_up(environment: Environment, extra: str, build: str | None = None) -> No
     _prepare(environment)
     install_torch(environment, _project()["dependencies"], build)
     environment.pip_install("--editable", f".[{extra}]")
-    say("compiling the packages")
+    say("compiling the packages, which takes about a minute and prints nothing")
     environment.compile_sources()
     record.write_text(_describe(extra), "utf-8")
 
