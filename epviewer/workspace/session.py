@@ -27,7 +27,6 @@ from epviewer.workspace.project.editor import ProjectEditor
 from epviewer.workspace.project.opening import is_photo_path, is_run_file
 from epviewer.workspace.project.transfers import Transfers
 from epviewer.workspace.pursue.ground_truth import GroundTruthCache
-from epviewer.workspace.pursue.inspector import Inspector
 from epviewer.workspace.pursue.playback import Playback
 from epviewer.workspace.pursue.run_archive import RunArchive
 from epviewer.workspace.pursue.runs import PhotoRuns
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
     from epviewer.workspace.label.crop_review import CropReview
     from epviewer.workspace.model.model_manager import ModelManager
     from epviewer.workspace.model.network_form import NetworkForm
+    from epviewer.workspace.pursue.inspector import Inspector
 
 
 class ViewKind(Enum):
@@ -92,15 +92,25 @@ class Session:
         )
         self.playback = Playback(self.runs, self.run_archive, model_loader, self._sync)
         self.ground_truth = GroundTruthCache(self.editor)
-        self.inspector = Inspector(self.editor, self.playback, self.ground_truth, on_changed)
         self.transfers = Transfers(self.editor)
         self.many_photos = ManyPhotos(self.editor)
         self.statistics_reader = BulkReader(self.editor)
         self.figure_jobs = JobQueue(post, on_changed, self.editor.show_error)
+        self._inspector: Inspector | None = None
         self._comparison: Comparison | None = None
         self._evaluation: Evaluation | None = None
         self._model_manager: ModelManager | None = None
         self._crop_review: CropReview | None = None
+
+    @property
+    def inspector(self) -> Inspector:
+        if self._inspector is None:
+            from epviewer.workspace.pursue.inspector import Inspector
+
+            self._inspector = Inspector(
+                self.editor, self.playback, self.ground_truth, self._on_changed
+            )
+        return self._inspector
 
     @property
     def comparison(self) -> Comparison:
@@ -371,7 +381,8 @@ class Session:
         self.plane_estimator.sync(self.tools.current.is_plane_tool)
         self.suggester.sync()
         self._sync_playback_photo()
-        self.inspector.sync()
+        if self._inspector:
+            self._inspector.sync()
         if self.view is ViewKind.PURSUE:
             self.playback.sync()
         elif self.view is ViewKind.COMPARE:

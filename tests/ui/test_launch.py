@@ -78,6 +78,8 @@ LATER_PACKAGES = (
     "workspace.compare",
     "workspace.evaluate.evaluation",
     "workspace.model",
+    "workspace.pursue.inspector",
+    "workspace.pursue.snapshot",
 )
 LATER_MODULES = {*LATER_LIBRARIES, *(f"epviewer.{name}" for name in LATER_PACKAGES)}
 

@@ -43,15 +43,17 @@ def take_part_menu(context: ActionContext) -> MenuSpec:
     """The ways in which the user can ask and answer questions."""
     session = context.session
     playback = session.playback
-    inspector = session.inspector
     window = context.window
     has_step = partial(_has_step, playback)
 
     def ask() -> None:
-        _with_hovered_cell(session, inspector.ask)
+        _with_hovered_cell(session, session.inspector.ask)
 
     def answer() -> None:
         _with_hovered_cell(session, window.pursue_view.open_answer_dialog)
+
+    def let_labels_answer() -> None:
+        session.inspector.let_labels_answer()
 
     def labels_can_answer() -> bool:
         run = playback.current_run
@@ -71,7 +73,7 @@ def take_part_menu(context: ActionContext) -> MenuSpec:
             lambda: window.pursue_view.overrule(),
             is_enabled=lambda: _has_question(playback),
         ),
-        ActionSpec("Let the labels answer", "L", inspector.let_labels_answer, labels_can_answer),
+        ActionSpec("Let the labels answer", "L", let_labels_answer, labels_can_answer),
         ActionSpec("Compare with the original", "B", session.compare_with_original, is_branch),
         *(_level_action(session, level) for level in range(LEVEL_COUNT)),
     )
@@ -148,12 +150,15 @@ def _playback_actions(session: Session) -> tuple[ActionSpec, ...]:
 
 
 def _step_actions(session: Session) -> tuple[ActionSpec, ...]:
-    """Looking into the step that is shown."""
+    """Looking into the step that is shown. The inspector is not made until one of these runs."""
     playback = session.playback
-    inspector = session.inspector
     has_question = partial(_has_question, playback)
-    next_question = partial(inspector.cycle_question_row, 1)
-    previous_question = partial(inspector.cycle_question_row, -1)
+
+    def cycle_question(offset: int) -> None:
+        session.inspector.cycle_question_row(offset)
+
+    next_question = partial(cycle_question, 1)
+    previous_question = partial(cycle_question, -1)
 
     def has_belief() -> bool:
         return _has_step(playback) and playback.shown_steps[-1].belief is not None
@@ -161,8 +166,12 @@ def _step_actions(session: Session) -> tuple[ActionSpec, ...]:
     return (
         ActionSpec("Next question of the step", "Down", next_question, has_question),
         ActionSpec("Previous question of the step", "Up", previous_question, has_question),
-        ActionSpec("Another sampled scene", "S", inspector.show_next_scene, has_belief),
-        ActionSpec("Entropy or information", "H", inspector.toggle_entropy, has_belief),
+        ActionSpec(
+            "Another sampled scene", "S", lambda: session.inspector.show_next_scene(), has_belief
+        ),
+        ActionSpec(
+            "Entropy or information", "H", lambda: session.inspector.toggle_entropy(), has_belief
+        ),
     )
 
 
@@ -203,7 +212,9 @@ def _run_actions(context: ActionContext) -> tuple[ActionSpec, ...]:
 
 
 def _level_action(session: Session, level: int) -> ActionSpec:
-    set_level = partial(session.inspector.set_pointer_level, level)
+    def set_level() -> None:
+        session.inspector.set_pointer_level(level)
+
     return ActionSpec(f"Level {level}", str(level), set_level, in_menu=False)
 
 

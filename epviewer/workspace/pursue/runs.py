@@ -34,7 +34,7 @@ from epviewer.workspace.background.model_loader import (
 )
 from epviewer.workspace.background.network_selection import blaming_crash_on
 from epviewer.workspace.background.photo_loader import LoadedPhoto
-from epviewer.workspace.pursue.snapshot import run_title
+from epviewer.workspace.pursue.run_titles import run_title
 
 BUDGETED_METHODS = PursuitMethod.EP, PursuitMethod.RANDOM, PursuitMethod.TILING
 MAX_UNSAVED_RUNS = 12  # runs of a photo that are neither branches nor saved; the oldest makes way

@@ -10,9 +10,7 @@ from epviewer.pursuit import narration
 from epviewer.pursuit.changes import ObjectChange, find_lost_objects, trace_object
 from epviewer.pursuit.object_narration import ObjectNarration
 from epviewer.pursuit.question_narration import QuestionNarration, narrate_questions
-from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
 from epviewer.pursuit.settings import (
-    METHOD_NAMES,
     PursuitMethod,
     PursuitSettings,
     QuestionRule,
@@ -20,10 +18,8 @@ from epviewer.pursuit.settings import (
 )
 from epviewer.records.detections import SCORE_THRESHOLD, Detections
 from epviewer.records.ground_truth import GroundTruth
-from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
 from epviewer.records.steps import SampledScene, Step
 from epviewer.records.table import DetectedTable
-from epviewer.util.text import format_count
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 
 
@@ -194,25 +190,3 @@ class StepSnapshot:
             frame=self.frame,
             network_names=self.network_names,
         )
-
-
-def run_title(
-    recipe: Recipe, settings: PursuitSettings, options: DetectorOptions = NO_OPTIONS
-) -> str:
-    """The name of a run's method, and those of its settings that differ from the defaults."""
-    parts = [METHOD_NAMES[settings.method]]
-    if recipe is not DEFAULT_RECIPE:
-        parts.append(f"{recipe} recipe")
-    if options:
-        parts.append(options.title)
-    if settings.rule and settings.method is PursuitMethod.EP:
-        parts.append(f"by {settings.rule}")
-    if settings.prior:
-        parts.append(f"{settings.prior} prior")
-    if settings.questions:
-        parts.append(format_count(settings.questions, "question"))
-    if settings.boxes_only:
-        parts.append("boxes only")
-    if settings.seed:
-        parts.append(f"seed {settings.seed}")
-    return ", ".join(parts)
