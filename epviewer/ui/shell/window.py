@@ -214,7 +214,9 @@ class MainWindow(QMainWindow):
         if self._settings_bar_action:
             self._settings_bar_action.setVisible(has_settings)
         if view := self._current_view():
-            self._pages.setCurrentWidget(view)
+            if self._pages.currentWidget() is not view:
+                self._pages.setCurrentWidget(view)
+                self.setFocus()  # or the page's first field would get it, and swallow the keys
             view.refresh()
         self.banner.refresh()
         self.note_strip.refresh()
