@@ -87,6 +87,10 @@ class Ellipse:
         return cls(x=x, y=y, major=max(sides) / 2 / gain, minor=min(sides) / 2 / gain, angle=angle)
 
     @property
+    def centre(self) -> Floats:
+        return np.array([self.x, self.y])
+
+    @property
     def from_unit_circle(self) -> Floats:
         """The 3 x 3 affine map that takes the unit circle to this ellipse."""
         cos, sin = np.cos(self.angle), np.sin(self.angle)
@@ -102,8 +106,12 @@ class Ellipse:
     def box(self) -> Floats:
         """The smallest box around it: x0, y0, x1, y1."""
         half_sides = np.linalg.norm(self.from_unit_circle[:2, :2], axis=1)
-        centre = np.array([self.x, self.y])
-        return np.concatenate([centre - half_sides, centre + half_sides])
+        return np.concatenate([self.centre - half_sides, self.centre + half_sides])
+
+    def radii_of(self, points: Floats) -> Floats:
+        """How far points (..., 2) are from its centre, in radii: 1 for one on the rim."""
+        to_circle = np.linalg.inv(self.from_unit_circle[:2, :2])
+        return np.asarray(np.linalg.norm((points - self.centre) @ to_circle.T, axis=-1))
 
     def rim_points(self, count: int = 32) -> Floats:
         """Points on the rim, at even steps of its parameter, shape (count, 2)."""

@@ -56,10 +56,9 @@ def is_round(outline: Floats, frame: Frame) -> bool:
     if lengths_of(chords).max() > _MAX_CHORD * polygons.diameter(points):
         return False
     try:
-        to_circle = np.linalg.inv(Ellipse.fit(points).from_unit_circle)
+        radii = Ellipse.fit(points).radii_of(points)
     except (ValueError, np.linalg.LinAlgError):
         return False
-    radii = np.linalg.norm(points @ to_circle[:2, :2].T + to_circle[:2, 2], axis=1)
     return bool(radii.std() <= _MAX_SCATTER)
 
 

@@ -5,13 +5,12 @@ from shapely.affinity import rotate
 
 from epviewer.geometry import boxes, polygons
 from epviewer.geometry.ellipses import Ellipse
-from epviewer.geometry.frame import Frame
 from epviewer.inference.outlines.outliner import Outliner
 from epviewer.inference.outlines.records import DetectedObject
 from epviewer.priors.parameters import default_priors
 from epviewer.records.masks import OUTSIDE_LOGIT, MaskReading, PromptReadings, simplify_contour
 
-FRAME = Frame(400, 300)
+BLANK = np.zeros((300, 400, 3), np.uint8)
 PHOTO = shapely.box(0, 0, 400, 300)
 CELL_SIZE = np.array([2, 1.5])
 CATEGORIES = {category.name: category for category in default_priors().categories}
@@ -58,7 +57,7 @@ def detect(name, shape, probability=0.9, margin=0):
 
 
 def outline_one(name, shape, drawn=None):
-    outliner = Outliner(DrawnMasks(shape if drawn is None else drawn), FRAME)
+    outliner = Outliner(DrawnMasks(shape if drawn is None else drawn), BLANK)
     (found,) = outliner.outline([detect(name, shape)]).objects
     return found
 
@@ -91,7 +90,7 @@ def test_a_reading_is_resampled_where_it_lies_and_is_negative_beyond():
 
 def test_an_object_gets_its_outline_and_a_tighter_box():
     loose = detect("glass", GLASS, margin=10)
-    (found,) = Outliner(DrawnMasks(GLASS), FRAME).outline([loose]).objects
+    (found,) = Outliner(DrawnMasks(GLASS), BLANK).outline([loose]).objects
     assert overlap(found.outline.parts, GLASS) > 0.95
     assert found.outline.ellipse is None
     assert np.abs(found.box - GLASS.bounds).max() < 4
@@ -136,13 +135,13 @@ def test_a_square_plate_gets_no_ellipse(degrees):
 def test_a_glass_cuts_a_plate_if_it_stands_in_front_and_not_on_it(bottom, hides_plate):
     glass = shapely.box(180, bottom - 100, 220, bottom)
     detections = [detect("plate", disc(PLATE)), detect("glass", glass)]
-    result = Outliner(DrawnMasks(disc(PLATE), glass), FRAME).outline(detections)
+    result = Outliner(DrawnMasks(disc(PLATE), glass), BLANK).outline(detections)
     expected = disc(PLATE) - glass if hides_plate else disc(PLATE)
     assert overlap(result.objects[0].outline.parts, expected) > 0.96
 
 
 def test_cutlery_that_shares_a_box_is_parted():
-    result = Outliner(DrawnMasks(FORK, KNIFE), FRAME).outline([detect("utensil", FORK | KNIFE)])
+    result = Outliner(DrawnMasks(FORK, KNIFE), BLANK).outline([detect("utensil", FORK | KNIFE)])
     assert [found.source for found in result.objects] == [0, 0]
     by_height = sorted(result.objects, key=lambda found: found.box[1])
     for found, shape in zip(by_height, (FORK, KNIFE), strict=True):
@@ -167,7 +166,7 @@ def test_two_readings_of_one_object_are_rivals_and_a_fork_on_a_plate_is_not():
         detect("utensil", fork),
         detect("glass", GLASS, probability=0.01),
     ]
-    result = Outliner(DrawnMasks(GLASS, disc(PLATE), fork), FRAME).outline(detections)
+    result = Outliner(DrawnMasks(GLASS, disc(PLATE), fork), BLANK).outline(detections)
     assert np.argwhere(result.are_rivals).tolist() == [[0, 1], [1, 0]]
     assert result.cover[3, 2] == pytest.approx(1)
     assert result.cover[2, 3] == pytest.approx(fork.area / disc(PLATE).area, rel=0.15)
@@ -178,21 +177,21 @@ def test_two_readings_of_one_object_are_rivals_and_a_fork_on_a_plate_is_not():
 
 def test_a_box_that_has_hardly_moved_is_not_asked_about_again():
     masks = DrawnMasks(GLASS)
-    outliner = Outliner(masks, FRAME)
+    outliner = Outliner(masks, BLANK)
     for margin, prompt_count in ((0, 1), (1, 1), (10, 2), (0, 2)):
         outliner.outline([detect("glass", GLASS, margin=margin)])
         assert masks.prompt_count == prompt_count
 
 
 def test_no_objects_give_an_empty_result():
-    result = Outliner(DrawnMasks(), FRAME).outline([])
+    result = Outliner(DrawnMasks(), BLANK).outline([])
     assert (result.objects, result.cover.shape, result.are_rivals.shape) == ([], (0, 0), (0, 0))
 
 
 @pytest.mark.parametrize("name", CATEGORIES)
 def test_an_empty_mask_leaves_a_detection_as_it_was(name):
     detected = detect(name, GLASS)
-    (found,) = Outliner(DrawnMasks(), FRAME).outline([detected]).objects
+    (found,) = Outliner(DrawnMasks(), BLANK).outline([detected]).objects
     assert (found.outline, found.log_odds_change) == (None, 0)
     assert np.array_equal(found.box, detected.box)
 
@@ -201,16 +200,17 @@ def test_an_empty_mask_leaves_a_detection_as_it_was(name):
 def test_any_noise_gives_outlines_within_the_photo(name, rng):
     class NoisyMasks:
         def read(self, prompts):
-            return [PromptReadings(self._noise(), (self._noise(),)) for _ in prompts]
+            shape = rng.integers(1, 12, 2)
+            return [PromptReadings(self._noise(shape), (self._noise(shape),)) for _ in prompts]
 
-        def _noise(self):
-            logits = rng.normal(rng.uniform(-4, 4), 2, rng.integers(1, 12, 2)).astype(np.float32)
+        def _noise(self, shape):
+            logits = rng.normal(rng.uniform(-4, 4), 2, shape).astype(np.float32)
             return MaskReading(logits, np.array(PHOTO.bounds), rng.random())
 
     for _ in range(20):
         corners = np.sort(rng.integers(0, 4, (2, 2)) * 100.0, axis=0)  # it may have no area
         detected = DetectedObject(corners.ravel(), CATEGORIES[name], probability=0.5)
-        for found in Outliner(NoisyMasks(), FRAME).outline([detected]).objects:
+        for found in Outliner(NoisyMasks(), BLANK).outline([detected]).objects:
             assert np.isfinite([*found.box, found.log_odds_change]).all()
             for part in found.outline.parts if found.outline else ():
                 assert len(part) >= 3

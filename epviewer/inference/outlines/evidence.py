@@ -22,7 +22,9 @@ RIM_LOG_ODDS = 1.5
 
 
 def tightened_box(box: Floats, mask: ObjectMask, form: ObjectForm) -> Floats:
-    """A detection's box, moved towards its mask's."""
+    """A detection's box, moved towards its mask's. A mat's says nothing of its plate's."""
+    if mask.is_on_mat:
+        return mask.box
     return box + MASK_BOX_WEIGHTS[form] * (mask.box - box)
 
 

@@ -43,6 +43,7 @@ class ObjectMask:
     parts: Sequence[Floats]  # one at least, the largest first
     score: float  # the segmenter's
     rim: Rim | None = None
+    is_on_mat: bool = False  # a plate whose detection took in the mat under it
 
     @cached_property
     def region(self) -> BaseGeometry:

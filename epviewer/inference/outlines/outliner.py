@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from epviewer.geometry import boxes
-from epviewer.geometry.arrays import Floats
-from epviewer.geometry.frame import Frame
+from epviewer.geometry.arrays import Floats, Pixels
 from epviewer.inference.outlines import evidence
 from epviewer.inference.outlines.cutlery import part_cutlery
 from epviewer.inference.outlines.object_masks import (
@@ -51,9 +50,9 @@ class Outliner:
     The result depends only on the calls so far, so a run that is played again gets the same.
     """
 
-    def __init__(self, masks: MaskSource, frame: Frame) -> None:
+    def __init__(self, masks: MaskSource, pixels: Pixels) -> None:
         self._masks = masks
-        self._frame = frame
+        self._pixels = pixels
         self._segmented: list[_SegmentedBox] = []
 
     def outline(self, objects: Sequence[DetectedObject]) -> PhotoOutlines:
@@ -96,7 +95,7 @@ class Outliner:
     def _segment(self, box: Floats, form: ObjectForm) -> list[ObjectMask]:
         (readings,) = self._masks.read([SegmenterPrompt(box=as_points(box.reshape(2, 2)))])
         if form is ObjectForm.DISH:
-            mask = plate_mask(readings, box, self._frame)
+            mask = plate_mask(readings, box, self._pixels)
         else:
             mask = mask_of_reading(readings.single) or mask_of_reading(readings.best_alternative)
         if mask is None:

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from epviewer.geometry import boxes, polygons
-from epviewer.geometry.arrays import TINY, Bools, Floats
+from epviewer.geometry.arrays import Bools, Floats
 from epviewer.geometry.ellipses import Ellipse
 from epviewer.geometry.frame import Frame
 
@@ -26,6 +26,9 @@ TRIAL_PLACES = np.random.default_rng(0).random((160, 5))
 WHOLE_RIM_SPREAD = 0.02  # of the axis ratio; it grows as less of the rim is seen
 SPREAD_POWER = 2.3  # so that half a rim gives 0.1
 MAX_SPREAD = 0.5
+MIN_SLOPE = 1e-12  # for a point at the very centre of a rim
+_SECTOR_ANGLES = (np.arange(SECTOR_COUNT) + 0.5) * 2 * np.pi / SECTOR_COUNT
+_SECTOR_MIDDLES = np.array([np.cos(_SECTOR_ANGLES), np.sin(_SECTOR_ANGLES), np.ones(SECTOR_COUNT)])
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Rim:
     ellipse: Ellipse
     support: float  # the share of the whole rim along which the mask's edge runs
     support_in_frame: float  # the same, of the part that is in the photo
+    box_overlap: float  # of that part's box with the detection's
     merit: float  # by which rims of one object are compared
 
     @property
@@ -129,45 +133,56 @@ class _RimScorer:
         return np.abs(distances) < self.tolerance
 
     def merits(self, rims: Floats) -> Floats:
-        distances, angles = self._locate_points(rims)
-        support = self._seen_sectors(distances, angles).mean(axis=1)
+        distances, on_circle = self._locate_points(rims)
+        support = self._seen_sectors(distances, on_circle).mean(axis=1)
         outside_share = (distances > 2 * self.tolerance).mean(axis=1)
-        corner = (self.frame.width, self.frame.height)
-        rim_points = np.clip(self._sector_middles(rims), 0, corner)
-        rim_boxes = np.hstack([rim_points.min(axis=1), rim_points.max(axis=1)])
-        agreement = boxes.iou(rim_boxes, self.box)
+        agreement = self._box_overlaps(_sector_middles(rims))
         return np.asarray(support + self.box_weight * agreement - OUTSIDE_PENALTY * outside_share)
 
     def describe(self, ellipse: Ellipse) -> Rim:
         rims = ellipse.from_unit_circle[None, :2]
         is_seen = self._seen_sectors(*self._locate_points(rims))
-        in_frame_count = _is_in_frame(self._sector_middles(rims), self.frame).sum()
+        middles = _sector_middles(rims)
+        in_frame_count = _is_in_frame(middles, self.frame).sum()
         return Rim(
             ellipse=ellipse,
             support=float(is_seen.mean()),
             support_in_frame=float(min(is_seen.sum() / max(in_frame_count, 1), 1)),
+            box_overlap=float(self._box_overlaps(middles)[0]),
             merit=float(self.merits(rims)[0]),
         )
 
-    def _locate_points(self, rims: Floats) -> tuple[Floats, Floats]:
-        """How far outside each rim each point lies, in pixels, and at what angle round it."""
-        to_circle = np.linalg.inv(rims[..., :2])
-        on_circle = to_circle @ (self.points.T - rims[..., 2:])
-        radii = np.hypot(on_circle[:, 0], on_circle[:, 1])
-        slopes = np.linalg.norm(to_circle.transpose(0, 2, 1) @ on_circle, axis=1)
-        distances = (radii - 1) * radii / np.maximum(slopes, TINY)
-        return distances, np.arctan2(on_circle[:, 1], on_circle[:, 0])
+    def _box_overlaps(self, rim_points: Floats) -> Floats:
+        rim_boxes = boxes.intersection(boxes.bounding_box(rim_points), self.frame.pixel_box)
+        return boxes.iou(rim_boxes, self.box)
 
-    def _seen_sectors(self, distances: Floats, angles: Floats) -> Bools:
+    def _locate_points(self, rims: Floats) -> tuple[Floats, Floats]:
+        """How far outside each rim each point lies, in pixels, and where it is on the unit circle.
+
+        The shapes are (rims, points) and (rims, 2, points). Single precision halves the time.
+        """
+        to_circle = np.linalg.inv(rims[..., :2]).astype(np.float32)
+        offsets = self.points.T.astype(np.float32) - rims[..., 2:].astype(np.float32)
+        on_circle = to_circle @ offsets
+        radii = _lengths(on_circle)
+        slopes = _lengths(to_circle.transpose(0, 2, 1) @ on_circle)
+        return (radii - 1) * radii / np.maximum(slopes, MIN_SLOPE), on_circle
+
+    def _seen_sectors(self, distances: Floats, on_circle: Floats) -> Bools:
         """For each rim and sector, whether a point lies on it."""
+        rows, columns = np.nonzero(np.abs(distances) < self.tolerance)
+        angles = np.arctan2(on_circle[rows, 1, columns], on_circle[rows, 0, columns])
         sectors = np.floor(angles / (2 * np.pi) * SECTOR_COUNT).astype(int) % SECTOR_COUNT
-        is_on_rim = np.abs(distances) < self.tolerance
         is_seen = np.zeros((len(distances), SECTOR_COUNT), bool)
-        is_seen[np.nonzero(is_on_rim)[0], sectors[is_on_rim]] = True
+        is_seen[rows, sectors] = True
         return is_seen
 
-    @staticmethod
-    def _sector_middles(rims: Floats) -> Floats:
-        angles = (np.arange(SECTOR_COUNT) + 0.5) * 2 * np.pi / SECTOR_COUNT
-        on_circle = np.column_stack([np.cos(angles), np.sin(angles), np.ones(SECTOR_COUNT)])
-        return np.asarray(on_circle @ rims.transpose(0, 2, 1))
+
+def _sector_middles(rims: Floats) -> Floats:
+    """Points (n, SECTOR_COUNT, 2) round each rim."""
+    return np.asarray((rims @ _SECTOR_MIDDLES).transpose(0, 2, 1))
+
+
+def _lengths(vectors: Floats) -> Floats:
+    """Of vectors (n, 2, m)."""
+    return np.asarray(np.sqrt(vectors[:, 0] ** 2 + vectors[:, 1] ** 2))

@@ -29,6 +29,8 @@ MIN_REAL_STRENGTH = 0.5  # of an edge in the photo and in the masks together, ea
 # length along which no edge is seen, and less the share by which it changes in a stricter search.
 MIN_SURE_OVERLAP = 0.73
 UNSEEN_COST = 0.15
+UNSEEN_COST_FROM_ABOVE = 0.6  # where little can hide an edge, so that one unseen is not there
+UNSEEN_LOWNESSES = (0.3, 0.7)  # of a view, between which the cost goes from that to the usual one
 STRICTNESS = 0.5  # taken off each cell's gain in that search, so that it needs a chance of 3 in 4
 _AGREEMENT_POWER = 6  # of a mask's overlap with the chances, so that the best few give the edges
 _HULL_COUNT = 5  # of the masks that agree best with the chances, whose hulls suggest outlines
@@ -84,7 +86,7 @@ def trace_outline(
     if oval and oval.merit > found.merit:
         found = oval
 
-    outline, confidence = _describe_outline(found, rays, chances, window)
+    outline, confidence = _describe_outline(found, rays, chances, layout, window)
     if confidence <= MIN_SURE_OVERLAP:
         return outline
 
@@ -100,7 +102,7 @@ def trace_outline(
 
 
 def _describe_outline(
-    found: FoundOutline, rays: Rays, chances: Floats, window: Window
+    found: FoundOutline, rays: Rays, chances: Floats, layout: Layout, window: Window
 ) -> tuple[TopOutline, float]:
     """The outline in pixels, as yet unsure, and its expected overlap less the cost of guesses."""
     vertices = _vertices(found, rays, window)
@@ -118,7 +120,8 @@ def _describe_outline(
         is_round=found.is_round,
         is_sure=False,
     )
-    return outline, float(overlap - UNSEEN_COST * unseen_share)
+    unseen_cost = np.interp(layout.lowness, UNSEEN_LOWNESSES, (UNSEEN_COST_FROM_ABOVE, UNSEEN_COST))
+    return outline, float(overlap - unseen_cost * unseen_share)
 
 
 def _overlaps(regions: Floats, chances: Floats) -> Floats:

@@ -29,7 +29,7 @@ class ObjectOutliner:
             return objects
         frame = self._evidence.photo.frame
         if self._outliner is None:
-            self._outliner = Outliner(self._evidence.masks, frame)
+            self._outliner = Outliner(self._evidence.masks, self._evidence.photo.pixels)
         summary = objects.summary
         detected = [
             DetectedObject(box=box, category=self._categories[category], probability=probability)

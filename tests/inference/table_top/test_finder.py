@@ -146,6 +146,23 @@ def test_an_outline_that_reaches_the_border_over_doubtful_cells_is_unsure(chance
     assert outline.is_sure == is_sure
 
 
+@pytest.mark.parametrize(("plate_height", "is_sure"), [(30, True), (80, False)])
+def test_an_edge_that_nothing_shows_is_doubted_more_from_above(plate_height, is_sure):
+    window = Window.around(PHOTO_BOX, FRAME)
+    chances = np.full(window.shape, 0.85, np.float32)
+    chances[: window.rows // 3] = 0.01
+    outline = trace_outline(
+        chances,
+        measure_layout(flat_objects([[200.0, 200, 280, 200 + plate_height]]), window),
+        gather_surfaces([], window),
+        measure_appearance(np.zeros((FRAME.height, FRAME.width, 3), np.uint8), NO_OPINION, window),
+        window,
+        FRAME,
+    )
+    assert outline.vertices[:, 1].min() == pytest.approx(FRAME.height / 3, abs=10)
+    assert outline.is_sure == is_sure
+
+
 def test_a_doubtful_object_far_in_front_of_a_laid_table_is_not_on_it():
     scene = Scene(camera_at(bearing=-1.5), drape=0.4)
     x = scene.top[:, 0].mean()
