@@ -99,6 +99,12 @@ def test_a_trained_model_is_named_and_scored_beside_the_shipped_one(inspector, v
     assert (inspector.session.view, inspector.user.banner) == (ViewKind.COMPARE, "")
 
 
+def test_the_label_view_s_keys_work_after_a_click_in_the_gallery(inspector, gallery):
+    gallery.grid.setFocus()
+    inspector.keys("Ctrl+1", "B")
+    assert inspector.user.view.photos.search.text() == ""
+
+
 def test_the_gallery_is_filtered_and_what_it_shows_is_exported(inspector, gallery, tmp_path):
     false_glass = ("<b>a.png", ErrorKind.FALSE, "glass")
     missed_utensil = ("<b>a.png", ErrorKind.MISSED, "utensil")

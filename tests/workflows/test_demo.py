@@ -1,3 +1,4 @@
+import shutil
 import tomllib
 
 import numpy as np
@@ -107,6 +108,18 @@ def test_the_demo_points_to_the_user_s_own_photos(launch, folder, monkeypatch):
     for _ in range(2):
         window.action_registry["Open folder"].trigger()
     assert start_folders == ["", str(folder)]
+
+
+def test_the_demo_takes_the_shipped_model_whose_runs_it_has(launch, folder, tmp_path):
+    preferences.set_last_project(folder)
+    window = launch()
+    manager = window.session.model_manager
+    trained = shutil.copytree(resolve_model_folder(None), tmp_path / "my-model")
+    manager.use_model(trained, Recipe.DEFAULT)
+    window.open_demo()
+    assert manager.active_folder(Recipe.DEFAULT) is None
+    window.open([folder])
+    assert manager.active_folder(Recipe.DEFAULT) == trained
 
 
 def test_a_demo_that_cannot_be_copied_leaves_the_first_screen_and_says_why(launch, home):

@@ -154,8 +154,8 @@ class TrainingPanel(QWidget):
     def _ask_to_hold_out(self) -> int:
         question = (
             "Hold out a fifth of the done photos, to score the model on?\n\n"
-            "Yes gives them the split val. No trains on them all, and Evaluate then has nothing "
-            "to score until you label more."
+            "Yes gives that fifth the split val, and the rest train. No trains on them all, and "
+            "Evaluate then has nothing to score until you label more."
         )
         buttons = _Button.Yes | _Button.No | _Button.Cancel
         return QMessageBox.question(self, "Train", question, buttons, _Button.Yes)

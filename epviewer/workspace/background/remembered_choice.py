@@ -12,6 +12,7 @@ from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE
 from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
 from epviewer.util.errors import UserError
 from epviewer.workspace.background.model_loader import ModelLoader
+from epviewer.workspace.project.demo import is_demo_copy
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class ChoiceMemory:
         if self._is_set_by_launch:
             return
         choice = self.read(project)
-        if choice or self._is_restored:  # what was restored belongs to the project before
+        # What was restored belongs to the project before, and the demo's runs to the shipped model.
+        if choice or self._is_restored or is_demo_copy(project.parent):
             self._use(None, NO_OPTIONS)
         self._is_restored = choice is not None
         if not choice:

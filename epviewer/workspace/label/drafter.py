@@ -119,7 +119,9 @@ class Drafter:
 
     def set_drafting_ahead(self, is_on: bool) -> None:
         self.is_drafting_ahead = is_on
-        if not (is_on or self.is_asked):
+        if is_on:
+            self._editor.status_message = None  # which may say that it was cancelled
+        elif not self.is_asked:
             self.cancel()  # which stops a download too
         self._is_halted = False
         self._failed.clear()

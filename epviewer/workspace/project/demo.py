@@ -15,7 +15,8 @@ COPY_NAME = "demo-2"  # a demo with new pictures gets a new name, and the old co
 
 
 def is_demo_copy(path: Path | None) -> bool:
-    return path == _copy_folder()
+    copy = _copy_folder()
+    return path in (copy, copy.resolve())
 
 
 def ensure_demo_copy() -> Path:
