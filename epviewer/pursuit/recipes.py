@@ -6,6 +6,7 @@ from epviewer.pursuit.detector import RecipeDetector
 from epviewer.pursuit.model_folder import read_model_recipe, resolve_model_folder
 from epviewer.pursuit.recipe_spec import DEFAULT_RECIPE, Recipe
 from epviewer.records.network_choice import NO_OPTIONS, DetectorOptions
+from epviewer.util.garbage_collection import gc_paused
 from epviewer.util.progress import ProgressCallback, ignore_progress
 
 
@@ -25,13 +26,15 @@ def load_detector(
     recipe = read_model_recipe(folder)
     recipe.check_options(options)
     if recipe is Recipe.DISSERTATION:
-        from epviewer.pursuit.dissertation.detector import DissertationDetector
+        with gc_paused():
+            from epviewer.pursuit.dissertation.detector import DissertationDetector
 
         return DissertationDetector(folder, device, on_progress)
 
-    from epviewer.networks import segmenter
-    from epviewer.networks.runtime.download import downloading_together
-    from epviewer.pursuit.default.detector import DefaultDetector
+    with gc_paused():
+        from epviewer.networks import segmenter
+        from epviewer.networks.runtime.download import downloading_together
+        from epviewer.pursuit.default.detector import DefaultDetector
 
     with downloading_together([segmenter.CHECKPOINT] if with_segmenter else []):
         return DefaultDetector(folder, device, on_progress, options)

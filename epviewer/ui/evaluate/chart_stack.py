@@ -2,7 +2,6 @@
 
 from collections.abc import Generator
 from contextlib import suppress
-from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -11,13 +10,18 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QScrollArea, QStackedWidget, QWidget
 
 from epviewer.evaluation.rows import ResultTables
+from epviewer.util.garbage_collection import gc_paused
 
 MIN_PANEL_SIZE = (180, 150)  # pixels, of one panel of a chart
 # For the charts that need more.
 MIN_PANEL_SIZES = {"confusion": (380, 240), "intervals": (250, 200), "differences": (250, 200)}
 # Importing pyqtgraph takes a quarter of a second, so the view is painted first.
-CHARTS_MODULE = "epviewer.ui.figures.charts"
 IMPORT_DELAY_MILLISECONDS = 100
+
+
+def _import_charts() -> None:
+    with gc_paused():
+        import_module("epviewer.ui.figures.charts")
 
 
 class ChartStack(QStackedWidget):
@@ -33,7 +37,7 @@ class ChartStack(QStackedWidget):
         self._drawing_timer = QTimer(self, interval=1)
         self._drawing_timer.timeout.connect(self._continue_drawing)
         self.addWidget(QWidget())
-        QTimer.singleShot(IMPORT_DELAY_MILLISECONDS, self, partial(import_module, CHARTS_MODULE))
+        QTimer.singleShot(IMPORT_DELAY_MILLISECONDS, self, _import_charts)
 
     @property
     def is_drawn(self) -> bool:
