@@ -33,6 +33,8 @@ from epviewer.workspace.pursue.snapshot import DisplayOptions, OverlayLayer, Sce
 from epviewer.workspace.session import ViewKind
 
 MAX_GAP = 0.1
+MAX_OPENING = 0.3  # seconds, once in a session
+SETTLING_SECONDS = 2
 FRAME = 1 / 60
 MAX_BYTES = 100e6
 LONG_RUN = 500
@@ -88,7 +90,22 @@ def open_view(window, app, view):
     app.processEvents()
 
 
+def pause_after(window, seconds):
+    """The longest gap within so many seconds from now."""
+    return longest_gap(window, lambda: False, seconds)
+
+
 # Each part yields what is measured, its value and its limit.
+
+
+def views(window, app, args):
+    """The first opening of each view, which imports it. Evaluate's charts load just afterwards."""
+    pause_after(window, SETTLING_SECONDS)
+    for view in (ViewKind.EVALUATE, ViewKind.MODEL, ViewKind.PURSUE):
+        started = time.perf_counter()
+        open_view(window, app, view)
+        yield f"first painting of {view.value}", time.perf_counter() - started, MAX_OPENING
+        yield f"gap: just after opening {view.value}", pause_after(window, 1), MAX_OPENING
 
 
 def pursue(window, app, args):
@@ -130,6 +147,7 @@ def evaluate(window, app, args):
     session = window.session
     playback = window.playback
     open_view(window, app, ViewKind.EVALUATE)
+    pause_after(window, 1)  # which `views` measures
     evaluation = session.evaluation
     view = window.evaluate_view.scores
     evaluation.all_methods = True
@@ -169,7 +187,13 @@ def long_run(window, app, args):
     yield "memory: 500 steps like that run's", bytes_held(playback.steps[1:]), MAX_BYTES
 
 
-PARTS = {"pursue": pursue, "compare": compare, "evaluate": evaluate, "long": long_run}
+PARTS = {
+    "views": views,
+    "pursue": pursue,
+    "compare": compare,
+    "evaluate": evaluate,
+    "long": long_run,
+}
 
 
 def main():

@@ -40,11 +40,11 @@ DISTINCT_SHAPES = 5003  # which the photos share, since making a record takes lo
 MAX_GAP = 0.25  # seconds
 
 
-def write_project(folder: Path) -> None:
+def write_project(folder: Path, photo_count: int = PHOTOS) -> None:
     rng = np.random.default_rng(0)
     (folder / "images").mkdir(parents=True)
     entries = []
-    for number in range(PHOTOS):
+    for number in range(photo_count):
         name = f"images/{number:05}.bmp"
         coarse = Image.fromarray(rng.integers(256, size=(6, 8), dtype=np.uint8))
         coarse.resize(SIZE).save(folder / name)
@@ -61,7 +61,7 @@ def write_project(folder: Path) -> None:
         shapes = [
             rows[number % len(rows)]
             | {"id": f"{number:032}", "photo": entries[number // EACH].path}
-            for number in range(PHOTOS * EACH)
+            for number in range(photo_count * EACH)
         ]
         with project.database.transaction(writing=True) as connection:
             connection.execute(schema.shapes.insert(), shapes)

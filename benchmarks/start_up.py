@@ -17,8 +17,10 @@ from goals import Goals
 
 ROUNDS = 3
 PEER = "-c", "import numpy, sqlalchemy"
+DOCTORS_PEER = "-c", "import torchvision"  # the slowest of the libraries that it has to load
 MAX_HELP_RATIO = 1.5
 MAX_JOB_RATIO = 5
+MAX_DOCTOR_RATIO = 2
 
 
 def seconds(*arguments: object) -> float:
@@ -64,6 +66,10 @@ def main() -> int:
         script = "import sys, epviewer; epviewer.open_project(sys.argv[1])"
         goals.at_most("open_project", seconds("-c", script, project) / peer_seconds, MAX_JOB_RATIO)
         time_command(MAX_JOB_RATIO, "undo", project)
+    script = "import epviewer; epviewer.load_detector()"
+    goals.show("load_detector, with its networks prepared", seconds("-c", script) / peer_seconds)
+    ratio = seconds("-m", "epviewer", "doctor") / seconds(*DOCTORS_PEER)
+    goals.at_most("epviewer doctor, over importing torchvision", ratio, MAX_DOCTOR_RATIO)
     return int(goals.missed)
 
 

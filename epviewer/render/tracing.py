@@ -39,7 +39,7 @@ class RenderBuffers:
 def load_mitsuba() -> Any:
     """The Mitsuba module, ready to render.
 
-    It uses the LLVM variant where that works, which is about three times faster than the scalar.
+    It uses the LLVM variant where that works, which is several times faster than the scalar.
     """
     try:
         import drjit
