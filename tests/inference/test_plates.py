@@ -103,3 +103,14 @@ def test_an_ellipse_that_goes_round_the_whole_photo_is_no_mat():
     patch = EdgePatch.around(photo_of((disc(MAT), STRAW, True)), np.array([0.0, 0, 400, 300]))
     huge = Ellipse(200, 150, 500, 400)
     assert plate_on_mat(huge, reading_of(disc(MAT)), patch, Frame(400, 300)) is None
+
+
+@pytest.mark.parametrize(("radius", "is_foot"), [(28, True), (60, False)])
+def test_a_glass_s_foot_is_unlikely_to_be_a_plate_but_its_saucer_is_not(radius, is_foot):
+    round_part = disc(Ellipse(200, 200, radius, radius / 2))
+    glass = shapely.box(170, 60, 230, 130) | shapely.box(196, 130, 204, 214)
+    outliner = Outliner(DrawnMasks(round_part, glass), photo_of())
+    plate = detect("plate", round_part)
+    (alone,) = outliner.outline([plate]).objects
+    by_glass, _ = outliner.outline([plate, detect("glass", glass)]).objects
+    assert (by_glass.log_odds_change < alone.log_odds_change) == is_foot

@@ -19,6 +19,10 @@ BREADTH_LOG_ODDS = -6.0
 TYPICAL_RIM_SUPPORT = 0.73
 NO_RIM_SUPPORT = 0.2  # stands for that of a plate with no ellipse
 RIM_LOG_ODDS = 1.5
+# These were chosen by looking at training photos and laid tables.
+MIN_PART_COVER = 0.88  # of a plate by an upright object's box, for it to be a part of that
+MAX_PART_SHARE = 0.5  # of that box's area: a larger one is the object's rival
+PART_LOG_ODDS = -2.0
 
 
 def tightened_box(box: Floats, mask: ObjectMask, form: ObjectForm) -> Floats:
@@ -40,6 +44,15 @@ def log_odds_change(mask: ObjectMask, form: ObjectForm) -> float:
     if form is ObjectForm.SLENDER:
         change += BREADTH_LOG_ODDS * (min(mask.breadth, MAX_BREADTH) - TYPICAL_BREADTH)
     return change
+
+
+def part_log_odds(plate: ObjectMask, uprights: Sequence[ObjectMask]) -> float:
+    """A small plate within a glass's box is its foot or its mouth. A saucer would be wider."""
+    upright_boxes = shapely.box(*np.reshape([upright.box for upright in uprights], (-1, 4)).T)
+    covered_areas = shapely.area(shapely.intersection(plate.region, upright_boxes))
+    is_within = covered_areas >= MIN_PART_COVER * plate.area
+    is_small = plate.area <= MAX_PART_SHARE * shapely.area(upright_boxes)
+    return PART_LOG_ODDS if (is_within & is_small).any() else 0.0
 
 
 def cover_shares(masks: Sequence[ObjectMask | None]) -> Floats:

@@ -109,11 +109,15 @@ def _describe(piece: _Piece, uprights: Sequence[ObjectMask]) -> OutlinedObject:
         return OutlinedObject(source=piece.source, box=piece.detected.box)
     form = ObjectForm.of(piece.detected.category)
     box = mask.box if piece.is_parted else piece.detected.box
-    visible = visible_plate(mask, uprights) if form is ObjectForm.DISH else mask
+    visible = mask
+    log_odds_change = evidence.log_odds_change(mask, form)
+    if form is ObjectForm.DISH:
+        visible = visible_plate(mask, uprights)
+        log_odds_change += evidence.part_log_odds(mask, uprights)
     return OutlinedObject(
         source=piece.source,
         box=evidence.tightened_box(box, mask, form),
         outline=ObjectOutline(tuple(visible.parts), mask.rim.ellipse if mask.rim else None),
         rim_spread=mask.rim.spread if mask.rim else None,
-        log_odds_change=evidence.log_odds_change(mask, form),
+        log_odds_change=log_odds_change,
     )
