@@ -1,6 +1,7 @@
 """Work that a process of its own does, while the user goes on in the window."""
 
 import json
+import multiprocessing
 from dataclasses import replace
 
 import pytest
@@ -125,3 +126,15 @@ def test_a_large_export_is_remembered_and_leaves_saving_and_redo_alone(user, fol
     user.wait()
     assert out.read_text() == "somebody's corrections"
     assert "Export anyway" in [button.text() for button in user.window.findChildren(QPushButton)]
+
+
+@pytest.mark.usefixtures("all_is_large")
+def test_a_cancelled_export_leaves_no_process_and_no_waiting_edit(user, folder, tmp_path):
+    others = set(multiprocessing.active_children())
+    user.session.transfers.start_export(ExportRequest(tmp_path / "out.json"))
+    wait_until(lambda: set(multiprocessing.active_children()) - others)
+    user.session.transfers.cancel()
+    wait_until(lambda: set(multiprocessing.active_children()) <= others, seconds=60)
+    draw(user, "after")
+    assert len(stored_records(folder)) == 2
+    assert not list(tmp_path.glob("*out.json*"))

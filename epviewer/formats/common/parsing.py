@@ -82,7 +82,7 @@ def _check_new_depth(path: Path, growing: list[tuple[Element, int]]) -> None:
     """
     level: list[Element] = []
     for depth in range(MAX_NESTING_DEPTH + 1):
-        level = list(chain.from_iterable(filter(len, level)))
+        level = [child for parent in level if len(parent) for child in parent]
         if depth < len(growing):
             parent, old_child_count = growing[depth]
             level += parent[old_child_count:]
