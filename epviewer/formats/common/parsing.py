@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
