@@ -99,10 +99,12 @@ def test_a_trained_model_is_named_and_scored_beside_the_shipped_one(inspector, v
     assert (inspector.session.view, inspector.user.banner) == (ViewKind.COMPARE, "")
 
 
-def test_the_label_view_s_keys_work_after_a_click_in_the_gallery(inspector, gallery):
-    gallery.grid.setFocus()
-    inspector.keys("Ctrl+1", "B")
-    assert inspector.user.view.photos.search.text() == ""
+def test_the_label_view_s_keys_work_after_a_widget_here_had_the_focus(user):
+    user.keys("Ctrl+4")
+    user.window.evaluate_view.all_methods.setFocus()
+    user.session.show_view(ViewKind.LABEL)  # as a click on an error does
+    user.keys("D")
+    assert (user.view.photos.search.text(), user.editor.photo_name) == ("", "a10.png")
 
 
 def test_the_gallery_is_filtered_and_what_it_shows_is_exported(inspector, gallery, tmp_path):
