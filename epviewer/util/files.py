@@ -1,9 +1,7 @@
 """Reading and writing epviewer's own files, and finding the ones that it ships."""
 
-import codecs
 import hashlib
 import os
-import re
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,8 +16,6 @@ T = TypeVar("T")
 
 _TEMPORARY_PREFIX = ".epviewer-draft-"
 _NOT_UTF_8 = "the text is not UTF-8; save it as UTF-8"
-_XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
-_DECLARATION_BYTES = 200
 
 
 def shipped_folder(name: str) -> Path:
@@ -80,10 +76,7 @@ def atomic_write(path: Path) -> Iterator[Path]:
 
 
 def read_text(path: Path, max_megabytes: float = 64) -> str:
-    """The content of a file that is UTF-8, or that says what else it is.
-
-    Raises UserError if it is unreadable, too large or of an unknown encoding.
-    """
+    """The content of a UTF-8 file. Raises UserError if it is unreadable, too large or not UTF-8."""
     try:
         status = path.stat()
         if status.st_size > max_megabytes * 1e6:
@@ -91,27 +84,14 @@ def read_text(path: Path, max_megabytes: float = 64) -> str:
             raise UserError(f"{path}: {size} is over the limit of {max_megabytes:,} MB")
         if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
             raise UserError(f"{path}: not a regular file")
-        try:
-            text = path.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            text = path.read_text(encoding=_declared_encoding(path))
+        text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise UserError(f"{path}: {cause(error)}") from error
-    except (UnicodeError, LookupError) as error:
+    except UnicodeDecodeError as error:
         raise UserError(f"{path}: {_NOT_UTF_8}") from error
     if "\0" in text[:4]:  # UTF-16 without a byte order mark
         raise UserError(f"{path}: {_NOT_UTF_8}")
     return text
-
-
-def _declared_encoding(path: Path) -> str:
-    """What a byte order mark says, as PowerShell writes one, or else an XML declaration."""
-    with path.open("rb") as file:
-        start = file.read(_DECLARATION_BYTES)
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    declaration = _XML_ENCODING.match(start)
-    return declaration[1].decode() if declaration else "utf-8"
 
 
 def describe_validation_error(error: Exception) -> str:

@@ -89,7 +89,7 @@ def test_a_bad_annotation_is_named_and_the_others_load(tmp_path, damage, reason)
 @pytest.mark.parametrize(
     ("content", "encoding", "reason"),
     [
-        (coco_content(), "utf-16-le", "not UTF-8"),
+        (coco_content(), "utf-16", "not UTF-8"),
         (coco_content(), "cp1252", "not UTF-8"),
         ([{"image_id": 1, "score": 0.5}], "utf-8", "not a COCO file"),
         (coco_content(images=coco_content()["images"] * 2), "utf-8", "two images have the id 0"),

@@ -15,6 +15,7 @@ from tests.support.label_files import write_photo
         ("predict/labels", True),
         ("photos_auto_annotate_labels", True),
         ("val/labels", False),
+        ("track1/labels", False),
         ("runs/day-1/labels", False),
     ],
 )

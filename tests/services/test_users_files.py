@@ -151,33 +151,21 @@ def test_a_yolo_file_that_fits_two_photos_says_so(epviewer, tmp_path):
 
 
 @all_formats
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_byte_order_mark_and_crlf_change_nothing(epviewer, tmp_path, label_format, encoding):
+def test_a_byte_order_mark_and_crlf_change_nothing(epviewer, tmp_path, label_format):
     photos = {"食卓/süd 1.jpg": [("Löffel", *BOX), ("皿", 1, 2, 3, 4)]}
     write_photo(tmp_path / "食卓/süd 1.jpg")
-    write_labels(label_format, tmp_path, photos, encoding=encoding, newline="\r\n")
+    write_labels(label_format, tmp_path, photos, encoding="utf-8-sig", newline="\r\n")
     assert epviewer("import", tmp_path, tmp_path)[0] == 0
     assert boxes_in(tmp_path) == photos
 
 
 @all_formats
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
-def test_text_of_an_unknown_encoding_is_refused(epviewer, tmp_path, label_format, encoding):
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_text_that_is_not_utf_8_is_refused(epviewer, tmp_path, label_format, encoding):
     files = write_labels(label_format, tmp_path, {"a.jpg": [("Löffel", *BOX)]}, encoding=encoding)
     code, (line,) = epviewer("import", tmp_path, files[0])
     assert (code, "not UTF-8" in line, any(str(file) in line for file in files)) == (1, True, True)
     assert not (tmp_path / "labels.epv").exists()
-
-
-@pytest.mark.parametrize(("encoding", "label"), [("ISO-8859-1", "Löffel"), ("GBK", "盘子")])
-def test_xml_is_read_in_the_encoding_that_it_declares(epviewer, tmp_path, encoding, label):
-    photos = {"a.jpg": [(label, *BOX)]}
-    write_photo(tmp_path / "a.jpg")
-    (file,) = write_labels("voc", tmp_path, photos)
-    declaration = f'<?xml version="1.0" encoding="{encoding}"?>'
-    file.write_text(declaration + file.read_text("utf-8"), encoding)
-    assert epviewer("import", tmp_path, file)[0] == 0
-    assert boxes_in(tmp_path) == photos
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from epviewer.formats.labels.reading.listing import LabelListing
 _OUTPUT_FOLDER = re.compile(
     r"""(
         /runs/(detect|segment|pose|obb|predict-seg|val|val-seg|track)/.+/labels  # any run's name
-      | /(predict|track)-?\d*/labels  # copied out of runs/
+      | /predict-?\d*/labels  # copied out of runs/
       | _auto_annotate_labels
     )$""",
     re.VERBOSE,
