@@ -270,6 +270,15 @@ def test_a_network_that_drops_everything_is_given_up_on(hub, monkeypatch, silent
 
 
 @pytest.mark.slow
+def test_a_slow_hub_that_gives_a_sign_of_life_is_waited_for(hub, monkeypatch):
+    fetched_weights()  # so that the client is ready
+    monkeypatch.setattr(hub_client, "FIRST_ANSWER_SECONDS", 0.7)
+    hub.delay = 1
+    file = hub_cache.HubFile(OTHER.repository, COMMIT, "config.json")
+    assert hub_client.look_up(file, lambda _: None, is_first_contact=True).size == len(CONFIG)
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only there does a variable move the cache")
 def test_the_news_of_no_network_waits_for_no_slow_import(tmp_path):
     script = """if True:

@@ -32,6 +32,11 @@ class _Handler(http.server.BaseHTTPRequestHandler):
     def _answer(self):
         """Send the headers, and return the body."""
         self.server.requests.append(self.path)
+        if self.server.delay:
+            if not self.path.startswith("/slow"):
+                return self._send(307, {"Location": f"/slow{self.path}"})
+            self.server.has_ended.wait(self.server.delay)
+            self.path = self.path.removeprefix("/slow")
         if self.server.statuses:
             return self._send(self.server.statuses.pop(0), {})
         _, owner, model, _, _, name = self.path.removeprefix("/storage").split("/", 5)
@@ -75,6 +80,7 @@ class _Server(http.server.ThreadingHTTPServer):
         # What a test can make go wrong.
         self.commit = COMMIT
         self.can_resume = True
+        self.delay = 0  # seconds before each answer, to which a redirect leads at once
         self.statuses = []  # with which the next requests are answered
         self.faults = []  # for the next bodies: each takes the handler and one, and gives another
 

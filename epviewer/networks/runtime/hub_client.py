@@ -29,6 +29,9 @@ MAX_READ_SECONDS = 24 * 3600  # whatever the hub's variables say: Windows refuse
 # After this there is taken to be no network. With the launch before it, that is said within 5 s.
 FIRST_ANSWER_SECONDS = 2.5
 PATIENCE_VARIABLE = "HF_HUB_ETAG_TIMEOUT"  # the hub's own name for a longer wait than that
+# Steps of the HTTP client which show that a connection is only slow, well before the hub's answer:
+# a handshake, and a proxy's reply or a redirect.
+SIGNS_OF_LIFE = ("start_tls.complete", "receive_response_headers.complete")
 
 MAX_QUEUED_ITEMS = 256  # of up to 64 kB each, while the disk is slower than the network
 MAX_REASON_LENGTH = 120  # characters of an HTTP client's error that are shown
@@ -57,20 +60,25 @@ class HubError(UserError):
 
 
 def look_up(file: HubFile, on_wait: OnWait, is_first_contact: bool) -> FileVersion:
-    """Ask the hub about a file. At the first contact, its silence is not waited out."""
+    """Ask the hub about a file. At the first contact, complete silence is not waited out."""
     import huggingface_hub
     from huggingface_hub import constants
 
     is_hurried = is_first_contact and not os.environ.get(PATIENCE_VARIABLE)
-    patience = FIRST_ANSWER_SECONDS if is_hurried else constants.HF_HUB_ETAG_TIMEOUT
-    # Our own wait is to end first, as its message says what to do.
-    timeouts = patience + 1 if is_hurried else _timeouts(patience)
+    patience = constants.HF_HUB_ETAG_TIMEOUT
+    has_heard = threading.Event()
 
     def ask() -> Generator[huggingface_hub.HfFileMetadata]:
         url = huggingface_hub.hf_hub_url(file.repository, file.name, revision=file.revision)
-        yield huggingface_hub.get_hf_file_metadata(url, timeout=timeouts)
+        with _listening_for_life(has_heard):
+            yield huggingface_hub.get_hf_file_metadata(url, timeout=_timeouts(patience))
 
-    (metadata,) = _on_thread(file, ask(), on_wait, patience)
+    def wait_unless_offline(silence: float) -> None:
+        if is_hurried and silence > FIRST_ANSWER_SECONDS and not has_heard.is_set():
+            raise _silent_hub(file, FIRST_ANSWER_SECONDS)
+        on_wait(silence)
+
+    (metadata,) = _on_thread(file, ask(), wait_unless_offline, patience)
     commit = metadata.commit_hash or ""
     etag = metadata.etag or ""
     if not (_SAFE_NAME.fullmatch(commit) and _SAFE_NAME.fullmatch(etag)):
@@ -107,6 +115,29 @@ def read_chunks(version: FileVersion, start: int, on_wait: OnWait) -> Generator[
                 position += len(chunk)
 
     return _on_thread(file, read(), on_wait, patience)
+
+
+@contextmanager
+def _listening_for_life(has_heard: threading.Event) -> Iterator[None]:
+    """Within the block, set the event at the first of `SIGNS_OF_LIFE` that this thread gets."""
+    import huggingface_hub
+
+    listener = threading.current_thread()
+
+    def on_step(name: str, _details: object) -> None:
+        if name.endswith(SIGNS_OF_LIFE):
+            has_heard.set()
+
+    def trace(request: Any) -> None:
+        if threading.current_thread() is listener:  # the client is shared
+            request.extensions["trace"] = on_step
+
+    hooks = huggingface_hub.get_session().event_hooks["request"]
+    hooks.append(trace)
+    try:
+        yield
+    finally:
+        hooks.remove(trace)
 
 
 def _timeouts(read_seconds: float) -> Any:
