@@ -124,8 +124,9 @@ def test_a_new_shape_replaces_the_draft_under_it_in_one_step(user, key):
     assert user.shapes == before
 
 
-def test_outlining_one_of_two_merged_glasses_leaves_the_draft_on_the_other(user):
-    neighbour = shapely.box(310, 70, 400, 190)
+@pytest.mark.parametrize("neighbour", [(310, 70, 400, 190), (350, 100, 400, 180)])
+def test_outlining_one_of_two_merged_glasses_leaves_the_draft_on_the_other(user, neighbour):
+    neighbour = shapely.box(*neighbour)
     user.editor.select([user.shapes[1].id])
     user.keys("Del")
     add_shapes(user, draft("glass", neighbour | GLASS.buffer(1, join_style="mitre")))
@@ -134,10 +135,20 @@ def test_outlining_one_of_two_merged_glasses_leaves_the_draft_on_the_other(user)
     user.drag((395, 95), (455, 185))
     user.wait()
     assert labels_of(user) == ["table?", "glass?", "glass"]
-    assert overlap(user.shapes[1], neighbour) > 0.95
+    assert overlap(user.shapes[1], neighbour) > 0.9
     assert overlap(user.shapes[1], GLASS) == 0
     user.keys("Ctrl+Z")
     assert user.shapes == before
+
+
+def test_a_draft_that_takes_in_a_shadow_is_replaced_whole(user):
+    user.editor.select([user.shapes[1].id])
+    user.keys("Del")
+    add_shapes(user, draft("glass", GLASS | shapely.box(375, 100, 400, 180)))
+    user.keys("3")
+    user.drag((395, 95), (455, 185))
+    user.wait()
+    assert labels_of(user) == ["table?", "glass"]
 
 
 def test_a_saucer_in_the_midst_of_a_drafted_platter_leaves_that_whole(user):

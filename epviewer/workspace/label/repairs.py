@@ -14,7 +14,12 @@ from epviewer.geometry.deferred import reshaping, shapely
 from epviewer.geometry.frame import Frame
 from epviewer.inference.deferred import rims
 from epviewer.records.labels import Shape, ShapeKind
-from epviewer.services.suggesting.overlap import PART_SHARE, STACKED_IOU, measure_overlap
+from epviewer.services.suggesting.overlap import (
+    PART_SHARE,
+    STACKED_IOU,
+    is_same_object,
+    measure_overlap,
+)
 from epviewer.store.edits import RecordChange, additions_of, assign_to_photo, removals_of
 from epviewer.workspace.background.photo_loader import LoadedPhoto
 from epviewer.workspace.label import drafts, shape_edits
@@ -30,6 +35,7 @@ MIN_REDRAW_OVERLAP = 0.4
 TRIM_MARGIN = 0.1  # of a new shape's thickness: how far beyond it a merged draft is cut back
 TRIM_TOLERANCE = 0.5  # pixels, by which what is left of it may be straightened
 MIN_TRIMMED_SHARE = 0.2  # of the new shape's area: a smaller piece of that draft is a scrap
+MIN_NEIGHBOUR_SHARE = 0.75  # the same, for a piece to save a draft that the shape would replace
 MIN_CHANGED_AREA = 0.01  # square pixels
 MAX_TANGLED_VERTICES = 250  # a longer outline that crosses itself could take minutes to untangle
 NO_HOLES = "An outline has no holes: take away from its edge"
@@ -95,8 +101,9 @@ def store_shape(
     with editor.catch_user_errors():
         stored = editor.project.photo_labels(shape.photo).shapes
         others = [other for other in stored if other not in changed_records]
-        replaced = drafts.drafts_under(shape, others)
-        trimmed = _trimming_changes(shape, [other for other in others if other not in replaced])
+        trimmed = _trimming_changes(shape, others)
+        merged = [trimming.before for trimming in trimmed]
+        replaced = [draft for draft in drafts.drafts_under(shape, others) if draft not in merged]
         editor.commit(
             title, [change, *other_changes, *removals_of(replaced), *trimmed], loaded_photo
         )
@@ -118,7 +125,10 @@ def _trimming_changes(shape: Shape, others: Sequence[Shape]) -> list[RecordChang
             continue
         taken = area_of(shape)
         outlines = _outlines_without(area_of(draft), taken)
-        if outlines and not polygons.union(outlines).contains(taken):
+        if not outlines or polygons.union(outlines).contains(taken):
+            continue
+        has_like_neighbour = shapely.Polygon(outlines[0]).area >= MIN_NEIGHBOUR_SHARE * taken.area
+        if has_like_neighbour or not is_same_object(draft, shape):
             changes.append(RecordChange(draft, replace(with_outlines(draft, outlines), draft=True)))
     return changes
 
