@@ -2,18 +2,22 @@
 
 import json
 import multiprocessing
+import sqlite3
+import tempfile
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 from PySide6.QtWidgets import QPushButton
 
 from epviewer.records.labels import Label, box_shape
-from epviewer.records.project import LabelBaseline
+from epviewer.records.project import CompleteLabel, LabelBaseline
 from epviewer.services.requests import ExportRequest
-from epviewer.store.edits import RecordChange, additions_of, removals_of
+from epviewer.store.edits import Edit, RecordChange, additions_of, removals_of
+from epviewer.store.project import Project
 from epviewer.ui.shell.history_dialog import HINT, HistoryDialog
-from epviewer.workspace.label import label_bulk_edits
-from epviewer.workspace.project import bulk_editor, edit_history, transfers
+from epviewer.workspace.label import label_bulk_edits, label_edits
+from epviewer.workspace.project import bulk_editor, edit_history, handover, transfers
 from tests.support.gui_driver import stored_records, wait_until
 from tests.support.label_files import BOX
 
@@ -138,3 +142,69 @@ def test_a_cancelled_export_leaves_no_process_and_no_waiting_edit(user, folder, 
     draw(user, "after")
     assert len(stored_records(folder)) == 2
     assert not list(tmp_path.glob("*out.json*"))
+
+
+@pytest.mark.usefixtures("all_is_large")
+def test_a_photo_is_marked_done_and_an_export_is_refused_during_a_merge(user, folder, tmp_path):
+    plate, bottle = user.editor.labels[:2]
+    label_bulk_edits.merge_label(user.session.many_photos.bulk_editor, plate, bottle)
+    wait_for_pause(user)
+    label_edits.set_done(user.editor, True)
+    user.session.transfers.start_export(ExportRequest(tmp_path / "out.json"))
+    user.wait()
+    assert user.editor.edit_history.is_saved
+    complete = {mark.label for mark in stored_records(folder, CompleteLabel)}
+    assert complete == set(label_names(folder)) - {"plate"}
+    assert not (tmp_path / "out.json").exists()
+    assert user.banner.startswith("Wait until")
+
+
+@pytest.mark.usefixtures("all_is_large")
+def test_what_another_program_writes_during_an_export_is_shown(user, folder, tmp_path):
+    user.window.poll_timer.stop()
+    user.editor.poll()
+    user.session.transfers.start_export(ExportRequest(tmp_path / "out.json"))
+    wait_for_pause(user)
+    with Project.open(folder / "labels.epv") as other:
+        shape = box_shape("glass", BOX, id="theirs", photo="a2.png")
+        other.commit(Edit("Draw", additions_of([shape])))
+    user.editor.go_by_offset(1)
+    user.wait()
+    user.editor.poll()
+    assert +user.editor.photo_index.totals.shape_counts == {"plate": 1, "glass": 1}
+
+
+@pytest.mark.usefixtures("all_is_large")
+def test_a_large_export_needs_no_temporary_folder(user, folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
+    out = tmp_path / "out.json"
+    user.session.transfers.start_export(ExportRequest(out))
+    user.wait()
+    assert user.banner == ""
+    assert len(json.loads(out.read_text())["annotations"]) == 1
+    assert len(stored_records(folder, LabelBaseline)) == 1
+
+    user.session.transfers.import_from(out)
+    assert "temporary folder" in user.banner
+
+
+@pytest.mark.usefixtures("all_is_large")
+@pytest.mark.parametrize("stage", ["_copy", "_leave_file"])
+def test_an_export_counts_as_written_if_the_project_is_then_locked(
+    user, folder, tmp_path, monkeypatch, stage
+):
+    begin_stage = getattr(handover.Handover, stage)
+
+    def lock_and_begin(*arguments, **options):
+        other.execute("BEGIN EXCLUSIVE")
+        begin_stage(*arguments, **options)
+
+    monkeypatch.setattr(handover.Handover, stage, lock_and_begin)
+    user.window.poll_timer.stop()
+    with closing(sqlite3.connect(folder / "labels.epv")) as other:
+        user.session.transfers.start_export(ExportRequest(tmp_path / "out.json"))
+        user.wait()
+    assert "Wrote 1 shape on 1 photo" in user.status
+    user.session.transfers.cancel()
+    draw(user, "after")
+    assert len(stored_records(folder)) == 2

@@ -84,6 +84,7 @@ class TrainingPanel(QWidget):
     def train(self) -> None:
         """Train, after offering to hold some photos out if none is."""
         manager = self._manager
+        self._session.editor.complete_photo_index()
         done_photos = manager.done_photos
         answer = self._ask_to_hold_out() if done_photos.should_hold_some_out else _Button.No
         if answer == _Button.No:

@@ -1,5 +1,6 @@
 """The Label view's Dataset menu: what concerns many photos at once."""
 
+from dataclasses import replace
 from functools import partial
 
 from epviewer.ui.shell import photo_dialogs
@@ -36,6 +37,13 @@ def dataset_menu(context: ActionContext) -> MenuSpec:
     def draft() -> None:
         session.drafter.draft_photos(many_photos.selected_names)
 
+    def with_complete_index(action: ActionSpec) -> ActionSpec:
+        def run() -> None:
+            editor.complete_photo_index()
+            action.run()
+
+        return replace(action, run=run)
+
     set_split = partial(photo_dialogs.set_split, parent, session)
     mark_done = partial(photo_dialogs.mark_done, parent, session)
     actions = (
@@ -64,4 +72,4 @@ def dataset_menu(context: ActionContext) -> MenuSpec:
             "Statistics", "Ctrl+7", lambda: context.window.label_view.show_statistics(), has_labels
         ),
     )
-    return MenuSpec("Dataset", ViewKind.LABEL, actions)
+    return MenuSpec("Dataset", ViewKind.LABEL, tuple(map(with_complete_index, actions)))

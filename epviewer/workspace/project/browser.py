@@ -73,8 +73,8 @@ class ProjectBrowser(UserMessages):
 
     @property
     def needs_rescan(self) -> bool:
-        """Whether a scan has had to wait, or is under way and may have missed the last write."""
-        return self._was_rescan_refused or bool(self.jobs.pending)
+        """Whether a scan is still owed, or is under way and may have missed the last write."""
+        return self._was_rescan_refused or self.photo_index.is_partial or bool(self.jobs.pending)
 
     @property
     def all_shapes(self) -> tuple[Shape, ...]:
@@ -155,6 +155,14 @@ class ProjectBrowser(UserMessages):
         self._replace_photo_index(scan.photo_index)
         self._show_scan(scan, go_to=None, after=after)
 
+    def complete_photo_index(self) -> None:
+        """Read the summaries now, if the list is partial. Call this before deciding by them."""
+        if self.photo_index.is_partial:
+            with self.catch_user_errors():
+                summaries = self.project.photo_summaries(draft_threshold=self.draft_threshold)
+                self.photo_index.update_all(summaries)
+                self.notify_changed()
+
     def go_to_photo(self, name: str | None) -> None:
         """Make a photo the current one. Its labels are there at once, and its pixels soon."""
         self.photo_name = name
@@ -179,6 +187,7 @@ class ProjectBrowser(UserMessages):
             self.go_to_photo(name)
 
     def go_to_next_unlabelled(self) -> None:
+        self.complete_photo_index()
         if name := self.photo_index.next_unlabelled(self.photo_name):
             self.go_to_photo(name)
         else:
@@ -211,6 +220,8 @@ class ProjectBrowser(UserMessages):
         """Show what other windows have done. Call it now and then."""
         self._may_scan.set()
         if not self.edit_history or self.jobs.pending:
+            return
+        if self._was_rescan_refused and self.rescan(after=lambda: None):
             return
         try:
             if self.edit_history.has_external_changes():

@@ -109,7 +109,7 @@ class BulkEditor:
             editor.show_error("Wait until the last edit of many photos has ended")
             return False
         self._is_reversal = False
-        if bulk_edit.size > MAX_SMALL_EDIT:
+        if bulk_edit.size > MAX_SMALL_EDIT or editor.photo_index.is_partial:  # which miscounts
             worker = WorkerProcess()
             self._worker = worker
 
@@ -152,7 +152,8 @@ class BulkEditor:
             return False
         if bulk_reading.history_step_bytes(project, step.number) > MAX_SMALL_STEP_BYTES:
             return True
-        if size_of_search(self.editor.photo_index) <= MAX_SMALL_EDIT:
+        photo_index = self.editor.photo_index
+        if size_of_search(photo_index) <= MAX_SMALL_EDIT and not photo_index.is_partial:
             return False
         edit = project.history.load_edit(step).inverse()
         removes_label = any(isinstance(old, Label) and not new for old, new in edit.changes)

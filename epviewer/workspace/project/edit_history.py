@@ -53,6 +53,9 @@ class _Pause:
     label_names: list[str]
     reversed_step: HistoryStep | None  # as it was, if the writer undoes or redoes one
     is_edit: bool
+    last_turn: int  # of the history, which each step, undo and redo counts up by one
+    drafting_number: int
+    was_up_to_date: bool  # whether the window had read all that other programs had written
 
 
 @dataclass(frozen=True)
@@ -189,9 +192,7 @@ class EditHistory:
         the wait for one. `reversed_step` is what the process will undo or redo. Unless `is_edit`,
         it writes nothing that the window shows, and no initial records.
         """
-        if is_edit and not reversed_step:
-            self.redo_stack.clear()
-        _, last_rename = self.project.history.latest_change()
+        last_turn, last_rename = self.project.history.latest_change()
         self._pause = _Pause(
             undo_count=len(self.undo_stack),
             last_step_number=self.project.history.last_number(),
@@ -199,13 +200,32 @@ class EditHistory:
             label_names=[label.name for label in self.project.labels()],
             reversed_step=reversed_step,
             is_edit=is_edit,
+            last_turn=last_turn,
+            drafting_number=self.project.last_drafting_number(),
+            was_up_to_date=not self.has_file or self.project.data_version() == self._data_version,
         )
+        if is_edit and not reversed_step:
+            self.redo_stack.clear()
         if self._file_project is self.project:
             if copy:
                 self.project = Project(copy)
             else:
                 self._switch_to_memory_copy(self.project)
         return self.initial_records
+
+    def note_process_has_written(self) -> None:
+        """Keep its write from counting as an external change, unless there is a real one too."""
+        pause = self._pause
+        assert pause is not None
+        own_turn_count = int(pause.is_edit)
+        with suppress(UserError):  # then the window reads the whole project again
+            project = self._ensure_file()
+            with project.reading():
+                last_turn, _ = project.history.latest_change()
+                has_other_steps = last_turn > pause.last_turn + own_turn_count
+                has_new_drafts = project.last_drafting_number() > pause.drafting_number
+                if pause.was_up_to_date and not (has_other_steps or has_new_drafts):
+                    self._data_version = project.data_version()
 
     def write_a_few(self) -> bool:
         """Once the process has ended: write the oldest edits that wait. Returns whether it did."""
@@ -233,8 +253,6 @@ class EditHistory:
             steps = self._file_project.history.steps(after=pause.last_step_number)
             imported_ids = [step.id for step in steps if not step.by_window]
             self.undo_stack[pause.undo_count : pause.undo_count] = imported_ids
-        if written:
-            self._data_version = self._file_project.data_version()
         if written and pause.is_edit:
             self.initial_records = ()
         elif pause.is_edit and self.initial_records:  # a failed import has left a new file empty

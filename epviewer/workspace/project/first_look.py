@@ -33,6 +33,7 @@ def quick_photo_index(project: Project, opened_sources: Sequence[str]) -> PhotoI
             return None
         summaries = {name: PhotoSummary(done=True) for name, done in done_by_name.items() if done}
         photo_index = PhotoIndex(names, summaries, missing_names=set())
+        photo_index.is_partial = True
         entries = project.records(PhotoEntry, path=photo_index.first_not_done())
     except UserError:
         return None  # the scan says what is wrong

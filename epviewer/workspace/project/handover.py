@@ -88,9 +88,12 @@ class Handover(Generic[T]):
     def _refuse_unless_ready(self) -> bool:
         if self._edit_history is self._editor.edit_history and self._edit_history.is_saved:
             return False
-        self._worker.close()
-        self._on_ended(UserError(NOT_SAVED_MESSAGE))
+        self._give_up(UserError(NOT_SAVED_MESSAGE))
         return True
+
+    def _give_up(self, error: UserError) -> None:
+        self.stop()
+        self._on_ended(error)
 
     def _copy(self, attempts_left: int) -> None:
         if self._refuse_unless_ready():
@@ -100,12 +103,18 @@ class Handover(Generic[T]):
             return
         database = self._edit_history.project.database
 
-        def copy(on_progress: ProgressCallback) -> tuple[Database, int]:
+        def copy(on_progress: ProgressCallback) -> tuple[Database, int] | UserError:
             memory = connect_to_memory()
-            change_count = database.copy_in_steps(memory, partial(_report_writing, on_progress))
+            try:
+                change_count = database.copy_in_steps(memory, partial(_report_writing, on_progress))
+            except UserError as error:
+                return error
             return Database(memory, database.path), change_count
 
-        def on_copied(copied: tuple[Database, int]) -> None:
+        def on_copied(copied: tuple[Database, int] | UserError) -> None:
+            if isinstance(copied, UserError):
+                self._give_up(copied)
+                return
             copy, change_count = copied
             if self._refuse_unless_ready():
                 return
@@ -117,8 +126,12 @@ class Handover(Generic[T]):
         self._jobs.submit(copy, on_copied)
 
     def _leave_file(self, copy: Database | None) -> None:
+        try:
+            initial_records = self._edit_history.pause(copy, self._reversed_step, self._is_edit)
+        except UserError as error:
+            self._give_up(error)
+            return
         self._summaries_before = dict(self._editor.photo_index.summaries)
-        initial_records = self._edit_history.pause(copy, self._reversed_step, self._is_edit)
         path = self._edit_history.path
         sources = list(self._editor.sources)
         threshold = self._editor.draft_threshold
@@ -138,15 +151,22 @@ class Handover(Generic[T]):
                         self._new_summaries = fetch_summaries(worker, path, names, threshold)
             return written
 
-        self._jobs.submit(write, self._catch_up)
+        def on_written(written: Written[T] | UserError) -> None:
+            if isinstance(written, Written) and self._edit_history is self._editor.edit_history:
+                self._edit_history.note_process_has_written()
+            if self._new_summaries and self._editor.draft_threshold != threshold:
+                for summary in self._new_summaries.values():
+                    summary.count_drafts_from(self._editor.draft_threshold)
+            self._catch_up(written)
+
+        self._jobs.submit(write, on_written)
 
     def _catch_up(self, written: Written[T] | UserError) -> None:
         if self._edit_history is self._editor.edit_history and self._edit_history.write_a_few():
             # By way of the queue, so that the window's own events come first.
             self._jobs.submit(_report_writing, lambda _: self._catch_up(written))
         elif isinstance(written, UserError):
-            self.stop()
-            self._on_ended(written)
+            self._give_up(written)
         else:
             self._show(written)
 

@@ -106,6 +106,7 @@ class PhotoIndex:
         self.summaries = summaries
         self.totals = _count_totals(summaries.values())
         self.missing_names = missing_names  # of photos that have labels, but no file
+        self.is_partial = False  # whether a summary says only if its photo is done
         self.filter = PhotoFilter()
         self.version = next(_versions)  # another one whenever the labels may have changed
         self._rows: dict[str, int] | None = None  # in the filtered list, once they are needed
@@ -136,7 +137,9 @@ class PhotoIndex:
         self.version = next(_versions)
         if new_names := summaries.keys() - set(self.names):
             self.names = sort_naturally({*self.names, *new_names})
+        if new_names or self.is_partial:
             self.set_filter(self.filter)
+        self.is_partial = False
 
     def update_photos(self, summaries: dict[str, PhotoSummary], names: Collection[str]) -> None:
         """Take over the summaries of some photos. Of one that has none, nothing is stored."""

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from epviewer.records.project import StoredRecord
 from epviewer.services.requests import ExportRequest, ImportRequest, TransferOutcome
-from epviewer.util.errors import UserError
+from epviewer.util.errors import UserError, cause
 from epviewer.util.garbage_collection import gc_paused
 from epviewer.util.progress import ProgressCallback
 from epviewer.workspace.background.jobs import JobQueue
@@ -78,7 +78,11 @@ class Transfers:
         if self._refuse_if_busy() or not edit_history or edit_history.path != request.project:
             return
         self._release_import()
-        open_import = _OpenImport(request, edit_history)
+        try:
+            open_import = _OpenImport(request, edit_history)
+        except OSError as error:
+            self._editor.show_error(f"cannot write to the temporary folder: {cause(error)}")
+            return
         self._open_import = open_import
         initial_records = edit_history.initial_records
 
@@ -153,6 +157,9 @@ class Transfers:
         assert editor.edit_history is not None
         if self._refuse_if_busy():
             return
+        if editor.edit_history.is_paused:  # what is shown is a copy, which is about to be outdated
+            editor.show_error("Wait until the edit of many photos has ended, and then export")
+            return
 
         def write(on_progress: ProgressCallback) -> TransferOutcome:
             from epviewer.services.exporting import export_labels
@@ -164,7 +171,9 @@ class Transfers:
             self._show_result(TransferResult(request, result))
 
         is_in_file = editor.edit_history.has_file and editor.edit_history.is_saved
-        if is_in_file and editor.photo_index.count_records() > MAX_SMALL_EXPORT:
+        photo_index = editor.photo_index
+        is_large = photo_index.is_partial or photo_index.count_records() > MAX_SMALL_EXPORT
+        if is_in_file and is_large:
             self._large_export = LargeExport(editor, self.jobs, request, on_ended)
             self._large_export.start()
         else:
