@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtWidgets import QMessageBox, QPushButton
 
 from epviewer.records.labels import Label, box_shape
 from epviewer.records.project import CompleteLabel, LabelBaseline
@@ -18,7 +18,7 @@ from epviewer.store.project import Project
 from epviewer.ui.shell.history_dialog import HINT, HistoryDialog
 from epviewer.workspace.label import label_bulk_edits, label_edits
 from epviewer.workspace.project import bulk_editor, edit_history, handover, transfers
-from tests.support.gui_driver import stored_records, wait_until
+from tests.support.gui_driver import photo_folder, stored_records, wait_until
 from tests.support.label_files import BOX
 
 pytestmark = pytest.mark.slow
@@ -208,3 +208,23 @@ def test_an_export_counts_as_written_if_the_project_is_then_locked(
     user.session.transfers.cancel()
     draw(user, "after")
     assert len(stored_records(folder)) == 2
+
+
+@pytest.mark.usefixtures("all_is_large")
+@pytest.mark.parametrize("opens_another", [False, True])
+def test_leaving_during_a_rename_saves_the_edits_that_wait(
+    user, folder, tmp_path, monkeypatch, opens_another
+):
+    monkeypatch.setattr(QMessageBox, "warning", lambda *_: QMessageBox.StandardButton.Ok)
+    plate = user.editor.labels[0]
+    label_bulk_edits.rename_label(user.session.many_photos.bulk_editor, plate, "dish")
+    wait_for_pause(user)
+    draw(user, "waits")
+    wait_until(lambda: "dish" in label_names(folder))
+    if opens_another:
+        user.window.open([photo_folder(tmp_path / "other")])
+        user.wait()
+    else:
+        assert user.window.close()
+    assert [shape.label for shape in stored_records(folder)] == ["dish", "dish"]
+    assert "plate" not in label_names(folder)
