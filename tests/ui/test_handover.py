@@ -228,3 +228,19 @@ def test_leaving_during_a_rename_saves_the_edits_that_wait(
         assert user.window.close()
     assert [shape.label for shape in stored_records(folder)] == ["dish", "dish"]
     assert "plate" not in label_names(folder)
+
+
+@pytest.mark.usefixtures("all_is_large")
+@pytest.mark.parametrize("draws_one", [False, True])
+def test_only_a_shape_brings_back_a_label_that_is_being_deleted(user, folder, draws_one):
+    glass = next(label for label in user.editor.labels if label.name == "glass")
+    label_bulk_edits.delete_label(user.session.many_photos.bulk_editor, glass)
+    wait_for_pause(user)
+    label_edits.set_done(user.editor, True)
+    if draws_one:
+        user.editor.commit("Draw", additions_of([box_shape("glass", BOX, id="g", photo="a2.png")]))
+    user.wait()
+    assert user.banner == ""
+    assert ("glass" in label_names(folder)) is draws_one
+    assert len(stored_records(folder)) == 1 + draws_one
+    assert stored_records(folder, CompleteLabel, label="plate")

@@ -1,9 +1,10 @@
-"""What has become of labels that were renamed or merged, for edits that still name them."""
+"""What has become of renamed, merged and deleted labels, for edits that still name them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from epviewer.records.labels import category_indices, label_key
+from epviewer.records.labels import Label, category_indices, label_key
+from epviewer.records.project import CompleteLabel
 from epviewer.store import schema
 from epviewer.store.edits import Edit
 from epviewer.store.history.renames import RenameMap, load_renames_since
@@ -35,3 +36,19 @@ def with_successors(edit: Edit, successors: dict[str, str]) -> Edit:
         changes=[change.map_records(rename) for change in edit.changes],
         prerequisites=tuple(map(rename, edit.prerequisites)),
     )
+
+
+def without_deleted(edit: Edit, deleted_names: Collection[str]) -> Edit:
+    """The edit, which brings a deleted label back for a shape, but not to mark it complete."""
+    changes = [
+        change
+        for change in edit.changes
+        if not (isinstance(change.record, CompleteLabel) and change.record.label in deleted_names)
+    ]
+    unneeded = set(deleted_names) - {getattr(change.after, "label", None) for change in changes}
+    prerequisites = tuple(
+        record
+        for record in edit.prerequisites
+        if not (isinstance(record, Label) and record.name in unneeded)
+    )
+    return replace(edit, changes=changes, prerequisites=prerequisites)

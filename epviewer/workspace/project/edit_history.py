@@ -33,6 +33,7 @@ class _Pause:
     last_step_number: int
     last_rename: int
     label_names: list[str]
+    had_file: bool  # or its labels are yet to be written
     reversed_step: HistoryStep | None  # as it was, if the writer undoes or redoes one
     is_edit: bool
     last_turn: int  # of the history, which each step, undo and redo counts up by one
@@ -105,6 +106,7 @@ class EditHistory(EditWriter):
             last_step_number=self.project.history.last_number(),
             last_rename=last_rename,
             label_names=[label.name for label in self.project.labels()],
+            had_file=self.has_file,
             reversed_step=reversed_step,
             is_edit=is_edit,
             last_turn=last_turn,
@@ -175,10 +177,15 @@ class EditHistory(EditWriter):
         self.retry_writes()
 
     def _find_label_successors(self) -> None:
-        assert self._pause is not None
+        pause = self._pause
+        assert pause is not None
+        project = self._ensure_file()
         self._label_successors = label_successors.find_successors(
-            self._ensure_file(), self._pause.label_names, self._pause.last_rename
+            project, pause.label_names, pause.last_rename
         )
+        if pause.had_file:
+            kept_names = {*self._label_successors, *(label.name for label in project.labels())}
+            self._deleted_labels = set(pause.label_names) - kept_names
 
     def _note_reversal(self, project: Project, step: HistoryStep, undo_count: int) -> None:
         """Move a step to the other stack, if the process has undone or redone it."""

@@ -60,6 +60,7 @@ class EditWriter:
         self.is_paused = False  # whether the file is left to another process, such as an import's
         # The new names of labels that were renamed or merged while the unsaved edits waited.
         self._label_successors: dict[str, str] = {}
+        self._deleted_labels: set[str] = set()  # the names of those that were deleted then
         self._seen: _SeenState | None = None
         try:
             has_file = self._open_file_if_present()
@@ -122,6 +123,7 @@ class EditWriter:
         else:
             self.write_error = None
             self._label_successors = {}
+            self._deleted_labels = set()
             self._switch_to_file(file_project)
 
     def has_external_changes(self) -> bool:
@@ -165,6 +167,8 @@ class EditWriter:
             current = edit
             if self._label_successors and project is self._file_project:
                 current = label_successors.with_successors(edit, self._label_successors)
+            if self._deleted_labels and project is self._file_project:
+                current = label_successors.without_deleted(current, self._deleted_labels)
             if step_id:
                 project.commit(current, force, step_id)
             else:
