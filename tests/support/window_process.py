@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from epviewer.ui.app import ensure_application
+from epviewer.util.deferred import import_deferred_modules
 from tests.support.gui_driver import GuiDriver
 
 SQUARE = (100, 100), (300, 100), (300, 300), (100, 300)
@@ -65,5 +66,6 @@ if __name__ == "__main__":
         from epviewer.store import database
 
         database.create_project_file(folder.parent / "warm.epv")  # Alembic imports as it goes
+        import_deferred_modules()  # since Python itself may lie where only root can read
         block, unblock = (lambda on=on: make_read_only(folder, on) for on in (True, False))
         draw_while_blocked(user, block, unblock)

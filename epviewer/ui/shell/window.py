@@ -106,7 +106,7 @@ class MainWindow(QMainWindow):
         self._lay_out()
 
         self.playback_timer = self._start_timer(STEP_MILLISECONDS, self.playback.tick)
-        self.poll_timer = self._start_timer(POLL_MILLISECONDS, self.editor.poll)
+        self.poll_timer = self._start_timer(POLL_MILLISECONDS, self._poll)
         self.setWindowIcon(QIcon(str(resource_path("icons/epviewer.svg"))))
         self.setAcceptDrops(True)
         available_size = self.screen().availableSize() - WINDOW_FRAME_SIZE
@@ -225,7 +225,7 @@ class MainWindow(QMainWindow):
         self._refresh_progress_bar()
         if self.editor.loaded_photo and not self._has_had_photo:
             self._has_had_photo = True
-            self._start_timer(FIRST_POLL_MILLISECONDS, self.editor.poll).setSingleShot(True)
+            self.poll_timer.setInterval(FIRST_POLL_MILLISECONDS)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
@@ -284,6 +284,10 @@ class MainWindow(QMainWindow):
         timer.timeout.connect(on_timeout)
         timer.start()
         return timer
+
+    def _poll(self) -> None:
+        self.poll_timer.setInterval(POLL_MILLISECONDS)
+        self.editor.poll()
 
     def _current_view(
         self,
