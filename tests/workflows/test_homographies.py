@@ -165,7 +165,7 @@ def test_a_stored_fit_is_used_until_an_edit_bears_on_it(tmp_path, monkeypatch):
 
     assert state_after(Shape, hidden=True) is PlaneState.RELIABLE
     with monkeypatch.context() as patch:
-        patch.setattr(plane_marks, "fit_table", None)
+        patch.setattr(plane_marks, "table_fit", None)
         (photo,) = api.open_project(path).photos
     assert state_after(Shape, label="glass") is PlaneState.UNCHECKED
     assert api.open_project(path).photos[0].homography != photo.homography
