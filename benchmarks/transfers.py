@@ -4,7 +4,7 @@
 
 The parts are `formats` (each one, both ways), `window` (its longest gaps) and `tenfold` (COCO with
 ten times the data, which writes 2 GB to the temporary folder). Each time is the median of fresh
-processes, without loading Python's modules. A round of all parts takes about four minutes.
+processes, without loading Python's modules. A round of all parts takes about seven minutes.
 Prints each ratio beside its goal, and exits with 1 if one is missed.
 """
 
@@ -34,6 +34,7 @@ from epviewer.util.progress import ignore_progress
 
 PHOTOS = 3000
 PARTS = "formats", "window", "tenfold"
+PEER_TRIES = 3
 MAX_COCO_OVER_PEER = 10  # the peer is json.load and pycocotools' index
 MAX_OVER_JSON = 15  # of the other formats, over json.load alone
 MAX_GROWTH = 12
@@ -87,9 +88,11 @@ def time_coco(data: Path, work: Path) -> Seconds:
 
 
 def time_peers(data: Path) -> Seconds:
+    """The least of a few tries, since one slow second here would flatter every ratio."""
+    labels = data / "labels.json"
     return {
-        "json.load": time_of(load_json, data / "labels.json"),
-        "peer": time_of(COCO, data / "labels.json"),
+        "json.load": min(time_of(load_json, labels) for _ in range(PEER_TRIES)),
+        "peer": min(time_of(COCO, labels) for _ in range(PEER_TRIES)),
         "hashing": time_of(hash_photos, data / "images"),
     }
 
@@ -160,7 +163,7 @@ def report(seconds: Seconds, goals: Goals) -> None:
             ratio = (value - spared) / seconds["peer"]
             goals.at_most(f"{name} ({value:.1f} s), over the peer", ratio, MAX_COCO_OVER_PEER)
         elif kind in ("import", "export"):
-            title = f"{name} ({value:.1f} s, {value / seconds['peer']:.1f} peers), over json.load"
+            title = f"{name} ({value:.1f} s), over json.load"
             goals.at_most(title, value / seconds["json.load"], MAX_OVER_JSON)
 
 
