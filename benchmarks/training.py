@@ -21,7 +21,7 @@ from epviewer.formats.labels.coco.coco_reader import read_coco
 from epviewer.photos.decoder import read_photo
 from epviewer.pursuit.recipe_spec import Recipe
 
-PHOTO_COUNT = 40
+PHOTO_COUNT = 30
 PEER_PHOTO_COUNT = 3
 
 
