@@ -88,7 +88,8 @@ class DefaultDetector(RecipeDetector):
 
     def with_shipped_model(self) -> RecipeDetector | None:
         folder = resolve_model_folder(None)
-        if hash_model(self.folder) == hash_model(folder):
+        shipped_hash = hash_model(folder)
+        if hash_model(self.folder) == shipped_hash:
             return None
         shipped = read_json_record(folder / MANIFEST_FILE, DefaultModel)
         has_same_words = shipped.priors.vocabulary == self.priors.vocabulary
@@ -97,7 +98,7 @@ class DefaultDetector(RecipeDetector):
             return None
         detector = copy.copy(self)
         detector.folder = folder
-        detector.model_hash = hash_model(folder)
+        detector.model_hash = shipped_hash
         detector.model = shipped
         detector.priors = shipped.priors
         detector.categories = shipped.priors.categories
